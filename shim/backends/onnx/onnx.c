@@ -1,0 +1,160 @@
+/* The ONNX Runtime backend: opening the library, and a model's life. */
+#include "onnx.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+tenon_status onnx_fail(onnx_call call, OrtStatus *status, tenon_status failure) {
+  const ort_api *api = &call.runtime->api;
+  OrtErrorCode code = api->GetErrorCode(status);
+  if (code == ORT_NOT_IMPLEMENTED) failure = TENON_UNSUPPORTED;
+  if (code == ORT_INVALID_ARGUMENT && failure == TENON_BACKEND_FAILED) failure = TENON_INVALID_ARGUMENT;
+  FAIL(failure, "%s", api->GetErrorMessage(status));
+  api->ReleaseStatus(status);
+  return failure;
+}
+
+static void forward_log(void *core, OrtLoggingLevel level, const char *category, const char *id,
+                        const char *location, const char *message) {
+  (void)category, (void)id, (void)location;
+  ((const tenon_core *)core)
+      ->log(level <= ORT_LOGGING_LEVEL_INFO      ? TENON_LOG_INFO
+            : level == ORT_LOGGING_LEVEL_WARNING ? TENON_LOG_WARNING
+            : level == ORT_LOGGING_LEVEL_ERROR   ? TENON_LOG_ERROR
+                                                 : TENON_LOG_FATAL,
+            message);
+}
+
+static tenon_status bind_api(onnx_runtime *runtime, void *library, tenon_report *report) {
+  onnx_call call = {runtime, report};
+  const ort_entry *(*get_entry)(void) =
+      (const ort_entry *(*)(void))runtime->core->symbol(library, "OrtGetApiBase");
+  if (!get_entry) return FAIL(TENON_BACKEND_NOT_FOUND, "it is not ONNX Runtime: it exports no OrtGetApiBase");
+
+  /* Release 1.N has API N. Asking for a newer one would make it print to stderr. */
+  unsigned major = 0, minor = 0;
+  runtime->version = get_entry()->version();
+  sscanf(runtime->version, "%u.%u", &major, &minor);
+  unsigned version = major > 1 || minor > NEWEST_API ? NEWEST_API : minor;
+  void *const *table = version >= OLDEST_API ? get_entry()->table_for(version) : NULL;
+  if (!table)
+    return FAIL(TENON_BACKEND_NOT_FOUND, "it is ONNX Runtime %s, and Tenon needs 1.%d or later",
+                runtime->version, OLDEST_API);
+#define X(slot, since, result, name, parameters)                                                             \
+  if (version >= since) runtime->api.name = (result(*) parameters)table[slot];
+#include "functions.def"
+#undef X
+  return TENON_OK;
+}
+
+static tenon_status start(onnx_runtime *runtime, void *library, tenon_report *report) {
+  onnx_call call = {runtime, report};
+  TRY(bind_api(runtime, library, report));
+  /* Never released: freeing the environment is what crashes other bindings at exit. */
+  TRY(ORT(CreateEnvWithCustomLogger, forward_log, (void *)runtime->core, ORT_LOGGING_LEVEL_WARNING, "tenon",
+          &runtime->env));
+  TRY(ORT(DisableTelemetryEvents, runtime->env));
+  TRY(ORT(GetAllocatorWithDefaultOptions, &runtime->allocator));
+  return ORT(CreateCpuMemoryInfo, OrtDeviceAllocator, OrtMemTypeDefault, &runtime->host_memory);
+}
+
+static tenon_status open_runtime(const tenon_core *core, void *library, void **result, tenon_report *report) {
+  onnx_runtime *runtime = calloc(1, sizeof *runtime);
+  if (!runtime) return core->fail(report, TENON_OUT_OF_MEMORY, "Out of memory");
+  runtime->core = core;
+  tenon_status status = start(runtime, library, report);
+  if (status)
+    free(runtime);
+  else
+    *result = runtime;
+  return status;
+}
+
+/* Each execution provider in the build is a device. The descriptor knows which accelerator each drives. */
+static tenon_status probe(void *state, tenon_report *report) {
+  onnx_call call = {state, report};
+  char **providers;
+  int count;
+  call.runtime->core->add_version(report, call.runtime->version);
+  TRY(ORT(GetAvailableProviders, &providers, &count));
+  for (int i = 0; i < count; i++)
+    call.runtime->core->add_device(
+        report, &(tenon_device){.name = providers[i], .accelerator = "cpu", .id = (uint32_t)i});
+  return ORT(ReleaseAvailableProviders, providers, count);
+}
+
+static tenon_status destroy(void *state, tenon_report *report) {
+  (void)report;
+  onnx_model *model = state;
+  const ort_api *api = &model->runtime->api;
+  for (size_t i = 0; i < model->count; i++) {
+    api->ReleaseValue(model->ports[i].wrapper);
+    api->ReleaseValue(model->ports[i].temporary);
+    onnx_free(model->runtime, model->ports[i].name);
+    free(model->ports[i].packing.data);
+  }
+  api->ReleaseSession(model->session);
+  api->ReleaseRunOptions(model->run_options);
+  api->ReleaseSessionOptions(model->options);
+  free(model->ports);
+  free(model->names);
+  free(model->values);
+  free(model);
+  return TENON_OK;
+}
+
+static tenon_status create(void *runtime, void **result, tenon_report *report) {
+  onnx_call call = {runtime, report};
+  onnx_model *model = calloc(1, sizeof *model);
+  if (!model) return FAIL(TENON_OUT_OF_MEMORY, "Out of memory");
+  model->runtime = runtime;
+  tenon_status status = ORT(CreateSessionOptions, &model->options);
+  if (!status) status = ORT(CreateRunOptions, &model->run_options);
+  if (status)
+    destroy(model, report);
+  else
+    *result = model;
+  return status;
+}
+
+static tenon_status load(void *state, const tenon_request *request, tenon_report *report) {
+  onnx_model *model = state;
+  onnx_call call = {model->runtime, report};
+  const ort_api *api = &call.runtime->api;
+  if (!request->file_count) return FAIL(TENON_INVALID_ARGUMENT, "No model file was given");
+  TRY(onnx_configure(call, model->options, request));
+
+  const tenon_file *file = &request->files[0];
+  if (file->size > INT32_MAX)
+    return FAIL(TENON_LIMIT_EXCEEDED, "An ONNX model holds at most 2 GiB; save its weights as external data");
+  OrtStatus *status = file->path
+                          ? api->CreateSession(call.runtime->env, file->path, model->options, &model->session)
+                          : api->CreateSessionFromArray(call.runtime->env, file->data, file->size,
+                                                        model->options, &model->session);
+  if (status) return onnx_fail(call, status, TENON_INVALID_MODEL);
+  TRY(onnx_check_placement(call, model->session, request));
+  return onnx_describe(call, model);
+}
+
+static void interrupt(void *state, bool stop) {
+  onnx_model *model = state;
+  const ort_api *api = &model->runtime->api;
+  onnx_ignore(model->runtime,
+              (stop ? api->RunOptionsSetTerminate : api->RunOptionsUnsetTerminate)(model->run_options));
+  if (api->SessionOptionsSetLoadCancellationFlag)
+    onnx_ignore(model->runtime, api->SessionOptionsSetLoadCancellationFlag(model->options, stop));
+}
+
+const tenon_backend onnx_backend = {
+    .abi = TENON_BACKEND_ABI,
+    .struct_size = sizeof(tenon_backend),
+    .name = "onnx",
+    .open = open_runtime,
+    .probe = probe,
+    .create = create,
+    .load = load,
+    .run = onnx_run,
+    .interrupt = interrupt,
+    .destroy = destroy,
+};

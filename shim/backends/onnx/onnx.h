@@ -1,0 +1,97 @@
+/* What the files of the ONNX Runtime backend share. */
+#ifndef TENON_ONNX_H
+#define TENON_ONNX_H
+
+#include "../../backend.h"
+#include "api.h"
+
+typedef struct onnx_runtime {
+  ort_api api;
+  const tenon_core *core;
+  const char *version;
+  OrtEnv *env;
+  OrtMemoryInfo *host_memory;
+  OrtAllocator *allocator;
+} onnx_runtime;
+
+typedef struct onnx_port {
+  char *name; /* from the runtime's allocator */
+  tenon_dtype dtype;
+  bool packed;
+  bool never_place;  /* an output that ONNX Runtime must allocate itself */
+  OrtValue *wrapper; /* a tensor over the caller's memory, kept while `wrapped` stays the same */
+  tenon_value wrapped;
+  OrtValue *temporary; /* an unpacked input, or an output that the runtime allocated */
+  tenon_buffer packing;
+} onnx_port;
+
+typedef struct onnx_model {
+  const onnx_runtime *runtime;
+  OrtSessionOptions *options;
+  OrtRunOptions *run_options;
+  OrtSession *session;
+  size_t input_count, count;
+  /* Each has `count` entries: the inputs, then the outputs. The last two are Run's arguments. */
+  onnx_port *ports;
+  const char **names;
+  OrtValue **values;
+} onnx_model;
+
+/* Most functions need these two to make a call and to report its failure. */
+typedef struct onnx_call {
+  const onnx_runtime *runtime;
+  tenon_report *report;
+} onnx_call;
+
+/* Frees `status`, and reports its message as `failure`. */
+tenon_status onnx_fail(onnx_call call, OrtStatus *status, tenon_status failure);
+
+static inline tenon_status onnx_check(onnx_call call, OrtStatus *status) {
+  return status ? onnx_fail(call, status, TENON_BACKEND_FAILED) : TENON_OK;
+}
+
+/* These expect an `onnx_call call` in scope. */
+#define ORT(function, ...) onnx_check(call, call.runtime->api.function(__VA_ARGS__))
+#define FAIL(status, ...) call.runtime->core->fail(call.report, status, __VA_ARGS__)
+#define TRY(step)                                                                                            \
+  do {                                                                                                       \
+    tenon_status failure = (step);                                                                           \
+    if (failure) return failure;                                                                             \
+  } while (0)
+
+static inline void onnx_ignore(const onnx_runtime *runtime, OrtStatus *status) {
+  if (status) runtime->api.ReleaseStatus(status);
+}
+
+static inline void onnx_free(const onnx_runtime *runtime, void *memory) {
+  if (memory) onnx_ignore(runtime, runtime->api.AllocatorFree(runtime->allocator, memory));
+}
+
+/* options.c */
+tenon_status onnx_configure(onnx_call call, OrtSessionOptions *options, const tenon_request *request);
+
+/* Fails if the request named a provider and all of the model stayed on the CPU. Needs 1.24 to tell. */
+tenon_status onnx_check_placement(onnx_call call, const OrtSession *session, const tenon_request *request);
+
+/* describe.c */
+tenon_status onnx_describe(onnx_call call, onnx_model *model);
+
+/* values.c */
+ONNXTensorElementDataType onnx_element_type(tenon_dtype dtype);
+/* Reads the element type, rank and dims of a description; `name` is for messages. */
+tenon_status onnx_read_type(onnx_call call, const OrtTensorTypeAndShapeInfo *info, const char *name,
+                            tenon_dtype *dtype, tenon_value *shape);
+/* Points `view` at a tensor's data, which stays the OrtValue's. For strings, size counts them instead. */
+tenon_status onnx_view(onnx_call call, OrtValue *tensor, const char *name, tenon_dtype *dtype,
+                       tenon_value *view);
+
+/* packed.c */
+tenon_status onnx_pack(onnx_call call, OrtValue *value, onnx_port *port);
+/* The result may borrow from `packed`. The caller releases it, even after a failure. */
+tenon_status onnx_unpack(onnx_call call, const tenon_value *packed, const onnx_port *port, OrtValue **result);
+
+/* run.c */
+tenon_status onnx_run(void *model, uint32_t graph, const tenon_value *inputs, tenon_value *outputs,
+                      tenon_report *report);
+
+#endif

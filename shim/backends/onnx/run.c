@@ -1,0 +1,123 @@
+/* One inference. While the caller's memory and shapes stay the same, it costs one call of the vendor's. */
+#include <string.h>
+
+#include "onnx.h"
+
+static bool is_same_tensor(const tenon_value *a, const tenon_value *b) {
+  if (a->data != b->data || a->rank != b->rank) return false;
+  for (uint32_t i = 0; i < a->rank; i++)
+    if (a->dims[i] != b->dims[i]) return false;
+  return true;
+}
+
+static void release(onnx_call call, OrtValue **value) {
+  if (*value) call.runtime->api.ReleaseValue(*value);
+  *value = NULL;
+}
+
+static tenon_status wrap(onnx_call call, onnx_port *port, const tenon_value *value) {
+  if (port->wrapper && is_same_tensor(&port->wrapped, value)) return TENON_OK;
+  release(call, &port->wrapper);
+  port->wrapped = *value;
+  return ORT(CreateTensorWithDataAsOrtValue, call.runtime->host_memory, value->data, value->size, value->dims,
+             value->rank, onnx_element_type(port->dtype), &port->wrapper);
+}
+
+static tenon_status bind_inputs(onnx_call call, onnx_model *model, const tenon_value *inputs, size_t *count) {
+  for (size_t i = 0; i < model->input_count; i++) {
+    onnx_port *port = &model->ports[i];
+    if (!inputs[i].used) continue;
+    TRY(port->packed ? onnx_unpack(call, &inputs[i], port, &port->temporary) : wrap(call, port, &inputs[i]));
+    model->names[*count] = port->name;
+    model->values[(*count)++] = port->packed ? port->temporary : port->wrapper;
+  }
+  return TENON_OK;
+}
+
+static bool is_placed(const onnx_port *port, const tenon_value *output) {
+  return output->placed && !port->never_place;
+}
+
+/* Runs the model, leaving each output that it allocated in its port's `temporary`. */
+static tenon_status execute(onnx_call call, onnx_model *model, size_t input_count, const tenon_value *outputs,
+                            OrtStatus **failure_of_run) {
+  onnx_port *ports = model->ports + model->input_count;
+  const char **names = model->names + model->input_count;
+  OrtValue **values = model->values + model->input_count;
+  size_t output_count = model->count - model->input_count, count = 0;
+  bool any_wanted = false;
+  for (size_t i = 0; i < output_count; i++) any_wanted |= outputs[i].used;
+
+  /* ONNX Runtime refuses a run with no outputs, so that one computes them all. */
+  for (size_t i = 0; i < output_count; i++) {
+    if (any_wanted && !outputs[i].used) continue;
+    bool placed = is_placed(&ports[i], &outputs[i]);
+    if (placed) TRY(wrap(call, &ports[i], &outputs[i]));
+    names[count] = ports[i].name;
+    values[count++] = placed ? ports[i].wrapper : NULL;
+  }
+  *failure_of_run =
+      call.runtime->api.Run(model->session, model->run_options, model->names,
+                            (const OrtValue *const *)model->values, input_count, names, count, values);
+  for (size_t i = 0, at = 0; i < output_count; i++) {
+    if (any_wanted && !outputs[i].used) continue;
+    if (!is_placed(&ports[i], &outputs[i])) ports[i].temporary = values[at];
+    at++;
+  }
+  return TENON_OK;
+}
+
+/* Exporters often declare the output shapes of their one example. ONNX Runtime tolerates that only in outputs
+   that it allocates itself, so after such a failure this model's outputs are left to it. */
+static bool give_up_placing(onnx_call call, onnx_model *model, const tenon_value *outputs,
+                            const OrtStatus *status) {
+  const char *message = call.runtime->api.GetErrorMessage(status);
+  if (!strstr(message, "shape verification failed") && !strstr(message, "output tensor provided") &&
+      !strstr(message, " for output: "))
+    return false;
+  bool any = false;
+  for (size_t i = model->input_count; i < model->count; i++) {
+    any |= is_placed(&model->ports[i], &outputs[i - model->input_count]);
+    model->ports[i].never_place = true;
+    release(call, &model->ports[i].temporary);
+  }
+  return any;
+}
+
+static tenon_status read_output(onnx_call call, onnx_port *port, tenon_value *output) {
+  if (port->packed) {
+    TRY(onnx_pack(call, port->temporary, port));
+    output->data = port->packing.data;
+    output->size = port->packing.size;
+    return TENON_OK;
+  }
+  tenon_dtype dtype;
+  if (!port->temporary) return FAIL(TENON_BACKEND_FAILED, "The model gave no value for \"%s\"", port->name);
+  output->placed = false;
+  return onnx_view(call, port->temporary, port->name, &dtype, output);
+}
+
+tenon_status onnx_run(void *state, uint32_t graph, const tenon_value *inputs, tenon_value *outputs,
+                      tenon_report *report) {
+  (void)graph;
+  onnx_model *model = state;
+  onnx_call call = {model->runtime, report};
+  for (size_t i = 0; i < model->count; i++) release(call, &model->ports[i].temporary);
+
+  size_t input_count = 0;
+  OrtStatus *status;
+  TRY(bind_inputs(call, model, inputs, &input_count));
+  TRY(execute(call, model, input_count, outputs, &status));
+  if (status && give_up_placing(call, model, outputs, status)) {
+    onnx_ignore(call.runtime, status);
+    TRY(execute(call, model, input_count, outputs, &status));
+  }
+  TRY(onnx_check(call, status));
+
+  for (size_t i = model->input_count; i < model->count; i++) {
+    tenon_value *output = &outputs[i - model->input_count];
+    if (output->used && !is_placed(&model->ports[i], output))
+      TRY(read_output(call, &model->ports[i], output));
+  }
+  return TENON_OK;
+}

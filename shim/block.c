@@ -1,0 +1,89 @@
+/* JavaScript can move a view of a block out of our reach, or lend it to the host's I/O threads. So blocks are
+   never unmapped: a released one gives its pages back and keeps its addresses, and no view can ever fault. */
+#include "block.h"
+
+#include <stdlib.h>
+
+#include "realm.h"
+#include "system.h"
+#include "tenon.h"
+
+#define SMALLEST_CLASS 14 /* 16 KiB, a page on Apple silicon */
+#define CLASS_COUNT (sizeof(size_t) * 8 - 1)
+
+static sys_mutex lock = SYS_MUTEX_INIT;
+static block *free_blocks[CLASS_COUNT];
+static atomic_int live_count;
+static atomic_uint epoch;
+
+static void abandon(void *self) { block_release(self); }
+static const handle_type block_type = {"block", abandon};
+
+static block *reuse_or_map(unsigned size_class) {
+  sys_lock(&lock);
+  block *self = free_blocks[size_class];
+  if (self) free_blocks[size_class] = self->next_free;
+  sys_unlock(&lock);
+  if (self) return self;
+
+  self = calloc(1, sizeof *self);
+  if (self && (self->data = sys_pages_map((size_t)1 << size_class))) return self;
+  free(self);
+  return NULL;
+}
+
+int32_t tenon_block_create(double wanted) {
+  size_t size;
+  if (!to_size(wanted, &size) || size > (size_t)1 << (CLASS_COUNT - 1))
+    return -(int32_t)realm_fail(TENON_INVALID_ARGUMENT, "%g is not a block size", wanted);
+  unsigned size_class = SMALLEST_CLASS;
+  while ((size_t)1 << size_class < size) size_class++;
+  block *self = reuse_or_map(size_class);
+  if (!self) return -(int32_t)realm_fail(TENON_OUT_OF_MEMORY, "Cannot allocate %zu bytes", size);
+  self->size = size;
+  self->size_class = size_class;
+  self->reusable = false;
+  atomic_store(&self->references, 1);
+  atomic_fetch_add(&live_count, 1);
+  int32_t handle = handle_add(&block_type, self);
+  if (handle < 0) block_release(self);
+  return handle;
+}
+
+block *block_get(int32_t handle) { return handle_get(&block_type, handle); }
+
+unsigned block_epoch(void) { return atomic_load_explicit(&epoch, memory_order_relaxed); }
+
+block *block_retain(block *self) {
+  atomic_fetch_add(&self->references, 1);
+  return self;
+}
+
+void block_release(block *self) {
+  if (!self || atomic_fetch_sub(&self->references, 1) > 1) return;
+  if (sys_pages_discard(self->data, (size_t)1 << self->size_class) && self->reusable) {
+    sys_lock(&lock);
+    self->next_free = free_blocks[self->size_class];
+    free_blocks[self->size_class] = self;
+    sys_unlock(&lock);
+  } else {
+    free(self);
+  }
+  atomic_fetch_sub(&live_count, 1);
+}
+
+double tenon_block_address(int32_t handle) {
+  block *self = block_get(handle);
+  return self ? (double)(uintptr_t)self->data : 0;
+}
+
+int32_t tenon_block_release(int32_t handle, int32_t reusable) {
+  block *self = handle_take(&block_type, handle);
+  if (!self) return TENON_CLOSED;
+  self->reusable = reusable != 0;
+  atomic_fetch_add(&epoch, 1);
+  block_release(self);
+  return TENON_OK;
+}
+
+int32_t tenon_live_blocks(void) { return atomic_load(&live_count); }

@@ -1,0 +1,33 @@
+/* Native memory that jobs may use off the JavaScript thread, held by a count. */
+#ifndef TENON_BLOCK_H
+#define TENON_BLOCK_H
+
+#include <stdatomic.h>
+
+#include "backend.h"
+
+typedef struct block {
+  uint8_t *data;
+  size_t size;
+  atomic_int references;
+  unsigned size_class;
+  bool reusable;
+  struct block *next_free;
+} block;
+
+/* Borrowed from the handle; NULL, with a message left, if there is no such block. */
+block *block_get(int32_t handle);
+/* Changes whenever a handle is released, and so may come to mean another block. */
+unsigned block_epoch(void);
+block *block_retain(block *self);
+void block_release(block *self); /* takes NULL */
+
+/* Reads a count or an address that came from JavaScript. False unless it is a whole number that fits. */
+static inline bool to_size(double value, size_t *size) {
+  if (!(value >= 0 && value <= 0x1p53 && value <= (double)SIZE_MAX)) return false;
+  int64_t whole = (int64_t)value;
+  *size = (size_t)whole;
+  return (double)whole == value;
+}
+
+#endif

@@ -1,0 +1,26 @@
+/* exit() runs the vendors' destructors while other threads may be inside their code. The guard runs first:
+   it interrupts those threads, waits for them to come out, and lets none go back in. */
+#ifndef TENON_EXIT_H
+#define TENON_EXIT_H
+
+#include <stdatomic.h>
+#include <stdbool.h>
+
+typedef struct exit_guest {
+  atomic_bool inside;
+  void (*interrupt)(struct exit_guest *guest);
+  struct exit_guest *previous, *next;
+} exit_guest;
+
+void exit_guest_add(exit_guest *guest);
+void exit_guest_remove(exit_guest *guest);
+/* Bracket every call into a vendor's code. If exit_enter returns false, make no call. */
+bool exit_enter(exit_guest *guest);
+void exit_leave(exit_guest *guest);
+
+/* On the main thread, makes the guard the very first thing that exit() runs. */
+void exit_guard_main_thread(void);
+/* For a process whose main thread never called us: puts the guard ahead of the destructors known so far. */
+void exit_guard_renew(void);
+
+#endif

@@ -1,0 +1,187 @@
+#include "frame.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "tenon.h"
+
+static double *slot_at(const frame *self, size_t index) {
+  return (double *)self->slots->data + TENON_FRAME_HEADER + index * TENON_SLOT_LENGTH;
+}
+
+static size_t slot_bytes(const frame *self) { return self->count * TENON_SLOT_LENGTH * sizeof(double); }
+
+static void add_ports(frame *self, const tenon_report *report, bool outputs) {
+  const port_rule *rules = (const port_rule *)report->rules.data;
+  for (size_t i = 0; i < report->rules.size / sizeof *rules; i++)
+    if (rules[i].graph == self->graph && rules[i].is_output == outputs)
+      self->ports[self->count++].rule = rules[i];
+}
+
+tenon_status frame_open(frame *self, uint32_t graph, block *slots, tenon_report *report) {
+  frame_close(self);
+  if (graph >= report->graph_count) return report_fail(report, TENON_INVALID_ARGUMENT, "No graph %u", graph);
+  size_t most = report->rules.size / sizeof(port_rule) + 1;
+  self->graph = graph;
+  self->ports = calloc(most, sizeof *self->ports);
+  self->values = calloc(most, sizeof *self->values);
+  self->checked = calloc(most * TENON_SLOT_LENGTH, sizeof(double));
+  if (!self->ports || !self->values || !self->checked)
+    return report_fail(report, TENON_OUT_OF_MEMORY, "Out of memory for a frame");
+  add_ports(self, report, false);
+  self->input_count = self->count;
+  add_ports(self, report, true);
+  if (slots->size / sizeof(double) < TENON_FRAME_HEADER + self->count * TENON_SLOT_LENGTH)
+    return report_fail(report, TENON_INVALID_ARGUMENT, "The frame is too small for %zu slots", self->count);
+  self->slots = block_retain(slots);
+  return TENON_OK;
+}
+
+void frame_close(frame *self) {
+  frame_let_go(self);
+  block_release(self->slots);
+  free(self->ports);
+  free(self->values);
+  free(self->checked);
+  *self = (frame){0};
+}
+
+void frame_let_go(frame *self) {
+  for (size_t i = 0; i < self->count; i++) {
+    block_release(self->ports[i].held);
+    self->ports[i].held = NULL;
+  }
+}
+
+static bool size_matches_shape(const tenon_value *value, const port_rule *rule) {
+  if (value->rank > TENON_MAX_RANK) return false;
+  if (rule->packed) return true;
+  size_t size = rule->element_size;
+  for (uint32_t i = 0; i < value->rank; i++)
+    if (value->dims[i] < 0 || __builtin_mul_overflow(size, value->dims[i], &size)) return false;
+  return size == value->size;
+}
+
+static bool shape_obeys_rule(const tenon_value *value, const port_rule *rule) {
+  if (rule->packed || rule->rank < 0) return true;
+  if (value->rank != (uint32_t)rule->rank) return false;
+  for (uint32_t i = 0; i < value->rank; i++)
+    if (rule->dims[i] >= 0 && rule->dims[i] != value->dims[i]) return false;
+  return true;
+}
+
+static bool read_shape(const double *slot, tenon_value *value) {
+  size_t rank, dim;
+  if (!to_size(slot[TENON_SLOT_RANK], &rank) || rank > TENON_MAX_RANK) return false;
+  value->rank = (uint32_t)rank;
+  for (size_t i = 0; i < rank; i++) {
+    if (!to_size(slot[TENON_SLOT_DIMS + i], &dim)) return false;
+    value->dims[i] = (int64_t)dim;
+  }
+  return true;
+}
+
+/* Returns what is wrong with the slot's memory, or NULL. */
+static const char *read_room(const double *slot, frame_port *port, bool for_job) {
+  size_t handle, address;
+  if (!to_size(slot[TENON_SLOT_SIZE], &port->room_size) || !to_size(slot[TENON_SLOT_BLOCK], &handle) ||
+      handle > INT32_MAX)
+    return "has no valid size or block";
+  if (handle) {
+    block *memory = block_get((int32_t)handle);
+    if (!memory || port->room_size > memory->size) return "lies outside its block";
+    if (for_job) port->held = block_retain(memory);
+    port->room = memory->data;
+    return NULL;
+  }
+  if (for_job) return "is host memory, which a job may not use";
+  if (!to_size(slot[TENON_SLOT_ADDRESS], &address) || !address) return "has no address";
+  port->room = (void *)(uintptr_t)address;
+  return NULL;
+}
+
+static const char *read_slot(const double *slot, frame_port *port, tenon_value *value, bool for_job) {
+  const port_rule *rule = &port->rule;
+  value->used = slot[TENON_SLOT_MODE] != TENON_UNUSED;
+  value->placed = rule->is_output && slot[TENON_SLOT_MODE] == TENON_PLACED;
+  if (!value->used) return rule->is_output || rule->optional ? NULL : "is a missing input";
+  const char *problem = read_room(slot, port, for_job);
+  if (problem) return problem;
+  if (rule->is_output && !value->placed) {
+    value->data = NULL;
+    value->size = value->rank = 0;
+    return NULL;
+  }
+  value->data = port->room;
+  value->size = port->room_size;
+  if (!read_shape(slot, value) || !size_matches_shape(value, rule))
+    return "has a size that is not its shape's";
+  if (rule->is_output) return rule->packed ? "is packed, and cannot be placed" : NULL;
+  return shape_obeys_rule(value, rule) ? NULL : "has a shape that the model does not take";
+}
+
+tenon_status frame_read(frame *self, bool for_job, tenon_report *report) {
+  if (!self->slots) return report_fail(report, TENON_INVALID_ARGUMENT, "The session has no frame");
+  bool is_repeat = self->has_results && self->is_checked && !for_job &&
+                   self->checked_epoch == block_epoch() &&
+                   memcmp(self->checked, slot_at(self, 0), slot_bytes(self)) == 0;
+  self->has_results = false;
+  self->is_checked = is_repeat;
+  if (is_repeat) return TENON_OK;
+  self->checked_epoch = block_epoch();
+  for (size_t i = 0; i < self->count; i++) {
+    const char *problem = read_slot(slot_at(self, i), &self->ports[i], &self->values[i], for_job);
+    if (!problem) continue;
+    frame_let_go(self);
+    return report_fail(report, TENON_INVALID_ARGUMENT, "Slot %zu of the frame %s", i, problem);
+  }
+  return TENON_OK;
+}
+
+tenon_status frame_gather(frame *self, tenon_report *report) {
+  for (size_t i = self->input_count; i < self->count; i++) {
+    const tenon_value *value = &self->values[i];
+    frame_port *port = &self->ports[i];
+    if (!value->used) continue;
+    if (value->placed && value->data == port->room) {
+      port->result = TENON_AS_PLACED;
+      continue;
+    }
+    if (!size_matches_shape(value, &port->rule) || (value->size && !value->data))
+      return report_fail(report, TENON_BACKEND_FAILED,
+                         "The backend gave output %zu a size that is not its shape's", i - self->input_count);
+    self->is_checked = false;
+    port->result = value->size <= port->room_size ? TENON_COPIED : TENON_HELD;
+    if (port->result == TENON_COPIED && value->size) memmove(port->room, value->data, value->size);
+  }
+  self->has_results = true;
+  return TENON_OK;
+}
+
+void frame_write(frame *self, double elapsed_ms) {
+  ((double *)self->slots->data)[TENON_FRAME_ELAPSED] = elapsed_ms;
+  if (self->is_checked) return;
+  self->is_checked = true;
+  for (size_t i = self->input_count; i < self->count; i++) {
+    const tenon_value *value = &self->values[i];
+    if (!value->used) continue;
+    double *slot = slot_at(self, i);
+    slot[TENON_SLOT_RESULT] = self->ports[i].result;
+    if (self->ports[i].result == TENON_AS_PLACED) continue;
+    self->is_checked = false;
+    slot[TENON_SLOT_RESULT_SIZE] = (double)value->size;
+    slot[TENON_SLOT_RANK] = value->rank;
+    for (uint32_t axis = 0; axis < value->rank; axis++)
+      slot[TENON_SLOT_DIMS + axis] = (double)value->dims[axis];
+  }
+  if (self->is_checked) memcpy(self->checked, slot_at(self, 0), slot_bytes(self));
+}
+
+tenon_status frame_copy_output(const frame *self, size_t index, void *to, size_t size, tenon_report *report) {
+  size_t at = self->input_count + index;
+  if (!self->has_results || index >= self->count - self->input_count || !self->values[at].used ||
+      self->ports[at].result != TENON_HELD || self->values[at].size != size)
+    return report_fail(report, TENON_INVALID_ARGUMENT, "No output %zu of %zu bytes is held", index, size);
+  memmove(to, self->values[at].data, size);
+  return TENON_OK;
+}

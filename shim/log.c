@@ -1,0 +1,59 @@
+#include "log.h"
+
+#include <string.h>
+
+#include "buffer.h"
+#include "system.h"
+
+#define QUEUE_LIMIT_BYTES (1u << 20)
+
+static sys_mutex lock = SYS_MUTEX_INIT;
+static log_queue shared_queue;
+static _Thread_local log_queue *thread_queue;
+
+void log_direct_to(log_queue *queue) { thread_queue = queue; }
+
+void log_write(tenon_log_level level, const char *message) {
+  log_queue *queue = thread_queue ? thread_queue : &shared_queue;
+  sys_lock(&lock);
+  if (queue->lines.size < QUEUE_LIMIT_BYTES) {
+    buffer_print(&queue->lines, "{\"level\":%d", level);
+    buffer_json(&queue->lines, ",\"message\":", message ? message : "");
+    buffer_print(&queue->lines, "}\n");
+  } else {
+    queue->dropped++;
+  }
+  atomic_store(&queue->waiting, true);
+  sys_unlock(&lock);
+}
+
+bool log_is_waiting(log_queue *queue) {
+  return atomic_load_explicit(&queue->waiting, memory_order_relaxed) ||
+         atomic_load_explicit(&shared_queue.waiting, memory_order_relaxed);
+}
+
+/* Ends the queue's text on a whole line, and accounts for what did not fit. */
+static size_t settle(log_queue *queue) {
+  if (queue->dropped)
+    buffer_print(&queue->lines, "{\"level\":%d,\"message\":\"%u more messages were dropped\"}\n",
+                 TENON_LOG_WARNING, queue->dropped);
+  queue->dropped = 0;
+  while (queue->lines.size && queue->lines.data[queue->lines.size - 1] != '\n') queue->lines.size--;
+  return queue->lines.size;
+}
+
+static uint8_t *drain(log_queue *queue, uint8_t *text) {
+  size_t size = queue->lines.size;
+  if (size) memcpy(text, queue->lines.data, size);
+  buffer_free(&queue->lines);
+  atomic_store(&queue->waiting, false);
+  return text + size;
+}
+
+size_t log_take(log_queue *queue, uint8_t *text, size_t capacity) {
+  sys_lock(&lock);
+  size_t size = settle(queue) + settle(&shared_queue);
+  if (size <= capacity) drain(&shared_queue, drain(queue, text));
+  sys_unlock(&lock);
+  return size;
+}

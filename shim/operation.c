@@ -1,0 +1,115 @@
+/* The four operations, whichever thread performs them. */
+#include "buffer.h"
+#include "session.h"
+
+static tenon_status init(session *self) {
+  const char *name = request_option(&self->request, "backend");
+  const char *library = request_option(&self->request, "library");
+  if (!name || !library || self->model)
+    return report_fail(&self->report, TENON_INVALID_ARGUMENT, "Init needs a backend, a library and no model");
+  report_clear(&self->report);
+  tenon_status status =
+      runtime_open(name, request_option(&self->request, "module"), library, &self->runtime, &self->report);
+  if (status) return status;
+  buffer_json(&self->report.text,
+              "{\"record\":\"library\",\"path\":", sys_library_path(self->runtime->library));
+  buffer_print(&self->report.text, "}\n");
+  status = self->runtime->backend.probe(self->runtime->state, &self->report);
+  return status ? status : report_check(&self->report);
+}
+
+static void set_interruptible(session *self, void *model) {
+  sys_lock(&self->lock);
+  self->interruptible = self->runtime->backend.interrupt ? model : NULL;
+  if (self->interruptible && self->interrupted) self->runtime->backend.interrupt(model, true);
+  sys_unlock(&self->lock);
+}
+
+static tenon_status load(session *self) {
+  if (!self->runtime || self->model)
+    return report_fail(&self->report, TENON_INVALID_ARGUMENT, "Load needs an initialised, empty session");
+  const tenon_backend *backend = &self->runtime->backend;
+  void *model = NULL;
+  report_clear(&self->report);
+  tenon_status status = backend->create(self->runtime->state, &model, &self->report);
+  if (status) return status;
+  set_interruptible(self, self->model = model);
+
+  tenon_request request = request_view(&self->request);
+  status = backend->load(model, &request, &self->report);
+  if (backend->borrows_files) {
+    self->borrowed = self->request;
+    self->request = (struct request){0};
+  }
+  if (!status) status = report_check(&self->report);
+  if (!status && !self->report.graph_count)
+    status = report_fail(&self->report, TENON_INVALID_MODEL, "The model has no graph");
+  self->loaded = !status;
+  return status;
+}
+
+static tenon_status run(session *self) {
+  frame *frame = &self->frame;
+  tenon_status status = self->runtime->backend.run(self->model, frame->graph, frame->values,
+                                                   frame->values + frame->input_count, &self->report);
+  return status ? status : frame_gather(frame, &self->report);
+}
+
+static tenon_status close_model(session *self) {
+  self->loaded = false;
+  frame_close(&self->frame);
+  if (!self->model) return TENON_OK;
+  set_interruptible(self, NULL);
+  tenon_status status = self->runtime->backend.destroy(self->model, &self->report);
+  if (status) return status;
+  self->model = NULL;
+  request_clear(&self->borrowed);
+  return TENON_OK;
+}
+
+tenon_status operation_begin(session *self, int32_t operation, bool as_job) {
+  if (operation < TENON_INIT || operation > TENON_CLOSE)
+    return report_fail(&self->report, TENON_INVALID_ARGUMENT, "No operation %d", operation);
+  if (operation != TENON_RUN) return TENON_OK;
+  if (!self->loaded) return report_fail(&self->report, TENON_CLOSED, "The session has no model");
+  return frame_read(&self->frame, as_job, &self->report);
+}
+
+tenon_status operation_perform(session *self, tenon_operation operation) {
+  if (!exit_enter(&self->guest)) return report_fail(&self->report, TENON_CLOSED, "The process is exiting");
+  tenon_status status;
+  if (operation == TENON_RUN && self->has_run) {
+    status = run(self);
+  } else {
+    /* Vendors register destructors as they first load and run. */
+    if (operation != TENON_CLOSE) exit_guard_renew();
+    switch (operation) {
+      case TENON_INIT: status = init(self); break;
+      case TENON_LOAD: status = load(self); break;
+      case TENON_RUN: status = run(self); break;
+      default: status = close_model(self); break;
+    }
+    if (operation != TENON_CLOSE) exit_guard_renew();
+    self->has_run = operation == TENON_RUN;
+    request_clear(&self->request);
+  }
+  exit_leave(&self->guest);
+  return status;
+}
+
+int32_t operation_end(session *self, tenon_operation operation, tenon_status status, double elapsed_ms) {
+  if (operation == TENON_RUN && !status) frame_write(&self->frame, elapsed_ms);
+  return realm_reply(self->owner, status, &self->report);
+}
+
+static inline int32_t call(int32_t handle, int32_t operation) {
+  session *self;
+  tenon_status status = session_get_idle(handle, &self);
+  if (status) return status;
+  status = operation_begin(self, operation, false);
+  if (!status) status = operation_perform(self, (tenon_operation)operation);
+  return operation_end(self, (tenon_operation)operation, status, 0);
+}
+
+int32_t tenon_call(int32_t handle, int32_t operation) { return call(handle, operation); }
+int32_t tenon_run(int32_t handle) { return call(handle, TENON_RUN); }

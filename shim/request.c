@@ -1,0 +1,55 @@
+#include "request.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "buffer.h"
+
+static const char *keep(request *self, const char *text) {
+  size_t size = strlen(text) + 1;
+  char *copy = malloc(size);
+  if (copy && buffer_append(&self->strings, &copy, sizeof copy)) return memcpy(copy, text, size);
+  free(copy);
+  return NULL;
+}
+
+bool request_add_option(request *self, const char *key, const char *value) {
+  tenon_option option = {keep(self, key), keep(self, value)};
+  return option.key && option.value && buffer_append(&self->options, &option, sizeof option);
+}
+
+bool request_add_file(request *self, const char *name, const char *path, block *memory, size_t size) {
+  tenon_file file = {.name = keep(self, name)};
+  if (memory) {
+    if (!buffer_append(&self->blocks, &memory, sizeof memory)) return false;
+    file.data = block_retain(memory)->data;
+    file.size = size;
+  } else if (!(file.path = keep(self, path))) {
+    return false;
+  }
+  return file.name && buffer_append(&self->files, &file, sizeof file);
+}
+
+tenon_request request_view(const request *self) {
+  return (tenon_request){.files = (const tenon_file *)self->files.data,
+                         .file_count = self->files.size / sizeof(tenon_file),
+                         .options = (const tenon_option *)self->options.data,
+                         .option_count = self->options.size / sizeof(tenon_option)};
+}
+
+const char *request_option(const request *self, const char *key) {
+  tenon_request view = request_view(self);
+  for (size_t i = 0; i < view.option_count; i++)
+    if (strcmp(view.options[i].key, key) == 0) return view.options[i].value;
+  return NULL;
+}
+
+void request_clear(request *self) {
+  for (size_t i = 0; i < self->strings.size / sizeof(char *); i++) free(((char **)self->strings.data)[i]);
+  for (size_t i = 0; i < self->blocks.size / sizeof(block *); i++)
+    block_release(((block **)self->blocks.data)[i]);
+  buffer_free(&self->options);
+  buffer_free(&self->files);
+  buffer_free(&self->strings);
+  buffer_free(&self->blocks);
+}

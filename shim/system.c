@@ -1,0 +1,224 @@
+/* The POSIX side of system.h, for Linux and macOS. */
+#define _GNU_SOURCE
+#define _DARWIN_C_SOURCE
+#include "system.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#ifdef __APPLE__
+extern char ***_NSGetEnviron(void);
+extern void _tlv_atexit(void (*)(void *), void *);
+#define environ (*_NSGetEnviron())
+#else
+#include <link.h>
+#include <sys/syscall.h>
+extern int __cxa_thread_atexit_impl(void (*)(void *), void *, void *) __attribute__((weak));
+extern void *__dso_handle;
+#endif
+
+#ifndef MSG_NOSIGNAL
+#define MSG_NOSIGNAL 0
+#endif
+#ifndef SOCK_CLOEXEC
+#define SOCK_CLOEXEC 0
+#endif
+
+/* Vendors parse models recursively, and musl and macOS give threads small stacks. */
+#define THREAD_STACK_BYTES (8u << 20)
+#define LONGEST_WAIT_MS 3600e3
+
+static struct timespec timespec_of(double ms) {
+  time_t seconds = (time_t)(ms / 1e3);
+  long nanoseconds = (long)((ms - (double)seconds * 1e3) * 1e6);
+  return (struct timespec){.tv_sec = seconds, .tv_nsec = nanoseconds < 999999999 ? nanoseconds : 999999999};
+}
+
+bool sys_monitor_init(sys_mutex *mutex, sys_condition *condition) {
+  pthread_condattr_t attributes;
+  if (pthread_condattr_init(&attributes)) return false;
+#ifndef __APPLE__
+  pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+#endif
+  bool ready = pthread_cond_init(condition, &attributes) == 0;
+  pthread_condattr_destroy(&attributes);
+  if (!ready) return false;
+  if (pthread_mutex_init(mutex, NULL) == 0) return true;
+  pthread_cond_destroy(condition);
+  return false;
+}
+
+void sys_monitor_destroy(sys_mutex *mutex, sys_condition *condition) {
+  pthread_cond_destroy(condition);
+  pthread_mutex_destroy(mutex);
+}
+
+void sys_lock(sys_mutex *mutex) { pthread_mutex_lock(mutex); }
+void sys_unlock(sys_mutex *mutex) { pthread_mutex_unlock(mutex); }
+void sys_notify(sys_condition *condition) { pthread_cond_broadcast(condition); }
+
+bool sys_wait(sys_condition *condition, sys_mutex *mutex, double deadline) {
+  double now = sys_now(), left = deadline - now;
+  if (!(left > 0)) return false;
+  if (left > LONGEST_WAIT_MS) left = LONGEST_WAIT_MS;
+#ifdef __APPLE__
+  struct timespec relative = timespec_of(left);
+  pthread_cond_timedwait_relative_np(condition, mutex, &relative);
+#else
+  struct timespec absolute = timespec_of(now + left);
+  pthread_cond_timedwait(condition, mutex, &absolute);
+#endif
+  return true;
+}
+
+double sys_now(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+}
+
+void sys_sleep(double ms) {
+  struct timespec left = timespec_of(ms);
+  while (nanosleep(&left, &left) && errno == EINTR) continue;
+}
+
+int sys_online_cpus(void) { return (int)sysconf(_SC_NPROCESSORS_ONLN); }
+const char *sys_last_error(void) { return strerror(errno); }
+
+/* setenv frees the old table under other threads' getenv, so this swaps in a copy and leaks the old one. */
+bool sys_set_environment(const char *name, const char *value) {
+  static sys_mutex lock = SYS_MUTEX_INIT;
+  sys_lock(&lock);
+  const char *current = getenv(name);
+  bool set = current && strcmp(current, value) == 0;
+  if (!set) {
+    size_t count = 0, kept = 0, name_length = strlen(name), entry_size = name_length + strlen(value) + 2;
+    while (environ && environ[count]) count++;
+    char **table = malloc((count + 2) * sizeof *table + entry_size);
+    if ((set = table != NULL)) {
+      for (size_t i = 0; i < count && environ[i]; i++)
+        if (strncmp(environ[i], name, name_length) || environ[i][name_length] != '=')
+          table[kept++] = environ[i];
+      table[kept] = (char *)(table + count + 2);
+      snprintf(table[kept], entry_size, "%s=%s", name, value);
+      table[kept + 1] = NULL;
+      __atomic_store_n(&environ, table, __ATOMIC_RELEASE);
+    }
+  }
+  sys_unlock(&lock);
+  return set;
+}
+
+bool sys_thread_start(void *(*main)(void *), void *argument) {
+  pthread_attr_t attributes;
+  if ((errno = pthread_attr_init(&attributes))) return false;
+  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+  pthread_attr_setstacksize(&attributes, THREAD_STACK_BYTES);
+
+  /* The new thread inherits this mask, which leaves the host's signals to the host's threads. */
+  sigset_t blocked, previous;
+  sigfillset(&blocked);
+  const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT};
+  for (size_t i = 0; i < sizeof faults / sizeof *faults; i++) sigdelset(&blocked, faults[i]);
+  pthread_sigmask(SIG_SETMASK, &blocked, &previous);
+  pthread_t thread;
+  int failure = pthread_create(&thread, &attributes, main, argument);
+  pthread_sigmask(SIG_SETMASK, &previous, NULL);
+  pthread_attr_destroy(&attributes);
+  errno = failure;
+  return failure == 0;
+}
+
+bool sys_at_thread_end(void (*callback)(void *), void *argument) {
+  static sys_mutex lock = SYS_MUTEX_INIT;
+  static pthread_key_t key;
+  static bool has_key;
+  sys_lock(&lock);
+  if (!has_key) has_key = pthread_key_create(&key, callback) == 0;
+  bool registered = has_key && pthread_setspecific(key, argument) == 0;
+  sys_unlock(&lock);
+  return registered;
+}
+
+void sys_at_exit(void (*callback)(void)) { atexit(callback); }
+
+/* exit() destroys the calling thread's thread-locals before anything else. */
+void sys_first_at_exit(void (*callback)(void *)) {
+#ifdef __APPLE__
+  if (pthread_main_np()) _tlv_atexit(callback, NULL);
+#else
+  if (__cxa_thread_atexit_impl && syscall(SYS_gettid) == getpid())
+    __cxa_thread_atexit_impl(callback, NULL, &__dso_handle);
+#endif
+}
+
+static void *map_at(void *address, size_t size, int flags) {
+  void *pages =
+      mmap(address, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON | MAP_NORESERVE | flags, -1, 0);
+  return pages == MAP_FAILED ? NULL : pages;
+}
+
+void *sys_pages_map(size_t size) { return map_at(NULL, size, 0); }
+
+bool sys_pages_discard(void *pages, size_t size) {
+#ifdef __linux__
+  return madvise(pages, size, MADV_DONTNEED) == 0;
+#else
+  return map_at(pages, size, MAP_FIXED) != NULL;
+#endif
+}
+
+void *sys_library_open(const char *path, const char **error) {
+  void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+  if (!library) *error = dlerror();
+  return library;
+}
+
+const char *sys_library_path(void *library) {
+#ifdef __linux__
+  struct link_map *map;
+  if (dlinfo(library, RTLD_DI_LINKMAP, &map) == 0) return map->l_name;
+#endif
+  (void)library;
+  return NULL;
+}
+
+void *sys_library_symbol(void *library, const char *name) { return dlsym(library, name); }
+
+static uint64_t socket_identity(int fd) {
+  struct stat status;
+  return fstat(fd, &status) == 0 && S_ISSOCK(status.st_mode) ? (uint64_t)status.st_ino : 0;
+}
+
+bool sys_wake_open(sys_wake *wake) {
+  int fds[2];
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, fds)) return false;
+  for (int i = 0; i < 2; i++) {
+    fcntl(fds[i], F_SETFD, FD_CLOEXEC);
+    fcntl(fds[i], F_SETFL, O_NONBLOCK);
+  }
+#ifdef SO_NOSIGPIPE
+  setsockopt(fds[1], SOL_SOCKET, SO_NOSIGPIPE, &(int){1}, sizeof(int));
+#endif
+  *wake = (sys_wake){.reader = fds[0], .writer = fds[1], .reader_identity = socket_identity(fds[0])};
+  return true;
+}
+
+/* A full socket already holds a wake-up, and a closed one needs none. */
+void sys_wake_send(int writer) { (void)!send(writer, "", 1, MSG_NOSIGNAL); }
+
+void sys_wake_close(const sys_wake *wake) {
+  /* Deno leaves a Worker's end open; the others have closed it, and its number may be someone else's now. */
+  if (wake->reader_identity && socket_identity(wake->reader) == wake->reader_identity) close(wake->reader);
+  close(wake->writer);
+}

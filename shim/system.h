@@ -1,0 +1,57 @@
+/* Everything that the shim asks of the operating system. A port to Windows replaces the types here and
+   system.c, and nothing else. */
+#ifndef TENON_SYSTEM_H
+#define TENON_SYSTEM_H
+
+#include <pthread.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef pthread_mutex_t sys_mutex;
+typedef pthread_cond_t sys_condition;
+#define SYS_MUTEX_INIT PTHREAD_MUTEX_INITIALIZER
+
+bool sys_monitor_init(sys_mutex *mutex, sys_condition *condition);
+void sys_monitor_destroy(sys_mutex *mutex, sys_condition *condition);
+void sys_lock(sys_mutex *mutex);
+void sys_unlock(sys_mutex *mutex);
+void sys_notify(sys_condition *condition);
+/* Returns false once sys_now has reached `deadline`. It may also wake for no reason. */
+bool sys_wait(sys_condition *condition, sys_mutex *mutex, double deadline);
+
+double sys_now(void); /* monotonic milliseconds */
+void sys_sleep(double ms);
+int sys_online_cpus(void);
+const char *sys_last_error(void);
+bool sys_set_environment(const char *name, const char *value);
+
+bool sys_thread_start(void *(*main)(void *), void *argument); /* detached */
+/* One callback serves the whole process; `argument` is this thread's. Not called for the main thread. */
+bool sys_at_thread_end(void (*callback)(void *), void *argument);
+/* Runs before the destructors of the libraries loaded so far. */
+void sys_at_exit(void (*callback)(void));
+/* On the main thread, where the C library allows it: runs before any library's destructors at all. */
+void sys_first_at_exit(void (*callback)(void *));
+
+void *sys_pages_map(size_t size); /* zeroed, or NULL */
+/* Gives the memory back but keeps the addresses valid; they read as zeros. */
+bool sys_pages_discard(void *pages, size_t size);
+
+/* Libraries are never unloaded: their threads and destructors may still run. */
+void *sys_library_open(const char *path, const char **error);
+const char *sys_library_path(void *library); /* NULL where the system does not say */
+void *sys_library_symbol(void *library, const char *name);
+
+typedef struct sys_wake {
+  int reader; /* the host's to close */
+  int writer;
+  uint64_t reader_identity;
+} sys_wake;
+
+bool sys_wake_open(sys_wake *wake);
+void sys_wake_send(int writer);
+/* For a host thread that has ended. */
+void sys_wake_close(const sys_wake *wake);
+
+#endif

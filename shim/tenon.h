@@ -1,0 +1,100 @@
+/* What TypeScript calls; src/ffi/symbols.ts mirrors it.
+
+   Sizes and addresses cross as doubles, the one wide type that is cheap on every host. Objects cross as
+   positive handles, which belong to the thread that made them and are released when it ends.
+   A function returns a tenon_status, or a handle or negated status where it says so. After a failure,
+   tenon_read_reply gives the message. */
+#ifndef TENON_H
+#define TENON_H
+
+#include "backend.h"
+
+/* Raise it with any change to this file. */
+#define TENON_ABI 1
+
+/* From tenon_finish: the job is still running. */
+#define TENON_PENDING 0xff
+/* Added to the status of an operation when tenon_read_logs has something to give. */
+#define TENON_HAS_LOGS 0x100
+
+typedef enum tenon_operation {
+  TENON_INIT,  /* opens the option "library" for "backend", or for the backend in "module"; replies */
+  TENON_LOAD,  /* loads the files with the options; replies */
+  TENON_RUN,   /* runs the frame */
+  TENON_CLOSE, /* destroys the model; may be repeated after a failure */
+} tenon_operation;
+
+/* A frame is a block of doubles: a header, then a slot for each input, then one for each output. */
+enum { TENON_FRAME_ELAPSED /* out: milliseconds that the last job took */, TENON_FRAME_HEADER };
+enum {
+  TENON_SLOT_MODE,
+  TENON_SLOT_BLOCK,   /* the block that holds the data, or 0: host memory, for calls on this thread only */
+  TENON_SLOT_ADDRESS, /* of the host memory */
+  TENON_SLOT_SIZE,    /* bytes of an input, or of room for an output */
+  TENON_SLOT_RESULT,  /* out: a tenon_slot_result */
+  TENON_SLOT_RESULT_SIZE,
+  TENON_SLOT_RANK, /* with the dims, overwritten unless the result is TENON_AS_PLACED */
+  TENON_SLOT_DIMS,
+  TENON_SLOT_LENGTH = TENON_SLOT_DIMS + TENON_MAX_RANK,
+};
+typedef enum tenon_slot_mode {
+  TENON_UNUSED,
+  TENON_PLACED,   /* an input, or an output that is expected to have this shape */
+  TENON_UNPLACED, /* an output of unknown shape */
+} tenon_slot_mode;
+typedef enum tenon_slot_result {
+  TENON_AS_PLACED,
+  TENON_COPIED, /* it fitted in the room given */
+  TENON_HELD,   /* it did not: fetch it with tenon_read_output before the next operation */
+} tenon_slot_result;
+
+TENON_EXPORT int32_t tenon_abi(void);
+TENON_EXPORT int32_t tenon_online_cpus(void);
+TENON_EXPORT int32_t tenon_set_environment(const char *name, const char *value);
+/* Conversions for a host that has none of its own. */
+TENON_EXPORT double tenon_address_of(const void *buffer);
+TENON_EXPORT int32_t tenon_addresses_of(double addresses[12], const void *a, const void *b, const void *c,
+                                        const void *d, const void *e, const void *f, const void *g,
+                                        const void *h, const void *i, const void *j, const void *k,
+                                        const void *l);
+TENON_EXPORT void *tenon_pointer_to(double address);
+/* Across all threads, for leak checks. */
+TENON_EXPORT int32_t tenon_live_sessions(void);
+TENON_EXPORT int32_t tenon_live_blocks(void);
+
+/* Both return the full length of the text, and copy it only if it fits. Replies and logs are JSON lines,
+   and errors plain text. Logs that were copied are forgotten. */
+TENON_EXPORT int32_t tenon_read_reply(uint8_t *text, int32_t capacity);
+TENON_EXPORT int32_t tenon_read_logs(uint8_t *text, int32_t capacity);
+
+/* A socket pair: the caller owns and reads fds[0], and gives fds[1] to tenon_submit. */
+TENON_EXPORT int32_t tenon_wake_open(int32_t fds[2]);
+
+/* Returns a handle to zeroed, page-aligned memory. */
+TENON_EXPORT int32_t tenon_block_create(double size);
+TENON_EXPORT double tenon_block_address(int32_t block);
+/* The memory goes once no job holds it. Unless `reusable` promises that no view of it is left, its addresses
+   are never handed out again. */
+TENON_EXPORT int32_t tenon_block_release(int32_t block, int32_t reusable);
+
+/* Returns a handle. */
+TENON_EXPORT int32_t tenon_session_create(void);
+/* Options and files are copied, and used up by the next operation. A file has a path or a block. */
+TENON_EXPORT int32_t tenon_session_add_option(int32_t session, const char *key, const char *value);
+TENON_EXPORT int32_t tenon_session_add_file(int32_t session, const char *name, const char *path,
+                                            int32_t block, double size);
+TENON_EXPORT int32_t tenon_session_set_frame(int32_t session, int32_t graph, int32_t block);
+/* Gives up the handle. A job is interrupted, and a model that is still open is closed in the background. */
+TENON_EXPORT int32_t tenon_session_release(int32_t session);
+
+/* Performs an operation on this thread. tenon_run is the same for TENON_RUN, with an argument less. */
+TENON_EXPORT int32_t tenon_call(int32_t session, int32_t operation);
+TENON_EXPORT int32_t tenon_run(int32_t session);
+/* Starts an operation as a job on the session's thread, which then writes a byte to `wake_fd` (-1: none).
+   Until tenon_finish has given its status, the session is TENON_BUSY. */
+TENON_EXPORT int32_t tenon_submit(int32_t session, int32_t operation, int32_t wake_fd);
+TENON_EXPORT int32_t tenon_finish(int32_t session, double wait_ms);
+TENON_EXPORT int32_t tenon_interrupt(int32_t session);
+TENON_EXPORT int32_t tenon_read_output(int32_t session, int32_t index, double address, double size);
+
+#endif
