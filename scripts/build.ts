@@ -1,0 +1,13 @@
+// Makes what a package carries beyond its sources: JavaScript, type declarations and this platform's shim.
+import { execFileSync } from "node:child_process";
+import { packageFolder } from "../src/base/places.ts";
+import { compileShim, prebuiltPath } from "../src/ffi/compile.ts";
+
+const options = { cwd: packageFolder(), stdio: ["ignore", 2, 2] as const };
+execFileSync("tsup", [], options);
+execFileSync(
+  "tsc",
+  ["--noEmit", "false", "--declaration", "--emitDeclarationOnly", "--rootDir", "src", "--outDir", "dist/types"],
+  options,
+);
+compileShim(prebuiltPath());

@@ -1,0 +1,213 @@
+// The descriptor of ONNX Runtime. shim/backends/onnx/options.c reads the options that it sends.
+import {
+  checkBoolean,
+  checkChoice,
+  checkInteger,
+  checkOptions,
+  checkRecord,
+  checkText,
+  ifGiven,
+} from "../../base/check.ts";
+import { invalid, show, showAll, TenonError } from "../../base/error.ts";
+import type { Accelerator, BackendDescriptor, DeviceInfo, LoadAttempt, LoadSettings } from "./descriptor.ts";
+import { isOrtFormat } from "./format.ts";
+
+type Settings = Readonly<Record<string, string | number>>;
+
+/** ONNX Runtime's own options. */
+export interface OnnxOptions {
+  /** How much the graph is rewritten as it loads; "all" by default. */
+  optimization?: "none" | "basic" | "extended" | "all";
+  /** Execution providers, the most wanted first, such as "cuda". The CPU takes the nodes that they leave. */
+  providers?: readonly (string | { name: string; options?: Settings })[];
+  /** Fixed sizes for dynamic dimensions, by name. */
+  dimensions?: Readonly<Record<string, number>>;
+  /** False gives memory back after each run, at some cost in speed. */
+  arena?: boolean;
+  memoryPattern?: boolean;
+  /** Session configuration entries, such as "session.intra_op.allow_spinning". */
+  config?: Settings;
+}
+
+type Pairs = [key: string, value: string][];
+
+interface Provider {
+  name: string;
+  options: Pairs;
+}
+
+interface CheckedOptions {
+  providers: Provider[] | undefined;
+  pairs: Pairs;
+}
+
+/** By our name for it: the name that the C interface takes, and what it drives. GPUs are in order of preference. */
+const PROVIDERS: Readonly<Record<string, readonly [string, Accelerator]>> = {
+  cpu: ["CPU", "cpu"],
+  xnnpack: ["XNNPACK", "cpu"],
+  cuda: ["CUDA", "gpu"],
+  migraphx: ["MIGraphX", "gpu"],
+  dml: ["DML", "gpu"],
+  coreml: ["CoreML", "gpu"],
+  webgpu: ["WebGPU", "gpu"],
+  tensorrt: ["TensorRT", "gpu"],
+  qnn: ["QNN", "npu"],
+};
+const PROVIDER_NAMES = Object.keys(PROVIDERS);
+
+function checkSettings(value: unknown, prefix: string, what: string): Pairs {
+  return Object.entries(checkRecord(value ?? {}, what)).map(([key, setting]) => [
+    prefix + checkText(key, `A key of ${what}`),
+    checkText(Number.isFinite(setting) ? String(setting) : setting, `${what}[${show(key)}]`),
+  ]);
+}
+
+function checkProviders(value: unknown): Provider[] {
+  if (!Array.isArray(value) || value.length === 0)
+    throw invalid(`onnx.providers must be a non-empty array, got ${show(value)}`);
+  const providers = Array.from(value, (entry) => {
+    const { name, options } = checkOptions(
+      typeof entry === "string" ? { name: entry } : entry,
+      ["name", "options"],
+      "A provider",
+    );
+    return {
+      name: checkChoice(name, PROVIDER_NAMES, "A provider"),
+      options: checkSettings(options, "provider.", "A provider's options"),
+    };
+  });
+  const cpu = providers.findIndex(({ name }) => name === "cpu");
+  if (cpu >= 0 && (cpu < providers.length - 1 || providers[cpu].options.length > 0)) {
+    throw invalid('The "cpu" provider takes every node, so it can only come last, and it has no options');
+  }
+  return providers;
+}
+
+function checkOnnxOptions(value: unknown): CheckedOptions {
+  const given = checkOptions(
+    value,
+    ["optimization", "providers", "dimensions", "arena", "memoryPattern", "config"],
+    "onnx",
+  );
+  const pairs = checkSettings(given.config, "config.", "onnx.config");
+  pairs.push([
+    "optimization",
+    checkChoice(given.optimization ?? "all", ["none", "basic", "extended", "all"], "onnx.optimization"),
+  ]);
+  if (!checkBoolean(given.arena ?? true, "onnx.arena")) pairs.push(["no-arena", ""]);
+  if (!checkBoolean(given.memoryPattern ?? true, "onnx.memoryPattern")) pairs.push(["no-memory-pattern", ""]);
+  for (const [name, size] of Object.entries(checkRecord(given.dimensions ?? {}, "onnx.dimensions"))) {
+    const checked = checkInteger(size, 0, Number.MAX_SAFE_INTEGER, `onnx.dimensions[${show(name)}]`);
+    pairs.push([`dimension.${checkText(name, "A dimension's name")}`, String(checked)]);
+  }
+  return { providers: ifGiven(given.providers, checkProviders), pairs };
+}
+
+/** On Qualcomm's chips, "dsp" and "npu" are one device. */
+function drives(provider: string, accelerator: Accelerator): boolean {
+  return PROVIDERS[provider][1] === (accelerator === "dsp" ? "npu" : accelerator);
+}
+
+function notInBuild(what: string, devices: readonly DeviceInfo[]): TenonError {
+  const names = showAll(devices.map(({ name }) => name));
+  return new TenonError(
+    "UNSUPPORTED",
+    `This build of ONNX Runtime has no ${what}; it has ${names}. Give libraryPath a build that does`,
+  );
+}
+
+/** Each list is one attempt. */
+function chooseProviders({ accelerator, options, devices }: LoadSettings<CheckedOptions>): Provider[][] {
+  const inBuild = (name: string) => devices.some((device) => device.name === name);
+  const named = options?.providers;
+  if (named) {
+    const missing = named.find(({ name }) => !inBuild(name));
+    if (missing) throw notInBuild(`"${missing.name}" provider`, devices);
+    if (accelerator && !drives(named[0].name, accelerator)) {
+      throw invalid(`accelerator is "${accelerator}", but the first provider, "${named[0].name}", does not drive one`);
+    }
+    return [named];
+  }
+  if (!accelerator || accelerator === "cpu") return [[{ name: "cpu", options: [] }]];
+  const candidates = PROVIDER_NAMES.filter((name) => drives(name, accelerator) && inBuild(name));
+  if (candidates.length === 0) throw notInBuild(`provider for the ${accelerator}`, devices);
+  return candidates.map((name) => [
+    { name, options: name === "qnn" ? [["provider.backend_path", "libQnnHtp.so"]] : [] },
+  ]);
+}
+
+function plan(settings: LoadSettings<CheckedOptions>): LoadAttempt[] {
+  // Left to itself, ONNX Runtime goes by the file's extension.
+  const common: Pairs = [["config.session.load_model_format", isOrtFormat(settings.head) ? "ORT" : "ONNX"]];
+  if (settings.threads) common.push(["threads", String(settings.threads)]);
+  if (settings.verbose) common.push(["verbose", ""]);
+  common.push(...(settings.options?.pairs ?? []));
+  return chooseProviders(settings).map((providers) => ({
+    device: settings.devices.find(({ name }) => name === providers[0].name) as DeviceInfo,
+    options: common.concat(
+      providers.flatMap(
+        ({ name, options }): Pairs => (name === "cpu" ? [] : [["provider", PROVIDERS[name][0]], ...options]),
+      ),
+    ),
+  }));
+}
+
+/** Finds the one file that the model's tensors name as their "location". */
+function nameSecondFile(model: Uint8Array): string {
+  const bytes = Buffer.from(model.buffer, model.byteOffset, model.length);
+  const marker = "\n\blocation\x12";
+  const names = new Set<string>();
+  for (let at = bytes.indexOf(marker); at >= 0; at = bytes.indexOf(marker, at)) {
+    at += marker.length;
+    const length = bytes[at] < 0x80 ? bytes[at++] : (bytes[at++] & 0x7f) | (bytes[at++] << 7);
+    names.add(bytes.toString("utf8", at, at + length));
+  }
+  if (names.size === 1) return checkText([...names][0], "The name of the model's external data");
+  throw invalid(
+    names.size === 0
+      ? "The model refers to no external data, so it takes no second file"
+      : `The model refers to several files (${showAll([...names])}); give them by name, as a Model's externalData`,
+  );
+}
+
+export const onnx: BackendDescriptor<CheckedOptions> = {
+  name: "onnx",
+  title: "ONNX Runtime",
+  libraryPattern: /^libonnxruntime(\.so(\.\d+)*|(\.\d+)*\.dylib)$/,
+  systemNames: ["libonnxruntime.so.1", "libonnxruntime.so"],
+  installedFolders: () =>
+    ["napi-v6", "napi-v3"].map((napi) => `onnxruntime-node/bin/${napi}/${process.platform}/${process.arch}`),
+  package: {
+    name: "onnxruntime-node",
+    version: "1.31.1",
+    licence: "MIT",
+    libraries: {
+      "linux-x64": {
+        path: "bin/napi-v6/linux/x64/libonnxruntime.so.1",
+        sha256: "f19a4da48c4c65e0cdccff82354482f657fa91a3455b66174195b94ca55b0e6f",
+      },
+      "linux-arm64": {
+        path: "bin/napi-v6/linux/arm64/libonnxruntime.so.1",
+        sha256: "152fb7d2f4f06acc5a38627fbca3e56ba2a9b984cb060d2ac500ac272afbb9ba",
+      },
+      "darwin-arm64": {
+        path: "bin/napi-v6/darwin/arm64/libonnxruntime.1.dylib",
+        sha256: "9a362365243b56da98a2ad65128a32d6f8066d1f39ce697e0fce997adf0586dc",
+      },
+    },
+  },
+  installsOnDemand: true,
+  environment: { ORT_DISABLE_TELEMETRY: "1" },
+  takesAnyMemory: true,
+  checkOptions: checkOnnxOptions,
+  describeDevice(device) {
+    const name = device.name.replace(/ExecutionProvider$/, "").toLowerCase();
+    return { ...device, name, accelerator: PROVIDERS[name]?.[1] ?? device.accelerator };
+  },
+  nameSecondFile,
+  plan,
+  explain: (message) =>
+    /protobuf parsing failed|ORT model verification failed|No graph was found|Missing opset/i.test(message)
+      ? "the file is truncated, damaged or not an ONNX model"
+      : undefined,
+};

@@ -1,0 +1,185 @@
+// The fastest path: inputs and outputs that stay in native memory, where a run needs no preparing.
+import { invalid, TenonError } from "../../base/error.ts";
+import type { Session } from "../../ffi/session.ts";
+import { bytesOf, copyElements } from "../tensor/arrays.ts";
+import { Contents } from "../tensor/contents.ts";
+import type { TensorData, TypedArray } from "../tensor/dtype.ts";
+import type { Value } from "../tensor/packed.ts";
+import { checkSize, countElements, type Dims, sameDims } from "../tensor/shape.ts";
+import { type Tensor, tensorOf } from "../tensor/tensor.ts";
+import { slotDims } from "./feed.ts";
+import type { Frame } from "./frame.ts";
+import type { Port } from "./ports.ts";
+import { dequantized, layoutOf, unpacked } from "./result.ts";
+import { Stage } from "./stage.ts";
+
+/** While a caller holds a view, its session is not collected. */
+const keepers = new WeakMap<object, Session>();
+
+class Binding {
+  readonly port: Port;
+  readonly stage: Stage;
+  /** Of the data in the stage; undefined while there is none. For a packed port, its length in bytes. */
+  dims: Dims | undefined;
+  readonly #session: Session;
+  #contents: Contents | undefined;
+  #view: Tensor | undefined;
+
+  constructor(session: Session, port: Port) {
+    this.#session = session;
+    this.port = port;
+    this.stage = new Stage(session, port);
+  }
+
+  /** False if nothing changed. A view of the old shape is closed. */
+  reshape(dims: Dims | undefined): boolean {
+    if (dims && this.dims && sameDims(dims, this.dims)) return false;
+    this.#contents?.close();
+    this.#contents = this.#view = undefined;
+    this.dims = dims;
+    return true;
+  }
+
+  array(): TypedArray {
+    return this.stage.array(countElements(this.dims as Dims));
+  }
+
+  view(): Tensor {
+    if (this.#contents?.intact && !this.#contents.closed) return this.#view as Tensor;
+    const dims = this.dims as Dims;
+    const array = this.array();
+    keepers.set(array, this.#session);
+    this.#contents = new Contents(
+      this.port.dtype,
+      dims,
+      layoutOf(this.port, dims),
+      array as TensorData,
+      this.stage.address,
+    );
+    this.#view = tensorOf(this.#contents);
+    return this.#view;
+  }
+}
+
+export class BoundTensors {
+  readonly #frame: Frame;
+  readonly #inputs: readonly Binding[];
+  readonly #outputs: readonly Binding[];
+  #hasOutputs = false;
+
+  constructor(session: Session, frame: Frame, inputs: readonly Port[], outputs: readonly Port[]) {
+    this.#frame = frame;
+    this.#inputs = inputs.map((port) => new Binding(session, port));
+    this.#outputs = outputs.map((port) => new Binding(session, port));
+  }
+
+  /** The shape that a bare array has for this input. */
+  dimsOf(port: Port): Dims | undefined {
+    return port.fixedDims ?? this.#resized[port.index];
+  }
+
+  readonly #resized: (Dims | undefined)[] = [];
+
+  resize(port: Port, dims: Dims): void {
+    if (port.info.kind) throw invalid(`${port.label} is a ${port.info.kind}, and has no shape`);
+    port.checkDims(dims);
+    checkSize(port.dtype, countElements(dims), dims);
+    const current = this.dimsOf(port);
+    if (current && sameDims(current, dims)) return;
+    this.#resized[port.index] = dims;
+    this.#reshapeInput(this.#inputs[port.index], undefined);
+  }
+
+  set(port: Port, feed: Contents | undefined): void {
+    const binding = this.#inputs[port.index];
+    if (feed) {
+      const data = feed.data(port.label) as TypedArray;
+      copyElements(binding.stage.array(feed.length), data);
+      if (!port.packed) this.#resized[port.index] = feed.dims;
+    }
+    this.#reshapeInput(binding, feed?.dims);
+  }
+
+  input(port: Port): Tensor {
+    const binding = this.#inputs[port.index];
+    if (binding.dims && !port.packed) return binding.view();
+    if (port.packed)
+      throw new TenonError(
+        "UNSUPPORTED",
+        `${port.label} is not plain numbers, so it has no writable view; use setInput`,
+      );
+    const dims = this.dimsOf(port);
+    if (!dims)
+      throw new TenonError(
+        "INVALID_STATE",
+        `${port.label} has the shape ${port.showPattern()}; call resizeInput or setInput first`,
+      );
+    bytesOf(binding.stage.array(countElements(dims))).fill(0);
+    this.#reshapeInput(binding, dims);
+    return binding.view();
+  }
+
+  output(port: Port, native: boolean): Value {
+    if (!this.#hasOutputs)
+      throw new TenonError("INVALID_STATE", `${port.label} has no value until an invoke has succeeded`);
+    const binding = this.#outputs[port.index];
+    if (port.packed) return unpacked(port, binding.array());
+    return port.quantization && !native
+      ? tensorOf(dequantized(port, binding.array(), binding.dims as Dims))
+      : binding.view();
+  }
+
+  /** Before a run. */
+  prepare(): void {
+    this.#hasOutputs = false;
+    const frame = this.#frame;
+    if (frame.isBound) return;
+    for (const { port, stage, dims } of this.#inputs) {
+      const slot = frame.inputs[port.index];
+      if (dims) stage.place(slot, countElements(dims), slotDims(port, dims));
+      else if (port.info.optional) slot.clear();
+      else
+        throw new TenonError(
+          "INVALID_STATE",
+          `${port.label} is not set; call setInput, or write to getInput, before invoke`,
+        );
+    }
+    for (const { port, stage } of this.#outputs) stage.offer(frame.outputs[port.index], port);
+    frame.isBound = true;
+  }
+
+  /** After a run that succeeded. */
+  collect(): void {
+    const slots = this.#frame.outputs;
+    for (let index = 0; index < slots.length; index++) {
+      const binding = this.#outputs[index];
+      if (!slots[index].isAsPlaced) this.#receive(binding);
+      else if (binding.dims !== binding.port.fixedDims && !binding.reshape(binding.port.fixedDims))
+        binding.dims = binding.port.fixedDims;
+    }
+    this.#hasOutputs = true;
+  }
+
+  /** Empties every view. A job that is running keeps the memory until it ends. */
+  close(): void {
+    for (const binding of [...this.#inputs, ...this.#outputs]) {
+      binding.reshape(undefined);
+      binding.stage.release();
+    }
+  }
+
+  #receive(binding: Binding): void {
+    const { port, stage } = binding;
+    const slot = this.#frame.outputs[port.index];
+    // The shim has overwritten the slot's shape, and the stage may be about to move.
+    if (slot.isHeld || port.fixedDims) this.#frame.isBound = false;
+    const dims = port.packed ? [slot.resultSize] : slot.resultDims();
+    if (!port.packed) port.checkDims(dims);
+    binding.reshape(dims);
+    stage.receive(slot, port);
+  }
+
+  #reshapeInput(binding: Binding, dims: Dims | undefined): void {
+    if (binding.reshape(dims)) this.#frame.isBound = false;
+  }
+}

@@ -1,0 +1,146 @@
+// Everything that is done with a loaded model. Each call first reads its arguments, which may run the caller's
+// getters, and only then checks the state and touches memory.
+import { checkBoolean, checkOptions } from "../../base/check.ts";
+import { TenonError } from "../../base/error.ts";
+import { flushLog } from "../../base/log.ts";
+import type { Session } from "../../ffi/session.ts";
+import type { Value } from "../tensor/packed.ts";
+import { checkShape } from "../tensor/shape.ts";
+import type { Tensor } from "../tensor/tensor.ts";
+import { BoundTensors } from "./bound.ts";
+import { readFeed } from "./feed.ts";
+import { Frame } from "./frame.ts";
+import { FusedRun } from "./fused.ts";
+import { type Limits, NO_LIMITS, readLimits } from "./limits.ts";
+import type { Ports } from "./ports.ts";
+import { RequestReader } from "./request.ts";
+import { Scheduler } from "./scheduler.ts";
+
+export function closedError(): TenonError {
+  return new TenonError("CLOSED", "The interpreter is closed");
+}
+
+function readNative(options: unknown, call: string): boolean {
+  return options !== undefined && checkBoolean(checkOptions(options, ["native"], call).native ?? false, "native");
+}
+
+function readInvokeOptions(options: unknown): Limits {
+  if (options === undefined) return NO_LIMITS;
+  const { signal, timeout } = checkOptions(options, ["signal", "timeout"], "invoke");
+  return readLimits(signal, timeout);
+}
+
+export class Executor {
+  readonly #inputs: Ports;
+  readonly #outputs: Ports;
+  readonly #bound: BoundTensors;
+  readonly #fused: FusedRun;
+  readonly #reader: RequestReader;
+  readonly #scheduler: Scheduler;
+  #pendingInvokes = 0;
+  #closed = false;
+
+  constructor(session: Session, graph: number, inputs: Ports, outputs: Ports, takesAnyMemory: boolean) {
+    const frame = new Frame(session, graph, inputs.list.length, outputs.list.length);
+    this.#inputs = inputs;
+    this.#outputs = outputs;
+    this.#bound = new BoundTensors(session, frame, inputs.list, outputs.list);
+    this.#fused = new FusedRun(session, frame, inputs.list, outputs.list, takesAnyMemory);
+    this.#reader = new RequestReader(inputs, outputs, this.#bound);
+    this.#scheduler = new Scheduler(session, frame);
+  }
+
+  run(feeds: unknown, options: unknown): Promise<Record<string, Value>> {
+    const request = this.#reader.read(feeds, options);
+    if (this.#closed) throw closedError();
+    const fused = this.#fused;
+    const done = this.#reader.hold(request, !this.#scheduler.isIdle);
+    return this.#scheduler.add(
+      { prepare: () => fused.prepare(request, false), collect: () => fused.collect(request), done },
+      request.limits,
+    );
+  }
+
+  runSync(feeds: unknown, options: unknown): Record<string, Value> {
+    const request = this.#reader.read(feeds, options);
+    const { timeout } = request.limits;
+    this.#claim("runSync");
+    try {
+      this.#fused.prepare(request, timeout === undefined);
+      this.#scheduler.runBlocking(timeout);
+      return this.#fused.collect(request);
+    } finally {
+      flushLog();
+    }
+  }
+
+  invoke(options: unknown): Promise<void> {
+    const limits = readInvokeOptions(options);
+    if (this.#closed) throw closedError();
+    this.#pendingInvokes++;
+    return this.#scheduler.add(this.#invocation, limits);
+  }
+
+  readonly #invocation = {
+    prepare: (): void => this.#bound.prepare(),
+    collect: (): void => (this.#closed ? undefined : this.#bound.collect()),
+    done: (): void => void this.#pendingInvokes--,
+  };
+
+  invokeSync(options: unknown): void {
+    const { timeout } = readInvokeOptions(options);
+    this.#claim("invokeSync");
+    try {
+      this.#bound.prepare();
+      this.#scheduler.runBlocking(timeout);
+      this.#bound.collect();
+    } finally {
+      flushLog();
+    }
+  }
+
+  setInput(key: unknown, value: unknown, options: unknown): void {
+    const port = this.#inputs.get(key);
+    const feed = readFeed(port, value, this.#bound.dimsOf(port), readNative(options, "setInput"));
+    this.#claimBound("setInput");
+    this.#bound.set(port, feed);
+  }
+
+  resizeInput(key: unknown, shape: unknown): void {
+    const port = this.#inputs.get(key);
+    const dims = checkShape(shape);
+    this.#claimBound("resizeInput");
+    this.#bound.resize(port, dims);
+  }
+
+  getInput(key: unknown): Tensor {
+    this.#claimBound("getInput");
+    return this.#bound.input(this.#inputs.get(key));
+  }
+
+  getOutput(key: unknown, options: unknown): Value {
+    const native = readNative(options, "getOutput");
+    this.#claimBound("getOutput");
+    return this.#bound.output(this.#outputs.get(key), native);
+  }
+
+  /** Refuses new work, and calls `onIdle` once nothing is running. */
+  close(onIdle: () => void): void {
+    this.#closed = true;
+    this.#bound.close();
+    this.#scheduler.close(onIdle);
+  }
+
+  #claim(call: string): void {
+    // Waiting can flush the log, and so run the caller's code.
+    if (!this.#scheduler.isIdle && !this.#closed) this.#scheduler.claim(call);
+    if (this.#closed) throw closedError();
+  }
+
+  /** Pending runs do not use the bound tensors, so only an invoke is in the way. */
+  #claimBound(call: string): void {
+    if (this.#closed) throw closedError();
+    if (this.#pendingInvokes > 0)
+      throw new TenonError("BUSY", `${call} cannot be used while an invoke is pending; await that first`);
+  }
+}

@@ -1,0 +1,158 @@
+// A whole run: inputs in, outputs out. Data goes through native stages, which is both what a job needs and the
+// cheapest way for small tensors. A run on this thread uses large tensors where they are.
+import { invalid } from "../../base/error.ts";
+import type { Session } from "../../ffi/session.ts";
+import { bufferOf, byteOffsetOf, copyElements } from "../tensor/arrays.ts";
+import { Contents } from "../tensor/contents.ts";
+import { ARRAY_TYPES, type NumericDType, type TypedArray } from "../tensor/dtype.ts";
+import type { Value } from "../tensor/packed.ts";
+import { countElements, type Dims, sameDims, showShape } from "../tensor/shape.ts";
+import { contentsOf, tensorOf } from "../tensor/tensor.ts";
+import { slotDims } from "./feed.ts";
+import type { Frame } from "./frame.ts";
+import type { Port } from "./ports.ts";
+import type { Request, Wish } from "./request.ts";
+import { dequantized, layoutOf, unpacked } from "./result.ts";
+import { Stage } from "./stage.ts";
+
+/** Copying less than this is cheaper than binding new memory to the backend. */
+const SMALLEST_UNCOPIED = 8 * 1024;
+
+export class FusedRun {
+  readonly #session: Session;
+  readonly #frame: Frame;
+  readonly #inputs: readonly Port[];
+  readonly #inputStages: readonly Stage[];
+  readonly #outputStages: readonly Stage[];
+  readonly #takesAnyMemory: boolean;
+  /** By output: the tensor that the backend was told to write to, if it is not the stage. */
+  readonly #destinations: (Contents | undefined)[];
+
+  constructor(
+    session: Session,
+    frame: Frame,
+    inputs: readonly Port[],
+    outputs: readonly Port[],
+    takesAnyMemory: boolean,
+  ) {
+    this.#session = session;
+    this.#frame = frame;
+    this.#inputs = inputs;
+    this.#inputStages = inputs.map((port) => new Stage(session, port));
+    this.#outputStages = outputs.map((port) => new Stage(session, port));
+    this.#takesAnyMemory = takesAnyMemory;
+    this.#destinations = outputs.map(() => undefined);
+  }
+
+  /** With `atOnce`, the caller must run the frame on this thread before any other code runs. */
+  prepare(request: Request, atOnce: boolean): void {
+    const { feeds, wishes } = request;
+    const frame = this.#frame;
+    frame.isBound = false;
+    for (let index = 0; index < feeds.length; index++) this.#prepareInput(this.#inputs[index], feeds[index], atOnce);
+    if (wishes.length < frame.outputs.length) {
+      frame.outputs.forEach((slot, index) => {
+        if (!wishes.some(({ port }) => port.index === index)) slot.clear();
+      });
+    }
+    for (let index = 0; index < wishes.length; index++) this.#prepareOutput(wishes[index], request, atOnce);
+  }
+
+  collect({ wishes }: Request): Record<string, Value> {
+    // With no prototype, "__proto__" and "constructor" are names like any other.
+    const results: Record<string, Value> = Object.create(null);
+    for (let index = 0; index < wishes.length; index++)
+      results[wishes[index].port.name] = this.#collectOutput(wishes[index]);
+    return results;
+  }
+
+  /** Whether the backend can use this memory as it is, and that is worth it. */
+  #isUsableInPlace(contents: Contents, stage: Stage): boolean {
+    return contents.length * stage.elementSize >= SMALLEST_UNCOPIED && (contents.address !== 0 || this.#takesAnyMemory);
+  }
+
+  #prepareInput(port: Port, feed: Contents | undefined, atOnce: boolean): void {
+    const slot = this.#frame.inputs[port.index];
+    const stage = this.#inputStages[port.index];
+    if (!feed) slot.clear();
+    else if (atOnce && !port.packed && this.#isUsableInPlace(feed, stage)) {
+      slot.set(0, feed.locate(port.label), feed.length * stage.elementSize, feed.dims);
+    } else {
+      copyElements(stage.array(feed.length), feed.data(port.label) as TypedArray);
+      stage.place(slot, feed.length, slotDims(port, feed.dims));
+    }
+  }
+
+  #prepareOutput(wish: Wish, request: Request, atOnce: boolean): void {
+    const { port } = wish;
+    const slot = this.#frame.outputs[port.index];
+    const stage = this.#outputStages[port.index];
+    const destination = atOnce ? this.#chooseDestination(wish, request, stage) : undefined;
+    this.#destinations[port.index] = destination;
+    if (destination)
+      slot.set(0, destination.locate(port.label), destination.length * stage.elementSize, port.fixedDims);
+    else stage.offer(slot, port);
+  }
+
+  #chooseDestination({ port, dequantizes, into }: Wish, request: Request, stage: Stage): Contents | undefined {
+    const dims = port.fixedDims;
+    if (!dims || port.packed || dequantizes || countElements(dims) * stage.elementSize < SMALLEST_UNCOPIED)
+      return undefined;
+    const target = contentsOf(into);
+    if (!target) return Contents.allocate(port.dtype, dims, layoutOf(port, dims), false);
+    return sameDims(target.dims, dims) && this.#isUsableInPlace(target, stage) && !isShared(target, request)
+      ? target
+      : undefined;
+  }
+
+  #collectOutput(wish: Wish): Value {
+    const { port, into } = wish;
+    const slot = this.#frame.outputs[port.index];
+    const stage = this.#outputStages[port.index];
+    const destination = this.#destinations[port.index];
+    this.#destinations[port.index] = undefined;
+    if (port.packed) return deliverPacked(wish, unpacked(port, stage.receive(slot, port)));
+
+    const dims = slot.isAsPlaced ? (port.fixedDims as Dims) : slot.resultDims();
+    if (!slot.isAsPlaced) port.checkDims(dims);
+    const target = into && checkFits(port, contentsOf(into) as Contents, dims);
+    if (destination && sameDims(dims, destination.dims)) return into ?? tensorOf(destination);
+    if (wish.dequantizes) {
+      const real = dequantized(port, this.#stored(port, dims, undefined), dims, target);
+      return into ?? tensorOf(real);
+    }
+
+    const result = target ?? Contents.allocate(port.dtype, dims, layoutOf(port, dims), false);
+    if (slot.isHeld) this.#session.readOutput(port.index, result.locate(port.label), slot.resultSize);
+    else copyElements(result.data(port.label) as TypedArray, this.#stored(port, dims, destination));
+    return into ?? tensorOf(result);
+  }
+
+  /** The output as the backend left it: in the stage, or at the start of a destination of another shape. */
+  #stored(port: Port, dims: Dims, destination: Contents | undefined): TypedArray {
+    const slot = this.#frame.outputs[port.index];
+    const stage = this.#outputStages[port.index];
+    if (!destination) return slot.isAsPlaced ? stage.array(countElements(dims)) : stage.receive(slot, port);
+    const whole = destination.data(port.label) as TypedArray;
+    return new ARRAY_TYPES[port.dtype as NumericDType](bufferOf(whole), byteOffsetOf(whole), countElements(dims));
+  }
+}
+
+/** A backend must not write where it also reads. */
+function isShared(target: Contents, { feeds, wishes }: Request): boolean {
+  const bufferIn = (contents: Contents) => bufferOf(contents.data("A tensor of the run") as TypedArray);
+  const others = [...feeds, ...wishes.map(({ into }) => contentsOf(into)).filter((other) => other !== target)];
+  return others.some((other) => other && other.dtype !== "string" && bufferIn(other) === bufferIn(target));
+}
+
+function checkFits(port: Port, target: Contents, dims: Dims): Contents {
+  if (sameDims(target.dims, dims)) return target;
+  throw invalid(`${port.label} has the shape ${showShape(dims)}, but its tensor in into has ${showShape(target.dims)}`);
+}
+
+function deliverPacked({ port, into }: Wish, value: Value): Value {
+  if (!into) return value;
+  const strings = contentsOf(value) as Contents;
+  Object.assign(checkFits(port, contentsOf(into) as Contents, strings.dims).data(port.label), strings.data(port.label));
+  return into;
+}

@@ -1,0 +1,92 @@
+// What a loaded model says about itself, assembled from the shim's records.
+import { MAP, SEQUENCE } from "../../ffi/abi.ts";
+import { DTYPES, type DType } from "../tensor/dtype.ts";
+import type { Layout } from "../tensor/layout.ts";
+import type { Quantization } from "../tensor/quantize.ts";
+
+/** One input or output of a model. */
+export interface TensorInfo {
+  readonly index: number;
+  readonly name: string;
+  /** The stored type; for a sequence or a map, that of its innermost values. */
+  readonly dtype: DType;
+  /** -1 is dynamic. Undefined where the file stores no shape. */
+  readonly shape?: readonly number[];
+  /** Present if any dimension has a name; the others have "". */
+  readonly dimNames?: readonly string[];
+  readonly layout?: Layout;
+  readonly quantization?: Quantization;
+  /** Present if this is not a tensor. */
+  readonly kind?: "sequence" | "map";
+  /** Present if an input may be left out, or an output may be null. */
+  readonly optional?: true;
+}
+
+/** One graph of a model file. */
+export interface GraphInfo {
+  readonly name: string;
+  readonly inputs: readonly TensorInfo[];
+  readonly outputs: readonly TensorInfo[];
+}
+
+/** What a file says about its origin. A field that it leaves empty is absent. */
+export interface ModelMetadata {
+  readonly producer?: string;
+  readonly domain?: string;
+  readonly description?: string;
+  readonly version?: string;
+  /** The author's own entries. */
+  readonly custom: Readonly<Record<string, string>>;
+}
+
+interface PortRecord {
+  record: "input" | "output";
+  name: string;
+  kind: number;
+  dtype: number;
+  optional: boolean;
+  layout: Layout | null;
+  shape?: number[];
+  dimNames?: (string | null)[];
+  quantization?: Quantization;
+}
+
+export type LoadRecord =
+  PortRecord | { record: "graph"; name: string } | { record: "metadata" | "custom"; key: string; value: string };
+
+export function deepFreeze<T>(value: T): T {
+  if (typeof value === "object" && value !== null) Object.values(Object.freeze(value)).forEach(deepFreeze);
+  return value;
+}
+
+function toTensorInfo(
+  { name, kind, dtype, optional, layout, shape, dimNames, quantization }: PortRecord,
+  index: number,
+): TensorInfo {
+  return {
+    index,
+    name,
+    dtype: DTYPES[dtype],
+    ...(shape && { shape }),
+    ...(dimNames?.some(Boolean) && { dimNames: dimNames.map((dimName) => dimName ?? "") }),
+    ...(layout && { layout }),
+    ...(quantization && { quantization }),
+    ...(kind === SEQUENCE && { kind: "sequence" }),
+    ...(kind === MAP && { kind: "map" }),
+    ...(optional && { optional }),
+  };
+}
+
+export function readDescription(records: readonly LoadRecord[]): { graphs: GraphInfo[]; metadata: ModelMetadata } {
+  const graphs: { name: string; inputs: TensorInfo[]; outputs: TensorInfo[] }[] = [];
+  const entries = { metadata: [] as [string, string][], custom: [] as [string, string][] };
+  for (const entry of records) {
+    if (entry.record === "graph") graphs.push({ name: entry.name, inputs: [], outputs: [] });
+    else if ("key" in entry) entries[entry.record].push([entry.key, entry.value]);
+    else {
+      const list = graphs[graphs.length - 1][`${entry.record}s`];
+      list.push(toTensorInfo(entry, list.length));
+    }
+  }
+  return { graphs, metadata: { ...Object.fromEntries(entries.metadata), custom: Object.fromEntries(entries.custom) } };
+}

@@ -1,0 +1,184 @@
+// An interpreter's stages: built, initialised, loaded, closed.
+import { codeOf, invalid, messageOf, show, showAll, TenonError } from "../../base/error.ts";
+import { flushLog, noteLog } from "../../base/log.ts";
+import { runTask, type Task } from "../../base/task.ts";
+import { CLOSE } from "../../ffi/abi.ts";
+import type { Accelerator, BackendName, DeviceInfo } from "../backends/descriptor.ts";
+import type { CheckedConfig } from "./config.ts";
+import { closedError, Executor } from "./executor.ts";
+import { deepFreeze, type GraphInfo, type ModelMetadata } from "./info.ts";
+import { type Initialised, initialise, type Loaded, load } from "./loader.ts";
+import type { ModelParts } from "./model.ts";
+import { Ports } from "./ports.ts";
+
+/** Where a model runs. */
+export interface Placement {
+  readonly backend: BackendName;
+  /** Of the vendor's library. */
+  readonly version: string;
+  readonly library: string;
+  readonly accelerator: Accelerator;
+  readonly pid: number;
+}
+
+interface Facts {
+  readonly graphs: readonly GraphInfo[];
+  readonly graph: GraphInfo;
+  readonly metadata: ModelMetadata;
+  readonly placement: Placement;
+  readonly device: DeviceInfo;
+}
+
+function findGraph(graphs: readonly GraphInfo[], key: string | number = 0): number {
+  const index = typeof key === "number" ? key : graphs.findIndex(({ name }) => name === key);
+  if (graphs[index]) return index;
+  throw invalid(`The model has no graph ${show(key)}; its graphs are ${showAll(graphs.map(({ name }) => name))}`);
+}
+
+export class Lifecycle {
+  /** Set while the model can be run. */
+  executor: Executor | undefined;
+  readonly #model: ModelParts;
+  readonly #config: CheckedConfig;
+  #initialised: Initialised | undefined;
+  #facts: Facts | undefined;
+  /** Set while `init` or `load` is under way. */
+  #stageEnd: PromiseLike<void> | undefined;
+  #closed = false;
+  #closing: Promise<void> | undefined;
+
+  constructor(model: ModelParts, config: CheckedConfig) {
+    this.#model = model;
+    this.#config = config;
+  }
+
+  get closed(): boolean {
+    return this.#closed;
+  }
+
+  get devices(): readonly DeviceInfo[] {
+    if (!this.#initialised) throw this.notReady("init");
+    return this.#initialised.runtime.devices;
+  }
+
+  /** They can still be read after closing. */
+  get facts(): Facts {
+    if (!this.#facts) throw this.notReady("load");
+    return this.#facts;
+  }
+
+  notReady(stage: "init" | "load"): TenonError {
+    return this.#closed
+      ? closedError()
+      : new TenonError("INVALID_STATE", `The interpreter is not ready; call ${stage}() and let it finish`);
+  }
+
+  /** Goes as far as `stage`, doing only what has not been done. After a failure it may be tried again. */
+  *advance(stage: "init" | "load"): Task<void> {
+    this.#checkOpen();
+    if (this.#stageEnd)
+      throw new TenonError("BUSY", `${stage}() cannot be used while init() or load() is pending; await that first`);
+    let end = (): void => {};
+    this.#stageEnd = new Promise((resolve) => (end = resolve));
+    try {
+      this.#initialised ??= yield* initialise(this.#model, this.#config);
+      this.#checkOpen();
+      if (stage === "load" && !this.#facts) yield* this.#load(this.#initialised);
+    } finally {
+      this.#stageEnd = undefined;
+      end();
+      flushLog();
+    }
+  }
+
+  /** For a failed `open`, whose caller never gets the chance to close. */
+  abandon(): void {
+    this.#closed = true;
+    this.#initialised?.session.release();
+  }
+
+  close(): Promise<void> {
+    this.#closed = true;
+    this.#closing ??= this.#close().catch((error) => {
+      this.#closing = undefined;
+      throw error;
+    });
+    return this.#closing;
+  }
+
+  #checkOpen(): void {
+    if (this.#closed) throw closedError();
+  }
+
+  *#load(state: Initialised): Task<void> {
+    try {
+      const loaded = yield* load(state, this.#model, this.#config, () => this.#checkOpen());
+      this.#checkOpen();
+      this.#adopt(state, loaded);
+      state.source = undefined;
+    } catch (error) {
+      this.#checkOpen();
+      yield* this.#cleanUpAfterFailure(state);
+      throw error;
+    }
+  }
+
+  *#cleanUpAfterFailure({ session }: Initialised): Task<void> {
+    try {
+      yield* session.perform(CLOSE);
+    } catch (error) {
+      this.#closed = true;
+      noteLog("error", "tenon", `The clean-up after a failed load failed too: ${messageOf(error)}`);
+    }
+  }
+
+  #adopt({ backend, session, runtime }: Initialised, { graphs, metadata, device }: Loaded): void {
+    const { config } = this.#config;
+    const index = findGraph(graphs, config.graph);
+    const inputs = new Ports("Input", graphs[index].inputs, this.#model.inputs);
+    const outputs = new Ports("Output", graphs[index].outputs, this.#model.outputs);
+    const graph = {
+      name: graphs[index].name,
+      inputs: inputs.list.map(({ info }) => info),
+      outputs: outputs.list.map(({ info }) => info),
+    };
+    const placement: Placement = {
+      backend: backend.name as BackendName,
+      version: runtime.version,
+      library: runtime.library,
+      accelerator: config.accelerator ?? device.accelerator,
+      pid: process.pid,
+    };
+    this.executor = new Executor(session, index, inputs, outputs, backend.takesAnyMemory ?? false);
+    this.#facts = deepFreeze({ graphs: graphs.with(index, graph), graph, metadata, placement, device });
+  }
+
+  /** When nothing is running, the backend starts to close before this returns. */
+  #close(): Promise<void> {
+    const { executor } = this;
+    this.executor = undefined;
+    return new Promise((resolve) => {
+      const destroy = () => resolve(runTask(this.#destroy()));
+      if (executor) executor.close(destroy);
+      else if (this.#stageEnd) {
+        this.#initialised?.session.interrupt();
+        this.#stageEnd.then(destroy);
+      } else destroy();
+    });
+  }
+
+  *#destroy(): Task<void> {
+    const state = this.#initialised;
+    if (!state) return;
+    try {
+      yield* state.session.perform(CLOSE);
+      state.session.release();
+      state.source = undefined;
+    } catch (error) {
+      const message = `${state.backend.title} did not release the model: ${messageOf(error)}. Call close() again to retry`;
+      throw new TenonError(codeOf(error) === "LIMIT_EXCEEDED" ? "LIMIT_EXCEEDED" : "BACKEND_FAILED", message);
+    } finally {
+      flushLog();
+    }
+  }
+}

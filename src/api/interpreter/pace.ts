@@ -1,0 +1,41 @@
+// Handing a run to another thread and back costs tens of microseconds, so shorter runs are done on this one.
+import { timers } from "../../base/builtins.ts";
+
+const HAND_OFF_MS = 0.05;
+const SHORT_RUNS_NEEDED = 4;
+/** A run this long was not merely interrupted: the model's time may depend on its data. */
+const SURPRISE_MS = 1;
+const RUNS_AFTER_SURPRISE = 64;
+/** How long inline runs may keep the event loop from its timers and I/O. */
+const SLICE_MS = 1;
+
+/** Decides from measurements whether a model's next run is short. */
+export class Pace {
+  #revision = -1;
+  #shortRuns = 0;
+
+  /** `revision` is the frame's: what was measured for other shapes says nothing. */
+  isShort(revision: number): boolean {
+    if (revision !== this.#revision) this.#shortRuns = Math.min(this.#shortRuns, 0);
+    this.#revision = revision;
+    return this.#shortRuns >= SHORT_RUNS_NEEDED;
+  }
+
+  record(milliseconds: number, inline: boolean): void {
+    if (milliseconds <= HAND_OFF_MS) this.#shortRuns = Math.min(this.#shortRuns + 1, 2 * SHORT_RUNS_NEEDED);
+    else if (!inline) this.#shortRuns = Math.min(this.#shortRuns, 0);
+    else this.#shortRuns = milliseconds > SURPRISE_MS ? -RUNS_AFTER_SURPRISE : this.#shortRuns - 1;
+  }
+}
+
+const resolved = Promise.resolve();
+let sliceStart = Number.NEGATIVE_INFINITY;
+
+/** Calls `action` with the time: in a microtask, or after the event loop's next turn if that is due. */
+export function soon(action: (now: number) => void): void {
+  resolved.then(() => {
+    const now = performance.now();
+    if (now - sliceStart < SLICE_MS) action(now);
+    else timers().setImmediate(() => action((sliceStart = performance.now())));
+  });
+}

@@ -1,0 +1,171 @@
+// Gives a session its runs one at a time, in the order of the calls, and settles each exactly once.
+import { TenonError } from "../../base/error.ts";
+import { flushLog } from "../../base/log.ts";
+import { RUN } from "../../ffi/abi.ts";
+import type { Session } from "../../ffi/session.ts";
+import type { Frame } from "./frame.ts";
+import { type Limits, NO_LIMITS, timedOut, watchLimits } from "./limits.ts";
+import { Pace, soon } from "./pace.ts";
+
+export interface Work<T> {
+  /** Fills the frame with native memory only. */
+  prepare(): void;
+  collect(): T;
+  /** Called once, when the call settles. */
+  done?: (() => void) | undefined;
+}
+
+interface Job {
+  readonly work: Work<unknown>;
+  readonly limits: Limits;
+  readonly resolve: (value: never) => void;
+  readonly reject: (reason: unknown) => void;
+  unwatch: (() => void) | undefined;
+  settled: boolean;
+  previous: Job | undefined;
+  next: Job | undefined;
+}
+
+export class Scheduler {
+  readonly #session: Session;
+  readonly #frame: Frame;
+  readonly #pace = new Pace();
+  /** It has the frame. If it is already settled, it was given up and is stopping. */
+  #current: Job | undefined;
+  #first: Job | undefined;
+  #last: Job | undefined;
+  #onIdle: (() => void) | undefined;
+
+  constructor(session: Session, frame: Frame) {
+    this.#session = session;
+    this.#frame = frame;
+  }
+
+  get isIdle(): boolean {
+    return this.#current === undefined;
+  }
+
+  /** If the scheduler is idle, `work.prepare` has been called by the time this returns. */
+  add<T>(work: Work<T>, limits: Limits): Promise<T> {
+    return new Promise<T>((resolve, reject) => {
+      const job: Job = {
+        work,
+        limits,
+        resolve,
+        reject,
+        unwatch: undefined,
+        settled: false,
+        previous: undefined,
+        next: undefined,
+      };
+      if (limits !== NO_LIMITS) job.unwatch = watchLimits(limits, (reason) => this.#giveUp(job, reason));
+      if (!this.#current) return this.#start(job);
+      job.previous = this.#last;
+      if (this.#last) this.#last.next = job;
+      else this.#first = job;
+      this.#last = job;
+    });
+  }
+
+  /** Before a synchronous call uses the frame. A job that was given up is waited for, since no caller can. */
+  claim(call: string): void {
+    if (this.#current?.settled && !this.#first) this.#session.wait(Number.POSITIVE_INFINITY);
+    if (this.#current)
+      throw new TenonError("BUSY", `${call} cannot be used while an asynchronous run is pending; await that first`);
+  }
+
+  /** Runs the frame and blocks. With a timeout that takes a job, so the frame must hold native memory only. */
+  runBlocking(timeout: number | undefined): void {
+    if (timeout === undefined) this.#session.run();
+    else this.#runWithin(timeout);
+  }
+
+  #runWithin(timeout: number): void {
+    const session = this.#session;
+    let failure: TenonError | undefined;
+    session.submit(RUN, (error) => (failure = error));
+    if (!session.wait(timeout)) {
+      session.interrupt();
+      session.wait(Number.POSITIVE_INFINITY);
+      failure = timedOut(timeout);
+    }
+    if (failure) throw failure;
+  }
+
+  /** Rejects what is queued, and calls `onIdle` once nothing is running, which may be at once. */
+  close(onIdle: () => void): void {
+    while (this.#first)
+      this.#giveUp(this.#first, new TenonError("CLOSED", "The interpreter was closed before this run began"));
+    if (this.#current) this.#onIdle = onIdle;
+    else onIdle();
+  }
+
+  /** Leaves the scheduler idle if the job fails at once. */
+  #start(job: Job): void {
+    try {
+      job.work.prepare();
+      // A run on this thread could not be stopped.
+      if (this.#pace.isShort(this.#frame.revision) && job.limits === NO_LIMITS) soon(this.#runInline);
+      else this.#session.submit(RUN, this.#finishJob);
+      this.#current = job;
+    } catch (error) {
+      this.#settle(job, job.reject, error);
+    }
+  }
+
+  readonly #runInline = (start: number): void => {
+    let failure: unknown;
+    try {
+      this.#session.run();
+    } catch (error) {
+      failure = error;
+    }
+    this.#pace.record(performance.now() - start, true);
+    this.#finish(failure);
+  };
+
+  readonly #finishJob = (error?: TenonError): void => {
+    this.#pace.record(error ? Number.POSITIVE_INFINITY : this.#frame.elapsed, false);
+    this.#finish(error);
+  };
+
+  #finish(failure: unknown): void {
+    const job = this.#current as Job;
+    try {
+      if (failure) throw failure;
+      if (!job.settled) this.#settle(job, job.resolve, job.work.collect());
+    } catch (error) {
+      this.#settle(job, job.reject, error);
+    }
+    this.#current = undefined;
+    while (this.#first && !this.#current) this.#start(this.#dequeue(this.#first));
+    const onIdle = this.#onIdle;
+    this.#onIdle = undefined;
+    onIdle?.();
+    flushLog();
+  }
+
+  #giveUp(job: Job, reason: unknown): void {
+    if (job.settled) return;
+    if (job === this.#current) this.#session.interrupt();
+    else this.#dequeue(job);
+    this.#settle(job, job.reject, reason);
+  }
+
+  #dequeue(job: Job): Job {
+    if (job.previous) job.previous.next = job.next;
+    else this.#first = job.next;
+    if (job.next) job.next.previous = job.previous;
+    else this.#last = job.previous;
+    job.previous = job.next = undefined;
+    return job;
+  }
+
+  #settle(job: Job, how: (outcome: never) => void, outcome: unknown): void {
+    if (job.settled) return;
+    job.settled = true;
+    job.unwatch?.();
+    job.work.done?.();
+    how(outcome as never);
+  }
+}

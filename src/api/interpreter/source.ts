@@ -1,0 +1,140 @@
+// Reads a model's files, in pieces small enough to leave the event loop free.
+import { fs } from "../../base/builtins.ts";
+import { codeOf, messageOf, TenonError } from "../../base/error.ts";
+import { pause, step, type Task } from "../../base/task.ts";
+import type { Block } from "../../ffi/block.ts";
+import type { Session } from "../../ffi/session.ts";
+import { HEAD_BYTES } from "../backends/format.ts";
+import { SPARE_BYTES } from "../tensor/memory.ts";
+import type { Location } from "./model.ts";
+
+const MAX_FILE_BYTES = 4_000_000_000;
+const PIECE_BYTES = 512 * 1024;
+
+/** A file that exists and is not empty: on disk, or in pieces in memory. */
+export interface Source {
+  /** For messages. */
+  readonly label: string;
+  readonly head: Uint8Array;
+  readonly size: number;
+  readonly path?: string;
+  readonly pieces?: readonly Uint8Array[];
+}
+
+function unreadable(label: string, reason: string, cause?: unknown): TenonError {
+  return new TenonError("INVALID_MODEL", `Cannot read ${label}: ${reason}`, { cause });
+}
+
+function checkFileSize(size: number, label: string): void {
+  if (size <= MAX_FILE_BYTES) return;
+  throw new TenonError(
+    "LIMIT_EXCEEDED",
+    `Cannot hold ${label} in memory: the limit is ${MAX_FILE_BYTES} bytes. Open the model by its path`,
+  );
+}
+
+function* withFile<T>(path: string, use: (descriptor: number, size: number) => Task<T>): Task<T> {
+  let descriptor: number | undefined;
+  try {
+    const status = fs().statSync(path);
+    if (!status.isFile())
+      throw new Error(status.isDirectory() ? "it is a folder, not a file" : "it is not a regular file");
+    descriptor = fs().openSync(path, "r");
+    return yield* use(descriptor, status.size);
+  } catch (error) {
+    throw unreadable(path, codeOf(error) === "ENOENT" ? "there is no such file" : messageOf(error), error);
+  } finally {
+    if (descriptor !== undefined) fs().closeSync(descriptor);
+  }
+}
+
+function* readInto(descriptor: number, target: Uint8Array): Task<void> {
+  for (let at = 0; at < target.length; ) {
+    if (at > 0) yield* pause();
+    const size = fs().readSync(descriptor, target, at, Math.min(PIECE_BYTES, target.length - at), at);
+    if (size === 0) throw new Error("it shrank while it was read");
+    at += size;
+  }
+}
+
+async function download(url: URL, label: string): Promise<Uint8Array[]> {
+  const pieces: Uint8Array[] = [];
+  const abandon = new AbortController();
+  try {
+    const response = await fetch(url, { signal: abandon.signal });
+    if (!response.ok) throw unreadable(label, `the server answered ${response.status} ${response.statusText}`.trim());
+    checkFileSize(Number(response.headers.get("content-length")) || 0, label);
+    let size = 0;
+    for await (const piece of response.body ?? []) {
+      checkFileSize((size += piece.length), label);
+      pieces.push(piece);
+    }
+    return pieces;
+  } catch (error) {
+    abandon.abort();
+    if (error instanceof TenonError) throw error;
+    throw unreadable(label, messageOf((error as Error).cause ?? error).replaceAll(url.href, label), error);
+  }
+}
+
+function inMemory(label: string, pieces: readonly Uint8Array[]): Source {
+  const size = pieces.reduce((total, piece) => total + piece.length, 0);
+  checkFileSize(size, label);
+  const head = size ? Buffer.concat(pieces, Math.min(size, HEAD_BYTES)) : new Uint8Array(0);
+  return { label, head, size, pieces };
+}
+
+function* examine(location: Location): Task<Source> {
+  if ("bytes" in location) return inMemory("the model's bytes", [location.bytes]);
+  if ("path" in location) {
+    return yield* withFile(location.path, function* (descriptor, size) {
+      const head = new Uint8Array(Math.min(size, HEAD_BYTES));
+      yield* readInto(descriptor, head);
+      return { label: location.path, path: location.path, head, size };
+    });
+  }
+  // A URL's query and credentials are often secrets.
+  const label = location.url.origin + location.url.pathname;
+  const refuse = (): never => {
+    throw new TenonError("UNSUPPORTED", `Cannot fetch ${label} synchronously; use Interpreter.open`);
+  };
+  return inMemory(label, yield* step(refuse, () => download(location.url, label)));
+}
+
+export function* openSource(location: Location): Task<Source> {
+  const source = yield* examine(location);
+  if (source.size === 0) throw unreadable(source.label, "it is empty (0 bytes)");
+  return source;
+}
+
+function* copyPieces({ pieces = [], size, label }: Source, target: Uint8Array): Task<void> {
+  let at = 0;
+  let pausedAt = 0;
+  for (const piece of pieces) {
+    for (let from = 0; from < piece.length; from += PIECE_BYTES) {
+      const part = piece.subarray(from, from + PIECE_BYTES);
+      target.set(part, at);
+      at += part.length;
+      if (at - pausedAt < PIECE_BYTES) continue;
+      pausedAt = at;
+      yield* pause();
+    }
+  }
+  if (at !== size) throw unreadable(label, "the buffer was detached or resized while it was read");
+}
+
+/** A job may not read JavaScript's memory, so it gets a copy. */
+export function* copyToBlock(source: Source, session: Session): Task<Block> {
+  checkFileSize(source.size, source.label);
+  const block = session.createBlock(source.size + SPARE_BYTES);
+  try {
+    const target = new Uint8Array(block.buffer, 0, source.size);
+    yield* source.path
+      ? withFile(source.path, (descriptor) => readInto(descriptor, target))
+      : copyPieces(source, target);
+    return block;
+  } catch (error) {
+    session.releaseBlock(block);
+    throw error;
+  }
+}

@@ -1,0 +1,62 @@
+// Callers' typed arrays may come from another realm, or shadow `length` and `buffer` with anything. Whatever
+// decides a size or an address is therefore read through the language's own getters.
+import { ARRAY_TYPES, type DType, type NumericDType, type TypedArray } from "./dtype.ts";
+
+const prototype: object = Object.getPrototypeOf(Uint8Array.prototype);
+
+function getter<T>(key: PropertyKey): (this: unknown) => T {
+  return Object.getOwnPropertyDescriptor(prototype, key)?.get as () => T;
+}
+
+const getKind = getter<string | undefined>(Symbol.toStringTag);
+const getLength = getter<number>("length");
+const getByteLength = getter<number>("byteLength");
+const getByteOffset = getter<number>("byteOffset");
+const getBuffer = getter<ArrayBufferLike>("buffer");
+const setElements = Uint8Array.prototype.set as (this: TypedArray, source: TypedArray) => void;
+
+/** "Float32Array" and so on, or undefined for anything that is not a typed array. */
+export const kindOf = (value: unknown): string | undefined => getKind.call(value);
+/** 0 once the buffer is detached, or shrunk past the array. */
+export const lengthOf = (array: TypedArray): number => getLength.call(array);
+export const byteOffsetOf = (array: TypedArray): number => getByteOffset.call(array);
+export const bufferOf = (array: TypedArray): ArrayBufferLike => getBuffer.call(array);
+/** Between arrays of one kind, this copies the bits. */
+export const copyElements = (to: TypedArray, from: TypedArray): void => setElements.call(to, from);
+
+export function bytesOf(array: TypedArray): Uint8Array {
+  const byteLength = getByteLength.call(array);
+  return byteLength ? new Uint8Array(bufferOf(array), byteOffsetOf(array), byteLength) : new Uint8Array(0);
+}
+
+export const DTYPE_OF_KIND = {
+  Float32Array: "float32",
+  Float64Array: "float64",
+  Float16Array: "float16",
+  Int8Array: "int8",
+  Int16Array: "int16",
+  Int32Array: "int32",
+  BigInt64Array: "int64",
+  Uint8Array: "uint8",
+  Uint8ClampedArray: "uint8",
+  Uint16Array: "uint16",
+  Uint32Array: "uint32",
+  BigUint64Array: "uint64",
+} as const;
+
+export function dtypeOfKind(kind: string): NumericDType {
+  return DTYPE_OF_KIND[kind as keyof typeof DTYPE_OF_KIND];
+}
+
+/** The same memory as `dtype`'s own kind of array, or undefined if this kind does not hold that dtype. */
+export function viewAs(dtype: DType, array: TypedArray): TypedArray | undefined {
+  if (dtype === "string") return undefined;
+  const kind = kindOf(array) as string;
+  const type = ARRAY_TYPES[dtype];
+  if (kind === type.name) return array;
+  const natural = dtypeOfKind(kind);
+  if (natural !== dtype && !(natural === "uint16" && dtype === "float16") && !(natural === "uint8" && dtype === "bool"))
+    return undefined;
+  const length = lengthOf(array);
+  return length ? new type(bufferOf(array), byteOffsetOf(array), length) : new type(0);
+}

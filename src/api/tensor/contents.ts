@@ -1,0 +1,102 @@
+// What a Tensor holds. The interpreter works on these, so that nothing a caller can overwrite decides a size.
+import { TenonError } from "../../base/error.ts";
+import { host } from "../../ffi/shim.ts";
+import { bufferOf, byteOffsetOf, lengthOf } from "./arrays.ts";
+import { ARRAY_TYPES, type DType, type TensorData, type TypedArray } from "./dtype.ts";
+import { fromNchw, type Layout, reorder, storedLength, toNchw } from "./layout.ts";
+import { allocate, recycle } from "./memory.ts";
+import { checkSize, type Dims, showShape } from "./shape.ts";
+
+export class Contents {
+  readonly dtype: DType;
+  readonly dims: Dims;
+  readonly layout: Layout | undefined;
+  /** Of the data, as it should be. */
+  readonly length: number;
+  /** Of memory that we aligned and padded; 0 for a caller's. Use it only straight after `data()`. */
+  readonly address: number;
+  #data: TensorData | undefined;
+  /** The buffer to recycle. */
+  #owned: ArrayBuffer | undefined;
+  #borrowers = 0;
+  #closed = false;
+
+  constructor(
+    dtype: DType,
+    dims: Dims,
+    layout: Layout | undefined,
+    data: TensorData,
+    address = 0,
+    owned?: ArrayBuffer,
+  ) {
+    this.dtype = dtype;
+    this.dims = dims;
+    this.layout = layout;
+    this.length = storedLength(dims, layout);
+    this.address = address;
+    this.#data = data;
+    this.#owned = owned;
+  }
+
+  /** Unless `zeroed`, the caller must overwrite all of the data. */
+  static allocate(dtype: DType, dims: Dims, layout: Layout | undefined, zeroed: boolean): Contents {
+    const length = storedLength(dims, layout);
+    checkSize(dtype, length, dims);
+    if (dtype === "string") return new Contents(dtype, dims, layout, new Array(length).fill(""));
+    const type = ARRAY_TYPES[dtype];
+    const { buffer, byteOffset, address } = allocate(length * type.BYTES_PER_ELEMENT, zeroed);
+    return new Contents(dtype, dims, layout, new type(buffer, byteOffset, length) as TensorData, address, buffer);
+  }
+
+  get closed(): boolean {
+    return this.#closed;
+  }
+
+  /** Whether `data()` would succeed. */
+  get intact(): boolean {
+    const data = this.#data;
+    return data !== undefined && (this.dtype === "string" ? data.length : lengthOf(data as TypedArray)) === this.length;
+  }
+
+  /** The data, checked to be all there. It stays so until a caller's code next runs. */
+  data(what: string): TensorData {
+    if (this.intact) return this.#data as TensorData;
+    if (this.#closed) throw new TenonError("CLOSED", `${what} is closed`);
+    const cause = this.dtype === "string" ? "its array has changed length" : "its buffer was detached or resized";
+    throw new TenonError(
+      "INVALID_ARGUMENT",
+      `${what} no longer holds the ${this.length} values of ${showShape(this.dims)}: ${cause}`,
+    );
+  }
+
+  /** Where numeric data is now, whoever owns it. */
+  locate(what: string): number {
+    const array = this.data(what) as TypedArray;
+    if (this.address || this.length === 0) return this.address;
+    return host().addressOf(bufferOf(array)) + byteOffsetOf(array);
+  }
+
+  toLayout(layout: Layout, what: string): Contents {
+    const source = this.data(what);
+    const nchw = toNchw(this.dims, this.layout);
+    const converted = Contents.allocate(this.dtype, fromNchw(nchw, layout), layout, layout === "NC4HW4");
+    reorder(this.dtype, nchw, source, this.layout ?? "NCHW", converted.data(what), layout);
+    return converted;
+  }
+
+  /** Until `giveBack`, closing does not take the data away. */
+  borrow(): void {
+    this.#borrowers++;
+  }
+
+  giveBack(): void {
+    if (--this.#borrowers === 0 && this.#closed) this.close();
+  }
+
+  close(): void {
+    this.#closed = true;
+    if (this.#borrowers > 0) return;
+    if (this.#owned) recycle(this.#owned);
+    this.#data = this.#owned = undefined;
+  }
+}

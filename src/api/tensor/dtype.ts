@@ -1,0 +1,81 @@
+import { checkChoice } from "../../base/check.ts";
+
+/** In the order of the shim's tenon_dtype. */
+export const DTYPES = [
+  "float32",
+  "float64",
+  "float16",
+  "bfloat16",
+  "int8",
+  "int16",
+  "int32",
+  "int64",
+  "uint8",
+  "uint16",
+  "uint32",
+  "uint64",
+  "bool",
+  "string",
+] as const;
+
+/** The type of a tensor's elements. */
+export type DType = (typeof DTYPES)[number];
+export type NumericDType = Exclude<DType, "string">;
+
+type HostFloat16Array = typeof globalThis extends { Float16Array: { prototype: infer T } } ? T : never;
+
+interface DataByDType {
+  float32: Float32Array;
+  float64: Float64Array;
+  float16: HostFloat16Array | Uint16Array;
+  bfloat16: Uint16Array;
+  int8: Int8Array;
+  int16: Int16Array;
+  int32: Int32Array;
+  int64: BigInt64Array;
+  uint8: Uint8Array;
+  uint16: Uint16Array;
+  uint32: Uint32Array;
+  uint64: BigUint64Array;
+  bool: Uint8Array;
+  string: string[];
+}
+
+/** What `tensor.data` is for a dtype. */
+export type TensorData<D extends DType = DType> = DataByDType[D];
+
+/** Any typed array that can hold a tensor's elements. */
+export type TypedArray = TensorData<NumericDType> | Uint8ClampedArray;
+
+export interface ArrayType {
+  new (length: number): TypedArray;
+  new (buffer: ArrayBufferLike, byteOffset: number, length: number): TypedArray;
+  readonly BYTES_PER_ELEMENT: number;
+  readonly name: string;
+}
+
+/** A polyfill is no use: it has no memory that native code can read. */
+function nativeFloat16Array(): ArrayType | undefined {
+  const type = (globalThis as { Float16Array?: ArrayType }).Float16Array;
+  return type && ArrayBuffer.isView(new type(0)) ? type : undefined;
+}
+
+export const ARRAY_TYPES: Readonly<Record<NumericDType, ArrayType>> = {
+  float32: Float32Array,
+  float64: Float64Array,
+  float16: nativeFloat16Array() ?? Uint16Array,
+  bfloat16: Uint16Array,
+  int8: Int8Array,
+  int16: Int16Array,
+  int32: Int32Array,
+  int64: BigInt64Array,
+  uint8: Uint8Array,
+  uint16: Uint16Array,
+  uint32: Uint32Array,
+  uint64: BigUint64Array,
+  bool: Uint8Array,
+};
+
+export function checkDType(value: unknown): DType {
+  return checkChoice(value, DTYPES, "dtype");
+}

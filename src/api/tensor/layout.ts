@@ -1,0 +1,68 @@
+import { checkChoice } from "../../base/check.ts";
+import { invalid } from "../../base/error.ts";
+import { bufferOf, byteOffsetOf, lengthOf } from "./arrays.ts";
+import { ARRAY_TYPES, type DType, type TensorData, type TypedArray } from "./dtype.ts";
+import { countElements, type Dims, showShape } from "./shape.ts";
+
+const LAYOUTS = ["NCHW", "NHWC", "NC4HW4"] as const;
+
+/** The order of an image tensor's data. NC4HW4 has an NCHW shape, and data [n][⌈c/4⌉][h][w][4] padded with zeros. */
+export type Layout = (typeof LAYOUTS)[number];
+
+export function checkLayout(layout: unknown, dims: Dims): Layout {
+  const checked = checkChoice(layout, LAYOUTS, "layout");
+  if (dims.length !== 4) throw invalid(`The layout ${checked} needs 4 dimensions, got the shape ${showShape(dims)}`);
+  return checked;
+}
+
+/** A tensor with no layout is read as NCHW. */
+export function toNchw(dims: Dims, layout: Layout | undefined): Dims {
+  return layout === "NHWC" ? [dims[0], dims[3], dims[1], dims[2]] : dims;
+}
+
+export function fromNchw([n, c, h, w]: Dims, layout: Layout): Dims {
+  return layout === "NHWC" ? [n, h, w, c] : [n, c, h, w];
+}
+
+/** The length of the data, padding included. */
+export function storedLength(dims: Dims, layout: Layout | undefined): number {
+  return layout === "NC4HW4" ? dims[0] * Math.ceil(dims[1] / 4) * 4 * dims[2] * dims[3] : countElements(dims);
+}
+
+/** Where a channel of an image starts, and the distance between its pixels. */
+function locate(layout: Layout, image: number, channel: number, channels: number, pixels: number): [number, number] {
+  if (layout === "NCHW") return [(image * channels + channel) * pixels, 1];
+  if (layout === "NHWC") return [image * channels * pixels + channel, channels];
+  return [(image * Math.ceil(channels / 4) + Math.floor(channel / 4)) * pixels * 4 + (channel % 4), 4];
+}
+
+/** Floats are moved as integers, which keeps the bits of a NaN. */
+function movable(data: TensorData, dtype: DType): unknown[] {
+  if (dtype !== "float16" && dtype !== "float32" && dtype !== "float64") return data as unknown[];
+  const array = data as TypedArray;
+  const type = ARRAY_TYPES[dtype === "float16" ? "uint16" : dtype === "float32" ? "int32" : "int64"];
+  return new type(bufferOf(array), byteOffsetOf(array), lengthOf(array)) as never;
+}
+
+/** Writes every element of `source` to its place in `target`, and leaves the padding alone. */
+export function reorder(
+  dtype: DType,
+  nchw: Dims,
+  source: TensorData,
+  from: Layout,
+  target: TensorData,
+  to: Layout,
+): void {
+  if (countElements(nchw) === 0) return;
+  const [images, channels, height, width] = nchw;
+  const pixels = height * width;
+  const input = movable(source, dtype);
+  const output = movable(target, dtype);
+  for (let image = 0; image < images; image++) {
+    for (let channel = 0; channel < channels; channel++) {
+      const [read, readStep] = locate(from, image, channel, channels, pixels);
+      const [write, writeStep] = locate(to, image, channel, channels, pixels);
+      for (let pixel = 0; pixel < pixels; pixel++) output[write + pixel * writeStep] = input[read + pixel * readStep];
+    }
+  }
+}

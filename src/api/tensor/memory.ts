@@ -1,0 +1,93 @@
+// Tensors' memory: ordinary ArrayBuffers, so that one that is dropped is collected like any array.
+import { moveBuffer } from "../../base/detach.ts";
+import { TenonError } from "../../base/error.ts";
+import { ADDRESS_BATCH } from "../../ffi/adapter.ts";
+import { host } from "../../ffi/shim.ts";
+
+export const ALIGNMENT = 512;
+/** SIMD kernels read past the end of their input. */
+export const SPARE_BYTES = 64;
+
+/** Below this, a new buffer is cheaper than detaching an old one. */
+const SMALLEST_POOLED = 64 * 1024;
+const POOL_BYTES = 128 * 1024 * 1024;
+
+const LARGEST_STOCKED = 16 * 1024;
+
+export interface Allocation {
+  readonly buffer: ArrayBuffer;
+  readonly byteOffset: number;
+  readonly address: number;
+}
+
+/** Oldest first. */
+const pool: ArrayBuffer[] = [];
+let pooledBytes = 0;
+
+/** Eight sizes to each doubling, so that tensors of nearly one size share buffers. */
+function roundForPool(size: number): number {
+  const step = 2 ** (28 - Math.clz32(size));
+  return Math.ceil(size / step) * step;
+}
+
+function isPoolable(size: number): boolean {
+  return size >= SMALLEST_POOLED && size <= POOL_BYTES / 2;
+}
+
+function takeFromPool(size: number): ArrayBuffer | undefined {
+  const index = pool.findLastIndex((buffer) => buffer.byteLength === size);
+  if (index < 0) return undefined;
+  pooledBytes -= size;
+  return pool.splice(index, 1)[0];
+}
+
+function createBuffer(size: number): ArrayBuffer {
+  try {
+    return new ArrayBuffer(size);
+  } catch (cause) {
+    throw new TenonError("OUT_OF_MEMORY", `Cannot allocate ${size} bytes for a tensor`, { cause });
+  }
+}
+
+function align(buffer: ArrayBuffer, start = host().addressOf(buffer)): Allocation {
+  const byteOffset = -start & (ALIGNMENT - 1);
+  return { buffer, byteOffset, address: start + byteOffset };
+}
+
+/** New buffers by size, made ahead because their addresses are cheaper to ask for together. */
+const stock: Allocation[][] = [];
+
+function allocateSmall(needed: number): Allocation {
+  const { addressesOf } = host();
+  if (!addressesOf || needed > LARGEST_STOCKED) return align(createBuffer(needed));
+  const sizeClass = Math.ceil(needed / ALIGNMENT);
+  if (!stock[sizeClass]?.length) {
+    const buffers = Array.from({ length: ADDRESS_BATCH }, () => createBuffer(sizeClass * ALIGNMENT));
+    const addresses = addressesOf(buffers);
+    stock[sizeClass] = buffers.map((buffer, index) => align(buffer, addresses[index]));
+  }
+  return stock[sizeClass].pop() as Allocation;
+}
+
+/** Unless `zeroed`, the caller must overwrite all `byteLength` bytes before anyone sees them. */
+export function allocate(byteLength: number, zeroed: boolean): Allocation {
+  const needed = byteLength + ALIGNMENT + SPARE_BYTES;
+  if (needed < SMALLEST_POOLED) return allocateSmall(needed);
+  if (!isPoolable(needed)) return align(createBuffer(needed));
+  const size = roundForPool(needed);
+  const reused = takeFromPool(size);
+  if (!reused) return align(createBuffer(size));
+  const allocation = align(reused);
+  // The margins too, since `data.buffer` shows them.
+  new Uint8Array(reused).fill(0, 0, allocation.byteOffset).fill(0, allocation.byteOffset + (zeroed ? 0 : byteLength));
+  return allocation;
+}
+
+/** Takes back a buffer from `allocate`. It is reused only after its old views have been emptied. */
+export function recycle(buffer: ArrayBuffer): void {
+  const moved = isPoolable(buffer.byteLength) ? moveBuffer(buffer) : undefined;
+  if (!moved) return;
+  pool.push(moved);
+  pooledBytes += moved.byteLength;
+  while (pooledBytes > POOL_BYTES) pooledBytes -= (pool.shift() as ArrayBuffer).byteLength;
+}

@@ -1,0 +1,154 @@
+// Strings, sequences, maps and optional values, to and from the packed form that shim/backend.h describes.
+// Every platform that Tenon runs on is little-endian.
+import { invalid, show, TenonError } from "../../base/error.ts";
+import { MAP, NOTHING, SEQUENCE, TENSOR } from "../../ffi/abi.ts";
+import { bytesOf } from "./arrays.ts";
+import { Contents } from "./contents.ts";
+import { DTYPES, type DType, type TypedArray } from "./dtype.ts";
+import { dtypeOfScalar, fillFromPlain, type Scalar, toPlain } from "./plain.ts";
+import { MAX_TENSOR_BYTES } from "./shape.ts";
+import { contentsOf, type Tensor, tensorOf } from "./tensor.ts";
+
+/** Anything that a model takes or gives: mostly a Tensor, else a sequence, a map, or null for an absent optional. */
+export type Value = Tensor | readonly Value[] | ReadonlyMap<bigint | string, Scalar> | null;
+
+const DEEPEST_NESTING = 8;
+
+export function isMap(value: unknown): value is ReadonlyMap<unknown, unknown> {
+  return Object.prototype.toString.call(value) === "[object Map]";
+}
+
+function paddingAfter(size: number): number {
+  return -size & 7;
+}
+
+function createBytes(size: number, what: string): Uint8Array {
+  if (size <= MAX_TENSOR_BYTES) return new Uint8Array(size);
+  throw new TenonError("LIMIT_EXCEEDED", `${what} takes ${size} bytes, and the limit is ${MAX_TENSOR_BYTES}`);
+}
+
+function packStrings(source: readonly unknown[], count: number, what: string): Uint8Array {
+  const strings: string[] = [];
+  let size = 0;
+  for (let index = 0; index < count; index++) {
+    const text = source[index];
+    if (typeof text !== "string") throw invalid(`${what} takes strings, got ${show(text)} at index ${index}`);
+    if (!text.isWellFormed())
+      throw invalid(`${what} has half of a surrogate pair at index ${index}, which UTF-8 cannot hold`);
+    strings.push(text);
+    size += 4 + Buffer.byteLength(text);
+  }
+  const bytes = createBytes(size, what);
+  const view = new DataView(bytes.buffer);
+  const encoder = new TextEncoder();
+  let at = 0;
+  for (const text of strings) {
+    const { written } = encoder.encodeInto(text, bytes.subarray(at + 4));
+    view.setUint32(at, written, true);
+    at += 4 + written;
+  }
+  return bytes;
+}
+
+function header(kind: number, count: number): Uint8Array {
+  return bytesOf(Uint32Array.of(kind, count));
+}
+
+function packTensor(contents: Contents, what: string, parts: Uint8Array[]): void {
+  const { dtype, dims, length } =
+    contents.layout === "NC4HW4" ? (contents = contents.toLayout("NCHW", what)) : contents;
+  const data = contents.data(what);
+  const body = dtype === "string" ? packStrings(data as string[], length, what) : bytesOf(data as TypedArray).slice();
+  const fields = BigInt64Array.from([...dims, DTYPES.indexOf(dtype), body.length], BigInt);
+  parts.push(header(TENSOR, dims.length), bytesOf(fields), body, new Uint8Array(paddingAfter(body.length)));
+}
+
+function listOf(values: unknown[], dtype: DType, what: string): Contents {
+  const contents = Contents.allocate(dtype, [values.length], undefined, false);
+  fillFromPlain(contents.data(what), dtype, values, what);
+  return contents;
+}
+
+function packValue(value: unknown, dtype: DType, what: string, depth: number, parts: Uint8Array[]): void {
+  const contents = value instanceof Contents ? value : contentsOf(value);
+  if (contents) {
+    if (contents.dtype !== dtype) throw invalid(`${what} holds ${dtype} values, got a ${contents.dtype} tensor`);
+    packTensor(contents, what, parts);
+  } else if (isMap(value)) {
+    const keys = [...value.keys()];
+    parts.push(header(MAP, 2));
+    packTensor(
+      listOf(keys, dtypeOfScalar(keys[0]) === "string" ? "string" : "int64", `The key of ${what}`),
+      what,
+      parts,
+    );
+    packTensor(listOf([...value.values()], dtype, what), what, parts);
+  } else if (Array.isArray(value) && depth < DEEPEST_NESTING) {
+    const count = value.length;
+    parts.push(header(SEQUENCE, count));
+    for (let index = 0; index < count; index++) packValue(value[index], dtype, what, depth + 1, parts);
+  } else {
+    throw invalid(`${what} takes Tensors, Maps or arrays of them, got ${show(value)}`);
+  }
+}
+
+/** `dtype` is that of the innermost values. */
+export function pack(value: unknown, dtype: DType, what: string): Uint8Array {
+  const parts: Uint8Array[] = [];
+  packValue(value, dtype, what, 0, parts);
+  const bytes = createBytes(
+    parts.reduce((total, part) => total + part.length, 0),
+    what,
+  );
+  let at = 0;
+  for (const part of parts) {
+    bytes.set(part, at);
+    at += part.length;
+  }
+  return bytes;
+}
+
+function unpackStrings(body: Uint8Array, strings: string[], what: string): void {
+  const view = new DataView(body.buffer, body.byteOffset, body.length);
+  const decoder = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
+  for (let index = 0, at = 0; index < strings.length; index++) {
+    const end = at + 4 + view.getUint32(at, true);
+    try {
+      strings[index] = decoder.decode(body.subarray(at + 4, end));
+    } catch (cause) {
+      throw new TenonError("UNSUPPORTED", `${what} has bytes that are not UTF-8 text at index ${index}`, { cause });
+    }
+    at = end;
+  }
+}
+
+/** The result shares no memory with `bytes`. */
+export function unpack(bytes: Uint8Array, what: string): Value {
+  const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
+  let at = 0;
+  const advance = (size: number): number => (at += size) - size;
+  const readWide = (): number => Number(view.getBigInt64(advance(8), true));
+
+  function readTensor(rank: number): Tensor {
+    const dims = Array.from({ length: rank }, readWide);
+    const contents = Contents.allocate(DTYPES[readWide()], dims, undefined, false);
+    const size = readWide();
+    const body = bytes.subarray(at, advance(size + paddingAfter(size)) + size);
+    if (contents.dtype === "string") unpackStrings(body, contents.data(what) as string[], what);
+    else bytesOf(contents.data(what) as TypedArray).set(body);
+    return tensorOf(contents);
+  }
+
+  function readValue(): Value {
+    const kind = view.getUint32(advance(4), true);
+    const count = view.getUint32(advance(4), true);
+    if (kind === NOTHING) return null;
+    if (kind === TENSOR) return readTensor(count);
+    const items = Array.from({ length: count }, readValue);
+    if (kind === SEQUENCE) return items;
+    const [keys, values] = (items as Tensor[]).map((tensor) => toPlain(tensor.data, tensor.dtype));
+    return new Map(keys.map((key, index) => [key as bigint | string, values[index]]));
+  }
+
+  return readValue();
+}

@@ -1,0 +1,86 @@
+// Plain JavaScript values into a tensor's data. Floats round; anything else that would change is refused.
+import { invalid, show } from "../../base/error.ts";
+import type { DType, TensorData, TypedArray } from "./dtype.ts";
+import { bitsToHalf, halfToBits } from "./half.ts";
+
+/** An element as a plain value. */
+export type Scalar = number | bigint | boolean | string;
+
+export function dtypeOfScalar(value: unknown): DType {
+  if (typeof value === "string") return "string";
+  return typeof value === "bigint" ? "int64" : typeof value === "boolean" ? "bool" : "float32";
+}
+
+interface Converter {
+  readonly wanted: string;
+  /** Undefined for a value that does not fit. */
+  convert(value: unknown): Scalar | undefined;
+}
+
+function integerConverter(dtype: DType): Converter {
+  const bits = BigInt(dtype.replace(/\D+/, ""));
+  const least = dtype.startsWith("u") ? 0n : -(1n << (bits - 1n));
+  const most = least + (1n << bits) - 1n;
+  const wide = bits === 64n;
+  return {
+    wanted: `whole numbers from ${least} to ${most}${wide ? ", as bigints beyond 2^53" : ""}`,
+    convert(value) {
+      if (typeof value !== "bigint" && !Number.isSafeInteger(value)) return undefined;
+      const whole = value as number | bigint;
+      return whole < least || whole > most ? undefined : wide ? BigInt(whole) : Number(whole);
+    },
+  };
+}
+
+function converterFor(dtype: DType): Converter {
+  switch (dtype) {
+    case "string":
+      return { wanted: "strings", convert: (value) => (typeof value === "string" ? value : undefined) };
+    case "bool":
+      return {
+        wanted: "true, false, 1 or 0",
+        convert: (value) => (typeof value === "boolean" || value === 0 || value === 1 ? Number(value) : undefined),
+      };
+    case "float32":
+    case "float64":
+      return { wanted: "numbers", convert: (value) => (typeof value === "number" ? value : undefined) };
+    case "float16":
+    case "bfloat16":
+      return {
+        wanted: "numbers",
+        convert: (value) => (typeof value === "number" ? halfToBits(dtype, value) : undefined),
+      };
+    default:
+      return integerConverter(dtype);
+  }
+}
+
+function bitsOf(data: TensorData): Uint16Array {
+  const { buffer, byteOffset, length } = data as TypedArray;
+  return new Uint16Array(buffer, byteOffset, length);
+}
+
+/** Fills all of `data` from `values`. */
+export function fillFromPlain(data: TensorData, dtype: DType, values: readonly unknown[], what: string): void {
+  const { wanted, convert } = converterFor(dtype);
+  const target = (dtype === "float16" ? bitsOf(data) : data) as Scalar[];
+  for (let index = 0; index < target.length; index++) {
+    const value = values[index];
+    const converted = convert(value);
+    if (converted === undefined) {
+      const hint = Array.isArray(value) ? "; flatten nested arrays first" : "";
+      throw invalid(`${what} is ${dtype} and takes ${wanted}, got ${show(value)} at index ${index}${hint}`);
+    }
+    target[index] = converted;
+  }
+}
+
+/** The first `count` elements as plain values. */
+export function toPlain(data: TensorData, dtype: DType, count: number = data.length): Scalar[] {
+  const source = (dtype === "float16" ? bitsOf(data) : data) as ArrayLike<Scalar>;
+  return Array.from({ length: Math.min(count, data.length) }, (_, index) => {
+    const value = source[index];
+    if (dtype === "float16" || dtype === "bfloat16") return bitsToHalf(dtype, value as number);
+    return dtype === "bool" ? value !== 0 : value;
+  });
+}

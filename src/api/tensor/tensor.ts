@@ -1,0 +1,205 @@
+import { checkOptions, ifGiven } from "../../base/check.ts";
+import { invalid, show, TenonError } from "../../base/error.ts";
+import { copyElements, type DTYPE_OF_KIND, dtypeOfKind, kindOf, lengthOf, viewAs } from "./arrays.ts";
+import { Contents } from "./contents.ts";
+import { ARRAY_TYPES, checkDType, type DType, type TensorData, type TypedArray } from "./dtype.ts";
+import { checkLayout, type Layout, storedLength, toNchw } from "./layout.ts";
+import { dtypeOfScalar, fillFromPlain, type Scalar, toPlain } from "./plain.ts";
+import { checkShape, checkSize, countElements, type Dims, showShape } from "./shape.ts";
+
+/** Options of `Tensor.from` and `Tensor.wrap`. */
+export interface TensorOptions<D extends DType = DType> {
+  /** By default that of the typed array; for plain values float32, int64, bool or string. */
+  dtype?: D;
+  layout?: Layout;
+}
+
+/** The dtype that values have when none is given. */
+type DTypeOf<V> = V extends readonly Scalar[]
+  ? V[number] extends string
+    ? "string"
+    : V[number] extends bigint
+      ? "int64"
+      : V[number] extends boolean
+        ? "bool"
+        : "float32"
+  : V extends { readonly [Symbol.toStringTag]: infer Kind extends keyof typeof DTYPE_OF_KIND }
+    ? (typeof DTYPE_OF_KIND)[Kind]
+    : DType;
+
+const THE_TENSOR = "The tensor";
+
+/** The contents of a Tensor, or undefined for any other value. */
+export let contentsOf: (value: unknown) => Contents | undefined;
+export let tensorOf: (contents: Contents) => Tensor;
+
+/** A dense array of one dtype with a shape. Closing it is optional, and lets its memory be reused at once. */
+export class Tensor<D extends DType = DType> implements Disposable {
+  readonly #contents: Contents;
+  #shape: readonly number[] | undefined;
+
+  static {
+    contentsOf = (value) =>
+      typeof value === "object" && value !== null && #contents in value ? value.#contents : undefined;
+    tensorOf = (contents) => new Tensor(contents);
+  }
+
+  private constructor(contents: Contents) {
+    if (!(contents instanceof Contents)) throw invalid("Make a Tensor with Tensor.from, Tensor.alloc or Tensor.wrap");
+    this.#contents = contents;
+  }
+
+  /** A tensor of zeros, or of empty strings, aligned to 512 bytes. */
+  static alloc<D extends DType>(dtype: D, shape: readonly number[], options?: { layout?: Layout }): Tensor<D> {
+    const dims = checkShape(shape);
+    const layout = ifGiven(checkOptions(options, ["layout"], "Tensor.alloc").layout, (value) =>
+      checkLayout(value, dims),
+    );
+    return new Tensor(Contents.allocate(checkDType(dtype), dims, layout, true));
+  }
+
+  /** An aligned copy of a typed array or of plain values. A Uint16Array gives float16 and bfloat16 their bits. */
+  static from<V extends TypedArray | readonly Scalar[], D extends DType = DTypeOf<V>>(
+    values: V,
+    shape: readonly number[],
+    options?: TensorOptions<D>,
+  ): Tensor<NoInfer<D>> {
+    const { dtype, dims, layout, array } = describe(values, shape, options, "Tensor.from");
+    const contents = Contents.allocate(dtype, dims, layout, false);
+    if (array) copyElements(contents.data(THE_TENSOR) as TypedArray, array);
+    else fillFromPlain(contents.data(THE_TENSOR), dtype, values as readonly Scalar[], THE_TENSOR);
+    return new Tensor(contents);
+  }
+
+  /** A tensor over the caller's own array, with no copy and so with that array's alignment. */
+  static wrap<V extends TypedArray, D extends DType = DTypeOf<V>>(
+    values: V,
+    shape: readonly number[],
+    options?: TensorOptions<D>,
+  ): Tensor<NoInfer<D>> {
+    if (!kindOf(values))
+      throw invalid(`Tensor.wrap takes a typed array, got ${show(values)}; Tensor.from copies plain values`);
+    const { dtype, dims, layout, array } = describe(values, shape, options, "Tensor.wrap");
+    return new Tensor(new Contents(dtype, dims, layout, array as TensorData));
+  }
+
+  /** The elements, in row-major order. Writing to them changes the tensor. */
+  get data(): TensorData<D> {
+    return this.#open().data(THE_TENSOR) as TensorData<D>;
+  }
+
+  get dtype(): D {
+    return this.#contents.dtype as D;
+  }
+
+  get shape(): readonly number[] {
+    this.#shape ??= Object.freeze([...this.#contents.dims]);
+    return this.#shape;
+  }
+
+  /** Undefined unless one was given, or the model states one. */
+  get layout(): Layout | undefined {
+    return this.#contents.layout;
+  }
+
+  /** Where the data starts, for other native code; valid while the tensor is open and reachable. */
+  get address(): bigint {
+    if (this.dtype === "string") throw new TenonError("UNSUPPORTED", "A string tensor has no address");
+    return BigInt(this.#open().locate(THE_TENSOR));
+  }
+
+  /** The product of the shape. */
+  get elementCount(): number {
+    return countElements(this.#contents.dims);
+  }
+
+  /** The size of the data, with NC4HW4's padding; for strings, of their UTF-8. */
+  get byteLength(): number {
+    const { dtype, length } = this.#contents;
+    if (dtype !== "string") return length * ARRAY_TYPES[dtype].BYTES_PER_ELEMENT;
+    const encoder = new TextEncoder();
+    return (this.data as string[]).reduce((total, text) => total + encoder.encode(text).length, 0);
+  }
+
+  /** This and the next three read the shape by its layout, or else as NCHW; a missing dimension is 1. */
+  get batch(): number {
+    return this.#imageAxis(0);
+  }
+
+  get channels(): number {
+    return this.#imageAxis(1);
+  }
+
+  get height(): number {
+    return this.#imageAxis(2);
+  }
+
+  get width(): number {
+    return this.#imageAxis(3);
+  }
+
+  get closed(): boolean {
+    return this.#contents.closed;
+  }
+
+  /** A copy in another layout. A tensor that has none is read as NCHW. */
+  toLayout(layout: Layout): Tensor<D> {
+    return new Tensor(this.#open().toLayout(checkLayout(layout, this.#contents.dims), THE_TENSOR));
+  }
+
+  /** Gives up the data. An array taken from `data` earlier may become empty, and never shows another tensor. */
+  close(): void {
+    this.#contents.close();
+  }
+
+  [Symbol.dispose](): void {
+    this.close();
+  }
+
+  [Symbol.for("nodejs.util.inspect.custom")](): string {
+    const { dtype, dims, layout, length, closed, intact } = this.#contents;
+    const shown = closed || !intact ? ["closed"] : toPlain(this.data, dtype, 8).map(show);
+    if (shown.length === 8 && length > 8) shown.push("…");
+    return `Tensor ${dtype} ${showShape(dims)}${layout ? ` ${layout}` : ""} { ${shown.join(", ")} }`;
+  }
+
+  #open(): Contents {
+    if (this.#contents.closed) throw new TenonError("CLOSED", "The tensor is closed");
+    return this.#contents;
+  }
+
+  #imageAxis(axis: number): number {
+    return toNchw(this.#contents.dims, this.#contents.layout)[axis] ?? 1;
+  }
+}
+
+interface Description {
+  dtype: DType;
+  dims: Dims;
+  layout: Layout | undefined;
+  /** The values, if they are a typed array. */
+  array: TypedArray | undefined;
+}
+
+function describe(values: unknown, shape: unknown, options: unknown, what: string): Description {
+  const given = checkOptions(options, ["dtype", "layout"], what);
+  const dims = checkShape(shape);
+  const layout = ifGiven(given.layout, (value) => checkLayout(value, dims));
+  const kind = kindOf(values);
+  if (!kind && !Array.isArray(values))
+    throw invalid(`${what} takes a typed array or an array of values, got ${show(values)}`);
+  const dtype =
+    ifGiven(given.dtype, checkDType) ?? (kind ? dtypeOfKind(kind) : dtypeOfScalar((values as unknown[])[0]));
+
+  const array = kind ? viewAs(dtype, values as TypedArray) : undefined;
+  if (kind && !array)
+    throw invalid(`${what} cannot read ${show(values)} as ${dtype}. To convert the numbers, pass Array.from(values)`);
+  const wanted = storedLength(dims, layout);
+  checkSize(dtype, wanted, dims);
+  const length = array ? lengthOf(array) : (values as unknown[]).length;
+  if (length !== wanted) {
+    const padding = layout === "NC4HW4" ? " with NC4HW4's padding" : "";
+    throw invalid(`The shape ${showShape(dims)} holds ${wanted} values${padding}, got ${length}`);
+  }
+  return { dtype, dims, layout, array };
+}

@@ -1,0 +1,56 @@
+/** What went wrong. Codes keep their meaning across releases; more may be added. */
+export type ErrorCode =
+  | "INVALID_ARGUMENT"
+  | "INVALID_MODEL"
+  | "INVALID_STATE"
+  | "UNSUPPORTED"
+  | "BACKEND_NOT_FOUND"
+  | "BACKEND_FAILED"
+  | "INSTALL_FAILED"
+  | "SHIM_UNAVAILABLE"
+  | "CLOSED"
+  | "BUSY"
+  | "QUEUE_FULL"
+  | "TIMEOUT"
+  | "SERVICE_DIED"
+  | "LIMIT_EXCEEDED"
+  | "OUT_OF_MEMORY";
+
+/** Every error that Tenon throws, apart from an abort signal's own reason. */
+export class TenonError extends Error {
+  override readonly name: string = "TenonError";
+  readonly code: ErrorCode;
+
+  constructor(code: ErrorCode, message: string, options?: { cause?: unknown }) {
+    super(message, options);
+    this.code = code;
+  }
+}
+
+export function invalid(message: string): TenonError {
+  return new TenonError("INVALID_ARGUMENT", message);
+}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** The `code` of a TenonError or of a system error, such as ENOENT. */
+export function codeOf(error: unknown): string | undefined {
+  return (error as { code?: string } | undefined)?.code;
+}
+
+/** A short rendering of a caller's value for a message. It calls none of the value's methods. */
+export function show(value: unknown): string {
+  if (typeof value === "string") return JSON.stringify(value.length > 200 ? `${value.slice(0, 200)}…` : value);
+  if (typeof value === "bigint") return `${value}n`;
+  if (typeof value === "function") return "a function";
+  if (typeof value !== "object" || value === null) return String(value);
+  const kind = Object.prototype.toString.call(value).slice(8, -1);
+  return `${/^[AEIO]/.test(kind) ? "an" : "a"} ${kind}`;
+}
+
+export function showAll(values: readonly unknown[]): string {
+  const shown = values.slice(0, 20).map(show).join(", ");
+  return values.length > 20 ? `${shown} and ${values.length - 20} more` : shown || "none";
+}

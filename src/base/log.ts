@@ -1,0 +1,103 @@
+import { fs, path } from "./builtins.ts";
+import { checkBoolean, checkChoice, checkOptions, checkText } from "./check.ts";
+import { invalid, messageOf, show } from "./error.ts";
+
+export const LOG_LEVELS = ["info", "warning", "error", "fatal"] as const;
+
+/** From the least to the most severe. */
+export type LogLevel = (typeof LOG_LEVELS)[number];
+
+/** One message. `source` is "tenon", or the backend whose vendor wrote it. */
+export interface LogRecord {
+  readonly level: LogLevel;
+  readonly source: string;
+  readonly message: string;
+  readonly time: Date;
+}
+
+/** Where Tenon's and the vendors' messages go. Each Worker has its own settings. */
+export interface Log {
+  /** The least severe level that is written; "warning" at first. Set "info" before opening a model. */
+  level: LogLevel;
+  /** The default. An error that was thrown to the caller is not repeated there. */
+  toStderr(): void;
+  /** Appends to a file, and with `stderr: true` also writes there. */
+  toFile(path: string, options?: { stderr?: boolean }): void;
+  /** The callback runs on this thread, when the call that caused the message ends. */
+  toCallback(callback: (record: LogRecord) => void): void;
+  /** The latest message of exactly this level, whether or not it was written. */
+  last(level: LogLevel): string | undefined;
+}
+
+let threshold: LogLevel = "warning";
+let usesStderr = true;
+let sink: ((record: LogRecord) => void) | undefined;
+const latest = new Map<LogLevel, string>();
+let waiting: { record: LogRecord; thrown: boolean }[] = [];
+
+/** Continuation lines are indented, so that a message cannot pass for several. */
+function format({ level, source, message }: LogRecord): string {
+  return `[${source}] ${level}: ${message.trimEnd().replace(/\r\n?|\n/g, "\n  ")}\n`;
+}
+
+/** Tenon's log. */
+export const log: Log = {
+  get level(): LogLevel {
+    return threshold;
+  },
+  set level(level: LogLevel) {
+    threshold = checkChoice(level, LOG_LEVELS, "The log level");
+  },
+  toStderr(): void {
+    usesStderr = true;
+    sink = undefined;
+  },
+  toFile(file: string, options?: { stderr?: boolean }): void {
+    const target = path().resolve(checkText(file, "The log file's path"));
+    const stderr = checkBoolean(checkOptions(options, ["stderr"], "log.toFile").stderr ?? false, "stderr");
+    try {
+      fs().appendFileSync(target, "");
+    } catch (error) {
+      throw invalid(`Cannot write the log to ${target}: ${messageOf(error)}`);
+    }
+    usesStderr = stderr;
+    sink = (record) => fs().appendFileSync(target, `${record.time.toISOString()} ${format(record)}`);
+  },
+  toCallback(callback: (record: LogRecord) => void): void {
+    if (typeof callback !== "function") throw invalid(`log.toCallback takes a function, got ${show(callback)}`);
+    usesStderr = false;
+    sink = callback;
+  },
+  last(level: LogLevel): string | undefined {
+    return latest.get(checkChoice(level, LOG_LEVELS, "The log level"));
+  },
+};
+
+/**
+ * Notes a message for `flushLog`, so that a callback never runs in the middle of an operation.
+ * `thrown` marks one that the caller also gets as an exception.
+ */
+export function noteLog(level: LogLevel, source: string, message: string, thrown = false): void {
+  latest.set(level, message);
+  if (LOG_LEVELS.indexOf(level) < LOG_LEVELS.indexOf(threshold)) return;
+  waiting.push({ record: { level, source, message, time: new Date() }, thrown });
+}
+
+export function flushLog(): void {
+  if (waiting.length === 0) return;
+  const batch = waiting;
+  waiting = [];
+  for (const { record, thrown } of batch) {
+    if (usesStderr && !thrown) process.stderr.write(format(record));
+    try {
+      sink?.(record);
+    } catch (error) {
+      process.stderr.write(`[tenon] The log failed (${messageOf(error)}) to take: ${format(record)}`);
+    }
+  }
+}
+
+export function writeLog(level: LogLevel, message: string): void {
+  noteLog(level, "tenon", message);
+  flushLog();
+}

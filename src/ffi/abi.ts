@@ -1,0 +1,52 @@
+// The constants of shim/tenon.h and shim/backend.h.
+import type { ErrorCode } from "../base/error.ts";
+
+export const ABI = 1;
+export const MAX_RANK = 16;
+
+/** By tenon_status, less one. */
+export const ERROR_CODES: readonly ErrorCode[] = [
+  "INVALID_ARGUMENT",
+  "INVALID_MODEL",
+  "UNSUPPORTED",
+  "BACKEND_NOT_FOUND",
+  "BACKEND_FAILED",
+  "CLOSED",
+  "BUSY",
+  "LIMIT_EXCEEDED",
+  "OUT_OF_MEMORY",
+];
+export const PENDING = 0xff;
+export const HAS_LOGS = 0x100;
+
+export const INIT = 0;
+export const LOAD = 1;
+export const RUN = 2;
+export const CLOSE = 3;
+export type Operation = typeof INIT | typeof LOAD | typeof RUN | typeof CLOSE;
+
+export const NOTHING = 0;
+export const TENSOR = 1;
+export const SEQUENCE = 2;
+export const MAP = 3;
+
+export const FRAME_ELAPSED = 0;
+export const FRAME_HEADER = 1;
+
+export const SLOT_MODE = 0;
+export const SLOT_BLOCK = 1;
+export const SLOT_ADDRESS = 2;
+export const SLOT_SIZE = 3;
+export const SLOT_RESULT = 4;
+export const SLOT_RESULT_SIZE = 5;
+export const SLOT_RANK = 6;
+export const SLOT_DIMS = 7;
+export const SLOT_LENGTH: number = SLOT_DIMS + MAX_RANK;
+
+export const UNUSED = 0;
+export const PLACED = 1;
+export const UNPLACED = 2;
+
+export const AS_PLACED = 0;
+export const COPIED = 1;
+export const HELD = 2;

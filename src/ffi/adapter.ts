@@ -1,0 +1,24 @@
+import type { Bound, SymbolTable } from "./symbols.ts";
+
+export const ADDRESS_BATCH = 12;
+
+export type HostName = "bun" | "deno" | "node";
+
+/** What differs between hosts. Addresses are plain numbers: user-space pointers fit in 53 bits. */
+export interface HostAdapter {
+  /** The library stays loaded for good. */
+  open<T extends SymbolTable>(path: string, table: T): Bound<T>;
+  /** Valid until the buffer is detached or collected. The buffer must not be empty. */
+  addressOf(buffer: ArrayBufferLike): number;
+  /** Present where asking for addresses costs more than allocating: gives those of ADDRESS_BATCH buffers at once. */
+  addressesOf?(buffers: readonly ArrayBuffer[]): ArrayLike<number>;
+  /** A buffer over native memory, which it does not own. */
+  wrap(address: number, byteLength: number): ArrayBuffer;
+}
+
+export function mapTable<T>(
+  table: SymbolTable,
+  convert: (signature: SymbolTable[string], name: string) => T,
+): Record<string, T> {
+  return Object.fromEntries(Object.entries(table).map(([name, signature]) => [name, convert(signature, name)]));
+}

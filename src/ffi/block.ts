@@ -1,0 +1,39 @@
+import { revokeBuffer } from "../base/detach.ts";
+import { checkHandle, host, shim } from "./shim.ts";
+
+/** Zeroed native memory, which a job off the JavaScript thread may use. It lives until `release`. */
+export class Block {
+  readonly size: number;
+  readonly address: number;
+  #handle: number;
+  #buffer: ArrayBuffer | undefined;
+  #escaped = false;
+
+  constructor(size: number) {
+    this.#handle = checkHandle(shim().tenon_block_create(size));
+    this.size = size;
+    this.address = shim().tenon_block_address(this.#handle);
+  }
+
+  /** After release, a value that the shim refuses. */
+  get handle(): number {
+    return this.#handle;
+  }
+
+  /** A caller who was given a view may have detached the buffer; then there is a new one. */
+  get buffer(): ArrayBuffer {
+    if (this.#handle < 0) return new ArrayBuffer(0);
+    if (this.#buffer?.byteLength) return this.#buffer;
+    if (this.#buffer) this.#escaped = true;
+    this.#buffer = host().wrap(this.address, this.size);
+    return this.#buffer;
+  }
+
+  /** Empties the views and gives the memory back, once no job holds it. */
+  release(): void {
+    if (this.#handle < 0) return;
+    const revoked = !this.#buffer || revokeBuffer(this.#buffer);
+    shim().tenon_block_release(this.#handle, revoked && !this.#escaped ? 1 : 0);
+    this.#handle = -1;
+  }
+}

@@ -1,0 +1,107 @@
+// Opens the shim on first use, through the adapter of whichever host this is.
+import { fs } from "../base/builtins.ts";
+import { messageOf, TenonError } from "../base/error.ts";
+import { platformName } from "../base/places.ts";
+import { ABI, ERROR_CODES } from "./abi.ts";
+import type { HostAdapter, HostName } from "./adapter.ts";
+import { bunAdapter } from "./bun.ts";
+import { compiledPath, isCheckout, prebuiltPath } from "./compile.ts";
+import { denoAdapter } from "./deno.ts";
+import { nodeAdapter } from "./node.ts";
+import { type Shim, SYMBOLS } from "./symbols.ts";
+
+export const hostName: HostName = "Bun" in globalThis ? "bun" : "Deno" in globalThis ? "deno" : "node";
+
+let adapter: HostAdapter | undefined;
+let opened: Shim | undefined;
+
+function unavailable(what: string, error: unknown): TenonError {
+  if (error instanceof TenonError) return error;
+  return new TenonError("SHIM_UNAVAILABLE", `${what}: ${messageOf(error)}`, { cause: error });
+}
+
+export function host(): HostAdapter {
+  if (adapter) return adapter;
+  try {
+    adapter = hostName === "bun" ? bunAdapter() : hostName === "deno" ? denoAdapter() : nodeAdapter(shim);
+  } catch (error) {
+    throw unavailable(`Cannot call native code on ${hostName}`, error);
+  }
+  return adapter;
+}
+
+function openAt(file: string): Shim {
+  try {
+    // Alone first, because a shim of another version may lack the other symbols.
+    const abi = host().open(file, { tenon_abi: SYMBOLS.tenon_abi }).tenon_abi();
+    if (abi !== ABI) throw new Error(`it is version ${abi} and this code needs version ${ABI}. Reinstall Tenon`);
+    return host().open(file, SYMBOLS);
+  } catch (error) {
+    throw unavailable(`Cannot use Tenon's shim ${file}`, error);
+  }
+}
+
+function findAndOpen(): Shim {
+  if (process.platform !== "linux" && process.platform !== "darwin") {
+    throw new TenonError("UNSUPPORTED", `Tenon runs on Linux and macOS, not on ${platformName()}`);
+  }
+  if (isCheckout() || !fs().existsSync(prebuiltPath())) return openAt(compiledPath());
+  try {
+    return openAt(prebuiltPath());
+  } catch (prebuiltError) {
+    // It may be for another C library, or a newer one.
+    try {
+      return openAt(compiledPath());
+    } catch (error) {
+      throw new TenonError("SHIM_UNAVAILABLE", `${messageOf(prebuiltError)}\n${messageOf(error)}`);
+    }
+  }
+}
+
+export function shim(): Shim {
+  try {
+    return (opened ??= findAndOpen());
+  } catch (error) {
+    throw unavailable("Cannot find Tenon's shim", error);
+  }
+}
+
+let scratch: Uint8Array | undefined;
+
+/** Reads text through tenon_read_reply or tenon_read_logs. */
+export function readText(read: (text: Uint8Array, capacity: number) => number): string {
+  scratch ??= new Uint8Array(new ArrayBuffer(8192));
+  for (let room = scratch; ; ) {
+    const length = read(room, room.length);
+    if (length <= room.length) return new TextDecoder().decode(room.subarray(0, length));
+    room = new Uint8Array(length);
+  }
+}
+
+export function parseLines<T>(text: string): T[] {
+  return text
+    .split("\n")
+    .slice(0, -1)
+    .map((line) => JSON.parse(line));
+}
+
+export function cString(text: string): Uint8Array {
+  return new TextEncoder().encode(`${text}\0`);
+}
+
+/** The error for a status that the shim has just returned. */
+export function errorFor(status: number): TenonError {
+  return new TenonError(
+    ERROR_CODES[status - 1] ?? "BACKEND_FAILED",
+    readText(shim().tenon_read_reply) || "Out of memory",
+  );
+}
+
+export function checkStatus(status: number): void {
+  if (status !== 0) throw errorFor(status);
+}
+
+export function checkHandle(handle: number): number {
+  if (handle <= 0) throw errorFor(-handle);
+  return handle;
+}

@@ -1,0 +1,48 @@
+// The functions of shim/tenon.h, which documents them. Each host's adapter binds this one table.
+
+export type ParameterType = "i32" | "f64" | "buffer";
+
+export interface Signature {
+  readonly parameters: readonly ParameterType[];
+  readonly result: "i32" | "f64";
+}
+
+export type SymbolTable = Readonly<Record<string, Signature>>;
+
+export const SYMBOLS = {
+  tenon_abi: { parameters: [], result: "i32" },
+  tenon_online_cpus: { parameters: [], result: "i32" },
+  tenon_set_environment: { parameters: ["buffer" /* name */, "buffer" /* value */], result: "i32" },
+  tenon_live_sessions: { parameters: [], result: "i32" },
+  tenon_live_blocks: { parameters: [], result: "i32" },
+  tenon_read_reply: { parameters: ["buffer" /* text, out */, "i32" /* capacity */], result: "i32" },
+  tenon_read_logs: { parameters: ["buffer" /* text, out */, "i32" /* capacity */], result: "i32" },
+  tenon_wake_open: { parameters: ["buffer" /* int32[2], out */], result: "i32" },
+  tenon_block_create: { parameters: ["f64" /* size */], result: "i32" },
+  tenon_block_address: { parameters: ["i32" /* block */], result: "f64" },
+  tenon_block_release: { parameters: ["i32" /* block */, "i32" /* reusable */], result: "i32" },
+  tenon_session_create: { parameters: [], result: "i32" },
+  tenon_session_add_option: { parameters: ["i32", "buffer" /* key */, "buffer" /* value */], result: "i32" },
+  tenon_session_add_file: {
+    parameters: ["i32", "buffer" /* name */, "buffer" /* path */, "i32" /* block */, "f64" /* size */],
+    result: "i32",
+  },
+  tenon_session_set_frame: { parameters: ["i32", "i32" /* graph */, "i32" /* block */], result: "i32" },
+  tenon_session_release: { parameters: ["i32"], result: "i32" },
+  tenon_call: { parameters: ["i32", "i32" /* operation */], result: "i32" },
+  tenon_run: { parameters: ["i32"], result: "i32" },
+  tenon_submit: { parameters: ["i32", "i32" /* operation */, "i32" /* wake fd */], result: "i32" },
+  tenon_finish: { parameters: ["i32", "f64" /* wait, ms */], result: "i32" },
+  tenon_interrupt: { parameters: ["i32"], result: "i32" },
+  tenon_read_output: { parameters: ["i32", "i32" /* index */, "f64" /* address */, "f64" /* size */], result: "i32" },
+} as const satisfies SymbolTable;
+
+type Arguments<P extends readonly ParameterType[]> = {
+  -readonly [I in keyof P]: P[I] extends "buffer" ? Uint8Array : number;
+};
+
+export type Bound<T extends SymbolTable> = {
+  readonly [Name in keyof T]: (...args: Arguments<T[Name]["parameters"]>) => number;
+};
+
+export type Shim = Bound<typeof SYMBOLS>;
