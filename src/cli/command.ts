@@ -1,0 +1,49 @@
+// What the commands have in common.
+
+export interface Flag {
+  /** What its value is called in the help; a flag without one is a switch. */
+  readonly value?: string;
+  readonly short?: string;
+  readonly repeats?: boolean;
+  readonly help: string;
+}
+
+export type FlagValues = Readonly<Record<string, string | boolean | string[] | undefined>>;
+
+export interface Outcome {
+  readonly text: string;
+  /** Printed instead of the text under --json. */
+  readonly json: unknown;
+}
+
+export interface Command {
+  readonly summary: string;
+  /** As the usage line shows them; one in brackets is optional. */
+  readonly operands: readonly string[];
+  readonly flags: Readonly<Record<string, Flag>>;
+  run(operands: string[], flags: FlagValues): Promise<Outcome>;
+}
+
+/** The command line is wrong, which is exit code 2. */
+export class UsageError extends Error {}
+
+export function numberFlag(flags: FlagValues, name: string, kind: "whole" | "any"): number | undefined {
+  const text = flags[name] as string | undefined;
+  if (text === undefined) return undefined;
+  const value = Number(text);
+  if (value > 0 && (kind === "whole" ? Number.isSafeInteger(value) : Number.isFinite(value))) return value;
+  throw new UsageError(`--${name} must be a ${kind === "whole" ? "whole " : ""}number above 0, got "${text}"`);
+}
+
+/** Keeps a model's own text from moving the cursor or starting a line. */
+export function printable(text: string): string {
+  return text.replace(/\p{Cc}/gu, (character) => `\\x${character.charCodeAt(0).toString(16).padStart(2, "0")}`);
+}
+
+export function table(rows: readonly (readonly string[])[], indent = ""): string {
+  const cells = rows.map((row) => row.map(printable));
+  const widths = cells[0]?.map((_, column) => cells.reduce((widest, row) => Math.max(widest, row[column].length), 0));
+  return cells
+    .map((row) => (indent + row.map((cell, column) => cell.padEnd(widths[column])).join("  ")).trimEnd())
+    .join("\n");
+}

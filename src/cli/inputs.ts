@@ -1,0 +1,128 @@
+// A model's inputs from files: .npy, or raw little-endian data of the input's own type.
+import { readFileSync, statSync } from "node:fs";
+import type { TensorInfo } from "../api/interpreter/info.ts";
+import { bytesOf } from "../api/tensor/arrays.ts";
+import { ARRAY_TYPES, type TypedArray } from "../api/tensor/dtype.ts";
+import { isNpy, readNpy } from "../api/tensor/npy.ts";
+import { toPlain } from "../api/tensor/plain.ts";
+import { countElements, type Dims, sameDims, showShape } from "../api/tensor/shape.ts";
+import { Tensor } from "../api/tensor/tensor.ts";
+import { codeOf, invalid, messageOf, show, showAll, TenonError } from "../base/error.ts";
+import { type Flag, type FlagValues, UsageError } from "./command.ts";
+
+/** The most that every host reads in one piece. */
+const LARGEST_FILE = 2 ** 31 - 1;
+
+export const INPUT_FLAGS: Readonly<Record<string, Flag>> = {
+  input: {
+    value: "[NAME=]FILE",
+    short: "i",
+    repeats: true,
+    help: "an input, as .npy or raw data; in order if unnamed",
+  },
+  shape: {
+    value: "[NAME=]D,D,…",
+    short: "s",
+    repeats: true,
+    help: "the shape of a dynamic input that has no .npy file",
+  },
+};
+
+/** Reads a repeated NAME=VALUE flag. Entries with no name go to the remaining tensors in order. */
+export function assign(infos: readonly TensorInfo[], flags: FlagValues, flag: string): Map<TensorInfo, string> {
+  const assigned = new Map<TensorInfo, string>();
+  const unnamed: string[] = [];
+  const names = showAll(infos.map(({ name }) => name));
+  for (const entry of (flags[flag] as string[] | undefined) ?? []) {
+    // Names and paths may both contain "=".
+    const [info] = infos
+      .filter(({ name }) => entry.startsWith(`${name}=`))
+      .sort((a, b) => b.name.length - a.name.length);
+    if (!info && /^[^/]*=/.test(entry)) throw new UsageError(`--${flag} ${entry} names none of ${names}`);
+    if (info && assigned.has(info)) throw new UsageError(`--${flag} gives ${show(info.name)} twice`);
+    if (info) assigned.set(info, entry.slice(info.name.length + 1));
+    else unnamed.push(entry);
+  }
+  const remaining = infos.filter((info) => !assigned.has(info));
+  if (unnamed.length > remaining.length)
+    throw new UsageError(`--${flag} is given too often; the model has only ${names}`);
+  for (const [index, entry] of unnamed.entries()) assigned.set(remaining[index], entry);
+  return assigned;
+}
+
+function parseShape(text: string): Dims {
+  const list = text.replace(/^\s*[[(]|,?\s*[\])]\s*$/g, "").trim();
+  if (list === "") return [];
+  const dims = list.split(/\s*[,x×]\s*/);
+  if (dims.every((dim) => /^\d+$/.test(dim))) return dims.map(Number);
+  throw new UsageError(`--shape must be whole numbers such as 1,3,224,224; got "${text}"`);
+}
+
+function readFile(file: string): Buffer {
+  try {
+    const { size } = statSync(file);
+    if (size > LARGEST_FILE)
+      throw new TenonError("LIMIT_EXCEEDED", `${file} has ${size} bytes, and the limit is ${LARGEST_FILE}`);
+    return readFileSync(file);
+  } catch (error) {
+    if (error instanceof TenonError) throw error;
+    throw invalid(`Cannot read ${file}: ${codeOf(error) === "ENOENT" ? "there is no such file" : messageOf(error)}`);
+  }
+}
+
+/** NumPy saves float64 and int64 unless told otherwise. Floats round; whole numbers must fit. */
+function converted(tensor: Tensor, { dtype, quantization }: TensorInfo, file: string): Tensor {
+  const wanted = quantization && tensor.dtype.startsWith("float") ? "float32" : dtype;
+  if (tensor.dtype === wanted) return tensor;
+  const values = toPlain(tensor.data, tensor.dtype).map((value) =>
+    (typeof value === "bigint" && !wanted.endsWith("int64")) || typeof value === "boolean" ? Number(value) : value,
+  );
+  try {
+    return Tensor.from(values, tensor.shape, { dtype: wanted });
+  } catch (error) {
+    throw invalid(`Cannot convert ${file} from ${tensor.dtype}: ${messageOf(error)}`);
+  }
+}
+
+function fromRaw(bytes: Buffer, { name, dtype, shape }: TensorInfo, given: Dims | undefined, file: string): Tensor {
+  if (dtype === "string") throw invalid(`${file} is not a .npy file, which the string input ${show(name)} needs`);
+  const dims = given ?? shape;
+  if (!dims || dims.includes(-1))
+    throw new UsageError(`The raw file ${file} has no shape and ${show(name)} is dynamic; add --shape ${name}=D,D,…`);
+  const size = countElements(dims) * ARRAY_TYPES[dtype].BYTES_PER_ELEMENT;
+  if (bytes.length !== size)
+    throw invalid(`${file} has ${bytes.length} bytes, but ${show(name)} as ${dtype} ${showShape(dims)} takes ${size}`);
+  const tensor = Tensor.alloc(dtype, dims);
+  bytesOf(tensor.data as TypedArray).set(bytes);
+  return tensor;
+}
+
+function fromFile(file: string, info: TensorInfo, dims: Dims | undefined): Tensor {
+  const bytes = readFile(file);
+  if (!isNpy(bytes) && !/\.npy$/i.test(file)) return fromRaw(bytes, info, dims, file);
+  const tensor = readNpy(bytes, file);
+  if (dims && !sameDims(dims, tensor.shape))
+    throw new UsageError(`--shape says ${showShape(dims)}, but ${file} has ${showShape(tensor.shape)}`);
+  return converted(tensor, info, file);
+}
+
+/** By input. `makeUp` gives the tensor of one that has no file. */
+export function readInputs(
+  infos: readonly TensorInfo[],
+  flags: FlagValues,
+  makeUp: (info: TensorInfo, dims: Dims | undefined) => Tensor,
+): (Tensor | null)[] {
+  const files = assign(infos, flags, "input");
+  const shapes = assign(infos, flags, "shape");
+  return infos.map((info) => {
+    const [file, shape] = [files.get(info), shapes.get(info)];
+    if (info.optional && file === undefined) return null;
+    if (info.kind)
+      throw new TenonError(
+        "UNSUPPORTED",
+        `The input ${show(info.name)} is a ${info.kind}, which only a program can give`,
+      );
+    const dims = shape === undefined ? undefined : parseShape(shape);
+    return file === undefined ? makeUp(info, dims) : fromFile(file, info, dims);
+  });
+}

@@ -1,0 +1,81 @@
+// The `tenon` command. It exits with 0 on success, 1 on failure and 2 for a wrong command line.
+import { parseArgs } from "node:util";
+import { codeOf, messageOf, TenonError } from "../base/error.ts";
+import { version } from "../base/version.ts";
+import { backends } from "./backends.ts";
+import { bench } from "./bench.ts";
+import { type Command, type Flag, type FlagValues, printable, table, UsageError } from "./command.ts";
+import { info } from "./info.ts";
+import { install } from "./install.ts";
+import { run } from "./run.ts";
+
+const COMMANDS = new Map(Object.entries({ backends, install, info, run, bench }));
+
+const COMMON_FLAGS: Readonly<Record<string, Flag>> = {
+  json: { help: "print the result, or the error, as JSON" },
+  help: { short: "h", help: "show this" },
+};
+
+function overview(): string {
+  const rows = [...COMMANDS].map(([name, { operands, summary }]) => [`${name} ${operands[0] ?? ""}`, summary]);
+  return `Usage: tenon COMMAND [options]\n\n${table(rows, "  ")}\n\n\`tenon COMMAND --help\` lists a command's options; \`tenon --version\` gives the version.`;
+}
+
+function helpFor(name: string, { summary, operands, flags }: Command): string {
+  const rows = Object.entries({ ...flags, ...COMMON_FLAGS }).map(([flag, { short, value, help }]) => [
+    `${short ? `-${short}, ` : "    "}--${flag} ${value ?? ""}`,
+    help,
+  ]);
+  return `${summary}\n\nUsage: tenon ${[name, ...operands].join(" ")} [options]\n\n${table(rows, "  ")}`;
+}
+
+function parse(command: Command, args: string[]): { values: FlagValues; positionals: string[] } {
+  const options = Object.entries({ ...command.flags, ...COMMON_FLAGS }).map(([name, { value, short, repeats }]) => [
+    name,
+    { type: value ? "string" : "boolean", multiple: repeats ?? false, ...(short && { short }) },
+  ]);
+  try {
+    return parseArgs({ args, options: Object.fromEntries(options), allowPositionals: true }) as ReturnType<
+      typeof parse
+    >;
+  } catch (error) {
+    throw new UsageError(messageOf(error).replace(/\. To specify a positional.*/s, ""));
+  }
+}
+
+async function execute([name, ...args]: string[]): Promise<string> {
+  if (name === "--version" || name === "-V") return version;
+  if (name === "help" && args.length > 0) return execute([args[0], "--help"]);
+  if (name === "--help" || name === "-h" || name === "help") return overview();
+  const command = COMMANDS.get(name);
+  if (!command)
+    throw new UsageError(
+      `${name === undefined ? "No command was given" : `"${name}" is not a command`}\n\n${overview()}`,
+    );
+
+  const { values, positionals } = parse(command, args);
+  if (values.help) return helpFor(name, command);
+  const missing = command.operands[positionals.length];
+  if (missing && !missing.startsWith("[")) throw new UsageError(`${name} needs a ${missing}`);
+  if (positionals.length > command.operands.length)
+    throw new UsageError(`${name} does not take "${positionals[command.operands.length]}"`);
+  const { text, json } = await command.run(positionals, values);
+  return values.json ? JSON.stringify(json) : text;
+}
+
+async function main(args: string[]): Promise<number> {
+  try {
+    console.log(await execute(args));
+    return 0;
+  } catch (error) {
+    const isUsage = error instanceof UsageError;
+    if (!isUsage && !(error instanceof TenonError)) throw error;
+    const hint = isUsage && COMMANDS.has(args[0]) ? `\nSee \`tenon ${args[0]} --help\`.` : "";
+    console.error(`tenon: ${error.message.split("\n").map(printable).join("\n")}${hint}`);
+    if (args.includes("--json"))
+      console.log(JSON.stringify({ error: { code: isUsage ? "USAGE" : codeOf(error), message: error.message } }));
+    return isUsage ? 2 : 1;
+  }
+}
+
+process.exitCode = await main(process.argv.slice(2));

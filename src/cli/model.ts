@@ -1,0 +1,51 @@
+// The operands and flags of every command that opens a model.
+import { ACCELERATORS, BACKEND_NAMES } from "../api/backends/descriptor.ts";
+import type { Config } from "../api/interpreter/config.ts";
+import { Interpreter } from "../api/interpreter/interpreter.ts";
+import { log } from "../base/log.ts";
+import { type Flag, type FlagValues, numberFlag, UsageError } from "./command.ts";
+
+export const MODEL_OPERANDS = ["MODEL", "[WEIGHTS]"];
+
+export const MODEL_FLAGS: Readonly<Record<string, Flag>> = {
+  backend: { value: "NAME", help: "use this backend, whatever the file looks like" },
+  accelerator: { value: "KIND", help: ACCELERATORS.join(", ") },
+  threads: { value: "N", help: "threads for one run" },
+  library: { value: "PATH", help: "the vendor's library, or its folder" },
+  verbose: { help: "log what is tried, and the vendor's own messages" },
+};
+
+function choiceFlag<T extends string>(flags: FlagValues, name: string, choices: readonly T[]): T | undefined {
+  const value = flags[name] as T | undefined;
+  if (value === undefined || choices.includes(value)) return value;
+  throw new UsageError(`--${name} must be one of ${choices.join(", ")}; got "${value}"`);
+}
+
+function openModel([model, weights]: string[], flags: FlagValues): Promise<Interpreter> {
+  if (flags.verbose) log.level = "info";
+  const config: Config = {
+    backend: choiceFlag(flags, "backend", BACKEND_NAMES),
+    accelerator: choiceFlag(flags, "accelerator", ACCELERATORS),
+    threads: numberFlag(flags, "threads", "whole"),
+    libraryPath: flags.library as string | undefined,
+  };
+  return Interpreter.open(weights === undefined ? model : [model, weights], config);
+}
+
+export async function withModel<T>(
+  operands: string[],
+  flags: FlagValues,
+  use: (model: Interpreter) => Promise<T>,
+): Promise<T> {
+  const model = await openModel(operands, flags);
+  try {
+    return await use(model);
+  } finally {
+    await model.close();
+  }
+}
+
+export function describePlacement({ placement, device }: Interpreter): string {
+  const where = device.name === placement.accelerator ? device.name : `${placement.accelerator} (${device.name})`;
+  return `${placement.backend} ${placement.version} on the ${where}`;
+}
