@@ -1,0 +1,91 @@
+// ResNet-18 is published as weights alone, so this assembles its ONNX graph: batch norm folded, and a softmax.
+import { readFile, writeFile } from "node:fs/promises";
+import { cached, hubFile } from "./hub.ts";
+import { type Node, type Weight, writeModel } from "./onnx-writer.ts";
+
+const REPO = "timm/resnet18.a1_in1k";
+const BATCH_NORM_EPSILON = 1e-5;
+
+type ReadWeight = (name: string) => { shape: number[]; data: Float32Array };
+
+/** A safetensors file is a length, a JSON index of that length, and the data. */
+function openSafetensors(file: Buffer): ReadWeight {
+  const dataStart = 8 + Number(file.readBigUInt64LE(0));
+  const index = JSON.parse(file.toString("utf8", 8, dataStart));
+  return (name) => {
+    const {
+      shape,
+      data_offsets: [start, end],
+    } = index[name];
+    return { shape, data: new Float32Array(new Uint8Array(file.subarray(dataStart + start, dataStart + end)).buffer) };
+  };
+}
+
+function assemble(read: ReadWeight): Uint8Array {
+  const nodes: Node[] = [];
+  const weights: Record<string, Weight> = {};
+
+  function add(
+    op: string,
+    inputs: string[],
+    attributes?: Node["attributes"],
+    output = `${op}_${nodes.length}`,
+  ): string {
+    nodes.push({ op, inputs, outputs: [output], attributes });
+    return output;
+  }
+
+  function keep(name: string, { shape, data } = read(name)): string {
+    weights[name] = { dtype: "float32", shape, data };
+    return name;
+  }
+
+  function convolve(input: string, convolution: string, norm: string, stride: number): string {
+    const { shape, data } = read(`${convolution}.weight`);
+    const [gain, shift, mean, variance] = ["weight", "bias", "running_mean", "running_var"].map(
+      (part) => read(`${norm}.${part}`).data,
+    );
+    const scales = gain.map((value, channel) => value / Math.sqrt(variance[channel] + BATCH_NORM_EPSILON));
+    const perChannel = data.length / shape[0];
+    const kernel = { shape, data: data.map((value, at) => value * scales[Math.floor(at / perChannel)]) };
+    const bias = { shape: [shape[0]], data: shift.map((value, channel) => value - mean[channel] * scales[channel]) };
+    const attributes = { strides: [stride, stride], pads: Array(4).fill((shape[2] - 1) / 2) };
+    return add("Conv", [input, keep(`${convolution}.weight`, kernel), keep(`${convolution}.bias`, bias)], attributes);
+  }
+
+  function residualBlock(input: string, name: string, stride: number): string {
+    const first = add("Relu", [convolve(input, `${name}.conv1`, `${name}.bn1`, stride)]);
+    const second = convolve(first, `${name}.conv2`, `${name}.bn2`, 1);
+    const shortcut = stride === 1 ? input : convolve(input, `${name}.downsample.0`, `${name}.downsample.1`, stride);
+    return add("Relu", [add("Add", [second, shortcut])]);
+  }
+
+  let value = add("Relu", [convolve("image", "conv1", "bn1", 2)]);
+  value = add("MaxPool", [value], { kernel_shape: [3, 3], strides: [2, 2], pads: [1, 1, 1, 1] });
+  for (const layer of [1, 2, 3, 4]) {
+    value = residualBlock(residualBlock(value, `layer${layer}.0`, layer === 1 ? 1 : 2), `layer${layer}.1`, 1);
+  }
+  value = add("Flatten", [add("GlobalAveragePool", [value])]);
+  add("Softmax", [add("Gemm", [value, keep("fc.weight"), keep("fc.bias")], { transB: 1 })], {}, "probs");
+
+  return writeModel({
+    name: "resnet18",
+    inputs: { image: { dtype: "float32", shape: [1, 3, 224, 224] } },
+    outputs: { probs: { dtype: "float32", shape: [1, 1000] } },
+    nodes,
+    weights,
+  });
+}
+
+/** The path of the model: "image" [1, 3, 224, 224] in, "probs" [1, 1000] out. */
+export function resnet18(): Promise<string> {
+  return cached(`${REPO}/resnet18.onnx`, async (target) => {
+    const published = await readFile(await hubFile(REPO, "model.safetensors"));
+    await writeFile(target, assemble(openSafetensors(published)));
+  });
+}
+
+/** The path of a file with ImageNet's 1,000 labels. */
+export function imagenetLabels(): Promise<string> {
+  return hubFile("microsoft/resnet-50", "config.json");
+}
