@@ -58,6 +58,7 @@ static tenon_status run(session *self) {
 static tenon_status close_model(session *self) {
   self->loaded = false;
   frame_close(&self->frame);
+  report_free(&self->report);
   if (!self->model) return TENON_OK;
   set_interruptible(self, NULL);
   tenon_status status = self->runtime->backend.destroy(self->model, &self->report);

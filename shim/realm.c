@@ -76,14 +76,14 @@ tenon_status realm_fail(tenon_status status, const char *format, ...) {
 }
 
 int32_t realm_reply(realm *self, tenon_status status, tenon_report *report) {
-  if (status) {
-    realm_fail(status, "%s", report->error);
-    buffer_free(&report->text);
-  } else if (report->text.size) {
-    buffer_free(&self->reply.text);
-    self->reply.text = report->text;
-    report->text = (tenon_buffer){0};
+  if (!status && report->text.size) {
+    /* A copy: freeing what a job's thread allocated would wait on its allocator, which vendors keep busy. */
+    report_clear(&self->reply);
+    if (!buffer_append(&self->reply.text, report->text.data, report->text.size))
+      status = report_fail(report, TENON_OUT_OF_MEMORY, "Out of memory for a reply");
   }
+  report->text.size = 0;
+  if (status) realm_fail(status, "%s", report->error);
   return (int32_t)status | (log_is_waiting(&self->logs) ? TENON_HAS_LOGS : 0);
 }
 

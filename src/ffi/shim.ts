@@ -30,7 +30,7 @@ export function host(): HostAdapter {
   return adapter;
 }
 
-function openAt(file: string): Shim {
+export function openShimAt(file: string): Shim {
   try {
     // Alone first, because a shim of another version may lack the other symbols.
     const abi = host().open(file, { tenon_abi: SYMBOLS.tenon_abi }).tenon_abi();
@@ -45,13 +45,13 @@ function findAndOpen(): Shim {
   if (process.platform !== "linux" && process.platform !== "darwin") {
     throw new TenonError("UNSUPPORTED", `Tenon runs on Linux and macOS, not on ${platformName()}`);
   }
-  if (isCheckout() || !fs().existsSync(prebuiltPath())) return openAt(compiledPath());
+  if (isCheckout() || !fs().existsSync(prebuiltPath())) return openShimAt(compiledPath());
   try {
-    return openAt(prebuiltPath());
+    return openShimAt(prebuiltPath());
   } catch (prebuiltError) {
     // It may be for another C library, or a newer one.
     try {
-      return openAt(compiledPath());
+      return openShimAt(compiledPath());
     } catch (error) {
       throw new TenonError("SHIM_UNAVAILABLE", `${messageOf(prebuiltError)}\n${messageOf(error)}`);
     }

@@ -78,7 +78,7 @@ static tenon_status describe_port(onnx_call call, onnx_model *model, size_t at) 
 
   /* ONNX Runtime never writes to an output that is also an input, and does not say so. */
   for (size_t i = 0; is_output && i < model->input_count; i++)
-    if (strcmp(model->ports[i].name, own->name) == 0) own->never_place = true;
+    if (strcmp(model->ports[i].name, own->name) == 0) own->is_also_input = true;
   return status;
 }
 

@@ -15,9 +15,12 @@ tenon_status onnx_fail(onnx_call call, OrtStatus *status, tenon_status failure) 
   return failure;
 }
 
+_Thread_local bool onnx_may_retry;
+
 static void forward_log(void *core, OrtLoggingLevel level, const char *category, const char *id,
                         const char *location, const char *message) {
   (void)category, (void)id, (void)location;
+  if (onnx_may_retry && level == ORT_LOGGING_LEVEL_ERROR) return;
   ((const tenon_core *)core)
       ->log(level <= ORT_LOGGING_LEVEL_INFO      ? TENON_LOG_INFO
             : level == ORT_LOGGING_LEVEL_WARNING ? TENON_LOG_WARNING

@@ -18,7 +18,7 @@ typedef struct onnx_port {
   char *name; /* from the runtime's allocator */
   tenon_dtype dtype;
   bool packed;
-  bool never_place;  /* an output that ONNX Runtime must allocate itself */
+  bool is_also_input;
   OrtValue *wrapper; /* a tensor over the caller's memory, kept while `wrapped` stays the same */
   tenon_value wrapped;
   OrtValue *temporary; /* an unpacked input, or an output that the runtime allocated */
@@ -30,6 +30,7 @@ typedef struct onnx_model {
   OrtSessionOptions *options;
   OrtRunOptions *run_options;
   OrtSession *session;
+  bool allocates_outputs; /* its declared output shapes have proved wrong */
   size_t input_count, count;
   /* Each has `count` entries: the inputs, then the outputs. The last two are Run's arguments. */
   onnx_port *ports;
@@ -42,6 +43,9 @@ typedef struct onnx_call {
   const onnx_runtime *runtime;
   tenon_report *report;
 } onnx_call;
+
+/* Set during a run whose failure would not be final, so that its errors stay out of the log. */
+extern _Thread_local bool onnx_may_retry;
 
 /* Frees `status`, and reports its message as `failure`. */
 tenon_status onnx_fail(onnx_call call, OrtStatus *status, tenon_status failure);

@@ -168,9 +168,11 @@ static tenon_status unpack_value(onnx_call call, reader *in, tenon_dtype dtype, 
   tenon_status status = TENON_OK;
   for (uint32_t i = 0; i < count && !status; i++)
     status = unpack_value(call, in, dtype, depth + 1, &items[i]);
-  if (!status)
-    status = ORT(CreateValue, (const OrtValue *const *)items, count,
-                 kind == TENON_MAP ? ONNX_TYPE_MAP : ONNX_TYPE_SEQUENCE, result);
+  OrtStatus *refusal =
+      status ? NULL
+             : call.runtime->api.CreateValue((const OrtValue *const *)items, count,
+                                             kind == TENON_MAP ? ONNX_TYPE_MAP : ONNX_TYPE_SEQUENCE, result);
+  if (refusal) status = onnx_fail(call, refusal, TENON_INVALID_ARGUMENT);
   for (uint32_t i = 0; i < count; i++) call.runtime->api.ReleaseValue(items[i]);
   free(items);
   return status;

@@ -1,6 +1,4 @@
 /* One inference. While the caller's memory and shapes stay the same, it costs one call of the vendor's. */
-#include <string.h>
-
 #include "onnx.h"
 
 static bool is_same_tensor(const tenon_value *a, const tenon_value *b) {
@@ -34,13 +32,13 @@ static tenon_status bind_inputs(onnx_call call, onnx_model *model, const tenon_v
   return TENON_OK;
 }
 
-static bool is_placed(const onnx_port *port, const tenon_value *output) {
-  return output->placed && !port->never_place;
+static bool is_placed(const onnx_model *model, const onnx_port *port, const tenon_value *output) {
+  return output->placed && !port->is_also_input && !model->allocates_outputs;
 }
 
 /* Runs the model, leaving each output that it allocated in its port's `temporary`. */
 static tenon_status execute(onnx_call call, onnx_model *model, size_t input_count, const tenon_value *outputs,
-                            OrtStatus **failure_of_run) {
+                            bool *any_placed) {
   onnx_port *ports = model->ports + model->input_count;
   const char **names = model->names + model->input_count;
   OrtValue **values = model->values + model->input_count;
@@ -49,39 +47,43 @@ static tenon_status execute(onnx_call call, onnx_model *model, size_t input_coun
   for (size_t i = 0; i < output_count; i++) any_wanted |= outputs[i].used;
 
   /* ONNX Runtime refuses a run with no outputs, so that one computes them all. */
+  *any_placed = false;
   for (size_t i = 0; i < output_count; i++) {
     if (any_wanted && !outputs[i].used) continue;
-    bool placed = is_placed(&ports[i], &outputs[i]);
+    bool placed = is_placed(model, &ports[i], &outputs[i]);
     if (placed) TRY(wrap(call, &ports[i], &outputs[i]));
+    *any_placed |= placed;
     names[count] = ports[i].name;
     values[count++] = placed ? ports[i].wrapper : NULL;
   }
-  *failure_of_run =
-      call.runtime->api.Run(model->session, model->run_options, model->names,
+  bool *may_retry = &onnx_may_retry;
+  *may_retry = *any_placed;
+  tenon_status status = ORT(Run, model->session, model->run_options, model->names,
                             (const OrtValue *const *)model->values, input_count, names, count, values);
+  *may_retry = false;
   for (size_t i = 0, at = 0; i < output_count; i++) {
     if (any_wanted && !outputs[i].used) continue;
-    if (!is_placed(&ports[i], &outputs[i])) ports[i].temporary = values[at];
+    if (!is_placed(model, &ports[i], &outputs[i])) {
+      release(call, &ports[i].temporary);
+      ports[i].temporary = values[at];
+    }
     at++;
   }
-  return TENON_OK;
+  return status;
 }
 
 /* Exporters often declare the output shapes of their one example. ONNX Runtime tolerates that only in outputs
-   that it allocates itself, so after such a failure this model's outputs are left to it. */
-static bool give_up_placing(onnx_call call, onnx_model *model, const tenon_value *outputs,
-                            const OrtStatus *status) {
-  const char *message = call.runtime->api.GetErrorMessage(status);
-  if (!strstr(message, "shape verification failed") && !strstr(message, "output tensor provided") &&
-      !strstr(message, " for output: "))
-    return false;
-  bool any = false;
-  for (size_t i = model->input_count; i < model->count; i++) {
-    any |= is_placed(&model->ports[i], &outputs[i - model->input_count]);
-    model->ports[i].never_place = true;
-    release(call, &model->ports[i].temporary);
-  }
-  return any;
+   that it allocates itself, and each version words the failure differently. So a run that fails with placed
+   outputs is tried once without, and if that works, this model's outputs are never placed again. */
+static tenon_status execute_with_retry(onnx_call call, onnx_model *model, size_t input_count,
+                                       const tenon_value *outputs) {
+  bool any_placed;
+  tenon_status status = execute(call, model, input_count, outputs, &any_placed);
+  if (!status || !any_placed) return status;
+  model->allocates_outputs = true;
+  status = execute(call, model, input_count, outputs, &any_placed);
+  model->allocates_outputs = !status;
+  return status;
 }
 
 static tenon_status read_output(onnx_call call, onnx_port *port, tenon_value *output) {
@@ -105,18 +107,12 @@ tenon_status onnx_run(void *state, uint32_t graph, const tenon_value *inputs, te
   for (size_t i = 0; i < model->count; i++) release(call, &model->ports[i].temporary);
 
   size_t input_count = 0;
-  OrtStatus *status;
   TRY(bind_inputs(call, model, inputs, &input_count));
-  TRY(execute(call, model, input_count, outputs, &status));
-  if (status && give_up_placing(call, model, outputs, status)) {
-    onnx_ignore(call.runtime, status);
-    TRY(execute(call, model, input_count, outputs, &status));
-  }
-  TRY(onnx_check(call, status));
+  TRY(execute_with_retry(call, model, input_count, outputs));
 
   for (size_t i = model->input_count; i < model->count; i++) {
     tenon_value *output = &outputs[i - model->input_count];
-    if (output->used && !is_placed(&model->ports[i], output))
+    if (output->used && !is_placed(model, &model->ports[i], output))
       TRY(read_output(call, &model->ports[i], output));
   }
   return TENON_OK;

@@ -2,7 +2,7 @@
 import { os } from "../../base/builtins.ts";
 import { codeOf, messageOf, TenonError } from "../../base/error.ts";
 import { log, noteLog } from "../../base/log.ts";
-import type { Task } from "../../base/task.ts";
+import { pause, type Task } from "../../base/task.ts";
 import { CLOSE, LOAD } from "../../ffi/abi.ts";
 import type { Block } from "../../ffi/block.ts";
 import { Session } from "../../ffi/session.ts";
@@ -44,8 +44,11 @@ function chooseBackend({ head, label }: Source, wanted: string | undefined): Bac
 export function* initialise(model: ModelParts, { config }: CheckedConfig): Task<Initialised> {
   const source = yield* openSource(model.files[0]);
   const backend = chooseBackend(source, config.backend);
+  // The first time, each of these steps loads some of the host's own modules.
+  yield* pause();
   const session = new Session(backend.name);
   try {
+    yield* pause();
     return { backend, session, source, runtime: yield* openRuntime(session, backend, config.libraryPath) };
   } catch (error) {
     session.release();
