@@ -5,6 +5,8 @@ import { Tensor, type TensorInfo } from "tenon";
 const MEAN = [0.485, 0.456, 0.406];
 const DEVIATION = [0.229, 0.224, 0.225];
 const USUAL_SIDE = 224;
+/** Pillow holds its weights in 22 bits, which decides how ties round. */
+const WHOLE = 2 ** 22;
 
 async function decode(file: string): Promise<{ data: Uint8Array; info: { width: number; height: number } }> {
   try {
@@ -29,11 +31,12 @@ function resizeRows(pixels: Uint8Array, width: number, height: number, newWidth:
     const length = Math.min(Math.round(centre + radius), width) - first;
     const weights = Array.from({ length }, (_, tap) => Math.max(1 - Math.abs(first + tap + 0.5 - centre) / radius, 0));
     const total = weights.reduce((a, b) => a + b);
+    const shares = weights.map((weight) => Math.round((weight / total) * WHOLE) / WHOLE);
     for (let at = 0; at < height * 3; at++) {
       const start = (Math.floor(at / 3) * width + first) * 3 + (at % 3);
       let sum = 0;
-      for (let tap = 0; tap < length; tap++) sum += weights[tap] * pixels[start + tap * 3];
-      turned[x * height * 3 + at] = Math.round(sum / total);
+      for (let tap = 0; tap < length; tap++) sum += shares[tap] * pixels[start + tap * 3];
+      turned[x * height * 3 + at] = Math.min(Math.round(sum), 255);
     }
   }
   return turned;
