@@ -1,0 +1,122 @@
+// `npm run bench [-- HOST… tiny resnet import]`: prints each measure beside its goal. docs/performance.md has the method.
+import { execFileSync } from "node:child_process";
+import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { cpus, tmpdir } from "node:os";
+import { join } from "node:path";
+import { writeModel } from "../examples/support/onnx-writer.ts";
+import { resnet18 } from "../examples/support/resnet18.ts";
+import { HOSTS, type Host, root } from "../scripts/hosts.ts";
+import type { Job, Samples } from "./measure.ts";
+import { median, pairedRatio } from "./statistics.ts";
+
+const IMPORT_ROUNDS = 40;
+const scratch = mkdtempSync(join(tmpdir(), "tenon-bench-"));
+process.on("exit", () => rmSync(scratch, { recursive: true }));
+process.env.ORT_DISABLE_TELEMETRY = "1";
+
+function output([command, ...args]: string[], cwd = root): string {
+  return execFileSync(command, args, { cwd, encoding: "utf8", stdio: ["ignore", "pipe", "inherit"] });
+}
+
+function chosen<T extends string>(all: T[]): T[] {
+  const named = all.filter((name) => process.argv.includes(name));
+  return named.length > 0 ? named : all;
+}
+
+function report(work: string, figure: string, goal?: [text: string, met: boolean]): void {
+  console.log(
+    `  ${work.padEnd(26)}${figure.padEnd(56)}${goal ? `${goal[1] ? "met   " : "MISSED"} ${goal[0]}` : ""}`.trimEnd(),
+  );
+}
+
+function measure(host: Host, job: Omit<Job, "loop">): Samples {
+  return JSON.parse(
+    output([...host.run, "bench/measure.ts", JSON.stringify({ ...job, loop: join(scratch, "loop.so") })]),
+  );
+}
+
+function tiny(host: Host): void {
+  const model = join(scratch, "relu.onnx");
+  const type = { dtype: "float32" as const, shape: [3, 4, 5] };
+  writeFileSync(
+    model,
+    writeModel({ inputs: { x: type }, outputs: { y: type }, nodes: [{ op: "Relu", inputs: ["x"], outputs: ["y"] }] }),
+  );
+  const samples = measure(host, { model, rounds: 40, calls: 10_000, gaps: false });
+  const time = (name: string) => `${(median(samples[name]) * 1000).toFixed(2).padStart(6)} µs`;
+  const rates =
+    host.name === "node" ? { invokeSync: 2, runSync: 1.3, run: 1 } : { invokeSync: 4.5, runSync: 2.5, run: 1.5 };
+  report("tiny, C loop", time("c"));
+  report("tiny, onnxruntime-node", time("peer"));
+  const overhead = pairedRatio(samples.invokeSync, samples.c);
+  report(
+    "tiny, invokeSync",
+    `${time("invokeSync")}, ${overhead.toFixed(2)}× the C loop's time`,
+    host.name === "node" ? undefined : ["≤ 1.15×", overhead <= 1.15],
+  );
+  for (const [name, goal] of Object.entries(rates)) {
+    const rate = pairedRatio(samples.peer, samples[name]);
+    report(`tiny, ${name}`, `${time(name)}, ${rate.toFixed(2)}× the peer's rate`, [`≥ ${goal}×`, rate >= goal]);
+  }
+}
+
+async function resnet(host: Host): Promise<void> {
+  const samples = measure(host, { model: await resnet18(), rounds: 60, calls: 3, gaps: true });
+  for (const name of ["c", "peer", "invokeSync", "runSync", "invoke", "run"]) {
+    const ratio = pairedRatio(samples[name], samples.c);
+    const other = { c: "C loop", peer: "onnxruntime-node" }[name];
+    const figure = `${median(samples[name]).toFixed(2).padStart(6)} ms, ${ratio.toFixed(3)}× the C loop's time`;
+    report(`ResNet, ${other ?? name}`, figure, other ? undefined : ["≤ 1.02×", ratio <= 1.02]);
+  }
+  const gaps = {
+    gapIdle: "idle",
+    gapPeerRuns: "peer's runs",
+    gapPeerLoad: "peer's loads",
+    gapRuns: "runs",
+    gapLoad: "loads",
+    gapFirstLoad: "first load",
+  };
+  for (const [name, during] of Object.entries(gaps)) {
+    const longest = Math.max(...samples[name]);
+    const figure = `${longest.toFixed(2).padStart(6)} ms at worst, ${median(samples[name]).toFixed(2)} ms in the median round`;
+    report(`timer gap, ${during}`, figure, /Idle|Peer/.test(name) ? undefined : ["< 5 ms", longest < 5]);
+  }
+}
+
+function importing(host: Host): void {
+  const folder = join(scratch, host.name);
+  mkdirSync(join(folder, "node_modules"), { recursive: true });
+  symlinkSync(root, join(folder, "node_modules", "tenon"));
+  writeFileSync(join(folder, "package.json"), JSON.stringify({ type: "module", dependencies: { tenon: "*" } }));
+  const scripts = { "empty.js": "", "import.js": 'import { version } from "tenon"; if (!version) throw 1;' };
+  const times = Object.entries(scripts).map(([name, text]) => {
+    writeFileSync(join(folder, name), text);
+    return [] as number[];
+  });
+  for (let round = 0; round < IMPORT_ROUNDS; round++) {
+    for (const [index, name] of Object.keys(scripts).entries()) {
+      const start = performance.now();
+      output([...host.run, name], folder);
+      times[index].push(performance.now() - start);
+    }
+  }
+  const extra = median(times[1].map((time, round) => time - times[0][round]));
+  report("import", `${extra.toFixed(2).padStart(6)} ms on top of an empty script's ${median(times[0]).toFixed(1)} ms`, [
+    "< 30 ms",
+    extra < 30,
+  ]);
+}
+
+output(["node", "scripts/setup.js", "bench", "--ignore-scripts"]);
+output(["node", "scripts/build.ts"]);
+output([process.env.CC ?? "cc", "-O2", "-shared", "-fPIC", "bench/loop.c", "-o", join(scratch, "loop.so"), "-ldl"]);
+// The shim is compiled here, so that no measurement pays for it.
+output(["node", "src/cli/main.ts", "backends"]);
+
+const parts = { tiny, resnet, import: importing };
+console.log(`${cpus().length} × ${cpus()[0].model}, one thread`);
+for (const name of chosen(HOSTS.map((host) => host.name))) {
+  const host = HOSTS.find((candidate) => candidate.name === name) as Host;
+  console.log(`\n${name} ${output([host.run[0], "--version"]).match(/\d[\d.]+/)}`);
+  for (const part of chosen(Object.keys(parts) as (keyof typeof parts)[])) await parts[part](host);
+}

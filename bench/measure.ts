@@ -1,0 +1,122 @@
+// Runs on one host: times Tenon, onnxruntime-node and a C loop in turns, in one process and on one library.
+import { createRequire } from "node:module";
+import { cString, host, hostName } from "../src/ffi/shim.ts";
+
+export interface Job {
+  model: string;
+  loop: string;
+  rounds: number;
+  calls: number;
+  /** Whether to watch a timer during runs and loads too. */
+  gaps: boolean;
+}
+
+/** For each contender, milliseconds in each round: a call's time, or a timer's longest gap. */
+export type Samples = Record<string, number[]>;
+
+// As an installed package resolves.
+const { Interpreter, Tensor }: typeof import("../src/mod.ts") = await import(
+  hostName === "bun" ? "../src/mod.ts" : "../dist/mod.js"
+);
+const require = createRequire(import.meta.url);
+const job: Job = JSON.parse(process.argv[2]);
+const libraryPath = require
+  .resolve("onnxruntime-node/package.json")
+  .replace(/package.json$/, `bin/napi-v6/${process.platform}/${process.arch}`);
+const sleep = (milliseconds: number) => new Promise((resolve) => setTimeout(resolve, milliseconds));
+
+async function longestGap(work: () => Promise<unknown>): Promise<number> {
+  let longest = 0;
+  let last = performance.now();
+  const timer = setInterval(() => {
+    const now = performance.now();
+    longest = Math.max(longest, now - last);
+    last = now;
+  }, 1);
+  await work();
+  await sleep(2);
+  clearInterval(timer);
+  return longest;
+}
+
+const open = () => Interpreter.open(job.model, { threads: 1, libraryPath });
+let opened: Awaited<ReturnType<typeof open>> | undefined;
+const firstLoad = await longestGap(async () => (opened = await open()));
+const model = opened as NonNullable<typeof opened>;
+const [{ name: inputName, shape = [] }] = model.inputs;
+const [{ name: outputName }] = model.outputs;
+const values = Float32Array.from({ length: shape.reduce((a, b) => a * b) }, (_, index) => Math.cos(index));
+const feeds = { [inputName]: Tensor.from(values, shape) };
+model.setInput(0, values);
+
+const ort = require("onnxruntime-node");
+const openPeer = () => ort.InferenceSession.create(job.model, { intraOpNumThreads: 1, interOpNumThreads: 1 });
+const session = await openPeer();
+const peerFeeds = { [inputName]: new ort.Tensor("float32", values, shape) };
+
+const { loop_open, loop_run } = host().open(job.loop, {
+  loop_open: { parameters: ["buffer", "buffer", "buffer", "i32"], result: "i32" },
+  loop_run: { parameters: ["i32"], result: "f64" },
+} as const);
+loop_open(cString(model.placement.library), cString(job.model), new Uint8Array(values.buffer), values.length);
+
+/** Each makes `calls` inferences, and returns the first value of the output. */
+const contenders: Record<string, (calls: number) => unknown> = {
+  c: (calls) => loop_run(calls),
+  invokeSync(calls) {
+    for (let call = 0; call < calls; call++) model.invokeSync();
+    return model.getOutput(0).data[0];
+  },
+  runSync(calls) {
+    let first: unknown;
+    for (let call = 0; call < calls; call++) first = model.runSync(feeds)[outputName].data[0];
+    return first;
+  },
+  async invoke(calls) {
+    for (let call = 0; call < calls; call++) await model.invoke();
+    return model.getOutput(0).data[0];
+  },
+  async run(calls) {
+    let first: unknown;
+    for (let call = 0; call < calls; call++) first = (await model.run(feeds))[outputName].data[0];
+    return first;
+  },
+  async peer(calls) {
+    let first: unknown;
+    for (let call = 0; call < calls; call++) first = (await session.run(peerFeeds))[outputName].data[0];
+    return first;
+  },
+};
+
+const WARM_UP_ROUNDS = 3;
+const names = Object.keys(contenders);
+const samples: Samples = Object.fromEntries(names.map((name) => [name, []]));
+const expected = loop_run(1);
+for (let round = 0; round < WARM_UP_ROUNDS + job.rounds; round++) {
+  // Every order comes up, so that no contender always inherits the same one's garbage or cold cache.
+  const order = names.map((name) => ({ name, key: Math.random() })).sort((a, b) => a.key - b.key);
+  for (const { name } of order) {
+    const start = performance.now();
+    const first = await contenders[name](job.calls);
+    if (round >= WARM_UP_ROUNDS) samples[name].push((performance.now() - start) / job.calls);
+    if (first !== expected) throw new Error(`${name} gave ${first}, and the C loop ${expected}`);
+  }
+}
+
+if (job.gaps) {
+  const activities: Record<string, () => Promise<unknown>> = {
+    gapIdle: () => sleep(200),
+    gapRuns: async () => contenders.run(5),
+    gapLoad: async () => (await open()).close(),
+    gapPeerRuns: async () => contenders.peer(5),
+    gapPeerLoad: async () => (await openPeer()).release(),
+  };
+  samples.gapFirstLoad = [firstLoad];
+  for (let round = 0; round < 10; round++) {
+    for (const [name, activity] of Object.entries(activities)) (samples[name] ??= []).push(await longestGap(activity));
+  }
+}
+
+await model.close();
+await session.release();
+console.log(JSON.stringify(samples));
