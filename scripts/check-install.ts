@@ -1,0 +1,104 @@
+// Installs Tenon as users do, each way into an empty folder, and runs a model there on each host.
+// The git installs use the last commit. It needs a Node 20 on the PATH, or named by NODE_20.
+import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
+import {
+  copyFileSync,
+  cpSync,
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  realpathSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { tmpdir } from "node:os";
+import { delimiter, join } from "node:path";
+import { cacheFolder } from "../src/base/places.ts";
+import { HOSTS, root } from "./hosts.ts";
+
+const scratch = realpathSync(mkdtempSync(join(tmpdir(), "tenon-install-")));
+process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
+
+/** As a user's shell has it: without this project's own tools. */
+const PATH = (process.env.PATH ?? "")
+  .split(delimiter)
+  .filter((folder) => !folder.includes("node_modules"))
+  .join(delimiter);
+const shell = Object.fromEntries(
+  Object.entries(process.env).filter(([name]) => !/^npm_(package|lifecycle|config_local_prefix)/.test(name)),
+);
+
+function execute(cwd: string, [command, ...args]: readonly string[], env = {}): { stdout: string; stderr: string } {
+  const result = spawnSync(command, args, { cwd, encoding: "utf8", env: { ...shell, PATH, ...env } });
+  assert.equal(
+    result.status,
+    0,
+    `${command} ${args.join(" ")} failed in ${cwd}:\n${result.error ?? ""}${result.stdout}${result.stderr}`,
+  );
+  return result;
+}
+
+const node20 = { name: "node 20", run: [process.env.NODE_20 ?? "node"] };
+assert.match(execute(root, [...node20.run, "--version"]).stdout, /^v20\./, "Name a Node 20 in NODE_20");
+const [bun] = HOSTS;
+const everyHost = [...HOSTS, node20];
+
+function project(name: string, install: readonly string[]): string {
+  const folder = join(scratch, name);
+  mkdirSync(folder);
+  writeFileSync(join(folder, "package.json"), '{ "name": "user", "type": "module" }');
+  cpSync(join(root, "test/fixtures/branches"), join(folder, "branches"), { recursive: true });
+  copyFileSync(join(root, "test/programs/installed.js"), join(folder, "main.js"));
+  execute(folder, install);
+  return folder;
+}
+
+/** Returns the library that was used. */
+function runOn(hosts: readonly { name: string; run: readonly string[] }[], folder: string, env = {}): string[] {
+  return hosts.map(({ name, run }) => {
+    const { stdout, stderr } = execute(folder, [...run, "main.js"], { TENON_OFFLINE: "1", ...env });
+    assert.equal(stderr, "");
+    assert.match(
+      execute(folder, [...run, "node_modules/tenon/bin/tenon.js", "info", "branches/model.onnx"], env).stdout,
+      /probs/,
+    );
+    console.log(`ok: ${folder.slice(scratch.length + 1)}, on ${name}`);
+    return stdout.trim();
+  });
+}
+
+execute(root, [process.execPath, "src/cli/main.ts", "install", "onnx"]);
+const cacheWithoutShim = join(scratch, "cache");
+mkdirSync(cacheWithoutShim);
+symlinkSync(join(cacheFolder(), "backends"), join(cacheWithoutShim, "backends"));
+const noCompiler = { CC: "no-such-compiler", TENON_CACHE_DIR: cacheWithoutShim };
+
+const tarball = join(scratch, execute(root, ["npm", "pack", "--silent", "--pack-destination", scratch]).stdout.trim());
+const byNpm = project("tarball by npm", ["npm", "install", "--ignore-scripts", tarball]);
+runOn(everyHost, byNpm, noCompiler);
+runOn(everyHost, project("tarball by Bun", [...bun.run, "add", "--ignore-scripts", tarball]), noCompiler);
+runOn(everyHost, project("git by npm", ["npm", "install", `git+file://${root}`]), noCompiler);
+runOn([bun], project("git by Bun", [...bun.run, "add", `git+file://${root}`]));
+assert.ok(!existsSync(join(cacheWithoutShim, "shim")));
+
+assert.match(execute(byNpm, ["npx", "--no", "tenon", "backends"]).stdout, /ONNX Runtime 1/);
+copyFileSync(join(root, "test/programs/installed-types.ts"), join(byNpm, "types.ts"));
+execute(byNpm, [
+  join(root, "node_modules/.bin/tsc"),
+  "--strict",
+  "--noEmit",
+  "--module",
+  "nodenext",
+  "--target",
+  "esnext",
+  "types.ts",
+]);
+console.log("ok: the command and the type declarations");
+
+execute(byNpm, ["npm", "install", "--ignore-scripts", "onnxruntime-node@1.16.3"]);
+assert.ok(runOn([node20], byNpm, noCompiler)[0].startsWith(cacheWithoutShim), "a copy that is too old is passed over");
+execute(byNpm, ["npm", "install", "--ignore-scripts", "onnxruntime-node@1.31.1"]);
+for (const library of runOn(everyHost, byNpm, noCompiler))
+  assert.ok(library.startsWith(byNpm), "an installed copy is used first");

@@ -1,0 +1,49 @@
+import assert from "node:assert/strict";
+import { existsSync, readdirSync, symlinkSync, truncateSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { test } from "node:test";
+import { cacheFolder } from "../src/base/places.ts";
+import { folderWith, runScript } from "./support/process.ts";
+
+function newCache() {
+  const folder = folderWith();
+  symlinkSync(join(cacheFolder(), "shim"), join(folder, "shim"));
+  return { TENON_CACHE_DIR: folder, TENON_OFFLINE: "" };
+}
+
+test("the first opens fetch the pinned library once and say so; install then verifies and repairs it", async () => {
+  const env = newCache();
+  const first = await runScript("test/programs/install.ts", ["open"], { env });
+  assert.equal(first.code, 0, first.stderr);
+  assert.match(
+    first.stderr,
+    /^\[tenon\] Fetching ONNX Runtime .*onnxruntime-node@1.31.1 \(MIT licence\).*TENON_OFFLINE=1[^\n]*\n$/,
+  );
+  const library = first.stdout.trim();
+  assert.deepEqual(readdirSync(dirname(dirname(library))).length, 1);
+
+  const install = async (extra) =>
+    JSON.parse(
+      (await runScript("src/cli/main.ts", ["install", "onnx", "--json"], { env: { ...env, ...extra } })).stdout,
+    );
+  assert.deepEqual(await install(), { backend: "onnx", version: "1.31.1", licence: "MIT", library, fetched: false });
+  truncateSync(library, 1_000_000);
+  assert.match((await install({ TENON_OFFLINE: "1" })).error.message, /TENON_OFFLINE/);
+  const again = await runScript("test/programs/install.ts", ["openSync"], { env });
+  assert.deepEqual([again.code, again.stdout.trim()], [0, library]);
+  assert.equal((await install()).fetched, false);
+});
+
+test("a package with the wrong hash, or none at all, leaves nothing installed", async () => {
+  for (const [mode, cause] of [
+    ["wrong-hash", /SHA-256 [\da-f]{64}, not the pinned 0{64}/],
+    ["no-version", /(npm|bun|deno)(.exe)? failed/],
+  ]) {
+    const env = newCache();
+    const { stdout } = await runScript("test/programs/install.ts", [mode], { env });
+    assert.match(stdout, /^INSTALL_FAILED/);
+    assert.match(stdout, cause);
+    const backends = join(env.TENON_CACHE_DIR, "backends");
+    assert.deepEqual(existsSync(backends) && readdirSync(backends), []);
+  }
+});

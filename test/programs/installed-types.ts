@@ -1,0 +1,16 @@
+// Only type-checked, against the installed package, by scripts/check-install.ts.
+import { Interpreter, TenonError, Tensor } from "tenon";
+
+await using model = await Interpreter.open("model.onnx", { threads: 1, onnx: { providers: ["cpu"] } });
+const ids: Tensor<"int64"> = Tensor.from([1, 2], [1, 2], { dtype: "int64" });
+const pixels: Float32Array = Tensor.from(new Float32Array(3), [3]).data;
+const words: string[] = Tensor.from(["a"], [1]).data;
+const { probs } = await model.run({ ids, pixels, words });
+const typed = model.runSync<{ probs: Tensor<"float32">; rows: Map<string, number>[] }>([ids]);
+model.getInput<Tensor<"float32">>(0).data.set(typed.probs.data);
+console.log(probs.shape, typed.rows[0].get("cat"), new TenonError("BUSY", "").code);
+
+// @ts-expect-error: not an accelerator
+Interpreter.openSync("model.onnx", { accelerator: "tpu" });
+// @ts-expect-error: the data of an int64 tensor is not floats
+export const wrong: Float32Array = ids.data;

@@ -1,0 +1,26 @@
+// A user's program, for scripts/check-install.ts. It also covers what Node 20 does differently.
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { Interpreter, TenonError, Tensor } from "tenon";
+
+const floats = (name) => new Float32Array(new Uint8Array(readFileSync(`branches/${name}.f32`)).buffer);
+const model = await Interpreter.open("branches/model.onnx");
+const feeds = { image: floats("image"), skip: Tensor.from(floats("skip"), [1, 6, 7, 9]) };
+for (const [name, feed] of Object.entries(feeds)) model.setInput(name, feed);
+await model.invoke();
+const view = model.getOutput("probs").data;
+for (const data of [view, model.runSync(feeds).probs.data, (await model.run(feeds)).probs.data]) {
+  assert.ok(floats("probs").every((value, index) => Math.abs(value - data[index]) < 1e-5));
+}
+await assert.rejects(model.run({}), TenonError);
+await model.close();
+assert.equal(view.length, 0);
+
+const large = Tensor.alloc("float32", [100_000]);
+const { data, address } = large;
+large.close();
+assert.deepEqual([data.length, address % 512n, Tensor.alloc("float32", [100_000]).address], [0, 0n, address]);
+const half = Tensor.from([1.5], [1], { dtype: "float16" }).data;
+assert.equal(new Uint16Array(half.buffer, half.byteOffset, 1)[0], 0x3e00);
+
+console.log(model.placement.library);

@@ -1,0 +1,64 @@
+// Measurements that need a process of their own.
+import assert from "node:assert/strict";
+import { existsSync, readdirSync } from "node:fs";
+import { shim } from "../../src/ffi/shim.ts";
+import { Interpreter, Tensor } from "../../src/mod.ts";
+import { sleep } from "../support/expect.ts";
+import { addWeights, counter, counting, negate, ramp } from "../support/models.ts";
+
+const megabytes = () => Math.round(process.memoryUsage().rss / 1e6);
+const threads = () => (existsSync("/proc/self/task") ? readdirSync("/proc/self/task").length : 0);
+
+async function collectUntil(sessions) {
+  for (let round = 0; round < 500 && shim().tenon_live_sessions() > sessions; round++) {
+    globalThis.gc();
+    await sleep(10);
+  }
+}
+
+const measurements = {
+  "dropped-tensors"() {
+    let peak = 0;
+    for (let round = 0; round < 6000; round++) {
+      Tensor.alloc("uint8", [1_000_000]).data.fill(1);
+      if (round % 20 === 0) peak = Math.max(peak, megabytes());
+    }
+    return peak;
+  },
+
+  async cycles() {
+    const x = ramp(1_000_000);
+    const bytes = addWeights(x);
+    async function cycle(times) {
+      for (let round = 0; round < times; round++) {
+        await using model = await Interpreter.open(bytes, { threads: 2 });
+        model.setInput(0, x);
+        await model.invoke();
+        (await model.run([x])).y.close();
+        await assert.rejects(Interpreter.open(bytes.subarray(0, 100)));
+      }
+      await collectUntil(0);
+      return { threads: threads(), megabytes: megabytes() };
+    }
+    const before = await cycle(30);
+    const after = await cycle(200);
+    const live = { sessions: shim().tenon_live_sessions(), blocks: shim().tenon_live_blocks() };
+    return JSON.stringify({
+      ...live,
+      threads: after.threads - before.threads,
+      megabytes: after.megabytes - before.megabytes,
+    });
+  },
+
+  async "dropped-models"() {
+    for (let round = 0; round < 20; round++) Interpreter.openSync(negate(3)).runSync([ramp(3)]);
+    const view = Interpreter.openSync(negate(3)).getInput(0).data.fill(7);
+    const running = Interpreter.openSync(counter()).run(counting(200_000));
+    // Engines that scan the stack conservatively may keep the last one or two.
+    await collectUntil(4);
+    assert.deepEqual([(await running).y.data[0], ...view], [200_000, 7, 7, 7]);
+    return shim().tenon_live_sessions() <= 4 ? "released" : "kept";
+  },
+};
+
+console.log(await measurements[process.argv[2]]());

@@ -1,0 +1,85 @@
+// Uses Tenon from many Workers at once. The main thread leaves first use to them.
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import { existsSync, readdirSync, readlinkSync } from "node:fs";
+import { isMainThread, parentPort, Worker, workerData } from "node:worker_threads";
+import { shim } from "../../src/ffi/shim.ts";
+import { Interpreter } from "../../src/mod.ts";
+import { sleep } from "../support/expect.ts";
+import { counter, counting, FOREVER, ramp } from "../support/models.ts";
+
+const LENGTH = 50_000;
+const start = (data) => new Worker(new URL(import.meta.url), { workerData: data });
+const nextMessages = (workers) => Promise.all(workers.map(async (worker) => (await once(worker, "message"))[0]));
+
+function countSockets() {
+  const isSocket = (name) =>
+    existsSync(`/proc/self/fd/${name}`) && readlinkSync(`/proc/self/fd/${name}`).startsWith("socket");
+  return existsSync("/proc/self/fd") ? readdirSync("/proc/self/fd").filter(isSocket).length : 0;
+}
+
+const inMain = {
+  async barrier() {
+    const gate = new Int32Array(new SharedArrayBuffer(4));
+    const workers = Array.from({ length: 16 }, (_, steps) => start({ task: "race", gate, steps }));
+    await nextMessages(workers);
+    const answers = nextMessages(workers);
+    Atomics.store(gate, 0, 1);
+    Atomics.notify(gate, 0);
+    assert.deepEqual(await answers, [...workers.keys()]);
+    return workers.length;
+  },
+
+  async terminate() {
+    const sockets = countSockets();
+    const doomed = ["run", "invoke", "block", "run", "invoke", "idle"].map((task) => start({ task }));
+    const survivors = [1, 2].map(() => start({ task: "serve" }));
+    await nextMessages([...doomed, ...survivors]);
+    await Promise.all(doomed.map((worker) => worker.terminate()));
+    const answers = nextMessages(survivors);
+    for (const worker of survivors) worker.postMessage(7);
+    assert.deepEqual(await answers, [7, 7]);
+    await Promise.all(survivors.map((worker) => worker.terminate()));
+
+    const left = () => [
+      shim().tenon_live_sessions(),
+      shim().tenon_live_blocks(),
+      Math.max(countSockets() - sockets - 4, 0),
+    ];
+    for (let round = 0; round < 1000 && left().some(Boolean); round++) await sleep(10);
+    // The host may have opened a few sockets of its own; eight Workers' pairs would be more.
+    assert.deepEqual(left(), [0, 0, 0]);
+    return "clean";
+  },
+};
+
+const inWorker = {
+  run: (model) => void model.run(counting(FOREVER, ramp(LENGTH))),
+  invoke(model) {
+    model.setInput("steps", counting(FOREVER).steps);
+    model.getInput("x");
+    model.invoke();
+  },
+  // It yields between runs, because Deno does not terminate a Worker that never does.
+  block: (model) => setInterval(() => model.runSync(counting(1000, ramp(LENGTH)))),
+  idle: () => setInterval(() => {}, 1000),
+  serve: (model) =>
+    parentPort.on("message", async (steps) =>
+      parentPort.postMessage((await model.run(counting(steps, ramp(LENGTH)))).y.data[0]),
+    ),
+};
+
+if (isMainThread) {
+  console.log(String(await inMain[process.argv[2]]()));
+} else if (workerData.task === "race") {
+  const { gate, steps } = workerData;
+  const bytes = counter();
+  parentPort.postMessage("ready");
+  Atomics.wait(gate, 0, 0);
+  const model = await Interpreter[steps % 2 ? "open" : "openSync"](bytes, { threads: 1 });
+  parentPort.postMessage((await model.run(counting(steps))).y.data[0]);
+} else {
+  const model = await Interpreter.open(counter(LENGTH), { threads: 1 });
+  inWorker[workerData.task](model);
+  parentPort.postMessage("started");
+}

@@ -1,0 +1,90 @@
+/* A TEST DOUBLE, not a vendor's runtime. It has what ONNX Runtime lacks: several graphs, quantised and
+   laid-out ports, ports with no shape, borrowed files, no interruption, and a clean-up that can fail. Every
+   graph copies its input to its output. A model is text: "DOUBLE", a digit that says how many times destroy
+   fails, and "!" if loading fails. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "../../shim/backend.h"
+
+static const tenon_core *core;
+
+typedef struct model {
+  const char *text; /* borrowed */
+  int destroys;
+} model;
+
+static tenon_status open_runtime(const tenon_core *services, void *library, void **runtime,
+                                 tenon_report *report) {
+  (void)library, (void)report;
+  core = services;
+  *runtime = NULL;
+  return TENON_OK;
+}
+
+static tenon_status probe(void *runtime, tenon_report *report) {
+  (void)runtime;
+  core->add_version(report, "0.0");
+  core->add_device(report, &(tenon_device){"unit", "npu", 7, 3, 2, (const uint32_t[]){4, 5}});
+  return TENON_OK;
+}
+
+static tenon_status create(void *runtime, void **result, tenon_report *report) {
+  (void)runtime;
+  return (*result = calloc(1, sizeof(model))) ? TENON_OK
+                                              : core->fail(report, TENON_OUT_OF_MEMORY, "no memory");
+}
+
+static void add_graph(tenon_report *report, const char *name, tenon_port port) {
+  core->add_graph(report, name);
+  port.kind = TENON_TENSOR;
+  port.name = "x";
+  core->add_port(report, false, &port);
+  port.name = "y";
+  core->add_port(report, true, &port);
+}
+
+static tenon_status load(void *state, const tenon_request *request, tenon_report *report) {
+  model *self = state;
+  self->text = request->files[0].data;
+  if (strchr(self->text, '!')) return core->fail(report, TENON_INVALID_MODEL, "the double refuses");
+  add_graph(report, "shapeless", (tenon_port){.dtype = TENON_FLOAT32, .rank = -1});
+  add_graph(report, "quantised",
+            (tenon_port){.dtype = TENON_INT8, .rank = 1, .dims = {6}, .scale = 0.5, .zero_point = -3});
+  add_graph(report, "image",
+            (tenon_port){.dtype = TENON_FLOAT32, .rank = 4, .dims = {1, 1, 2, 3}, .layout = "NHWC"});
+  core->log(TENON_LOG_WARNING, "the double has \"loaded\"\nits graphs");
+  return TENON_OK;
+}
+
+static tenon_status run(void *state, uint32_t graph, const tenon_value *inputs, tenon_value *outputs,
+                        tenon_report *report) {
+  (void)state, (void)graph;
+  if ((uintptr_t)inputs->data % 512)
+    return core->fail(report, TENON_BACKEND_FAILED, "the input is misaligned");
+  if (outputs->used) *outputs = *inputs;
+  return TENON_OK;
+}
+
+static tenon_status destroy(void *state, tenon_report *report) {
+  model *self = state;
+  if (self->destroys++ < self->text[6] - '0')
+    return core->fail(report, TENON_BACKEND_FAILED, "the device is stuck");
+  free(self);
+  return TENON_OK;
+}
+
+TENON_EXPORT const tenon_backend *tenon_backend_entry(void) {
+  static const tenon_backend backend = {TENON_BACKEND_ABI,
+                                        sizeof backend,
+                                        "double",
+                                        true,
+                                        open_runtime,
+                                        probe,
+                                        create,
+                                        load,
+                                        run,
+                                        NULL,
+                                        destroy};
+  return &backend;
+}

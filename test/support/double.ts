@@ -1,0 +1,32 @@
+// Builds and registers double.c, a TEST DOUBLE of a backend.
+import { execFileSync } from "node:child_process";
+import { join } from "node:path";
+import { registerBackend } from "../../src/api/backends/registry.ts";
+import { folderWith } from "./process.ts";
+
+export function compileLibrary(source, ...flags) {
+  const library = join(folderWith(), "library.so");
+  execFileSync(process.env.CC ?? "cc", ["-shared", "-fPIC", ...flags, source, "-o", library]);
+  return library;
+}
+
+const module = compileLibrary(join(import.meta.dirname, "double.c"));
+
+registerBackend({
+  name: "double",
+  title: "The test double",
+  module,
+  libraryPattern: /^$/,
+  systemNames: [],
+  installedFolders: () => [],
+  checkOptions: () => undefined,
+  plan: ({ devices }) => [{ device: devices[0], options: [] }],
+});
+
+/** The arguments of Interpreter.open or build. */
+export function double({ failedDestroys = 0, refuses = false, graph } = {}) {
+  return [
+    new TextEncoder().encode(`DOUBLE${failedDestroys}${refuses ? "!" : ""}`),
+    { backend: "double", libraryPath: module, graph },
+  ];
+}

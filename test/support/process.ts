@@ -1,0 +1,61 @@
+// Child processes of the host that is running the tests.
+import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { hostName } from "../../src/ffi/shim.ts";
+
+export const root = join(import.meta.dirname, "../..");
+
+const HOST_FLAGS = {
+  bun: ["--conditions=tenon-source", "--expose-gc"],
+  deno: ["run", "--allow-all", "--quiet", `--config=${join(root, "deno.json")}`, "--v8-flags=--expose-gc"],
+  node: ["--conditions=tenon-source", "--expose-gc"],
+};
+
+/** A new folder with these files in it. `npm test` removes it. */
+export function folderWith(files = {}) {
+  const folder = mkdtempSync(join(tmpdir(), "tenon-"));
+  for (const [name, content] of Object.entries(files)) {
+    mkdirSync(dirname(join(folder, name)), { recursive: true });
+    writeFileSync(join(folder, name), content);
+  }
+  return folder;
+}
+
+/** `onOutput` gets the child when it first writes to stdout. A child that hangs is killed. */
+export function runScript(script, args = [], { env = {}, cwd, prefix = [], onOutput } = {}) {
+  const [command, ...rest] = [...prefix, process.execPath, ...HOST_FLAGS[hostName], join(root, script), ...args];
+  const { INIT_CWD: _, NODE_TEST_CONTEXT: __, ...inherited } = process.env;
+  const child = spawn(command, rest, {
+    cwd,
+    env: { ...inherited, NO_COLOR: "1", ...env },
+    stdio: ["ignore", "pipe", "pipe"],
+  });
+  const output = { stdout: "", stderr: "" };
+  for (const name of ["stdout", "stderr"]) child[name].setEncoding("utf8").on("data", (text) => (output[name] += text));
+  if (onOutput) child.stdout.once("data", () => onOutput(child));
+  const watchdog = setTimeout(() => child.kill("SIGKILL"), 120_000);
+  return new Promise((resolve, reject) => {
+    child.on("error", reject).on("close", (code, signal) => {
+      clearTimeout(watchdog);
+      resolve({ code: code ?? signal, ...output });
+    });
+  });
+}
+
+/** Runs one of test/programs, requires exit code 0 and an empty stderr, and returns its stdout. */
+export async function runProgram(name, args, options) {
+  const { code, stdout, stderr } = await runScript(`test/programs/${name}.ts`, args, options);
+  assert.deepEqual({ code, stderr }, { code: 0, stderr: "" }, `${name} ${args?.join(" ")} gave ${code}: ${stderr}`);
+  return stdout.trim();
+}
+
+export async function repeat(times, action) {
+  let next = 0;
+  const lane = async () => {
+    while (next < times) await action(next++);
+  };
+  await Promise.all([lane(), lane()]);
+}

@@ -1,0 +1,9 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { repeat, runProgram } from "./support/process.ts";
+
+test("16 Workers released together into first use all get their answers", () =>
+  repeat(6, async () => assert.equal(await runProgram("workers", ["barrier"]), "16")));
+
+test("Workers terminated mid-run leave the others working, and nothing of theirs behind", () =>
+  repeat(4, async () => assert.equal(await runProgram("workers", ["terminate"]), "clean")));
