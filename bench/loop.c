@@ -52,6 +52,7 @@ int32_t loop_open(const char *library, const char *model, const float *input, in
   check(api.CreateSessionOptions(&options));
   check(api.SetIntraOpNumThreads(options, 1));
   check(api.CreateSession(env, model, options, &session));
+  api.ReleaseSessionOptions(options);
   check(api.CreateRunOptions(&run_options));
   check(api.GetAllocatorWithDefaultOptions(&allocator));
   check(api.SessionGetInputName(session, 0, allocator, (char **)&names[0]));
@@ -69,4 +70,11 @@ double loop_run(int32_t count) {
   while (count-- > 0)
     check(api.Run(session, run_options, names, (const OrtValue *const *)values, 1, names + 1, 1, values + 1));
   return data_of(values[1])[0];
+}
+
+int32_t loop_close(void) {
+  for (int i = 0; i < 2; i++) api.ReleaseValue(values[i]);
+  api.ReleaseRunOptions(run_options);
+  api.ReleaseSession(session);
+  return 0;
 }

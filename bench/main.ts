@@ -69,7 +69,7 @@ async function resnet(host: Host): Promise<void> {
     report(`ResNet, ${other ?? name}`, figure, other ? undefined : ["≤ 1.02×", ratio <= 1.02]);
   }
   const gaps = {
-    gapIdle: "idle",
+    gapIdle: "no Tenon",
     gapPeerRuns: "peer's runs",
     gapPeerLoad: "peer's loads",
     gapRuns: "runs",

@@ -1,6 +1,8 @@
 // Runs on one host: times Tenon, onnxruntime-node and a C loop in turns, in one process and on one library.
+import { spawn } from "node:child_process";
 import { createRequire } from "node:module";
-import { cString, host, hostName } from "../src/ffi/shim.ts";
+import { hostName } from "../src/ffi/shim.ts";
+import { bindLoop } from "./loop.ts";
 
 export interface Job {
   model: string;
@@ -54,15 +56,12 @@ const openPeer = () => ort.InferenceSession.create(job.model, { intraOpNumThread
 const session = await openPeer();
 const peerFeeds = { [inputName]: new ort.Tensor("float32", values, shape) };
 
-const { loop_open, loop_run } = host().open(job.loop, {
-  loop_open: { parameters: ["buffer", "buffer", "buffer", "i32"], result: "i32" },
-  loop_run: { parameters: ["i32"], result: "f64" },
-} as const);
-loop_open(cString(model.placement.library), cString(job.model), new Uint8Array(values.buffer), values.length);
+const loop = bindLoop(job.loop);
+loop.open(model.placement.library, job.model, values);
 
 /** Each makes `calls` inferences, and returns the first value of the output. */
 const contenders: Record<string, (calls: number) => unknown> = {
-  c: (calls) => loop_run(calls),
+  c: (calls) => loop.run(calls),
   invokeSync(calls) {
     for (let call = 0; call < calls; call++) model.invokeSync();
     return model.getOutput(0).data[0];
@@ -91,7 +90,7 @@ const contenders: Record<string, (calls: number) => unknown> = {
 const WARM_UP_ROUNDS = 3;
 const names = Object.keys(contenders);
 const samples: Samples = Object.fromEntries(names.map((name) => [name, []]));
-const expected = loop_run(1);
+const expected = loop.run(1);
 for (let round = 0; round < WARM_UP_ROUNDS + job.rounds; round++) {
   // Every order comes up, so that no contender always inherits the same one's garbage or cold cache.
   const order = names.map((name) => ({ name, key: Math.random() })).sort((a, b) => a.key - b.key);
@@ -105,6 +104,7 @@ for (let round = 0; round < WARM_UP_ROUNDS + job.rounds; round++) {
 
 if (job.gaps) {
   const activities: Record<string, () => Promise<unknown>> = {
+    // The machine's own floor: this process is idle, and an unrelated one keeps a processor busy.
     gapIdle: () => sleep(200),
     gapRuns: async () => contenders.run(5),
     gapLoad: async () => (await open()).close(),
@@ -113,10 +113,16 @@ if (job.gaps) {
   };
   samples.gapFirstLoad = [firstLoad];
   for (let round = 0; round < 10; round++) {
-    for (const [name, activity] of Object.entries(activities)) (samples[name] ??= []).push(await longestGap(activity));
+    for (const [name, activity] of Object.entries(activities)) {
+      const busy = name === "gapIdle" ? spawn("sh", ["-c", "while :; do :; done"], { stdio: "ignore" }) : undefined;
+      await sleep(20);
+      (samples[name] ??= []).push(await longestGap(activity));
+      busy?.kill();
+    }
   }
 }
 
 await model.close();
 await session.release();
+loop.close();
 console.log(JSON.stringify(samples));

@@ -55,7 +55,9 @@ typedef enum tenon_log_level {
 typedef struct tenon_port {
   const char *name;
   tenon_kind kind;
-  tenon_dtype dtype; /* of the innermost values, for a sequence or a map */
+  tenon_dtype dtype;     /* of the innermost values, for a sequence or a map */
+  tenon_dtype key_dtype; /* where has_keys: of the maps that this is or holds */
+  bool has_keys;
   bool optional;
   int32_t rank;                          /* -1 where the format stores no shape */
   int64_t dims[TENON_MAX_RANK];          /* -1 is dynamic */

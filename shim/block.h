@@ -17,7 +17,7 @@ typedef struct block {
 
 /* Borrowed from the handle; NULL, with a message left, if there is no such block. */
 block *block_get(int32_t handle);
-/* Changes whenever a handle is released, and so may come to mean another block. */
+/* Changes whenever a handle is released. */
 unsigned block_epoch(void);
 block *block_retain(block *self);
 void block_release(block *self); /* takes NULL */

@@ -13,9 +13,13 @@
 /* A host joins its Workers before it exits, so this is their jobs' chance to leave the vendor's code. */
 #define THREAD_END_WAIT_MS 1000
 
+/* A handle is an index, plus one, under a generation: a stale one does not name its entry's next object. */
+#define INDEX_MASK 0xfffff
+
 typedef struct handle_entry {
   const handle_type *type; /* NULL if free */
   void *object;
+  int32_t handle; /* the last one given out here */
 } handle_entry;
 
 static _Thread_local realm *current;
@@ -92,18 +96,27 @@ int32_t handle_add(const handle_type *type, void *object) {
   if (!self) return -TENON_OUT_OF_MEMORY;
   size_t index = self->first_free;
   while (index < entry_count(self) && entries_of(self)[index].type) index++;
+  if (index >= INDEX_MASK)
+    return -(int32_t)realm_fail(TENON_LIMIT_EXCEEDED, "One thread can hold at most %d sessions and blocks",
+                                INDEX_MASK);
   self->handles.failed = false;
   if (index == entry_count(self) && !buffer_append(&self->handles, NULL, sizeof(handle_entry)))
     return -(int32_t)realm_fail(TENON_OUT_OF_MEMORY, "Out of memory for another %s", type->name);
-  entries_of(self)[index] = (handle_entry){type, object};
+  handle_entry *entry = &entries_of(self)[index];
+  uint32_t generation = ((uint32_t)entry->handle | INDEX_MASK) + 1;
+  *entry = (handle_entry){type, object, (int32_t)((generation | (uint32_t)(index + 1)) & INT32_MAX)};
   self->first_free = index + 1;
-  return (int32_t)index + 1;
+  return entry->handle;
 }
+
+static size_t index_of(int32_t handle) { return (size_t)(handle & INDEX_MASK) - 1; }
 
 void *handle_get(const handle_type *type, int32_t handle) {
   realm *self = current;
-  if (self && handle > 0 && (size_t)handle <= entry_count(self) && entries_of(self)[handle - 1].type == type)
-    return entries_of(self)[handle - 1].object;
+  if (self && index_of(handle) < entry_count(self)) {
+    const handle_entry *entry = &entries_of(self)[index_of(handle)];
+    if (entry->handle == handle && entry->type == type) return entry->object;
+  }
   realm_fail(TENON_CLOSED, "%d is not a live %s of this thread", handle, type->name);
   return NULL;
 }
@@ -111,7 +124,7 @@ void *handle_get(const handle_type *type, int32_t handle) {
 void *handle_take(const handle_type *type, int32_t handle) {
   void *object = handle_get(type, handle);
   if (!object) return NULL;
-  size_t index = (size_t)handle - 1;
+  size_t index = index_of(handle);
   entries_of(current)[index].type = NULL;
   if (index < current->first_free) current->first_free = index;
   return object;

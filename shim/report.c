@@ -102,6 +102,7 @@ static void add_port(tenon_report *report, bool is_output, const tenon_port *por
   buffer_json(text, ",\"layout\":", port->layout);
   buffer_print(text, ",\"kind\":%d,\"dtype\":%d,\"optional\":%s", port->kind, port->dtype,
                port->optional ? "true" : "false");
+  if (port->has_keys) buffer_print(text, ",\"keyDtype\":%d", port->key_dtype);
   if (port->rank >= 0) print_shape(text, port);
   if (port->scale != 0) print_quantization(text, port);
   buffer_print(text, "}\n");

@@ -1,9 +1,10 @@
 import assert from "node:assert/strict";
-import { readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { readNpy, writeNpy } from "../src/api/tensor/npy.ts";
 import { Tensor, version } from "../src/mod.ts";
+import { testUnless } from "./support/assets.ts";
 import { assertNear } from "./support/expect.ts";
 import {
   counter,
@@ -66,7 +67,10 @@ test("a wrong command line exits with 2, and a failure with 1", async () => {
 test("backends says what is found and where, or why not", async () => {
   assert.match(await output(["backends"]), /^onnx: ONNX Runtime 1\.31\.1\n {2}library: \/.*libonnxruntime/);
   const env = { TENON_BACKEND_LIBRARY_DIR: folderWith() };
-  assert.match(await output(["backends"], { env }), /is not found\n {2}tried .*TENON_BACKEND_LIBRARY_DIR/);
+  assert.match(
+    await output(["backends"], { env }),
+    /is not found\n {2}tried .*\n {2}fix: correct TENON_BACKEND_LIBRARY_DIR/,
+  );
   const [{ name, found, tried }] = await output(["backends", "--json"], { env });
   assert.deepEqual([name, found, tried[0].path], ["onnx", false, env.TENON_BACKEND_LIBRARY_DIR]);
 });
@@ -137,4 +141,10 @@ test("bench gives p50, p99 and runs a second", async () => {
   assert.deepEqual([runs, inputs], [300, [{ name: "x", shape: [5, 2] }]]);
   assert.ok(p50 > 0 && p99 >= p50 && runsPerSecond > 0);
   assert.match(await output(["bench", "m.onnx", "--seconds", "0.05"], { cwd }), /x \[1, 2\].*p50.*p99.*runs a second/s);
+});
+
+testUnless(!existsSync("/dev/full") && "needs /dev/full", "output that cannot be written is a failure", async () => {
+  const { code, stderr } = await tenon(["info", model], { prefix: ["sh", "-c", '"$@" > /dev/full', "sh"] });
+  assert.equal(code, 1);
+  assert.match(stderr, /^tenon: Cannot write to stdout/);
 });

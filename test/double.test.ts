@@ -71,3 +71,9 @@ test("with the test double: a backend that needs our alignment gets a copy of a 
   const x = Tensor.wrap(ramp(30_001).subarray(1), [30_000]);
   assertTensor(model.runSync([x]).y, [30_000], ramp(30_000, 1));
 });
+
+test("with the test double: a device that cannot start is passed over, and the log says why", async () => {
+  await using model = await open();
+  assert.equal(model.device.name, "unit");
+  assert.match(log.last("info"), /on unit\nbroken: no driver/);
+});

@@ -60,9 +60,16 @@ test("labels are the same however they were saved", () => {
     "config.json": '{"id2label": {"1": "猫, cat", "0": "café"}}',
     "keras.json": '{"0": ["n1", "café"], "1": ["n2", "猫, cat"]}',
   };
-  const folder = folderWith({ ...files, "latin1.txt": Buffer.from("café\n", "latin1") });
+  const folder = folderWith({
+    ...files,
+    "empty.txt": "\n",
+    "commented.json": '// ours\n["a"]',
+    "latin1.txt": Buffer.from("café\n", "latin1"),
+  });
   for (const name of Object.keys(files)) assert.deepEqual(readLabels(join(folder, name)), ["café", "猫, cat"], name);
   assert.throws(() => readLabels(join(folder, "latin1.txt")), /save it as UTF-8/);
+  assert.throws(() => readLabels(join(folder, "empty.txt")), /has no labels/);
+  assert.throws(() => readLabels(join(folder, "commented.json")), /not valid JSON/);
 });
 
 testWith(["miniLm"], "the search finds sentences by meaning, across batches and past the token limit", async () => {

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { Interpreter, Tensor } from "../src/mod.ts";
+import { Interpreter, log, Tensor } from "../src/mod.ts";
 import { assertTensor, invalid, tenonError } from "./support/expect.ts";
-import { counter, counting, negate, ramp, sumAndDifference } from "./support/models.ts";
+import { counter, counting, float, negate, node, ramp, sumAndDifference, unary, writeModel } from "./support/models.ts";
 
 test("inputs are set and outputs read by name or index, and an input stays set", async () => {
   await using model = await Interpreter.open(sumAndDifference(2));
@@ -135,5 +135,58 @@ test("a view's buffer that was moved away stays safe, and never shows another mo
     assertTensor(model.getOutput(0), [3], [-4, -5, -6]);
     await model.close();
     for (const array of stolen) array.fill(99);
+  }
+});
+
+test("setInput keeps the shape of its last data, and does not change how a run reads bare arrays", async () => {
+  await using model = await Interpreter.open(negate("a", "b"));
+  model.setInput(0, Tensor.alloc("float32", [2, 3]));
+  model.setInput(0, ramp(6));
+  assert.deepEqual(model.getInput(0).shape, [2, 3]);
+  assert.throws(() => model.runSync([ramp(6)]), invalid("resizeInput"));
+});
+
+test("an invoke that times out keeps the bound inputs until the backend has let go of them", async () => {
+  const length = 4_000_000;
+  const inputs = { table: float(2), at: { dtype: "int64", shape: [length] } };
+  const gather = writeModel({ inputs, outputs: { y: float(length) }, nodes: [node("Gather", ["table", "at"], ["y"])] });
+  await using model = await Interpreter.open(gather, { threads: 1 });
+  model.setInput("table", ramp(2));
+  // Gather checks every index, and then trusts them.
+  const indices = model.getInput("at").data;
+  for (const timeout of [1, 3, 5, 8, 12]) {
+    indices.fill(0n);
+    await model.invoke({ timeout }).catch(tenonError("TIMEOUT"));
+    indices.fill(2n ** 40n, length / 2);
+    assert.throws(() => model.invokeSync(), invalid("out of data bounds"));
+  }
+});
+
+test("an invoke that was given up, though it finished, does not spoil the next", async () => {
+  log.level = "error";
+  await using model = await Interpreter.open(unary("Neg", float("n"), float(2)));
+  model.setInput(0, Tensor.from([1], [1]));
+  const controller = new AbortController();
+  const invoking = assert.rejects(model.invoke({ signal: controller.signal }), { name: "AbortError" });
+  Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 50);
+  controller.abort();
+  await invoking;
+  model.invokeSync();
+  assertTensor(model.getOutput(0), [1], [-1]);
+  log.level = "warning";
+});
+
+test("closing straight after a short invoke leaves other interpreters' tensors alone", async () => {
+  for (let round = 0; round < 5; round++) {
+    const closing = await Interpreter.open(negate(2));
+    await using other = await Interpreter.open(sumAndDifference(2));
+    closing.setInput(0, ramp(2));
+    for (let call = 0; call < 2000; call++) await closing.invoke();
+    const calls = [closing.invoke(), closing.close()];
+    other.setInput("a", ramp(2, 10));
+    other.setInput("b", ramp(2, 1));
+    await Promise.all(calls);
+    other.invokeSync();
+    assertTensor(other.getOutput("sum"), [2], [11, 13]);
   }
 });

@@ -5,7 +5,7 @@ import { test } from "node:test";
 import { cacheFolder } from "../src/base/places.ts";
 import { Interpreter, Tensor } from "../src/mod.ts";
 import { assets, testUnless, testWith } from "./support/assets.ts";
-import { compileLibrary } from "./support/double.ts";
+import { compileText } from "./support/compiler.ts";
 import { assertTensor, tenonError } from "./support/expect.ts";
 import { addWeights, counter, counting, FOREVER, fixture, identity, negate, ramp } from "./support/models.ts";
 import { folderWith, runProgram, runScript } from "./support/process.ts";
@@ -37,13 +37,12 @@ test("a missing, foreign or truncated library names the cause, and a good one wo
   const folder = folderWith({
     "text.so": "not a library at all, however long it goes on; and it does go on for a while",
     "cut.so": readFileSync(library).subarray(0, 100_000),
-    "other.c": "int other;",
   });
   const cases = [
     [join(folder, "missing.so"), "not found"],
     [join(folder, "text.so"), /ELF|mach-o/],
     [join(folder, "cut.so"), /truncated|extends beyond/],
-    [compileLibrary(join(folder, "other.c")), "not ONNX Runtime"],
+    [compileText("int other;"), "not ONNX Runtime"],
     [folder, "no ONNX Runtime library"],
   ];
   for (const [libraryPath, cause] of cases) {
@@ -124,6 +123,6 @@ testUnless(notLinux, "the system's loader is the last resort, and the real path 
 testUnless(notLinux, "importing loads no library, and telemetry is off before ONNX Runtime loads", async () => {
   const source =
     '#include <stdio.h>\n#include <stdlib.h>\n__attribute__((constructor)) static void tell(void) { puts(getenv("ORT_DISABLE_TELEMETRY")); fflush(stdout); }';
-  const spy = compileLibrary(join(folderWith({ "spy.c": source }), "spy.c"));
+  const spy = compileText(source);
   assert.equal(await runProgram("first-use", [spy], { env: { ORT_DISABLE_TELEMETRY: "0" } }), "1");
 });

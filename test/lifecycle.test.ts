@@ -99,11 +99,12 @@ test("a run straight after a load, with a close straight after that, gives its a
   }
 });
 
-test("200 loads and closes leave no handle, thread or memory behind", async () => {
-  const { sessions, blocks, threads, megabytes } = JSON.parse(await runProgram("memory", ["cycles"]));
+test("200 loads and closes leave no handle or thread behind, and no more memory than plain C does", async () => {
+  const { sessions, blocks, tenon, c } = JSON.parse(await runProgram("memory", ["cycles"]));
   assert.deepEqual({ sessions, blocks }, { sessions: 0, blocks: 0 });
-  assert.ok(threads < 10, `${threads} more threads`);
-  assert.ok(megabytes < 100, `${megabytes} MB more, after loading 800`);
+  assert.ok(tenon.threads < 10, `${tenon.threads} more threads`);
+  // The cycles load 800 MB, and the allowance is for the host's own heap.
+  assert.ok(tenon.megabytes < Math.max(c.megabytes, 0) + 64, `${tenon.megabytes} MB more, against C's ${c.megabytes}`);
 });
 
 test("an interpreter that is dropped unclosed is released, but not while a view or a run needs it", async () => {

@@ -37,12 +37,14 @@ test("a model opens from a path, a file URL or bytes, whatever its name", async 
     await assertAddsWeights(source);
 });
 
-test("an http URL is fetched, and its secrets stay out of messages", async () => {
+test("an http URL is fetched, and its secrets stay out of messages, and closing ends a download", async () => {
   const large = ramp(500_000);
+  const { promise: stalled, resolve: onStalled } = Promise.withResolvers();
   const server = createServer((request, response) => {
     if (request.url.startsWith("/model")) response.end(addWeights(large));
     else if (request.url.startsWith("/cut"))
       response.writeHead(200, { "content-length": 1000 }).write("\b\b", () => response.destroy());
+    else if (request.url.startsWith("/stalled")) response.writeHead(200).write("\b\b", () => onStalled());
     else response.writeHead(404, "Not Found").end();
   });
   await new Promise((listening) => server.listen(0, "127.0.0.1", listening));
@@ -56,6 +58,8 @@ test("an http URL is fetched, and its secrets stay out of messages", async () =>
     );
     await assert.rejects(Interpreter.open(`${base}/cut.onnx`), tenonError("INVALID_MODEL", "Cannot read"));
     assert.throws(() => Interpreter.openSync(`${base}/model`), tenonError("UNSUPPORTED", "Interpreter.open"));
+    const waiting = Interpreter.build(`${base}/stalled.onnx`);
+    await Promise.all([assert.rejects(waiting.load(), tenonError("CLOSED")), stalled.then(() => waiting.close())]);
   } finally {
     server.closeAllConnections();
     server.close();
@@ -67,6 +71,7 @@ test("a missing, empty, truncated or foreign file names the cause, and the next 
   const files = {
     "empty.onnx": ["", "INVALID_MODEL", "empty"],
     "cut.onnx": [whole.subarray(0, 1000), "INVALID_MODEL", "truncated"],
+    "future.onnx": [Buffer.concat([Buffer.of(8, 99), whole.subarray(2)]), "INVALID_MODEL", "newer than"],
     "text.onnx": ["just some words", "INVALID_MODEL", "not an ONNX model"],
     "text.txt": ["just some words", "INVALID_MODEL", "no model format"],
     "pointer.onnx": ["version https://git-lfs.github.com/spec/v1\noid sha256:00\n", "INVALID_MODEL", "git lfs pull"],
@@ -152,6 +157,30 @@ test("external data that is truncated or not wanted is an error", async () => {
   for (const source of [join(folder, "model.onnx"), [bytes, short], bytes])
     await assert.rejects(Interpreter.open(source), tenonError("INVALID_MODEL"));
   await assert.rejects(Interpreter.open([negate(1), weightBytes]), invalid("no external data"));
+});
+
+test("a model in memory never takes its external data from the working directory", async () => {
+  const before = process.cwd();
+  const name = `${"long".repeat(40)}.bin`;
+  process.chdir(folderWith({ "w.bin": weightBytes, [name]: weightBytes }));
+  try {
+    for (const location of ["w.bin", name]) {
+      await assert.rejects(
+        Interpreter.open(addWeights(weights, location)),
+        tenonError("INVALID_MODEL", location, "externalData"),
+      );
+    }
+    // Protobuf allows an entry's value before its key, which only ONNX Runtime's own parser follows.
+    const swapped = Buffer.from(addWeights(weights, "w.bin"))
+      .toString("latin1")
+      .replace("\n\blocation\x12\x05w.bin", "\x12\x05w.bin\n\blocation");
+    await assert.rejects(Interpreter.open(Buffer.from(swapped, "latin1")), tenonError("INVALID_MODEL"));
+  } finally {
+    process.chdir(before);
+  }
+  const graph = { inputs: { x: float(1) }, outputs: { y: float(1) }, nodes: [node("Neg", ["x"], ["y"])] };
+  await using model = await Interpreter.open(writeModel(graph, { location: "Paris" }));
+  assert.equal(model.metadata.custom.location, "Paris");
 });
 
 test("a Model makes its paths absolute, and refuses what is not a source", () => {

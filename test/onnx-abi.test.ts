@@ -1,13 +1,13 @@
 import assert from "node:assert/strict";
-import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { assets, testWith } from "./support/assets.ts";
-import { folderWith, root } from "./support/process.ts";
+import { compileText } from "./support/compiler.ts";
+import { root } from "./support/process.ts";
 
 const ours = (name) => readFileSync(join(root, "shim/backends/onnx", name), "utf8");
 
-/** Compiles our declarations against the vendor's header, and returns the compiler's complaints. */
+/** Compiles our declarations against the vendor's header, and throws the compiler's complaints. */
 function compare(functions, constants) {
   const enums = /typedef int ([^;]+);/.exec(ours("api.h"))[1].split(",");
   const source = `
@@ -26,19 +26,17 @@ function compare(functions, constants) {
     _Static_assert(offsetof(OrtApiBase, GetApi) == 0 && offsetof(OrtApiBase, GetVersionString) == sizeof(void *), "entry");
     _Static_assert(SAME(OrtLoggingFunction, void (*)(void *, OrtLoggingLevel, const char *, const char *, const char *, const char *)), "log");
   `;
-  const file = join(folderWith({ "check.c": source }), "check.c");
-  const { status, stderr } = spawnSync(process.env.CC ?? "cc", ["-fsyntax-only", "-w", file], { encoding: "utf8" });
-  return status === 0 ? "" : stderr || "the compiler did not run";
+  compileText(source, "-w");
 }
 
 testWith(["header"], "our slots, types and constants are those of ONNX Runtime's header", () => {
-  assert.equal(compare(ours("functions.def"), ours("constants.def")), "");
+  assert.doesNotThrow(() => compare(ours("functions.def"), ours("constants.def")));
 });
 
 testWith(["header"], "the header check notices a wrong slot, type or constant", () => {
-  assert.match(compare("X(94, 17, void, ReleaseStatus, (OrtStatus *))", ""), /another slot/);
-  assert.match(compare("X(93, 17, void, ReleaseStatus, (OrtValue *))", ""), /another type/);
-  assert.match(compare("", "X(ORT_ENABLE_ALL, 3)"), /another value/);
+  assert.throws(() => compare("X(94, 17, void, ReleaseStatus, (OrtStatus *))", ""), /another slot/);
+  assert.throws(() => compare("X(93, 17, void, ReleaseStatus, (OrtValue *))", ""), /another type/);
+  assert.throws(() => compare("", "X(ORT_ENABLE_ALL, 3)"), /another value/);
 });
 
 testWith(["header"], "no function is taken from a build older than the header says it needs", () => {

@@ -68,7 +68,7 @@ eachWay("a wrong call names its cause, and the next call works", async (run, len
   const cases = [
     [[{ a }], invalid('"b"', "missing")],
     [[[a]], invalid('"b"', "missing")],
-    [[[a, a, a]], invalid("2 inputs", "got 3")],
+    [[[a, a, a]], invalid('"a", "b"', "has 3")],
     [[{ a, b: a, c: a }], invalid('no input "c"', '"a", "b"')],
     [
       [
@@ -93,7 +93,9 @@ eachWay("a wrong call names its cause, and the next call works", async (run, len
     [[[a, a], { outputs: ["product"] }], invalid('no output "product"')],
     [[[a, a], { output: ["sum"] }], invalid('no option "output"')],
     [[[a, a], { native: ["c"] }], invalid('"c"')],
-    [[[a, a], { timeout: -1 }], invalid("timeout")],
+    [[[a, a], { timeout: "1" }], invalid("timeout")],
+    [[[a, a], { timeout: 0 }], tenonError("TIMEOUT")],
+    [[{ a, b: [[1], [2]] }], invalid('"b"', "flat")],
     [[[a, a], { signal: {} }], invalid("AbortSignal")],
     [[[a, a], { into: { sum: a } }], invalid("Tensor.wrap")],
     [[[a, a], { into: { sum: Tensor.alloc("int32", [length]) } }], invalid("int32")],
@@ -156,7 +158,7 @@ eachWay("an array cannot lie about its length, nor vanish while the arguments ar
   });
   await assert.rejects(run(model, [liar, liar]), invalid("got 1"));
 
-  const whileReading = (action) => Object.defineProperty([...ramp(length)], 0, { get: () => action() ?? 0 });
+  const whileReading = (action) => Object.defineProperty([...ramp(length)], 1, { get: () => action() ?? 0 });
   const a = ramp(length);
   await assert.rejects(run(model, [a, whileReading(() => void a.buffer.transfer(0))]), invalid('"a"', "detached"));
   const tensor = Tensor.alloc("float32", [length]);

@@ -186,3 +186,12 @@ test("any mix of runs, aborts, pauses and a close settles every run once, with i
   });
   await fc.assert(property, PROPERTY);
 });
+
+test("a model that once held the event loop up stays off it", async () => {
+  await using model = await Interpreter.open(counter());
+  for (const round of ["surprise", "again"]) {
+    for (let call = 0; call < 1000; call++) await model.run(counting(0));
+    const ticks = await ticksDuring(() => model.run(counting(100_000)));
+    if (round === "again") assert.ok(ticks > 10);
+  }
+});

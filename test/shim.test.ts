@@ -11,7 +11,7 @@ import { Session } from "../src/ffi/session.ts";
 import { openShimAt, shim } from "../src/ffi/shim.ts";
 import { SYMBOLS } from "../src/ffi/symbols.ts";
 import { Tensor } from "../src/mod.ts";
-import { compileLibrary } from "./support/double.ts";
+import { compileText } from "./support/compiler.ts";
 import { invalid, tenonError } from "./support/expect.ts";
 import { negate } from "./support/models.ts";
 import { folderWith, root, runScript } from "./support/process.ts";
@@ -34,14 +34,11 @@ test("the symbol table and the constants are those of tenon.h", () => {
     ...DTYPES.map((dtype, at) => [dtype.toUpperCase(), at]),
   ];
   const checks = constants.map(([name, value]) => `_Static_assert(TENON_${name} == ${value}, "${name}");`);
-  compileLibrary(
-    join(folderWith({ "check.c": `#include "tenon.h"\n${checks.join("\n")}` }), "check.c"),
-    `-I${join(root, "shim")}`,
-  );
+  compileText(`#include "tenon.h"\n${checks.join("\n")}`, `-I${join(root, "shim")}`);
 });
 
 test("a shim of another version is refused with both versions", () => {
-  const other = compileLibrary(join(folderWith({ "other.c": "int tenon_abi(void) { return 999; }" }), "other.c"));
+  const other = compileText("int tenon_abi(void) { return 999; }");
   assert.throws(() => openShimAt(other), tenonError("SHIM_UNAVAILABLE", other, "version 999", `version ${abi.ABI}`));
 });
 

@@ -133,6 +133,17 @@ test("a bad shape, dtype, option or length names the cause", () => {
   assert.throws(() => Tensor.alloc("float32", [1], { layuot: "NCHW" }), invalid("layuot"));
   assert.throws(() => Tensor.alloc("float32", [2, 2], { layout: "NHWC" }), invalid("4 dimensions"));
   assert.throws(() => Tensor.from(ramp(5), [2, 3]), invalid("6 values", "got 5"));
+  assert.throws(
+    () =>
+      Tensor.from(
+        [
+          [1, 2],
+          [3, 4],
+        ],
+        [2, 2],
+      ),
+    invalid("flat"),
+  );
   assert.throws(() => Tensor.from("abc", [3]), invalid('"abc"'));
   assert.throws(() => new Tensor("float32", [1], [1]), invalid("Tensor.from"));
 });

@@ -125,7 +125,13 @@ test("a scikit-learn classifier gives its label and a Map of probabilities for e
     ],
   ]) {
     await using model = await Interpreter.open(classifier(labels));
-    assert.deepEqual(model.outputs[1], { index: 1, name: "y", dtype: "float32", kind: "sequence" });
+    assert.deepEqual(model.outputs[1], {
+      index: 1,
+      name: "y",
+      dtype: "float32",
+      kind: "sequence",
+      keyDtype: model.outputs[0].dtype,
+    });
     const x = Tensor.from([Math.log(3), 0, 0, Math.log(9)], [2, 2]);
     for (const rows of await everyWay(model, x)) {
       assert.deepEqual(
@@ -154,6 +160,7 @@ test("a map can be an input", async () => {
     ]),
   ))
     assertTensor(y, [1, 3], [1, 0, 2]);
+  assertTensor(model.runSync([new Map()]).y, [1, 3], [0, 0, 0]);
   assert.throws(() => model.runSync([[1]]), invalid("takes a Map"));
   assert.throws(() => model.runSync([new Map([[1, 1]])]), invalid());
 });
@@ -188,4 +195,12 @@ test("an element type that Tenon lacks is refused by name", async () => {
     Interpreter.open(model),
     (error) => /UNSUPPORTED|INVALID_MODEL/.test(error.code) && /type/i.test(error.message),
   );
+});
+
+test("any byte but 0 is true", async () => {
+  await using model = await Interpreter.open(unary("Not", { dtype: "bool", shape: [3] }));
+  const mask = Uint8Array.of(0, 1, 255);
+  for (const x of [mask, Tensor.wrap(mask, [3], { dtype: "bool" })])
+    for (const y of await everyWay(model, x)) assertTensor(y, [3], [1, 0, 0]);
+  assert.equal(mask[2], 255);
 });

@@ -1,13 +1,13 @@
 import { linesOf, readText } from "./text.ts";
 
 function labelsInJson(text: string, file: string): string[] {
-  let json: { id2label?: object };
+  let json: { id2label?: object } | null;
   try {
     json = JSON.parse(text);
   } catch (error) {
     throw new Error(`${file} is not valid JSON: ${(error as Error).message}`);
   }
-  const byIndex = (json.id2label ?? json) as Record<number, unknown>;
+  const byIndex = (json?.id2label ?? json ?? {}) as Record<number, unknown>;
   return Object.keys(byIndex).map((_, index) => {
     // Keras pairs each label with its WordNet id.
     const label = [byIndex[index]].flat().at(-1);
@@ -19,7 +19,10 @@ function labelsInJson(text: string, file: string): string[] {
 /** One label a line, or JSON: an array, an object by index, or a config with `id2label`. */
 export function readLabels(file: string): string[] {
   const text = readText(file);
-  return /^\s*(\{|\[\s*")/.test(text) ? labelsInJson(text, file) : linesOf(text);
+  const isJson = /\.json$/i.test(file) || /^\s*(\{|\[\s*")/.test(text);
+  const labels = isJson ? labelsInJson(text, file) : linesOf(text);
+  if (labels.length === 0) throw new Error(`${file} has no labels`);
+  return labels;
 }
 
 /** Scores that are not already probabilities go through a softmax. */

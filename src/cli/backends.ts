@@ -1,5 +1,6 @@
 import { allBackends } from "../api/backends/registry.ts";
-import { describeRejection } from "../api/backends/runtime.ts";
+import { adviceFor, describeRejection } from "../api/backends/runtime.ts";
+import { exclusiveCandidates } from "../api/backends/search.ts";
 import { surveyBackend } from "../api/backends/survey.ts";
 import type { Command } from "./command.ts";
 
@@ -9,13 +10,14 @@ export const backends: Command = {
   flags: {},
   async run() {
     const surveys = allBackends().map((backend) => ({ backend, ...surveyBackend(backend) }));
-    const lines = surveys.flatMap(({ backend: { name, title, package: pinned }, runtime, rejected }) => {
+    const lines = surveys.flatMap(({ backend, runtime, rejected }) => {
+      const { name, title } = backend;
       if (!runtime) {
-        const fix = pinned ? [`  fix: tenon install ${name}`] : [];
+        const fix = `  ${adviceFor(backend, exclusiveCandidates(backend, undefined))}`;
         return [
           `${name}: ${title} is not found`,
           ...rejected.map((place) => `  tried ${describeRejection(place)}`),
-          ...fix,
+          fix,
         ];
       }
       return [

@@ -28,8 +28,13 @@ export const INPUT_FLAGS: Readonly<Record<string, Flag>> = {
   },
 };
 
-/** Reads a repeated NAME=VALUE flag. Entries with no name go to the remaining tensors in order. */
-export function assign(infos: readonly TensorInfo[], flags: FlagValues, flag: string): Map<TensorInfo, string> {
+/** Reads a repeated NAME=VALUE flag. Entries with no name go to the remaining tensors that need one, in order. */
+export function assign(
+  infos: readonly TensorInfo[],
+  flags: FlagValues,
+  flag: string,
+  needs = (_: TensorInfo) => true,
+): Map<TensorInfo, string> {
   const assigned = new Map<TensorInfo, string>();
   const unnamed: string[] = [];
   const names = showAll(infos.map(({ name }) => name));
@@ -43,9 +48,9 @@ export function assign(infos: readonly TensorInfo[], flags: FlagValues, flag: st
     if (info) assigned.set(info, entry.slice(info.name.length + 1));
     else unnamed.push(entry);
   }
-  const remaining = infos.filter((info) => !assigned.has(info));
+  const remaining = infos.filter((info) => !assigned.has(info) && needs(info));
   if (unnamed.length > remaining.length)
-    throw new UsageError(`--${flag} is given too often; the model has only ${names}`);
+    throw new UsageError(`--${flag} is given more often than it is needed for ${names}`);
   for (const [index, entry] of unnamed.entries()) assigned.set(remaining[index], entry);
   return assigned;
 }
@@ -113,7 +118,7 @@ export function readInputs(
   makeUp: (info: TensorInfo, dims: Dims | undefined) => Tensor,
 ): (Tensor | null)[] {
   const files = assign(infos, flags, "input");
-  const shapes = assign(infos, flags, "shape");
+  const shapes = assign(infos, flags, "shape", ({ shape }) => shape?.includes(-1) ?? true);
   return infos.map((info) => {
     const [file, shape] = [files.get(info), shapes.get(info)];
     if (info.optional && file === undefined) return null;

@@ -1,6 +1,6 @@
 // The `tenon` command. It exits with 0 on success, 1 on failure and 2 for a wrong command line.
 import { parseArgs } from "node:util";
-import { codeOf, messageOf, TenonError } from "../base/error.ts";
+import { codeOf, invalid, messageOf, TenonError } from "../base/error.ts";
 import { version } from "../base/version.ts";
 import { backends } from "./backends.ts";
 import { bench } from "./bench.ts";
@@ -63,9 +63,22 @@ async function execute([name, ...args]: string[]): Promise<string> {
   return values.json ? JSON.stringify(json) : text;
 }
 
+/** Unlike console.log, this notices a full disk. A reader that has gone is no failure. */
+function print(text: string): Promise<void> {
+  return new Promise((resolve, reject) => {
+    const onWritten = (error?: Error | null) =>
+      error && codeOf(error) !== "EPIPE" ? reject(invalid(`Cannot write to stdout: ${error.message}`)) : resolve();
+    try {
+      process.stdout.on("error", onWritten).write(`${text}\n`, onWritten);
+    } catch (error) {
+      onWritten(error as Error);
+    }
+  });
+}
+
 async function main(args: string[]): Promise<number> {
   try {
-    console.log(await execute(args));
+    await print(await execute(args));
     return 0;
   } catch (error) {
     const isUsage = error instanceof UsageError;
@@ -73,7 +86,9 @@ async function main(args: string[]): Promise<number> {
     const hint = isUsage && COMMANDS.has(args[0]) ? `\nSee \`tenon ${args[0]} --help\`.` : "";
     console.error(`tenon: ${error.message.split("\n").map(printable).join("\n")}${hint}`);
     if (args.includes("--json"))
-      console.log(JSON.stringify({ error: { code: isUsage ? "USAGE" : codeOf(error), message: error.message } }));
+      await print(JSON.stringify({ error: { code: isUsage ? "USAGE" : codeOf(error), message: error.message } })).catch(
+        () => {},
+      );
     return isUsage ? 2 : 1;
   }
 }

@@ -50,7 +50,7 @@ function chooseFiles(outputs: readonly TensorInfo[], flags: FlagValues): Map<Ten
   for (const info of outputs) {
     if (folder === undefined || files.has(info)) continue;
     let stem = [...info.name.replace(/[^\p{L}\p{N}_.-]|^\./gu, "_")].slice(0, 50).join("");
-    const fileOf = () => join(folder, stem + (info.kind ? ".json" : ".npy"));
+    const fileOf = () => join(folder, stem + (info.kind || info.optional ? ".json" : ".npy"));
     while (taken.has(resolve(fileOf()).toLowerCase())) stem += `_${info.index}`;
     taken.add(resolve(fileOf()).toLowerCase());
     files.set(info, fileOf());

@@ -14,6 +14,8 @@ interface DenoFfi {
 
 export function denoAdapter(): HostAdapter {
   const { dlopen, UnsafePointer, UnsafePointerView } = (globalThis as unknown as { Deno: DenoFfi }).Deno;
+  // Without --allow-ffi this throws now, where the error is explained, and not in the middle of a call.
+  UnsafePointer.of(new Uint8Array(1));
   return {
     open: (path, table) => dlopen(path, table).symbols as never,
     addressOf: (buffer) => Number(UnsafePointer.value(UnsafePointer.of(new Uint8Array(buffer)))),

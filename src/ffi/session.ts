@@ -9,7 +9,7 @@ import { addSleeper, removeSleeper, wakeDescriptor } from "./wake.ts";
 
 /** Kept apart from the session, so that it can be released after the session is collected. */
 interface Resources {
-  /** 0 once released: the shim reuses handles. */
+  /** 0 once released. */
   handle: number;
   readonly blocks: Set<Block>;
 }

@@ -1,10 +1,14 @@
 // Measurements that need a process of their own.
 import assert from "node:assert/strict";
 import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { bindLoop } from "../../bench/loop.ts";
 import { shim } from "../../src/ffi/shim.ts";
 import { Interpreter, Tensor } from "../../src/mod.ts";
+import { compileLibrary } from "../support/compiler.ts";
 import { sleep } from "../support/expect.ts";
 import { addWeights, counter, counting, negate, ramp } from "../support/models.ts";
+import { folderWith, root } from "../support/process.ts";
 
 const megabytes = () => Math.round(process.memoryUsage().rss / 1e6);
 const threads = () => (existsSync("/proc/self/task") ? readdirSync("/proc/self/task").length : 0);
@@ -14,6 +18,18 @@ async function collectUntil(sessions) {
     globalThis.gc();
     await sleep(10);
   }
+}
+
+/** What 200 cycles add, once the host has compiled their code and sized its heap. */
+async function growthOf(cycle) {
+  const levels = [];
+  for (const _ of ["warm-up", "measured"]) {
+    for (let round = 0; round < 200; round++) await cycle(round);
+    globalThis.gc();
+    await collectUntil(0);
+    levels.push([threads(), megabytes()]);
+  }
+  return { threads: levels[1][0] - levels[0][0], megabytes: levels[1][1] - levels[0][1] };
 }
 
 const measurements = {
@@ -29,25 +45,23 @@ const measurements = {
   async cycles() {
     const x = ramp(1_000_000);
     const bytes = addWeights(x);
-    async function cycle(times) {
-      for (let round = 0; round < times; round++) {
-        await using model = await Interpreter.open(bytes, { threads: 2 });
-        model.setInput(0, x);
-        await model.invoke();
-        (await model.run([x])).y.close();
-        await assert.rejects(Interpreter.open(bytes.subarray(0, 100)));
-      }
-      await collectUntil(0);
-      return { threads: threads(), megabytes: megabytes() };
-    }
-    const before = await cycle(30);
-    const after = await cycle(200);
-    const live = { sessions: shim().tenon_live_sessions(), blocks: shim().tenon_live_blocks() };
-    return JSON.stringify({
-      ...live,
-      threads: after.threads - before.threads,
-      megabytes: after.megabytes - before.megabytes,
+    const path = join(folderWith({ "model.onnx": bytes }), "model.onnx");
+    let library = "";
+    const tenon = await growthOf(async (round) => {
+      await using model = await Interpreter.open(round % 2 ? bytes : path, { threads: 2 });
+      library = model.placement.library;
+      model.setInput(0, x);
+      await model.invoke();
+      (await model.run([x])).y.close();
+      await assert.rejects(Interpreter.open(bytes.subarray(0, 100)));
     });
+    const loop = bindLoop(compileLibrary(join(root, "bench/loop.c"), "-ldl"));
+    const c = await growthOf(() => {
+      loop.open(library, path, x);
+      loop.run(2);
+      loop.close();
+    });
+    return JSON.stringify({ sessions: shim().tenon_live_sessions(), blocks: shim().tenon_live_blocks(), tenon, c });
   },
 
   async "dropped-models"() {

@@ -1,7 +1,7 @@
 /* A TEST DOUBLE, not a vendor's runtime. It has what ONNX Runtime lacks: several graphs, quantised and
    laid-out ports, ports with no shape, borrowed files, no interruption, and a clean-up that can fail. Every
    graph copies its input to its output. A model is text: "DOUBLE", a digit that says how many times destroy
-   fails, and "!" if loading fails. */
+   fails, and "!" if loading fails. Given an option, it refuses with that as its reason. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,6 +11,7 @@ static const tenon_core *core;
 
 typedef struct model {
   const char *text; /* borrowed */
+  bool is_begun;
   int destroys;
 } model;
 
@@ -47,6 +48,8 @@ static void add_graph(tenon_report *report, const char *name, tenon_port port) {
 static tenon_status load(void *state, const tenon_request *request, tenon_report *report) {
   model *self = state;
   self->text = request->files[0].data;
+  if (request->option_count) return core->fail(report, TENON_UNSUPPORTED, "%s", request->options[0].value);
+  self->is_begun = true;
   if (strchr(self->text, '!')) return core->fail(report, TENON_INVALID_MODEL, "the double refuses");
   add_graph(report, "shapeless", (tenon_port){.dtype = TENON_FLOAT32, .rank = -1});
   add_graph(report, "quantised",
@@ -68,7 +71,7 @@ static tenon_status run(void *state, uint32_t graph, const tenon_value *inputs, 
 
 static tenon_status destroy(void *state, tenon_report *report) {
   model *self = state;
-  if (self->destroys++ < self->text[6] - '0')
+  if (self->is_begun && self->destroys++ < self->text[6] - '0')
     return core->fail(report, TENON_BACKEND_FAILED, "the device is stuck");
   free(self);
   return TENON_OK;

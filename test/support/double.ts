@@ -1,14 +1,7 @@
 // Builds and registers double.c, a TEST DOUBLE of a backend.
-import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { registerBackend } from "../../src/api/backends/registry.ts";
-import { folderWith } from "./process.ts";
-
-export function compileLibrary(source, ...flags) {
-  const library = join(folderWith(), "library.so");
-  execFileSync(process.env.CC ?? "cc", ["-shared", "-fPIC", ...flags, source, "-o", library]);
-  return library;
-}
+import { compileLibrary } from "./compiler.ts";
 
 const module = compileLibrary(join(import.meta.dirname, "double.c"));
 
@@ -20,7 +13,10 @@ registerBackend({
   systemNames: [],
   installedFolders: () => [],
   checkOptions: () => undefined,
-  plan: ({ devices }) => [{ device: devices[0], options: [] }],
+  plan: ({ devices }) => [
+    { device: { ...devices[0], name: "broken" }, options: [["refuse", "no driver"]] },
+    { device: devices[0], options: [] },
+  ],
 });
 
 /** The arguments of Interpreter.open or build. */

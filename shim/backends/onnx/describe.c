@@ -39,6 +39,10 @@ static tenon_status read_inner_type(onnx_call call, const OrtTypeInfo *type, ONN
     const OrtMapTypeInfo *map;
     if (port->kind == TENON_TENSOR) port->kind = TENON_MAP;
     TRY(ORT(CastTypeInfoToMapTypeInfo, type, &map));
+    ONNXTensorElementDataType key_type;
+    TRY(ORT(GetMapKeyType, map, &key_type));
+    port->has_keys = true;
+    port->key_dtype = key_type == onnx_element_type(TENON_STRING) ? TENON_STRING : TENON_INT64;
     return ORT(GetMapValueType, map, inner);
   }
   return FAIL(TENON_UNSUPPORTED, "\"%s\" is a sparse or opaque value, which Tenon cannot pass", port->name);

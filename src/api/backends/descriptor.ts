@@ -1,5 +1,7 @@
 // What TypeScript knows of a backend. Its other half is a tenon_backend in C (shim/backend.h).
 
+import type { Task } from "../../base/task.ts";
+
 export const BACKEND_NAMES = [
   "onnx",
   "tflite",
@@ -52,6 +54,7 @@ export interface LoadSettings<Options> {
   readonly options: Options | undefined;
   /** The first bytes of the model. */
   readonly head: Uint8Array;
+  readonly isOnDisk: boolean;
   readonly devices: readonly DeviceInfo[];
 }
 
@@ -84,8 +87,8 @@ export interface BackendDescriptor<Options = unknown> {
   checkOptions(value: unknown): Options;
   /** Completes what the C half said of a device. */
   describeDevice?(device: DeviceInfo): DeviceInfo;
-  /** The name by which a model refers to the second file of a pair. */
-  nameSecondFile?(model: Uint8Array): string;
+  /** For a format that names its other files: those that this model refers to. */
+  referencedFiles?(model: Uint8Array): Task<string[]>;
   plan(settings: LoadSettings<Options>): LoadAttempt[];
   /** What a vendor's message means, where that is not plain. */
   explain?(message: string): string | undefined;

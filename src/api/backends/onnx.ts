@@ -11,6 +11,7 @@ import {
 import { invalid, show, showAll, TenonError } from "../../base/error.ts";
 import type { Accelerator, BackendDescriptor, DeviceInfo, LoadAttempt, LoadSettings } from "./descriptor.ts";
 import { isOrtFormat } from "./format.ts";
+import { externalDataFiles } from "./onnx-external.ts";
 
 type Settings = Readonly<Record<string, string | number>>;
 
@@ -139,6 +140,8 @@ function chooseProviders({ accelerator, options, devices }: LoadSettings<Checked
 function plan(settings: LoadSettings<CheckedOptions>): LoadAttempt[] {
   // Left to itself, ONNX Runtime goes by the file's extension.
   const common: Pairs = [["config.session.load_model_format", isOrtFormat(settings.head) ? "ORT" : "ONNX"]];
+  // A model in memory would otherwise read its external data from the working directory.
+  if (!settings.isOnDisk) common.push(["config.session.model_external_initializers_file_folder_path", "/nonexistent"]);
   if (settings.threads) common.push(["threads", String(settings.threads)]);
   if (settings.verbose) common.push(["verbose", ""]);
   common.push(...(settings.options?.pairs ?? []));
@@ -152,23 +155,20 @@ function plan(settings: LoadSettings<CheckedOptions>): LoadAttempt[] {
   }));
 }
 
-/** Finds the one file that the model's tensors name as their "location". */
-function nameSecondFile(model: Uint8Array): string {
-  const bytes = Buffer.from(model.buffer, model.byteOffset, model.length);
-  const marker = "\n\blocation\x12";
-  const names = new Set<string>();
-  for (let at = bytes.indexOf(marker); at >= 0; at = bytes.indexOf(marker, at)) {
-    at += marker.length;
-    const length = bytes[at] < 0x80 ? bytes[at++] : (bytes[at++] & 0x7f) | (bytes[at++] << 7);
-    names.add(bytes.toString("utf8", at, at + length));
-  }
-  if (names.size === 1) return checkText([...names][0], "The name of the model's external data");
-  throw invalid(
-    names.size === 0
-      ? "The model refers to no external data, so it takes no second file"
-      : `The model refers to several files (${showAll([...names])}); give them by name, as a Model's externalData`,
-  );
-}
+const MEANINGS: readonly (readonly [RegExp, string])[] = [
+  [
+    /protobuf parsing failed|ORT model verification failed|No graph was found|Missing opset/i,
+    "the file is truncated, damaged or not an ONNX model",
+  ],
+  [
+    /Unsupported model IR version|is under development and support for this is limited/,
+    "the model is newer than this ONNX Runtime; export it for an older version, or give libraryPath a newer build",
+  ],
+  [
+    /libonnxruntime_providers_\w+\.so: cannot open/,
+    "the provider's own libraries are missing; give libraryPath a GPU build that has them beside it",
+  ],
+];
 
 export const onnx: BackendDescriptor<CheckedOptions> = {
   name: "onnx",
@@ -204,10 +204,7 @@ export const onnx: BackendDescriptor<CheckedOptions> = {
     const name = device.name.replace(/ExecutionProvider$/, "").toLowerCase();
     return { ...device, name, accelerator: PROVIDERS[name]?.[1] ?? device.accelerator };
   },
-  nameSecondFile,
+  referencedFiles: externalDataFiles,
   plan,
-  explain: (message) =>
-    /protobuf parsing failed|ORT model verification failed|No graph was found|Missing opset/i.test(message)
-      ? "the file is truncated, damaged or not an ONNX model"
-      : undefined,
+  explain: (message) => MEANINGS.find(([pattern]) => pattern.test(message))?.[1],
 };

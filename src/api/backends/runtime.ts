@@ -71,6 +71,12 @@ export function describeRejection({ path, origin, problem }: Candidate): string 
   return `${path} (${origin}): ${problem}`;
 }
 
+/** What to do when no library was found. `exclusive` is from `exclusiveCandidates`. */
+export function adviceFor(backend: BackendDescriptor, exclusive: readonly Candidate[] | undefined): string {
+  if (exclusive) return `fix: correct ${exclusive[0].origin}, or leave it out to search the usual places`;
+  return `fix: ${backend.package ? `run \`tenon install ${backend.name}\`, or ` : ""}pass { libraryPath }`;
+}
+
 export function* openRuntime(
   session: Session,
   backend: BackendDescriptor,
@@ -79,11 +85,7 @@ export function* openRuntime(
   const rejected: Candidate[] = [];
   const exclusive = exclusiveCandidates(backend, libraryPath);
   let runtime = yield* openFirst(session, backend, exclusive ?? usualCandidates(backend), rejected);
-  const advice = [
-    exclusive
-      ? `fix: correct ${exclusive[0].origin}, or leave it out to search the usual places`
-      : `fix: ${backend.package ? `run \`tenon install ${backend.name}\`, or ` : ""}pass { libraryPath }`,
-  ];
+  const advice = [adviceFor(backend, exclusive)];
   if (!runtime && !exclusive && backend.installsOnDemand) {
     try {
       yield* install(backend, (message) => process.stderr.write(`[tenon] ${message}. TENON_OFFLINE=1 forbids this.\n`));

@@ -33,10 +33,11 @@ class Binding {
 
   /** False if nothing changed. A view of the old shape is closed. */
   reshape(dims: Dims | undefined): boolean {
-    if (dims && this.dims && sameDims(dims, this.dims)) return false;
+    const isSame = dims && this.dims && sameDims(dims, this.dims);
+    this.dims = dims;
+    if (isSame) return false;
     this.#contents?.close();
     this.#contents = this.#view = undefined;
-    this.dims = dims;
     return true;
   }
 
@@ -65,6 +66,7 @@ export class BoundTensors {
   readonly #frame: Frame;
   readonly #inputs: readonly Binding[];
   readonly #outputs: readonly Binding[];
+  readonly #resized: (Dims | undefined)[] = [];
   #hasOutputs = false;
 
   constructor(session: Session, frame: Frame, inputs: readonly Port[], outputs: readonly Port[]) {
@@ -73,30 +75,29 @@ export class BoundTensors {
     this.#outputs = outputs.map((port) => new Binding(session, port));
   }
 
-  /** The shape that a bare array has for this input. */
+  /** The shape that a bare array has in a run. */
   dimsOf(port: Port): Dims | undefined {
     return port.fixedDims ?? this.#resized[port.index];
   }
 
-  readonly #resized: (Dims | undefined)[] = [];
+  /** The shape that a bare array has in `setInput`, which keeps that of the data before it. */
+  currentDims(port: Port): Dims | undefined {
+    return (port.packed ? undefined : this.#inputs[port.index].dims) ?? this.dimsOf(port);
+  }
 
   resize(port: Port, dims: Dims): void {
     if (port.info.kind) throw invalid(`${port.label} is a ${port.info.kind}, and has no shape`);
     port.checkDims(dims);
     checkSize(port.dtype, countElements(dims), dims);
-    const current = this.dimsOf(port);
-    if (current && sameDims(current, dims)) return;
+    const current = this.currentDims(port);
     this.#resized[port.index] = dims;
-    this.#reshapeInput(this.#inputs[port.index], undefined);
+    if (!current || !sameDims(current, dims)) this.#reshapeInput(this.#inputs[port.index], undefined);
   }
 
   set(port: Port, feed: Contents | undefined): void {
     const binding = this.#inputs[port.index];
-    if (feed) {
-      const data = feed.data(port.label) as TypedArray;
-      copyElements(binding.stage.array(feed.length), data);
-      if (!port.packed) this.#resized[port.index] = feed.dims;
-    }
+    const data = feed?.data(port.label) as TypedArray;
+    if (feed) copyElements(binding.stage.array(feed.length), data);
     this.#reshapeInput(binding, feed?.dims);
   }
 
@@ -131,9 +132,11 @@ export class BoundTensors {
 
   /** Before a run. */
   prepare(): void {
-    this.#hasOutputs = false;
     const frame = this.#frame;
-    if (frame.isBound) return;
+    // After a run that was not collected, nothing is known of what the shim wrote to the slots.
+    const isReady = frame.isBound && this.#hasOutputs;
+    this.#hasOutputs = false;
+    if (isReady) return;
     for (const { port, stage, dims } of this.#inputs) {
       const slot = frame.inputs[port.index];
       if (dims) stage.place(slot, countElements(dims), slotDims(port, dims));
@@ -154,8 +157,7 @@ export class BoundTensors {
     for (let index = 0; index < slots.length; index++) {
       const binding = this.#outputs[index];
       if (!slots[index].isAsPlaced) this.#receive(binding);
-      else if (binding.dims !== binding.port.fixedDims && !binding.reshape(binding.port.fixedDims))
-        binding.dims = binding.port.fixedDims;
+      else if (binding.dims !== binding.port.fixedDims) binding.reshape(binding.port.fixedDims);
     }
     this.#hasOutputs = true;
   }

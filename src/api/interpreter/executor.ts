@@ -82,6 +82,7 @@ export class Executor {
   }
 
   readonly #invocation = {
+    sharesMemory: true,
     prepare: (): void => this.#bound.prepare(),
     collect: (): void => (this.#closed ? undefined : this.#bound.collect()),
     done: (): void => void this.#pendingInvokes--,
@@ -101,7 +102,7 @@ export class Executor {
 
   setInput(key: unknown, value: unknown, options: unknown): void {
     const port = this.#inputs.get(key);
-    const feed = readFeed(port, value, this.#bound.dimsOf(port), readNative(options, "setInput"));
+    const feed = readFeed(port, value, this.#bound.currentDims(port), readNative(options, "setInput"));
     this.#claimBound("setInput");
     this.#bound.set(port, feed);
   }
@@ -127,8 +128,8 @@ export class Executor {
   /** Refuses new work, and calls `onIdle` once nothing is running. */
   close(onIdle: () => void): void {
     this.#closed = true;
-    this.#bound.close();
     this.#scheduler.close(onIdle);
+    this.#bound.close();
   }
 
   #claim(call: string): void {

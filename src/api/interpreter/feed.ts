@@ -4,7 +4,7 @@ import { dtypeOfKind, kindOf, lengthOf, viewAs } from "../tensor/arrays.ts";
 import { Contents } from "../tensor/contents.ts";
 import { ARRAY_TYPES, type DType, type NumericDType, type TensorData, type TypedArray } from "../tensor/dtype.ts";
 import { isMap, pack } from "../tensor/packed.ts";
-import { fillFromPlain, type Scalar } from "../tensor/plain.ts";
+import { checkFlat, fillFromPlain, type Scalar } from "../tensor/plain.ts";
 import { quantize } from "../tensor/quantize.ts";
 import { countElements, type Dims, showShape } from "../tensor/shape.ts";
 import { contentsOf, type Tensor } from "../tensor/tensor.ts";
@@ -48,6 +48,7 @@ function fromArray(port: Port, value: unknown, dims: Dims | undefined, quantizes
     return new Contents(dtype, checkLength(port, dims, lengthOf(array), dtype), undefined, array as TensorData);
   }
   if (!Array.isArray(value)) throw invalid(`${port.label} takes a Tensor or a typed array, got ${show(value)}`);
+  checkFlat(value, port.label);
   const dtype = quantizes ? "float32" : port.dtype;
   const contents = Contents.allocate(dtype, checkLength(port, dims, value.length, dtype), undefined, false);
   fillFromPlain(contents.data(port.label), dtype, value, port.label);
@@ -76,7 +77,7 @@ function quantized(port: Port, real: Contents): Contents {
 }
 
 function packed(port: Port, value: unknown): Contents {
-  const bytes = pack(value, port.dtype, port.label);
+  const bytes = pack(value, port.info, port.label);
   return new Contents("uint8", [bytes.length], undefined, bytes);
 }
 
@@ -95,7 +96,7 @@ export function readFeed(port: Port, value: unknown, dims: Dims | undefined, nat
   const quantizes = port.quantization !== undefined && !native;
   const given = contentsOf(value);
   const contents = given ? fromTensor(port, given, quantizes) : fromArray(port, value, dims, quantizes);
-  const stored = contents.dtype === port.dtype ? contents : quantized(port, contents);
+  const stored = contents.dtype === port.dtype ? contents.withCleanBools(port.label) : quantized(port, contents);
   return port.packed ? packed(port, stored) : stored;
 }
 

@@ -2,7 +2,7 @@
 // cheapest way for small tensors. A run on this thread uses large tensors where they are.
 import { invalid } from "../../base/error.ts";
 import type { Session } from "../../ffi/session.ts";
-import { bufferOf, byteOffsetOf, copyElements } from "../tensor/arrays.ts";
+import { bufferOf, byteOffsetOf, copyElements, isSharedMemory } from "../tensor/arrays.ts";
 import { Contents } from "../tensor/contents.ts";
 import { ARRAY_TYPES, type NumericDType, type TypedArray } from "../tensor/dtype.ts";
 import type { Value } from "../tensor/packed.ts";
@@ -67,15 +67,17 @@ export class FusedRun {
   }
 
   /** Whether the backend can use this memory as it is, and that is worth it. */
-  #isUsableInPlace(contents: Contents, stage: Stage): boolean {
-    return contents.length * stage.elementSize >= SMALLEST_UNCOPIED && (contents.address !== 0 || this.#takesAnyMemory);
+  #isUsableInPlace(contents: Contents, stage: Stage, port: Port): boolean {
+    if (contents.length * stage.elementSize < SMALLEST_UNCOPIED) return false;
+    // Another thread could change shared memory between a vendor's checking an index and using it.
+    return contents.address !== 0 || (this.#takesAnyMemory && !isSharedMemory(contents.data(port.label) as TypedArray));
   }
 
   #prepareInput(port: Port, feed: Contents | undefined, atOnce: boolean): void {
     const slot = this.#frame.inputs[port.index];
     const stage = this.#inputStages[port.index];
     if (!feed) slot.clear();
-    else if (atOnce && !port.packed && this.#isUsableInPlace(feed, stage)) {
+    else if (atOnce && !port.packed && this.#isUsableInPlace(feed, stage, port)) {
       slot.set(0, feed.locate(port.label), feed.length * stage.elementSize, feed.dims);
     } else {
       copyElements(stage.array(feed.length), feed.data(port.label) as TypedArray);
@@ -100,7 +102,7 @@ export class FusedRun {
       return undefined;
     const target = contentsOf(into);
     if (!target) return Contents.allocate(port.dtype, dims, layoutOf(port, dims), false);
-    return sameDims(target.dims, dims) && this.#isUsableInPlace(target, stage) && !isShared(target, request)
+    return sameDims(target.dims, dims) && this.#isUsableInPlace(target, stage, port) && !overlapsOthers(target, request)
       ? target
       : undefined;
   }
@@ -139,7 +141,7 @@ export class FusedRun {
 }
 
 /** A backend must not write where it also reads. */
-function isShared(target: Contents, { feeds, wishes }: Request): boolean {
+function overlapsOthers(target: Contents, { feeds, wishes }: Request): boolean {
   const bufferIn = (contents: Contents) => bufferOf(contents.data("A tensor of the run") as TypedArray);
   const others = [...feeds, ...wishes.map(({ into }) => contentsOf(into)).filter((other) => other !== target)];
   return others.some((other) => other && other.dtype !== "string" && bufferIn(other) === bufferIn(target));

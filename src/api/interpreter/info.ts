@@ -18,6 +18,8 @@ export interface TensorInfo {
   readonly quantization?: Quantization;
   /** Present if this is not a tensor. */
   readonly kind?: "sequence" | "map";
+  /** Present if this is or holds maps. */
+  readonly keyDtype?: DType;
   /** Present if an input may be left out, or an output may be null. */
   readonly optional?: true;
 }
@@ -44,6 +46,7 @@ interface PortRecord {
   name: string;
   kind: number;
   dtype: number;
+  keyDtype?: number;
   optional: boolean;
   layout: Layout | null;
   shape?: number[];
@@ -60,7 +63,7 @@ export function deepFreeze<T>(value: T): T {
 }
 
 function toTensorInfo(
-  { name, kind, dtype, optional, layout, shape, dimNames, quantization }: PortRecord,
+  { name, kind, dtype, keyDtype, optional, layout, shape, dimNames, quantization }: PortRecord,
   index: number,
 ): TensorInfo {
   return {
@@ -73,6 +76,7 @@ function toTensorInfo(
     ...(quantization && { quantization }),
     ...(kind === SEQUENCE && { kind: "sequence" }),
     ...(kind === MAP && { kind: "map" }),
+    ...(keyDtype !== undefined && { keyDtype: DTYPES[keyDtype] }),
     ...(optional && { optional }),
   };
 }

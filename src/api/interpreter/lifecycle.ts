@@ -44,6 +44,8 @@ export class Lifecycle {
   #facts: Facts | undefined;
   /** Set while `init` or `load` is under way. */
   #stageEnd: PromiseLike<void> | undefined;
+  /** Ends a download that `init` or `load` is waiting for. */
+  readonly #giveUp = new AbortController();
   #closed = false;
   #closing: Promise<void> | undefined;
 
@@ -81,7 +83,7 @@ export class Lifecycle {
     let end = (): void => {};
     this.#stageEnd = new Promise((resolve) => (end = resolve));
     try {
-      this.#initialised ??= yield* initialise(this.#model, this.#config);
+      this.#initialised ??= yield* initialise(this.#model, this.#config, this.#giveUp.signal);
       this.#checkOpen();
       if (stage === "load" && !this.#facts) yield* this.#load(this.#initialised);
     } finally {
@@ -112,7 +114,7 @@ export class Lifecycle {
 
   *#load(state: Initialised): Task<void> {
     try {
-      const loaded = yield* load(state, this.#model, this.#config, () => this.#checkOpen());
+      const loaded = yield* load(state, this.#model, this.#config, this.#giveUp.signal);
       this.#checkOpen();
       this.#adopt(state, loaded);
       state.source = undefined;
@@ -161,6 +163,7 @@ export class Lifecycle {
       const destroy = () => resolve(runTask(this.#destroy()));
       if (executor) executor.close(destroy);
       else if (this.#stageEnd) {
+        this.#giveUp.abort(closedError());
         this.#initialised?.session.interrupt();
         this.#stageEnd.then(destroy);
       } else destroy();

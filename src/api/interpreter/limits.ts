@@ -20,18 +20,19 @@ export interface Limits {
 
 export const NO_LIMITS: Limits = { signal: undefined, timeout: undefined };
 
-/** Throws the signal's reason if it has already aborted. */
+/** Throws if a limit has been reached already. */
 export function readLimits(signal: unknown, timeout: unknown): Limits {
   if (signal === undefined && timeout === undefined) return NO_LIMITS;
   if (signal !== undefined && typeof (signal as AbortSignal | null)?.addEventListener !== "function") {
     throw invalid(`signal must be an AbortSignal, got ${show(signal)}`);
   }
   const unlimited = timeout === undefined || timeout === Number.POSITIVE_INFINITY;
-  if (!unlimited && !(typeof timeout === "number" && timeout > 0 && timeout <= LONGEST_TIMEOUT)) {
-    throw invalid(`timeout must be milliseconds, above 0 and at most ${LONGEST_TIMEOUT}, got ${show(timeout)}`);
+  if (!unlimited && !(typeof timeout === "number" && timeout <= LONGEST_TIMEOUT)) {
+    throw invalid(`timeout must be milliseconds, at most ${LONGEST_TIMEOUT}, got ${show(timeout)}`);
   }
   const limits = { signal: signal as AbortSignal | undefined, timeout: unlimited ? undefined : (timeout as number) };
   if (limits.signal?.aborted) throw limits.signal.reason;
+  if (limits.timeout !== undefined && limits.timeout <= 0) throw timedOut(limits.timeout);
   return limits;
 }
 

@@ -4,7 +4,7 @@ import { codeOf, messageOf, TenonError } from "../../base/error.ts";
 import { log, noteLog } from "../../base/log.ts";
 import { pause, type Task } from "../../base/task.ts";
 import { CLOSE, LOAD } from "../../ffi/abi.ts";
-import type { Block } from "../../ffi/block.ts";
+
 import { Session } from "../../ffi/session.ts";
 import { shim } from "../../ffi/shim.ts";
 import type { BackendDescriptor, DeviceInfo, LoadAttempt } from "../backends/descriptor.ts";
@@ -12,9 +12,10 @@ import { detectFormat, formatByContent } from "../backends/format.ts";
 import { backendNamed } from "../backends/registry.ts";
 import { openRuntime, type Runtime } from "../backends/runtime.ts";
 import type { CheckedConfig } from "./config.ts";
+import { ModelFiles } from "./files.ts";
 import { type LoadRecord, readDescription } from "./info.ts";
 import type { ModelParts } from "./model.ts";
-import { copyToBlock, openSource, type Source } from "./source.ts";
+import { openSource, type Source } from "./source.ts";
 
 export interface Initialised {
   readonly backend: BackendDescriptor;
@@ -41,8 +42,8 @@ function chooseBackend({ head, label }: Source, wanted: string | undefined): Bac
 }
 
 /** Chooses the backend, and opens its library. */
-export function* initialise(model: ModelParts, { config }: CheckedConfig): Task<Initialised> {
-  const source = yield* openSource(model.files[0]);
+export function* initialise(model: ModelParts, { config }: CheckedConfig, signal: AbortSignal): Task<Initialised> {
+  const source = yield* openSource(model.files[0], signal);
   const backend = chooseBackend(source, config.backend);
   // The first time, each of these steps loads some of the host's own modules.
   yield* pause();
@@ -62,57 +63,23 @@ function threadLimit(): number | undefined {
   return allowed < shim().tenon_online_cpus() ? allowed : undefined;
 }
 
-type NativeFile = readonly [name: string, file: { path: string } | { block: Block; size: number }];
-
-/** Adds to `files` as it goes, so that the caller can release their blocks after a failure. */
-function* gatherFiles(
-  { backend, session }: Initialised,
-  source: Source,
-  model: ModelParts,
-  files: NativeFile[],
-): Task<void> {
-  const inMemory = function* (file: Source) {
-    return { block: yield* copyToBlock(file, session), size: file.size };
-  };
-  files.push(["", source.path ? { path: source.path } : yield* inMemory(source)]);
-  if (model.files.length > 1) {
-    const second = yield* openSource(model.files[1]);
-    if (backend.nameSecondFile) {
-      const { block, size } = yield* inMemory(source);
-      try {
-        const name = backend.nameSecondFile(new Uint8Array(block.buffer, 0, size));
-        files.push([name, yield* inMemory(second)]);
-      } finally {
-        session.releaseBlock(block);
-      }
-    } else {
-      files.push(["", second.path ? { path: second.path } : yield* inMemory(second)]);
-    }
-  }
-  for (const [name, location] of model.externalData) files.push([name, yield* inMemory(yield* openSource(location))]);
-}
-
-function releaseBlocks(session: Session, files: readonly NativeFile[]): void {
-  for (const [, file] of files) if ("block" in file) session.releaseBlock(file.block);
-}
-
 function* attemptLoad(
   state: Initialised,
   source: Source,
   model: ModelParts,
   attempt: LoadAttempt,
-  checkWanted: () => void,
+  signal: AbortSignal,
 ): Task<Loaded> {
   const { session } = state;
-  const files: NativeFile[] = [];
+  const files = new ModelFiles(session, signal);
   try {
-    yield* gatherFiles(state, source, model, files);
-    checkWanted();
+    yield* files.gather(source, model, state.backend);
+    signal.throwIfAborted();
     for (const [key, value] of attempt.options) session.addOption(key, value);
-    for (const [name, file] of files) session.addFile(name, file);
+    files.send();
   } finally {
     // The shim holds them now, and frees them on its own thread.
-    releaseBlocks(session, files);
+    files.release();
   }
   try {
     return { ...readDescription(yield* session.perform<LoadRecord>(LOAD)), device: attempt.device };
@@ -124,12 +91,12 @@ function* attemptLoad(
   }
 }
 
-/** After a failure the session may hold a model, for the caller to close. `checkWanted` throws to give up. */
+/** After a failure the session may hold a model, for the caller to close. */
 export function* load(
   state: Initialised,
   model: ModelParts,
   checked: CheckedConfig,
-  checkWanted: () => void,
+  signal: AbortSignal,
 ): Task<Loaded> {
   const { backend, session, runtime } = state;
   const source = state.source as Source;
@@ -141,6 +108,7 @@ export function* load(
     options,
     verbose: log.level === "info",
     head: source.head,
+    isOnDisk: source.path !== undefined,
     devices: runtime.devices,
   });
 
@@ -148,7 +116,7 @@ export function* load(
   for (const attempt of attempts) {
     if (failures.length > 0) yield* session.perform(CLOSE);
     try {
-      const loaded = yield* attemptLoad(state, source, model, attempt, checkWanted);
+      const loaded = yield* attemptLoad(state, source, model, attempt, signal);
       noteLog("info", "tenon", [`Loaded ${source.label} on ${attempt.device.name}`, ...failures].join("\n"));
       return loaded;
     } catch (error) {

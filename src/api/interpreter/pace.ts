@@ -5,7 +5,8 @@ const HAND_OFF_MS = 0.05;
 const SHORT_RUNS_NEEDED = 4;
 /** A run this long was not merely interrupted: the model's time may depend on its data. */
 const SURPRISE_MS = 1;
-const RUNS_AFTER_SURPRISE = 64;
+/** So it takes short runs worth ten times its length to be trusted again. */
+const DISTRUST = 10 / HAND_OFF_MS;
 /** How long inline runs may keep the event loop from its timers and I/O. */
 const SLICE_MS = 1;
 
@@ -23,8 +24,8 @@ export class Pace {
 
   record(milliseconds: number, inline: boolean): void {
     if (milliseconds <= HAND_OFF_MS) this.#shortRuns = Math.min(this.#shortRuns + 1, 2 * SHORT_RUNS_NEEDED);
-    else if (!inline) this.#shortRuns = Math.min(this.#shortRuns, 0);
-    else this.#shortRuns = milliseconds > SURPRISE_MS ? -RUNS_AFTER_SURPRISE : this.#shortRuns - 1;
+    else if (milliseconds > SURPRISE_MS) this.#shortRuns = Math.min(this.#shortRuns, -milliseconds * DISTRUST);
+    else this.#shortRuns = inline ? this.#shortRuns - 1 : Math.min(this.#shortRuns, 0);
   }
 }
 

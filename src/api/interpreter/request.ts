@@ -114,7 +114,9 @@ export class RequestReader {
     const values: unknown[] = new Array(count);
     if (Array.isArray(feeds)) {
       if (feeds.length > count)
-        throw invalid(`The model has ${count} inputs (${inputs.showNames()}), got ${feeds.length}`);
+        throw invalid(
+          `An array of feeds has one entry for each input (${inputs.showNames()}), but this has ${feeds.length}`,
+        );
       for (let index = 0; index < count; index++) values[index] = feeds[index];
     } else if (!isRecord(feeds) || contentsOf(feeds)) {
       throw invalid(

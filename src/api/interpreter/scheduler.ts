@@ -11,6 +11,8 @@ export interface Work<T> {
   /** Fills the frame with native memory only. */
   prepare(): void;
   collect(): T;
+  /** Whether the caller can write to the memory that the job reads, and so must not be let go before it stops. */
+  readonly sharesMemory?: boolean;
   /** Called once, when the call settles. */
   done?: (() => void) | undefined;
 }
@@ -22,6 +24,8 @@ interface Job {
   readonly reject: (reason: unknown) => void;
   unwatch: (() => void) | undefined;
   settled: boolean;
+  /** What to reject with, once the job has stopped. */
+  givenUp?: { readonly reason: unknown };
   previous: Job | undefined;
   next: Job | undefined;
 }
@@ -35,6 +39,7 @@ export class Scheduler {
   #first: Job | undefined;
   #last: Job | undefined;
   #onIdle: (() => void) | undefined;
+  #isInlineDue = false;
 
   constructor(session: Session, frame: Frame) {
     this.#session = session;
@@ -96,6 +101,8 @@ export class Scheduler {
   close(onIdle: () => void): void {
     while (this.#first)
       this.#giveUp(this.#first, new TenonError("CLOSED", "The interpreter was closed before this run began"));
+    // Unlike a job, an inline run holds none of its blocks, and they are about to be released.
+    this.#runInline(performance.now());
     if (this.#current) this.#onIdle = onIdle;
     else onIdle();
   }
@@ -105,7 +112,8 @@ export class Scheduler {
     try {
       job.work.prepare();
       // A run on this thread could not be stopped.
-      if (this.#pace.isShort(this.#frame.revision) && job.limits === NO_LIMITS) soon(this.#runInline);
+      this.#isInlineDue = this.#pace.isShort(this.#frame.revision) && job.limits === NO_LIMITS;
+      if (this.#isInlineDue) soon(this.#runInline);
       else this.#session.submit(RUN, this.#finishJob);
       this.#current = job;
     } catch (error) {
@@ -114,6 +122,8 @@ export class Scheduler {
   }
 
   readonly #runInline = (start: number): void => {
+    if (!this.#isInlineDue) return;
+    this.#isInlineDue = false;
     let failure: unknown;
     try {
       this.#session.run();
@@ -125,13 +135,14 @@ export class Scheduler {
   };
 
   readonly #finishJob = (error?: TenonError): void => {
-    this.#pace.record(error ? Number.POSITIVE_INFINITY : this.#frame.elapsed, false);
+    if (!error) this.#pace.record(this.#frame.elapsed, false);
     this.#finish(error);
   };
 
   #finish(failure: unknown): void {
     const job = this.#current as Job;
     try {
+      if (job.givenUp) throw job.givenUp.reason;
       if (failure) throw failure;
       if (!job.settled) this.#settle(job, job.resolve, job.work.collect());
     } catch (error) {
@@ -149,7 +160,8 @@ export class Scheduler {
     if (job.settled) return;
     if (job === this.#current) this.#session.interrupt();
     else this.#dequeue(job);
-    this.#settle(job, job.reject, reason);
+    if (job === this.#current && job.work.sharesMemory) job.givenUp ??= { reason };
+    else this.#settle(job, job.reject, reason);
   }
 
   #dequeue(job: Job): Job {

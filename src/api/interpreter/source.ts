@@ -57,10 +57,13 @@ function* readInto(descriptor: number, target: Uint8Array): Task<void> {
   }
 }
 
-async function download(url: URL, label: string): Promise<Uint8Array[]> {
+async function download(url: URL, label: string, signal: AbortSignal): Promise<Uint8Array[]> {
   const pieces: Uint8Array[] = [];
   const abandon = new AbortController();
+  const onAbort = () => abandon.abort();
+  signal.addEventListener("abort", onAbort);
   try {
+    signal.throwIfAborted();
     const response = await fetch(url, { signal: abandon.signal });
     if (!response.ok) throw unreadable(label, `the server answered ${response.status} ${response.statusText}`.trim());
     checkFileSize(Number(response.headers.get("content-length")) || 0, label);
@@ -72,8 +75,11 @@ async function download(url: URL, label: string): Promise<Uint8Array[]> {
     return pieces;
   } catch (error) {
     abandon.abort();
+    signal.throwIfAborted();
     if (error instanceof TenonError) throw error;
     throw unreadable(label, messageOf((error as Error).cause ?? error).replaceAll(url.href, label), error);
+  } finally {
+    signal.removeEventListener("abort", onAbort);
   }
 }
 
@@ -84,7 +90,7 @@ function inMemory(label: string, pieces: readonly Uint8Array[]): Source {
   return { label, head, size, pieces };
 }
 
-function* examine(location: Location): Task<Source> {
+function* examine(location: Location, signal: AbortSignal): Task<Source> {
   if ("bytes" in location) return inMemory("the model's bytes", [location.bytes]);
   if ("path" in location) {
     return yield* withFile(location.path, function* (descriptor, size) {
@@ -98,11 +104,11 @@ function* examine(location: Location): Task<Source> {
   const refuse = (): never => {
     throw new TenonError("UNSUPPORTED", `Cannot fetch ${label} synchronously; use Interpreter.open`);
   };
-  return inMemory(label, yield* step(refuse, () => download(location.url, label)));
+  return inMemory(label, yield* step(refuse, () => download(location.url, label, signal)));
 }
 
-export function* openSource(location: Location): Task<Source> {
-  const source = yield* examine(location);
+export function* openSource(location: Location, signal: AbortSignal): Task<Source> {
+  const source = yield* examine(location, signal);
   if (source.size === 0) throw unreadable(source.label, "it is empty (0 bytes)");
   return source;
 }

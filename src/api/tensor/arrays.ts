@@ -29,6 +29,16 @@ export function bytesOf(array: TypedArray): Uint8Array {
   return byteLength ? new Uint8Array(bufferOf(array), byteOffsetOf(array), byteLength) : new Uint8Array(0);
 }
 
+export function isSharedMemory(array: TypedArray): boolean {
+  try {
+    // It throws for a SharedArrayBuffer, of any realm.
+    Reflect.get(ArrayBuffer.prototype, "byteLength", bufferOf(array));
+    return false;
+  } catch {
+    return true;
+  }
+}
+
 export const DTYPE_OF_KIND = {
   Float32Array: "float32",
   Float64Array: "float64",

@@ -1,7 +1,7 @@
 // What a Tensor holds. The interpreter works on these, so that nothing a caller can overwrite decides a size.
 import { TenonError } from "../../base/error.ts";
 import { host } from "../../ffi/shim.ts";
-import { bufferOf, byteOffsetOf, lengthOf } from "./arrays.ts";
+import { bufferOf, byteOffsetOf, bytesOf, lengthOf } from "./arrays.ts";
 import { ARRAY_TYPES, type DType, type TensorData, type TypedArray } from "./dtype.ts";
 import { fromNchw, type Layout, reorder, storedLength, toNchw } from "./layout.ts";
 import { allocate, recycle } from "./memory.ts";
@@ -82,6 +82,19 @@ export class Contents {
     const converted = Contents.allocate(this.dtype, fromNchw(nchw, layout), layout, layout === "NC4HW4");
     reorder(this.dtype, nchw, source, this.layout ?? "NCHW", converted.data(what), layout);
     return converted;
+  }
+
+  /** Vendors assume that a bool is 0 or 1. Returns this, or a copy in which any other byte has become 1. */
+  withCleanBools(what: string): Contents {
+    if (this.dtype !== "bool") return this;
+    const bytes = bytesOf(this.data(what) as TypedArray);
+    if (bytes.every((byte) => byte <= 1)) return this;
+    return new Contents(
+      this.dtype,
+      this.dims,
+      this.layout,
+      bytes.map((byte) => Math.min(byte, 1)),
+    );
   }
 
   /** Until `giveBack`, closing does not take the data away. */

@@ -5,12 +5,18 @@ import { MAP, NOTHING, SEQUENCE, TENSOR } from "../../ffi/abi.ts";
 import { bytesOf } from "./arrays.ts";
 import { Contents } from "./contents.ts";
 import { DTYPES, type DType, type TypedArray } from "./dtype.ts";
-import { dtypeOfScalar, fillFromPlain, type Scalar, toPlain } from "./plain.ts";
+import { fillFromPlain, type Scalar, toPlain } from "./plain.ts";
 import { MAX_TENSOR_BYTES } from "./shape.ts";
 import { contentsOf, type Tensor, tensorOf } from "./tensor.ts";
 
 /** Anything that a model takes or gives: mostly a Tensor, else a sequence, a map, or null for an absent optional. */
 export type Value = Tensor | readonly Value[] | ReadonlyMap<bigint | string, Scalar> | null;
+
+/** Of the innermost values, and of the keys of any maps. */
+interface InnerTypes {
+  readonly dtype: DType;
+  readonly keyDtype?: DType;
+}
 
 const DEEPEST_NESTING = 8;
 
@@ -69,33 +75,28 @@ function listOf(values: unknown[], dtype: DType, what: string): Contents {
   return contents;
 }
 
-function packValue(value: unknown, dtype: DType, what: string, depth: number, parts: Uint8Array[]): void {
+function packValue(value: unknown, types: InnerTypes, what: string, depth: number, parts: Uint8Array[]): void {
+  const { dtype, keyDtype } = types;
   const contents = value instanceof Contents ? value : contentsOf(value);
   if (contents) {
     if (contents.dtype !== dtype) throw invalid(`${what} holds ${dtype} values, got a ${contents.dtype} tensor`);
-    packTensor(contents, what, parts);
-  } else if (isMap(value)) {
-    const keys = [...value.keys()];
+    packTensor(contents.withCleanBools(what), what, parts);
+  } else if (keyDtype && isMap(value)) {
     parts.push(header(MAP, 2));
-    packTensor(
-      listOf(keys, dtypeOfScalar(keys[0]) === "string" ? "string" : "int64", `The key of ${what}`),
-      what,
-      parts,
-    );
+    packTensor(listOf([...value.keys()], keyDtype, `${what}: a key`), what, parts);
     packTensor(listOf([...value.values()], dtype, what), what, parts);
   } else if (Array.isArray(value) && depth < DEEPEST_NESTING) {
     const count = value.length;
     parts.push(header(SEQUENCE, count));
-    for (let index = 0; index < count; index++) packValue(value[index], dtype, what, depth + 1, parts);
+    for (let index = 0; index < count; index++) packValue(value[index], types, what, depth + 1, parts);
   } else {
-    throw invalid(`${what} takes Tensors, Maps or arrays of them, got ${show(value)}`);
+    throw invalid(`${what} takes ${keyDtype ? "Maps" : "Tensors"}, got ${show(value)}`);
   }
 }
 
-/** `dtype` is that of the innermost values. */
-export function pack(value: unknown, dtype: DType, what: string): Uint8Array {
+export function pack(value: unknown, types: InnerTypes, what: string): Uint8Array {
   const parts: Uint8Array[] = [];
-  packValue(value, dtype, what, 0, parts);
+  packValue(value, types, what, 0, parts);
   const bytes = createBytes(
     parts.reduce((total, part) => total + part.length, 0),
     what,

@@ -60,6 +60,10 @@ function bitsOf(data: TensorData): Uint16Array {
   return new Uint16Array(buffer, byteOffset, length);
 }
 
+export function checkFlat(values: readonly unknown[], what: string): void {
+  if (Array.isArray(values[0])) throw invalid(`${what} takes a flat array, got nested ones; use values.flat(Infinity)`);
+}
+
 /** Fills all of `data` from `values`. */
 export function fillFromPlain(data: TensorData, dtype: DType, values: readonly unknown[], what: string): void {
   const { wanted, convert } = converterFor(dtype);
@@ -68,8 +72,7 @@ export function fillFromPlain(data: TensorData, dtype: DType, values: readonly u
     const value = values[index];
     const converted = convert(value);
     if (converted === undefined) {
-      const hint = Array.isArray(value) ? "; flatten nested arrays first" : "";
-      throw invalid(`${what} is ${dtype} and takes ${wanted}, got ${show(value)} at index ${index}${hint}`);
+      throw invalid(`${what} is ${dtype} and takes ${wanted}, got ${show(value)} at index ${index}`);
     }
     target[index] = converted;
   }

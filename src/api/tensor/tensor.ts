@@ -4,7 +4,7 @@ import { copyElements, type DTYPE_OF_KIND, dtypeOfKind, kindOf, lengthOf, viewAs
 import { Contents } from "./contents.ts";
 import { ARRAY_TYPES, checkDType, type DType, type TensorData, type TypedArray } from "./dtype.ts";
 import { checkLayout, type Layout, storedLength, toNchw } from "./layout.ts";
-import { dtypeOfScalar, fillFromPlain, type Scalar, toPlain } from "./plain.ts";
+import { checkFlat, dtypeOfScalar, fillFromPlain, type Scalar, toPlain } from "./plain.ts";
 import { checkShape, checkSize, countElements, type Dims, showShape } from "./shape.ts";
 
 /** Options of `Tensor.from` and `Tensor.wrap`. */
@@ -188,6 +188,7 @@ function describe(values: unknown, shape: unknown, options: unknown, what: strin
   const kind = kindOf(values);
   if (!kind && !Array.isArray(values))
     throw invalid(`${what} takes a typed array or an array of values, got ${show(values)}`);
+  if (!kind) checkFlat(values as unknown[], what);
   const dtype =
     ifGiven(given.dtype, checkDType) ?? (kind ? dtypeOfKind(kind) : dtypeOfScalar((values as unknown[])[0]));
 

@@ -1,0 +1,14 @@
+import { execFileSync } from "node:child_process";
+import { join } from "node:path";
+import { folderWith } from "./process.ts";
+
+/** Returns the path of the library. The compiler's complaints are in the error. */
+export function compileLibrary(source, ...flags) {
+  const [compiler, ...ownFlags] = (process.env.CC ?? "cc").split(/\s+/);
+  const library = join(folderWith(), "library.so");
+  execFileSync(compiler, [...ownFlags, "-shared", "-fPIC", source, ...flags, "-o", library], { stdio: "pipe" });
+  return library;
+}
+
+export const compileText = (text, ...flags) =>
+  compileLibrary(join(folderWith({ "source.c": text }), "source.c"), ...flags);
