@@ -6,10 +6,12 @@ import { double } from "./support/double.ts";
 import { assertTensor, invalid } from "./support/expect.ts";
 import { ramp } from "./support/models.ts";
 
-async function open(graph, declarations) {
+async function open(graph, declarations, accelerator) {
   const [bytes, config] = double({ graph });
   log.level = "error";
-  return Interpreter.open(new Model(bytes, declarations), config).finally(() => (log.level = "warning"));
+  return Interpreter.open(new Model(bytes, declarations), { ...config, accelerator }).finally(
+    () => (log.level = "warning"),
+  );
 }
 
 test("with the test double: each graph and device is described, and the config chooses a graph", async () => {
@@ -73,7 +75,7 @@ test("with the test double: a backend that needs our alignment gets a copy of a 
 });
 
 test("with the test double: a device that cannot start is passed over, and the log says why", async () => {
-  await using model = await open();
+  await using model = await open(0, {}, "npu");
   assert.equal(model.device.name, "unit");
   assert.match(log.last("info"), /on unit\nbroken: no driver/);
 });

@@ -13,9 +13,9 @@ registerBackend({
   systemNames: [],
   installedFolders: () => [],
   checkOptions: () => undefined,
-  plan: ({ devices }) => [
-    { device: { ...devices[0], name: "broken" }, options: [["refuse", "no driver"]] },
-    { device: devices[0], options: [] },
+  plan: ({ accelerator, devices: [device] }) => [
+    ...(accelerator ? [{ device: { ...device, name: "broken" }, options: [["refuse", "no driver"]] }] : []),
+    { device, options: [] },
   ],
 });
 
