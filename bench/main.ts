@@ -42,31 +42,31 @@ function tiny(host: Host): void {
     model,
     writeModel({ inputs: { x: type }, outputs: { y: type }, nodes: [{ op: "Relu", inputs: ["x"], outputs: ["y"] }] }),
   );
-  const samples = measure(host, { model, rounds: 40, calls: 10_000, gaps: false });
+  const samples = measure(host, { model, rounds: 80, calls: 5000, gaps: false });
   const time = (name: string) => `${(median(samples[name]) * 1000).toFixed(2).padStart(6)} µs`;
   const rates =
     host.name === "node" ? { invokeSync: 2, runSync: 1.3, run: 1 } : { invokeSync: 4.5, runSync: 2.5, run: 1.5 };
   report("tiny, C loop", time("c"));
   report("tiny, onnxruntime-node", time("peer"));
-  const overhead = pairedRatio(samples.invokeSync, samples.c);
+  const overhead = pairedRatio(samples.invokeSync, samples.c, 3);
   report(
     "tiny, invokeSync",
-    `${time("invokeSync")}, ${overhead.toFixed(2)}× the C loop's time`,
-    host.name === "node" ? undefined : ["≤ 1.15×", overhead <= 1.15],
+    `${time("invokeSync")}, ${overhead.text} the C loop's time`,
+    host.name === "node" ? undefined : ["≤ 1.15×", overhead.value <= 1.15],
   );
   for (const [name, goal] of Object.entries(rates)) {
-    const rate = pairedRatio(samples.peer, samples[name]);
-    report(`tiny, ${name}`, `${time(name)}, ${rate.toFixed(2)}× the peer's rate`, [`≥ ${goal}×`, rate >= goal]);
+    const rate = pairedRatio(samples.peer, samples[name], 2);
+    report(`tiny, ${name}`, `${time(name)}, ${rate.text} the peer's rate`, [`≥ ${goal}×`, rate.value >= goal]);
   }
 }
 
 async function resnet(host: Host): Promise<void> {
-  const samples = measure(host, { model: await resnet18(), rounds: 60, calls: 3, gaps: true });
+  const samples = measure(host, { model: await resnet18(), rounds: 250, calls: 1, gaps: true });
   for (const name of ["c", "peer", "invokeSync", "runSync", "invoke", "run"]) {
-    const ratio = pairedRatio(samples[name], samples.c);
+    const ratio = pairedRatio(samples[name], samples.c, 3);
     const other = { c: "C loop", peer: "onnxruntime-node" }[name];
-    const figure = `${median(samples[name]).toFixed(2).padStart(6)} ms, ${ratio.toFixed(3)}× the C loop's time`;
-    report(`ResNet, ${other ?? name}`, figure, other ? undefined : ["≤ 1.02×", ratio <= 1.02]);
+    const figure = `${median(samples[name]).toFixed(2).padStart(6)} ms, ${ratio.text} the C loop's time`;
+    report(`ResNet, ${other ?? name}`, figure, other ? undefined : ["≤ 1.02×", ratio.value <= 1.02]);
   }
   const gaps = {
     gapIdle: "no Tenon",

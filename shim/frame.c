@@ -158,8 +158,9 @@ tenon_status frame_gather(frame *self, tenon_report *report) {
   return TENON_OK;
 }
 
-void frame_write(frame *self, double elapsed_ms) {
-  ((double *)self->slots->data)[TENON_FRAME_ELAPSED] = elapsed_ms;
+void frame_write_elapsed(frame *self, double ms) { ((double *)self->slots->data)[TENON_FRAME_ELAPSED] = ms; }
+
+void frame_write(frame *self) {
   if (self->is_checked) return;
   self->is_checked = true;
   for (size_t i = self->input_count; i < self->count; i++) {

@@ -34,7 +34,8 @@ void frame_close(frame *self);
 tenon_status frame_read(frame *self, bool for_job, tenon_report *report);
 /* After the backend's run, on the same thread: checks the results and copies those that fit. */
 tenon_status frame_gather(frame *self, tenon_report *report);
-void frame_write(frame *self, double elapsed_ms);
+void frame_write(frame *self);
+void frame_write_elapsed(frame *self, double ms);
 void frame_let_go(frame *self);
 tenon_status frame_copy_output(const frame *self, size_t index, void *to, size_t size, tenon_report *report);
 

@@ -116,7 +116,9 @@ int32_t tenon_finish(int32_t handle, double wait_ms) {
     interrupt_locked(self, false);
   }
   sys_unlock(&self->lock);
-  return self->busy ? TENON_PENDING : operation_end(self, self->operation, self->status, self->elapsed_ms);
+  if (self->busy) return TENON_PENDING;
+  if (self->operation == TENON_RUN && !self->status) frame_write_elapsed(&self->frame, self->elapsed_ms);
+  return operation_end(self, self->operation, self->status);
 }
 
 int32_t tenon_interrupt(int32_t handle) {

@@ -98,8 +98,8 @@ tenon_status operation_perform(session *self, tenon_operation operation) {
   return status;
 }
 
-int32_t operation_end(session *self, tenon_operation operation, tenon_status status, double elapsed_ms) {
-  if (operation == TENON_RUN && !status) frame_write(&self->frame, elapsed_ms);
+int32_t operation_end(session *self, tenon_operation operation, tenon_status status) {
+  if (operation == TENON_RUN && !status) frame_write(&self->frame);
   return realm_reply(self->owner, status, &self->report);
 }
 
@@ -109,7 +109,7 @@ static inline int32_t call(int32_t handle, int32_t operation) {
   if (status) return status;
   status = operation_begin(self, operation, false);
   if (!status) status = operation_perform(self, (tenon_operation)operation);
-  return operation_end(self, (tenon_operation)operation, status, 0);
+  return operation_end(self, (tenon_operation)operation, status);
 }
 
 int32_t tenon_call(int32_t handle, int32_t operation) { return call(handle, operation); }

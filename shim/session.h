@@ -47,7 +47,7 @@ void session_release(session *self);
 /* operation.c: begin and end on the JavaScript thread, perform on either. */
 tenon_status operation_begin(session *self, int32_t operation, bool as_job);
 tenon_status operation_perform(session *self, tenon_operation operation);
-int32_t operation_end(session *self, tenon_operation operation, tenon_status status, double elapsed_ms);
+int32_t operation_end(session *self, tenon_operation operation, tenon_status status);
 
 /* job.c */
 void job_interrupt(session *self, bool stop);

@@ -26,6 +26,8 @@ const forgotten = new FinalizationRegistry(releaseAll);
 /** One model in the shim, and the blocks that serve it. It has at most one job at a time. */
 export class Session {
   readonly #shim: Shim = shim();
+  /** Apart, because looking it up among the symbols is a measurable part of a tiny run. */
+  readonly #run = this.#shim.tenon_run;
   readonly #resources: Resources;
   readonly #backend: string;
   #onFinish: ((error?: TenonError) => void) | undefined;
@@ -63,7 +65,7 @@ export class Session {
 
   /** Runs the frame on this thread. */
   run(): void {
-    const status = this.#shim.tenon_run(this.#resources.handle);
+    const status = this.#run(this.#resources.handle);
     if (status !== 0) this.#check(status);
   }
 

@@ -5,7 +5,6 @@ import type { DeviceInfo } from "../backends/descriptor.ts";
 import type { Value } from "../tensor/packed.ts";
 import type { Tensor } from "../tensor/tensor.ts";
 import { type Config, type Context, checkConfig } from "./config.ts";
-import type { Executor } from "./executor.ts";
 import type { Feed } from "./feed.ts";
 import type { GraphInfo, ModelMetadata, TensorInfo } from "./info.ts";
 import { Lifecycle, type Placement } from "./lifecycle.ts";
@@ -126,7 +125,7 @@ export class Interpreter implements Disposable, AsyncDisposable {
    */
   run<R extends { [Name in keyof R]: Value } = Results>(feeds: Feeds, options?: RunOptions): Promise<NoInfer<R>> {
     try {
-      return this.#executor.run(feeds, options) as Promise<R>;
+      return this.#life.executor().run(feeds, options) as Promise<R>;
     } catch (error) {
       return Promise.reject(error);
     }
@@ -134,28 +133,28 @@ export class Interpreter implements Disposable, AsyncDisposable {
 
   /** The same as `run`, blocking. It throws BUSY while an asynchronous call is pending. */
   runSync<R extends { [Name in keyof R]: Value } = Results>(feeds: Feeds, options?: RunOptions): NoInfer<R> {
-    return this.#executor.runSync(feeds, options) as R;
+    return this.#life.executor().runSync(feeds, options) as R;
   }
 
   /** Copies data to a bound input, where it stays whatever `run` does. A Tensor brings its own shape. */
   setInput(key: TensorKey, data: Feed, options?: { native?: boolean }): void {
-    this.#executor.setInput(key, data, options);
+    this.#life.executor().setInput(key, data, options);
   }
 
   /** A writable view of a bound input, in its stored type. It is closed when the input changes shape. */
   getInput<T extends Tensor = Tensor>(key: TensorKey): NoInfer<T> {
-    return this.#executor.getInput(key) as T;
+    return this.#life.executor().getInput(key) as T;
   }
 
   /** Gives a dynamic input a shape: that of its view, and of bare arrays fed to it. A new shape unsets the input. */
   resizeInput(key: TensorKey, shape: readonly number[]): void {
-    this.#executor.resizeInput(key, shape);
+    this.#life.executor().resizeInput(key, shape);
   }
 
   /** Runs the model on the bound inputs, off the event loop. */
   invoke(options?: InvokeOptions): Promise<void> {
     try {
-      return this.#executor.invoke(options);
+      return this.#life.executor().invoke(options);
     } catch (error) {
       return Promise.reject(error);
     }
@@ -163,12 +162,12 @@ export class Interpreter implements Disposable, AsyncDisposable {
 
   /** The same as `invoke`, blocking: the fastest way to run a model. */
   invokeSync(options?: InvokeOptions): void {
-    this.#executor.invokeSync(options);
+    this.#life.executor().invokeSync(options);
   }
 
   /** A view of an output of the last invoke. It holds until the next invoke or run; copy what you keep. */
   getOutput<T extends Value = Tensor>(key: TensorKey, options?: { native?: boolean }): NoInfer<T> {
-    return this.#executor.getOutput(key, options) as T;
+    return this.#life.executor().getOutput(key, options) as T;
   }
 
   /**
@@ -186,11 +185,5 @@ export class Interpreter implements Disposable, AsyncDisposable {
   /** Starts closing, and logs a failure. */
   [Symbol.dispose](): void {
     this.close().catch((error) => writeLog("error", messageOf(error)));
-  }
-
-  get #executor(): Executor {
-    const { executor } = this.#life;
-    if (!executor) throw this.#life.notReady("load");
-    return executor;
   }
 }

@@ -37,7 +37,7 @@ function findGraph(graphs: readonly GraphInfo[], key: string | number = 0): numb
 
 export class Lifecycle {
   /** Set while the model can be run. */
-  executor: Executor | undefined;
+  #executor: Executor | undefined;
   readonly #model: ModelParts;
   readonly #config: CheckedConfig;
   #initialised: Initialised | undefined;
@@ -59,17 +59,22 @@ export class Lifecycle {
   }
 
   get devices(): readonly DeviceInfo[] {
-    if (!this.#initialised) throw this.notReady("init");
+    if (!this.#initialised) throw this.#notReady("init");
     return this.#initialised.runtime.devices;
   }
 
   /** They can still be read after closing. */
   get facts(): Facts {
-    if (!this.#facts) throw this.notReady("load");
+    if (!this.#facts) throw this.#notReady("load");
     return this.#facts;
   }
 
-  notReady(stage: "init" | "load"): TenonError {
+  executor(): Executor {
+    if (!this.#executor) throw this.#notReady("load");
+    return this.#executor;
+  }
+
+  #notReady(stage: "init" | "load"): TenonError {
     return this.#closed
       ? closedError()
       : new TenonError("INVALID_STATE", `The interpreter is not ready; call ${stage}() and let it finish`);
@@ -151,14 +156,14 @@ export class Lifecycle {
       accelerator: config.accelerator ?? device.accelerator,
       pid: process.pid,
     };
-    this.executor = new Executor(session, index, inputs, outputs, backend.takesAnyMemory ?? false);
+    this.#executor = new Executor(session, index, inputs, outputs, backend.takesAnyMemory ?? false);
     this.#facts = deepFreeze({ graphs: graphs.with(index, graph), graph, metadata, placement, device });
   }
 
   /** When nothing is running, the backend starts to close before this returns. */
   #close(): Promise<void> {
-    const { executor } = this;
-    this.executor = undefined;
+    const executor = this.#executor;
+    this.#executor = undefined;
     return new Promise((resolve) => {
       const destroy = () => resolve(runTask(this.#destroy()));
       if (executor) executor.close(destroy);
