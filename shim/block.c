@@ -3,6 +3,7 @@
 #include "block.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "realm.h"
 #include "system.h"
@@ -75,6 +76,17 @@ void block_release(block *self) {
 double tenon_block_address(int32_t handle) {
   block *self = block_get(handle);
   return self ? (double)(uintptr_t)self->data : 0;
+}
+
+int32_t tenon_block_write(int32_t handle, double at, const uint8_t *bytes, double byte_count) {
+  block *self = block_get(handle);
+  size_t offset, size;
+  if (!self) return TENON_CLOSED;
+  if (!to_size(at, &offset) || !to_size(byte_count, &size) || offset > self->size ||
+      size > self->size - offset)
+    return realm_fail(TENON_INVALID_ARGUMENT, "A write lies outside its block");
+  if (size) memcpy(self->data + offset, bytes, size);
+  return TENON_OK;
 }
 
 int32_t tenon_block_release(int32_t handle, int32_t reusable) {

@@ -73,6 +73,7 @@ TENON_EXPORT int32_t tenon_wake_open(int32_t fds[2]);
 /* Returns a handle to zeroed, page-aligned memory. */
 TENON_EXPORT int32_t tenon_block_create(double size);
 TENON_EXPORT double tenon_block_address(int32_t block);
+TENON_EXPORT int32_t tenon_block_write(int32_t block, double offset, const uint8_t *bytes, double size);
 /* The memory goes once no job holds it. Unless `reusable` promises that no view of it is left, its addresses
    are never handed out again. */
 TENON_EXPORT int32_t tenon_block_release(int32_t block, int32_t reusable);

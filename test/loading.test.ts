@@ -4,8 +4,10 @@ import { createServer } from "node:http";
 import { join, resolve } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
+import fc from "fast-check";
+import { findExternalData } from "../src/api/backends/onnx-external.ts";
 import { Interpreter, log, Model, TenonError, Tensor } from "../src/mod.ts";
-import { assertTensor, invalid, tenonError } from "./support/expect.ts";
+import { assertTensor, invalid, PROPERTY, tenonError } from "./support/expect.ts";
 import { addWeights, fixture, float, negate, node, ramp, writeModel } from "./support/models.ts";
 import { folderWith } from "./support/process.ts";
 
@@ -26,11 +28,14 @@ test("a model opens from a path, a file URL or bytes, whatever its name", async 
   const padded = Buffer.concat([Buffer.alloc(3, 255), bytes, Buffer.alloc(5, 255)]);
   const shared = new Uint8Array(new SharedArrayBuffer(bytes.length));
   shared.set(bytes);
+  const resizable = new Uint8Array(new ArrayBuffer(bytes.length, { maxByteLength: 1e6 }));
+  resizable.set(bytes);
   const inMemory = [
     padded.subarray(3, -5),
     new DataView(padded.buffer, padded.byteOffset + 3, bytes.length),
     new Uint8Array(bytes).buffer,
     shared,
+    resizable,
   ];
   const misnamed = ["wrong.tflite", "wrong.ort", "bare"].map((name) => join(folder, name));
   for (const source of [path, pathToFileURL(path), pathToFileURL(path).href, new Model(path), ...inMemory, ...misnamed])
@@ -181,6 +186,28 @@ test("a model in memory never takes its external data from the working directory
   const graph = { inputs: { x: float(1) }, outputs: { y: float(1) }, nodes: [node("Neg", ["x"], ["y"])] };
   await using model = await Interpreter.open(writeModel(graph, { location: "Paris" }));
   assert.equal(model.metadata.custom.location, "Paris");
+});
+
+test("the names of external data are found however the model is cut into pieces", () => {
+  const cuts = fc.array(fc.oneof(fc.nat(30), fc.nat(9000)), { maxLength: 20 });
+  const property = fc.property(
+    fc.integer({ min: 1, max: 3000 }),
+    fc.nat(3000),
+    cuts,
+    (nameLength, padding, lengths) => {
+      const location = "w".repeat(nameLength);
+      const bytes = Buffer.concat([
+        new Uint8Array(padding * 4),
+        addWeights(weights, location),
+        new Uint8Array(padding),
+      ]);
+      const finder = findExternalData();
+      let at = 0;
+      for (const length of [...lengths, bytes.length]) finder.add(bytes.subarray(at, (at += length)));
+      assert.deepEqual([...finder.names], [location]);
+    },
+  );
+  fc.assert(property, PROPERTY);
 });
 
 test("a Model makes its paths absolute, and refuses what is not a source", () => {

@@ -1,5 +1,5 @@
 import { revokeBuffer } from "../base/detach.ts";
-import { checkHandle, host, shim } from "./shim.ts";
+import { checkHandle, checkStatus, host, shim } from "./shim.ts";
 
 /** Zeroed native memory, which a job off the JavaScript thread may use. It lives until `release`. */
 export class Block {
@@ -27,6 +27,11 @@ export class Block {
     if (this.#buffer) this.#escaped = true;
     this.#buffer = host().wrap(this.address, this.size);
     return this.#buffer;
+  }
+
+  /** Needs no buffer. Hosts count a large one as their own memory, and stop for a full collection. */
+  write(offset: number, bytes: Uint8Array): void {
+    if (bytes.length > 0) checkStatus(shim().tenon_block_write(this.#handle, offset, bytes, bytes.length));
   }
 
   /** Empties the views and gives the memory back, once no job holds it. */

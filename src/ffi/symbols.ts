@@ -20,6 +20,7 @@ export const SYMBOLS = {
   tenon_wake_open: { parameters: ["buffer" /* int32[2], out */], result: "i32" },
   tenon_block_create: { parameters: ["f64" /* size */], result: "i32" },
   tenon_block_address: { parameters: ["i32" /* block */], result: "f64" },
+  tenon_block_write: { parameters: ["i32" /* block */, "f64" /* offset */, "buffer", "f64" /* size */], result: "i32" },
   tenon_block_release: { parameters: ["i32" /* block */, "i32" /* reusable */], result: "i32" },
   tenon_session_create: { parameters: [], result: "i32" },
   tenon_session_add_option: { parameters: ["i32", "buffer" /* key */, "buffer" /* value */], result: "i32" },

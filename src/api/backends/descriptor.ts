@@ -1,7 +1,5 @@
 // What TypeScript knows of a backend. Its other half is a tenon_backend in C (shim/backend.h).
 
-import type { Task } from "../../base/task.ts";
-
 export const BACKEND_NAMES = [
   "onnx",
   "tflite",
@@ -64,6 +62,12 @@ export interface LoadAttempt {
   readonly options: readonly (readonly [key: string, value: string])[];
 }
 
+/** Is given a model piece by piece, and collects the names of the files that it refers to. */
+export interface ReferenceFinder {
+  readonly add: (piece: Uint8Array) => void;
+  readonly names: ReadonlySet<string>;
+}
+
 export interface BackendDescriptor<Options = unknown> {
   readonly name: string;
   readonly title: string;
@@ -87,8 +91,8 @@ export interface BackendDescriptor<Options = unknown> {
   checkOptions(value: unknown): Options;
   /** Completes what the C half said of a device. */
   describeDevice?(device: DeviceInfo): DeviceInfo;
-  /** For a format that names its other files: those that this model refers to. */
-  referencedFiles?(model: Uint8Array): Task<string[]>;
+  /** For a format that names its other files. */
+  findReferences?(): ReferenceFinder;
   plan(settings: LoadSettings<Options>): LoadAttempt[];
   /** What a vendor's message means, where that is not plain. */
   explain?(message: string): string | undefined;

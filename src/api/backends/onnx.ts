@@ -11,7 +11,7 @@ import {
 import { invalid, show, showAll, TenonError } from "../../base/error.ts";
 import type { Accelerator, BackendDescriptor, DeviceInfo, LoadAttempt, LoadSettings } from "./descriptor.ts";
 import { isOrtFormat } from "./format.ts";
-import { externalDataFiles } from "./onnx-external.ts";
+import { findExternalData } from "./onnx-external.ts";
 
 type Settings = Readonly<Record<string, string | number>>;
 
@@ -204,7 +204,7 @@ export const onnx: BackendDescriptor<CheckedOptions> = {
     const name = device.name.replace(/ExecutionProvider$/, "").toLowerCase();
     return { ...device, name, accelerator: PROVIDERS[name]?.[1] ?? device.accelerator };
   },
-  referencedFiles: externalDataFiles,
+  findReferences: findExternalData,
   plan,
   explain: (message) => MEANINGS.find(([pattern]) => pattern.test(message))?.[1],
 };

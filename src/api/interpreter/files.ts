@@ -5,8 +5,9 @@ import type { Task } from "../../base/task.ts";
 import type { Block } from "../../ffi/block.ts";
 import type { Session } from "../../ffi/session.ts";
 import type { BackendDescriptor } from "../backends/descriptor.ts";
+import { SPARE_BYTES } from "../tensor/memory.ts";
 import type { ModelParts } from "./model.ts";
-import { copyToBlock, openSource, type Source } from "./source.ts";
+import { checkFileSize, openSource, readPieces, type Source } from "./source.ts";
 
 interface InMemory {
   readonly block: Block;
@@ -33,21 +34,18 @@ export class ModelFiles {
   }
 
   *gather(source: Source, { files, externalData }: ModelParts, backend: BackendDescriptor): Task<void> {
-    const main = yield* this.#pathOrCopy(source);
-    this.#files.push(["", main]);
+    this.#files.push(["", yield* this.#pathOrCopy(source)]);
     const second = files.length > 1 ? yield* openSource(files[1], this.#signal) : undefined;
-    let referenced: string[] | undefined;
-    if (backend.referencedFiles && (second || "block" in main)) {
-      const { block, size } = "block" in main ? main : yield* this.#copy(source);
-      referenced = yield* backend.referencedFiles(new Uint8Array(block.buffer, 0, size));
-    }
+    const finder = second || !source.path ? backend.findReferences?.() : undefined;
+    if (finder) yield* readPieces(source, finder.add);
+    const referenced = finder && [...finder.names];
     if (second)
       this.#files.push(
         referenced ? [nameOfSecondFile(referenced), yield* this.#copy(second)] : ["", yield* this.#pathOrCopy(second)],
       );
     for (const [name, location] of externalData)
       this.#files.push([name, yield* this.#copy(yield* openSource(location, this.#signal))]);
-    if (referenced && "block" in main) this.#checkAllGiven(referenced, source);
+    if (referenced && !source.path) this.#checkAllGiven(referenced, source);
   }
 
   send(): void {
@@ -70,9 +68,12 @@ export class ModelFiles {
     );
   }
 
+  /** A job may not read JavaScript's memory, so it gets a copy. */
   *#copy(source: Source): Task<InMemory> {
-    const block = yield* copyToBlock(source, this.#session);
+    checkFileSize(source.size, source.label);
+    const block = this.#session.createBlock(source.size + SPARE_BYTES);
     this.#blocks.push(block);
+    yield* readPieces(source, (piece, offset) => block.write(offset, piece));
     return { block, size: source.size };
   }
 

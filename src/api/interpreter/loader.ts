@@ -6,7 +6,7 @@ import { pause, type Task } from "../../base/task.ts";
 import { CLOSE, LOAD } from "../../ffi/abi.ts";
 
 import { Session } from "../../ffi/session.ts";
-import { shim } from "../../ffi/shim.ts";
+import { host, shim } from "../../ffi/shim.ts";
 import type { BackendDescriptor, DeviceInfo, LoadAttempt } from "../backends/descriptor.ts";
 import { detectFormat, formatByContent } from "../backends/format.ts";
 import { backendNamed } from "../backends/registry.ts";
@@ -46,6 +46,7 @@ export function* initialise(model: ModelParts, { config }: CheckedConfig, signal
   const source = yield* openSource(model.files[0], signal);
   const backend = chooseBackend(source, config.backend);
   // The first time, each of these steps loads some of the host's own modules.
+  host();
   yield* pause();
   const session = new Session(backend.name);
   try {

@@ -2,10 +2,7 @@
 import { fs } from "../../base/builtins.ts";
 import { codeOf, messageOf, TenonError } from "../../base/error.ts";
 import { pause, step, type Task } from "../../base/task.ts";
-import type { Block } from "../../ffi/block.ts";
-import type { Session } from "../../ffi/session.ts";
 import { HEAD_BYTES } from "../backends/format.ts";
-import { SPARE_BYTES } from "../tensor/memory.ts";
 import type { Location } from "./model.ts";
 
 const MAX_FILE_BYTES = 4_000_000_000;
@@ -25,7 +22,7 @@ function unreadable(label: string, reason: string, cause?: unknown): TenonError 
   return new TenonError("INVALID_MODEL", `Cannot read ${label}: ${reason}`, { cause });
 }
 
-function checkFileSize(size: number, label: string): void {
+export function checkFileSize(size: number, label: string): void {
   if (size <= MAX_FILE_BYTES) return;
   throw new TenonError(
     "LIMIT_EXCEEDED",
@@ -48,13 +45,10 @@ function* withFile<T>(path: string, use: (descriptor: number, size: number) => T
   }
 }
 
-function* readInto(descriptor: number, target: Uint8Array): Task<void> {
-  for (let at = 0; at < target.length; ) {
-    if (at > 0) yield* pause();
-    const size = fs().readSync(descriptor, target, at, Math.min(PIECE_BYTES, target.length - at), at);
-    if (size === 0) throw new Error("it shrank while it was read");
-    at += size;
-  }
+function readAt(descriptor: number, target: Uint8Array, position: number): Uint8Array {
+  const size = fs().readSync(descriptor, target, 0, target.length, position);
+  if (size === 0 && target.length > 0) throw new Error("it shrank while it was read");
+  return target.subarray(0, size);
 }
 
 async function download(url: URL, label: string, signal: AbortSignal): Promise<Uint8Array[]> {
@@ -94,8 +88,8 @@ function* examine(location: Location, signal: AbortSignal): Task<Source> {
   if ("bytes" in location) return inMemory("the model's bytes", [location.bytes]);
   if ("path" in location) {
     return yield* withFile(location.path, function* (descriptor, size) {
-      const head = new Uint8Array(Math.min(size, HEAD_BYTES));
-      yield* readInto(descriptor, head);
+      const head = readAt(descriptor, new Uint8Array(Math.min(size, HEAD_BYTES)), 0);
+      yield* pause();
       return { label: location.path, path: location.path, head, size };
     });
   }
@@ -113,14 +107,25 @@ export function* openSource(location: Location, signal: AbortSignal): Task<Sourc
   return source;
 }
 
-function* copyPieces({ pieces = [], size, label }: Source, target: Uint8Array): Task<void> {
+type UsePiece = (piece: Uint8Array, offset: number) => void;
+
+function* readFromDisk(descriptor: number, size: number, use: UsePiece): Task<void> {
+  const room = new Uint8Array(new ArrayBuffer(PIECE_BYTES));
+  for (let at = 0; at < size; yield* pause()) {
+    const piece = readAt(descriptor, room.subarray(0, Math.min(size - at, PIECE_BYTES)), at);
+    use(piece, at);
+    at += piece.length;
+  }
+}
+
+function* readFromMemory({ pieces = [], size, label }: Source, use: UsePiece): Task<void> {
   let at = 0;
   let pausedAt = 0;
-  for (const piece of pieces) {
-    for (let from = 0; from < piece.length; from += PIECE_BYTES) {
-      const part = piece.subarray(from, from + PIECE_BYTES);
-      target.set(part, at);
-      at += part.length;
+  for (const whole of pieces) {
+    for (let from = 0; from < whole.length && at < size; from += PIECE_BYTES) {
+      const piece = whole.subarray(from, from + Math.min(size - at, PIECE_BYTES));
+      use(piece, at);
+      at += piece.length;
       if (at - pausedAt < PIECE_BYTES) continue;
       pausedAt = at;
       yield* pause();
@@ -129,18 +134,8 @@ function* copyPieces({ pieces = [], size, label }: Source, target: Uint8Array): 
   if (at !== size) throw unreadable(label, "the buffer was detached or resized while it was read");
 }
 
-/** A job may not read JavaScript's memory, so it gets a copy. */
-export function* copyToBlock(source: Source, session: Session): Task<Block> {
-  checkFileSize(source.size, source.label);
-  const block = session.createBlock(source.size + SPARE_BYTES);
-  try {
-    const target = new Uint8Array(block.buffer, 0, source.size);
-    yield* source.path
-      ? withFile(source.path, (descriptor) => readInto(descriptor, target))
-      : copyPieces(source, target);
-    return block;
-  } catch (error) {
-    session.releaseBlock(block);
-    throw error;
-  }
+/** Each piece is valid only during its call. */
+export function readPieces(source: Source, use: UsePiece): Task<void> {
+  if (!source.path) return readFromMemory(source, use);
+  return withFile(source.path, (descriptor) => readFromDisk(descriptor, source.size, use));
 }
