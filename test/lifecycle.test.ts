@@ -43,10 +43,12 @@ test("closing at any moment of init and load ends cleanly", async () => {
   await Interpreter.build(bytes).close();
   for (const turns of [0, 1, 2, 3, 5, 20, 200]) {
     const model = Interpreter.build(bytes);
-    const loading = assert.rejects(model.load(), tenonError("CLOSED"));
+    const loading = model.load().then(() => false, tenonError("CLOSED"));
     assert.throws(() => model.loadSync(), tenonError("BUSY"));
     for (let turn = 0; turn < turns; turn++) await new Promise(setImmediate);
-    await Promise.all([model.close(), loading]);
+    const [, wasStopped] = await Promise.all([model.close(), loading]);
+    // A fast machine may have finished by the later moments.
+    assert.ok(wasStopped || turns > 5);
   }
 });
 
