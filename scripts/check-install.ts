@@ -31,7 +31,7 @@ const shell = Object.fromEntries(
 );
 
 function execute(cwd: string, [command, ...args]: readonly string[], env = {}): { stdout: string; stderr: string } {
-  const result = spawnSync(command, args, { cwd, encoding: "utf8", env: { ...shell, PATH, ...env } });
+  const result = spawnSync(command, args, { cwd, encoding: "utf8", timeout: 600_000, env: { ...shell, PATH, ...env } });
   assert.equal(
     result.status,
     0,
@@ -78,6 +78,12 @@ const noCompiler = { CC: "no-such-compiler", TENON_CACHE_DIR: cacheWithoutShim }
 const tarball = join(scratch, execute(root, ["npm", "pack", "--silent", "--pack-destination", scratch]).stdout.trim());
 const byNpm = project("tarball by npm", ["npm", "install", "--ignore-scripts", tarball]);
 runOn(everyHost, byNpm, noCompiler);
+const older = join(project("older hosts", ["npm", "install", "bun@1.2.23", "deno@2.4.4"]), "node_modules/.bin");
+const olderHosts = [
+  { name: "bun 1.2", run: [join(older, "bun")] },
+  { name: "deno 2.4", run: [join(older, "deno"), "run", "--allow-all"] },
+];
+runOn(olderHosts, byNpm, noCompiler);
 runOn(everyHost, project("tarball by Bun", [...bun.run, "add", "--ignore-scripts", tarball]), noCompiler);
 runOn(everyHost, project("git by npm", ["npm", "install", `git+file://${root}`]), noCompiler);
 runOn([bun], project("git by Bun", [...bun.run, "add", `git+file://${root}`]));

@@ -46,7 +46,8 @@ function runOn({ name, run: [binary] }: Host, files: string[], scratch: string):
     (text): Result => (/<(failure|error)\b/.test(text) ? "failed" : /<skipped\b/.test(text) ? "skipped" : "passed"),
   );
   for (const [index, text] of cases.entries()) {
-    if (results[index] === "skipped") console.log(`SKIPPED on ${name}: ${/name="([^"]*)"/.exec(text)?.[1]}`);
+    if (results[index] === "skipped")
+      console.log(`SKIPPED on ${name}: ${/name="([^"]*)"/.exec(text)?.[1].replaceAll("&apos;", "'")}`);
   }
   // A host can pass every test and then crash as it exits.
   if ((status !== 0 || results.length === 0) && !results.includes("failed")) {
