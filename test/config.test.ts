@@ -1,24 +1,17 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { test } from "node:test";
-import { Interpreter, log } from "../src/mod.ts";
+import { Interpreter } from "../src/mod.ts";
 import { testUnless } from "./support/assets.ts";
 import { assertTensor, invalid, tenonError } from "./support/expect.ts";
+import { recorded } from "./support/log.ts";
 import { float, negate, node, ramp, writeModel } from "./support/models.ts";
 import { runProgram } from "./support/process.ts";
 
 /** What ONNX Runtime says as it loads, which shows the options that reached it. */
 async function logOfLoading(bytes, config) {
-  let text = "";
-  log.level = "info";
-  log.toCallback(({ message }) => (text += `${message}\n`));
-  try {
-    await (await Interpreter.open(bytes, config)).close();
-  } finally {
-    log.level = "warning";
-    log.toStderr();
-  }
-  return text;
+  const records = await recorded("info", async () => (await Interpreter.open(bytes, config)).close());
+  return records.map(({ message }) => message).join("\n");
 }
 
 test("a wrong or unknown option is refused by name", async () => {

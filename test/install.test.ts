@@ -1,18 +1,12 @@
 import assert from "node:assert/strict";
-import { existsSync, readdirSync, symlinkSync, truncateSync } from "node:fs";
+import { existsSync, readdirSync, truncateSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
-import { cacheFolder } from "../src/base/places.ts";
-import { folderWith, runScript } from "./support/process.ts";
 
-function newCache() {
-  const folder = folderWith();
-  symlinkSync(join(cacheFolder(), "shim"), join(folder, "shim"));
-  return { TENON_CACHE_DIR: folder, TENON_OFFLINE: "" };
-}
+import { runScript, withEmptyCache } from "./support/process.ts";
 
 test("the first opens fetch the pinned library once and say so; install then verifies and repairs it", async () => {
-  const env = newCache();
+  const env = withEmptyCache({ TENON_OFFLINE: "" });
   const first = await runScript("test/programs/install.ts", ["open"], { env });
   assert.equal(first.code, 0, first.stderr);
   assert.match(
@@ -39,7 +33,7 @@ test("a package with the wrong hash, or none at all, leaves nothing installed", 
     ["wrong-hash", /SHA-256 [\da-f]{64}, not the pinned 0{64}/],
     ["no-version", /(npm|bun|deno)(.exe)? failed/],
   ]) {
-    const env = newCache();
+    const env = withEmptyCache({ TENON_OFFLINE: "" });
     const { stdout } = await runScript("test/programs/install.ts", [mode], { env });
     assert.match(stdout, /^INSTALL_FAILED/);
     assert.match(stdout, cause);

@@ -1,27 +1,20 @@
 import assert from "node:assert/strict";
-import { copyFileSync, existsSync, readFileSync, symlinkSync } from "node:fs";
+import { copyFileSync, existsSync, readFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { test } from "node:test";
-import { cacheFolder } from "../src/base/places.ts";
+
 import { Interpreter, Tensor } from "../src/mod.ts";
 import { assets, testUnless, testWith } from "./support/assets.ts";
 import { compileText } from "./support/compiler.ts";
 import { assertTensor, tenonError } from "./support/expect.ts";
 import { addWeights, counter, counting, FOREVER, fixture, identity, negate, ramp } from "./support/models.ts";
-import { folderWith, runProgram, runScript } from "./support/process.ts";
+import { folderWith, runProgram, runScript, withEmptyCache } from "./support/process.ts";
 
 const { library } = (() => {
   using model = Interpreter.openSync(negate(1));
   return model.placement;
 })();
 const notLinux = process.platform !== "linux" && "needs Linux";
-
-/** An environment in which ONNX Runtime is nowhere to be found. */
-function withEmptyCache(env) {
-  const folder = folderWith();
-  symlinkSync(join(cacheFolder(), "shim"), join(folder, "shim"));
-  return { TENON_CACHE_DIR: folder, TENON_OFFLINE: "1", ...env };
-}
 
 async function info(env, { flags = [], cwd } = {}) {
   const { stdout, stderr } = await runScript(

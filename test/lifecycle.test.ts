@@ -5,14 +5,11 @@ import { test } from "node:test";
 import { Interpreter, log, Model, Tensor, version } from "../src/mod.ts";
 import { double } from "./support/double.ts";
 import { assertTensor, sleep, tenonError } from "./support/expect.ts";
+import { recorded } from "./support/log.ts";
 import { chain, counter, counting, negate, ramp } from "./support/models.ts";
 import { root, runProgram } from "./support/process.ts";
 
-async function quietly(action) {
-  const records = [];
-  log.toCallback((record) => records.push(record));
-  await action(records).finally(() => log.toStderr());
-}
+const quietly = (action) => recorded("warning", action);
 
 function permutations(items) {
   if (items.length === 0) return [[]];

@@ -5,21 +5,9 @@ import { test } from "node:test";
 import { Interpreter, log, Tensor } from "../src/mod.ts";
 import { double } from "./support/double.ts";
 import { invalid } from "./support/expect.ts";
+import { recorded } from "./support/log.ts";
 import { negate, sumAndDifference, withUnusedWeight } from "./support/models.ts";
 import { folderWith, runScript } from "./support/process.ts";
-
-async function recorded(level, action) {
-  const records = [];
-  log.level = level;
-  log.toCallback((record) => records.push(record));
-  try {
-    await action();
-  } finally {
-    log.level = "warning";
-    log.toStderr();
-  }
-  return records;
-}
 
 const openAndClose = async (...args) => (await Interpreter.open(...args)).close();
 

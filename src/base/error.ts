@@ -31,6 +31,10 @@ export function invalid(message: string): TenonError {
   return new TenonError("INVALID_ARGUMENT", message);
 }
 
+export function closedError(): TenonError {
+  return new TenonError("CLOSED", "The interpreter is closed");
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
@@ -38,6 +42,11 @@ export function messageOf(error: unknown): string {
 /** The `code` of a TenonError or of a system error, such as ENOENT. */
 export function codeOf(error: unknown): string | undefined {
   return (error as { code?: string } | undefined)?.code;
+}
+
+/** Why a file could not be read. */
+export function fileProblemOf(error: unknown): string {
+  return codeOf(error) === "ENOENT" ? "there is no such file" : messageOf(error);
 }
 
 /** A short rendering of a caller's value for a message. It calls none of the value's methods. */

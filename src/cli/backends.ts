@@ -1,6 +1,5 @@
 import { allBackends } from "../api/backends/registry.ts";
-import { adviceFor, describeRejection } from "../api/backends/runtime.ts";
-import { exclusiveCandidates } from "../api/backends/search.ts";
+import { describeRejection } from "../api/backends/runtime.ts";
 import { surveyBackend } from "../api/backends/survey.ts";
 import type { Command } from "./command.ts";
 
@@ -10,14 +9,12 @@ export const backends: Command = {
   flags: {},
   async run() {
     const surveys = allBackends().map((backend) => ({ backend, ...surveyBackend(backend) }));
-    const lines = surveys.flatMap(({ backend, runtime, rejected }) => {
-      const { name, title } = backend;
+    const lines = surveys.flatMap(({ backend: { name, title }, runtime, rejected, advice }) => {
       if (!runtime) {
-        const fix = `  ${adviceFor(backend, exclusiveCandidates(backend, undefined))}`;
         return [
           `${name}: ${title} is not found`,
           ...rejected.map((place) => `  tried ${describeRejection(place)}`),
-          fix,
+          `  ${advice}`,
         ];
       }
       return [

@@ -7,7 +7,7 @@ import { isNpy, readNpy } from "../api/tensor/npy.ts";
 import { toPlain } from "../api/tensor/plain.ts";
 import { countElements, type Dims, sameDims, showShape } from "../api/tensor/shape.ts";
 import { Tensor } from "../api/tensor/tensor.ts";
-import { codeOf, invalid, messageOf, show, showAll, TenonError } from "../base/error.ts";
+import { fileProblemOf, invalid, messageOf, show, showAll, TenonError } from "../base/error.ts";
 import { type Flag, type FlagValues, UsageError } from "./command.ts";
 
 /** The most that every host reads in one piece. */
@@ -71,7 +71,7 @@ function readFile(file: string): Buffer {
     return readFileSync(file);
   } catch (error) {
     if (error instanceof TenonError) throw error;
-    throw invalid(`Cannot read ${file}: ${codeOf(error) === "ENOENT" ? "there is no such file" : messageOf(error)}`);
+    throw invalid(`Cannot read ${file}: ${fileProblemOf(error)}`);
   }
 }
 

@@ -32,7 +32,7 @@ function compilerCommand(): string[] {
 }
 
 /** Compiles the shim to `output`, which appears whole or not at all. */
-export function compileShim(output: string, extraFlags: readonly string[] = []): void {
+export function compileShim(output: string): void {
   const [compiler, ...flags] = compilerCommand();
   const sources = sourcesIn(path().join(packageFolder(), "shim")).filter((file) => file.endsWith(".c"));
   // The shim's threads and exit handlers outlive any host's handle to it.
@@ -41,7 +41,7 @@ export function compileShim(output: string, extraFlags: readonly string[] = []):
   const scratch = fs().mkdtempSync(`${output}.building-`);
   try {
     const built = path().join(scratch, fileName());
-    const args = [...flags, ...extraFlags, ...sources, "-o", built, ...linking];
+    const args = [...flags, ...sources, "-o", built, ...linking];
     const result = childProcess().spawnSync(compiler, args, { encoding: "utf8", stdio: ["ignore", "pipe", "pipe"] });
     if (codeOf(result.error) === "ENOENT") {
       throw new Error(`there is no C compiler "${compiler}". Install one, or name it in CC`);

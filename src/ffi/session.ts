@@ -1,4 +1,4 @@
-import { TenonError } from "../base/error.ts";
+import { closedError, type TenonError } from "../base/error.ts";
 import { LOG_LEVELS, noteLog } from "../base/log.ts";
 import { step, type Task } from "../base/task.ts";
 import { HAS_LOGS, INIT, LOAD, type Operation, PENDING } from "./abi.ts";
@@ -39,7 +39,7 @@ export class Session {
   }
 
   createBlock(size: number): Block {
-    if (!this.#resources.handle) throw new TenonError("CLOSED", "The interpreter is closed");
+    if (!this.#resources.handle) throw closedError();
     const block = new Block(size);
     this.#resources.blocks.add(block);
     return block;

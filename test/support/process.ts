@@ -1,12 +1,14 @@
 // Child processes of the host that is running the tests.
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
-import { mkdirSync, mkdtempSync, writeFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
+import { root } from "../../scripts/hosts.ts";
+import { cacheFolder } from "../../src/base/places.ts";
 import { hostName } from "../../src/ffi/shim.ts";
 
-export const root = join(import.meta.dirname, "../..");
+export { root };
 
 const HOST_FLAGS = {
   bun: ["--conditions=tenon-source", "--expose-gc"],
@@ -22,6 +24,13 @@ export function folderWith(files = {}) {
     writeFileSync(join(folder, name), content);
   }
   return folder;
+}
+
+/** An environment whose cache has the shim and no backend, and which is offline unless `env` says otherwise. */
+export function withEmptyCache(env) {
+  const folder = folderWith();
+  symlinkSync(join(cacheFolder(), "shim"), join(folder, "shim"));
+  return { TENON_CACHE_DIR: folder, TENON_OFFLINE: "1", ...env };
 }
 
 /** `onOutput` gets the child when it first writes to stdout. A child that hangs is killed. */

@@ -16,7 +16,7 @@ export interface Installation {
   readonly fetched: boolean;
 }
 
-export function isOffline(): boolean {
+function isOffline(): boolean {
   return !["", "0", "false"].includes(process.env.TENON_OFFLINE ?? "");
 }
 

@@ -1,5 +1,6 @@
 // Finds a vendor's library that works, and opens it for a session.
 import { codeOf, messageOf, TenonError } from "../../base/error.ts";
+import { deepFreeze } from "../../base/freeze.ts";
 import { noteLog } from "../../base/log.ts";
 import { platformName } from "../../base/places.ts";
 import type { Task } from "../../base/task.ts";
@@ -36,12 +37,10 @@ function* open(session: Session, backend: BackendDescriptor, { path, origin }: C
     else if (entry.record === "library") runtime.library = path.includes("/") ? path : (entry.path ?? path);
     else {
       const { record: _, ...device } = entry;
-      Object.freeze(device.cores);
-      runtime.devices.push(Object.freeze(backend.describeDevice?.(device) ?? device));
+      runtime.devices.push(backend.describeDevice?.(device) ?? device);
     }
   }
-  Object.freeze(runtime.devices);
-  return runtime;
+  return deepFreeze(runtime);
 }
 
 /** Adds each candidate that fails to `rejected`, with its problem. */

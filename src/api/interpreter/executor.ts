@@ -1,7 +1,7 @@
 // Everything that is done with a loaded model. Each call first reads its arguments, which may run the caller's
 // getters, and only then checks the state and touches memory.
 import { checkBoolean, checkOptions } from "../../base/check.ts";
-import { TenonError } from "../../base/error.ts";
+import { closedError, TenonError } from "../../base/error.ts";
 import { flushLog } from "../../base/log.ts";
 import type { Session } from "../../ffi/session.ts";
 import type { Value } from "../tensor/packed.ts";
@@ -15,10 +15,6 @@ import { type Limits, NO_LIMITS, readLimits } from "./limits.ts";
 import type { Ports } from "./ports.ts";
 import { RequestReader } from "./request.ts";
 import { Scheduler } from "./scheduler.ts";
-
-export function closedError(): TenonError {
-  return new TenonError("CLOSED", "The interpreter is closed");
-}
 
 function readNative(options: unknown, call: string): boolean {
   return options !== undefined && checkBoolean(checkOptions(options, ["native"], call).native ?? false, "native");

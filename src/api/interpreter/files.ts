@@ -4,7 +4,7 @@ import { invalid, showAll, TenonError } from "../../base/error.ts";
 import type { Task } from "../../base/task.ts";
 import type { Block } from "../../ffi/block.ts";
 import type { Session } from "../../ffi/session.ts";
-import type { BackendDescriptor } from "../backends/descriptor.ts";
+import type { BackendDescriptor, ReferenceFinder } from "../backends/descriptor.ts";
 import { SPARE_BYTES } from "../tensor/memory.ts";
 import type { ModelParts } from "./model.ts";
 import { checkFileSize, openSource, readPieces, type Source } from "./source.ts";
@@ -34,10 +34,10 @@ export class ModelFiles {
   }
 
   *gather(source: Source, { files, externalData }: ModelParts, backend: BackendDescriptor): Task<void> {
-    this.#files.push(["", yield* this.#pathOrCopy(source)]);
+    const finder = files.length > 1 || !source.path ? backend.findReferences?.() : undefined;
+    this.#files.push(["", yield* this.#pathOrCopy(source, finder)]);
     const second = files.length > 1 ? yield* openSource(files[1], this.#signal) : undefined;
-    const finder = second || !source.path ? backend.findReferences?.() : undefined;
-    if (finder) yield* readPieces(source, finder.add);
+    if (finder && source.path) yield* readPieces(source, finder.add);
     const referenced = finder && [...finder.names];
     if (second)
       this.#files.push(
@@ -68,16 +68,19 @@ export class ModelFiles {
     );
   }
 
-  /** A job may not read JavaScript's memory, so it gets a copy. */
-  *#copy(source: Source): Task<InMemory> {
+  /** A job may not read JavaScript's memory, so it gets a copy. `finder` sees it on the way. */
+  *#copy(source: Source, finder?: ReferenceFinder): Task<InMemory> {
     checkFileSize(source.size, source.label);
     const block = this.#session.createBlock(source.size + SPARE_BYTES);
     this.#blocks.push(block);
-    yield* readPieces(source, (piece, offset) => block.write(offset, piece));
+    yield* readPieces(source, (piece, offset) => {
+      block.write(offset, piece);
+      finder?.add(piece);
+    });
     return { block, size: source.size };
   }
 
-  *#pathOrCopy(source: Source): Task<{ path: string } | InMemory> {
-    return source.path ? { path: source.path } : yield* this.#copy(source);
+  *#pathOrCopy(source: Source, finder?: ReferenceFinder): Task<{ path: string } | InMemory> {
+    return source.path ? { path: source.path } : yield* this.#copy(source, finder);
   }
 }

@@ -2,7 +2,7 @@
 // cheapest way for small tensors. A run on this thread uses large tensors where they are.
 import { invalid } from "../../base/error.ts";
 import type { Session } from "../../ffi/session.ts";
-import { bufferOf, byteOffsetOf, copyElements, isSharedMemory } from "../tensor/arrays.ts";
+import { bufferOf, copyElements, isSharedMemory, reinterpret } from "../tensor/arrays.ts";
 import { Contents } from "../tensor/contents.ts";
 import { ARRAY_TYPES, type NumericDType, type TypedArray } from "../tensor/dtype.ts";
 import type { Value } from "../tensor/packed.ts";
@@ -136,7 +136,7 @@ export class FusedRun {
     const stage = this.#outputStages[port.index];
     if (!destination) return slot.isAsPlaced ? stage.array(countElements(dims)) : stage.receive(slot, port);
     const whole = destination.data(port.label) as TypedArray;
-    return new ARRAY_TYPES[port.dtype as NumericDType](bufferOf(whole), byteOffsetOf(whole), countElements(dims));
+    return reinterpret(whole, ARRAY_TYPES[port.dtype as NumericDType], countElements(dims));
   }
 }
 

@@ -57,11 +57,6 @@ interface PortRecord {
 export type LoadRecord =
   PortRecord | { record: "graph"; name: string } | { record: "metadata" | "custom"; key: string; value: string };
 
-export function deepFreeze<T>(value: T): T {
-  if (typeof value === "object" && value !== null) Object.values(Object.freeze(value)).forEach(deepFreeze);
-  return value;
-}
-
 function toTensorInfo(
   { name, kind, dtype, keyDtype, optional, layout, shape, dimNames, quantization }: PortRecord,
   index: number,

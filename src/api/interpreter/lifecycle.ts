@@ -1,12 +1,13 @@
 // An interpreter's stages: built, initialised, loaded, closed.
-import { codeOf, invalid, messageOf, show, showAll, TenonError } from "../../base/error.ts";
+import { closedError, codeOf, invalid, messageOf, show, showAll, TenonError } from "../../base/error.ts";
+import { deepFreeze } from "../../base/freeze.ts";
 import { flushLog, noteLog } from "../../base/log.ts";
 import { runTask, type Task } from "../../base/task.ts";
 import { CLOSE } from "../../ffi/abi.ts";
 import type { Accelerator, BackendName, DeviceInfo } from "../backends/descriptor.ts";
 import type { CheckedConfig } from "./config.ts";
-import { closedError, Executor } from "./executor.ts";
-import { deepFreeze, type GraphInfo, type ModelMetadata } from "./info.ts";
+import { Executor } from "./executor.ts";
+import type { GraphInfo, ModelMetadata } from "./info.ts";
 import { type Initialised, initialise, type Loaded, load } from "./loader.ts";
 import type { ModelParts } from "./model.ts";
 import { Ports } from "./ports.ts";

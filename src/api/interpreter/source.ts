@@ -1,6 +1,6 @@
 // Reads a model's files, in pieces small enough to leave the event loop free.
 import { fs } from "../../base/builtins.ts";
-import { codeOf, messageOf, TenonError } from "../../base/error.ts";
+import { fileProblemOf, messageOf, TenonError } from "../../base/error.ts";
 import { pause, step, type Task } from "../../base/task.ts";
 import { HEAD_BYTES } from "../backends/format.ts";
 import type { Location } from "./model.ts";
@@ -39,7 +39,7 @@ function* withFile<T>(path: string, use: (descriptor: number, size: number) => T
     descriptor = fs().openSync(path, "r");
     return yield* use(descriptor, status.size);
   } catch (error) {
-    throw unreadable(path, codeOf(error) === "ENOENT" ? "there is no such file" : messageOf(error), error);
+    throw unreadable(path, fileProblemOf(error), error);
   } finally {
     if (descriptor !== undefined) fs().closeSync(descriptor);
   }

@@ -1,6 +1,6 @@
 // Callers' typed arrays may come from another realm, or shadow `length` and `buffer` with anything. Whatever
 // decides a size or an address is therefore read through the language's own getters.
-import { ARRAY_TYPES, type DType, type NumericDType, type TypedArray } from "./dtype.ts";
+import { ARRAY_TYPES, type ArrayType, type DType, type NumericDType, type TypedArray } from "./dtype.ts";
 
 const prototype: object = Object.getPrototypeOf(Uint8Array.prototype);
 
@@ -24,9 +24,13 @@ export const bufferOf = (array: TypedArray): ArrayBufferLike => getBuffer.call(a
 /** Between arrays of one kind, this copies the bits. */
 export const copyElements = (to: TypedArray, from: TypedArray): void => setElements.call(to, from);
 
+/** The start of the same memory, as `length` elements of `type`. */
+export function reinterpret(array: TypedArray, type: ArrayType, length: number = lengthOf(array)): TypedArray {
+  return length ? new type(bufferOf(array), byteOffsetOf(array), length) : new type(0);
+}
+
 export function bytesOf(array: TypedArray): Uint8Array {
-  const byteLength = getByteLength.call(array);
-  return byteLength ? new Uint8Array(bufferOf(array), byteOffsetOf(array), byteLength) : new Uint8Array(0);
+  return reinterpret(array, Uint8Array, getByteLength.call(array)) as Uint8Array;
 }
 
 export function isSharedMemory(array: TypedArray): boolean {
@@ -67,6 +71,5 @@ export function viewAs(dtype: DType, array: TypedArray): TypedArray | undefined 
   const natural = dtypeOfKind(kind);
   if (natural !== dtype && !(natural === "uint16" && dtype === "float16") && !(natural === "uint8" && dtype === "bool"))
     return undefined;
-  const length = lengthOf(array);
-  return length ? new type(bufferOf(array), byteOffsetOf(array), length) : new type(0);
+  return reinterpret(array, type);
 }

@@ -1,4 +1,5 @@
 // The 16-bit floats, as bits.
+import { roundTiesToEven } from "./rounding.ts";
 
 /** Rounds to the nearest, ties to even, straight from the double: going through float32 would round twice. */
 function encode(value: number, fractionBits: number): number {
@@ -11,9 +12,7 @@ function encode(value: number, fractionBits: number): number {
 
   let exponent = Math.max(Math.floor(Math.log2(size)), 1 - bias);
   if (exponent > 1 - bias && 2 ** exponent > size) exponent--; // log2 rounded up
-  const scaled = size / 2 ** (exponent - fractionBits);
-  const nearest = Math.round(scaled);
-  const rounded = nearest - scaled === 0.5 && nearest % 2 === 1 ? nearest - 1 : nearest;
+  const rounded = roundTiesToEven(size / 2 ** (exponent - fractionBits));
   // The implicit bit, and any carry out of the fraction, add into the exponent.
   return sign | (((exponent + bias - 1) << fractionBits) + rounded);
 }

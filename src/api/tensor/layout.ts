@@ -1,6 +1,6 @@
 import { checkChoice } from "../../base/check.ts";
 import { invalid } from "../../base/error.ts";
-import { bufferOf, byteOffsetOf, lengthOf } from "./arrays.ts";
+import { reinterpret } from "./arrays.ts";
 import { ARRAY_TYPES, type DType, type TensorData, type TypedArray } from "./dtype.ts";
 import { countElements, type Dims, showShape } from "./shape.ts";
 
@@ -39,9 +39,9 @@ function locate(layout: Layout, image: number, channel: number, channels: number
 /** Floats are moved as integers, which keeps the bits of a NaN. */
 function movable(data: TensorData, dtype: DType): unknown[] {
   if (dtype !== "float16" && dtype !== "float32" && dtype !== "float64") return data as unknown[];
-  const array = data as TypedArray;
+
   const type = ARRAY_TYPES[dtype === "float16" ? "uint16" : dtype === "float32" ? "int32" : "int64"];
-  return new type(bufferOf(array), byteOffsetOf(array), lengthOf(array)) as never;
+  return reinterpret(data as TypedArray, type) as never;
 }
 
 /** Writes every element of `source` to its place in `target`, and leaves the padding alone. */

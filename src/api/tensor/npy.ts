@@ -90,7 +90,7 @@ function readHeader(file: Buffer, label: string): Header {
 
 function toRowMajor(body: Buffer, { dims, itemSize }: Header): Buffer {
   const rows = Buffer.alloc(body.length);
-  for (let item = 0; item < countElements(dims); item++) {
+  for (let item = 0, count = countElements(dims); item < count; item++) {
     let source = 0;
     for (let axis = dims.length - 1, rest = item; axis >= 0; rest = Math.floor(rest / dims[axis--])) {
       source = source * dims[axis] + (rest % dims[axis]);

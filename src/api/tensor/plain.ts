@@ -1,5 +1,6 @@
 // Plain JavaScript values into a tensor's data. Floats round; anything else that would change is refused.
 import { invalid, show } from "../../base/error.ts";
+import { reinterpret } from "./arrays.ts";
 import type { DType, TensorData, TypedArray } from "./dtype.ts";
 import { bitsToHalf, halfToBits } from "./half.ts";
 
@@ -55,9 +56,9 @@ function converterFor(dtype: DType): Converter {
   }
 }
 
-function bitsOf(data: TensorData): Uint16Array {
-  const { buffer, byteOffset, length } = data as TypedArray;
-  return new Uint16Array(buffer, byteOffset, length);
+/** float16 is read and written as bits, whichever array the host keeps it in. */
+function elementsOf(data: TensorData, dtype: DType): Scalar[] {
+  return (dtype === "float16" ? reinterpret(data as TypedArray, Uint16Array) : data) as Scalar[];
 }
 
 export function checkFlat(values: readonly unknown[], what: string): void {
@@ -67,7 +68,7 @@ export function checkFlat(values: readonly unknown[], what: string): void {
 /** Fills all of `data` from `values`. */
 export function fillFromPlain(data: TensorData, dtype: DType, values: readonly unknown[], what: string): void {
   const { wanted, convert } = converterFor(dtype);
-  const target = (dtype === "float16" ? bitsOf(data) : data) as Scalar[];
+  const target = elementsOf(data, dtype);
   for (let index = 0; index < target.length; index++) {
     const value = values[index];
     const converted = convert(value);
@@ -80,7 +81,7 @@ export function fillFromPlain(data: TensorData, dtype: DType, values: readonly u
 
 /** The first `count` elements as plain values. */
 export function toPlain(data: TensorData, dtype: DType, count: number = data.length): Scalar[] {
-  const source = (dtype === "float16" ? bitsOf(data) : data) as ArrayLike<Scalar>;
+  const source = elementsOf(data, dtype);
   return Array.from({ length: Math.min(count, data.length) }, (_, index) => {
     const value = source[index];
     if (dtype === "float16" || dtype === "bfloat16") return bitsToHalf(dtype, value as number);

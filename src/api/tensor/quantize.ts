@@ -1,5 +1,6 @@
 import { lengthOf } from "./arrays.ts";
 import type { DType, TypedArray } from "./dtype.ts";
+import { roundTiesToEven } from "./rounding.ts";
 
 /** Real value = (stored − zeroPoint) × scale. */
 export interface Quantization {
@@ -29,9 +30,7 @@ export function quantize(
 ): void {
   const [least, most] = RANGES[dtype] as readonly [number, number];
   for (let index = 0, length = lengthOf(real); index < length; index++) {
-    const steps = Math.fround(real[index] / scale) || 0;
-    const nearest = Math.round(steps);
-    const rounded = nearest - steps === 0.5 && nearest % 2 !== 0 ? nearest - 1 : nearest;
+    const rounded = roundTiesToEven(Math.fround(real[index] / scale) || 0);
     stored[index] = Math.min(Math.max(rounded + zeroPoint, least), most);
   }
 }
