@@ -1,4 +1,4 @@
-// Classifies photographs with ResNet-18, or with any ImageNet-style ONNX model of your own.
+// Classifies photographs with ResNet-18, or with any ImageNet-style model of your own.
 import { Interpreter } from "tenon";
 import { imageTensor } from "./support/image.ts";
 import { readLabels, topFive } from "./support/labels.ts";

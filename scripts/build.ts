@@ -1,7 +1,8 @@
 // Makes what a package carries beyond its sources: JavaScript, type declarations and this platform's shim.
 import { execFileSync } from "node:child_process";
 import { packageFolder } from "../src/base/places.ts";
-import { compileShim, prebuiltPath } from "../src/ffi/compile.ts";
+import { runTaskSync } from "../src/base/task.ts";
+import { compilePrebuilt } from "../src/ffi/compile.ts";
 
 const options = { cwd: packageFolder(), stdio: ["ignore", 2, 2] as const };
 execFileSync("tsup", [], options);
@@ -10,4 +11,4 @@ execFileSync(
   ["--noEmit", "false", "--declaration", "--emitDeclarationOnly", "--rootDir", "src", "--outDir", "dist/types"],
   options,
 );
-compileShim(prebuiltPath());
+runTaskSync(compilePrebuilt());

@@ -1,5 +1,5 @@
 // `npm test [-- HOST… WORD…]`: runs the suite on each host with that host's own runner. A word picks test files.
-// With TENON_TEST_NO_SKIPS set, a skipped test fails the run.
+// With TENON_TEST_NO_SKIPS set, a skipped test fails the run, unless it only needs TNN, which has no package.
 import { spawnSync } from "node:child_process";
 import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -34,6 +34,8 @@ const ARGUMENTS: Record<Host["name"], (report: string) => string[]> = {
 
 type Result = "passed" | "failed" | "skipped";
 
+const skippedNames: string[] = [];
+
 function runOn({ name, run: [binary] }: Host, files: string[], scratch: string): Result[] {
   const report = join(scratch, `${name}.xml`);
   const options = { cwd: root, timeout: HOST_TIMEOUT_MS, env: { ...process.env, TMPDIR: scratch } };
@@ -46,8 +48,9 @@ function runOn({ name, run: [binary] }: Host, files: string[], scratch: string):
     (text): Result => (/<(failure|error)\b/.test(text) ? "failed" : /<skipped\b/.test(text) ? "skipped" : "passed"),
   );
   for (const [index, text] of cases.entries()) {
-    if (results[index] === "skipped")
-      console.log(`SKIPPED on ${name}: ${/name="([^"]*)"/.exec(text)?.[1].replaceAll("&apos;", "'")}`);
+    if (results[index] !== "skipped") continue;
+    skippedNames.push(/name="([^"]*)"/.exec(text)?.[1].replaceAll("&apos;", "'") ?? "");
+    console.log(`SKIPPED on ${name}: ${skippedNames.at(-1)}`);
   }
   // A host can pass every test and then crash as it exits.
   if ((status !== 0 || results.length === 0) && !results.includes("failed")) {
@@ -84,4 +87,5 @@ for (const host of named.length > 0 ? named : HOSTS) {
 rmSync(scratch, { recursive: true, force: true });
 
 console.log(`\n${summarise(all)}`);
-process.exitCode = all.includes("failed") || (process.env.TENON_TEST_NO_SKIPS && all.includes("skipped")) ? 1 : 0;
+const hasAvoidableSkip = skippedNames.some((name) => !name.endsWith("(needs tnn)"));
+process.exitCode = all.includes("failed") || (process.env.TENON_TEST_NO_SKIPS && hasAvoidableSkip) ? 1 : 0;

@@ -65,6 +65,8 @@ typedef struct tenon_port {
   const char *layout;                    /* "NCHW", "NHWC", or NULL if unknown */
   double scale;                          /* 0 if not quantised; real = (q - zero_point) * scale */
   int64_t zero_point;
+  bool zero_copy; /* the vendor reads or writes the caller's memory itself */
+  bool resizable; /* an input whose fixed dimensions resizeInput may change; its rank stays */
 } tenon_port;
 
 /* Strings, sequences, maps and optional values travel packed, in the host's byte order:
@@ -101,7 +103,7 @@ typedef struct tenon_device {
 typedef struct tenon_file {
   const char *name; /* empty, or the name by which the model refers to this file */
   const char *path;
-  void *data;
+  void *data; /* page-aligned, and followed by zeros, so text is terminated */
   size_t size;
 } tenon_file;
 
@@ -148,6 +150,11 @@ typedef struct tenon_core {
   void (*add_graph)(tenon_report *report, const char *name);
   void (*add_port)(tenon_report *report, bool is_output, const tenon_port *port);
   void (*add_metadata)(tenon_report *report, bool custom, const char *key, const char *value);
+  /* The vendor's own words, from any thread. They join the error of this thread's call, or else the log. */
+  void (*quote)(const char *text);
+  /* For a vendor's further libraries. They stay loaded. NULL sets `error`. */
+  void *(*open_library)(const char *path, const char **error);
+  const char *(*library_path)(void *library); /* NULL where the system does not say */
 } tenon_core;
 
 /* A runtime is one opened vendor library; it is shared by all threads and never freed. A model gets one call
@@ -156,7 +163,9 @@ typedef struct tenon_backend {
   uint32_t abi;         /* TENON_BACKEND_ABI */
   uint32_t struct_size; /* slots are only ever appended */
   const char *name;
-  bool borrows_files; /* in-memory files must outlive `load`, until `destroy` succeeds */
+  bool borrows_files;  /* in-memory files must outlive `load`, until `destroy` succeeds */
+  bool is_quiet;       /* the vendor never prints, so stdout and stderr need not be watched */
+  bool closes_at_exit; /* the vendor crashes if the process exits with a model open */
 
   /* Once for each library, never two at a time. */
   tenon_status (*open)(const tenon_core *core, void *library, void **runtime, tenon_report *report);
@@ -169,6 +178,7 @@ typedef struct tenon_backend {
   tenon_status (*load)(void *model, const tenon_request *request, tenon_report *report);
 
   /* The core has checked each input's size against its shape, and its shape against the port.
+     Data is aligned to 512 bytes and has 64 spare bytes behind it, unless the descriptor waives that.
      Inputs are read-only: copy them if the vendor writes to its inputs.
      For each used output, either write a placed one where it is and leave the struct alone, or set rank,
      dims, data and size to memory of the model's own that lasts until its next call. */

@@ -57,6 +57,10 @@ static void guard(void) {
   if (atomic_exchange(&exiting, true)) return;
   double deadline = sys_now() + EXIT_WAIT_MS;
   while (interrupt_those_inside() && sys_now() < deadline) sys_sleep(0.5);
+  sys_lock(&lock);
+  for (exit_guest *guest = guests; guest; guest = guest->next)
+    if (!atomic_load(&guest->inside)) guest->finish(guest);
+  sys_unlock(&lock);
 }
 
 static void guard_with_argument(void *unused) {

@@ -1,5 +1,6 @@
 /* exit() runs the vendors' destructors while other threads may be inside their code. The guard runs first:
-   it interrupts those threads, waits for them to come out, and lets none go back in. */
+   it interrupts those threads, waits for them to come out, lets none go back in, and finishes what must not
+   be left open. */
 #ifndef TENON_EXIT_H
 #define TENON_EXIT_H
 
@@ -9,6 +10,7 @@
 typedef struct exit_guest {
   atomic_bool inside;
   void (*interrupt)(struct exit_guest *guest);
+  void (*finish)(struct exit_guest *guest); /* called last, unless the guest would not come out */
   struct exit_guest *previous, *next;
 } exit_guest;
 

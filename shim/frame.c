@@ -65,7 +65,7 @@ static bool size_matches_shape(const tenon_value *value, const port_rule *rule) 
 static bool shape_obeys_rule(const tenon_value *value, const port_rule *rule) {
   if (rule->packed || rule->rank < 0) return true;
   if (value->rank != (uint32_t)rule->rank) return false;
-  for (uint32_t i = 0; i < value->rank; i++)
+  for (uint32_t i = 0; i < value->rank && !rule->resizable; i++)
     if (rule->dims[i] >= 0 && rule->dims[i] != value->dims[i]) return false;
   return true;
 }

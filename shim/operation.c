@@ -1,21 +1,31 @@
 /* The four operations, whichever thread performs them. */
 #include "buffer.h"
+#include "capture.h"
 #include "session.h"
+
+static tenon_status report_library(tenon_report *report, void *library) {
+  buffer_json(&report->text, "{\"record\":\"library\",\"path\":", sys_library_path(library));
+  buffer_print(&report->text, "}\n");
+  return report_check(report);
+}
 
 static tenon_status init(session *self) {
   const char *name = request_option(&self->request, "backend");
   const char *library = request_option(&self->request, "library");
-  if (!name || !library || self->model)
-    return report_fail(&self->report, TENON_INVALID_ARGUMENT, "Init needs a backend, a library and no model");
+  if (!library || self->model)
+    return report_fail(&self->report, TENON_INVALID_ARGUMENT, "Init needs a library and no model");
   report_clear(&self->report);
+  if (!name) {
+    const char *problem = "";
+    void *opened = sys_library_open(library, &problem);
+    return opened ? report_library(&self->report, opened)
+                  : report_fail(&self->report, TENON_BACKEND_NOT_FOUND, "%s", problem);
+  }
   tenon_status status =
       runtime_open(name, request_option(&self->request, "module"), library, &self->runtime, &self->report);
   if (status) return status;
-  buffer_json(&self->report.text,
-              "{\"record\":\"library\",\"path\":", sys_library_path(self->runtime->library));
-  buffer_print(&self->report.text, "}\n");
   status = self->runtime->backend.probe(self->runtime->state, &self->report);
-  return status ? status : report_check(&self->report);
+  return status ? status : report_library(&self->report, self->runtime->library);
 }
 
 static void set_interruptible(session *self, void *model) {
@@ -68,6 +78,12 @@ static tenon_status close_model(session *self) {
   return TENON_OK;
 }
 
+void operation_close_at_exit(session *self) {
+  if (self->model && self->runtime->backend.closes_at_exit &&
+      !self->runtime->backend.destroy(self->model, &self->report))
+    self->model = NULL;
+}
+
 tenon_status operation_begin(session *self, int32_t operation, bool as_job) {
   if (operation < TENON_INIT || operation > TENON_CLOSE)
     return report_fail(&self->report, TENON_INVALID_ARGUMENT, "No operation %d", operation);
@@ -76,9 +92,17 @@ tenon_status operation_begin(session *self, int32_t operation, bool as_job) {
   return frame_read(&self->frame, as_job, &self->report);
 }
 
+static bool may_print(const session *self, tenon_operation operation) {
+  if (operation == TENON_INIT) return !runtime_is_quiet(request_option(&self->request, "backend"));
+  return self->runtime && !self->runtime->backend.is_quiet;
+}
+
 tenon_status operation_perform(session *self, tenon_operation operation) {
   if (!exit_enter(&self->guest)) return report_fail(&self->report, TENON_CLOSED, "The process is exiting");
   tenon_status status;
+  capture printed;
+  bool captures = may_print(self, operation);
+  if (captures) capture_begin(&printed);
   if (operation == TENON_RUN && self->has_run) {
     status = run(self);
   } else {
@@ -94,6 +118,7 @@ tenon_status operation_perform(session *self, tenon_operation operation) {
     self->has_run = operation == TENON_RUN;
     request_clear(&self->request);
   }
+  if (captures) capture_end(&printed, status ? &self->report : NULL);
   exit_leave(&self->guest);
   return status;
 }

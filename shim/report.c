@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "buffer.h"
+#include "capture.h"
 #include "log.h"
 #include "system.h"
 
@@ -90,6 +91,7 @@ static void add_port(tenon_report *report, bool is_output, const tenon_port *por
   port_rule rule = {.graph = report->graph_count - 1,
                     .is_output = is_output,
                     .optional = port->optional,
+                    .resizable = port->resizable,
                     .packed = tenon_port_is_packed(port),
                     .element_size = dtype_size(port->dtype),
                     .rank = port->rank};
@@ -102,6 +104,8 @@ static void add_port(tenon_report *report, bool is_output, const tenon_port *por
   buffer_json(text, ",\"layout\":", port->layout);
   buffer_print(text, ",\"kind\":%d,\"dtype\":%d,\"optional\":%s", port->kind, port->dtype,
                port->optional ? "true" : "false");
+  if (port->zero_copy) buffer_print(text, ",\"zeroCopy\":true");
+  if (port->resizable) buffer_print(text, ",\"resizable\":true");
   if (port->has_keys) buffer_print(text, ",\"keyDtype\":%d", port->key_dtype);
   if (port->rank >= 0) print_shape(text, port);
   if (port->scale != 0) print_quantization(text, port);
@@ -127,4 +131,7 @@ const tenon_core core_services = {
     .add_graph = add_graph,
     .add_port = add_port,
     .add_metadata = add_metadata,
+    .quote = capture_quote,
+    .open_library = sys_library_open,
+    .library_path = sys_library_path,
 };

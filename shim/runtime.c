@@ -6,17 +6,23 @@
 #include "report.h"
 #include "system.h"
 
-extern const tenon_backend onnx_backend;
-static const tenon_backend *const built_in[] = {&onnx_backend};
+extern const tenon_backend onnx_backend, tflite_backend, ncnn_backend, mindspore_backend, qnn_backend,
+    openvino_backend;
+static const tenon_backend *const built_in[] = {&onnx_backend,      &tflite_backend, &ncnn_backend,
+                                                &mindspore_backend, &qnn_backend,    &openvino_backend};
 
 static sys_mutex lock = SYS_MUTEX_INIT;
 static runtime *opened;
 
-static const tenon_backend *find_built_in(const char *name, tenon_report *report) {
+static const tenon_backend *find_built_in(const char *name) {
   for (size_t i = 0; i < sizeof built_in / sizeof *built_in; i++)
     if (strcmp(built_in[i]->name, name) == 0) return built_in[i];
-  report_fail(report, TENON_BACKEND_NOT_FOUND, "the shim has no backend \"%s\"", name);
   return NULL;
+}
+
+bool runtime_is_quiet(const char *name) {
+  const tenon_backend *backend = name ? find_built_in(name) : NULL;
+  return backend && backend->is_quiet;
 }
 
 static const tenon_backend *find_in_module(const char *path, tenon_report *report) {
@@ -62,8 +68,9 @@ static tenon_status open_locked(const tenon_backend *backend, const char *path, 
 
 tenon_status runtime_open(const char *name, const char *module_path, const char *library_path,
                           const runtime **result, tenon_report *report) {
-  const tenon_backend *backend =
-      module_path ? find_in_module(module_path, report) : find_built_in(name, report);
+  const tenon_backend *backend = module_path ? find_in_module(module_path, report) : find_built_in(name);
+  if (!backend && !module_path)
+    report_fail(report, TENON_BACKEND_NOT_FOUND, "the shim has no backend \"%s\"", name);
   if (!backend) return TENON_BACKEND_NOT_FOUND;
   sys_lock(&lock);
   tenon_status status = open_locked(backend, library_path, result, report);

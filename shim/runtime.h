@@ -16,4 +16,7 @@ typedef struct runtime {
 tenon_status runtime_open(const char *name, const char *module_path, const char *library_path,
                           const runtime **result, tenon_report *report);
 
+/* Whether the built-in backend of this name never prints. False for any other name, and for NULL. */
+bool runtime_is_quiet(const char *name);
+
 #endif

@@ -10,6 +10,8 @@ static const handle_type session_type = {"session", abandon};
 
 static void interrupt_for_exit(exit_guest *guest) { job_interrupt((session *)guest, true); }
 
+static void finish_for_exit(exit_guest *guest) { operation_close_at_exit((session *)guest); }
+
 int32_t tenon_session_create(void) {
   realm *owner = realm_current();
   session *self = owner ? calloc(1, sizeof *self) : NULL;
@@ -19,6 +21,7 @@ int32_t tenon_session_create(void) {
   }
   self->owner = realm_retain(owner);
   self->guest.interrupt = interrupt_for_exit;
+  self->guest.finish = finish_for_exit;
   atomic_init(&self->references, 1);
   atomic_fetch_add(&live_count, 1);
   exit_guest_add(&self->guest);

@@ -48,6 +48,8 @@ void session_release(session *self);
 tenon_status operation_begin(session *self, int32_t operation, bool as_job);
 tenon_status operation_perform(session *self, tenon_operation operation);
 int32_t operation_end(session *self, tenon_operation operation, tenon_status status);
+/* For the exit guard, once no other thread can perform an operation. */
+void operation_close_at_exit(session *self);
 
 /* job.c */
 void job_interrupt(session *self, bool stop);

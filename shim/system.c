@@ -195,6 +195,57 @@ const char *sys_library_path(void *library) {
 
 void *sys_library_symbol(void *library, const char *name) { return dlsym(library, name); }
 
+#ifdef __GLIBC__
+static struct {
+  sys_mutex lock;
+  unsigned users;
+  bool (*take)(const char *text, size_t size);
+  FILE *real[2], *stand_in[2]; /* the stand-ins are never closed, since a vendor may keep them */
+} streams = {.lock = SYS_MUTEX_INIT};
+
+static ssize_t write_stand_in(void *real, const char *text, size_t size) {
+  if (streams.take(text, size)) return (ssize_t)size;
+  size = fwrite(text, 1, size, real);
+  return fflush(real) ? 0 : (ssize_t)size;
+}
+
+static FILE *stand_in_for(FILE *real) {
+  FILE *stream = fopencookie(real, "w", (cookie_io_functions_t){.write = write_stand_in});
+  if (!stream) return real;
+  setvbuf(stream, NULL, _IONBF, 0);
+  stream->_fileno = fileno(real);
+  return stream;
+}
+
+/* A stream that someone else has replaced is left alone. */
+static void swap_streams(FILE *const from[2], FILE *const to[2]) {
+  if (stdout == from[0]) stdout = to[0];
+  if (stderr == from[1]) stderr = to[1];
+}
+
+void sys_streams_divert(bool (*take)(const char *text, size_t size)) {
+  sys_lock(&streams.lock);
+  if (!streams.take) {
+    streams.take = take;
+    streams.stand_in[0] = stand_in_for(streams.real[0] = stdout);
+    streams.stand_in[1] = stand_in_for(streams.real[1] = stderr);
+  }
+  if (streams.users++ == 0) swap_streams(streams.real, streams.stand_in);
+  sys_unlock(&streams.lock);
+}
+
+void sys_streams_restore(void) {
+  sys_lock(&streams.lock);
+  if (--streams.users == 0) swap_streams(streams.stand_in, streams.real);
+  sys_unlock(&streams.lock);
+}
+#else
+void sys_streams_divert(bool (*take)(const char *text, size_t size)) { (void)take; }
+void sys_streams_restore(void) {}
+#endif
+
+void sys_write_error(const void *text, size_t size) { (void)!write(STDERR_FILENO, text, size); }
+
 static uint64_t socket_identity(int fd) {
   struct stat status;
   return fstat(fd, &status) == 0 && S_ISSOCK(status.st_mode) ? (uint64_t)status.st_ino : 0;

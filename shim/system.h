@@ -43,6 +43,13 @@ void *sys_library_open(const char *path, const char **error);
 const char *sys_library_path(void *library); /* NULL where the system does not say */
 void *sys_library_symbol(void *library, const char *name);
 
+/* Between these, whatever any thread prints through C's stdout and stderr is first offered to `take`, which
+   returns whether it took it. Hosts write to the descriptors, and so are not affected. Calls may overlap.
+   Only glibc allows this; elsewhere they do nothing. */
+void sys_streams_divert(bool (*take)(const char *text, size_t size));
+void sys_streams_restore(void);
+void sys_write_error(const void *text, size_t size);
+
 typedef struct sys_wake {
   int reader; /* the host's to close */
   int writer;

@@ -10,7 +10,7 @@
 #include "backend.h"
 
 /* Raise it with any change to this file. */
-#define TENON_ABI 1
+#define TENON_ABI 2
 
 /* From tenon_finish: the job is still running. */
 #define TENON_PENDING 0xff
@@ -18,7 +18,9 @@
 #define TENON_HAS_LOGS 0x100
 
 typedef enum tenon_operation {
-  TENON_INIT,  /* opens the option "library" for "backend", or for the backend in "module"; replies */
+  /* Opens the option "library" for "backend", or for the backend in "module", and replies. With neither, it
+     only finds out whether the library loads. */
+  TENON_INIT,
   TENON_LOAD,  /* loads the files with the options; replies */
   TENON_RUN,   /* runs the frame */
   TENON_CLOSE, /* destroys the model; may be repeated after a failure */

@@ -1,6 +1,16 @@
-export type { Accelerator, BackendName, DeviceInfo } from "./api/backends/descriptor.ts";
-export type { OnnxOptions } from "./api/backends/onnx.ts";
-export type { Config, Context } from "./api/interpreter/config.ts";
+export type { Accelerator, BackendName, DeviceInfo, Precision } from "./api/backends/descriptor.ts";
+export type { MindSporeOptions } from "./api/backends/vendors/mindspore.ts";
+export type { MnnOptions } from "./api/backends/vendors/mnn.ts";
+export type { NcnnOptions } from "./api/backends/vendors/ncnn.ts";
+export type { OnnxOptions } from "./api/backends/vendors/onnx.ts";
+export type { OpenVinoOptions } from "./api/backends/vendors/openvino.ts";
+export type { PaddleOptions } from "./api/backends/vendors/paddle.ts";
+export type { PaddleLiteOptions } from "./api/backends/vendors/paddle-lite.ts";
+export type { QnnOptions } from "./api/backends/vendors/qnn-options.ts";
+export type { TfliteOptions } from "./api/backends/vendors/tflite.ts";
+export type { TnnOptions } from "./api/backends/vendors/tnn.ts";
+export type { Binding } from "./api/interpreter/binding.ts";
+export type { BackendOptions, Config, Context, Delegate } from "./api/interpreter/config.ts";
 export type { Feed } from "./api/interpreter/feed.ts";
 export type { GraphInfo, ModelMetadata, TensorInfo } from "./api/interpreter/info.ts";
 export { Interpreter, type Results } from "./api/interpreter/interpreter.ts";
@@ -14,6 +24,7 @@ export {
   type TensorDeclaration,
 } from "./api/interpreter/model.ts";
 export type { TensorKey } from "./api/interpreter/ports.ts";
+export { type BackendDefinition, registerBackend } from "./api/interpreter/register.ts";
 export type { Feeds, RunOptions } from "./api/interpreter/request.ts";
 export type { DType, TensorData, TypedArray } from "./api/tensor/dtype.ts";
 export type { Layout } from "./api/tensor/layout.ts";

@@ -31,6 +31,7 @@ test("the first opens fetch the pinned library once and say so; install then ver
 test("a package with the wrong hash, or none at all, leaves nothing installed", async () => {
   for (const [mode, cause] of [
     ["wrong-hash", /SHA-256 [\da-f]{64}, not the pinned 0{64}/],
+    ["wrong-wheel", /DO NOT MATCH THE HASHES|Hash mismatch/],
     ["no-version", /(npm|bun|deno)(.exe)? failed/],
   ]) {
     const env = withEmptyCache({ TENON_OFFLINE: "" });

@@ -42,7 +42,10 @@ function resizeRows(pixels: Uint8Array, width: number, height: number, newWidth:
   return turned;
 }
 
-export async function imageTensor(file: string, { name, dtype, shape = [] }: TensorInfo): Promise<Tensor> {
+export async function imageTensor(file: string, input: TensorInfo): Promise<Tensor> {
+  // ncnn stores no shapes, and a quantised input takes float32 too.
+  const { name, shape = [1, 3, -1, -1] } = input;
+  const dtype = input.quantization ? "float32" : input.dtype;
   const channelsLast = shape[3] === 3 && shape[1] !== 3;
   const [, channels, ...sides] = channelsLast ? [shape[0], shape[3], shape[1], shape[2]] : shape;
   if (dtype !== "float32" || shape.length !== 4 || (channels !== 3 && channels !== -1)) {

@@ -1,7 +1,7 @@
 // ResNet-18 is published as weights alone, so this assembles its ONNX graph: batch norm folded, and a softmax.
 import { readFile, writeFile } from "node:fs/promises";
 import { cached, hubFile } from "./hub.ts";
-import { type Node, type Weight, writeModel } from "./onnx-writer.ts";
+import { type Graph, type Node, type Weight, writeModel } from "./onnx-writer.ts";
 
 const REPO = "timm/resnet18.a1_in1k";
 const BATCH_NORM_EPSILON = 1e-5;
@@ -21,7 +21,7 @@ function openSafetensors(file: Buffer): ReadWeight {
   };
 }
 
-function assemble(read: ReadWeight): Uint8Array {
+function assemble(read: ReadWeight): Graph {
   const nodes: Node[] = [];
   const weights: Record<string, Weight> = {};
 
@@ -68,21 +68,22 @@ function assemble(read: ReadWeight): Uint8Array {
   value = add("Flatten", [add("GlobalAveragePool", [value])]);
   add("Softmax", [add("Gemm", [value, keep("fc.weight"), keep("fc.bias")], { transB: 1 })], {}, "probs");
 
-  return writeModel({
+  return {
     name: "resnet18",
     inputs: { image: { dtype: "float32", shape: [1, 3, 224, 224] } },
     outputs: { probs: { dtype: "float32", shape: [1, 1000] } },
     nodes,
     weights,
-  });
+  };
+}
+
+export async function resnet18Graph(): Promise<Graph> {
+  return assemble(openSafetensors(await readFile(await hubFile(REPO, "model.safetensors"))));
 }
 
 /** The path of the model: "image" [1, 3, 224, 224] in, "probs" [1, 1000] out. */
 export function resnet18(): Promise<string> {
-  return cached(`${REPO}/resnet18.onnx`, async (target) => {
-    const published = await readFile(await hubFile(REPO, "model.safetensors"));
-    await writeFile(target, assemble(openSafetensors(published)));
-  });
+  return cached(`${REPO}/resnet18.onnx`, async (target) => writeFile(target, writeModel(await resnet18Graph())));
 }
 
 /** The path of a file with ImageNet's 1,000 labels. */

@@ -1,4 +1,5 @@
 // Checks of callers' arguments. `what` names the argument in the message.
+import { path } from "./builtins.ts";
 import { invalid, show, showAll } from "./error.ts";
 
 export function isRecord(value: unknown): value is Record<string, unknown> {
@@ -43,6 +44,39 @@ export function checkText(value: unknown, what: string): string {
     throw invalid(`${what} must be a non-empty string with no NUL character, got ${show(value)}`);
   }
   return value;
+}
+
+type Check<T> = (value: unknown, what: string) => T;
+
+/** Checks an options object by a check for each key, and copies it. */
+export function checkFields<T>(value: unknown, what: string, checks: { [Key in keyof T]-?: Check<T[Key]> }): T {
+  const given = checkOptions(value, Object.keys(checks), what);
+  const checked = Object.entries<Check<unknown>>(checks).map(([key, check]) => [
+    key,
+    ifGiven(given[key], (field) => check(field, `${what}.${key}`)),
+  ]);
+  return Object.fromEntries(checked.filter(([, field]) => field !== undefined));
+}
+
+export function oneOf<T extends string>(choices: readonly T[] | Readonly<Record<T, unknown>>): Check<T> {
+  return (value, what) => checkChoice(value, Array.isArray(choices) ? choices : Object.keys(choices), what);
+}
+
+export function between(least: number, most: number): Check<number> {
+  return (value, what) => checkInteger(value, least, most, what);
+}
+
+export function listOf<T>(check: Check<T>): Check<T[]> {
+  return (value, what) => {
+    if (!Array.isArray(value) || value.length === 0)
+      throw invalid(`${what} must be a non-empty array, got ${show(value)}`);
+    return Array.from(value, (entry, index) => check(entry, `${what}[${index}]`));
+  };
+}
+
+/** A path, made absolute. */
+export function checkPath(value: unknown, what: string): string {
+  return path().resolve(checkText(value, what));
 }
 
 /** Applies a check unless the value is undefined. */

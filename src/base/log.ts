@@ -1,5 +1,5 @@
-import { fs, path } from "./builtins.ts";
-import { checkBoolean, checkChoice, checkOptions, checkText } from "./check.ts";
+import { fs } from "./builtins.ts";
+import { checkBoolean, checkChoice, checkOptions, checkPath } from "./check.ts";
 import { invalid, messageOf, show } from "./error.ts";
 
 export const LOG_LEVELS = ["info", "warning", "error", "fatal"] as const;
@@ -53,7 +53,7 @@ export const log: Log = {
     sink = undefined;
   },
   toFile(file: string, options?: { stderr?: boolean }): void {
-    const target = path().resolve(checkText(file, "The log file's path"));
+    const target = checkPath(file, "The log file's path");
     const stderr = checkBoolean(checkOptions(options, ["stderr"], "log.toFile").stderr ?? false, "stderr");
     try {
       fs().appendFileSync(target, "");

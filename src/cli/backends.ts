@@ -1,14 +1,17 @@
-import { allBackends } from "../api/backends/registry.ts";
+import { allBackends, backendNamed } from "../api/backends/registry.ts";
 import { describeRejection } from "../api/backends/runtime.ts";
 import { surveyBackend } from "../api/backends/survey.ts";
 import type { Command } from "./command.ts";
 
 export const backends: Command = {
   summary: "List the backends: what is found, where, and why not",
-  operands: [],
+  operands: ["[BACKEND]"],
   flags: {},
-  async run() {
-    const surveys = allBackends().map((backend) => ({ backend, ...surveyBackend(backend) }));
+  async run([only]) {
+    const surveys = (only === undefined ? allBackends() : [backendNamed(only)]).map((backend) => ({
+      backend,
+      ...surveyBackend(backend),
+    }));
     const lines = surveys.flatMap(({ backend: { name, title }, runtime, rejected, advice }) => {
       if (!runtime) {
         return [
@@ -20,7 +23,7 @@ export const backends: Command = {
       return [
         `${name}: ${title} ${runtime.version}`,
         `  library: ${runtime.library} (${runtime.origin})`,
-        `  built for: ${runtime.devices.map((device) => device.name).join(", ")}`,
+        `  devices: ${runtime.devices.map((device) => device.name).join(", ")}`,
         ...rejected
           .filter(({ problem }) => problem !== "not found")
           .map((place) => `  passed over ${describeRejection(place)}`),

@@ -1,77 +1,32 @@
-import type { TensorInfo } from "../api/interpreter/info.ts";
-import { countElements, type Dims, showShape } from "../api/tensor/shape.ts";
-import { Tensor } from "../api/tensor/tensor.ts";
-import { show } from "../base/error.ts";
-import { type Command, numberFlag, table, UsageError } from "./command.ts";
+import { showShape } from "../api/tensor/shape.ts";
+import { type Command, table, UsageError } from "./command.ts";
+import { COMPARE_FLAGS, compare } from "./compare.ts";
 import { INPUT_FLAGS, readInputs } from "./inputs.ts";
 import { describePlacement, MODEL_FLAGS, MODEL_OPERANDS, withModel } from "./model.ts";
-
-const DEFAULT_SECONDS = 2;
-const WARM_UP_MS = 200;
-const MOST_RUNS = 10_000_000;
-
-/** Floats spread over [0, 1). Everything else is zero, which is always a valid index. */
-function makeUp({ name, dtype, shape }: TensorInfo, given: Dims | undefined): Tensor {
-  const dims = given ?? shape?.map((dim) => (dim === -1 ? 1 : dim));
-  if (!dims) throw new UsageError(`The model gives ${show(name)} no shape; add --shape ${name}=D,D,…`);
-  const tensor = Tensor.alloc(dtype, dims);
-  if (dtype !== "float32" && dtype !== "float64") return tensor;
-  const { data } = tensor;
-  for (let index = 0, count = countElements(dims); index < count; index++) data[index] = (index * 0.6180339887) % 1;
-  return tensor;
-}
-
-/** Milliseconds for each run, sorted. There is always at least one. */
-function measure(runOnce: () => void, mostRuns: number, milliseconds: number): Float64Array {
-  const times: number[] = [];
-  for (
-    let now = performance.now(), end = now + milliseconds;
-    times.length === 0 || (times.length < mostRuns && now < end);
-  ) {
-    const before = now;
-    runOnce();
-    now = performance.now();
-    times.push(now - before);
-  }
-  return Float64Array.from(times).sort();
-}
-
-function showTime(milliseconds: number): string {
-  return milliseconds < 1 ? `${(milliseconds * 1000).toFixed(1)} µs` : `${milliseconds.toFixed(2)} ms`;
-}
+import { makeUp, showRate, showTime, TIMING_FLAGS, timerFor } from "./timing.ts";
 
 export const bench: Command = {
-  summary: "Time a model: p50, p99 and runs a second",
+  summary: "Time a model, or compare the backends that read it",
   operands: MODEL_OPERANDS,
-  flags: {
-    seconds: { value: "S", help: `how long to measure (${DEFAULT_SECONDS})` },
-    runs: { value: "N", help: "how many runs to measure, instead" },
-    ...INPUT_FLAGS,
-    ...MODEL_FLAGS,
-  },
+  flags: { ...TIMING_FLAGS, ...COMPARE_FLAGS, ...INPUT_FLAGS, ...MODEL_FLAGS },
   run(operands, flags) {
-    const runs = numberFlag(flags, "runs", "whole");
-    const seconds = numberFlag(flags, "seconds", "any") ?? (runs ? Number.POSITIVE_INFINITY : DEFAULT_SECONDS);
-    if (runs && runs > MOST_RUNS) throw new UsageError(`--runs can be at most ${MOST_RUNS}`);
+    if (flags.all) return compare(operands, flags);
+    if (flags.tolerance !== undefined) throw new UsageError("--tolerance needs --all");
+    const time = timerFor(flags);
     return withModel(operands, flags, async (model) => {
       const feeds = readInputs(model.inputs, flags, makeUp);
       for (const [index, feed] of feeds.entries()) model.setInput(index, feed);
-      const runOnce = () => model.invokeSync();
-      measure(runOnce, MOST_RUNS, WARM_UP_MS);
-      const times = measure(runOnce, runs ?? MOST_RUNS, seconds * 1000);
-
-      const [p50, p99] = [0.5, 0.99].map((share) => times[Math.ceil(share * times.length) - 1]);
-      const runsPerSecond = (1000 * times.length) / times.reduce((total, time) => total + time);
+      const timing = time(model);
       const inputs = model.inputs.map(({ name }, index) => ({ name, shape: feeds[index]?.shape }));
       const text = table([
         ["backend", describePlacement(model)],
         ...inputs.map(({ name, shape }) => ["input", `${name} ${shape ? showShape(shape) : "left out"}`]),
-        ["runs", String(times.length)],
-        ["p50", showTime(p50)],
-        ["p99", showTime(p99)],
-        ["runs a second", runsPerSecond.toFixed(runsPerSecond < 100 ? 1 : 0)],
+        ["runs", String(timing.runs)],
+        ["p50", showTime(timing.p50)],
+        ["p99", showTime(timing.p99)],
+        ["runs a second", showRate(timing.runsPerSecond)],
       ]);
-      return { text, json: { placement: model.placement, inputs, runs: times.length, p50, p99, runsPerSecond } };
+      return { text, json: { placement: model.placement, inputs, ...timing } };
     });
   },
 };

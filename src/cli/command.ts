@@ -14,6 +14,8 @@ export interface Outcome {
   readonly text: string;
   /** Printed instead of the text under --json. */
   readonly json: unknown;
+  /** Makes the exit code 1, although there is a result to print. */
+  readonly failed?: boolean;
 }
 
 export interface Command {

@@ -5,12 +5,14 @@ import { describePlacement, MODEL_FLAGS, MODEL_OPERANDS, withModel } from "./mod
 function rowOf(
   role: string,
   { index, name, dtype, shape, dimNames, layout, quantization, kind, optional }: TensorInfo,
+  zeroCopy: boolean,
 ): string[] {
   const dims = shape?.map((dim, axis) => (dim === -1 ? dimNames?.[axis] || "?" : dim));
   const notes = [
     layout,
     quantization && `scale ${quantization.scale}, zero point ${quantization.zeroPoint}`,
     optional && "optional",
+    zeroCopy && "zero-copy",
   ];
   return [
     `${role} ${index}`,
@@ -34,14 +36,23 @@ export const info: Command = {
         ["library", placement.library],
         ...Object.entries({ ...standard }),
       ];
+      const zeroCopy = {
+        inputs: inputs.map(({ index }) => model.inputBinding(index).zeroCopy),
+        outputs: outputs.map(({ index }) => model.outputBinding(index).zeroCopy),
+      };
       const sections = graphs.map((graph) => {
+        // Only the graph that runs is bound.
+        const isBound = graph.inputs === inputs;
         const rows = [
-          ...graph.inputs.map((input) => rowOf("input", input)),
-          ...graph.outputs.map((output) => rowOf("output", output)),
+          ...graph.inputs.map((input) => rowOf("input", input, isBound && zeroCopy.inputs[input.index])),
+          ...graph.outputs.map((output) => rowOf("output", output, isBound && zeroCopy.outputs[output.index])),
         ];
         return `graph ${printable(graph.name)}\n${table(rows, "  ")}`;
       });
       if (Object.keys(custom).length > 0) sections.push(`metadata\n${table(Object.entries(custom), "  ")}`);
-      return { text: [table(facts), ...sections].join("\n\n"), json: { placement, inputs, outputs, graphs, metadata } };
+      return {
+        text: [table(facts), ...sections].join("\n\n"),
+        json: { placement, inputs, outputs, graphs, metadata, zeroCopy },
+      };
     }),
 };

@@ -1,27 +1,87 @@
-import { BACKEND_NAMES, type BackendName } from "../api/backends/descriptor.ts";
-import { install as installBackend } from "../api/backends/install.ts";
-import { allBackends, backendNamed } from "../api/backends/registry.ts";
+import { constants } from "node:os";
+import { resolve } from "node:path";
+import { BACKEND_NAMES, type BackendDescriptor, type BackendName } from "../api/backends/descriptor.ts";
+import { backendNamed } from "../api/backends/registry.ts";
+import { install as installBackend } from "../api/install/install.ts";
+import type { Recipe } from "../api/install/recipe.ts";
+import { RECIPES } from "../api/install/recipes.ts";
+import { showAll, TenonError } from "../base/error.ts";
+import { platformName } from "../base/places.ts";
 import { runTask } from "../base/task.ts";
+import { compiledModule, findPrebuilt } from "../ffi/compile.ts";
 import { type Command, UsageError } from "./command.ts";
 
-export const install: Command = {
-  summary: "Fetch a backend's library from its makers' package into the cache",
-  operands: ["BACKEND"],
-  flags: {},
-  async run([name]) {
-    if (!BACKEND_NAMES.includes(name as BackendName)) {
-      throw new UsageError(
-        `"${name}" is not a backend; choose from ${allBackends()
-          .map((backend) => backend.name)
-          .join(", ")}`,
-      );
+const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+
+function chooseRecipe({ name, title }: BackendDescriptor, version: string | undefined): Recipe {
+  const recipes = RECIPES[name];
+  if (!recipes) {
+    const advice = "Put a build of it where the system's loader looks, or give libraryPath";
+    throw new TenonError("UNSUPPORTED", `The makers of ${title} publish no package. ${advice}`);
+  }
+  const recipe = version === undefined ? recipes[0] : recipes.find((known) => known.version === version);
+  if (recipe) return recipe;
+  throw new UsageError(
+    `${name} has no pinned version "${version}"; choose from ${showAll(recipes.map((known) => known.version))}`,
+  );
+}
+
+/** A signal stops the work, which clears up after itself, and then ends the process with a shell's code for it. */
+async function interruptibly<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+  const stop = new AbortController();
+  const handlers = SIGNALS.map((name) => [name, () => stop.abort(name)] as const);
+  for (const [name, handler] of handlers) process.on(name, handler);
+  try {
+    return await work(stop.signal);
+  } finally {
+    for (const [name, handler] of handlers) process.off(name, handler);
+    if (stop.signal.aborted) {
+      console.error("tenon: interrupted");
+      process.exit(128 + constants.signals[stop.signal.reason as (typeof SIGNALS)[number]]);
     }
+  }
+}
+
+export const install: Command = {
+  summary: "Fetch a backend's library from its makers' package",
+  operands: ["BACKEND[@VERSION]"],
+  flags: {
+    platform: { value: "NAME", help: "for another machine, such as linux-arm64; needs --to" },
+    to: { value: "DIR", help: "into a folder for TENON_BACKEND_LIBRARY_DIR, instead of the cache" },
+    gpu: { help: "build ncnn with Vulkan" },
+  },
+  async run([operand], flags) {
+    const [name, version] = operand.split(/@(.*)/);
+    if (!BACKEND_NAMES.includes(name as BackendName))
+      throw new UsageError(`"${name}" is not a backend; choose from ${Object.keys(RECIPES).join(", ")}`);
     const backend = backendNamed(name);
-    const { library, fetched } = await runTask(installBackend(backend, (message) => console.error(message)));
-    const version = backend.package?.version;
+    const recipe = chooseRecipe(backend, version);
+    const { platform = platformName(), to, gpu } = flags as { platform?: string; to?: string; gpu?: boolean };
+    if (to === "") throw new UsageError("--to needs a folder");
+    if (platform !== platformName() && !to)
+      throw new UsageError("--platform needs --to, a folder to take to that machine");
+    if (gpu && !recipe.canBuildGpu)
+      throw new UsageError(`--gpu is for ncnn; ${backend.title}'s package is as its makers built it`);
+
+    // This needs a compiler too, so it comes before the download.
+    if (backend.module === true && !to && recipe.platforms.includes(platform) && !findPrebuilt(name))
+      await runTask(compiledModule(name));
+    const options = {
+      platform,
+      gpu,
+      to: to && resolve(to),
+      showsProgress: true,
+      announce: (message: string) => console.error(message),
+    };
+    const { library, fetched } = await interruptibly((signal) =>
+      runTask(installBackend(backend, recipe, { ...options, signal })),
+    );
+    const use = to
+      ? "\nOn that machine, set TENON_BACKEND_LIBRARY_DIR to the absolute path of this folder's copy."
+      : "";
     return {
-      text: `${backend.title} ${version} is ${fetched ? "now" : "already"} installed: ${library}`,
-      json: { backend: name, version, licence: backend.package?.licence, library, fetched },
+      text: `${backend.title} ${recipe.version} is ${fetched ? "now" : "already"} installed: ${library}${use}`,
+      json: { backend: name, version: recipe.version, licence: recipe.licence, library, fetched },
     };
   },
 };

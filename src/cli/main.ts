@@ -4,7 +4,7 @@ import { codeOf, invalid, messageOf, TenonError } from "../base/error.ts";
 import { version } from "../base/version.ts";
 import { backends } from "./backends.ts";
 import { bench } from "./bench.ts";
-import { type Command, type Flag, type FlagValues, printable, table, UsageError } from "./command.ts";
+import { type Command, type Flag, type FlagValues, type Outcome, printable, table, UsageError } from "./command.ts";
 import { info } from "./info.ts";
 import { install } from "./install.ts";
 import { run } from "./run.ts";
@@ -43,10 +43,10 @@ function parse(command: Command, args: string[]): { values: FlagValues; position
   }
 }
 
-async function execute([name, ...args]: string[]): Promise<string> {
-  if (name === "--version" || name === "-V") return version;
+async function execute([name, ...args]: string[]): Promise<Omit<Outcome, "json">> {
+  if (name === "--version" || name === "-V") return { text: version };
   if (name === "help" && args.length > 0) return execute([args[0], "--help"]);
-  if (name === "--help" || name === "-h" || name === "help") return overview();
+  if (name === "--help" || name === "-h" || name === "help") return { text: overview() };
   const command = COMMANDS.get(name);
   if (!command)
     throw new UsageError(
@@ -54,13 +54,13 @@ async function execute([name, ...args]: string[]): Promise<string> {
     );
 
   const { values, positionals } = parse(command, args);
-  if (values.help) return helpFor(name, command);
+  if (values.help) return { text: helpFor(name, command) };
   const missing = command.operands[positionals.length];
-  if (missing && !missing.startsWith("[")) throw new UsageError(`${name} needs a ${missing}`);
+  if (missing && !missing.startsWith("[")) throw new UsageError(`${name} needs a ${missing.replace(/\[.*/, "")}`);
   if (positionals.length > command.operands.length)
     throw new UsageError(`${name} does not take "${positionals[command.operands.length]}"`);
-  const { text, json } = await command.run(positionals, values);
-  return values.json ? JSON.stringify(json) : text;
+  const { text, json, failed } = await command.run(positionals, values);
+  return { text: values.json ? JSON.stringify(json) : text, failed };
 }
 
 /** Unlike console.log, this notices a full disk. A reader that has gone is no failure. */
@@ -78,8 +78,9 @@ function print(text: string): Promise<void> {
 
 async function main(args: string[]): Promise<number> {
   try {
-    await print(await execute(args));
-    return 0;
+    const { text, failed } = await execute(args);
+    await print(text);
+    return failed ? 1 : 0;
   } catch (error) {
     const isUsage = error instanceof UsageError;
     if (!isUsage && !(error instanceof TenonError)) throw error;

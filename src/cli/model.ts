@@ -1,7 +1,9 @@
 // The operands and flags of every command that opens a model.
-import { ACCELERATORS, BACKEND_NAMES } from "../api/backends/descriptor.ts";
+import { ACCELERATORS, BACKEND_NAMES, PRECISIONS } from "../api/backends/descriptor.ts";
 import type { Config } from "../api/interpreter/config.ts";
 import { Interpreter } from "../api/interpreter/interpreter.ts";
+import { checkRecord } from "../base/check.ts";
+import { messageOf } from "../base/error.ts";
 import { log } from "../base/log.ts";
 import { type Flag, type FlagValues, numberFlag, UsageError } from "./command.ts";
 
@@ -11,6 +13,9 @@ export const MODEL_FLAGS: Readonly<Record<string, Flag>> = {
   backend: { value: "NAME", help: "use this backend, whatever the file looks like" },
   accelerator: { value: "KIND", help: ACCELERATORS.join(", ") },
   threads: { value: "N", help: "threads for one run" },
+  precision: { value: "TYPE", help: PRECISIONS.join(", ") },
+  graph: { value: "NAME", help: "which graph to run, where the file has several" },
+  config: { value: "JSON", help: 'any other options of Interpreter.open, such as {"qnn":{"version":"2.47"}}' },
   library: { value: "PATH", help: "the vendor's library, or its folder" },
   verbose: { help: "log what is tried, and the vendor's own messages" },
 };
@@ -21,13 +26,27 @@ function choiceFlag<T extends string>(flags: FlagValues, name: string, choices: 
   throw new UsageError(`--${name} must be one of ${choices.join(", ")}; got "${value}"`);
 }
 
+function configFlag(flags: FlagValues): Config {
+  try {
+    return checkRecord(JSON.parse((flags.config as string | undefined) ?? "{}"), "It");
+  } catch (error) {
+    throw new UsageError(`--config must be a JSON object: ${messageOf(error)}`);
+  }
+}
+
 function openModel([model, weights]: string[], flags: FlagValues): Promise<Interpreter> {
   if (flags.verbose) log.level = "info";
-  const config: Config = {
+  const named: Config = {
     backend: choiceFlag(flags, "backend", BACKEND_NAMES),
     accelerator: choiceFlag(flags, "accelerator", ACCELERATORS),
     threads: numberFlag(flags, "threads", "whole"),
+    precision: choiceFlag(flags, "precision", PRECISIONS),
+    graph: flags.graph as string | undefined,
     libraryPath: flags.library as string | undefined,
+  };
+  const config = {
+    ...configFlag(flags),
+    ...Object.fromEntries(Object.entries(named).filter(([, value]) => value !== undefined)),
   };
   return Interpreter.open(weights === undefined ? model : [model, weights], config);
 }

@@ -1,70 +1,118 @@
-// Finds the shim: prebuilt in a package, or compiled from a checkout's sources into the cache.
-import { childProcess, crypto, fs, path } from "../base/builtins.ts";
+// Finds the shim and its C++ modules: prebuilt in a package, or compiled from the sources into the cache.
+import { crypto, fs, path } from "../base/builtins.ts";
 import { codeOf, messageOf, TenonError } from "../base/error.ts";
+import { commandIn, execute } from "../base/execute.ts";
 import { cacheFolder, packageFolder, platformName } from "../base/places.ts";
+import { runTaskSync, type Task } from "../base/task.ts";
 
-function fileName(): string {
-  return process.platform === "darwin" ? "libtenon.dylib" : "libtenon.so";
+interface Build {
+  readonly title: string;
+  readonly file: string;
+  readonly language: "C" | "C++";
+  readonly sources: readonly string[];
 }
 
-export function prebuiltPath(): string {
-  return path().join(packageFolder(), "prebuilt", platformName(), fileName());
+export const COMPILERS = {
+  C: { variable: "CC", usual: "cc", standard: "-std=c11" },
+  "C++": { variable: "CXX", usual: "g++", standard: "-std=c++17" },
+} as const;
+
+function shimFolder(): string {
+  return path().join(packageFolder(), "shim");
 }
 
-/** A checkout's sources may be newer than what was last packed from it. */
-export function isCheckout(): boolean {
-  return fs().existsSync(path().join(packageFolder(), "tsup.config.ts"));
-}
-
-function sourcesIn(folder: string): string[] {
+function sourcesIn(folder: string, pattern: RegExp): string[] {
   return fs()
     .readdirSync(folder, { withFileTypes: true })
     .flatMap((entry) => {
       const file = path().join(folder, entry.name);
-      return entry.isDirectory() ? sourcesIn(file) : /^[^.].*\.(c|h|def)$/.test(entry.name) ? [file] : [];
+      return entry.isDirectory()
+        ? sourcesIn(file, pattern)
+        : !entry.name.startsWith(".") && pattern.test(entry.name)
+          ? [file]
+          : [];
     })
     .sort();
 }
 
-function compilerCommand(): string[] {
-  const flags = ["-std=c11", "-O2", "-fPIC", "-shared", "-fvisibility=hidden", "-pthread"];
-  return [...(process.env.CC?.trim() || "cc").split(/\s+/), ...flags];
+function libraryFile(name: string): string {
+  return `lib${name}.${process.platform === "darwin" ? "dylib" : "so"}`;
 }
 
-/** Compiles the shim to `output`, which appears whole or not at all. */
-export function compileShim(output: string): void {
-  const [compiler, ...flags] = compilerCommand();
-  const sources = sourcesIn(path().join(packageFolder(), "shim")).filter((file) => file.endsWith(".c"));
+function shimBuild(): Build {
+  return { title: "Tenon's shim", file: libraryFile("tenon"), language: "C", sources: sourcesIn(shimFolder(), /\.c$/) };
+}
+
+function moduleBuild(name: string): Build {
+  const sources = [path().join(shimFolder(), "modules", `${name}.cc`)];
+  return { title: `Tenon's module for ${name}`, file: libraryFile(`tenon-${name}`), language: "C++", sources };
+}
+
+/** The shim's, or a module's. */
+export function prebuiltPath(module?: string): string {
+  return path().join(packageFolder(), "prebuilt", platformName(), libraryFile(module ? `tenon-${module}` : "tenon"));
+}
+
+/** A checkout's sources may be newer than what was last packed from it. */
+export function findPrebuilt(module?: string): string | undefined {
+  const isCheckout = fs().existsSync(path().join(packageFolder(), "tsup.config.ts"));
+  return !isCheckout && fs().existsSync(prebuiltPath(module)) ? prebuiltPath(module) : undefined;
+}
+
+function compilerCommand({ language }: Build): string[] {
+  const { variable, usual, standard } = COMPILERS[language];
+  return [...commandIn(variable, usual), standard, "-O2", "-fPIC", "-shared", "-fvisibility=hidden", "-pthread"];
+}
+
+/** `output` appears whole or not at all. */
+function* compile(build: Build, output: string): Task<void> {
+  const command = compilerCommand(build);
   // The shim's threads and exit handlers outlive any host's handle to it.
   const linking = process.platform === "darwin" ? [] : ["-Wl,-z,nodelete", "-ldl"];
   fs().mkdirSync(path().dirname(output), { recursive: true });
   const scratch = fs().mkdtempSync(`${output}.building-`);
   try {
-    const built = path().join(scratch, fileName());
-    const args = [...flags, ...sources, "-o", built, ...linking];
-    const result = childProcess().spawnSync(compiler, args, { encoding: "utf8", stdio: ["ignore", "pipe", "pipe"] });
-    if (codeOf(result.error) === "ENOENT") {
-      throw new Error(`there is no C compiler "${compiler}". Install one, or name it in CC`);
-    }
-    if (result.status !== 0) throw new Error(`${compiler} failed:\n${result.error?.message ?? result.stderr}`);
+    const built = path().join(scratch, build.file);
+    yield* execute([...command, ...build.sources, "-o", built, ...linking]);
     fs().renameSync(built, output);
+  } catch (error) {
+    if (codeOf(error) !== "ENOENT") throw error;
+    throw new Error(
+      `there is no ${build.language} compiler "${command[0]}". Install one, or name it in ${COMPILERS[build.language].variable}`,
+    );
   } finally {
     fs().rmSync(scratch, { recursive: true, force: true });
   }
 }
 
+/** For a package: the shim, or a module. */
+export function compilePrebuilt(module?: string): Task<void> {
+  return compile(module ? moduleBuild(module) : shimBuild(), prebuiltPath(module));
+}
+
 /** Processes that start together each compile a copy; the first rename wins and the rest replace it with the same. */
-export function compiledPath(): string {
-  const folder = path().join(packageFolder(), "shim");
-  const hash = crypto().createHash("sha256").update(compilerCommand().slice(1).join(" "));
-  for (const file of sourcesIn(folder)) hash.update(`\0${file.slice(folder.length)}\0`).update(fs().readFileSync(file));
-  const output = path().join(cacheFolder(), "shim", `${platformName()}-${hash.digest("hex").slice(0, 16)}`, fileName());
+function* compileOnce(build: Build): Task<string> {
+  const hash = crypto().createHash("sha256").update(compilerCommand(build).slice(1).join(" "));
+  for (const file of [...build.sources, ...sourcesIn(shimFolder(), /\.(h|def)$/)])
+    hash.update(`\0${file.slice(shimFolder().length)}\0`).update(fs().readFileSync(file));
+  const output = path().join(cacheFolder(), "shim", `${platformName()}-${hash.digest("hex").slice(0, 16)}`, build.file);
   try {
-    if (!fs().existsSync(output)) compileShim(output);
-  } catch (error) {
-    throw new TenonError("SHIM_UNAVAILABLE", `Cannot build Tenon's shim into ${output}: ${messageOf(error)}`, {
-      cause: error,
+    if (!fs().existsSync(output)) yield* compile(build, output);
+  } catch (cause) {
+    throw new TenonError("SHIM_UNAVAILABLE", `Cannot build ${build.title} into ${output}: ${messageOf(cause)}`, {
+      cause,
     });
   }
   return output;
+}
+
+export function compiledShim(): string {
+  return runTaskSync(compileOnce(shimBuild()));
+}
+
+const modules = new Map<string, string>();
+
+export function* compiledModule(name: string): Task<string> {
+  if (!modules.has(name)) modules.set(name, yield* compileOnce(moduleBuild(name)));
+  return modules.get(name) as string;
 }

@@ -1,11 +1,10 @@
 // Opens the shim on first use, through the adapter of whichever host this is.
-import { fs } from "../base/builtins.ts";
 import { messageOf, TenonError } from "../base/error.ts";
 import { platformName } from "../base/places.ts";
 import { ABI, ERROR_CODES } from "./abi.ts";
 import type { HostAdapter, HostName } from "./adapter.ts";
 import { bunAdapter } from "./bun.ts";
-import { compiledPath, isCheckout, prebuiltPath } from "./compile.ts";
+import { compiledShim, findPrebuilt } from "./compile.ts";
 import { denoAdapter } from "./deno.ts";
 import { nodeAdapter } from "./node.ts";
 import { type Shim, SYMBOLS } from "./symbols.ts";
@@ -45,13 +44,14 @@ function findAndOpen(): Shim {
   if (process.platform !== "linux" && process.platform !== "darwin") {
     throw new TenonError("UNSUPPORTED", `Tenon runs on Linux and macOS, not on ${platformName()}`);
   }
-  if (isCheckout() || !fs().existsSync(prebuiltPath())) return openShimAt(compiledPath());
+  const prebuilt = findPrebuilt();
+  if (!prebuilt) return openShimAt(compiledShim());
   try {
-    return openShimAt(prebuiltPath());
+    return openShimAt(prebuilt);
   } catch (prebuiltError) {
     // It may be for another C library, or a newer one.
     try {
-      return openShimAt(compiledPath());
+      return openShimAt(compiledShim());
     } catch (error) {
       throw new TenonError("SHIM_UNAVAILABLE", `${messageOf(prebuiltError)}\n${messageOf(error)}`);
     }

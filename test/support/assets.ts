@@ -2,6 +2,8 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { backendNamed } from "../../src/api/backends/registry.ts";
+import { backendsCache, exclusiveCandidates, installName, usualCandidates } from "../../src/api/backends/search.ts";
 import { cacheFolder, platformName } from "../../src/base/places.ts";
 
 export const assetFolder = (name) => join(cacheFolder(), "test-assets", `${name}-${platformName()}`);
@@ -17,6 +19,17 @@ export const assets = {
   oldestOnnx: libraries("onnxruntime-1.17.0"),
   tooOldOnnx: libraries("onnxruntime-1.16.3"),
   resnet: model("timm/resnet18.a1_in1k/resnet18.onnx"),
+  liteRt22: join(backendsCache(), installName("tflite", "2.2.0", platformName())),
+  liteRt23: join(backendsCache(), installName("tflite", "2.3.0", platformName())),
+  qnnCpu: join(backendsCache(), installName("qnn", "2.3.0", platformName())),
+  classicTflite: join(
+    assetFolder("tfjs-tflite-node"),
+    `package/cc_deps/linux_${process.arch === "x64" ? "amd64" : process.arch}`,
+  ),
+  plainMnn: join(assetFolder("nndeploy"), "libMNN.so"),
+  resnetTflite: model("timm/resnet18.a1_in1k/resnet18.tflite"),
+  resnetNcnn: join(assetFolder("resnet18-ncnn"), "resnet18.ncnn.param"),
+  resnetMnn: join(assetFolder("resnet18-mnn"), "resnet18.mnn"),
   labels: model("microsoft/resnet-50/config.json"),
   miniLm: model("Xenova/all-MiniLM-L6-v2/onnx/model.onnx"),
 };
@@ -26,7 +39,15 @@ export function testUnless(reason, name, body) {
   test(reason ? `${name} (${reason})` : name, { skip: Boolean(reason) }, body);
 }
 
+/** An asset, or a backend's library. Nothing is loaded. */
+export function isPresent(name) {
+  if (name in assets) return existsSync(assets[name]);
+  const backend = backendNamed(name);
+  const candidates = exclusiveCandidates(backend, undefined) ?? [...usualCandidates(backend)];
+  return candidates.some(({ path, problem }) => !problem && path.includes("/"));
+}
+
 export function testWith(needed, name, body) {
-  const missing = needed.filter((asset) => !existsSync(assets[asset]));
+  const missing = needed.filter((asset) => !isPresent(asset));
   testUnless(missing.length > 0 && `needs ${missing.join(", ")}`, name, body);
 }

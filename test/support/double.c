@@ -78,16 +78,15 @@ static tenon_status destroy(void *state, tenon_report *report) {
 }
 
 TENON_EXPORT const tenon_backend *tenon_backend_entry(void) {
-  static const tenon_backend backend = {TENON_BACKEND_ABI,
-                                        sizeof backend,
-                                        "double",
-                                        true,
-                                        open_runtime,
-                                        probe,
-                                        create,
-                                        load,
-                                        run,
-                                        NULL,
-                                        destroy};
+  static const tenon_backend backend = {.abi = TENON_BACKEND_ABI,
+                                        .struct_size = sizeof backend,
+                                        .name = "double",
+                                        .borrows_files = true,
+                                        .open = open_runtime,
+                                        .probe = probe,
+                                        .create = create,
+                                        .load = load,
+                                        .run = run,
+                                        .destroy = destroy};
   return &backend;
 }

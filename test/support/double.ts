@@ -1,22 +1,25 @@
 // Builds and registers double.c, a TEST DOUBLE of a backend.
 import { join } from "node:path";
-import { registerBackend } from "../../src/api/backends/registry.ts";
+import { addFormat } from "../../src/api/backends/format.ts";
+import { addBackend } from "../../src/api/backends/registry.ts";
 import { compileLibrary } from "./compiler.ts";
 
 const module = compileLibrary(join(import.meta.dirname, "double.c"));
 
-registerBackend({
+addFormat({ id: "double", title: "a test double", backends: ["double"] });
+addBackend({
   name: "double",
   title: "The test double",
   module,
   libraryPattern: /^$/,
   systemNames: [],
-  installedFolders: () => [],
   checkOptions: () => undefined,
-  plan: ({ accelerator, devices: [device] }) => [
-    ...(accelerator ? [{ device: { ...device, name: "broken" }, options: [["refuse", "no driver"]] }] : []),
-    { device, options: [] },
-  ],
+  plan: ({ accelerator, devices: [device] }) => ({
+    attempts: [
+      ...(accelerator ? [{ device: { ...device, name: "broken" }, options: [["refuse", "no driver"]] }] : []),
+      { device, options: [] },
+    ],
+  }),
 });
 
 /** The arguments of Interpreter.open or build. */

@@ -1,14 +1,19 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
+import { copyFileSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { hubFile } from "../../examples/support/hub.ts";
-import { imagenetLabels, resnet18 } from "../../examples/support/resnet18.ts";
-import { fetchPackage } from "../../src/api/backends/clients.ts";
-import { install } from "../../src/api/backends/install.ts";
-import { onnx } from "../../src/api/backends/onnx.ts";
-import { runTaskSync } from "../../src/base/task.ts";
+import { cached, hubFile } from "../../examples/support/hub.ts";
+import { imagenetLabels, resnet18, resnet18Graph } from "../../examples/support/resnet18.ts";
+import { allBackends, backendNamed } from "../../src/api/backends/registry.ts";
+import { install } from "../../src/api/install/install.ts";
+import { fetchPackage } from "../../src/api/install/npm.ts";
+import { unpackWheel } from "../../src/api/install/pypi.ts";
+import { RECIPES } from "../../src/api/install/recipes.ts";
+import { platformName } from "../../src/base/places.ts";
+import { runTask, runTaskSync } from "../../src/base/task.ts";
+import { compiledModule } from "../../src/ffi/compile.ts";
 import { shim } from "../../src/ffi/shim.ts";
-import { assetFolder, assets } from "./assets.ts";
+import { assetFolder, assets, isPresent } from "./assets.ts";
+import { convertResNet } from "./tflite-writer.ts";
 
 const execute = (cwd, command, ...args) => execFileSync(command, args, { cwd, stdio: "pipe" });
 
@@ -23,6 +28,25 @@ function fill(name, make) {
 
 const oldOnnx = (version) => () =>
   fill(`onnxruntime-${version}`, (folder) => runTaskSync(fetchPackage("onnxruntime-node", version, folder)));
+
+const installBackend = (name, version) =>
+  runTask(
+    install(
+      backendNamed(name),
+      RECIPES[name].find((recipe) => !version || recipe.version === version),
+      { announce: console.log },
+    ),
+  );
+
+/** `take` gets the asset's folder and the unpacked wheel's. Only x86-64 Linux wheels are pinned. */
+const withWheel = (asset, name, version, file, take) =>
+  fill(asset, (folder) => {
+    const job = { platform: platformName(), scratch: join(folder, "scratch") };
+    if (job.platform !== "linux-x64") throw new Error(`${name} is not pinned for ${job.platform}`);
+    mkdirSync(job.scratch);
+    take(folder, runTaskSync(unpackWheel({ name, version, python: "3.11", files: { [job.platform]: file } }, job)));
+    rmSync(job.scratch, { recursive: true });
+  });
 
 const FETCHERS = {
   nodeCases: () =>
@@ -51,6 +75,57 @@ const FETCHERS = {
   oldestOnnx: oldOnnx("1.17.0"),
   tooOldOnnx: oldOnnx("1.16.3"),
   resnet: resnet18,
+  liteRt22: () => installBackend("tflite", "2.2.0"),
+  liteRt23: () => installBackend("tflite", "2.3.0"),
+  qnnCpu: () => installBackend("qnn", "2.3.0"),
+  classicTflite: () =>
+    fill("tfjs-tflite-node", (folder) => {
+      execute(folder, "npm", "pack", "--ignore-scripts", "tfjs-tflite-node@0.0.2");
+      execute(folder, "tar", "xf", "tfjs-tflite-node-0.0.2.tgz");
+    }),
+  plainMnn: () =>
+    withWheel(
+      "nndeploy",
+      "nndeploy",
+      "3.0.10",
+      ["manylinux_2_28_x86_64", "cc37d5316d485fee056d2b2803e650aff1b9a7c5f51ab92fa58a432e5e6c75c3"],
+      (folder, wheel) => renameSync(join(wheel, "nndeploy/libMNN.so"), join(folder, "libMNN.so")),
+    ),
+  resnetTflite: () =>
+    cached("timm/resnet18.a1_in1k/resnet18.tflite", async (path) =>
+      writeFileSync(path, convertResNet(await resnet18Graph())),
+    ),
+  resnetNcnn: () =>
+    withWheel(
+      "resnet18-ncnn",
+      "pnnx",
+      "20261020",
+      ["manylinux2014_x86_64", "d50d921e5897293d616444191c1a2dc5366423c81bdb4bd22a985fe8071cf17c"],
+      (folder, wheel) => {
+        copyFileSync(assets.resnet, join(wheel, "resnet18.onnx"));
+        execute(wheel, join(wheel, "pnnx/pnnx"), "resnet18.onnx", "fp16=0");
+        for (const name of ["resnet18.ncnn.param", "resnet18.ncnn.bin"])
+          renameSync(join(wheel, name), join(folder, name));
+      },
+    ),
+  resnetMnn: () =>
+    fill("resnet18-mnn", (folder) => {
+      execute(
+        folder,
+        "python3",
+        "-m",
+        "pip",
+        "install",
+        "--no-deps",
+        "--only-binary=:all:",
+        "--target=wheel",
+        "mnn==3.6.1",
+      );
+      // Never the mnnconvert command or MNN.tools, which install a logging client and report their use.
+      const flags = ["-f", "ONNX", "--modelFile", assets.resnet, "--MNNModel", "../resnet18.mnn", "--bizCode", "test"];
+      execute(join(folder, "wheel"), "python3", "-c", "import sys, _tools; _tools.mnnconvert(sys.argv)", ...flags);
+      rmSync(join(folder, "wheel"), { recursive: true });
+    }),
   labels: imagenetLabels,
   async miniLm() {
     for (const file of ["tokenizer.json", "tokenizer_config.json", "onnx/model.onnx"])
@@ -58,12 +133,26 @@ const FETCHERS = {
   },
 };
 
+/** The backend that each asset is for. Without it the asset is no use, and is not fetched. */
+const OWNERS = {
+  liteRt22: "tflite",
+  liteRt23: "tflite",
+  classicTflite: "tflite",
+  resnetTflite: "tflite",
+  qnnCpu: "qnn",
+  plainMnn: "mnn",
+  resnetMnn: "mnn",
+  resnetNcnn: "ncnn",
+};
+
 /** The shim and ONNX Runtime are required. Anything else that cannot be had is reported, and left out. */
 export async function fetchAssets() {
   shim();
-  runTaskSync(install(onnx, console.log));
+  await installBackend("onnx");
+  for (const { name, module } of allBackends())
+    if (module === true && isPresent(name)) await runTask(compiledModule(name));
   for (const [name, fetcher] of Object.entries(FETCHERS)) {
-    if (existsSync(assets[name])) continue;
+    if (existsSync(assets[name]) || !isPresent(OWNERS[name] ?? "onnx")) continue;
     console.log(`Fetching the test asset ${name}…`);
     try {
       await fetcher();

@@ -74,7 +74,7 @@ static tenon_status describe_port(onnx_call call, onnx_model *model, size_t at) 
                            model->session, index, call.runtime->allocator, &own->name)));
   TRY(onnx_check(call, (is_output ? api->SessionGetOutputTypeInfo
                                   : api->SessionGetInputTypeInfo)(model->session, index, &type)));
-  tenon_port port = {.name = own->name, .kind = TENON_TENSOR, .rank = -1};
+  tenon_port port = {.name = own->name, .kind = TENON_TENSOR, .rank = -1, .zero_copy = true};
   tenon_status status = add_port(call, type, is_output, &port);
   api->ReleaseTypeInfo(type);
   own->dtype = port.dtype;

@@ -153,6 +153,7 @@ const tenon_backend onnx_backend = {
     .abi = TENON_BACKEND_ABI,
     .struct_size = sizeof(tenon_backend),
     .name = "onnx",
+    .is_quiet = true,
     .open = open_runtime,
     .probe = probe,
     .create = create,

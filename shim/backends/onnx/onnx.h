@@ -2,7 +2,7 @@
 #ifndef TENON_ONNX_H
 #define TENON_ONNX_H
 
-#include "../../backend.h"
+#include "../support.h"
 #include "api.h"
 
 typedef struct onnx_runtime {
@@ -57,11 +57,6 @@ static inline tenon_status onnx_check(onnx_call call, OrtStatus *status) {
 /* These expect an `onnx_call call` in scope. */
 #define ORT(function, ...) onnx_check(call, call.runtime->api.function(__VA_ARGS__))
 #define FAIL(status, ...) call.runtime->core->fail(call.report, status, __VA_ARGS__)
-#define TRY(step)                                                                                            \
-  do {                                                                                                       \
-    tenon_status failure = (step);                                                                           \
-    if (failure) return failure;                                                                             \
-  } while (0)
 
 static inline void onnx_ignore(const onnx_runtime *runtime, OrtStatus *status) {
   if (status) runtime->api.ReleaseStatus(status);

@@ -1,13 +1,6 @@
 /* One inference. While the caller's memory and shapes stay the same, it costs one call of the vendor's. */
 #include "onnx.h"
 
-static bool is_same_tensor(const tenon_value *a, const tenon_value *b) {
-  if (a->data != b->data || a->rank != b->rank) return false;
-  for (uint32_t i = 0; i < a->rank; i++)
-    if (a->dims[i] != b->dims[i]) return false;
-  return true;
-}
-
 static void release(onnx_call call, OrtValue **value) {
   if (*value) call.runtime->api.ReleaseValue(*value);
   *value = NULL;

@@ -1,4 +1,6 @@
 // What TypeScript knows of a backend. Its other half is a tenon_backend in C (shim/backend.h).
+import type { Recipe } from "../install/recipe.ts";
+import type { Candidate } from "./search.ts";
 
 export const BACKEND_NAMES = [
   "onnx",
@@ -17,11 +19,14 @@ export const BACKEND_NAMES = [
   "nnrt",
 ] as const;
 export const ACCELERATORS = ["cpu", "gpu", "dsp", "npu"] as const;
+export const PRECISIONS = ["float32", "float16", "bfloat16"] as const;
 
 /** A vendor's runtime. `tenon backends` lists those that this version runs. */
 export type BackendName = (typeof BACKEND_NAMES)[number];
 /** A kind of processor. */
 export type Accelerator = (typeof ACCELERATORS)[number];
+/** The arithmetic that a model's float32 parts are computed in. */
+export type Precision = (typeof PRECISIONS)[number];
 
 /** Something that a backend's library can run on. For ONNX Runtime, an execution provider in the build. */
 export interface DeviceInfo {
@@ -34,32 +39,48 @@ export interface DeviceInfo {
   readonly cores: readonly number[];
 }
 
-/** The makers' package that `tenon install` takes the library from. */
-export interface VendorPackage {
-  readonly name: string;
-  readonly version: string;
-  readonly licence: string;
-  /** By platform: the library's path in the package, and its SHA-256. */
-  readonly libraries: Readonly<Record<string, { readonly path: string; readonly sha256: string }>>;
+/** Options as a backend's C half reads them. A key may repeat. */
+export type Pairs = [key: string, value: string][];
+
+/** A TFLite delegate's library, and its options. */
+export interface CheckedDelegate {
+  readonly library: string;
+  readonly options: Pairs;
 }
 
 export interface LoadSettings<Options> {
+  readonly title: string;
   readonly accelerator: Accelerator | undefined;
-  /** Undefined leaves it to the vendor. */
+  readonly precision: Precision | undefined;
+  /** As the caller gave it. */
   readonly threads: number | undefined;
+  /** The processors that the process may use, if they are fewer than the machine's, which vendors count. */
+  readonly threadLimit: number | undefined;
+  readonly delegates: readonly CheckedDelegate[];
   /** Whether the log takes "info" messages. */
   readonly verbose: boolean;
-  readonly options: Options | undefined;
-  /** The first bytes of the model. */
-  readonly head: Uint8Array;
-  readonly isOnDisk: boolean;
+  readonly options: Partial<Options>;
+  /** The id of the model's format. */
+  readonly format: string;
+  /** For the model's file and its second, if it has one. */
+  readonly isOnDisk: readonly boolean[];
+  readonly library: string;
+  readonly version: string;
   readonly devices: readonly DeviceInfo[];
 }
 
 /** One way to load a model. If it fails as UNSUPPORTED, the next is tried. */
 export interface LoadAttempt {
   readonly device: DeviceInfo;
-  readonly options: readonly (readonly [key: string, value: string])[];
+  readonly options: Pairs;
+}
+
+export interface LoadPlan {
+  readonly attempts: readonly LoadAttempt[];
+  /** For each file: whether the C half must get its bytes, even if it is on disk. */
+  readonly inMemory?: readonly boolean[];
+  /** Reads a structure file first. It may replace the file, and adds its options to every attempt. */
+  readonly inspect?: (bytes: Uint8Array) => { readonly bytes?: Uint8Array; readonly options?: Pairs };
 }
 
 /** Is given a model piece by piece, and collects the names of the files that it refers to. */
@@ -71,21 +92,27 @@ export interface ReferenceFinder {
 export interface BackendDescriptor<Options = unknown> {
   readonly name: string;
   readonly title: string;
-  /** The library that holds the C half, unless that is the shim. */
-  readonly module?: string;
+  /** The library that holds the C half, unless that is the shim. True is this backend's in shim/modules. */
+  readonly module?: string | true;
   /** Matches the file name of the vendor's library, in any version. */
   readonly libraryPattern: RegExp;
   /** What to ask the system's loader for. */
   readonly systemNames: readonly string[];
   /** Folders under a node_modules folder that may hold the library. */
-  installedFolders(): readonly string[];
-  readonly package?: VendorPackage;
-  /** Whether opening a model may install the package. */
-  readonly installsOnDemand?: boolean;
-  /** Set before the library loads. */
-  readonly environment?: Readonly<Record<string, string>>;
+  installedFolders?(): readonly string[];
+  /** Where the vendor's own installers put it. */
+  sdkFolders?(): readonly string[];
+  /** Changes the order of the libraries found, or rules some out. */
+  arrange?(candidates: Iterable<Candidate>, options: Partial<Options>): Iterable<Candidate>;
+  /** Whether `tenon install` has a recipe for it. */
+  readonly isInstallable?: boolean;
+  /** The recipe that opening a model may follow by itself. */
+  readonly onDemand?: Recipe;
+  /** To set before this library loads. */
+  environment?(library: string): Readonly<Record<string, string>>;
   /** Whether the vendor can use arrays with neither our alignment nor spare bytes behind them. */
   readonly takesAnyMemory?: boolean;
+  readonly takesDelegates?: boolean;
 
   /** Checks and copies the part of a config that has this backend's name. */
   checkOptions(value: unknown): Options;
@@ -93,7 +120,8 @@ export interface BackendDescriptor<Options = unknown> {
   describeDevice?(device: DeviceInfo): DeviceInfo;
   /** For a format that names its other files. */
   findReferences?(): ReferenceFinder;
-  plan(settings: LoadSettings<Options>): LoadAttempt[];
+  /** Throws for whatever the backend cannot honour. */
+  plan(settings: LoadSettings<Options>): LoadPlan;
   /** What a vendor's message means, where that is not plain. */
   explain?(message: string): string | undefined;
 }

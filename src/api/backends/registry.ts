@@ -1,10 +1,20 @@
 import { showAll, TenonError } from "../../base/error.ts";
 import type { BackendDescriptor } from "./descriptor.ts";
-import { onnx } from "./onnx.ts";
+import { mindspore } from "./vendors/mindspore.ts";
+import { mnn } from "./vendors/mnn.ts";
+import { ncnn } from "./vendors/ncnn.ts";
+import { onnx } from "./vendors/onnx.ts";
+import { openvino } from "./vendors/openvino.ts";
+import { paddle } from "./vendors/paddle.ts";
+import { paddleLite } from "./vendors/paddle-lite.ts";
+import { qnn } from "./vendors/qnn.ts";
+import { tflite } from "./vendors/tflite.ts";
+import { tnn } from "./vendors/tnn.ts";
 
-const descriptors = new Map<string, BackendDescriptor>([[onnx.name, onnx]]);
+const BUILT_IN = [onnx, tflite, ncnn, mnn, tnn, paddle, paddleLite, mindspore, openvino, qnn];
+const descriptors = new Map<string, BackendDescriptor>(BUILT_IN.map((backend) => [backend.name, backend]));
 
-export function registerBackend(descriptor: BackendDescriptor): void {
+export function addBackend(descriptor: BackendDescriptor): void {
   descriptors.set(descriptor.name, descriptor);
 }
 

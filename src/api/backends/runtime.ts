@@ -5,10 +5,11 @@ import { noteLog } from "../../base/log.ts";
 import { platformName } from "../../base/places.ts";
 import type { Task } from "../../base/task.ts";
 import { INIT } from "../../ffi/abi.ts";
+import { compiledModule, findPrebuilt } from "../../ffi/compile.ts";
 import type { Session } from "../../ffi/session.ts";
 import { checkStatus, cString, shim } from "../../ffi/shim.ts";
+import { install } from "../install/install.ts";
 import type { BackendDescriptor, DeviceInfo } from "./descriptor.ts";
-import { install } from "./install.ts";
 import { type Candidate, cachedCandidates, exclusiveCandidates, usualCandidates } from "./search.ts";
 
 export interface Runtime {
@@ -23,13 +24,33 @@ type InitRecord =
   | { record: "version"; version: string }
   | ({ record: "device" } & DeviceInfo);
 
+function* loadLibrary(session: Session, library: string): Task<void> {
+  session.addOption("library", library);
+  yield* session.perform(INIT);
+}
+
+/** A module of ours may have to be compiled, which is only worth doing for a vendor's library that loads. */
+function* ownModule(session: Session, name: string, library: string): Task<string> {
+  yield* loadLibrary(session, library);
+  const prebuilt = findPrebuilt(name);
+  try {
+    if (prebuilt) yield* loadLibrary(session, prebuilt);
+    if (prebuilt) return prebuilt;
+  } catch (error) {
+    // It may be for a newer libstdc++.
+    if (codeOf(error) !== "BACKEND_NOT_FOUND") throw error;
+  }
+  return yield* compiledModule(name);
+}
+
 function* open(session: Session, backend: BackendDescriptor, { path, origin }: Candidate): Task<Runtime> {
-  for (const [name, value] of Object.entries(backend.environment ?? {})) {
+  for (const [name, value] of Object.entries(backend.environment?.(path) ?? {})) {
     checkStatus(shim().tenon_set_environment(cString(name), cString(value)));
   }
+  const module = backend.module === true ? yield* ownModule(session, backend.name, path) : backend.module;
   session.addOption("backend", backend.name);
   session.addOption("library", path);
-  if (backend.module) session.addOption("module", backend.module);
+  if (module) session.addOption("module", module);
 
   const runtime = { library: path, origin, version: "", devices: [] as DeviceInfo[] };
   for (const entry of yield* session.perform<InitRecord>(INIT)) {
@@ -49,8 +70,9 @@ export function* openFirst(
   backend: BackendDescriptor,
   candidates: Iterable<Candidate>,
   rejected: Candidate[],
+  options: object = {},
 ): Task<Runtime | undefined> {
-  for (const candidate of candidates) {
+  for (const candidate of backend.arrange?.(candidates, options) ?? candidates) {
     try {
       if (!candidate.problem) return yield* open(session, backend, candidate);
       rejected.push(candidate);
@@ -73,21 +95,23 @@ export function describeRejection({ path, origin, problem }: Candidate): string 
 /** What to do when no library was found. `exclusive` is from `exclusiveCandidates`. */
 export function adviceFor(backend: BackendDescriptor, exclusive: readonly Candidate[] | undefined): string {
   if (exclusive) return `fix: correct ${exclusive[0].origin}, or leave it out to search the usual places`;
-  return `fix: ${backend.package ? `run \`tenon install ${backend.name}\`, or ` : ""}pass { libraryPath }`;
+  return `fix: ${backend.isInstallable ? `run \`tenon install ${backend.name}\`, or ` : ""}pass { libraryPath }`;
 }
 
 export function* openRuntime(
   session: Session,
   backend: BackendDescriptor,
   libraryPath: string | undefined,
+  options?: object,
 ): Task<Runtime> {
   const rejected: Candidate[] = [];
   const exclusive = exclusiveCandidates(backend, libraryPath);
-  let runtime = yield* openFirst(session, backend, exclusive ?? usualCandidates(backend), rejected);
+  let runtime = yield* openFirst(session, backend, exclusive ?? usualCandidates(backend), rejected, options);
   const advice = [adviceFor(backend, exclusive)];
-  if (!runtime && !exclusive && backend.installsOnDemand) {
+  if (!runtime && !exclusive && backend.onDemand) {
     try {
-      yield* install(backend, (message) => process.stderr.write(`[tenon] ${message}. TENON_OFFLINE=1 forbids this.\n`));
+      const announce = (message: string) => process.stderr.write(`[tenon] ${message}. TENON_OFFLINE=1 forbids this.\n`);
+      yield* install(backend, backend.onDemand, { announce });
       runtime = yield* openFirst(session, backend, cachedCandidates(backend), rejected);
     } catch (error) {
       advice.unshift(messageOf(error));

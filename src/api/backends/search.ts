@@ -15,8 +15,25 @@ export interface Candidate {
   readonly problem?: string;
 }
 
-export function installFolder({ name, package: pinned }: BackendDescriptor): string {
-  return path().join(cacheFolder(), "backends", `${name}-${pinned?.version}-${platformName()}`);
+export function backendsCache(): string {
+  return path().join(cacheFolder(), "backends");
+}
+
+/** What `tenon install` calls a backend's folder, in the cache or anywhere else. */
+export function installName(backend: string, version: string, platform: string): string {
+  return `${backend}-${version}-${platform}`;
+}
+
+function isInstallOf({ name }: BackendDescriptor, folder: string): boolean {
+  return (
+    folder.startsWith(`${name}-`) && /^\d/.test(folder.slice(name.length + 1)) && folder.endsWith(`-${platformName()}`)
+  );
+}
+
+/** Sorts text with the highest numbers in it first. */
+export function byVersion(a: string, b: string): number {
+  const [left, right] = [a, b].map((text) => text.replace(/\d+/g, (digits) => digits.padStart(16, "0")));
+  return left === right ? 0 : left < right ? 1 : -1;
 }
 
 /** The system's loader crashes on an ELF file that was cut short. Its section table comes last. */
@@ -38,17 +55,16 @@ function problemOf(error: unknown): string {
   return codeOf(error) === "ENOENT" ? "not found" : messageOf(error);
 }
 
-/** A library, or the libraries in a folder with the highest version first. */
-function candidatesAt(place: string, origin: string, backend: BackendDescriptor): Candidate[] {
+/** A library, or the libraries and installs in a folder with the highest version first. */
+export function candidatesAt(place: string, origin: string, backend: BackendDescriptor): Candidate[] {
   try {
     const status = fs().statSync(place);
     if (!status.isDirectory())
       return [{ origin, path: place, problem: status.isFile() ? findDamage(place) : "not a file" }];
-    const versionOf = (name: string) => name.replace(/\d+/g, (digits) => digits.padStart(8, "0"));
     const names = fs()
       .readdirSync(place)
-      .filter((name) => backend.libraryPattern.test(name))
-      .sort((a, b) => (versionOf(a) < versionOf(b) ? 1 : -1));
+      .filter((name) => backend.libraryPattern.test(name) || isInstallOf(backend, name))
+      .sort(byVersion);
     if (names.length === 0) return [{ origin, path: place, problem: `the folder has no ${backend.title} library` }];
     return names.flatMap((name) => candidatesAt(path().join(place, name), origin, backend));
   } catch (error) {
@@ -75,12 +91,22 @@ function installedPackages(backend: BackendDescriptor): string[] {
   const program = process.argv[1];
   const starts = program && isAbsolute(program) ? [packageFolder(), dirname(program)] : [packageFolder()];
   return [...new Set(starts.flatMap(ancestorsOf))]
-    .flatMap((folder) => backend.installedFolders().map((inside) => join(folder, "node_modules", inside)))
+    .flatMap((folder) => (backend.installedFolders?.() ?? []).map((inside) => join(folder, "node_modules", inside)))
     .filter((folder) => fs().existsSync(folder));
 }
 
 export function cachedCandidates(backend: BackendDescriptor): Candidate[] {
-  return backend.package ? candidatesAt(installFolder(backend), "Tenon's cache", backend) : [];
+  const found = backend.isInstallable ? candidatesAt(backendsCache(), "Tenon's cache", backend) : [];
+  return found.map((place) => (place.path === backendsCache() ? { ...place, problem: "not found" } : place));
+}
+
+/** The loader needs a library's exact name, and boards often have only one with a version in it. */
+function systemFolders(backend: BackendDescriptor): string[] {
+  const triple = `${process.arch === "arm64" ? "aarch64" : "x86_64"}-linux-gnu`;
+  const usual = ["/usr/local/lib", `/usr/local/lib/${triple}`, `/usr/lib/${triple}`, "/usr/lib64", "/usr/lib"];
+  const listed = process.env.LD_LIBRARY_PATH?.split(":") ?? [];
+  const folders = process.platform === "darwin" ? ["/opt/homebrew/lib", "/usr/local/lib"] : [...listed, ...usual];
+  return [...new Set([...(backend.sdkFolders?.() ?? []), ...folders])].filter((folder) => path().isAbsolute(folder));
 }
 
 export function* usualCandidates(backend: BackendDescriptor): Generator<Candidate> {
@@ -90,5 +116,18 @@ export function* usualCandidates(backend: BackendDescriptor): Generator<Candidat
   const origin = "the system";
   // Given a bare name, macOS would search the working directory.
   if (process.platform !== "darwin") yield* backend.systemNames.map((name) => ({ origin, path: name }));
-  else for (const folder of ["/opt/homebrew/lib", "/usr/local/lib"]) yield* candidatesAt(folder, origin, backend);
+  for (const folder of systemFolders(backend))
+    yield* candidatesAt(folder, origin, backend).filter((found) => found.path !== folder);
+}
+
+/** The folders in `parent` whose names match, with the highest version first, each with `inside` added. */
+export function foldersIn(parent: string, pattern: RegExp, inside: string): string[] {
+  try {
+    const names = fs()
+      .readdirSync(parent)
+      .filter((name) => pattern.test(name));
+    return names.sort(byVersion).map((name) => path().join(parent, name, inside));
+  } catch {
+    return [];
+  }
 }

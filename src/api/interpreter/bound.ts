@@ -87,9 +87,9 @@ export class BoundTensors {
 
   resize(port: Port, dims: Dims): void {
     if (port.info.kind) throw invalid(`${port.label} is a ${port.info.kind}, and has no shape`);
-    port.checkDims(dims);
     checkSize(port.dtype, countElements(dims), dims);
     const current = this.currentDims(port);
+    port.resize(dims);
     this.#resized[port.index] = dims;
     if (!current || !sameDims(current, dims)) this.#reshapeInput(this.#inputs[port.index], undefined);
   }

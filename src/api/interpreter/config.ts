@@ -1,27 +1,68 @@
 import { path } from "../../base/builtins.ts";
-import { checkChoice, checkInteger, checkOptions, checkText, ifGiven } from "../../base/check.ts";
-import { TenonError } from "../../base/error.ts";
-import { ACCELERATORS, type Accelerator, BACKEND_NAMES, type BackendName } from "../backends/descriptor.ts";
-import type { OnnxOptions } from "../backends/onnx.ts";
+import { checkChoice, checkInteger, checkOptions, checkPath, checkText, ifGiven } from "../../base/check.ts";
+import { invalid, show, TenonError } from "../../base/error.ts";
+import {
+  ACCELERATORS,
+  type Accelerator,
+  BACKEND_NAMES,
+  type BackendName,
+  type CheckedDelegate,
+  PRECISIONS,
+  type Precision,
+} from "../backends/descriptor.ts";
+import { checkSettings, type Settings } from "../backends/planning.ts";
 import { allBackends } from "../backends/registry.ts";
+import type { MindSporeOptions } from "../backends/vendors/mindspore.ts";
+import type { MnnOptions } from "../backends/vendors/mnn.ts";
+import type { NcnnOptions } from "../backends/vendors/ncnn.ts";
+import type { OnnxOptions } from "../backends/vendors/onnx.ts";
+import type { OpenVinoOptions } from "../backends/vendors/openvino.ts";
+import type { PaddleOptions } from "../backends/vendors/paddle.ts";
+import type { PaddleLiteOptions } from "../backends/vendors/paddle-lite.ts";
+import type { QnnOptions } from "../backends/vendors/qnn-options.ts";
+import type { TfliteOptions } from "../backends/vendors/tflite.ts";
+import type { TnnOptions } from "../backends/vendors/tnn.ts";
 import type { Model } from "./model.ts";
 
 const MAX_THREADS = 1024;
 
+/** An external TFLite delegate. */
+export interface Delegate {
+  /** Its path, or a bare name for the system's loader. */
+  library: string;
+  options?: Settings;
+}
+
+/** Each applies when its backend is the one that runs the model. */
+export interface BackendOptions {
+  onnx?: OnnxOptions;
+  tflite?: TfliteOptions;
+  ncnn?: NcnnOptions;
+  mnn?: MnnOptions;
+  tnn?: TnnOptions;
+  paddle?: PaddleOptions;
+  "paddle-lite"?: PaddleLiteOptions;
+  mindspore?: MindSporeOptions;
+  openvino?: OpenVinoOptions;
+  qnn?: QnnOptions;
+}
+
 /** How to run a model. Whatever is named here is used, or loading throws. */
-export interface Config {
+export interface Config extends BackendOptions {
   /** By default, chosen from the model's content and then its extension. */
-  backend?: BackendName;
+  backend?: BackendName | keyof BackendOptions;
   accelerator?: Accelerator;
   /** For one run. By default the vendor's choice, within the processors that this process may use. */
   threads?: number;
+  /** By default the model's own, which "float32" also means. */
+  precision?: Precision;
   implementation?: "local" | "remote";
   /** The vendor's library, or its folder. Nowhere else is searched. */
   libraryPath?: string;
   /** Which graph to run, by name or index, where a file has several; the first by default. */
   graph?: string | number;
-  /** Applies when the backend is ONNX Runtime. */
-  onnx?: OnnxOptions;
+  /** For TFLite, the most wanted first. The CPU takes the nodes that they leave. */
+  delegates?: readonly Delegate[];
 }
 
 /** What an interpreter was built from. */
@@ -33,7 +74,20 @@ export interface Context {
 export interface CheckedConfig {
   readonly config: Readonly<Config>;
   /** By backend, as its descriptor checked them. */
-  readonly backendOptions: ReadonlyMap<string, unknown>;
+  readonly backendOptions: ReadonlyMap<string, object | undefined>;
+  readonly delegates: readonly CheckedDelegate[];
+}
+
+function checkDelegates(value: unknown): CheckedDelegate[] {
+  if (!Array.isArray(value)) throw invalid(`delegates must be an array, got ${show(value)}`);
+  return Array.from(value, (entry) => {
+    const given = checkOptions(entry, ["library", "options"], "A delegate");
+    const library = checkText(given.library, "A delegate's library");
+    return {
+      library: library.includes("/") ? path().resolve(library) : library,
+      options: checkSettings(given.options, "delegate.", "A delegate's options"),
+    };
+  });
 }
 
 const CHECKS: Readonly<Record<string, (value: unknown) => unknown>> = {
@@ -41,22 +95,26 @@ const CHECKS: Readonly<Record<string, (value: unknown) => unknown>> = {
     checkChoice(value, [...new Set([...BACKEND_NAMES, ...allBackends().map(({ name }) => name)])], "backend"),
   accelerator: (value) => checkChoice(value, ACCELERATORS, "accelerator"),
   threads: (value) => checkInteger(value, 1, MAX_THREADS, "threads"),
+  precision: (value) => checkChoice(value, PRECISIONS, "precision"),
   implementation(value) {
     if (checkChoice(value, ["local", "remote"], "implementation") === "local") return value;
     throw new TenonError("UNSUPPORTED", 'This version of Tenon has only the "local" implementation');
   },
-  libraryPath: (value) => path().resolve(checkText(value, "libraryPath")),
+  libraryPath: (value) => checkPath(value, "libraryPath"),
   graph: (value) => (typeof value === "string" ? value : checkInteger(value, 0, 2 ** 31 - 1, "graph")),
 };
 
+/** What a config can hold apart from each backend's own options. */
+export const COMMON_OPTIONS: readonly string[] = [...Object.keys(CHECKS), "delegates"];
+
 export function checkConfig(value: unknown): CheckedConfig {
   const backends = allBackends();
-  const given = { ...checkOptions(value, [...Object.keys(CHECKS), ...backends.map(({ name }) => name)], "The config") };
+  const given = { ...checkOptions(value, [...COMMON_OPTIONS, ...backends.map(({ name }) => name)], "The config") };
   for (const [key, check] of Object.entries(CHECKS)) {
     if (given[key] !== undefined) given[key] = check(given[key]);
   }
   const backendOptions = new Map(
-    backends.map((backend) => [backend.name, ifGiven(given[backend.name], backend.checkOptions)]),
+    backends.map((backend) => [backend.name, ifGiven(given[backend.name], backend.checkOptions) as object | undefined]),
   );
-  return { config: Object.freeze(given), backendOptions };
+  return { config: Object.freeze(given), backendOptions, delegates: ifGiven(given.delegates, checkDelegates) ?? [] };
 }

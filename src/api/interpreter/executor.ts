@@ -1,12 +1,13 @@
 // Everything that is done with a loaded model. Each call first reads its arguments, which may run the caller's
 // getters, and only then checks the state and touches memory.
 import { checkBoolean, checkOptions } from "../../base/check.ts";
-import { closedError, TenonError } from "../../base/error.ts";
+import { closedError, invalid, show, TenonError } from "../../base/error.ts";
 import { flushLog } from "../../base/log.ts";
 import type { Session } from "../../ffi/session.ts";
 import type { Value } from "../tensor/packed.ts";
 import { checkShape } from "../tensor/shape.ts";
-import type { Tensor } from "../tensor/tensor.ts";
+import { contentsOf, type Tensor } from "../tensor/tensor.ts";
+import { type Binding, whyCopied } from "./binding.ts";
 import { BoundTensors } from "./bound.ts";
 import { readFeed } from "./feed.ts";
 import { Frame } from "./frame.ts";
@@ -119,6 +120,14 @@ export class Executor {
     const native = readNative(options, "getOutput");
     this.#claimBound("getOutput");
     return this.#bound.output(this.#outputs.get(key), native);
+  }
+
+  binding(isOutput: boolean, key: unknown, tensor: unknown): Binding {
+    const port = (isOutput ? this.#outputs : this.#inputs).get(key);
+    const contents = contentsOf(tensor);
+    if (tensor !== undefined && !contents) throw invalid(`A binding is that of a Tensor, got ${show(tensor)}`);
+    const reason = whyCopied(port, isOutput, contents) ?? (contents && this.#fused.whyStaged(contents, port));
+    return reason ? { zeroCopy: false, reason } : { zeroCopy: true };
   }
 
   /** Refuses new work, and calls `onIdle` once nothing is running. */

@@ -59,8 +59,7 @@ function fromTensor(port: Port, given: Contents, quantizes: boolean): Contents {
   if (given.closed) throw new TenonError("CLOSED", `${port.label} was given a tensor that is closed`);
   if (given.dtype !== port.dtype && !(quantizes && given.dtype === "float32"))
     throw wrongType(port, `a ${given.dtype} tensor`);
-  const layout = port.layout ?? (given.layout === "NC4HW4" ? "NCHW" : undefined);
-  const contents = layout && given.layout && given.layout !== layout ? given.toLayout(layout, port.label) : given;
+  const contents = port.differsFrom(given.layout) ? given.toLayout(port.layout ?? "NCHW", port.label) : given;
   port.checkDims(contents.dims);
   return contents;
 }

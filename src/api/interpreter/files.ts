@@ -4,10 +4,12 @@ import { invalid, showAll, TenonError } from "../../base/error.ts";
 import type { Task } from "../../base/task.ts";
 import type { Block } from "../../ffi/block.ts";
 import type { Session } from "../../ffi/session.ts";
-import type { BackendDescriptor, ReferenceFinder } from "../backends/descriptor.ts";
+import type { BackendDescriptor, LoadPlan, Pairs, ReferenceFinder } from "../backends/descriptor.ts";
 import { SPARE_BYTES } from "../tensor/memory.ts";
 import type { ModelParts } from "./model.ts";
 import { checkFileSize, openSource, readPieces, type Source } from "./source.ts";
+
+const MAX_STRUCTURE_BYTES = 64_000_000;
 
 interface InMemory {
   readonly block: Block;
@@ -23,6 +25,8 @@ function nameOfSecondFile(referenced: string[]): string {
 }
 
 export class ModelFiles {
+  /** What the plan read in them. */
+  options: Pairs = [];
   readonly #session: Session;
   readonly #signal: AbortSignal;
   readonly #files: [name: string, file: { path: string } | InMemory][] = [];
@@ -33,16 +37,22 @@ export class ModelFiles {
     this.#signal = signal;
   }
 
-  *gather(source: Source, { files, externalData }: ModelParts, backend: BackendDescriptor): Task<void> {
-    const finder = files.length > 1 || !source.path ? backend.findReferences?.() : undefined;
-    this.#files.push(["", yield* this.#pathOrCopy(source, finder)]);
-    const second = files.length > 1 ? yield* openSource(files[1], this.#signal) : undefined;
+  *gather(
+    [source, second]: readonly Source[],
+    externalData: ModelParts["externalData"],
+    backend: BackendDescriptor,
+    { inMemory = [], inspect }: LoadPlan,
+  ): Task<void> {
+    if (externalData.length > 0 && !backend.findReferences)
+      throw new TenonError("UNSUPPORTED", `${backend.title} takes no externalData; give a second file as a pair`);
+    const finder = second || !source.path ? backend.findReferences?.() : undefined;
+    const first = inspect ? yield* this.#inspect(source, inspect) : source;
+    this.#files.push(["", first.path && !inMemory[0] ? { path: first.path } : yield* this.#copy(first, finder)]);
     if (finder && source.path) yield* readPieces(source, finder.add);
     const referenced = finder && [...finder.names];
-    if (second)
-      this.#files.push(
-        referenced ? [nameOfSecondFile(referenced), yield* this.#copy(second)] : ["", yield* this.#pathOrCopy(second)],
-      );
+    if (second && referenced) this.#files.push([nameOfSecondFile(referenced), yield* this.#copy(second)]);
+    else if (second)
+      this.#files.push(["", second.path && !inMemory[1] ? { path: second.path } : yield* this.#copy(second)]);
     for (const [name, location] of externalData)
       this.#files.push([name, yield* this.#copy(yield* openSource(location, this.#signal))]);
     if (referenced && !source.path) this.#checkAllGiven(referenced, source);
@@ -53,7 +63,7 @@ export class ModelFiles {
   }
 
   release(): void {
-    for (const block of this.#blocks) this.#session.releaseBlock(block);
+    for (const block of this.#blocks.splice(0)) this.#session.releaseBlock(block);
   }
 
   /** A model that is not on disk has no folder to find the rest in. */
@@ -80,7 +90,22 @@ export class ModelFiles {
     return { block, size: source.size };
   }
 
-  *#pathOrCopy(source: Source, finder?: ReferenceFinder): Task<{ path: string } | InMemory> {
-    return source.path ? { path: source.path } : yield* this.#copy(source, finder);
+  /** Returns the file to load in its place. */
+  *#inspect(source: Source, inspect: NonNullable<LoadPlan["inspect"]>): Task<Source> {
+    const { label, head, size } = source;
+    if (size > MAX_STRUCTURE_BYTES)
+      throw new TenonError(
+        "LIMIT_EXCEEDED",
+        `Cannot load ${label}: a structure file has at most ${MAX_STRUCTURE_BYTES} bytes`,
+      );
+    const whole = new Uint8Array(size);
+    yield* readPieces(source, (piece, offset) => whole.set(piece, offset));
+    try {
+      const { bytes, options = [] } = inspect(whole);
+      this.options = options;
+      return bytes ? { label, head, size: bytes.length, pieces: [bytes] } : source;
+    } catch (error) {
+      throw error instanceof TenonError ? new TenonError(error.code, `Cannot load ${label}: ${error.message}`) : error;
+    }
   }
 }

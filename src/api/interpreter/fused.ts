@@ -2,9 +2,10 @@
 // cheapest way for small tensors. A run on this thread uses large tensors where they are.
 import { invalid } from "../../base/error.ts";
 import type { Session } from "../../ffi/session.ts";
-import { bufferOf, copyElements, isSharedMemory, reinterpret } from "../tensor/arrays.ts";
+import { bufferOf, bytesOf, copyElements, isSharedMemory, reinterpret } from "../tensor/arrays.ts";
 import { Contents } from "../tensor/contents.ts";
-import { ARRAY_TYPES, type NumericDType, type TypedArray } from "../tensor/dtype.ts";
+import { ARRAY_TYPES, type NumericDType, type TensorData, type TypedArray } from "../tensor/dtype.ts";
+import { fromNchw, type Layout, reorder, toNchw } from "../tensor/layout.ts";
 import type { Value } from "../tensor/packed.ts";
 import { countElements, type Dims, sameDims, showShape } from "../tensor/shape.ts";
 import { contentsOf, tensorOf } from "../tensor/tensor.ts";
@@ -66,18 +67,21 @@ export class FusedRun {
     return results;
   }
 
-  /** Whether the backend can use this memory as it is, and that is worth it. */
-  #isUsableInPlace(contents: Contents, stage: Stage, port: Port): boolean {
-    if (contents.length * stage.elementSize < SMALLEST_UNCOPIED) return false;
-    // Another thread could change shared memory between a vendor's checking an index and using it.
-    return contents.address !== 0 || (this.#takesAnyMemory && !isSharedMemory(contents.data(port.label) as TypedArray));
+  /** Why a run on this thread would not give the backend this memory as it is, if it would not. */
+  whyStaged(contents: Contents, port: Port): string | undefined {
+    if (contents.length * ARRAY_TYPES[port.dtype as NumericDType].BYTES_PER_ELEMENT < SMALLEST_UNCOPIED)
+      return "the tensor is so small that copying it is faster";
+    if (contents.address !== 0) return undefined;
+    if (!this.#takesAnyMemory) return "the backend needs memory that is aligned and padded, as Tensor.alloc gives it";
+    // Another thread could change it between a vendor's checking an index and using it.
+    return isSharedMemory(contents.data(port.label) as TypedArray) ? "the tensor is in shared memory" : undefined;
   }
 
   #prepareInput(port: Port, feed: Contents | undefined, atOnce: boolean): void {
     const slot = this.#frame.inputs[port.index];
     const stage = this.#inputStages[port.index];
     if (!feed) slot.clear();
-    else if (atOnce && !port.packed && this.#isUsableInPlace(feed, stage, port)) {
+    else if (atOnce && !port.packed && !this.whyStaged(feed, port)) {
       slot.set(0, feed.locate(port.label), feed.length * stage.elementSize, feed.dims);
     } else {
       copyElements(stage.array(feed.length), feed.data(port.label) as TypedArray);
@@ -102,7 +106,10 @@ export class FusedRun {
       return undefined;
     const target = contentsOf(into);
     if (!target) return Contents.allocate(port.dtype, dims, layoutOf(port, dims), false);
-    return sameDims(target.dims, dims) && this.#isUsableInPlace(target, stage, port) && !overlapsOthers(target, request)
+    return !port.differsFrom(target.layout) &&
+      sameDims(target.dims, dims) &&
+      !this.whyStaged(target, port) &&
+      !overlapsOthers(target, request)
       ? target
       : undefined;
   }
@@ -117,6 +124,7 @@ export class FusedRun {
 
     const dims = slot.isAsPlaced ? (port.fixedDims as Dims) : slot.resultDims();
     if (!slot.isAsPlaced) port.checkDims(dims);
+    if (into && port.differsFrom(contentsOf(into)?.layout)) return this.#deliverReordered(wish, dims);
     const target = into && checkFits(port, contentsOf(into) as Contents, dims);
     if (destination && sameDims(dims, destination.dims)) return into ?? tensorOf(destination);
     if (wish.dequantizes) {
@@ -128,6 +136,18 @@ export class FusedRun {
     if (slot.isHeld) this.#session.readOutput(port.index, result.locate(port.label), slot.resultSize);
     else copyElements(result.data(port.label) as TypedArray, this.#stored(port, dims, destination));
     return into ?? tensorOf(result);
+  }
+
+  #deliverReordered({ port, into, dequantizes }: Wish, dims: Dims): Value {
+    const target = contentsOf(into) as Contents;
+    const [from, to] = [port.layout ?? "NCHW", target.layout as Layout];
+    checkFits(port, target, dims.length === 4 ? fromNchw(toNchw(dims, from), to) : dims);
+    const stored = this.#stored(port, dims, undefined);
+    const source = dequantizes ? dequantized(port, stored, dims).data(port.label) : (stored as TensorData);
+    const data = target.data(port.label);
+    if (to === "NC4HW4") bytesOf(data as TypedArray).fill(0);
+    reorder(target.dtype, toNchw(dims, from), source, from, data, to);
+    return into as Value;
   }
 
   /** The output as the backend left it: in the stage, or at the start of a destination of another shape. */

@@ -41,7 +41,13 @@ export interface ModelMetadata {
   readonly custom: Readonly<Record<string, string>>;
 }
 
-interface PortRecord {
+/** What the backend can do with a port. */
+export interface Abilities {
+  readonly zeroCopy?: boolean;
+  readonly resizable?: boolean;
+}
+
+interface PortRecord extends Abilities {
   record: "input" | "output";
   name: string;
   kind: number;
@@ -76,16 +82,36 @@ function toTensorInfo(
   };
 }
 
-export function readDescription(records: readonly LoadRecord[]): { graphs: GraphInfo[]; metadata: ModelMetadata } {
+/** Some formats allow tensors with no name, or with another's. */
+function distinctName({ name, record }: PortRecord, others: readonly TensorInfo[]): string {
+  let distinct = name || `${record}_${others.length}`;
+  while (others.some((other) => other.name === distinct)) distinct += `_${others.length}`;
+  return distinct;
+}
+
+export interface Description {
+  readonly graphs: readonly GraphInfo[];
+  readonly abilities: ReadonlyMap<TensorInfo, Abilities>;
+  readonly metadata: ModelMetadata;
+}
+
+export function readDescription(records: readonly LoadRecord[]): Description {
   const graphs: { name: string; inputs: TensorInfo[]; outputs: TensorInfo[] }[] = [];
+  const abilities = new Map<TensorInfo, Abilities>();
   const entries = { metadata: [] as [string, string][], custom: [] as [string, string][] };
   for (const entry of records) {
     if (entry.record === "graph") graphs.push({ name: entry.name, inputs: [], outputs: [] });
     else if ("key" in entry) entries[entry.record].push([entry.key, entry.value]);
     else {
       const list = graphs[graphs.length - 1][`${entry.record}s`];
-      list.push(toTensorInfo(entry, list.length));
+      const info = toTensorInfo({ ...entry, name: distinctName(entry, list) }, list.length);
+      list.push(info);
+      abilities.set(info, entry);
     }
   }
-  return { graphs, metadata: { ...Object.fromEntries(entries.metadata), custom: Object.fromEntries(entries.custom) } };
+  return {
+    graphs,
+    abilities,
+    metadata: { ...Object.fromEntries(entries.metadata), custom: Object.fromEntries(entries.custom) },
+  };
 }

@@ -4,6 +4,7 @@ import { runTask, runTaskSync, type Task } from "../../base/task.ts";
 import type { DeviceInfo } from "../backends/descriptor.ts";
 import type { Value } from "../tensor/packed.ts";
 import type { Tensor } from "../tensor/tensor.ts";
+import type { Binding } from "./binding.ts";
 import { type Config, type Context, checkConfig } from "./config.ts";
 import type { Feed } from "./feed.ts";
 import type { GraphInfo, ModelMetadata, TensorInfo } from "./info.ts";
@@ -146,7 +147,10 @@ export class Interpreter implements Disposable, AsyncDisposable {
     return this.#life.executor().getInput(key) as T;
   }
 
-  /** Gives a dynamic input a shape: that of its view, and of bare arrays fed to it. A new shape unsets the input. */
+  /**
+   * Gives an input a shape: that of its view, and of bare arrays fed to it. A new shape unsets the input.
+   * Where the backend can, this also changes dimensions that the file fixes.
+   */
   resizeInput(key: TensorKey, shape: readonly number[]): void {
     this.#life.executor().resizeInput(key, shape);
   }
@@ -168,6 +172,16 @@ export class Interpreter implements Disposable, AsyncDisposable {
   /** A view of an output of the last invoke. It holds until the next invoke or run; copy what you keep. */
   getOutput<T extends Value = Tensor>(key: TensorKey, options?: { native?: boolean }): NoInfer<T> {
     return this.#life.executor().getOutput(key, options) as T;
+  }
+
+  /** Whether the vendor reads the bound input where it is; or, given a tensor, whether it does so in `runSync`. */
+  inputBinding(key: TensorKey, tensor?: Tensor): Binding {
+    return this.#life.executor().binding(false, key, tensor);
+  }
+
+  /** Whether the vendor writes the bound output where it is; or, given a tensor for `into`, that. */
+  outputBinding(key: TensorKey, tensor?: Tensor): Binding {
+    return this.#life.executor().binding(true, key, tensor);
   }
 
   /**

@@ -5,7 +5,7 @@ import { flushLog, noteLog } from "../../base/log.ts";
 import { runTask, type Task } from "../../base/task.ts";
 import { CLOSE } from "../../ffi/abi.ts";
 import type { Accelerator, BackendName, DeviceInfo } from "../backends/descriptor.ts";
-import type { CheckedConfig } from "./config.ts";
+import type { BackendOptions, CheckedConfig } from "./config.ts";
 import { Executor } from "./executor.ts";
 import type { GraphInfo, ModelMetadata } from "./info.ts";
 import { type Initialised, initialise, type Loaded, load } from "./loader.ts";
@@ -14,7 +14,7 @@ import { Ports } from "./ports.ts";
 
 /** Where a model runs. */
 export interface Placement {
-  readonly backend: BackendName;
+  readonly backend: BackendName | keyof BackendOptions;
   /** Of the vendor's library. */
   readonly version: string;
   readonly library: string;
@@ -140,11 +140,11 @@ export class Lifecycle {
     }
   }
 
-  #adopt({ backend, session, runtime }: Initialised, { graphs, metadata, device }: Loaded): void {
+  #adopt({ backend, session, runtime }: Initialised, { graphs, abilities, metadata, device }: Loaded): void {
     const { config } = this.#config;
     const index = findGraph(graphs, config.graph);
-    const inputs = new Ports("Input", graphs[index].inputs, this.#model.inputs);
-    const outputs = new Ports("Output", graphs[index].outputs, this.#model.outputs);
+    const inputs = new Ports("Input", graphs[index].inputs, abilities, this.#model.inputs);
+    const outputs = new Ports("Output", graphs[index].outputs, abilities, this.#model.outputs);
     const graph = {
       name: graphs[index].name,
       inputs: inputs.list.map(({ info }) => info),

@@ -1,5 +1,5 @@
-import { path, url } from "../../base/builtins.ts";
-import { checkOptions, checkRecord, checkText, ifGiven } from "../../base/check.ts";
+import { url } from "../../base/builtins.ts";
+import { checkChoice, checkOptions, checkPath, checkRecord, checkText, ifGiven } from "../../base/check.ts";
 import { invalid, messageOf, show } from "../../base/error.ts";
 import { checkDType, type DType } from "../tensor/dtype.ts";
 import { checkShape } from "../tensor/shape.ts";
@@ -14,6 +14,8 @@ export type ModelSource = ModelFile | readonly [ModelFile, ModelFile] | Model;
 export interface TensorDeclaration {
   readonly shape?: readonly number[];
   readonly dtype?: DType;
+  /** For a format that does not say. A tensor marked with another layout is then converted. */
+  readonly layout?: "NCHW" | "NHWC";
 }
 
 /** By name, or all of them in the model's order. */
@@ -50,9 +52,7 @@ function locateUrl(text: string): Location {
 function locate(file: unknown): Location {
   if (file instanceof URL) return locateUrl(file.href);
   if (typeof file === "string") {
-    return /^[a-z][a-z\d+.-]+:\/\//i.test(file)
-      ? locateUrl(file)
-      : { path: path().resolve(checkText(file, "A model's path")) };
+    return /^[a-z][a-z\d+.-]+:\/\//i.test(file) ? locateUrl(file) : { path: checkPath(file, "A model's path") };
   }
   const isBuffer = /^\[object (Shared)?ArrayBuffer]$/.test(Object.prototype.toString.call(file));
   if (!isBuffer && !ArrayBuffer.isView(file))
@@ -70,10 +70,11 @@ function locate(file: unknown): Location {
 }
 
 function checkDeclaration(value: unknown): TensorDeclaration {
-  const { shape, dtype } = checkOptions(value, ["shape", "dtype"], "A declaration");
+  const { shape, dtype, layout } = checkOptions(value, ["shape", "dtype", "layout"], "A declaration");
   return {
     shape: ifGiven(shape, (given) => checkShape(given, "A declared shape", -1)),
     dtype: ifGiven(dtype, checkDType),
+    layout: ifGiven(layout, (given) => checkChoice(given, ["NCHW", "NHWC"], "A declared layout")),
   };
 }
 

@@ -4,7 +4,7 @@ import type { DType } from "../tensor/dtype.ts";
 import type { Layout } from "../tensor/layout.ts";
 import { isQuantizable, type Quantization } from "../tensor/quantize.ts";
 import { type Dims, fitsPattern, showShape } from "../tensor/shape.ts";
-import type { TensorInfo } from "./info.ts";
+import type { Abilities, TensorInfo } from "./info.ts";
 import type { TensorDeclaration, TensorDeclarations } from "./model.ts";
 
 /** An input's or an output's name, or its index. */
@@ -22,27 +22,52 @@ export class Port {
   /** Whether it crosses to the shim as packed bytes. */
   readonly packed: boolean;
   /** What a shape must fit. Files are often wrong about their outputs, so for those only what was declared. */
-  readonly pattern: Dims | undefined;
+  pattern: Dims | undefined;
   /** The shape, where no dimension is dynamic. */
-  readonly fixedDims: Dims | undefined;
+  fixedDims: Dims | undefined;
+  readonly zeroCopy: boolean;
+  /** What `resize` must keep to, if the backend can change fixed dimensions. */
+  readonly #resizeLimit: Dims | undefined;
 
-  constructor(role: "Input" | "Output", stored: TensorInfo, declared: TensorDeclaration | undefined) {
+  constructor(
+    role: "Input" | "Output",
+    stored: TensorInfo,
+    declared: TensorDeclaration | undefined,
+    { zeroCopy = false, resizable }: Abilities,
+  ) {
     this.label = `${role} ${show(stored.name)}`;
     const shape = narrow(this.label, stored, declared);
-    this.info = shape ? { ...stored, shape: [...shape] } : stored;
+    this.layout = declared?.layout ?? stored.layout;
+    this.info = { ...stored, ...(shape && { shape: [...shape] }), ...(this.layout && { layout: this.layout }) };
     this.index = stored.index;
     this.name = stored.name;
     this.dtype = stored.dtype;
-    this.layout = stored.layout;
     this.quantization = isQuantizable(stored.dtype) ? stored.quantization : undefined;
     this.packed = stored.kind !== undefined || stored.dtype === "string" || stored.optional === true;
     this.pattern = role === "Input" ? shape : declared?.shape;
     this.fixedDims = shape?.includes(-1) ? undefined : shape;
+    this.zeroCopy = zeroCopy;
+    this.#resizeLimit = resizable ? (declared?.shape ?? shape?.map(() => -1)) : undefined;
+  }
+
+  /** Makes `dims` a shape that the input takes, or throws. */
+  resize(dims: Dims): void {
+    if (this.pattern && this.#resizeLimit && fitsPattern(dims, this.#resizeLimit)) {
+      this.pattern = this.pattern.map((dim, axis) => (dim === -1 ? dim : dims[axis]));
+      this.fixedDims &&= dims;
+    }
+    this.checkDims(dims);
+  }
+
+  /** Whether data in this layout must be reordered. Where the port's is unknown, only NC4HW4 surely differs. */
+  differsFrom(layout: Layout | undefined): boolean {
+    return layout !== undefined && (this.layout ? layout !== this.layout : layout === "NC4HW4");
   }
 
   checkDims(dims: Dims): void {
     if (!this.pattern || fitsPattern(dims, this.pattern)) return;
-    throw invalid(`${this.label} must have the shape ${this.showPattern()}, got ${showShape(dims)}`);
+    const layout = this.layout && this.pattern.length === 4 ? ` in ${this.layout}` : "";
+    throw invalid(`${this.label} must have the shape ${this.showPattern()}${layout}, got ${showShape(dims)}`);
   }
 
   showPattern(): string {
@@ -73,14 +98,21 @@ export class Ports {
   readonly #byName: ReadonlyMap<string, Port>;
   readonly #noun: string;
 
-  constructor(role: "Input" | "Output", stored: readonly TensorInfo[], declarations: TensorDeclarations = {}) {
+  constructor(
+    role: "Input" | "Output",
+    stored: readonly TensorInfo[],
+    abilities: ReadonlyMap<TensorInfo, Abilities>,
+    declarations: TensorDeclarations = {},
+  ) {
     this.#noun = role.toLowerCase();
     const inOrder = Array.isArray(declarations);
     if (inOrder && declarations.length !== stored.length) {
       throw invalid(`${declarations.length} ${this.#noun}s are declared, but the model has ${stored.length}`);
     }
     const declared = new Map(Object.entries(declarations));
-    this.list = stored.map((info) => new Port(role, info, declared.get(inOrder ? String(info.index) : info.name)));
+    this.list = stored.map(
+      (info) => new Port(role, info, declared.get(inOrder ? String(info.index) : info.name), abilities.get(info) ?? {}),
+    );
     this.#byName = new Map(this.list.map((port) => [port.name, port]));
     if (!inOrder) for (const name of declared.keys()) this.get(name);
   }

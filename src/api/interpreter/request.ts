@@ -18,7 +18,7 @@ export type Feeds = Readonly<Record<string, Feed>> | readonly Feed[] | ReadonlyM
 export interface RunOptions extends InvokeOptions {
   /** The outputs to return; all by default. */
   outputs?: readonly TensorKey[];
-  /** Tensors to write outputs to, by name. Each must have its output's dtype and shape. */
+  /** Tensors to write outputs to, by name. Each must have its output's dtype and shape, in any layout. */
   into?: Readonly<Record<string, Tensor>>;
   /** Passes quantised values as they are stored, for all inputs and outputs or for those listed. */
   native?: boolean | readonly TensorKey[];
@@ -180,9 +180,4 @@ function checkTarget(port: Port, target: unknown, dequantizes: boolean): void {
   if (contents.closed) throw new TenonError("CLOSED", `${port.label} has a tensor in into that is closed`);
   const dtype = dequantizes ? "float32" : port.dtype;
   if (contents.dtype !== dtype) throw invalid(`${port.label} is ${dtype}, but its tensor in into is ${contents.dtype}`);
-  if (contents.layout === "NC4HW4" || (port.layout && contents.layout && contents.layout !== port.layout)) {
-    throw invalid(
-      `${port.label} cannot be written into a tensor with the layout ${contents.layout}; convert the result with toLayout`,
-    );
-  }
 }

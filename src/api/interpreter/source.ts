@@ -1,14 +1,14 @@
 // Reads a model's files, in pieces small enough to leave the event loop free.
 import { fs } from "../../base/builtins.ts";
 import { fileProblemOf, messageOf, TenonError } from "../../base/error.ts";
+import { PIECE_BYTES, readAt, readFromDisk, type UsePiece } from "../../base/pieces.ts";
 import { pause, step, type Task } from "../../base/task.ts";
 import { HEAD_BYTES } from "../backends/format.ts";
 import type { Location } from "./model.ts";
 
 const MAX_FILE_BYTES = 4_000_000_000;
-const PIECE_BYTES = 512 * 1024;
 
-/** A file that exists and is not empty: on disk, or in pieces in memory. */
+/** A file that exists: on disk, or in pieces in memory. */
 export interface Source {
   /** For messages. */
   readonly label: string;
@@ -45,12 +45,6 @@ function* withFile<T>(path: string, use: (descriptor: number, size: number) => T
   }
 }
 
-function readAt(descriptor: number, target: Uint8Array, position: number): Uint8Array {
-  const size = fs().readSync(descriptor, target, 0, target.length, position);
-  if (size === 0 && target.length > 0) throw new Error("it shrank while it was read");
-  return target.subarray(0, size);
-}
-
 async function download(url: URL, label: string, signal: AbortSignal): Promise<Uint8Array[]> {
   const pieces: Uint8Array[] = [];
   const abandon = new AbortController();
@@ -84,7 +78,8 @@ function inMemory(label: string, pieces: readonly Uint8Array[]): Source {
   return { label, head, size, pieces };
 }
 
-function* examine(location: Location, signal: AbortSignal): Task<Source> {
+/** Unlike `openSource`, this takes an empty file. */
+export function* examineSource(location: Location, signal: AbortSignal): Task<Source> {
   if ("bytes" in location) return inMemory("the model's bytes", [location.bytes]);
   if ("path" in location) {
     return yield* withFile(location.path, function* (descriptor, size) {
@@ -102,20 +97,9 @@ function* examine(location: Location, signal: AbortSignal): Task<Source> {
 }
 
 export function* openSource(location: Location, signal: AbortSignal): Task<Source> {
-  const source = yield* examine(location, signal);
+  const source = yield* examineSource(location, signal);
   if (source.size === 0) throw unreadable(source.label, "it is empty (0 bytes)");
   return source;
-}
-
-type UsePiece = (piece: Uint8Array, offset: number) => void;
-
-function* readFromDisk(descriptor: number, size: number, use: UsePiece): Task<void> {
-  const room = new Uint8Array(new ArrayBuffer(PIECE_BYTES));
-  for (let at = 0; at < size; yield* pause()) {
-    const piece = readAt(descriptor, room.subarray(0, Math.min(size - at, PIECE_BYTES)), at);
-    use(piece, at);
-    at += piece.length;
-  }
 }
 
 function* readFromMemory({ pieces = [], size, label }: Source, use: UsePiece): Task<void> {

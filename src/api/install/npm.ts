@@ -1,10 +1,13 @@
 // Gets an npm package through the user's own client, so that their mirror, proxy and credentials apply.
-import { childProcess, fs, path } from "../../base/builtins.ts";
-import { codeOf, messageOf } from "../../base/error.ts";
+import { fs, path } from "../../base/builtins.ts";
+import { codeOf } from "../../base/error.ts";
+import { execute } from "../../base/execute.ts";
 import { ancestorsOf } from "../../base/places.ts";
 import { step, type Task } from "../../base/task.ts";
 import type { HostName } from "../../ffi/adapter.ts";
 import { hostName } from "../../ffi/shim.ts";
+import { checkSha256 } from "./checksums.ts";
+import type { Job, Recipe } from "./recipe.ts";
 
 /** None of these runs a package's install script. */
 const CLIENTS: Readonly<Record<HostName, readonly string[]>> = {
@@ -24,25 +27,6 @@ const CLIENTS: Readonly<Record<HostName, readonly string[]>> = {
   deno: ["deno", "install", "--no-lock", "--node-modules-dir=auto"],
 };
 
-interface Outcome {
-  readonly error?: unknown;
-  readonly stderr: string;
-}
-
-function execute(command: string, args: string[], cwd: string): Task<Outcome> {
-  const options = { cwd, encoding: "utf8", maxBuffer: 1 << 26, env: { ...process.env, NO_COLOR: "1" } } as const;
-  return step<Outcome>(
-    () => {
-      const { error, status, signal, stderr } = childProcess().spawnSync(command, args, options);
-      return { error: error ?? (status === 0 ? undefined : `it ended with ${signal ?? status}`), stderr: stderr ?? "" };
-    },
-    () =>
-      new Promise((resolve) =>
-        childProcess().execFile(command, args, options, (error, _, stderr) => resolve({ error, stderr })),
-      ),
-  );
-}
-
 /** A project's own registry settings would not reach a folder in the cache. */
 function copyProjectSettings(folder: string): void {
   for (const name of [".npmrc", "bunfig.toml"]) {
@@ -55,7 +39,7 @@ function copyProjectSettings(folder: string): void {
 }
 
 /** Installs one package into the empty, private `folder`, and returns where it is. */
-export function* fetchPackage(name: string, version: string, folder: string): Task<string> {
+export function* fetchPackage(name: string, version: string, folder: string, signal?: AbortSignal): Task<string> {
   fs().writeFileSync(
     path().join(folder, "package.json"),
     JSON.stringify({ private: true, dependencies: { [name]: version } }),
@@ -68,10 +52,33 @@ export function* fetchPackage(name: string, version: string, folder: string): Ta
       path()
         .basename(process.execPath)
         .replace(/\.exe$/, "") === client;
-    const { error, stderr } = yield* execute(isSelf ? process.execPath : client, args, folder);
-    if (!error) return path().join(folder, "node_modules", name);
-    if (codeOf(error) !== "ENOENT")
-      throw new Error(`${client} failed: ${stderr.trim().slice(-2000) || messageOf(error)}`);
+    try {
+      yield* execute([isSelf ? process.execPath : client, ...args], { cwd: folder, signal });
+      return path().join(folder, "node_modules", name);
+    } catch (error) {
+      if (codeOf(error) !== "ENOENT") throw error;
+    }
   }
   throw new Error("there is no npm, bun or deno on the PATH to fetch it with");
+}
+
+/** A recipe that keeps one file of a package: for each platform, its path there and its SHA-256. */
+export function npmLibrary(
+  name: string,
+  version: string,
+  licence: string,
+  libraries: Readonly<Record<string, readonly [file: string, sha256: string]>>,
+): Recipe {
+  function* make({ platform, folder, scratch, signal }: Job): Task<void> {
+    const [file, sha256] = libraries[platform];
+    const fetched = path().join(yield* fetchPackage(name, version, scratch, signal), file);
+    // A copy, since clients link their files to a store that others can change.
+    const copy = path().join(folder, path().basename(file));
+    yield* step(
+      () => fs().copyFileSync(fetched, copy),
+      () => fs().promises.copyFile(fetched, copy),
+    );
+    yield* checkSha256(copy, sha256);
+  }
+  return { name, version, licence, platforms: Object.keys(libraries), make };
 }

@@ -1,5 +1,5 @@
 // Finds the files that an ONNX model keeps its weights in, without parsing the whole of it.
-import type { ReferenceFinder } from "./descriptor.ts";
+import type { ReferenceFinder } from "../descriptor.ts";
 
 /** An entry whose key is "location", up to the tag of its value. */
 const MARKER = Array.from("\n\blocation\x12", (character) => character.charCodeAt(0));

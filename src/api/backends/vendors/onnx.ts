@@ -7,13 +7,12 @@ import {
   checkRecord,
   checkText,
   ifGiven,
-} from "../../base/check.ts";
-import { invalid, show, showAll, TenonError } from "../../base/error.ts";
-import type { Accelerator, BackendDescriptor, DeviceInfo, LoadAttempt, LoadSettings } from "./descriptor.ts";
-import { isOrtFormat } from "./format.ts";
+} from "../../../base/check.ts";
+import { invalid, show, showAll, TenonError } from "../../../base/error.ts";
+import { npmLibrary } from "../../install/npm.ts";
+import type { Accelerator, BackendDescriptor, DeviceInfo, LoadPlan, LoadSettings, Pairs } from "../descriptor.ts";
+import { checkPrecision, checkSettings, type Settings, threadPairs } from "../planning.ts";
 import { findExternalData } from "./onnx-external.ts";
-
-type Settings = Readonly<Record<string, string | number>>;
 
 /** ONNX Runtime's own options. */
 export interface OnnxOptions {
@@ -29,8 +28,6 @@ export interface OnnxOptions {
   /** Session configuration entries, such as "session.intra_op.allow_spinning". */
   config?: Settings;
 }
-
-type Pairs = [key: string, value: string][];
 
 interface Provider {
   name: string;
@@ -55,13 +52,6 @@ const PROVIDERS: Readonly<Record<string, readonly [string, Accelerator]>> = {
   qnn: ["QNN", "npu"],
 };
 const PROVIDER_NAMES = Object.keys(PROVIDERS);
-
-function checkSettings(value: unknown, prefix: string, what: string): Pairs {
-  return Object.entries(checkRecord(value ?? {}, what)).map(([key, setting]) => [
-    prefix + checkText(key, `A key of ${what}`),
-    checkText(Number.isFinite(setting) ? String(setting) : setting, `${what}[${show(key)}]`),
-  ]);
-}
 
 function checkProviders(value: unknown): Provider[] {
   if (!Array.isArray(value) || value.length === 0)
@@ -120,7 +110,7 @@ function notInBuild(what: string, devices: readonly DeviceInfo[]): TenonError {
 /** Each list is one attempt. */
 function chooseProviders({ accelerator, options, devices }: LoadSettings<CheckedOptions>): Provider[][] {
   const inBuild = (name: string) => devices.some((device) => device.name === name);
-  const named = options?.providers;
+  const named = options.providers;
   if (named) {
     const missing = named.find(({ name }) => !inBuild(name));
     if (missing) throw notInBuild(`"${missing.name}" provider`, devices);
@@ -137,15 +127,17 @@ function chooseProviders({ accelerator, options, devices }: LoadSettings<Checked
   ]);
 }
 
-function plan(settings: LoadSettings<CheckedOptions>): LoadAttempt[] {
+function plan(settings: LoadSettings<CheckedOptions>): LoadPlan {
+  checkPrecision(settings, []);
   // Left to itself, ONNX Runtime goes by the file's extension.
-  const common: Pairs = [["config.session.load_model_format", isOrtFormat(settings.head) ? "ORT" : "ONNX"]];
+  const common: Pairs = [["config.session.load_model_format", settings.format === "ort" ? "ORT" : "ONNX"]];
   // A model in memory would otherwise read its external data from the working directory.
-  if (!settings.isOnDisk) common.push(["config.session.model_external_initializers_file_folder_path", "/nonexistent"]);
-  if (settings.threads) common.push(["threads", String(settings.threads)]);
+  if (!settings.isOnDisk[0])
+    common.push(["config.session.model_external_initializers_file_folder_path", "/nonexistent"]);
+  common.push(...threadPairs(settings));
   if (settings.verbose) common.push(["verbose", ""]);
-  common.push(...(settings.options?.pairs ?? []));
-  return chooseProviders(settings).map((providers) => ({
+  common.push(...(settings.options.pairs ?? []));
+  const attempts = chooseProviders(settings).map((providers) => ({
     device: settings.devices.find(({ name }) => name === providers[0].name) as DeviceInfo,
     options: common.concat(
       providers.flatMap(
@@ -153,6 +145,7 @@ function plan(settings: LoadSettings<CheckedOptions>): LoadAttempt[] {
       ),
     ),
   }));
+  return { attempts };
 }
 
 const MEANINGS: readonly (readonly [RegExp, string])[] = [
@@ -177,27 +170,22 @@ export const onnx: BackendDescriptor<CheckedOptions> = {
   systemNames: ["libonnxruntime.so.1", "libonnxruntime.so"],
   installedFolders: () =>
     ["napi-v6", "napi-v3"].map((napi) => `onnxruntime-node/bin/${napi}/${process.platform}/${process.arch}`),
-  package: {
-    name: "onnxruntime-node",
-    version: "1.31.1",
-    licence: "MIT",
-    libraries: {
-      "linux-x64": {
-        path: "bin/napi-v6/linux/x64/libonnxruntime.so.1",
-        sha256: "f19a4da48c4c65e0cdccff82354482f657fa91a3455b66174195b94ca55b0e6f",
-      },
-      "linux-arm64": {
-        path: "bin/napi-v6/linux/arm64/libonnxruntime.so.1",
-        sha256: "152fb7d2f4f06acc5a38627fbca3e56ba2a9b984cb060d2ac500ac272afbb9ba",
-      },
-      "darwin-arm64": {
-        path: "bin/napi-v6/darwin/arm64/libonnxruntime.1.dylib",
-        sha256: "9a362365243b56da98a2ad65128a32d6f8066d1f39ce697e0fce997adf0586dc",
-      },
-    },
-  },
-  installsOnDemand: true,
-  environment: { ORT_DISABLE_TELEMETRY: "1" },
+  isInstallable: true,
+  onDemand: npmLibrary("onnxruntime-node", "1.31.1", "MIT", {
+    "linux-x64": [
+      "bin/napi-v6/linux/x64/libonnxruntime.so.1",
+      "f19a4da48c4c65e0cdccff82354482f657fa91a3455b66174195b94ca55b0e6f",
+    ],
+    "linux-arm64": [
+      "bin/napi-v6/linux/arm64/libonnxruntime.so.1",
+      "152fb7d2f4f06acc5a38627fbca3e56ba2a9b984cb060d2ac500ac272afbb9ba",
+    ],
+    "darwin-arm64": [
+      "bin/napi-v6/darwin/arm64/libonnxruntime.1.dylib",
+      "9a362365243b56da98a2ad65128a32d6f8066d1f39ce697e0fce997adf0586dc",
+    ],
+  }),
+  environment: () => ({ ORT_DISABLE_TELEMETRY: "1" }),
   takesAnyMemory: true,
   checkOptions: checkOnnxOptions,
   describeDevice(device) {

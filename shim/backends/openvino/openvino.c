@@ -1,0 +1,112 @@
+/* The OpenVINO backend: opening the library, and a model's life. */
+#include "openvino.h"
+
+#include <stdio.h>
+
+tenon_status ov_check(const ov_runtime *api, int status, tenon_status failure, tenon_report *report) {
+  if (!status) return TENON_OK;
+  const char *message = api->get_last_err_msg();
+  api->core->fail(report, failure, "%s", message ? message : "OpenVINO gave no reason");
+  api->free(message);
+  return failure;
+}
+
+/* Element types were numbered differently before 2025. */
+static bool numbers_types_as_we_do(const ov_runtime *api) {
+  float value;
+  void *tensor;
+  size_t size = 0;
+  if (api->tensor_create_from_host_ptr(OV_FLOAT32, (ov_shape){1, (int64_t[]){1}}, &value, &tensor))
+    return false;
+  api->tensor_get_byte_size(tensor, &size);
+  api->tensor_free(tensor);
+  return size == sizeof value;
+}
+
+static tenon_status open_runtime(const tenon_core *core, void *library, void **result, tenon_report *report) {
+  ov_runtime runtime = {.core = core}, *api = &runtime;
+  symbol_binder binder = {core, library, "ov_", ""};
+  OV_FUNCTIONS(BIND_FUNCTION)
+  TRY(check_bound(&binder, "OpenVINO", report));
+  ov_version version;
+  TRY(ov_check(api, api->get_openvino_version(&version), TENON_BACKEND_NOT_FOUND, report));
+  snprintf(api->version, sizeof api->version, "%.*s", (int)strcspn(version.build, "-"), version.build);
+  api->free(version.build);
+  api->free(version.description);
+  if (!numbers_types_as_we_do(api))
+    return core->fail(report, TENON_BACKEND_NOT_FOUND, "it is OpenVINO %s, which is too old", api->version);
+  TRY(ov_check(api, api->core_create(&api->engine), TENON_BACKEND_NOT_FOUND, report));
+  /* A mapped file that someone rewrites would crash the process. */
+  api->core_set_property(api->engine, "", "ENABLE_MMAP", "NO", NULL);
+  TRY(ov_check(api, api->core_get_available_devices(api->engine, &api->devices), TENON_BACKEND_FAILED, report));
+  return keep_runtime(core, api, sizeof *api, result, report);
+}
+
+static tenon_status probe(void *state, tenon_report *report) {
+  const ov_runtime *api = state;
+  api->core->add_version(report, api->version);
+  for (uint32_t i = 0; i < api->devices.count; i++) {
+    const char *name = api->devices.names[i];
+    const char *kind = strncmp(name, "GPU", 3) == 0 ? "gpu" : strncmp(name, "NPU", 3) == 0 ? "npu" : "cpu";
+    api->core->add_device(report, &(tenon_device){.name = name, .accelerator = kind, .id = i});
+  }
+  return TENON_OK;
+}
+
+static tenon_status create(void *state, void **result, tenon_report *report) {
+  const ov_runtime *api = state;
+  ov_model *model = *result = calloc(1, sizeof *model);
+  if (!model) return out_of_memory(api->core, report);
+  model->api = api;
+  return TENON_OK;
+}
+
+static void interrupt(void *state, bool stop) {
+  ov_model *model = state;
+  atomic_store(&model->stop, stop);
+  /* If the lock is taken, the request is being replaced, and `stop` is seen before the new one starts. */
+  if (!stop || atomic_flag_test_and_set(&model->request_lock)) return;
+  if (model->request) model->api->infer_request_cancel(model->request);
+  atomic_flag_clear(&model->request_lock);
+}
+
+void ov_replace_compiled(ov_model *model, void *compiled, void *request) {
+  while (atomic_flag_test_and_set(&model->request_lock)) continue;
+  void *old = model->request;
+  model->request = request;
+  atomic_flag_clear(&model->request_lock);
+  model->api->infer_request_free(old);
+  model->api->compiled_model_free(model->compiled);
+  model->compiled = compiled;
+}
+
+static tenon_status destroy(void *state, tenon_report *report) {
+  (void)report;
+  ov_model *model = state;
+  ov_replace_compiled(model, NULL, NULL);
+  model->api->model_free(model->graph);
+  model->api->tensor_free(model->weights);
+  for (size_t i = 0; i < model->count; i++) {
+    model->api->free(model->ports[i].name);
+    free(model->ports[i].spare.data);
+  }
+  for (size_t i = 0; i < 2 * model->property_count; i++) free(model->properties[i]);
+  free(model->device);
+  free(model->ports);
+  free(model);
+  return TENON_OK;
+}
+
+const tenon_backend openvino_backend = {
+    .abi = TENON_BACKEND_ABI,
+    .struct_size = sizeof(tenon_backend),
+    .name = "openvino",
+    .borrows_files = true,
+    .open = open_runtime,
+    .probe = probe,
+    .create = create,
+    .load = ov_load,
+    .run = ov_run,
+    .interrupt = interrupt,
+    .destroy = destroy,
+};

@@ -1,0 +1,159 @@
+/* The QNN backend: opening an SDK's libraries, and a model's life. */
+#include "qnn.h"
+
+#include <stdio.h>
+
+/* An SDK's libraries find each other by name, so two SDKs in one process would mix. */
+static qnn_runtime only;
+
+tenon_status qnn_check(const qnn_model *model, qnn_error error, tenon_status failure, const char *what,
+                       tenon_report *report) {
+  return error ? model->core->fail(report, failure, "%s (error %u)", what, (unsigned)(error & 0xffff))
+               : TENON_OK;
+}
+
+/* The first provider of a library in the SDK's folder, or NULL. */
+static const void *find_provider(const qnn_runtime *runtime, const char *file, const char *function) {
+  char path[QNN_FOLDER_BYTES + 32];
+  const char *problem = "";
+  const void **providers;
+  uint32_t count = 0;
+  snprintf(path, sizeof path, "%s%s", runtime->folder, file);
+  void *library = runtime->core->open_library(path, &problem);
+  if (!library) runtime->core->quote(problem);
+  qnn_error (*list)(const void ***, uint32_t *) =
+      library ? (qnn_error (*)(const void ***, uint32_t *))runtime->core->symbol(library, function) : NULL;
+  return list && !list(&providers, &count) && count ? providers[0] : NULL;
+}
+
+static void open_processor(qnn_runtime *runtime, qnn_processor *api) {
+  const qnn_provider *provider = find_provider(runtime, api->file, "QnnInterface_getProviders");
+  const char *build;
+  if (!provider || provider->core_version[0] != 2) return;
+  api->provider = provider;
+#define X(slot, name, parameters) api->name = (qnn_error(*) parameters)provider->table[slot];
+  QNN_FUNCTIONS(X)
+#undef X
+  if (!runtime->version[0] && !api->backendGetBuildId(&build))
+    snprintf(runtime->version, sizeof runtime->version, "%s", build + (build[0] == 'v'));
+}
+
+static tenon_status open_sdk(qnn_runtime *runtime, tenon_report *report) {
+  const tenon_core *core = runtime->core;
+  const qnn_system_provider *system =
+      find_provider(runtime, "libQnnSystem.so", "QnnSystemInterface_getProviders");
+  if (!(runtime->system_provider = system))
+    return core->fail(report, TENON_BACKEND_NOT_FOUND,
+                      "it is not QNN: there is no libQnnSystem.so in its folder");
+#define X(slot, name, parameters) runtime->system.name = (qnn_error(*) parameters)system->table[slot];
+  QNN_SYSTEM_FUNCTIONS(X)
+#undef X
+  for (size_t i = 0; i < COUNT_OF(runtime->processors); i++) open_processor(runtime, &runtime->processors[i]);
+  return runtime->version[0] ? TENON_OK
+                             : core->fail(report, TENON_BACKEND_NOT_FOUND,
+                                          "its folder has no CPU, HTP or GPU library that loads");
+}
+
+static tenon_status open_runtime(const tenon_core *core, void *library, void **result, tenon_report *report) {
+  qnn_runtime runtime = {.core = core,
+                         .processors = {{.name = "cpu", .accelerator = "cpu", .file = "libQnnCpu.so"},
+                                        {.name = "htp", .accelerator = "npu", .file = "libQnnHtp.so"},
+                                        {.name = "gpu", .accelerator = "gpu", .file = "libQnnGpu.so"}}};
+  const char *path = core->library_path(library), *slash = path ? strrchr(path, '/') : NULL;
+  if (!slash || (!core->symbol(library, "QnnSystemInterface_getProviders") &&
+                 !core->symbol(library, "QnnInterface_getProviders")))
+    return core->fail(report, TENON_BACKEND_NOT_FOUND,
+                      "it is not QNN: it exports no QnnSystemInterface_getProviders");
+  snprintf(runtime.folder, sizeof runtime.folder, "%.*s", (int)(slash + 1 - path), path);
+  if (only.core && strcmp(only.folder, runtime.folder) != 0)
+    return core->fail(report, TENON_BACKEND_NOT_FOUND,
+                      "a process can use only one QNN, and this one has %s from %s", only.version,
+                      only.folder);
+  if (!only.core) {
+    TRY(open_sdk(&runtime, report));
+    only = runtime;
+  }
+  *result = &only;
+  return TENON_OK;
+}
+
+static tenon_status probe(void *state, tenon_report *report) {
+  const qnn_runtime *runtime = state;
+  runtime->core->add_version(report, runtime->version);
+  for (size_t i = 0; i < COUNT_OF(runtime->processors); i++)
+    if (runtime->processors[i].provider) qnn_describe_devices(runtime, &runtime->processors[i], report);
+  return TENON_OK;
+}
+
+static tenon_status create(void *state, void **result, tenon_report *report) {
+  const qnn_runtime *runtime = state;
+  qnn_model *model = *result = calloc(1, sizeof *model);
+  if (!model) return out_of_memory(runtime->core, report);
+  model->runtime = runtime;
+  model->core = runtime->core;
+  return TENON_OK;
+}
+
+static void quote_log(const char *format, uint32_t level, uint64_t time, va_list arguments) {
+  (void)level, (void)time;
+  char text[1024];
+  vsnprintf(text, sizeof text, format, arguments);
+  only.core->quote(text);
+}
+
+static tenon_status start(qnn_model *model, const tenon_request *request, tenon_report *report) {
+  enum { ERRORS = 1, WARNINGS };
+  /* With no callback it logs to stdout. */
+  if (model->api->logCreate(quote_log, option_text(request, "verbose") ? WARNINGS : ERRORS, &model->log))
+    model->log = NULL;
+  qnn_error error = model->api->backendCreate(model->log, NULL, &model->backend);
+  if (error) model->backend = NULL;
+  TRY(qnn_check(model, error, TENON_UNSUPPORTED, "the device is absent, or its driver did not start",
+                report));
+  return qnn_start_device(model, request, report);
+}
+
+static tenon_status load(void *state, const tenon_request *request, tenon_report *report) {
+  qnn_model *model = state;
+  const char *format = option_text(request, "format");
+  const tenon_file *file = &request->files[0];
+  const qnn_graph_list *stored = NULL;
+  for (model->api = model->runtime->processors;
+       strcmp(model->api->name, option_text(request, "processor")) != 0;)
+    model->api++;
+  model->batch = (uint32_t)option_number(request, "batch", 1);
+
+  if (strcmp(format, "binary") == 0) TRY(qnn_read_binary(model, file, &stored, report));
+  TRY(start(model, request, report));
+  TRY(stored                       ? qnn_load_binary(model, file, stored, report)
+      : strcmp(format, "dlc") == 0 ? qnn_load_dlc(model, file, report)
+                                   : qnn_load_library(model, file->path, report));
+  return option_text(request, "shared-buffer") ? qnn_share_memory(model, report) : TENON_OK;
+}
+
+static tenon_status destroy(void *state, tenon_report *report) {
+  qnn_model *model = state;
+  qnn_release_graphs(model);
+  if (model->context)
+    TRY(qnn_check(model, model->api->contextFree(model->context, NULL), TENON_BACKEND_FAILED,
+                  "the context was not freed", report));
+  qnn_release_descriptions(model);
+  qnn_stop_device(model);
+  if (model->backend) model->api->backendFree(model->backend);
+  if (model->log) model->api->logFree(model->log);
+  free(model);
+  return TENON_OK;
+}
+
+const tenon_backend qnn_backend = {
+    .abi = TENON_BACKEND_ABI,
+    .struct_size = sizeof(tenon_backend),
+    .name = "qnn",
+    .borrows_files = true,
+    .open = open_runtime,
+    .probe = probe,
+    .create = create,
+    .load = load,
+    .run = qnn_run,
+    .destroy = destroy,
+};

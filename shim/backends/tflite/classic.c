@@ -1,0 +1,186 @@
+/* The classic TfLite* interface, which boards ship as libtensorflowlite_c. Data is copied in and out. */
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "tflite.h"
+
+#define FUNCTIONS(X)                                                                                         \
+  X(const char *, Version, (void))                                                                           \
+  X(void *, ModelCreate, (const void *, size_t))                                                             \
+  X(void, ModelDelete, (void *))                                                                             \
+  X(void *, InterpreterOptionsCreate, (void))                                                                \
+  X(void, InterpreterOptionsDelete, (void *))                                                                \
+  X(void, InterpreterOptionsSetNumThreads, (void *, int32_t))                                                \
+  X(void, InterpreterOptionsAddDelegate, (void *, void *))                                                   \
+  X(void, InterpreterOptionsSetErrorReporter, (void *, void (*)(void *, const char *, va_list), void *))     \
+  X(void *, InterpreterCreate, (void *, void *))                                                             \
+  X(void, InterpreterDelete, (void *))                                                                       \
+  X(int, InterpreterResizeInputTensor, (void *, int32_t, const int *, int32_t))                              \
+  X(int, InterpreterAllocateTensors, (void *))                                                               \
+  X(int, InterpreterInvoke, (void *))                                                                        \
+  X(void *, InterpreterGetInputTensor, (void *, int32_t))                                                    \
+  X(void *, InterpreterGetOutputTensor, (void *, int32_t))                                                   \
+  X(int32_t, TensorNumDims, (const void *))                                                                  \
+  X(int32_t, TensorDim, (const void *, int32_t))                                                             \
+  X(size_t, TensorByteSize, (const void *))                                                                  \
+  X(void *, TensorData, (const void *))
+
+#define OPTIONAL_FUNCTIONS(X)                                                                                \
+  X(void *, XNNPackDelegateCreate, (const void *))                                                           \
+  X(void, XNNPackDelegateDelete, (void *))                                                                   \
+  X(int, InterpreterOptionsEnableCancellation, (void *, bool))                                               \
+  X(int, InterpreterCancel, (void *))                                                                        \
+  X(void *, InterpreterGetSignatureRunner, (void *, const char *))                                           \
+  X(int, SignatureRunnerResizeInputTensor, (void *, const char *, const int *, int32_t))                     \
+  X(int, SignatureRunnerAllocateTensors, (void *))                                                           \
+  X(int, SignatureRunnerInvoke, (void *))                                                                    \
+  X(void *, SignatureRunnerGetInputTensor, (void *, const char *))                                           \
+  X(void *, SignatureRunnerGetOutputTensor, (void *, const char *))                                          \
+  X(void, SignatureRunnerDelete, (void *))
+
+typedef struct classic_api {
+  FUNCTIONS(DECLARE_FUNCTION)
+  OPTIONAL_FUNCTIONS(DECLARE_FUNCTION)
+} classic_api;
+
+static tenon_status bind_api(tflite_runtime *runtime, tenon_report *report) {
+  classic_api table, *api = &table;
+  symbol_binder binder = {runtime->core, runtime->library, "TfLite", ""};
+  FUNCTIONS(BIND_FUNCTION)
+  TRY(check_bound(&binder, "LiteRT or TensorFlow Lite", report));
+  OPTIONAL_FUNCTIONS(BIND_FUNCTION)
+  runtime->version = api->Version();
+  return keep_runtime(runtime->core, api, sizeof *api, &runtime->api, report);
+}
+
+static void quote_error(void *core, const char *format, va_list arguments) {
+  char text[1024];
+  vsnprintf(text, sizeof text, format, arguments);
+  ((const tenon_core *)core)->quote(text);
+}
+
+/* Older builds have XNNPACK but do not apply it unasked. Its options have had this start until 2.17. */
+static tenon_status add_xnnpack(tflite_model *model, int threads, tenon_report *report) {
+  const classic_api *api = model->runtime->api;
+  enum { SIGNED_AND_UNSIGNED_8_BIT = 3 };
+  unsigned minor;
+  if (!api->XNNPackDelegateCreate || sscanf(model->runtime->version, "2.%u", &minor) != 1 || minor >= 17)
+    return TENON_OK;
+  struct {
+    int32_t threads;
+    uint32_t flags;
+    void *rest[15];
+  } options = {threads, SIGNED_AND_UNSIGNED_8_BIT, {0}};
+  void *delegate = api->XNNPackDelegateCreate(&options);
+  return delegate ? tflite_add_delegate(model, delegate, api->XNNPackDelegateDelete, report) : TENON_OK;
+}
+
+static tenon_status load(tflite_model *model, const tenon_request *request, tenon_report *report) {
+  const classic_api *api = model->runtime->api;
+  const tenon_core *core = model->core;
+  int threads = option_number(request, "threads", 1);
+  if (!(model->file = api->ModelCreate(request->files[0].data, request->files[0].size)))
+    return core->fail(report, TENON_INVALID_MODEL, "the file is damaged");
+  TRY(add_xnnpack(model, threads, report));
+  void *options = api->InterpreterOptionsCreate();
+  if (!options) return out_of_memory(core, report);
+  api->InterpreterOptionsSetNumThreads(options, threads);
+  api->InterpreterOptionsSetErrorReporter(options, quote_error, (void *)core);
+  if (api->InterpreterOptionsEnableCancellation) api->InterpreterOptionsEnableCancellation(options, true);
+  for (size_t i = 0; i < model->delegate_count; i++)
+    api->InterpreterOptionsAddDelegate(options, model->delegates[i].handle);
+  model->executable = api->InterpreterCreate(model->file, options);
+  api->InterpreterOptionsDelete(options);
+  if (model->executable && api->InterpreterAllocateTensors(model->executable) == 0) return TENON_OK;
+  return core->fail(report, TENON_UNSUPPORTED, "TensorFlow Lite %s cannot run it", model->runtime->version);
+}
+
+/* The interpreter itself runs the main subgraph. Any other needs a runner. */
+static tenon_status find_runner(tflite_model *model, tflite_graph *graph, tenon_report *report) {
+  const classic_api *api = model->runtime->api;
+  if (graph->subgraph == 0 || graph->runner) return TENON_OK;
+  if (api->InterpreterGetSignatureRunner)
+    graph->runner = api->InterpreterGetSignatureRunner(model->executable, graph->name);
+  if (graph->runner) return TENON_OK;
+  return model->core->fail(
+      report, TENON_UNSUPPORTED,
+      "TensorFlow Lite %s runs only the main graph, not \"%s\". Use a newer build, or LiteRT",
+      model->runtime->version, graph->name);
+}
+
+static tenon_status prepare(tflite_model *model, tflite_graph *graph, const tenon_value *inputs,
+                            tenon_report *report) {
+  const classic_api *api = model->runtime->api;
+  int failed = 0, dims[TENON_MAX_RANK];
+  for (size_t i = 0; i < graph->input_count && !failed; i++) {
+    tflite_port *port = &graph->ports[i];
+    if (is_same_shape(&port->shape, &inputs[i])) continue;
+    TRY(narrow_dims(model->core, report, port->info.name, &inputs[i], dims));
+    int32_t rank = (int32_t)inputs[i].rank;
+    graph->is_prepared = false;
+    failed = graph->runner ? api->SignatureRunnerResizeInputTensor(graph->runner, port->info.name, dims, rank)
+                           : api->InterpreterResizeInputTensor(model->executable, (int32_t)i, dims, rank);
+    if (!failed) port->shape = inputs[i];
+  }
+  if (!failed && !graph->is_prepared)
+    failed = graph->runner ? api->SignatureRunnerAllocateTensors(graph->runner)
+                           : api->InterpreterAllocateTensors(model->executable);
+  if ((graph->is_prepared = !failed)) return TENON_OK;
+  return model->core->fail(report, TENON_INVALID_ARGUMENT, "The model cannot take inputs of these shapes");
+}
+
+static void *tensor_of(const tflite_model *model, const tflite_graph *graph, size_t index) {
+  const classic_api *api = model->runtime->api;
+  bool is_input = index < graph->input_count;
+  if (graph->runner)
+    return (is_input ? api->SignatureRunnerGetInputTensor
+                     : api->SignatureRunnerGetOutputTensor)(graph->runner, graph->ports[index].info.name);
+  return (is_input ? api->InterpreterGetInputTensor : api->InterpreterGetOutputTensor)(
+      model->executable, (int32_t)graph->ports[index].position);
+}
+
+static tenon_status run(tflite_model *model, tflite_graph *graph, const tenon_value *inputs,
+                        tenon_value *outputs, tenon_report *report) {
+  const classic_api *api = model->runtime->api;
+  const tenon_core *core = model->core;
+  TRY(find_runner(model, graph, report));
+  TRY(prepare(model, graph, inputs, report));
+  for (size_t i = 0; i < graph->input_count; i++) {
+    void *tensor = tensor_of(model, graph, i);
+    if (!tensor || api->TensorByteSize(tensor) != inputs[i].size)
+      return core->fail(report, TENON_BACKEND_FAILED, "Input \"%s\" has no room", graph->ports[i].info.name);
+    if (api->TensorData(tensor)) memcpy(api->TensorData(tensor), inputs[i].data, inputs[i].size);
+  }
+  if (graph->runner ? api->SignatureRunnerInvoke(graph->runner) : api->InterpreterInvoke(model->executable))
+    return core->fail(report, TENON_BACKEND_FAILED, "The run failed");
+
+  for (size_t i = graph->input_count; i < graph->count; i++) {
+    const tenon_port *info = &graph->ports[i].info;
+    void *tensor = tensor_of(model, graph, i);
+    if (!tensor) return impossible_output(core, report, info->name);
+    tenon_value result = {.rank = (uint32_t)api->TensorNumDims(tensor), .data = api->TensorData(tensor)};
+    for (uint32_t axis = 0; axis < result.rank && axis < TENON_MAX_RANK; axis++)
+      result.dims[axis] = api->TensorDim(tensor, (int32_t)axis);
+    if (!measure_value(&result, core->dtype_size(info->dtype)) || result.size > api->TensorByteSize(tensor) ||
+        (result.size && !result.data))
+      return impossible_output(core, report, info->name);
+    give_output(&outputs[i - graph->input_count], &result);
+  }
+  return TENON_OK;
+}
+
+static void cancel(tflite_model *model) {
+  const classic_api *api = model->runtime->api;
+  void *interpreter = model->executable;
+  if (interpreter && api->InterpreterCancel) api->InterpreterCancel(interpreter);
+}
+
+static void release(tflite_model *model) {
+  const classic_api *api = model->runtime->api;
+  for (size_t i = 0; i < model->graph_count; i++)
+    if (model->graphs[i].runner) api->SignatureRunnerDelete(model->graphs[i].runner);
+  if (model->executable) api->InterpreterDelete(model->executable);
+  if (model->file) api->ModelDelete(model->file);
+}
+
+const tflite_interface tflite_classic = {bind_api, load, run, cancel, release};

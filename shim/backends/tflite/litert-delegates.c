@@ -1,0 +1,83 @@
+/* LiteRT takes a classic delegate only inside an accelerator, so each gets one. */
+#include "litert.h"
+
+/* How a built-in accelerator's definition starts. Each function is as an accelerator's setter takes it. */
+typedef struct definition {
+  uint16_t size, major;
+  void *name, *version, *hardware, *compiles, *create;
+} definition;
+
+/* LiteRT gives an accelerator's callbacks no data of ours, but calls them on the thread that compiles. */
+static _Thread_local const tflite_model *compiling;
+
+static int get_name(void *accelerator, const char **name) {
+  (void)accelerator;
+  *name = "external delegate";
+  return 0;
+}
+
+static int get_version(void *accelerator, int version[3]) {
+  (void)accelerator;
+  version[0] = 1;
+  version[1] = version[2] = 0;
+  return 0;
+}
+
+/* From 2.3 on, one that says it is an NPU is silently skipped. */
+static int get_hardware(void *accelerator, int *hardware) {
+  (void)accelerator;
+  *hardware = LITERT_CPU;
+  return 0;
+}
+
+/* The model destroys its delegates itself, but LiteRT calls this without checking for NULL. */
+static void leave_delegate(void *delegate) { (void)delegate; }
+
+static int wrap_delegate(void *context, void *environment, void *accelerator, void *options, void **wrapper) {
+  (void)context, (void)environment, (void)options;
+  const litert_api *api = compiling->runtime->api;
+  for (size_t i = 0; i < compiling->delegate_count; i++)
+    if (compiling->delegates[i].accelerator == accelerator)
+      return api->WrapDelegate(compiling->delegates[i].handle, leave_delegate, wrapper);
+  return 1;
+}
+
+static tenon_status add_accelerator(tflite_model *model, const definition *parts, void **result,
+                                    tenon_report *report) {
+  const litert_api *api = model->runtime->api;
+  int status = api->CreateAccelerator(result);
+  if (!status) {
+    void *accelerator = *result;
+    api->SetAcceleratorGetName(accelerator, parts->name);
+    api->SetAcceleratorGetVersion(accelerator, parts->version);
+    api->SetAcceleratorGetHardwareSupport(accelerator, parts->hardware);
+    api->SetDelegateFunction(accelerator, parts->create);
+    if (parts->compiles)
+      api->SetIsAcceleratorDelegateResponsibleForJitCompilation(accelerator, parts->compiles);
+    status = api->RegisterAccelerator(model->environment, accelerator, NULL, NULL);
+  }
+  return litert_check(model, status, TENON_BACKEND_FAILED, "LiteRT did not take the delegate", report);
+}
+
+static const definition *find_xnnpack(const tflite_runtime *runtime) {
+  const definition *const *found =
+      runtime->core->symbol(runtime->library, "LiteRtStaticLinkedAcceleratorXnnpackDef");
+  if (!found) found = runtime->core->symbol(runtime->library, "LiteRtStaticLinkedAcceleratorCpuDef");
+  return found && *found && (*found)->size == 200 && (*found)->major == 1 ? *found : NULL;
+}
+
+tenon_status litert_register_delegates(tflite_model *model, tenon_report *report) {
+  const definition external = {.name = (void *)get_name,
+                               .version = (void *)get_version,
+                               .hardware = (void *)get_hardware,
+                               .create = (void *)wrap_delegate};
+  const definition *xnnpack = find_xnnpack(model->runtime);
+  if (!xnnpack)
+    return model->core->fail(report, TENON_UNSUPPORTED,
+                             "delegates need LiteRT 2.2 to 2.4, or the classic library");
+  for (size_t i = 0; i < model->delegate_count; i++)
+    TRY(add_accelerator(model, &external, &model->delegates[i].accelerator, report));
+  compiling = model;
+  void *last;
+  return add_accelerator(model, xnnpack, &last, report);
+}

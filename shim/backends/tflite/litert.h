@@ -1,0 +1,86 @@
+/* The part of LiteRT's interface that we use, as 2.2 to 2.4 have it. Each function's name starts "LiteRt". */
+#ifndef TENON_LITERT_H
+#define TENON_LITERT_H
+
+#include "tflite.h"
+
+#define LITERT_MAX_RANK 8
+enum { LITERT_CPU = 1 };
+
+typedef struct litert_layout {
+  uint32_t rank_and_flags; /* the rank is the low 7 bits; the others, and unused dims, may be garbage */
+  int32_t dims[LITERT_MAX_RANK];
+  uint32_t strides[LITERT_MAX_RANK];
+} litert_layout;
+
+typedef struct litert_type {
+  int32_t element;
+  litert_layout layout;
+} litert_type;
+
+typedef struct litert_setting {
+  int32_t tag;
+  struct {
+    int32_t type;
+    union {
+      int64_t number;
+      const char *text;
+    };
+  } value;
+} litert_setting;
+
+#define LITERT_FUNCTIONS(X)                                                                                  \
+  X(int, CreateEnvironment, (int, const litert_setting *, void **))                                          \
+  X(void, DestroyEnvironment, (void *))                                                                      \
+  X(int, CreateModelFromBuffer, (void *, const void *, size_t, void **))                                     \
+  X(void, DestroyModel, (void *))                                                                            \
+  X(int, CreateOptions, (void **))                                                                           \
+  X(void, DestroyOptions, (void *))                                                                          \
+  X(int, SetOptionsHardwareAccelerators, (void *, int))                                                      \
+  X(int, CreateOpaqueOptions, (const char *, void *, void (*)(void *), void **))                             \
+  X(int, AddOpaqueOptions, (void *, void *))                                                                 \
+  X(int, CreateCompiledModel, (void *, void *, void *, void **))                                             \
+  X(void, DestroyCompiledModel, (void *))                                                                    \
+  X(int, SetCompiledModelCancellationFunction, (void *, void *, bool (*)(void *)))                           \
+  X(int, GetNumModelSignatures, (void *, size_t *))                                                          \
+  X(int, GetModelSignature, (void *, size_t, void **))                                                       \
+  X(int, GetSignatureKey, (void *, const char **))                                                           \
+  X(int, GetNumSignatureInputs, (void *, size_t *))                                                          \
+  X(int, GetNumSignatureOutputs, (void *, size_t *))                                                         \
+  X(int, CompiledModelResizeInputTensorNonStrict, (void *, size_t, size_t, const int *, size_t))             \
+  X(int, GetCompiledModelOutputTensorLayouts, (void *, size_t, size_t, litert_layout *, bool))               \
+  X(int, GetCompiledModelInputBufferRequirements, (void *, size_t, size_t, void **))                         \
+  X(int, GetCompiledModelOutputBufferRequirements, (void *, size_t, size_t, void **))                        \
+  X(int, CreateTensorBufferFromHostMemory, (const litert_type *, void *, size_t, void (*)(void *), void **)) \
+  X(int, CreateManagedTensorBufferFromRequirements, (void *, const litert_type *, void *, void **))          \
+  X(int, LockTensorBuffer, (void *, void **, int))                                                           \
+  X(int, UnlockTensorBuffer, (void *))                                                                       \
+  X(void, DestroyTensorBuffer, (void *))                                                                     \
+  X(int, RunCompiledModel, (void *, size_t, size_t, void **, size_t, void **))                               \
+  X(int, CreateAccelerator, (void **))                                                                       \
+  X(int, SetAcceleratorGetName, (void *, void *))                                                            \
+  X(int, SetAcceleratorGetVersion, (void *, void *))                                                         \
+  X(int, SetAcceleratorGetHardwareSupport, (void *, void *))                                                 \
+  X(int, SetIsAcceleratorDelegateResponsibleForJitCompilation, (void *, void *))                             \
+  X(int, SetDelegateFunction, (void *, void *))                                                              \
+  X(int, RegisterAccelerator, (void *, void *, void *, void (*)(void *)))                                    \
+  X(int, WrapDelegate, (void *, void (*)(void *), void **))
+
+typedef struct litert_api {
+  LITERT_FUNCTIONS(DECLARE_FUNCTION)
+} litert_api;
+
+/* Reports a status that is not 0 as `failure`, after `what`. */
+tenon_status litert_check(const tflite_model *model, int status, tenon_status failure, const char *what,
+                          tenon_report *report);
+
+/* litert-delegates.c: adds the model's delegates to its environment, and XNNPACK behind them. */
+tenon_status litert_register_delegates(tflite_model *model, tenon_report *report);
+
+/* litert-run.c */
+tenon_status litert_prepare(tflite_model *model, tflite_graph *graph, tenon_status failure,
+                            tenon_report *report);
+tenon_status litert_run(tflite_model *model, tflite_graph *graph, const tenon_value *inputs,
+                        tenon_value *outputs, tenon_report *report);
+
+#endif

@@ -1,0 +1,17 @@
+/* Collects what a vendor prints on this thread during one call. It explains a failure, or goes to the log. */
+#ifndef TENON_CAPTURE_H
+#define TENON_CAPTURE_H
+
+#include "report.h"
+
+typedef struct capture {
+  tenon_buffer text;
+  bool is_dying; /* the vendor is about to end the process, so its text goes straight to stderr */
+} capture;
+
+void capture_begin(capture *self);
+/* Adds the text to the error in `failed`, or logs it if that is NULL. */
+void capture_end(capture *self, tenon_report *failed);
+void capture_quote(const char *text);
+
+#endif

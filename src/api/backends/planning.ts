@@ -1,0 +1,74 @@
+// What the descriptors share as they turn a config into options for their C halves.
+import { fs } from "../../base/builtins.ts";
+import { checkRecord, checkText } from "../../base/check.ts";
+import { show, showAll, TenonError } from "../../base/error.ts";
+import type { DeviceInfo, LoadAttempt, LoadSettings, Pairs, Precision } from "./descriptor.ts";
+
+/** Options that go to a vendor as they are, as text. */
+export type Settings = Readonly<Record<string, string | number>>;
+
+type AnySettings = LoadSettings<unknown>;
+
+export function checkSettings(value: unknown, prefix: string, what: string): Pairs {
+  return Object.entries(checkRecord(value ?? {}, what)).map(([key, setting]) => [
+    prefix + checkText(key, `A key of ${what}`),
+    checkText(Number.isFinite(setting) ? String(setting) : setting, `${what}[${show(key)}]`),
+  ]);
+}
+
+/** Leaves out what is undefined or false. */
+export function pairsOf(options: Readonly<Record<string, string | number | boolean | undefined>>): Pairs {
+  return Object.entries(options).flatMap(
+    ([key, value]): Pairs =>
+      value === undefined || value === false ? [] : [[key, value === true ? "1" : String(value)]],
+  );
+}
+
+/** For a vendor whose own default is all of the machine's processors. */
+export function threadPairs({ threads, threadLimit }: AnySettings): Pairs {
+  return pairsOf({ threads: threads ?? threadLimit });
+}
+
+/** `what` follows "cannot". */
+export function unsupported({ title }: AnySettings, what: string): TenonError {
+  return new TenonError("UNSUPPORTED", `${title} cannot ${what}`);
+}
+
+/** Refuses any precision but float32 and those in `lower`. */
+export function checkPrecision(settings: AnySettings, lower: readonly Precision[], where = ""): void {
+  const { precision = "float32" } = settings;
+  if (precision !== "float32" && !lower.includes(precision))
+    throw unsupported(settings, `compute a float32 model in ${precision}${where}; leave precision out`);
+}
+
+/** The devices of the accelerator that was asked for, or else the CPU's. */
+export function devicesFor({ title, devices, accelerator = "cpu" }: AnySettings): DeviceInfo[] {
+  const found = devices.filter((device) => device.accelerator === accelerator);
+  if (found.length > 0) return found;
+  const names = showAll(devices.map(({ name }) => name));
+  throw new TenonError("UNSUPPORTED", `This build of ${title} has no ${accelerator} here; it has ${names}`);
+}
+
+export function attemptsOn(settings: AnySettings, optionsFor: (device: DeviceInfo) => Pairs): LoadAttempt[] {
+  return devicesFor(settings).map((device) => ({ device, options: optionsFor(device) }));
+}
+
+let cpuFlags: ReadonlySet<string> | undefined;
+
+/** By Linux's names. Elsewhere it has none. */
+export function cpuHas(...flags: string[]): boolean {
+  try {
+    cpuFlags ??= new Set(
+      /^(?:flags|Features)\s*:(.*)/m.exec(fs().readFileSync("/proc/cpuinfo", "utf8"))?.[1].split(" "),
+    );
+  } catch {
+    cpuFlags = new Set();
+  }
+  return flags.every((flag) => cpuFlags?.has(flag));
+}
+
+/** For vendors that lower precision on a GPU, or on an Arm CPU that can, and elsewhere ignore the request. */
+export function checkFloat16(settings: AnySettings): void {
+  const isOnCpu = (settings.accelerator ?? "cpu") === "cpu";
+  checkPrecision(settings, !isOnCpu || cpuHas("asimdhp") ? ["float16"] : [], isOnCpu ? " on this CPU" : "");
+}

@@ -1,0 +1,81 @@
+// The descriptor of MNN. shim/modules/mnn.cc reads the options that it sends.
+import { os } from "../../../base/builtins.ts";
+import { between, checkFields, oneOf } from "../../../base/check.ts";
+import { invalid, showAll } from "../../../base/error.ts";
+import type { BackendDescriptor, DeviceInfo, LoadPlan, LoadSettings } from "../descriptor.ts";
+import { checkFloat16, devicesFor, pairsOf, unsupported } from "../planning.ts";
+
+const FORWARDS = ["cpu", "cuda", "metal", "opencl", "vulkan", "opengl", "nn"] as const;
+const LEVELS = { normal: 0, high: 1, low: 2 };
+const PRECISIONS = { ...LEVELS, "low-bf16": 3 };
+const USUAL_THREADS = 4;
+const WIDE_TUNING = 4;
+
+/** MNN's own options: those of its ScheduleConfig and BackendConfig. */
+export interface MnnOptions {
+  /** The forward type. By default the accelerator's first that starts. */
+  forward?: (typeof FORWARDS)[number];
+  /** The forward type for operators that the first lacks; "cpu" by default. */
+  backup?: (typeof FORWARDS)[number];
+  /** MNN's hint, which a device may ignore; instead of the common `precision`. "high" by default. */
+  precision?: keyof typeof PRECISIONS;
+  power?: keyof typeof LEVELS;
+  memory?: keyof typeof LEVELS;
+  /** A GPU's MNNGpuMode bits, for tuning and the kind of memory. */
+  gpuMode?: number;
+}
+
+type Settings = LoadSettings<MnnOptions>;
+
+function deviceNamed(settings: Settings, name: string): DeviceInfo {
+  const device = settings.devices.find((known) => known.name === name);
+  if (device) return device;
+  throw unsupported(
+    settings,
+    `use "${name}" in this build; it has ${showAll(settings.devices.map((known) => known.name))}`,
+  );
+}
+
+function plan(settings: Settings): LoadPlan {
+  const { accelerator, threads, precision } = settings;
+  const { forward, backup = "cpu", power = "normal", memory = "normal", gpuMode, precision: hint } = settings.options;
+  const devices = forward ? [deviceNamed(settings, forward)] : devicesFor(settings);
+  if (accelerator && devices[0].accelerator !== accelerator)
+    throw invalid(`accelerator is "${accelerator}", but mnn.forward, "${forward}", does not drive one`);
+  if (precision && hint) throw invalid("Give precision or mnn.precision, not both");
+  checkFloat16({ ...settings, accelerator: devices[0].accelerator });
+  // One field holds both.
+  const isOnGpu = devices[0].accelerator === "gpu";
+  if (isOnGpu ? threads : gpuMode !== undefined)
+    throw unsupported(settings, isOnGpu ? "take a number of threads on a GPU" : "take mnn.gpuMode off a GPU");
+  const common = {
+    threads: isOnGpu ? (gpuMode ?? WIDE_TUNING) : (threads ?? Math.min(USUAL_THREADS, os().availableParallelism())),
+    backup: deviceNamed(settings, backup).type,
+    precision: PRECISIONS[hint ?? (precision === "float16" ? "low" : "high")],
+    power: LEVELS[power],
+    memory: LEVELS[memory],
+  };
+  return {
+    attempts: devices.map((device) => ({ device, options: pairsOf({ ...common, forward: device.type }) })),
+    inMemory: [true, false],
+  };
+}
+
+export const mnn: BackendDescriptor<MnnOptions> = {
+  name: "mnn",
+  title: "MNN",
+  module: true,
+  libraryPattern: /^libMNN\.so(\.\d+)*$/,
+  systemNames: ["libMNN.so"],
+  isInstallable: true,
+  checkOptions: (value) =>
+    checkFields<MnnOptions>(value, "mnn", {
+      forward: oneOf(FORWARDS),
+      backup: oneOf(FORWARDS),
+      precision: oneOf(PRECISIONS),
+      power: oneOf(LEVELS),
+      memory: oneOf(LEVELS),
+      gpuMode: between(0, 2 ** 31 - 1),
+    }),
+  plan,
+};

@@ -1,0 +1,103 @@
+// The descriptor of ncnn. shim/backends/ncnn.c reads the options that it sends.
+import { between, checkBoolean, checkFields, checkText, listOf } from "../../../base/check.ts";
+import { decodeText } from "../../../base/text.ts";
+import type { BackendDescriptor, LoadPlan, LoadSettings, Pairs } from "../descriptor.ts";
+import { attemptsOn, checkFloat16, cpuHas, pairsOf, threadPairs } from "../planning.ts";
+import type { Candidate } from "../search.ts";
+import { type ParamPort, readParam } from "./ncnn-param.ts";
+
+/** ncnn's own options. */
+export interface NcnnOptions {
+  /** The blobs to give as outputs, inner ones included. By default, those that no layer reads. */
+  outputs?: readonly string[];
+  /** Takes a .bin file that is longer than the layers need, as one is after layers were cut from the .param. */
+  allowUnusedWeights?: boolean;
+  /** Each of these three turns a way to compute on or off; all are on by default. */
+  winograd?: boolean;
+  sgemm?: boolean;
+  packing?: boolean;
+  /** Which Vulkan device is the GPU; by default ncnn's choice. */
+  gpuIndex?: number;
+}
+
+/** What a build for one x86 machine needs of its CPU, by the word in its folder's name. The best is first. */
+export const NCNN_LEVELS = {
+  avx512: ["avx512f", "avx512cd", "avx512bw", "avx512dq", "avx512vl"],
+  avx2: ["avx2", "fma", "f16c"],
+  sse2: ["sse2"],
+} as const;
+
+/** A cache can outlive its machine, and a build for a better CPU would crash this one. */
+function* arrange(candidates: Iterable<Candidate>): Generator<Candidate> {
+  for (const candidate of candidates) {
+    const level = /\/ncnn-[\d.]+\+(avx512|avx2)\b[^/]*\/[^/]+$/.exec(candidate.path)?.[1] as
+      | "avx512"
+      | "avx2"
+      | undefined;
+    yield level && !cpuHas(...NCNN_LEVELS[level])
+      ? { ...candidate, problem: `it needs a CPU with ${level}` }
+      : candidate;
+  }
+}
+
+function switches({ precision = "float32", options }: LoadSettings<NcnnOptions>): Pairs {
+  const flag = (value: boolean | undefined) => (value === undefined ? undefined : Number(value));
+  // ncnn's own default is float16 wherever it can.
+  const halves = ["storage", "packed", "arithmetic"].map((use): Pairs[number] =>
+    precision === "float16" ? [`set.fp16_${use}`, "1"] : [`prefer.fp16_${use}`, "0"],
+  );
+  return halves.concat(
+    pairsOf({
+      "set.bf16_storage": precision === "bfloat16",
+      "set.winograd_convolution": flag(options.winograd),
+      "set.sgemm_convolution": flag(options.sgemm),
+      "set.packing_layout": flag(options.packing),
+      "allow-unused-weights": options.allowUnusedWeights,
+    }),
+  );
+}
+
+function portPairs(role: string, ports: readonly ParamPort[]): Pairs {
+  return ports.flatMap(({ name, blob, channels, dtype }) => pairsOf({ [role]: name, blob, channels, dtype }));
+}
+
+function plan(settings: LoadSettings<NcnnOptions>): LoadPlan {
+  const { outputs, gpuIndex } = settings.options;
+  if (settings.precision !== "bfloat16") checkFloat16(settings);
+  return {
+    attempts: attemptsOn(settings, ({ accelerator }) => [
+      ...threadPairs(settings),
+      ...switches(settings),
+      ...pairsOf(accelerator === "gpu" ? { "set.vulkan_compute": 1, gpu: gpuIndex } : {}),
+    ]),
+    inMemory: [true, true],
+    inspect(bytes) {
+      const param = readParam(decodeText(bytes), outputs);
+      return {
+        bytes: new TextEncoder().encode(param.text),
+        options: [...portPairs("input", param.inputs), ...portPairs("output", param.outputs)],
+      };
+    },
+  };
+}
+
+export const ncnn: BackendDescriptor<NcnnOptions> = {
+  name: "ncnn",
+  title: "ncnn",
+  libraryPattern: /^libncnn(\.so(\.\d+)*|(\.\d+)*\.dylib)$/,
+  systemNames: ["libncnn.so.1", "libncnn.so"],
+  arrange,
+  isInstallable: true,
+  // It copies every tensor.
+  takesAnyMemory: true,
+  checkOptions: (value) =>
+    checkFields<NcnnOptions>(value, "ncnn", {
+      outputs: listOf(checkText),
+      allowUnusedWeights: checkBoolean,
+      winograd: checkBoolean,
+      sgemm: checkBoolean,
+      packing: checkBoolean,
+      gpuIndex: between(0, 63),
+    }),
+  plan,
+};

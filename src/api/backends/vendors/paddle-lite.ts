@@ -1,0 +1,41 @@
+// The descriptor of Paddle Lite. shim/modules/paddle-lite.cc reads the options that it sends.
+import { checkFields, oneOf } from "../../../base/check.ts";
+import type { BackendDescriptor, LoadPlan, LoadSettings } from "../descriptor.ts";
+import { checkPrecision, devicesFor, pairsOf } from "../planning.ts";
+
+const POWER_MODES = { high: 0, low: 1, full: 2, unbound: 3 };
+const OPENCL_PRECISIONS = { float32: 1, float16: 2 };
+
+/** Paddle Lite's own options. */
+export interface PaddleLiteOptions {
+  /** Which of an Arm CPU's cores to bind threads to: the big, the little or all. "unbound" by default. */
+  powerMode?: keyof typeof POWER_MODES;
+}
+
+function plan(settings: LoadSettings<PaddleLiteOptions>): LoadPlan {
+  const { threads, accelerator, precision, options } = settings;
+  checkPrecision(settings, accelerator === "gpu" ? ["float16"] : [], ", which is chosen when a model is converted");
+  const opencl = OPENCL_PRECISIONS[precision === "float16" ? precision : "float32"];
+  // A file is converted for one device.
+  const attempts = (accelerator ? devicesFor(settings) : settings.devices).map((device) => ({
+    device,
+    options: pairsOf({
+      threads,
+      power: POWER_MODES[options.powerMode ?? "unbound"],
+      opencl: device.accelerator === "gpu" && opencl,
+    }),
+  }));
+  return { attempts, inMemory: [true] };
+}
+
+export const paddleLite: BackendDescriptor<PaddleLiteOptions> = {
+  name: "paddle-lite",
+  title: "Paddle Lite",
+  module: true,
+  libraryPattern: /^libpaddle_(light|full)_api_shared\.so$/,
+  systemNames: ["libpaddle_light_api_shared.so", "libpaddle_full_api_shared.so"],
+  isInstallable: true,
+  takesAnyMemory: true,
+  checkOptions: (value) => checkFields<PaddleLiteOptions>(value, "paddle-lite", { powerMode: oneOf(POWER_MODES) }),
+  plan,
+};

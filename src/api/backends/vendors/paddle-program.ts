@@ -1,0 +1,48 @@
+// Reads the names of a .pdmodel's inputs and outputs, which OpenVINO's C interface does not tell apart.
+import { TenonError } from "../../../base/error.ts";
+
+const [BLOCKS, OPERATORS] = [1, 4];
+const [INPUTS, OUTPUTS, TYPE, ATTRIBUTES] = [1, 2, 3, 4];
+const [NAME, ARGUMENTS, INTEGER] = [1, 2, 3];
+
+/** The fields of a protobuf message that have this number: whole numbers, or bytes. */
+function fieldsOf<T extends Uint8Array | number = Uint8Array>(message: Uint8Array, number: number): T[] {
+  const found: (Uint8Array | number)[] = [];
+  let at = 0;
+  function varint(): number {
+    let value = 0;
+    for (let scale = 1; ; scale *= 128) {
+      value += (message[at] & 127) * scale;
+      if (!(message[at++] >= 128)) return value;
+    }
+  }
+  while (at < message.length) {
+    const tag = varint();
+    const value = tag % 8 === 0 || tag % 8 === 2 ? varint() : 0;
+    const size = [0, 8, value, Number.NaN, Number.NaN, 4][tag % 8] ?? Number.NaN;
+    if (tag >> 3 === number) found.push(tag % 8 === 0 ? value : message.subarray(at, at + size));
+    at += size;
+  }
+  if (at === message.length) return found as T[];
+  throw new TenonError("INVALID_MODEL", "the file is truncated, damaged or not a Paddle model");
+}
+
+function textOf(bytes: Uint8Array | number | undefined): string {
+  return bytes instanceof Uint8Array ? new TextDecoder().decode(bytes).replaceAll("\0", "") : "";
+}
+
+function placeOf(operator: Uint8Array): number {
+  const column = fieldsOf(operator, ATTRIBUTES).find((attribute) => textOf(fieldsOf(attribute, NAME)[0]) === "col");
+  return column ? Number(fieldsOf<number>(column, INTEGER)[0]) : 0;
+}
+
+export function readPaddlePorts(program: Uint8Array): { inputs: string[]; outputs: string[] } {
+  const operators = fieldsOf(fieldsOf(program, BLOCKS)[0] ?? new Uint8Array(0), OPERATORS);
+  const namesAt = (type: string, side: number) =>
+    operators
+      .filter((operator) => textOf(fieldsOf(operator, TYPE)[0]) === type)
+      .sort((a, b) => placeOf(a) - placeOf(b))
+      .flatMap((operator) => fieldsOf(operator, side).flatMap((slot) => fieldsOf(slot, ARGUMENTS)))
+      .map(textOf);
+  return { inputs: namesAt("feed", OUTPUTS), outputs: namesAt("fetch", INPUTS) };
+}

@@ -1,0 +1,98 @@
+// The descriptor of Qualcomm's QNN. shim/backends/qnn/ reads the options that it sends.
+import { invalid, TenonError } from "../../../base/error.ts";
+import type { BackendDescriptor, DeviceInfo, LoadPlan, LoadSettings, Pairs } from "../descriptor.ts";
+import { checkPrecision, devicesFor, pairsOf, unsupported } from "../planning.ts";
+import { checkQnnOptions, PERFORMANCE_MODES, type QnnOptions, readExtensionConfig } from "./qnn-options.ts";
+import { arrangeSdks, sdkFolders, skelEnvironment } from "./qnn-sdk.ts";
+
+type Settings = LoadSettings<QnnOptions>;
+
+const HTP_OPTIONS = [
+  "performanceMode",
+  "rpcControlLatency",
+  "rpcPollingTime",
+  "devices",
+  "sharedBuffer",
+  "extensionConfig",
+] as const;
+
+/** Each is an option's number and then its words, as shim/backends/qnn/api.h has them. */
+function powerPairs({ performanceMode, rpcControlLatency, rpcPollingTime }: QnnOptions): Pairs {
+  const configs = [rpcControlLatency, rpcPollingTime].flatMap((time, index) =>
+    time === undefined ? [] : [[2 + index, time]],
+  );
+  if (performanceMode) {
+    const [scales, sleep, corner] = PERFORMANCE_MODES[performanceMode];
+    const [DCVS, CLIENT, SET, KEEP, PERFORMANCE] = [1, 0, 1, 0, 0x10];
+    const clock = [SET, corner, corner, corner];
+    configs.unshift([DCVS, CLIENT, SET, Number(scales), PERFORMANCE, SET, sleep, KEEP, 0, ...clock, ...clock]);
+  }
+  return configs.map((words) => ["power", words.join(" ")]);
+}
+
+function corePairs(wanted: QnnOptions["devices"], present: readonly DeviceInfo[]): Pairs {
+  const cores = (wanted ?? []).flatMap(({ id, cores }) => {
+    const device = present.find((known) => known.id === id);
+    if (device?.cores.length && (cores ?? []).every((core) => device.cores.includes(core)))
+      return (cores ?? device.cores).map((core) => `${id} ${core}`);
+    const list = present.map((known) => `device ${known.id} with cores [${known.cores.join(", ")}]`).join("; ");
+    throw new TenonError(
+      "UNSUPPORTED",
+      `QNN has no HTP device ${id}${cores ? ` with cores [${cores.join(", ")}]` : ""}; it has ${list}`,
+    );
+  });
+  return [...new Set(cores)].sort().map((core) => ["core", core]);
+}
+
+/** Unless something says which, the file goes to the first processor that takes it. */
+function chooseDevices(settings: Settings): readonly DeviceInfo[] {
+  const forHtp = HTP_OPTIONS.find((key) => settings.options[key]);
+  // On Qualcomm's chips, "dsp" and "npu" are one device.
+  const accelerator = settings.accelerator === "dsp" ? "npu" : (settings.accelerator ?? (forHtp && "npu"));
+  if (forHtp && accelerator !== "npu")
+    throw unsupported(settings, `take qnn.${forHtp} on the ${accelerator}; it is for the HTP`);
+  return accelerator ? devicesFor({ ...settings, accelerator }) : settings.devices;
+}
+
+function plan(settings: Settings): LoadPlan {
+  const { format, verbose, options: given } = settings;
+  if (settings.threads) throw unsupported(settings, "take a number of threads");
+  checkPrecision(settings, [], ", which is chosen when a model is converted");
+  if (format === "library" && !given.allowNativeCode)
+    throw invalid(
+      "A model .so is native code, which can do anything that this process can. If you trust it, pass { qnn: { allowNativeCode: true } }",
+    );
+  if (format === "library" && !settings.isOnDisk[0])
+    throw unsupported(settings, "load a model .so from memory; give it a path");
+
+  const devices = chooseDevices(settings);
+  const options = {
+    ...(given.extensionConfig && readExtensionConfig(given.extensionConfig, format === "binary")),
+    ...given,
+  };
+  const common = [
+    ...pairsOf({ format, verbose, batch: options.batchSize, "shared-buffer": options.sharedBuffer }),
+    ...corePairs(options.devices, devices),
+    ...powerPairs(options),
+  ];
+  const firsts = options.devices
+    ? devices.filter(({ id }) => id === options.devices?.[0].id)
+    : devices.filter(({ name }, index) => devices[index - 1]?.name !== name);
+  return {
+    attempts: firsts.map((device) => ({ device, options: [["processor", device.name], ...common] })),
+    inMemory: [format !== "library"],
+  };
+}
+
+export const qnn: BackendDescriptor<QnnOptions> = {
+  name: "qnn",
+  title: "QNN",
+  libraryPattern: /^libQnnSystem\.so$/,
+  systemNames: ["libQnnSystem.so"],
+  sdkFolders,
+  arrange: (candidates, { version }) => arrangeSdks(candidates, version),
+  isInstallable: true,
+  environment: skelEnvironment,
+  checkOptions: checkQnnOptions,
+  plan,
+};

@@ -1,0 +1,92 @@
+// The descriptor of LiteRT and of classic TensorFlow Lite. shim/backends/tflite/ reads the options that it sends.
+import { path } from "../../../base/builtins.ts";
+import { checkBoolean, checkFields, checkPath, oneOf } from "../../../base/check.ts";
+import { invalid } from "../../../base/error.ts";
+import type { BackendDescriptor, LoadPlan, LoadSettings, Pairs } from "../descriptor.ts";
+import { attemptsOn, checkPrecision, pairsOf, unsupported } from "../planning.ts";
+
+/** LiteRT's own options. The classic library takes none of them. */
+export interface TfliteOptions {
+  /** What runs on the CPU; "xnnpack" by default. */
+  kernels?: "xnnpack" | "builtin" | "reference";
+  /** A file in which XNNPACK keeps this model's packed weights, which speeds up later loads. */
+  weightCache?: string;
+  /** Lets the CPU take the operators that the accelerator lacks. */
+  allowPartial?: boolean;
+  /** The folder with an NPU vendor's dispatch library and compiler plugin. */
+  npuFolder?: string;
+}
+
+type Settings = LoadSettings<TfliteOptions>;
+
+const CPU = 1;
+/** XNNPACK's flags for both kinds of 8-bit operator, which setting any other would turn off, and for float16. */
+const XNNPACK_FLOAT16 = 1 | 2 | 4;
+const GPU_PRECISIONS = { float16: 1, float32: 2 };
+
+function toml(entries: Readonly<Record<string, string | number | undefined>>): string {
+  const given = Object.entries(entries).filter(([, value]) => value !== undefined);
+  return given.map(([key, value]) => `${key} = ${JSON.stringify(value)}\n`).join("");
+}
+
+function liteRtOptions(settings: Settings, hardware: number): Pairs {
+  const { threads = 1, precision, library, options } = settings;
+  const { kernels = "xnnpack", weightCache, allowPartial, npuFolder } = options;
+  const isFloat16 = precision === "float16";
+  checkPrecision(settings, hardware === CPU && kernels !== "xnnpack" ? [] : ["float16"]);
+  const cpu = toml({
+    num_threads: threads,
+    kernel_mode: kernels === "xnnpack" ? undefined : kernels,
+    flags: isFloat16 && hardware === CPU ? XNNPACK_FLOAT16 : undefined,
+    weight_cache_file_path: weightCache,
+  });
+  // The CPU's settings have another id from 2.4 on, and each release ignores the other.
+  const common = { "settings.cpu_options": cpu, "settings.xnnpack": cpu };
+  if (hardware === CPU) return pairsOf(common);
+  if (settings.accelerator === "npu" && !npuFolder)
+    throw unsupported(settings, "find an NPU's libraries without tflite.npuFolder");
+  return pairsOf({
+    ...common,
+    hardware: allowPartial ? hardware | CPU : hardware,
+    "settings.gpu_options": toml({ precision: GPU_PRECISIONS[isFloat16 ? "float16" : "float32"] }),
+    "runtime-folder": path().dirname(library),
+    "npu-folder": npuFolder,
+  });
+}
+
+function classicOptions(settings: Settings): Pairs {
+  const [named] = Object.entries(settings.options).filter(([, value]) => value !== "xnnpack");
+  if (named) throw unsupported(settings, `take tflite.${named[0]} through the classic library, ${settings.version}`);
+  checkPrecision(settings, [], " through the classic library");
+  return pairsOf({ threads: settings.threads });
+}
+
+function plan(settings: Settings): LoadPlan {
+  const { devices, delegates, accelerator = "cpu" } = settings;
+  const isLiteRt = devices.length > 1;
+  const optionsFor = (hardware: number) => (isLiteRt ? liteRtOptions(settings, hardware) : classicOptions(settings));
+  if (delegates.length === 0)
+    return { attempts: attemptsOn(settings, ({ type }) => optionsFor(type)), inMemory: [true] };
+  if (settings.options.allowPartial === false) throw invalid("With delegates, the CPU always takes what they leave");
+  // Only the caller knows what a delegate drives.
+  const device = { ...devices[0], name: "delegate", accelerator };
+  const pairs = delegates.flatMap(({ library, options }): Pairs => [["delegate", library], ...options]);
+  return { attempts: [{ device, options: [...optionsFor(CPU), ...pairs] }], inMemory: [true] };
+}
+
+export const tflite: BackendDescriptor<TfliteOptions> = {
+  name: "tflite",
+  title: "LiteRT",
+  libraryPattern: /^lib(LiteRt|tensorflowlite_c)(\.so(\.\d+)*|(\.\d+)*\.dylib)$/,
+  systemNames: ["libLiteRt.so", "libtensorflowlite_c.so"],
+  isInstallable: true,
+  takesDelegates: true,
+  checkOptions: (value) =>
+    checkFields<TfliteOptions>(value, "tflite", {
+      kernels: oneOf(["xnnpack", "builtin", "reference"]),
+      weightCache: checkPath,
+      allowPartial: checkBoolean,
+      npuFolder: checkPath,
+    }),
+  plan,
+};

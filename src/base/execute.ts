@@ -1,0 +1,85 @@
+// Runs another program, with no shell.
+import { childProcess } from "./builtins.ts";
+import { codeOf, messageOf } from "./error.ts";
+import { step, type Task } from "./task.ts";
+
+export interface ExecuteOptions {
+  readonly cwd?: string;
+  readonly env?: Readonly<Record<string, string>>;
+  /** Ends the program and all that it started. Only for a task that does not block, as is `onOutput`. */
+  readonly signal?: AbortSignal;
+  readonly onOutput?: (text: string) => void;
+  /** Gives the program our stderr as its stdout, so that it can draw its own progress. */
+  readonly showsOutput?: boolean;
+}
+
+interface Outcome {
+  readonly error?: unknown;
+  readonly ending: string | number | null;
+  readonly stdout: string;
+  readonly stderr: string;
+}
+
+/** A command from a variable such as CC, which may hold flags too. */
+export function commandIn(variable: string, otherwise: string): string[] {
+  return (process.env[variable]?.trim() || otherwise).split(/\s+/);
+}
+
+function settingsOf({ cwd, env, showsOutput }: ExecuteOptions) {
+  return {
+    cwd,
+    env: { ...process.env, NO_COLOR: "1", ...env },
+    stdio: ["ignore", showsOutput ? 2 : "pipe", "pipe"] as ["ignore", "pipe", "pipe"],
+  };
+}
+
+function runBlocking([command, ...args]: readonly string[], options: ExecuteOptions): Outcome {
+  const result = childProcess().spawnSync(command, args, {
+    ...settingsOf(options),
+    encoding: "utf8",
+    maxBuffer: 1 << 26,
+  });
+  return {
+    error: result.error,
+    ending: result.signal ?? result.status,
+    stdout: result.stdout ?? "",
+    stderr: result.stderr ?? "",
+  };
+}
+
+function runWithoutBlocking([command, ...args]: readonly string[], options: ExecuteOptions): Promise<Outcome> {
+  const { signal, onOutput } = options;
+  const child = childProcess().spawn(command, args, { ...settingsOf(options), detached: signal !== undefined });
+  const output = { stdout: "", stderr: "" };
+  child.stdout?.setEncoding("utf8").on("data", (text) => {
+    output.stdout += text;
+    onOutput?.(text);
+  });
+  child.stderr?.setEncoding("utf8").on("data", (text) => (output.stderr += text));
+  const stop = () => {
+    try {
+      process.kill(-(child.pid as number), "SIGTERM");
+    } catch {
+      // It has ended by itself.
+    }
+  };
+  signal?.addEventListener("abort", stop);
+  return new Promise<Outcome>((resolve) => {
+    child.on("error", (error) => resolve({ error, ending: null, ...output }));
+    child.on("close", (code, killer) => resolve({ ending: killer ?? code, ...output }));
+  }).finally(() => signal?.removeEventListener("abort", stop));
+}
+
+/** Returns its stdout. A program that is not there throws the system's error, whose code is ENOENT. */
+export function* execute(command: readonly string[], options: ExecuteOptions = {}): Task<string> {
+  options.signal?.throwIfAborted();
+  const { error, ending, stdout, stderr } = yield* step(
+    () => runBlocking(command, options),
+    () => runWithoutBlocking(command, options),
+  );
+  options.signal?.throwIfAborted();
+  if (codeOf(error) === "ENOENT") throw error;
+  if (!error && ending === 0) return stdout;
+  const reason = error ? messageOf(error) : `${stdout.trim().slice(-2000)}\n${stderr.trim().slice(-2000)}`.trim();
+  throw new Error(`${command[0]} failed: ${reason || `it ended with ${ending}`}`);
+}

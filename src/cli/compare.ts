@@ -1,0 +1,173 @@
+// `tenon bench --all`: every installed backend that reads a file, on the same inputs, against the first's answers.
+import { chooseBackend } from "../api/backends/choice.ts";
+import type { Interpreter } from "../api/interpreter/interpreter.ts";
+import type { Placement } from "../api/interpreter/lifecycle.ts";
+import { Model, partsOf } from "../api/interpreter/model.ts";
+import { openSource } from "../api/interpreter/source.ts";
+import type { TypedArray } from "../api/tensor/dtype.ts";
+import { toPlain } from "../api/tensor/plain.ts";
+import { sameDims } from "../api/tensor/shape.ts";
+import { Tensor } from "../api/tensor/tensor.ts";
+import { show, TenonError } from "../base/error.ts";
+import { runTask } from "../base/task.ts";
+import { type Flag, type FlagValues, numberFlag, type Outcome, printable, table, UsageError } from "./command.ts";
+import { readInputs } from "./inputs.ts";
+import { describePlacement, withModel } from "./model.ts";
+import { makeUp, showRate, showTime, type Timing, timerFor } from "./timing.ts";
+
+const DEFAULT_TOLERANCE = 1e-3;
+/** Quantised kernels round differently, and the steps add up through a network. */
+const QUANTISED_STEPS = 4;
+
+export const COMPARE_FLAGS: Readonly<Record<string, Flag>> = {
+  all: { help: "compare every installed backend that reads the file" },
+  tolerance: {
+    value: "X",
+    help: `how far outputs may differ, for each unit of their largest value (${DEFAULT_TOLERANCE})`,
+  },
+};
+
+/** The first backend's inputs and outputs, as it stores them. */
+interface Reference {
+  readonly inputs: ReadonlyMap<string, Tensor | null>;
+  readonly outputs: ReadonlyMap<string, { readonly tensor: Tensor; readonly isQuantised: boolean }>;
+}
+
+interface Agreement {
+  readonly agrees: boolean;
+  /** The largest, and the output that has it. */
+  readonly difference: number;
+  readonly output?: string;
+}
+
+type Row = { readonly backend: string } & (
+  | ({ readonly placement: Placement; readonly where: string } & Timing & Agreement)
+  | { readonly error: { readonly code: string; readonly message: string } }
+);
+
+function copyOf({ data, shape, dtype }: Tensor): Tensor {
+  return Tensor.from(data as TypedArray, shape, { dtype });
+}
+
+function makeReference(model: Interpreter, flags: FlagValues): Reference {
+  const feeds = readInputs(model.inputs, flags, makeUp);
+  for (const [index, feed] of feeds.entries()) model.setInput(index, feed);
+  model.invokeSync();
+  const tensors = model.outputs.filter(({ kind, optional }) => !kind && !optional);
+  return {
+    inputs: new Map(
+      model.inputs.map(({ name, index, quantization }) => [
+        name,
+        quantization ? copyOf(model.getInput(index)) : feeds[index],
+      ]),
+    ),
+    outputs: new Map(
+      tensors.map(({ name, quantization }) => [
+        name,
+        { tensor: copyOf(model.getOutput(name, { native: true })), isQuantised: !!quantization },
+      ]),
+    ),
+  };
+}
+
+/** Backends can name one tensor differently, as TFLite's signatures do; then its place decides. */
+function keysIn(infos: readonly { name: string }[], names: Iterable<string>): (string | number)[] {
+  const all = [...names];
+  return all.every((name) => infos.some((info) => info.name === name)) ? all : [...all.keys()];
+}
+
+/** Infinite if the shapes differ, or if only one has a number. */
+function largestDifference(wanted: Tensor, got: Tensor): [difference: number, magnitude: number] {
+  if (!sameDims(wanted.shape, got.shape)) return [Number.POSITIVE_INFINITY, 0];
+  const [left, right] = [wanted, got].map(({ data, dtype }) => toPlain(data, dtype));
+  let [difference, magnitude] = [0, 0];
+  for (const [index, value] of left.entries()) {
+    if (Number.isFinite(Number(value))) magnitude = Math.max(magnitude, Math.abs(Number(value)));
+    if (Object.is(value, right[index])) continue;
+    const gap = Math.abs(Number(value) - Number(right[index]));
+    difference = Math.max(difference, Number.isNaN(gap) ? Number.POSITIVE_INFINITY : gap);
+  }
+  return [difference, magnitude];
+}
+
+function agreementOf(model: Interpreter, { outputs }: Reference, tolerance: number): Agreement {
+  const keys = keysIn(model.outputs, outputs.keys());
+  const each = [...outputs].map(([output, { tensor, isQuantised }], index) => {
+    const [difference, magnitude] = largestDifference(tensor, model.getOutput(keys[index], { native: true }));
+    return {
+      output,
+      difference,
+      agrees: difference <= Math.max(tolerance * magnitude, isQuantised ? QUANTISED_STEPS : 0),
+    };
+  });
+  return (
+    each.sort((a, b) => Number(a.agrees) - Number(b.agrees) || b.difference - a.difference)[0] ?? {
+      agrees: true,
+      difference: 0,
+    }
+  );
+}
+
+function cellsOf(row: Row, isFirst: boolean): string[] {
+  if ("error" in row)
+    return [row.backend, "", "", "", row.error.code === "BACKEND_NOT_FOUND" ? "not installed" : "failed"];
+  const verdict = `${row.agrees ? "agrees" : "DIFFERS"}: ${row.difference.toPrecision(2)} at most${row.agrees ? "" : `, in ${show(row.output)}`}`;
+  return [
+    row.where,
+    showTime(row.p50),
+    showTime(row.p99),
+    showRate(row.runsPerSecond),
+    isFirst ? "the reference" : verdict,
+  ];
+}
+
+function outcomeOf(rows: readonly Row[]): Outcome {
+  const first = rows.find((row) => !("error" in row));
+  const errors = rows.flatMap((row) =>
+    "error" in row && row.error.code !== "BACKEND_NOT_FOUND" ? [`${row.backend}: ${printable(row.error.message)}`] : [],
+  );
+  const summary = table([
+    ["backend", "p50", "p99", "runs a second", "outputs"],
+    ...rows.map((row) => cellsOf(row, row === first)),
+  ]);
+  const agree = rows.every((row) => "error" in row || row.agrees);
+  return {
+    text: [summary, ...errors].join("\n\n"),
+    json: { agree, backends: rows },
+    failed: !agree || errors.length > 0,
+  };
+}
+
+export async function compare(operands: string[], flags: FlagValues): Promise<Outcome> {
+  if (flags.backend !== undefined || flags.library !== undefined)
+    throw new UsageError("--all takes neither --backend nor --library");
+  const [time, tolerance] = [timerFor(flags), numberFlag(flags, "tolerance", "any") ?? DEFAULT_TOLERANCE];
+  const { head, label } = await runTask(
+    openSource(partsOf(new Model(operands[0])).files[0], new AbortController().signal),
+  );
+  const rows: Row[] = [];
+  const failures: TenonError[] = [];
+  let reference: Reference | undefined;
+  for (const backend of chooseBackend(head, label, undefined).format.backends) {
+    try {
+      await withModel(operands, { ...flags, backend }, async (model) => {
+        reference ??= makeReference(model, flags);
+        const keys = keysIn(model.inputs, reference.inputs.keys());
+        for (const [index, feed] of [...reference.inputs.values()].entries()) model.setInput(keys[index], feed);
+        rows.push({
+          backend,
+          placement: model.placement,
+          where: describePlacement(model),
+          ...time(model),
+          ...agreementOf(model, reference, tolerance),
+        });
+      });
+    } catch (error) {
+      if (!(error instanceof TenonError)) throw error;
+      failures.push(error);
+      rows.push({ backend, error: { code: error.code, message: error.message } });
+    }
+  }
+  if (!reference) throw failures[0];
+  return outcomeOf(rows);
+}

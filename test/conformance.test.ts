@@ -1,0 +1,36 @@
+import assert from "node:assert/strict";
+import { isPresent, testWith } from "./support/assets.ts";
+import { checksFor } from "./support/conformance.ts";
+import { repeat, runProgram } from "./support/process.ts";
+import { needsOf, ROWS } from "./support/rows.ts";
+
+/** Nothing may reach stdout or stderr, and the exit code must be 0. */
+const quietly = async (...args) => assert.equal(await runProgram("backend", args), "");
+
+for (const [name, row] of Object.entries(ROWS)) {
+  const needs = needsOf(row);
+  if (!needs.every(isPresent)) {
+    testWith(needs, `${name} conforms`, assert.fail);
+    continue;
+  }
+  if (row.needsOwnProcess) testWith(needs, `${name} conforms, in a process of its own`, () => quietly("checks", name));
+  else for (const [title, check] of checksFor(row)) testWith(needs, `${name} ${title}`, () => check(row));
+
+  if (process.platform !== "linux") continue;
+  testWith(
+    needs,
+    `${name} keeps memory flat over 200 loads, prints nothing and exits cleanly, idle or busy`,
+    async () => {
+      const endings = repeat(2, (turn) => quietly(turn ? "busy" : "together", name));
+      const [report] = await Promise.all([runProgram("backend", ["cycles", name]), endings]);
+      const { allocated, resident, threads, files } = JSON.parse(report);
+      // The hosts' own heaps and thread pools account for this much.
+      assert.ok(allocated < 3e6 && resident < 40e6 && threads <= 4 && files <= 2, report);
+    },
+  );
+}
+
+const together = Object.keys(ROWS).filter((name) => ROWS[name].fork && needsOf(ROWS[name]).every(isPresent));
+testWith([], "all the backends that are here run in one process, loaded in either order", () =>
+  repeat(2, (turn) => quietly("together", ...(turn ? together.toReversed() : together))),
+);

@@ -1,0 +1,89 @@
+// The rows of the conformance suite: a vendor's real library, and the two test networks in its format.
+import { assets } from "./assets.ts";
+import { fixture } from "./models.ts";
+import { OP, OPTIONS, writeTflite } from "./tflite-writer.ts";
+
+const branches = (...names) => names.map((name) => fixture(`branches/${name}`));
+const fork = (name) => fixture(`fork/${name}`);
+
+const anyImage = { shape: [-1, -1, -1, -1] };
+const tfliteFork = writeTflite({
+  key: "fork",
+  tensors: { x: anyImage, positive: anyImage, twice: anyImage },
+  inputs: ["x"],
+  outputs: ["positive", "twice"],
+  nodes: [
+    [OP.RELU, ["x"], ["positive"]],
+    [OP.ADD, ["x", "x"], ["twice"], OPTIONS.add],
+  ],
+});
+
+const tflite = { backend: "tflite", files: branches("model.tflite"), fork: tfliteFork };
+const mnn = { backend: "mnn", files: branches("model.mnn"), fork: fork("model.mnn") };
+const paddle = { files: branches("model.pdmodel", "model.pdiparams") };
+/** Its shapes are compiled in. */
+const qnn = { backend: "qnn", fixedShape: [1, 4, 32, 32] };
+
+/**
+ * `files` is the `branches` network, and `fork` the other (see fixtures/convert_fixtures.py). A row with no `fork`
+ * is another format for a library that has a full row. `answers` names other reference outputs than ONNX Runtime's.
+ */
+export const ROWS = {
+  onnx: { backend: "onnx", files: branches("model.onnx"), fork: fork("model.onnx") },
+  "LiteRT 2.4": tflite,
+  "LiteRT 2.3": { ...tflite, library: "liteRt23" },
+  "LiteRT 2.2": { ...tflite, library: "liteRt22" },
+  "classic TFLite": { ...tflite, library: "classicTflite" },
+  "LiteRT, int8": { backend: "tflite", files: branches("model.int8.tflite"), answers: ".int8", steps: 1 },
+  "classic TFLite, int8": {
+    backend: "tflite",
+    library: "classicTflite",
+    files: branches("model.int8.tflite"),
+    answers: ".int8",
+    steps: 1,
+  },
+  ncnn: {
+    backend: "ncnn",
+    files: branches("model.ncnn.param", "model.ncnn.bin"),
+    names: { image: "in0", skip: "in1", features: "out0", probs: "out1" },
+    fork: fork("model.param"),
+    hasNoShapes: true,
+  },
+  "MNN's wheel": mnn,
+  // Its softmax is approximate.
+  "a plain libMNN.so": { ...mnn, library: "plainMnn", tolerance: 3e-4 },
+  tnn: { backend: "tnn", files: branches("model.tnnproto", "model.tnnmodel"), fork: fork("model.tnnproto") },
+  paddle: { backend: "paddle", ...paddle, fork: fork("model.pdmodel") },
+  "paddle-lite": { backend: "paddle-lite", files: branches("model.nb"), fork: fork("model.nb") },
+  mindspore: { backend: "mindspore", files: branches("model.ms"), fork: fork("model.ms") },
+  "mindspore, MindIR": { backend: "mindspore", files: branches("model.mindir") },
+  openvino: { backend: "openvino", files: branches("model.xml", "model.bin"), fork: fork("model.xml") },
+  "openvino, ONNX": { backend: "openvino", isNamed: true, files: branches("model.onnx") },
+  "openvino, TFLite": {
+    backend: "openvino",
+    isNamed: true,
+    files: branches("model.tflite"),
+    declaresNhwc: true,
+    needsPath: true,
+  },
+  "openvino, Paddle": { backend: "openvino", isNamed: true, ...paddle, needsPath: true },
+  "QNN's HTP emulator": {
+    ...qnn,
+    files: branches("model.qnn.bin"),
+    answers: ".qnn",
+    fork: fork("model.qnn.bin"),
+    accelerator: "npu",
+  },
+  "QNN's HTP emulator, DLC": { ...qnn, files: branches("model.dlc"), accelerator: "npu" },
+  "QNN's CPU": { ...qnn, library: "qnnCpu", files: branches("model.qnn-cpu.bin"), needsOwnProcess: true },
+  "QNN's CPU, DLC": { ...qnn, library: "qnnCpu", files: branches("model.dlc"), needsOwnProcess: true },
+};
+
+export const needsOf = ({ backend, library }) => [library ?? backend];
+
+/** Unless the row is for another format's file, the backend is left to be chosen. */
+export const configOf = ({ backend, isNamed, library }, more) => ({
+  backend: isNamed ? backend : undefined,
+  libraryPath: assets[library],
+  ...more,
+});
