@@ -19,13 +19,14 @@ for (const [name, row] of Object.entries(ROWS)) {
   if (process.platform !== "linux") continue;
   testWith(
     needs,
-    `${name} keeps memory flat over 200 loads, prints nothing and exits cleanly, idle or busy`,
+    `${name} ${row.leaksBytes ? "leaks no more than is known" : "keeps memory flat"} over 200 loads, prints nothing and exits cleanly, idle or busy`,
     async () => {
       const endings = repeat(2, (turn) => quietly(turn ? "busy" : "together", name));
       const [report] = await Promise.all([runProgram("backend", ["cycles", name]), endings]);
       const { allocated, resident, threads, files } = JSON.parse(report);
       // The hosts' own heaps and thread pools account for this much.
-      assert.ok(allocated < 3e6 && resident < 40e6 && threads <= 4 && files <= 2, report);
+      const leaked = 200 * (row.leaksBytes ?? 0);
+      assert.ok(allocated < 3e6 + leaked && resident < 40e6 + 5 * leaked && threads <= 4 && files <= 2, report);
     },
   );
 }

@@ -119,3 +119,23 @@ testUnless(notLinux, "importing loads no library, and telemetry is off before ON
   const spy = compileText(source);
   assert.equal(await runProgram("first-use", [spy], { env: { ORT_DISABLE_TELEMETRY: "0" } }), "1");
 });
+
+testWith(
+  ["classicTflite", "plainMnn"],
+  "a board's own copy is found with nothing installed, whatever version its name has",
+  async () => {
+    const folder = folderWith();
+    copyFileSync(join(assets.classicTflite, "libtensorflowlite_c.so"), join(folder, "libtensorflowlite_c.so.2.9"));
+    const env = withEmptyCache({ LD_LIBRARY_PATH: `${folder}:${dirname(assets.plainMnn)}` });
+    for (const [model, version] of [
+      ["model.tflite", "2.9.0"],
+      ["model.mnn", "3.2.4"],
+    ]) {
+      const { stdout } = await runScript("src/cli/main.ts", ["info", fixture(`branches/${model}`), "--json"], { env });
+      assert.equal(JSON.parse(stdout).placement.version, version);
+    }
+    const { stderr } = await runScript("src/cli/main.ts", ["info", fixture("branches/model.xml")], { env });
+    assert.match(stderr, /Cannot load OpenVINO.*tenon install openvino/s);
+    assert.doesNotMatch(stderr, /Fetching/);
+  },
+);

@@ -1,8 +1,7 @@
 /* The MNN backend, over its Session interface. It serves builds with either of libstdc++'s string types. */
 #include <map>
 
-#include "../backends/flatbuffer.h"
-#include "module.h"
+#include "mnn-file.h"
 
 namespace {
 
@@ -111,33 +110,6 @@ struct Runtime : Library {
   }
 };
 
-/* A session shows a dynamic batch as 1, so these come from the file. */
-std::map<std::string, std::vector<int>> stored_input_shapes(const tenon_file &source) {
-  enum {
-    NET_OPERATORS = 3,
-    NET_TENSOR_NAMES = 7,
-    OPERATOR_PARAMETERS = 2,
-    OPERATOR_OUTPUTS = 4,
-    OPERATOR_TYPE,
-    TYPE_INPUT = 34
-  };
-  std::map<std::string, std::vector<int>> shapes;
-  flat file = {static_cast<const uint8_t *>(source.data), source.size, false};
-  flat_vector operators = flat_list(&file, flat_root(&file), NET_OPERATORS, 4);
-  flat_vector names = flat_list(&file, flat_root(&file), NET_TENSOR_NAMES, 4);
-  for (uint32_t i = 0; i < operators.count; i++) {
-    flat_table entry = flat_item(&file, operators, i);
-    if (flat_number(&file, entry, OPERATOR_TYPE, 4) != TYPE_INPUT) continue;
-    uint32_t tensor = static_cast<uint32_t>(flat_int(&file, flat_list(&file, entry, OPERATOR_OUTPUTS, 4), 0));
-    flat_vector dims = flat_list(&file, flat_child(&file, entry, OPERATOR_PARAMETERS), 0, 4);
-    std::vector<int> &shape = shapes[flat_string_at(&file, flat_item(&file, names, tensor))];
-    for (uint32_t axis = 0; axis < dims.count; axis++) shape.push_back(flat_int(&file, dims, axis));
-  }
-  if (file.broken || !operators.count)
-    throw Failure{TENON_INVALID_MODEL, "the file is truncated, damaged or not an MNN model"};
-  return shapes;
-}
-
 class Model {
   struct Port {
     std::string name;
@@ -178,7 +150,7 @@ class Model {
   }
 
   void add_port(tenon_report *report, bool is_output, const char *name, Tensor *tensor,
-                const std::vector<int> *dims) {
+                const std::vector<int> *dims, const char *layout = nullptr) {
     int code = tensor->type.code * 100 + tensor->type.bits;
     std::vector<Port> &side = is_output ? outputs : inputs;
     side.push_back(
@@ -186,27 +158,27 @@ class Model {
     side.back().shape = value_of(tensor->dims());
     tenon_port port = port_of(side.back().name, side.back().dtype, dims ? *dims : std::vector<int>());
     if (!dims) port.rank = -1;
-    if (port.rank == 4) port.layout = api.order(tensor) == ORDER_NHWC ? "NHWC" : "NCHW";
+    port.layout = port.rank != 4 ? layout : api.order(tensor) == ORDER_NHWC ? "NHWC" : "NCHW";
     port.resizable = true;
     check(add_tensor_port(api.core, report, is_output, &port, code));
   }
 
-  void describe(std::map<std::string, std::vector<int>> stored, tenon_report *report) {
+  void describe(MnnFile &stored, tenon_report *report) {
     bool is_dynamic = false;
     api.core->add_graph(report, "main");
     for (const auto &entry : api.all_inputs(interpreter.get(), session)) {
-      const std::vector<int> &dims = stored[entry.first];
+      const std::vector<int> &dims = stored.input_shapes[entry.first];
       for (int dim : dims) is_dynamic |= dim < 0;
       is_dynamic |= dims.empty();
       add_port(report, false, entry.first, api.input(interpreter.get(), session, entry.first),
                dims.empty() ? nullptr : &dims);
     }
-    if (!is_ready && !is_dynamic)
-      throw Failure{TENON_UNSUPPORTED, "MNN cannot prepare its operators, or find their weights"};
+    if (!is_ready && !is_dynamic) throw Failure{TENON_UNSUPPORTED, "MNN cannot prepare its operators"};
     for (const auto &entry : api.all_outputs(interpreter.get(), session)) {
       Tensor *tensor = api.output(interpreter.get(), session, entry.first);
       std::vector<int> dims = is_dynamic ? std::vector<int>(tensor->dims().size(), -1) : tensor->dims();
-      add_port(report, true, entry.first, tensor, is_ready ? &dims : nullptr);
+      add_port(report, true, entry.first, tensor, is_ready ? &dims : nullptr,
+               !is_ready && stored.is_nchw ? "NCHW" : nullptr);
     }
   }
 
@@ -249,7 +221,7 @@ public:
 
   void load(const tenon_request *request, tenon_report *report) {
     const tenon_file &file = request->files[0];
-    auto stored = stored_input_shapes(file);
+    MnnFile stored(file);
     interpreter.reset(api.create(file.data, file.size));
     if (!interpreter) throw Failure{TENON_INVALID_MODEL, "the file is truncated or damaged"};
     if (request->file_count > 1) {
@@ -257,8 +229,9 @@ public:
         throw Failure{TENON_UNSUPPORTED, "this MNN takes separate weights only as a file on disk, if at all"};
       api.set_weights(interpreter.get(), request->files[1].path, 128);
     }
+    stored.check_weights(request->file_count > 1 ? request->files[1].path : nullptr);
     start_session(request);
-    describe(std::move(stored), report);
+    describe(stored, report);
     if (is_ready) measure_outputs(report);
   }
 

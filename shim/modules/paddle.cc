@@ -1,7 +1,7 @@
 /* The Paddle Inference backend. */
 #include <map>
 
-#include "module.h"
+#include "paddle-weights.h"
 
 namespace {
 
@@ -152,6 +152,7 @@ public:
   explicit Model(const Runtime &runtime) : api(runtime) {}
 
   void load(const tenon_request *request, tenon_report *report) {
+    PaddleWeights(request->files[1]).check();
     Config config(api);
     configure(config.get(), request);
     if (!(predictor = api.create(config.get())))

@@ -33,8 +33,8 @@ export function withEmptyCache(env) {
   return { TENON_CACHE_DIR: folder, TENON_OFFLINE: "1", ...env };
 }
 
-/** `onOutput` gets the child when it first writes to stdout. A child that hangs is killed. */
-export function runScript(script, args = [], { env = {}, cwd, prefix = [], onOutput } = {}) {
+/** `onStart` gets the child at once, and `onOutput` when it first writes to stdout. A child that hangs is killed. */
+export function runScript(script, args = [], { env = {}, cwd, prefix = [], onStart, onOutput } = {}) {
   const [command, ...rest] = [...prefix, process.execPath, ...HOST_FLAGS[hostName], join(root, script), ...args];
   const { INIT_CWD: _, NODE_TEST_CONTEXT: __, ...inherited } = process.env;
   const child = spawn(command, rest, {
@@ -44,6 +44,7 @@ export function runScript(script, args = [], { env = {}, cwd, prefix = [], onOut
   });
   const output = { stdout: "", stderr: "" };
   for (const name of ["stdout", "stderr"]) child[name].setEncoding("utf8").on("data", (text) => (output[name] += text));
+  onStart?.(child);
   if (onOutput) child.stdout.once("data", () => onOutput(child));
   const watchdog = setTimeout(() => child.kill("SIGKILL"), 120_000);
   return new Promise((resolve, reject) => {

@@ -74,7 +74,8 @@ export const ROWS = {
     fork: fork("model.qnn.bin"),
     accelerator: "npu",
   },
-  "QNN's HTP emulator, DLC": { ...qnn, files: branches("model.dlc"), accelerator: "npu" },
+  // The emulator loses this much each time that it compiles the graph.
+  "QNN's HTP emulator, DLC": { ...qnn, files: branches("model.dlc"), accelerator: "npu", leaksBytes: 60_000 },
   "QNN's CPU": { ...qnn, library: "qnnCpu", files: branches("model.qnn-cpu.bin"), needsOwnProcess: true },
   "QNN's CPU, DLC": { ...qnn, library: "qnnCpu", files: branches("model.dlc"), needsOwnProcess: true },
 };

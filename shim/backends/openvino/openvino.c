@@ -38,7 +38,8 @@ static tenon_status open_runtime(const tenon_core *core, void *library, void **r
   TRY(ov_check(api, api->core_create(&api->engine), TENON_BACKEND_NOT_FOUND, report));
   /* A mapped file that someone rewrites would crash the process. */
   api->core_set_property(api->engine, "", "ENABLE_MMAP", "NO", NULL);
-  TRY(ov_check(api, api->core_get_available_devices(api->engine, &api->devices), TENON_BACKEND_FAILED, report));
+  TRY(ov_check(api, api->core_get_available_devices(api->engine, &api->devices), TENON_BACKEND_FAILED,
+               report));
   return keep_runtime(core, api, sizeof *api, result, report);
 }
 

@@ -75,22 +75,33 @@ static tenon_status add_xnnpack(tflite_model *model, int threads, tenon_report *
   return delegate ? tflite_add_delegate(model, delegate, api->XNNPackDelegateDelete, report) : TENON_OK;
 }
 
+/* With the first `delegate_count` delegates. NULL if it failed. */
+static void *make_interpreter(const tflite_model *model, int threads, size_t delegate_count) {
+  const classic_api *api = model->runtime->api;
+  void *options = api->InterpreterOptionsCreate();
+  if (!options) return NULL;
+  api->InterpreterOptionsSetNumThreads(options, threads);
+  api->InterpreterOptionsSetErrorReporter(options, quote_error, (void *)model->core);
+  if (api->InterpreterOptionsEnableCancellation) api->InterpreterOptionsEnableCancellation(options, true);
+  for (size_t i = 0; i < delegate_count; i++)
+    api->InterpreterOptionsAddDelegate(options, model->delegates[i].handle);
+  void *interpreter = api->InterpreterCreate(model->file, options);
+  api->InterpreterOptionsDelete(options);
+  return interpreter;
+}
+
 static tenon_status load(tflite_model *model, const tenon_request *request, tenon_report *report) {
   const classic_api *api = model->runtime->api;
   const tenon_core *core = model->core;
   int threads = option_number(request, "threads", 1);
+  size_t callers = model->delegate_count;
   if (!(model->file = api->ModelCreate(request->files[0].data, request->files[0].size)))
     return core->fail(report, TENON_INVALID_MODEL, "the file is damaged");
   TRY(add_xnnpack(model, threads, report));
-  void *options = api->InterpreterOptionsCreate();
-  if (!options) return out_of_memory(core, report);
-  api->InterpreterOptionsSetNumThreads(options, threads);
-  api->InterpreterOptionsSetErrorReporter(options, quote_error, (void *)core);
-  if (api->InterpreterOptionsEnableCancellation) api->InterpreterOptionsEnableCancellation(options, true);
-  for (size_t i = 0; i < model->delegate_count; i++)
-    api->InterpreterOptionsAddDelegate(options, model->delegates[i].handle);
-  model->executable = api->InterpreterCreate(model->file, options);
-  api->InterpreterOptionsDelete(options);
+  model->executable = make_interpreter(model, threads, model->delegate_count);
+  /* An old XNNPACK refuses any graph in which a shape depends on the data. */
+  if (!model->executable && callers < model->delegate_count)
+    model->executable = make_interpreter(model, threads, callers);
   if (model->executable && api->InterpreterAllocateTensors(model->executable) == 0) return TENON_OK;
   return core->fail(report, TENON_UNSUPPORTED, "TensorFlow Lite %s cannot run it", model->runtime->version);
 }

@@ -99,11 +99,21 @@ static int transfer(const litert_api *api, const tflite_port *port, int mode) {
   return api->UnlockTensorBuffer(port->buffer);
 }
 
-/* A tensor has one buffer, even if it is an input and an output, or several outputs. */
+/* A tensor has one place in memory, even if it is an input and an output, or several outputs. */
 static size_t first_with_tensor(const tflite_graph *graph, size_t index) {
   size_t first = 0;
   while (graph->ports[first].tensor != graph->ports[index].tensor) first++;
   return first;
+}
+
+static const char *describe_failure(const tflite_graph *graph) {
+  for (const tflite_port *port = graph->ports + graph->input_count; port < graph->ports + graph->count;
+       port++)
+    for (int32_t axis = 0; axis < port->info.rank; axis++)
+      if (port->info.dims[axis] < 0)
+        return "The run failed. If an output's shape depends on the data, only the classic library can run "
+               "the model";
+  return "The run failed";
 }
 
 tenon_status litert_run(tflite_model *model, tflite_graph *graph, const tenon_value *inputs,
@@ -118,8 +128,12 @@ tenon_status litert_run(tflite_model *model, tflite_graph *graph, const tenon_va
   }
   for (size_t i = input_count; i < graph->count && !status; i++) {
     size_t first = first_with_tensor(graph, i);
-    graph->buffers[i] = graph->buffers[first];
-    if (first != i) continue;
+    if (first != i) {
+      graph->buffers[i] = graph->buffers[first];
+      /* 2.2 cannot lock one buffer twice. */
+      if (!model->is_on_device) status = bind_port(model, graph, i, &graph->ports[first].bound);
+      continue;
+    }
     if (!find_room(&outputs[i - input_count], &graph->ports[i].shape, &graph->ports[i].spare))
       return out_of_memory(model->core, report);
     status = bind_port(model, graph, i, &outputs[i - input_count]);
@@ -134,5 +148,6 @@ tenon_status litert_run(tflite_model *model, tflite_graph *graph, const tenon_va
     else if (model->is_on_device)
       status = transfer(api, &graph->ports[i], LOCK_TO_READ);
   }
-  return litert_check(model, status, TENON_BACKEND_FAILED, "The run failed", report);
+  return status ? litert_check(model, status, TENON_BACKEND_FAILED, describe_failure(graph), report)
+                : TENON_OK;
 }

@@ -105,6 +105,8 @@ static tenon_status load(tflite_model *model, const tenon_request *request, teno
   const litert_api *api = model->runtime->api;
   const tenon_file *file = &request->files[0];
   int hardware = option_number(request, "hardware", LITERT_CPU);
+  /* With no NPU, such a file fails. Any other would quietly stay on the CPU, if that were allowed. */
+  if (hardware == LITERT_NPU && model->has_npu_code) hardware |= LITERT_CPU;
   TRY(create_environment(model, request, hardware, report));
   TRY(litert_check(model,
                    api->CreateModelFromBuffer(model->environment, file->data, file->size, &model->file),

@@ -5,7 +5,7 @@
 #include "tflite.h"
 
 #define LITERT_MAX_RANK 8
-enum { LITERT_CPU = 1 };
+enum { LITERT_CPU = 1, LITERT_NPU = 4 };
 
 typedef struct litert_layout {
   uint32_t rank_and_flags; /* the rank is the low 7 bits; the others, and unused dims, may be garbage */

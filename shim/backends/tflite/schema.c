@@ -8,7 +8,7 @@ enum { SUBGRAPH_TENSORS, SUBGRAPH_INPUTS, SUBGRAPH_OUTPUTS, SUBGRAPH_OPERATORS, 
 enum { TENSOR_SHAPE, TENSOR_TYPE, TENSOR_BUFFER, TENSOR_NAME, TENSOR_QUANTIZATION, TENSOR_SIGNATURE = 7 };
 enum { QUANTIZATION_SCALES = 2, QUANTIZATION_ZERO_POINTS };
 enum { OPERATOR_CODE, OPERATOR_INPUTS, OPERATOR_OUTPUTS };
-enum { CODE_SHORT, CODE_LONG = 3 };
+enum { CODE_SHORT, CODE_NAME, CODE_LONG = 3 };
 enum { BUFFER_DATA, BUFFER_OFFSET, BUFFER_SIZE };
 enum { SIGNATURE_INPUTS, SIGNATURE_OUTPUTS, SIGNATURE_KEY, SIGNATURE_SUBGRAPH = 4 };
 enum { ENTRY_NAME, ENTRY_TENSOR };
@@ -165,6 +165,13 @@ static void check_buffers(flat *file) {
   }
 }
 
+static bool has_operator_named(flat *file, const char *name) {
+  flat_vector codes = flat_list(file, flat_root(file), MODEL_CODES, 4);
+  for (uint32_t i = 0; i < codes.count; i++)
+    if (strcmp(flat_string(file, flat_item(file, codes, i), CODE_NAME), name) == 0) return true;
+  return false;
+}
+
 tenon_status tflite_read_file(tflite_model *model, const tenon_file *source, tenon_report *report) {
   flat file = {.data = source->data, .size = source->size};
   file.broken = file.size < 8 || memcmp(file.data + 4, "TFL3", 4) != 0;
@@ -176,6 +183,7 @@ tenon_status tflite_read_file(tflite_model *model, const tenon_file *source, ten
     if (!read_graph(&file, signatures.count ? flat_item(&file, signatures, i) : 0, &model->graphs[i]))
       return out_of_memory(model->core, report);
   check_buffers(&file);
+  model->has_npu_code = has_operator_named(&file, "DISPATCH_OP");
   const char *description = flat_string(&file, flat_root(&file), MODEL_DESCRIPTION);
   if (file.broken)
     return model->core->fail(report, TENON_INVALID_MODEL,

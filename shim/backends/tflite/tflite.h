@@ -49,6 +49,7 @@ typedef struct tflite_model {
   atomic_bool stop;
   void *file, *environment; /* the vendor's objects */
   void *_Atomic executable; /* the compiled model, or the interpreter */
+  bool has_npu_code;        /* compiled into the file */
   bool is_on_device;        /* its buffers are the accelerator's */
 } tflite_model;
 

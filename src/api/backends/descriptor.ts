@@ -62,8 +62,8 @@ export interface LoadSettings<Options> {
   readonly options: Partial<Options>;
   /** The id of the model's format. */
   readonly format: string;
-  /** For the model's file and its second, if it has one. */
-  readonly isOnDisk: readonly boolean[];
+  /** Of the model's file and of its second, if it has one; undefined for one that is not on disk. */
+  readonly paths: readonly (string | undefined)[];
   readonly library: string;
   readonly version: string;
   readonly devices: readonly DeviceInfo[];

@@ -37,7 +37,7 @@ export function byVersion(a: string, b: string): number {
 }
 
 /** The system's loader crashes on an ELF file that was cut short. Its section table comes last. */
-function findDamage(file: string): string | undefined {
+export function findDamage(file: string): string | undefined {
   const header = Buffer.alloc(64);
   const descriptor = fs().openSync(file, "r");
   try {

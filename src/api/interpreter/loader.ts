@@ -81,7 +81,7 @@ function makePlan(
     options: checked.backendOptions.get(backend.name) ?? {},
     verbose: log.level === "info",
     format: format.id,
-    isOnDisk: sources.map(({ path }) => path !== undefined),
+    paths: sources.map(({ path }) => path),
   });
 }
 

@@ -132,8 +132,7 @@ function plan(settings: LoadSettings<CheckedOptions>): LoadPlan {
   // Left to itself, ONNX Runtime goes by the file's extension.
   const common: Pairs = [["config.session.load_model_format", settings.format === "ort" ? "ORT" : "ONNX"]];
   // A model in memory would otherwise read its external data from the working directory.
-  if (!settings.isOnDisk[0])
-    common.push(["config.session.model_external_initializers_file_folder_path", "/nonexistent"]);
+  if (!settings.paths[0]) common.push(["config.session.model_external_initializers_file_folder_path", "/nonexistent"]);
   common.push(...threadPairs(settings));
   if (settings.verbose) common.push(["verbose", ""]);
   common.push(...(settings.options.pairs ?? []));

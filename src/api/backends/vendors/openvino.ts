@@ -66,9 +66,9 @@ function inspectPaddle(program: Uint8Array): { options: Pairs } {
 }
 
 function plan(settings: LoadSettings<Checked>): LoadPlan {
-  const { format, isOnDisk } = settings;
-  const inMemory = isOnDisk.includes(false);
-  if (format === "onnx" && isOnDisk.length > 1)
+  const { format, paths } = settings;
+  const inMemory = paths.includes(undefined);
+  if (format === "onnx" && paths.length > 1)
     throw unsupported(settings, "take an ONNX model's weights as a second file; it finds them beside the model");
   if (inMemory && format !== "ir" && format !== "onnx")
     throw unsupported(settings, "read this format from memory; give it a path");

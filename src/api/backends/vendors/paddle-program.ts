@@ -1,9 +1,12 @@
-// Reads the names of a .pdmodel's inputs and outputs, which OpenVINO's C interface does not tell apart.
+// Reads the names of a .pdmodel's inputs and outputs. Paddle crashes on a file that has none, and OpenVINO's C
+// interface does not tell them from their tensors' other names.
 import { TenonError } from "../../../base/error.ts";
 
 const [BLOCKS, OPERATORS] = [1, 4];
 const [INPUTS, OUTPUTS, TYPE, ATTRIBUTES] = [1, 2, 3, 4];
 const [NAME, ARGUMENTS, INTEGER] = [1, 2, 3];
+
+const damaged = () => new TenonError("INVALID_MODEL", "the file is truncated, damaged or not a Paddle model");
 
 /** The fields of a protobuf message that have this number: whole numbers, or bytes. */
 function fieldsOf<T extends Uint8Array | number = Uint8Array>(message: Uint8Array, number: number): T[] {
@@ -23,8 +26,8 @@ function fieldsOf<T extends Uint8Array | number = Uint8Array>(message: Uint8Arra
     if (tag >> 3 === number) found.push(tag % 8 === 0 ? value : message.subarray(at, at + size));
     at += size;
   }
-  if (at === message.length) return found as T[];
-  throw new TenonError("INVALID_MODEL", "the file is truncated, damaged or not a Paddle model");
+  if (at !== message.length) throw damaged();
+  return found as T[];
 }
 
 function textOf(bytes: Uint8Array | number | undefined): string {
@@ -44,5 +47,7 @@ export function readPaddlePorts(program: Uint8Array): { inputs: string[]; output
       .sort((a, b) => placeOf(a) - placeOf(b))
       .flatMap((operator) => fieldsOf(operator, side).flatMap((slot) => fieldsOf(slot, ARGUMENTS)))
       .map(textOf);
-  return { inputs: namesAt("feed", OUTPUTS), outputs: namesAt("fetch", INPUTS) };
+  const outputs = namesAt("fetch", INPUTS);
+  if (outputs.length === 0) throw damaged();
+  return { inputs: namesAt("feed", OUTPUTS), outputs };
 }

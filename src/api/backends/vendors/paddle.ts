@@ -2,6 +2,7 @@
 import { between, checkBoolean, checkFields } from "../../../base/check.ts";
 import type { BackendDescriptor, LoadPlan, LoadSettings } from "../descriptor.ts";
 import { attemptsOn, checkPrecision, pairsOf, unsupported } from "../planning.ts";
+import { readPaddlePorts } from "./paddle-program.ts";
 
 /** Paddle Inference's own options. */
 export interface PaddleOptions {
@@ -16,10 +17,10 @@ export interface PaddleOptions {
 const GPU_PRECISIONS = { float32: 0, float16: 2, bfloat16: 3 };
 
 function plan(settings: LoadSettings<PaddleOptions>): LoadPlan {
-  const { threads, precision = "float32", accelerator, isOnDisk, format } = settings;
+  const { threads, precision = "float32", accelerator, paths, format } = settings;
   const { optimize = true, oneDnn = process.arch === "x64", gpuIndex = 0 } = settings.options;
   if (accelerator !== "gpu") checkPrecision(settings, [], " on the CPU");
-  const inMemory = isOnDisk.includes(false);
+  const inMemory = paths.includes(undefined);
   if (inMemory && format === "paddle-json")
     throw unsupported(settings, "read a Paddle 3 model from memory; give it the files' paths");
   const common = { threads, optimize: Number(optimize), onednn: Number(oneDnn) };
@@ -28,6 +29,10 @@ function plan(settings: LoadSettings<PaddleOptions>): LoadPlan {
       pairsOf({ ...common, ...(accelerator === "gpu" && { gpu: gpuIndex, precision: GPU_PRECISIONS[precision] }) }),
     ),
     inMemory: [inMemory, inMemory],
+    inspect(bytes) {
+      if (format === "paddle") readPaddlePorts(bytes);
+      return {};
+    },
   };
 }
 

@@ -2,6 +2,7 @@
 import { invalid, TenonError } from "../../../base/error.ts";
 import type { BackendDescriptor, DeviceInfo, LoadPlan, LoadSettings, Pairs } from "../descriptor.ts";
 import { checkPrecision, devicesFor, pairsOf, unsupported } from "../planning.ts";
+import { findDamage } from "../search.ts";
 import { checkQnnOptions, PERFORMANCE_MODES, type QnnOptions, readExtensionConfig } from "./qnn-options.ts";
 import { arrangeSdks, sdkFolders, skelEnvironment } from "./qnn-sdk.ts";
 
@@ -54,16 +55,22 @@ function chooseDevices(settings: Settings): readonly DeviceInfo[] {
   return accelerator ? devicesFor({ ...settings, accelerator }) : settings.devices;
 }
 
+function checkLibrary(settings: Settings): void {
+  const [path] = settings.paths;
+  if (!settings.options.allowNativeCode)
+    throw invalid(
+      "A model .so is native code, which can do anything that this process can. If you trust it, pass { qnn: { allowNativeCode: true } }",
+    );
+  if (!path) throw unsupported(settings, "load a model .so from memory; give it a path");
+  const damage = findDamage(path);
+  if (damage) throw new TenonError("INVALID_MODEL", `Cannot load ${path}: ${damage}`);
+}
+
 function plan(settings: Settings): LoadPlan {
   const { format, verbose, options: given } = settings;
   if (settings.threads) throw unsupported(settings, "take a number of threads");
   checkPrecision(settings, [], ", which is chosen when a model is converted");
-  if (format === "library" && !given.allowNativeCode)
-    throw invalid(
-      "A model .so is native code, which can do anything that this process can. If you trust it, pass { qnn: { allowNativeCode: true } }",
-    );
-  if (format === "library" && !settings.isOnDisk[0])
-    throw unsupported(settings, "load a model .so from memory; give it a path");
+  if (format === "library") checkLibrary(settings);
 
   const devices = chooseDevices(settings);
   const options = {

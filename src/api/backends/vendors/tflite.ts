@@ -1,7 +1,6 @@
 // The descriptor of LiteRT and of classic TensorFlow Lite. shim/backends/tflite/ reads the options that it sends.
 import { path } from "../../../base/builtins.ts";
 import { checkBoolean, checkFields, checkPath, oneOf } from "../../../base/check.ts";
-import { invalid } from "../../../base/error.ts";
 import type { BackendDescriptor, LoadPlan, LoadSettings, Pairs } from "../descriptor.ts";
 import { attemptsOn, checkPrecision, pairsOf, unsupported } from "../planning.ts";
 
@@ -11,7 +10,7 @@ export interface TfliteOptions {
   kernels?: "xnnpack" | "builtin" | "reference";
   /** A file in which XNNPACK keeps this model's packed weights, which speeds up later loads. */
   weightCache?: string;
-  /** Lets the CPU take the operators that the accelerator lacks. */
+  /** Lets the CPU take the operators that the GPU lacks. */
   allowPartial?: boolean;
   /** The folder with an NPU vendor's dispatch library and compiler plugin. */
   npuFolder?: string;
@@ -47,7 +46,7 @@ function liteRtOptions(settings: Settings, hardware: number): Pairs {
     throw unsupported(settings, "find an NPU's libraries without tflite.npuFolder");
   return pairsOf({
     ...common,
-    hardware: allowPartial ? hardware | CPU : hardware,
+    hardware: allowPartial && settings.accelerator === "gpu" ? hardware | CPU : hardware,
     "settings.gpu_options": toml({ precision: GPU_PRECISIONS[isFloat16 ? "float16" : "float32"] }),
     "runtime-folder": path().dirname(library),
     "npu-folder": npuFolder,
@@ -67,7 +66,6 @@ function plan(settings: Settings): LoadPlan {
   const optionsFor = (hardware: number) => (isLiteRt ? liteRtOptions(settings, hardware) : classicOptions(settings));
   if (delegates.length === 0)
     return { attempts: attemptsOn(settings, ({ type }) => optionsFor(type)), inMemory: [true] };
-  if (settings.options.allowPartial === false) throw invalid("With delegates, the CPU always takes what they leave");
   // Only the caller knows what a delegate drives.
   const device = { ...devices[0], name: "delegate", accelerator };
   const pairs = delegates.flatMap(({ library, options }): Pairs => [["delegate", library], ...options]);

@@ -1,6 +1,6 @@
 // The descriptor of TNN. shim/modules/tnn.cc reads the options that it sends.
 import { checkBoolean, checkFields, checkPath } from "../../../base/check.ts";
-import { TenonError } from "../../../base/error.ts";
+import { show, TenonError } from "../../../base/error.ts";
 import { decodeText } from "../../../base/text.ts";
 import type { BackendDescriptor, LoadPlan, LoadSettings } from "../descriptor.ts";
 import { attemptsOn, checkFloat16, pairsOf } from "../planning.ts";
@@ -14,16 +14,36 @@ export interface TnnOptions {
 }
 
 const [PRECISION_NORMAL, PRECISION_HIGH] = [0, 1];
-/** The version, inputs, blobs, outputs and number of layers. */
-const HEADER_ENTRIES = 5;
+
+function damaged(reason: string): TenonError {
+  return new TenonError("INVALID_MODEL", reason);
+}
+
+/** A type, a name, two counts and that many blobs. TNN reads on past the end of anything less. */
+function isWholeLayer([, , inputCount, outputCount, ...rest]: readonly string[]): boolean {
+  return /^\d+ \d+$/.test(`${inputCount} ${outputCount}`) && rest.length >= Number(inputCount) + Number(outputCount);
+}
 
 /** Each entry ends with a comma. TNN drops only quotes and line feeds, and does not count the layers. */
 function cleanProto(text: string): string {
-  const entries = text.replace(/["\r\n]/g, "").split(",");
-  const [stated, found] = [Number(entries[HEADER_ENTRIES - 1]), entries.length - 1 - HEADER_ENTRIES];
-  if (entries.pop()?.trim() !== "" || !(found >= stated && found > 0))
-    throw new TenonError("INVALID_MODEL", "the file is truncated, or is not a .tnnproto file");
-  return entries.map((entry) => `"${entry.trim().replace(/\s+/g, " ")} ,"\n`).join("");
+  const entries = text
+    .replace(/["\r\n]/g, "")
+    .split(",")
+    .map((entry) => entry.trim().split(/\s+/));
+  const isWhole = entries.pop()?.join("") === "";
+  const [, inputs = [], , , [stated] = [], ...layers] = entries;
+  if (
+    !isWhole ||
+    !(layers.length >= Number(stated)) ||
+    !inputs
+      .join(" ")
+      .split(":")
+      .every((input) => /^\S+( -?\d+)+$/.test(input.trim()))
+  )
+    throw damaged("the file is truncated, damaged or not a .tnnproto file");
+  const broken = layers.find((layer) => !isWholeLayer(layer));
+  if (broken) throw damaged(`its layer ${show(broken.join(" "))} is not whole`);
+  return entries.map((words) => `"${words.join(" ")} ,"\n`).join("");
 }
 
 function plan(settings: LoadSettings<TnnOptions>): LoadPlan {

@@ -1,0 +1,228 @@
+import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { Interpreter, Model, Tensor } from "../src/mod.ts";
+import { assets, testWith } from "./support/assets.ts";
+import { assertRuns } from "./support/branches.ts";
+import { compileLibrary, compileText } from "./support/compiler.ts";
+import { assertTensor, invalid, tenonError } from "./support/expect.ts";
+import { recorded } from "./support/log.ts";
+import { fixture, ramp } from "./support/models.ts";
+import { folderWith } from "./support/process.ts";
+import { ROWS } from "./support/rows.ts";
+import { OP, OPTIONS, writeTflite } from "./support/tflite-writer.ts";
+
+const unsupported = (...parts) => tenonError("UNSUPPORTED", ...parts);
+const unary = (code, x, y = x, key = undefined) => ({
+  key,
+  tensors: { x, y },
+  inputs: ["x"],
+  outputs: ["y"],
+  nodes: [[code, ["x"], ["y"]]],
+});
+const three = { shape: [3] };
+const signatures = writeTflite(
+  unary(OP.RELU, three, three, "rectify"),
+  unary(OP.NEG, { shape: [-1, 2] }, { shape: [-1, 2] }, "negate"),
+);
+
+for (const library of ["tflite", "liteRt23", "liteRt22", "classicTflite"]) {
+  const open = (source, config) => Interpreter.open(source, { libraryPath: assets[library], ...config });
+  const test = (name, body) => testWith([library], `${library}: ${name}`, body);
+
+  test("signatures are graphs, with their own names for their tensors", async () => {
+    await using first = await open(signatures);
+    assert.deepEqual(
+      first.graphs.map(({ name, inputs, outputs }) => [name, inputs[0].name, inputs[0].shape, outputs[0].name]),
+      [
+        ["rectify", "x", [3], "y"],
+        ["negate", "x", [-1, 2], "y"],
+      ],
+    );
+    assertTensor(first.runSync({ x: [-1, 0, 2] }).y, [3], [0, 0, 2]);
+    await using second = await open(signatures, { graph: "negate" });
+    const run = () => second.runSync([Tensor.from([1, 2, 3, -4], [2, 2])]).y;
+    if (library === "classicTflite") assert.throws(run, unsupported("2.9.0", "only the main graph"));
+    else assertTensor(run(), [2, 2], [-1, -2, -3, 4]);
+  });
+
+  test("int8 and uint8 report their parameters, round ties to even and saturate", async () => {
+    for (const [dtype, zeroPoint, stored] of [
+      ["int8", -3, [-3, -1, 127, -3]],
+      ["uint8", 200, [200, 202, 255, 200]],
+    ]) {
+      await using model = await open(writeTflite(unary(OP.RELU, { shape: [4], dtype, scale: 0.5, zeroPoint })));
+      assert.deepEqual(model.inputs, [
+        { index: 0, name: "x", dtype, shape: [4], quantization: { scale: 0.5, zeroPoint } },
+      ]);
+      const x = Float32Array.of(0.25, 0.75, 1000, -1000);
+      assertTensor(
+        model.runSync([x]).y,
+        [4],
+        stored.map((value) => (value - zeroPoint) * 0.5),
+      );
+      assertTensor(model.runSync([x], { native: ["y"] }).y, [4], stored);
+      model.setInput(0, x);
+      assert.equal(model.getInput(0).data[3], dtype === "int8" ? -128 : 0);
+    }
+  });
+
+  test("resizeInput changes a fixed shape, within what is declared, and survives one that cannot work", async () => {
+    const tensors = { a: three, b: three, sum: three };
+    const bytes = writeTflite({
+      tensors,
+      inputs: ["a", "b"],
+      outputs: ["sum"],
+      nodes: [[OP.ADD, ["a", "b"], ["sum"], OPTIONS.add]],
+    });
+    await using model = await open(bytes);
+    assert.throws(() => model.runSync([Tensor.from(ramp(5), [5]), ramp(3)]), invalid("[3]", "[5]"));
+    assert.throws(() => model.resizeInput("a", [5, 1]), invalid("[5, 1]"));
+    model.resizeInput("a", [5]);
+    assert.throws(() => model.runSync([ramp(5), ramp(3)]), invalid("cannot take inputs of these shapes"));
+    for (const length of [5, 9000, 2]) {
+      for (const name of ["a", "b"]) model.resizeInput(name, [length]);
+      const doubled = ramp(length).map((value) => 2 * value);
+      assertTensor((await model.run([ramp(length), ramp(length)])).sum, [length], doubled);
+      for (const name of ["a", "b"]) model.setInput(name, ramp(length));
+      model.invokeSync();
+      assertTensor(model.getOutput(0), [length], doubled);
+    }
+    await using declared = await open(new Model(bytes, { inputs: { a: three } }));
+    assert.throws(() => declared.resizeInput("a", [5]), invalid("[3]"));
+  });
+
+  test("one tensor can be an input and several outputs", async () => {
+    await using model = await open(writeTflite({ ...unary(OP.NEG, three), outputs: ["y", "x", "y"] }));
+    for (const x of [ramp(3, 1), ramp(3, 5)]) {
+      const results = Object.entries(model.runSync([x])).map(([name, { data }]) => [name, ...data]);
+      assert.deepEqual(results, [
+        ["y", ...x.map((value) => -value)],
+        ["x", ...x],
+        ["y_2", ...x.map((value) => -value)],
+      ]);
+    }
+  });
+
+  test("an output's shape can depend on the data only in the classic library, and LiteRT says so", async () => {
+    await using model = await open(
+      writeTflite(unary(OP.WHERE, { shape: [4], dtype: "bool" }, { shape: [-1, 1], dtype: "int64" })),
+    );
+    if (library !== "classicTflite")
+      return assert.throws(
+        () => model.runSync([new Uint8Array(4)]),
+        tenonError("BACKEND_FAILED", "depends on the data"),
+      );
+    for (const [x, places] of [
+      [
+        [0, 1, 0, 1],
+        [1n, 3n],
+      ],
+      [[0, 0, 0, 0], []],
+      [
+        [1, 1, 1, 0],
+        [0n, 1n, 2n],
+      ],
+    ])
+      assertTensor(model.runSync([Uint8Array.from(x)]).y, [places.length, 1], places);
+  });
+
+  test("an unknown operator and a string input are refused as it loads, by name", async () => {
+    await assert.rejects(open(writeTflite(unary(OP.CUSTOM, three))), unsupported("NoSuchOperator"));
+    await assert.rejects(
+      open(writeTflite(unary(OP.NEG, { shape: [1], dtype: "string" }))),
+      unsupported('input "x"', "element type"),
+    );
+  });
+
+  test("external delegates get their options and their nodes, in order, and the CPU the rest", async () => {
+    const delegate = compileLibrary(join(import.meta.dirname, "support/delegate.c"));
+    const tensors = Object.fromEntries(["a", "b", "sum", "negated", "result"].map((name) => [name, three]));
+    const nodes = [
+      [OP.ADD, ["a", "b"], ["sum"], OPTIONS.add],
+      [OP.NEG, ["sum"], ["negated"]],
+      [OP.ADD, ["negated", "b"], ["result"], OPTIONS.add],
+    ];
+    const bytes = writeTflite({ tensors, inputs: ["a", "b"], outputs: ["result"], nodes });
+    const adding = (...extras) => ({ delegates: extras.map((extra) => ({ library: delegate, options: { extra } })) });
+    for (const [extras, shift] of [
+      [[], 0],
+      [[10], -10],
+      [[10, 100], 90],
+    ]) {
+      await using model = await open(bytes, adding(...extras));
+      assertTensor(
+        (
+          await model.run([
+            [1, 2, 3],
+            [7, 7, 7],
+          ])
+        ).result,
+        [3],
+        [-1, -2, -3].map((value) => value + shift),
+      );
+      assert.equal(model.device.name, extras.length ? "delegate" : "cpu");
+    }
+    await assertRuns({ ...ROWS["LiteRT 2.4"], library }, undefined, adding(0));
+
+    const failing = { delegates: [{ library: delegate, options: { fail: "no driver here" } }] };
+    await assert.rejects(open(bytes, failing), unsupported("did not start", "no driver here"));
+    for (const [other, cause] of [
+      ["/no/such.so", "No such file"],
+      [compileText("int other;"), "exports no"],
+    ])
+      await assert.rejects(
+        open(bytes, { delegates: [{ library: other }] }),
+        tenonError("BACKEND_NOT_FOUND", other, cause),
+      );
+  });
+}
+
+testWith(["tflite"], "a tensor is NHWC only if it reaches an image operator with its axes unchanged", async () => {
+  await using branches = await Interpreter.open(fixture("branches/model.int8.tflite"));
+  assert.deepEqual(
+    [...branches.inputs, ...branches.outputs].map(({ layout }) => layout),
+    ["NHWC", "NHWC", "NHWC", undefined],
+  );
+  const turned = { shape: [1, 2, 2, 3] };
+  const tensors = {
+    x: { shape: [1, 3, 2, 2] },
+    order: { shape: [4], dtype: "int32", data: Int32Array.of(0, 2, 3, 1) },
+    turned,
+    y: turned,
+  };
+  const nodes = [
+    [OP.TRANSPOSE, ["x", "order"], ["turned"]],
+    [OP.MAX_POOL_2D, ["turned"], ["y"], OPTIONS.pool(1, 1)],
+  ];
+  await using model = await Interpreter.open(writeTflite({ tensors, inputs: ["x"], outputs: ["y"], nodes }));
+  assert.deepEqual([model.inputs[0].layout, model.outputs[0].layout], [undefined, "NHWC"]);
+  assertTensor(
+    model.runSync([Tensor.from(ramp(12), [1, 3, 2, 2], { layout: "NCHW" })]).y.toLayout("NCHW"),
+    [1, 3, 2, 2],
+    ramp(12),
+  );
+});
+
+testWith(
+  ["tflite", "classicTflite"],
+  "LiteRT takes its own options, and the classic library refuses them",
+  async () => {
+    const weightCache = join(folderWith(), "packed 模型.bin");
+    for (const tflite of [{ kernels: "builtin" }, { kernels: "reference" }, { weightCache }, { weightCache }]) {
+      await assertRuns(ROWS["LiteRT 2.4"], undefined, { tflite });
+      await assert.rejects(
+        assertRuns(ROWS["classic TFLite"], undefined, { tflite }),
+        unsupported(Object.keys(tflite)[0], "classic"),
+      );
+    }
+    assert.ok(existsSync(weightCache));
+    await assert.rejects(assertRuns(ROWS["LiteRT 2.4"], undefined, { accelerator: "npu" }), unsupported("npuFolder"));
+    for (const allowPartial of [false, true]) {
+      const config = { accelerator: "npu", tflite: { npuFolder: folderWith(), allowPartial } };
+      await recorded("fatal", () =>
+        assert.rejects(assertRuns(ROWS["LiteRT 2.4"], undefined, config), unsupported("accelerator is absent")),
+      );
+    }
+  },
+);

@@ -1,0 +1,129 @@
+// What is particular to Paddle, MindSpore and OpenVINO, and a real network on five backends.
+import assert from "node:assert/strict";
+import { mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { bridgeMindSpore } from "../src/api/install/wrappers.ts";
+import { platformName } from "../src/base/places.ts";
+import { runTask } from "../src/base/task.ts";
+import { Interpreter, Tensor } from "../src/mod.ts";
+import { assets, testWith } from "./support/assets.ts";
+import { assertRuns, openBranches } from "./support/branches.ts";
+import { assertNear, assertTensor, invalid, tenonError } from "./support/expect.ts";
+import { fixture } from "./support/models.ts";
+import { folderWith, runScript } from "./support/process.ts";
+import { ROWS } from "./support/rows.ts";
+
+for (const [backend, model] of Object.entries({
+  onnx: "resnet",
+  tflite: "resnetTflite",
+  ncnn: "resnetNcnn",
+  mnn: "resnetMnn",
+  openvino: "resnet",
+})) {
+  testWith([backend, model, "labels"], `the classifier gives ResNet-18's published scores on ${backend}`, async () => {
+    const { stdout, stderr } = await runScript("examples/classify.ts", [
+      "--model",
+      assets[model],
+      "--backend",
+      backend,
+    ]);
+    const best = [...stdout.matchAll(/^ {2}(\d\.\d+) .*\((\d+)\)$/gm)].slice(0, 3);
+    assert.deepEqual(
+      best.map(([, , index]) => index),
+      ["834", "652", "465"],
+      stderr,
+    );
+    assertNear(
+      best.map(([, score]) => Number(score)),
+      [0.3435, 0.2336, 0.0785],
+      3e-4,
+    );
+    assert.ok(stdout.includes(` with ${backend} `));
+  });
+}
+
+testWith(
+  ["paddle"],
+  "Paddle takes its options, its oldest file names and Paddle 3's format, and survives its own exceptions",
+  async () => {
+    const row = ROWS.paddle;
+    await assertRuns(row, undefined, { paddle: { optimize: false, oneDnn: false } });
+    const [__model__, __params__] = row.files.map((file) => readFileSync(file));
+    await assertRuns(row, join(folderWith({ __model__, __params__ }), "__model__"));
+    await using newest = await Interpreter.open(fixture("fork/inference.json"));
+    assertTensor(newest.runSync([Tensor.from([-1, 3], [1, 1, 1, 2])]).fetch_name_1, [1, 1, 1, 2], [-2, 6]);
+
+    await using model = await openBranches(row);
+    const skip = Tensor.alloc("float32", [1, 6, 7, 9]);
+    model.resizeInput("image", [1, 3, 40, 40]);
+    assert.throws(
+      () => model.runSync([Tensor.alloc("float32", [1, 3, 40, 40]), skip]),
+      tenonError("BACKEND_FAILED", /Broadcast|dimension/i),
+    );
+    model.resizeInput("image", [1, 3, 13, 17]);
+    assert.deepEqual(model.runSync([Tensor.alloc("float32", [1, 3, 13, 17]), skip]).probs.shape, [1, 10]);
+  },
+);
+
+testWith(
+  ["paddle-lite"],
+  "Paddle Lite is never given what would abort it: another CPU's file, an unknown operator or a new shape",
+  async () => {
+    const row = ROWS["paddle-lite"];
+    await assert.rejects(
+      Interpreter.open(fixture("fork/arm.nb")),
+      tenonError("UNSUPPORTED", "converted for Arm", "--valid_targets=x86"),
+    );
+    const renamed = Buffer.from(readFileSync(row.files[0], "latin1").replaceAll("softmax\0", "softmix\0"), "latin1");
+    await assert.rejects(Interpreter.open(renamed), tenonError("UNSUPPORTED", '"softmix"'));
+    await using model = await openBranches(row, undefined, { "paddle-lite": { powerMode: "high" } });
+    assert.throws(() => model.resizeInput("image", [1, 3, 40, 40]), invalid("[1, 3, 13, 17]"));
+  },
+);
+
+testWith(["mindspore"], "MindSpore runs under OpenHarmony's prefix too", async () => {
+  const installed = dirname((await assertRuns(ROWS.mindspore)).placement.library);
+  const folder = join(folderWith(), "lib");
+  mkdirSync(folder);
+  for (const name of readdirSync(installed))
+    if (name !== "libmindspore-lite.so") symlinkSync(join(installed, name), join(folder, name));
+  await runTask(bridgeMindSpore({ platform: platformName(), folder, announce() {} }, "harmony", "OH_AI_"));
+  assert.equal(
+    (await assertRuns(ROWS.mindspore, undefined, { libraryPath: folder, mindspore: { affinity: "none" } })).placement
+      .version,
+    "harmony",
+  );
+});
+
+testWith(
+  ["openvino"],
+  "OpenVINO keeps a Paddle model's names and order, takes its options and recompiles for a new fixed shape",
+  async () => {
+    const { inputs, outputs } = await assertRuns(ROWS["openvino, Paddle"]);
+    assert.deepEqual(
+      [...inputs, ...outputs].map(({ name }) => name),
+      ["image", "skip", "features", "probs"],
+    );
+    const row = ROWS.openvino;
+    const cacheFolder = folderWith();
+    await assertRuns(row, undefined, {
+      openvino: { device: "CPU", performance: "latency", cacheFolder, properties: { NUM_STREAMS: 1 } },
+    });
+    assert.notDeepEqual(readdirSync(cacheFolder), []);
+    await assert.rejects(
+      openBranches(row, undefined, { openvino: { properties: { NO_SUCH: 1 } } }),
+      tenonError("UNSUPPORTED", "NO_SUCH"),
+    );
+    await assert.rejects(
+      openBranches(row, undefined, { openvino: { device: "TPU" } }),
+      tenonError("UNSUPPORTED", '"TPU"', '"CPU"'),
+    );
+
+    await using model = await openBranches(row);
+    const zeros = (...shapes) =>
+      shapes.map((shape, index) => model.resizeInput(index, shape) ?? Tensor.alloc("float32", shape));
+    assert.throws(() => model.runSync(zeros([1, 3, 40, 40], [1, 6, 7, 9])), invalid(/shapes/i));
+    for (const batch of [1, 3])
+      assert.deepEqual(model.runSync(zeros([batch, 3, 13, 17], [batch, 6, 7, 9])).features.shape, [batch, 5, 7, 9]);
+  },
+);
