@@ -73,7 +73,7 @@ execute(root, [process.execPath, "src/cli/main.ts", "install", "onnx"]);
 const cacheWithoutShim = join(scratch, "cache");
 mkdirSync(cacheWithoutShim);
 symlinkSync(join(cacheFolder(), "backends"), join(cacheWithoutShim, "backends"));
-const noCompiler = { CC: "no-such-compiler", TENON_CACHE_DIR: cacheWithoutShim };
+const noCompiler = { CC: "no-such-compiler", CXX: "no-such-compiler", TENON_CACHE_DIR: cacheWithoutShim };
 
 const tarball = join(scratch, execute(root, ["npm", "pack", "--silent", "--pack-destination", scratch]).stdout.trim());
 const byNpm = project("tarball by npm", ["npm", "install", "--ignore-scripts", tarball]);
@@ -88,6 +88,14 @@ runOn(everyHost, project("tarball by Bun", [...bun.run, "add", "--ignore-scripts
 runOn(everyHost, project("git by npm", ["npm", "install", `git+file://${root}`]), noCompiler);
 runOn([bun], project("git by Bun", [...bun.run, "add", `git+file://${root}`]));
 assert.ok(!existsSync(join(cacheWithoutShim, "shim")));
+
+const MODULE_FILES = { mnn: "model.mnn", paddle: "model.pdmodel", "paddle-lite": "model.nb" };
+for (const [backend, file] of Object.entries(MODULE_FILES)) {
+  execute(root, [process.execPath, "src/cli/main.ts", "install", backend]);
+  const command = [...node20.run, "node_modules/tenon/bin/tenon.js", "bench", `branches/${file}`, "--runs", "1"];
+  assert.match(execute(byNpm, command, noCompiler).stdout, /p50/);
+  console.log(`ok: the prebuilt module for ${backend}`);
+}
 
 assert.match(execute(byNpm, ["npx", "--no", "tenon", "backends"]).stdout, /ONNX Runtime 1/);
 copyFileSync(join(root, "test/programs/installed-types.ts"), join(byNpm, "types.ts"));

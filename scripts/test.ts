@@ -76,6 +76,8 @@ if (files.length === 0) throw new Error(`No test file matches ${words.join(" or 
 process.env.ORT_DISABLE_TELEMETRY = "1";
 await fetchAssets();
 const scratch = mkdtempSync(join(tmpdir(), "tenon-test-"));
+// Hundreds of child processes would otherwise each strip the source's types.
+process.env.NODE_COMPILE_CACHE = join(scratch, "compile-cache");
 const all: Result[] = [];
 for (const host of named.length > 0 ? named : HOSTS) {
   const start = performance.now();

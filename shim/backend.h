@@ -166,6 +166,7 @@ typedef struct tenon_backend {
   bool borrows_files;  /* in-memory files must outlive `load`, until `destroy` succeeds */
   bool is_quiet;       /* the vendor never prints, so stdout and stderr need not be watched */
   bool closes_at_exit; /* the vendor crashes if the process exits with a model open */
+  bool loads_in_turn;  /* of `probe`, `load` and `destroy`, the process makes one call at a time */
 
   /* Once for each library, never two at a time. */
   tenon_status (*open)(const tenon_core *core, void *library, void **runtime, tenon_report *report);

@@ -3,6 +3,25 @@
 #include "capture.h"
 #include "session.h"
 
+static sys_mutex turn = SYS_MUTEX_INIT;
+
+static void take_turn(const tenon_backend *backend) {
+  if (backend->loads_in_turn) sys_lock(&turn);
+}
+
+static void end_turn(const tenon_backend *backend) {
+  if (backend->loads_in_turn) sys_unlock(&turn);
+}
+
+static tenon_status destroy_model(session *self) {
+  const tenon_backend *backend = &self->runtime->backend;
+  take_turn(backend);
+  tenon_status status = backend->destroy(self->model, &self->report);
+  end_turn(backend);
+  if (!status) self->model = NULL;
+  return status;
+}
+
 static tenon_status report_library(tenon_report *report, void *library) {
   buffer_json(&report->text, "{\"record\":\"library\",\"path\":", sys_library_path(library));
   buffer_print(&report->text, "}\n");
@@ -24,7 +43,10 @@ static tenon_status init(session *self) {
   tenon_status status =
       runtime_open(name, request_option(&self->request, "module"), library, &self->runtime, &self->report);
   if (status) return status;
-  status = self->runtime->backend.probe(self->runtime->state, &self->report);
+  const tenon_backend *backend = &self->runtime->backend;
+  take_turn(backend);
+  status = backend->probe(self->runtime->state, &self->report);
+  end_turn(backend);
   return status ? status : report_library(&self->report, self->runtime->library);
 }
 
@@ -46,7 +68,9 @@ static tenon_status load(session *self) {
   set_interruptible(self, self->model = model);
 
   tenon_request request = request_view(&self->request);
+  take_turn(backend);
   status = backend->load(model, &request, &self->report);
+  end_turn(backend);
   if (backend->borrows_files) {
     self->borrowed = self->request;
     self->request = (struct request){0};
@@ -71,17 +95,13 @@ static tenon_status close_model(session *self) {
   report_free(&self->report);
   if (!self->model) return TENON_OK;
   set_interruptible(self, NULL);
-  tenon_status status = self->runtime->backend.destroy(self->model, &self->report);
-  if (status) return status;
-  self->model = NULL;
-  request_clear(&self->borrowed);
-  return TENON_OK;
+  tenon_status status = destroy_model(self);
+  if (!status) request_clear(&self->borrowed);
+  return status;
 }
 
 void operation_close_at_exit(session *self) {
-  if (self->model && self->runtime->backend.closes_at_exit &&
-      !self->runtime->backend.destroy(self->model, &self->report))
-    self->model = NULL;
+  if (self->model && self->runtime->backend.closes_at_exit) destroy_model(self);
 }
 
 tenon_status operation_begin(session *self, int32_t operation, bool as_job) {

@@ -79,3 +79,11 @@ test("with the test double: a device that cannot start is passed over, and the l
   assert.equal(model.device.name, "unit");
   assert.match(log.last("info"), /on unit\nbroken: no driver/);
 });
+
+test("with the test double: loads take turns where the backend asks for that", async () => {
+  const models = await Promise.all(Array.from({ length: 8 }, () => open("image")));
+  for (const model of models) {
+    assertTensor(model.runSync([ramp(6)]).y, [1, 1, 2, 3], ramp(6));
+    await model.close();
+  }
+});

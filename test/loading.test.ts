@@ -5,7 +5,7 @@ import { join, resolve } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 import fc from "fast-check";
-import { findExternalData } from "../src/api/backends/onnx-external.ts";
+import { findExternalData } from "../src/api/backends/vendors/onnx-external.ts";
 import { Interpreter, log, Model, TenonError, Tensor } from "../src/mod.ts";
 import { assertTensor, invalid, PROPERTY, tenonError } from "./support/expect.ts";
 import { addWeights, fixture, float, negate, node, ramp, writeModel } from "./support/models.ts";
@@ -83,7 +83,7 @@ test("a missing, empty, truncated or foreign file names the cause, and the next 
     "page.onnx": ["\n<!DOCTYPE html><html>", "INVALID_MODEL", "web page"],
     "checkpoint.pt": ["PK\x03\x04rest", "INVALID_MODEL", "PyTorch"],
     "weights.safetensors": ['\x02\0\0\0\0\0\0\0{"a"', "INVALID_MODEL", "no graph"],
-    "other.onnx": [readFileSync(fixture("branches/model.tflite")), "UNSUPPORTED", "TensorFlow Lite"],
+    "other.onnx": ["IMOD".padEnd(300, "\0"), "UNSUPPORTED", "Ascend"],
     "unknown-op.onnx": [
       writeModel({ inputs: { x: float(1) }, outputs: { y: float(1) }, nodes: [node("Frob", ["x"], ["y"])] }),
       "INVALID_MODEL",
@@ -104,7 +104,7 @@ test("a missing, empty, truncated or foreign file names the cause, and the next 
   await assert.rejects(Interpreter.open(new Uint8Array(0)), tenonError("INVALID_MODEL", "empty"));
   await assert.rejects(
     Interpreter.open(join(folder, "other.onnx"), { backend: "onnx" }),
-    tenonError("INVALID_MODEL", "TensorFlow Lite"),
+    tenonError("INVALID_MODEL", "Ascend", "does not read"),
   );
   await assertAddsWeights(addWeights(weights));
 });

@@ -94,7 +94,7 @@ test("the shim checks handles, sizes and memory itself", () => {
 
 test("processes that start together each compile or find one whole shim", async () => {
   const env = { TENON_CACHE_DIR: folderWith(), CC: `${process.env.CC ?? "cc"} -w` };
-  const results = await Promise.all([1, 2, 3].map(() => runScript("src/cli/main.ts", ["backends"], { env })));
+  const results = await Promise.all([1, 2, 3].map(() => runScript("src/cli/main.ts", ["backends", "onnx"], { env })));
   assert.deepEqual(
     results.map(({ code, stderr }) => [code, stderr]),
     Array(3).fill([0, ""]),
@@ -103,7 +103,7 @@ test("processes that start together each compile or find one whole shim", async 
 });
 
 test("a checkout with no compiler says so", async () => {
-  const { code, stderr } = await runScript("src/cli/main.ts", ["backends"], {
+  const { code, stderr } = await runScript("src/cli/main.ts", ["backends", "onnx"], {
     env: { TENON_CACHE_DIR: folderWith(), CC: "no-such-cc" },
   });
   assert.equal(code, 1);

@@ -32,7 +32,7 @@ const MODES = {
   },
 
   async cycles() {
-    const [before, after] = [await levelAfter(30), await levelAfter(200)];
+    const [before, after] = [await levelAfter(row.loads ? 10 : 30), await levelAfter(row.loads ?? 200)];
     assert.deepEqual([shim().tenon_live_sessions(), shim().tenon_live_blocks()], [0, 0]);
     console.log(JSON.stringify(Object.fromEntries(Object.keys(before).map((key) => [key, after[key] - before[key]]))));
   },
@@ -46,7 +46,8 @@ const MODES = {
           backend: each.backend,
         }),
       );
-      models.push(await openBranches(each));
+      // Vendors set themselves up in their first load, and not all expect two.
+      models.push((await Promise.all([openBranches(each), openBranches(each)]))[0]);
     }
     await Promise.all(
       rows.map(async (each, index) => assertAnswers(each, models[index], await models[index].run(feedsFor(each)))),

@@ -1,9 +1,13 @@
 /* A TEST DOUBLE, not a vendor's runtime. It has what ONNX Runtime lacks: several graphs, quantised and
-   laid-out ports, ports with no shape, borrowed files, no interruption, and a clean-up that can fail. Every
-   graph copies its input to its output. A model is text: "DOUBLE", a digit that says how many times destroy
-   fails, and "!" if loading fails. Given an option, it refuses with that as its reason. */
+   laid-out ports, ports with no shape, borrowed files, no interruption, loads that must not overlap, and a
+   clean-up that can fail. Every graph copies its input to its output. A model is text: "DOUBLE", a digit that
+   says how many times destroy fails, and "!" if loading fails. Given an option, it refuses with that as its
+   reason. */
+#define _POSIX_C_SOURCE 200809L
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 #include "../../shim/backend.h"
 
@@ -49,6 +53,11 @@ static tenon_status load(void *state, const tenon_request *request, tenon_report
   model *self = state;
   self->text = request->files[0].data;
   if (request->option_count) return core->fail(report, TENON_UNSUPPORTED, "%s", request->options[0].value);
+  static atomic_int loading;
+  bool overlaps = atomic_fetch_add(&loading, 1) > 0;
+  nanosleep(&(struct timespec){.tv_nsec = 5000000}, NULL);
+  atomic_fetch_sub(&loading, 1);
+  if (overlaps) return core->fail(report, TENON_BACKEND_FAILED, "two loads overlap");
   self->is_begun = true;
   if (strchr(self->text, '!')) return core->fail(report, TENON_INVALID_MODEL, "the double refuses");
   add_graph(report, "shapeless", (tenon_port){.dtype = TENON_FLOAT32, .rank = -1});
@@ -82,6 +91,7 @@ TENON_EXPORT const tenon_backend *tenon_backend_entry(void) {
                                         .struct_size = sizeof backend,
                                         .name = "double",
                                         .borrows_files = true,
+                                        .loads_in_turn = true,
                                         .open = open_runtime,
                                         .probe = probe,
                                         .create = create,

@@ -26,7 +26,8 @@ const qnn = { backend: "qnn", fixedShape: [1, 4, 32, 32] };
 
 /**
  * `files` is the `branches` network, and `fork` the other (see fixtures/convert_fixtures.py). A row with no `fork`
- * is another format for a library that has a full row. `answers` names other reference outputs than ONNX Runtime's.
+ * is another format for a library that has a full row; if it is slow to load, the leak check has only `loads` turns.
+ * `answers` names other reference outputs than ONNX Runtime's.
  */
 export const ROWS = {
   onnx: { backend: "onnx", files: branches("model.onnx"), fork: fork("model.onnx") },
@@ -58,15 +59,16 @@ export const ROWS = {
   mindspore: { backend: "mindspore", files: branches("model.ms"), fork: fork("model.ms") },
   "mindspore, MindIR": { backend: "mindspore", files: branches("model.mindir") },
   openvino: { backend: "openvino", files: branches("model.xml", "model.bin"), fork: fork("model.xml") },
-  "openvino, ONNX": { backend: "openvino", isNamed: true, files: branches("model.onnx") },
+  "openvino, ONNX": { backend: "openvino", isNamed: true, files: branches("model.onnx"), loads: 40 },
   "openvino, TFLite": {
     backend: "openvino",
     isNamed: true,
     files: branches("model.tflite"),
     declaresNhwc: true,
+    loads: 40,
     needsPath: true,
   },
-  "openvino, Paddle": { backend: "openvino", isNamed: true, ...paddle, needsPath: true },
+  "openvino, Paddle": { backend: "openvino", isNamed: true, ...paddle, needsPath: true, loads: 40 },
   "QNN's HTP emulator": {
     ...qnn,
     files: branches("model.qnn.bin"),
@@ -75,7 +77,13 @@ export const ROWS = {
     accelerator: "npu",
   },
   // The emulator loses this much each time that it compiles the graph.
-  "QNN's HTP emulator, DLC": { ...qnn, files: branches("model.dlc"), accelerator: "npu", leaksBytes: 60_000 },
+  "QNN's HTP emulator, DLC": {
+    ...qnn,
+    files: branches("model.dlc"),
+    accelerator: "npu",
+    leaksBytes: 60_000,
+    loads: 40,
+  },
   "QNN's CPU": { ...qnn, library: "qnnCpu", files: branches("model.qnn-cpu.bin"), needsOwnProcess: true },
   "QNN's CPU, DLC": { ...qnn, library: "qnnCpu", files: branches("model.dlc"), needsOwnProcess: true },
 };

@@ -150,6 +150,7 @@ const tenon_backend qnn_backend = {
     .struct_size = sizeof(tenon_backend),
     .name = "qnn",
     .borrows_files = true,
+    .loads_in_turn = true, /* the HTP library crashes when two contexts are read at once */
     .open = open_runtime,
     .probe = probe,
     .create = create,
