@@ -1,4 +1,4 @@
-// The binding of loop.c.
+// The binding of each of loops/.
 import { cString, host } from "../src/ffi/shim.ts";
 
 export interface Loop {

@@ -1,38 +1,21 @@
-// `npm run bench [-- HOST… tiny resnet import]`: prints each measure beside its goal. docs/performance.md has the method.
-import { execFileSync } from "node:child_process";
-import { mkdirSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
-import { cpus, tmpdir } from "node:os";
+// `npm run bench [-- HOST… tiny resnet import backends BACKEND…]`: prints each measure beside its goal. docs/performance.md has the method.
+import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { cpus } from "node:os";
 import { join } from "node:path";
 import { writeModel } from "../examples/support/onnx-writer.ts";
 import { resnet18 } from "../examples/support/resnet18.ts";
 import { HOSTS, type Host, root } from "../scripts/hosts.ts";
-import type { Job, Samples } from "./measure.ts";
+import { backends } from "./backends.ts";
+import type { Job } from "./measure.ts";
+import { chosen, compileLoop, output, report, scratch } from "./report.ts";
+import type { Samples } from "./rounds.ts";
 import { median, pairedRatio } from "./statistics.ts";
 
 const IMPORT_ROUNDS = 40;
-const scratch = mkdtempSync(join(tmpdir(), "tenon-bench-"));
-process.on("exit", () => rmSync(scratch, { recursive: true }));
 process.env.ORT_DISABLE_TELEMETRY = "1";
 
-function output([command, ...args]: string[], cwd = root): string {
-  return execFileSync(command, args, { cwd, encoding: "utf8", stdio: ["ignore", "pipe", "inherit"] });
-}
-
-function chosen<T extends string>(all: T[]): T[] {
-  const named = all.filter((name) => process.argv.includes(name));
-  return named.length > 0 ? named : all;
-}
-
-function report(work: string, figure: string, goal?: [text: string, met: boolean]): void {
-  console.log(
-    `  ${work.padEnd(26)}${figure.padEnd(56)}${goal ? `${goal[1] ? "met   " : "MISSED"} ${goal[0]}` : ""}`.trimEnd(),
-  );
-}
-
 function measure(host: Host, job: Omit<Job, "loop">): Samples {
-  return JSON.parse(
-    output([...host.run, "bench/measure.ts", JSON.stringify({ ...job, loop: join(scratch, "loop.so") })]),
-  );
+  return JSON.parse(output([...host.run, "bench/measure.ts", JSON.stringify({ ...job, loop: compileLoop("onnx") })]));
 }
 
 function tiny(host: Host): void {
@@ -109,11 +92,10 @@ function importing(host: Host): void {
 
 output(["node", "scripts/setup.js", "bench", "--ignore-scripts"]);
 output(["node", "scripts/build.ts"]);
-output([process.env.CC ?? "cc", "-O2", "-shared", "-fPIC", "bench/loop.c", "-o", join(scratch, "loop.so"), "-ldl"]);
 // The shim is compiled here, so that no measurement pays for it.
-output(["node", "src/cli/main.ts", "backends"]);
+output(["node", "src/cli/main.ts", "backends", "onnx"]);
 
-const parts = { tiny, resnet, import: importing };
+const parts = { tiny, resnet, import: importing, backends };
 console.log(`${cpus().length} × ${cpus()[0].model}, one thread`);
 for (const name of chosen(HOSTS.map((host) => host.name))) {
   const host = HOSTS.find((candidate) => candidate.name === name) as Host;

@@ -1,25 +1,17 @@
 // Runs on one host: times Tenon, onnxruntime-node and a C loop in turns, in one process and on one library.
 import { spawn } from "node:child_process";
 import { createRequire } from "node:module";
-import { hostName } from "../src/ffi/shim.ts";
 import { bindLoop } from "./loop.ts";
+import { type Contender, type Plan, tenon, timeInTurns } from "./rounds.ts";
 
-export interface Job {
+export interface Job extends Plan {
   model: string;
   loop: string;
-  rounds: number;
-  calls: number;
   /** Whether to watch a timer during runs and loads too. */
   gaps: boolean;
 }
 
-/** For each contender, milliseconds in each round: a call's time, or a timer's longest gap. */
-export type Samples = Record<string, number[]>;
-
-// As an installed package resolves.
-const { Interpreter, Tensor }: typeof import("../src/mod.ts") = await import(
-  hostName === "bun" ? "../src/mod.ts" : "../dist/mod.js"
-);
+const { Interpreter, Tensor } = tenon;
 const require = createRequire(import.meta.url);
 const job: Job = JSON.parse(process.argv[2]);
 const libraryPath = require
@@ -59,8 +51,7 @@ const peerFeeds = { [inputName]: new ort.Tensor("float32", values, shape) };
 const loop = bindLoop(job.loop);
 loop.open(model.placement.library, job.model, values);
 
-/** Each makes `calls` inferences, and returns the first value of the output. */
-const contenders: Record<string, (calls: number) => unknown> = {
+const contenders: Record<string, Contender> = {
   c: (calls) => loop.run(calls),
   invokeSync(calls) {
     for (let call = 0; call < calls; call++) model.invokeSync();
@@ -87,20 +78,7 @@ const contenders: Record<string, (calls: number) => unknown> = {
   },
 };
 
-const WARM_UP_ROUNDS = 3;
-const names = Object.keys(contenders);
-const samples: Samples = Object.fromEntries(names.map((name) => [name, []]));
-const expected = loop.run(1);
-for (let round = 0; round < WARM_UP_ROUNDS + job.rounds; round++) {
-  // Every order comes up, so that no contender always inherits the same one's garbage or cold cache.
-  const order = names.map((name) => ({ name, key: Math.random() })).sort((a, b) => a.key - b.key);
-  for (const { name } of order) {
-    const start = performance.now();
-    const first = await contenders[name](job.calls);
-    if (round >= WARM_UP_ROUNDS) samples[name].push((performance.now() - start) / job.calls);
-    if (first !== expected) throw new Error(`${name} gave ${first}, and the C loop ${expected}`);
-  }
-}
+const samples = await timeInTurns(contenders, job);
 
 if (job.gaps) {
   const activities: Record<string, () => Promise<unknown>> = {

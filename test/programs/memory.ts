@@ -55,7 +55,7 @@ const measurements = {
       (await model.run([x])).y.close();
       await assert.rejects(Interpreter.open(bytes.subarray(0, 100)));
     });
-    const loop = bindLoop(compileLibrary(join(root, "bench/loop.c"), "-ldl"));
+    const loop = bindLoop(compileLibrary(join(root, "bench/loops/onnx.c"), "-ldl"));
     const c = await growthOf(() => {
       loop.open(library, path, x);
       loop.run(2);

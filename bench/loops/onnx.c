@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "../shim/backends/onnx/api.h"
+#include "../../shim/backends/onnx/api.h"
 
 static ort_api api;
 static OrtSession *session;
@@ -42,7 +42,7 @@ int32_t loop_open(const char *library, const char *model, const float *input, in
       (const ort_entry *(*)(void))dlsym(dlopen(library, RTLD_NOW), "OrtGetApiBase");
   void *const *table = get_entry()->table_for(NEWEST_API);
 #define X(slot, since, result, name, parameters) api.name = (result(*) parameters)table[slot];
-#include "../shim/backends/onnx/functions.def"
+#include "../../shim/backends/onnx/functions.def"
 
   OrtEnv *env;
   OrtSessionOptions *options;

@@ -1,0 +1,74 @@
+// The part of the benchmark for backends other than ONNX Runtime.
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import type { Host } from "../scripts/hosts.ts";
+import { assetFolder, assets, isPresent } from "../test/support/assets.ts";
+import { fetchAssets } from "../test/support/fetch-assets.ts";
+import { fixture } from "../test/support/models.ts";
+import type { BackendJob } from "./measure-backend.ts";
+import { chosen, compileLoop, output, report } from "./report.ts";
+import type { Samples } from "./rounds.ts";
+import { median, pairedRatio } from "./statistics.ts";
+
+const MODELS = {
+  tflite: { resnet: assets.resnetTflite, tiny: "model.tflite" },
+  ncnn: { resnet: assets.resnetNcnn, tiny: "model.ncnn.param" },
+  mnn: { resnet: assets.resnetMnn, tiny: "model.mnn" },
+  openvino: { resnet: assets.resnet, tiny: undefined },
+};
+/** The releases that `tenon install` gets. Their own dependencies are not needed, and some report their use. */
+const PEERS = ["ai-edge-litert==2.4.1", "mnn==3.6.1", "ncnn==1.0.20261020", "numpy==2.4.6"];
+
+function python(): string {
+  const folder = assetFolder("python-peers");
+  if (!existsSync(join(folder, "bin/f2py"))) {
+    output(["python3", "-m", "venv", folder]);
+    output([join(folder, "bin/pip"), "install", "--no-deps", "--only-binary=:all:", ...PEERS]);
+  }
+  return join(folder, "bin/python");
+}
+
+function measure(host: Host, job: BackendJob): Samples {
+  return JSON.parse(output([...host.run, "bench/measure-backend.ts", JSON.stringify(job)]));
+}
+
+export async function backends(host: Host): Promise<void> {
+  await fetchAssets();
+  for (const backend of chosen(Object.keys(MODELS) as (keyof typeof MODELS)[])) {
+    const { resnet, tiny } = MODELS[backend];
+    if (!isPresent(backend)) {
+      report(backend, `SKIPPED: run \`tenon install ${backend}\``);
+      continue;
+    }
+    const { c, ...calls } = measure(host, {
+      backend,
+      model: resnet,
+      loop: compileLoop(backend),
+      rounds: 150,
+      calls: 1,
+    });
+    for (const [name, times] of Object.entries(calls)) {
+      const ratio = pairedRatio(times, c, 3);
+      report(
+        `${backend}, ResNet, ${name}`,
+        `${median(times).toFixed(2).padStart(6)} ms, ${ratio.text} the C loop's time`,
+        ["≤ 1.02×", ratio.value <= 1.02],
+      );
+    }
+    if (!tiny) continue;
+    const samples = measure(host, {
+      backend,
+      model: fixture(`branches/${tiny}`),
+      python: python(),
+      rounds: 80,
+      calls: 3000,
+    });
+    const rate = pairedRatio(samples.python, samples.tenon, 2);
+    const [own, peer] = [samples.tenon, samples.python].map((times) => (median(times) * 1000).toFixed(2));
+    report(
+      `${backend}, tiny`,
+      `${own.padStart(6)} µs, ${rate.text} the rate of Python's ${peer} µs`,
+      host.name === "node" ? undefined : ["> 1×", rate.value > 1],
+    );
+  }
+}

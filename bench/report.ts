@@ -1,0 +1,33 @@
+// What the parts of the benchmark share: running programs, and printing a measure beside its goal.
+import { execFileSync } from "node:child_process";
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { root } from "../scripts/hosts.ts";
+import { commandIn } from "../src/base/execute.ts";
+
+export const scratch: string = mkdtempSync(join(tmpdir(), "tenon-bench-"));
+process.on("exit", () => rmSync(scratch, { recursive: true }));
+
+export function output([command, ...args]: string[], cwd = root): string {
+  return execFileSync(command, args, { cwd, encoding: "utf8", stdio: ["ignore", "pipe", "inherit"] });
+}
+
+/** Returns the library's path. */
+export function compileLoop(backend: string): string {
+  const library = join(scratch, `${backend}.so`);
+  output([...commandIn("CC", "cc"), "-O2", "-shared", "-fPIC", `bench/loops/${backend}.c`, "-o", library, "-ldl"]);
+  return library;
+}
+
+/** Those that the command line names, or else all. */
+export function chosen<T extends string>(all: T[]): T[] {
+  const named = all.filter((name) => process.argv.includes(name));
+  return named.length > 0 ? named : all;
+}
+
+export function report(work: string, figure: string, goal?: [text: string, met: boolean]): void {
+  console.log(
+    `  ${work.padEnd(30)}${figure.padEnd(56)}${goal ? `${goal[1] ? "met   " : "MISSED"} ${goal[0]}` : ""}`.trimEnd(),
+  );
+}

@@ -1,0 +1,44 @@
+// Times contenders in turns.
+import { hostName } from "../src/ffi/shim.ts";
+
+/** For each contender, milliseconds in each round: a call's time, or a timer's longest gap. */
+export type Samples = Record<string, number[]>;
+
+/** Makes `calls` inferences, and returns the first value of the output. One in another process times itself. */
+export type Contender = (calls: number) => unknown;
+
+export interface Plan {
+  rounds: number;
+  calls: number;
+}
+
+const WARM_UP_ROUNDS = 3;
+
+/** Tenon, as an installed package resolves. */
+export const tenon: typeof import("../src/mod.ts") = await import(
+  hostName === "bun" ? "../src/mod.ts" : "../dist/mod.js"
+);
+
+/** Every answer must be within `tolerance` of the first contender's. */
+export async function timeInTurns(
+  contenders: Record<string, Contender>,
+  { rounds, calls }: Plan,
+  tolerance = 0,
+): Promise<Samples> {
+  const names = Object.keys(contenders);
+  const samples: Samples = Object.fromEntries(names.map((name) => [name, []]));
+  const expected = (await contenders[names[0]](1)) as number;
+  for (let round = 0; round < WARM_UP_ROUNDS + rounds; round++) {
+    // Every order comes up, so that no contender always inherits the same one's garbage or cold cache.
+    const order = names.map((name) => ({ name, key: Math.random() })).sort((a, b) => a.key - b.key);
+    for (const { name } of order) {
+      const start = performance.now();
+      const result = await contenders[name](calls);
+      const [time, first] = Array.isArray(result) ? result : [(performance.now() - start) / calls, result];
+      if (round >= WARM_UP_ROUNDS) samples[name].push(time);
+      if (!(Math.abs(first - expected) <= tolerance))
+        throw new Error(`${name} gave ${first}, and ${names[0]} ${expected}`);
+    }
+  }
+  return samples;
+}
