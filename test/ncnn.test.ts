@@ -74,6 +74,7 @@ testWith(["ncnn"], "an input that feeds an embedding is int32", async () => {
 
 testWith(["ncnn"], "ncnn's switches pass through, and its weights must be there and be all used", async () => {
   await assertRuns(row, undefined, { ncnn: { winograd: false, sgemm: false, packing: false } });
+  await assert.rejects(openBranches(row, undefined, { ncnn: { gpuIndex: 0 } }), tenonError("UNSUPPORTED", "off a GPU"));
   const longer = [Buffer.from(param), Buffer.concat([weights, Buffer.alloc(64)])];
   await assert.rejects(
     openBranches(row, longer),

@@ -1,7 +1,9 @@
-// What is particular to Paddle, MindSpore and OpenVINO, and a real network on five backends.
+// What is particular to Paddle, MindSpore, OpenVINO and TNN, and a real network on five backends.
 import assert from "node:assert/strict";
 import { mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { test } from "node:test";
+import { cleanProto } from "../src/api/backends/vendors/tnn.ts";
 import { bridgeMindSpore } from "../src/api/install/wrappers.ts";
 import { platformName } from "../src/base/places.ts";
 import { runTask } from "../src/base/task.ts";
@@ -48,6 +50,10 @@ testWith(
   async () => {
     const row = ROWS.paddle;
     await assertRuns(row, undefined, { paddle: { optimize: false, oneDnn: false } });
+    await assert.rejects(
+      openBranches(row, undefined, { paddle: { gpuIndex: 0 } }),
+      tenonError("UNSUPPORTED", "off a GPU"),
+    );
     const [__model__, __params__] = row.files.map((file) => readFileSync(file));
     await assertRuns(row, join(folderWith({ __model__, __params__ }), "__model__"));
     await using newest = await Interpreter.open(fixture("fork/inference.json"));
@@ -127,3 +133,15 @@ testWith(
       assert.deepEqual(model.runSync(zeros([batch, 3, 13, 17], [batch, 6, 7, 9])).features.shape, [batch, 5, 7, 9]);
   },
 );
+
+test("a .tnnproto file is the same however it was saved, and what would crash TNN is refused", () => {
+  const text = readFileSync(fixture("branches/model.tnnproto"), "utf8");
+  assert.equal(cleanProto(text.replaceAll("\n", "  \r\n\r\n")), text);
+  const faults = [
+    ['"features probs ,"', '"features scores ,"', 'no layer makes its output "scores"'],
+    ["Softmax n10 1 1 t9 probs 1", "Softmax n10 1 1 t9", "is not whole"],
+    ['"11 ,"', '"12 ,"', "truncated"],
+  ];
+  for (const [before, after, cause] of faults)
+    assert.throws(() => cleanProto(text.replace(before, after)), tenonError("INVALID_MODEL", cause));
+});

@@ -92,6 +92,17 @@ static bool set_switch(const ncnn_runtime *api, void *options, const char *name,
   return set && (!get || get(options) == value);
 }
 
+/* Given an index that it lacks, ncnn takes its default device. The C interface cannot count them. */
+static tenon_status choose_gpu(ncnn_model *model, int index, tenon_report *report) {
+  const ncnn_runtime *api = model->api;
+  int (*count)(void) = (int (*)(void))api->core->symbol(api->library, "_ZN4ncnn13get_gpu_countEv");
+  if (count && index >= count())
+    return api->core->fail(report, TENON_UNSUPPORTED, "there is no Vulkan device %d; ncnn found %d", index,
+                           count());
+  api->net_set_vulkan_device(model->net, index);
+  return TENON_OK;
+}
+
 /* "set.NAME" was asked for, and "prefer.NAME" is our default. */
 static tenon_status configure(ncnn_model *model, const tenon_request *request, tenon_report *report) {
   const ncnn_runtime *api = model->api;
@@ -99,7 +110,7 @@ static tenon_status configure(ncnn_model *model, const tenon_request *request, t
   bool has_defaults = true;
   if (option_text(request, "threads"))
     api->option_set_num_threads(options, option_number(request, "threads", 1));
-  if (option_text(request, "gpu")) api->net_set_vulkan_device(model->net, option_number(request, "gpu", 0));
+  if (option_text(request, "gpu")) TRY(choose_gpu(model, option_number(request, "gpu", 0), report));
   for (const tenon_option *option = request->options; option < request->options + request->option_count;
        option++) {
     const char *wanted = key_after(option, "set."), *preferred = key_after(option, "prefer.");

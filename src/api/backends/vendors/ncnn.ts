@@ -2,7 +2,7 @@
 import { between, checkBoolean, checkFields, checkText, listOf } from "../../../base/check.ts";
 import { decodeText } from "../../../base/text.ts";
 import type { BackendDescriptor, LoadPlan, LoadSettings, Pairs } from "../descriptor.ts";
-import { attemptsOn, checkFloat16, cpuHas, pairsOf, threadPairs } from "../planning.ts";
+import { attemptsOn, checkFloat16, cpuHas, pairsOf, threadPairs, unsupported } from "../planning.ts";
 import type { Candidate } from "../search.ts";
 import { type ParamPort, readParam } from "./ncnn-param.ts";
 
@@ -64,6 +64,8 @@ function portPairs(role: string, ports: readonly ParamPort[]): Pairs {
 function plan(settings: LoadSettings<NcnnOptions>): LoadPlan {
   const { outputs, gpuIndex } = settings.options;
   if (settings.precision !== "bfloat16") checkFloat16(settings);
+  if (gpuIndex !== undefined && settings.accelerator !== "gpu")
+    throw unsupported(settings, "take ncnn.gpuIndex off a GPU");
   return {
     attempts: attemptsOn(settings, ({ accelerator }) => [
       ...threadPairs(settings),

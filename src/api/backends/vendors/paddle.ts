@@ -20,6 +20,8 @@ function plan(settings: LoadSettings<PaddleOptions>): LoadPlan {
   const { threads, precision = "float32", accelerator, paths, format } = settings;
   const { optimize = true, oneDnn = process.arch === "x64", gpuIndex = 0 } = settings.options;
   if (accelerator !== "gpu") checkPrecision(settings, [], " on the CPU");
+  if (settings.options.gpuIndex !== undefined && accelerator !== "gpu")
+    throw unsupported(settings, "take paddle.gpuIndex off a GPU");
   const inMemory = paths.includes(undefined);
   if (inMemory && format === "paddle-json")
     throw unsupported(settings, "read a Paddle 3 model from memory; give it the files' paths");

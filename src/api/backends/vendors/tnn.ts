@@ -24,14 +24,18 @@ function isWholeLayer([, , inputCount, outputCount, ...rest]: readonly string[])
   return /^\d+ \d+$/.test(`${inputCount} ${outputCount}`) && rest.length >= Number(inputCount) + Number(outputCount);
 }
 
-/** Each entry ends with a comma. TNN drops only quotes and line feeds, and does not count the layers. */
-function cleanProto(text: string): string {
+function outputsOf([, , inputCount, outputCount, ...rest]: readonly string[]): string[] {
+  return rest.slice(Number(inputCount)).slice(0, Number(outputCount));
+}
+
+/** Each entry ends with a comma. TNN drops only quotes and line feeds, and checks neither the layers' count nor the outputs. */
+export function cleanProto(text: string): string {
   const entries = text
     .replace(/["\r\n]/g, "")
     .split(",")
     .map((entry) => entry.trim().split(/\s+/));
   const isWhole = entries.pop()?.join("") === "";
-  const [, inputs = [], , , [stated] = [], ...layers] = entries;
+  const [, inputs = [], , outputs = [], [stated] = [], ...layers] = entries;
   if (
     !isWhole ||
     !(layers.length >= Number(stated)) ||
@@ -43,6 +47,9 @@ function cleanProto(text: string): string {
     throw damaged("the file is truncated, damaged or not a .tnnproto file");
   const broken = layers.find((layer) => !isWholeLayer(layer));
   if (broken) throw damaged(`its layer ${show(broken.join(" "))} is not whole`);
+  const made = new Set([...inputs, ...layers.flatMap(outputsOf)]);
+  const unmade = outputs.find((name) => !made.has(name));
+  if (unmade !== undefined) throw damaged(`no layer makes its output ${show(unmade)}`);
   return entries.map((words) => `"${words.join(" ")} ,"\n`).join("");
 }
 
