@@ -1,8 +1,12 @@
 import { defineConfig } from "tsup";
 
 export default defineConfig({
-  entry: { mod: "src/mod.ts", cli: "src/cli/main.ts" },
+  entry: { mod: "src/mod.ts", vision: "src/vision.ts", cli: "src/cli/main.ts" },
   format: "esm",
+  // The entry points must share one Tensor and one TenonError.
+  splitting: true,
+  // Unlike other dependencies, an optional one would be bundled.
+  external: ["sharp"],
   target: "node20",
   clean: true,
   silent: true,

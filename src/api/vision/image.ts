@@ -1,0 +1,57 @@
+// Image files as frames for an Aipp.
+import { fs } from "../../base/builtins.ts";
+import { fileProblemOf, messageOf, TenonError } from "../../base/error.ts";
+import { decodeBmp, isBmp, sizeOfBmp } from "./bmp.ts";
+import { isBytes, pathOf } from "./source.ts";
+
+const LONGEST_SIDE = 16384;
+
+/** An image's pixels. Without `data`, it is the options that describe this frame to an `Aipp`. */
+export interface DecodedImage {
+  /** Three bytes a pixel, from the top left, with no gap between rows. */
+  data: Uint8Array;
+  format: "RGB";
+  width: number;
+  height: number;
+}
+
+/** Comes before decoding, since a small file can hold a vast image. */
+function checkSides({ width, height }: { width: number; height: number }): void {
+  if (Math.max(width, height) > LONGEST_SIDE)
+    throw new TenonError("LIMIT_EXCEEDED", `it is ${width}×${height}, and a side has at most ${LONGEST_SIDE} pixels`);
+}
+
+function readBmp(file: Buffer): DecodedImage {
+  const size = sizeOfBmp(file);
+  checkSides(size);
+  return { data: decodeBmp(file), format: "RGB", ...size };
+}
+
+async function readWithSharp(file: Buffer): Promise<DecodedImage> {
+  const { default: sharp } = await import("sharp").catch((cause) => {
+    const advice = "Add it with `npm install sharp`, `bun add sharp` or `deno add npm:sharp`";
+    const reason = messageOf(cause).split("\n")[0];
+    throw new TenonError("UNSUPPORTED", `any format but BMP needs sharp, which did not load (${reason}). ${advice}`);
+  });
+  // Cameras write JPEGs that decode well with a warning.
+  const image = sharp(file, { failOn: "error", limitInputPixels: false });
+  checkSides(await image.metadata());
+  const rgb = image.autoOrient().flatten({ background: "white" }).toColourspace("srgb");
+  const { data, info } = await rgb.raw({ depth: "uchar" }).toBuffer({ resolveWithObject: true });
+  return { data, format: "RGB", width: info.width, height: info.height };
+}
+
+/** Decodes a file or its bytes to 8-bit sRGB: upright by its EXIF data, and over white where it is transparent. */
+export async function readImage(source: string | URL | Uint8Array): Promise<DecodedImage> {
+  const path = isBytes(source) ? undefined : pathOf(source, "readImage's source, unless it is a Uint8Array,");
+  try {
+    // Bytes are copied, so the caller may reuse them at once.
+    const file = path === undefined ? Buffer.from(source as Uint8Array) : await fs().promises.readFile(path);
+    if (file.length === 0) throw new Error("it is empty");
+    return isBmp(file) ? readBmp(file) : await readWithSharp(file);
+  } catch (cause) {
+    const code = cause instanceof TenonError ? cause.code : "INVALID_ARGUMENT";
+    const reason = fileProblemOf(cause).trim().replace("Input buffer", "it");
+    throw new TenonError(code, `Cannot read the image${path === undefined ? "" : ` ${path}`}: ${reason}`, { cause });
+  }
+}

@@ -1,0 +1,79 @@
+// A classifier's scores: probabilities from logits, and the best classes.
+import { between, checkFields, checkInteger } from "../../base/check.ts";
+import { invalid, show } from "../../base/error.ts";
+import { dtypeOfKind, kindOf } from "../tensor/arrays.ts";
+import type { TypedArray } from "../tensor/dtype.ts";
+import { Tensor } from "../tensor/tensor.ts";
+import { type Floats, floatsOf, isTensor, itemOf, toFloats } from "./numbers.ts";
+
+/** A score for each class. A Tensor has them on its last axis, or is [n, classes, 1, 1]. */
+export type Scores = Tensor | TypedArray | readonly number[];
+
+/** A class and its score. */
+export interface ClassScore {
+  classIndex: number;
+  score: number;
+}
+
+function readRows(scores: unknown, what: string): { values: Floats; classes: number } {
+  if (isTensor(scores)) {
+    const { shape } = scores;
+    const isPooled = shape.length === 4 && shape[2] === 1 && shape[3] === 1;
+    return { values: floatsOf(scores, `${what}'s scores`), classes: (isPooled ? shape[1] : shape.at(-1)) ?? 1 };
+  }
+  const kind = kindOf(scores);
+  if (!kind && !(Array.isArray(scores) && scores.every((score) => typeof score === "number")))
+    throw invalid(`${what} takes a Tensor, a typed array or a flat array of numbers, got ${show(scores)}`);
+  const values = kind ? toFloats(scores as TypedArray, dtypeOfKind(kind)) : Float64Array.from(scores as number[]);
+  return { values, classes: values.length };
+}
+
+function softmaxRow(logits: Floats, probabilities: Float32Array): void {
+  let highest = Number.NEGATIVE_INFINITY;
+  for (let at = 0; at < logits.length; at++) highest = Math.max(highest, logits[at]);
+  let total = 0;
+  for (let at = 0; at < logits.length; at++) {
+    // Infinity − Infinity would be NaN.
+    probabilities[at] = logits[at] === highest ? 1 : Math.exp(logits[at] - highest);
+    total += probabilities[at];
+  }
+  for (let at = 0; at < logits.length; at++) probabilities[at] /= total;
+}
+
+/** Probabilities from logits of any size, for each item of a batch. A NaN makes all of its item NaN. */
+export function softmax(scores: Tensor): Tensor<"float32">;
+export function softmax(scores: TypedArray | readonly number[]): Float32Array;
+export function softmax(scores: Scores): Tensor<"float32"> | Float32Array;
+export function softmax(scores: Scores): Tensor<"float32"> | Float32Array {
+  const { values, classes } = readRows(scores, "softmax");
+  const tensor = isTensor(scores) ? Tensor.alloc("float32", scores.shape) : undefined;
+  const probabilities = tensor?.data ?? new Float32Array(values.length);
+  for (let start = 0; start < values.length; start += classes)
+    softmaxRow(values.subarray(start, start + classes), probabilities.subarray(start, start + classes));
+  return tensor ?? probabilities;
+}
+
+/** For sorting: the highest first, and NaN last. */
+export function byScore({ score: a }: { score: number }, { score: b }: { score: number }): number {
+  return a > b ? -1 : a < b ? 1 : Number(Number.isNaN(a)) - Number(Number.isNaN(b));
+}
+
+/** The `k` best classes, best first. Ties keep their order, and NaN ranks last. A batch needs an `item`. */
+export function topK(scores: Scores, k = 5, options?: { item?: number }): ClassScore[] {
+  checkInteger(k, 1, Number.MAX_SAFE_INTEGER, "topK's k");
+  const { item } = checkFields<{ item?: number }>(options, "topK", { item: between(0, 2 ** 32) });
+  const { values, classes } = readRows(scores, "topK");
+  if (classes === 0) return [];
+  const row = itemOf(values, values.length / classes, item, "topK");
+
+  // Cutting the list back to k now and then gives a bar that most of the later scores fail.
+  const best: ClassScore[] = [];
+  let bar = Number.NaN;
+  for (let classIndex = 0; classIndex < classes; classIndex++) {
+    if (row[classIndex] <= bar) continue;
+    if (best.push({ classIndex, score: row[classIndex] }) < 2 * k) continue;
+    best.sort(byScore).length = k;
+    bar = best[k - 1].score;
+  }
+  return best.sort(byScore).slice(0, k);
+}

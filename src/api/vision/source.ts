@@ -1,0 +1,13 @@
+// The ways to give a file: a path, a file: URL, or its bytes.
+import { url } from "../../base/builtins.ts";
+import { checkText } from "../../base/check.ts";
+import { invalid, show } from "../../base/error.ts";
+import { kindOf } from "../tensor/arrays.ts";
+
+export const isBytes = (value: unknown): value is Uint8Array => kindOf(value) === "Uint8Array";
+
+export function pathOf(file: unknown, what: string): string {
+  if (!(file instanceof URL)) return checkText(file, what);
+  if (file.protocol !== "file:") throw invalid(`${what} must be on this machine, got ${show(file.href)}`);
+  return url().fileURLToPath(file);
+}

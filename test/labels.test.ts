@@ -1,0 +1,84 @@
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { test } from "node:test";
+import { pathToFileURL } from "node:url";
+import { parseLabels, readLabels } from "../src/vision.ts";
+import { invalid } from "./support/expect.ts";
+import { folderWith } from "./support/process.ts";
+
+test("labels are the same however they were saved", () => {
+  const files = {
+    "windows.txt": "\ufeffcafé \r\n猫, cat\r\n\r\n",
+    "mac.txt": "café\r猫, cat",
+    "doubled.txt": "café\r\r\n猫, cat\r\r\n",
+    "utf16.txt": Buffer.from("\ufeffcafé\r\n猫, cat\r\n", "utf16le"),
+    "utf16be.txt": Buffer.from("\ufeffcafé\n猫, cat", "utf16le").swap16(),
+    "spaced.txt": "0  café\n1  猫, cat\n",
+    "colons.txt": "1: 猫, cat\n\n0:café\n",
+    "quoted.txt": "0: 'café',\n1: '猫, cat',\n",
+    "table.csv": 'index,name\n0,café\n1,"猫, cat"\n',
+    "columns.csv": 'Our classes;;\n"Display name";"mid";"ID"\n"猫, cat";"/m/1";"1"\n;;\ncafé;/m/0;0\n',
+    "table.tsv": "0\tcafé\n1\t猫, cat\n",
+    "synsets.txt": "n01440764 café\nn01443537 猫, cat\n",
+    "array.json": '\ufeff[\r\n\t"caf\\u00e9",\r\n\t"猫, cat"\r\n]',
+    "index.json": '{"1":"猫, cat","0":"café"}',
+    "inverse.json": '{"猫, cat": 1, "café": 0}',
+    "config.json": '{"depths": [3, 4], "id2label": {"1": "猫, cat", "0": "café"}}',
+    "keras.json": '{"0": ["n1", "café"], "1": ["n2", "猫, cat"]}',
+    "dict.txt": "{0: 'café',\n 1: '猫, cat'}",
+    "list.py": "LABELS = [\n'caf\\xe9',\n'猫, cat',\n]\n",
+    "data.yaml": "# it's ours\npath: ../x\nnames:\n  0: café # hot\n  1: 猫, cat\ndownload: |\n  print('a: b')\n",
+    "flow.yaml": "nc: 2\r\nnames: ['café',\r\n        '猫, cat']  # class names\r\n",
+    "block.yaml": "names:\n- café\n- 猫, cat\n",
+  };
+  const folder = folderWith(files);
+  for (const [name, content] of Object.entries(files)) {
+    assert.deepEqual(readLabels(join(folder, name)), ["café", "猫, cat"], name);
+    assert.deepEqual(parseLabels(content), ["café", "猫, cat"], name);
+  }
+  assert.equal(readLabels(pathToFileURL(join(folder, "mac.txt"))).length, 2);
+});
+
+test("a class keeps its number, and a label its text", () => {
+  const cases = [
+    ["a\n\nc\n", ["a", "", "c"]],
+    ["\nb\n", ["", "b"]],
+    ["0 a\n2 c\n", ["a", "", "c"]],
+    ["1 b\n2 c\n", ["", "b", "c"]],
+    ["{0: 'a', 2: 'c'}", ["a", "", "c"]],
+    ["background\nn01440764 tench\n", ["background", "tench"]],
+    [`{0: "jack-o'-lantern", 1: 'a \\'b\\' "c"', 2: 'd\\\\e'}`, ["jack-o'-lantern", `a 'b' "c"`, "d\\e"]],
+    ["names: [no, null, 007]", ["no", "null", "007"]],
+  ];
+  for (const [text, labels] of cases) assert.deepEqual(parseLabels(text), labels);
+  const plain = [
+    ["0", "1", "2"],
+    ["20 km/h", "30 mph"],
+    ["1 euro", "2 euro"],
+    ["0 fingers", "1 finger", "2 fingers"],
+    ["1 cent", "50 dollars"],
+    ["0.5 litres", "1.5 litres"],
+    ["[PAD]", "{"],
+    ["tench, Tinca tinca", "0 degrees"],
+    ["n01440764", "n01443537"],
+  ];
+  for (const labels of plain) assert.deepEqual(parseLabels(labels.join("\n")), labels);
+});
+
+test("a file that holds no labels is refused, with its name and the cause", () => {
+  const faults = {
+    "empty.txt": ["\n", "has no labels"],
+    "latin1.txt": [Buffer.from("café\n", "latin1"), "save it as UTF-8"],
+    "cut.json": ['["a", "b"', "not valid JSON"],
+    "text.json": ["a\nb\n", "no list or mapping"],
+    "model.json": ['{"hidden_act": "relu"}', '"hidden_act" is not a class number'],
+    "objects.json": ['[{"name": "a"}]', "an Object for a label"],
+    "twice.txt": ["0: a\n0: b\n", "class 0 is named twice"],
+    "vast.txt": ["0: a\n4000000000: b\n", "from 0 to 999999"],
+  };
+  const folder = folderWith(Object.fromEntries(Object.entries(faults).map(([name, [content]]) => [name, content])));
+  for (const [name, [, cause]] of Object.entries(faults))
+    assert.throws(() => readLabels(join(folder, name)), invalid(name, cause));
+  assert.throws(() => readLabels(join(folder, "gone.txt")), invalid("gone.txt", "no such file"));
+  assert.throws(() => parseLabels(["a"]), invalid("text or bytes"));
+});
