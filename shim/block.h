@@ -30,4 +30,10 @@ static inline bool to_size(double value, size_t *size) {
   return (double)whole == value;
 }
 
+static inline bool to_pointer(double address, uint8_t **pointer) {
+  size_t whole = 0;
+  *pointer = to_size(address, &whole) ? (uint8_t *)(uintptr_t)whole : NULL;
+  return *pointer;
+}
+
 #endif

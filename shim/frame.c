@@ -48,8 +48,12 @@ void frame_close(frame *self) {
 
 void frame_let_go(frame *self) {
   for (size_t i = 0; i < self->count; i++) {
-    block_release(self->ports[i].held);
-    self->ports[i].held = NULL;
+    frame_port *port = &self->ports[i];
+    block_release(port->room.held);
+    block_release(port->pixels.held);
+    free(port->plan);
+    port->room.held = port->pixels.held = NULL;
+    port->plan = NULL;
   }
 }
 
@@ -81,23 +85,35 @@ static bool read_shape(const double *slot, tenon_value *value) {
   return true;
 }
 
-/* Returns what is wrong with the slot's memory, or NULL. */
-static const char *read_room(const double *slot, frame_port *port, bool for_job) {
-  size_t handle, address;
-  if (!to_size(slot[TENON_SLOT_SIZE], &port->room_size) || !to_size(slot[TENON_SLOT_BLOCK], &handle) ||
-      handle > INT32_MAX)
-    return "has no valid size or block";
-  if (handle) {
-    block *memory = block_get((int32_t)handle);
-    if (!memory || port->room_size > memory->size) return "lies outside its block";
-    if (for_job) port->held = block_retain(memory);
-    port->room = memory->data;
+static block *block_at(double handle) {
+  size_t whole;
+  return to_size(handle, &whole) && whole <= INT32_MAX ? block_get((int32_t)whole) : NULL;
+}
+
+/* Reads a block, an address and a size. This and the next two return what is wrong, or NULL. */
+static const char *read_memory(const double *place, memory *into, bool for_job) {
+  if (!to_size(place[TENON_SOURCE_SIZE], &into->size)) return "has no valid size";
+  if (place[TENON_SOURCE_BLOCK]) {
+    block *whole = block_at(place[TENON_SOURCE_BLOCK]);
+    if (!whole || into->size > whole->size) return "lies outside its block";
+    if (for_job) into->held = block_retain(whole);
+    into->data = whole->data;
     return NULL;
   }
   if (for_job) return "is host memory, which a job may not use";
-  if (!to_size(slot[TENON_SLOT_ADDRESS], &address) || !address) return "has no address";
-  port->room = (void *)(uintptr_t)address;
-  return NULL;
+  return to_pointer(place[TENON_SOURCE_ADDRESS], &into->data) ? NULL : "has no address";
+}
+
+static const char *read_image(double handle, frame_port *port, bool for_job) {
+  const block *source = block_at(handle);
+  if (!source || source->size < TENON_SOURCE_PLAN * sizeof(double) || port->rule.is_output)
+    return "has no valid image source";
+  const double *numbers = (const double *)source->data;
+  const char *problem = read_memory(numbers, &port->pixels, for_job);
+  return problem
+             ? problem
+             : image_plan_read(numbers + TENON_SOURCE_PLAN, source->size / sizeof(double) - TENON_SOURCE_PLAN,
+                               port->pixels.size, port->room.size, &port->plan);
 }
 
 static const char *read_slot(const double *slot, frame_port *port, tenon_value *value, bool for_job) {
@@ -105,15 +121,16 @@ static const char *read_slot(const double *slot, frame_port *port, tenon_value *
   value->used = slot[TENON_SLOT_MODE] != TENON_UNUSED;
   value->placed = rule->is_output && slot[TENON_SLOT_MODE] == TENON_PLACED;
   if (!value->used) return rule->is_output || rule->optional ? NULL : "is a missing input";
-  const char *problem = read_room(slot, port, for_job);
+  const char *problem = read_memory(slot + TENON_SLOT_BLOCK, &port->room, for_job);
+  if (!problem && slot[TENON_SLOT_IMAGE]) problem = read_image(slot[TENON_SLOT_IMAGE], port, for_job);
   if (problem) return problem;
   if (rule->is_output && !value->placed) {
     value->data = NULL;
     value->size = value->rank = 0;
     return NULL;
   }
-  value->data = port->room;
-  value->size = port->room_size;
+  value->data = port->room.data;
+  value->size = port->room.size;
   if (!read_shape(slot, value) || !size_matches_shape(value, rule))
     return "has a size that is not its shape's";
   if (rule->is_output) return rule->packed ? "is packed, and cannot be placed" : NULL;
@@ -122,19 +139,29 @@ static const char *read_slot(const double *slot, frame_port *port, tenon_value *
 
 tenon_status frame_read(frame *self, bool for_job, tenon_report *report) {
   if (!self->slots) return report_fail(report, TENON_INVALID_ARGUMENT, "The session has no frame");
-  bool is_repeat = self->has_results && self->is_checked && !for_job &&
+  bool is_repeat = self->has_results && self->is_checked && !for_job && !self->has_images &&
                    self->checked_epoch == block_epoch() &&
                    memcmp(self->checked, slot_at(self, 0), slot_bytes(self)) == 0;
   self->has_results = false;
   self->is_checked = is_repeat;
   if (is_repeat) return TENON_OK;
   self->checked_epoch = block_epoch();
+  if (self->has_images) frame_let_go(self);
+  self->has_images = false;
   for (size_t i = 0; i < self->count; i++) {
     const char *problem = read_slot(slot_at(self, i), &self->ports[i], &self->values[i], for_job);
+    self->has_images |= self->ports[i].plan != NULL;
     if (!problem) continue;
     frame_let_go(self);
     return report_fail(report, TENON_INVALID_ARGUMENT, "Slot %zu of the frame %s", i, problem);
   }
+  return TENON_OK;
+}
+
+tenon_status frame_convert_images(const frame *self, tenon_report *report) {
+  for (const frame_port *port = self->ports; port < self->ports + self->input_count; port++)
+    if (port->plan && !image_convert(port->plan, port->pixels.data, port->room.data))
+      return report_fail(report, TENON_OUT_OF_MEMORY, "Out of memory for converting a frame");
   return TENON_OK;
 }
 
@@ -143,7 +170,7 @@ tenon_status frame_gather(frame *self, tenon_report *report) {
     const tenon_value *value = &self->values[i];
     frame_port *port = &self->ports[i];
     if (!value->used) continue;
-    if (value->placed && value->data == port->room) {
+    if (value->placed && value->data == port->room.data) {
       port->result = TENON_AS_PLACED;
       continue;
     }
@@ -151,8 +178,8 @@ tenon_status frame_gather(frame *self, tenon_report *report) {
       return report_fail(report, TENON_BACKEND_FAILED,
                          "The backend gave output %zu a size that is not its shape's", i - self->input_count);
     self->is_checked = false;
-    port->result = value->size <= port->room_size ? TENON_COPIED : TENON_HELD;
-    if (port->result == TENON_COPIED && value->size) memmove(port->room, value->data, value->size);
+    port->result = value->size <= port->room.size ? TENON_COPIED : TENON_HELD;
+    if (port->result == TENON_COPIED && value->size) memmove(port->room.data, value->data, value->size);
   }
   self->has_results = true;
   return TENON_OK;

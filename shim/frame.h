@@ -4,13 +4,20 @@
 #define TENON_FRAME_H
 
 #include "block.h"
+#include "image/image.h"
 #include "report.h"
+
+typedef struct memory {
+  block *held; /* retained while a job may use it */
+  uint8_t *data;
+  size_t size;
+} memory;
 
 typedef struct frame_port {
   port_rule rule;
-  block *held; /* retained while a job may use it */
-  void *room;  /* where an output should go */
-  size_t room_size;
+  memory room;      /* an input's data, or where an output should go */
+  image_plan *plan; /* NULL, or how the run fills the room from `pixels` */
+  memory pixels;
   uint8_t result; /* a tenon_slot_result */
 } frame_port;
 
@@ -20,7 +27,7 @@ typedef struct frame {
   size_t input_count, count;
   frame_port *ports; /* inputs, then outputs */
   tenon_value *values;
-  bool has_results;
+  bool has_images, has_results;
   /* The slots as the last run left them, if it changed no value: an equal frame needs no second reading. */
   double *checked;
   bool is_checked;
@@ -32,6 +39,8 @@ void frame_close(frame *self);
 
 /* For a job, every slot must name a block, and the blocks are held until frame_let_go. */
 tenon_status frame_read(frame *self, bool for_job, tenon_report *report);
+/* Before the backend's run, on the same thread. */
+tenon_status frame_convert_images(const frame *self, tenon_report *report);
 /* After the backend's run, on the same thread: checks the results and copies those that fit. */
 tenon_status frame_gather(frame *self, tenon_report *report);
 void frame_write(frame *self);

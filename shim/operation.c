@@ -84,8 +84,10 @@ static tenon_status load(session *self) {
 
 static tenon_status run(session *self) {
   frame *frame = &self->frame;
-  tenon_status status = self->runtime->backend.run(self->model, frame->graph, frame->values,
-                                                   frame->values + frame->input_count, &self->report);
+  tenon_status status = frame->has_images ? frame_convert_images(frame, &self->report) : TENON_OK;
+  if (!status)
+    status = self->runtime->backend.run(self->model, frame->graph, frame->values,
+                                        frame->values + frame->input_count, &self->report);
   return status ? status : frame_gather(frame, &self->report);
 }
 

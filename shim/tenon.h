@@ -10,7 +10,7 @@
 #include "backend.h"
 
 /* Raise it with any change to this file. */
-#define TENON_ABI 2
+#define TENON_ABI 3
 
 /* From tenon_finish: the job is still running. */
 #define TENON_PENDING 0xff
@@ -33,6 +33,7 @@ enum {
   TENON_SLOT_BLOCK,   /* the block that holds the data, or 0: host memory, for calls on this thread only */
   TENON_SLOT_ADDRESS, /* of the host memory */
   TENON_SLOT_SIZE,    /* bytes of an input, or of room for an output */
+  TENON_SLOT_IMAGE,   /* 0, or the block of an image source, from which the run first fills this input */
   TENON_SLOT_RESULT,  /* out: a tenon_slot_result */
   TENON_SLOT_RESULT_SIZE,
   TENON_SLOT_RANK, /* with the dims, overwritten unless the result is TENON_AS_PLACED */
@@ -49,6 +50,20 @@ typedef enum tenon_slot_result {
   TENON_COPIED, /* it fitted in the room given */
   TENON_HELD,   /* it did not: fetch it with tenon_read_output before the next operation */
 } tenon_slot_result;
+
+typedef enum tenon_layout { TENON_NCHW, TENON_NHWC, TENON_NC4HW4 } tenon_layout;
+typedef enum tenon_filter { TENON_BILINEAR, TENON_ANTIALIAS, TENON_BICUBIC } tenon_filter;
+
+/* An image plan is doubles, in this order:
+     simd, the number of items
+     output : width, height, channels, dtype, layout, scale (0 if not quantised), zero point
+     frame  : width, height; for each of 3 components its offset, stride, step, x shift and y shift
+     colours: whether they are converted; for each of 3 channels its row of the matrix and its constant
+     items  : where its frame starts; for x and then y the crop's start and length, the length once resized
+              and the padding before it; filter; whether the padding is levels; for each of 3 channels its
+              mean, min, factor and padding
+   An image source is a block of doubles: where the frames are, as in a slot, and then a plan. */
+enum { TENON_SOURCE_BLOCK, TENON_SOURCE_ADDRESS, TENON_SOURCE_SIZE, TENON_SOURCE_PLAN };
 
 TENON_EXPORT int32_t tenon_abi(void);
 TENON_EXPORT int32_t tenon_online_cpus(void);
@@ -99,5 +114,17 @@ TENON_EXPORT int32_t tenon_submit(int32_t session, int32_t operation, int32_t wa
 TENON_EXPORT int32_t tenon_finish(int32_t session, double wait_ms);
 TENON_EXPORT int32_t tenon_interrupt(int32_t session);
 TENON_EXPORT int32_t tenon_read_output(int32_t session, int32_t index, double address, double size);
+
+/* These work on this thread, between memory that does not overlap. With `simd` 0 they use the scalar kernels.
+ */
+TENON_EXPORT int32_t tenon_has_simd(void);
+TENON_EXPORT int32_t tenon_convert_image(const double *plan, int32_t count, double frames, double frames_size,
+                                         double output, double output_size);
+TENON_EXPORT int32_t tenon_reorder(int32_t simd, double to, int32_t to_layout, double from,
+                                   int32_t from_layout, double images, double channels, double pixels,
+                                   int32_t element_size);
+/* With a scale that is not 0, it quantises float32 or dequantises to it. */
+TENON_EXPORT int32_t tenon_cast(int32_t simd, double to, int32_t to_dtype, double from, int32_t from_dtype,
+                                double count, double scale, double zero_point);
 
 #endif

@@ -46,7 +46,7 @@ export function checkText(value: unknown, what: string): string {
   return value;
 }
 
-type Check<T> = (value: unknown, what: string) => T;
+export type Check<T> = (value: unknown, what: string) => T;
 
 /** Checks an options object by a check for each key, and copies it. */
 export function checkFields<T>(value: unknown, what: string, checks: { [Key in keyof T]-?: Check<T[Key]> }): T {
@@ -58,7 +58,7 @@ export function checkFields<T>(value: unknown, what: string, checks: { [Key in k
   return Object.fromEntries(checked.filter(([, field]) => field !== undefined));
 }
 
-export function oneOf<T extends string>(choices: readonly T[] | Readonly<Record<T, unknown>>): Check<T> {
+export function oneOf<const T extends string>(choices: readonly T[] | Readonly<Record<T, unknown>>): Check<T> {
   return (value, what) => checkChoice(value, Array.isArray(choices) ? choices : Object.keys(choices), what);
 }
 

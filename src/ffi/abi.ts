@@ -1,7 +1,7 @@
 // The constants of shim/tenon.h and shim/backend.h.
 import type { ErrorCode } from "../base/error.ts";
 
-export const ABI = 2;
+export const ABI = 3;
 export const MAX_RANK = 16;
 
 /** By tenon_status, less one. */
@@ -37,11 +37,14 @@ export const SLOT_MODE = 0;
 export const SLOT_BLOCK = 1;
 export const SLOT_ADDRESS = 2;
 export const SLOT_SIZE = 3;
-export const SLOT_RESULT = 4;
-export const SLOT_RESULT_SIZE = 5;
-export const SLOT_RANK = 6;
-export const SLOT_DIMS = 7;
+export const SLOT_IMAGE = 4;
+export const SLOT_RESULT = 5;
+export const SLOT_RESULT_SIZE = 6;
+export const SLOT_RANK = 7;
+export const SLOT_DIMS = 8;
 export const SLOT_LENGTH: number = SLOT_DIMS + MAX_RANK;
+
+export const SOURCE_PLAN = 3;
 
 export const UNUSED = 0;
 export const PLACED = 1;

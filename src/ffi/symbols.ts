@@ -36,6 +36,19 @@ export const SYMBOLS = {
   tenon_finish: { parameters: ["i32", "f64" /* wait, ms */], result: "i32" },
   tenon_interrupt: { parameters: ["i32"], result: "i32" },
   tenon_read_output: { parameters: ["i32", "i32" /* index */, "f64" /* address */, "f64" /* size */], result: "i32" },
+  tenon_has_simd: { parameters: [], result: "i32" },
+  tenon_convert_image: {
+    parameters: ["buffer" /* plan */, "i32", "f64" /* frames */, "f64", "f64" /* output */, "f64"],
+    result: "i32",
+  },
+  tenon_reorder: {
+    parameters: ["i32", "f64" /* to */, "i32", "f64" /* from */, "i32", "f64", "f64", "f64", "i32"],
+    result: "i32",
+  },
+  tenon_cast: {
+    parameters: ["i32", "f64" /* to */, "i32", "f64" /* from */, "i32", "f64", "f64", "f64"],
+    result: "i32",
+  },
 } as const satisfies SymbolTable;
 
 type Arguments<P extends readonly ParameterType[]> = {

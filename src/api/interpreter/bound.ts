@@ -1,6 +1,7 @@
 // The fastest path: inputs and outputs that stay in native memory, where a run needs no preparing.
 import { invalid, TenonError } from "../../base/error.ts";
 import type { Session } from "../../ffi/session.ts";
+import { Conversion } from "../image/conversion.ts";
 import { bytesOf, copyElements } from "../tensor/arrays.ts";
 import { Contents } from "../tensor/contents.ts";
 import type { TensorData, TypedArray } from "../tensor/dtype.ts";
@@ -94,10 +95,16 @@ export class BoundTensors {
     if (!current || !sameDims(current, dims)) this.#reshapeInput(this.#inputs[port.index], undefined);
   }
 
-  set(port: Port, feed: Contents | undefined): void {
+  set(port: Port, feed: Contents | Conversion | undefined): void {
     const binding = this.#inputs[port.index];
-    const data = feed?.data(port.label) as TypedArray;
-    if (feed) copyElements(binding.stage.array(feed.length), data);
+    const { stage } = binding;
+    if (feed instanceof Conversion) {
+      stage.array(feed.plan.length);
+      feed.writeTo(stage.address, feed.plan.length * stage.elementSize);
+    } else if (feed) {
+      const data = feed.data(port.label) as TypedArray;
+      copyElements(stage.array(feed.length), data);
+    }
     this.#reshapeInput(binding, feed?.dims);
   }
 

@@ -22,6 +22,8 @@ import type { PaddleLiteOptions } from "../backends/vendors/paddle-lite.ts";
 import type { QnnOptions } from "../backends/vendors/qnn-options.ts";
 import type { TfliteOptions } from "../backends/vendors/tflite.ts";
 import type { TnnOptions } from "../backends/vendors/tnn.ts";
+import type { Aipp } from "../image/aipp.ts";
+import { checkAipps } from "./image-inputs.ts";
 import type { Model } from "./model.ts";
 
 const MAX_THREADS = 1024;
@@ -63,6 +65,8 @@ export interface Config extends BackendOptions {
   graph?: string | number;
   /** For TFLite, the most wanted first. The CPU takes the nodes that they leave. */
   delegates?: readonly Delegate[];
+  /** Lets an input take frames: the one that the Aipp names, or else the first. */
+  aipp?: Aipp | readonly Aipp[];
 }
 
 /** What an interpreter was built from. */
@@ -76,6 +80,7 @@ export interface CheckedConfig {
   /** By backend, as its descriptor checked them. */
   readonly backendOptions: ReadonlyMap<string, object | undefined>;
   readonly delegates: readonly CheckedDelegate[];
+  readonly aipps: readonly Aipp[];
 }
 
 function checkDelegates(value: unknown): CheckedDelegate[] {
@@ -105,7 +110,7 @@ const CHECKS: Readonly<Record<string, (value: unknown) => unknown>> = {
 };
 
 /** What a config can hold apart from each backend's own options. */
-export const COMMON_OPTIONS: readonly string[] = [...Object.keys(CHECKS), "delegates"];
+export const COMMON_OPTIONS: readonly string[] = [...Object.keys(CHECKS), "delegates", "aipp"];
 
 export function checkConfig(value: unknown): CheckedConfig {
   const backends = allBackends();
@@ -116,5 +121,10 @@ export function checkConfig(value: unknown): CheckedConfig {
   const backendOptions = new Map(
     backends.map((backend) => [backend.name, ifGiven(given[backend.name], backend.checkOptions) as object | undefined]),
   );
-  return { config: Object.freeze(given), backendOptions, delegates: ifGiven(given.delegates, checkDelegates) ?? [] };
+  return {
+    config: Object.freeze(given),
+    backendOptions,
+    delegates: ifGiven(given.delegates, checkDelegates) ?? [],
+    aipps: ifGiven(given.aipp, checkAipps) ?? [],
+  };
 }

@@ -4,21 +4,26 @@ import { checkBoolean, checkOptions } from "../../base/check.ts";
 import { closedError, invalid, show, TenonError } from "../../base/error.ts";
 import { flushLog } from "../../base/log.ts";
 import type { Session } from "../../ffi/session.ts";
+import { type Aipp, optionsOf } from "../image/aipp.ts";
 import type { Value } from "../tensor/packed.ts";
 import { checkShape } from "../tensor/shape.ts";
 import { contentsOf, type Tensor } from "../tensor/tensor.ts";
 import { type Binding, whyCopied } from "./binding.ts";
 import { BoundTensors } from "./bound.ts";
-import { readFeed } from "./feed.ts";
 import { Frame } from "./frame.ts";
 import { FusedRun } from "./fused.ts";
+import type { Aipps } from "./image-inputs.ts";
 import { type Limits, NO_LIMITS, readLimits } from "./limits.ts";
 import type { Ports } from "./ports.ts";
 import { RequestReader } from "./request.ts";
 import { Scheduler } from "./scheduler.ts";
 
-function readNative(options: unknown, call: string): boolean {
-  return options !== undefined && checkBoolean(checkOptions(options, ["native"], call).native ?? false, "native");
+const NO_OPTIONS: Readonly<Record<string, unknown>> = {};
+
+function readNative(options: unknown): boolean {
+  return (
+    options !== undefined && checkBoolean(checkOptions(options, ["native"], "getOutput").native ?? false, "native")
+  );
 }
 
 function readInvokeOptions(options: unknown): Limits {
@@ -37,13 +42,13 @@ export class Executor {
   #pendingInvokes = 0;
   #closed = false;
 
-  constructor(session: Session, graph: number, inputs: Ports, outputs: Ports, takesAnyMemory: boolean) {
+  constructor(session: Session, graph: number, inputs: Ports, outputs: Ports, aipps: Aipps, takesAnyMemory: boolean) {
     const frame = new Frame(session, graph, inputs.list.length, outputs.list.length);
     this.#inputs = inputs;
     this.#outputs = outputs;
     this.#bound = new BoundTensors(session, frame, inputs.list, outputs.list);
     this.#fused = new FusedRun(session, frame, inputs.list, outputs.list, takesAnyMemory);
-    this.#reader = new RequestReader(inputs, outputs, this.#bound);
+    this.#reader = new RequestReader(inputs, outputs, this.#bound, aipps);
     this.#scheduler = new Scheduler(session, frame);
   }
 
@@ -99,7 +104,16 @@ export class Executor {
 
   setInput(key: unknown, value: unknown, options: unknown): void {
     const port = this.#inputs.get(key);
-    const feed = readFeed(port, value, this.#bound.currentDims(port), readNative(options, "setInput"));
+    const { native = false, aipp } =
+      options === undefined ? NO_OPTIONS : checkOptions(options, ["native", "aipp"], "setInput");
+    if (aipp !== undefined && !optionsOf(aipp)) throw invalid(`setInput's aipp must be an Aipp, got ${show(aipp)}`);
+    const feed = this.#reader.readInput(
+      port,
+      value,
+      this.#bound.currentDims(port),
+      checkBoolean(native, "native"),
+      aipp as Aipp | undefined,
+    );
     this.#claimBound("setInput");
     this.#bound.set(port, feed);
   }
@@ -117,7 +131,7 @@ export class Executor {
   }
 
   getOutput(key: unknown, options: unknown): Value {
-    const native = readNative(options, "getOutput");
+    const native = readNative(options);
     this.#claimBound("getOutput");
     return this.#bound.output(this.#outputs.get(key), native);
   }

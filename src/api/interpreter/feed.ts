@@ -12,10 +12,16 @@ import type { Port } from "./ports.ts";
 
 /**
  * The value of one input: a Tensor; a typed array or plain values, where the shape is known; an array or a Map
- * for a sequence or a map; null for an optional input that is left out.
+ * for a sequence or a map; frames where there is an Aipp; null for an optional input that is left out.
  */
 export type Feed =
-  Tensor | TypedArray | readonly Scalar[] | readonly Feed[] | ReadonlyMap<string | number | bigint, Scalar> | null;
+  | Tensor
+  | TypedArray
+  | ArrayBuffer
+  | readonly Scalar[]
+  | readonly Feed[]
+  | ReadonlyMap<string | number | bigint, Scalar>
+  | null;
 
 const NO_DIMS: Dims = [];
 

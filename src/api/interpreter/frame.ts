@@ -8,6 +8,7 @@ import {
   SLOT_ADDRESS,
   SLOT_BLOCK,
   SLOT_DIMS,
+  SLOT_IMAGE,
   SLOT_LENGTH,
   SLOT_MODE,
   SLOT_RANK,
@@ -34,13 +35,14 @@ export class Slot {
   }
 
   /** The memory is a block, or else an address. An output's `dims` are undefined where they are not known. */
-  set(block: number, address: number, size: number, dims: Dims | undefined): void {
+  set(block: number, address: number, size: number, dims: Dims | undefined, image = 0): void {
     const values = this.#values;
     this.#setMode(dims ? PLACED : UNPLACED);
     if (this.#isInput && values[SLOT_SIZE] !== size) this.#frame.revision++;
     values[SLOT_BLOCK] = block;
     values[SLOT_ADDRESS] = address;
     values[SLOT_SIZE] = size;
+    values[SLOT_IMAGE] = image;
     // The shim overwrites the shape of any result that was not as placed.
     const current = this.#isInput || values[SLOT_RESULT] === AS_PLACED ? this.#dims : undefined;
     this.#dims = dims;

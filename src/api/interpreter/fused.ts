@@ -2,7 +2,8 @@
 // cheapest way for small tensors. A run on this thread uses large tensors where they are.
 import { invalid } from "../../base/error.ts";
 import type { Session } from "../../ffi/session.ts";
-import { bufferOf, bytesOf, copyElements, isSharedMemory, reinterpret } from "../tensor/arrays.ts";
+import { Conversion } from "../image/conversion.ts";
+import { bufferOf, copyElements, isSharedMemory, reinterpret } from "../tensor/arrays.ts";
 import { Contents } from "../tensor/contents.ts";
 import { ARRAY_TYPES, type NumericDType, type TensorData, type TypedArray } from "../tensor/dtype.ts";
 import { fromNchw, type Layout, reorder, toNchw } from "../tensor/layout.ts";
@@ -11,6 +12,7 @@ import { countElements, type Dims, sameDims, showShape } from "../tensor/shape.t
 import { contentsOf, tensorOf } from "../tensor/tensor.ts";
 import { slotDims } from "./feed.ts";
 import type { Frame } from "./frame.ts";
+import { ImageStage } from "./image-inputs.ts";
 import type { Port } from "./ports.ts";
 import type { Request, Wish } from "./request.ts";
 import { dequantized, layoutOf, unpacked } from "./result.ts";
@@ -25,6 +27,7 @@ export class FusedRun {
   readonly #inputs: readonly Port[];
   readonly #inputStages: readonly Stage[];
   readonly #outputStages: readonly Stage[];
+  readonly #imageStages: ImageStage[] = [];
   readonly #takesAnyMemory: boolean;
   /** By output: the tensor that the backend was told to write to, if it is not the stage. */
   readonly #destinations: (Contents | undefined)[];
@@ -77,11 +80,15 @@ export class FusedRun {
     return isSharedMemory(contents.data(port.label) as TypedArray) ? "the tensor is in shared memory" : undefined;
   }
 
-  #prepareInput(port: Port, feed: Contents | undefined, atOnce: boolean): void {
+  #prepareInput(port: Port, feed: Contents | Conversion | undefined, atOnce: boolean): void {
     const slot = this.#frame.inputs[port.index];
     const stage = this.#inputStages[port.index];
     if (!feed) slot.clear();
-    else if (atOnce && !port.packed && !this.whyStaged(feed, port)) {
+    else if (feed instanceof Conversion) {
+      const image = (this.#imageStages[port.index] ??= new ImageStage(this.#session));
+      if (image.plan !== feed.plan) this.#frame.revision++;
+      stage.place(slot, feed.plan.length, feed.dims, image.hold(feed, atOnce));
+    } else if (atOnce && !port.packed && !this.whyStaged(feed, port)) {
       slot.set(0, feed.locate(port.label), feed.length * stage.elementSize, feed.dims);
     } else {
       copyElements(stage.array(feed.length), feed.data(port.label) as TypedArray);
@@ -145,7 +152,6 @@ export class FusedRun {
     const stored = this.#stored(port, dims, undefined);
     const source = dequantizes ? dequantized(port, stored, dims).data(port.label) : (stored as TensorData);
     const data = target.data(port.label);
-    if (to === "NC4HW4") bytesOf(data as TypedArray).fill(0);
     reorder(target.dtype, toNchw(dims, from), source, from, data, to);
     return into as Value;
   }
@@ -164,7 +170,9 @@ export class FusedRun {
 function overlapsOthers(target: Contents, { feeds, wishes }: Request): boolean {
   const bufferIn = (contents: Contents) => bufferOf(contents.data("A tensor of the run") as TypedArray);
   const others = [...feeds, ...wishes.map(({ into }) => contentsOf(into)).filter((other) => other !== target)];
-  return others.some((other) => other && other.dtype !== "string" && bufferIn(other) === bufferIn(target));
+  return others.some(
+    (other) => other instanceof Contents && other.dtype !== "string" && bufferIn(other) === bufferIn(target),
+  );
 }
 
 function checkFits(port: Port, target: Contents, dims: Dims): Contents {

@@ -2,6 +2,7 @@ import { invalid, messageOf } from "../../base/error.ts";
 import { writeLog } from "../../base/log.ts";
 import { runTask, runTaskSync, type Task } from "../../base/task.ts";
 import type { DeviceInfo } from "../backends/descriptor.ts";
+import type { Aipp } from "../image/aipp.ts";
 import type { Value } from "../tensor/packed.ts";
 import type { Tensor } from "../tensor/tensor.ts";
 import type { Binding } from "./binding.ts";
@@ -137,8 +138,8 @@ export class Interpreter implements Disposable, AsyncDisposable {
     return this.#life.executor().runSync(feeds, options) as R;
   }
 
-  /** Copies data to a bound input, where it stays whatever `run` does. A Tensor brings its own shape. */
-  setInput(key: TensorKey, data: Feed, options?: { native?: boolean }): void {
+  /** Copies data to a bound input, where it stays whatever `run` does. A Tensor brings its own shape, and frames are converted at once. */
+  setInput(key: TensorKey, data: Feed, options?: { native?: boolean; aipp?: Aipp }): void {
     this.#life.executor().setInput(key, data, options);
   }
 

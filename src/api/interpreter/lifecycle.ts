@@ -7,6 +7,7 @@ import { CLOSE } from "../../ffi/abi.ts";
 import type { Accelerator, BackendName, DeviceInfo } from "../backends/descriptor.ts";
 import type { BackendOptions, CheckedConfig } from "./config.ts";
 import { Executor } from "./executor.ts";
+import { assignAipps, checkAttached } from "./image-inputs.ts";
 import type { GraphInfo, ModelMetadata } from "./info.ts";
 import { type Initialised, initialise, type Loaded, load } from "./loader.ts";
 import type { ModelParts } from "./model.ts";
@@ -145,6 +146,8 @@ export class Lifecycle {
     const index = findGraph(graphs, config.graph);
     const inputs = new Ports("Input", graphs[index].inputs, abilities, this.#model.inputs);
     const outputs = new Ports("Output", graphs[index].outputs, abilities, this.#model.outputs);
+    const aipps = assignAipps(this.#config.aipps, inputs);
+    checkAttached(aipps, inputs);
     const graph = {
       name: graphs[index].name,
       inputs: inputs.list.map(({ info }) => info),
@@ -157,7 +160,7 @@ export class Lifecycle {
       accelerator: config.accelerator ?? device.accelerator,
       pid: process.pid,
     };
-    this.#executor = new Executor(session, index, inputs, outputs, backend.takesAnyMemory ?? false);
+    this.#executor = new Executor(session, index, inputs, outputs, aipps, backend.takesAnyMemory ?? false);
     this.#facts = deepFreeze({ graphs: graphs.with(index, graph), graph, metadata, placement, device });
   }
 

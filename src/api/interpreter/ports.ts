@@ -50,6 +50,10 @@ export class Port {
     this.#resizeLimit = resizable ? (declared?.shape ?? shape?.map(() => -1)) : undefined;
   }
 
+  get isResizable(): boolean {
+    return this.#resizeLimit !== undefined;
+  }
+
   /** Makes `dims` a shape that the input takes, or throws. */
   resize(dims: Dims): void {
     if (this.pattern && this.#resizeLimit && fitsPattern(dims, this.#resizeLimit)) {

@@ -1,13 +1,17 @@
 // Reads and checks the arguments of `run`. This is the only part of a run that can execute the caller's code.
 import { checkOptions, checkRecord, isRecord } from "../../base/check.ts";
 import { invalid, show, TenonError } from "../../base/error.ts";
+import type { Aipp } from "../image/aipp.ts";
+import { Conversion, isFrames } from "../image/conversion.ts";
 import { copyElements } from "../tensor/arrays.ts";
 import { Contents } from "../tensor/contents.ts";
 import { ARRAY_TYPES, type NumericDType, type TensorData, type TypedArray } from "../tensor/dtype.ts";
 import { isMap } from "../tensor/packed.ts";
+import type { Dims } from "../tensor/shape.ts";
 import { contentsOf, type Tensor } from "../tensor/tensor.ts";
 import type { BoundTensors } from "./bound.ts";
 import { type Feed, readFeed } from "./feed.ts";
+import { type Aipps, assignAipps, checkAipps, readFrames } from "./image-inputs.ts";
 import { type InvokeOptions, type Limits, NO_LIMITS, readLimits } from "./limits.ts";
 import type { Port, Ports, TensorKey } from "./ports.ts";
 
@@ -22,6 +26,8 @@ export interface RunOptions extends InvokeOptions {
   into?: Readonly<Record<string, Tensor>>;
   /** Passes quantised values as they are stored, for all inputs and outputs or for those listed. */
   native?: boolean | readonly TensorKey[];
+  /** How to convert this run's frames, instead of the config's `aipp` for the same input. */
+  aipp?: Aipp | readonly Aipp[];
 }
 
 export interface Wish {
@@ -32,14 +38,14 @@ export interface Wish {
 
 export interface Request {
   /** By input; undefined is an optional one that was left out. */
-  readonly feeds: (Contents | undefined)[];
+  readonly feeds: (Contents | Conversion | undefined)[];
   readonly wishes: readonly Wish[];
   readonly limits: Limits;
   /** As the caller gave them, by input. */
   readonly given: readonly unknown[];
 }
 
-const OPTION_NAMES = ["signal", "timeout", "outputs", "into", "native"];
+const OPTION_NAMES = ["signal", "timeout", "outputs", "into", "native", "aipp"];
 
 type Natives = boolean | ReadonlySet<Port>;
 
@@ -51,12 +57,14 @@ export class RequestReader {
   readonly #inputs: Ports;
   readonly #outputs: Ports;
   readonly #bound: BoundTensors;
+  readonly #attached: Aipps;
   readonly #allOutputs: readonly Wish[];
 
-  constructor(inputs: Ports, outputs: Ports, bound: BoundTensors) {
+  constructor(inputs: Ports, outputs: Ports, bound: BoundTensors, attached: Aipps) {
     this.#inputs = inputs;
     this.#outputs = outputs;
     this.#bound = bound;
+    this.#attached = attached;
     this.#allOutputs = this.#readWishes(undefined, undefined, false);
   }
 
@@ -64,24 +72,47 @@ export class RequestReader {
     let wishes = this.#allOutputs;
     let limits = NO_LIMITS;
     let natives: Natives = false;
+    let aipps: Aipps | undefined;
     if (options !== undefined) {
-      const { signal, timeout, outputs, into, native } = checkOptions(options, OPTION_NAMES, "run");
+      const { signal, timeout, outputs, into, native, aipp } = checkOptions(options, OPTION_NAMES, "run");
       limits = readLimits(signal, timeout);
       natives = this.#readNatives(native);
+      if (aipp !== undefined) aipps = assignAipps(checkAipps(aipp), this.#inputs);
       if (outputs !== undefined || into !== undefined || natives) wishes = this.#readWishes(outputs, into, natives);
     }
 
     const ports = this.#inputs.list;
     const given = this.#arrange(feeds);
-    const contents: (Contents | undefined)[] = new Array(ports.length);
+    const contents: Request["feeds"] = new Array(ports.length);
     for (let index = 0; index < ports.length; index++) {
       const port = ports[index];
       if (given[index] === undefined && !port.info.optional) {
         throw invalid(`${port.label} is missing; a run needs all of ${this.#inputs.showNames()}`);
       }
-      contents[index] = readFeed(port, given[index], this.#bound.dimsOf(port), isNative(natives, port));
+      contents[index] = this.readInput(
+        port,
+        given[index],
+        this.#bound.dimsOf(port),
+        isNative(natives, port),
+        aipps?.[index],
+      );
     }
     return { feeds: contents, wishes, limits, given };
+  }
+
+  /** With an Aipp attached, bytes are frames and anything else is the input itself. With its `own`, it must be frames. */
+  readInput(
+    port: Port,
+    value: unknown,
+    dims: Dims | undefined,
+    native: boolean,
+    own: Aipp | undefined,
+  ): Contents | Conversion | undefined {
+    const attached = this.#attached[port.index];
+    const aipp = own ?? (attached && isFrames(value) ? attached : undefined);
+    return aipp
+      ? readFrames(port, value, aipp, attached, this.#bound.dimsOf(port), native)
+      : readFeed(port, value, dims, native);
   }
 
   /** For a request that must wait: copies bare arrays and borrows Tensors. Returns how to give those back. */
@@ -90,7 +121,8 @@ export class RequestReader {
     for (let index = 0; includingFeeds && index < feeds.length; index++) {
       const feed = feeds[index];
       const port = this.#inputs.list[index];
-      if (!feed || port.packed) continue;
+      if (feed instanceof Conversion) feed.detach();
+      if (!(feed instanceof Contents) || port.packed) continue;
       const data = feed.data(port.label) as TypedArray;
       if (feed === contentsOf(given[index])) (borrowed ??= []).push(feed);
       else if (!feed.address) {

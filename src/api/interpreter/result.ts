@@ -22,6 +22,6 @@ export function unpacked(port: Port, bytes: TypedArray): Value {
 
 export function dequantized(port: Port, stored: TypedArray, dims: Dims, into?: Contents): Contents {
   const real = into ?? Contents.allocate("float32", dims, layoutOf(port, dims), false);
-  dequantize(stored, real.data(port.label) as Float32Array, port.quantization as Quantization);
+  dequantize(stored, real.data(port.label) as Float32Array, port.dtype, port.quantization as Quantization);
   return real;
 }

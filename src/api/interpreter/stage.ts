@@ -18,15 +18,19 @@ export class Stage {
   #block: Block | undefined;
   #array: TypedArray | undefined;
 
-  constructor(session: Session, port: Port) {
+  constructor(session: Session, holds: Port | NumericDType) {
     this.#session = session;
-    this.#dtype = port.packed ? "uint8" : (port.dtype as NumericDType);
+    this.#dtype = typeof holds === "string" ? holds : holds.packed ? "uint8" : (holds.dtype as NumericDType);
     this.#type = ARRAY_TYPES[this.#dtype];
     this.elementSize = this.#type.BYTES_PER_ELEMENT;
   }
 
   get address(): number {
     return this.#reserve(0).address;
+  }
+
+  get handle(): number {
+    return this.#reserve(0).handle;
   }
 
   /** The first `length` elements. */
@@ -36,9 +40,9 @@ export class Stage {
     return this.#array;
   }
 
-  /** Points a slot at data of this shape. */
-  place(slot: Slot, length: number, dims: Dims): void {
-    slot.set(this.#reserve(length).handle, 0, length * this.elementSize, dims);
+  /** Points a slot at data of this shape, which the run first makes from `image` if that is a block. */
+  place(slot: Slot, length: number, dims: Dims, image = 0): void {
+    slot.set(this.#reserve(length).handle, 0, length * this.elementSize, dims, image);
   }
 
   /** Points a slot at the port's output: in place if its shape is known, or else as room for a copy. */

@@ -1,5 +1,6 @@
 // Callers' typed arrays may come from another realm, or shadow `length` and `buffer` with anything. Whatever
 // decides a size or an address is therefore read through the language's own getters.
+import { host } from "../../ffi/shim.ts";
 import { ARRAY_TYPES, type ArrayType, type DType, type NumericDType, type TypedArray } from "./dtype.ts";
 
 const prototype: object = Object.getPrototypeOf(Uint8Array.prototype);
@@ -23,6 +24,9 @@ export const byteOffsetOf = (array: TypedArray): number => getByteOffset.call(ar
 export const bufferOf = (array: TypedArray): ArrayBufferLike => getBuffer.call(array);
 /** Between arrays of one kind, this copies the bits. */
 export const copyElements = (to: TypedArray, from: TypedArray): void => setElements.call(to, from);
+
+/** Valid until a caller's code next runs. The array must not be empty. */
+export const addressOf = (array: TypedArray): number => host().addressOf(bufferOf(array)) + byteOffsetOf(array);
 
 /** The start of the same memory, as `length` elements of `type`. */
 export function reinterpret(array: TypedArray, type: ArrayType, length: number = lengthOf(array)): TypedArray {

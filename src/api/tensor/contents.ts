@@ -1,7 +1,6 @@
 // What a Tensor holds. The interpreter works on these, so that nothing a caller can overwrite decides a size.
 import { TenonError } from "../../base/error.ts";
-import { host } from "../../ffi/shim.ts";
-import { bufferOf, byteOffsetOf, bytesOf, lengthOf } from "./arrays.ts";
+import { addressOf, bytesOf, lengthOf } from "./arrays.ts";
 import { ARRAY_TYPES, type DType, type TensorData, type TypedArray } from "./dtype.ts";
 import { fromNchw, type Layout, reorder, storedLength, toNchw } from "./layout.ts";
 import { allocate, recycle } from "./memory.ts";
@@ -73,13 +72,13 @@ export class Contents {
   locate(what: string): number {
     const array = this.data(what) as TypedArray;
     if (this.address || this.length === 0) return this.address;
-    return host().addressOf(bufferOf(array)) + byteOffsetOf(array);
+    return addressOf(array);
   }
 
   toLayout(layout: Layout, what: string): Contents {
     const source = this.data(what);
     const nchw = toNchw(this.dims, this.layout);
-    const converted = Contents.allocate(this.dtype, fromNchw(nchw, layout), layout, layout === "NC4HW4");
+    const converted = Contents.allocate(this.dtype, fromNchw(nchw, layout), layout, false);
     reorder(this.dtype, nchw, source, this.layout ?? "NCHW", converted.data(what), layout);
     return converted;
   }

@@ -1,16 +1,24 @@
 import { checkChoice } from "../../base/check.ts";
 import { invalid } from "../../base/error.ts";
-import { reinterpret } from "./arrays.ts";
+import { simdFlag } from "../../ffi/kernels.ts";
+import { checkStatus, shim } from "../../ffi/shim.ts";
+import { addressOf, bytesOf, reinterpret } from "./arrays.ts";
+import { FEWEST_FOR_SHIM } from "./cast.ts";
 import { ARRAY_TYPES, type DType, type TensorData, type TypedArray } from "./dtype.ts";
 import { countElements, type Dims, showShape } from "./shape.ts";
 
-const LAYOUTS = ["NCHW", "NHWC", "NC4HW4"] as const;
+/** In the order of the shim's tenon_layout. */
+export const LAYOUTS = ["NCHW", "NHWC", "NC4HW4"] as const;
 
 /** The order of an image tensor's data. NC4HW4 has an NCHW shape, and data [n][⌈c/4⌉][h][w][4] padded with zeros. */
 export type Layout = (typeof LAYOUTS)[number];
 
+export function checkLayoutName(layout: unknown): Layout {
+  return checkChoice(layout, LAYOUTS, "layout");
+}
+
 export function checkLayout(layout: unknown, dims: Dims): Layout {
-  const checked = checkChoice(layout, LAYOUTS, "layout");
+  const checked = checkLayoutName(layout);
   if (dims.length !== 4) throw invalid(`The layout ${checked} needs 4 dimensions, got the shape ${showShape(dims)}`);
   return checked;
 }
@@ -29,6 +37,15 @@ export function storedLength(dims: Dims, layout: Layout | undefined): number {
   return layout === "NC4HW4" ? dims[0] * Math.ceil(dims[1] / 4) * 4 * dims[2] * dims[3] : countElements(dims);
 }
 
+/** Of NC4HW4 data, whose zeros a zero point changes. */
+export function clearPadding(data: TypedArray, [images, channels, height, width]: Dims): void {
+  const [bytes, size, pixels] = [bytesOf(data), data.BYTES_PER_ELEMENT, height * width];
+  for (let image = 0; image < images && channels % 4; image++) {
+    const [first] = locate("NC4HW4", image, channels, channels, pixels);
+    for (let at = first; at < first + 4 * pixels; at += 4) bytes.fill(0, at * size, (at + 4 - (channels % 4)) * size);
+  }
+}
+
 /** Where a channel of an image starts, and the distance between its pixels. */
 function locate(layout: Layout, image: number, channel: number, channels: number, pixels: number): [number, number] {
   if (layout === "NCHW") return [(image * channels + channel) * pixels, 1];
@@ -44,7 +61,7 @@ function movable(data: TensorData, dtype: DType): unknown[] {
   return reinterpret(data as TypedArray, type) as never;
 }
 
-/** Writes every element of `source` to its place in `target`, and leaves the padding alone. */
+/** Writes every element of `source` to its place in `target`, which does not overlap it, and clears the padding. */
 export function reorder(
   dtype: DType,
   nchw: Dims,
@@ -56,6 +73,25 @@ export function reorder(
   if (countElements(nchw) === 0) return;
   const [images, channels, height, width] = nchw;
   const pixels = height * width;
+  if (dtype !== "string" && countElements(nchw) >= FEWEST_FOR_SHIM) {
+    const [output, input] = [addressOf(target as TypedArray), addressOf(source as TypedArray)];
+    const size = ARRAY_TYPES[dtype].BYTES_PER_ELEMENT;
+    checkStatus(
+      shim().tenon_reorder(
+        simdFlag(),
+        output,
+        LAYOUTS.indexOf(to),
+        input,
+        LAYOUTS.indexOf(from),
+        images,
+        channels,
+        pixels,
+        size,
+      ),
+    );
+    return;
+  }
+  if (to === "NC4HW4" && dtype !== "string") bytesOf(target as TypedArray).fill(0);
   const input = movable(source, dtype);
   const output = movable(target, dtype);
   for (let image = 0; image < images; image++) {

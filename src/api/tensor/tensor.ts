@@ -1,10 +1,12 @@
 import { checkOptions, ifGiven } from "../../base/check.ts";
 import { invalid, show, TenonError } from "../../base/error.ts";
 import { copyElements, type DTYPE_OF_KIND, dtypeOfKind, kindOf, lengthOf, viewAs } from "./arrays.ts";
+import { cast } from "./cast.ts";
 import { Contents } from "./contents.ts";
-import { ARRAY_TYPES, checkDType, type DType, type TensorData, type TypedArray } from "./dtype.ts";
-import { checkLayout, type Layout, storedLength, toNchw } from "./layout.ts";
+import { ARRAY_TYPES, checkDType, type DType, type NumericDType, type TensorData, type TypedArray } from "./dtype.ts";
+import { checkLayout, clearPadding, type Layout, storedLength, toNchw } from "./layout.ts";
 import { checkFlat, dtypeOfScalar, fillFromPlain, type Scalar, toPlain } from "./plain.ts";
+import { checkQuantization, dequantize, isQuantizable, type Quantization, quantize } from "./quantize.ts";
 import { checkShape, checkSize, countElements, type Dims, showShape } from "./shape.ts";
 
 /** Options of `Tensor.from` and `Tensor.wrap`. */
@@ -26,6 +28,8 @@ type DTypeOf<V> = V extends readonly Scalar[]
   : V extends { readonly [Symbol.toStringTag]: infer Kind extends keyof typeof DTYPE_OF_KIND }
     ? (typeof DTYPE_OF_KIND)[Kind]
     : DType;
+
+type QuantizedDType = "int8" | "uint8" | "int16" | "uint16" | "int32" | "uint32";
 
 const THE_TENSOR = "The tensor";
 
@@ -147,6 +151,30 @@ export class Tensor<D extends DType = DType> implements Disposable {
     return new Tensor(this.#open().toLayout(checkLayout(layout, this.#contents.dims), THE_TENSOR));
   }
 
+  /** A copy in another numeric dtype. Floats round to the nearest; integers drop the fraction, and saturate. */
+  cast<T extends NumericDType>(dtype: T): Tensor<T> {
+    if (checkDType(dtype) === "string" || this.#contents.dtype === "string")
+      throw invalid("Only numbers and bools can be cast, not strings");
+    return this.#mapped(dtype, (from, to) =>
+      dtype === this.#contents.dtype ? copyElements(to, from) : cast(from, this.#contents.dtype, to, dtype),
+    );
+  }
+
+  /** A float32 tensor as integers of up to 32 bits. It rounds ties to even, and saturates. */
+  quantize<T extends QuantizedDType>(dtype: T, quantization: Quantization): Tensor<T> {
+    const checked = checkQuantization(quantization);
+    if (this.#contents.dtype !== "float32" || !isQuantizable(checkDType(dtype)))
+      throw invalid(`quantize turns float32 into integers of up to 32 bits, not ${this.#contents.dtype} into ${dtype}`);
+    return this.#mapped(dtype, (from, to) => quantize(from as Float32Array, to, dtype, checked));
+  }
+
+  /** The real values of a tensor of integers of up to 32 bits. */
+  dequantize(quantization: Quantization): Tensor<"float32"> {
+    const [checked, { dtype }] = [checkQuantization(quantization), this.#contents];
+    if (!isQuantizable(dtype)) throw invalid(`dequantize takes integers of up to 32 bits, not ${dtype}`);
+    return this.#mapped("float32", (from, to) => dequantize(from, to as Float32Array, dtype, checked));
+  }
+
   /** Gives up the data. An array taken from `data` earlier may become empty, and never shows another tensor. */
   close(): void {
     this.#contents.close();
@@ -166,6 +194,16 @@ export class Tensor<D extends DType = DType> implements Disposable {
   #open(): Contents {
     if (this.#contents.closed) throw new TenonError("CLOSED", "The tensor is closed");
     return this.#contents;
+  }
+
+  #mapped<T extends NumericDType>(dtype: T, convert: (from: TypedArray, to: TypedArray) => void): Tensor<T> {
+    const source = this.#open();
+    const from = source.data(THE_TENSOR) as TypedArray;
+    const result = Contents.allocate(dtype, source.dims, source.layout, false);
+    const to = result.data(THE_TENSOR) as TypedArray;
+    convert(from, to);
+    if (source.layout === "NC4HW4") clearPadding(to, source.dims);
+    return new Tensor(result);
   }
 
   #imageAxis(axis: number): number {

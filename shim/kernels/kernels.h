@@ -1,0 +1,97 @@
+/* The inner loops, once for each instruction set. Every set gives the same bits as the scalar one, and none
+   touches a byte outside what it is given, unless a row's padding is mentioned. */
+#ifndef TENON_KERNELS_H
+#define TENON_KERNELS_H
+
+#include "../backend.h"
+
+/* Rows of working values and their tables are padded to a multiple of this, which kernels may use. */
+#define ROW_PADDING 8
+/* A bilinear weight of 1, and the shift from a sampled value to its level. */
+#define WHOLE_WEIGHT 2048
+#define SAMPLE_SHIFT 7
+
+/* A pixel's byte is at offset + (y >> y_shift) * stride + (x >> x_shift) * step. */
+typedef struct component {
+  size_t offset, stride;
+  uint32_t step, x_shift, y_shift;
+} component;
+
+/* A level is clamp((matrix * components + constant) >> 8). */
+typedef struct colour_map {
+  bool is_used;
+  int32_t matrix[3][3], constant[3];
+} colour_map;
+
+/* How vectors fetch both taps of each pixel: from a window of 16 bytes for four pixels, or else from one for
+   each pixel, of 4 bytes in a plane or 8 in a packed row. */
+typedef struct windows {
+  uint32_t plane_count; /* 0 where they cannot; with 2, the last two components share one */
+  bool is_wide;
+  int32_t *starts[3]; /* by plane and pixel, from the lowest of the plane's components */
+  uint32_t *picks[3]; /* by component and pixel: a byte shuffle that gives its taps as two 16-bit values */
+} windows;
+
+/* Reads `count` pixels from a row of a frame, each between two columns. */
+typedef struct sampler {
+  const component *components;
+  const colour_map *colours;
+  size_t count;
+  int32_t *left, *right;
+  uint32_t *weights; /* the left's in the low half, and the right's in the high */
+  windows windows;
+} sampler;
+
+typedef struct normaliser {
+  float mean, min, factor;
+} normaliser;
+
+/* Some channels of an image; steps are in elements. */
+typedef struct grid {
+  uint8_t *data;
+  size_t channel_step, pixel_step;
+} grid;
+
+/* For integers of at most 16 bits, and a zero point within 2^16 of 0. */
+typedef struct quantiser {
+  tenon_dtype dtype;
+  float scale;
+  int32_t zero_point, least, most;
+} quantiser;
+
+typedef struct kernels {
+  /* `rows` is where each component's row starts. Gives levels << SAMPLE_SHIFT, in padded rows. */
+  void (*sample)(const sampler *how, const uint8_t *const rows[3], int32_t *const samples[3]);
+  /* From two padded rows of samples; `weight` is the bottom's. `levels` is padded, and `values` is not. */
+  void (*blend)(const int32_t *top, const int32_t *bottom, int32_t weight, int32_t *levels, size_t count);
+  void (*blend_to_float)(const int32_t *top, const int32_t *bottom, int32_t weight, normaliser how,
+                         float *values, size_t count);
+  /* sums[i] is the sum of the levels from starts[i] on, times its `taps` weights, a multiple of the padding.
+   */
+  void (*convolve)(const int32_t *samples, const int32_t *starts, const int32_t *weights, size_t taps,
+                   int32_t *sums, size_t count);
+  /* Adds levels times a weight, in padded rows. */
+  void (*accumulate)(const int32_t *samples, int32_t weight, int32_t *sums, size_t count);
+
+  /* Copies elements of `size` bytes, and clears `zeros` more channels. Each side has one step of 1. */
+  void (*move)(grid to, grid from, size_t channels, size_t zeros, size_t pixels, size_t size);
+  void (*quantise)(const float *real, void *stored, quantiser how, size_t count);
+  void (*dequantise)(const void *stored, float *real, quantiser how, size_t count);
+  /* `half` is float16 or bfloat16. */
+  void (*to_half)(const float *values, uint16_t *bits, tenon_dtype half, size_t count);
+  void (*from_half)(const uint16_t *bits, float *values, tenon_dtype half, size_t count);
+} kernels;
+
+extern const kernels scalar_kernels;
+/* The best that this CPU has, which may be the scalar ones. */
+const kernels *vector_kernels(void);
+
+static inline const kernels *kernels_for(bool simd) { return simd ? vector_kernels() : &scalar_kernels; }
+
+static inline size_t padded(size_t count) { return (count + ROW_PADDING - 1) / ROW_PADDING * ROW_PADDING; }
+
+static inline int32_t clamp(int32_t value, int32_t least, int32_t most) {
+  return value < least ? least : value > most ? most : value;
+}
+
+#endif

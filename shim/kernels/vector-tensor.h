@@ -1,0 +1,172 @@
+/* The tensor kernels; see vector.h. Those that move elements return how many pixels they did. */
+
+PRIMITIVE bool is_planar(grid side) { return side.pixel_step == 1; }
+
+PRIMITIVE uint8_t *element_at(grid side, size_t channel, size_t pixel, size_t size) {
+  return side.data + (channel * side.channel_step + pixel * side.pixel_step) * size;
+}
+
+/* For at most four channels. A lane's worth of pixels is a few lanes on either side, a plane each or in a
+   row, and each that is written is picked from all that are read. */
+PRIMITIVE size_t weave_as(grid to, grid from, size_t channels, size_t pixels, size_t size, size_t reads,
+                          size_t writes) {
+  const size_t run = 16 / size, from_step = 16 * from.pixel_step, to_step = 16 * to.pixel_step;
+  const size_t from_gap = is_planar(from) ? from.channel_step * size : 16;
+  const size_t to_gap = is_planar(to) ? to.channel_step * size : 16;
+  uint8_t bytes[4][4][16];
+  memset(bytes, 0x80, sizeof bytes);
+  for (size_t c = 0; c < channels; c++) {
+    for (size_t p = 0; p < run; p++) {
+      size_t source = (is_planar(from) ? c * run + p : p * reads + c) * size;
+      size_t target = (is_planar(to) ? c * run + p : p * writes + c) * size;
+      for (size_t b = 0; b < size; b++)
+        bytes[target / 16][source / 16][target % 16 + b] = (uint8_t)(source % 16 + b);
+    }
+  }
+  ints picks[4][4];
+  for (size_t i = 0; i < 16; i++) picks[i / 4][i % 4] = load_lanes(bytes[i / 4][i % 4], 0);
+
+  const size_t steps = pixels / (run * LANES);
+  for (size_t step = 0; step < steps; step++, from.data += LANES * from_step, to.data += LANES * to_step) {
+    ints read[4];
+    UNROLLED for (size_t r = 0; r < reads; r++) read[r] = load_lanes(from.data + r * from_gap, from_step);
+    UNROLLED for (size_t w = 0; w < writes; w++) {
+      ints written = {0};
+      UNROLLED for (size_t r = 0; r < reads; r++) written |= shuffle(read[r], picks[w][r]);
+      store_lanes(to.data + w * to_gap, to_step, written);
+    }
+  }
+  return steps * run * LANES;
+}
+
+KERNEL size_t weave(grid to, grid from, size_t channels, size_t writes, size_t pixels, size_t size) {
+#define WEAVE(r, w)                                                                                          \
+  if (reads == r && writes == w) return weave_as(to, from, channels, pixels, size, r, w);
+  const size_t reads = is_planar(from) ? channels : from.pixel_step;
+  WEAVE(2, 2)
+  WEAVE(3, 3) WEAVE(4, 4) WEAVE(1, 4) WEAVE(2, 4) WEAVE(3, 4) WEAVE(4, 1) WEAVE(4, 2) WEAVE(4, 3) return 0;
+#undef WEAVE
+}
+
+/* Between planes and rows of pixels, in squares of a lane a side. The last channels are done twice over. */
+PRIMITIVE size_t transpose_as(grid to, grid from, size_t channels, size_t pixels, size_t size,
+                              bool to_planes) {
+  const size_t side = 16 / size, whole = pixels - pixels % (side * LANES);
+  const size_t from_gap = (to_planes ? from.pixel_step : from.channel_step) * size;
+  const size_t to_gap = (to_planes ? to.channel_step : to.pixel_step) * size;
+  for (size_t next = 0; next < channels; next += side) {
+    const size_t c = next + side <= channels ? next : channels - side;
+    for (size_t p = 0; p < whole; p += side * LANES) {
+      const uint8_t *source = element_at(from, c, p, size);
+      uint8_t *target = element_at(to, c, p, size);
+      ints square[16], zipped[16];
+      UNROLLED for (size_t i = 0; i < side; i++) square[i] =
+          to_planes ? load_lanes(source + i * from_gap, side * from_gap) : load(source + i * from_gap);
+      UNROLLED for (size_t pass = 0; pass < (size_t)__builtin_ctzl(side); pass++) {
+        UNROLLED for (size_t i = 0; i < side / 2; i++) {
+          zipped[2 * i] = zip_low(square[i], square[i + side / 2], size);
+          zipped[2 * i + 1] = zip_high(square[i], square[i + side / 2], size);
+        }
+        UNROLLED for (size_t i = 0; i < side; i++) square[i] = zipped[i];
+      }
+      UNROLLED for (size_t i = 0; i < side; i++) {
+        if (to_planes)
+          store(target + i * to_gap, square[i]);
+        else
+          store_lanes(target + i * to_gap, side * to_gap, square[i]);
+      }
+    }
+  }
+  return whole;
+}
+
+/* For what has too many channels to weave. */
+PRIMITIVE size_t move_many(grid to, grid from, size_t channels, size_t pixels, size_t size) {
+  if (is_planar(to) != is_planar(from) && channels >= 16 / size)
+    return is_planar(to) ? transpose_as(to, from, channels, pixels, size, true)
+                         : transpose_as(to, from, channels, pixels, size, false);
+  if (is_planar(to) || is_planar(from) || channels != 4) return 0;
+  for (size_t p = 0; p < pixels; p++)
+    memcpy(element_at(to, 0, p, size), element_at(from, 0, p, size), 4 * size);
+  return pixels;
+}
+
+KERNEL void move(grid to, grid from, size_t channels, size_t zeros, size_t pixels, size_t size) {
+  const size_t written = channels + zeros;
+  /* Transposing four floats takes half the shuffles of weaving them. */
+  const bool is_square = channels * size == 16 && is_planar(to) != is_planar(from);
+  size_t done = 0;
+  if (!is_square && from.pixel_step <= 4 && (is_planar(to) ? !zeros : to.pixel_step == written))
+    done = weave(to, from, channels, written, pixels, size);
+  if (!done && !zeros)
+    done = size == 1   ? move_many(to, from, channels, pixels, 1)
+           : size == 2 ? move_many(to, from, channels, pixels, 2)
+           : size == 4 ? move_many(to, from, channels, pixels, 4)
+                       : move_many(to, from, channels, pixels, 8);
+  if (done == pixels) return;
+  to.data = element_at(to, 0, done, size);
+  from.data = element_at(from, 0, done, size);
+  scalar_kernels.move(to, from, channels, zeros, pixels - done, size);
+}
+
+PRIMITIVE void quantise_as(const float *real, uint8_t *stored, quantiser how, size_t count, size_t size) {
+  const floats least = to_floats(splat(how.least - how.zero_point)),
+               most = to_floats(splat(how.most - how.zero_point));
+  size_t i = 0;
+  for (; i + WIDTH <= count; i += WIDTH) {
+    floats ratio = (floats)load(real + i) / how.scale;
+    ratio = (floats)((ints)ratio & (ratio == ratio));
+    store_narrowed(stored + i * size, round_between(ratio, least, most) + how.zero_point, size);
+  }
+  scalar_kernels.quantise(real + i, stored + i * size, how, count - i);
+}
+
+KERNEL void quantise(const float *real, void *stored, quantiser how, size_t count) {
+  if (how.most <= UINT8_MAX)
+    quantise_as(real, stored, how, count, 1);
+  else
+    quantise_as(real, stored, how, count, 2);
+}
+
+PRIMITIVE void dequantise_as(const uint8_t *stored, float *real, quantiser how, size_t count,
+                             tenon_dtype dtype) {
+  const size_t size = dtype == TENON_INT8 || dtype == TENON_UINT8 ? 1 : 2;
+  size_t i = 0;
+  for (; i + WIDTH <= count; i += WIDTH)
+    store(real + i, (ints)(to_floats(load_widened(stored + i * size, dtype) - how.zero_point) * how.scale));
+  scalar_kernels.dequantise(stored + i * size, real + i, how, count - i);
+}
+
+KERNEL void dequantise(const void *stored, float *real, quantiser how, size_t count) {
+  switch (how.dtype) {
+    case TENON_INT8: dequantise_as(stored, real, how, count, TENON_INT8); break;
+    case TENON_UINT8: dequantise_as(stored, real, how, count, TENON_UINT8); break;
+    case TENON_INT16: dequantise_as(stored, real, how, count, TENON_INT16); break;
+    default: dequantise_as(stored, real, how, count, TENON_UINT16); break;
+  }
+}
+
+PRIMITIVE ints bfloat16_bits(floats values) {
+  naturals bits = (naturals)values, is_number = (naturals)(values == values);
+  naturals rounded = bits + 0x7fff + (bits >> 16 & 1), quiet = bits | 0x400000;
+  return (ints)(((rounded & is_number) | (quiet & ~is_number)) >> 16);
+}
+
+KERNEL void to_half(const float *values, uint16_t *bits, tenon_dtype half, size_t count) {
+  size_t i = 0;
+  for (; i + WIDTH <= count; i += WIDTH) {
+    if (half == TENON_FLOAT16)
+      store_float16(bits + i, (floats)load(values + i));
+    else
+      store_narrowed(bits + i, bfloat16_bits((floats)load(values + i)), 2);
+  }
+  scalar_kernels.to_half(values + i, bits + i, half, count - i);
+}
+
+KERNEL void from_half(const uint16_t *bits, float *values, tenon_dtype half, size_t count) {
+  size_t i = 0;
+  for (; i + WIDTH <= count; i += WIDTH)
+    store(values + i, half == TENON_FLOAT16 ? (ints)load_float16(bits + i)
+                                            : (ints)((naturals)load_widened(bits + i, TENON_UINT16) << 16));
+  scalar_kernels.from_half(bits + i, values + i, half, count - i);
+}

@@ -1,0 +1,193 @@
+import { checkBoolean, checkInteger, checkOptions, checkRecord, ifGiven } from "../../base/check.ts";
+import { invalid, show, TenonError } from "../../base/error.ts";
+import { deepFreeze } from "../../base/freeze.ts";
+import type { TensorInfo } from "../interpreter/info.ts";
+import { Contents } from "../tensor/contents.ts";
+import { ARRAY_TYPES, checkDType, type NumericDType } from "../tensor/dtype.ts";
+import { checkLayoutName, type Layout } from "../tensor/layout.ts";
+import { checkQuantization, type Quantization } from "../tensor/quantize.ts";
+import { checkShape, sameDims, showShape } from "../tensor/shape.ts";
+import { contentsOf, type Tensor, tensorOf } from "../tensor/tensor.ts";
+import { readBlock, writeBlock } from "./block.ts";
+import { checkAippOptions } from "./check.ts";
+import { checkChipRanges } from "./chip.ts";
+import { cscOf } from "./colour.ts";
+import { readAippConfig } from "./config.ts";
+import { asBytes, Converter, type Frames } from "./conversion.ts";
+import { swapsOf } from "./frame-format.ts";
+import type { AippOptions } from "./options.ts";
+import { type Axis, fillSizes, findOpenSize, resolveStages, type Size } from "./stages.ts";
+import { imageShapeOf } from "./target.ts";
+
+type ImageDType = "float32" | "float16" | "uint8" | "int8" | "uint16" | "int16";
+
+/** Options of `Aipp.apply`. */
+export interface ApplyOptions<D extends ImageDType = ImageDType> {
+  /** By default that of `into`, or else float32. The 16-bit integers need `quantization`. */
+  dtype?: D;
+  /** By default that of `into`, or else NCHW. */
+  layout?: Layout;
+  /** Makes integers of the normalised values. Without it, uint8 is the pixel and int8 the pixel less the mean. */
+  quantization?: Quantization;
+  /** A tensor of the output's shape to write to. */
+  into?: Tensor<D>;
+}
+
+/** A rectangle, from its top left corner. */
+export interface Box {
+  readonly x: number;
+  readonly y: number;
+  readonly width: number;
+  readonly height: number;
+}
+
+/** Undefined for any other value. */
+export let optionsOf: (value: unknown) => AippOptions | undefined;
+/** Sizes that the Aipp leaves out are taken from `model`. */
+export let converterOf: (aipp: Aipp, model: Size) => Converter;
+
+/** How to turn a camera's frames into a model's input. It never changes, and holds no resource. */
+export class Aipp {
+  readonly #options: AippOptions;
+  #converter: Converter | undefined;
+  /** What the converter's open sizes were taken from; undefined if there are none. */
+  #model: Size | undefined;
+
+  static {
+    optionsOf = (value) =>
+      typeof value === "object" && value !== null && #options in value ? value.#options : undefined;
+    converterOf = (aipp, model) => aipp.#converterFor(model);
+  }
+
+  constructor(options: AippOptions) {
+    this.#options = deepFreeze(checkAippOptions(options));
+    if (this.#options.dynamic) return;
+    swapsOf(this.#options);
+    cscOf(this.#options);
+    if (!findOpenSize(this.#options)) this.#converter = makeConverter(this.#options);
+  }
+
+  /** Reads the text or the bytes of an Ascend config that has one `aipp_op`. */
+  static parse(config: string | Uint8Array, options?: { strict?: boolean }): Aipp {
+    const all = Aipp.parseAll(config, options);
+    if (all.length === 1) return all[0];
+    throw invalid(`The config has ${all.length} aipp_op blocks, one for each input; Aipp.parseAll gives them all`);
+  }
+
+  static parseAll(config: string | Uint8Array, options?: { strict?: boolean }): Aipp[] {
+    const strict = ifGiven(checkOptions(options, ["strict"], "Aipp.parse").strict, (value) =>
+      checkBoolean(value, "strict"),
+    );
+    const source = typeof config === "string" ? config : asBytes(config);
+    if (source === undefined) throw invalid(`An AIPP config must be text or bytes, got ${show(config)}`);
+    return readAippConfig(source).map(({ options, line }) => {
+      try {
+        return new Aipp({ ...options, strict });
+      } catch (error) {
+        throw error instanceof TenonError
+          ? new TenonError(error.code, `line ${line}: aipp_op: ${error.message}`)
+          : error;
+      }
+    });
+  }
+
+  /** Reads Ascend's binary block of dynamic parameters. */
+  static fromBlock(block: Uint8Array): Aipp {
+    const bytes = asBytes(block);
+    if (!bytes) throw invalid(`A parameter block must be bytes, got ${show(block)}`);
+    return new Aipp(readBlock(bytes));
+  }
+
+  /** As they were given, frozen. They are plain data, so they can be stored or sent to a Worker. */
+  get options(): Readonly<AippOptions> {
+    return this.#options;
+  }
+
+  /** A new Aipp in which each option that is named is replaced; undefined removes one. */
+  with(changes: AippOptions): Aipp {
+    return new Aipp({ ...this.#options, ...checkRecord(changes, "The changes to an Aipp") });
+  }
+
+  /** A new Aipp in which the sizes that were left out are those of a model's input. */
+  fittedTo(input: Pick<TensorInfo, "shape" | "layout">): Aipp {
+    const { shape, layout } = checkRecord(input, "A model's input");
+    const dims = ifGiven(shape, (value) => checkShape(value, "The input's shape", -1));
+    return new Aipp(this.#converterFor(imageShapeOf(dims, ifGiven(layout, checkLayoutName), "The input")).options);
+  }
+
+  /** Converts on this thread, to a tensor [n, c, h, w], or [n, h, w, c] in NHWC. */
+  apply<D extends ImageDType = "float32">(frames: Frames, options?: ApplyOptions<D>): Tensor<D> {
+    const {
+      dtype: named,
+      layout: order,
+      quantization,
+      into,
+    } = checkOptions(options, ["dtype", "layout", "quantization", "into"], "apply");
+    const target = contentsOf(into);
+    if (into !== undefined && !target) throw invalid(`into must be a Tensor, got ${show(into)}`);
+    const dtype = ifGiven(named, checkDType) ?? target?.dtype ?? "float32";
+    const layout = ifGiven(order, checkLayoutName) ?? target?.layout ?? "NCHW";
+    const shape = target && imageShapeOf(target.dims, layout, "The tensor in into");
+    const output = { ...shape, dtype, layout, quantization: ifGiven(quantization, checkQuantization) };
+    const conversion = this.#converterFor(shape ?? {}).read(frames, output);
+    const { dims, length } = conversion.plan;
+    if (
+      target &&
+      !(
+        target.dtype === dtype &&
+        sameDims(target.dims, dims) &&
+        target.length === length &&
+        (target.layout ?? layout) === layout
+      )
+    ) {
+      const given = `${target.dtype} ${showShape(target.dims)} ${target.layout ?? "with no layout"}`;
+      throw invalid(`The Aipp gives ${dtype} ${showShape(dims)} ${layout}, but the tensor in into is ${given}`);
+    }
+    const result = target ?? Contents.allocate(dtype, dims, layout, false);
+    conversion.writeTo(
+      result.locate("The tensor in into"),
+      length * ARRAY_TYPES[dtype as NumericDType].BYTES_PER_ELEMENT,
+    );
+    return (into ?? tensorOf(result)) as Tensor<D>;
+  }
+
+  /** Where a box in an item's output is in its frame, cut to what the item shows. Its other properties are kept. */
+  toSource<B extends Box>(box: B, item = 0): B {
+    const { x, y, width, height } = checkRecord(box, "A box") as unknown as Box;
+    if (![x, y, width, height].every(Number.isFinite)) throw invalid("A box needs a finite x, y, width and height");
+    const { items } = this.#converterFor({}).stages;
+    const axes = this.#options.items ? items[checkInteger(item, 0, items.length - 1, "The item")] : items[0];
+    const [left, top] = [traceBack(axes.x, x), traceBack(axes.y, y)];
+    return {
+      ...box,
+      x: left,
+      y: top,
+      width: traceBack(axes.x, x + width) - left,
+      height: traceBack(axes.y, y + height) - top,
+    };
+  }
+
+  /** Ascend's binary block of dynamic parameters. It rounds min and varReci to float16. */
+  toBlock(): Uint8Array {
+    const { options, stages } = this.#converterFor({});
+    return writeBlock(options, stages);
+  }
+
+  #converterFor({ width, height }: Size): Converter {
+    const isStale = this.#model && (this.#model.width !== width || this.#model.height !== height);
+    if (this.#converter && !isStale) return this.#converter;
+    this.#converter = makeConverter(fillSizes(this.#options, { width, height }));
+    this.#model = { width, height };
+    return this.#converter;
+  }
+}
+
+function makeConverter(options: AippOptions): Converter {
+  const stages = resolveStages(options);
+  if (options.strict) checkChipRanges(options, stages);
+  return new Converter(options, stages);
+}
+
+function traceBack({ start, length, resized, before }: Axis, position: number): number {
+  return start + Math.min(Math.max(((position - before) * length) / resized, 0), length);
+}

@@ -1,0 +1,199 @@
+// A caller's frames with the plan (shim/tenon.h) that turns them into one tensor.
+import { invalid, show, TenonError } from "../../base/error.ts";
+import { convertImage, simdFlag } from "../../ffi/kernels.ts";
+import { addressOf, bytesOf, kindOf, lengthOf } from "../tensor/arrays.ts";
+import { DTYPES, type DType, type TypedArray } from "../tensor/dtype.ts";
+import { fromNchw, LAYOUTS, type Layout, storedLength } from "../tensor/layout.ts";
+import type { Quantization } from "../tensor/quantize.ts";
+import { checkSize, type Dims } from "../tensor/shape.ts";
+import { MAX_BATCH } from "./check.ts";
+import { channelCounts, colourNumbers } from "./colour.ts";
+import type { AippOptions } from "./options.ts";
+import type { Item, Stages } from "./stages.ts";
+
+/** One frame, the frames of a batch end to end, or an array of them. */
+export type Frames =
+  Uint8Array | Uint8ClampedArray | ArrayBuffer | readonly (Uint8Array | Uint8ClampedArray | ArrayBuffer)[];
+
+/** The tensor that is wanted. Unless they are given, its channels and batch are what the Aipp and the frames make. */
+export interface Output {
+  readonly dtype: DType;
+  readonly layout: Layout;
+  readonly quantization?: Quantization | undefined;
+  readonly channels?: number | undefined;
+  readonly batch?: number | undefined;
+}
+
+const FILTERS = ["bilinear", "antialias", "bicubic"];
+
+export function asBytes(value: unknown): Uint8Array | undefined {
+  const kind = kindOf(value);
+  if (kind) return kind === "Uint8Array" || kind === "Uint8ClampedArray" ? bytesOf(value as TypedArray) : undefined;
+  if (Object.prototype.toString.call(value) !== "[object ArrayBuffer]") return undefined;
+  return (value as ArrayBuffer).byteLength ? new Uint8Array(value as ArrayBuffer) : new Uint8Array();
+}
+
+export function isFrames(value: unknown): boolean {
+  return asBytes(Array.isArray(value) ? value[0] : value) !== undefined;
+}
+
+function readParts(value: unknown): Uint8Array[] {
+  if (Array.isArray(value) && value.length > MAX_BATCH)
+    throw new TenonError("LIMIT_EXCEEDED", `A batch has at most ${MAX_BATCH} frames, got ${value.length}`);
+  return Array.from(Array.isArray(value) && value.length > 0 ? value : [value], (part) => {
+    const bytes = asBytes(part);
+    if (!bytes) throw invalid(`A frame must be a Uint8Array or an ArrayBuffer, got ${show(part)}`);
+    return bytes;
+  });
+}
+
+function checkOutputType({ dtype, quantization }: Output): void {
+  const allowed = quantization ? ["uint8", "int8", "uint16", "int16"] : ["float32", "float16", "uint8", "int8"];
+  if (!allowed.includes(dtype))
+    throw new TenonError(
+      "UNSUPPORTED",
+      `An Aipp makes ${quantization ? "quantised " : ""}${allowed.join(", ")}, but not ${dtype}`,
+    );
+}
+
+function itemNumbers(item: Item): number[] {
+  const axes = [item.x, item.y].flatMap(({ start, length, resized, before }) => [start, length, resized, before]);
+  const values = [0, 1, 2].flatMap((channel) =>
+    [item.mean, item.min, item.varReci, item.padding].map((list) => list[channel]),
+  );
+  return [...axes, FILTERS.indexOf(item.filter), Number(item.padsWithLevels), ...values];
+}
+
+export interface Plan {
+  readonly numbers: Float64Array;
+  readonly dims: Dims;
+  /** Of the tensor's data. */
+  readonly length: number;
+}
+
+/** An Aipp whose sizes are all known. It keeps its last plan, since a stream of frames needs the same each time. */
+export class Converter {
+  readonly options: AippOptions;
+  readonly stages: Stages;
+  #last: { readonly key: string; readonly plan: Plan } | undefined;
+
+  constructor(options: AippOptions, stages: Stages) {
+    this.options = options;
+    this.stages = stages;
+  }
+
+  /** This can run the caller's code. */
+  read(frames: unknown, output: Output, maxBytes = this.options.maxFrameBytes): Conversion {
+    const parts = readParts(frames);
+    const { items } = this.options;
+    const count = this.#countFrames(parts, items?.length ?? output.batch ?? 1);
+    if (items && count !== 1 && count !== items.length)
+      throw invalid(`The Aipp has ${items.length} items, so it takes one frame or ${items.length}, got ${count}`);
+    const { dtype, layout, quantization, channels } = output;
+    const key = `${simdFlag()} ${count} ${dtype} ${layout} ${channels} ${quantization?.scale} ${quantization?.zeroPoint}`;
+    if (this.#last?.key !== key) this.#last = { key, plan: this.#plan(output, count) };
+    const conversion = new Conversion(this.#last.plan, parts);
+    if (maxBytes !== undefined && conversion.frameBytes > maxBytes)
+      throw new TenonError(
+        "LIMIT_EXCEEDED",
+        `The frames have ${conversion.frameBytes} bytes, and maxFrameBytes is ${maxBytes}`,
+      );
+    return conversion;
+  }
+
+  #countFrames(parts: readonly Uint8Array[], batch: number): number {
+    const { width, height, bytes, trimmedBytes } = this.stages.frame;
+    if (parts.length === 1 && parts[0].length === trimmedBytes) return 1;
+    if (parts.length === 1 && parts[0].length === batch * bytes) return batch;
+    const wrong = parts.find(({ length }) => length !== bytes);
+    if (!wrong) return parts.length;
+    const { format, stride } = this.options;
+    const several = batch > 1 && parts.length === 1 ? `, and ${batch} of them ${batch * bytes}` : "";
+    throw invalid(
+      `A ${width}×${height} ${format} frame${stride ? ` with a stride of ${stride}` : ""} has ${bytes} bytes${several}, got ${wrong.length}`,
+    );
+  }
+
+  #plan(output: Output, frameCount: number): Plan {
+    checkOutputType(output);
+    const { frame, items, width, height } = this.stages;
+    const possible = channelCounts(this.options);
+    const { dtype, layout, quantization, channels = possible[0] } = output;
+    if (!possible.includes(channels))
+      throw invalid(
+        `The Aipp gives ${possible[0]} channels, and ${channels} are wanted. csc can convert to "GRAY" or to "RGB"`,
+      );
+    const batch = Math.max(items.length, frameCount);
+    const dims = fromNchw([batch, channels, height, width], layout);
+    const length = storedLength(dims, layout);
+    checkSize(dtype, length, dims);
+    const numbers = [
+      [simdFlag(), batch, width, height, channels, DTYPES.indexOf(dtype), LAYOUTS.indexOf(layout)],
+      [quantization?.scale ?? 0, quantization?.zeroPoint ?? 0, frame.width, frame.height],
+      ...frame.components,
+      colourNumbers(this.options),
+      ...Array.from({ length: batch }, (_, at) => [
+        (at % frameCount) * frame.bytes,
+        ...itemNumbers(items[at % items.length]),
+      ]),
+    ];
+    return { numbers: Float64Array.from(numbers.flat()), dims, length };
+  }
+}
+
+export class Conversion {
+  readonly plan: Plan;
+  readonly frameBytes: number;
+  #parts: readonly Uint8Array[];
+
+  constructor(plan: Plan, parts: readonly Uint8Array[]) {
+    this.plan = plan;
+    this.#parts = parts;
+    this.frameBytes = sizeOf(parts);
+  }
+
+  get dims(): Dims {
+    return this.plan.dims;
+  }
+
+  /** Puts the frames end to end. */
+  copyTo(bytes: Uint8Array): void {
+    let at = 0;
+    for (const part of this.#intactParts()) {
+      bytes.set(part, at);
+      at += part.length;
+    }
+  }
+
+  /** Copies the frames, so that the caller's are not read again. */
+  detach(): void {
+    const copy = new Uint8Array(this.frameBytes);
+    this.copyTo(copy);
+    this.#parts = [copy];
+  }
+
+  /** Where the frames are, end to end, until a caller's code next runs. */
+  locate(): number {
+    if (this.#parts.length > 1) this.detach();
+    return addressOf(this.#intactParts()[0]);
+  }
+
+  /** Converts on this thread. */
+  writeTo(address: number, size: number): void {
+    let frames = this.locate();
+    if (frames < address + size && address < frames + this.frameBytes) {
+      this.detach();
+      frames = this.locate();
+    }
+    convertImage(this.plan.numbers, frames, this.frameBytes, address, size);
+  }
+
+  #intactParts(): readonly Uint8Array[] {
+    if (sizeOf(this.#parts) === this.frameBytes) return this.#parts;
+    throw invalid("A frame's buffer was detached or resized");
+  }
+}
+
+function sizeOf(parts: readonly Uint8Array[]): number {
+  return parts.reduce((total, part) => total + lengthOf(part), 0);
+}

@@ -1,0 +1,100 @@
+// What an Aipp is made from. The stages come in this order: crop, swaps, csc, resize, normalising, padding.
+import type { TensorKey } from "../interpreter/ports.ts";
+
+/** Packed formats are named by their bytes in memory; an A is dropped. The last four are Ascend's names. */
+export type FrameFormat =
+  | "NV12"
+  | "NV21"
+  | "I420"
+  | "YUYV"
+  | "RGB"
+  | "BGR"
+  | "RGBA"
+  | "BGRA"
+  | "ARGB"
+  | "ABGR"
+  | "GRAY"
+  | "YUV420SP_U8"
+  | "XRGB8888_U8"
+  | "RGB888_U8"
+  | "YUV400_U8";
+
+/** A colour conversion by name. */
+export interface CscPreset {
+  to: "RGB" | "BGR" | "GRAY" | "YUV" | "YVU";
+  /** Of the YUV side; "bt601", with narrow range, by default. "jpeg" is "bt601-full". */
+  standard?: "bt601" | "bt601-full" | "jpeg" | "bt709" | "bt709-full";
+}
+
+/** out = clamp(((matrix × (in − inputBias) + 128) >> 8) + outputBias). */
+export interface CscMatrix {
+  /** Nine 16-bit integers, row by row, in which 256 is 1. */
+  matrix: readonly number[];
+  /** Applies only to a YUV frame; zeros by default. */
+  inputBias?: readonly number[];
+  /** Applies only to an RGB frame; zeros by default. */
+  outputBias?: readonly number[];
+}
+
+/** One number for all channels, or one for each output channel. Ascend's fourth is kept, and has no effect. */
+export type PerChannel = number | readonly number[];
+
+/** What can differ between the items of a batch. A width or a height that is left out is the model input's. */
+export interface AippItem {
+  crop?: { x?: number; y?: number; width?: number; height?: number };
+  resize?: {
+    width?: number;
+    height?: number;
+    /** "crop" fills the size from the centre, and "letterbox" pads up to it. "stretch" by default. */
+    fit?: "stretch" | "crop" | "letterbox";
+    /** With "crop": how much of the largest centred window to keep, such as 0.875; 1 by default. */
+    fraction?: number;
+    /** "bilinear", the default, is OpenCV's. "antialias" is Pillow's bilinear, and "bicubic" Pillow's bicubic. */
+    filter?: "bilinear" | "antialias" | "bicubic";
+  };
+  /** A value is (pixel − mean − min) × varReci. */
+  mean?: PerChannel;
+  min?: PerChannel;
+  varReci?: PerChannel;
+  padding?: {
+    top?: number;
+    bottom?: number;
+    left?: number;
+    right?: number;
+    /** Written as it is, with no normalising; 0 by default. */
+    value?: number;
+    /** Instead of `value`: levels from 0 to 255, normalised as pixels are. A letterbox has 114 by default. */
+    color?: PerChannel;
+  };
+}
+
+/** Options of an `Aipp`. */
+export interface AippOptions extends AippItem {
+  /** Needed unless `dynamic`. */
+  format?: FrameFormat;
+  /** Of a frame, in pixels. */
+  width?: number;
+  height?: number;
+  /** Bytes from one row to the next, in the first plane. */
+  stride?: number;
+  /** Rows from the first plane to the second, where that is more than the height. */
+  heightStride?: number;
+  /** Exchanges R and B, or U and V. */
+  swapRbUv?: boolean;
+  /** Moves the first of a pixel's four bytes to the end. */
+  swapAx?: boolean;
+  /** Without it, the frame's own channels pass through. */
+  csc?: CscPreset | CscMatrix;
+  /** A batch. Each entry replaces those options above that it names. */
+  items?: readonly AippItem[];
+  /** Refuses what Huawei's chips would. */
+  strict?: boolean;
+  /** The model input that it is for; the first by default. */
+  input?: TensorKey;
+  /** Which of that input's consumers it is for, on Ascend. Elsewhere it must be absent or [0]. */
+  inputEdges?: readonly number[];
+  /** It has no parameters of its own: each run brings an Aipp. */
+  dynamic?: boolean;
+  /** The most bytes of frames that a run may bring. */
+  maxFrameBytes?: number;
+}

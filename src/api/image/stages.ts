@@ -1,0 +1,147 @@
+// Works an Aipp's options out into numbers for each item, and refuses those that contradict each other.
+import { invalid, TenonError } from "../../base/error.ts";
+import { MAX_SIDE } from "./check.ts";
+import { channelCounts } from "./colour.ts";
+import { type FrameLayout, layOutFrame } from "./frame-format.ts";
+import type { AippItem, AippOptions, PerChannel } from "./options.ts";
+
+const LETTERBOX_GREY = 114;
+
+export interface Size {
+  readonly width?: number | undefined;
+  readonly height?: number | undefined;
+}
+
+/** `length` pixels from `start` become `resized`, with padding before and after. */
+export interface Axis {
+  readonly start: number;
+  readonly length: number;
+  readonly resized: number;
+  readonly before: number;
+  readonly after: number;
+}
+
+export interface Item {
+  readonly x: Axis;
+  readonly y: Axis;
+  readonly filter: "bilinear" | "antialias" | "bicubic";
+  /** Each has four entries. */
+  readonly mean: readonly number[];
+  readonly min: readonly number[];
+  readonly varReci: readonly number[];
+  readonly padding: readonly number[];
+  readonly padsWithLevels: boolean;
+}
+
+export interface Stages {
+  readonly frame: FrameLayout;
+  readonly items: readonly Item[];
+  /** Of the output. */
+  readonly width: number;
+  readonly height: number;
+}
+
+export const sideOf = ({ before, resized, after }: Axis): number => before + resized + after;
+
+function itemsOf(options: AippOptions): AippItem[] {
+  return (options.items ?? [{}]).map((item) => ({ ...options, ...item }));
+}
+
+/** The first size that is left out, if there is one. */
+export function findOpenSize(options: AippOptions): string | undefined {
+  const isOpen = (size: Size | undefined) => size && (size.width === undefined || size.height === undefined);
+  if (isOpen(options)) return "the frame's";
+  return itemsOf(options).flatMap(({ crop, resize }) =>
+    isOpen(resize) ? "resize's" : isOpen(crop) && !resize ? "crop's" : [],
+  )[0];
+}
+
+/** The last stage that has a size gets the model's, less the padding. */
+export function fillSizes(options: AippOptions, model: Size): AippOptions {
+  function fill({ crop, resize, padding = {} }: AippItem): AippItem {
+    const { top = 0, bottom = 0, left = 0, right = 0 } = padding;
+    const room = (side: number | undefined, margins: number) => side && Math.max(side - margins, 1);
+    const size = { width: room(model.width, left + right), height: room(model.height, top + bottom) };
+    return resize ? { resize: { ...size, ...resize } } : crop ? { crop: { ...size, ...crop } } : {};
+  }
+  const { items, width = model.width, height = model.height } = options;
+  const filled = items
+    ? { items: items.map((item) => ({ ...item, ...fill({ ...options, ...item }) })) }
+    : fill(options);
+  return { ...options, width, height, ...filled };
+}
+
+/** Makes one axis fit `size`, given how much both are scaled by. */
+function fitted(axis: Axis, size: number, scale: number, { fit, fraction = 1 }: NonNullable<AippItem["resize"]>): Axis {
+  const within = (value: number, most: number) => Math.min(Math.max(Math.round(value), 1), most);
+  if (fit === "crop") {
+    const length = within((size / scale) * fraction, axis.length);
+    return { ...axis, start: axis.start + ((axis.length - length) >> 1), length, resized: size };
+  }
+  const resized = fit === "letterbox" ? within(axis.length * scale, size) : size;
+  const spare = size - resized;
+  return { ...axis, resized, before: axis.before + (spare >> 1), after: axis.after + spare - (spare >> 1) };
+}
+
+function placeItem({ crop = {}, resize, padding = {} }: AippItem, frame: FrameLayout, what: string): [Axis, Axis] {
+  const { x: left = 0, y: top = 0, width = frame.width - left, height = frame.height - top } = crop;
+  if (width < 1 || height < 1 || left + width > frame.width || top + height > frame.height)
+    throw invalid(
+      `${what}crop is ${width}×${height} at ${left}, ${top}, which is not inside a frame of ${frame.width}×${frame.height}`,
+    );
+  const x = { start: left, length: width, resized: width, before: padding.left ?? 0, after: padding.right ?? 0 };
+  const y = { start: top, length: height, resized: height, before: padding.top ?? 0, after: padding.bottom ?? 0 };
+  if (!resize) return [x, y];
+  const [across, down] = [resize.width as number, resize.height as number];
+  const scale = (resize.fit === "crop" ? Math.max : Math.min)(across / width, down / height);
+  return [fitted(x, across, scale, resize), fitted(y, down, scale, resize)];
+}
+
+function resolveItem(item: AippItem, frame: FrameLayout, channels: number, what: string): Item {
+  function spread(given: PerChannel | undefined, usual: number, name: string): number[] {
+    if (typeof given === "object" && given.length < channels)
+      throw invalid(`${what}${name} has ${given.length} of the ${channels} channels' values`);
+    return [0, 1, 2, 3].map(
+      (channel) => (typeof given === "object" ? given[channel] : channel < 3 ? given : undefined) ?? usual,
+    );
+  }
+  const [x, y] = placeItem(item, frame, what);
+  const { value, color = value === undefined && item.resize?.fit === "letterbox" ? LETTERBOX_GREY : undefined } =
+    item.padding ?? {};
+  return {
+    x,
+    y,
+    filter: item.resize?.filter ?? "bilinear",
+    mean: spread(item.mean, 0, "mean"),
+    min: spread(item.min, 0, "min"),
+    varReci: spread(item.varReci, 1, "varReci"),
+    padding: spread(color ?? value, 0, "padding.color"),
+    padsWithLevels: color !== undefined,
+  };
+}
+
+export function resolveStages(options: AippOptions): Stages {
+  if (options.dynamic) throw invalid("This Aipp is dynamic, and has no parameters; give the run an Aipp that has");
+  const open = findOpenSize(options);
+  if (open)
+    throw invalid(
+      `The Aipp leaves out ${open} width or height, and has no model input of a fixed size to take it from`,
+    );
+  const frame = layOutFrame(options, options.width as number, options.height as number);
+  const channels = Math.min(...channelCounts(options));
+  const items = itemsOf(options).map((item, index) =>
+    resolveItem(item, frame, channels, options.items ? `Item ${index}'s ` : "The "),
+  );
+  const [width, height] = [sideOf(items[0].x), sideOf(items[0].y)];
+  const odd = items.findIndex(({ x, y }) => sideOf(x) !== width || sideOf(y) !== height);
+  if (odd >= 0)
+    throw invalid(
+      `A batch has one size, but item 0 gives ${width}×${height} and item ${odd} gives ${sideOf(items[odd].x)}×${sideOf(items[odd].y)}`,
+    );
+  if (width > MAX_SIDE || height > MAX_SIDE)
+    throw new TenonError(
+      "LIMIT_EXCEEDED",
+      `With its padding the output is ${width}×${height}, and a side has at most ${MAX_SIDE} pixels`,
+    );
+  return { frame, items, width, height };
+}

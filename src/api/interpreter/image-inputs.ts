@@ -1,0 +1,98 @@
+// Inputs that take frames: which Aipp each has, and the native memory from which a run converts them.
+import { invalid, show, TenonError } from "../../base/error.ts";
+import { SOURCE_PLAN } from "../../ffi/abi.ts";
+import type { Session } from "../../ffi/session.ts";
+import { type Aipp, converterOf, optionsOf } from "../image/aipp.ts";
+import type { Conversion, Plan } from "../image/conversion.ts";
+import type { AippOptions } from "../image/options.ts";
+import { imageShapeOf } from "../image/target.ts";
+import type { Port, Ports } from "./ports.ts";
+import { Stage } from "./stage.ts";
+
+/** By input. */
+export type Aipps = readonly (Aipp | undefined)[];
+
+export function checkAipps(value: unknown): Aipp[] {
+  return Array.from(Array.isArray(value) ? value : [value], (aipp) => {
+    if (!optionsOf(aipp)) throw invalid(`aipp must be an Aipp or an array of them, got ${show(aipp)}`);
+    return aipp;
+  });
+}
+
+export function assignAipps(aipps: readonly Aipp[], inputs: Ports): Aipps {
+  const assigned: Aipp[] = [];
+  for (const aipp of aipps) {
+    const { input = 0, inputEdges = [] } = optionsOf(aipp) as AippOptions;
+    const port = inputs.get(input);
+    if (assigned[port.index]) throw invalid(`${port.label} is given two Aipps; name each one's input`);
+    if (port.packed) throw invalid(`${port.label} is not plain numbers, so it cannot have an Aipp`);
+    if (inputEdges.some(Boolean))
+      throw new TenonError(
+        "UNSUPPORTED",
+        `${port.label} is converted for all of its consumers, so inputEdges cannot choose among them`,
+      );
+    assigned[port.index] = aipp;
+  }
+  return assigned;
+}
+
+function shapeOf(port: Port, dims = port.pattern): ReturnType<typeof imageShapeOf> {
+  return imageShapeOf(dims, port.layout, port.label);
+}
+
+/** Finds out as a model loads, rather than at its first frame, that an Aipp does not give its input's size. */
+export function checkAttached(aipps: Aipps, inputs: Ports): void {
+  for (const port of inputs.list) {
+    const aipp = aipps[port.index];
+    const shape = aipp && !optionsOf(aipp)?.dynamic ? shapeOf(port) : undefined;
+    if (!aipp || !shape?.width || !shape.height) continue;
+    const { width, height } = converterOf(aipp, shape).stages;
+    // The caller may yet resize an input that can be.
+    if ((width !== shape.width || height !== shape.height) && !port.isResizable)
+      throw invalid(`${port.label} is ${shape.width}×${shape.height}, but its Aipp gives ${width}×${height}`);
+  }
+}
+
+/** `aipp` is the run's own or else the attached one, and `dims` the input's shape if it is known. */
+export function readFrames(
+  port: Port,
+  frames: unknown,
+  aipp: Aipp,
+  attached: Aipp | undefined,
+  dims: Port["pattern"],
+  native: boolean,
+): Conversion {
+  const shape = shapeOf(port, dims);
+  const output = { ...shape, dtype: port.dtype, quantization: native ? undefined : port.quantization };
+  const conversion = converterOf(aipp, shape).read(frames, output, optionsOf(attached)?.maxFrameBytes);
+  port.checkDims(conversion.dims);
+  return conversion;
+}
+
+/** One input's image source (shim/tenon.h). */
+export class ImageStage {
+  readonly #source: Stage;
+  readonly #pixels: Stage;
+  #plan: Plan | undefined;
+
+  constructor(session: Session) {
+    this.#source = new Stage(session, "float64");
+    this.#pixels = new Stage(session, "uint8");
+  }
+
+  /** The last one that was given. */
+  get plan(): Plan | undefined {
+    return this.#plan;
+  }
+
+  /** Returns the source's block. Only a run on this thread, `atOnce`, can read the caller's frames where they are. */
+  hold(conversion: Conversion, atOnce: boolean): number {
+    const { plan, frameBytes } = conversion;
+    const numbers = this.#source.array(SOURCE_PLAN + plan.numbers.length) as Float64Array;
+    if (plan !== this.#plan) numbers.set(plan.numbers, SOURCE_PLAN);
+    this.#plan = plan;
+    if (!atOnce) conversion.copyTo(this.#pixels.array(frameBytes) as Uint8Array);
+    numbers.set(atOnce ? [0, conversion.locate(), frameBytes] : [this.#pixels.handle, 0, frameBytes]);
+    return this.#source.handle;
+  }
+}

@@ -1,0 +1,19 @@
+// The shim's kernels. Each works on this thread, at addresses that must have been taken with no caller's code since.
+import { checkStatus, shim } from "./shim.ts";
+
+let simd: number | undefined;
+
+/** 0 forces the scalar reference. */
+export function simdFlag(): number {
+  simd ??= ["0", "false"].includes(process.env.TENON_SIMD ?? "") ? 0 : 1;
+  return simd;
+}
+
+/** For tests and benchmarks, which compare the two. */
+export function useSimd(wanted: boolean): void {
+  simd = Number(wanted);
+}
+
+export function convertImage(plan: Float64Array, frames: number, frameBytes: number, to: number, size: number): void {
+  checkStatus(shim().tenon_convert_image(new Uint8Array(plan.buffer), plan.length, frames, frameBytes, to, size));
+}
