@@ -51,6 +51,7 @@ function project(name: string, install: readonly string[]): string {
   writeFileSync(join(folder, "package.json"), '{ "name": "user", "type": "module" }');
   cpSync(join(root, "test/fixtures/branches"), join(folder, "branches"), { recursive: true });
   copyFileSync(join(root, "test/programs/installed.js"), join(folder, "main.js"));
+  copyFileSync(join(root, "examples/grace_hopper.jpg"), join(folder, "photo.jpg"));
   execute(folder, install);
   return folder;
 }
@@ -116,3 +117,13 @@ assert.ok(runOn([node20], byNpm, noCompiler)[0].startsWith(cacheWithoutShim), "a
 execute(byNpm, ["npm", "install", "--ignore-scripts", "onnxruntime-node@1.31.1"]);
 for (const library of runOn(everyHost, byNpm, noCompiler))
   assert.ok(library.startsWith(byNpm), "an installed copy is used first");
+
+rmSync(join(byNpm, "node_modules/sharp"), { recursive: true });
+const withoutSharp = `import { readImage } from "tenon/vision";
+  const bmp = "Qk06AAAAAAAAADYAAAAoAAAAAQAAAAEAAAABABgAAAAAAAQAAAAAAAAAAAAAAAAAAAAAAAAAAwIBAA==";
+  console.log((await readImage(Buffer.from(bmp, "base64"))).data.join());
+  await readImage("photo.jpg").catch(({ code, message }) => console.log(code, message));`;
+writeFileSync(join(byNpm, "without-sharp.js"), `import { Buffer } from "node:buffer";\n${withoutSharp}`);
+for (const { run } of [...everyHost, ...olderHosts])
+  assert.match(execute(byNpm, [...run, "without-sharp.js"]).stdout, /^1,2,3\nUNSUPPORTED .*npm install sharp/);
+console.log("ok: without sharp, a BMP is read and other images say what to install");

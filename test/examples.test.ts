@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { test } from "node:test";
 import sharp from "sharp";
-import { readLabels } from "../examples/support/labels.ts";
+import { readImage } from "../src/vision.ts";
 import { testWith } from "./support/assets.ts";
 import { assertNear } from "./support/expect.ts";
 import { float, node, writeModel } from "./support/models.ts";
@@ -51,25 +51,65 @@ test("the classifier takes the user's own model, image and labels", async () => 
   );
 });
 
-test("labels are the same however they were saved", () => {
-  const files = {
-    "windows.txt": "\ufeffcafé \r\n猫, cat\r\n\r\n",
-    "mac.txt": "café\r猫, cat",
-    "utf16.txt": Buffer.from("\ufeffcafé\r\n猫, cat\r\n", "utf16le"),
-    "array.json": '\ufeff["café", "猫, cat"]',
-    "config.json": '{"id2label": {"1": "猫, cat", "0": "café"}}',
-    "keras.json": '{"0": ["n1", "café"], "1": ["n2", "猫, cat"]}',
+/**
+ * A double for a detector, with each version's output: a box for each 8×8 cell of the input. The cell's mean red and
+ * mean blue, less its green, are the scores of two classes.
+ */
+function colourDetector({ version, fractions }) {
+  const weight = (shape, values) => ({ dtype: "float32", shape, data: Float32Array.from(values) });
+  const cells = Array.from({ length: 64 }, (_, cell) => cell);
+  const boxes = [(cell) => (cell % 8) * 8 + 4, (cell) => (cell >> 3) * 8 + 4, () => 8, () => 8]
+    .flatMap((field) => cells.map(field))
+    .map((value) => (fractions ? value / 64 : value));
+  const leading = version === 5 ? [...boxes, ...cells.map(() => 1)] : boxes;
+  const graph = {
+    inputs: { images: float(1, 3, 64, 64) },
+    outputs: { output0: version === 5 ? float(1, 64, 7) : float(1, 6, 64) },
+    nodes: [
+      node("AveragePool", ["images"], ["means"], { kernel_shape: [8, 8], strides: [8, 8] }),
+      node("Conv", ["means", "mix"], ["grid"]),
+      node("Reshape", ["grid", "flat"], ["scores"]),
+      node("Concat", ["leading", "scores"], ["table"], { axis: 1 }),
+      node("Transpose", ["table"], ["output0"], { perm: version === 5 ? [0, 2, 1] : [0, 1, 2] }),
+    ],
+    weights: {
+      mix: weight([2, 3, 1, 1], [1, -1, 0, 0, -1, 1]),
+      flat: { dtype: "int64", shape: [3], data: BigInt64Array.of(1n, 2n, 64n) },
+      leading: weight([1, leading.length / 64, 64], leading),
+    },
   };
-  const folder = folderWith({
-    ...files,
-    "empty.txt": "\n",
-    "commented.json": '// ours\n["a"]',
-    "latin1.txt": Buffer.from("café\n", "latin1"),
+  return writeModel(graph, { names: "{0: 'red', 1: '</text><b>&blue'}" });
+}
+
+test("the detector maps boxes back through the letterbox, and draws them whatever their labels", async () => {
+  const square = (background, left, top) => ({
+    input: { create: { width: 32, height: 32, channels: 3, background } },
+    left,
+    top,
   });
-  for (const name of Object.keys(files)) assert.deepEqual(readLabels(join(folder, name)), ["café", "猫, cat"], name);
-  assert.throws(() => readLabels(join(folder, "latin1.txt")), /save it as UTF-8/);
-  assert.throws(() => readLabels(join(folder, "empty.txt")), /has no labels/);
-  assert.throws(() => readLabels(join(folder, "commented.json")), /not valid JSON/);
+  const scene = sharp({ create: { width: 256, height: 128, channels: 3, background: "black" } });
+  const cwd = folderWith({
+    "scene.png": await scene
+      .composite([square("#f00", 32, 64), square("#00c", 160, 32)])
+      .png()
+      .toBuffer(),
+    "v8.onnx": colourDetector({ version: 8 }),
+    "v5.onnx": colourDetector({ version: 5 }),
+    "fractions.onnx": colourDetector({ version: 8, fractions: true }),
+  });
+  for (const model of ["v8", "v5", "fractions"]) {
+    assert.deepEqual(await example("detect", ["--model", `${model}.onnx`, "scene.png", "--out", `${model}.png`], cwd), [
+      { score: 1, text: "red: 32×32 at 32, 64" },
+      { score: 0.8, text: "</text><b>&blue: 32×32 at 160, 32" },
+    ]);
+    const { data, width, height } = await readImage(join(cwd, `${model}.png`));
+    const pixel = (x, y) => [...data.subarray(3 * (y * width + x), 3 * (y * width + x + 1))];
+    assert.deepEqual(
+      [width, height, pixel(48, 80), pixel(48, 96), pixel(48, 99)],
+      [256, 128, [255, 0, 0], [204, 0, 0], [0, 0, 0]],
+    );
+  }
+  assert.match((await runScript("examples/detect.ts", [], { cwd })).stderr, /--model FILE/);
 });
 
 testWith(["miniLm"], "the search finds sentences by meaning, across batches and past the token limit", async () => {

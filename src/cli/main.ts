@@ -4,12 +4,13 @@ import { codeOf, invalid, messageOf, TenonError } from "../base/error.ts";
 import { version } from "../base/version.ts";
 import { backends } from "./backends.ts";
 import { bench } from "./bench.ts";
+import { classify } from "./classify.ts";
 import { type Command, type Flag, type FlagValues, type Outcome, printable, table, UsageError } from "./command.ts";
 import { info } from "./info.ts";
 import { install } from "./install.ts";
 import { run } from "./run.ts";
 
-const COMMANDS = new Map(Object.entries({ backends, install, info, run, bench }));
+const COMMANDS = new Map(Object.entries({ backends, install, info, run, classify, bench }));
 
 const COMMON_FLAGS: Readonly<Record<string, Flag>> = {
   json: { help: "print the result, or the error, as JSON" },
@@ -56,8 +57,9 @@ async function execute([name, ...args]: string[]): Promise<Omit<Outcome, "json">
   const { values, positionals } = parse(command, args);
   if (values.help) return { text: helpFor(name, command) };
   const missing = command.operands[positionals.length];
-  if (missing && !missing.startsWith("[")) throw new UsageError(`${name} needs a ${missing.replace(/\[.*/, "")}`);
-  if (positionals.length > command.operands.length)
+  if (missing && !missing.startsWith("["))
+    throw new UsageError(`${name} needs ${/^[AEIOU]/.test(missing) ? "an" : "a"} ${missing.replace(/[[…].*/, "")}`);
+  if (positionals.length > command.operands.length && !command.operands.at(-1)?.endsWith("…"))
     throw new UsageError(`${name} does not take "${positionals[command.operands.length]}"`);
   const { text, json, failed } = await command.run(positionals, values);
   return { text: values.json ? JSON.stringify(json) : text, failed };

@@ -20,7 +20,7 @@ export const MODEL_FLAGS: Readonly<Record<string, Flag>> = {
   verbose: { help: "log what is tried, and the vendor's own messages" },
 };
 
-function choiceFlag<T extends string>(flags: FlagValues, name: string, choices: readonly T[]): T | undefined {
+export function choiceFlag<T extends string>(flags: FlagValues, name: string, choices: readonly T[]): T | undefined {
   const value = flags[name] as T | undefined;
   if (value === undefined || choices.includes(value)) return value;
   throw new UsageError(`--${name} must be one of ${choices.join(", ")}; got "${value}"`);

@@ -1,5 +1,6 @@
 // Only type-checked, against the installed package, by scripts/check-install.ts.
-import { Interpreter, TenonError, Tensor } from "tenon";
+import { Aipp, Interpreter, TenonError, Tensor } from "tenon";
+import { decodeYoloV8, readImage, softmax } from "tenon/vision";
 
 await using model = await Interpreter.open("model.onnx", { threads: 1, onnx: { providers: ["cpu"] } });
 const ids: Tensor<"int64"> = Tensor.from([1, 2], [1, 2], { dtype: "int64" });
@@ -9,6 +10,11 @@ const { probs } = await model.run({ ids, pixels, words });
 const typed = model.runSync<{ probs: Tensor<"float32">; rows: Map<string, number>[] }>([ids]);
 model.getInput<Tensor<"float32">>(0).data.set(typed.probs.data);
 console.log(probs.shape, typed.rows[0].get("cat"), new TenonError("BUSY", "").code);
+
+const { data, ...frame } = await readImage("photo.jpg");
+const aipp = new Aipp(frame);
+console.log(decodeYoloV8(await model.run([data], { aipp })).map((box) => aipp.toSource(box)));
+export const probabilities: Float32Array = softmax(probs).data;
 
 // @ts-expect-error: not an accelerator
 Interpreter.openSync("model.onnx", { accelerator: "tpu" });

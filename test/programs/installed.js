@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { Interpreter, TenonError, Tensor } from "tenon";
+import { parseLabels, readImage, softmax, topK } from "tenon/vision";
 
 const floats = (name) => new Float32Array(new Uint8Array(readFileSync(`branches/${name}.f32`)).buffer);
 const model = await Interpreter.open("branches/model.onnx");
@@ -22,5 +23,12 @@ large.close();
 assert.deepEqual([data.length, address % 512n, Tensor.alloc("float32", [100_000]).address], [0, 0n, address]);
 const half = Tensor.from([1.5], [1], { dtype: "float16" }).data;
 assert.equal(new Uint16Array(half.buffer, half.byteOffset, 1)[0], 0x3e00);
+
+// The entry points share their classes.
+const probabilities = softmax(Tensor.from([0, 9], [1, 2]));
+assert.ok(probabilities instanceof Tensor);
+assert.equal(parseLabels("names: [cat, dog]")[topK(probabilities)[0].classIndex], "dog");
+assert.throws(() => parseLabels(""), TenonError);
+assert.equal((await readImage("photo.jpg")).format, "RGB");
 
 console.log(model.placement.library);
