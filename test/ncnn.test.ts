@@ -45,11 +45,26 @@ testWith(["ncnn"], "ncnn is never given other channels than its first convolutio
     [1, 64, 13, 17],
     [1, 13, 17, 3],
     [1, 3, 17],
+    [1, 3],
+    [1, 3, 2, 13, 17],
   ])
     assert.throws(
       () => model.runSync({ ...feedsFor(row), in0: Tensor.alloc("float32", shape) }),
       invalid('"in0" must have 3 channels'),
     );
+});
+
+testWith(["ncnn"], "nor another number of values than its first inner product has", async () => {
+  // The weights start with a word that says that they are float32.
+  const net = [
+    netOf("Input x 0 1 x", "InnerProduct y 1 1 x y 0=1 2=4"),
+    new Uint8Array(Float32Array.of(0, 1, 2, 3, 4).buffer),
+  ];
+  await using model = await Interpreter.open(net);
+  assertTensor(model.runSync([Tensor.from([1, 1, 1, 1], [1, 4])]).y, [1, 1], [10]);
+  assertTensor(model.runSync([Tensor.from(ramp(8), [1, 2, 4])]).y, [1, 2, 1], [20, 60]);
+  for (const length of [3, 5, 400_000])
+    assert.throws(() => model.runSync([Tensor.alloc("float32", [1, length])]), invalid("must have 4 values"));
 });
 
 testWith(["ncnn"], "an inner ncnn blob can be an output, beside those that are computed from it", async () => {

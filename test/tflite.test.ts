@@ -1,5 +1,4 @@
 import assert from "node:assert/strict";
-import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { Interpreter, Model, Tensor } from "../src/mod.ts";
 import { assets, testWith } from "./support/assets.ts";
@@ -208,21 +207,19 @@ testWith(
   ["tflite", "classicTflite"],
   "LiteRT takes its own options, and the classic library refuses them",
   async () => {
-    const weightCache = join(folderWith(), "packed 模型.bin");
-    for (const tflite of [{ kernels: "builtin" }, { kernels: "reference" }, { weightCache }, { weightCache }]) {
+    for (const tflite of [{ kernels: "builtin" }, { kernels: "reference" }]) {
       await assertRuns(ROWS["LiteRT 2.4"], undefined, { tflite });
       await assert.rejects(
         assertRuns(ROWS["classic TFLite"], undefined, { tflite }),
         unsupported(Object.keys(tflite)[0], "classic"),
       );
     }
-    assert.ok(existsSync(weightCache));
+    for (const tflite of [{ allowPartial: true }, { npuFolder: folderWith() }])
+      await assert.rejects(assertRuns(ROWS["LiteRT 2.4"], undefined, { tflite }), unsupported(Object.keys(tflite)[0]));
     await assert.rejects(assertRuns(ROWS["LiteRT 2.4"], undefined, { accelerator: "npu" }), unsupported("npuFolder"));
-    for (const allowPartial of [false, true]) {
-      const config = { accelerator: "npu", tflite: { npuFolder: folderWith(), allowPartial } };
-      await recorded("fatal", () =>
-        assert.rejects(assertRuns(ROWS["LiteRT 2.4"], undefined, config), unsupported("accelerator is absent")),
-      );
-    }
+    const config = { accelerator: "npu", tflite: { npuFolder: folderWith() } };
+    await recorded("fatal", () =>
+      assert.rejects(assertRuns(ROWS["LiteRT 2.4"], undefined, config), unsupported("accelerator is absent")),
+    );
   },
 );

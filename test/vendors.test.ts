@@ -11,7 +11,7 @@ import { Interpreter, Tensor } from "../src/mod.ts";
 import { assets, testWith } from "./support/assets.ts";
 import { assertRuns, openBranches } from "./support/branches.ts";
 import { assertNear, assertTensor, invalid, tenonError } from "./support/expect.ts";
-import { fixture } from "./support/models.ts";
+import { addWeights, fixture, ramp } from "./support/models.ts";
 import { folderWith, runScript } from "./support/process.ts";
 import { ROWS } from "./support/rows.ts";
 
@@ -80,9 +80,13 @@ testWith(
       Interpreter.open(fixture("fork/arm.nb")),
       tenonError("UNSUPPORTED", "converted for Arm", "--valid_targets=x86"),
     );
+    await assert.rejects(
+      openBranches(row, undefined, { "paddle-lite": { powerMode: "low" } }),
+      tenonError("UNSUPPORTED", "off an Arm CPU"),
+    );
     const renamed = Buffer.from(readFileSync(row.files[0], "latin1").replaceAll("softmax\0", "softmix\0"), "latin1");
     await assert.rejects(Interpreter.open(renamed), tenonError("UNSUPPORTED", '"softmix"'));
-    await using model = await openBranches(row, undefined, { "paddle-lite": { powerMode: "high" } });
+    await using model = await openBranches(row, undefined, { "paddle-lite": { powerMode: "unbound" } });
     assert.throws(() => model.resizeInput("image", [1, 3, 40, 40]), invalid("[1, 3, 13, 17]"));
   },
 );
@@ -145,3 +149,30 @@ test("a .tnnproto file is the same however it was saved, and what would crash TN
   for (const [before, after, cause] of faults)
     assert.throws(() => cleanProto(text.replace(before, after)), tenonError("INVALID_MODEL", cause));
 });
+
+testWith(["tnn"], "TNN is never given other channels than its weights have", async () => {
+  await using model = await openBranches(ROWS.tnn);
+  model.resizeInput("image", [1, 17, 13, 17]);
+  const feeds = [Tensor.alloc("float32", [1, 17, 13, 17]), Tensor.alloc("float32", [1, 6, 7, 9])];
+  assert.throws(() => model.runSync(feeds), invalid('"image" must have 3 channels'));
+});
+
+testWith(["mnn"], "the command resizes an input that the file fixes", async () => {
+  const shapes = ["--shape", "image=2,3,13,17", "--shape", "skip=2,6,7,9"];
+  const { stdout } = await runScript("src/cli/main.ts", [
+    "bench",
+    ROWS["MNN's wheel"].files[0],
+    ...shapes,
+    "--runs",
+    "1",
+    "--json",
+  ]);
+  assert.deepEqual(JSON.parse(stdout).inputs[0].shape, [2, 3, 13, 17]);
+});
+
+testWith(["openvino"], "OpenVINO is not left to look for a model's external data in the working directory", () =>
+  assert.rejects(
+    Interpreter.open(addWeights(ramp(300), "w.bin"), { backend: "openvino" }),
+    tenonError("INVALID_MODEL", '"w.bin"', "by its path"),
+  ),
+);

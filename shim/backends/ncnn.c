@@ -44,8 +44,8 @@ typedef struct ncnn_runtime {
 
 typedef struct ncnn_port {
   char *name, *blob;
-  int channels; /* that the first convolution takes; 0 if unknown */
-  void *mat;    /* an input's, kept while `shape` stays the same */
+  int channels, features; /* that a first convolution, or inner product, takes; 0 if unknown */
+  void *mat;              /* an input's, kept while `shape` stays the same */
   tenon_value shape;
   spare_room spare;
 } ncnn_port;
@@ -148,13 +148,14 @@ static tenon_status load_weights(ncnn_model *model, const tenon_request *request
   return TENON_OK;
 }
 
-/* Each "input" or "output" option is a name, followed by options for its "blob", "channels" and "dtype". */
+/* Each "input" or "output" option is a name, followed by options for its "blob", "channels", "features" and
+ * "dtype". */
 static tenon_status describe(ncnn_model *model, const tenon_request *request, tenon_report *report) {
   const tenon_core *core = model->api->core;
   if (!(model->ports = calloc(request->option_count + 1, sizeof *model->ports)))
     return out_of_memory(core, report);
   core->add_graph(report, "main");
-  for (size_t i = 0; i + 3 < request->option_count; i++) {
+  for (size_t i = 0; i + 4 < request->option_count; i++) {
     const tenon_option *option = &request->options[i];
     bool is_input = strcmp(option->key, "input") == 0;
     if (!is_input && strcmp(option->key, "output") != 0) continue;
@@ -163,10 +164,11 @@ static tenon_status describe(ncnn_model *model, const tenon_request *request, te
     if (!(port->name = strdup(option[0].value)) || !(port->blob = strdup(option[1].value)))
       return out_of_memory(core, report);
     port->channels = atoi(option[2].value);
+    port->features = atoi(option[3].value);
     tenon_port info = {.name = port->name,
                        .rank = -1,
                        .layout = "NCHW",
-                       .dtype = strcmp(option[3].value, "int32") == 0 ? TENON_INT32 : TENON_FLOAT32};
+                       .dtype = strcmp(option[4].value, "int32") == 0 ? TENON_INT32 : TENON_FLOAT32};
     TRY(add_tensor_port(core, report, !is_input, &info, 0));
   }
   return TENON_OK;
@@ -203,10 +205,18 @@ static tenon_status check_input(const tenon_core *core, const ncnn_port *port, c
                       "224, 224]; got %u in all, starting with %lld",
                       port->name, input->rank, input->rank ? (long long)input->dims[0] : 0);
   long long channels = input->rank == 3 ? 1 : input->dims[1];
-  if (port->channels && channels != port->channels)
+  if (port->channels && (channels != port->channels || input->rank == 2 || input->rank == 5))
+    return core->fail(
+        report, TENON_INVALID_ARGUMENT,
+        "Input \"%s\" must have %d channels, as [1, %d, height, width]; got %lld, in %u dimensions",
+        port->name, port->channels, port->channels, channels, input->rank);
+  /* Each row of a matrix is taken as an item of a batch. */
+  size_t values = input->size / ELEMENT_BYTES;
+  if (port->features && values != (size_t)port->features &&
+      !(input->rank == 3 && input->dims[2] == port->features))
     return core->fail(report, TENON_INVALID_ARGUMENT,
-                      "Input \"%s\" must have %d channels, as [1, %d, height, width]; got %lld", port->name,
-                      port->channels, port->channels, channels);
+                      "Input \"%s\" must have %d values, or rows of that many; got %zu", port->name,
+                      port->features, values);
   return TENON_OK;
 }
 

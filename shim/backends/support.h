@@ -135,10 +135,12 @@ static inline tenon_status impossible_output(const tenon_core *core, tenon_repor
 /* For vendors that count in int, and divide by their dimensions. */
 static inline tenon_status narrow_dims(const tenon_core *core, tenon_report *report, const char *name,
                                        const tenon_value *input, int *dims) {
-  if (!input->size || input->size > INT32_MAX)
-    return core->fail(report, input->size ? TENON_LIMIT_EXCEEDED : TENON_UNSUPPORTED,
-                      "Input \"%s\" has %zu bytes, and this backend takes from 1 to 2 GiB less 1", name,
-                      input->size);
+  if (!input->size)
+    return core->fail(report, TENON_UNSUPPORTED,
+                      "Input \"%s\" has 0 bytes, and this backend takes no empty tensor", name);
+  if (input->size > INT32_MAX)
+    return core->fail(report, TENON_LIMIT_EXCEEDED,
+                      "Input \"%s\" has %zu bytes, and this backend takes under 2 GiB", name, input->size);
   for (uint32_t i = 0; i < input->rank; i++) dims[i] = (int)input->dims[i];
   return TENON_OK;
 }

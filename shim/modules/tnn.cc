@@ -124,6 +124,7 @@ class Model {
   std::shared_ptr<void> network, instance;
   NetworkConfig config;
   int threads = 1;
+  bool has_fixed_channels = false;
   Shapes shapes; /* that the instance was made for */
   std::vector<Port> inputs, outputs;
 
@@ -176,6 +177,7 @@ public:
     if (const char *folder = option_text(request, "cache")) config.cache_path = folder;
     config.tunes_kernels = option_text(request, "tune");
     threads = option_number(request, "threads", threads);
+    has_fixed_channels = option_text(request, "fixed-channels");
     instantiate({}, TENON_UNSUPPORTED);
     api.core->add_graph(report, "main");
     describe(inputs, false, report);
@@ -186,6 +188,10 @@ public:
     Shapes wanted;
     for (size_t i = 0; i < inputs.size(); i++)
       wanted[inputs[i].name] = int_dims(api.core, report, inputs[i].name, given[i]);
+    for (const auto &[name, dims] : wanted)
+      if (has_fixed_channels && dims.size() == 4 && dims[1] != shapes[name].at(1))
+        throw Failure{TENON_INVALID_ARGUMENT, "Input " + quoted(name) + " must have " +
+                                                  std::to_string(shapes[name][1]) + " channels"};
     if (wanted != shapes) instantiate(wanted, TENON_INVALID_ARGUMENT);
     /* OpenMP keeps this for each calling thread. */
     require(api.set_threads(instance.get(), threads), TENON_BACKEND_FAILED);

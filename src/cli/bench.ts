@@ -14,7 +14,7 @@ export const bench: Command = {
     if (flags.tolerance !== undefined) throw new UsageError("--tolerance needs --all");
     const time = timerFor(flags);
     return withModel(operands, flags, async (model) => {
-      const feeds = readInputs(model.inputs, flags, makeUp);
+      const feeds = readInputs(model, flags, makeUp);
       for (const [index, feed] of feeds.entries()) model.setInput(index, feed);
       const timing = time(model);
       const inputs = model.inputs.map(({ name }, index) => ({ name, shape: feeds[index]?.shape }));

@@ -50,7 +50,7 @@ function copyOf({ data, shape, dtype }: Tensor): Tensor {
 }
 
 function makeReference(model: Interpreter, flags: FlagValues): Reference {
-  const feeds = readInputs(model.inputs, flags, makeUp);
+  const feeds = readInputs(model, flags, makeUp);
   for (const [index, feed] of feeds.entries()) model.setInput(index, feed);
   model.invokeSync();
   const tensors = model.outputs.filter(({ kind, optional }) => !kind && !optional);
@@ -153,7 +153,10 @@ export async function compare(operands: string[], flags: FlagValues): Promise<Ou
       await withModel(operands, { ...flags, backend }, async (model) => {
         reference ??= makeReference(model, flags);
         const keys = keysIn(model.inputs, reference.inputs.keys());
-        for (const [index, feed] of [...reference.inputs.values()].entries()) model.setInput(keys[index], feed);
+        for (const [index, feed] of [...reference.inputs.values()].entries()) {
+          if (flags.shape && feed) model.resizeInput(keys[index], feed.shape);
+          model.setInput(keys[index], feed);
+        }
         rows.push({
           backend,
           placement: model.placement,

@@ -1,6 +1,7 @@
 // A model's inputs from files: .npy, or raw little-endian data of the input's own type.
 import { readFileSync, statSync } from "node:fs";
 import type { TensorInfo } from "../api/interpreter/info.ts";
+import type { Interpreter } from "../api/interpreter/interpreter.ts";
 import { bytesOf } from "../api/tensor/arrays.ts";
 import { ARRAY_TYPES, type TypedArray } from "../api/tensor/dtype.ts";
 import { isNpy, readNpy } from "../api/tensor/npy.ts";
@@ -24,7 +25,7 @@ export const INPUT_FLAGS: Readonly<Record<string, Flag>> = {
     value: "[NAME=]D,D,…",
     short: "s",
     repeats: true,
-    help: "the shape of a dynamic input that has no .npy file",
+    help: "the shape of a dynamic input that has no .npy file, or a new one for a fixed input",
   },
 };
 
@@ -111,12 +112,13 @@ function fromFile(file: string, info: TensorInfo, dims: Dims | undefined): Tenso
   return converted(tensor, info, file);
 }
 
-/** By input. `makeUp` gives the tensor of one that has no file. */
+/** By input; one with a --shape is resized to it. `makeUp` gives the tensor of one that has no file. */
 export function readInputs(
-  infos: readonly TensorInfo[],
+  model: Interpreter,
   flags: FlagValues,
   makeUp: (info: TensorInfo, dims: Dims | undefined) => Tensor,
 ): (Tensor | null)[] {
+  const infos = model.inputs;
   const files = assign(infos, flags, "input");
   const shapes = assign(infos, flags, "shape", ({ shape }) => shape?.includes(-1) ?? true);
   return infos.map((info) => {
@@ -128,6 +130,7 @@ export function readInputs(
         `The input ${show(info.name)} is a ${info.kind}, which only a program can give`,
       );
     const dims = shape === undefined ? undefined : parseShape(shape);
+    if (dims && info.dtype !== "string") model.resizeInput(info.index, dims);
     return file === undefined ? makeUp(info, dims) : fromFile(file, info, dims);
   });
 }

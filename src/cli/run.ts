@@ -94,7 +94,7 @@ export const run: Command = {
   run: (operands, flags) =>
     withModel(operands, flags, async (model) => {
       const files = chooseFiles(model.outputs, flags);
-      const feeds = readInputs(model.inputs, flags, ({ name }) => {
+      const feeds = readInputs(model, flags, ({ name }) => {
         throw new UsageError(`The input ${show(name)} is missing; add --input ${name}=FILE`);
       });
       const start = performance.now();

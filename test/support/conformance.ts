@@ -5,6 +5,7 @@ import { basename, join } from "node:path";
 import { Interpreter, Model, TenonError, Tensor } from "../../src/mod.ts";
 import { assertAnswer, assertAnswers, assertRuns, feedsFor, inNchw, nameIn, openBranches, SHAPES } from "./branches.ts";
 import { assertNear, invalid, tenonError } from "./expect.ts";
+import { recorded } from "./log.ts";
 import { fixture, floatsOf, ramp } from "./models.ts";
 import { beforeGuardPage } from "./probe.ts";
 import { folderWith } from "./process.ts";
@@ -244,4 +245,28 @@ const FOR_EVERY_LIBRARY = {
   },
 };
 
-export const checksFor = (row) => Object.entries({ ...FOR_EVERY_FILE, ...(row.fork && FOR_EVERY_LIBRARY) });
+/** The others cannot be resized, or do not check that shapes agree. */
+const CHECKS_SHAPES = ["tflite", "mnn", "paddle", "mindspore", "openvino"];
+const FOR_CHECKED_SHAPES = {
+  async "runs again after shapes that it cannot take"(row) {
+    await using model = await openBranches(row);
+    const [feeds, stored] = [feedsFor(row), model.inputs.find(({ name }) => name === "image").shape];
+    assertAnswers(row, model, model.runSync(feeds));
+    const larger = stored.map((dim) => (dim > 3 ? 2 * dim : dim));
+    for (const _ of [1, 2]) {
+      model.resizeInput("image", larger);
+      await recorded("fatal", () =>
+        assert.throws(() => model.runSync({ ...feeds, image: Tensor.alloc("float32", larger) }), TenonError),
+      );
+      model.resizeInput("image", stored);
+      assertAnswers(row, model, model.runSync(feeds));
+    }
+  },
+};
+
+export const checksFor = (row) =>
+  Object.entries({
+    ...FOR_EVERY_FILE,
+    ...(row.fork && FOR_EVERY_LIBRARY),
+    ...(CHECKS_SHAPES.includes(row.backend) && FOR_CHECKED_SHAPES),
+  });

@@ -75,15 +75,15 @@ static tenon_status add_xnnpack(tflite_model *model, int threads, tenon_report *
   return delegate ? tflite_add_delegate(model, delegate, api->XNNPackDelegateDelete, report) : TENON_OK;
 }
 
-/* With the first `delegate_count` delegates. NULL if it failed. */
-static void *make_interpreter(const tflite_model *model, int threads, size_t delegate_count) {
+/* NULL if it failed. */
+static void *make_interpreter(const tflite_model *model) {
   const classic_api *api = model->runtime->api;
   void *options = api->InterpreterOptionsCreate();
   if (!options) return NULL;
-  api->InterpreterOptionsSetNumThreads(options, threads);
+  api->InterpreterOptionsSetNumThreads(options, model->threads);
   api->InterpreterOptionsSetErrorReporter(options, quote_error, (void *)model->core);
   if (api->InterpreterOptionsEnableCancellation) api->InterpreterOptionsEnableCancellation(options, true);
-  for (size_t i = 0; i < delegate_count; i++)
+  for (size_t i = 0; i < model->delegates_used; i++)
     api->InterpreterOptionsAddDelegate(options, model->delegates[i].handle);
   void *interpreter = api->InterpreterCreate(model->file, options);
   api->InterpreterOptionsDelete(options);
@@ -93,17 +93,33 @@ static void *make_interpreter(const tflite_model *model, int threads, size_t del
 static tenon_status load(tflite_model *model, const tenon_request *request, tenon_report *report) {
   const classic_api *api = model->runtime->api;
   const tenon_core *core = model->core;
-  int threads = option_number(request, "threads", 1);
+  model->threads = option_number(request, "threads", 1);
   size_t callers = model->delegate_count;
   if (!(model->file = api->ModelCreate(request->files[0].data, request->files[0].size)))
     return core->fail(report, TENON_INVALID_MODEL, "the file is damaged");
-  TRY(add_xnnpack(model, threads, report));
-  model->executable = make_interpreter(model, threads, model->delegate_count);
+  TRY(add_xnnpack(model, model->threads, report));
+  model->delegates_used = model->delegate_count;
+  model->executable = make_interpreter(model);
   /* An old XNNPACK refuses any graph in which a shape depends on the data. */
-  if (!model->executable && callers < model->delegate_count)
-    model->executable = make_interpreter(model, threads, callers);
+  if (!model->executable && callers < model->delegate_count) {
+    model->delegates_used = callers;
+    model->executable = make_interpreter(model);
+  }
   if (model->executable && api->InterpreterAllocateTensors(model->executable) == 0) return TENON_OK;
   return core->fail(report, TENON_UNSUPPORTED, "TensorFlow Lite %s cannot run it", model->runtime->version);
+}
+
+static void drop_interpreter(tflite_model *model) {
+  const classic_api *api = model->runtime->api;
+  void *interpreter = atomic_exchange(&model->executable, NULL);
+  while (model->cancelling) continue;
+  for (tflite_graph *graph = model->graphs; graph < model->graphs + model->graph_count; graph++) {
+    if (graph->runner) api->SignatureRunnerDelete(graph->runner);
+    graph->runner = NULL;
+    graph->is_prepared = false;
+    for (size_t i = 0; i < graph->input_count; i++) graph->ports[i].shape.rank = TENON_MAX_RANK + 1;
+  }
+  if (interpreter) api->InterpreterDelete(interpreter);
 }
 
 /* The interpreter itself runs the main subgraph. Any other needs a runner. */
@@ -137,6 +153,8 @@ static tenon_status prepare(tflite_model *model, tflite_graph *graph, const teno
     failed = graph->runner ? api->SignatureRunnerAllocateTensors(graph->runner)
                            : api->InterpreterAllocateTensors(model->executable);
   if ((graph->is_prepared = !failed)) return TENON_OK;
+  /* Its delegates are now half undone, and it would crash in the next run. */
+  drop_interpreter(model);
   return model->core->fail(report, TENON_INVALID_ARGUMENT, "The model cannot take inputs of these shapes");
 }
 
@@ -154,6 +172,8 @@ static tenon_status run(tflite_model *model, tflite_graph *graph, const tenon_va
                         tenon_value *outputs, tenon_report *report) {
   const classic_api *api = model->runtime->api;
   const tenon_core *core = model->core;
+  if (!model->executable && !(model->executable = make_interpreter(model)))
+    return core->fail(report, TENON_BACKEND_FAILED, "The model could not be set up again");
   TRY(find_runner(model, graph, report));
   TRY(prepare(model, graph, inputs, report));
   for (size_t i = 0; i < graph->input_count; i++) {
@@ -182,15 +202,15 @@ static tenon_status run(tflite_model *model, tflite_graph *graph, const tenon_va
 
 static void cancel(tflite_model *model) {
   const classic_api *api = model->runtime->api;
+  model->cancelling++;
   void *interpreter = model->executable;
   if (interpreter && api->InterpreterCancel) api->InterpreterCancel(interpreter);
+  model->cancelling--;
 }
 
 static void release(tflite_model *model) {
   const classic_api *api = model->runtime->api;
-  for (size_t i = 0; i < model->graph_count; i++)
-    if (model->graphs[i].runner) api->SignatureRunnerDelete(model->graphs[i].runner);
-  if (model->executable) api->InterpreterDelete(model->executable);
+  if (model->executable) drop_interpreter(model);
   if (model->file) api->ModelDelete(model->file);
 }
 

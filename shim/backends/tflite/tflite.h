@@ -49,8 +49,11 @@ typedef struct tflite_model {
   atomic_bool stop;
   void *file, *environment; /* the vendor's objects */
   void *_Atomic executable; /* the compiled model, or the interpreter */
-  bool has_npu_code;        /* compiled into the file */
-  bool is_on_device;        /* its buffers are the accelerator's */
+  atomic_int cancelling;    /* threads that are using the interpreter to cancel it */
+  int threads;              /* of the interpreter, and how many of the delegates it took */
+  size_t delegates_used;
+  bool has_npu_code; /* compiled into the file */
+  bool is_on_device; /* its buffers are the accelerator's */
 } tflite_model;
 
 typedef struct tflite_interface {

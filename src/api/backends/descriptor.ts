@@ -79,6 +79,8 @@ export interface LoadPlan {
   readonly attempts: readonly LoadAttempt[];
   /** For each file: whether the C half must get its bytes, even if it is on disk. */
   readonly inMemory?: readonly boolean[];
+  /** For a backend that cannot be given a model's other files: finds out that one in memory needs some. */
+  readonly finder?: ReferenceFinder;
   /** Reads a structure file first. It may replace the file, and adds its options to every attempt. */
   readonly inspect?: (bytes: Uint8Array) => { readonly bytes?: Uint8Array; readonly options?: Pairs };
 }

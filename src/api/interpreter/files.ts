@@ -41,11 +41,12 @@ export class ModelFiles {
     [source, second]: readonly Source[],
     externalData: ModelParts["externalData"],
     backend: BackendDescriptor,
-    { inMemory = [], inspect }: LoadPlan,
+    plan: LoadPlan,
   ): Task<void> {
+    const { inMemory = [], inspect } = plan;
     if (externalData.length > 0 && !backend.findReferences)
       throw new TenonError("UNSUPPORTED", `${backend.title} takes no externalData; give a second file as a pair`);
-    const finder = second || !source.path ? backend.findReferences?.() : undefined;
+    const finder = second || !source.path ? (backend.findReferences?.() ?? plan.finder) : undefined;
     const first = inspect ? yield* this.#inspect(source, inspect) : source;
     this.#files.push(["", first.path && !inMemory[0] ? { path: first.path } : yield* this.#copy(first, finder)]);
     if (finder && source.path) yield* readPieces(source, finder.add);
@@ -55,7 +56,7 @@ export class ModelFiles {
       this.#files.push(["", second.path && !inMemory[1] ? { path: second.path } : yield* this.#copy(second)]);
     for (const [name, location] of externalData)
       this.#files.push([name, yield* this.#copy(yield* openSource(location, this.#signal))]);
-    if (referenced && !source.path) this.#checkAllGiven(referenced, source);
+    if (referenced && !source.path) this.#checkAllGiven(referenced, source, !plan.finder);
   }
 
   send(): void {
@@ -67,11 +68,13 @@ export class ModelFiles {
   }
 
   /** A model that is not on disk has no folder to find the rest in. */
-  #checkAllGiven(referenced: string[], { label }: Source): void {
+  #checkAllGiven(referenced: string[], { label }: Source, canBeGiven: boolean): void {
     const { normalize } = path();
     const missing = referenced.filter((wanted) => !this.#files.some(([name]) => normalize(name) === normalize(wanted)));
     if (missing.length === 0) return;
-    const advice = "Give that as a Model's externalData, or as the second file of a pair";
+    const advice = canBeGiven
+      ? "Give that as a Model's externalData, or as the second file of a pair"
+      : "Open it by its path";
     throw new TenonError(
       "INVALID_MODEL",
       `Cannot load ${label}: it keeps its weights in ${showAll(missing)}. ${advice}`,

@@ -16,6 +16,8 @@ export interface ParamPort {
   readonly blob: string;
   /** That an input's first convolution takes; 0 if unknown. */
   readonly channels: number;
+  /** That its first inner product takes; 0 if unknown. */
+  readonly features: number;
   readonly dtype: "float32" | "int32";
 }
 
@@ -28,8 +30,9 @@ export interface Param {
 const MAGIC = "7767517";
 /** ncnn reads names into 256 bytes, and we may add a suffix. */
 const LONGEST_NAME_BYTES = 240;
-/** Layers whose first output has their first input's channels. */
-const KEEPS_CHANNELS = /^(Split|Noop|ReLU|Clip|Sigmoid|TanH|Swish|HardSwish|UnaryOp|Dropout|Pooling|Interp)$/;
+/** Layers whose outputs have their input's shape, or at least its channels. */
+const KEEPS_SHAPE = /^(Split|Noop|ReLU|Clip|Sigmoid|TanH|Swish|HardSwish|UnaryOp|Dropout)$/;
+const KEEPS_CHANNELS = new RegExp(`${KEEPS_SHAPE.source}|^(Pooling|Interp)$`);
 
 function damaged(reason: string, line?: number): TenonError {
   return new TenonError("INVALID_MODEL", line ? `line ${line} ${reason}` : reason);
@@ -84,22 +87,36 @@ function settingOf({ settings }: Layer, id: number): number | undefined {
 
 type Readers = ReadonlyMap<string, readonly Layer[]>;
 
-/** With other channels than its weights have, a convolution reads outside them. */
-function channelsOf(input: string, readers: Readers): number {
+/** The layers that get an input with its shape unchanged, or changed only as `passes` allows. */
+function* firstReaders(input: string, readers: Readers, passes: RegExp): Generator<Layer> {
   const blobs = [input];
   for (const blob of blobs) {
     for (const layer of readers.get(blob) ?? []) {
       if (layer.inputs.length !== 1) continue;
-      if (KEEPS_CHANNELS.test(layer.type)) blobs.push(...layer.outputs);
-      if (!/^Convolution(DepthWise)?$/.test(layer.type)) continue;
-      const [outputs = 0, width = 0, height = width, weights = 0, groups = 1] = [0, 1, 11, 6, 7].map((id) =>
-        settingOf(layer, id),
-      );
-      const channels = (weights * groups) / (outputs * width * height);
-      if (Number.isInteger(channels)) return channels;
+      if (passes.test(layer.type)) blobs.push(...layer.outputs);
+      else yield layer;
     }
   }
+}
+
+/** With other channels than its weights have, a convolution reads outside them. */
+function channelsOf(input: string, readers: Readers): number {
+  for (const layer of firstReaders(input, readers, KEEPS_CHANNELS)) {
+    if (!/^Convolution(DepthWise)?$/.test(layer.type)) continue;
+    const [outputs = 0, width = 0, height = width, weights = 0, groups = 1] = [0, 1, 11, 6, 7].map((id) =>
+      settingOf(layer, id),
+    );
+    const channels = (weights * groups) / (outputs * width * height);
+    if (Number.isInteger(channels)) return channels;
+  }
   return 0;
+}
+
+/** So does an inner product with another number of values. */
+function featuresOf(input: string, readers: Readers): number {
+  const layer = [...firstReaders(input, readers, KEEPS_SHAPE)].find(({ type }) => type === "InnerProduct");
+  const features = layer && (settingOf(layer, 2) ?? 0) / (settingOf(layer, 0) ?? 0);
+  return Number.isInteger(features) ? (features as number) : 0;
 }
 
 /** ncnn frees a blob after its first use, so each use, a result's included, needs a copy from a Split layer. */
@@ -131,7 +148,7 @@ export function readParam(text: string, wanted: readonly string[] | undefined): 
     .flatMap(({ type, outputs }) => (type === "Input" ? outputs : []))
     .map((name): ParamPort => {
       const dtype = readers.get(name)?.some(({ type }) => type === "Embed") ? "int32" : "float32";
-      return { name, blob: name, channels: channelsOf(name, readers), dtype };
+      return { name, blob: name, channels: channelsOf(name, readers), features: featuresOf(name, readers), dtype };
     });
   const ends = [...readers].flatMap(([blob, uses]) => (uses.length === 0 ? [blob] : []));
   const results = new Map((wanted ?? ends).map((blob) => [blob, blob]));
@@ -143,6 +160,6 @@ export function readParam(text: string, wanted: readonly string[] | undefined): 
   return {
     text: [MAGIC, `${safe.length} ${blobCount}`, ...lines, ""].join("\n"),
     inputs,
-    outputs: [...results].map(([name, blob]) => ({ name, blob, channels: 0, dtype: "float32" })),
+    outputs: [...results].map(([name, blob]) => ({ name, blob, channels: 0, features: 0, dtype: "float32" })),
   };
 }

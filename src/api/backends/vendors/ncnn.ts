@@ -58,7 +58,9 @@ function switches({ precision = "float32", options }: LoadSettings<NcnnOptions>)
 }
 
 function portPairs(role: string, ports: readonly ParamPort[]): Pairs {
-  return ports.flatMap(({ name, blob, channels, dtype }) => pairsOf({ [role]: name, blob, channels, dtype }));
+  return ports.flatMap(({ name, blob, channels, features, dtype }) =>
+    pairsOf({ [role]: name, blob, channels, features, dtype }),
+  );
 }
 
 function plan(settings: LoadSettings<NcnnOptions>): LoadPlan {

@@ -4,6 +4,7 @@ import { invalid, showAll } from "../../../base/error.ts";
 import type { BackendDescriptor, DeviceInfo, LoadPlan, LoadSettings, Pairs } from "../descriptor.ts";
 import { checkSettings, devicesFor, pairsOf, type Settings, unsupported } from "../planning.ts";
 import { foldersIn } from "../search.ts";
+import { findExternalData } from "./onnx-external.ts";
 import { readPaddlePorts } from "./paddle-program.ts";
 
 /** OpenVINO's own options. */
@@ -75,6 +76,8 @@ function plan(settings: LoadSettings<Checked>): LoadPlan {
   return {
     attempts: chooseDevices(settings).map((device) => ({ device, options: optionsFor(settings, device) })),
     inMemory: [inMemory, inMemory],
+    // It would read them from the working directory.
+    finder: format === "onnx" && inMemory ? findExternalData() : undefined,
     inspect: format === "paddle" ? inspectPaddle : undefined,
   };
 }

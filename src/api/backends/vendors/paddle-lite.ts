@@ -1,7 +1,7 @@
 // The descriptor of Paddle Lite. shim/modules/paddle-lite.cc reads the options that it sends.
 import { checkFields, oneOf } from "../../../base/check.ts";
 import type { BackendDescriptor, LoadPlan, LoadSettings } from "../descriptor.ts";
-import { checkPrecision, devicesFor, pairsOf } from "../planning.ts";
+import { checkPrecision, devicesFor, pairsOf, unsupported } from "../planning.ts";
 
 const POWER_MODES = { high: 0, low: 1, full: 2, unbound: 3 };
 const OPENCL_PRECISIONS = { float32: 1, float16: 2 };
@@ -15,6 +15,8 @@ export interface PaddleLiteOptions {
 function plan(settings: LoadSettings<PaddleLiteOptions>): LoadPlan {
   const { threads, accelerator, precision, options } = settings;
   checkPrecision(settings, accelerator === "gpu" ? ["float16"] : [], ", which is chosen when a model is converted");
+  if (options.powerMode && options.powerMode !== "unbound" && process.arch !== "arm64")
+    throw unsupported(settings, "bind threads by powerMode off an Arm CPU");
   const opencl = OPENCL_PRECISIONS[precision === "float16" ? precision : "float32"];
   // A file is converted for one device.
   const attempts = (accelerator ? devicesFor(settings) : settings.devices).map((device) => ({

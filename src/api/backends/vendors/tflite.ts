@@ -8,8 +8,6 @@ import { attemptsOn, checkPrecision, pairsOf, unsupported } from "../planning.ts
 export interface TfliteOptions {
   /** What runs on the CPU; "xnnpack" by default. */
   kernels?: "xnnpack" | "builtin" | "reference";
-  /** A file in which XNNPACK keeps this model's packed weights, which speeds up later loads. */
-  weightCache?: string;
   /** Lets the CPU take the operators that the GPU lacks. */
   allowPartial?: boolean;
   /** The folder with an NPU vendor's dispatch library and compiler plugin. */
@@ -30,14 +28,17 @@ function toml(entries: Readonly<Record<string, string | number | undefined>>): s
 
 function liteRtOptions(settings: Settings, hardware: number): Pairs {
   const { threads = 1, precision, library, options } = settings;
-  const { kernels = "xnnpack", weightCache, allowPartial, npuFolder } = options;
+  const { kernels = "xnnpack", allowPartial, npuFolder } = options;
+  const asked = settings.delegates.length > 0 ? "cpu" : settings.accelerator;
+  if (allowPartial && asked !== "gpu")
+    throw unsupported(settings, "take tflite.allowPartial off its own GPU accelerator");
+  if (npuFolder && asked !== "npu") throw unsupported(settings, "take tflite.npuFolder off its own NPU accelerator");
   const isFloat16 = precision === "float16";
   checkPrecision(settings, hardware === CPU && kernels !== "xnnpack" ? [] : ["float16"]);
   const cpu = toml({
     num_threads: threads,
     kernel_mode: kernels === "xnnpack" ? undefined : kernels,
     flags: isFloat16 && hardware === CPU ? XNNPACK_FLOAT16 : undefined,
-    weight_cache_file_path: weightCache,
   });
   // The CPU's settings have another id from 2.4 on, and each release ignores the other.
   const common = { "settings.cpu_options": cpu, "settings.xnnpack": cpu };
@@ -46,7 +47,7 @@ function liteRtOptions(settings: Settings, hardware: number): Pairs {
     throw unsupported(settings, "find an NPU's libraries without tflite.npuFolder");
   return pairsOf({
     ...common,
-    hardware: allowPartial && settings.accelerator === "gpu" ? hardware | CPU : hardware,
+    hardware: allowPartial ? hardware | CPU : hardware,
     "settings.gpu_options": toml({ precision: GPU_PRECISIONS[isFloat16 ? "float16" : "float32"] }),
     "runtime-folder": path().dirname(library),
     "npu-folder": npuFolder,
@@ -82,7 +83,6 @@ export const tflite: BackendDescriptor<TfliteOptions> = {
   checkOptions: (value) =>
     checkFields<TfliteOptions>(value, "tflite", {
       kernels: oneOf(["xnnpack", "builtin", "reference"]),
-      weightCache: checkPath,
       allowPartial: checkBoolean,
       npuFolder: checkPath,
     }),

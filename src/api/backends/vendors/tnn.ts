@@ -15,6 +15,9 @@ export interface TnnOptions {
 
 const [PRECISION_NORMAL, PRECISION_HIGH] = [0, 1];
 
+/** Layers that read outside their weights when given other channels. */
+const HAS_WEIGHTS = /^"\w*(onvolution|InnerProduct|Norm|Scale|PReLU)/m;
+
 function damaged(reason: string): TenonError {
   return new TenonError("INVALID_MODEL", reason);
 }
@@ -65,7 +68,10 @@ function plan(settings: LoadSettings<TnnOptions>): LoadPlan {
   return {
     attempts: attemptsOn(settings, ({ type }) => pairsOf({ ...common, device: type })),
     inMemory: [true, true],
-    inspect: (bytes) => ({ bytes: new TextEncoder().encode(cleanProto(decodeText(bytes))) }),
+    inspect(bytes) {
+      const text = cleanProto(decodeText(bytes));
+      return { bytes: new TextEncoder().encode(text), options: pairsOf({ "fixed-channels": HAS_WEIGHTS.test(text) }) };
+    },
   };
 }
 
