@@ -1,12 +1,10 @@
 // The part of the benchmark for backends other than ONNX Runtime.
-import { existsSync } from "node:fs";
-import { join } from "node:path";
 import type { Host } from "../scripts/hosts.ts";
-import { assetFolder, assets, isPresent } from "../test/support/assets.ts";
+import { assets, isPresent } from "../test/support/assets.ts";
 import { fetchAssets } from "../test/support/fetch-assets.ts";
 import { fixture } from "../test/support/models.ts";
 import type { BackendJob } from "./measure-backend.ts";
-import { chosen, compileLoop, output, report } from "./report.ts";
+import { chosen, compileLoop, output, pythonWith, report } from "./report.ts";
 import type { Samples } from "./rounds.ts";
 import { median, pairedRatio } from "./statistics.ts";
 
@@ -17,16 +15,7 @@ const MODELS = {
   openvino: { resnet: assets.resnet, tiny: undefined },
 };
 /** The releases that `tenon install` gets. Their own dependencies are not needed, and some report their use. */
-const PEERS = ["ai-edge-litert==2.4.1", "mnn==3.6.1", "ncnn==1.0.20261020", "numpy==2.4.6"];
-
-function python(): string {
-  const folder = assetFolder("python-peers");
-  if (!existsSync(join(folder, "bin/f2py"))) {
-    output(["python3", "-m", "venv", folder]);
-    output([join(folder, "bin/pip"), "install", "--no-deps", "--only-binary=:all:", ...PEERS]);
-  }
-  return join(folder, "bin/python");
-}
+const PEERS = ["ai-edge-litert==2.4.1", "mnn==3.6.1", "ncnn==1.0.20261020"];
 
 function measure(host: Host, job: BackendJob): Samples {
   return JSON.parse(output([...host.run, "bench/measure-backend.ts", JSON.stringify(job)]));
@@ -59,7 +48,7 @@ export async function backends(host: Host): Promise<void> {
     const samples = measure(host, {
       backend,
       model: fixture(`branches/${tiny}`),
-      python: python(),
+      python: pythonWith("python-peers", PEERS),
       rounds: 80,
       calls: 3000,
     });

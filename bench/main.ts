@@ -1,4 +1,4 @@
-// `npm run bench [-- HOST… tiny resnet import backends BACKEND…]`: prints each measure beside its goal. docs/performance.md has the method.
+// `npm run bench [-- HOST… tiny resnet import frames tensors backends BACKEND…]`: prints each measure beside its goal. docs/performance.md has the method.
 import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { cpus } from "node:os";
 import { join } from "node:path";
@@ -6,6 +6,7 @@ import { writeModel } from "../examples/support/onnx-writer.ts";
 import { resnet18 } from "../examples/support/resnet18.ts";
 import { HOSTS, type Host, root } from "../scripts/hosts.ts";
 import { backends } from "./backends.ts";
+import { frames, tensors } from "./images.ts";
 import type { Job } from "./measure.ts";
 import { chosen, compileLoop, output, report, scratch } from "./report.ts";
 import type { Samples } from "./rounds.ts";
@@ -95,7 +96,7 @@ output(["node", "scripts/build.ts"]);
 // The shim is compiled here, so that no measurement pays for it.
 output(["node", "src/cli/main.ts", "backends", "onnx"]);
 
-const parts = { tiny, resnet, import: importing, backends };
+const parts = { tiny, resnet, import: importing, backends, frames, tensors };
 console.log(`${cpus().length} × ${cpus()[0].model}, one thread`);
 for (const name of chosen(HOSTS.map((host) => host.name))) {
   const host = HOSTS.find((candidate) => candidate.name === name) as Host;

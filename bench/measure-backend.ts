@@ -1,11 +1,10 @@
 // Runs on one host: times one backend against a C loop on the same library, or against the vendor's Python binding.
-import { spawn } from "node:child_process";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { createInterface } from "node:readline";
 import type { BackendName } from "../src/mod.ts";
 import { bindLoop } from "./loop.ts";
+import { startPython } from "./python.ts";
 import { type Plan, type Samples, tenon, timeInTurns } from "./rounds.ts";
 
 export interface BackendJob extends Plan {
@@ -53,15 +52,7 @@ async function againstPython(python: string): Promise<Samples> {
     writeFileSync(join(scratch, name), tensor.data);
     return tensor.data.slice();
   });
-  const args = [
-    join(import.meta.dirname, "peer.py"),
-    job.backend,
-    job.model,
-    join(scratch, "image"),
-    join(scratch, "skip"),
-  ];
-  const peer = spawn(python, args, { stdio: ["pipe", "pipe", "ignore"] });
-  const lines = createInterface({ input: peer.stdout })[Symbol.asyncIterator]();
+  const peer = startPython(python, "peer.py", job.backend, job.model, join(scratch, "image"), join(scratch, "skip"));
   const samples = await timeInTurns(
     {
       tenon(calls) {
@@ -74,20 +65,12 @@ async function againstPython(python: string): Promise<Samples> {
         }
         return sum;
       },
-      async python(calls) {
-        peer.stdin.write(`${calls}\n`);
-        for (let line = await lines.next(); !line.done; line = await lines.next()) {
-          if (!line.value.startsWith("RESULT ")) continue;
-          const [time, features, probs] = JSON.parse(line.value.slice("RESULT ".length));
-          return [time, features + probs];
-        }
-        throw new Error(`Python stopped. Run it yourself to see why: ${python} ${args.join(" ")}`);
-      },
+      python: (calls) => peer.ask(String(calls)),
     },
     job,
     1e-5,
   );
-  peer.stdin.end();
+  peer.end();
   rmSync(scratch, { recursive: true });
   return samples;
 }

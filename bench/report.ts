@@ -1,10 +1,11 @@
 // What the parts of the benchmark share: running programs, and printing a measure beside its goal.
 import { execFileSync } from "node:child_process";
-import { mkdtempSync, rmSync } from "node:fs";
+import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { root } from "../scripts/hosts.ts";
 import { commandIn } from "../src/base/execute.ts";
+import { assetFolder } from "../test/support/assets.ts";
 
 export const scratch: string = mkdtempSync(join(tmpdir(), "tenon-bench-"));
 process.on("exit", () => rmSync(scratch, { recursive: true }));
@@ -18,6 +19,16 @@ export function compileLoop(backend: string): string {
   const library = join(scratch, `${backend}.so`);
   output([...commandIn("CC", "cc"), "-O2", "-shared", "-fPIC", `bench/loops/${backend}.c`, "-o", library, "-ldl"]);
   return library;
+}
+
+/** A Python with NumPy and these packages, but not their own dependencies. */
+export function pythonWith(name: string, packages: readonly string[]): string {
+  const folder = assetFolder(name);
+  if (!existsSync(join(folder, "bin/f2py"))) {
+    output(["python3", "-m", "venv", folder]);
+    output([join(folder, "bin/pip"), "install", "--no-deps", "--only-binary=:all:", ...packages, "numpy==2.4.6"]);
+  }
+  return join(folder, "bin/python");
 }
 
 /** Those that the command line names, or else all. */

@@ -4,10 +4,11 @@ import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { bindLoop } from "../../bench/loop.ts";
 import { shim } from "../../src/ffi/shim.ts";
-import { Interpreter, Tensor } from "../../src/mod.ts";
+import { Aipp, Interpreter, Tensor } from "../../src/mod.ts";
 import { compileLibrary } from "../support/compiler.ts";
 import { sleep } from "../support/expect.ts";
 import { addWeights, counter, counting, negate, ramp } from "../support/models.ts";
+import { allocatedBytes } from "../support/probe.ts";
 import { folderWith, root } from "../support/process.ts";
 
 const megabytes = () => Math.round(process.memoryUsage().rss / 1e6);
@@ -62,6 +63,25 @@ const measurements = {
       loop.close();
     });
     return JSON.stringify({ sessions: shim().tenon_live_sessions(), blocks: shim().tenon_live_blocks(), tenon, c });
+  },
+
+  async frames() {
+    const aipp = new Aipp({ format: "NV12", width: 320, height: 240, csc: { to: "RGB" }, resize: {} });
+    const model = await Interpreter.open(negate(1, 3, 16, 16), { aipp });
+    const frame = new Uint8Array(320 * 360);
+    const levels = [];
+    for (const count of [4000, 10_000]) {
+      for (let turn = 0; turn < count; turn++) {
+        const own = turn % 5 ? undefined : aipp.with({ resize: { filter: turn % 10 ? "bilinear" : "antialias" } });
+        await model[turn % 2 ? "run" : "runSync"]([frame], { aipp: own, timeout: turn % 3 ? undefined : 60_000 });
+      }
+      globalThis.gc();
+      await sleep(50);
+      levels.push([allocatedBytes(), megabytes()]);
+    }
+    await model.close();
+    const [allocated, resident] = levels[1].map((level, at) => level - levels[0][at]);
+    return JSON.stringify({ allocated, resident, blocks: shim().tenon_live_blocks() });
   },
 
   async "dropped-models"() {

@@ -7,7 +7,7 @@ import { assertAnswer, assertAnswers, assertRuns, feedsFor, inNchw, nameIn, open
 import { assertNear, invalid, tenonError } from "./expect.ts";
 import { recorded } from "./log.ts";
 import { fixture, floatsOf, ramp } from "./models.ts";
-import { beforeGuardPage } from "./probe.ts";
+import { guarded } from "./probe.ts";
 import { folderWith } from "./process.ts";
 import { configOf } from "./rows.ts";
 
@@ -226,7 +226,7 @@ const FOR_EVERY_LIBRARY = {
     await using model = await Interpreter.open(row.fork, configOf(row));
     const shape = [1, 4, 32, 32];
     const aligned = centredRamp(shape);
-    const arrays = [beforeGuardPage(countOf(shape)), new Float32Array(countOf(shape) + 1).subarray(1)];
+    const arrays = [guarded(Float32Array, countOf(shape), 0), new Float32Array(countOf(shape) + 1).subarray(1)];
     for (const array of arrays) {
       array.set(aligned.data);
       const x = Tensor.wrap(array, shape, { layout: "NCHW" });

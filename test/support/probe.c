@@ -5,12 +5,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* The address of `size` bytes that an unreadable page follows. */
-double before_guard_page(int32_t size) {
-  size_t page = (size_t)sysconf(_SC_PAGESIZE), room = ((size_t)size + page - 1) / page * page;
-  char *start = mmap(NULL, room + page, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  mprotect(start + room, page, PROT_NONE);
-  return (double)(uintptr_t)(start + room - size);
+/* The address of `size` bytes, a whole number of pages, with an unreadable page on either side. */
+double between_guard_pages(int32_t size) {
+  size_t page = (size_t)sysconf(_SC_PAGESIZE);
+  char *start = mmap(NULL, (size_t)size + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  mprotect(start + page, (size_t)size, PROT_READ | PROT_WRITE);
+  return (double)(uintptr_t)(start + page);
 }
 
 double allocated_bytes(void) {

@@ -6,15 +6,20 @@ let opened = null;
 
 function probe() {
   opened ??= host().open(compileLibrary(join(import.meta.dirname, "probe.c")), {
-    before_guard_page: { parameters: ["i32"], result: "f64" },
+    between_guard_pages: { parameters: ["i32"], result: "f64" },
     allocated_bytes: { parameters: [], result: "f64" },
   });
   return opened;
 }
 
-/** Reading past the end of the result crashes. */
-export const beforeGuardPage = (length) =>
-  new Float32Array(host().wrap(probe().before_guard_page(4 * length), 4 * length));
+const ARENA_BYTES = 4 << 20;
+const arenas = [];
+
+/** An array that starts, or else ends, at an unreadable page. Those of one `arena` share their memory. */
+export function guarded(Type, length, arena, atStart = false) {
+  arenas[arena] ??= host().wrap(probe().between_guard_pages(ARENA_BYTES), ARENA_BYTES);
+  return new Type(arenas[arena], atStart ? 0 : ARENA_BYTES - length * Type.BYTES_PER_ELEMENT, length);
+}
 
 /** What malloc has handed out, which is where a vendor's leak shows long before it does in the process's size. */
 export const allocatedBytes = () => probe().allocated_bytes();
