@@ -178,7 +178,17 @@ bool sys_pages_discard(void *pages, size_t size) {
 #endif
 }
 
+/* A library's symbols are bound once, among those of whatever first needs it. Beside QNN's own unwinder the
+   system's would be bound to that, and then crash on any other vendor's exception. */
+static void load_unwinder_alone(void) {
+#ifdef __linux__
+  dlopen("libgcc_s.so.1", RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+#endif
+}
+
 void *sys_library_open(const char *path, const char **error) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, load_unwinder_alone);
   void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
   if (!library) *error = dlerror();
   return library;

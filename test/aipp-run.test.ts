@@ -124,6 +124,11 @@ test("an Aipp that cannot serve its input fails the load, and a wrong frame only
   const open = (aipp, source = identity(float(1, 3, 4, 5))) => Interpreter.open(source, { aipp });
   await assert.rejects(open(camera.with({ resize: undefined })), invalid("5×4", "64×48"));
   await assert.rejects(open(camera.with({ input: "other" })), invalid('no input "other"'));
+  await assert.rejects(open(new Aipp({ format: "GRAY" })), invalid("1 channels", "3 are wanted"));
+  await assert.rejects(
+    open(camera, identity({ dtype: "int32", shape: [1, 3, 4, 5] })),
+    tenonError("UNSUPPORTED", "int32"),
+  );
   await assert.rejects(open([camera, camera]), invalid("two Aipps"));
   await assert.rejects(open(camera.options), invalid("must be an Aipp"));
   await assert.rejects(open(camera, identity(float(3, 4))), invalid("4 dimensions"));
@@ -143,6 +148,26 @@ test("an Aipp that cannot serve its input fails the load, and a wrong frame only
     [1, 3, 3, 3],
     camera.with({ resize: { width: 3, height: 3 } }).apply(frameOf(1), { layout: "NHWC" }).data,
   );
+});
+
+test("a frame's size that is left out makes room for the padding", async () => {
+  await using model = await Interpreter.open(identity(float(1, 1, 1, 3)), {
+    aipp: new Aipp({ format: "GRAY", padding: { left: 1 } }),
+  });
+  assertTensor(model.runSync([Uint8Array.of(4, 5)]).y, [1, 1, 1, 3], [0, 4, 5]);
+});
+
+test("a frame is converted off the event loop even after many quick runs on tensors", async () => {
+  const aipp = new Aipp({ format: "GRAY", width: 4096, height: 4096, resize: { filter: "bicubic" } });
+  await using model = await Interpreter.open(identity(float(1, 1, 2, 2)), { aipp });
+  const frame = new Uint8Array(4096 * 4096);
+  await model.run([frame]);
+  for (let turn = 0; turn < 300; turn++) await model.run([new Float32Array(4)]);
+  let turns = 0;
+  const timer = setInterval(() => turns++, 1);
+  await model.run([frame]);
+  clearInterval(timer);
+  assert.ok(turns > 1, `a timer fired ${turns} times`);
 });
 
 test("memory is flat over 10,000 frames, and nothing is left after them", async () => {

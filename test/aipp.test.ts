@@ -190,6 +190,8 @@ test("impossible parameters are refused as the Aipp is made", () => {
     [{ dynamic: true }, "dynamic", "format"],
   ])
     assert.throws(() => new Aipp({ format: "NV12", width: 64, height: 48, ...changes }), invalid(...parts));
+  for (const changes of [{ stride: 1 }, { crop: { x: 64 } }, { mean: [1, 2] }, { swapAx: true }])
+    assert.throws(() => new Aipp({ format: "NV12", width: 64, height: 48, resize: {}, ...changes }), invalid());
   const large = { format: "RGB", width: 1, height: 1, resize: { width: 16384, height: 16384 } };
   assert.throws(() => new Aipp({ ...large, padding: { left: 1 } }), tenonError("LIMIT_EXCEEDED", "16385"));
   assert.throws(
@@ -264,6 +266,9 @@ test("a config gives the same tensor as the options that it means, and its fault
     () => Aipp.parse("aipp_op { aipp_mode: dynamic max_src_image_size: 9 }").apply(frame),
     invalid("dynamic"),
   );
+  const tooLarge = "aipp_op { aipp_mode: static input_format: RGB888_U8\nmin_chn_1: 300 }";
+  assert.deepEqual(Aipp.parse(tooLarge).options.min, [0, 300, 0, 0]);
+  assert.throws(() => Aipp.parse(tooLarge, { strict: true }), invalid("line 2", "min_chn_1", "0 to 255"));
   assert.throws(() => Aipp.parse(7), invalid("text or bytes"));
 });
 
@@ -308,6 +313,8 @@ test("the parameter block has each field where Ascend has it", () => {
   const [read, frame] = [Aipp.fromBlock(wanted), noise(256 * 336, 3)];
   assertNear(read.apply(frame).data, new Aipp(DYNAMIC).apply(frame).data, 0);
   assert.deepEqual([...read.toBlock()], [...wanted]);
+  const single = Aipp.fromBlock(new Aipp({ format: "GRAY", width: 1, height: 1, mean: 1 }).toBlock());
+  assertTensor(single.with({ mean: 5 }).apply([Uint8Array.of(7), Uint8Array.of(9)]), [2, 1, 1, 1], [2, 4]);
   assert.deepEqual(
     ["RGB", "ABGR", "GRAY"].map((format) =>
       [...new Aipp({ format, width: 2, height: 2 }).toBlock().subarray(0, 5)].join(),
@@ -328,7 +335,7 @@ test("what a block cannot hold is refused, and any bytes give an Aipp or a Tenon
   const property = fc.property(changes, fc.oneof(fc.constant(256), fc.nat(256)), (edits, length) => {
     const bytes = edits.reduce((so, [at, value]) => so.with(at, value), block).subarray(0, length);
     try {
-      return Aipp.fromBlock(bytes).options.items.length === bytes[4];
+      return Aipp.fromBlock(bytes).toBlock()[4] === bytes[4];
     } catch (error) {
       return error instanceof TenonError;
     }

@@ -4,6 +4,9 @@ import { checksFor } from "./support/conformance.ts";
 import { repeat, runProgram, runScript } from "./support/process.ts";
 import { needsOf, ROWS } from "./support/rows.ts";
 
+/** glibc otherwise keeps a few ended threads, as chance has it, each with 5 MB of QNN's thread-local data. */
+const STEADY_HEAP = { GLIBC_TUNABLES: "glibc.pthread.stack_cache_size=0:glibc.malloc.arena_max=2" };
+
 /** Nothing may reach stdout or stderr, and the exit code must be 0. */
 async function quietly(...args) {
   const { code, stdout, stderr } = await runScript("test/programs/backend.ts", args);
@@ -28,7 +31,7 @@ for (const [name, row] of Object.entries(ROWS)) {
     `${name} ${row.leaksBytes ? "leaks no more than is known" : "keeps memory flat"} over ${loads} loads, prints nothing and exits cleanly, idle or busy`,
     async () => {
       const endings = repeat(2, (turn) => quietly(turn ? "busy" : "together", name));
-      const [report] = await Promise.all([runProgram("backend", ["cycles", name]), endings]);
+      const [report] = await Promise.all([runProgram("backend", ["cycles", name], { env: STEADY_HEAP }), endings]);
       const { allocated, resident, threads, files } = JSON.parse(report);
       // The hosts' own heaps and thread pools account for this much.
       const leaked = loads * (row.leaksBytes ?? 0);

@@ -82,3 +82,14 @@ test("a file that holds no labels is refused, with its name and the cause", () =
   assert.throws(() => readLabels(join(folder, "gone.txt")), invalid("gone.txt", "no such file"));
   assert.throws(() => parseLabels(["a"]), invalid("text or bytes"));
 });
+
+test("numbers in labels are not class numbers, any header over numbered rows is skipped, and a label map is refused", () => {
+  for (const labels of [
+    ["1,000 won", "5,000 won", "10,000 won"],
+    ["1:1", "4:3", "16:9"],
+  ])
+    assert.deepEqual(parseLabels(labels.join("\n")), labels);
+  for (const header of [",name", "idx,species"])
+    assert.deepEqual(parseLabels(`${header}\n0,cat\n1,dog\n`), ["cat", "dog"]);
+  assert.throws(() => parseLabels("item {\n  id: 1\n  name: 'cat'\n}\n"), /label map/);
+});

@@ -92,8 +92,10 @@ static uint8_t *planar_row(const writer *self, size_t c, size_t y) {
 static void interleave(const writer *self, size_t y, uint8_t *planes) {
   const image_plan *plan = self->plan;
   const size_t lanes = plan->layout == TENON_NC4HW4 ? 4 : plan->channels;
-  plan->use->move((grid){channel_in(self, self->output, y * lanes), 1, lanes}, (grid){planes, plan->width, 1},
-                  plan->channels, lanes - plan->channels, plan->width, plan->element_size);
+  const size_t size = plan->element_size;
+  plan->use->move((grid){channel_in(self, self->output, y * lanes), size, lanes * size},
+                  (grid){planes, plan->width * size, size}, plan->channels, lanes - plan->channels,
+                  plan->width, size);
 }
 
 void writer_pad(const writer *self, size_t y) {

@@ -46,11 +46,15 @@ typedef struct normaliser {
   float mean, min, factor;
 } normaliser;
 
-/* Some channels of an image; steps are in elements. */
+/* Some channels of an image; steps are in bytes. */
 typedef struct grid {
   uint8_t *data;
   size_t channel_step, pixel_step;
 } grid;
+
+static inline uint8_t *element_at(grid side, size_t channel, size_t pixel) {
+  return side.data + channel * side.channel_step + pixel * side.pixel_step;
+}
 
 /* For integers of at most 16 bits, and a zero point within 2^16 of 0. */
 typedef struct quantiser {
@@ -73,7 +77,7 @@ typedef struct kernels {
   /* Adds levels times a weight, in padded rows. */
   void (*accumulate)(const int32_t *samples, int32_t weight, int32_t *sums, size_t count);
 
-  /* Copies elements of `size` bytes, and clears `zeros` more channels. Each side has one step of 1. */
+  /* Copies elements of 1 to 32 bytes, and clears `zeros` more channels. Each side has one step of `size`. */
   void (*move)(grid to, grid from, size_t channels, size_t zeros, size_t pixels, size_t size);
   void (*quantise)(const float *real, void *stored, quantiser how, size_t count);
   void (*dequantise)(const void *stored, float *real, quantiser how, size_t count);

@@ -52,9 +52,9 @@ static void accumulate(const int32_t *samples, int32_t weight, int32_t *sums, si
 static inline void move_sized(grid to, grid from, size_t channels, size_t zeros, size_t pixels, size_t size) {
   for (size_t c = 0; c < channels + zeros; c++) {
     for (size_t p = 0; p < pixels; p++) {
-      uint8_t *place = to.data + (c * to.channel_step + p * to.pixel_step) * size;
+      uint8_t *place = element_at(to, c, p);
       if (c < channels)
-        memcpy(place, from.data + (c * from.channel_step + p * from.pixel_step) * size, size);
+        memcpy(place, element_at(from, c, p), size);
       else
         memset(place, 0, size);
     }
@@ -66,7 +66,8 @@ static void move(grid to, grid from, size_t channels, size_t zeros, size_t pixel
     case 1: move_sized(to, from, channels, zeros, pixels, 1); break;
     case 2: move_sized(to, from, channels, zeros, pixels, 2); break;
     case 4: move_sized(to, from, channels, zeros, pixels, 4); break;
-    default: move_sized(to, from, channels, zeros, pixels, 8); break;
+    case 8: move_sized(to, from, channels, zeros, pixels, 8); break;
+    default: move_sized(to, from, channels, zeros, pixels, size); break;
   }
 }
 

@@ -1,24 +1,22 @@
 /* The tensor kernels; see vector.h. Those that move elements return how many pixels they did. */
 
-PRIMITIVE bool is_planar(grid side) { return side.pixel_step == 1; }
+enum { LINE_BYTES = 64 };
 
-PRIMITIVE uint8_t *element_at(grid side, size_t channel, size_t pixel, size_t size) {
-  return side.data + (channel * side.channel_step + pixel * side.pixel_step) * size;
-}
+PRIMITIVE bool is_planar(grid side, size_t size) { return side.pixel_step == size; }
 
 /* For at most four channels. A lane's worth of pixels is a few lanes on either side, a plane each or in a
    row, and each that is written is picked from all that are read. */
 PRIMITIVE size_t weave_as(grid to, grid from, size_t channels, size_t pixels, size_t size, size_t reads,
                           size_t writes) {
-  const size_t run = 16 / size, from_step = 16 * from.pixel_step, to_step = 16 * to.pixel_step;
-  const size_t from_gap = is_planar(from) ? from.channel_step * size : 16;
-  const size_t to_gap = is_planar(to) ? to.channel_step * size : 16;
+  const size_t run = 16 / size, from_step = run * from.pixel_step, to_step = run * to.pixel_step;
+  const size_t from_gap = is_planar(from, size) ? from.channel_step : 16;
+  const size_t to_gap = is_planar(to, size) ? to.channel_step : 16;
   uint8_t bytes[4][4][16];
   memset(bytes, 0x80, sizeof bytes);
   for (size_t c = 0; c < channels; c++) {
     for (size_t p = 0; p < run; p++) {
-      size_t source = (is_planar(from) ? c * run + p : p * reads + c) * size;
-      size_t target = (is_planar(to) ? c * run + p : p * writes + c) * size;
+      size_t source = (is_planar(from, size) ? c * run + p : p * reads + c) * size;
+      size_t target = (is_planar(to, size) ? c * run + p : p * writes + c) * size;
       for (size_t b = 0; b < size; b++)
         bytes[target / 16][source / 16][target % 16 + b] = (uint8_t)(source % 16 + b);
     }
@@ -42,70 +40,75 @@ PRIMITIVE size_t weave_as(grid to, grid from, size_t channels, size_t pixels, si
 KERNEL size_t weave(grid to, grid from, size_t channels, size_t writes, size_t pixels, size_t size) {
 #define WEAVE(r, w)                                                                                          \
   if (reads == r && writes == w) return weave_as(to, from, channels, pixels, size, r, w);
-  const size_t reads = is_planar(from) ? channels : from.pixel_step;
+  const size_t reads = is_planar(from, size) ? channels : from.pixel_step / size;
   WEAVE(2, 2)
   WEAVE(3, 3) WEAVE(4, 4) WEAVE(1, 4) WEAVE(2, 4) WEAVE(3, 4) WEAVE(4, 1) WEAVE(4, 2) WEAVE(4, 3) return 0;
 #undef WEAVE
 }
 
-/* Between planes and rows of pixels, in squares of a lane a side. The last channels are done twice over. */
+/* A lane's worth of channels by a vector's worth of pixels. The gaps are between the rows of each side. */
+PRIMITIVE void transpose_square(uint8_t *target, size_t to_gap, const uint8_t *source, size_t from_gap,
+                                size_t size, bool to_planes) {
+  const size_t side = 16 / size;
+  ints square[16], zipped[16];
+  UNROLLED for (size_t i = 0; i < side; i++) square[i] =
+      to_planes ? load_lanes(source + i * from_gap, side * from_gap) : load(source + i * from_gap);
+  UNROLLED for (size_t pass = 0; pass < (size_t)__builtin_ctzl(side); pass++) {
+    UNROLLED for (size_t i = 0; i < side / 2; i++) {
+      zipped[2 * i] = zip_low(square[i], square[i + side / 2], size);
+      zipped[2 * i + 1] = zip_high(square[i], square[i + side / 2], size);
+    }
+    UNROLLED for (size_t i = 0; i < side; i++) square[i] = zipped[i];
+  }
+  UNROLLED for (size_t i = 0; i < side; i++) {
+    if (to_planes)
+      store(target + i * to_gap, square[i]);
+    else
+      store_lanes(target + i * to_gap, side * to_gap, square[i]);
+  }
+}
+
+/* Between planes and pixels of many channels. It finishes whole cache lines of both at once, because lines
+   a power of two apart evict each other. The last channels are done twice over. */
 PRIMITIVE size_t transpose_as(grid to, grid from, size_t channels, size_t pixels, size_t size,
                               bool to_planes) {
-  const size_t side = 16 / size, whole = pixels - pixels % (side * LANES);
-  const size_t from_gap = (to_planes ? from.pixel_step : from.channel_step) * size;
-  const size_t to_gap = (to_planes ? to.channel_step : to.pixel_step) * size;
-  for (size_t next = 0; next < channels; next += side) {
-    const size_t c = next + side <= channels ? next : channels - side;
-    for (size_t p = 0; p < whole; p += side * LANES) {
-      const uint8_t *source = element_at(from, c, p, size);
-      uint8_t *target = element_at(to, c, p, size);
-      ints square[16], zipped[16];
-      UNROLLED for (size_t i = 0; i < side; i++) square[i] =
-          to_planes ? load_lanes(source + i * from_gap, side * from_gap) : load(source + i * from_gap);
-      UNROLLED for (size_t pass = 0; pass < (size_t)__builtin_ctzl(side); pass++) {
-        UNROLLED for (size_t i = 0; i < side / 2; i++) {
-          zipped[2 * i] = zip_low(square[i], square[i + side / 2], size);
-          zipped[2 * i + 1] = zip_high(square[i], square[i + side / 2], size);
-        }
-        UNROLLED for (size_t i = 0; i < side; i++) square[i] = zipped[i];
-      }
-      UNROLLED for (size_t i = 0; i < side; i++) {
-        if (to_planes)
-          store(target + i * to_gap, square[i]);
-        else
-          store_lanes(target + i * to_gap, side * to_gap, square[i]);
+  const size_t side = 16 / size, line = LINE_BYTES / size, whole = pixels - pixels % (side * LANES);
+  const size_t from_gap = to_planes ? from.pixel_step : from.channel_step;
+  const size_t to_gap = to_planes ? to.channel_step : to.pixel_step;
+  for (size_t first = 0; first < channels; first += line) {
+    const size_t end = first + line < channels ? first + line : channels;
+    for (size_t start = 0; start < whole; start += line) {
+      const size_t stop = start + line < whole ? start + line : whole;
+      for (size_t next = first; next < end; next += side) {
+        const size_t c = next + side <= channels ? next : channels - side;
+        for (size_t p = start; p < stop; p += side * LANES)
+          transpose_square(element_at(to, c, p), to_gap, element_at(from, c, p), from_gap, size, to_planes);
       }
     }
   }
   return whole;
 }
 
-/* For what has too many channels to weave. */
-PRIMITIVE size_t move_many(grid to, grid from, size_t channels, size_t pixels, size_t size) {
-  if (is_planar(to) != is_planar(from) && channels >= 16 / size)
-    return is_planar(to) ? transpose_as(to, from, channels, pixels, size, true)
-                         : transpose_as(to, from, channels, pixels, size, false);
-  if (is_planar(to) || is_planar(from) || channels != 4) return 0;
-  for (size_t p = 0; p < pixels; p++)
-    memcpy(element_at(to, 0, p, size), element_at(from, 0, p, size), 4 * size);
-  return pixels;
+KERNEL size_t transpose(grid to, grid from, size_t channels, size_t pixels, size_t size) {
+#define TRANSPOSE(bytes)                                                                                     \
+  if (size == bytes)                                                                                         \
+    return is_planar(to, size) ? transpose_as(to, from, channels, pixels, bytes, true)                       \
+                               : transpose_as(to, from, channels, pixels, bytes, false);
+  TRANSPOSE(1) TRANSPOSE(2) TRANSPOSE(4) TRANSPOSE(8) TRANSPOSE(16) return 0;
+#undef TRANSPOSE
 }
 
 KERNEL void move(grid to, grid from, size_t channels, size_t zeros, size_t pixels, size_t size) {
   const size_t written = channels + zeros;
-  /* Transposing four floats takes half the shuffles of weaving them. */
-  const bool is_square = channels * size == 16 && is_planar(to) != is_planar(from);
   size_t done = 0;
-  if (!is_square && from.pixel_step <= 4 && (is_planar(to) ? !zeros : to.pixel_step == written))
+  if (!zeros && is_planar(to, size) != is_planar(from, size) && channels * size >= 16)
+    done = transpose(to, from, channels, pixels, size);
+  else if (size < 16 && from.pixel_step <= 4 * size && from.pixel_step % size == 0 &&
+           (is_planar(to, size) ? !zeros : to.pixel_step == written * size))
     done = weave(to, from, channels, written, pixels, size);
-  if (!done && !zeros)
-    done = size == 1   ? move_many(to, from, channels, pixels, 1)
-           : size == 2 ? move_many(to, from, channels, pixels, 2)
-           : size == 4 ? move_many(to, from, channels, pixels, 4)
-                       : move_many(to, from, channels, pixels, 8);
   if (done == pixels) return;
-  to.data = element_at(to, 0, done, size);
-  from.data = element_at(from, 0, done, size);
+  to.data = element_at(to, 0, done);
+  from.data = element_at(from, 0, done);
   scalar_kernels.move(to, from, channels, zeros, pixels - done, size);
 }
 

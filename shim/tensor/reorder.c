@@ -7,8 +7,8 @@
 #include "../tenon.h"
 
 /* Pixels of many channels are done a few at a time, so that their lines stay in the cache. */
-#define TILE_BYTES 32768
-#define SMALLEST_TILE 32
+#define TILE_BYTES 131072
+#define SMALLEST_TILE 128
 
 typedef struct image_shape {
   size_t channels, pixels, size;
@@ -20,25 +20,37 @@ static size_t image_bytes(image_shape shape, int32_t layout) {
 
 /* In NC4HW4 the channel is a multiple of 4. */
 static grid grid_at(uint8_t *image, image_shape shape, int32_t layout, size_t channel, size_t pixel) {
-  if (layout == TENON_NCHW)
-    return (grid){image + (channel * shape.pixels + pixel) * shape.size, shape.pixels, 1};
-  if (layout == TENON_NHWC)
-    return (grid){image + (pixel * shape.channels + channel) * shape.size, 1, shape.channels};
-  return (grid){image + (channel * shape.pixels + pixel * 4) * shape.size, 1, 4};
+  const size_t size = shape.size, plane = shape.pixels * size, row = shape.channels * size;
+  if (layout == TENON_NCHW) return (grid){image + channel * plane + pixel * size, plane, size};
+  if (layout == TENON_NHWC) return (grid){image + pixel * row + channel * size, size, row};
+  return (grid){image + channel * plane + pixel * 4 * size, size, 4 * size};
+}
+
+/* NHWC or NC4HW4, with each four channels taken as one element. */
+static grid quads_at(uint8_t *image, image_shape shape, int32_t layout, size_t pixel) {
+  grid side = grid_at(image, shape, layout, 0, pixel);
+  side.channel_step = 4 * shape.size * (layout == TENON_NHWC ? 1 : shape.pixels);
+  return side;
 }
 
 static void reorder_image(const kernels *use, image_shape shape, uint8_t *to, int32_t to_layout,
                           uint8_t *from, int32_t from_layout) {
-  const size_t group = to_layout == TENON_NC4HW4 || from_layout == TENON_NC4HW4 ? 4 : shape.channels;
-  size_t tile = shape.pixels;
-  if (shape.channels > 4 && (to_layout == TENON_NHWC || from_layout == TENON_NHWC))
-    tile = (TILE_BYTES / (shape.channels * shape.size * SMALLEST_TILE) + 1) * SMALLEST_TILE;
+  const bool has_quads = to_layout == TENON_NC4HW4 || from_layout == TENON_NC4HW4;
+  const bool has_long_pixels = shape.channels > 4 && (to_layout == TENON_NHWC || from_layout == TENON_NHWC);
+  const size_t group = has_quads ? 4 : shape.channels,
+               quads = has_quads && has_long_pixels ? shape.channels / 4 : 0;
+  const size_t tile = has_long_pixels
+                          ? (TILE_BYTES / (shape.channels * shape.size * SMALLEST_TILE) + 1) * SMALLEST_TILE
+                          : shape.pixels;
   for (size_t p = 0; p < shape.pixels; p += tile) {
-    for (size_t c = 0; c < shape.channels; c += group) {
+    const size_t pixels = shape.pixels - p < tile ? shape.pixels - p : tile;
+    if (quads)
+      use->move(quads_at(to, shape, to_layout, p), quads_at(from, shape, from_layout, p), quads, 0, pixels,
+                4 * shape.size);
+    for (size_t c = 4 * quads; c < shape.channels; c += group) {
       size_t channels = shape.channels - c < group ? shape.channels - c : group;
       use->move(grid_at(to, shape, to_layout, c, p), grid_at(from, shape, from_layout, c, p), channels,
-                to_layout == TENON_NC4HW4 ? 4 - channels : 0,
-                shape.pixels - p < tile ? shape.pixels - p : tile, shape.size);
+                to_layout == TENON_NC4HW4 ? 4 - channels : 0, pixels, shape.size);
     }
   }
 }

@@ -73,7 +73,7 @@ function imageReader(flags: FlagValues): (input: TensorInfo) => FrameReader {
     const perChannel = (values: number[]) => (values.length === 1 ? values[0] : values);
     const { mean = usual("mean"), std = usual("std") } = given;
     const options: AippOptions = {
-      ...(isGrey ? { csc: { to: "GRAY", standard: "bt601-full" } } : { swapRbUv: Boolean(flags.bgr) }),
+      ...(isGrey ? { csc: { to: "GRAY" } } : { swapRbUv: Boolean(flags.bgr) }),
       resize: { width, height, fit, filter: "antialias" },
       ...(takesPixels
         ? { mean: input.dtype === "int8" ? 128 : 0 }
@@ -106,14 +106,17 @@ function readAipp(file: string): Aipp {
 }
 
 /** A file is told from a raw frame by its name, since a frame can start with any bytes. */
-function configReader(aipp: Aipp): FrameReader {
+function configReader(aipp: Aipp, input: TensorInfo): FrameReader {
   return async (file) => {
     if (!IMAGE_NAME.test(file)) return { frame: readFile(file, "the frame"), aipp };
     const { format } = aipp.options;
     if (format !== "RGB" && format !== "RGB888_U8")
       throw invalid(`The AIPP file takes raw ${format} frames, and this is an image; convert it first`);
-    const { data, width, height } = await readImage(file);
-    return { frame: data, aipp: aipp.with({ width, height }) };
+    // A config expects images that have been brought to its size already.
+    const { data, ...image } = await readImage(file);
+    const { width, height } = aipp.fittedTo(input).options;
+    const scaling = new Aipp({ ...image, resize: { width, height, filter: "antialias" } });
+    return { frame: scaling.apply(data, { dtype: "uint8", layout: "NHWC" }).data, aipp };
   };
 }
 
@@ -122,6 +125,6 @@ export function frameReaderFor(flags: FlagValues): (input: TensorInfo) => FrameR
   if (flags.aipp === undefined) return imageReader(flags);
   const other = Object.keys(IMAGE_FLAGS).find((name) => flags[name] !== undefined);
   if (other) throw new UsageError(`--aipp says how images are prepared, so --${other} cannot come with it`);
-  const reader = configReader(readAipp(flags.aipp as string));
-  return () => reader;
+  const aipp = readAipp(flags.aipp as string);
+  return (input) => configReader(aipp, input);
 }

@@ -6,7 +6,7 @@ import { type Floats, floatsOf } from "../api/vision/numbers.ts";
 import { softmax, topK } from "../api/vision/scores.ts";
 import { invalid, show, showAll, TenonError } from "../base/error.ts";
 import { type FrameReader, frameReaderFor, PREPARING_FLAGS } from "./classify-input.ts";
-import { type Command, numberFlag, printable } from "./command.ts";
+import { type Command, numberFlag, printable, UsageError } from "./command.ts";
 import { describePlacement, MODEL_FLAGS, withModel } from "./model.ts";
 
 const BACKGROUND = /^(_*background_*|dummy|\?+|)$/i;
@@ -76,6 +76,8 @@ export const classify: Command = {
   },
   run([source, ...files], flags) {
     const top = numberFlag(flags, "top", "whole");
+    if (!flags.aipp && /\.(bin|pdiparams|tnnmodel|weight)$/i.test(files[0]))
+      throw new UsageError(`${files[0]} is not an image; give a model's second file as --weights`);
     const readerFor = frameReaderFor(flags);
     const given = flags.labels === undefined ? undefined : readLabels(flags.labels as string);
     return withModel(

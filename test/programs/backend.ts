@@ -33,6 +33,8 @@ const MODES = {
 
   async cycles() {
     const [before, after] = [await levelAfter(row.loads ? 10 : 30), await levelAfter(row.loads ?? 200)];
+    // A thread that is still ending holds its memory, and a leak does not go away.
+    for (const _ of [1, 2]) after.allocated = Math.min(after.allocated, (await levelAfter(1)).allocated);
     assert.deepEqual([shim().tenon_live_sessions(), shim().tenon_live_blocks()], [0, 0]);
     console.log(JSON.stringify(Object.fromEntries(Object.keys(before).map((key) => [key, after[key] - before[key]]))));
   },

@@ -14,9 +14,8 @@ import { checkChipRanges } from "./chip.ts";
 import { cscOf } from "./colour.ts";
 import { readAippConfig } from "./config.ts";
 import { asBytes, Converter, type Frames } from "./conversion.ts";
-import { swapsOf } from "./frame-format.ts";
 import type { AippOptions } from "./options.ts";
-import { type Axis, fillSizes, findOpenSize, resolveStages, type Size } from "./stages.ts";
+import { type Axis, checkWithOpenSizes, fillSizes, findOpenSize, resolveStages, type Size } from "./stages.ts";
 import { imageShapeOf } from "./target.ts";
 
 type ImageDType = "float32" | "float16" | "uint8" | "int8" | "uint16" | "int16";
@@ -62,9 +61,9 @@ export class Aipp {
   constructor(options: AippOptions) {
     this.#options = deepFreeze(checkAippOptions(options));
     if (this.#options.dynamic) return;
-    swapsOf(this.#options);
     cscOf(this.#options);
-    if (!findOpenSize(this.#options)) this.#converter = makeConverter(this.#options);
+    if (findOpenSize(this.#options)) checkWithOpenSizes(this.#options);
+    else this.#converter = makeConverter(this.#options);
   }
 
   /** Reads the text or the bytes of an Ascend config that has one `aipp_op`. */
@@ -80,7 +79,7 @@ export class Aipp {
     );
     const source = typeof config === "string" ? config : asBytes(config);
     if (source === undefined) throw invalid(`An AIPP config must be text or bytes, got ${show(config)}`);
-    return readAippConfig(source).map(({ options, line }) => {
+    return readAippConfig(source, strict).map(({ options, line }) => {
       try {
         return new Aipp({ ...options, strict });
       } catch (error) {

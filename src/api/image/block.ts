@@ -123,6 +123,9 @@ export function readBlock(bytes: Uint8Array): AippOptions {
     throw unsupported(
       `The parameter block has the format code ${switches[0]}; Tenon reads ${Object.values(CODES).join(", ")}`,
     );
+  const items = Array.from({ length: count }, (_, index) =>
+    itemOf(read(view, HEADER_BYTES + RECORD_BYTES * index, RECORD), size, index),
+  );
   return {
     format,
     width: size[0],
@@ -130,8 +133,6 @@ export function readBlock(bytes: Uint8Array): AippOptions {
     csc: switches[1] ? csc : undefined,
     swapRbUv: switches[2] !== 0,
     swapAx: switches[3] !== 0,
-    items: Array.from({ length: count }, (_, index) =>
-      itemOf(read(view, HEADER_BYTES + RECORD_BYTES * index, RECORD), size, index),
-    ),
+    ...(count > 1 ? { items } : items[0]),
   };
 }

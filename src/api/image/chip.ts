@@ -5,7 +5,14 @@ import { FORMATS } from "./frame-format.ts";
 import type { AippOptions, FrameFormat } from "./options.ts";
 import type { Axis, Item, Stages } from "./stages.ts";
 
-const MAX_FLOAT16 = 65504;
+/** Where the chips differ, these are the most that any allows. */
+export const CHIP_RANGES = {
+  side: [0, 4096],
+  padding: [0, 32],
+  level: [0, 255],
+  matrix: [-32677, 32676],
+  float: [-65504, 65504],
+} as const;
 
 export const isResized = ({ x, y }: Item): boolean => x.resized !== x.length || y.resized !== y.length;
 export const isPadded = ({ x, y }: Item): boolean => x.before + x.after + y.before + y.after > 0;
@@ -40,14 +47,13 @@ function checkResize({ length, resized }: Axis, side: string, most: number): voi
   within("the ratio of a resize", [resized / length], 1 / 16, 16);
 }
 
-/** Where the chips differ, this takes the most that any allows. */
 export function checkChipRanges(options: AippOptions, stages: Stages): void {
   checkChipFeatures(options, stages);
   const { frame, items, width } = stages;
   within("the frame's width", [frame.width], 2, 4096);
   within("the frame's height", [frame.height], 1, 4096);
   within("the output's width", [width], 1, 4096);
-  within("the matrix", cscOf(options)?.matrix ?? [], -32677, 32676);
+  within("the matrix", cscOf(options)?.matrix ?? [], ...CHIP_RANGES.matrix);
   const evens = [frame.width, frame.height, ...items.flatMap(({ x, y }) => [x.start, y.start])];
   const odd = FORMATS[options.format as FrameFormat].space === "YUV" && evens.find((value) => value % 2);
   if (odd) throw invalid(`In strict mode a YUV frame's size and a crop's origin must be even, got ${odd}`);
@@ -57,10 +63,10 @@ export function checkChipRanges(options: AippOptions, stages: Stages): void {
       checkResize(x, "width", 1920);
       checkResize(y, "height", 4096);
     }
-    within("the padding of a side", [x.before, x.after, y.before, y.after], 0, 32);
-    within("mean", mean, 0, 255);
-    within("min", min, 0, 255);
-    within("varReci", varReci, -MAX_FLOAT16, MAX_FLOAT16);
-    within("padding.value", padding, -MAX_FLOAT16, MAX_FLOAT16);
+    within("the padding of a side", [x.before, x.after, y.before, y.after], ...CHIP_RANGES.padding);
+    within("mean", mean, ...CHIP_RANGES.level);
+    within("min", min, ...CHIP_RANGES.level);
+    within("varReci", varReci, ...CHIP_RANGES.float);
+    within("padding.value", padding, ...CHIP_RANGES.float);
   }
 }

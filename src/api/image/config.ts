@@ -1,6 +1,7 @@
 // Reads the aipp_op files that Huawei's converter takes as --insert_op_conf.
 import { invalid, show, type TenonError } from "../../base/error.ts";
 import { type Field, fieldError, type Message, readTextProto, repeatError } from "../../base/text-proto.ts";
+import { CHIP_RANGES } from "./chip.ts";
 import type { AippItem, AippOptions, CscMatrix, FrameFormat } from "./options.ts";
 
 const INPUT_FORMATS = {
@@ -280,11 +281,28 @@ function checkTogether(blocks: readonly Block[]): void {
   }
 }
 
+/** The Aipp checks these too, but knows no lines. */
+function checkChipNumbers({ value: op }: Block): void {
+  const rules = [
+    [/^src_image_size/, true, CHIP_RANGES.side],
+    [/^(mean|min)_chn/, true, CHIP_RANGES.level],
+    [/^var_reci_chn/, true, CHIP_RANGES.float],
+    [/^matrix_/, op.csc_switch?.value, CHIP_RANGES.matrix],
+    [/_padding_size$/, op.padding?.value, CHIP_RANGES.padding],
+  ] as const;
+  for (const field of Object.values(op).flat() as Field<number>[]) {
+    const [least, most] = rules.find(([name, isOn]) => isOn && name.test(field?.name))?.[2] ?? [];
+    if (least !== undefined && (field.value < least || field.value > (most as number)))
+      throw fieldError(field, `must be from ${least} to ${most} in strict mode, got ${field.value}`);
+  }
+}
+
 /** One entry for each aipp_op, with the line where it starts. A multi_shape_op is read, and has no effect. */
-export function readAippConfig(source: string | Uint8Array): { options: AippOptions; line: number }[] {
+export function readAippConfig(source: string | Uint8Array, strict = false): { options: AippOptions; line: number }[] {
   const blocks = readTextProto(source, CONFIG).aipp_op;
   if (!blocks) throw invalid("The AIPP config has no aipp_op { } block");
   const entries = blocks.map((block) => ({ options: optionsOf(block), line: block.line }));
   checkTogether(blocks);
+  for (const block of blocks) if (strict && block.value.aipp_mode?.value === "static") checkChipNumbers(block);
   return entries;
 }

@@ -47,13 +47,22 @@ function readParts(value: unknown): Uint8Array[] {
   });
 }
 
-function checkOutputType({ dtype, quantization }: Output): void {
+/** Returns the number of channels. */
+export function checkOutput(options: AippOptions, output: Output): number {
+  const possible = channelCounts(options);
+  const { dtype, quantization, channels = possible[0] } = output;
+  if (!possible.includes(channels))
+    throw invalid(
+      `The Aipp gives ${possible[0]} channels, and ${channels} are wanted. csc can convert to "GRAY" or to "RGB"`,
+    );
+
   const allowed = quantization ? ["uint8", "int8", "uint16", "int16"] : ["float32", "float16", "uint8", "int8"];
   if (!allowed.includes(dtype))
     throw new TenonError(
       "UNSUPPORTED",
       `An Aipp makes ${quantization ? "quantised " : ""}${allowed.join(", ")}, but not ${dtype}`,
     );
+  return channels;
 }
 
 function itemNumbers(item: Item): number[] {
@@ -115,14 +124,9 @@ export class Converter {
   }
 
   #plan(output: Output, frameCount: number): Plan {
-    checkOutputType(output);
     const { frame, items, width, height } = this.stages;
-    const possible = channelCounts(this.options);
-    const { dtype, layout, quantization, channels = possible[0] } = output;
-    if (!possible.includes(channels))
-      throw invalid(
-        `The Aipp gives ${possible[0]} channels, and ${channels} are wanted. csc can convert to "GRAY" or to "RGB"`,
-      );
+    const { dtype, layout, quantization } = output;
+    const channels = checkOutput(this.options, output);
     const batch = Math.max(items.length, frameCount);
     const dims = fromNchw([batch, channels, height, width], layout);
     const length = storedLength(dims, layout);

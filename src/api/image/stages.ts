@@ -56,18 +56,24 @@ export function findOpenSize(options: AippOptions): string | undefined {
   )[0];
 }
 
+function roomIn({ width, height }: Size, { padding = {} }: AippItem): Size {
+  const { top = 0, bottom = 0, left = 0, right = 0 } = padding;
+  return { width: width && Math.max(width - left - right, 1), height: height && Math.max(height - top - bottom, 1) };
+}
+
+function filledItem(item: AippItem, model: Size): AippItem {
+  const [{ crop, resize }, room] = [item, roomIn(model, item)];
+  return resize ? { resize: { ...room, ...resize } } : crop ? { crop: { ...room, ...crop } } : {};
+}
+
 /** The last stage that has a size gets the model's, less the padding. */
 export function fillSizes(options: AippOptions, model: Size): AippOptions {
-  function fill({ crop, resize, padding = {} }: AippItem): AippItem {
-    const { top = 0, bottom = 0, left = 0, right = 0 } = padding;
-    const room = (side: number | undefined, margins: number) => side && Math.max(side - margins, 1);
-    const size = { width: room(model.width, left + right), height: room(model.height, top + bottom) };
-    return resize ? { resize: { ...size, ...resize } } : crop ? { crop: { ...size, ...crop } } : {};
-  }
-  const { items, width = model.width, height = model.height } = options;
+  const [first] = itemsOf(options);
+  const frame = first.crop || first.resize ? model : roomIn(model, first);
+  const { items, width = frame.width, height = frame.height } = options;
   const filled = items
-    ? { items: items.map((item) => ({ ...item, ...fill({ ...options, ...item }) })) }
-    : fill(options);
+    ? { items: items.map((item) => ({ ...item, ...filledItem({ ...options, ...item }, model) })) }
+    : filledItem(options, model);
   return { ...options, width, height, ...filled };
 }
 
@@ -120,18 +126,33 @@ function resolveItem(item: AippItem, frame: FrameLayout, channels: number, what:
   };
 }
 
+function resolveItems(options: AippOptions, frame: FrameLayout): Item[] {
+  const channels = Math.min(...channelCounts(options));
+  return itemsOf(options).map((item, index) =>
+    resolveItem(item, frame, channels, options.items ? `Item ${index}'s ` : "The "),
+  );
+}
+
+/** For an Aipp with sizes left out: refuses what no model's size would mend, by trying the kindest. */
+export function checkWithOpenSizes(options: AippOptions): void {
+  const { width, height, stride, heightStride } = options;
+  const frame = layOutFrame(
+    { ...options, stride: width && stride, heightStride: height && heightStride },
+    width ?? MAX_SIDE,
+    height ?? MAX_SIDE,
+  );
+  resolveItems(fillSizes(options, { width: 1, height: 1 }), frame);
+}
+
 export function resolveStages(options: AippOptions): Stages {
   if (options.dynamic) throw invalid("This Aipp is dynamic, and has no parameters; give the run an Aipp that has");
   const open = findOpenSize(options);
   if (open)
     throw invalid(
-      `The Aipp leaves out ${open} width or height, and has no model input of a fixed size to take it from`,
+      `The Aipp leaves out ${open} width or height, and has no input of a fixed size to take it from. Give it, or use fittedTo`,
     );
   const frame = layOutFrame(options, options.width as number, options.height as number);
-  const channels = Math.min(...channelCounts(options));
-  const items = itemsOf(options).map((item, index) =>
-    resolveItem(item, frame, channels, options.items ? `Item ${index}'s ` : "The "),
-  );
+  const items = resolveItems(options, frame);
   const [width, height] = [sideOf(items[0].x), sideOf(items[0].y)];
   const odd = items.findIndex(({ x, y }) => sideOf(x) !== width || sideOf(y) !== height);
   if (odd >= 0)

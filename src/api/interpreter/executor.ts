@@ -12,7 +12,7 @@ import { type Binding, whyCopied } from "./binding.ts";
 import { BoundTensors } from "./bound.ts";
 import { Frame } from "./frame.ts";
 import { FusedRun } from "./fused.ts";
-import type { Aipps } from "./image-inputs.ts";
+import { type Aipps, checkServes } from "./image-inputs.ts";
 import { type Limits, NO_LIMITS, readLimits } from "./limits.ts";
 import type { Ports } from "./ports.ts";
 import { RequestReader } from "./request.ts";
@@ -107,6 +107,7 @@ export class Executor {
     const { native = false, aipp } =
       options === undefined ? NO_OPTIONS : checkOptions(options, ["native", "aipp"], "setInput");
     if (aipp !== undefined && !optionsOf(aipp)) throw invalid(`setInput's aipp must be an Aipp, got ${show(aipp)}`);
+    if (aipp) checkServes(aipp as Aipp, port);
     const feed = this.#reader.readInput(
       port,
       value,

@@ -38,7 +38,7 @@ export class Slot {
   set(block: number, address: number, size: number, dims: Dims | undefined, image = 0): void {
     const values = this.#values;
     this.#setMode(dims ? PLACED : UNPLACED);
-    if (this.#isInput && values[SLOT_SIZE] !== size) this.#frame.revision++;
+    if (this.#isInput && (values[SLOT_SIZE] !== size || values[SLOT_IMAGE] !== image)) this.#frame.revision++;
     values[SLOT_BLOCK] = block;
     values[SLOT_ADDRESS] = address;
     values[SLOT_SIZE] = size;
@@ -86,7 +86,7 @@ export class Slot {
 export class Frame {
   readonly inputs: readonly Slot[];
   readonly outputs: readonly Slot[];
-  /** Changes with the inputs' shapes and the choice of outputs: that is, whenever a run may take a different time. */
+  /** Changes with the inputs' shapes and conversions, and with the choice of outputs: that is, whenever a run may take a different time. */
   revision = 0;
   /** Whether the slots still describe the bound tensors. */
   isBound = false;

@@ -3,7 +3,7 @@ import { invalid, show, TenonError } from "../../base/error.ts";
 import { SOURCE_PLAN } from "../../ffi/abi.ts";
 import type { Session } from "../../ffi/session.ts";
 import { type Aipp, converterOf, optionsOf } from "../image/aipp.ts";
-import type { Conversion, Plan } from "../image/conversion.ts";
+import { type Conversion, checkOutput, type Plan } from "../image/conversion.ts";
 import type { AippOptions } from "../image/options.ts";
 import { imageShapeOf } from "../image/target.ts";
 import type { Port, Ports } from "./ports.ts";
@@ -19,18 +19,21 @@ export function checkAipps(value: unknown): Aipp[] {
   });
 }
 
+export function checkServes(aipp: Aipp, port: Port): void {
+  if (port.packed) throw invalid(`${port.label} is not plain numbers, so it cannot have an Aipp`);
+  if (optionsOf(aipp)?.inputEdges?.some(Boolean))
+    throw new TenonError(
+      "UNSUPPORTED",
+      `${port.label} is converted for all of its consumers, so inputEdges cannot choose among them`,
+    );
+}
+
 export function assignAipps(aipps: readonly Aipp[], inputs: Ports): Aipps {
   const assigned: Aipp[] = [];
   for (const aipp of aipps) {
-    const { input = 0, inputEdges = [] } = optionsOf(aipp) as AippOptions;
-    const port = inputs.get(input);
+    const port = inputs.get(optionsOf(aipp)?.input ?? 0);
     if (assigned[port.index]) throw invalid(`${port.label} is given two Aipps; name each one's input`);
-    if (port.packed) throw invalid(`${port.label} is not plain numbers, so it cannot have an Aipp`);
-    if (inputEdges.some(Boolean))
-      throw new TenonError(
-        "UNSUPPORTED",
-        `${port.label} is converted for all of its consumers, so inputEdges cannot choose among them`,
-      );
+    checkServes(aipp, port);
     assigned[port.index] = aipp;
   }
   return assigned;
@@ -40,12 +43,14 @@ function shapeOf(port: Port, dims = port.pattern): ReturnType<typeof imageShapeO
   return imageShapeOf(dims, port.layout, port.label);
 }
 
-/** Finds out as a model loads, rather than at its first frame, that an Aipp does not give its input's size. */
+/** Finds out as a model loads, rather than at its first frame, that an Aipp does not suit its input. */
 export function checkAttached(aipps: Aipps, inputs: Ports): void {
   for (const port of inputs.list) {
     const aipp = aipps[port.index];
     const shape = aipp && !optionsOf(aipp)?.dynamic ? shapeOf(port) : undefined;
-    if (!aipp || !shape?.width || !shape.height) continue;
+    if (!aipp || !shape) continue;
+    checkOutput(optionsOf(aipp) as AippOptions, { ...shape, dtype: port.dtype, quantization: port.quantization });
+    if (!shape.width || !shape.height) continue;
     const { width, height } = converterOf(aipp, shape).stages;
     // The caller may yet resize an input that can be.
     if ((width !== shape.width || height !== shape.height) && !port.isResizable)

@@ -51,7 +51,11 @@ function fromNumberedLines(lines: string[]): string[] | undefined {
   const isDense = entries.every(([index]) => Number(index) <= 2 * entries.length);
   const namesDiffer = new Set(entries.map(([, label]) => label)).size > 0.75 * entries.length;
   const isPunctuated = matches.every(([, , separator]) => /[^ ]/.test(separator));
-  return countsUp && (isPunctuated || (isDense && namesDiffer)) ? byIndex(entries) : undefined;
+  // As in "1,000 won" and "4:3".
+  const splitsNumbers = lines.filter(Boolean).every((line) => /^\d+[,:]\d/.test(line));
+  return countsUp && (isDense ? isPunctuated || namesDiffer : isPunctuated && !splitsNumbers)
+    ? byIndex(entries)
+    : undefined;
 }
 
 export function fromLines(text: string): string[] {
@@ -59,7 +63,14 @@ export function fromLines(text: string): string[] {
   const lines = text.split(/\r*\n|\r/).map((line) => line.trim());
   lines.length = lines.findLastIndex(Boolean) + 1;
   if (lines.length === 0) return [];
-  const labels = fromTable(lines) ?? fromNumberedLines(lines) ?? lines;
+  if (/^\s*item\s*\{/m.test(text))
+    throw new Error("it is a TensorFlow label map, which is not read; save its names one a line");
+  const hasHeader = lines.length > 2 && /[,;\t]/.test(lines[0]) && /^[01][,;\t]/.test(lines[1]);
+  const labels =
+    fromTable(lines) ??
+    fromNumberedLines(lines) ??
+    (hasHeader ? fromNumberedLines(lines.slice(1)) : undefined) ??
+    lines;
   // A background class has no WordNet id.
   const areSynsets = labels.slice(labels.length > 1 ? 1 : 0).every((label) => label === "" || SYNSET.test(label));
   return areSynsets ? labels.map((label) => label.replace(SYNSET, "")) : labels;
