@@ -4,7 +4,7 @@ import { checksFor } from "./support/conformance.ts";
 import { repeat, runProgram, runScript } from "./support/process.ts";
 import { needsOf, ROWS } from "./support/rows.ts";
 
-/** glibc otherwise keeps a few ended threads, as chance has it, each with 5 MB of QNN's thread-local data. */
+/** glibc otherwise keeps a few ended threads, as chance has it, with their thread-local data. */
 const STEADY_HEAP = { GLIBC_TUNABLES: "glibc.pthread.stack_cache_size=0:glibc.malloc.arena_max=2" };
 
 /** Nothing may reach stdout or stderr, and the exit code must be 0. */
@@ -34,7 +34,7 @@ for (const [name, row] of Object.entries(ROWS)) {
       const [report] = await Promise.all([runProgram("backend", ["cycles", name], { env: STEADY_HEAP }), endings]);
       const { allocated, resident, threads, files } = JSON.parse(report);
       // The hosts' own heaps and thread pools account for this much.
-      const leaked = loads * (row.leaksBytes ?? 0);
+      const leaked = loads * (row.leaksBytes ?? 0) + (row.threadBytes ?? 0);
       assert.ok(allocated < 3e6 + leaked && resident < 40e6 + 5 * leaked && threads <= 4 && files <= 2, report);
     },
   );

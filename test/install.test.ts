@@ -100,8 +100,12 @@ onLinux("install names every missing tool, or what it cannot do, before it downl
 onLinux("an install that is interrupted leaves nothing, and one that is killed nothing that is found", async () => {
   for (const signal of ["SIGINT", "SIGKILL"]) {
     const env = withEmptyCache({ TENON_OFFLINE: "" });
+    // After child.kill, Deno reports the signal whatever the child's exit code was.
+    let isSent = false;
     const interrupt = (child) =>
-      child.stderr.on("data", (text) => /Downloading|Using cached/.test(text) && child.kill(signal));
+      child.stderr.on("data", (text) => {
+        isSent ||= /Downloading|Using cached/.test(text) && process.kill(child.pid, signal);
+      });
     const { code } = await tenon(["install", "tflite"], env, { onStart: interrupt });
     const left = readdirSync(join(env.TENON_CACHE_DIR, "backends")).map((name) => name.slice(0, 11));
     assert.deepEqual([code, left], signal === "SIGINT" ? [130, []] : [signal, [".installing"]]);

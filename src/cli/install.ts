@@ -34,11 +34,11 @@ async function interruptibly<T>(work: (signal: AbortSignal) => Promise<T>): Prom
   try {
     return await work(stop.signal);
   } finally {
-    for (const [name, handler] of handlers) process.off(name, handler);
     if (stop.signal.aborted) {
       console.error("tenon: interrupted");
       process.exit(128 + constants.signals[stop.signal.reason as (typeof SIGNALS)[number]]);
     }
+    for (const [name, handler] of handlers) process.off(name, handler);
   }
 }
 

@@ -21,8 +21,8 @@ const tfliteFork = writeTflite({
 const tflite = { backend: "tflite", files: branches("model.tflite"), fork: tfliteFork };
 const mnn = { backend: "mnn", files: branches("model.mnn"), fork: fork("model.mnn") };
 const paddle = { files: branches("model.pdmodel", "model.pdiparams") };
-/** Its shapes are compiled in. */
-const qnn = { backend: "qnn", fixedShape: [1, 4, 32, 32] };
+/** Its shapes are compiled in. The C library may keep the thread-local data of the last thread that ended. */
+const qnn = { backend: "qnn", fixedShape: [1, 4, 32, 32], threadBytes: 5.6e6 };
 
 /**
  * `files` is the `branches` network, and `fork` the other (see fixtures/convert_fixtures.py). A row with no `fork`
