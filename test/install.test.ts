@@ -104,7 +104,7 @@ onLinux("an install that is interrupted leaves nothing, and one that is killed n
     let isSent = false;
     const interrupt = (child) =>
       child.stderr.on("data", (text) => {
-        isSent ||= /Downloading|Using cached/.test(text) && process.kill(child.pid, signal);
+        if (!isSent && /Downloading|Using cached/.test(text)) isSent = process.kill(child.pid, signal);
       });
     const { code } = await tenon(["install", "tflite"], env, { onStart: interrupt });
     const left = readdirSync(join(env.TENON_CACHE_DIR, "backends")).map((name) => name.slice(0, 11));

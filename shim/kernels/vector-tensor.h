@@ -1,6 +1,6 @@
 /* The tensor kernels; see vector.h. Those that move elements return how many pixels they did. */
 
-enum { LINE_BYTES = 64 };
+enum { LINE_BYTES = 64, BLOCKS_AHEAD = 2 };
 
 PRIMITIVE bool is_planar(grid side, size_t size) { return side.pixel_step == size; }
 
@@ -68,25 +68,50 @@ PRIMITIVE void transpose_square(uint8_t *target, size_t to_gap, const uint8_t *s
   }
 }
 
-/* Between planes and pixels of many channels. It finishes whole cache lines of both at once, because lines
-   a power of two apart evict each other. The last channels are done twice over. */
-PRIMITIVE size_t transpose_as(grid to, grid from, size_t channels, size_t pixels, size_t size,
-                              bool to_planes) {
-  const size_t side = 16 / size, line = LINE_BYTES / size, whole = pixels - pixels % (side * LANES);
-  const size_t from_gap = to_planes ? from.pixel_step : from.channel_step;
+/* A cache line of channels by one of pixels, all at once, because lines a power of two apart evict each
+   other. So many streams defeat the CPU's own prefetching. */
+PRIMITIVE void transpose_block(uint8_t *target, size_t to_gap, const uint8_t *source, size_t from_gap,
+                               size_t size, bool to_planes) {
+  const size_t side = 16 / size, line = LINE_BYTES / size;
+  for (size_t c = 0; c < line; c += side) {
+    UNROLLED for (size_t i = 0; i < side; i++) {
+      __builtin_prefetch(source + (c + i) * from_gap +
+                         BLOCKS_AHEAD * (to_planes ? line * from_gap : LINE_BYTES));
+      __builtin_prefetch(target + (c + i) * to_gap + BLOCKS_AHEAD * (to_planes ? LINE_BYTES : line * to_gap));
+    }
+    UNROLLED for (size_t p = 0; p < line; p += side * LANES) {
+      const size_t row = to_planes ? p : c, column = to_planes ? c : p;
+      transpose_square(target + column * to_gap + row * size, to_gap, source + row * from_gap + column * size,
+                       from_gap, size, to_planes);
+    }
+  }
+}
+
+/* Between planes and pixels of many channels, by blocks or else by squares. The last channels are done twice.
+ */
+PRIMITIVE size_t transpose_by(grid to, grid from, size_t channels, size_t pixels, size_t size, bool to_planes,
+                              bool by_blocks) {
+  const size_t across = (by_blocks ? LINE_BYTES : 16) / size, along = by_blocks ? across : across * LANES;
+  const size_t from_gap = to_planes ? from.pixel_step : from.channel_step, whole = pixels - pixels % along;
   const size_t to_gap = to_planes ? to.channel_step : to.pixel_step;
-  for (size_t first = 0; first < channels; first += line) {
-    const size_t end = first + line < channels ? first + line : channels;
-    for (size_t start = 0; start < whole; start += line) {
-      const size_t stop = start + line < whole ? start + line : whole;
-      for (size_t next = first; next < end; next += side) {
-        const size_t c = next + side <= channels ? next : channels - side;
-        for (size_t p = start; p < stop; p += side * LANES)
-          transpose_square(element_at(to, c, p), to_gap, element_at(from, c, p), from_gap, size, to_planes);
-      }
+  for (size_t next = 0; next < channels; next += across) {
+    const size_t c = next + across <= channels ? next : channels - across;
+    uint8_t *target = element_at(to, c, 0), *source = element_at(from, c, 0);
+    for (size_t p = 0; p < whole;
+         p += along, target += along * to.pixel_step, source += along * from.pixel_step) {
+      if (by_blocks)
+        transpose_block(target, to_gap, source, from_gap, size, to_planes);
+      else
+        transpose_square(target, to_gap, source, from_gap, size, to_planes);
     }
   }
   return whole;
+}
+
+PRIMITIVE size_t transpose_as(grid to, grid from, size_t channels, size_t pixels, size_t size,
+                              bool to_planes) {
+  return channels * size >= LINE_BYTES ? transpose_by(to, from, channels, pixels, size, to_planes, true)
+                                       : transpose_by(to, from, channels, pixels, size, to_planes, false);
 }
 
 KERNEL size_t transpose(grid to, grid from, size_t channels, size_t pixels, size_t size) {

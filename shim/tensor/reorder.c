@@ -7,8 +7,8 @@
 #include "../tenon.h"
 
 /* Pixels of many channels are done a few at a time, so that their lines stay in the cache. */
-#define TILE_BYTES 131072
-#define SMALLEST_TILE 128
+#define TILE_BYTES 16384
+#define SMALLEST_TILE 64
 
 typedef struct image_shape {
   size_t channels, pixels, size;
