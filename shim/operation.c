@@ -99,6 +99,7 @@ static tenon_status close_model(session *self) {
   set_interruptible(self, NULL);
   tenon_status status = destroy_model(self);
   if (!status) request_clear(&self->borrowed);
+  if (request_option(&self->request, "trim")) sys_heap_trim();
   return status;
 }
 

@@ -16,6 +16,10 @@
 #include <time.h>
 #include <unistd.h>
 
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
 #ifdef __APPLE__
 extern char ***_NSGetEnviron(void);
 extern void _tlv_atexit(void (*)(void *), void *);
@@ -175,6 +179,12 @@ bool sys_pages_discard(void *pages, size_t size) {
   return madvise(pages, size, MADV_DONTNEED) == 0;
 #else
   return map_at(pages, size, MAP_FIXED) != NULL;
+#endif
+}
+
+void sys_heap_trim(void) {
+#ifdef __GLIBC__
+  malloc_trim(0);
 #endif
 }
 

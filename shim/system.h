@@ -37,6 +37,8 @@ void sys_first_at_exit(void (*callback)(void *));
 void *sys_pages_map(size_t size); /* zeroed, or NULL */
 /* Gives the memory back but keeps the addresses valid; they read as zeros. */
 bool sys_pages_discard(void *pages, size_t size);
+/* Gives the system the pages that malloc holds free. It can take milliseconds. */
+void sys_heap_trim(void);
 
 /* Libraries are never unloaded: their threads and destructors may still run. */
 void *sys_library_open(const char *path, const char **error);

@@ -2,6 +2,7 @@
 #define _POSIX_C_SOURCE 200809L
 #include <stdio.h>
 
+#include "sharing.h"
 #include "support.h"
 
 #define FUNCTIONS(X)                                                                                         \
@@ -177,6 +178,7 @@ static tenon_status describe(ncnn_model *model, const tenon_request *request, te
 static tenon_status load(void *state, const tenon_request *request, tenon_report *report) {
   ncnn_model *model = state;
   const ncnn_runtime *api = model->api;
+  if ((model->net = sharing_join(request))) return describe(model, request, report);
   model->net = api->net_create();
   TRY(configure(model, request, report));
   if (api->net_load_param_memory(model->net, request->files[0].data))
@@ -185,6 +187,7 @@ static tenon_status load(void *state, const tenon_request *request, tenon_report
       !api->option_get_use_vulkan_compute(api->net_get_option(model->net)))
     return api->core->fail(report, TENON_UNSUPPORTED, "ncnn found no such Vulkan device");
   TRY(load_weights(model, request, report));
+  sharing_offer(request, model->net);
   return describe(model, request, report);
 }
 
@@ -299,7 +302,7 @@ static tenon_status destroy(void *state, tenon_report *report) {
     free(port->blob);
     free(port->spare.data);
   }
-  if (model->net) model->api->net_destroy(model->net);
+  if (model->net && sharing_leave(model->net)) model->api->net_destroy(model->net);
   free(model->ports);
   free(model);
   return TENON_OK;

@@ -2,6 +2,7 @@
 export type ErrorCode =
   | "INVALID_ARGUMENT"
   | "INVALID_MODEL"
+  | "INVALID_KEY"
   | "INVALID_STATE"
   | "UNSUPPORTED"
   | "BACKEND_NOT_FOUND"
@@ -11,6 +12,7 @@ export type ErrorCode =
   | "CLOSED"
   | "BUSY"
   | "QUEUE_FULL"
+  | "SUPERSEDED"
   | "TIMEOUT"
   | "SERVICE_DIED"
   | "LIMIT_EXCEEDED"

@@ -13,6 +13,15 @@ export interface LogRecord {
   readonly source: string;
   readonly message: string;
   readonly time: Date;
+  /** Present if it is about a request to a ModelManager. */
+  readonly request?: RequestInfo;
+}
+
+/** Which request to a ModelManager something is about. */
+export interface RequestInfo {
+  readonly model: string;
+  readonly requestId: string | number | bigint;
+  readonly context: Readonly<Record<string, unknown>>;
 }
 
 /** Where Tenon's and the vendors' messages go. Each Worker has its own settings. */
@@ -77,10 +86,10 @@ export const log: Log = {
  * Notes a message for `flushLog`, so that a callback never runs in the middle of an operation.
  * `thrown` marks one that the caller also gets as an exception.
  */
-export function noteLog(level: LogLevel, source: string, message: string, thrown = false): void {
+export function noteLog(level: LogLevel, source: string, message: string, thrown = false, request?: RequestInfo): void {
   latest.set(level, message);
   if (LOG_LEVELS.indexOf(level) < LOG_LEVELS.indexOf(threshold)) return;
-  waiting.push({ record: { level, source, message, time: new Date() }, thrown });
+  waiting.push({ record: { level, source, message, time: new Date(), ...(request && { request }) }, thrown });
 }
 
 export function flushLog(): void {

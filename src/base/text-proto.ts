@@ -45,6 +45,9 @@ export type Message<S> = {
     : Field<ValueOf<S[Name]>>;
 };
 
+/** The schema of a block that can hold anything, none of which is kept. */
+export const UNREAD: Schema = {};
+
 type Place = Pick<Field, "name" | "line">;
 type Fields = Record<string, Field | Field[] | undefined>;
 
@@ -147,6 +150,15 @@ function readBare(tokens: Tokens, type: "bool" | "float" | keyof typeof INTEGER_
   return type.endsWith("64") ? integer : Number(integer);
 }
 
+function skipBlock(tokens: Tokens, place: Place, closer: string): object {
+  for (let depth = 1; depth > 0; ) {
+    if (tokens.skip("{") || tokens.skip("<")) depth++;
+    else if (tokens.skip("}") || tokens.skip(">")) depth--;
+    else if (tokens.take().kind === "end") throw fieldError(place, `has no closing "${closer}"`);
+  }
+  return {};
+}
+
 function readValue(tokens: Tokens, type: FieldType, place: Place, depth: number): unknown {
   if (type === "string") return readString(tokens, place);
   if (type === "bytes") return readBytes(tokens, place);
@@ -156,6 +168,7 @@ function readValue(tokens: Tokens, type: FieldType, place: Place, depth: number)
   if (!closer) throw fieldError(place, `must be a block in { }, got ${describeToken(tokens.peek())}`);
   if (depth === DEEPEST_NESTING)
     throw fieldError(place, `is nested more than ${DEEPEST_NESTING} blocks deep`, "LIMIT_EXCEEDED");
+  if (type.message === UNREAD) return skipBlock(tokens, place, closer);
   return readFields(tokens, type.message, { ...place, closer }, depth + 1);
 }
 

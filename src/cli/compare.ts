@@ -2,17 +2,14 @@
 import { chooseBackend } from "../api/backends/choice.ts";
 import type { Interpreter } from "../api/interpreter/interpreter.ts";
 import type { Placement } from "../api/interpreter/lifecycle.ts";
-import { Model, partsOf } from "../api/interpreter/model.ts";
-import { openSource } from "../api/interpreter/source.ts";
 import type { TypedArray } from "../api/tensor/dtype.ts";
 import { toPlain } from "../api/tensor/plain.ts";
 import { sameDims } from "../api/tensor/shape.ts";
 import { Tensor } from "../api/tensor/tensor.ts";
 import { show, TenonError } from "../base/error.ts";
-import { runTask } from "../base/task.ts";
 import { type Flag, type FlagValues, numberFlag, type Outcome, printable, table, UsageError } from "./command.ts";
 import { readInputs } from "./inputs.ts";
-import { describePlacement, withModel } from "./model.ts";
+import { describePlacement, firstFileOf, withModel } from "./model.ts";
 import { makeUp, showRate, showTime, type Timing, timerFor } from "./timing.ts";
 
 const DEFAULT_TOLERANCE = 1e-3;
@@ -142,9 +139,7 @@ export async function compare(operands: string[], flags: FlagValues): Promise<Ou
   if (flags.backend !== undefined || flags.library !== undefined)
     throw new UsageError("--all takes neither --backend nor --library");
   const [time, tolerance] = [timerFor(flags), numberFlag(flags, "tolerance", "any") ?? DEFAULT_TOLERANCE];
-  const { head, label } = await runTask(
-    openSource(partsOf(new Model(operands[0])).files[0], new AbortController().signal),
-  );
+  const { head, label } = await firstFileOf(operands, flags);
   const rows: Row[] = [];
   const failures: TenonError[] = [];
   let reference: Reference | undefined;

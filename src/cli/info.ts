@@ -1,6 +1,8 @@
+import { detectFormat } from "../api/backends/format.ts";
 import type { TensorInfo } from "../api/interpreter/info.ts";
-import { type Command, printable, table } from "./command.ts";
-import { describePlacement, MODEL_FLAGS, MODEL_OPERANDS, withModel } from "./model.ts";
+import { type OmHeader, readOmHeader } from "../api/interpreter/om-header.ts";
+import { type Command, type Outcome, printable, table } from "./command.ts";
+import { describePlacement, firstFileOf, MODEL_FLAGS, MODEL_OPERANDS, withModel } from "./model.ts";
 
 function rowOf(
   role: string,
@@ -23,12 +25,25 @@ function rowOf(
   ];
 }
 
+function describeOm(om: OmHeader): Outcome {
+  const rows = Object.entries({ ...om, version: `0x${om.version.toString(16)}` });
+  return {
+    text: `An Ascend model, of which only the header is read\n${table(
+      rows.map((row) => row.map(String)),
+      "  ",
+    )}`,
+    json: { om },
+  };
+}
+
 export const info: Command = {
   summary: "Show a model's inputs, outputs and metadata",
   operands: MODEL_OPERANDS,
   flags: MODEL_FLAGS,
-  run: (operands, flags) =>
-    withModel(operands, flags, async (model) => {
+  async run(operands, flags) {
+    const file = await firstFileOf(operands, flags);
+    if (detectFormat(file.head, file.label)?.id === "om") return describeOm(readOmHeader(file));
+    return withModel(operands, flags, async (model) => {
       const { placement, inputs, outputs, graphs, metadata } = model;
       const { custom, ...standard } = metadata;
       const facts = [
@@ -54,5 +69,6 @@ export const info: Command = {
         text: [table(facts), ...sections].join("\n\n"),
         json: { placement, inputs, outputs, graphs, metadata, zeroCopy },
       };
-    }),
+    });
+  },
 };

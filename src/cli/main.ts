@@ -6,11 +6,12 @@ import { backends } from "./backends.ts";
 import { bench } from "./bench.ts";
 import { classify } from "./classify.ts";
 import { type Command, type Flag, type FlagValues, type Outcome, printable, table, UsageError } from "./command.ts";
+import { encrypt } from "./encrypt.ts";
 import { info } from "./info.ts";
 import { install } from "./install.ts";
 import { run } from "./run.ts";
 
-const COMMANDS = new Map(Object.entries({ backends, install, info, run, classify, bench }));
+const COMMANDS = new Map(Object.entries({ backends, install, info, run, classify, bench, encrypt }));
 
 const COMMON_FLAGS: Readonly<Record<string, Flag>> = {
   json: { help: "print the result, or the error, as JSON" },

@@ -1,11 +1,17 @@
 // The operands and flags of every command that opens a model.
+
 import { ACCELERATORS, BACKEND_NAMES, PRECISIONS } from "../api/backends/descriptor.ts";
-import type { Config } from "../api/interpreter/config.ts";
+import { type Config, checkConfig } from "../api/interpreter/config.ts";
 import { Interpreter } from "../api/interpreter/interpreter.ts";
+import { openFirst } from "../api/interpreter/loader.ts";
+import { Model, type ModelSource, partsOf } from "../api/interpreter/model.ts";
+import type { Source } from "../api/interpreter/source.ts";
 import { checkRecord } from "../base/check.ts";
 import { messageOf } from "../base/error.ts";
 import { log } from "../base/log.ts";
+import { runTask } from "../base/task.ts";
 import { type Flag, type FlagValues, numberFlag, UsageError } from "./command.ts";
+import { KEY_FLAGS, keyFlag } from "./key.ts";
 
 export const MODEL_OPERANDS = ["MODEL", "[WEIGHTS]"];
 
@@ -15,6 +21,7 @@ export const MODEL_FLAGS: Readonly<Record<string, Flag>> = {
   threads: { value: "N", help: "threads for one run" },
   precision: { value: "TYPE", help: PRECISIONS.join(", ") },
   graph: { value: "NAME", help: "which graph to run, where the file has several" },
+  ...KEY_FLAGS,
   config: { value: "JSON", help: 'any other options of Interpreter.open, such as {"qnn":{"version":"2.47"}}' },
   library: { value: "PATH", help: "the vendor's library, or its folder" },
   verbose: { help: "log what is tried, and the vendor's own messages" },
@@ -34,7 +41,11 @@ function configFlag(flags: FlagValues): Config {
   }
 }
 
-function openModel([model, weights]: string[], flags: FlagValues): Promise<Interpreter> {
+export function sourceOf([model, weights]: string[]): ModelSource {
+  return weights === undefined ? model : [model, weights];
+}
+
+export function configOf(flags: FlagValues): Config {
   if (flags.verbose) log.level = "info";
   const named: Config = {
     backend: choiceFlag(flags, "backend", BACKEND_NAMES),
@@ -43,12 +54,18 @@ function openModel([model, weights]: string[], flags: FlagValues): Promise<Inter
     precision: choiceFlag(flags, "precision", PRECISIONS),
     graph: flags.graph as string | undefined,
     libraryPath: flags.library as string | undefined,
+    key: keyFlag(flags),
   };
-  const config = {
+  return {
     ...configFlag(flags),
     ...Object.fromEntries(Object.entries(named).filter(([, value]) => value !== undefined)),
   };
-  return Interpreter.open(weights === undefined ? model : [model, weights], config);
+}
+
+/** Decrypted, if it must be. */
+export async function firstFileOf([file]: string[], flags: FlagValues): Promise<Source> {
+  const opening = openFirst(partsOf(new Model(file)), checkConfig(configOf(flags)), new AbortController().signal);
+  return (await runTask(opening)).source;
 }
 
 export async function withModel<T>(
@@ -56,7 +73,7 @@ export async function withModel<T>(
   flags: FlagValues,
   use: (model: Interpreter) => Promise<T>,
 ): Promise<T> {
-  const model = await openModel(operands, flags);
+  const model = await Interpreter.open(sourceOf(operands), configOf(flags));
   try {
     return await use(model);
   } finally {

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../sharing.h"
+
 tenon_status onnx_fail(onnx_call call, OrtStatus *status, tenon_status failure) {
   const ort_api *api = &call.runtime->api;
   OrtErrorCode code = api->GetErrorCode(status);
@@ -97,7 +99,7 @@ static tenon_status destroy(void *state, tenon_report *report) {
     onnx_free(model->runtime, model->ports[i].name);
     free(model->ports[i].packing.data);
   }
-  api->ReleaseSession(model->session);
+  if (sharing_leave(model->session)) api->ReleaseSession(model->session);
   api->ReleaseRunOptions(model->run_options);
   api->ReleaseSessionOptions(model->options);
   free(model->ports);
@@ -126,6 +128,7 @@ static tenon_status load(void *state, const tenon_request *request, tenon_report
   onnx_call call = {model->runtime, report};
   const ort_api *api = &call.runtime->api;
   if (!request->file_count) return FAIL(TENON_INVALID_ARGUMENT, "No model file was given");
+  if ((model->session = sharing_join(request))) return onnx_describe(call, model);
   TRY(onnx_configure(call, model->options, request));
 
   const tenon_file *file = &request->files[0];
@@ -137,6 +140,7 @@ static tenon_status load(void *state, const tenon_request *request, tenon_report
                                                         model->options, &model->session);
   if (status) return onnx_fail(call, status, TENON_INVALID_MODEL);
   TRY(onnx_check_placement(call, model->session, request));
+  sharing_offer(request, model->session);
   return onnx_describe(call, model);
 }
 

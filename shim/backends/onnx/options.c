@@ -1,4 +1,4 @@
-/* Applies the options that src/api/backends/onnx.ts sends, and external data in memory. */
+/* Applies the options that src/api/backends/vendors/onnx.ts sends, and external data in memory. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -76,7 +76,7 @@ static tenon_status apply(onnx_call call, OrtSessionOptions *options, const teno
   if (strcmp(key, "no-arena") == 0) return ORT(DisableCpuMemArena, options);
   if (strcmp(key, "no-memory-pattern") == 0) return ORT(DisableMemPattern, options);
   if (strcmp(key, "provider") == 0) return append_provider(call, options, list, length);
-  if (after("provider.", key)) return TENON_OK;
+  if (after("provider.", key) || strcmp(key, "share") == 0) return TENON_OK;
   if ((rest = after("dimension.", key)))
     return ORT(AddFreeDimensionOverrideByName, options, rest, atoll(value));
   if ((rest = after("config.", key))) return ORT(AddSessionConfigEntry, options, rest, value);

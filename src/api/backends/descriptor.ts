@@ -48,13 +48,23 @@ export interface CheckedDelegate {
   readonly options: Pairs;
 }
 
-export interface LoadSettings<Options> {
+/** How fast a device should run, at the cost of power. */
+export type Frequency = "low" | "medium" | "high";
+
+/** What a manager tells a backend. Unlike options, these never make a load fail. */
+export interface Hints {
+  readonly frequency?: Frequency | undefined;
+  /** The same for every instance of one model. */
+  readonly shareKey?: string | undefined;
+}
+
+export interface LoadSettings<Options> extends Hints {
   readonly title: string;
   readonly accelerator: Accelerator | undefined;
   readonly precision: Precision | undefined;
   /** As the caller gave it. */
   readonly threads: number | undefined;
-  /** The processors that the process may use, if they are fewer than the machine's, which vendors count. */
+  /** The processors that the process may use, or an instance's part of them, if that is fewer than the machine's, which vendors count. */
   readonly threadLimit: number | undefined;
   readonly delegates: readonly CheckedDelegate[];
   /** Whether the log takes "info" messages. */

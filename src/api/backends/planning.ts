@@ -29,6 +29,11 @@ export function threadPairs({ threads, threadLimit }: AnySettings): Pairs {
   return pairsOf({ threads: threads ?? threadLimit });
 }
 
+/** For a backend that uses shim/backends/sharing.h. A GPU's driver may not take runs from several threads. */
+export function sharingPairs({ shareKey }: AnySettings, { accelerator }: DeviceInfo): Pairs {
+  return pairsOf({ share: accelerator === "cpu" && shareKey });
+}
+
 /** `what` follows "cannot". */
 export function unsupported({ title }: AnySettings, what: string): TenonError {
   return new TenonError("UNSUPPORTED", `${title} cannot ${what}`);

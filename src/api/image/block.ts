@@ -30,6 +30,10 @@ const RECORD = {
   varReci: [72, "Uint16", 4],
 } as const;
 
+export function blockSize(itemCount: number): number {
+  return HEADER_BYTES + itemCount * RECORD_BYTES;
+}
+
 type Fields = Readonly<Record<string, Field>>;
 type Values<F> = Record<keyof F, readonly number[]>;
 
@@ -72,7 +76,7 @@ function recordOf(item: Item, { frame }: Stages): Values<typeof RECORD> {
 export function writeBlock(options: AippOptions, stages: Stages): Uint8Array {
   checkChipFeatures(options, stages);
   const { frame, items } = stages;
-  const view = new DataView(new ArrayBuffer(HEADER_BYTES + RECORD_BYTES * items.length));
+  const view = new DataView(new ArrayBuffer(blockSize(items.length)));
   const [csc, { rbUv, ax }] = [cscOf(options), swapsOf(options)];
   const code = CODES[FORMATS[options.format as FrameFormat].chip as FrameFormat];
   write(view, 0, HEADER, {
@@ -110,7 +114,7 @@ function itemOf(record: Values<typeof RECORD>, frameSize: readonly number[], ind
 
 export function readBlock(bytes: Uint8Array): AippOptions {
   const count = bytes[4] || 1;
-  const wanted = HEADER_BYTES + RECORD_BYTES * count;
+  const wanted = blockSize(count);
   if (bytes.length !== wanted)
     throw invalid(
       `A parameter block for ${count} item${count > 1 ? "s" : ""} has ${wanted} bytes, got ${bytes.length}`,

@@ -24,6 +24,8 @@ export interface Output {
   readonly batch?: number | undefined;
 }
 
+/** Where a plan has its number of items, and the numbers in each. An item starts with its frame's offset. */
+const [ITEM_COUNT_AT, ITEM_LENGTH] = [1, 23];
 const FILTERS = ["bilinear", "antialias", "bicubic"];
 
 export function asBytes(value: unknown): Uint8Array | undefined {
@@ -160,6 +162,30 @@ export class Conversion {
     return this.plan.dims;
   }
 
+  /** The same for any two that `join` can take. */
+  get kind(): string {
+    return headOf(this.plan).with(ITEM_COUNT_AT, 0).join();
+  }
+
+  /** All of their items in turn, and then the last again until there are `count`. */
+  static join(all: readonly Conversion[], count: number): Conversion {
+    const [{ plan }] = all;
+    const numbers = new Float64Array(headOf(plan).length + count * ITEM_LENGTH);
+    numbers.set(headOf(plan).with(ITEM_COUNT_AT, count));
+    let [at, offset] = [headOf(plan).length, 0];
+    for (const { plan: own, frameBytes } of all) {
+      const items = own.numbers.subarray(headOf(own).length);
+      numbers.set(items, at);
+      for (const end = at + items.length; at < end; at += ITEM_LENGTH) numbers[at] += offset;
+      offset += frameBytes;
+    }
+    for (; at < numbers.length; at += ITEM_LENGTH) numbers.copyWithin(at, at - ITEM_LENGTH, at);
+    return new Conversion(
+      { numbers, dims: plan.dims.with(0, count), length: (plan.length / plan.dims[0]) * count },
+      all.flatMap((conversion) => conversion.#intactParts()),
+    );
+  }
+
   /** Puts the frames end to end. */
   copyTo(bytes: Uint8Array): void {
     let at = 0;
@@ -196,6 +222,10 @@ export class Conversion {
     if (sizeOf(this.#parts) === this.frameBytes) return this.#parts;
     throw invalid("A frame's buffer was detached or resized");
   }
+}
+
+function headOf({ numbers, dims }: Plan): Float64Array {
+  return numbers.subarray(0, numbers.length - dims[0] * ITEM_LENGTH);
 }
 
 function sizeOf(parts: readonly Uint8Array[]): number {

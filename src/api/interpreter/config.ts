@@ -7,6 +7,7 @@ import {
   BACKEND_NAMES,
   type BackendName,
   type CheckedDelegate,
+  type Hints,
   PRECISIONS,
   type Precision,
 } from "../backends/descriptor.ts";
@@ -23,6 +24,7 @@ import type { QnnOptions } from "../backends/vendors/qnn-options.ts";
 import type { TfliteOptions } from "../backends/vendors/tflite.ts";
 import type { TnnOptions } from "../backends/vendors/tnn.ts";
 import type { Aipp } from "../image/aipp.ts";
+import { type ModelKey, Secret } from "./container.ts";
 import { checkAipps } from "./image-inputs.ts";
 import type { Model } from "./model.ts";
 
@@ -67,11 +69,16 @@ export interface Config extends BackendOptions {
   delegates?: readonly Delegate[];
   /** Lets an input take frames: the one that the Aipp names, or else the first. */
   aipp?: Aipp | readonly Aipp[];
+  /** Opens a model that `tenon encrypt` wrote. */
+  key?: ModelKey;
+  /** For a second file that was encrypted by itself; `key` by default. */
+  subKey?: ModelKey;
 }
 
 /** What an interpreter was built from. */
 export interface Context {
   readonly model: Model;
+  /** Without its keys. */
   readonly config: Readonly<Config>;
 }
 
@@ -81,6 +88,10 @@ export interface CheckedConfig {
   readonly backendOptions: ReadonlyMap<string, object | undefined>;
   readonly delegates: readonly CheckedDelegate[];
   readonly aipps: readonly Aipp[];
+  readonly key: Secret | undefined;
+  readonly subKey: Secret | undefined;
+  /** Set by a manager. `instances` is how many share the processors. */
+  readonly managed?: Hints & { readonly instances: number };
 }
 
 function checkDelegates(value: unknown): CheckedDelegate[] {
@@ -110,13 +121,17 @@ const CHECKS: Readonly<Record<string, (value: unknown) => unknown>> = {
 };
 
 /** What a config can hold apart from each backend's own options. */
-export const COMMON_OPTIONS: readonly string[] = [...Object.keys(CHECKS), "delegates", "aipp"];
+export const COMMON_OPTIONS: readonly string[] = [...Object.keys(CHECKS), "delegates", "aipp", "key", "subKey"];
+
+export function configOptions(): string[] {
+  return [...COMMON_OPTIONS, ...allBackends().map(({ name }) => name)];
+}
 
 export function checkConfig(value: unknown): CheckedConfig {
   const backends = allBackends();
-  const given = { ...checkOptions(value, [...COMMON_OPTIONS, ...backends.map(({ name }) => name)], "The config") };
-  for (const [key, check] of Object.entries(CHECKS)) {
-    if (given[key] !== undefined) given[key] = check(given[key]);
+  const { key, subKey, ...given } = checkOptions(value, configOptions(), "The config");
+  for (const [name, check] of Object.entries(CHECKS)) {
+    if (given[name] !== undefined) given[name] = check(given[name]);
   }
   const backendOptions = new Map(
     backends.map((backend) => [backend.name, ifGiven(given[backend.name], backend.checkOptions) as object | undefined]),
@@ -126,5 +141,7 @@ export function checkConfig(value: unknown): CheckedConfig {
     backendOptions,
     delegates: ifGiven(given.delegates, checkDelegates) ?? [],
     aipps: ifGiven(given.aipp, checkAipps) ?? [],
+    key: ifGiven(key, (secret) => new Secret(secret, "key")),
+    subKey: ifGiven(subKey, (secret) => new Secret(secret, "subKey")),
   };
 }

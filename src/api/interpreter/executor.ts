@@ -15,7 +15,7 @@ import { FusedRun } from "./fused.ts";
 import { type Aipps, checkServes } from "./image-inputs.ts";
 import { type Limits, NO_LIMITS, readLimits } from "./limits.ts";
 import type { Ports } from "./ports.ts";
-import { RequestReader } from "./request.ts";
+import { type Request, RequestReader } from "./request.ts";
 import { Scheduler } from "./scheduler.ts";
 
 const NO_OPTIONS: Readonly<Record<string, unknown>> = {};
@@ -33,8 +33,9 @@ function readInvokeOptions(options: unknown): Limits {
 }
 
 export class Executor {
-  readonly #inputs: Ports;
-  readonly #outputs: Ports;
+  readonly inputs: Ports;
+  readonly outputs: Ports;
+  readonly aipps: Aipps;
   readonly #bound: BoundTensors;
   readonly #fused: FusedRun;
   readonly #reader: RequestReader;
@@ -44,11 +45,12 @@ export class Executor {
 
   constructor(session: Session, graph: number, inputs: Ports, outputs: Ports, aipps: Aipps, takesAnyMemory: boolean) {
     const frame = new Frame(session, graph, inputs.list.length, outputs.list.length);
-    this.#inputs = inputs;
-    this.#outputs = outputs;
+    this.inputs = inputs;
+    this.outputs = outputs;
+    this.aipps = aipps;
     this.#bound = new BoundTensors(session, frame, inputs.list, outputs.list);
     this.#fused = new FusedRun(session, frame, inputs.list, outputs.list, takesAnyMemory);
-    this.#reader = new RequestReader(inputs, outputs, this.#bound, aipps);
+    this.#reader = new RequestReader(inputs, outputs, (port) => this.#bound.dimsOf(port), aipps);
     this.#scheduler = new Scheduler(session, frame);
   }
 
@@ -63,8 +65,21 @@ export class Executor {
     );
   }
 
+  /** For a caller with a reader and a queue of its own. It settles only once the backend has stopped. */
+  perform(request: Request, limits: Limits): Promise<Record<string, Value>> {
+    if (this.#closed) return Promise.reject(closedError());
+    const fused = this.#fused;
+    return this.#scheduler.add(
+      { prepare: () => fused.prepare(request, false), collect: () => fused.collect(request), awaitsStop: true },
+      limits,
+    );
+  }
+
   runSync(feeds: unknown, options: unknown): Record<string, Value> {
-    const request = this.#reader.read(feeds, options);
+    return this.performSync(this.#reader.read(feeds, options));
+  }
+
+  performSync(request: Request): Record<string, Value> {
     const { timeout } = request.limits;
     this.#claim("runSync");
     try {
@@ -84,7 +99,8 @@ export class Executor {
   }
 
   readonly #invocation = {
-    sharesMemory: true,
+    // The caller can write to the memory that the job reads.
+    awaitsStop: true,
     prepare: (): void => this.#bound.prepare(),
     collect: (): void => (this.#closed ? undefined : this.#bound.collect()),
     done: (): void => void this.#pendingInvokes--,
@@ -103,7 +119,7 @@ export class Executor {
   }
 
   setInput(key: unknown, value: unknown, options: unknown): void {
-    const port = this.#inputs.get(key);
+    const port = this.inputs.get(key);
     const { native = false, aipp } =
       options === undefined ? NO_OPTIONS : checkOptions(options, ["native", "aipp"], "setInput");
     if (aipp !== undefined && !optionsOf(aipp)) throw invalid(`setInput's aipp must be an Aipp, got ${show(aipp)}`);
@@ -120,7 +136,7 @@ export class Executor {
   }
 
   resizeInput(key: unknown, shape: unknown): void {
-    const port = this.#inputs.get(key);
+    const port = this.inputs.get(key);
     const dims = checkShape(shape);
     this.#claimBound("resizeInput");
     this.#bound.resize(port, dims);
@@ -128,21 +144,26 @@ export class Executor {
 
   getInput(key: unknown): Tensor {
     this.#claimBound("getInput");
-    return this.#bound.input(this.#inputs.get(key));
+    return this.#bound.input(this.inputs.get(key));
   }
 
   getOutput(key: unknown, options: unknown): Value {
     const native = readNative(options);
     this.#claimBound("getOutput");
-    return this.#bound.output(this.#outputs.get(key), native);
+    return this.#bound.output(this.outputs.get(key), native);
   }
 
   binding(isOutput: boolean, key: unknown, tensor: unknown): Binding {
-    const port = (isOutput ? this.#outputs : this.#inputs).get(key);
+    const port = (isOutput ? this.outputs : this.inputs).get(key);
     const contents = contentsOf(tensor);
     if (tensor !== undefined && !contents) throw invalid(`A binding is that of a Tensor, got ${show(tensor)}`);
     const reason = whyCopied(port, isOutput, contents) ?? (contents && this.#fused.whyStaged(contents, port));
     return reason ? { zeroCopy: false, reason } : { zeroCopy: true };
+  }
+
+  /** Blocks until a run that was given up has stopped. */
+  waitForStop(): void {
+    this.#scheduler.waitForStop();
   }
 
   /** Refuses new work, and calls `onIdle` once nothing is running. */

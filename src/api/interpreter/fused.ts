@@ -1,21 +1,19 @@
 // A whole run: inputs in, outputs out. Data goes through native stages, which is both what a job needs and the
 // cheapest way for small tensors. A run on this thread uses large tensors where they are.
-import { invalid } from "../../base/error.ts";
 import type { Session } from "../../ffi/session.ts";
 import { Conversion } from "../image/conversion.ts";
 import { bufferOf, copyElements, isSharedMemory, reinterpret } from "../tensor/arrays.ts";
 import { Contents } from "../tensor/contents.ts";
-import { ARRAY_TYPES, type NumericDType, type TensorData, type TypedArray } from "../tensor/dtype.ts";
-import { fromNchw, type Layout, reorder, toNchw } from "../tensor/layout.ts";
+import { ARRAY_TYPES, type NumericDType, type TypedArray } from "../tensor/dtype.ts";
 import type { Value } from "../tensor/packed.ts";
-import { countElements, type Dims, sameDims, showShape } from "../tensor/shape.ts";
+import { countElements, type Dims, sameDims } from "../tensor/shape.ts";
 import { contentsOf, tensorOf } from "../tensor/tensor.ts";
 import { slotDims } from "./feed.ts";
 import type { Frame } from "./frame.ts";
 import { ImageStage } from "./image-inputs.ts";
 import type { Port } from "./ports.ts";
 import type { Request, Wish } from "./request.ts";
-import { dequantized, layoutOf, unpacked } from "./result.ts";
+import { checkFits, deliver, layoutOf, unpacked } from "./result.ts";
 import { Stage } from "./stage.ts";
 
 /** Copying less than this is cheaper than binding new memory to the backend. */
@@ -131,29 +129,15 @@ export class FusedRun {
 
     const dims = slot.isAsPlaced ? (port.fixedDims as Dims) : slot.resultDims();
     if (!slot.isAsPlaced) port.checkDims(dims);
-    if (into && port.differsFrom(contentsOf(into)?.layout)) return this.#deliverReordered(wish, dims);
+    if (wish.dequantizes || (into && port.differsFrom(contentsOf(into)?.layout)))
+      return deliver(wish, this.#stored(port, dims, undefined), dims);
     const target = into && checkFits(port, contentsOf(into) as Contents, dims);
     if (destination && sameDims(dims, destination.dims)) return into ?? tensorOf(destination);
-    if (wish.dequantizes) {
-      const real = dequantized(port, this.#stored(port, dims, undefined), dims, target);
-      return into ?? tensorOf(real);
-    }
 
     const result = target ?? Contents.allocate(port.dtype, dims, layoutOf(port, dims), false);
     if (slot.isHeld) this.#session.readOutput(port.index, result.locate(port.label), slot.resultSize);
     else copyElements(result.data(port.label) as TypedArray, this.#stored(port, dims, destination));
     return into ?? tensorOf(result);
-  }
-
-  #deliverReordered({ port, into, dequantizes }: Wish, dims: Dims): Value {
-    const target = contentsOf(into) as Contents;
-    const [from, to] = [port.layout ?? "NCHW", target.layout as Layout];
-    checkFits(port, target, dims.length === 4 ? fromNchw(toNchw(dims, from), to) : dims);
-    const stored = this.#stored(port, dims, undefined);
-    const source = dequantizes ? dequantized(port, stored, dims).data(port.label) : (stored as TensorData);
-    const data = target.data(port.label);
-    reorder(target.dtype, toNchw(dims, from), source, from, data, to);
-    return into as Value;
   }
 
   /** The output as the backend left it: in the stage, or at the start of a destination of another shape. */
@@ -173,11 +157,6 @@ function overlapsOthers(target: Contents, { feeds, wishes }: Request): boolean {
   return others.some(
     (other) => other instanceof Contents && other.dtype !== "string" && bufferIn(other) === bufferIn(target),
   );
-}
-
-function checkFits(port: Port, target: Contents, dims: Dims): Contents {
-  if (sameDims(target.dims, dims)) return target;
-  throw invalid(`${port.label} has the shape ${showShape(dims)}, but its tensor in into has ${showShape(target.dims)}`);
 }
 
 function deliverPacked({ port, into }: Wish, value: Value): Value {

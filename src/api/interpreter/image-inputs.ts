@@ -6,11 +6,18 @@ import { type Aipp, converterOf, optionsOf } from "../image/aipp.ts";
 import { type Conversion, checkOutput, type Plan } from "../image/conversion.ts";
 import type { AippOptions } from "../image/options.ts";
 import { imageShapeOf } from "../image/target.ts";
+import { contentsOf } from "../tensor/tensor.ts";
 import type { Port, Ports } from "./ports.ts";
 import { Stage } from "./stage.ts";
 
 /** By input. */
 export type Aipps = readonly (Aipp | undefined)[];
+
+/** A flat uint8 Tensor is only bytes, so it can hold frames. */
+export function unwrapFrames(value: unknown, port: Port): unknown {
+  const contents = contentsOf(value);
+  return contents?.dtype === "uint8" && contents.dims.length === 1 ? contents.data(port.label) : value;
+}
 
 export function checkAipps(value: unknown): Aipp[] {
   return Array.from(Array.isArray(value) ? value : [value], (aipp) => {

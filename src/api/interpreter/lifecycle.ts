@@ -23,12 +23,13 @@ export interface Placement {
   readonly pid: number;
 }
 
-interface Facts {
+export interface Facts {
   readonly graphs: readonly GraphInfo[];
   readonly graph: GraphInfo;
   readonly metadata: ModelMetadata;
   readonly placement: Placement;
   readonly device: DeviceInfo;
+  readonly sharesWeights: boolean;
 }
 
 function findGraph(graphs: readonly GraphInfo[], key: string | number = 0): number {
@@ -121,10 +122,10 @@ export class Lifecycle {
 
   *#load(state: Initialised): Task<void> {
     try {
-      const loaded = yield* load(state, this.#model, this.#config, this.#giveUp.signal);
+      const loaded = yield* load(state, this.#config, this.#giveUp.signal);
       this.#checkOpen();
       this.#adopt(state, loaded);
-      state.source = undefined;
+      state.opened = undefined;
     } catch (error) {
       this.#checkOpen();
       yield* this.#cleanUpAfterFailure(state);
@@ -141,7 +142,8 @@ export class Lifecycle {
     }
   }
 
-  #adopt({ backend, session, runtime }: Initialised, { graphs, abilities, metadata, device }: Loaded): void {
+  #adopt({ backend, session, runtime }: Initialised, loaded: Loaded): void {
+    const { graphs, abilities, metadata, device, sharesWeights } = loaded;
     const { config } = this.#config;
     const index = findGraph(graphs, config.graph);
     const inputs = new Ports("Input", graphs[index].inputs, abilities, this.#model.inputs);
@@ -161,7 +163,7 @@ export class Lifecycle {
       pid: process.pid,
     };
     this.#executor = new Executor(session, index, inputs, outputs, aipps, backend.takesAnyMemory ?? false);
-    this.#facts = deepFreeze({ graphs: graphs.with(index, graph), graph, metadata, placement, device });
+    this.#facts = deepFreeze({ graphs: graphs.with(index, graph), graph, metadata, placement, device, sharesWeights });
   }
 
   /** When nothing is running, the backend starts to close before this returns. */
@@ -183,9 +185,11 @@ export class Lifecycle {
     const state = this.#initialised;
     if (!state) return;
     try {
+      // A manager releases models in order to get their memory back.
+      if (this.#config.managed) state.session.addOption("trim", "");
       yield* state.session.perform(CLOSE);
       state.session.release();
-      state.source = undefined;
+      state.opened = undefined;
     } catch (error) {
       const message = `${state.backend.title} did not release the model: ${messageOf(error)}. Call close() again to retry`;
       throw new TenonError(codeOf(error) === "LIMIT_EXCEEDED" ? "LIMIT_EXCEEDED" : "BACKEND_FAILED", message);

@@ -1,6 +1,6 @@
 // The two stages that turn a Model into a loaded session.
 import { os } from "../../base/builtins.ts";
-import { messageOf, TenonError } from "../../base/error.ts";
+import { invalid, messageOf, TenonError } from "../../base/error.ts";
 import { log, noteLog } from "../../base/log.ts";
 import { pause, type Task } from "../../base/task.ts";
 import { CLOSE, LOAD } from "../../ffi/abi.ts";
@@ -11,11 +11,18 @@ import type { BackendDescriptor, DeviceInfo, LoadPlan } from "../backends/descri
 import type { Format } from "../backends/format.ts";
 import { openRuntime, type Runtime } from "../backends/runtime.ts";
 import type { CheckedConfig } from "./config.ts";
+import { decrypt, isEncrypted } from "./container.ts";
 import { ModelFiles } from "./files.ts";
 import { type Description, type LoadRecord, readDescription } from "./info.ts";
 import type { ModelParts } from "./model.ts";
 import { openSecond } from "./second.ts";
 import { openSource, type Source } from "./source.ts";
+
+/** A model's first file, and where the others are, once any container is decrypted. */
+export interface Opened {
+  readonly source: Source;
+  readonly model: ModelParts;
+}
 
 export interface Initialised {
   readonly backend: BackendDescriptor;
@@ -23,19 +30,39 @@ export interface Initialised {
   readonly session: Session;
   readonly runtime: Runtime;
   /** Until the model has loaded. */
-  source: Source | undefined;
+  opened: Opened | undefined;
 }
 
-export type Loaded = Description & { readonly device: DeviceInfo };
+export type Loaded = Description & { readonly device: DeviceInfo; readonly sharesWeights: boolean };
+
+export function* openFirst(model: ModelParts, { key }: CheckedConfig, signal: AbortSignal): Task<Opened> {
+  const source = yield* openSource(model.files[0], signal);
+  if (!key && !isEncrypted(source)) return { source, model };
+  const plain = yield* decrypt(source, key, "key");
+  const files = model.files[1] ? [plain.files[0], model.files[1]] : plain.files;
+  return {
+    source: yield* openSource(files[0], signal),
+    model: { ...model, files, externalData: [...plain.externalData, ...model.externalData] },
+  };
+}
+
+function* openWeights(
+  state: Initialised,
+  { key, subKey }: CheckedConfig,
+  signal: AbortSignal,
+): Task<Source | undefined> {
+  const { model, source } = state.opened as Opened;
+  const second = yield* openSecond(model, source, state.format, signal);
+  if (subKey && !second) throw invalid(`A subKey was given, but ${source.label} has no second file`);
+  if (!second || !(subKey || isEncrypted(second))) return second;
+  return yield* openSource((yield* decrypt(second, subKey ?? key, "subKey")).files[0], signal);
+}
 
 /** Chooses the backend, and opens its library. */
-export function* initialise(
-  model: ModelParts,
-  { config, backendOptions }: CheckedConfig,
-  signal: AbortSignal,
-): Task<Initialised> {
-  const source = yield* openSource(model.files[0], signal);
-  const { backend, format } = chooseBackend(source.head, source.label, config.backend);
+export function* initialise(model: ModelParts, checked: CheckedConfig, signal: AbortSignal): Task<Initialised> {
+  const { config, backendOptions } = checked;
+  const opened = yield* openFirst(model, checked, signal);
+  const { backend, format } = chooseBackend(opened.source.head, opened.source.label, config.backend);
   // The first time, each of these steps loads some of the host's own modules.
   host();
   yield* pause();
@@ -43,7 +70,7 @@ export function* initialise(
   try {
     yield* pause();
     const runtime = yield* openRuntime(session, backend, config.libraryPath, backendOptions.get(backend.name));
-    return { backend, format, session, source, runtime };
+    return { backend, format, session, opened, runtime };
   } catch (error) {
     session.release();
     throw error;
@@ -51,8 +78,8 @@ export function* initialise(
 }
 
 /** Vendors count the machine's processors, not those that a container or taskset leaves to this process. */
-function threadLimit(): number | undefined {
-  const allowed = os().availableParallelism();
+function threadLimit(instances = 1): number | undefined {
+  const allowed = Math.max(Math.floor(os().availableParallelism() / instances), 1);
   return allowed < shim().tenon_online_cpus() ? allowed : undefined;
 }
 
@@ -72,11 +99,12 @@ function makePlan(
     throw new TenonError("UNSUPPORTED", `${backend.title} takes no delegates; they are for the tflite backend`);
   return backend.plan({
     ...runtime,
+    ...checked.managed,
     title: backend.title,
     accelerator,
     precision,
     threads,
-    threadLimit: threadLimit(),
+    threadLimit: threadLimit(checked.managed?.instances),
     delegates: checked.delegates,
     options: checked.backendOptions.get(backend.name) ?? {},
     verbose: log.level === "info",
@@ -87,7 +115,7 @@ function makePlan(
 
 function* tryEach(state: Initialised, { attempts }: LoadPlan, files: ModelFiles, signal: AbortSignal): Task<Loaded> {
   const { backend, session } = state;
-  const { label } = state.source as Source;
+  const { label } = (state.opened as Opened).source;
   const failures: string[] = [];
   for (const attempt of attempts) {
     if (failures.length > 0) yield* session.perform(CLOSE);
@@ -99,7 +127,11 @@ function* tryEach(state: Initialised, { attempts }: LoadPlan, files: ModelFiles,
     try {
       const description = readDescription(yield* session.perform<LoadRecord>(LOAD));
       noteLog("info", "tenon", [`Loaded ${label} on ${attempt.device.name}`, ...failures].join("\n"));
-      return { ...description, device: attempt.device };
+      return {
+        ...description,
+        device: attempt.device,
+        sharesWeights: attempt.options.some(([key]) => key === "share"),
+      };
     } catch (error) {
       if (!(error instanceof TenonError)) throw error;
       if (error.code !== "UNSUPPORTED" || attempts.length === 1)
@@ -112,14 +144,9 @@ function* tryEach(state: Initialised, { attempts }: LoadPlan, files: ModelFiles,
 }
 
 /** After a failure the session may hold a model, for the caller to close. */
-export function* load(
-  state: Initialised,
-  model: ModelParts,
-  checked: CheckedConfig,
-  signal: AbortSignal,
-): Task<Loaded> {
-  const source = state.source as Source;
-  const second = yield* openSecond(model, source, state.format, signal);
+export function* load(state: Initialised, checked: CheckedConfig, signal: AbortSignal): Task<Loaded> {
+  const { source, model } = state.opened as Opened;
+  const second = yield* openWeights(state, checked, signal);
   const sources = second ? [source, second] : [source];
   const plan = makePlan(state, sources, checked);
   const files = new ModelFiles(state.session, signal);

@@ -3,6 +3,7 @@ import { checkChoice, checkOptions, checkPath, checkRecord, checkText, ifGiven }
 import { invalid, messageOf, show } from "../../base/error.ts";
 import { checkDType, type DType } from "../tensor/dtype.ts";
 import { checkShape } from "../tensor/shape.ts";
+import type { Source } from "./source.ts";
 
 /** A path, a `file:`, `http:` or `https:` URL, or the file's bytes. */
 export type ModelFile = string | URL | ArrayBufferLike | ArrayBufferView;
@@ -29,7 +30,8 @@ export interface ModelOptions {
   externalData?: Readonly<Record<string, ModelFile>>;
 }
 
-export type Location = { readonly path: string } | { readonly url: URL } | { readonly bytes: Uint8Array };
+export type Location =
+  { readonly path: string } | { readonly url: URL } | { readonly bytes: Uint8Array } | { readonly source: Source };
 
 export interface ModelParts {
   readonly files: readonly Location[];

@@ -9,9 +9,8 @@ import { ARRAY_TYPES, type NumericDType, type TensorData, type TypedArray } from
 import { isMap } from "../tensor/packed.ts";
 import type { Dims } from "../tensor/shape.ts";
 import { contentsOf, type Tensor } from "../tensor/tensor.ts";
-import type { BoundTensors } from "./bound.ts";
 import { type Feed, readFeed } from "./feed.ts";
-import { type Aipps, assignAipps, checkAipps, readFrames } from "./image-inputs.ts";
+import { type Aipps, assignAipps, checkAipps, readFrames, unwrapFrames } from "./image-inputs.ts";
 import { type InvokeOptions, type Limits, NO_LIMITS, readLimits } from "./limits.ts";
 import type { Port, Ports, TensorKey } from "./ports.ts";
 
@@ -45,7 +44,10 @@ export interface Request {
   readonly given: readonly unknown[];
 }
 
-const OPTION_NAMES = ["signal", "timeout", "outputs", "into", "native", "aipp"];
+export const RUN_OPTIONS: readonly string[] = ["signal", "timeout", "outputs", "into", "native", "aipp"];
+
+/** The shape that a bare array has at this input, if it is known. */
+export type DimsOf = (port: Port, value: unknown) => Dims | undefined;
 
 type Natives = boolean | ReadonlySet<Port>;
 
@@ -56,25 +58,25 @@ function isNative(natives: Natives, port: Port): boolean {
 export class RequestReader {
   readonly #inputs: Ports;
   readonly #outputs: Ports;
-  readonly #bound: BoundTensors;
+  readonly #dimsOf: DimsOf;
   readonly #attached: Aipps;
   readonly #allOutputs: readonly Wish[];
 
-  constructor(inputs: Ports, outputs: Ports, bound: BoundTensors, attached: Aipps) {
+  constructor(inputs: Ports, outputs: Ports, dimsOf: DimsOf, attached: Aipps) {
     this.#inputs = inputs;
     this.#outputs = outputs;
-    this.#bound = bound;
+    this.#dimsOf = dimsOf;
     this.#attached = attached;
     this.#allOutputs = this.#readWishes(undefined, undefined, false);
   }
 
-  read(feeds: unknown, options: unknown): Request {
+  read(feeds: unknown, options: unknown, known = RUN_OPTIONS, call = "run"): Request {
     let wishes = this.#allOutputs;
     let limits = NO_LIMITS;
     let natives: Natives = false;
     let aipps: Aipps | undefined;
     if (options !== undefined) {
-      const { signal, timeout, outputs, into, native, aipp } = checkOptions(options, OPTION_NAMES, "run");
+      const { signal, timeout, outputs, into, native, aipp } = checkOptions(options, known, call);
       limits = readLimits(signal, timeout);
       natives = this.#readNatives(native);
       if (aipp !== undefined) aipps = assignAipps(checkAipps(aipp), this.#inputs);
@@ -92,7 +94,7 @@ export class RequestReader {
       contents[index] = this.readInput(
         port,
         given[index],
-        this.#bound.dimsOf(port),
+        this.#dimsOf(port, given[index]),
         isNative(natives, port),
         aipps?.[index],
       );
@@ -109,9 +111,10 @@ export class RequestReader {
     own: Aipp | undefined,
   ): Contents | Conversion | undefined {
     const attached = this.#attached[port.index];
-    const aipp = own ?? (attached && isFrames(value) ? attached : undefined);
+    const frames = own || attached ? unwrapFrames(value, port) : undefined;
+    const aipp = own ?? (attached && isFrames(frames) ? attached : undefined);
     return aipp
-      ? readFrames(port, value, aipp, attached, this.#bound.dimsOf(port), native)
+      ? readFrames(port, frames, aipp, attached, this.#dimsOf(port, undefined), native)
       : readFeed(port, value, dims, native);
   }
 

@@ -11,8 +11,8 @@ export interface Work<T> {
   /** Fills the frame with native memory only. */
   prepare(): void;
   collect(): T;
-  /** Whether the caller can write to the memory that the job reads, and so must not be let go before it stops. */
-  readonly sharesMemory?: boolean;
+  /** Whether a call that is given up settles only once its job has stopped. */
+  readonly awaitsStop?: boolean;
   /** Called once, when the call settles. */
   done?: (() => void) | undefined;
 }
@@ -77,6 +77,10 @@ export class Scheduler {
     if (this.#current?.settled && !this.#first) this.#session.wait(Number.POSITIVE_INFINITY);
     if (this.#current)
       throw new TenonError("BUSY", `${call} cannot be used while an asynchronous run is pending; await that first`);
+  }
+
+  waitForStop(): void {
+    if (this.#current?.givenUp) this.#session.wait(Number.POSITIVE_INFINITY);
   }
 
   /** Runs the frame and blocks. With a timeout that takes a job, so the frame must hold native memory only. */
@@ -160,7 +164,7 @@ export class Scheduler {
     if (job.settled) return;
     if (job === this.#current) this.#session.interrupt();
     else this.#dequeue(job);
-    if (job === this.#current && job.work.sharesMemory) job.givenUp ??= { reason };
+    if (job === this.#current && job.work.awaitsStop) job.givenUp ??= { reason };
     else this.#settle(job, job.reject, reason);
   }
 

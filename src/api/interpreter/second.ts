@@ -22,7 +22,7 @@ function locateBeside(first: Location, second: SecondFile): Location | undefined
     const path = namesBeside(first.path, second).find((file) => fs().existsSync(file));
     return path ? { path } : undefined;
   }
-  if ("bytes" in first || second.need === "rarely") return undefined;
+  if (!("url" in first) || second.need === "rarely") return undefined;
   const url = new URL(first.url);
   url.pathname = namesBeside(url.pathname, second)[0];
   return { url };

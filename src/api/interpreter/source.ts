@@ -22,11 +22,11 @@ function unreadable(label: string, reason: string, cause?: unknown): TenonError 
   return new TenonError("INVALID_MODEL", `Cannot read ${label}: ${reason}`, { cause });
 }
 
-export function checkFileSize(size: number, label: string): void {
+export function checkFileSize(size: number, label: string, advice = "Open the model by its path"): void {
   if (size <= MAX_FILE_BYTES) return;
   throw new TenonError(
     "LIMIT_EXCEEDED",
-    `Cannot hold ${label} in memory: the limit is ${MAX_FILE_BYTES} bytes. Open the model by its path`,
+    `Cannot hold ${label} in memory: the limit is ${MAX_FILE_BYTES} bytes. ${advice}`,
   );
 }
 
@@ -71,7 +71,7 @@ async function download(url: URL, label: string, signal: AbortSignal): Promise<U
   }
 }
 
-function inMemory(label: string, pieces: readonly Uint8Array[]): Source {
+export function inMemory(label: string, pieces: readonly Uint8Array[]): Source {
   const size = pieces.reduce((total, piece) => total + piece.length, 0);
   checkFileSize(size, label);
   const head = size ? Buffer.concat(pieces, Math.min(size, HEAD_BYTES)) : new Uint8Array(0);
@@ -80,6 +80,7 @@ function inMemory(label: string, pieces: readonly Uint8Array[]): Source {
 
 /** Unlike `openSource`, this takes an empty file. */
 export function* examineSource(location: Location, signal: AbortSignal): Task<Source> {
+  if ("source" in location) return location.source;
   if ("bytes" in location) return inMemory("the model's bytes", [location.bytes]);
   if ("path" in location) {
     return yield* withFile(location.path, function* (descriptor, size) {

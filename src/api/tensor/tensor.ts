@@ -48,7 +48,7 @@ export class Tensor<D extends DType = DType> implements Disposable {
     tensorOf = (contents) => new Tensor(contents);
   }
 
-  private constructor(contents: Contents) {
+  protected constructor(contents: Contents) {
     if (!(contents instanceof Contents)) throw invalid("Make a Tensor with Tensor.from, Tensor.alloc or Tensor.wrap");
     this.#contents = contents;
   }

@@ -4,6 +4,7 @@ import type { BackendDescriptor, LoadPlan, LoadSettings } from "../descriptor.ts
 import { attemptsOn, checkFloat16, pairsOf, threadPairs } from "../planning.ts";
 
 const AFFINITIES = { none: 0, big: 1, little: 2 };
+const BY_FREQUENCY = { low: "little", medium: "none", high: "big" } as const;
 
 /** MindSpore Lite's own options. */
 export interface MindSporeOptions {
@@ -12,7 +13,8 @@ export interface MindSporeOptions {
 }
 
 function plan(settings: LoadSettings<MindSporeOptions>): LoadPlan {
-  const { affinity = "none" } = settings.options;
+  const { affinity = process.arch === "arm64" ? BY_FREQUENCY[settings.frequency ?? "medium"] : "none" } =
+    settings.options;
   checkFloat16(settings);
   const common = { affinity: AFFINITIES[affinity], float16: settings.precision === "float16" };
   return {

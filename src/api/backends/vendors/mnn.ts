@@ -37,8 +37,8 @@ function deviceNamed(settings: Settings, name: string): DeviceInfo {
 }
 
 function plan(settings: Settings): LoadPlan {
-  const { accelerator, threads, precision } = settings;
-  const { forward, backup = "cpu", power = "normal", memory = "normal", gpuMode, precision: hint } = settings.options;
+  const { accelerator, threads, threadLimit = os().availableParallelism(), precision, frequency = "medium" } = settings;
+  const { forward, backup = "cpu", power, memory = "normal", gpuMode, precision: hint } = settings.options;
   const devices = forward ? [deviceNamed(settings, forward)] : devicesFor(settings);
   if (accelerator && devices[0].accelerator !== accelerator)
     throw invalid(`accelerator is "${accelerator}", but mnn.forward, "${forward}", does not drive one`);
@@ -49,10 +49,10 @@ function plan(settings: Settings): LoadPlan {
   if (isOnGpu ? threads : gpuMode !== undefined)
     throw unsupported(settings, isOnGpu ? "take a number of threads on a GPU" : "take mnn.gpuMode off a GPU");
   const common = {
-    threads: isOnGpu ? (gpuMode ?? WIDE_TUNING) : (threads ?? Math.min(USUAL_THREADS, os().availableParallelism())),
+    threads: isOnGpu ? (gpuMode ?? WIDE_TUNING) : (threads ?? Math.min(USUAL_THREADS, threadLimit)),
     backup: deviceNamed(settings, backup).type,
     precision: PRECISIONS[hint ?? (precision === "float16" ? "low" : "high")],
-    power: LEVELS[power],
+    power: LEVELS[power ?? (frequency === "medium" ? "normal" : frequency)],
     memory: LEVELS[memory],
   };
   return {

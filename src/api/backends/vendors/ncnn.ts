@@ -2,7 +2,7 @@
 import { between, checkBoolean, checkFields, checkText, listOf } from "../../../base/check.ts";
 import { decodeText } from "../../../base/text.ts";
 import type { BackendDescriptor, LoadPlan, LoadSettings, Pairs } from "../descriptor.ts";
-import { attemptsOn, checkFloat16, cpuHas, pairsOf, threadPairs, unsupported } from "../planning.ts";
+import { attemptsOn, checkFloat16, cpuHas, pairsOf, sharingPairs, threadPairs, unsupported } from "../planning.ts";
 import type { Candidate } from "../search.ts";
 import { type ParamPort, readParam } from "./ncnn-param.ts";
 
@@ -69,10 +69,11 @@ function plan(settings: LoadSettings<NcnnOptions>): LoadPlan {
   if (gpuIndex !== undefined && settings.accelerator !== "gpu")
     throw unsupported(settings, "take ncnn.gpuIndex off a GPU");
   return {
-    attempts: attemptsOn(settings, ({ accelerator }) => [
+    attempts: attemptsOn(settings, (device) => [
       ...threadPairs(settings),
+      ...sharingPairs(settings, device),
       ...switches(settings),
-      ...pairsOf(accelerator === "gpu" ? { "set.vulkan_compute": 1, gpu: gpuIndex } : {}),
+      ...pairsOf(device.accelerator === "gpu" ? { "set.vulkan_compute": 1, gpu: gpuIndex } : {}),
     ]),
     inMemory: [true, true],
     inspect(bytes) {

@@ -11,7 +11,7 @@ import {
 import { invalid, show, showAll, TenonError } from "../../../base/error.ts";
 import { npmLibrary } from "../../install/npm.ts";
 import type { Accelerator, BackendDescriptor, DeviceInfo, LoadPlan, LoadSettings, Pairs } from "../descriptor.ts";
-import { checkPrecision, checkSettings, type Settings, threadPairs } from "../planning.ts";
+import { checkPrecision, checkSettings, type Settings, sharingPairs, threadPairs } from "../planning.ts";
 import { findExternalData } from "./onnx-external.ts";
 
 /** ONNX Runtime's own options. */
@@ -135,6 +135,7 @@ function plan(settings: LoadSettings<CheckedOptions>): LoadPlan {
   if (!settings.paths[0]) common.push(["config.session.model_external_initializers_file_folder_path", "/nonexistent"]);
   common.push(...threadPairs(settings));
   if (settings.verbose) common.push(["verbose", ""]);
+  if (settings.frequency === "low") common.push(["config.session.intra_op.allow_spinning", "0"]);
   common.push(...(settings.options.pairs ?? []));
   const attempts = chooseProviders(settings).map((providers) => ({
     device: settings.devices.find(({ name }) => name === providers[0].name) as DeviceInfo,
@@ -144,6 +145,8 @@ function plan(settings: LoadSettings<CheckedOptions>): LoadPlan {
       ),
     ),
   }));
+  const [{ device, options }] = attempts;
+  if (device.name === "cpu") options.push(...sharingPairs(settings, device));
   return { attempts };
 }
 

@@ -13,17 +13,18 @@ export interface PaddleLiteOptions {
 }
 
 function plan(settings: LoadSettings<PaddleLiteOptions>): LoadPlan {
-  const { threads, accelerator, precision, options } = settings;
+  const { threads, accelerator, precision, options, frequency = "medium" } = settings;
   checkPrecision(settings, accelerator === "gpu" ? ["float16"] : [], ", which is chosen when a model is converted");
   if (options.powerMode && options.powerMode !== "unbound" && process.arch !== "arm64")
     throw unsupported(settings, "bind threads by powerMode off an Arm CPU");
   const opencl = OPENCL_PRECISIONS[precision === "float16" ? precision : "float32"];
+  const hinted = process.arch === "arm64" && frequency !== "medium" ? frequency : "unbound";
   // A file is converted for one device.
   const attempts = (accelerator ? devicesFor(settings) : settings.devices).map((device) => ({
     device,
     options: pairsOf({
       threads,
-      power: POWER_MODES[options.powerMode ?? "unbound"],
+      power: POWER_MODES[options.powerMode ?? hinted],
       opencl: device.accelerator === "gpu" && opencl,
     }),
   }));

@@ -16,6 +16,7 @@ const HTP_OPTIONS = [
   "sharedBuffer",
   "extensionConfig",
 ] as const;
+const BY_FREQUENCY = { low: "power-saver", medium: "balanced", high: "high-performance" } as const;
 
 /** Each is an option's number and then its words, as shim/backends/qnn/api.h has them. */
 function powerPairs({ performanceMode, rpcControlLatency, rpcPollingTime }: QnnOptions): Pairs {
@@ -29,6 +30,13 @@ function powerPairs({ performanceMode, rpcControlLatency, rpcPollingTime }: QnnO
     configs.unshift([DCVS, CLIENT, SET, Number(scales), PERFORMANCE, SET, sleep, KEEP, 0, ...clock, ...clock]);
   }
   return configs.map((words) => ["power", words.join(" ")]);
+}
+
+/** A frequency is only a hint, so a device that cannot set its clocks is tried again without. */
+function clocksToTry(options: QnnOptions, frequency: Settings["frequency"]): Pairs[] {
+  const given = powerPairs(options);
+  if (!frequency || options.performanceMode) return [given];
+  return [powerPairs({ ...options, performanceMode: BY_FREQUENCY[frequency] }), given];
 }
 
 function corePairs(wanted: QnnOptions["devices"], present: readonly DeviceInfo[]): Pairs {
@@ -80,13 +88,17 @@ function plan(settings: Settings): LoadPlan {
   const common = [
     ...pairsOf({ format, verbose, batch: options.batchSize, "shared-buffer": options.sharedBuffer }),
     ...corePairs(options.devices, devices),
-    ...powerPairs(options),
   ];
   const firsts = options.devices
     ? devices.filter(({ id }) => id === options.devices?.[0].id)
     : devices.filter(({ name }, index) => devices[index - 1]?.name !== name);
   return {
-    attempts: firsts.map((device) => ({ device, options: [["processor", device.name], ...common] })),
+    attempts: firsts.flatMap((device) =>
+      clocksToTry(options, device.accelerator === "npu" ? settings.frequency : undefined).map((clocks) => ({
+        device,
+        options: [["processor", device.name], ...common, ...clocks],
+      })),
+    ),
     inMemory: [format !== "library"],
   };
 }

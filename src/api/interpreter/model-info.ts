@@ -1,0 +1,67 @@
+import { path } from "../../base/builtins.ts";
+import { runTask } from "../../base/task.ts";
+import { chooseBackend } from "../backends/choice.ts";
+import { detectFormat } from "../backends/format.ts";
+import { type Config, checkConfig } from "./config.ts";
+import type { GraphInfo, ModelMetadata, TensorInfo } from "./info.ts";
+import { fileNameOf, keptParts, sourcesOf, takeInventory } from "./inventory.ts";
+import { Lifecycle, type Placement } from "./lifecycle.ts";
+import { openFirst } from "./loader.ts";
+import { Model, type ModelSource, partsOf } from "./model.ts";
+import { type OmHeader, readOmHeader } from "./om-header.ts";
+
+/** What `getModelInfo` finds. */
+export interface ModelInfo {
+  /** From an .om file's header, or else the file's name. */
+  readonly name: string;
+  /** Such as "onnx", "tflite" or "om". */
+  readonly format: string;
+  readonly backend: Placement["backend"];
+  /** Bytes, of all its files. */
+  readonly size: number;
+  /** By `tenon encrypt`. */
+  readonly encrypted: boolean;
+  /** These three are empty for an .om file, of which only the header is read. */
+  readonly inputs: readonly TensorInfo[];
+  readonly outputs: readonly TensorInfo[];
+  readonly graphs: readonly GraphInfo[];
+  readonly metadata: ModelMetadata;
+  readonly om?: OmHeader;
+}
+
+export async function readModelInfo(source: ModelSource, config: Config | undefined): Promise<ModelInfo> {
+  const checked = checkConfig(config);
+  const { backend } = checked.config;
+  const { signal } = new AbortController();
+  const given = partsOf(source instanceof Model ? source : new Model(source));
+  const inventory = await runTask(takeInventory(given, backend, signal));
+  const kept = keptParts(given, inventory);
+  const { source: first } = await runTask(openFirst(kept, checked, signal));
+  const common = {
+    name: path().parse(fileNameOf(inventory.files[0])?.replace(/\.enc$/, "") ?? "model").name,
+    size: sourcesOf(inventory).reduce((total, { size }) => total + size, 0),
+    encrypted: checked.key !== undefined,
+  };
+  if (detectFormat(first.head, first.label, backend)?.id === "om") {
+    const om = readOmHeader(first);
+    const nothing = { inputs: [], outputs: [], graphs: [], metadata: { custom: {} } };
+    return { ...common, name: om.name || common.name, format: "om", backend: "ascend", ...nothing, om };
+  }
+  const life = new Lifecycle(kept, checked);
+  try {
+    await runTask(life.advance("load"));
+    const { graph, graphs, metadata, placement } = life.facts;
+    const { id } = chooseBackend(first.head, first.label, backend).format;
+    return {
+      ...common,
+      format: id,
+      backend: placement.backend,
+      inputs: graph.inputs,
+      outputs: graph.outputs,
+      graphs,
+      metadata,
+    };
+  } finally {
+    await life.close();
+  }
+}

@@ -1,0 +1,54 @@
+// Reads the 256 bytes that start an Ascend .om file.
+import { TenonError } from "../../base/error.ts";
+import type { Source } from "./source.ts";
+
+const HEADER_BYTES = 256;
+/** Files from the current compiler. Those for phones lay out the header's end differently. */
+const WIDE_VERSION = 0x2000_0000;
+const KINDS = ["ir", "standard", "tiny", "flow", "lite", "bundle"] as const;
+
+/** What an .om file's header says. */
+export interface OmHeader {
+  /** Often only "ge_default". */
+  readonly name: string;
+  readonly version: number;
+  /** The header's number, if it is not one of these. */
+  readonly kind: (typeof KINDS)[number] | number;
+  /** By Huawei's tools, which only the device can undo. */
+  readonly encrypted: boolean;
+  readonly generatedOnline: boolean;
+  readonly irVersion: number;
+  /** The chip, or for a phone the compiler's version; "" if the file does not say. */
+  readonly platform: string;
+  /** These two are in newer files only. */
+  readonly modelCount?: number;
+  readonly dynamicShape?: boolean;
+}
+
+export function readOmHeader({ head, size, label }: Source): OmHeader {
+  const refuse = (reason: string) => new TenonError("INVALID_MODEL", `Cannot read ${label}: ${reason}`);
+  const header = Buffer.from(head);
+  if (header.toString("latin1", 0, 4) !== "IMOD") throw refuse('it does not start with "IMOD", as an .om file does');
+  if (size < HEADER_BYTES) throw refuse(`an .om file's header has ${HEADER_BYTES} bytes, and this has ${size}`);
+  const version = header.readUInt32LE(8);
+  const lengths = [Number(header.readBigUInt64LE(184)), header.readUInt32LE(76)];
+  if (!lengths.includes(size - HEADER_BYTES) || size === HEADER_BYTES) {
+    const stated = (version >= WIDE_VERSION && lengths[0]) || lengths[1];
+    throw refuse(
+      `it is truncated or damaged: its header counts ${stated} more bytes, and there are ${size - HEADER_BYTES}`,
+    );
+  }
+  const textAt = (start: number, length: number) => header.toString("utf8", start, start + length).split("\0")[0];
+  // An older file with a count of models has a small number where a phone's has text.
+  const isWide = version >= WIDE_VERSION || (header[156] < 0x20 && header[160] >= 0x20);
+  return {
+    name: textAt(84, 32),
+    version,
+    kind: KINDS[header[82]] ?? header[82],
+    encrypted: header[80] !== 0,
+    generatedOnline: header[83] !== 0,
+    irVersion: header.readUInt32LE(152),
+    platform: textAt(isWide ? 160 : 156, 20),
+    ...(isWide && { modelCount: header.readUInt32LE(156), dynamicShape: header[193] !== 0 }),
+  };
+}
