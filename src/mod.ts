@@ -1,4 +1,4 @@
-export type { Accelerator, BackendName, DeviceInfo, Precision } from "./api/backends/descriptor.ts";
+export type { Accelerator, BackendName, DeviceInfo, Frequency, Precision } from "./api/backends/descriptor.ts";
 export type { MindSporeOptions } from "./api/backends/vendors/mindspore.ts";
 export type { MnnOptions } from "./api/backends/vendors/mnn.ts";
 export type { NcnnOptions } from "./api/backends/vendors/ncnn.ts";
@@ -9,11 +9,15 @@ export type { PaddleLiteOptions } from "./api/backends/vendors/paddle-lite.ts";
 export type { QnnOptions } from "./api/backends/vendors/qnn-options.ts";
 export type { TfliteOptions } from "./api/backends/vendors/tflite.ts";
 export type { TnnOptions } from "./api/backends/vendors/tnn.ts";
+export type { ConfigItem, TensorParameter } from "./api/descriptions/items.ts";
+export type { Batching, ManagerConfig, ModelDescription, ServingOptions } from "./api/descriptions/model.ts";
+export type { TensorDescription } from "./api/descriptions/tensor.ts";
 export { Aipp, type ApplyOptions, type Box } from "./api/image/aipp.ts";
 export type { Frames } from "./api/image/conversion.ts";
 export type { AippItem, AippOptions, CscMatrix, CscPreset, FrameFormat } from "./api/image/options.ts";
 export type { Binding } from "./api/interpreter/binding.ts";
 export type { BackendOptions, Config, Context, Delegate } from "./api/interpreter/config.ts";
+export type { ModelKey } from "./api/interpreter/container.ts";
 export type { Feed } from "./api/interpreter/feed.ts";
 export type { GraphInfo, ModelMetadata, TensorInfo } from "./api/interpreter/info.ts";
 export { Interpreter, type Results } from "./api/interpreter/interpreter.ts";
@@ -26,14 +30,27 @@ export {
   type ModelSource,
   type TensorDeclaration,
 } from "./api/interpreter/model.ts";
+export type { ModelInfo } from "./api/interpreter/model-info.ts";
+export type { OmHeader } from "./api/interpreter/om-header.ts";
 export type { TensorKey } from "./api/interpreter/ports.ts";
 export { type BackendDefinition, registerBackend } from "./api/interpreter/register.ts";
 export type { Feeds, RunOptions } from "./api/interpreter/request.ts";
+export { encryptModel, getModelInfo } from "./api/interpreter/tools.ts";
+export type { TensorDimension } from "./api/manager/dimensions.ts";
+export {
+  type InputOptions,
+  type Listener,
+  type ManagedModel,
+  ModelManager,
+  type ProcessDone,
+  type ProcessOptions,
+} from "./api/manager/manager.ts";
+export type { Latency, ModelStatistics } from "./api/manager/statistics.ts";
 export type { DType, TensorData, TypedArray } from "./api/tensor/dtype.ts";
 export type { Layout } from "./api/tensor/layout.ts";
 export type { Value } from "./api/tensor/packed.ts";
 export type { Quantization } from "./api/tensor/quantize.ts";
 export { Tensor, type TensorOptions } from "./api/tensor/tensor.ts";
 export { type ErrorCode, TenonError } from "./base/error.ts";
-export { type Log, type LogLevel, type LogRecord, log } from "./base/log.ts";
+export { type Log, type LogLevel, type LogRecord, log, type RequestInfo } from "./base/log.ts";
 export { version } from "./base/version.ts";

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import { Interpreter, Model, TenonError, Tensor } from "../../src/mod.ts";
+import { encryptModel, Interpreter, Model, ModelManager, TenonError, Tensor } from "../../src/mod.ts";
 import { assertAnswer, assertAnswers, assertRuns, feedsFor, inNchw, nameIn, openBranches, SHAPES } from "./branches.ts";
 import { assertNear, invalid, tenonError } from "./expect.ts";
 import { recorded } from "./log.ts";
@@ -264,9 +264,47 @@ const FOR_CHECKED_SHAPES = {
   },
 };
 
+const FOR_THE_MANAGER = {
+  async "serves from a manager: two instances, each frequency, and again after a release"(row) {
+    const frequencies = ["low", "medium", "high"];
+    const models = frequencies.map((frequency) => ({ name: frequency, path: row.files[0], frequency, instances: 2 }));
+    await using manager = await ModelManager.open(models, configOf(row));
+    for (const name of [...frequencies, "low"]) {
+      const feeds = [feedsFor(row), feedsFor(row, negated)];
+      const results = await Promise.all([0, 1, 0, 0].map((at) => manager.process(name, feeds[at])));
+      for (const at of [0, 2, 3]) assertAnswers(row, manager.describe(name), results[at]);
+      await manager.idleRelease(name);
+    }
+    assert.equal(manager.describe("low").sharesWeights, ["onnx", "ncnn"].includes(row.backend));
+  },
+
+  async "batches requests, or says why it cannot"(row) {
+    const opening = ModelManager.open([{ name: "m", path: row.fork, batching: { maxBatch: 4 } }], configOf(row));
+    if (row.fixedShape) return assert.rejects(opening, tenonError("UNSUPPORTED", "fixed at 1"));
+    await using manager = await opening;
+    const shape = inNchw(manager.createInputs("m", { shapes: { x: [1, 3, 3, 3] } }).x).shape;
+    await recorded("fatal", async () => {
+      const inputs = [1, 2, 3, 4, 5, 6].map((start) =>
+        Tensor.from(ramp(countOf(shape), start), shape, { layout: "NCHW" }),
+      );
+      for (const [at, { twice }] of (await Promise.all(inputs.map((x) => manager.process({ x })))).entries())
+        assertNear(
+          inNchw(twice).data,
+          inputs[at].data.map((value) => 2 * value),
+          0,
+        );
+    });
+    assert.equal(manager.describe().maxBatch, row.hasNoShapes ? 1 : 4);
+  },
+
+  async "opens its files from one encrypted container"(row) {
+    await assertRuns(row, await encryptModel(row.files[0], { key: "a key" }), { key: "a key" });
+  },
+};
+
 export const checksFor = (row) =>
   Object.entries({
     ...FOR_EVERY_FILE,
-    ...(row.fork && FOR_EVERY_LIBRARY),
+    ...(row.fork && { ...FOR_EVERY_LIBRARY, ...FOR_THE_MANAGER }),
     ...(CHECKS_SHAPES.includes(row.backend) && FOR_CHECKED_SHAPES),
   });

@@ -34,16 +34,17 @@ export function withEmptyCache(env) {
 }
 
 /** `onStart` gets the child at once, and `onOutput` when it first writes to stdout. A child that hangs is killed. */
-export function runScript(script, args = [], { env = {}, cwd, prefix = [], onStart, onOutput } = {}) {
+export function runScript(script, args = [], { env = {}, cwd, prefix = [], input, onStart, onOutput } = {}) {
   const [command, ...rest] = [...prefix, process.execPath, ...HOST_FLAGS[hostName], join(root, script), ...args];
   const { INIT_CWD: _, NODE_TEST_CONTEXT: __, ...inherited } = process.env;
   const child = spawn(command, rest, {
     cwd,
     env: { ...inherited, NO_COLOR: "1", ...env },
-    stdio: ["ignore", "pipe", "pipe"],
+    stdio: [input ? "pipe" : "ignore", "pipe", "pipe"],
   });
   const output = { stdout: "", stderr: "" };
   for (const name of ["stdout", "stderr"]) child[name].setEncoding("utf8").on("data", (text) => (output[name] += text));
+  if (input) child.stdin.end(input);
   onStart?.(child);
   if (onOutput) child.stdout.once("data", () => onOutput(child));
   const watchdog = setTimeout(() => child.kill("SIGKILL"), 120_000);

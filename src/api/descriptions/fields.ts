@@ -1,0 +1,61 @@
+// Checks that the descriptions share.
+import type { Check } from "../../base/check.ts";
+import { invalid, show, showAll, TenonError } from "../../base/error.ts";
+
+const MOST_ENTRIES = 10_000;
+/** The longest that a host's timer can wait. */
+const LONGEST_WAIT = 2 ** 31 - 1;
+
+export function anyText(value: unknown, what: string): string {
+  if (typeof value !== "string") throw invalid(`${what} must be a string, got ${show(value)}`);
+  return value;
+}
+
+/** It may be empty. */
+export function arrayOf<T>(check: Check<T>): Check<T[]> {
+  return (value, what) => {
+    if (!Array.isArray(value)) throw invalid(`${what} must be an array, got ${show(value)}`);
+    if (value.length > MOST_ENTRIES)
+      throw new TenonError("LIMIT_EXCEEDED", `${what} has at most ${MOST_ENTRIES} entries, got ${value.length}`);
+    return Array.from(value, (entry, index) => check(entry, `${what}[${index}]`));
+  };
+}
+
+/** One of the document's enumerations: a name in any case, or its number there. */
+export function enumOf<const T extends string>(numbers: Readonly<Record<T, number | undefined>>): Check<T> {
+  const names = Object.keys(numbers) as T[];
+  return (value, what) => {
+    const name = names.find((known) =>
+      typeof value === "string" ? known === value.toLowerCase() : numbers[known] === value,
+    );
+    if (name) return name;
+    throw invalid(`${what} must be one of ${showAll(names)}, got ${show(value)}`);
+  };
+}
+
+export function checkMilliseconds(value: unknown, what: string): number {
+  if (typeof value === "number" && value >= 0 && value <= LONGEST_WAIT) return value;
+  throw invalid(`${what} must be milliseconds, from 0 to ${LONGEST_WAIT}, got ${show(value)}`);
+}
+
+/** Infinity is never. */
+export function checkIdleTime(value: unknown, what: string): number {
+  return value === Number.POSITIVE_INFINITY ? value : checkMilliseconds(value, what);
+}
+
+export function checkPriority(value: unknown, what: string): number {
+  if (typeof value === "number" && Number.isFinite(value)) return value;
+  throw invalid(`${what} must be a finite number, got ${show(value)}`);
+}
+
+export function required<T>(value: T | undefined, what: string): T {
+  if (value === undefined) throw invalid(`${what} is missing`);
+  return value;
+}
+
+/** The same error, saying what it is about. */
+export function about(subject: string, error: unknown): unknown {
+  return error instanceof TenonError
+    ? new TenonError(error.code, `${subject}: ${error.message}`, { cause: error.cause })
+    : error;
+}

@@ -1,0 +1,157 @@
+// A model's description, and a manager's config, which holds defaults for its models.
+import { between, type Check, checkBoolean, checkFields, listOf } from "../../base/check.ts";
+import { invalid, show } from "../../base/error.ts";
+import type { Accelerator, Frequency } from "../backends/descriptor.ts";
+import { Aipp, optionsOf } from "../image/aipp.ts";
+import { MAX_BATCH } from "../image/check.ts";
+import type { AippOptions } from "../image/options.ts";
+import { type Config, configOptions } from "../interpreter/config.ts";
+import type { ModelFile, ModelOptions, ModelSource } from "../interpreter/model.ts";
+import { anyText, arrayOf, checkIdleTime, checkMilliseconds, enumOf, required } from "./fields.ts";
+import { type ConfigItem, checkItems } from "./items.ts";
+import { checkTensorDescription, type TensorDescription } from "./tensor.ts";
+
+/** How requests are merged along their first axis. */
+export interface Batching {
+  /** The most rows in one run. */
+  readonly maxBatch: number;
+  /** Milliseconds that a request may wait for others while an instance is free; 0 by default. */
+  readonly maxDelay?: number;
+  /** The only sizes to run; a batch is padded up to the next. By default, the size that the model fixes. */
+  readonly steps?: readonly number[];
+}
+
+/** An Interpreter's config, and how the model is served. */
+export interface ServingOptions extends Omit<Config, "aipp"> {
+  /** An Aipp, or its options; one for each input that takes frames. */
+  aipp?: Aipp | AippOptions | readonly (Aipp | AippOptions)[];
+  /** How many runs can happen at once; 1 by default. */
+  instances?: number;
+  batching?: Batching;
+  /** How many requests can wait; 2048 by default. */
+  queueLimit?: number;
+  /** A new request takes the place of the one that waits, which rejects with SUPERSEDED. */
+  latestOnly?: boolean;
+  /** Milliseconds with no request before the model is released; 60,000 by default, and Infinity for never. */
+  maxIdleTime?: number;
+  /** A hint, for backends that can trade speed for power. */
+  frequency?: Frequency | "unset";
+  /** The same options as text, as a graph's config has them. Items with other names are ignored. */
+  items?: readonly ConfigItem[];
+}
+
+/** Defaults for every model, and the limit for them all. */
+export interface ManagerConfig extends ServingOptions {
+  /** Bytes, by `estimateMemory`. To stay within it, the least recently used model is released. */
+  memoryBudget?: number;
+}
+
+/** One model of a manager. */
+export interface ModelDescription extends ServingOptions {
+  /** Letters, digits, "_", "." and "-". */
+  name: string;
+  /** Whatever `Interpreter.open` takes. */
+  path?: ModelSource;
+  /** Instead of `path`: the file's bytes, which are copied. */
+  data?: ArrayBufferLike | ArrayBufferView;
+  /** The second file. Several are external data, under their own names. */
+  subPath?: ModelFile | readonly ModelFile[];
+  /** Your own label for it. */
+  version?: string;
+  /** The document's model type, of which only 0 exists. */
+  type?: number;
+  /** Checked against `data`. */
+  size?: number;
+  /** The accelerator. "ipu" and "mlu" are UNSUPPORTED. */
+  device?: Accelerator | "ipu" | "mlu" | "none";
+  /** "caffe" and "tensorflow" are UNSUPPORTED. */
+  framework?: "offline" | "caffe" | "tensorflow";
+  /** Their dtypes, shapes and layouts are declared, as on a `Model`. */
+  inputs?: readonly TensorDescription[] | ModelOptions["inputs"];
+  outputs?: readonly TensorDescription[] | ModelOptions["outputs"];
+  /** Bytes that it takes when loaded, where you know better than the estimate. */
+  memory?: number;
+}
+
+export const FREQUENCIES = { unset: 0, low: 1, medium: 2, high: 3 };
+export const DEVICES = { npu: 0, ipu: 1, mlu: 2, cpu: 3, none: 255 };
+export const FRAMEWORKS = { offline: 0, caffe: 1, tensorflow: 2 };
+export const MOST_INSTANCES = 256;
+export const LONGEST_QUEUE = 1_000_000;
+
+const LONGEST_NAME = 255;
+const anySize = between(0, Number.MAX_SAFE_INTEGER);
+/** The interpreter checks these as the model is opened. */
+const later = <T>(value: unknown): T => value as T;
+
+function checkName(value: unknown, what: string): string {
+  if (typeof value === "string" && value.length <= LONGEST_NAME && /^[\p{L}\p{M}\p{N}_.-]+$/u.test(value)) return value;
+  throw invalid(`${what} must be 1 to ${LONGEST_NAME} letters, digits, "_", "." or "-", got ${show(value)}`);
+}
+
+function checkBatching(value: unknown, what: string): Batching {
+  const size = between(1, MAX_BATCH);
+  const batching = checkFields<Batching>(value, what, {
+    maxBatch: size,
+    maxDelay: checkMilliseconds,
+    steps: listOf(size),
+  });
+  required(batching.maxBatch, `${what}.maxBatch`);
+  return batching;
+}
+
+function asAipps(value: unknown): Aipp[] {
+  return [value].flat().map((aipp) => (optionsOf(aipp) ? (aipp as Aipp) : new Aipp(aipp as AippOptions)));
+}
+
+function checkDeclarations(value: unknown, what: string): ModelDescription["inputs"] {
+  return Array.isArray(value) ? arrayOf(checkTensorDescription)(value, what) : later(value);
+}
+
+function servingChecks(): Record<keyof ServingOptions, Check<never>> {
+  return {
+    ...Object.fromEntries(configOptions().map((option) => [option, later])),
+    aipp: asAipps,
+    instances: between(1, MOST_INSTANCES),
+    batching: checkBatching,
+    queueLimit: between(1, LONGEST_QUEUE),
+    latestOnly: checkBoolean,
+    maxIdleTime: checkIdleTime,
+    frequency: enumOf(FREQUENCIES),
+    items: checkItems,
+  } as never;
+}
+
+export function servingOptions(): string[] {
+  return Object.keys(servingChecks());
+}
+
+export function checkManagerConfig(value: unknown, what: string): ManagerConfig {
+  return checkFields<ManagerConfig>(value, what, {
+    ...servingChecks(),
+    memoryBudget: between(1, Number.MAX_SAFE_INTEGER),
+  });
+}
+
+export function checkModelDescription(value: unknown, what: string): ModelDescription {
+  const description = checkFields<ModelDescription>(value, what, {
+    name: checkName,
+    path: later,
+    data: later,
+    subPath: later,
+    version: (version, label) => anyText(typeof version === "number" ? String(version) : version, label),
+    type: anySize,
+    size: anySize,
+    device: enumOf({ ...DEVICES, gpu: undefined, dsp: undefined }),
+    framework: enumOf(FRAMEWORKS),
+    inputs: checkDeclarations,
+    outputs: checkDeclarations,
+    memory: anySize,
+    ...servingChecks(),
+  });
+  const { name, path, data } = description;
+  required(name, `${what}.name`);
+  if ((path === undefined) === (data === undefined))
+    throw invalid(`Model ${show(name)} needs a path or data${data === undefined ? "" : ", not both"}`);
+  return description;
+}

@@ -1,0 +1,65 @@
+// What nodes and algorithms say of themselves.
+import { type Check, checkBoolean, checkFields, checkText } from "../../base/check.ts";
+import { anyText, arrayOf, required } from "./fields.ts";
+import { checkNodeConfig, type NodeConfig } from "./items.ts";
+import { checkModelDescription, type ModelDescription } from "./model.ts";
+import { checkTensorDescription, type TensorDescription } from "./tensor.ts";
+
+/** The tensors that something takes and gives, which a graph matches as it is built. */
+export interface TensorContract {
+  readonly inputs?: readonly TensorDescription[];
+  readonly outputs?: readonly TensorDescription[];
+  /** False takes whatever comes before it; true by default. */
+  readonly needVerify?: boolean;
+  /** The names or types of tensors that are left out of the matching. */
+  readonly ignoredTensors?: readonly string[];
+}
+
+/** A registered function. */
+export interface AlgorithmDescription extends TensorContract {
+  readonly name: string;
+  readonly description?: string;
+  /** Recorded only: whether its outputs can be made before it runs. */
+  readonly preallocatesOutputs?: boolean;
+  /** Defaults, which an engine's items follow and so override. */
+  readonly config?: NodeConfig;
+}
+
+/** A registered kind of node. */
+export interface NodeDescription extends AlgorithmDescription {
+  /** Those that it gets unless an engine gives its own. */
+  readonly models?: readonly ModelDescription[];
+}
+
+/** Either of the two. */
+export type OperationDescription =
+  | { readonly type: "algorithm"; readonly algorithm: AlgorithmDescription }
+  | { readonly type: "node"; readonly node: NodeDescription };
+
+export const CONTRACT_CHECKS: { [Key in keyof TensorContract]-?: Check<TensorContract[Key]> } = {
+  inputs: arrayOf(checkTensorDescription),
+  outputs: arrayOf(checkTensorDescription),
+  needVerify: checkBoolean,
+  ignoredTensors: arrayOf(checkText),
+};
+
+const ALGORITHM_CHECKS = {
+  name: checkText,
+  description: anyText,
+  preallocatesOutputs: checkBoolean,
+  config: checkNodeConfig,
+  ...CONTRACT_CHECKS,
+};
+
+export function checkAlgorithmDescription(value: unknown, what: string): AlgorithmDescription {
+  const description = checkFields<AlgorithmDescription>(value, what, ALGORITHM_CHECKS);
+  required(description.name, `${what}.name`);
+  return description;
+}
+
+export function checkNodeDescription(value: unknown, what: string): NodeDescription {
+  const checks = { ...ALGORITHM_CHECKS, models: arrayOf(checkModelDescription) };
+  const description = checkFields<NodeDescription>(value, what, checks);
+  required(description.name, `${what}.name`);
+  return description;
+}

@@ -1,0 +1,128 @@
+// Merges requests along their first axis, and splits the results.
+import { invalid, TenonError } from "../../base/error.ts";
+import type { Batching } from "../descriptions/model.ts";
+import { Conversion } from "../image/conversion.ts";
+import type { Limits } from "../interpreter/limits.ts";
+import type { Request, Wish } from "../interpreter/request.ts";
+import { deliver } from "../interpreter/result.ts";
+import { Contents } from "../tensor/contents.ts";
+import type { TypedArray } from "../tensor/dtype.ts";
+import { showShape } from "../tensor/shape.ts";
+import { contentsOf } from "../tensor/tensor.ts";
+import type { Outputs } from "./ticket.ts";
+
+type Feed = Contents | Conversion;
+const AN_INPUT = "An input";
+
+export function rowsOf({ feeds }: Request): number {
+  return (feeds[0] as Feed).dims[0];
+}
+
+function kindOf(feed: Feed): string {
+  return feed instanceof Conversion ? feed.kind : feed.dims.slice(1).join();
+}
+
+/** Padding repeats the last row, because zeros can be bad input. */
+function joinTensors(parts: readonly Contents[], rows: number): Contents {
+  const whole = Contents.allocate(parts[0].dtype, parts[0].dims.with(0, rows), undefined, false);
+  const data = whole.data(AN_INPUT) as Uint8Array;
+  let at = 0;
+  for (const part of parts) {
+    data.set(part.data(AN_INPUT) as Uint8Array, at);
+    at += part.length;
+  }
+  for (const row = whole.length / rows; at < whole.length; at += row) data.copyWithin(at, at - row, at);
+  return whole;
+}
+
+/** A merged run, from whose outputs each request takes its own rows. */
+export class Batch {
+  readonly request: Request;
+  readonly #rows: number;
+  #outputs: Outputs = {};
+
+  constructor(requests: readonly Request[], rows: number, limits: Limits) {
+    const feeds = requests[0].feeds.map((first, index) => {
+      const parts = requests.map((request) => request.feeds[index]);
+      return first instanceof Conversion
+        ? Conversion.join(parts as Conversion[], rows)
+        : joinTensors(parts as Contents[], rows);
+    });
+    const wanted = new Set(requests.flatMap(({ wishes }) => wishes.map(({ port }) => port)));
+    const wishes = [...wanted].map((port): Wish => ({ port, dequantizes: false, into: undefined }));
+    this.request = { feeds, wishes, limits, given: [] };
+    this.#rows = rows;
+  }
+
+  /** Throws unless each output has a row for each row of the inputs. */
+  receive(outputs: Outputs): void {
+    this.#outputs = outputs;
+    for (const { port } of this.request.wishes) {
+      const { dims } = contentsOf(outputs[port.name]) as Contents;
+      if (dims[0] === this.#rows) continue;
+      throw new TenonError(
+        "UNSUPPORTED",
+        `${port.label} has the shape ${showShape(dims)} for a batch of ${this.#rows}, so it cannot be split`,
+      );
+    }
+  }
+
+  /** The results of a request whose rows start at `first`. */
+  outputsFor(request: Request, first: number): Outputs {
+    const rows = rowsOf(request);
+    const outputs: Outputs = Object.create(null);
+    for (const wish of request.wishes) {
+      const { name, label } = wish.port;
+      const whole = contentsOf(this.#outputs[name]) as Contents;
+      const row = whole.length / this.#rows;
+      const stored = (whole.data(label) as TypedArray).subarray(first * row, (first + rows) * row);
+      outputs[name] = deliver(wish, stored, whole.dims.with(0, rows));
+    }
+    return outputs;
+  }
+
+  /** Lets the merged tensors' memory be reused. */
+  close(): void {
+    for (const feed of this.request.feeds) if (feed instanceof Contents) feed.close();
+    for (const output of Object.values(this.#outputs)) contentsOf(output)?.close();
+  }
+}
+
+/** Decides which requests go together, and in a run of what size. */
+export class Batcher {
+  readonly maxDelay: number;
+  readonly largestRun: number;
+  /** The most rows that are merged. It falls if the model proves unable to take so many. */
+  maxRows: number;
+  readonly #steps: readonly number[] | undefined;
+
+  constructor({ maxBatch, maxDelay = 0 }: Batching, steps: readonly number[] | undefined) {
+    this.maxDelay = maxDelay;
+    this.maxRows = Math.min(maxBatch, steps?.at(-1) ?? maxBatch);
+    this.#steps = steps;
+    this.largestRun = this.sizeFor(this.maxRows);
+  }
+
+  /** Requests with the same lane can be merged. Undefined is one that runs as it is. */
+  laneOf(request: Request): string | undefined {
+    const [feeds, rows] = [request.feeds as Feed[], rowsOf(request)];
+    const isRegular = rows > 0 && feeds.every(({ dims }) => dims[0] === rows);
+    const most = this.#steps?.at(-1);
+    if (most && !(isRegular && rows <= most)) {
+      const shapes = feeds.map(({ dims }) => showShape(dims)).join(", ");
+      throw invalid(`The inputs must have the same first dimension, from 1 to ${most}; got ${shapes}`);
+    }
+    return isRegular ? feeds.map(kindOf).join(";") : undefined;
+  }
+
+  sizeFor(rows: number): number {
+    return this.#steps?.find((step) => step >= rows) ?? rows;
+  }
+
+  /** Undefined for one request that needs no padding. */
+  merge(requests: readonly Request[], limits: Limits): Batch | undefined {
+    const rows = requests.reduce((total, request) => total + rowsOf(request), 0);
+    const isAsItIs = requests.length === 1 && (!this.#steps || this.#steps.includes(rows));
+    return isAsItIs ? undefined : new Batch(requests, this.sizeFor(rows), limits);
+  }
+}

@@ -1,0 +1,188 @@
+// A manager's models by name, and who hears of their requests. `ModelManager.open` loads this.
+import { checkOptions, checkRecord } from "../../base/check.ts";
+import { invalid, messageOf, show, showAll, TenonError } from "../../base/error.ts";
+import { type RequestInfo, writeLog } from "../../base/log.ts";
+import { arrayOf, checkIdleTime } from "../descriptions/fields.ts";
+import type { ManagerConfig } from "../descriptions/model.ts";
+import { readLimits } from "../interpreter/limits.ts";
+import { Budget } from "./budget.ts";
+import type { Deployment } from "./deployment.ts";
+import type { Listener } from "./manager.ts";
+import { makePlan, type Plan, readManagerConfig } from "./plan.ts";
+import { ServedModel } from "./served.ts";
+import type { Outputs } from "./ticket.ts";
+
+export { canPreallocateOutputs, createInputs, createOutputs } from "./allocation.ts";
+export { dimensionsOf } from "./dimensions.ts";
+
+const NO_CONTEXT = Object.freeze({});
+
+export class Fleet {
+  #listener: Listener | undefined;
+  #defaults: ManagerConfig;
+  readonly #budget: Budget;
+  readonly #models = new Map<string, ServedModel>();
+  /** Unloaded, with a clean-up that has not yet succeeded. */
+  readonly #leaving = new Set<ServedModel>();
+  #lastRequestId = 0;
+  isClosed = false;
+
+  private constructor(config: ManagerConfig) {
+    this.#defaults = config;
+    this.#budget = new Budget(config.memoryBudget);
+  }
+
+  static async open(descriptions: unknown, config: unknown): Promise<Fleet> {
+    const fleet = new Fleet(readManagerConfig(config));
+    const plans = arrayOf((description, what) => makePlan(description, fleet.#defaults, what))(descriptions, "models");
+    const repeated = plans.find(({ name }, at) => plans.findIndex((other) => other.name === name) !== at);
+    if (repeated) throw invalid(`Two models are named ${show(repeated.name)}`);
+    try {
+      for (const plan of plans) await fleet.#load(plan);
+      return fleet;
+    } catch (error) {
+      await fleet.close().catch((failure) => writeLog("error", messageOf(failure)));
+      throw error;
+    }
+  }
+
+  get models(): ServedModel[] {
+    return [...this.#models.values()].filter(({ isReady }) => isReady);
+  }
+
+  /** With no name, the only one. */
+  get(name: unknown): ServedModel {
+    const named = this.#models.get(name as string);
+    if (named?.isReady) return named;
+    this.#checkOpen();
+    const { models } = this;
+    if (name === undefined && models.length === 1) return models[0];
+    const problem = name === undefined ? "Name the model" : `There is no model ${show(name)}`;
+    throw invalid(`${problem}; the manager has ${showAll(models.map((model) => model.name))}`);
+  }
+
+  /** The version that serves of that model, or with no name of each. */
+  deployments(name: unknown): Deployment[] {
+    this.#checkOpen();
+    return (name === undefined ? this.models : [this.get(name)]).map(({ current }) => current);
+  }
+
+  async load(description: unknown): Promise<void> {
+    await this.#load(makePlan(description, this.#defaults, "The model"));
+  }
+
+  async replace(description: unknown): Promise<void> {
+    const plan = makePlan(description, this.#defaults, "The model");
+    await this.get(plan.name).deploy(plan);
+  }
+
+  async unload(name: unknown): Promise<void> {
+    await this.#remove(this.get(name));
+  }
+
+  process(name: unknown, feeds: unknown, options: unknown): Promise<Outputs> {
+    const listener = this.#listener;
+    let info: RequestInfo | undefined;
+    let answer: Promise<Outputs>;
+    try {
+      info = this.#identify(name, options);
+      answer = this.get(info.model).process(feeds, options as never, info);
+    } catch (error) {
+      answer = Promise.reject(error);
+    }
+    if (listener && info) report(answer, info, listener);
+    return answer;
+  }
+
+  processSync(name: unknown, feeds: unknown, options: unknown): Outputs {
+    const info = this.#identify(name, options);
+    return this.get(info.model).processSync(feeds, options as never, info);
+  }
+
+  async waitForRoom(name: unknown, options: unknown): Promise<void> {
+    const { signal, timeout } = checkOptions(options, ["signal", "timeout"], "waitForRoom");
+    const limits = readLimits(signal, timeout);
+    await this.get(name).room.wait(limits);
+  }
+
+  setListener(listener: Listener | null | undefined): void {
+    const hooks = listener ? [listener.onProcessDone, listener.onServiceDied].filter((hook) => hook !== undefined) : [];
+    if (
+      listener !== null &&
+      listener !== undefined &&
+      !(hooks.length > 0 && hooks.every((hook) => typeof hook === "function"))
+    )
+      throw invalid(`A listener must have the method onProcessDone or onServiceDied, got ${show(listener)}`);
+    this.#listener = listener ?? undefined;
+  }
+
+  setMaxIdleTime(milliseconds: unknown): void {
+    const maxIdleTime = checkIdleTime(milliseconds, "The idle time");
+    for (const { idleTimer } of this.deployments(undefined)) idleTimer.maxIdleTime = maxIdleTime;
+    this.#defaults = { ...this.#defaults, maxIdleTime };
+  }
+
+  async close(): Promise<void> {
+    this.isClosed = true;
+    const closings = [...this.#models.values(), ...this.#leaving].map((model) => this.#remove(model));
+    await Promise.allSettled(closings);
+    await Promise.all(closings);
+  }
+
+  async #load(plan: Plan): Promise<void> {
+    this.#checkOpen();
+    if (this.#models.has(plan.name)) throw invalid(`There is a model ${show(plan.name)} already; replace it instead`);
+    const model = new ServedModel(plan.name, this.#budget, (error) =>
+      tell(() => this.#listener?.onServiceDied?.({ model: plan.name, error })),
+    );
+    this.#models.set(plan.name, model);
+    try {
+      await model.deploy(plan);
+    } catch (error) {
+      await this.#remove(model).catch(() => {});
+      throw error;
+    }
+  }
+
+  async #remove(model: ServedModel): Promise<void> {
+    if (this.#models.get(model.name) === model) this.#models.delete(model.name);
+    this.#leaving.add(model);
+    await model.close();
+    this.#leaving.delete(model);
+  }
+
+  /** As in the HiAI document, the context can name the model. */
+  #identify(name: unknown, options: unknown): RequestInfo {
+    const given = options === undefined ? NO_OPTIONS : checkRecord(options, "The options of a request");
+    const { requestId = ++this.#lastRequestId, context: own } = given;
+    const context = own === undefined ? NO_CONTEXT : checkRecord(own, "context");
+    if (typeof requestId !== "number" && typeof requestId !== "string" && typeof requestId !== "bigint")
+      throw invalid(`requestId must be a string, a number or a bigint, got ${show(requestId)}`);
+    const model = name ?? (context as Record<string, unknown>).model_name;
+    return { model: typeof model === "string" ? model : this.get(model).name, requestId, context };
+  }
+
+  #checkOpen(): void {
+    if (this.isClosed) throw new TenonError("CLOSED", "The manager is closed");
+  }
+}
+
+const NO_OPTIONS: Readonly<Record<string, unknown>> = {};
+
+/** A listener that throws harms no request. */
+async function tell(call: () => unknown): Promise<void> {
+  try {
+    await call();
+  } catch (error) {
+    writeLog("error", `A manager's listener failed: ${messageOf(error)}`);
+  }
+}
+
+/** This handles the rejection, so a caller with a listener can drop the promise. */
+function report(answer: Promise<Outputs>, info: RequestInfo, listener: Listener): void {
+  if (!listener.onProcessDone) return;
+  answer.then(
+    (outputs) => tell(() => listener.onProcessDone?.({ ...info, ok: true, outputs: outputs as never })),
+    (error) => tell(() => listener.onProcessDone?.({ ...info, ok: false, error })),
+  );
+}

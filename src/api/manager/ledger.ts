@@ -1,0 +1,70 @@
+// Counts and logs how each of a model's requests went.
+import { codeOf, messageOf, show } from "../../base/error.ts";
+import { flushLog, log, noteLog, type RequestInfo } from "../../base/log.ts";
+import { Statistics } from "./statistics.ts";
+import type { Accountant, Ticket } from "./ticket.ts";
+
+const COUNTERS = new Map<string | undefined, "refused" | "superseded" | "timedOut">([
+  ["QUEUE_FULL", "refused"],
+  ["SUPERSEDED", "superseded"],
+  ["TIMEOUT", "timedOut"],
+]);
+
+function showRequest({ model, requestId, context }: RequestInfo): string {
+  const entries = Object.entries(Object.getOwnPropertyDescriptors(context)).slice(0, 20);
+  const shown = entries.map(([key, { value }]) => `${key}=${show(value)}`).join(" ");
+  return `Request ${show(requestId)} to "${model}"${shown && ` (${shown})`}`;
+}
+
+export class Ledger extends Statistics implements Accountant {
+  #isFlushDue = false;
+
+  start(tickets: readonly Ticket[]): void {
+    const now = performance.now();
+    for (const ticket of tickets) {
+      ticket.startedAt = now;
+      this.queueTime.add(now - ticket.arrivedAt);
+    }
+    this.counters.running += tickets.length;
+    this.addBatch(tickets.length);
+  }
+
+  onAnswered(ticket: Ticket): void {
+    this.counters.running--;
+    this.answered(ticket.info, ticket.startedAt);
+  }
+
+  onFailed({ info, instance, request }: Ticket, reason: unknown): void {
+    if (instance) this.counters.running--;
+    this.failed(info, reason, request.limits.signal);
+  }
+
+  answered(info: RequestInfo, startedAt: number): void {
+    const time = performance.now() - startedAt;
+    this.counters.completed++;
+    this.runTime.add(time);
+    if (log.level === "info") this.#note("info", info, `ran in ${time.toFixed(3)} ms`, false);
+  }
+
+  failed(info: RequestInfo, reason: unknown, signal: AbortSignal | undefined): void {
+    const isAborted = signal?.aborted && reason === signal.reason;
+    const counter = isAborted ? "aborted" : (COUNTERS.get(codeOf(reason)) ?? "failed");
+    this.counters[counter]++;
+    // These two are what the caller asked for.
+    const isRoutine = counter === "aborted" || counter === "superseded";
+    if (isRoutine && log.level !== "info") return;
+    const level = isRoutine ? "info" : counter === "failed" ? "error" : "warning";
+    this.#note(level, info, isAborted ? "was aborted" : `failed: ${messageOf(reason)}`, true);
+  }
+
+  /** The log's callback is the caller's code, so it waits until the scheduler is between steps. */
+  #note(level: "info" | "warning" | "error", info: RequestInfo, what: string, thrown: boolean): void {
+    noteLog(level, "tenon", `${showRequest(info)} ${what}`, thrown, info);
+    if (this.#isFlushDue) return;
+    this.#isFlushDue = true;
+    queueMicrotask(() => {
+      this.#isFlushDue = false;
+      flushLog();
+    });
+  }
+}

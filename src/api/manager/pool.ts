@@ -1,0 +1,64 @@
+// The instances of one version of a model, which are loaded and released together.
+import { crypto } from "../../base/builtins.ts";
+import { closedError, TenonError } from "../../base/error.ts";
+import { writeLog } from "../../base/log.ts";
+import type { Task } from "../../base/task.ts";
+import { Instance } from "./instance.ts";
+import type { Plan } from "./plan.ts";
+import { Signature } from "./signature.ts";
+import type { StoredModel } from "./stored.ts";
+
+export class Pool {
+  readonly plan: Plan;
+  readonly stored: StoredModel;
+  instances: readonly Instance[] = [];
+  #signature: Signature | undefined;
+  /** Those whose clean-up has not yet succeeded. */
+  readonly #closing = new Set<Instance>();
+
+  constructor(plan: Plan, stored: StoredModel) {
+    this.plan = plan;
+    this.stored = stored;
+  }
+
+  /** Known from the first load on. */
+  get signature(): Signature {
+    return this.#signature as Signature;
+  }
+
+  /** The weights, once for each copy of them, and each instance's inputs and outputs. */
+  get estimatedBytes(): number {
+    const { memory, instances } = this.plan;
+    const signature = this.#signature;
+    // Until the first load has shown otherwise, instances are taken to share.
+    const copies = signature?.facts.sharesWeights === false ? instances : 1;
+    return memory ?? this.stored.size * copies + this.stored.heldSize + (signature?.tensorBytes ?? 0) * instances;
+  }
+
+  /** After a failure the caller must `release`. */
+  *load(): Task<void> {
+    const { config, frequency, instances: count } = this.plan;
+    const changedFile = this.#signature && this.stored.changedFile;
+    const managed = { frequency, instances: count, shareKey: count > 1 ? crypto().randomUUID() : undefined };
+    const instances = Array.from({ length: count }, () => new Instance(this.stored.parts, { ...config, managed }));
+    this.instances = instances;
+    for (const instance of instances) yield* instance.load();
+    if (this.instances !== instances) throw closedError();
+    this.#signature ??= new Signature(instances[0].life, this.plan.batching);
+    if (!instances.every(({ life }) => this.signature.isThatOf(life)))
+      throw new TenonError("INVALID_MODEL", "its file has changed, and has other inputs or outputs; replace the model");
+    if (changedFile)
+      writeLog("warning", `${changedFile} changed while "${this.plan.name}" was released; it now serves that`);
+    this.stored.acceptChanges();
+  }
+
+  /** It also stops a load. If a vendor's clean-up fails it rejects, and the next call tries that again. */
+  async release(): Promise<void> {
+    for (const instance of this.instances) this.#closing.add(instance);
+    this.instances = [];
+    const outcomes = await Promise.allSettled(
+      [...this.#closing].map((instance) => instance.life.close().then(() => this.#closing.delete(instance))),
+    );
+    for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
+  }
+}

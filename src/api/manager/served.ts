@@ -1,0 +1,163 @@
+// A name in a manager: the version of the model that takes new requests, and any that still finish theirs.
+import { messageOf, show, TenonError } from "../../base/error.ts";
+import { flushLog, type RequestInfo, writeLog } from "../../base/log.ts";
+import { runTask } from "../../base/task.ts";
+import { about, checkPriority } from "../descriptions/fields.ts";
+import { type Request, RUN_OPTIONS } from "../interpreter/request.ts";
+import type { Budget } from "./budget.ts";
+import { closedModel, Deployment } from "./deployment.ts";
+import { Ledger } from "./ledger.ts";
+import type { Plan } from "./plan.ts";
+import { Pool } from "./pool.ts";
+import { Room } from "./room.ts";
+import { StoredModel } from "./stored.ts";
+import { type Outputs, Ticket } from "./ticket.ts";
+
+const PROCESS_OPTIONS = [...RUN_OPTIONS, "priority", "context", "requestId"];
+
+type Options = Readonly<Record<string, unknown>> | undefined;
+
+export class ServedModel {
+  readonly name: string;
+  readonly ledger: Ledger = new Ledger();
+  readonly #onDied: (error: TenonError) => void;
+  readonly room: Room = new Room(() => this.current.pool.plan.queueLimit - this.ledger.counters.queued);
+  readonly #budget: Budget;
+  /** Oldest first. */
+  readonly #versions = new Set<Deployment>();
+  #current: Deployment | undefined;
+  /** Replacements take turns. */
+  #turn: Promise<unknown> = Promise.resolve();
+  readonly #closer = new AbortController();
+  #isClosed = false;
+
+  constructor(name: string, budget: Budget, onDied: (error: TenonError) => void) {
+    this.#onDied = onDied;
+    this.name = name;
+    this.#budget = budget;
+  }
+
+  /** False until the first version has loaded. */
+  get isReady(): boolean {
+    return this.#current !== undefined && !this.#isClosed;
+  }
+
+  get current(): Deployment {
+    return this.#current as Deployment;
+  }
+
+  /** Resolves once the new version serves, and the old one has answered its requests and closed. */
+  async deploy(plan: Plan): Promise<void> {
+    const switched = this.#turn.then(() => this.#switchTo(plan));
+    this.#turn = switched.catch(() => {});
+    const old = await switched;
+    if (old) await this.#drop(old, old.retire());
+  }
+
+  process(feeds: unknown, options: Options, info: RequestInfo): Promise<Outputs> {
+    const deployment = this.current;
+    const { plan, signature } = deployment.pool;
+    try {
+      // Before the feeds are read, so that a refusal costs little.
+      if (!plan.latestOnly) this.#checkRoom(plan);
+      const priority = checkPriority(options?.priority ?? 0, "priority");
+      const request = this.#read(feeds, options, "process");
+      const lane = signature.batcher?.laneOf(request);
+      if (plan.latestOnly) this.#supersede(info);
+      else this.#checkRoom(plan);
+      const ticket = new Ticket(request, info, priority, this.ledger);
+      deployment.add(ticket, lane);
+      return ticket.promise;
+    } catch (error) {
+      this.ledger.failed(info, error, options?.signal as AbortSignal | undefined);
+      return Promise.reject(error);
+    } finally {
+      this.room.noteRequest();
+    }
+  }
+
+  processSync(feeds: unknown, options: Options, info: RequestInfo): Outputs {
+    try {
+      checkPriority(options?.priority ?? 0, "priority");
+      const request = this.#read(feeds, options, "processSync");
+      this.current.pool.signature.batcher?.laneOf(request);
+      const startedAt = performance.now();
+      const outputs = this.current.runSync(request);
+      this.ledger.addBatch(1);
+      this.ledger.answered(info, startedAt);
+      return outputs;
+    } catch (error) {
+      this.ledger.failed(info, error, options?.signal as AbortSignal | undefined);
+      throw error;
+    } finally {
+      flushLog();
+    }
+  }
+
+  /** Every version is closed, even if one's clean-up fails. */
+  async close(): Promise<void> {
+    this.#isClosed = true;
+    this.#closer.abort(closedModel(this.name));
+    this.room.close(closedModel(this.name));
+    const closings = [...this.#versions].map((version) => version.close());
+    await Promise.allSettled(closings);
+    await Promise.all(closings);
+  }
+
+  async #switchTo(plan: Plan): Promise<Deployment | undefined> {
+    const stored = await runTask(StoredModel.find(plan, this.#closer.signal)).catch((error) => {
+      throw about(`Model ${show(this.name)}`, error);
+    });
+    this.#checkOpen();
+    const deployment = new Deployment(new Pool(plan, stored), this.#budget, this.ledger, {
+      onRoom: () => this.room.offer(),
+      onDied: this.#onDied,
+    });
+    this.#versions.add(deployment);
+    try {
+      await deployment.resume();
+      this.#checkOpen();
+    } catch (error) {
+      await this.#drop(deployment, deployment.close());
+      throw error;
+    }
+    const old = this.#current;
+    this.#current = deployment;
+    this.room.offer();
+    return old;
+  }
+
+  /** A version whose clean-up failed is kept, for `close` to try again. */
+  #drop(version: Deployment, closing: Promise<void>): Promise<unknown> {
+    return closing.then(
+      () => this.#versions.delete(version),
+      (error) => writeLog("error", messageOf(error)),
+    );
+  }
+
+  /** This can run the caller's code. */
+  #read(feeds: unknown, options: Options, call: string): Request {
+    const request = this.current.pool.signature.reader.read(feeds, options, PROCESS_OPTIONS, call);
+    this.#checkOpen();
+    return request;
+  }
+
+  #checkOpen(): void {
+    if (this.#isClosed) throw closedModel(this.name);
+  }
+
+  #checkRoom({ queueLimit }: Plan): void {
+    if (this.ledger.counters.queued < queueLimit) return;
+    throw new TenonError(
+      "QUEUE_FULL",
+      `The queue of ${show(this.name)} is full, with ${queueLimit} requests; await waitForRoom first, or raise queueLimit`,
+    );
+  }
+
+  #supersede({ requestId }: RequestInfo): void {
+    for (const { dispatcher, pool } of this.#versions) {
+      if (pool.plan.latestOnly)
+        dispatcher.reject(() => new TenonError("SUPERSEDED", `Request ${show(requestId)} took this one's place`));
+    }
+  }
+}

@@ -1,0 +1,84 @@
+// What a model takes and gives. It is plain data, so requests are read and checked even while the model is released.
+import { TenonError } from "../../base/error.ts";
+import type { Batching } from "../descriptions/model.ts";
+import type { Aipps } from "../interpreter/image-inputs.ts";
+import type { Facts, Lifecycle } from "../interpreter/lifecycle.ts";
+import { type Port, Ports } from "../interpreter/ports.ts";
+import { RequestReader } from "../interpreter/request.ts";
+import { kindOf, lengthOf } from "../tensor/arrays.ts";
+import { ARRAY_TYPES, type NumericDType, type TypedArray } from "../tensor/dtype.ts";
+import { countElements, type Dims } from "../tensor/shape.ts";
+import { Batcher } from "./batcher.ts";
+
+/** Where only the first axis is open, a bare array's length decides it. */
+function dimsOf(port: Port, value: unknown): Dims | undefined {
+  const { fixedDims, pattern } = port;
+  if (fixedDims || !pattern || pattern.lastIndexOf(-1) !== 0) return fixedDims;
+  const length = kindOf(value) ? lengthOf(value as TypedArray) : Array.isArray(value) ? value.length : undefined;
+  if (length === undefined) return undefined;
+  const rows = length / -countElements(pattern);
+  return pattern.with(0, Number.isInteger(rows) && rows > 0 ? rows : 1);
+}
+
+function withOpenBatch(role: "Input" | "Output", { list }: Ports): Ports {
+  const infos = list.map(({ info }) => (info.shape?.length ? { ...info, shape: info.shape.with(0, -1) } : info));
+  return new Ports(role, infos, new Map());
+}
+
+/** The sizes that batches must have, if the model or its description says. */
+function findSteps({ steps }: Batching, inputs: Ports, outputs: Ports): readonly number[] | undefined {
+  const refuse = (reason: string) => new TenonError("UNSUPPORTED", `its requests cannot be batched, because ${reason}`);
+  const odd = [...inputs.list, ...outputs.list].find(({ packed, pattern }) => packed || pattern?.length === 0);
+  if (odd) throw refuse(`${odd.label} is ${odd.packed ? "not plain numbers" : "a scalar"}`);
+  if (inputs.list.length === 0) throw refuse("it has no inputs");
+  const fixed = inputs.list.filter(({ pattern }) => pattern && pattern[0] !== -1);
+  const size = fixed[0]?.pattern?.[0];
+  const other = fixed.find(({ pattern }) => pattern?.[0] !== size);
+  if (other) throw refuse(`${fixed[0].label} and ${other.label} differ along their first axis`);
+  const rigid = fixed.find(({ isResizable }) => !isResizable);
+  if (rigid && (size === 1 || steps?.some((step) => step !== size)))
+    throw refuse(`${rigid.label} has a first axis that is fixed at ${size}; export the model with a dynamic one`);
+  return steps?.toSorted((a, b) => a - b) ?? (size && size > 1 ? [size] : undefined);
+}
+
+export class Signature {
+  readonly facts: Facts;
+  /** With batching, their first axes are open. */
+  readonly inputs: Ports;
+  readonly outputs: Ports;
+  readonly aipps: Aipps;
+  readonly reader: RequestReader;
+  readonly batcher: Batcher | undefined;
+
+  constructor(life: Lifecycle, batching: Batching | undefined) {
+    const { inputs, outputs, aipps } = life.executor();
+    this.facts = life.facts;
+    this.batcher = batching && new Batcher(batching, findSteps(batching, inputs, outputs));
+    this.inputs = batching ? withOpenBatch("Input", inputs) : inputs;
+    this.outputs = batching ? withOpenBatch("Output", outputs) : outputs;
+    this.aipps = aipps;
+    this.reader = new RequestReader(this.inputs, this.outputs, dimsOf, aipps);
+  }
+
+  isThatOf({ facts }: Lifecycle): boolean {
+    const portsOf = ({ graph }: Facts) => JSON.stringify([graph.inputs, graph.outputs]);
+    return portsOf(facts) === portsOf(this.facts);
+  }
+
+  /** With batching, the first axis is the largest that a run has. */
+  largestDims({ info: { shape } }: Port): Dims | undefined {
+    return this.batcher && shape?.length ? shape.with(0, this.batcher.largestRun) : shape;
+  }
+
+  /** Of one instance's inputs and outputs, with 1 for each dimension that is not known. */
+  get tensorBytes(): number {
+    return [...this.inputs.list, ...this.outputs.list]
+      .filter(({ packed }) => !packed)
+      .map(
+        (port) =>
+          Math.abs(countElements(this.largestDims(port) ?? [])) *
+          ARRAY_TYPES[port.dtype as NumericDType].BYTES_PER_ELEMENT,
+      )
+      .reduce((total, bytes) => total + bytes, 0);
+  }
+}

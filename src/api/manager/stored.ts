@@ -1,0 +1,47 @@
+// A model's files as a manager keeps them, so that it can load them again.
+import { fs } from "../../base/builtins.ts";
+import type { Task } from "../../base/task.ts";
+import { keptParts, sourcesOf, takeInventory } from "../interpreter/inventory.ts";
+import type { ModelParts } from "../interpreter/model.ts";
+import type { Source } from "../interpreter/source.ts";
+import type { Plan } from "./plan.ts";
+
+function stampOf(path: string): string {
+  try {
+    const { ino, size, mtimeMs } = fs().statSync(path);
+    return `${ino} ${size} ${mtimeMs}`;
+  } catch {
+    return "";
+  }
+}
+
+export class StoredModel {
+  readonly parts: ModelParts;
+  /** Of all the files. */
+  readonly size: number;
+  /** Of those that are in memory. */
+  readonly heldSize: number;
+  readonly #stamps: Map<string, string>;
+
+  private constructor(parts: ModelParts, sources: readonly Source[]) {
+    const sizeOf = (some: readonly Source[]) => some.reduce((total, { size }) => total + size, 0);
+    this.parts = parts;
+    this.size = sizeOf(sources);
+    this.heldSize = sizeOf(sources.filter(({ path }) => !path));
+    this.#stamps = new Map(sources.flatMap(({ path }) => (path ? [[path, stampOf(path)]] : [])));
+  }
+
+  static *find({ model, config }: Plan, signal: AbortSignal): Task<StoredModel> {
+    const inventory = yield* takeInventory(model, config.config.backend, signal);
+    return new StoredModel(keptParts(model, inventory), sourcesOf(inventory));
+  }
+
+  /** A file that is gone, or is not the one that was loaded. */
+  get changedFile(): string | undefined {
+    return [...this.#stamps].find(([path, stamp]) => stampOf(path) !== stamp)?.[0];
+  }
+
+  acceptChanges(): void {
+    for (const path of this.#stamps.keys()) this.#stamps.set(path, stampOf(path));
+  }
+}
