@@ -118,3 +118,26 @@ testWith(["miniLm"], "the search finds sentences by meaning, across batches and 
   const cwd = folderWith({ "own.txt": [...filler, "word ".repeat(900), "The puppy barked."].join("\n") });
   assert.equal((await example("search", ["a noisy dog", "--sentences", "own.txt"], cwd))[0].text, "The puppy barked.");
 });
+
+test("the video pipeline turns raw frames on stdin into JSON lines, in order", async () => {
+  const meanColour = node("ReduceMean", ["x"], ["y"], { axes: [2, 3], keepdims: 0 });
+  const cwd = folderWith({
+    "m.onnx": writeModel({ inputs: { x: float(1, 3, 4, 4) }, outputs: { y: float(1, 3) }, nodes: [meanColour] }),
+    "labels.txt": "red\ngreen\nblue\n",
+  });
+  const colours = Object.entries({ red: [81, 90, 240], green: [145, 54, 34], blue: [41, 240, 110] });
+  const video = Array.from({ length: 40 }, (_, frame) => colours[((frame * frame) % 7) % 3]);
+  const nv12 = ([, [y, ...uv]]) => Buffer.concat([Buffer.alloc(128 * 72, y), Buffer.alloc(64 * 72, Buffer.from(uv))]);
+  const input = Buffer.concat([...video.map(nv12), Buffer.alloc(5)]);
+  const args = ["--size", "128x72", "--model", "m.onnx", "--labels", "labels.txt"];
+  const { code, stdout, stderr } = await runScript("examples/video.ts", args, { cwd, input });
+  assert.deepEqual(
+    stdout
+      .trim()
+      .split("\n")
+      .map((line) => JSON.parse(line))
+      .map(({ frame, top }) => [frame, top[0].label]),
+    video.map(([label], frame) => [frame, label]),
+  );
+  assert.deepEqual([code, /ended 5 bytes into a frame/.test(stderr)], [1, true]);
+});

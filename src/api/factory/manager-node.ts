@@ -1,0 +1,40 @@
+// A ModelManager as a registered node.
+import { codeOf, invalid, messageOf } from "../../base/error.ts";
+import { writeLog } from "../../base/log.ts";
+import { optionsFromItems, textOf } from "../descriptions/items.ts";
+import type { ModelDescription } from "../descriptions/model.ts";
+import { ModelManager } from "../manager/manager.ts";
+import type { NodeSetup } from "./node.ts";
+
+export const MANAGER_NODE = "ModelManager";
+/** Atlas's samples give a model's path under either name. */
+export const PATH_ITEMS: readonly string[] = ["model_path", "model"];
+
+export function modelsOf({ models, config }: NodeSetup): readonly ModelDescription[] {
+  if (models?.length) return models;
+  const path = PATH_ITEMS.map((name) => textOf(config?.items, name)).find(Boolean);
+  return path
+    ? [{ name: textOf(config?.items, "model_name") ?? "model", path, key: textOf(config?.items, "passcode") }]
+    : [];
+}
+
+export async function createManager(setup: NodeSetup): Promise<ModelManager> {
+  const { config: { items } = {}, instances, side } = setup;
+  const models = modelsOf(setup);
+  if (models.length === 0) throw invalid("A manager needs models, or a config item model_path");
+  // The side only gives a default, so what an item names wins.
+  const named = optionsFromItems(items, ["accelerator", "instances"]);
+  const open = (accelerator: NodeSetup["accelerator"]) =>
+    ModelManager.open(models, { items, instances, accelerator, ...named });
+  if (side !== "device" || setup.accelerator || named.accelerator) return open(setup.accelerator);
+  try {
+    return await open("npu");
+  } catch (error) {
+    if (codeOf(error) !== "UNSUPPORTED") throw error;
+    writeLog(
+      "info",
+      `The device's side has no NPU for this engine, so its files decide where they run. ${messageOf(error)}`,
+    );
+    return open(undefined);
+  }
+}

@@ -1,0 +1,87 @@
+// The registries of nodes and of algorithms.
+import { between, checkFields, oneOf } from "../../base/check.ts";
+import { show } from "../../base/error.ts";
+import { ACCELERATORS } from "../backends/descriptor.ts";
+import { arrayOf } from "../descriptions/fields.ts";
+import { checkNodeConfig, type NodeConfig } from "../descriptions/items.ts";
+import { checkModelDescription, MOST_INSTANCES } from "../descriptions/model.ts";
+import {
+  type AlgorithmDescription,
+  checkAlgorithmDescription,
+  checkNodeDescription,
+  type NodeDescription,
+  type OperationDescription,
+} from "../descriptions/operation.ts";
+import { createManager, MANAGER_NODE } from "./manager-node.ts";
+import {
+  checkNode,
+  type EngineNode,
+  type ItemValue,
+  type NodeCall,
+  type NodeFunction,
+  type NodeSetup,
+} from "./node.ts";
+import { Registry } from "./registry.ts";
+
+/** Creates a node, and loads whatever it needs. */
+export type NodeCreator = (setup: NodeSetup) => EngineNode | NodeFunction | Promise<EngineNode | NodeFunction>;
+
+/** A step with no state. Outside a graph, `call` has only what its caller gives. */
+export type Algorithm = (input: ItemValue, call: Partial<NodeCall> & { readonly config: NodeConfig }) => unknown;
+
+function joinConfigs(defaults: NodeConfig | undefined, given: NodeConfig | undefined): NodeConfig {
+  const own = given?.items ?? [];
+  return { items: [...(defaults?.items ?? []).filter(({ name }) => !own.some((item) => item.name === name)), ...own] };
+}
+
+/** Kinds of node, by name. "ModelManager" is one from the start. */
+export const nodes: Registry<NodeDescription, NodeCreator, NodeSetup, Promise<EngineNode>> = new Registry({
+  noun: "node",
+  key: "name",
+  check: checkNodeDescription,
+  async make(create, { name, config, models = [] }, _, options) {
+    const setup = checkFields<NodeSetup>(options, "The setup", {
+      config: checkNodeConfig,
+      models: arrayOf(checkModelDescription),
+      instances: between(1, MOST_INSTANCES),
+      side: oneOf(["host", "device"]),
+      accelerator: oneOf(ACCELERATORS),
+    });
+    const node = await create({
+      ...setup,
+      config: joinConfigs(config, setup.config),
+      models: setup.models?.length ? setup.models : models,
+    });
+    return checkNode(node, `The node ${show(name)}`);
+  },
+});
+
+/** Functions, by name. `create` gives one with its config filled in. */
+export const algorithms: Registry<
+  AlgorithmDescription,
+  Algorithm,
+  { config?: NodeConfig },
+  (input: ItemValue, call?: Partial<NodeCall>) => unknown
+> = new Registry({
+  noun: "algorithm",
+  key: "name",
+  check: checkAlgorithmDescription,
+  make(algorithm, registered, _, options) {
+    const given = checkFields<{ config?: NodeConfig }>(options, "The setup", { config: checkNodeConfig });
+    const config = joinConfigs(registered.config, given.config);
+    return (input, call) => algorithm(input, { ...call, config });
+  },
+});
+
+/** Every registered node and algorithm. */
+export function listOperations(): OperationDescription[] {
+  return [
+    ...nodes.list().map((node) => ({ type: "node" as const, node })),
+    ...algorithms.list().map((algorithm) => ({ type: "algorithm" as const, algorithm })),
+  ];
+}
+
+nodes.register(
+  { name: MANAGER_NODE, description: "Runs the engine's models", preallocatesOutputs: true },
+  createManager,
+);

@@ -1,0 +1,81 @@
+// The tensor factory.
+import { checkBoolean, checkOptions } from "../../base/check.ts";
+import { invalid, show } from "../../base/error.ts";
+import { checkTensorDescription, type TensorDescription } from "../descriptions/tensor.ts";
+import { asBytes } from "../image/conversion.ts";
+import { bytesOf, kindOf } from "../tensor/arrays.ts";
+import type { TensorData, TypedArray } from "../tensor/dtype.ts";
+import { Registry } from "./registry.ts";
+import {
+  type AippParameterTensor,
+  createAippParameters,
+  createImage,
+  createNeuralNetwork,
+  createSimple,
+  type ImageTensor,
+  type NeuralNetworkTensor,
+  type SimpleTensor,
+  type TensorMemory,
+} from "./tensor-types.ts";
+
+export const SIMPLE = "AISimpleTensor";
+export const NEURAL_NETWORK = "AINeuralNetworkBuffer";
+
+/** What every type in the factory makes. Its description and its data must be enough to make it again. */
+export interface DescribedTensor {
+  readonly description: TensorDescription;
+  readonly data: TensorData;
+}
+
+/** Makes a tensor of one type. */
+export type TensorCreator = (description: TensorDescription, memory: TensorMemory) => DescribedTensor;
+
+/** Options of `tensors.create`. */
+export interface BufferOptions {
+  /** The tensor's data, which stays the caller's. Without it, the tensor has zeroed, aligned memory. */
+  buffer?: TypedArray | ArrayBuffer;
+  /** Gives the tensor an aligned copy of `buffer` instead. */
+  own?: boolean;
+}
+
+interface BuiltInTypes {
+  AISimpleTensor: SimpleTensor;
+  AINeuralNetworkBuffer: NeuralNetworkTensor;
+  AIImageBuffer: ImageTensor;
+  AippDynamicParaTensor: AippParameterTensor;
+}
+
+/** A registry whose `create` knows the built-in types. */
+export type TensorFactory = {
+  create<Type extends keyof BuiltInTypes>(
+    description: Type | (TensorDescription & { readonly type: Type }),
+    options?: BufferOptions,
+  ): BuiltInTypes[Type];
+} & Registry<TensorDescription, TensorCreator, BufferOptions, DescribedTensor>;
+
+function readMemory(options: unknown): TensorMemory {
+  const { buffer, own = false } = checkOptions(options, ["buffer", "own"], "tensors.create");
+  const bytes = kindOf(buffer) ? bytesOf(buffer as TypedArray) : asBytes(buffer);
+  if (buffer !== undefined && !bytes)
+    throw invalid(`buffer must be a typed array or an ArrayBuffer, got ${show(buffer)}`);
+  return { bytes, own: checkBoolean(own, "own") };
+}
+
+/** Tensor types, by their descriptions' `type`. What `create` is given completes the registered description. */
+export const tensors = new Registry<TensorDescription, TensorCreator, BufferOptions, DescribedTensor>({
+  noun: "tensor type",
+  key: "type",
+  check: checkTensorDescription,
+  make(create, registered, asked, options) {
+    const given = typeof asked === "string" ? {} : checkTensorDescription(asked, "The description");
+    const own = given.parameters ?? [];
+    const defaults = (registered.parameters ?? []).filter(({ name }) => !own.some((other) => other.name === name));
+    const parameters = [...defaults, ...own];
+    return create({ ...registered, ...given, ...(parameters.length > 0 && { parameters }) }, readMemory(options));
+  },
+}) as TensorFactory;
+
+tensors.register(SIMPLE, createSimple);
+tensors.register({ type: NEURAL_NETWORK, compatibleTypes: [SIMPLE] }, createNeuralNetwork);
+tensors.register({ type: "AIImageBuffer", compatibleTypes: [SIMPLE] }, createImage);
+tensors.register({ type: "AippDynamicParaTensor", compatibleTypes: [SIMPLE] }, createAippParameters);

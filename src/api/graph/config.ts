@@ -1,0 +1,34 @@
+// Reads a graph in any of its forms.
+import { invalid, messageOf, TenonError } from "../../base/error.ts";
+import { decodeText } from "../../base/text.ts";
+import { asBytes } from "../image/conversion.ts";
+import { graphsIn } from "./config-names.ts";
+import { readConfigText } from "./config-text.ts";
+import { checkGraphDescription, type GraphDescription } from "./description.ts";
+
+const LONGEST_CONFIG = 1 << 20;
+
+function parseText(source: string | Uint8Array): unknown {
+  if (source.length > LONGEST_CONFIG)
+    throw new TenonError("LIMIT_EXCEEDED", `A config can be ${LONGEST_CONFIG} bytes at most, got ${source.length}`);
+  const text = typeof source === "string" ? source.replace(/^\ufeff/, "") : decodeText(source);
+  if (/^[^\s{]+\.(config|json|prototxt)$/.test(text))
+    throw invalid(`A graph is read from a config's text or bytes, not from its path; read ${text} first`);
+  if (!/^\s*[{[]/.test(text)) return readConfigText(text);
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    throw invalid(`The config is not valid JSON: ${messageOf(error)}`);
+  }
+}
+
+export function readGraphs(source: unknown): GraphDescription[] {
+  const text = typeof source === "string" ? source : asBytes(source);
+  return graphsIn(text === undefined ? source : parseText(text)).map(checkGraphDescription);
+}
+
+export function readGraph(source: unknown): GraphDescription {
+  const all = readGraphs(source);
+  if (all.length === 1) return all[0];
+  throw invalid(`The config has ${all.length} graphs; EngineGraph.parseAll gives them all`);
+}

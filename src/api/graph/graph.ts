@@ -1,0 +1,272 @@
+import { checkBoolean, checkFields, checkOptions, checkPath, checkRecord, ifGiven, oneOf } from "../../base/check.ts";
+import { invalid, messageOf, show, showAll, TenonError } from "../../base/error.ts";
+import { writeLog } from "../../base/log.ts";
+import { ACCELERATORS, type Accelerator } from "../backends/descriptor.ts";
+import { checkNode, type EngineNode, type ItemValue, type NodeFunction } from "../factory/node.ts";
+import { type InvokeOptions, readLimits, watchLimits } from "../interpreter/limits.ts";
+import { readGraph, readGraphs } from "./config.ts";
+import type { EngineKey, GraphDescription } from "./description.ts";
+import { Engine } from "./engine.ts";
+import { Flow } from "./flow.ts";
+import { Item, type ItemResult, type Origin } from "./item.ts";
+import { mermaidOf } from "./mermaid.ts";
+import type { NodeHost } from "./node-host.ts";
+import { checkInputs, type Inputs, Run } from "./run.ts";
+import { StepMaker, type StepOptions } from "./steps.ts";
+import { findVertex, topologyOf, type Vertex } from "./topology.ts";
+
+const LONGEST_LINE = 2048;
+
+/** A description, or the text or bytes of a config: JSON, EngineDesc or graph.config. */
+export type GraphSource = GraphDescription | string | Uint8Array;
+
+/** Options of `EngineGraph.open`. */
+export interface GraphOptions {
+  /** By the names that engines and operations use. They come before the registries, and the graph does not close them. */
+  nodes?: Readonly<Record<string, NodeFunction | EngineNode>>;
+  /** What models' relative paths start from; by default the working directory. */
+  folder?: string;
+  /** What the device's side runs on. By default the NPU where a backend has one, and else what the file is for. */
+  accelerator?: Accelerator;
+}
+
+/** Options of `run` and `stream`. */
+export interface StreamOptions {
+  /** Ends the run, which throws its reason. */
+  signal?: AbortSignal;
+  /** Each item gets a copy. */
+  context?: Readonly<Record<string, unknown>>;
+  /** The only source that gets the items; by default all do. */
+  source?: EngineKey;
+}
+
+/** A pipeline of engines, which work on different items at the same time. */
+export class EngineGraph implements Disposable, AsyncDisposable {
+  /** As it was checked, in our own field names. */
+  readonly description: GraphDescription;
+  readonly #engines: ReadonlyMap<Vertex, Engine>;
+  readonly #hosts: readonly NodeHost[];
+  readonly #flow: Flow;
+  /** One for each run, and each call of `process`, that is under way. */
+  readonly #callers = new Map<AbortController, Run | undefined>();
+  #count = 0;
+  #closed = false;
+  #closing: Promise<void> | undefined;
+
+  private constructor(description: GraphDescription, engines: ReadonlyMap<Vertex, Engine>, hosts: readonly NodeHost[]) {
+    if (!(engines instanceof Map)) throw invalid("Make an EngineGraph with EngineGraph.open");
+    this.description = description;
+    this.#engines = engines;
+    this.#hosts = hosts;
+    this.#flow = new Flow([...engines.values()]);
+  }
+
+  /** Creates every node and matches their tensors. If anything fails, no node stays open. */
+  static async open(source: GraphSource, options?: GraphOptions): Promise<EngineGraph> {
+    const description = readGraph(source);
+    const maker = new StepMaker(checkGraphOptions(options));
+    const engines = new Map<Vertex, Engine>();
+    try {
+      for (const vertex of topologyOf(description)) {
+        const steps = await maker.make(vertex.engine, vertex.name);
+        engines.set(vertex, new Engine(vertex, steps, description.priority ?? 0, engines));
+      }
+      return new EngineGraph(description, engines, [...maker.hosts.values()]);
+    } catch (error) {
+      await closeAll([...maker.hosts.values()]).catch((failure) => writeLog("error", messageOf(failure)));
+      throw error;
+    }
+  }
+
+  /** Reads a config that has one graph, and creates nothing. */
+  static parse(config: string | Uint8Array): GraphDescription {
+    return readGraph(config);
+  }
+
+  static parseAll(config: string | Uint8Array): GraphDescription[] {
+    return readGraphs(config);
+  }
+
+  /** A flowchart of a graph that need not be open. */
+  static toMermaid(source: GraphSource): string {
+    return mermaidOf(topologyOf(readGraph(source)));
+  }
+
+  toMermaid(): string {
+    return mermaidOf([...this.#engines.keys()]);
+  }
+
+  /** True from the moment that `close` is called. */
+  get closed(): boolean {
+    return this.#closed;
+  }
+
+  /** An engine's node, such as its manager; that of its first operation unless you say. */
+  getNode<T extends EngineNode = EngineNode>(engine: EngineKey, operation = 0): NoInfer<T> {
+    const { steps, name } = this.#find(engine, "getNode");
+    if (!steps[operation]) throw invalid(`Engine ${show(name)} has no operation ${show(operation)}`);
+    return steps[operation].host.node as T;
+  }
+
+  /** The sum of the nodes' own estimates, in bytes. */
+  estimateMemory(): number {
+    return this.#hosts.reduce((total, { node }) => total + (node.estimateMemory?.() ?? 0), 0);
+  }
+
+  /** One item's result: its destination's, or with several theirs by name. It rejects with what an engine threw. */
+  async process<T = ItemValue>(input: unknown, options?: StreamOptions & InvokeOptions): Promise<NoInfer<T>> {
+    const given = checkOptions(options, ["signal", "timeout", "context", "source"], "process");
+    const { origin, end } = this.#begin(given);
+    try {
+      const generator = this.#generatorOf(origin);
+      if (generator) throw invalid(`Engine ${show(generator.name)} generates items, so use run instead of process`);
+      if (this.#flow.waiting >= LONGEST_LINE)
+        throw new TenonError("QUEUE_FULL", `${LONGEST_LINE} items wait to enter the graph; await them, or use run`);
+      const item = new Item(this.#count++, origin);
+      origin.signal.addEventListener("abort", () => item.fail(origin.signal.reason));
+      this.#flow.add(item, input);
+      const result = await item.result;
+      if (result.ok) return result.value;
+      throw result.error;
+    } finally {
+      end();
+    }
+  }
+
+  /**
+   * A result for each input, in order; an item's error is in its own. Inputs are read only as the queues have room.
+   * Leaving the loop abandons the items under way. With no inputs, a source that generates is called once.
+   */
+  async *run<T = ItemValue>(
+    inputs: Inputs = [undefined],
+    options?: StreamOptions,
+  ): AsyncGenerator<ItemResult<NoInfer<T>>, void> {
+    checkInputs(inputs);
+    const { origin, controller, end } = this.#begin(checkOptions(options, ["signal", "context", "source"], "run"));
+    try {
+      const generator = this.#generatorOf(origin);
+      const run = new Run(this.#flow, origin);
+      this.#callers.set(controller, run);
+      yield* run.results(generator ? generate(generator, inputs, origin) : inputs);
+    } finally {
+      end();
+    }
+  }
+
+  /** `run` as a pair of web streams, for `pipeThrough`. */
+  stream<T = ItemValue>(
+    options?: StreamOptions,
+  ): { readable: ReadableStream<ItemResult<NoInfer<T>>>; writable: WritableStream } {
+    const { signal, ...rest } = checkOptions(options, ["signal", "context", "source"], "stream");
+    const { readable: inputs, writable } = new TransformStream();
+    const cancelled = new AbortController();
+    const unwatch = watchLimits(readLimits(signal, undefined), (reason) => cancelled.abort(reason));
+    const results = this.run<T>(inputs, { ...rest, signal: cancelled.signal });
+    const end = async (reason?: unknown) => {
+      unwatch();
+      cancelled.abort(reason);
+      await results.return();
+      if (!inputs.locked) await inputs.cancel(reason);
+    };
+    const readable = new ReadableStream<ItemResult<T>>({
+      async pull(controller) {
+        const next = await results.next().catch((error) => end(error).then(() => Promise.reject(error)));
+        if (!next.done) return controller.enqueue(next.value);
+        unwatch();
+        controller.close();
+      },
+      cancel: end,
+    });
+    return { readable, writable };
+  }
+
+  /**
+   * Takes no more items, finishes those that it has, and closes the nodes that it created. With `abort`, they reject
+   * with CLOSED instead, and it waits only for calls that are under way. If a node fails to close, calling it again retries.
+   */
+  async close(options?: { abort?: boolean }): Promise<void> {
+    const abort = checkBoolean(checkOptions(options, ["abort"], "close").abort ?? false, "abort");
+    this.#closed = true;
+    for (const [controller, run] of [...this.#callers]) {
+      if (abort) controller.abort(new TenonError("CLOSED", "The graph was closed before this item was done"));
+      run?.stopReading();
+    }
+    this.#closing ??= this.#flow
+      .drained()
+      .then(() => closeAll(this.#hosts))
+      .finally(() => (this.#closing = undefined));
+    await this.#closing;
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
+  /** Starts closing, and logs a failure. */
+  [Symbol.dispose](): void {
+    this.close().catch((error) => writeLog("error", messageOf(error)));
+  }
+
+  #begin(options: Record<string, unknown>): { origin: Origin; controller: AbortController; end: () => void } {
+    const limits = readLimits(options.signal, options.timeout);
+    const context = ifGiven(options.context, (value) => checkRecord(value, "context"));
+    const source = ifGiven(options.source, (key) => this.#find(key as EngineKey, "The option source"));
+    if (source?.vertex.inputs.length) throw invalid(`Engine ${show(source.name)} is not a source`);
+    if (this.#closed) throw new TenonError("CLOSED", "The graph is closed");
+    const controller = new AbortController();
+    const unwatch = watchLimits(limits, (reason) => controller.abort(reason));
+    this.#callers.set(controller, undefined);
+    const end = () => {
+      unwatch();
+      this.#callers.delete(controller);
+      controller.abort(NO_LONGER_WANTED);
+    };
+    return { origin: { context, signal: controller.signal, source }, controller, end };
+  }
+
+  #generatorOf({ source }: Origin): Engine | undefined {
+    const sources = source ? [source] : [...this.#engines.values()].filter(({ vertex }) => vertex.inputs.length === 0);
+    const generator = sources.find(({ generates }) => generates);
+    if (!generator || sources.length === 1) return generator;
+    throw invalid(
+      `Engine ${show(generator.name)} generates items, so a run needs the option source: one of ${showAll(sources.map(({ name }) => name))}`,
+    );
+  }
+
+  #find(key: EngineKey, what: string): Engine {
+    return this.#engines.get(findVertex([...this.#engines.keys()], key, what)) as Engine;
+  }
+}
+
+const NO_LONGER_WANTED = new TenonError("CLOSED", "The item's result is no longer wanted");
+
+function checkGraphOptions(options: unknown): StepOptions {
+  return checkFields<StepOptions>(options, "EngineGraph.open", {
+    nodes: (value) =>
+      Object.fromEntries(
+        Object.entries(checkRecord(value, "nodes")).map(([name, node]) => [
+          name,
+          checkNode(node, `nodes[${show(name)}]`),
+        ]),
+      ),
+    folder: checkPath,
+    accelerator: oneOf(ACCELERATORS),
+  });
+}
+
+async function* generate(
+  { steps, priority }: Engine,
+  inputs: Inputs,
+  { context, signal }: Origin,
+): AsyncGenerator<unknown> {
+  let requestId = 0;
+  for await (const input of inputs)
+    yield* steps[0].host.generate(input, { context: { ...context }, requestId: requestId++, priority, signal });
+}
+
+/** Each gets its turn, whichever fail. */
+async function closeAll(hosts: readonly NodeHost[]): Promise<void> {
+  const closings = hosts.map((host) => host.close());
+  await Promise.allSettled(closings);
+  await Promise.all(closings);
+}
