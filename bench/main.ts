@@ -1,13 +1,14 @@
-// `npm run bench [-- HOST… tiny resnet import frames tensors backends BACKEND…]`: prints each measure beside its goal. docs/performance.md has the method.
+// `npm run bench [-- HOST… tiny resnet import frames tensors manager overload backends BACKEND…]`: prints each measure beside its goal. docs/performance.md has the method.
 import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { cpus } from "node:os";
 import { join } from "node:path";
-import { writeModel } from "../examples/support/onnx-writer.ts";
 import { resnet18 } from "../examples/support/resnet18.ts";
 import { HOSTS, type Host, root } from "../scripts/hosts.ts";
 import { backends } from "./backends.ts";
 import { frames, tensors } from "./images.ts";
+import { manager, overload } from "./manager.ts";
 import type { Job } from "./measure.ts";
+import { tinyModel } from "./models.ts";
 import { chosen, compileLoop, output, report, scratch } from "./report.ts";
 import type { Samples } from "./rounds.ts";
 import { median, pairedRatio } from "./statistics.ts";
@@ -21,11 +22,7 @@ function measure(host: Host, job: Omit<Job, "loop">): Samples {
 
 function tiny(host: Host): void {
   const model = join(scratch, "relu.onnx");
-  const type = { dtype: "float32" as const, shape: [3, 4, 5] };
-  writeFileSync(
-    model,
-    writeModel({ inputs: { x: type }, outputs: { y: type }, nodes: [{ op: "Relu", inputs: ["x"], outputs: ["y"] }] }),
-  );
+  writeFileSync(model, tinyModel());
   const samples = measure(host, { model, rounds: 80, calls: 5000, gaps: false });
   const time = (name: string) => `${(median(samples[name]) * 1000).toFixed(2).padStart(6)} µs`;
   const rates =
@@ -96,8 +93,8 @@ output(["node", "scripts/build.ts"]);
 // The shim is compiled here, so that no measurement pays for it.
 output(["node", "src/cli/main.ts", "backends", "onnx"]);
 
-const parts = { tiny, resnet, import: importing, backends, frames, tensors };
-console.log(`${cpus().length} × ${cpus()[0].model}, one thread`);
+const parts = { tiny, resnet, import: importing, backends, frames, tensors, manager, overload };
+console.log(`${cpus().length} × ${cpus()[0].model}`);
 for (const name of chosen(HOSTS.map((host) => host.name))) {
   const host = HOSTS.find((candidate) => candidate.name === name) as Host;
   console.log(`\n${name} ${output([host.run[0], "--version"]).match(/\d[\d.]+/)}`);

@@ -7,7 +7,7 @@ import sharp from "sharp";
 import { type Weight, writeModel } from "../examples/support/onnx-writer.ts";
 import type { AippOptions, Aipp as AippType } from "../src/mod.ts";
 import { startPython } from "./python.ts";
-import { type Contender, type Samples, tenon, timeInTurns } from "./rounds.ts";
+import { type Contender, peerLibrary, type Samples, tenon, timeInTurns } from "./rounds.ts";
 
 const { Aipp, Interpreter } = tenon;
 const [WIDTH, HEIGHT, STREAM_FRAMES] = [1920, 1080, 10_000];
@@ -127,10 +127,11 @@ function smallModel(): Uint8Array {
 async function stream(): Promise<Samples> {
   const require = createRequire(import.meta.url);
   const ort = require("onnxruntime-node");
-  const libraryPath = require
-    .resolve("onnxruntime-node/package.json")
-    .replace(/package.json$/, `bin/napi-v6/${process.platform}/${process.arch}`);
-  await using model = await Interpreter.open(smallModel(), { threads: 1, libraryPath, aipp: aippFor("RGB", {}) });
+  await using model = await Interpreter.open(smallModel(), {
+    threads: 1,
+    libraryPath: peerLibrary,
+    aipp: aippFor("RGB", {}),
+  });
   const session = await ort.InferenceSession.create(smallModel(), { intraOpNumThreads: 1, interOpNumThreads: 1 });
   model.setInput(0, rgb);
   const contenders = {

@@ -2,7 +2,7 @@
 import { spawn } from "node:child_process";
 import { createRequire } from "node:module";
 import { bindLoop } from "./loop.ts";
-import { type Contender, type Plan, tenon, timeInTurns } from "./rounds.ts";
+import { type Contender, type Plan, peerLibrary, tenon, timeInTurns } from "./rounds.ts";
 
 export interface Job extends Plan {
   model: string;
@@ -14,9 +14,6 @@ export interface Job extends Plan {
 const { Interpreter, Tensor } = tenon;
 const require = createRequire(import.meta.url);
 const job: Job = JSON.parse(process.argv[2]);
-const libraryPath = require
-  .resolve("onnxruntime-node/package.json")
-  .replace(/package.json$/, `bin/napi-v6/${process.platform}/${process.arch}`);
 const sleep = (milliseconds: number) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
 async function longestGap(work: () => Promise<unknown>): Promise<number> {
@@ -33,7 +30,7 @@ async function longestGap(work: () => Promise<unknown>): Promise<number> {
   return longest;
 }
 
-const open = () => Interpreter.open(job.model, { threads: 1, libraryPath });
+const open = () => Interpreter.open(job.model, { threads: 1, libraryPath: peerLibrary });
 let opened: Awaited<ReturnType<typeof open>> | undefined;
 const firstLoad = await longestGap(async () => (opened = await open()));
 const model = opened as NonNullable<typeof opened>;

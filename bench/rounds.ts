@@ -1,4 +1,6 @@
 // Times contenders in turns.
+import { createRequire } from "node:module";
+import { setTimeout as sleep } from "node:timers/promises";
 import { hostName } from "../src/ffi/shim.ts";
 
 /** For each contender, milliseconds in each round: a call's time, or a timer's longest gap. */
@@ -10,6 +12,8 @@ export type Contender = (calls: number) => unknown;
 export interface Plan {
   rounds: number;
   calls: number;
+  /** Milliseconds before each turn, for the last contender's threads to stop spinning. */
+  rest?: number;
 }
 
 const WARM_UP_ROUNDS = 3;
@@ -19,10 +23,19 @@ export const tenon: typeof import("../src/mod.ts") = await import(
   hostName === "bun" ? "../src/mod.ts" : "../dist/mod.js"
 );
 
+export const tenonGraph: typeof import("../src/graph.ts") = await import(
+  hostName === "bun" ? "../src/graph.ts" : "../dist/graph.js"
+);
+
+/** The folder of onnxruntime-node's own library, which Tenon is given too. */
+export const peerLibrary: string = createRequire(import.meta.url)
+  .resolve("onnxruntime-node/package.json")
+  .replace(/package.json$/, `bin/napi-v6/${process.platform}/${process.arch}`);
+
 /** Every answer must be within `tolerance` of the first contender's. */
 export async function timeInTurns(
   contenders: Record<string, Contender>,
-  { rounds, calls }: Plan,
+  { rounds, calls, rest }: Plan,
   tolerance = 0,
 ): Promise<Samples> {
   const names = Object.keys(contenders);
@@ -32,6 +45,7 @@ export async function timeInTurns(
     // Every order comes up, so that no contender always inherits the same one's garbage or cold cache.
     const order = names.map((name) => ({ name, key: Math.random() })).sort((a, b) => a.key - b.key);
     for (const { name } of order) {
+      if (rest) await sleep(rest);
       const start = performance.now();
       const result = await contenders[name](calls);
       const [time, first] = Array.isArray(result) ? result : [(performance.now() - start) / calls, result];

@@ -53,6 +53,8 @@ export type Frequency = "low" | "medium" | "high";
 
 /** What a manager tells a backend. Unlike options, these never make a load fail. */
 export interface Hints {
+  /** Of this model. Undefined outside a manager. */
+  readonly instances?: number;
   readonly frequency?: Frequency | undefined;
   /** The same for every instance of one model. */
   readonly shareKey?: string | undefined;

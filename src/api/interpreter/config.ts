@@ -91,7 +91,7 @@ export interface CheckedConfig {
   readonly key: Secret | undefined;
   readonly subKey: Secret | undefined;
   /** Set by a manager. `instances` is how many share the processors. */
-  readonly managed?: Hints & { readonly instances: number };
+  readonly managed?: Hints;
 }
 
 function checkDelegates(value: unknown): CheckedDelegate[] {

@@ -10,7 +10,15 @@ import {
 } from "../../../base/check.ts";
 import { invalid, show, showAll, TenonError } from "../../../base/error.ts";
 import { npmLibrary } from "../../install/npm.ts";
-import type { Accelerator, BackendDescriptor, DeviceInfo, LoadPlan, LoadSettings, Pairs } from "../descriptor.ts";
+import type {
+  Accelerator,
+  BackendDescriptor,
+  DeviceInfo,
+  Hints,
+  LoadPlan,
+  LoadSettings,
+  Pairs,
+} from "../descriptor.ts";
 import { checkPrecision, checkSettings, type Settings, sharingPairs, threadPairs } from "../planning.ts";
 import { findExternalData } from "./onnx-external.ts";
 
@@ -127,6 +135,14 @@ function chooseProviders({ accelerator, options, devices }: LoadSettings<Checked
   ]);
 }
 
+/** Left alone, a session's threads spin after each run, which can halve the speed of a manager's other models. */
+function spinningPairs({ instances, frequency }: Hints): Pairs {
+  if (!instances || frequency === "high") return [];
+  return [
+    frequency === "low" ? ["config.session.intra_op.allow_spinning", "0"] : ["config.session.force_spinning_stop", "1"],
+  ];
+}
+
 function plan(settings: LoadSettings<CheckedOptions>): LoadPlan {
   checkPrecision(settings, []);
   // Left to itself, ONNX Runtime goes by the file's extension.
@@ -135,8 +151,7 @@ function plan(settings: LoadSettings<CheckedOptions>): LoadPlan {
   if (!settings.paths[0]) common.push(["config.session.model_external_initializers_file_folder_path", "/nonexistent"]);
   common.push(...threadPairs(settings));
   if (settings.verbose) common.push(["verbose", ""]);
-  if (settings.frequency === "low") common.push(["config.session.intra_op.allow_spinning", "0"]);
-  common.push(...(settings.options.pairs ?? []));
+  common.push(...spinningPairs(settings), ...(settings.options.pairs ?? []));
   const attempts = chooseProviders(settings).map((providers) => ({
     device: settings.devices.find(({ name }) => name === providers[0].name) as DeviceInfo,
     options: common.concat(
