@@ -1,14 +1,16 @@
 // `npm test [-- HOST… WORD…]`: runs the suite on each host with that host's own runner. A word picks test files.
 // With TENON_TEST_NO_SKIPS set, a skipped test fails the run, unless it only needs TNN, which has no package.
-import { spawnSync } from "node:child_process";
-import { existsSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { closeSync, existsSync, mkdtempSync, openSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { availableParallelism, tmpdir } from "node:os";
 import { join } from "node:path";
 import { fetchAssets } from "../test/support/fetch-assets.ts";
 import { HOSTS, type Host, root } from "./hosts.ts";
 
 const TEST_TIMEOUT_MS = 300_000;
-const HOST_TIMEOUT_MS = 900_000;
+const RUNNER_TIMEOUT_MS = 900_000;
+const RUNNERS = Math.min(availableParallelism(), 4);
 
 const ARGUMENTS: Record<Host["name"], (report: string) => string[]> = {
   bun: (report) => [
@@ -36,13 +38,21 @@ type Result = "passed" | "failed" | "skipped";
 
 const skippedNames: string[] = [];
 
-function runOn({ name, run: [binary] }: Host, files: string[], scratch: string): Result[] {
-  const report = join(scratch, `${name}.xml`);
-  const options = { cwd: root, timeout: HOST_TIMEOUT_MS, env: { ...process.env, TMPDIR: scratch } };
-  const { status, signal } = spawnSync(binary, [...ARGUMENTS[name](report), ...files], {
-    ...options,
-    stdio: ["ignore", 1, 1],
+/** The output is printed as the runner ends, so that two runners' never mix. */
+async function runOn({ name, run: [binary] }: Host, files: string[], scratch: string): Promise<Result[]> {
+  const folder = mkdtempSync(join(scratch, name));
+  const [report, log] = [`${folder}.xml`, `${folder}.log`];
+  const [start, output] = [performance.now(), openSync(log, "a")];
+  const runner = spawn(binary, [...ARGUMENTS[name](report), ...files], {
+    cwd: root,
+    timeout: RUNNER_TIMEOUT_MS,
+    env: { ...process.env, TMPDIR: folder },
+    stdio: ["ignore", output, output],
   });
+  const [status, signal] = await once(runner, "exit");
+  closeSync(output);
+  const seconds = Math.round((performance.now() - start) / 1000);
+  console.log(`\n── ${name}: ${files.length} of the files, in ${seconds} s ──\n${readFileSync(log, "utf8")}`);
   const cases = existsSync(report) ? readFileSync(report, "utf8").split("<testcase ").slice(1) : [];
   const results = cases.map(
     (text): Result => (/<(failure|error)\b/.test(text) ? "failed" : /<skipped\b/.test(text) ? "skipped" : "passed"),
@@ -78,14 +88,23 @@ await fetchAssets();
 const scratch = mkdtempSync(join(tmpdir(), "tenon-test-"));
 // Hundreds of child processes would otherwise each strip the source's types.
 process.env.NODE_COMPILE_CACHE = join(scratch, "compile-cache");
-const all: Result[] = [];
-for (const host of named.length > 0 ? named : HOSTS) {
-  const start = performance.now();
-  console.log(`\n── ${host.name} ──`);
-  const results = runOn(host, files, scratch);
-  console.log(`On ${host.name}, in ${Math.round((performance.now() - start) / 1000)} s: ${summarise(results)}.`);
-  all.push(...results);
-}
+const hosts = named.length > 0 ? named : HOSTS;
+const shares = Array.from({ length: Math.min(RUNNERS, files.length) }, (_, share) =>
+  files.filter((_, at) => at % RUNNERS === share),
+);
+const jobs = shares.flatMap((share) => hosts.map((host) => ({ host, share })));
+const byHost = new Map(hosts.map((host) => [host, [] as Result[]]));
+console.log(`Running ${files.length} test files on ${hosts.map(({ name }) => name).join(", ")}`);
+await Promise.all(
+  Array.from({ length: RUNNERS }, async () => {
+    for (let job = jobs.shift(); job; job = jobs.shift()) {
+      const results = await runOn(job.host, job.share, scratch);
+      byHost.get(job.host)?.push(...results);
+    }
+  }),
+);
+for (const [{ name }, results] of byHost) console.log(`On ${name}: ${summarise(results)}.`);
+const all = [...byHost.values()].flat();
 rmSync(scratch, { recursive: true, force: true });
 
 console.log(`\n${summarise(all)}`);

@@ -1,5 +1,6 @@
 // Only type-checked, against the installed package, by scripts/check-install.ts.
-import { Aipp, Interpreter, TenonError, Tensor } from "tenon";
+import { Aipp, Interpreter, ModelManager, TenonError, Tensor } from "tenon";
+import { EngineGraph, tensors } from "tenon/graph";
 import { decodeYoloV8, readImage, softmax } from "tenon/vision";
 
 await using model = await Interpreter.open("model.onnx", { threads: 1, onnx: { providers: ["cpu"] } });
@@ -15,6 +16,11 @@ const { data, ...frame } = await readImage("photo.jpg");
 const aipp = new Aipp(frame);
 console.log(decodeYoloV8(await model.run([data], { aipp })).map((box) => aipp.toSource(box)));
 export const probabilities: Float32Array = softmax(probs).data;
+
+await using manager = await ModelManager.open([{ name: "net", path: "model.onnx", batching: { maxBatch: 4 } }]);
+await using graph = await EngineGraph.open({ engines: [{ name: "net", node: manager }] });
+for await (const result of graph.run<{ probs: Tensor }>([[ids]])) if (result.ok) console.log(result.value.probs.shape);
+export const width: number = tensors.create("AIImageBuffer").width;
 
 // @ts-expect-error: not an accelerator
 Interpreter.openSync("model.onnx", { accelerator: "tpu" });

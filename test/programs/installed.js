@@ -1,7 +1,8 @@
 // A user's program, for scripts/check-install.ts. It also covers what Node 20 does differently.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { Interpreter, TenonError, Tensor } from "tenon";
+import { encryptModel, getModelInfo, Interpreter, ModelManager, TenonError, Tensor } from "tenon";
+import { deserializeTensor, EngineGraph, serializeTensor } from "tenon/graph";
 import { parseLabels, readImage, softmax, topK } from "tenon/vision";
 
 const floats = (name) => new Float32Array(new Uint8Array(readFileSync(`branches/${name}.f32`)).buffer);
@@ -30,5 +31,17 @@ assert.ok(probabilities instanceof Tensor);
 assert.equal(parseLabels("names: [cat, dog]")[topK(probabilities)[0].classIndex], "dog");
 assert.throws(() => parseLabels(""), TenonError);
 assert.equal((await readImage("photo.jpg")).format, "RGB");
+
+// These load their parts on first use.
+const encrypted = await encryptModel("branches/model.onnx", { key: "k" });
+assert.equal((await getModelInfo(encrypted, { key: "k" })).format, "onnx");
+const manager = await ModelManager.open([{ name: "net", data: encrypted, key: "k", instances: 2 }]);
+const engines = [manager, (results) => serializeTensor(results.probs)].map((node) => ({ name: "step", node }));
+const graph = await EngineGraph.open({ engines });
+const restored = deserializeTensor(await graph.process(feeds));
+assert.ok(restored instanceof Tensor);
+assert.deepEqual(restored.data, manager.processSync(feeds).probs.data);
+await graph.close();
+await manager.close();
 
 console.log(model.placement.library);
