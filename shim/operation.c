@@ -34,6 +34,7 @@ static tenon_status init(session *self) {
   if (!library || self->model)
     return report_fail(&self->report, TENON_INVALID_ARGUMENT, "Init needs a library and no model");
   report_clear(&self->report);
+  if (request_option(&self->request, "trim")) self->trims_heap = true;
   if (!name) {
     const char *problem = "";
     void *opened = sys_library_open(library, &problem);
@@ -99,7 +100,6 @@ static tenon_status close_model(session *self) {
   set_interruptible(self, NULL);
   tenon_status status = destroy_model(self);
   if (!status) request_clear(&self->borrowed);
-  if (request_option(&self->request, "trim")) sys_heap_trim();
   return status;
 }
 
@@ -140,6 +140,7 @@ tenon_status operation_perform(session *self, tenon_operation operation) {
     if (operation != TENON_CLOSE) exit_guard_renew();
     self->has_run = operation == TENON_RUN;
     request_clear(&self->request);
+    if (self->trims_heap && (operation == TENON_LOAD || operation == TENON_CLOSE)) sys_heap_trim();
   }
   if (captures) capture_end(&printed, status ? &self->report : NULL);
   exit_leave(&self->guest);

@@ -22,6 +22,7 @@ typedef struct session {
   const runtime *runtime;
   void *model;
   bool loaded, has_run;
+  bool trims_heap; /* after a load and a close; Init's "trim" option sets it */
   request request;
   request borrowed; /* files that the model still reads */
   frame frame;

@@ -17,7 +17,7 @@ const [FIXTURE, key] = [fixture("formats/encrypted-v1.enc"), "clé v1"];
 const tenon = (args, cwd, env) => runScript("src/cli/main.ts", args, { cwd, env });
 
 test("a version 1 container opens, with its key however an editor saved it", async () => {
-  const saved = [`${key}\n`, `\ufeff${key}\r\n`, key.normalize("NFD")].map((text) => Buffer.from(text));
+  const saved = [`${key} \n\t\n`, `\ufeff${key}\r\n`, key.normalize("NFD")].map((text) => Buffer.from(text));
   for (const form of [key, ...saved, Buffer.from(`\ufeff${key}\r\n`, "utf16le")]) {
     await using model = Interpreter.openSync(FIXTURE, { key: form });
     assertTensor(model.runSync([[1, 1, 1]]).y, [3], [11, 12, 13]);
@@ -168,6 +168,11 @@ test("getModelInfo and tenon info read an .om file's header, with no backend", a
   assert.deepEqual({ name, format, backend, om }, { name: common.name, format: "om", backend: "ascend", om: wide });
   const phone = await getModelInfo(await encryptModel(omFile({}), { key }), { key });
   assert.deepEqual(phone.om, { ...common, version: 0x1000_0000, platform: "100.320.010" });
+  for (const [isWide, kind] of [
+    [true, "flow"],
+    [false, 3],
+  ])
+    assert.equal((await getModelInfo(omFile({ isWide }).fill(3, 82, 83))).om.kind, kind);
   await assert.rejects(getModelInfo(omFile({}).subarray(0, 299)), tenonError("INVALID_MODEL", "truncated", "44", "43"));
   await assert.rejects(getModelInfo(omFile({}).subarray(0, 99)), tenonError("INVALID_MODEL", "256"));
   const { stdout } = await tenon(["info", "m.om"], folderWith({ "m.om": omFile({ isWide: true }) }));

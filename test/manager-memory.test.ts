@@ -114,7 +114,7 @@ testUnless(
   "instances share their weights, and a release gives them back",
   async () => {
     const { one, four, released } = JSON.parse(await runProgram("manager", ["weights"]));
-    assert.ok(one > 30 && four < one + 15 && released < one - 25, JSON.stringify({ one, four, released }));
+    assert.ok(one > 30 && one < 70 && four < one + 15 && released < one - 25, JSON.stringify({ one, four, released }));
   },
 );
 

@@ -5,6 +5,7 @@ import { TenonError } from "../src/mod.ts";
 import { sleep, tenonError } from "./support/expect.ts";
 import { answerOf, ids, lookUp, openBlocked, openOne } from "./support/managers.ts";
 import { counter, counting, FOREVER } from "./support/models.ts";
+import { runProgram } from "./support/process.ts";
 
 test("the queue holds 2048 requests and refuses the next", async () => {
   await using blocked = await openBlocked();
@@ -133,4 +134,8 @@ test("with a test double of a run whose service dies: the listener hears, and th
     await assert.rejects(first, error);
     assert.deepEqual([await answerOf(second), heard, manager.statistics().loads], [[2], [{ model: "m", error }], 2]);
   }
+});
+
+test("a backend's failures reach their requests, and are not printed as well", async () => {
+  assert.equal(await runProgram("manager", ["failures"]), "50");
 });

@@ -26,6 +26,15 @@ const programs = {
     await manager.process(ids(1));
   },
 
+  /** Instances fail at the same time, and nothing may be printed. */
+  async failures() {
+    await using manager = await openOne(lookUp(), { instances: 4 });
+    await Promise.allSettled(
+      Array.from({ length: 100 }, (_, at) => manager.process(ids(at * 20), { timeout: 60_000 })),
+    );
+    console.log(manager.statistics().failed);
+  },
+
   /** Megabytes above an empty manager's, for 40 MB of weights in many small parts, which malloc would keep. */
   async weights() {
     const [count, side] = [400, 160];

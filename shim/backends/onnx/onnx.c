@@ -21,8 +21,9 @@ _Thread_local bool onnx_may_retry;
 
 static void forward_log(void *core, OrtLoggingLevel level, const char *category, const char *id,
                         const char *location, const char *message) {
-  (void)category, (void)id, (void)location;
-  if (onnx_may_retry && level == ORT_LOGGING_LEVEL_ERROR) return;
+  (void)category, (void)id;
+  /* A node's failure is also what the run returns. Another session's call could take its log for news. */
+  if (level == ORT_LOGGING_LEVEL_ERROR && (onnx_may_retry || strstr(location, "ExecuteKernel"))) return;
   ((const tenon_core *)core)
       ->log(level <= ORT_LOGGING_LEVEL_INFO      ? TENON_LOG_INFO
             : level == ORT_LOGGING_LEVEL_WARNING ? TENON_LOG_WARNING

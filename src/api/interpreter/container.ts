@@ -30,7 +30,7 @@ function keyBytes(key: ModelKey): Uint8Array {
   const text = typeof key === "string" ? key.replace(/^\ufeff/, "") : decodeText(key);
   if (typeof key !== "string" && text.includes("\ufffd")) return Uint8Array.from(key);
   let end = text.length;
-  while (end > 0 && "\r\n".includes(text[end - 1])) end--;
+  while (end > 0 && " \t\r\n".includes(text[end - 1])) end--;
   return new TextEncoder().encode(text.slice(0, end || undefined).normalize("NFC"));
 }
 

@@ -185,8 +185,6 @@ export class Lifecycle {
     const state = this.#initialised;
     if (!state) return;
     try {
-      // A manager releases models in order to get their memory back.
-      if (this.#config.managed) state.session.addOption("trim", "");
       yield* state.session.perform(CLOSE);
       state.session.release();
       state.opened = undefined;

@@ -37,7 +37,7 @@ export function readLimits(signal: unknown, timeout: unknown): Limits {
 }
 
 export function timedOut(timeout: number): TenonError {
-  return new TenonError("TIMEOUT", `The run did not finish within its timeout of ${timeout} ms`);
+  return new TenonError("TIMEOUT", `The call did not finish within its timeout of ${timeout} ms`);
 }
 
 /** One listener for each signal: hosts warn of a leak past ten, and a signal is often shared by many runs. */

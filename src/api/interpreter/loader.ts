@@ -69,6 +69,8 @@ export function* initialise(model: ModelParts, checked: CheckedConfig, signal: A
   const session = new Session(backend.name);
   try {
     yield* pause();
+    // The C library would keep what a vendor frees as it loads and closes, and a manager needs that back.
+    if (checked.managed) session.addOption("trim", "");
     const runtime = yield* openRuntime(session, backend, config.libraryPath, backendOptions.get(backend.name));
     return { backend, format, session, opened, runtime };
   } catch (error) {

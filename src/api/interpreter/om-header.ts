@@ -12,7 +12,7 @@ export interface OmHeader {
   /** Often only "ge_default". */
   readonly name: string;
   readonly version: number;
-  /** The header's number, if it is not one of these. */
+  /** The header's number, if it is not one of these. A phone's numbers from 2 up mean other things. */
   readonly kind: (typeof KINDS)[number] | number;
   /** By Huawei's tools, which only the device can undo. */
   readonly encrypted: boolean;
@@ -44,7 +44,7 @@ export function readOmHeader({ head, size, label }: Source): OmHeader {
   return {
     name: textAt(84, 32),
     version,
-    kind: KINDS[header[82]] ?? header[82],
+    kind: (isWide || header[82] < 2 ? KINDS[header[82]] : undefined) ?? header[82],
     encrypted: header[80] !== 0,
     generatedOnline: header[83] !== 0,
     irVersion: header.readUInt32LE(152),
