@@ -7,9 +7,10 @@
 #include "system.h"
 
 extern const tenon_backend onnx_backend, tflite_backend, ncnn_backend, mindspore_backend, qnn_backend,
-    openvino_backend;
-static const tenon_backend *const built_in[] = {&onnx_backend,      &tflite_backend, &ncnn_backend,
-                                                &mindspore_backend, &qnn_backend,    &openvino_backend};
+    openvino_backend, snpe_backend, rknn_backend, ascend_backend, nnrt_backend;
+static const tenon_backend *const built_in[] = {
+    &onnx_backend,     &tflite_backend, &ncnn_backend, &mindspore_backend, &qnn_backend,
+    &openvino_backend, &snpe_backend,   &rknn_backend, &ascend_backend,    &nnrt_backend};
 
 static sys_mutex lock = SYS_MUTEX_INIT;
 static runtime *opened;

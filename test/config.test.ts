@@ -20,7 +20,6 @@ test("a wrong or unknown option is refused by name", async () => {
     [{ threads: 0 }, invalid("threads")],
     [{ threads: 1.5 }, invalid("threads")],
     [{ backend: "torch" }, invalid('"torch"', '"onnx"')],
-    [{ backend: "rknn" }, tenonError("UNSUPPORTED", '"rknn"')],
     [{ accelerator: "tpu" }, invalid('"tpu"')],
     [{ implementation: "remote" }, tenonError("UNSUPPORTED", "local")],
     [{ libraryPath: "" }, invalid("libraryPath")],

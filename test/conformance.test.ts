@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { watched } from "./doubles/kit.ts";
 import { isPresent, testWith } from "./support/assets.ts";
 import { checksFor } from "./support/conformance.ts";
 import { repeat, runProgram, runScript } from "./support/process.ts";
@@ -22,7 +23,10 @@ for (const [name, row] of Object.entries(ROWS)) {
     continue;
   }
   if (row.needsOwnProcess) testWith(needs, `${name} conforms, in a process of its own`, () => quietly("checks", name));
-  else for (const [title, check] of checksFor(row)) testWith(needs, `${name} ${title}`, () => check(row));
+  else {
+    const perform = (check) => (row.double ? watched(row.double(), {}, () => check(row)) : check(row));
+    for (const [title, check] of checksFor(row)) testWith(needs, `${name} ${title}`, () => perform(check));
+  }
 
   if (process.platform !== "linux") continue;
   const { loads = 200 } = row;

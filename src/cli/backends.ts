@@ -1,3 +1,4 @@
+import { describeFinding, inspectBoard, isUnproven, ONLY_ON_A_DOUBLE } from "../api/backends/boards/inspect.ts";
 import { allBackends, backendNamed } from "../api/backends/registry.ts";
 import { describeRejection } from "../api/backends/runtime.ts";
 import { surveyBackend } from "../api/backends/survey.ts";
@@ -8,33 +9,39 @@ export const backends: Command = {
   operands: ["[BACKEND]"],
   flags: {},
   async run([only]) {
-    const surveys = (only === undefined ? allBackends() : [backendNamed(only)]).map((backend) => ({
-      backend,
-      ...surveyBackend(backend),
-    }));
-    const lines = surveys.flatMap(({ backend: { name, title }, runtime, rejected, advice }) => {
+    const surveys = (only === undefined ? allBackends() : [backendNamed(only)]).map((backend) => {
+      const survey = surveyBackend(backend);
+      const note = isUnproven(backend.name) ? ONLY_ON_A_DOUBLE : undefined;
+      return { backend, ...survey, note, findings: inspectBoard(backend.name, survey.runtime) };
+    });
+    const lines = surveys.flatMap(({ backend: { name, title }, runtime, rejected, advice, note, findings }) => {
+      const label = note ? ` (${note})` : "";
+      const board = findings.map((finding) => `  ${describeFinding(finding)}`);
       if (!runtime) {
         return [
-          `${name}: ${title} is not found`,
+          `${name}: ${title} is not found${label}`,
           ...rejected.map((place) => `  tried ${describeRejection(place)}`),
           `  ${advice}`,
+          ...board,
         ];
       }
       return [
-        `${name}: ${title} ${runtime.version}`,
+        `${name}: ${title} ${runtime.version}${label}`,
         `  library: ${runtime.library} (${runtime.origin})`,
         `  devices: ${runtime.devices.map((device) => device.name).join(", ")}`,
         ...rejected
           .filter(({ problem }) => problem !== "not found")
           .map((place) => `  passed over ${describeRejection(place)}`),
+        ...board,
       ];
     });
-    const json = surveys.map(({ backend: { name, title }, runtime, rejected }) => ({
+    const json = surveys.map(({ backend: { name, title }, runtime, rejected, note, findings }) => ({
       name,
       title,
       found: !!runtime,
       ...runtime,
       tried: rejected,
+      ...(note && { note, findings }),
     }));
     return { text: lines.join("\n"), json };
   },

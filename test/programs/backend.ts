@@ -14,7 +14,7 @@ const [row] = rows;
 
 async function levelAfter(cycles) {
   for (let cycle = 0; cycle < cycles; cycle++)
-    await assertRuns(row, undefined, row.backend === "qnn" ? {} : { threads: 1 });
+    await assertRuns(row, undefined, row.refusesThreads ? {} : { threads: 1 });
   globalThis.gc();
   await sleep(50);
   const count = (folder) => readdirSync(`/proc/self/${folder}`).length;

@@ -171,14 +171,10 @@ const FOR_EVERY_FILE = {
     const unsupported = (...parts) => tenonError("UNSUPPORTED", ...parts);
     await assertRuns(row, undefined, { precision: "float32", accelerator: row.accelerator ?? "cpu" });
     for (const threads of [1, 2]) {
-      if (row.backend === "qnn")
-        await assert.rejects(openBranches(row, undefined, { threads }), unsupported("threads"));
+      if (row.refusesThreads) await assert.rejects(openBranches(row, undefined, { threads }), unsupported("threads"));
       else await assertRuns(row, undefined, { threads });
     }
-    await assert.rejects(
-      openBranches(row, undefined, { accelerator: row.backend === "qnn" ? "gpu" : "dsp" }),
-      unsupported(),
-    );
+    await assert.rejects(openBranches(row, undefined, { accelerator: row.lacks ?? "dsp" }), unsupported());
     if (row.backend !== "tflite")
       await assert.rejects(
         openBranches(row, undefined, { delegates: [{ library: "any.so" }] }),
@@ -211,7 +207,7 @@ const FOR_EVERY_LIBRARY = {
       return runFork(model, centredRamp(row.fixedShape))();
     }
     const batch = row.hasNoShapes ? 1 : 2;
-    const shapes = [
+    const shapes = row.shapes ?? [
       [1, 3, 5, 5],
       [1, 4, 99, 99],
       [1, 2, 1, 1],
@@ -236,8 +232,7 @@ const FOR_EVERY_LIBRARY = {
       if (!zeroCopy) assert.match(reason, model.inputBinding("x").zeroCopy ? /aligned/ : /memory of its own/);
     }
     runFork(model, aligned)();
-    const sharesMemory =
-      ["onnx", "openvino"].includes(row.backend) || (row.backend === "tflite" && row.library !== "classicTflite");
+    const { sharesMemory = false } = row;
     assert.deepEqual(
       [model.inputBinding("x").zeroCopy, model.inputBinding("x", aligned).zeroCopy],
       [sharesMemory, sharesMemory],
@@ -275,14 +270,14 @@ const FOR_THE_MANAGER = {
       for (const at of [0, 2, 3]) assertAnswers(row, manager.describe(name), results[at]);
       await manager.idleRelease(name);
     }
-    assert.equal(manager.describe("low").sharesWeights, ["onnx", "ncnn"].includes(row.backend));
+    assert.equal(manager.describe("low").sharesWeights, row.sharesWeights ?? false);
   },
 
   async "batches requests, or says why it cannot"(row) {
     const opening = ModelManager.open([{ name: "m", path: row.fork, batching: { maxBatch: 4 } }], configOf(row));
     if (row.fixedShape) return assert.rejects(opening, tenonError("UNSUPPORTED", "fixed at 1"));
     await using manager = await opening;
-    const shape = inNchw(manager.createInputs("m", { shapes: { x: [1, 3, 3, 3] } }).x).shape;
+    const shape = row.shapes?.[0] ?? inNchw(manager.createInputs("m", { shapes: { x: [1, 3, 3, 3] } }).x).shape;
     await recorded("fatal", async () => {
       const inputs = [1, 2, 3, 4, 5, 6].map((start) =>
         Tensor.from(ramp(countOf(shape), start), shape, { layout: "NCHW" }),

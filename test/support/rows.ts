@@ -1,4 +1,9 @@
-// The rows of the conformance suite: a vendor's real library, and the two test networks in its format.
+// The rows of the conformance suite: a vendor's library, and the two test networks in its format.
+
+import { ASCEND_ROWS } from "../doubles/ascend/rows.ts";
+import { NNRT_ROWS } from "../doubles/nnrt/rows.ts";
+import { RKNN_ROWS } from "../doubles/rknn/rows.ts";
+import { SNPE_ROWS } from "../doubles/snpe/rows.ts";
 import { assets } from "./assets.ts";
 import { fixture } from "./models.ts";
 import { OP, OPTIONS, writeTflite } from "./tflite-writer.ts";
@@ -18,23 +23,30 @@ const tfliteFork = writeTflite({
   ],
 });
 
-const tflite = { backend: "tflite", files: branches("model.tflite"), fork: tfliteFork };
+const tflite = { backend: "tflite", sharesMemory: true, files: branches("model.tflite"), fork: tfliteFork };
 const mnn = { backend: "mnn", files: branches("model.mnn"), fork: fork("model.mnn") };
 const paddle = { files: branches("model.pdmodel", "model.pdiparams") };
 /** Its shapes are compiled in. The C library may keep the thread-local data of the last thread that ended. */
-const qnn = { backend: "qnn", fixedShape: [1, 4, 32, 32], threadBytes: 5.6e6 };
+const qnn = { backend: "qnn", refusesThreads: true, lacks: "gpu", fixedShape: [1, 4, 32, 32], threadBytes: 5.6e6 };
 
 /**
  * `files` is the `branches` network, and `fork` the other (see fixtures/convert_fixtures.py). A row with no `fork`
  * is another format for a library that has a full row; if it is slow to load, the leak check has only `loads` turns.
- * `answers` names other reference outputs than ONNX Runtime's.
+ * `answers` names other reference outputs than ONNX Runtime's. `lacks` is an accelerator to refuse. Where `fork` takes
+ * only some shapes, it has one `fixedShape` or a list of `shapes`. `double` gives the path of a TEST DOUBLE's library.
  */
 export const ROWS = {
-  onnx: { backend: "onnx", files: branches("model.onnx"), fork: fork("model.onnx") },
+  onnx: {
+    backend: "onnx",
+    sharesMemory: true,
+    sharesWeights: true,
+    files: branches("model.onnx"),
+    fork: fork("model.onnx"),
+  },
   "LiteRT 2.4": tflite,
   "LiteRT 2.3": { ...tflite, library: "liteRt23" },
   "LiteRT 2.2": { ...tflite, library: "liteRt22" },
-  "classic TFLite": { ...tflite, library: "classicTflite" },
+  "classic TFLite": { ...tflite, library: "classicTflite", sharesMemory: false },
   "LiteRT, int8": { backend: "tflite", files: branches("model.int8.tflite"), answers: ".int8", steps: 1 },
   "classic TFLite, int8": {
     backend: "tflite",
@@ -49,6 +61,7 @@ export const ROWS = {
     names: { image: "in0", skip: "in1", features: "out0", probs: "out1" },
     fork: fork("model.param"),
     hasNoShapes: true,
+    sharesWeights: true,
   },
   "MNN's wheel": mnn,
   // Its softmax is approximate.
@@ -58,7 +71,12 @@ export const ROWS = {
   "paddle-lite": { backend: "paddle-lite", files: branches("model.nb"), fork: fork("model.nb") },
   mindspore: { backend: "mindspore", files: branches("model.ms"), fork: fork("model.ms") },
   "mindspore, MindIR": { backend: "mindspore", files: branches("model.mindir") },
-  openvino: { backend: "openvino", files: branches("model.xml", "model.bin"), fork: fork("model.xml") },
+  openvino: {
+    backend: "openvino",
+    sharesMemory: true,
+    files: branches("model.xml", "model.bin"),
+    fork: fork("model.xml"),
+  },
   "openvino, ONNX": { backend: "openvino", isNamed: true, files: branches("model.onnx"), loads: 40 },
   "openvino, TFLite": {
     backend: "openvino",
@@ -86,13 +104,18 @@ export const ROWS = {
   },
   "QNN's CPU": { ...qnn, library: "qnnCpu", files: branches("model.qnn-cpu.bin"), needsOwnProcess: true },
   "QNN's CPU, DLC": { ...qnn, library: "qnnCpu", files: branches("model.dlc"), needsOwnProcess: true },
+  ...SNPE_ROWS,
+  ...RKNN_ROWS,
+  ...ASCEND_ROWS,
+  ...NNRT_ROWS,
 };
 
-export const needsOf = ({ backend, library }) => [library ?? backend];
+export const needsOf = ({ backend, library, double }) => [double ? "onnx" : (library ?? backend)];
 
 /** Unless the row is for another format's file, the backend is left to be chosen. */
-export const configOf = ({ backend, isNamed, library }, more) => ({
+export const configOf = ({ backend, isNamed, library, double, config }, more) => ({
   backend: isNamed ? backend : undefined,
-  libraryPath: assets[library],
+  libraryPath: double?.() ?? assets[library],
+  ...config,
   ...more,
 });

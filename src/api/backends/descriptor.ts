@@ -55,6 +55,8 @@ export type Frequency = "low" | "medium" | "high";
 export interface Hints {
   /** Of this model. Undefined outside a manager. */
   readonly instances?: number;
+  /** Which of them this is, from 0. */
+  readonly instance?: number;
   readonly frequency?: Frequency | undefined;
   /** The same for every instance of one model. */
   readonly shareKey?: string | undefined;

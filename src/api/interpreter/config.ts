@@ -13,14 +13,18 @@ import {
 } from "../backends/descriptor.ts";
 import { checkSettings, type Settings } from "../backends/planning.ts";
 import { allBackends } from "../backends/registry.ts";
+import type { AscendOptions } from "../backends/vendors/ascend.ts";
 import type { MindSporeOptions } from "../backends/vendors/mindspore.ts";
 import type { MnnOptions } from "../backends/vendors/mnn.ts";
 import type { NcnnOptions } from "../backends/vendors/ncnn.ts";
+import type { NnrtOptions } from "../backends/vendors/nnrt.ts";
 import type { OnnxOptions } from "../backends/vendors/onnx.ts";
 import type { OpenVinoOptions } from "../backends/vendors/openvino.ts";
 import type { PaddleOptions } from "../backends/vendors/paddle.ts";
 import type { PaddleLiteOptions } from "../backends/vendors/paddle-lite.ts";
 import type { QnnOptions } from "../backends/vendors/qnn-options.ts";
+import type { RknnOptions } from "../backends/vendors/rknn.ts";
+import type { SnpeOptions } from "../backends/vendors/snpe.ts";
 import type { TfliteOptions } from "../backends/vendors/tflite.ts";
 import type { TnnOptions } from "../backends/vendors/tnn.ts";
 import type { Aipp } from "../image/aipp.ts";
@@ -49,6 +53,10 @@ export interface BackendOptions {
   mindspore?: MindSporeOptions;
   openvino?: OpenVinoOptions;
   qnn?: QnnOptions;
+  rknn?: RknnOptions;
+  snpe?: SnpeOptions;
+  ascend?: AscendOptions;
+  nnrt?: NnrtOptions;
 }
 
 /** How to run a model. Whatever is named here is used, or loading throws. */

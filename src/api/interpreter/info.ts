@@ -41,6 +41,24 @@ export interface ModelMetadata {
   readonly custom: Readonly<Record<string, string>>;
 }
 
+/** What became of one TFLite delegate, as the model was loaded. */
+export interface Delegation {
+  /** Its provider's name, or its library. */
+  readonly name: string;
+  /** Why it was left out, if it was. */
+  readonly unavailable?: string;
+  /** These two are absent for a delegate that gives no report, as other vendors' do not. */
+  readonly device?: string;
+  /** Those that it was offered. Each has a partition, or else the reason that it stayed. */
+  readonly nodes?: readonly {
+    readonly subgraph: number;
+    readonly index: number;
+    readonly operator: string;
+    readonly partition?: number;
+    readonly reason?: string;
+  }[];
+}
+
 /** What the backend can do with a port. */
 export interface Abilities {
   readonly zeroCopy?: boolean;

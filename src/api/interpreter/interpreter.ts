@@ -8,7 +8,7 @@ import type { Tensor } from "../tensor/tensor.ts";
 import type { Binding } from "./binding.ts";
 import { type Config, type Context, checkConfig } from "./config.ts";
 import type { Feed } from "./feed.ts";
-import type { GraphInfo, ModelMetadata, TensorInfo } from "./info.ts";
+import type { Delegation, GraphInfo, ModelMetadata, TensorInfo } from "./info.ts";
 import { Lifecycle, type Placement } from "./lifecycle.ts";
 import type { InvokeOptions } from "./limits.ts";
 import { Model, type ModelSource, partsOf } from "./model.ts";
@@ -93,6 +93,11 @@ export class Interpreter implements Disposable, AsyncDisposable {
   /** The one of `devices` that has the model. */
   get device(): DeviceInfo {
     return this.#life.facts.device;
+  }
+
+  /** Which nodes each of the config's delegates took, and why the others stayed. */
+  get delegates(): readonly Delegation[] {
+    return this.#life.facts.delegates;
   }
 
   get placement(): Placement {

@@ -8,7 +8,7 @@ import type { Accelerator, BackendName, DeviceInfo } from "../backends/descripto
 import type { BackendOptions, CheckedConfig } from "./config.ts";
 import { Executor } from "./executor.ts";
 import { assignAipps, checkAttached } from "./image-inputs.ts";
-import type { GraphInfo, ModelMetadata } from "./info.ts";
+import type { Delegation, GraphInfo, ModelMetadata } from "./info.ts";
 import { type Initialised, initialise, type Loaded, load } from "./loader.ts";
 import type { ModelParts } from "./model.ts";
 import { Ports } from "./ports.ts";
@@ -30,6 +30,7 @@ export interface Facts {
   readonly placement: Placement;
   readonly device: DeviceInfo;
   readonly sharesWeights: boolean;
+  readonly delegates: readonly Delegation[];
 }
 
 function findGraph(graphs: readonly GraphInfo[], key: string | number = 0): number {
@@ -143,7 +144,7 @@ export class Lifecycle {
   }
 
   #adopt({ backend, session, runtime }: Initialised, loaded: Loaded): void {
-    const { graphs, abilities, metadata, device, sharesWeights } = loaded;
+    const { graphs, abilities, metadata, device, sharesWeights, delegates } = loaded;
     const { config } = this.#config;
     const index = findGraph(graphs, config.graph);
     const inputs = new Ports("Input", graphs[index].inputs, abilities, this.#model.inputs);
@@ -163,7 +164,15 @@ export class Lifecycle {
       pid: process.pid,
     };
     this.#executor = new Executor(session, index, inputs, outputs, aipps, backend.takesAnyMemory ?? false);
-    this.#facts = deepFreeze({ graphs: graphs.with(index, graph), graph, metadata, placement, device, sharesWeights });
+    this.#facts = deepFreeze({
+      graphs: graphs.with(index, graph),
+      graph,
+      metadata,
+      placement,
+      device,
+      sharesWeights,
+      delegates,
+    });
   }
 
   /** When nothing is running, the backend starts to close before this returns. */

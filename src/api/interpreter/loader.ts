@@ -13,7 +13,7 @@ import { openRuntime, type Runtime } from "../backends/runtime.ts";
 import type { CheckedConfig } from "./config.ts";
 import { decrypt, isEncrypted } from "./container.ts";
 import { ModelFiles } from "./files.ts";
-import { type Description, type LoadRecord, readDescription } from "./info.ts";
+import { type Delegation, type Description, type LoadRecord, readDescription } from "./info.ts";
 import type { ModelParts } from "./model.ts";
 import { openSecond } from "./second.ts";
 import { openSource, type Source } from "./source.ts";
@@ -33,7 +33,11 @@ export interface Initialised {
   opened: Opened | undefined;
 }
 
-export type Loaded = Description & { readonly device: DeviceInfo; readonly sharesWeights: boolean };
+export type Loaded = Description & {
+  readonly device: DeviceInfo;
+  readonly sharesWeights: boolean;
+  readonly delegates: readonly Delegation[];
+};
 
 export function* openFirst(model: ModelParts, { key }: CheckedConfig, signal: AbortSignal): Task<Opened> {
   const source = yield* openSource(model.files[0], signal);
@@ -132,6 +136,7 @@ function* tryEach(state: Initialised, { attempts }: LoadPlan, files: ModelFiles,
       return {
         ...description,
         device: attempt.device,
+        delegates: [],
         sharesWeights: attempt.options.some(([key]) => key === "share"),
       };
     } catch (error) {

@@ -40,7 +40,10 @@ export class Pool {
     const { config, frequency, instances: count } = this.plan;
     const changedFile = this.#signature && this.stored.changedFile;
     const managed = { frequency, instances: count, shareKey: count > 1 ? crypto().randomUUID() : undefined };
-    const instances = Array.from({ length: count }, () => new Instance(this.stored.parts, { ...config, managed }));
+    const instances = Array.from(
+      { length: count },
+      (_, instance) => new Instance(this.stored.parts, { ...config, managed: { ...managed, instance } }),
+    );
     this.instances = instances;
     for (const instance of instances) yield* instance.load();
     if (this.instances !== instances) throw closedError();

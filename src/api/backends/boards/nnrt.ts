@@ -1,0 +1,3 @@
+import type { Inspection } from "./board.ts";
+
+export const inspectNnrt: Inspection = () => [];

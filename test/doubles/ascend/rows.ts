@@ -1,0 +1,1 @@
+export const ASCEND_ROWS = {};
