@@ -1,9 +1,9 @@
-// Adds the C++ modules to a package. One that is left out is compiled when it is first needed.
+// Adds the modules to a package. One that is left out is compiled when it is first needed.
 import { allBackends } from "../src/api/backends/registry.ts";
 import { runTask } from "../src/base/task.ts";
-import { compilePrebuilt } from "../src/ffi/compile.ts";
+import { compilePrebuilt, NNRT_DELEGATE } from "../src/ffi/compile.ts";
 
-const names = allBackends().flatMap(({ name, module }) => (module === true ? [name] : []));
+const names = [...allBackends().flatMap(({ name, module }) => (module === true ? [name] : [])), NNRT_DELEGATE];
 await Promise.all(
   names.map((name) =>
     runTask(compilePrebuilt(name)).catch(({ message }) =>

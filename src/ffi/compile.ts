@@ -1,4 +1,4 @@
-// Finds the shim and its C++ modules: prebuilt in a package, or compiled from the sources into the cache.
+// Finds the shim and its modules: prebuilt in a package, or compiled from the sources into the cache.
 import { crypto, fs, path } from "../base/builtins.ts";
 import { codeOf, messageOf, TenonError } from "../base/error.ts";
 import { commandIn, execute } from "../base/execute.ts";
@@ -16,6 +16,9 @@ export const COMPILERS = {
   C: { variable: "CC", usual: "cc", standard: "-std=c11" },
   "C++": { variable: "CXX", usual: "g++", standard: "-std=c++17" },
 } as const;
+
+/** The one module that is not a backend, and is in C. */
+export const NNRT_DELEGATE = "nnrt-delegate";
 
 function shimFolder(): string {
   return path().join(packageFolder(), "shim");
@@ -39,11 +42,24 @@ function libraryFile(name: string): string {
   return `lib${name}.${process.platform === "darwin" ? "dylib" : "so"}`;
 }
 
+function delegateSources(): string[] {
+  return sourcesIn(path().join(shimFolder(), "delegate"), /\.c$/);
+}
+
 function shimBuild(): Build {
-  return { title: "Tenon's shim", file: libraryFile("tenon"), language: "C", sources: sourcesIn(shimFolder(), /\.c$/) };
+  const others = delegateSources();
+  const sources = sourcesIn(shimFolder(), /\.c$/).filter((file) => !others.includes(file));
+  return { title: "Tenon's shim", file: libraryFile("tenon"), language: "C", sources };
 }
 
 function moduleBuild(name: string): Build {
+  if (name === NNRT_DELEGATE)
+    return {
+      title: "Tenon's NNRt delegate",
+      file: libraryFile(`tenon-${name}`),
+      language: "C",
+      sources: delegateSources(),
+    };
   const sources = [path().join(shimFolder(), "modules", `${name}.cc`)];
   return { title: `Tenon's module for ${name}`, file: libraryFile(`tenon-${name}`), language: "C++", sources };
 }

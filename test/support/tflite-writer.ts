@@ -3,20 +3,34 @@ import { Builder } from "flatbuffers";
 
 export const OP = {
   ADD: 0,
+  AVERAGE_POOL_2D: 1,
+  CONCATENATION: 2,
   CONV_2D: 3,
+  DEPTHWISE_CONV_2D: 4,
+  DEQUANTIZE: 6,
   FULLY_CONNECTED: 9,
+  LOGISTIC: 14,
   MAX_POOL_2D: 17,
   MUL: 18,
   RELU: 19,
+  RELU6: 21,
+  RESHAPE: 22,
   SOFTMAX: 25,
   CUSTOM: 32,
   PAD: 34,
   TRANSPOSE: 39,
   MEAN: 40,
+  SUB: 41,
+  STRIDED_SLICE: 45,
+  MAXIMUM: 55,
   NEG: 59,
+  SHAPE: 77,
+  PACK: 83,
   WHERE: 109,
+  QUANTIZE: 114,
+  HARD_SWISH: 117,
 };
-const TYPES = { float32: 0, int32: 2, uint8: 3, int64: 4, string: 5, bool: 6, int8: 9 };
+const TYPES = { float32: 0, float16: 1, int32: 2, uint8: 3, int64: 4, string: 5, bool: 6, int8: 9 };
 
 // Each of these makes a field's value: a scalar, or a function that writes it and returns its offset.
 const byte = (value) => ({ add: "addFieldInt8", value });
@@ -66,9 +80,15 @@ export const OPTIONS = {
   reduce: [27, table()],
 };
 
-function tensorTable(name, { shape, dtype = "float32", scale, zeroPoint = 0 }, buffer) {
-  const quantization =
-    scale && table(null, null, array(Float32Array.of(scale)), array(BigInt64Array.of(BigInt(zeroPoint))));
+/** Any other options: a letter for each field's type (b is a byte, i an int, f a float, l a list), and the values. */
+export function optionsOf(kind, types, ...values) {
+  return [kind, table(...values.map((value, at) => ({ b: byte, i: int, f: real, l: ints })[types[at]](value)))];
+}
+
+function tensorTable(name, { shape, dtype = "float32", scale, zeroPoint = 0, axis = 0 }, buffer) {
+  const scales = Float32Array.from([scale].flat());
+  const zeroPoints = new BigInt64Array(scales.length).fill(BigInt(zeroPoint));
+  const quantization = scale && table(null, null, array(scales), array(zeroPoints), null, null, int(axis));
   const stored = ints(shape.map((dim) => (dim === -1 ? 1 : dim)));
   return table(
     stored,
@@ -83,8 +103,8 @@ function tensorTable(name, { shape, dtype = "float32", scale, zeroPoint = 0 }, b
 }
 
 /**
- * A graph is `{ key?, tensors, inputs, outputs, nodes }`. `tensors` has `{ shape, dtype?, scale?, zeroPoint?, data? }`
- * by name, and a node is `[code, inputs, outputs, options?]`. A graph with a key gets a signature.
+ * A graph is `{ key?, tensors, inputs, outputs, nodes }`. `tensors` has `{ shape, dtype?, scale?, zeroPoint?, axis?, data? }`
+ * by name, where `scale` can be a list along `axis`, and a node is `[code, inputs, outputs, options?]`. A graph with a key gets a signature.
  */
 export function writeTflite(...graphs) {
   const buffers = [table()];

@@ -72,7 +72,12 @@ static tenon_status add_xnnpack(tflite_model *model, int threads, tenon_report *
     void *rest[15];
   } options = {threads, SIGNED_AND_UNSIGNED_8_BIT, {0}};
   void *delegate = api->XNNPackDelegateCreate(&options);
-  return delegate ? tflite_add_delegate(model, delegate, api->XNNPackDelegateDelete, report) : TENON_OK;
+  return delegate ? tflite_add_delegate(model,
+                                        (tflite_delegate){.handle = delegate,
+                                                          .destroy = api->XNNPackDelegateDelete,
+                                                          .position = -1},
+                                        report)
+                  : TENON_OK;
 }
 
 /* NULL if it failed. */
@@ -103,6 +108,8 @@ static tenon_status load(tflite_model *model, const tenon_request *request, teno
   /* An old XNNPACK refuses any graph in which a shape depends on the data. */
   if (!model->executable && callers < model->delegate_count) {
     model->delegates_used = callers;
+    for (size_t i = 0; i < callers; i++)
+      if (model->delegates[i].report) model->delegates[i].report(model->delegates[i].handle);
     model->executable = make_interpreter(model);
   }
   if (model->executable && api->InterpreterAllocateTensors(model->executable) == 0) return TENON_OK;

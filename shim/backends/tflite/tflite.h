@@ -37,7 +37,9 @@ typedef struct tflite_graph {
 typedef struct tflite_delegate {
   void *handle;
   void (*destroy)(void *handle);
-  void *accelerator; /* that stands for it in LiteRT */
+  void *accelerator;                   /* that stands for it in LiteRT */
+  const char *(*report)(void *handle); /* only our own has one; each call starts it afresh */
+  int position;                        /* among those that were asked for; -1 is XNNPACK */
 } tflite_delegate;
 
 typedef struct tflite_model {
@@ -79,8 +81,11 @@ extern const tflite_interface tflite_litert, tflite_classic;
 /* schema.c: fills in the graphs, and reports the file's metadata. */
 tenon_status tflite_read_file(tflite_model *model, const tenon_file *file, tenon_report *report);
 
-/* tflite.c: takes over a delegate, or destroys it if memory runs out. */
-tenon_status tflite_add_delegate(tflite_model *model, void *handle, void (*destroy)(void *),
-                                 tenon_report *report);
+/* delegates.c. The first takes over a delegate, or destroys it if memory runs out. */
+tenon_status tflite_add_delegate(tflite_model *model, tflite_delegate added, tenon_report *report);
+tenon_status tflite_open_delegates(tflite_model *model, const tenon_request *request, tenon_report *report);
+/* Returns how the load ended. */
+tenon_status tflite_report_delegates(tflite_model *model, tenon_status loaded, tenon_report *report);
+void tflite_close_delegates(tflite_model *model);
 
 #endif

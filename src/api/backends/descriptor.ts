@@ -46,6 +46,8 @@ export type Pairs = [key: string, value: string][];
 export interface CheckedDelegate {
   readonly library: string;
   readonly options: Pairs;
+  /** Whether the load goes on if it does not start. */
+  readonly fallback: boolean;
 }
 
 /** How fast a device should run, at the cost of power. */

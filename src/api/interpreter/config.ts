@@ -1,17 +1,14 @@
-import { path } from "../../base/builtins.ts";
-import { checkChoice, checkInteger, checkOptions, checkPath, checkText, ifGiven } from "../../base/check.ts";
-import { invalid, show, TenonError } from "../../base/error.ts";
+import { checkChoice, checkInteger, checkOptions, checkPath, ifGiven } from "../../base/check.ts";
+import { TenonError } from "../../base/error.ts";
 import {
   ACCELERATORS,
   type Accelerator,
   BACKEND_NAMES,
   type BackendName,
-  type CheckedDelegate,
   type Hints,
   PRECISIONS,
   type Precision,
 } from "../backends/descriptor.ts";
-import { checkSettings, type Settings } from "../backends/planning.ts";
 import { allBackends } from "../backends/registry.ts";
 import type { AscendOptions } from "../backends/vendors/ascend.ts";
 import type { MindSporeOptions } from "../backends/vendors/mindspore.ts";
@@ -27,19 +24,13 @@ import type { RknnOptions } from "../backends/vendors/rknn.ts";
 import type { SnpeOptions } from "../backends/vendors/snpe.ts";
 import type { TfliteOptions } from "../backends/vendors/tflite.ts";
 import type { TnnOptions } from "../backends/vendors/tnn.ts";
+import { checkDelegates, type Delegate, type DelegateRequest, type NamedDelegate } from "../delegates/delegation.ts";
 import type { Aipp } from "../image/aipp.ts";
 import { type ModelKey, Secret } from "./container.ts";
 import { checkAipps } from "./image-inputs.ts";
 import type { Model } from "./model.ts";
 
 const MAX_THREADS = 1024;
-
-/** An external TFLite delegate. */
-export interface Delegate {
-  /** Its path, or a bare name for the system's loader. */
-  library: string;
-  options?: Settings;
-}
 
 /** Each applies when its backend is the one that runs the model. */
 export interface BackendOptions {
@@ -73,8 +64,8 @@ export interface Config extends BackendOptions {
   libraryPath?: string;
   /** Which graph to run, by name or index, where a file has several; the first by default. */
   graph?: string | number;
-  /** For TFLite, the most wanted first. The CPU takes the nodes that they leave. */
-  delegates?: readonly Delegate[];
+  /** For TFLite, the most wanted first. The CPU takes the nodes that they leave. "auto" is all that work here, by rank. */
+  delegates?: readonly (Delegate | NamedDelegate | string)[] | "auto";
   /** Lets an input take frames: the one that the Aipp names, or else the first. */
   aipp?: Aipp | readonly Aipp[];
   /** Opens a model that `tenon encrypt` wrote. */
@@ -94,24 +85,12 @@ export interface CheckedConfig {
   readonly config: Readonly<Config>;
   /** By backend, as its descriptor checked them. */
   readonly backendOptions: ReadonlyMap<string, object | undefined>;
-  readonly delegates: readonly CheckedDelegate[];
+  readonly delegates: readonly DelegateRequest[];
   readonly aipps: readonly Aipp[];
   readonly key: Secret | undefined;
   readonly subKey: Secret | undefined;
   /** Set by a manager. `instances` is how many share the processors. */
   readonly managed?: Hints;
-}
-
-function checkDelegates(value: unknown): CheckedDelegate[] {
-  if (!Array.isArray(value)) throw invalid(`delegates must be an array, got ${show(value)}`);
-  return Array.from(value, (entry) => {
-    const given = checkOptions(entry, ["library", "options"], "A delegate");
-    const library = checkText(given.library, "A delegate's library");
-    return {
-      library: library.includes("/") ? path().resolve(library) : library,
-      options: checkSettings(given.options, "delegate.", "A delegate's options"),
-    };
-  });
 }
 
 const CHECKS: Readonly<Record<string, (value: unknown) => unknown>> = {

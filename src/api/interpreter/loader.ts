@@ -10,6 +10,7 @@ import { chooseBackend } from "../backends/choice.ts";
 import type { BackendDescriptor, DeviceInfo, LoadPlan } from "../backends/descriptor.ts";
 import type { Format } from "../backends/format.ts";
 import { openRuntime, type Runtime } from "../backends/runtime.ts";
+import { Delegates, isAboutDelegate } from "../delegates/delegation.ts";
 import type { CheckedConfig } from "./config.ts";
 import { decrypt, isEncrypted } from "./container.ts";
 import { ModelFiles } from "./files.ts";
@@ -95,23 +96,30 @@ function explained(error: unknown, backend: BackendDescriptor): string {
   return meaning ? `${meaning}. ${backend.title} says: ${message}` : message;
 }
 
+function* findDelegates(backend: BackendDescriptor, checked: CheckedConfig): Task<Delegates> {
+  if (!backend.takesDelegates && checked.delegates.some(({ isAutomatic }) => !isAutomatic))
+    throw new TenonError("UNSUPPORTED", `${backend.title} takes no delegates; they are for the tflite backend`);
+  const delegates = new Delegates(backend.takesDelegates ? checked.delegates : [], checked.config.accelerator);
+  yield* delegates.find();
+  return delegates;
+}
+
 function makePlan(
   { backend, format, runtime }: Initialised,
   sources: readonly Source[],
   checked: CheckedConfig,
+  delegates: Delegates,
 ): LoadPlan {
-  const { accelerator, precision, threads } = checked.config;
-  if (checked.delegates.length > 0 && !backend.takesDelegates)
-    throw new TenonError("UNSUPPORTED", `${backend.title} takes no delegates; they are for the tflite backend`);
+  const { precision, threads } = checked.config;
   return backend.plan({
     ...runtime,
     ...checked.managed,
     title: backend.title,
-    accelerator,
+    accelerator: delegates.acceleratorToPlanFor,
     precision,
     threads,
     threadLimit: threadLimit(checked.managed?.instances),
-    delegates: checked.delegates,
+    delegates: delegates.found,
     options: checked.backendOptions.get(backend.name) ?? {},
     verbose: log.level === "info",
     format: format.id,
@@ -119,7 +127,13 @@ function makePlan(
   });
 }
 
-function* tryEach(state: Initialised, { attempts }: LoadPlan, files: ModelFiles, signal: AbortSignal): Task<Loaded> {
+function* tryEach(
+  state: Initialised,
+  { attempts }: LoadPlan,
+  files: ModelFiles,
+  delegates: Delegates,
+  signal: AbortSignal,
+): Task<Loaded> {
   const { backend, session } = state;
   const { label } = (state.opened as Opened).source;
   const failures: string[] = [];
@@ -131,12 +145,11 @@ function* tryEach(state: Initialised, { attempts }: LoadPlan, files: ModelFiles,
     // The shim holds them now, and frees them on its own thread.
     if (attempt === attempts.at(-1)) files.release();
     try {
-      const description = readDescription(yield* session.perform<LoadRecord>(LOAD));
+      const records = yield* session.perform<LoadRecord>(LOAD);
       noteLog("info", "tenon", [`Loaded ${label} on ${attempt.device.name}`, ...failures].join("\n"));
       return {
-        ...description,
-        device: attempt.device,
-        delegates: [],
+        ...readDescription(records.filter((record) => !isAboutDelegate(record))),
+        ...delegates.conclude(records, attempt.device),
         sharesWeights: attempt.options.some(([key]) => key === "share"),
       };
     } catch (error) {
@@ -155,11 +168,12 @@ export function* load(state: Initialised, checked: CheckedConfig, signal: AbortS
   const { source, model } = state.opened as Opened;
   const second = yield* openWeights(state, checked, signal);
   const sources = second ? [source, second] : [source];
-  const plan = makePlan(state, sources, checked);
+  const delegates = yield* findDelegates(state.backend, checked);
+  const plan = makePlan(state, sources, checked, delegates);
   const files = new ModelFiles(state.session, signal);
   try {
     yield* files.gather(sources, model.externalData, state.backend, plan);
-    return yield* tryEach(state, plan, files, signal);
+    return yield* tryEach(state, plan, files, delegates, signal);
   } finally {
     files.release();
   }

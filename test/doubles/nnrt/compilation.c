@@ -1,4 +1,5 @@
-/* As in the runtime, a setter only stores what it is given, pointers included. Build does all the checking. */
+/* As in the runtime, a setter only stores what it is given, pointers included. Build does all the checking.
+ */
 #include "nnrt.h"
 
 #define LAST_PERFORMANCE 4
@@ -207,8 +208,8 @@ EXPORT status OH_NNCompilation_Build(compilation *self) {
   RULE(is_kept(self->folder) && is_kept(self->offline_path), INVALID);
   RULE(device_position(self->device) >= 0, FAILED);
   RULE(self->performance <= LAST_PERFORMANCE && self->priority <= LAST_PRIORITY, INVALID);
-  if (double_setting("lacks_hints", 0) &&
-      (self->is_float16 || self->performance || self->priority || (self->folder.text && self->folder.text[0])))
+  if (double_setting("lacks_hints", 0) && (self->is_float16 || self->performance || self->priority ||
+                                           (self->folder.text && self->folder.text[0])))
     return FORBIDDEN;
   program *built = calloc(1, sizeof *built);
   *built = (program){.users = 1, .device = device_position(self->device), .is_float16 = self->is_float16};

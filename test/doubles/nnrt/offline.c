@@ -6,8 +6,8 @@
 #define ONNX_AT (MARK_AT + sizeof MARK + sizeof(uint64_t))
 
 static unsigned type_of(const network_tensor *port) {
-  static const uint8_t types[] = {0, FLOAT32, UINT8,   INT8,    UINT16, INT16,  INT32, INT64, 0,
-                                  BOOL, FLOAT16, FLOAT64, UINT32, UINT64, 0,      0,     0};
+  static const uint8_t types[] = {0,    FLOAT32, UINT8,   INT8,   UINT16, INT16, INT32, INT64, 0,
+                                  BOOL, FLOAT16, FLOAT64, UINT32, UINT64, 0,     0,     0};
   return types[port->type];
 }
 
@@ -44,7 +44,8 @@ bool offline_run(program *self, tensor *const *inputs, tensor *const *outputs, s
   for (size_t i = 0; i < self->counts[0]; i++) {
     network_tensor *input = &self->network.inputs[i];
     input->data = inputs[i]->data;
-    for (size_t axis = 0; axis < input->rank; axis++) input->dims[axis] = inputs[i]->descriptor.shape.dims[axis];
+    for (size_t axis = 0; axis < input->rank; axis++)
+      input->dims[axis] = inputs[i]->descriptor.shape.dims[axis];
   }
   if (!network_run(&self->network)) return false;
   for (size_t i = 0; i < self->counts[1]; i++) {

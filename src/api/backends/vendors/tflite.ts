@@ -62,15 +62,18 @@ function classicOptions(settings: Settings): Pairs {
 }
 
 function plan(settings: Settings): LoadPlan {
-  const { devices, delegates, accelerator = "cpu" } = settings;
+  const { devices, delegates } = settings;
   const isLiteRt = devices.length > 1;
   const optionsFor = (hardware: number) => (isLiteRt ? liteRtOptions(settings, hardware) : classicOptions(settings));
   if (delegates.length === 0)
     return { attempts: attemptsOn(settings, ({ type }) => optionsFor(type)), inMemory: [true] };
-  // Only the caller knows what a delegate drives.
-  const device = { ...devices[0], name: "delegate", accelerator };
-  const pairs = delegates.flatMap(({ library, options }): Pairs => [["delegate", library], ...options]);
-  return { attempts: [{ device, options: [...optionsFor(CPU), ...pairs] }], inMemory: [true] };
+  const pairs = delegates.flatMap(
+    ({ library, options, fallback }): Pairs => [
+      [fallback ? "optional-delegate" : "delegate", library],
+      ...options.map(([key, value]): Pairs[number] => [`delegate.${key}`, value]),
+    ],
+  );
+  return { attempts: [{ device: devices[0], options: [...optionsFor(CPU), ...pairs] }], inMemory: [true] };
 }
 
 export const tflite: BackendDescriptor<TfliteOptions> = {

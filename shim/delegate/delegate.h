@@ -1,0 +1,73 @@
+/* A TFLite delegate for OpenHarmony's NNRt. It is a library of its own, which any TFLite can load. */
+#ifndef TENON_DELEGATE_H
+#define TENON_DELEGATE_H
+
+#include "../backends/support.h"
+#include "nnrt.h"
+#include "tflite.h"
+
+#define FOLDED_INPUTS 3
+
+typedef struct nn_api {
+  NN_FUNCTIONS(DECLARE_FUNCTION)
+} nn_api;
+
+/* The first thing to go wrong; empty if nothing has. */
+typedef struct problem {
+  char text[512];
+} problem;
+
+/* A node of TFLite's. What it points to is the host's, and outlives our kernels. */
+typedef struct step {
+  int index, code, version;
+  const char *custom_name;
+  const int_list *inputs, *outputs;
+  const void *options;
+  int halves[FOLDED_INPUTS]; /* the float16 constant that an input is dequantised from, or HOST_NO_TENSOR */
+  const char *reason;        /* why it stays, or NULL */
+  int partition;
+} step;
+
+typedef struct delegate {
+  host_delegate base;
+  nn_api api;
+  size_t device;
+  nn_enum device_type, performance, priority;
+  char *device_name, *cache_folder, *cache_token;
+  bool float16, dynamic;
+  int most_partitions; /* 0 is no limit */
+
+  /* While TFLite offers a subgraph. */
+  step *steps;
+  int step_count, partition_count;
+
+  struct account *accounts;
+  char *report;
+} delegate;
+
+/* problem.c. Each returns whether there is still no problem. */
+bool note(problem *self, const char *format, ...) __attribute__((format(printf, 2, 3)));
+bool note_status(problem *self, const char *call, nn_status status);
+bool note_handle(problem *self, const char *call, const void *handle);
+/* Tells TFLite, and returns the status for it. */
+int tell_host(host_context *host, const problem *self);
+
+/* These need `api` and `trouble` in scope, and make no call once there is a problem. */
+#define IS_WELL (!trouble->text[0])
+#define CALL(name, ...) (IS_WELL && note_status(trouble, #name, api->name(__VA_ARGS__)))
+#define MAKE(handle, name, ...) (IS_WELL && note_handle(trouble, #name, (handle) = api->name(__VA_ARGS__)))
+
+/* device.c. Either name may be NULL. */
+bool open_nnrt(delegate *self, const char *library, const char *device, problem *trouble);
+
+/* selection.c: the delegate's `prepare`. */
+int take_nodes(host_context *host, host_delegate *base);
+
+/* kernel.c: what runs a partition. */
+extern const host_operator kernel_operator;
+
+/* report.c */
+bool record_steps(delegate *self, const host_context *host);
+void free_report(delegate *self);
+
+#endif

@@ -1,0 +1,31 @@
+/* One partition of the graph, which runs as one NNRt model. */
+#ifndef TENON_DELEGATE_PARTITION_H
+#define TENON_DELEGATE_PARTITION_H
+
+#include "builder.h"
+
+typedef struct known_shape {
+  int tensor; /* TFLite's */
+  shape shape;
+} known_shape;
+
+typedef struct partition {
+  const delegate *owner;
+  step *steps;
+  int step_count;
+
+  nn_executor *executor;
+  char *cache_path;      /* NNRt keeps the pointer */
+  known_shape *compiled; /* every tensor that is not a constant, as the executor has it */
+  size_t compiled_count;
+
+  int input_count, count;                  /* the inputs come first, and then the outputs */
+  known_shape ports[2 * NN_MOST_OPERANDS]; /* as their tensors were made */
+  nn_tensor *tensors[2 * NN_MOST_OPERANDS];
+} partition;
+
+/* compile.c. Each sets or clears everything but the steps and the tensors. */
+bool compile_partition(partition *self, const host_context *host, const int_list *outputs, problem *trouble);
+void release_compiled(partition *self);
+
+#endif

@@ -1,0 +1,120 @@
+/* Chooses the nodes that NNRt gets. */
+#include "builder.h"
+
+/* A float16 model's weights each come from a DEQUANTIZE, which stays on the CPU while we read past it. */
+static int find_half(const delegate *self, const host_context *host, int tensor) {
+  for (const step *node = self->steps; node < self->steps + self->step_count; node++) {
+    if (node->code != OP_DEQUANTIZE || node->inputs->size != 1 || node->outputs->size != 1 ||
+        node->outputs->data[0] != tensor)
+      continue;
+    int index = node->inputs->data[0];
+    if (index == HOST_NO_TENSOR) break;
+    const host_tensor *source = &host->tensors[index];
+    if (source->type == HOST_FLOAT16 && source->allocation == HOST_IN_FILE && !source->sparsity) return index;
+  }
+  return HOST_NO_TENSOR;
+}
+
+static bool read_plan(delegate *self, host_context *host, problem *trouble) {
+  int_list *plan;
+  if (host->plan(host, &plan)) return note(trouble, "TFLite gave no execution plan");
+  if (!(self->steps = calloc((size_t)plan->size + 1, sizeof *self->steps)))
+    return note(trouble, "out of memory");
+  for (int i = 0; i < plan->size; i++) {
+    host_node *node;
+    host_operator *kind;
+    if (host->node_at(host, plan->data[i], &node, &kind))
+      return note(trouble, "TFLite gave no node %d", plan->data[i]);
+    step added = {plan->data[i], kind->code,    kind->version, kind->name, node->inputs,
+                  node->outputs, node->options, {0},           NULL,       0};
+    for (int input = 0; input < FOLDED_INPUTS; input++)
+      added.halves[input] =
+          input < node->inputs->size ? find_half(self, host, node->inputs->data[input]) : HOST_NO_TENSOR;
+    self->steps[self->step_count++] = added;
+  }
+  return true;
+}
+
+/* Each node is asked about in a model of its own, so that one which NNRt refuses costs no other its place. */
+static const char *find_reason(const delegate *self, const host_context *host, const step *node,
+                               problem *trouble) {
+  const nn_api *api = &self->api;
+  if (node->code == OP_DELEGATE) return "an earlier delegate has it";
+  if (!has_translation(node->code)) return "the delegate does not have this operator";
+  if (node->code == OP_DEQUANTIZE && node->outputs->size == 1 &&
+      find_half(self, host, node->outputs->data[0]) != HOST_NO_TENSOR)
+    return "it unpacks float16 weights, which NNRt is given directly";
+  builder model;
+  const bool *available = NULL;
+  uint32_t count = 0;
+  builder_open(&model, self, host, trouble);
+  translate(&model, node);
+  if (builder_finish(&model, node->outputs) &&
+      CALL(Model_GetAvailableOperations, model.model, self->device, &available, &count)) {
+    bool has_all = count == model.operation_count;
+    for (uint32_t i = 0; has_all && i < count; i++) has_all = available[i];
+    require(&model, has_all, "the device does not support it");
+  }
+  builder_close(&model);
+  return model.refusal;
+}
+
+/* The caller frees it. */
+static int_list *list_claimed(const delegate *self, problem *trouble) {
+  int_list *list = calloc(1, sizeof *list + (size_t)self->step_count * sizeof(int));
+  if (!list) note(trouble, "out of memory");
+  for (int i = 0; list && i < self->step_count; i++)
+    if (!self->steps[i].reason) list->data[list->size++] = self->steps[i].index;
+  return list;
+}
+
+static void leave(delegate *self, const host_partition *partition, const char *reason) {
+  for (int i = 0; i < partition->nodes->size; i++)
+    for (step *node = self->steps; node < self->steps + self->step_count; node++)
+      if (node->index == partition->nodes->data[i]) node->reason = reason;
+}
+
+static bool is_too_wide(const host_context *host, const host_partition *partition) {
+  int inputs = 0;
+  for (int i = 0; i < partition->inputs->size; i++) {
+    int index = partition->inputs->data[i];
+    inputs += index != HOST_NO_TENSOR && host->tensors[index].allocation == HOST_ARENA;
+  }
+  return inputs > NN_MOST_OPERANDS || partition->outputs->size > NN_MOST_OPERANDS;
+}
+
+/* Where there are too many, it keeps the largest, and of equals the earliest. */
+static bool limit_partitions(delegate *self, host_context *host, problem *trouble) {
+  host_partition *all = NULL;
+  int count = 0;
+  int_list *claimed = list_claimed(self, trouble);
+  if (claimed && host->preview(host, claimed, &all, &count))
+    note(trouble, "TFLite cannot partition the graph");
+  free(claimed);
+  for (int i = 0; IS_WELL && i < count; i++) {
+    int better = 0;
+    for (int other = 0; other < count; other++)
+      better += all[other].nodes->size + (other < i) > all[i].nodes->size;
+    if (self->most_partitions && better >= self->most_partitions)
+      leave(self, &all[i], "its partition is not among the largest, and their number is limited");
+    if (is_too_wide(host, &all[i])) leave(self, &all[i], "its partition has over 200 inputs or outputs");
+  }
+  return IS_WELL;
+}
+
+int take_nodes(host_context *host, host_delegate *base) {
+  delegate *self = base->data;
+  problem *trouble = &(problem){""};
+  self->step_count = self->partition_count = 0;
+  read_plan(self, host, trouble);
+  for (int i = 0; IS_WELL && i < self->step_count; i++)
+    self->steps[i].reason = find_reason(self, host, &self->steps[i], trouble);
+  int_list *claimed = IS_WELL && limit_partitions(self, host, trouble) ? list_claimed(self, trouble) : NULL;
+  if (claimed && claimed->size > 0 && host->replace(host, kernel_operator, claimed, base))
+    note(trouble, "TFLite did not hand the nodes over");
+  if (IS_WELL && !record_steps(self, host)) note(trouble, "out of memory");
+  free(claimed);
+  free(self->steps);
+  self->steps = NULL;
+  return tell_host(host, trouble);
+}

@@ -1,0 +1,156 @@
+/* Our declarations of what TFLite shows a delegate. They hold from TensorFlow Lite 2.9 to LiteRT 2.4. Every
+   call goes through the context, since LiteRT exports none. */
+#ifndef TENON_DELEGATE_TFLITE_H
+#define TENON_DELEGATE_TFLITE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum { HOST_OK, HOST_ERROR };
+enum { HOST_FLOAT32 = 1, HOST_INT32, HOST_UINT8, HOST_INT64, HOST_BOOL = 6, HOST_INT8 = 9, HOST_FLOAT16 };
+enum { HOST_IN_FILE = 1, HOST_ARENA }; /* a tensor's allocation; the first is a constant's */
+enum { HOST_AFFINE = 1 };              /* a kind of quantisation */
+enum { HOST_SAME = 1, HOST_VALID };
+enum { HOST_NO_ACTIVATION, HOST_RELU, HOST_RELU6 = 3 };
+enum { HOST_ALLOWS_DYNAMIC = 1, HOST_PROPAGATES_SHAPES = 2 };
+#define HOST_NO_TENSOR (-1)
+
+enum {
+  OP_ADD = 0,
+  OP_AVERAGE_POOL_2D = 1,
+  OP_CONCATENATION = 2,
+  OP_CONV_2D = 3,
+  OP_DEPTHWISE_CONV_2D = 4,
+  OP_DEQUANTIZE = 6,
+  OP_FULLY_CONNECTED = 9,
+  OP_LOGISTIC = 14,
+  OP_MAX_POOL_2D = 17,
+  OP_MUL = 18,
+  OP_RELU = 19,
+  OP_RELU6 = 21,
+  OP_RESHAPE = 22,
+  OP_SOFTMAX = 25,
+  OP_CUSTOM = 32,
+  OP_PAD = 34,
+  OP_MEAN = 40,
+  OP_SUB = 41,
+  OP_STRIDED_SLICE = 45,
+  OP_DELEGATE = 51,
+  OP_SHAPE = 77,
+  OP_PACK = 83,
+  OP_QUANTIZE = 114,
+  OP_HARD_SWISH = 117,
+};
+
+typedef struct int_list {
+  int size, data[];
+} int_list;
+
+typedef struct float_list {
+  int size;
+  float data[];
+} float_list;
+
+typedef struct host_affine {
+  float_list *scales;
+  int_list *zero_points;
+  int32_t axis;
+} host_affine;
+
+typedef struct host_tensor {
+  int type;
+  void *data;
+  int_list *dims;
+  float old_scale;
+  int32_t old_zero_point;
+  int allocation;
+  size_t bytes;
+  const void *file, *name, *delegate;
+  int buffer;
+  bool is_stale, is_variable;
+  struct {
+    int kind;
+    host_affine *affine;
+  } quantization;
+  void *sparsity;
+  const int_list *signature; /* its dims in the file, with -1 for the dynamic; NULL or empty if none is */
+} host_tensor;
+
+/* Its start. The host owns every node. */
+typedef struct host_node {
+  int_list *inputs, *outputs, *intermediates, *temporaries;
+  void *state, *options;
+} host_node;
+
+typedef struct host_context host_context;
+
+typedef struct host_operator {
+  void *(*init)(host_context *, const char *, size_t);
+  void (*release)(host_context *, void *);
+  int (*prepare)(host_context *, host_node *), (*invoke)(host_context *, host_node *);
+  void *describe;
+  int32_t code;
+  const char *name;
+  int version;
+  void *zeros[8]; /* it is passed by value, and has grown from release to release */
+} host_operator;
+
+typedef struct host_delegate {
+  void *data;
+  int (*prepare)(host_context *, struct host_delegate *);
+  void *buffer_functions[3];
+  int64_t flags;
+  void *zeros[4];
+} host_delegate;
+
+typedef struct host_partition {
+  host_delegate *delegate;
+  int_list *nodes, *inputs, *outputs;
+} host_partition;
+
+/* Its start. `plan`, `node_at`, `replace` and `preview` work only during a delegate's own `prepare`. */
+struct host_context {
+  size_t tensor_count;
+  int (*plan)(host_context *, int_list **);
+  host_tensor *tensors;
+  void *self, *resize;
+  void (*complain)(host_context *, const char *format, ...);
+  void *add_tensors;
+  int (*node_at)(host_context *, int, host_node **, host_operator **);
+  int (*replace)(host_context *, host_operator, const int_list *nodes, host_delegate *);
+  void *unused[10];
+  int (*preview)(host_context *, const int_list *nodes, host_partition **, int *count);
+};
+
+/* How the operators' options start. Those of ADD, SUB and MUL start with the activation, SOFTMAX's with a
+   float, and MEAN's with a bool. */
+typedef struct host_convolution {
+  int padding, stride_x, stride_y, activation, dilation_x, dilation_y;
+} host_convolution;
+
+typedef struct host_depthwise {
+  int padding, stride_x, stride_y, multiplier, activation, dilation_x, dilation_y;
+} host_depthwise;
+
+typedef struct host_pool {
+  int padding, stride_x, stride_y, width, height, activation;
+} host_pool;
+
+typedef struct host_dense {
+  int activation, weights_format;
+} host_dense;
+
+typedef struct host_concatenation {
+  int axis, activation;
+} host_concatenation;
+
+typedef struct host_pack {
+  int count, axis;
+} host_pack;
+
+typedef struct host_slice {
+  int begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_mask;
+} host_slice;
+
+#endif

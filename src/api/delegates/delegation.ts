@@ -1,0 +1,141 @@
+// A config's delegates: checking them, finding their libraries, and learning what they took.
+import { checkBoolean, checkOptions, checkText } from "../../base/check.ts";
+import { codeOf, invalid, messageOf, show, TenonError } from "../../base/error.ts";
+import { noteLog } from "../../base/log.ts";
+import type { Task } from "../../base/task.ts";
+import type { Accelerator, CheckedDelegate, DeviceInfo } from "../backends/descriptor.ts";
+import type { Settings } from "../backends/planning.ts";
+import type { Delegation, LoadRecord } from "../interpreter/info.ts";
+import type { NnrtDelegateOptions } from "./nnrt.ts";
+import { type Locator, libraryProvider, type Provider, providerNamed, rankedProviders } from "./providers.ts";
+
+/** An external TFLite delegate, by its file. */
+export interface Delegate {
+  /** Its path, or a bare name for the system's loader. */
+  library: string;
+  options?: Settings;
+  /** Carries on without it, with a warning, if it cannot be used here. */
+  fallback?: boolean;
+}
+
+/** "nnrt", or one that `registerDelegate` added. */
+export interface NamedDelegate {
+  name: string;
+  options?: NnrtDelegateOptions | Settings;
+  fallback?: boolean;
+}
+
+export interface DelegateRequest {
+  readonly provider: Provider;
+  readonly locate: Locator;
+  readonly fallback: boolean;
+  /** Nobody named it. */
+  readonly isAutomatic: boolean;
+}
+
+function checkDelegate(value: unknown): DelegateRequest {
+  const given = checkOptions(
+    typeof value === "string" ? { name: value } : value,
+    ["name", "library", "options", "fallback"],
+    "A delegate",
+  );
+  if (given.name !== undefined && given.library !== undefined)
+    throw invalid("A delegate has a name or a library, not both");
+  const library = given.name === undefined ? checkText(given.library, "A delegate's library") : undefined;
+  const provider = library
+    ? libraryProvider({ name: library, library })
+    : providerNamed(checkText(given.name, "A delegate's name"));
+  const fallback = checkBoolean(given.fallback ?? false, "A delegate's fallback");
+  return { provider, locate: provider.configure(given.options), fallback, isAutomatic: false };
+}
+
+export function checkDelegates(value: unknown): DelegateRequest[] {
+  if (value === "auto")
+    return rankedProviders().map((provider) => ({
+      provider,
+      locate: provider.configure(undefined),
+      fallback: true,
+      isAutomatic: true,
+    }));
+  if (!Array.isArray(value)) throw invalid(`delegates must be an array or "auto", got ${show(value)}`);
+  return Array.from(value, checkDelegate);
+}
+
+/** shim/backends/tflite/delegates.c speaks of each delegate that it was given, as metadata with its position. */
+const [APPLIED, UNAVAILABLE] = ["applied-delegate", "unavailable-delegate"];
+
+export function isAboutDelegate(record: LoadRecord): record is LoadRecord & { key: string; value: string } {
+  return record.record === "metadata" && [APPLIED, UNAVAILABLE].includes(record.key.split(" ")[0]);
+}
+
+type Outcome = Delegation & { readonly accelerator?: Accelerator | undefined };
+
+export class Delegates {
+  /** Those whose libraries were found. */
+  readonly found: CheckedDelegate[] = [];
+  readonly #requests: readonly DelegateRequest[];
+  readonly #accelerator: Accelerator | undefined;
+  readonly #absences = new Map<DelegateRequest, string>();
+
+  /** `accelerator` is the config's. */
+  constructor(requests: readonly DelegateRequest[], accelerator: Accelerator | undefined) {
+    const suits = ({ provider }: DelegateRequest) =>
+      !accelerator || (provider.accelerator ?? accelerator) === accelerator;
+    this.#requests = requests.filter((request) => !request.isAutomatic || suits(request));
+    this.#accelerator = accelerator;
+  }
+
+  *find(): Task<void> {
+    for (const request of this.#requests) {
+      try {
+        this.found.push({ ...(yield* request.locate(this.#accelerator)), fallback: request.fallback });
+      } catch (error) {
+        if (!request.fallback || codeOf(error) !== "BACKEND_NOT_FOUND") throw error;
+        this.#absences.set(request, messageOf(error));
+      }
+    }
+  }
+
+  /** With none left, the model goes to the CPU only if that was allowed by name. */
+  get acceleratorToPlanFor(): Accelerator | undefined {
+    return this.found.length === 0 && this.#mayFallBack ? undefined : this.#accelerator;
+  }
+
+  /** `planned` has the model unless a delegate does. */
+  conclude(records: readonly LoadRecord[], planned: DeviceInfo): { device: DeviceInfo; delegates: Delegation[] } {
+    const said = new Map(records.filter(isAboutDelegate).map(({ key, value }) => [key, value]));
+    let position = -1;
+    const outcomes = this.#requests.map((request): Outcome => {
+      const { name, accelerator } = request.provider;
+      const unavailable = this.#absences.get(request) ?? said.get(`${UNAVAILABLE} ${++position}`);
+      const outcome = unavailable
+        ? { name, unavailable }
+        : { name, accelerator, ...JSON.parse(said.get(`${APPLIED} ${position}`) ?? "{}") };
+      if (!isInUse(outcome)) noteLog(request.isAutomatic ? "info" : "warning", "tenon", whyUnused(outcome));
+      return outcome;
+    });
+    const used = outcomes.find(isInUse);
+    const wanted = this.#accelerator;
+    const device = used
+      ? { ...planned, name: used.device ?? "delegate", accelerator: used.accelerator ?? wanted ?? "cpu" }
+      : planned;
+    if (this.found.length > 0 && wanted && device.accelerator !== wanted && !(this.#mayFallBack && !used)) {
+      const reason = used ? `The delegate ${show(used.name)} drives the ${device.accelerator}` : whyUnused(outcomes[0]);
+      throw new TenonError("UNSUPPORTED", `it does not run on the ${wanted}. ${reason}`);
+    }
+    return { device, delegates: outcomes.map(({ accelerator: _, ...delegation }) => delegation) };
+  }
+
+  get #mayFallBack(): boolean {
+    return this.#requests.some(({ fallback, isAutomatic }) => fallback && !isAutomatic);
+  }
+}
+
+function isInUse({ unavailable, nodes }: Delegation): boolean {
+  return !unavailable && (nodes?.some(({ reason }) => !reason) ?? true);
+}
+
+function whyUnused({ name, unavailable, nodes: [first] = [] }: Delegation): string {
+  if (unavailable) return `The delegate ${show(name)} is left out: ${unavailable}`;
+  return `The delegate ${show(name)} took no node${first ? `; ${first.operator} stayed because ${first.reason}` : ""}`;
+}

@@ -1,0 +1,87 @@
+// TFLite delegates by name.
+import { path } from "../../base/builtins.ts";
+import { between, checkFields, checkText, oneOf } from "../../base/check.ts";
+import { invalid, show, showAll } from "../../base/error.ts";
+import type { Task } from "../../base/task.ts";
+import { ACCELERATORS, type Accelerator, type Pairs } from "../backends/descriptor.ts";
+import { checkSettings, type Settings } from "../backends/planning.ts";
+import { nnrtProvider } from "./nnrt.ts";
+
+/** Another vendor's external delegate, for `registerDelegate`. */
+export interface DelegateProvider {
+  name: string;
+  /** Its path, or a bare name for the system's loader. */
+  library: string;
+  /** With `delegates: "auto"`, the higher chooses its nodes first. By default 0, which is NNRt's. */
+  rank?: number;
+  /** What it drives, for `placement`. */
+  accelerator?: Accelerator;
+  /** Defaults, which a config's own replace. */
+  options?: Settings;
+}
+
+/** Finds a delegate's library, and gives its options. It throws BACKEND_NOT_FOUND if it cannot be used here. */
+export type Locator = (accelerator: Accelerator | undefined) => Task<{ library: string; options: Pairs }>;
+
+export interface Provider {
+  readonly name: string;
+  readonly rank: number;
+  readonly accelerator?: Accelerator | undefined;
+  /** Checks a config's options. */
+  configure(options: unknown): Locator;
+}
+
+const providers: Provider[] = [nnrtProvider];
+
+export function libraryProvider({
+  name,
+  library,
+  rank = 0,
+  accelerator,
+  options: defaults,
+}: DelegateProvider): Provider {
+  const usual = checkSettings(defaults, "", "A delegate's options");
+  const file = library.includes("/") ? path().resolve(library) : library;
+  return {
+    name,
+    rank,
+    accelerator,
+    configure(given) {
+      const options = [...new Map([...usual, ...checkSettings(given, "", "A delegate's options")])];
+      // biome-ignore lint/correctness/useYield: there is nothing to wait for
+      return function* () {
+        return { library: file, options };
+      };
+    },
+  };
+}
+
+/** Lets a config's `delegates` name it, and `"auto"` try it. Disposing of the result unregisters it. */
+export function registerDelegate(provider: DelegateProvider): Disposable {
+  const given = checkFields<DelegateProvider>(provider, "A delegate provider", {
+    name: checkText,
+    library: checkText,
+    rank: between(-(2 ** 31), 2 ** 31 - 1),
+    accelerator: oneOf(ACCELERATORS),
+    options: (options) => options as Settings,
+  });
+  if (!given.name || !given.library) throw invalid("A delegate provider needs a name and a library");
+  if (providers.some(({ name }) => name === given.name))
+    throw invalid(`There is a delegate ${show(given.name)} already`);
+  const added = libraryProvider(given);
+  providers.push(added);
+  return { [Symbol.dispose]: () => void (providers.includes(added) && providers.splice(providers.indexOf(added), 1)) };
+}
+
+/** The highest rank first, and then the earliest. */
+export function rankedProviders(): Provider[] {
+  return providers.toSorted((a, b) => b.rank - a.rank);
+}
+
+export function providerNamed(name: string): Provider {
+  const found = providers.find((provider) => provider.name === name);
+  if (found) return found;
+  throw invalid(
+    `There is no delegate ${show(name)}; there are ${showAll(providers.map((each) => each.name))}. Give a file as { library }`,
+  );
+}
