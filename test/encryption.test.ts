@@ -4,10 +4,12 @@ import { createDecipheriv, createHash, scryptSync } from "node:crypto";
 import { readdirSync, readFileSync, watch } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
+import { EngineGraph } from "../src/graph.ts";
 import { encryptModel, getModelInfo, Interpreter, Model, ModelManager } from "../src/mod.ts";
 import { testWith } from "./support/assets.ts";
 import { assertRuns } from "./support/branches.ts";
 import { assertTensor, invalid, sleep, tenonError } from "./support/expect.ts";
+import { recorded } from "./support/log.ts";
 import { answerOf, ids, lookUp } from "./support/managers.ts";
 import { addWeights, fixture, ramp } from "./support/models.ts";
 import { folderWith, runScript } from "./support/process.ts";
@@ -177,4 +179,30 @@ test("getModelInfo and tenon info read an .om file's header, with no backend", a
   await assert.rejects(getModelInfo(omFile({}).subarray(0, 99)), tenonError("INVALID_MODEL", "256"));
   const { stdout } = await tenon(["info", "m.om"], folderWith({ "m.om": omFile({ isWide: true }) }));
   assert.match(stdout, /platform +Ascend310P3/);
+});
+
+testWith(["onnx", "openvino"], "a key rules out the vendors' caches, which would hold the plain weights", async () => {
+  const folder = folderWith();
+  const configs = [
+    { backend: "openvino", openvino: { cacheFolder: folder } },
+    { backend: "openvino", openvino: { properties: { CACHE_DIR: folder } } },
+    { onnx: { config: { "session.optimized_model_filepath": join(folder, "plain.onnx") } } },
+  ];
+  for (const config of configs)
+    await assert.rejects(Interpreter.open(FIXTURE, { key, ...config }), tenonError("UNSUPPORTED", "plain weights"));
+  assert.deepEqual(readdirSync(folder), []);
+});
+
+test("a structure file that has no weights beside it is encrypted with a warning", async () => {
+  const path = join(folderWith({ "m.xml": readFileSync(fixture("branches/model.xml")) }), "m.xml");
+  const [{ message }] = await recorded("warning", () => encryptModel(path, { key }));
+  assert.match(message, /without weights.*\.bin/);
+});
+
+test("Atlas's passcode item is the key of an engine's own models too", async () => {
+  const config = { items: [{ name: "passcode", value: key }] };
+  await using graph = await EngineGraph.open({
+    engines: [{ name: "e", config, models: [{ name: "m", path: FIXTURE }] }],
+  });
+  assertTensor((await graph.process([[1, 1, 1]])).y, [3], [11, 12, 13]);
 });

@@ -190,3 +190,14 @@ test("damaged bytes give a tensor or a TenonError, and a cut or newer file says 
     assert.throws(() => deserializeTensor(bytes.with(8, 2)), tenonError("UNSUPPORTED", "version 2"));
   }
 });
+
+test("a description that is given to create completes the registered one, and is checked", async () => {
+  const by = (value) => ({ items: [{ name: "by", value }] });
+  using _ = algorithms.register({ name: "times", config: by(2) }, (x, { config }) => x * config.items[0].value);
+  assert.equal(algorithms.create({ name: "times", config: by(10) })(3), 30);
+  assert.throws(() => algorithms.create({ name: "times", misspelt: 1 }), invalid("misspelt"));
+  await using manager = await nodes.create({ name: "ModelManager", models: [{ name: "m", data: lookUp(10) }] });
+  assert.deepEqual(await answerOf(manager.process(ids(1))), [11]);
+  using __ = algorithms.register("many", function* () {});
+  assert.throws(() => algorithms.create("many"), invalid("generator"));
+});

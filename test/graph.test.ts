@@ -1,8 +1,9 @@
 // How items move through a graph.
 import assert from "node:assert/strict";
+import { PassThrough } from "node:stream";
 import { test } from "node:test";
 import fc from "fast-check";
-import { EngineGraph, nodes, splitFrames } from "../src/graph.ts";
+import { algorithms, EngineGraph, nodes, splitFrames } from "../src/graph.ts";
 import { ModelManager, Tensor } from "../src/mod.ts";
 import { invalid, PROPERTY, sleep, tenonError } from "./support/expect.ts";
 import { ids, lookUp, until } from "./support/managers.ts";
@@ -176,12 +177,18 @@ test("closing drains what was accepted, and closes only the nodes that it create
   using _ = nodes.register("slow", () => slow("created"));
   const graph = await chain({ node: "slow" }, { node: slow("given") });
   const source = endless();
-  const results = valuesOf(graph.run(source.items));
+  const values = [];
+  const reading = assert.rejects(
+    async () => {
+      for await (const { value } of graph.run(source.items)) values.push(value);
+    },
+    tenonError("CLOSED", "inputs"),
+  );
   await until(() => source.read > 5);
   const single = graph.process("last");
   await graph.close();
   assert.deepEqual([await single, closed], ["last", ["created"]]);
-  const values = await results;
+  await reading;
   assert.ok(values.length >= source.read - 1);
   assert.deepEqual(values, upTo(values.length));
   await assert.rejects(graph.process(1), tenonError("CLOSED"));
@@ -294,4 +301,95 @@ test("models fan out and join, in one manager or their own, and batch", async ()
   );
   await graph.close();
   assert.deepEqual([shared.closed, graph.getNode("plain").closed], [false, true]);
+});
+
+test("a manager's full queue slows a graph down, and loses no item", async () => {
+  await using graph = await chain({
+    models: [{ name: "m", data: lookUp(), batching: { maxBatch: 32 }, queueLimit: 4 }],
+  });
+  const results = await valuesOf(graph.run(upTo(200).map((id) => ids(id))));
+  assert.deepEqual(
+    results.map(({ y }) => y?.data[0]),
+    upTo(200),
+  );
+  assert.equal(graph.getNode("e0").statistics().refused, 0);
+});
+
+test("a context chooses among an engine's models, which batch, and leaves an engine with one alone", async () => {
+  const models = [10, 20].map((base) => ({ name: `from${base}`, data: lookUp(base), batching: { maxBatch: 8 } }));
+  await using graph = await chain({ models }, ({ y }) => y, { models: [{ name: "last", data: negate(1) }] });
+  const results = await valuesOf(
+    graph.run(
+      upTo(32).map((id) => ids(id).ids),
+      { context: { model_name: "from20" } },
+    ),
+  );
+  assert.deepEqual(
+    results.map(({ y }) => y?.data[0]),
+    upTo(32).map((id) => -20 - id),
+  );
+  assert.ok(Object.keys(graph.getNode("e0").statistics("from20").batchSizes).some((size) => size > 1));
+});
+
+test("an engine's models come before an algorithm of its name, and a branch's drop reaches a model as a drop", async () => {
+  using _ = algorithms.register("sum", () => "the algorithm");
+  const models = [{ name: "m", data: sumAndDifference(1) }];
+  await using graph = await EngineGraph.open({
+    engines: [
+      { name: "all", node: (value) => [value], next: "sum" },
+      { name: "odd", node: (value) => (value % 2 ? [value] : undefined), next: "sum" },
+      { name: "sum", models },
+    ],
+  });
+  assert.deepEqual(
+    (await valuesOf(graph.run([1, 2, 3]))).map((results) => results?.sum.data[0]),
+    [2, undefined, 6],
+  );
+  await assert.rejects(chain({ node: "sum", models }), invalid("takes no models"));
+});
+
+test("a node is closed only once its generator has ended", async () => {
+  const events = [];
+  async function* generate(_, call) {
+    try {
+      yield 1;
+      await untilAborted(_, call);
+    } finally {
+      await sleep(5);
+      events.push("ended");
+    }
+  }
+  using _ = nodes.register("camera", () => ({ generate, close: () => events.push("closed") }));
+  const graph = await chain({ node: "camera" }, (value) => value);
+  const results = graph.run();
+  await results.next();
+  await graph.close();
+  assert.deepEqual(events, ["ended", "closed"]);
+  await assert.rejects(results.next(), tenonError("CLOSED"));
+});
+
+test("leaving a run ends a silent stream, even behind splitFrames", async () => {
+  await using graph = await chain((frame) => frame.length);
+  let isCancelled = false;
+  const web = new ReadableStream({
+    start: (stream) => stream.enqueue(new Uint8Array(5)),
+    cancel: () => (isCancelled = true),
+  });
+  const pipe = new PassThrough();
+  pipe.write(new Uint8Array(5));
+  for (const source of [web, pipe]) {
+    const results = graph.run(splitFrames(source, 4));
+    assert.equal((await results.next()).value.value, 4);
+    await results.return();
+  }
+  await until(() => isCancelled && pipe.destroyed);
+});
+
+test("items that have timed out give up their places in the line", async () => {
+  const { promise: gate, resolve: open } = Promise.withResolvers();
+  await using graph = await chain((value) => gate.then(() => value));
+  await Promise.allSettled(upTo(2100).map((value) => graph.process(value, { timeout: 1 })));
+  const next = graph.process("next");
+  open();
+  assert.equal(await next, "next");
 });

@@ -165,3 +165,14 @@ test("frames are batched, each with its own Aipp", async () => {
   }
   assert.deepEqual(manager.statistics().batchSizes, { 1: 1, 3: 1 });
 });
+
+test("a model whose outputs have the batch on another axis cannot be batched", async () => {
+  const nodes = [node("Transpose", ["x"], ["y"])];
+  for (const [width, y] of [
+    [2, float(2, "other")],
+    [1, float(1, "n")],
+  ]) {
+    const model = writeModel({ inputs: { x: float("n", width) }, outputs: { y }, nodes });
+    await assert.rejects(openOne(model, { batching: { maxBatch: 2 } }), tenonError("UNSUPPORTED", '"y"', "first axis"));
+  }
+});

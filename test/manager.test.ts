@@ -251,3 +251,34 @@ test("with the test double: close reports a failed clean-up, and retries it", as
   await manager.close();
   assert.equal(manager.closed, true);
 });
+
+test("the only model's name can be left out before other arguments, or be undefined", async () => {
+  await using manager = await openOne(lookUp(10));
+  const feeds = manager.createInputs({ batch: 2 });
+  const into = manager.createOutputs(feeds);
+  await manager.waitForRoom({ timeout: 1000 });
+  await manager.process(undefined, feeds, { into });
+  assertTensor(into.y, [2], [10, 10]);
+});
+
+test("a listener hears even of a request that names no model that there is", async () => {
+  const manager = await openOne(lookUp());
+  const heard = [];
+  manager.setListener({ onProcessDone: ({ model, requestId, error }) => heard.push([model, requestId, error.code]) });
+  manager.process("m", ids(1), { context: 5, requestId: "a" });
+  await manager.close();
+  manager.process(ids(1), { requestId: "b" });
+  await until(() => heard.length === 2);
+  assert.deepEqual(heard, [
+    ["m", "a", "INVALID_ARGUMENT"],
+    ["", "b", "CLOSED"],
+  ]);
+});
+
+test("setMaxIdleTime reaches a model that is still loading", async () => {
+  await using manager = await ModelManager.open([]);
+  const loading = manager.load({ name: "m", data: lookUp() });
+  manager.setMaxIdleTime(1);
+  await loading;
+  await until(() => !manager.describe().loaded);
+});

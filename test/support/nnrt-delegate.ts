@@ -30,7 +30,7 @@ export function assertSameResults(outputs, got, wanted) {
 export async function compare(library, net, outputs, { options, settings = {}, sizes = [1] } = {}) {
   const bytes = net.write(...outputs);
   await using plain = await openOn(library, bytes);
-  let report;
+  let report = {};
   const counts = await watched(nnrtDouble(), settings, () =>
     recorded("fatal", async () => {
       await using model = await openOn(library, bytes, { delegates: [nnrt(options)] });

@@ -11,11 +11,10 @@ export const MANAGER_NODE = "ModelManager";
 export const PATH_ITEMS: readonly string[] = ["model_path", "model"];
 
 export function modelsOf({ models, config }: NodeSetup): readonly ModelDescription[] {
-  if (models?.length) return models;
+  const key = textOf(config?.items, "passcode");
+  if (models?.length) return key ? models.map((model) => ({ key, ...model })) : models;
   const path = PATH_ITEMS.map((name) => textOf(config?.items, name)).find(Boolean);
-  return path
-    ? [{ name: textOf(config?.items, "model_name") ?? "model", path, key: textOf(config?.items, "passcode") }]
-    : [];
+  return path ? [{ name: textOf(config?.items, "model_name") ?? "model", path, key }] : [];
 }
 
 export async function createManager(setup: NodeSetup): Promise<ModelManager> {

@@ -71,12 +71,14 @@ export function modeOf(node: EngineNode): NonNullable<EngineNode["executionMode"
   return node.executionMode ?? (node.processSync ? (node.process ? "both" : "sync") : "async");
 }
 
+export function isGenerator(value: unknown): boolean {
+  return /GeneratorFunction]$/.test(Object.prototype.toString.call(value));
+}
+
 /** A function becomes a node. */
 export function checkNode(value: unknown, what: string): EngineNode {
   if (typeof value === "function")
-    return /GeneratorFunction]$/.test(Object.prototype.toString.call(value))
-      ? { generate: value as EngineNode["generate"] }
-      : { process: value as NodeFunction };
+    return isGenerator(value) ? { generate: value as EngineNode["generate"] } : { process: value as NodeFunction };
   if (!isRecord(value)) throw invalid(`${what} must be a function or a node, got ${show(value)}`);
   const odd = METHODS.find((method) => value[method] !== undefined && typeof value[method] !== "function");
   if (odd) throw invalid(`${what}.${odd} must be a method, got ${show(value[odd])}`);

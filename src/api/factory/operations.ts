@@ -1,6 +1,6 @@
 // The registries of nodes and of algorithms.
 import { between, checkFields, oneOf } from "../../base/check.ts";
-import { show } from "../../base/error.ts";
+import { invalid, show } from "../../base/error.ts";
 import { ACCELERATORS } from "../backends/descriptor.ts";
 import { arrayOf } from "../descriptions/fields.ts";
 import { checkNodeConfig, type NodeConfig } from "../descriptions/items.ts";
@@ -17,6 +17,7 @@ import {
   checkNode,
   type EngineNode,
   type ItemValue,
+  isGenerator,
   type NodeCall,
   type NodeFunction,
   type NodeSetup,
@@ -34,12 +35,23 @@ function joinConfigs(defaults: NodeConfig | undefined, given: NodeConfig | undef
   return { items: [...(defaults?.items ?? []).filter(({ name }) => !own.some((item) => item.name === name)), ...own] };
 }
 
+function completed<T extends AlgorithmDescription>(
+  registered: T,
+  asked: string | T,
+  check: (value: unknown, what: string) => T,
+): T {
+  if (typeof asked === "string") return registered;
+  const given = check(asked, "The description");
+  return { ...registered, ...given, config: joinConfigs(registered.config, given.config) };
+}
+
 /** Kinds of node, by name. "ModelManager" is one from the start. */
 export const nodes: Registry<NodeDescription, NodeCreator, NodeSetup, Promise<EngineNode>> = new Registry({
   noun: "node",
   key: "name",
   check: checkNodeDescription,
-  async make(create, { name, config, models = [] }, _, options) {
+  async make(create, registered, asked, options) {
+    const { name, config, models = [] } = completed(registered, asked, checkNodeDescription);
     const setup = checkFields<NodeSetup>(options, "The setup", {
       config: checkNodeConfig,
       models: arrayOf(checkModelDescription),
@@ -66,9 +78,13 @@ export const algorithms: Registry<
   noun: "algorithm",
   key: "name",
   check: checkAlgorithmDescription,
-  make(algorithm, registered, _, options) {
+  make(algorithm, registered, asked, options) {
+    if (isGenerator(algorithm))
+      throw invalid(
+        `The algorithm ${show(registered.name)} is a generator; register it as a node, which can be a source`,
+      );
     const given = checkFields<{ config?: NodeConfig }>(options, "The setup", { config: checkNodeConfig });
-    const config = joinConfigs(registered.config, given.config);
+    const config = joinConfigs(completed(registered, asked, checkAlgorithmDescription).config, given.config);
     return (input, call) => algorithm(input, { ...call, config });
   },
 });

@@ -103,8 +103,7 @@ export class Engine {
   }
 
   #call(at: number, input: unknown, call: NodeCall): unknown {
-    const { host, model } = this.steps[at];
-    return host.call(input, model ? { ...call, context: { ...call.context, model_name: model } } : call);
+    return this.steps[at].call(input, call);
   }
 
   #giverAt({ fromPort, to }: Edge): Party {

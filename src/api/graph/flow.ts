@@ -68,7 +68,19 @@ export class Flow {
 
   add(item: Item, value: unknown, onAdmitted?: () => void): void {
     this.#inside++;
-    this.#line.push({ item, value, onAdmitted });
+    const arrival = { item, value, onAdmitted };
+    this.#line.push(arrival);
+    this.#advance();
+    if (this.#line.at(-1) === arrival) item.result.then(() => this.#withdraw(arrival));
+  }
+
+  /** One that has timed out or was aborted gives up its place in the line. */
+  #withdraw(arrival: Arrival): void {
+    const at = this.#line.indexOf(arrival);
+    if (at < 0) return;
+    this.#line.splice(at, 1);
+    this.#inside--;
+    arrival.onAdmitted?.();
     this.#advance();
   }
 

@@ -2,18 +2,17 @@ import { checkInteger } from "../../base/check.ts";
 import { invalid, show } from "../../base/error.ts";
 import { asBytes } from "../image/conversion.ts";
 import { MAX_TENSOR_BYTES } from "../tensor/shape.ts";
+import { abandon, checkInputs, type Reader, readerOf } from "./inputs.ts";
 
-/** Cuts a stream of bytes, such as ffmpeg's raw video, into frames that the caller owns. A last partial one is an error. */
-export async function* splitFrames(
-  chunks: AsyncIterable<Uint8Array> | Iterable<Uint8Array>,
-  frameBytes: number,
-): AsyncGenerator<Uint8Array, void> {
-  checkInteger(frameBytes, 1, MAX_TENSOR_BYTES, "A frame's size");
+async function* cut(reader: Reader, frameBytes: number): AsyncGenerator<Uint8Array, void> {
   let frame = new Uint8Array(frameBytes);
   let filled = 0;
-  for await (const chunk of chunks) {
-    let rest = asBytes(chunk);
-    if (!rest) throw invalid(`splitFrames takes chunks of bytes, got ${show(chunk)}`);
+  for (let next = await reader.next(); !next.done; next = await reader.next()) {
+    let rest = asBytes(next.value);
+    if (!rest) {
+      abandon(reader);
+      throw invalid(`splitFrames takes chunks of bytes, got ${show(next.value)}`);
+    }
     while (filled + rest.length >= frameBytes) {
       frame.set(rest.subarray(0, frameBytes - filled), filled);
       rest = rest.subarray(frameBytes - filled);
@@ -25,4 +24,23 @@ export async function* splitFrames(
   }
   if (filled > 0)
     throw invalid(`The stream ended ${filled} bytes into a frame of ${frameBytes}; check the frames' size and format`);
+}
+
+/** Cuts a stream of bytes, such as ffmpeg's raw video, into frames that the caller owns. A last partial one is an error. */
+export function splitFrames(
+  chunks: AsyncIterable<Uint8Array> | Iterable<Uint8Array> | ReadableStream<Uint8Array>,
+  frameBytes: number,
+): AsyncGenerator<Uint8Array, void> {
+  checkInteger(frameBytes, 1, MAX_TENSOR_BYTES, "A frame's size");
+  const reader = readerOf(
+    checkInputs(chunks, "splitFrames takes an iterable, an async iterable or a stream of chunks"),
+  );
+  const frames = cut(reader, frameBytes);
+  const end = frames.return.bind(frames);
+  // A generator's own would wait for the next chunk, which a silent source never sends.
+  frames.return = (value) => {
+    abandon(reader);
+    return end(value);
+  };
+  return frames;
 }

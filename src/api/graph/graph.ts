@@ -8,10 +8,11 @@ import { readGraph, readGraphs } from "./config.ts";
 import type { EngineKey, GraphDescription } from "./description.ts";
 import { Engine } from "./engine.ts";
 import { Flow } from "./flow.ts";
+import { checkInputs, type Inputs } from "./inputs.ts";
 import { Item, type ItemResult, type Origin } from "./item.ts";
 import { mermaidOf } from "./mermaid.ts";
 import type { NodeHost } from "./node-host.ts";
-import { checkInputs, type Inputs, Run } from "./run.ts";
+import { Run } from "./run.ts";
 import { StepMaker, type StepOptions } from "./steps.ts";
 import { findVertex, topologyOf, type Vertex } from "./topology.ts";
 
@@ -141,13 +142,13 @@ export class EngineGraph implements Disposable, AsyncDisposable {
     inputs: Inputs = [undefined],
     options?: StreamOptions,
   ): AsyncGenerator<ItemResult<NoInfer<T>>, void> {
-    checkInputs(inputs);
+    checkInputs(inputs, "process takes one item, and run an iterable, an async iterable or a stream of them");
     const { origin, controller, end } = this.#begin(checkOptions(options, ["signal", "context", "source"], "run"));
     try {
       const generator = this.#generatorOf(origin);
       const run = new Run(this.#flow, origin);
       this.#callers.set(controller, run);
-      yield* run.results(generator ? generate(generator, inputs, origin) : inputs);
+      yield* run.results(generator ? generate(generator, inputs, { ...origin, signal: run.inputSignal }) : inputs);
     } finally {
       end();
     }
@@ -181,15 +182,16 @@ export class EngineGraph implements Disposable, AsyncDisposable {
   }
 
   /**
-   * Takes no more items, finishes those that it has, and closes the nodes that it created. With `abort`, they reject
-   * with CLOSED instead, and it waits only for calls that are under way. If a node fails to close, calling it again retries.
+   * Takes no more items, finishes those that it has, and closes the nodes that it created. A run with inputs left then
+   * throws CLOSED. With `abort` the items reject with that, and it waits only for calls that are under way. If a node
+   * fails to close, calling it again retries.
    */
   async close(options?: { abort?: boolean }): Promise<void> {
     const abort = checkBoolean(checkOptions(options, ["abort"], "close").abort ?? false, "abort");
     this.#closed = true;
     for (const [controller, run] of [...this.#callers]) {
       if (abort) controller.abort(new TenonError("CLOSED", "The graph was closed before this item was done"));
-      run?.stopReading();
+      run?.stopReading(new TenonError("CLOSED", "The graph was closed before the inputs of this run had ended"));
     }
     this.#closing ??= this.#flow
       .drained()

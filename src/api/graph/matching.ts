@@ -27,7 +27,7 @@ interface Offer {
   readonly index: number;
 }
 
-const isData = (value: unknown) =>
+export const isData = (value: unknown): boolean =>
   contentsOf(value) !== undefined || kindOf(value) !== undefined || asBytes(value) !== undefined;
 
 /** A step gives its tensors by name, in an array or, if it has only one, as that. */
@@ -106,7 +106,10 @@ function verify({ tensor, from, index }: Offer, to: Party, input: TensorDescript
 /** Where nothing is known of what comes: it passes as it is, but a bare tensor gets the name of the only input. */
 function passOn({ inputs }: Party): Wiring {
   const name = inputs?.length === 1 ? inputs[0].name : undefined;
-  return (values) => (values.length > 1 ? values : name && isData(values[0]) ? { [name]: values[0] } : values[0]);
+  return (values) => {
+    if (inputs?.length && values.includes(undefined)) return undefined;
+    return values.length > 1 ? values : name && isData(values[0]) ? { [name]: values[0] } : values[0];
+  };
 }
 
 /** `givers` is by port. It throws if their tensors do not suit those of `to`. */

@@ -11,6 +11,7 @@ export class NodeHost {
   readonly #label: string;
   readonly #isOwned: boolean;
   readonly #idleTimer: IdleTimer | undefined;
+  readonly #generating = new Set<Promise<void>>();
   #calls = 0;
   #isReleased = false;
   /** The hooks take turns. It never rejects. */
@@ -38,12 +39,17 @@ export class NodeHost {
   }
 
   async *generate(input: unknown, call: NodeCall): AsyncGenerator<unknown> {
+    let onEnded = () => {};
+    const ended = new Promise<void>((resolve) => (onEnded = resolve));
+    this.#generating.add(ended);
     this.#calls++;
     try {
       await this.#resume();
       this.checkValid();
       yield* (this.node.generate as NonNullable<EngineNode["generate"]>)(input, call);
     } finally {
+      this.#generating.delete(ended);
+      onEnded();
       this.#endCall();
     }
   }
@@ -51,6 +57,7 @@ export class NodeHost {
   /** A node that the graph was given stays open, and is left resumed. */
   async close(): Promise<void> {
     if (this.#isClosed) return;
+    if (this.#isOwned) await Promise.all(this.#generating);
     this.#idleTimer?.stop();
     await this.#hook;
     await (this.#isOwned ? this.node.close?.() : this.#resume());

@@ -1,33 +1,8 @@
 // One stream of inputs through a graph. Inputs are read while results are awaited, so a live source that falls
 // silent holds no result back.
-import { invalid, show } from "../../base/error.ts";
 import type { Flow } from "./flow.ts";
+import { abandon, type Inputs, type Reader, readerOf } from "./inputs.ts";
 import { Item, type ItemResult, type Origin } from "./item.ts";
-
-export type Inputs = Iterable<unknown> | AsyncIterable<unknown> | ReadableStream;
-
-interface Reader {
-  next(): IteratorResult<unknown> | Promise<IteratorResult<unknown>>;
-  return?(): unknown;
-}
-
-export function checkInputs(value: unknown): Inputs {
-  const isIterable =
-    typeof value === "object" && value !== null && (Symbol.asyncIterator in value || Symbol.iterator in value);
-  if ((isIterable && !ArrayBuffer.isView(value)) || value instanceof ReadableStream) return value as Inputs;
-  throw invalid(
-    `run takes an iterable, an async iterable or a stream of items, got ${show(value)}; process takes one item`,
-  );
-}
-
-export function readerOf(inputs: Inputs): Reader {
-  if (inputs instanceof ReadableStream) {
-    // A stream's own iterator cannot be ended while it waits for a chunk.
-    const reader = inputs.getReader();
-    return { next: () => reader.read() as Promise<IteratorResult<unknown>>, return: () => reader.cancel() };
-  }
-  return Symbol.asyncIterator in inputs ? inputs[Symbol.asyncIterator]() : inputs[Symbol.iterator]();
-}
 
 export class Run {
   readonly #flow: Flow;
@@ -35,6 +10,7 @@ export class Run {
   /** Those whose results have not been taken, in order. */
   readonly #items: Item[] = [];
   #reader: Reader | undefined;
+  readonly #stopper = new AbortController();
   #isReading = true;
   #failure: { readonly reason: unknown } | undefined;
   #waiters: (() => void)[] = [];
@@ -42,19 +18,21 @@ export class Run {
   constructor(flow: Flow, origin: Origin) {
     this.#flow = flow;
     this.#origin = origin;
-    origin.signal.addEventListener("abort", () => this.stopReading());
+    origin.signal.addEventListener("abort", () => this.stopReading(origin.signal.reason));
   }
 
-  /** The items that were accepted still give their results. */
-  stopReading(): void {
+  /** Aborted once no more inputs are wanted. */
+  get inputSignal(): AbortSignal {
+    return this.#stopper.signal;
+  }
+
+  /** The items that were accepted still give their results. Then, unless the inputs had ended, it throws `reason`. */
+  stopReading(reason: unknown): void {
+    if (!this.#isReading) return;
     this.#isReading = false;
-    const reader = this.#reader;
-    this.#reader = undefined;
-    // It may be waiting for its next item, so this is not awaited; and its failure has nobody left to hear it.
-    if (reader)
-      Promise.resolve()
-        .then(() => reader.return?.())
-        .catch(() => {});
+    this.#failure = { reason };
+    this.#stopper.abort(reason);
+    if (this.#reader) abandon(this.#reader, reason);
     this.#notify();
   }
 
@@ -82,7 +60,6 @@ export class Run {
       this.#reader = reader;
       for (let index = 0; this.#isReading; index++) {
         const { done, value } = await reader.next();
-        if (done) this.#reader = undefined;
         if (done || !this.#isReading) break;
         const item = new Item(index, this.#origin);
         this.#items.push(item);
@@ -91,10 +68,10 @@ export class Run {
         while (this.#isReading && this.#items.length >= this.#flow.capacity) await this.#changed();
       }
     } catch (reason) {
-      if (this.#isReading) this.#failure = { reason };
-      this.#reader = undefined;
+      this.#failure ??= { reason };
     }
-    this.stopReading();
+    this.#isReading = false;
+    this.#notify();
   }
 
   #changed(): Promise<void> {

@@ -5,21 +5,19 @@ import type { Accelerator } from "../backends/descriptor.ts";
 import { about } from "../descriptions/fields.ts";
 import type { TensorContract } from "../descriptions/operation.ts";
 import { MANAGER_NODE, modelsOf, PATH_ITEMS } from "../factory/manager-node.ts";
-import type { EngineNode, NodeSetup } from "../factory/node.ts";
+import type { EngineNode, NodeCall, NodeSetup } from "../factory/node.ts";
 import { algorithms, nodes } from "../factory/operations.ts";
-import { NEURAL_NETWORK } from "../factory/tensors.ts";
-import type { Port } from "../interpreter/ports.ts";
 import { fleetOf } from "../manager/manager.ts";
-import type { Pool } from "../manager/pool.ts";
 import type { EngineDescription, EngineOperation } from "./description.ts";
 import type { Party } from "./matching.ts";
 import { NodeHost } from "./node-host.ts";
+import { servingOf } from "./serving.ts";
 
 /** A node in its place in an engine. */
 export interface Step extends Party {
   readonly host: NodeHost;
-  /** Which of a manager's models it runs. */
-  readonly model: string | undefined;
+  /** A promise, unless the node answers at once. */
+  readonly call: (input: unknown, call: NodeCall) => unknown;
   /** How many calls at once keep it busy. */
   readonly concurrency: number;
   /** Whether the engine's instances went into making it, and so do not limit its calls. */
@@ -33,27 +31,6 @@ export interface StepOptions {
 }
 
 const PASS_ON: EngineNode = { process: (input) => input };
-
-function contractOf({ signature: { inputs, outputs, aipps } }: Pool): TensorContract {
-  const shapeOf = ({ name, info: { shape, layout } }: Port) => ({ name, shape, layout });
-  return {
-    // With an Aipp it takes frames too, and when quantised float32 too.
-    inputs: inputs.list.map((port) =>
-      aipps[port.index] ? { name: port.name } : { ...shapeOf(port), dtype: port.quantization ? undefined : port.dtype },
-    ),
-    outputs: outputs.list.map((port) => ({
-      ...shapeOf(port),
-      type: NEURAL_NETWORK,
-      dtype: port.quantization ? "float32" : port.dtype,
-    })),
-  };
-}
-
-/** With several models and none named, each item's context chooses. */
-function poolOf(node: EngineNode, model: string | undefined): Pool | undefined {
-  const fleet = fleetOf(node);
-  return fleet && (model || fleet.models.length === 1) ? fleet.get(model).current.pool : undefined;
-}
 
 function withinFolder(
   { config, models }: Pick<EngineOperation, "config" | "models">,
@@ -107,8 +84,9 @@ export class StepMaker {
   /** Undefined for a source or a destination that only passes items on. */
   #usualNode(engine: EngineDescription): string | undefined {
     const { name, type } = engine;
-    if (this.#given(name) || nodes.has(name) || algorithms.has(name)) return name;
+    if (this.#given(name) || nodes.has(name)) return name;
     if (modelsOf(engine).length > 0) return MANAGER_NODE;
+    if (algorithms.has(name)) return name;
     return type === "source" || type === "destination" ? undefined : name;
   }
 
@@ -133,6 +111,8 @@ export class StepMaker {
       });
       return this.#stepOf(node, engine, label, true, contract);
     }
+    if (algorithms.has(name) && operation.models?.length)
+      throw invalid(`${show(name)} is an algorithm, which takes no models`);
     if (algorithms.has(name))
       return this.#stepOf(
         { process: algorithms.create(name, { config }) },
@@ -157,9 +137,9 @@ export class StepMaker {
     const host = this.hosts.get(node) ?? new NodeHost(node, label, isOwned);
     this.hosts.set(node, host);
     host.checkValid();
-    const pool = poolOf(node, model);
-    const { inputs, outputs, needVerify, ignoredTensors } = { ...(pool && contractOf(pool)), ...described };
-    const concurrency = pool ? pool.plan.instances * (pool.signature.batcher?.maxRows ?? 1) : 1;
-    return { host, label, inputs, outputs, needVerify, ignoredTensors, model, concurrency, isSized: isOwned };
+    const fleet = fleetOf(node);
+    const { contract = {}, concurrency = 1, call = host.call.bind(host) } = fleet ? servingOf(fleet, model) : {};
+    const { inputs, outputs, needVerify, ignoredTensors } = { ...contract, ...described };
+    return { host, label, inputs, outputs, needVerify, ignoredTensors, call, concurrency, isSized: isOwned };
   }
 }

@@ -3,6 +3,7 @@ import { crypto } from "../../base/builtins.ts";
 import { invalid, show, TenonError } from "../../base/error.ts";
 import { step, type Task } from "../../base/task.ts";
 import { decodeText } from "../../base/text.ts";
+import type { LoadPlan } from "../backends/descriptor.ts";
 import type { ModelParts } from "./model.ts";
 import { inMemory, readPieces, type Source } from "./source.ts";
 
@@ -142,6 +143,21 @@ function readEntries(source: Source, pieces: Uint8Array[]): (Entry & { source: S
   } catch (error) {
     throw error instanceof TenonError ? error : damaged(source, "its list of files cannot be read");
   }
+}
+
+/** Vendors' options that save a model, compiled or optimised, go by such names. */
+const WRITES_MODEL = /cache|dump|optimized_model|ep\.context_(enable|file)/i;
+
+export function checkWritesNothing({ attempts }: LoadPlan): void {
+  const [key] =
+    attempts
+      .flatMap(({ options }) => options)
+      .find(([name, value]) => WRITES_MODEL.test(name) && !/^(0|false|)$/i.test(value)) ?? [];
+  if (!key) return;
+  throw new TenonError(
+    "UNSUPPORTED",
+    `An encrypted model takes no cache or dump, which would hold its plain weights; leave out what sets ${show(key.replace(/^\w+\./, ""))}`,
+  );
 }
 
 /** The plain files, in memory. `option` names where the key comes from. */

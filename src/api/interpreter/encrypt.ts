@@ -2,6 +2,7 @@
 import { crypto } from "../../base/builtins.ts";
 import { checkOptions } from "../../base/check.ts";
 import { invalid, showAll, TenonError } from "../../base/error.ts";
+import { writeLog } from "../../base/log.ts";
 import { runTask, type Task } from "../../base/task.ts";
 import { AT, checksumOf, type Entry, isEncrypted, MAGIC, Secret, TAG_BYTES, VERSION } from "./container.ts";
 import { fileNameOf, type Inventory, sourcesOf, takeInventory } from "./inventory.ts";
@@ -16,10 +17,15 @@ export function entriesOf({ files, given, beside }: Inventory): Entry[] {
   ];
 }
 
-function checkWhole({ files: [first], format, missing }: Inventory): void {
+function checkWhole({ files: [first, second], format, missing }: Inventory): void {
   if (isEncrypted(first)) throw invalid(`${first.label} is encrypted already`);
   if (format?.backends.length === 0 && !format.extensions)
     throw new TenonError("INVALID_MODEL", `Cannot encrypt ${first.label}: it is ${format.title}, not a model`);
+  if (format?.second?.need === "usually" && first.path && !second)
+    writeLog(
+      "warning",
+      `${first.label} is encrypted without weights, since no ${format.second.extension} file is beside it`,
+    );
   if (missing.length > 0)
     throw new TenonError(
       "INVALID_MODEL",

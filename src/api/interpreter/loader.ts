@@ -12,7 +12,7 @@ import type { Format } from "../backends/format.ts";
 import { openRuntime, type Runtime } from "../backends/runtime.ts";
 import { Delegates, isAboutDelegate } from "../delegates/delegation.ts";
 import type { CheckedConfig } from "./config.ts";
-import { decrypt, isEncrypted } from "./container.ts";
+import { checkWritesNothing, decrypt, isEncrypted } from "./container.ts";
 import { ModelFiles } from "./files.ts";
 import { type Delegation, type Description, type LoadRecord, readDescription } from "./info.ts";
 import type { ModelParts } from "./model.ts";
@@ -170,6 +170,7 @@ export function* load(state: Initialised, checked: CheckedConfig, signal: AbortS
   const sources = second ? [source, second] : [source];
   const delegates = yield* findDelegates(state.backend, checked);
   const plan = makePlan(state, sources, checked, delegates);
+  if (checked.key || checked.subKey) checkWritesNothing(plan);
   const files = new ModelFiles(state.session, signal);
   try {
     yield* files.gather(sources, model.externalData, state.backend, plan);

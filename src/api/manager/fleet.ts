@@ -1,5 +1,5 @@
 // A manager's models by name, and who hears of their requests. `ModelManager.open` loads this.
-import { checkOptions, checkRecord } from "../../base/check.ts";
+import { checkOptions, checkRecord, isRecord } from "../../base/check.ts";
 import { invalid, messageOf, show, showAll, TenonError } from "../../base/error.ts";
 import { type RequestInfo, writeLog } from "../../base/log.ts";
 import { arrayOf, checkIdleTime } from "../descriptions/fields.ts";
@@ -73,7 +73,7 @@ export class Fleet {
 
   async replace(description: unknown): Promise<void> {
     const plan = makePlan(description, this.#defaults, "The model");
-    await this.get(plan.name).deploy(plan);
+    await this.#deploy(this.get(plan.name), plan);
   }
 
   async unload(name: unknown): Promise<void> {
@@ -90,7 +90,7 @@ export class Fleet {
     } catch (error) {
       answer = Promise.reject(error);
     }
-    if (listener && info) report(answer, info, listener);
+    if (listener) report(answer, info ?? this.#identifyRoughly(name, options), listener);
     return answer;
   }
 
@@ -137,11 +137,19 @@ export class Fleet {
     );
     this.#models.set(plan.name, model);
     try {
-      await model.deploy(plan);
+      await this.#deploy(model, plan);
     } catch (error) {
       await this.#remove(model).catch(() => {});
       throw error;
     }
+  }
+
+  /** `setMaxIdleTime` may be called meanwhile. */
+  async #deploy(model: ServedModel, plan: Plan): Promise<void> {
+    const before = this.#defaults;
+    await model.deploy(plan);
+    if (this.#defaults !== before && model.isReady)
+      model.current.idleTimer.maxIdleTime = this.#defaults.maxIdleTime as number;
   }
 
   async #remove(model: ServedModel): Promise<void> {
@@ -156,10 +164,20 @@ export class Fleet {
     const given = options === undefined ? NO_OPTIONS : checkRecord(options, "The options of a request");
     const { requestId = ++this.#lastRequestId, context: own } = given;
     const context = own === undefined ? NO_CONTEXT : checkRecord(own, "context");
-    if (typeof requestId !== "number" && typeof requestId !== "string" && typeof requestId !== "bigint")
+    if (!isRequestId(requestId))
       throw invalid(`requestId must be a string, a number or a bigint, got ${show(requestId)}`);
     const model = name ?? (context as Record<string, unknown>).model_name;
     return { model: typeof model === "string" ? model : this.get(model).name, requestId, context };
+  }
+
+  /** Of a request that `#identify` refused. Its model is "" unless it named one. */
+  #identifyRoughly(name: unknown, options: unknown): RequestInfo {
+    const { requestId, context } = isRecord(options) ? options : NO_OPTIONS;
+    return {
+      model: typeof name === "string" ? name : "",
+      requestId: isRequestId(requestId) ? requestId : this.#lastRequestId,
+      context: isRecord(context) ? context : NO_CONTEXT,
+    };
   }
 
   #checkOpen(): void {
@@ -168,6 +186,10 @@ export class Fleet {
 }
 
 const NO_OPTIONS: Readonly<Record<string, unknown>> = {};
+
+function isRequestId(value: unknown): value is RequestInfo["requestId"] {
+  return typeof value === "number" || typeof value === "string" || typeof value === "bigint";
+}
 
 /** A listener that throws harms no request. */
 async function tell(call: () => unknown): Promise<void> {

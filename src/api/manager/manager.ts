@@ -2,7 +2,6 @@
 import { invalid, messageOf, type TenonError } from "../../base/error.ts";
 import { type RequestInfo, writeLog } from "../../base/log.ts";
 import type { ManagerConfig, ModelDescription } from "../descriptions/model.ts";
-import type { Aipp } from "../image/aipp.ts";
 import type { ModelMetadata, TensorInfo } from "../interpreter/info.ts";
 import type { Results } from "../interpreter/interpreter.ts";
 import type { Placement } from "../interpreter/lifecycle.ts";
@@ -134,16 +133,14 @@ export class ModelManager implements Disposable, AsyncDisposable {
   process<R extends Outputs<R> = Results>(name: string, feeds: Feeds, options?: ProcessOptions): Promise<NoInfer<R>>;
   process<R extends Outputs<R> = Results>(feeds: Feeds, options?: ProcessOptions): Promise<NoInfer<R>>;
   process(first: unknown, second?: unknown, third?: unknown): Promise<unknown> {
-    return typeof first === "string"
-      ? this.#fleet.process(first, second, third)
-      : this.#fleet.process(undefined, first, second);
+    return isName(first) ? this.#fleet.process(first, second, third) : this.#fleet.process(undefined, first, second);
   }
 
   /** The same as `process`, blocking, and with no queue: it throws BUSY if no instance is free. */
   processSync<R extends Outputs<R> = Results>(name: string, feeds: Feeds, options?: ProcessOptions): NoInfer<R>;
   processSync<R extends Outputs<R> = Results>(feeds: Feeds, options?: ProcessOptions): NoInfer<R>;
   processSync(first: unknown, second?: unknown, third?: unknown): unknown {
-    return typeof first === "string"
+    return isName(first)
       ? this.#fleet.processSync(first, second, third)
       : this.#fleet.processSync(undefined, first, second);
   }
@@ -154,7 +151,10 @@ export class ModelManager implements Disposable, AsyncDisposable {
   }
 
   /** Resolves when the queue has a place for one request, which no other waiter gets if you call `process` at once. */
-  waitForRoom(name?: string, options?: InvokeOptions): Promise<void> {
+  waitForRoom(name?: string, options?: InvokeOptions): Promise<void>;
+  waitForRoom(options: InvokeOptions): Promise<void>;
+  waitForRoom(...given: unknown[]): Promise<void> {
+    const [name, options] = withName(given);
     return this.#fleet.waitForRoom(name, options);
   }
 
@@ -177,12 +177,18 @@ export class ModelManager implements Disposable, AsyncDisposable {
   }
 
   /** Zeroed, aligned feeds. An input with a static Aipp gets a flat uint8 tensor for its frames. */
-  createInputs(name?: string, options?: InputOptions): Results {
+  createInputs(name?: string, options?: InputOptions): Results;
+  createInputs(options: InputOptions): Results;
+  createInputs(...given: unknown[]): Results {
+    const [name, options] = withName(given);
     return loaded().createInputs(this.#signatureOf(name), options);
   }
 
   /** Aligned tensors for `into`. The feeds are needed where an output's shape follows theirs. */
-  createOutputs(name?: string, feeds?: Feeds, options?: { native?: boolean; aipp?: Aipp | readonly Aipp[] }): Results {
+  createOutputs(name?: string, feeds?: Feeds, options?: Pick<RunOptions, "aipp"> & { native?: boolean }): Results;
+  createOutputs(feeds: Feeds, options?: Pick<RunOptions, "aipp"> & { native?: boolean }): Results;
+  createOutputs(...given: unknown[]): Results {
+    const [name, feeds, options] = withName(given);
     return loaded().createOutputs(this.#signatureOf(name), feeds, options);
   }
 
@@ -237,9 +243,18 @@ export class ModelManager implements Disposable, AsyncDisposable {
     this.close().catch((error) => writeLog("error", messageOf(error)));
   }
 
-  #signatureOf(name: string | undefined): Signature {
+  #signatureOf(name: unknown): Signature {
     return this.#fleet.get(name).current.pool.signature;
   }
+}
+
+/** Undefined stands for the only model's. */
+function isName(value: unknown): boolean {
+  return typeof value === "string" || value === undefined;
+}
+
+function withName(given: unknown[]): unknown[] {
+  return isName(given[0]) ? given : [undefined, ...given];
 }
 
 function loaded(): NonNullable<typeof parts> {

@@ -14,6 +14,10 @@ export class Room {
     this.#freePlaces = freePlaces;
   }
 
+  get isFree(): boolean {
+    return this.#promised < this.#freePlaces();
+  }
+
   wait(limits: Limits): Promise<void> {
     return new Promise((resolve, reject) => {
       const end = (failure?: { reason: unknown }) => {
@@ -35,7 +39,7 @@ export class Room {
   }
 
   offer(): void {
-    while (this.#waiters.first && this.#promised < this.#freePlaces()) {
+    while (this.#waiters.first && this.isFree) {
       this.#promised++;
       this.#waiters.first();
       if (!this.#isLapseDue) timers().setImmediate(this.#lapse);

@@ -42,6 +42,11 @@ export class ServedModel {
     return this.#current !== undefined && !this.#isClosed;
   }
 
+  /** Whether a request would be accepted, and not take a place that was promised to a waiter. */
+  get hasRoom(): boolean {
+    return this.current.pool.plan.latestOnly || this.room.isFree;
+  }
+
   get current(): Deployment {
     return this.#current as Deployment;
   }

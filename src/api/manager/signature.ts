@@ -25,6 +25,12 @@ function withOpenBatch(role: "Input" | "Output", { list }: Ports): Ports {
   return new Ports(role, infos, new Map());
 }
 
+/** Exporters often leave an output's first axis at 1 although it grows, so that proves nothing. */
+function isByRow({ info: { shape, dimNames } }: Port, first: Port, fixedSize: number | undefined): boolean {
+  const [rows = -1, name] = [shape?.[0], first.info.dimNames?.[0]];
+  return (rows <= 1 || rows === fixedSize) && !(name && dimNames?.includes(name, 1));
+}
+
 /** The sizes that batches must have, if the model or its description says. */
 function findSteps({ steps }: Batching, inputs: Ports, outputs: Ports): readonly number[] | undefined {
   const refuse = (reason: string) => new TenonError("UNSUPPORTED", `its requests cannot be batched, because ${reason}`);
@@ -38,6 +44,8 @@ function findSteps({ steps }: Batching, inputs: Ports, outputs: Ports): readonly
   const rigid = fixed.find(({ isResizable }) => !isResizable);
   if (rigid && (size === 1 || steps?.some((step) => step !== size)))
     throw refuse(`${rigid.label} has a first axis that is fixed at ${size}; export the model with a dynamic one`);
+  const across = [...inputs.list, ...outputs.list].find((port) => !isByRow(port, inputs.list[0], size));
+  if (across) throw refuse(`the first axis of ${across.label} is not the batch's`);
   return steps?.toSorted((a, b) => a - b) ?? (size && size > 1 ? [size] : undefined);
 }
 
