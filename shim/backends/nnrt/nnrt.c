@@ -1,9 +1,142 @@
-#include "../support.h"
+/* The backend for OpenHarmony's Neural Network Runtime: its devices, and their makers' offline models. */
+#include "nnrt.h"
+
+#include <stdio.h>
+
+#define HIAI_LIBRARY "libhiai_foundation.so"
+
+const char *nnrt_explain(nn_code code) {
+  static const char *const meanings[] = {
+      [1] = "it gives no reason",
+      [2] = "an argument is not valid",
+      [3] = "memory ran out",
+      [4] = "that is not allowed",
+      [5] = "a pointer is null",
+      [6] = "a file is not valid",
+      [7] = "the device failed or is not available",
+      [8] = "a path is not valid",
+      [9] = "it took too long",
+      [10] = "that is not supported",
+      [11] = "the connection to the driver failed",
+      [12] = "the cache could not be saved",
+      [13] = "a shape is dynamic",
+      [14] = "the device failed or is not available",
+  };
+  return code && code < COUNT_OF(meanings) ? meanings[code] : "not a known code";
+}
+
+tenon_status nnrt_check(const nnrt_runtime *api, tenon_report *report, const char *call, nn_code code) {
+  if (code == NN_SUCCESS) return TENON_OK;
+  return api->core->fail(report, code == NN_MEMORY_ERROR ? TENON_OUT_OF_MEMORY : TENON_BACKEND_FAILED,
+                         "OH_NN%s failed (code %u: %s); hilog has NNRt's own messages", call, code,
+                         nnrt_explain(code));
+}
+
+tenon_status nnrt_check_made(const nnrt_runtime *api, tenon_report *report, const char *call,
+                             const void *made) {
+  if (made) return TENON_OK;
+  return api->core->fail(report, TENON_BACKEND_FAILED, "OH_NN%s failed; hilog has NNRt's own messages", call);
+}
+
+/* On a Kirin chip, the device that takes offline models is listed only once this library is loaded. */
+static void *open_hiai(const tenon_core *core, void *nnrt) {
+  const char *own = core->library_path(nnrt), *slash = own ? strrchr(own, '/') : NULL, *problem;
+  char beside[4096];
+  if (!slash) return NULL;
+  snprintf(beside, sizeof beside, "%.*s/" HIAI_LIBRARY, (int)(slash - own), own);
+  return core->open_library(beside, &problem);
+}
 
 static tenon_status open_runtime(const tenon_core *core, void *library, void **result, tenon_report *report) {
-  (void)library, (void)result;
-  return core->fail(report, TENON_BACKEND_NOT_FOUND, "this backend is not written yet");
+  nnrt_runtime runtime = {.core = core}, *api = &runtime;
+  symbol_binder binder = {core, library, "OH_NN", ""};
+  NNRT_FUNCTIONS(BIND_FUNCTION)
+  TRY(check_bound(&binder, "NNRt of API level 11 or later", report));
+  void *hiai = open_hiai(core, library);
+  if (hiai) api->hiai_version = (const char *(*)(void))core->symbol(hiai, "HMS_HiAI_GetVersion");
+  return keep_runtime(core, api, sizeof *api, result, report);
+}
+
+/* NNRt's identifiers are 64-bit hashes, so a device's id is its place in the list. */
+static tenon_status probe(void *state, tenon_report *report) {
+  const nnrt_runtime *api = state;
+  const char *hiai = api->hiai_version ? api->hiai_version() : NULL;
+  char version[128] = "unknown"; /* NNRt has no call for its own */
+  if (hiai) snprintf(version, sizeof version, "HiAI %s", hiai);
+  api->core->add_version(report, version);
+
+  const size_t *ids = NULL;
+  uint32_t count = 0;
+  CALL(Device_GetAllDevicesID, &ids, &count);
+  for (uint32_t i = 0; i < count; i++) {
+    tenon_device device = {.id = i};
+    CALL(Device_GetName, ids[i], &device.name);
+    CALL(Device_GetType, ids[i], &device.type);
+    device.accelerator = device.type == NN_CPU ? "cpu" : device.type == NN_GPU ? "gpu" : "npu";
+    api->core->add_device(report, &device);
+  }
+  return TENON_OK;
+}
+
+tenon_status nnrt_find_device(const nnrt_runtime *api, const char *name, size_t *id, tenon_report *report) {
+  const size_t *ids = NULL;
+  uint32_t count = 0;
+  CALL(Device_GetAllDevicesID, &ids, &count);
+  for (uint32_t i = 0; i < count; i++) {
+    const char *each = NULL;
+    CALL(Device_GetName, ids[i], &each);
+    *id = ids[i];
+    if (strcmp(each, name) == 0) return TENON_OK;
+  }
+  return api->core->fail(report, TENON_UNSUPPORTED, "the device \"%s\" is no longer listed", name);
+}
+
+static tenon_status create(void *state, void **result, tenon_report *report) {
+  const nnrt_runtime *api = state;
+  nnrt_model *model = *result = calloc(1, sizeof *model);
+  if (!model) return out_of_memory(api->core, report);
+  model->api = api;
+  return TENON_OK;
+}
+
+static tenon_status load(void *state, const tenon_request *request, tenon_report *report) {
+  nnrt_model *model = state;
+  const nnrt_runtime *api = model->api;
+  model->output_limit = (size_t)option_number(request, "output-limit", 0);
+  TRY(nnrt_build(model, request, report));
+  MAKE(model->executor, Executor_Construct, model->compilation);
+  api->core->add_graph(report, "main");
+  return nnrt_describe(model, report);
+}
+
+static tenon_status destroy(void *state, tenon_report *report) {
+  (void)report;
+  nnrt_model *model = state;
+  const nnrt_runtime *api = model->api;
+  for (size_t i = 0; i < model->port_count; i++) {
+    nnrt_release(model, i);
+    if (model->ports[i].descriptor) api->TensorDesc_Destroy(&model->ports[i].descriptor);
+  }
+  if (model->executor) api->Executor_Destroy(&model->executor);
+  if (model->compilation) api->Compilation_Destroy(&model->compilation);
+  free(model->tensors);
+  free(model->ports);
+  free(model->path);
+  free(model);
+  return TENON_OK;
 }
 
 const tenon_backend nnrt_backend = {
-    .abi = TENON_BACKEND_ABI, .struct_size = sizeof(tenon_backend), .name = "nnrt", .open = open_runtime};
+    .abi = TENON_BACKEND_ABI,
+    .struct_size = sizeof(tenon_backend),
+    .name = "nnrt",
+    .borrows_files = true,
+    .closes_at_exit = true, /* at exit NNRt unloads its devices' libraries */
+    .loads_in_turn = true,
+    .open = open_runtime,
+    .probe = probe,
+    .create = create,
+    .load = load,
+    .run = nnrt_run,
+    .destroy = destroy,
+};

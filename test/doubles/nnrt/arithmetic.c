@@ -27,7 +27,8 @@ bool arithmetic(const operation *self, const operand *const *in, operand *out) {
     size_t a = broadcast_index(position, result.rank, &in[0]->shape);
     size_t b = broadcast_index(position, result.rank, &in[1]->shape);
     if (is_whole(out)) {
-      put_integer(out, i, (int64_t)COMBINED(self->code, (uint64_t)integer_at(in[0], a), integer_at(in[1], b)));
+      put_integer(out, i,
+                  (int64_t)COMBINED(self->code, (uint64_t)integer_at(in[0], a), integer_at(in[1], b)));
       double value = real_at(out, i), limited = activated(self, value);
       if (limited != value) put_real(out, i, limited);
     } else {
@@ -100,7 +101,8 @@ bool reduce_mean(const operation *self, const operand *const *in, operand *out) 
   return true;
 }
 
-/* The runtime hands the two types to the driver untranslated, and a driver numbers types as MindSpore does. */
+/* The runtime hands the two types to the driver untranslated, and a driver numbers types as MindSpore does.
+ */
 static bool names_type(const parameter *given, const operand *value) {
   int wanted = value->type == INT8 ? 32 : value->type == UINT8 ? 37 : 43;
   if (given->at[0] == wanted) return true;

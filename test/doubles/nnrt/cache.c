@@ -73,7 +73,8 @@ status cache_write(const cache *place, const graph *source) {
   fclose(stream);
   cache_info info = {place->version, (uint64_t)place->device, size, checksum(bytes, size)};
   /* The folder is not made. */
-  bool is_written = write_file(place, "0", bytes, size) && write_file(place, "cache_info", &info, sizeof info);
+  bool is_written =
+      write_file(place, "0", bytes, size) && write_file(place, "cache_info", &info, sizeof info);
   free(bytes);
   if (is_written) double_count("cache_writes", 1);
   return is_written ? OK : INVALID;

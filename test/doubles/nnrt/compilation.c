@@ -1,4 +1,5 @@
-/* As in the runtime, a setter only stores what it is given, pointers included. Build does all the checking. */
+/* As in the runtime, a setter only stores what it is given, pointers included. Build does all the checking.
+ */
 #include "nnrt.h"
 
 #define LAST_PERFORMANCE 4
@@ -18,7 +19,7 @@ typedef struct extension {
 typedef struct OH_NNCompilation {
   const model *model;
   const void *offline;
-  size_t offline_size, device, extension_count;
+  size_t offline_size, offline_sum, device, extension_count;
   borrowed offline_path, folder;
   uint32_t version;
   unsigned performance, priority;
@@ -30,7 +31,15 @@ typedef struct OH_NNCompilation {
 static borrowed borrow(const char *text) { return (borrowed){text, copy_of(text, strlen(text) + 1)}; }
 static bool is_kept(borrowed string) { return !string.text || strcmp(string.text, string.copy) == 0; }
 
+/* The caller must keep an offline model's bytes for as long as the compilation. */
+static size_t sum_of(const compilation *self) {
+  size_t sum = 0;
+  for (size_t i = 0; i < self->offline_size; i++) sum += ((const unsigned char *)self->offline)[i];
+  return sum;
+}
+
 static compilation *create(compilation plan) {
+  plan.offline_sum = sum_of(&plan);
   return memcpy(double_create("compilation", sizeof plan), &plan, sizeof plan);
 }
 
@@ -123,11 +132,11 @@ EXPORT status OH_NNCompilation_ImportCacheFromBuffer(compilation *self, const vo
   RULE(bytes && size > 0, INVALID);
   self->offline = bytes;
   self->offline_size = size;
+  self->offline_sum = sum_of(self);
   return OK;
 }
 
 static status build_offline(const compilation *self, program *built) {
-  if (double_setting("lacks_offline", 0) >> built->device & 1) return FAILED;
   if (self->offline) return offline_open(built, self->offline, self->offline_size) ? OK : FAILED;
   FILE *file = fopen(self->offline_path.text, "rb");
   if (!file) return BAD_FILE;
@@ -207,8 +216,8 @@ EXPORT status OH_NNCompilation_Build(compilation *self) {
   RULE(is_kept(self->folder) && is_kept(self->offline_path), INVALID);
   RULE(device_position(self->device) >= 0, FAILED);
   RULE(self->performance <= LAST_PERFORMANCE && self->priority <= LAST_PRIORITY, INVALID);
-  if (double_setting("lacks_hints", 0) &&
-      (self->is_float16 || self->performance || self->priority || (self->folder.text && self->folder.text[0])))
+  if (double_setting("lacks_hints", 0) && (self->is_float16 || self->performance || self->priority ||
+                                           (self->folder.text && self->folder.text[0])))
     return FORBIDDEN;
   program *built = calloc(1, sizeof *built);
   *built = (program){.users = 1, .device = device_position(self->device), .is_float16 = self->is_float16};
@@ -242,6 +251,9 @@ void program_release(program *self) {
 EXPORT void OH_NNCompilation_Destroy(compilation **self) {
   if (!self || !*self) return;
   RULE(double_is(*self, "compilation"), );
+  RULE(is_kept((*self)->offline_path), );
+  bool buffer_is_kept = !(*self)->offline || sum_of(*self) == (*self)->offline_sum;
+  RULE(buffer_is_kept, );
   program_release((*self)->program);
   free((*self)->folder.copy);
   free((*self)->offline_path.copy);

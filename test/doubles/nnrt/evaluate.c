@@ -36,7 +36,8 @@ static const char *show(char text[128], const shape *self) {
 
 /* A scalar may be declared as [1]. It is still a scalar to the operations that read it. */
 static bool is_as_declared(const operation *step, const shape *declared, const shape *made) {
-  if (shape_allows(declared, made) || (made->rank == 0 && same_shape(declared, &(shape){1, {1}}))) return true;
+  if (shape_allows(declared, made) || (made->rank == 0 && same_shape(declared, &(shape){1, {1}})))
+    return true;
   char one[128], other[128];
   double_violation("operation %u makes the shape [%s], but tensor %u was declared as [%s]", step->code,
                    show(one, made), step->output, show(other, declared));

@@ -56,10 +56,11 @@ EXPORT descriptor *OH_NNExecutor_CreateOutputTensorDesc(const executor *self, si
   return descriptor_copy(&self->program->ports[1][index]);
 }
 
-EXPORT status OH_NNExecutor_GetInputDimRange(const executor *self, size_t index, size_t **least, size_t **most,
-                                             size_t *rank) {
+EXPORT status OH_NNExecutor_GetInputDimRange(const executor *self, size_t index, size_t **least,
+                                             size_t **most, size_t *rank) {
   STEP(FORBIDDEN);
   RULE(double_is(self, "executor") && index < self->program->counts[0] && least && most && rank, INVALID);
+  RULE(*least == NULL && *most == NULL, INVALID);
   if (double_setting("lacks_ranges", 0)) return FORBIDDEN;
   *least = (size_t *)self->least[index];
   *most = (size_t *)self->most[index];

@@ -11,8 +11,8 @@ typedef bool kernel(const operation *self, const operand *const *in, operand *ou
 
 /* NULL if there is none. */
 kernel *kernel_for(unsigned code);
-kernel arithmetic, unary, softmax, reduce_mean, cast;    /* arithmetic.c */
-kernel convolve, pool, fully_connect;                    /* windows.c */
+kernel arithmetic, unary, softmax, reduce_mean, cast;       /* arithmetic.c */
+kernel convolve, pool, fully_connect;                       /* windows.c */
 kernel concat, stack, reshape, pad, strided_slice, measure; /* moving.c */
 
 /* values.c */

@@ -4,7 +4,8 @@
 enum { CONSTANT, REFLECT, SYMMETRIC };
 
 static bool is_alike(const operand *one, const operand *other) {
-  if (one->type != other->type || one->scale_count != other->scale_count || one->scale_count > 1) return false;
+  if (one->type != other->type || one->scale_count != other->scale_count || one->scale_count > 1)
+    return false;
   return !one->scale_count ||
          (one->scales[0] == other->scales[0] && one->zero_points[0] == other->zero_points[0]);
 }
@@ -65,7 +66,8 @@ bool reshape(const operation *self, const operand *const *in, operand *out) {
   (void)self;
   shape result = {.rank = shape_count(&in[1]->shape)};
   size_t count = shape_count(&in[0]->shape), open = SIZE_MAX;
-  RULE(can_convert(in[0], out) && is_whole(in[1]) && in[1]->shape.rank == 1 && result.rank <= MOST_RANK, false);
+  RULE(can_convert(in[0], out) && is_whole(in[1]) && in[1]->shape.rank == 1 && result.rank <= MOST_RANK,
+       false);
   for (size_t i = 0; i < result.rank; i++) {
     int64_t dim = integer_at(in[1], i);
     RULE(dim > 0 || (dim == 0 && i < in[0]->shape.rank) || (dim == -1 && open == SIZE_MAX), false);

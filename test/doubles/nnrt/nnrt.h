@@ -5,9 +5,10 @@
      lacks          an operation's code: it is reported as unavailable, and Build refuses it
      lacks_hints    Build refuses float16, a priority, a performance mode and a cache
      lacks_dynamic  Build refuses dynamic inputs
-     lacks_offline  a bit for each device, by position, whose Build refuses offline models
      lacks_ranges   GetInputDimRange is refused, as with a version 1 driver
      largest_dim    the most that a dynamic dimension may be; 4096
+     names          1 if an offline model's tensors have no names, and 2 if all have the same
+     largest_buffer the most bytes that a tensor may have; 1 GiB
      format         what an offline model says of its four-dimensional tensors; 0, none
    Counts, at each Build that succeeds: "device N" (by position), "performance N", "priority N", "float16",
    "extension NAME=VALUE", "cache_writes" and "cache_hits". At each run: "nodes" and "op N".

@@ -36,7 +36,8 @@ typedef struct role {
   parameter_name name;
 } role;
 
-#define POOL(number, name) {AVG_POOL, number, name}, {MAX_POOL, number, name}
+#define POOL(number, name)                                                                                   \
+  {AVG_POOL, number, name}, { MAX_POOL, number, name }
 
 static const role roles[] = {
     {ADD, 1, ACTIVATION},
@@ -95,14 +96,14 @@ static const struct {
   size_t count;
   int64_t largest; /* from 0; or 0 for any value */
 } forms[PARAMETER_NAMES] = {
-    [ACTIVATION] = {INT8, 1, 2},     [KERNEL] = {INT64, 2, 0},        [STRIDES] = {INT64, 2, 0},
-    [DILATION] = {INT64, 2, 0},      [PAD_MODE] = {INT8, 1, 2},       [PAD_LIST] = {INT64, 4, 0},
-    [ROUNDS_UP] = {INT32, 1, 1},     [IS_GLOBAL] = {BOOL, 1, 1},      [GROUPS] = {INT64, 1, 0},
-    [AXIS] = {INT64, 1, 0},          [USES_AXIS] = {BOOL, 1, 1},      [HAS_BIAS] = {BOOL, 1, 1},
-    [FILL] = {FLOAT32, 1, 0},        [FILL_MODE] = {INT32, 1, 3},     [KEEPS_DIMS] = {BOOL, 1, 1},
-    [TO_THE_END] = {BOOL, 1, 1},     [COEFFICIENT] = {FLOAT32, 1, 0}, [BEGIN_MASK] = {INT64, 1, 0},
-    [END_MASK] = {INT64, 1, 0},      [ELLIPSIS_MASK] = {INT64, 1, 0}, [NEW_AXIS_MASK] = {INT64, 1, 0},
-    [SHRINK_MASK] = {INT64, 1, 0},   [SOURCE_TYPE] = {INT64, 1, 0},   [TARGET_TYPE] = {INT64, 1, 0},
+    [ACTIVATION] = {INT8, 1, 2},   [KERNEL] = {INT64, 2, 0},        [STRIDES] = {INT64, 2, 0},
+    [DILATION] = {INT64, 2, 0},    [PAD_MODE] = {INT8, 1, 2},       [PAD_LIST] = {INT64, 4, 0},
+    [ROUNDS_UP] = {INT32, 1, 1},   [IS_GLOBAL] = {BOOL, 1, 1},      [GROUPS] = {INT64, 1, 0},
+    [AXIS] = {INT64, 1, 0},        [USES_AXIS] = {BOOL, 1, 1},      [HAS_BIAS] = {BOOL, 1, 1},
+    [FILL] = {FLOAT32, 1, 0},      [FILL_MODE] = {INT32, 1, 3},     [KEEPS_DIMS] = {BOOL, 1, 1},
+    [TO_THE_END] = {BOOL, 1, 1},   [COEFFICIENT] = {FLOAT32, 1, 0}, [BEGIN_MASK] = {INT64, 1, 0},
+    [END_MASK] = {INT64, 1, 0},    [ELLIPSIS_MASK] = {INT64, 1, 0}, [NEW_AXIS_MASK] = {INT64, 1, 0},
+    [SHRINK_MASK] = {INT64, 1, 0}, [SOURCE_TYPE] = {INT64, 1, 0},   [TARGET_TYPE] = {INT64, 1, 0},
 };
 
 static status refuse(const operation *self, const operand *given, const char *why) {

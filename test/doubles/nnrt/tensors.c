@@ -142,7 +142,7 @@ static tensor *map(tensor plan) {
 }
 
 static tensor *allocate(size_t device, const descriptor *described, size_t size) {
-  if (size > LARGEST_BUFFER) return NULL;
+  if (size > (size_t)double_setting("largest_buffer", LARGEST_BUFFER)) return NULL;
   int fd = memfd_create("nnrt-double", MFD_CLOEXEC);
   if (fd < 0 || ftruncate(fd, (off_t)(size + GUARD_SIZE)) != 0) abort();
   tensor *self = map((tensor){*described, device_position(device), fd, .owns_fd = true, .size = size});

@@ -76,7 +76,9 @@ bool is_real(const operand *self) {
   return self->type == FLOAT32 || (is_narrow && self->scale_count == 1 && self->scales[0] > 0);
 }
 
-bool is_whole(const operand *self) { return (self->type == INT32 || self->type == INT64) && !self->scale_count; }
+bool is_whole(const operand *self) {
+  return (self->type == INT32 || self->type == INT64) && !self->scale_count;
+}
 
 size_t axis_in(int64_t axis, size_t rank) {
   if (axis < 0) axis += (int64_t)rank;

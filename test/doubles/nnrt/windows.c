@@ -1,4 +1,5 @@
-/* Convolutions, pools and the fully connected layer. Images are NHWC, and weights [out, height, width, in]. */
+/* Convolutions, pools and the fully connected layer. Images are NHWC, and weights [out, height, width, in].
+ */
 #include "kernels.h"
 
 #define LANES 8
@@ -11,8 +12,8 @@ typedef struct sweep {
 static bool plan_sweep(sweep *self, const operation *step, const shape *image, int side, int64_t size) {
   const parameter *given = step->parameters;
   bool is_pool = step->code == AVG_POOL || step->code == MAX_POOL;
-  *self = (sweep){image->dims[1 + side], size, given[STRIDES].at[side], is_pool ? 1 : given[DILATION].at[side],
-                  0, 1};
+  *self = (sweep){
+      image->dims[1 + side], size, given[STRIDES].at[side], is_pool ? 1 : given[DILATION].at[side], 0, 1};
   if (given[IS_GLOBAL].at[0]) {
     self->size = self->length;
     return true;
@@ -54,7 +55,8 @@ static float dot(const float *a, const float *b, size_t count) {
   return sum;
 }
 
-static bool is_weighted(const operand *input, const operand *weights, const operand *bias, const operand *out) {
+static bool is_weighted(const operand *input, const operand *weights, const operand *bias,
+                        const operand *out) {
   size_t channels = (size_t)weights->shape.dims[0];
   RULE(is_real(input) && is_real(out) && input->type == out->type && weights->type == input->type, false);
   RULE(input->type == FLOAT32 || weights->scale_count == 1 || weights->scale_count == channels, false);

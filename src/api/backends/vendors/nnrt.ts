@@ -1,12 +1,81 @@
-import type { BackendDescriptor } from "../descriptor.ts";
+// The descriptor of OpenHarmony's Neural Network Runtime. shim/backends/nnrt/ reads the options that it sends.
+import { between, checkFields, checkText, oneOf } from "../../../base/check.ts";
+import { show, showAll } from "../../../base/error.ts";
+import type { BackendDescriptor, DeviceInfo, LoadPlan, LoadSettings, Pairs } from "../descriptor.ts";
+import { checkPrecision, checkSettings, devicesFor, pairsOf, type Settings, unsupported } from "../planning.ts";
 
-export type NnrtOptions = Record<string, never>;
+const PERFORMANCE_MODES = { low: 1, medium: 2, high: 3, extreme: 4 };
+const PRIORITIES = { low: 1, medium: 2, high: 3 };
+/** NNRt allocates no larger tensor. */
+const LARGEST_TENSOR = 2 ** 30;
+
+/** NNRt's own options, for an offline model. */
+export interface NnrtOptions {
+  /** A name that `tenon backends` lists. By default, the first device that takes the model. */
+  device?: string;
+  /** How fast the device runs, at the cost of power. */
+  performanceMode?: keyof typeof PERFORMANCE_MODES;
+  /** Among this program's models on the device. */
+  priority?: keyof typeof PRIORITIES;
+  /** Settings that the device's maker defines, such as `BandMode`. They are passed as text. */
+  extensions?: Settings;
+  /** The most room that an output of dynamic shape is given; 64 MiB by default. */
+  maxOutputBytes?: number;
+}
+
+function chooseDevices(settings: LoadSettings<NnrtOptions>): readonly DeviceInfo[] {
+  const { devices, accelerator, options } = settings;
+  if (devices.length === 0) throw unsupported(settings, "run a model here: it lists no device");
+  if (options.device === undefined) return accelerator ? devicesFor(settings) : devices;
+  const named = devices.find(({ name }) => name === options.device);
+  if (!named)
+    throw unsupported(
+      settings,
+      `find the device ${show(options.device)}; it has ${showAll(devices.map(({ name }) => name))}`,
+    );
+  if (accelerator && named.accelerator !== accelerator)
+    throw unsupported(settings, `use ${show(named.name)} as the ${accelerator}; it is the ${named.accelerator}`);
+  return [named];
+}
+
+function plan(settings: LoadSettings<NnrtOptions>): LoadPlan {
+  const { performanceMode, priority, extensions, maxOutputBytes = 2 ** 26 } = settings.options;
+  if (settings.threads) throw unsupported(settings, "take a number of threads");
+  checkPrecision(settings, ["float16"]);
+  const devices = chooseDevices(settings);
+  const common = [
+    ...pairsOf({
+      performance: performanceMode && PERFORMANCE_MODES[performanceMode],
+      "performance-hint": !performanceMode && settings.frequency && PERFORMANCE_MODES[settings.frequency],
+      priority: priority && PRIORITIES[priority],
+      float16: settings.precision === "float16",
+      "output-limit": maxOutputBytes,
+    }),
+    ...checkSettings(extensions, "extension:", "nnrt.extensions"),
+  ];
+  const tried: Pairs = devices.map(({ name }) => ["tried", name]);
+  return {
+    attempts: devices.map((device) => ({
+      device,
+      options: [["device", device.name], ...common, ...(device === devices.at(-1) ? tried : [])],
+    })),
+  };
+}
 
 export const nnrt: BackendDescriptor<NnrtOptions> = {
   name: "nnrt",
   title: "NNRt",
-  libraryPattern: /^$/,
-  systemNames: [],
-  checkOptions: () => ({}),
-  plan: () => ({ attempts: [] }),
+  libraryPattern: /^libneural_network_runtime(\.z)?\.so$/,
+  systemNames: ["libneural_network_runtime.so", "libneural_network_runtime.z.so"],
+  sdkFolders: () => ["/system/lib64/ndk", "/system/lib64"],
+  takesAnyMemory: true,
+  checkOptions: (value) =>
+    checkFields<NnrtOptions>(value, "nnrt", {
+      device: checkText,
+      performanceMode: oneOf(PERFORMANCE_MODES),
+      priority: oneOf(PRIORITIES),
+      extensions: (given, what) => Object.fromEntries(checkSettings(given, "", what)),
+      maxOutputBytes: between(1, LARGEST_TENSOR),
+    }),
+  plan,
 };
