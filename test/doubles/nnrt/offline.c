@@ -1,4 +1,5 @@
-/* An offline model here is 64 bytes of any vendor's signature, MARK, a 64-bit length, and an ONNX model. */
+/* An offline model here is 63 bytes of any vendor's signature, the position of the one device that takes it,
+   MARK, a 64-bit length, and an ONNX model. */
 #include "kernels.h"
 
 #define MARK "NNRTDBL"
@@ -11,9 +12,8 @@ static unsigned type_of(const network_tensor *port) {
   return types[port->type];
 }
 
-/* A descriptor cannot hold a scalar's shape. */
 static shape shape_of(const network_tensor *port) {
-  shape result = {port->rank ? port->rank : 1, {1}};
+  shape result = {.rank = port->rank};
   for (size_t i = 0; i < port->rank; i++) result.dims[i] = (int32_t)port->dims[i];
   return result;
 }
@@ -22,6 +22,7 @@ bool offline_open(program *self, const void *bytes, size_t size) {
   const char *file = bytes;
   uint64_t length;
   if (size < ONNX_AT || memcmp(file + MARK_AT, MARK, sizeof MARK) != 0) return false;
+  if (file[MARK_AT - 1] != self->device) return false;
   memcpy(&length, file + MARK_AT + sizeof MARK, sizeof length);
   if (length != size - ONNX_AT || !network_open(&self->network, file + ONNX_AT, length)) return false;
   self->is_offline = true;
@@ -33,7 +34,8 @@ bool offline_open(program *self, const void *bytes, size_t size) {
       descriptor *described = &self->ports[side][i];
       *described = (descriptor){.type = type_of(port), .shape = shape_of(port)};
       if (port->rank == 4) described->format = (unsigned)double_setting("format", NO_FORMAT);
-      memcpy(described->name, port->name, sizeof port->name);
+      long naming = double_setting("names", 0);
+      strcpy(described->name, naming == 1 ? "" : naming == 2 ? "tensor" : port->name);
       if (!side && !shape_count(&described->shape) && double_setting("lacks_dynamic", 0)) return false;
     }
   }
