@@ -226,7 +226,9 @@ for (const library of ["tflite", "classicTflite"]) {
       // A dense layer here has a reshape on each side.
       const operations = taken.length + 2 * taken.filter(({ operator }) => operator === "FULLY_CONNECTED").length;
       const { nodes: ran = 0, OH_NNCompilation_Build: built = 0 } = counts;
-      assert.deepEqual({ ran, built }, { ran: operations, built: partitions });
+      assert.equal(ran, operations);
+      // Where the classic library's XNNPACK refuses a graph, the load starts again without it.
+      assert.ok(built === partitions || (library === "classicTflite" && built === 2 * partitions));
       if (partitions > 1) splitGraphs++;
     });
     await fc.assert(property, { ...PROPERTY, numRuns: 100 * Number(process.env.TENON_TEST_EFFORT ?? 1) });

@@ -47,10 +47,6 @@ shape shape_of(const host_tensor *tensor, bool allows_dynamic) {
   return result;
 }
 
-bool is_same(const shape *a, const shape *b) {
-  return a->rank == b->rank && memcmp(a->dims, b->dims, (size_t)a->rank * sizeof *a->dims) == 0;
-}
-
 static int half_behind(const step *node, int input) {
   return input < FOLDED_INPUTS ? node->halves[input] : HOST_NO_TENSOR;
 }
@@ -166,21 +162,6 @@ void *copy_constant(builder *self, const step *node, int input) {
   for (size_t i = 0; i < size / sizeof(float); i++)
     ((float *)values)[i] = from_half(((const uint16_t *)source->data)[i]);
   return values;
-}
-
-int read_numbers(builder *self, const step *node, int input, int32_t *values, int capacity) {
-  operand list = describe_input(self, node, input);
-  void *data = copy_constant(self, node, input);
-  size_t count = bytes_of(&list) / size_of_type(list.type);
-  if (!require(self, (list.type == NN_INT32 || list.type == NN_INT64) && count <= (size_t)capacity,
-               "an input is not a short list of whole numbers"))
-    count = 0;
-  for (size_t i = 0; i < count; i++) {
-    int64_t value = list.type == NN_INT32 ? ((int32_t *)data)[i] : ((int64_t *)data)[i];
-    values[i] = value > INT32_MAX ? INT32_MAX : value < -INT32_MAX ? -INT32_MAX : (int32_t)value;
-  }
-  free(data);
-  return (int)count;
 }
 
 operand add_numbers(builder *self, const int32_t *values, shape dims) {

@@ -3,16 +3,9 @@
 #ifndef TENON_DELEGATE_BUILDER_H
 #define TENON_DELEGATE_BUILDER_H
 
-#include "delegate.h"
+#include "shapes.h"
 
-#define MOST_RANK 8
 #define MOST_PARAMETERS 6
-
-/* As NNRt is told it: a scalar has the shape [1], and -1 is dynamic. */
-typedef struct shape {
-  int rank;
-  int32_t dims[MOST_RANK];
-} shape;
 
 typedef struct operand {
   uint32_t place; /* in the model */
@@ -44,9 +37,8 @@ void builder_hash(builder *self, const void *bytes, size_t size);
 /* Returns `condition`, or false if the builder has stopped. `reason` is a literal. */
 bool require(builder *self, bool condition, const char *reason);
 
-/* `allows_dynamic` lets it have -1 where the file does. */
+/* As NNRt is told it: a scalar has the shape [1]. `allows_dynamic` lets it have -1 where the file does. */
 shape shape_of(const host_tensor *tensor, bool allows_dynamic);
-bool is_same(const shape *a, const shape *b);
 bool is_constant(const builder *self, const step *node, int input);
 
 /* These two only describe a tensor. */
@@ -59,20 +51,15 @@ operand add_output(builder *self, const step *node);
 operand add_numbers(builder *self, const int32_t *values, shape dims);
 /* A constant input's values, which the caller frees; NULL if the builder has stopped. */
 void *copy_constant(builder *self, const step *node, int input);
-/* Those of a constant list of whole numbers. Returns how many there are. */
-int read_numbers(builder *self, const step *node, int input, int32_t *values, int capacity);
 
 void add_parameter(builder *self, nn_enum tag, nn_enum type, const void *values, int count);
 void add_operation(builder *self, nn_enum operation, const operand *inputs, int count, operand output);
 
 /* operators.c */
 bool has_translation(int code);
+/* After `resize_output` has accepted the node. */
 void translate(builder *self, const step *node);
-void add_reshape(builder *self, operand input, operand output);
 /* How many of its inputs, from the first, a translated node reads as it runs. */
 int count_data_inputs(const step *node);
-
-/* slice.c */
-void translate_slice(builder *self, const step *node);
 
 #endif

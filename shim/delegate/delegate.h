@@ -2,10 +2,13 @@
 #ifndef TENON_DELEGATE_H
 #define TENON_DELEGATE_H
 
+#include <pthread.h>
+
 #include "../backends/support.h"
 #include "nnrt.h"
 #include "tflite.h"
 
+#define MOST_RANK 8
 #define FOLDED_INPUTS 3
 
 typedef struct nn_api {
@@ -17,6 +20,17 @@ typedef struct problem {
   char text[512];
 } problem;
 
+/* A dimension: a tensor's along the axis `value`, or with HOST_NO_TENSOR that value itself. */
+typedef struct ingredient {
+  int tensor;
+  int32_t value;
+} ingredient;
+
+typedef struct recipe {
+  int count;
+  ingredient dims[MOST_RANK];
+} recipe;
+
 /* A node of TFLite's. What it points to is the host's, and outlives our kernels. */
 typedef struct step {
   int index, code, version;
@@ -24,6 +38,7 @@ typedef struct step {
   const int_list *inputs, *outputs;
   const void *options;
   int halves[FOLDED_INPUTS]; /* the float16 constant that an input is dequantised from, or HOST_NO_TENSOR */
+  recipe recipe;             /* a RESHAPE's */
   const char *reason;        /* why it stays, or NULL */
   int partition;
 } step;
@@ -56,6 +71,9 @@ int tell_host(host_context *host, const problem *self);
 #define IS_WELL (!trouble->text[0])
 #define CALL(name, ...) (IS_WELL && note_status(trouble, #name, api->name(__VA_ARGS__)))
 #define MAKE(handle, name, ...) (IS_WELL && note_handle(trouble, #name, (handle) = api->name(__VA_ARGS__)))
+
+/* NNRt's headers allow one call at a time. Everything that TFLite calls holds this meanwhile. */
+extern pthread_mutex_t nnrt_lock;
 
 /* device.c. Either name may be NULL. */
 bool open_nnrt(delegate *self, const char *library, const char *device, problem *trouble);

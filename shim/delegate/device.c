@@ -5,6 +5,8 @@
 
 #include "delegate.h"
 
+pthread_mutex_t nnrt_lock = PTHREAD_MUTEX_INITIALIZER;
+
 /* It stays loaded, since it may have threads. It links to the core library, whose symbols it then finds. */
 static bool bind_api(nn_api *api, const char *path, problem *trouble) {
   void *library = dlopen(path ? path : "libneural_network_runtime.so", RTLD_NOW | RTLD_LOCAL);
@@ -57,5 +59,8 @@ static bool choose_device(delegate *self, const char *wanted, problem *trouble) 
 }
 
 bool open_nnrt(delegate *self, const char *library, const char *device, problem *trouble) {
-  return bind_api(&self->api, library, trouble) && choose_device(self, device, trouble);
+  pthread_mutex_lock(&nnrt_lock);
+  bool is_open = bind_api(&self->api, library, trouble) && choose_device(self, device, trouble);
+  pthread_mutex_unlock(&nnrt_lock);
+  return is_open;
 }

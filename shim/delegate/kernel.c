@@ -36,7 +36,9 @@ static void release(host_context *host, void *state) {
   (void)host;
   partition *self = state;
   if (!self) return;
+  pthread_mutex_lock(&nnrt_lock);
   unload(self);
+  pthread_mutex_unlock(&nnrt_lock);
   free(self->steps);
   free(self);
 }
@@ -71,17 +73,29 @@ static bool make_tensor(partition *self, int port, const host_tensor *source, pr
   return is_made;
 }
 
+/* NNRt has no empty tensors. */
+static bool has_no_result(const host_context *host, const host_node *node) {
+  for (int i = 0; i < node->outputs->size; i++)
+    if (host->tensors[node->outputs->data[i]].bytes > 0) return false;
+  return true;
+}
+
 /* TFLite calls it again for each later delegate, and each resize. It compiles only for shapes that are new.
  */
 static int prepare(host_context *host, host_node *node) {
   partition *self = node->state;
   problem *trouble = &(problem){""};
   if (!self) note(trouble, "out of memory");
-  if (!self || node->outputs->size == 0) return tell_host(host, trouble);
+  for (int i = 0; IS_WELL && i < self->step_count; i++)
+    if (!resize_output(host, &self->steps[i]))
+      note(trouble, "node %d cannot take inputs of these shapes", self->steps[i].index);
+  if (!IS_WELL || has_no_result(host, node)) return tell_host(host, trouble);
+  pthread_mutex_lock(&nnrt_lock);
   if (!still_fits(self, host)) unload(self);
   if (!self->executor) compile_partition(self, host, node->outputs, trouble);
   for (int port = 0; IS_WELL && port < self->count; port++)
     make_tensor(self, port, &host->tensors[self->ports[port].tensor], trouble);
+  pthread_mutex_unlock(&nnrt_lock);
   return tell_host(host, trouble);
 }
 
@@ -91,14 +105,14 @@ static bool transfer(const partition *self, const host_context *host, int port, 
   shape now = shape_of(tensor, false);
   void *shared;
   if (!self->tensors[port] || !tensor->data || !is_same(&now, &self->ports[port].shape))
-    return note(trouble, "a tensor was not prepared; its shape may depend on the data");
+    return note(trouble, "a tensor was not prepared");
   if (!MAKE(shared, Tensor_GetDataBuffer, self->tensors[port])) return false;
   memcpy(port < self->input_count ? shared : tensor->data, port < self->input_count ? tensor->data : shared,
          tensor->bytes);
   return true;
 }
 
-/* TFLite cannot foresee a shape that depends on the data. */
+/* The device has worked out a dynamic shape for itself. */
 static bool check_output(const partition *self, int port, problem *trouble) {
   const nn_api *api = &self->owner->api;
   const shape *wanted = &self->ports[port].shape;
@@ -107,7 +121,7 @@ static bool check_output(const partition *self, int port, problem *trouble) {
   if (!CALL(Executor_GetOutputShape, self->executor, (uint32_t)(port - self->input_count), &dims, &rank))
     return false;
   return (rank == (uint32_t)wanted->rank && memcmp(dims, wanted->dims, rank * sizeof *dims) == 0) ||
-         note(trouble, "NNRt gave an output another shape than TFLite expects; it may depend on the data");
+         note(trouble, "the device gave an output of another shape than it should have");
 }
 
 static int invoke(host_context *host, host_node *node) {
@@ -115,13 +129,15 @@ static int invoke(host_context *host, host_node *node) {
   const nn_api *api = &self->owner->api;
   problem *trouble = &(problem){""};
   size_t inputs = (size_t)self->input_count;
-  if (node->outputs->size == 0) return HOST_OK;
+  if (has_no_result(host, node)) return HOST_OK;
+  pthread_mutex_lock(&nnrt_lock);
   if (!self->executor) note(trouble, "the partition was not compiled");
   for (int port = 0; IS_WELL && port < self->input_count; port++) transfer(self, host, port, trouble);
   (void)CALL(Executor_RunSync, self->executor, self->tensors, inputs, self->tensors + inputs,
              (size_t)self->count - inputs);
   for (int port = self->input_count; IS_WELL && port < self->count; port++)
     if (!self->owner->dynamic || check_output(self, port, trouble)) transfer(self, host, port, trouble);
+  pthread_mutex_unlock(&nnrt_lock);
   return tell_host(host, trouble);
 }
 

@@ -35,7 +35,7 @@ static void add_window(builder *self, const translation *how, int padding, int s
   add_parameter(self, how->size_tag, NN_INT64, (int64_t[]){size_y, size_x}, 2);
 }
 
-void add_reshape(builder *self, operand input, operand output) {
+static void add_reshape(builder *self, operand input, operand output) {
   int open = 0;
   for (int i = 0; i < output.shape.rank; i++) open += output.shape.dims[i] < 0;
   require(self, open < 2, "it reshapes to more than one dynamic dimension");
@@ -65,13 +65,11 @@ static void pool(builder *self, const step *node, const translation *how) {
 }
 
 /* `axis` is that of their output channels. */
-static operand describe_weights(builder *self, const step *node, int rank, int axis) {
+static operand describe_weights(builder *self, const step *node, int axis) {
   operand input = describe_input(self, node, 0), weights = describe_input(self, node, 1);
   const host_affine *affine = weights.affine;
   require(self, weights.type == input.type && kind_of(weights) == kind_of(input),
           "its weights have another type than its input");
-  if (!require(self, weights.shape.rank == rank, "its weights have an unusual shape"))
-    weights.shape = (shape){4, {1, 1, 1, 1}};
   require(self,
           !affine || affine->scales->size == 1 ||
               (affine->axis == axis && affine->scales->size == weights.shape.dims[axis]),
@@ -104,9 +102,8 @@ static operand add_bias(builder *self, const step *node, operand weights) {
 
 static void convolution(builder *self, const step *node, const translation *how) {
   const host_convolution *options = node->options;
-  operand input = add_input(self, node, 0), weights = describe_weights(self, node, 4, 0);
-  if (!require(self, input.shape.rank == 4 && input.shape.dims[3] > 0, "its number of channels is not fixed"))
-    return;
+  operand input = add_input(self, node, 0), weights = describe_weights(self, node, 0);
+  if (!require(self, input.shape.dims[3] > 0, "its number of channels is not fixed")) return;
   operand inputs[3] = {input, add_weights(self, node, weights)};
   inputs[2] = add_bias(self, node, weights);
   add_window(self, how, options->padding, options->stride_y, options->stride_x, options->dilation_y,
@@ -118,9 +115,8 @@ static void convolution(builder *self, const step *node, const translation *how)
 
 /* TFLite's are [1, height, width, channels], and NNRt's [channels, height, width, 1]. */
 static operand add_depthwise_weights(builder *self, const step *node) {
-  operand weights = describe_weights(self, node, 4, 3);
+  operand weights = describe_weights(self, node, 3);
   const shape stored = weights.shape;
-  require(self, stored.dims[0] == 1, "its weights have an unusual shape");
   weights.shape = (shape){4, {stored.dims[3], stored.dims[1], stored.dims[2], 1}};
   size_t taps = (size_t)stored.dims[1] * (size_t)stored.dims[2], channels = (size_t)stored.dims[3];
   size_t size = weights.affine ? 1 : sizeof(float);
@@ -137,8 +133,7 @@ static operand add_depthwise_weights(builder *self, const step *node) {
 static void depthwise(builder *self, const step *node, const translation *how) {
   const host_depthwise *options = node->options;
   operand inputs[3] = {add_input(self, node, 0)};
-  require(self, inputs[0].shape.rank == 4 && inputs[0].shape.dims[3] > 0,
-          "its number of channels is not fixed");
+  require(self, inputs[0].shape.dims[3] > 0, "its number of channels is not fixed");
   inputs[1] = add_depthwise_weights(self, node);
   inputs[2] = add_bias(self, node, inputs[1]);
   add_window(self, how, options->padding, options->stride_y, options->stride_x, options->dilation_y,
@@ -158,7 +153,7 @@ static operand as_rows(operand tensor, int32_t width) {
 /* The two flatten other ranks differently, so NNRt is only given matrices. */
 static void dense(builder *self, const step *node, const translation *how) {
   const host_dense *options = node->options;
-  operand input = add_input(self, node, 0), weights = describe_weights(self, node, 2, 0);
+  operand input = add_input(self, node, 0), weights = describe_weights(self, node, 0);
   if (!require(self, options->weights_format == 0, "its weights are shuffled")) return;
   operand inputs[3] = {as_rows(input, weights.shape.dims[1])};
   if (!is_same(&inputs[0].shape, &input.shape))
@@ -198,11 +193,8 @@ static void softmax(builder *self, const step *node, const translation *how) {
   plain(self, node, how);
 }
 
-/* TFLite has worked out the output's shape, from whichever place gave it. */
 static void reshape(builder *self, const step *node, const translation *how) {
   (void)how;
-  require(self, !self->owner->dynamic || node->inputs->size < 2 || is_constant(self, node, 1),
-          "its shape is computed, and dimensions are dynamic");
   operand input = add_input(self, node, 0);
   add_reshape(self, input, add_output(self, node));
 }
@@ -210,8 +202,10 @@ static void reshape(builder *self, const step *node, const translation *how) {
 static void pad(builder *self, const step *node, const translation *how) {
   int32_t amounts[2 * MOST_RANK];
   operand input = add_input(self, node, 0);
-  int count = read_numbers(self, node, 1, amounts, 2 * MOST_RANK);
-  require(self, node->inputs->size == 2 && count == 2 * input.shape.rank, "its padding is unusual");
+  if (!require(self,
+               node->inputs->size == 2 && read_numbers(self->tensors, node, 1, amounts, 2 * MOST_RANK) > 0,
+               "its padding is unusual"))
+    return;
   operand list = add_numbers(self, amounts, (shape){2, {input.shape.rank, 2}});
   add_parameter(self, TAG_PAD_CONSTANT_VALUE, NN_FLOAT32, &(float){0}, 1);
   add_operation(self, how->operation, (operand[]){input, list}, 2, add_output(self, node));
@@ -220,7 +214,7 @@ static void pad(builder *self, const step *node, const translation *how) {
 static void mean(builder *self, const step *node, const translation *how) {
   int32_t given[2 * MOST_RANK], axes[MOST_RANK], count = 0;
   operand input = add_input(self, node, 0), output = add_output(self, node), result = output;
-  int rank = input.shape.rank, given_count = read_numbers(self, node, 1, given, 2 * MOST_RANK);
+  int rank = input.shape.rank, given_count = read_numbers(self->tensors, node, 1, given, 2 * MOST_RANK);
   for (int axis = 0; axis < rank; axis++) {
     bool is_reduced = false;
     for (int i = 0; i < given_count; i++) is_reduced |= given[i] == axis || given[i] == axis - rank;
@@ -240,15 +234,32 @@ static void mean(builder *self, const step *node, const translation *how) {
 }
 
 static void slice(builder *self, const step *node, const translation *how) {
-  (void)how;
-  translate_slice(self, node);
+  plain_slice plan;
+  operand inputs[4] = {add_input(self, node, 0)}, output = add_output(self, node), result = output;
+  if (!require(self,
+               self->tensors[node->inputs->data[0]].dims->size > 0 &&
+                   plan_slice(self->tensors, node, &inputs[0].shape, &plan),
+               "its input is a scalar"))
+    return;
+  bool is_reshaped = !is_same(&plan.result, &output.shape);
+  result.shape = plan.result;
+  if (is_reshaped) result = add_operand(self, result, NULL);
+  const int32_t *lists[] = {plan.begin, plan.end, plan.stride};
+  for (int i = 0; i < 3; i++) inputs[i + 1] = add_numbers(self, lists[i], (shape){1, {plan.result.rank}});
+  add_parameter(self, TAG_STRIDED_SLICE_BEGIN_MASK, NN_INT64, &plan.begin_mask, 1);
+  add_parameter(self, TAG_STRIDED_SLICE_END_MASK, NN_INT64, &plan.end_mask, 1);
+  add_operation(self, how->operation, inputs, 4, result);
+  if (is_reshaped) add_reshape(self, result, output);
 }
+
+/* NNRt passes these two on untranslated, and its drivers number types as MindSpore does. */
+static int driver_type(nn_enum type) { return type == NN_INT8 ? 32 : type == NN_UINT8 ? 37 : 43; }
 
 static void cast(builder *self, const step *node, const translation *how) {
   operand output = describe_output(self, node);
   require(self, kind_of(output) & REAL, "its output is neither float32 nor quantised to 8 bits");
-  add_number(self, TAG_QUANT_DTYPE_CAST_SRC_T, describe_input(self, node, 0).type);
-  add_number(self, TAG_QUANT_DTYPE_CAST_DST_T, output.type);
+  add_number(self, TAG_QUANT_DTYPE_CAST_SRC_T, driver_type(describe_input(self, node, 0).type));
+  add_number(self, TAG_QUANT_DTYPE_CAST_DST_T, driver_type(output.type));
   plain(self, node, how);
 }
 
@@ -300,10 +311,6 @@ int count_data_inputs(const step *node) { return node->code == OP_RESHAPE ? 1 : 
 
 void translate(builder *self, const step *node) {
   const translation *how = find_translation(node->code);
-  bool needs_options = how->emit != plain && how->emit != arithmetic && how->emit != reshape &&
-                       how->emit != pad && how->emit != cast && how->emit != measure;
-  if (!require(self, node->outputs->size == 1 && (node->options || !needs_options), "it is not well formed"))
-    return;
   operand input = describe_input(self, node, 0), output = describe_output(self, node);
   require(self, kind_of(input) & how->kinds, "NNRt does not have it for this type");
   if (require(self,

@@ -83,9 +83,7 @@ TENON_EXPORT host_delegate *tflite_plugin_create_delegate(const char *const *key
     tflite_plugin_destroy_delegate((host_delegate *)self);
     return NULL;
   }
-  /* Either way TFLite works out every shape. With no flags, it offers the graph again after each resize. */
-  self->base = (host_delegate){.data = self,
-                               .prepare = take_nodes,
-                               .flags = self->dynamic ? HOST_ALLOWS_DYNAMIC | HOST_PROPAGATES_SHAPES : 0};
+  /* Without the flag, TFLite would refuse us any graph in which a shape is computed. */
+  self->base = (host_delegate){.data = self, .prepare = take_nodes, .flags = HOST_ALLOWS_DYNAMIC};
   return &self->base;
 }

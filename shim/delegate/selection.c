@@ -25,8 +25,13 @@ static bool read_plan(delegate *self, host_context *host, problem *trouble) {
     host_operator *kind;
     if (host->node_at(host, plan->data[i], &node, &kind))
       return note(trouble, "TFLite gave no node %d", plan->data[i]);
-    step added = {plan->data[i], kind->code,    kind->version, kind->name, node->inputs,
-                  node->outputs, node->options, {0},           NULL,       0};
+    step added = {.index = plan->data[i],
+                  .code = kind->code,
+                  .version = kind->version,
+                  .custom_name = kind->name,
+                  .inputs = node->inputs,
+                  .outputs = node->outputs,
+                  .options = node->options};
     for (int input = 0; input < FOLDED_INPUTS; input++)
       added.halves[input] =
           input < node->inputs->size ? find_half(self, host, node->inputs->data[input]) : HOST_NO_TENSOR;
@@ -36,14 +41,16 @@ static bool read_plan(delegate *self, host_context *host, problem *trouble) {
 }
 
 /* Each node is asked about in a model of its own, so that one which NNRt refuses costs no other its place. */
-static const char *find_reason(const delegate *self, const host_context *host, const step *node,
-                               problem *trouble) {
+static const char *find_reason(const delegate *self, host_context *host, step *node, problem *trouble) {
   const nn_api *api = &self->api;
   if (node->code == OP_DELEGATE) return "an earlier delegate has it";
   if (!has_translation(node->code)) return "the delegate does not have this operator";
   if (node->code == OP_DEQUANTIZE && node->outputs->size == 1 &&
       find_half(self, host, node->outputs->data[0]) != HOST_NO_TENSOR)
     return "it unpacks float16 weights, which NNRt is given directly";
+  if (node->code == OP_RESHAPE && !find_recipe(host->tensors, self->steps, node))
+    return "its shape is computed from more than constants and other shapes";
+  if (!resize_output(host, node)) return "its shapes or its parameters are computed, or unusual";
   builder model;
   const bool *available = NULL;
   uint32_t count = 0;
@@ -59,6 +66,39 @@ static const char *find_reason(const delegate *self, const host_context *host, c
   return model.refusal;
 }
 
+static bool is_among(const int_list *list, int value) {
+  for (int i = 0; i < list->size; i++)
+    if (list->data[i] == value) return true;
+  return false;
+}
+
+/* TFLite computes from shapes before a run, and LiteRT cannot do without that for a node of its own. */
+static bool leave_shape_arithmetic(delegate *self, const host_context *host, problem *trouble) {
+  bool *is_early = calloc(host->tensor_count, sizeof *is_early);
+  if (!is_early) return note(trouble, "out of memory");
+  step *end = self->steps + self->step_count;
+  for (const step *node = self->steps; node < end; node++) {
+    bool is_known = true;
+    for (int i = 0; i < node->inputs->size; i++) {
+      int input = node->inputs->data[i];
+      is_known &=
+          input == HOST_NO_TENSOR || is_early[input] || host->tensors[input].allocation == HOST_IN_FILE;
+    }
+    int output = node->outputs->size == 1 ? node->outputs->data[0] : HOST_NO_TENSOR;
+    if (output != HOST_NO_TENSOR && host->tensors[output].type != HOST_FLOAT32)
+      is_early[output] = is_known || node->code == OP_SHAPE;
+  }
+  for (int at = self->step_count; at--;) {
+    step *node = &self->steps[at];
+    for (const step *reader = node + 1; reader < end && !node->reason && is_early[node->outputs->data[0]];
+         reader++)
+      if (reader->reason && is_among(reader->inputs, node->outputs->data[0]))
+        node->reason = "it computes a shape for a node that stays";
+  }
+  free(is_early);
+  return true;
+}
+
 /* The caller frees it. */
 static int_list *list_claimed(const delegate *self, problem *trouble) {
   int_list *list = calloc(1, sizeof *list + (size_t)self->step_count * sizeof(int));
@@ -69,9 +109,8 @@ static int_list *list_claimed(const delegate *self, problem *trouble) {
 }
 
 static void leave(delegate *self, const host_partition *partition, const char *reason) {
-  for (int i = 0; i < partition->nodes->size; i++)
-    for (step *node = self->steps; node < self->steps + self->step_count; node++)
-      if (node->index == partition->nodes->data[i]) node->reason = reason;
+  for (step *node = self->steps; node < self->steps + self->step_count; node++)
+    if (is_among(partition->nodes, node->index)) node->reason = reason;
 }
 
 static bool is_too_wide(const host_context *host, const host_partition *partition) {
@@ -107,9 +146,13 @@ int take_nodes(host_context *host, host_delegate *base) {
   problem *trouble = &(problem){""};
   self->step_count = self->partition_count = 0;
   read_plan(self, host, trouble);
+  pthread_mutex_lock(&nnrt_lock);
   for (int i = 0; IS_WELL && i < self->step_count; i++)
     self->steps[i].reason = find_reason(self, host, &self->steps[i], trouble);
-  int_list *claimed = IS_WELL && limit_partitions(self, host, trouble) ? list_claimed(self, trouble) : NULL;
+  pthread_mutex_unlock(&nnrt_lock);
+  bool is_chosen = IS_WELL && leave_shape_arithmetic(self, host, trouble) &&
+                   limit_partitions(self, host, trouble) && leave_shape_arithmetic(self, host, trouble);
+  int_list *claimed = is_chosen ? list_claimed(self, trouble) : NULL;
   if (claimed && claimed->size > 0 && host->replace(host, kernel_operator, claimed, base))
     note(trouble, "TFLite did not hand the nodes over");
   if (IS_WELL && !record_steps(self, host)) note(trouble, "out of memory");

@@ -9,11 +9,15 @@
 
 enum { HOST_OK, HOST_ERROR };
 enum { HOST_FLOAT32 = 1, HOST_INT32, HOST_UINT8, HOST_INT64, HOST_BOOL = 6, HOST_INT8 = 9, HOST_FLOAT16 };
-enum { HOST_IN_FILE = 1, HOST_ARENA }; /* a tensor's allocation; the first is a constant's */
-enum { HOST_AFFINE = 1 };              /* a kind of quantisation */
+enum {
+  HOST_IN_FILE = 1,
+  HOST_ARENA,
+  HOST_DYNAMIC = 4
+}; /* a tensor's allocation; the first is a constant's */
+enum { HOST_AFFINE = 1 }; /* a kind of quantisation */
 enum { HOST_SAME = 1, HOST_VALID };
 enum { HOST_NO_ACTIVATION, HOST_RELU, HOST_RELU6 = 3 };
-enum { HOST_ALLOWS_DYNAMIC = 1, HOST_PROPAGATES_SHAPES = 2 };
+enum { HOST_ALLOWS_DYNAMIC = 1 };
 #define HOST_NO_TENSOR (-1)
 
 enum {
@@ -114,7 +118,8 @@ struct host_context {
   size_t tensor_count;
   int (*plan)(host_context *, int_list **);
   host_tensor *tensors;
-  void *self, *resize;
+  void *self;
+  int (*resize)(host_context *, host_tensor *, int_list *dims);
   void (*complain)(host_context *, const char *format, ...);
   void *add_tensors;
   int (*node_at)(host_context *, int, host_node **, host_operator **);
@@ -139,6 +144,7 @@ typedef struct host_pool {
 
 typedef struct host_dense {
   int activation, weights_format;
+  bool keeps_dims;
 } host_dense;
 
 typedef struct host_concatenation {
@@ -148,6 +154,11 @@ typedef struct host_concatenation {
 typedef struct host_pack {
   int count, axis;
 } host_pack;
+
+typedef struct host_reshape {
+  int32_t dims[8];
+  int rank;
+} host_reshape;
 
 typedef struct host_slice {
   int begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_mask;
