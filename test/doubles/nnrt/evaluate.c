@@ -59,7 +59,7 @@ static bool run_operation(const program *self, const operation *step, operand *v
 
 static size_t bytes_of(const operand *self) { return shape_count(&self->shape) * type_size(self->type); }
 
-bool graph_run(const program *self, tensor *const *inputs, tensor *const *outputs, shape *shapes) {
+bool graph_run(program *self, tensor *const *inputs, tensor *const *outputs, shape *shapes) {
   graph run;
   graph_copy(&run, &self->graph);
   for (size_t i = 0; i < run.counts[0]; i++) {

@@ -106,9 +106,11 @@ EXPORT status OH_NNExecutor_RunSync(executor *self, tensor *inputs[], size_t inp
   for (size_t i = 0; i < output_count; i++)
     RULE(outputs[i]->descriptor.type == built->ports[1][i].type, DEVICE_FAILED);
   shape shapes[MOST_INDICES];
-  if (!(built->is_offline ? offline_run(built, inputs, outputs, shapes)
-                          : graph_run(built, inputs, outputs, shapes)))
-    return DEVICE_FAILED;
+  static atomic_int running;
+  if (running++ > 0) double_count("overlaps", 1);
+  bool has_run = (built->is_offline ? offline_run : graph_run)(built, inputs, outputs, shapes);
+  running--;
+  if (!has_run) return DEVICE_FAILED;
   for (size_t i = 0; i < output_count; i++) {
     /* The runtime gives the driver's shape to SetShape, which refuses a scalar's. */
     bool output_is_scalar = shapes[i].rank == 0;

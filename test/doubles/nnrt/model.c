@@ -2,6 +2,7 @@
 #include "nnrt.h"
 
 #define LAST_ROLE 162
+#define LAST_ROLE_OF_LEVEL_11 77
 
 typedef struct list {
   size_t count;
@@ -109,6 +110,7 @@ EXPORT status OH_NNModel_SetTensorType(model *self, uint32_t index, unsigned rol
   STEP(INVALID);
   UNFINISHED(self);
   RULE(role <= LAST_ROLE && index < self->graph.operand_count, INVALID);
+  if (role > LAST_ROLE_OF_LEVEL_11 && double_setting("level", 12) == 11) return INVALID;
   self->graph.operands[index].role = role;
   return OK;
 }

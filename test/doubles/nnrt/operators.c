@@ -157,6 +157,8 @@ status operation_read(operation *self, const graph *within, const index_list *pa
   if (self->code == DEPTHWISE_CONV2D_NATIVE) RULE(within->operands[inputs->data[0]].shape.rank == 4, INVALID);
   for (uint32_t i = 0; i < parameters->size; i++)
     if (read_parameter(self, &within->operands[parameters->data[i]]) != OK) return INVALID;
+  if (self->code == FULL_CONNECTION && double_setting("level", 12) == 11)
+    self->parameters[HAS_BIAS].at[0] = 1;
   const parameter *given = self->parameters;
   RULE(!(given[AXIS].count && given[USES_AXIS].count && !given[USES_AXIS].at[0]), INVALID);
   return OK;
