@@ -40,8 +40,7 @@ static tenon_status try_build(nnrt_model *model, const tenon_request *request, d
   CALL(Compilation_SetDevice, model->compilation, model->device);
   if (asked != FILE_ALONE) TRY(configure(model, request, asked, report));
   *verdict = api->Compilation_Build(model->compilation);
-  bool is_refusal = *verdict != NN_MEMORY_ERROR && *verdict != NN_CONNECTION_EXCEPTION;
-  return is_refusal ? TENON_OK : nnrt_check(api, report, "Compilation_Build", *verdict);
+  return nnrt_is_vague(*verdict) ? TENON_OK : nnrt_check(api, report, "Compilation_Build", *verdict);
 }
 
 /* The last device to be tried is told of them all, as "tried". The file is at fault unless one of them takes

@@ -3,6 +3,8 @@
 
 #include <stdio.h>
 
+#include "../../system.h"
+
 #define HIAI_LIBRARY "libhiai_foundation.so"
 
 const char *nnrt_explain(nn_code code) {
@@ -126,17 +128,34 @@ static tenon_status destroy(void *state, tenon_report *report) {
   return TENON_OK;
 }
 
+/* NNRt's headers do not allow calls from several threads at once. */
+static sys_mutex lock = SYS_MUTEX_INIT;
+
+#define IN_TURN(name, parameters, ...)                                                                       \
+  static tenon_status name##_in_turn parameters {                                                            \
+    sys_lock(&lock);                                                                                         \
+    tenon_status status = name(__VA_ARGS__);                                                                 \
+    sys_unlock(&lock);                                                                                       \
+    return status;                                                                                           \
+  }
+
+IN_TURN(probe, (void *state, tenon_report *report), state, report)
+IN_TURN(load, (void *state, const tenon_request *request, tenon_report *report), state, request, report)
+IN_TURN(nnrt_run,
+        (void *state, uint32_t graph, const tenon_value *inputs, tenon_value *outputs, tenon_report *report),
+        state, graph, inputs, outputs, report)
+IN_TURN(destroy, (void *state, tenon_report *report), state, report)
+
 const tenon_backend nnrt_backend = {
     .abi = TENON_BACKEND_ABI,
     .struct_size = sizeof(tenon_backend),
     .name = "nnrt",
     .borrows_files = true,
     .closes_at_exit = true, /* at exit NNRt unloads its devices' libraries */
-    .loads_in_turn = true,
     .open = open_runtime,
-    .probe = probe,
+    .probe = probe_in_turn,
     .create = create,
-    .load = load,
-    .run = nnrt_run,
-    .destroy = destroy,
+    .load = load_in_turn,
+    .run = nnrt_run_in_turn,
+    .destroy = destroy_in_turn,
 };

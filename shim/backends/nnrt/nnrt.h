@@ -34,6 +34,11 @@ typedef struct nnrt_model {
   size_t output_limit; /* the most bytes to offer a dynamic output */
 } nnrt_model;
 
+/* Whether a failure may have any cause. Drivers do not agree on their codes. */
+static inline bool nnrt_is_vague(nn_code code) {
+  return code != NN_MEMORY_ERROR && code != NN_CONNECTION_EXCEPTION;
+}
+
 /* nnrt.c */
 const char *nnrt_explain(nn_code code);
 tenon_status nnrt_check(const nnrt_runtime *api, tenon_report *report, const char *call, nn_code code);

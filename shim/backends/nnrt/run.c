@@ -68,15 +68,18 @@ static bool grow_outputs(nnrt_model *model) {
   return has_grown;
 }
 
-/* Gives back the room, which did not help. */
-static tenon_status give_up(nnrt_model *model, nn_code code, tenon_report *report) {
-  bool has_dynamic_output = false;
+/* After a failure, the next run starts small again. */
+static void forget_room(nnrt_model *model) {
   release_dynamic_outputs(model);
-  for (size_t i = model->input_count; i < model->port_count; i++) {
-    has_dynamic_output |= model->ports[i].is_dynamic;
+  for (size_t i = model->input_count; i < model->port_count; i++)
     if (model->ports[i].is_dynamic) model->ports[i].capacity = 0;
-  }
-  if (!has_dynamic_output || code == NN_MEMORY_ERROR || code == NN_CONNECTION_EXCEPTION)
+}
+
+static tenon_status give_up(const nnrt_model *model, nn_code code, tenon_report *report) {
+  bool has_dynamic_output = false;
+  for (size_t i = model->input_count; i < model->port_count; i++)
+    has_dynamic_output |= model->ports[i].is_dynamic;
+  if (!has_dynamic_output || !nnrt_is_vague(code))
     return nnrt_check(model->api, report, "Executor_RunSync", code);
   return model->api->core->fail(report, TENON_BACKEND_FAILED,
                                 "The run failed (code %u: %s). If an output can have over %zu bytes, raise "
@@ -92,7 +95,7 @@ static tenon_status execute(nnrt_model *model, size_t guess, tenon_report *repor
     code = model->api->Executor_RunSync(model->executor, model->tensors, inputs, model->tensors + inputs,
                                         model->port_count - inputs);
     if (code == NN_SUCCESS) return TENON_OK;
-  } while (code != NN_MEMORY_ERROR && code != NN_CONNECTION_EXCEPTION && grow_outputs(model));
+  } while (nnrt_is_vague(code) && grow_outputs(model));
   return give_up(model, code, report);
 }
 
@@ -118,7 +121,11 @@ tenon_status nnrt_run(void *state, uint32_t graph, const tenon_value *inputs, te
     memcpy(held->data, inputs[i].data, inputs[i].size);
     if (inputs[i].size > largest) largest = inputs[i].size;
   }
-  TRY(execute(model, largest, report));
+  tenon_status status = execute(model, largest, report);
+  if (status) {
+    forget_room(model);
+    return status;
+  }
   for (size_t i = 0; i < model->port_count - model->input_count; i++) {
     if (model->is_dynamic && outputs[i].used) TRY(read_shape(model, i, report));
     give_output(&outputs[i], &model->ports[model->input_count + i].value);

@@ -15,7 +15,7 @@ export interface NnrtOptions {
   device?: string;
   /** How fast the device runs, at the cost of power. */
   performanceMode?: keyof typeof PERFORMANCE_MODES;
-  /** Among this program's models on the device. */
+  /** Among the models that this user's processes run on the device. */
   priority?: keyof typeof PRIORITIES;
   /** Settings that the device's maker defines, such as `BandMode`. They are passed as text. */
   extensions?: Settings;
