@@ -42,7 +42,8 @@ export const info: Command = {
   flags: MODEL_FLAGS,
   async run(operands, flags) {
     const file = await firstFileOf(operands, flags);
-    if (detectFormat(file.head, file.label)?.id === "om") return describeOm(readOmHeader(file));
+    if (detectFormat(file.head, file.label, flags.backend as string | undefined)?.id === "om")
+      return describeOm(readOmHeader(file));
     return withModel(operands, flags, async (model) => {
       const { placement, inputs, outputs, graphs, metadata } = model;
       const { custom, ...standard } = metadata;

@@ -25,6 +25,8 @@ export interface Format {
   readonly second?: SecondFile;
   /** Whether the model says which other files it needs. */
   readonly namesItsFiles?: boolean;
+  /** Whether any file is taken for this when its backend is named, since it may look like anything. */
+  readonly isOpaque?: boolean;
   readonly advice?: string;
 }
 
@@ -155,6 +157,7 @@ const formats: Format[] = [
     extensions: [".mnn"],
     second: { extension: ".weight", need: "rarely", isAppended: true },
   },
+  { id: "offline", title: "an NNRt device's offline model", backends: ["nnrt"], isOpaque: true },
   noModel("a model's weights", /^[\x02\x04]\0\xbc\xfa/, "Open its structure file, which finds them", [
     ".tnnmodel",
     ".pdiparams",
@@ -184,6 +187,8 @@ export function addFormat(format: Format): void {
 
 /** With a backend named, what neither the content nor the name settles is taken as that backend's. */
 export function detectFormat(head: Uint8Array, name: string, backend?: string): Format | undefined {
+  const opaque = formats.find(({ isOpaque, backends }) => isOpaque && backends[0] === backend);
+  if (opaque) return opaque;
   const text = String.fromCharCode(...head.subarray(0, HEAD_BYTES));
   const byContent = formats.find(({ signature }) =>
     signature instanceof RegExp ? signature.test(text) : signature?.(head),
