@@ -1,12 +1,96 @@
-import type { BackendDescriptor } from "../descriptor.ts";
+// The descriptor of Rockchip's RKNN. shim/backends/rknn/ reads the options that it sends.
+import { between, checkBoolean, checkFields, checkText, isRecord, listOf, oneOf } from "../../../base/check.ts";
+import { show } from "../../../base/error.ts";
+import type { BackendDescriptor, LoadPlan, LoadSettings, Pairs } from "../descriptor.ts";
+import { checkPrecision, devicesFor, pairsOf, unsupported } from "../planning.ts";
 
-export type RknnOptions = Record<string, never>;
+const INPUT_TYPES = ["uint8", "float32", "stored"] as const;
+const ALL_CORES = 0xffff;
+const CORE_MASKS = [0b001, 0b010, 0b100, 0b011, 0b111];
+
+type InputType = (typeof INPUT_TYPES)[number];
+type Settings = LoadSettings<RknnOptions>;
+
+/** RKNN's own options. */
+export interface RknnOptions {
+  /** The NPU's cores to run on: one, [0, 1], [0, 1, 2] or "all". By default any that is idle. */
+  cores?: readonly number[] | "all";
+  /**
+   * What inputs take, all of them or by name. RKNN applies the model's mean and std to "uint8" and "float32", and
+   * nothing to "stored". By default "uint8" for an image whose mean and std are those of pixels, and else "float32".
+   */
+  inputType?: InputType | Readonly<Record<string, InputType>>;
+  /** Whether tensors go through memory that the NPU maps. By default they do where that saves work. */
+  zeroCopy?: boolean;
+}
+
+function checkInputType(value: unknown, what: string): RknnOptions["inputType"] {
+  const check = oneOf(INPUT_TYPES);
+  if (!isRecord(value)) return check(value, what);
+  return Object.fromEntries(
+    Object.entries(value).map(([name, type]) => [
+      checkText(name, `A key of ${what}`),
+      check(type, `${what}[${show(name)}]`),
+    ]),
+  );
+}
+
+/** A manager's only instance is left to take any core. */
+function corePairs(settings: Settings): Pairs {
+  const {
+    options: { cores },
+    instance,
+    instances = 1,
+  } = settings;
+  if (!cores) return pairsOf({ instance: instances > 1 && instance });
+  const mask = cores === "all" ? ALL_CORES : cores.reduce((bits, core) => bits | (1 << core), 0);
+  if (cores !== "all" && !CORE_MASKS.includes(mask))
+    throw unsupported(
+      settings,
+      `run on the cores [${cores.join(", ")}]; it takes one of 0, 1 and 2, or [0, 1], or [0, 1, 2]`,
+    );
+  return pairsOf({ cores: mask });
+}
+
+function plan(settings: Settings): LoadPlan {
+  const {
+    accelerator = "npu",
+    shareKey,
+    options: { inputType = {}, zeroCopy },
+  } = settings;
+  if (settings.threads) throw unsupported(settings, "take a number of threads; rknn.cores chooses the NPU's cores");
+  checkPrecision(settings, [], ", which is chosen when a model is converted");
+  const [device] = devicesFor({ ...settings, accelerator });
+  const types: Pairs =
+    typeof inputType === "string"
+      ? [["type", inputType]]
+      : Object.entries(inputType).map(([name, type]) => [`type:${name}`, type]);
+  const options = [...corePairs(settings), ...types, ...pairsOf({ "zero-copy": zeroCopy === false ? 0 : zeroCopy })];
+  // Only a load shows whether a model can share its weights.
+  const ways: Pairs[] = shareKey ? [[...options, ["share", shareKey]], options] : [options];
+  return { attempts: ways.map((options) => ({ device, options })), inMemory: [true] };
+}
+
+/** The library gives -1 for both of these, and prints the cause. */
+function explain(message: string): string | undefined {
+  if (message.includes("failed to open rknpu module"))
+    return "The NPU's driver is absent, or this user may not open it; `tenon backends` says which";
+  if (message.includes("Invalid RKNN model version")) return "The model is newer than librknnrt.so; update the library";
+  return undefined;
+}
 
 export const rknn: BackendDescriptor<RknnOptions> = {
   name: "rknn",
   title: "RKNN",
-  libraryPattern: /^$/,
-  systemNames: [],
-  checkOptions: () => ({}),
-  plan: () => ({ attempts: [] }),
+  libraryPattern: /^librknnrt\.so(\.\d+)*$/,
+  systemNames: ["librknnrt.so"],
+  checkOptions: (value) =>
+    checkFields<RknnOptions>(value, "rknn", {
+      cores: (cores, what) =>
+        typeof cores === "string" ? oneOf(["all"])(cores, what) : listOf(between(0, 15))(cores, what),
+      inputType: checkInputType,
+      zeroCopy: checkBoolean,
+    }),
+  plan,
+  explain,
 };
