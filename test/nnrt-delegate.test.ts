@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { readdirSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { nnrtDelegateLibrary } from "../src/api/delegates/nnrt.ts";
 import { runTask } from "../src/base/task.ts";
 import { Interpreter, ModelManager, registerDelegate, Tensor } from "../src/mod.ts";
@@ -108,7 +108,7 @@ for (const library of ["tflite", "liteRt23", "liteRt22", "classicTflite"]) {
       dynamicDimensions: true,
       float16: true,
       priority: "high",
-      performance: "low",
+      performanceMode: "low",
       cacheFolder: folderWith(),
     };
     await failEachCall(nnrtDouble(), {
@@ -142,6 +142,14 @@ testWith(["classicTflite", "onnx"], "with the test double of NNRt: a shape may d
   ])
     assertTensor(model.runSync([Tensor.from(flags, [4], { dtype: "bool" })])[twice.name], [sums.length, 1], sums);
   assert.equal(model.delegates[0].nodes[1].partition, 0);
+});
+
+test("a dense layer keeps its bias on OpenHarmony 4.1", async () => {
+  const graph = new Net();
+  const { counts } = await compare("tflite", graph, [graph.dense(graph.input([2, 5]), { channels: 3 })], {
+    settings: { level: 11 },
+  });
+  assert.equal(counts.nodes, 1);
 });
 
 test("maxPartitions keeps the largest", async () => {
@@ -182,7 +190,7 @@ test("the device is the one that is named, or else the fastest kind", async () =
 });
 
 test("the performance mode, the priority and float16 reach the device, or the load says that it lacks them", async () => {
-  const delegates = [nnrt({ performance: "extreme", priority: "low", float16: true })];
+  const delegates = [nnrt({ performanceMode: "extreme", priority: "low", float16: true })];
   await using exact = await open();
   const counts = await watched(nnrtDouble(), {}, async () => {
     await using model = await open({ delegates });
@@ -327,7 +335,10 @@ testWith(
     const script = join(import.meta.dirname, "programs/delegate.py");
     const given = [await runTask(nnrtDelegateLibrary()), nnrtDouble(), fixture("branches")];
     const { probs, nodes, refusal } = JSON.parse(
-      execFileSync(assets.pythonLiteRt, [script, ...given], { stdio: "pipe" }),
+      execFileSync("python3", [script, ...given], {
+        stdio: "pipe",
+        env: { ...process.env, PYTHONPATH: dirname(assets.pythonLiteRt) },
+      }),
     );
     assertNear(probs, floatsOf("branches/probs.f32"), 1e-5);
     assert.ok(nodes >= 9, `${nodes} nodes ran`);

@@ -2,7 +2,7 @@
 
 #define IS_GOING (!self->refusal && !self->trouble->text[0])
 
-static size_t size_of_type(nn_enum type) {
+static size_t size_of_type(nn_code type) {
   return type == NN_INT64 ? 8 : type == NN_INT32 || type == NN_FLOAT32 ? 4 : 1;
 }
 
@@ -125,7 +125,6 @@ operand add_operand(builder *self, operand wanted, const void *data) {
   (void)(note_handle(trouble, "TensorDesc_Create", descriptor) &&
          CALL(TensorDesc_SetDataType, descriptor, wanted.type) &&
          CALL(TensorDesc_SetShape, descriptor, wanted.shape.dims, (size_t)wanted.shape.rank) &&
-         (wanted.shape.rank != 4 || CALL(TensorDesc_SetFormat, descriptor, NN_NHWC)) &&
          CALL(Model_AddTensorToModel, self->model, descriptor) &&
          (!data || CALL(Model_SetTensorData, self->model, wanted.place, data, bytes_of(&wanted))));
   if (descriptor) api->TensorDesc_Destroy(&descriptor);
@@ -198,16 +197,18 @@ operand add_input(builder *self, const step *node, int input) {
 
 operand add_output(builder *self, const step *node) { return add_variable(self, node->outputs->data[0]); }
 
-void add_parameter(builder *self, nn_enum tag, nn_enum type, const void *values, int count) {
-  const nn_api *api = &self->owner->api;
-  problem *trouble = self->trouble;
+void add_parameter(builder *self, nn_code tag, nn_code type, const void *values, int count) {
   operand added = add_operand(self, (operand){.type = type, .shape = {1, {count}}}, values);
   builder_hash(self, &tag, sizeof tag);
-  if (IS_GOING && CALL(Model_SetTensorType, self->model, added.place, tag))
+  if (!IS_GOING) return;
+  nn_code status = self->owner->api.Model_SetTensorType(self->model, added.place, tag);
+  /* OpenHarmony 4.1 does not know this one, and always uses the bias. */
+  if (status == NN_INVALID_PARAMETER && tag == TAG_FULL_CONNECTION_HAS_BIAS) return;
+  if (note_status(self->trouble, "Model_SetTensorType", status))
     self->parameters[self->parameter_count++] = added.place;
 }
 
-void add_operation(builder *self, nn_enum operation, const operand *inputs, int count, operand output) {
+void add_operation(builder *self, nn_code operation, const operand *inputs, int count, operand output) {
   uint32_t places[NN_MOST_OPERANDS];
   if (!IS_GOING) return;
   for (int i = 0; i < count; i++) places[i] = inputs[i].place;
@@ -216,7 +217,7 @@ void add_operation(builder *self, nn_enum operation, const operand *inputs, int 
   builder_hash(self, &output.place, sizeof output.place);
   /* An empty list must have no data. */
   nn_list parameters = {self->parameter_count ? self->parameters : NULL, self->parameter_count};
-  nn_status status = self->owner->api.Model_AddOperation(
+  nn_code status = self->owner->api.Model_AddOperation(
       self->model, operation, &parameters, &(nn_list){places, (uint32_t)count}, &(nn_list){&output.place, 1});
   if (require(self, status != NN_INVALID_PARAMETER, "this version of NNRt refuses its parameters"))
     note_status(self->trouble, "Model_AddOperation", status);

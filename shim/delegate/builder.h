@@ -9,7 +9,7 @@
 
 typedef struct operand {
   uint32_t place; /* in the model */
-  nn_enum type;
+  nn_code type;
   shape shape;
   const host_affine *affine; /* NULL unless it is quantised */
 } operand;
@@ -52,8 +52,8 @@ operand add_numbers(builder *self, const int32_t *values, shape dims);
 /* A constant input's values, which the caller frees; NULL if the builder has stopped. */
 void *copy_constant(builder *self, const step *node, int input);
 
-void add_parameter(builder *self, nn_enum tag, nn_enum type, const void *values, int count);
-void add_operation(builder *self, nn_enum operation, const operand *inputs, int count, operand output);
+void add_parameter(builder *self, nn_code tag, nn_code type, const void *values, int count);
+void add_operation(builder *self, nn_code operation, const operand *inputs, int count, operand output);
 
 /* operators.c */
 bool has_translation(int code);

@@ -59,7 +59,7 @@ static bool make_folders(char *path, problem *trouble) {
 static bool make_cache(partition *self, builder *model) {
   const delegate *owner = self->owner;
   const char *token = owner->cache_token ? owner->cache_token : "model";
-  nn_enum settings[] = {owner->float16, owner->performance, owner->priority};
+  nn_code settings[] = {owner->float16, owner->performance, owner->priority};
   builder_hash(model, settings, sizeof settings);
   builder_hash(model, owner->device_name, strlen(owner->device_name));
   size_t size = strlen(owner->cache_folder) + strlen(token) + sizeof "/-0123456789abcdef";
@@ -77,8 +77,9 @@ static bool build(const partition *self, nn_compilation *compilation, problem *t
         (!owner->priority || CALL(Compilation_SetPriority, compilation, owner->priority)) &&
         (!owner->float16 || CALL(Compilation_EnableFloat16, compilation, true))))
     return false;
-  nn_status status = api->Compilation_Build(compilation);
-  if (status == NN_FORBIDDEN && (self->cache_path || owner->performance || owner->priority || owner->float16))
+  nn_code status = api->Compilation_Build(compilation);
+  if (status == NN_OPERATION_FORBIDDEN &&
+      (self->cache_path || owner->performance || owner->priority || owner->float16))
     return note(trouble, "\"%s\" lacks one of these, so leave them out:%s%s%s%s", owner->device_name,
                 self->cache_path ? " a cache" : "", owner->performance ? " a performance mode" : "",
                 owner->priority ? " a priority" : "", owner->float16 ? " float16" : "");

@@ -47,7 +47,7 @@ typedef struct delegate {
   host_delegate base;
   nn_api api;
   size_t device;
-  nn_enum device_type, performance, priority;
+  nn_code device_type, performance, priority;
   char *device_name, *cache_folder, *cache_token;
   bool float16, dynamic;
   int most_partitions; /* 0 is no limit */
@@ -62,7 +62,7 @@ typedef struct delegate {
 
 /* problem.c. Each returns whether there is still no problem. */
 bool note(problem *self, const char *format, ...) __attribute__((format(printf, 2, 3)));
-bool note_status(problem *self, const char *call, nn_status status);
+bool note_status(problem *self, const char *call, nn_code status);
 bool note_handle(problem *self, const char *call, const void *handle);
 /* Tells TFLite, and returns the status for it. */
 int tell_host(host_context *host, const problem *self);

@@ -25,10 +25,12 @@ static bool bind_api(nn_api *api, const char *path, problem *trouble) {
 }
 
 /* Higher is better, and 0 is no match. A device's own name comes before any meaning of ours. */
-static int suitability(const char *wanted, const char *name, nn_enum type) {
+static int suitability(const char *wanted, const char *name, nn_code type) {
   static const char *const kinds[] = {[NN_CPU] = "cpu", [NN_GPU] = "gpu", [NN_ACCELERATOR] = "npu"};
-  static const int speeds[] = {[NN_CPU] = 1, [NN_OTHER_DEVICE] = 2, [NN_GPU] = 3, [NN_ACCELERATOR] = 4};
+  static const int speeds[] = {[NN_CPU] = 1, [NN_OTHERS] = 2, [NN_GPU] = 3, [NN_ACCELERATOR] = 4};
   if (wanted && strcmp(wanted, name) == 0) return 5;
+  /* A Kirin lists this beside its NPU, and takes only offline models there. */
+  if (strcmp(name, "HIAI_F") == 0) return 0;
   if (!wanted || strcmp(wanted, "nnrt-reference") == 0) return speeds[type];
   return kinds[type] && strcmp(strcmp(wanted, "apu") == 0 ? "npu" : wanted, kinds[type]) == 0;
 }
@@ -42,9 +44,9 @@ static bool choose_device(delegate *self, const char *wanted, problem *trouble) 
   if (!CALL(Device_GetAllDevicesID, &ids, &count)) return false;
   for (uint32_t i = 0; i < count; i++) {
     const char *name = NULL;
-    nn_enum type;
+    nn_code type;
     if (!CALL(Device_GetName, ids[i], &name) || !CALL(Device_GetType, ids[i], &type)) return false;
-    if (type > NN_ACCELERATOR) type = NN_OTHER_DEVICE;
+    if (type > NN_ACCELERATOR) type = NN_OTHERS;
     snprintf(names + strlen(names), sizeof names - strlen(names), "%s\"%s\"", i ? ", " : "", name);
     int score = suitability(wanted, name, type);
     if (score <= best) continue;
@@ -55,7 +57,7 @@ static bool choose_device(delegate *self, const char *wanted, problem *trouble) 
     if (!(self->device_name = strdup(name))) return note(trouble, "out of memory");
   }
   if (!count) return note(trouble, "NNRt has no device");
-  return best || note(trouble, "NNRt has no device \"%s\"; it has %s", wanted, names);
+  return best || note(trouble, "NNRt has no device \"%s\"; it has %s", wanted ? wanted : "npu", names);
 }
 
 bool open_nnrt(delegate *self, const char *library, const char *device, problem *trouble) {

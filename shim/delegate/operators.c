@@ -7,8 +7,8 @@ enum { FLOATS = 1, QUANTISED = 2, WHOLE = 4, OTHERS = 8, REAL = FLOATS | QUANTIS
 typedef struct translation {
   int code, kinds;
   void (*emit)(builder *, const step *, const struct translation *);
-  nn_enum operation;
-  nn_enum activation_tag, padding_tag, stride_tag, size_tag; /* the last is a pool's size, or a dilation */
+  nn_code operation;
+  nn_code activation_tag, padding_tag, stride_tag, size_tag; /* the last is a pool's size, or a dilation */
 } translation;
 
 static int kind_of(operand tensor) {
@@ -16,7 +16,7 @@ static int kind_of(operand tensor) {
   return tensor.affine ? QUANTISED : tensor.type == NN_INT32 || tensor.type == NN_INT64 ? WHOLE : OTHERS;
 }
 
-static void add_number(builder *self, nn_enum tag, int64_t value) {
+static void add_number(builder *self, nn_code tag, int64_t value) {
   add_parameter(self, tag, NN_INT64, &value, 1);
 }
 
@@ -253,7 +253,7 @@ static void slice(builder *self, const step *node, const translation *how) {
 }
 
 /* NNRt passes these two on untranslated, and its drivers number types as MindSpore does. */
-static int driver_type(nn_enum type) { return type == NN_INT8 ? 32 : type == NN_UINT8 ? 37 : 43; }
+static int driver_type(nn_code type) { return type == NN_INT8 ? 32 : type == NN_UINT8 ? 37 : 43; }
 
 static void cast(builder *self, const step *node, const translation *how) {
   operand output = describe_output(self, node);

@@ -11,13 +11,13 @@ bool note(problem *self, const char *format, ...) {
   return false;
 }
 
-bool note_status(problem *self, const char *call, nn_status status) {
+bool note_status(problem *self, const char *call, nn_code status) {
   if (!status) return !self->text[0];
-  return note(self, "OH_NN%s gave %u, %s", call, status, nn_meaning(status));
+  return note(self, "OH_NN%s failed (code %u: %s)", call, status, nnrt_explain(status));
 }
 
 bool note_handle(problem *self, const char *call, const void *handle) {
-  return handle ? !self->text[0] : note(self, "OH_NN%s gave nothing", call);
+  return handle ? !self->text[0] : note(self, "OH_NN%s failed", call);
 }
 
 int tell_host(host_context *host, const problem *self) {

@@ -26,6 +26,7 @@ export const assets = {
     assetFolder("tfjs-tflite-node"),
     `package/cc_deps/linux_${process.arch === "x64" ? "amd64" : process.arch}`,
   ),
+  pythonLiteRt: join(assetFolder("ai-edge-litert"), "ai_edge_litert"),
   plainMnn: join(assetFolder("nndeploy"), "libMNN.so"),
   resnetTflite: model("timm/resnet18.a1_in1k/resnet18.tflite"),
   resnetNcnn: join(assetFolder("resnet18-ncnn"), "resnet18.ncnn.param"),

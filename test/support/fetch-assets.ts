@@ -10,12 +10,25 @@ import { unpackWheel } from "../../src/api/install/pypi.ts";
 import { RECIPES } from "../../src/api/install/recipes.ts";
 import { platformName } from "../../src/base/places.ts";
 import { runTask, runTaskSync } from "../../src/base/task.ts";
-import { compiledModule } from "../../src/ffi/compile.ts";
+import { compiledModule, NNRT_DELEGATE } from "../../src/ffi/compile.ts";
 import { shim } from "../../src/ffi/shim.ts";
 import { assetFolder, assets, isPresent } from "./assets.ts";
 import { convertResNet } from "./tflite-writer.ts";
 
 const execute = (cwd, command, ...args) => execFileSync(command, args, { cwd, stdio: "pipe" });
+
+const pipInstall = (cwd, target, ...packages) =>
+  execute(
+    cwd,
+    "python3",
+    "-m",
+    "pip",
+    "install",
+    "--no-deps",
+    "--only-binary=:all:",
+    `--target=${target}`,
+    ...packages,
+  );
 
 function fill(name, make) {
   const partial = `${assetFolder(name)}.partial`;
@@ -83,6 +96,8 @@ const FETCHERS = {
       execute(folder, "npm", "pack", "--ignore-scripts", "tfjs-tflite-node@0.0.2");
       execute(folder, "tar", "xf", "tfjs-tflite-node-0.0.2.tgz");
     }),
+  pythonLiteRt: () =>
+    fill("ai-edge-litert", (folder) => pipInstall(folder, ".", "ai-edge-litert==2.4.1", "numpy==2.4.6")),
   plainMnn: () =>
     withWheel(
       "nndeploy",
@@ -110,17 +125,7 @@ const FETCHERS = {
     ),
   resnetMnn: () =>
     fill("resnet18-mnn", (folder) => {
-      execute(
-        folder,
-        "python3",
-        "-m",
-        "pip",
-        "install",
-        "--no-deps",
-        "--only-binary=:all:",
-        "--target=wheel",
-        "mnn==3.6.1",
-      );
+      pipInstall(folder, "wheel", "mnn==3.6.1");
       // Never the mnnconvert command or MNN.tools, which install a logging client and report their use.
       const flags = ["-f", "ONNX", "--modelFile", assets.resnet, "--MNNModel", "../resnet18.mnn", "--bizCode", "test"];
       execute(join(folder, "wheel"), "python3", "-c", "import sys, _tools; _tools.mnnconvert(sys.argv)", ...flags);
@@ -138,6 +143,7 @@ const OWNERS = {
   liteRt22: "tflite",
   liteRt23: "tflite",
   classicTflite: "tflite",
+  pythonLiteRt: "tflite",
   resnetTflite: "tflite",
   qnnCpu: "qnn",
   plainMnn: "mnn",
@@ -151,6 +157,7 @@ export async function fetchAssets() {
   await installBackend("onnx");
   for (const { name, module } of allBackends())
     if (module === true && isPresent(name)) await runTask(compiledModule(name));
+  await runTask(compiledModule(NNRT_DELEGATE));
   for (const [name, fetcher] of Object.entries(FETCHERS)) {
     if (existsSync(assets[name]) || !isPresent(OWNERS[name] ?? "onnx")) continue;
     console.log(`Fetching the test asset ${name}…`);

@@ -1,13 +1,14 @@
 // Runs the NNRt delegate in a real TFLite, over the TEST DOUBLE of NNRt.
 import assert from "node:assert/strict";
 import { Interpreter, Tensor } from "../../src/mod.ts";
-import { doubleLibrary, watched } from "../doubles/kit.ts";
+import { watched } from "../doubles/kit.ts";
+import { nnrtDouble } from "../doubles/nnrt/rows.ts";
 import { assets } from "./assets.ts";
 import { assertNear } from "./expect.ts";
 import { recorded } from "./log.ts";
 import { valuesFor } from "./tflite-net.ts";
 
-export const nnrtDouble = () => doubleLibrary("nnrt", "libneural_network_runtime.so");
+export { nnrtDouble };
 export const nnrt = (options, more) => ({ name: "nnrt", options: { libraryPath: nnrtDouble(), ...options }, ...more });
 export const openOn = (library, bytes, config) => Interpreter.open(bytes, { libraryPath: assets[library], ...config });
 

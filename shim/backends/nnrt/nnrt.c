@@ -7,26 +7,6 @@
 
 #define HIAI_LIBRARY "libhiai_foundation.so"
 
-const char *nnrt_explain(nn_code code) {
-  static const char *const meanings[] = {
-      [1] = "it gives no reason",
-      [2] = "an argument is not valid",
-      [3] = "memory ran out",
-      [4] = "that is not allowed",
-      [5] = "a pointer is null",
-      [6] = "a file is not valid",
-      [7] = "the device failed or is not available",
-      [8] = "a path is not valid",
-      [9] = "it took too long",
-      [10] = "that is not supported",
-      [11] = "the connection to the driver failed",
-      [12] = "the cache could not be saved",
-      [13] = "a shape is dynamic",
-      [14] = "the device failed or is not available",
-  };
-  return code && code < COUNT_OF(meanings) ? meanings[code] : "not a known code";
-}
-
 tenon_status nnrt_check(const nnrt_runtime *api, tenon_report *report, const char *call, nn_code code) {
   if (code == NN_SUCCESS) return TENON_OK;
   return api->core->fail(report, code == NN_MEMORY_ERROR ? TENON_OUT_OF_MEMORY : TENON_BACKEND_FAILED,

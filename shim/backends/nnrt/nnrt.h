@@ -40,7 +40,6 @@ static inline bool nnrt_is_vague(nn_code code) {
 }
 
 /* nnrt.c */
-const char *nnrt_explain(nn_code code);
 tenon_status nnrt_check(const nnrt_runtime *api, tenon_report *report, const char *call, nn_code code);
 /* For a call that gives NULL, and no code, when it fails. */
 tenon_status nnrt_check_made(const nnrt_runtime *api, tenon_report *report, const char *call,

@@ -14,7 +14,7 @@ import type { Provider } from "./providers.ts";
 export interface NnrtDelegateOptions {
   /** A device's name, or "npu", "gpu" or "cpu". By default the config's accelerator, or else the first of those. */
   device?: string;
-  performance?: "low" | "medium" | "high" | "extreme";
+  performanceMode?: "low" | "medium" | "high" | "extreme";
   priority?: "low" | "medium" | "high";
   /** Lets the device compute float32 operators in float16. */
   float16?: boolean;
@@ -33,7 +33,7 @@ export interface NnrtDelegateOptions {
 function checkOptions(value: unknown): NnrtDelegateOptions {
   const options = checkFields<NnrtDelegateOptions>(value, "The nnrt delegate", {
     device: checkText,
-    performance: oneOf(["low", "medium", "high", "extreme"]),
+    performanceMode: oneOf(["low", "medium", "high", "extreme"]),
     priority: oneOf(["low", "medium", "high"]),
     float16: checkBoolean,
     cacheFolder: checkPath,
@@ -78,7 +78,7 @@ export const nnrtProvider: Provider = {
         options: pairsOf({
           library,
           device: options.device ?? accelerator,
-          performance: options.performance,
+          performance: options.performanceMode,
           priority: options.priority,
           enable_fp16: options.float16,
           cache_dir: options.cacheFolder,
