@@ -1,66 +1,118 @@
-// Finds QNN SDKs, their versions and their skel libraries without loading any, since a process can have only one.
+// Finds QNN's and SNPE's SDKs, their versions and their skel libraries without loading any, since a process can have
+// only one of each.
 import { fs, path } from "../../../base/builtins.ts";
 import { byVersion, type Candidate, foldersIn } from "../search.ts";
 
-const SDK_HOMES = ["/opt/qcom/aistack/qairt", "/opt/qcom/aistack/qnn", "/opt/qairt"];
-/** Where the DSP's loader looks when ADSP_LIBRARY_PATH is not set. */
-const USUAL_SKEL_FOLDERS = ["/usr/lib/rfsa/adsp", "/usr/lib/dsp", "/vendor/lib/rfsa/adsp", "/dsp"];
+/** What differs between the two. Qualcomm's QAIRT SDK has both. */
+export interface Sdk {
+  /** These two are for an SDK that has only this one. */
+  readonly variable: string;
+  readonly home: string;
+  /** Matches the libraries that the DSP runs. */
+  readonly skel: RegExp;
+  /** What a library's version may be called, its own first. */
+  versionsOf(library: string): (string | undefined)[];
+}
 
-export function sdkFolders(): string[] {
+/** Where the DSP's loader looks when ADSP_LIBRARY_PATH is not set. */
+const USUAL_SKEL_FOLDERS = [
+  "/usr/lib/rfsa/adsp",
+  "/usr/lib/dsp",
+  "/vendor/lib/rfsa/adsp",
+  "/system/lib/rfsa/adsp",
+  "/system/vendor/lib/rfsa/adsp",
+  "/dsp",
+];
+
+const buildIds = new Map<string, string | undefined>();
+
+/** A library holds its build id, such as v2.51.0.260929181845. SNPE reports its own without the "v". */
+function buildIdIn(library: string): string | undefined {
+  if (!buildIds.has(library) && fs().existsSync(library)) {
+    const text = fs().readFileSync(library, "latin1");
+    buildIds.set(library, (/v(2\.\d+\.\d+\.\d{6,})/.exec(text) ?? /\b(2\.\d+\.\d+\.\d{12})/.exec(text))?.[1]);
+  }
+  return buildIds.get(library);
+}
+
+/** Each of QNN's devices has a library. The HTP's can be by far the largest. */
+function qnnBuildIdBeside(library: string): string | undefined {
+  const files = ["Cpu", "Gpu", "Htp"].map((device) => path().join(path().dirname(library), `libQnn${device}.so`));
+  const file = files.find((each) => fs().existsSync(each));
+  return file && buildIdIn(file);
+}
+
+export const QNN_SDK: Sdk = {
+  variable: "QNN_SDK_ROOT",
+  home: "/opt/qcom/aistack/qnn",
+  skel: /^libQnnHtp.*Skel\.so$/,
+  // The second is that of the package that `tenon install` took it from.
+  versionsOf: (library) => [qnnBuildIdBeside(library), /\/qnn-([\d.]+)-[^/]*\/[^/]+$/.exec(library)?.[1]],
+};
+
+export const SNPE_SDK: Sdk = {
+  variable: "SNPE_ROOT",
+  home: "/opt/qcom/aistack/snpe",
+  skel: /^libSnpe(Htp|Dsp)V\d+Skel\.so$/,
+  // The second is the name of the SDK's folder, such as 2.22.6.240515 or snpe-2.10.0.4541.
+  versionsOf: (library) => [
+    buildIdIn(library) ?? qnnBuildIdBeside(library),
+    /[/v-](\d+(?:\.\d+){2,3})\/lib\/[^/]+\/[^/]+$/.exec(library)?.[1],
+  ],
+};
+
+export function sdkFolders({ variable, home }: Sdk): string[] {
   const roots = [
     process.env.QAIRT_SDK_ROOT,
-    process.env.QNN_SDK_ROOT,
-    ...SDK_HOMES.flatMap((home) => foldersIn(home, /^v?\d/, "")),
+    process.env[variable],
+    ...["/opt/qcom/aistack/qairt", home, "/opt/qairt"].flatMap((folder) => foldersIn(folder, /^v?\d/, "")),
   ];
   const target = process.arch === "arm64" ? /^aarch64-(oe-linux|ubuntu)/ : /^x86_64-linux/;
   return roots.flatMap((root) => (root ? foldersIn(path().join(root, "lib"), target, "") : []));
 }
 
-const versions = new Map<string, string>();
-
-/** Each device's library holds its build id, such as v2.51.0.260929181845. The HTP's can be by far the largest. */
-function versionAt(folder: string): string {
-  if (!versions.has(folder)) {
-    const file = ["Cpu", "Gpu", "Htp"]
-      .map((device) => path().join(folder, `libQnn${device}.so`))
-      .find((library) => fs().existsSync(library));
-    versions.set(folder, (file && /v(2\.\d+\.\d+\.\d{6,})/.exec(fs().readFileSync(file, "latin1"))?.[1]) || "");
-  }
-  return versions.get(folder) as string;
-}
-
-/** `wanted` is the start of an SDK's version, or of the package's that `tenon install` took it from. */
-function isVersion(folder: string, wanted: string): boolean {
-  const packaged = /^qnn-([\d.]+)-/.exec(path().basename(folder))?.[1];
-  return [versionAt(folder), packaged].some((version) => `${version}.`.startsWith(`${wanted}.`));
-}
-
-/** The highest version first, wherever it is, or only the one that is wanted. */
-export function arrangeSdks(candidates: Iterable<Candidate>, wanted: string | undefined): Candidate[] {
+/** The highest version first, wherever it is, or only those that start with `wanted`. */
+export function arrangeSdks(sdk: Sdk, candidates: Iterable<Candidate>, wanted: string | undefined): Candidate[] {
   const all = [...candidates];
   const found = all.filter(({ path: file, problem }) => !problem && file.includes("/"));
-  const folderOf = (candidate: Candidate) => path().dirname(candidate.path);
-  const ranked = found.toSorted((a, b) => byVersion(versionAt(folderOf(a)), versionAt(folderOf(b))));
+  const versionOf = (candidate: Candidate) => sdk.versionsOf(candidate.path).find(Boolean) ?? "";
+  const ranked = found.toSorted((a, b) => byVersion(versionOf(a), versionOf(b)));
   // The loader's own find has no known version until it is loaded.
   const others = all.filter((candidate) => !found.includes(candidate) && (candidate.problem || !wanted));
   const checked = ranked.map((candidate) =>
-    !wanted || isVersion(folderOf(candidate), wanted)
+    !wanted || sdk.versionsOf(candidate.path).some((version) => `${version}.`.startsWith(`${wanted}.`))
       ? candidate
-      : { ...candidate, problem: `it is version ${versionAt(folderOf(candidate)) || "unknown"}, not ${wanted}` },
+      : { ...candidate, problem: `it is version ${versionOf(candidate) || "unknown"}, not ${wanted}` },
   );
   return [...checked, ...others];
 }
 
-function hasSkel(folder: string): boolean {
-  return foldersIn(folder, /^libQnnHtp.*Skel\.so$/, "").length > 0;
+/** The folders of a library's own SDK that have skel libraries. */
+export function ownSkelFolders({ skel }: Sdk, library: string): string[] {
+  if (!library.includes("/")) return [];
+  const folder = path().dirname(library);
+  const places = [folder, ...foldersIn(path().dirname(folder), /^hexagon-v\d+$/, "unsigned")];
+  return places.filter((place) => foldersIn(place, skel, "").length > 0);
 }
 
+/** The variable that the DSP's loader reads. Newer ones let the first override the second. */
+function skelVariable(): string {
+  return process.env.DSP_LIBRARY_PATH === undefined ? "ADSP_LIBRARY_PATH" : "DSP_LIBRARY_PATH";
+}
+
+/** Where the DSP's loader looks, as far as this host shows. */
+export function listedSkelFolders(): string[] {
+  return process.env[skelVariable()]?.split(";").filter(Boolean) ?? USUAL_SKEL_FOLDERS;
+}
+
+/** Not every host shows in `process.env` what the shim has set, and QNN must not undo SNPE's, nor SNPE QNN's. */
+const added = new Map<Sdk, string[]>();
+
 /** The DSP runs a skel library that must be from the same SDK, so the SDK's own go before any that are listed. */
-export function skelEnvironment(library: string): Record<string, string> {
-  if (!library.includes("/")) return {};
-  const folder = path().dirname(library);
-  const own = [folder, ...foldersIn(path().dirname(folder), /^hexagon-v\d+$/, "unsigned")].filter(hasSkel);
+export function skelEnvironment(sdk: Sdk, library: string): Record<string, string> {
+  const own = ownSkelFolders(sdk, library);
   if (own.length === 0) return {};
-  const others = process.env.ADSP_LIBRARY_PATH?.split(";") ?? USUAL_SKEL_FOLDERS;
-  return { ADSP_LIBRARY_PATH: [...new Set([...own, ...others])].filter(Boolean).join(";") };
+  added.set(sdk, own);
+  const value = [...new Set([...own, ...[...added.values()].flat(), ...listedSkelFolders()])].join(";");
+  return { ADSP_LIBRARY_PATH: value, [skelVariable()]: value };
 }

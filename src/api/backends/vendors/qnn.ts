@@ -4,7 +4,7 @@ import type { BackendDescriptor, DeviceInfo, LoadPlan, LoadSettings, Pairs } fro
 import { checkPrecision, devicesFor, pairsOf, unsupported } from "../planning.ts";
 import { findDamage } from "../search.ts";
 import { checkQnnOptions, PERFORMANCE_MODES, type QnnOptions, readExtensionConfig } from "./qnn-options.ts";
-import { arrangeSdks, sdkFolders, skelEnvironment } from "./qnn-sdk.ts";
+import { arrangeSdks, QNN_SDK, sdkFolders, skelEnvironment } from "./qnn-sdk.ts";
 
 type Settings = LoadSettings<QnnOptions>;
 
@@ -108,10 +108,10 @@ export const qnn: BackendDescriptor<QnnOptions> = {
   title: "QNN",
   libraryPattern: /^libQnnSystem\.so$/,
   systemNames: ["libQnnSystem.so"],
-  sdkFolders,
-  arrange: (candidates, { version }) => arrangeSdks(candidates, version),
+  sdkFolders: () => sdkFolders(QNN_SDK),
+  arrange: (candidates, { version }) => arrangeSdks(QNN_SDK, candidates, version),
   isInstallable: true,
-  environment: skelEnvironment,
+  environment: (library) => skelEnvironment(QNN_SDK, library),
   checkOptions: checkQnnOptions,
   plan,
 };

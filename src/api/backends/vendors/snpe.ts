@@ -1,12 +1,159 @@
-import type { BackendDescriptor } from "../descriptor.ts";
+// The descriptor of Qualcomm's SNPE 2. shim/backends/snpe/ reads the options that it sends.
+import { type Check, checkFields, checkText, listOf, oneOf } from "../../../base/check.ts";
+import { invalid, show, showAll, TenonError } from "../../../base/error.ts";
+import type {
+  Accelerator,
+  BackendDescriptor,
+  DeviceInfo,
+  LoadAttempt,
+  LoadPlan,
+  LoadSettings,
+  Pairs,
+} from "../descriptor.ts";
+import { checkPrecision, pairsOf, unsupported } from "../planning.ts";
+import { arrangeSdks, SNPE_SDK, sdkFolders, skelEnvironment } from "./qnn-sdk.ts";
 
-export type SnpeOptions = Record<string, never>;
+const PROFILES = {
+  burst: 5,
+  "sustained-high-performance": 4,
+  "high-performance": 1,
+  balanced: 0,
+  "low-balanced": 8,
+  "high-power-saver": 7,
+  "power-saver": 2,
+  "low-power-saver": 6,
+  "extreme-power-saver": 9,
+  "system-settings": 3,
+};
+const BY_FREQUENCY = { low: "power-saver", medium: "balanced", high: "high-performance" } as const;
+
+const RUNTIMES = ["cpu", "gpu", "gpu-float16", "dsp", "aip"] as const;
+type SnpeRuntime = (typeof RUNTIMES)[number];
+
+/** The most wanted first. A chip has an AIP or an HTP, and SNPE's name for the HTP is "dsp". */
+const RUNTIMES_OF: Record<Accelerator, readonly SnpeRuntime[]> = {
+  cpu: ["cpu"],
+  gpu: ["gpu", "gpu-float16"],
+  dsp: ["dsp"],
+  npu: ["aip", "dsp"],
+};
+
+/** SNPE's own options. */
+export interface SnpeOptions {
+  /** The SDK to use, such as "2.29"; by default the highest that is found. */
+  version?: string;
+  /** The tensors to give, in order, or "unconsumed" for all that no layer reads. By default, the last layer's. */
+  outputs?: readonly string[] | "unconsumed";
+  /** In place of `outputs`: the layers whose tensors to give. */
+  outputLayers?: readonly string[];
+  /** The most wanted first. Each takes the layers that those before it cannot; `device` says which were needed. */
+  runtimes?: readonly SnpeRuntime[];
+  /** The device's clocks; "balanced" by default. */
+  performanceProfile?: keyof typeof PROFILES;
+}
+
+type Settings = LoadSettings<SnpeOptions>;
+
+function distinct<T>(check: Check<T>): Check<T[]> {
+  return (value, what) => {
+    const list = listOf(check)(value, what);
+    const repeated = list.find((entry, index) => list.indexOf(entry) < index);
+    if (repeated) throw invalid(`${what} has ${show(repeated)} twice`);
+    return list;
+  };
+}
+
+function checkOptions(value: unknown): SnpeOptions {
+  const options = checkFields<SnpeOptions>(value, "snpe", {
+    version: checkText,
+    outputs: (names, what) => (names === "unconsumed" ? names : distinct(checkText)(names, what)),
+    outputLayers: distinct(checkText),
+    runtimes: distinct(oneOf(RUNTIMES)),
+    performanceProfile: oneOf(PROFILES),
+  });
+  if (options.outputs && options.outputLayers) throw invalid("Give snpe.outputs or snpe.outputLayers, not both");
+  return options;
+}
+
+/** The runtimes that `accelerator` and `precision` leave. */
+function allowedBy(settings: Settings): readonly SnpeRuntime[] {
+  const { accelerator, precision, options } = settings;
+  const isOnGpu = accelerator ? accelerator === "gpu" : options.runtimes?.includes("gpu-float16");
+  checkPrecision(settings, isOnGpu ? ["float16"] : [], precision === "float16" ? ", except on the GPU" : "");
+  if (precision === "float16") return ["gpu-float16"];
+  const all = accelerator ? RUNTIMES_OF[accelerator] : (["cpu", "dsp", "aip", "gpu", "gpu-float16"] as const);
+  return all.filter((name) => name !== "gpu-float16" || (options.runtimes && !precision));
+}
+
+/**
+ * The runtime orders to try in turn. SNPE spreads layers over an order, and does not say where they went. So an
+ * order grows by one runtime at a time, and the last runtime of the first that works is known to be needed.
+ */
+function ordersToTry(settings: Settings): DeviceInfo[][] {
+  const { accelerator, precision, devices, options } = settings;
+  const allowed = allowedBy(settings);
+  const other = options.runtimes?.find((name) => !allowed.includes(name));
+  if (other) {
+    const given = Object.entries({ accelerator, precision }).flatMap(([key, value]) =>
+      value ? `${key} "${value}"` : [],
+    );
+    throw unsupported(settings, `use the runtime "${other}" with ${given.join(" and ")}; leave one of them out`);
+  }
+  const wanted = options.runtimes ?? allowed;
+  const present = wanted.flatMap((name) => devices.filter((device) => device.name === name));
+  if (present.length === 0) {
+    const names = showAll(devices.map(({ name }) => name));
+    throw unsupported(
+      settings,
+      `start ${wanted.join(" or ")} here; it has ${names}. \`tenon backends snpe\` may say why`,
+    );
+  }
+  return present.map((device, index) => (options.runtimes ? present.slice(0, index + 1) : [device]));
+}
+
+function outputPairs({ outputs = [], outputLayers = [] }: SnpeOptions): Pairs {
+  if (outputs === "unconsumed") return pairsOf({ unconsumed: true });
+  return [...outputs.flatMap((tensor) => pairsOf({ tensor })), ...outputLayers.flatMap((layer) => pairsOf({ layer }))];
+}
+
+function attemptOn(order: readonly DeviceInfo[], { options, frequency }: Settings): LoadAttempt {
+  const profile = options.performanceProfile ?? (frequency && BY_FREQUENCY[frequency]);
+  return {
+    device: { ...order[order.length - 1], name: order.map(({ name }) => name).join("+") },
+    options: [
+      ...order.flatMap(({ type }) => pairsOf({ runtime: type })),
+      ...outputPairs(options),
+      ...pairsOf({
+        profile: profile && PROFILES[profile],
+        "profile-is-hint": !options.performanceProfile,
+        // The CPU and the GPU compute a quantised model in floats, and do not keep to its scales.
+        dequantize: order.some(({ accelerator }) => accelerator === "cpu" || accelerator === "gpu"),
+      }),
+    ],
+  };
+}
+
+/** The search may have had only a folder's name to go by. */
+function checkVersion({ options: { version: wanted }, version, library }: Settings): void {
+  if (wanted && !`${version}.`.startsWith(`${wanted.split(".", 3).join(".")}.`))
+    throw new TenonError("BACKEND_NOT_FOUND", `${library} is SNPE ${version}, not ${wanted}`);
+}
+
+function plan(settings: Settings): LoadPlan {
+  checkVersion(settings);
+  if (settings.threads) throw unsupported(settings, "take a number of threads");
+  // A resize reads the file again, by when the one on disk may have changed.
+  return { attempts: ordersToTry(settings).map((order) => attemptOn(order, settings)), inMemory: [true] };
+}
 
 export const snpe: BackendDescriptor<SnpeOptions> = {
   name: "snpe",
   title: "SNPE",
-  libraryPattern: /^$/,
-  systemNames: [],
-  checkOptions: () => ({}),
-  plan: () => ({ attempts: [] }),
+  libraryPattern: /^libSNPE\.so(\.\d+)*$/,
+  systemNames: ["libSNPE.so"],
+  sdkFolders: () => sdkFolders(SNPE_SDK),
+  arrange: (candidates, { version }) => arrangeSdks(SNPE_SDK, candidates, version),
+  environment: (library) => skelEnvironment(SNPE_SDK, library),
+  checkOptions,
+  plan,
 };
