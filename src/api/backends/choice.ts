@@ -1,3 +1,4 @@
+import { path } from "../../base/builtins.ts";
 import { TenonError } from "../../base/error.ts";
 import type { BackendDescriptor } from "./descriptor.ts";
 import { detectFormat, type Format } from "./format.ts";
@@ -21,4 +22,44 @@ export function chooseBackend(head: Uint8Array, label: string, wanted: string | 
   if (backends.length === 0) throw refuse(`it is ${title}, not a model that can be run${advice ? `. ${advice}` : ""}`);
   if (named && !backends.includes(named.name)) throw refuse(`it is ${title}, which ${named.title} does not read`);
   return { backend: named ?? backendNamed(backends[0], `Cannot load ${label}: it is ${title}. `), format };
+}
+
+export interface Shortlist {
+  /** In the order to look for their libraries. */
+  readonly backends: readonly BackendDescriptor[];
+  /** What else to do if none is found. */
+  readonly advice?: string;
+}
+
+/**
+ * Where a format takes the first backend that is installed, and none is named, a library's file name picks one. So do
+ * options, which another backend would leave without effect.
+ */
+export function shortlist(
+  { backend, format }: Choice,
+  { backend: named, libraryPath }: { readonly backend?: string; readonly libraryPath?: string },
+  options: ReadonlyMap<string, object | undefined>,
+): Shortlist {
+  if (named || !format.takesFirstInstalled) return { backends: [backend] };
+  const all = format.backends.map((name) => backendNamed(name));
+  const byLibrary = all.filter(
+    ({ libraryPattern }) => libraryPath && libraryPattern.test(path().basename(libraryPath)),
+  );
+  if (byLibrary.length > 0) return { backends: byLibrary };
+  const backends = all.filter(({ name }) => options.get(name));
+  const other = all.find((each) => !backends.includes(each));
+  if (backends.length === 0 || !other) return { backends: all };
+  const advice = `The config has options only for ${backends[0].name}; with ${other.name}: {} too, ${other.title} may run the model`;
+  return { backends, advice };
+}
+
+/** One error from those of each backend on the list. */
+export function noneOpened(label: string, { backends, advice }: Shortlist, errors: readonly TenonError[]): TenonError {
+  if (errors.length === 1 && !advice) return errors[0];
+  const heading =
+    errors.length > 1 && `Cannot load ${label}: it needs ${backends.map(({ title }) => title).join(" or ")}`;
+  return new TenonError(
+    errors.some(({ code }) => code === "UNSUPPORTED") ? "UNSUPPORTED" : "BACKEND_NOT_FOUND",
+    [heading, ...errors.map(({ message }) => message), advice].filter(Boolean).join("\n"),
+  );
 }

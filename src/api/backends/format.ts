@@ -19,6 +19,8 @@ export interface Format {
   readonly title: string;
   /** Those that read it, the usual one first. Empty for a file that is no model. */
   readonly backends: readonly string[];
+  /** With no backend named, a later one stands in for an earlier that is not installed. */
+  readonly takesFirstInstalled?: boolean;
   /** A pattern is over the first bytes, read as Latin-1. */
   readonly signature?: RegExp | ((head: Uint8Array) => boolean);
   readonly extensions?: readonly string[];
@@ -140,7 +142,8 @@ const formats: Format[] = [
   {
     id: "dlc",
     title: "a DLC model",
-    backends: ["qnn"],
+    backends: ["snpe", "qnn"],
+    takesFirstInstalled: true,
     signature: /^PK\x03\x04.{26}(dlc\.metadata|model\.params|model[\x01P])/s,
     extensions: [".dlc"],
   },
@@ -194,7 +197,8 @@ export function detectFormat(head: Uint8Array, name: string, backend?: string): 
   const byName = possible.find(({ extensions }) => extensions?.includes(extension));
   // A DLC file is a zip archive too.
   const isZip = text.startsWith("PK\x03\x04");
-  if (isZip && backend === "qnn") return formats.find(({ id }) => id === "dlc");
+  const dlc = isZip && backend && possible.find(({ id }) => id === "dlc");
+  if (dlc) return dlc;
   if (isZip && !backend && byName?.id !== "dlc") return ZIP;
   return byName ?? (backend ? possible.find(({ backends }) => backends[0] === backend) : undefined);
 }

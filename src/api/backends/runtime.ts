@@ -19,6 +19,11 @@ export interface Runtime {
   readonly devices: readonly DeviceInfo[];
 }
 
+export interface Rejection extends Candidate {
+  /** It is the vendor's library, but of a kind that Tenon cannot use. */
+  readonly isUnsupported?: true;
+}
+
 type InitRecord =
   | { record: "library"; path: string | null }
   | { record: "version"; version: string }
@@ -43,10 +48,17 @@ function* ownModule(session: Session, name: string, library: string): Task<strin
   return yield* compiledModule(name);
 }
 
-function* open(session: Session, backend: BackendDescriptor, { path, origin }: Candidate): Task<Runtime> {
-  for (const [name, value] of Object.entries(backend.environment?.(path) ?? {})) {
+function setEnvironment(backend: BackendDescriptor, library: string): void {
+  for (const [name, value] of Object.entries(backend.environment?.(library) ?? {})) {
     checkStatus(shim().tenon_set_environment(cString(name), cString(value)));
   }
+}
+
+/** The library that each backend opened last. It gets its environment back when another is refused. */
+const inUse = new Map<BackendDescriptor, string>();
+
+function* open(session: Session, backend: BackendDescriptor, { path, origin }: Candidate): Task<Runtime> {
+  setEnvironment(backend, path);
   const module = backend.module === true ? yield* ownModule(session, backend.name, path) : backend.module;
   session.addOption("backend", backend.name);
   session.addOption("library", path);
@@ -61,7 +73,13 @@ function* open(session: Session, backend: BackendDescriptor, { path, origin }: C
       runtime.devices.push(backend.describeDevice?.(device) ?? device);
     }
   }
+  inUse.set(backend, path);
   return deepFreeze(runtime);
+}
+
+/** Whether opening a library failed in a way that leaves others worth trying. */
+export function isAbsence(error: unknown): error is TenonError {
+  return error instanceof TenonError && (error.code === "BACKEND_NOT_FOUND" || error.code === "UNSUPPORTED");
 }
 
 /** Adds each candidate that fails to `rejected`, with its problem. */
@@ -69,7 +87,7 @@ export function* openFirst(
   session: Session,
   backend: BackendDescriptor,
   candidates: Iterable<Candidate>,
-  rejected: Candidate[],
+  rejected: Rejection[],
   options: object = {},
 ): Task<Runtime | undefined> {
   for (const candidate of backend.arrange?.(candidates, options) ?? candidates) {
@@ -77,11 +95,14 @@ export function* openFirst(
       if (!candidate.problem) return yield* open(session, backend, candidate);
       rejected.push(candidate);
     } catch (error) {
-      if (codeOf(error) !== "BACKEND_NOT_FOUND") throw error;
+      if (!isAbsence(error)) throw error;
+      const earlier = inUse.get(backend);
+      if (earlier) setEnvironment(backend, earlier);
       const problem = messageOf(error).replace(`${candidate.path}: `, "");
       rejected.push({
         ...candidate,
         problem: problem.replace(/^cannot open shared object file: No such file.*/, "not found"),
+        ...(codeOf(error) === "UNSUPPORTED" && { isUnsupported: true }),
       });
     }
   }
@@ -104,7 +125,7 @@ export function* openRuntime(
   libraryPath: string | undefined,
   options?: object,
 ): Task<Runtime> {
-  const rejected: Candidate[] = [];
+  const rejected: Rejection[] = [];
   const exclusive = exclusiveCandidates(backend, libraryPath);
   let runtime = yield* openFirst(session, backend, exclusive ?? usualCandidates(backend), rejected, options);
   const advice = [adviceFor(backend, exclusive)];
@@ -120,7 +141,7 @@ export function* openRuntime(
   const tried = rejected.map((candidate) => `tried ${describeRejection(candidate)}`);
   if (!runtime) {
     throw new TenonError(
-      "BACKEND_NOT_FOUND",
+      rejected.some(({ isUnsupported }) => isUnsupported) ? "UNSUPPORTED" : "BACKEND_NOT_FOUND",
       [`Cannot load ${backend.title} on ${platformName()}`, ...tried, ...advice].join("\n  "),
     );
   }

@@ -6,10 +6,10 @@ import { pause, type Task } from "../../base/task.ts";
 import { CLOSE, LOAD } from "../../ffi/abi.ts";
 import { Session } from "../../ffi/session.ts";
 import { host, shim } from "../../ffi/shim.ts";
-import { chooseBackend } from "../backends/choice.ts";
+import { chooseBackend, noneOpened, shortlist } from "../backends/choice.ts";
 import type { BackendDescriptor, DeviceInfo, LoadPlan } from "../backends/descriptor.ts";
 import type { Format } from "../backends/format.ts";
-import { openRuntime, type Runtime } from "../backends/runtime.ts";
+import { isAbsence, openRuntime, type Runtime } from "../backends/runtime.ts";
 import type { CheckedConfig } from "./config.ts";
 import { decrypt, isEncrypted } from "./container.ts";
 import { ModelFiles } from "./files.ts";
@@ -66,21 +66,29 @@ function* openWeights(
 export function* initialise(model: ModelParts, checked: CheckedConfig, signal: AbortSignal): Task<Initialised> {
   const { config, backendOptions } = checked;
   const opened = yield* openFirst(model, checked, signal);
-  const { backend, format } = chooseBackend(opened.source.head, opened.source.label, config.backend);
+  const { head, label } = opened.source;
+  const choice = chooseBackend(head, label, config.backend);
+  const list = shortlist(choice, config, backendOptions);
+  const absences: TenonError[] = [];
   // The first time, each of these steps loads some of the host's own modules.
   host();
   yield* pause();
-  const session = new Session(backend.name);
-  try {
-    yield* pause();
-    // The C library would keep what a vendor frees as it loads and closes, and a manager needs that back.
-    if (checked.managed) session.addOption("trim", "");
-    const runtime = yield* openRuntime(session, backend, config.libraryPath, backendOptions.get(backend.name));
-    return { backend, format, session, opened, runtime };
-  } catch (error) {
-    session.release();
-    throw error;
+  for (const backend of list.backends) {
+    const session = new Session(backend.name);
+    try {
+      yield* pause();
+      // The C library would keep what a vendor frees as it loads and closes, and a manager needs that back.
+      if (checked.managed) session.addOption("trim", "");
+      const runtime = yield* openRuntime(session, backend, config.libraryPath, backendOptions.get(backend.name));
+      return { backend, format: choice.format, session, opened, runtime };
+    } catch (error) {
+      session.release();
+      if (!isAbsence(error)) throw error;
+      absences.push(error);
+      if (backend !== list.backends.at(-1)) noteLog("info", "tenon", error.message);
+    }
   }
+  throw noneOpened(label, list, absences);
 }
 
 /** Vendors count the machine's processors, not those that a container or taskset leaves to this process. */
