@@ -28,12 +28,6 @@ function split(shape = [1, 5, 4, 3], channels = 3) {
   return [net, [convolve(negated(convolve(negated(convolve(net.input(shape), 1)), 3)), 2)]];
 }
 
-/** As Keras flattens a batch of any size. */
-function flatten(net, x, width) {
-  const batch = net.slice(net.shapeOf(x), [], [[0], [1], [1]], [0, 0, 0, 0, 1]);
-  return net.reshape(x, [-1, width], net.pack([batch, net.numbers([width], [])], 0));
-}
-
 for (const library of ["tflite", "liteRt23", "liteRt22", "classicTflite"]) {
   const test = (name, body) => testWith([library, "onnx"], `${library}, with the test double of NNRt: ${name}`, body);
 
@@ -65,7 +59,7 @@ for (const library of ["tflite", "liteRt23", "liteRt22", "classicTflite"]) {
       [1],
       true,
     );
-    const outputs = [net.dense(flatten(net, pooled, 8), { channels: 3 })];
+    const outputs = [net.dense(net.flatten(pooled, 8), { channels: 3 })];
     const sizes = [1, 1, 3, 3, 2];
     for (const dynamicDimensions of [false, true]) {
       const { counts, nodes } = await compare(library, net, outputs, { sizes, options: { dynamicDimensions } });
@@ -94,10 +88,10 @@ for (const library of ["tflite", "liteRt23", "liteRt22", "classicTflite"]) {
   test("shapes that the CPU needs before a run are left to it", async () => {
     const net = new Net();
     const x = net.node("RELU", [net.input([-1, 2, 3])]);
-    const { nodes } = await compare(library, net, [flatten(net, x, 6)], { settings: { lacks: 45 }, sizes: [1, 2] });
+    const { nodes } = await compare(library, net, [net.flatten(x, 6)], { settings: { lacks: 45 }, sizes: [1, 2] });
     assert.deepEqual(
       nodes.map(({ reason }) => reason?.match(/computes a shape|device/)[0]),
-      [undefined, "computes a shape", "device", "computes a shape", "device"],
+      [undefined, "computes a shape", "computes a shape", "computes a shape", "device"],
     );
   });
 
@@ -115,7 +109,11 @@ for (const library of ["tflite", "liteRt23", "liteRt22", "classicTflite"]) {
       source: net.write(output),
       config: { libraryPath: assets[library], delegates: [nnrt(options)] },
       use: (model) => [1, 2].map((size) => model.runSync(feedsOf(net, size), { native: true })),
-      survivable: /_Destroy$/,
+      // A parameter that an older NNRt refuses only leaves its node on the CPU. The classic library tries a load twice.
+      survivable:
+        library === "classicTflite"
+          ? /^(?!.*(RunSync|GetDataBuffer|GetOutputShape))/
+          : /_Destroy$|SetTensorType|AddOperation/,
     });
   });
 }

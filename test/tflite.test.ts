@@ -9,6 +9,7 @@ import { recorded } from "./support/log.ts";
 import { fixture, ramp } from "./support/models.ts";
 import { folderWith } from "./support/process.ts";
 import { ROWS } from "./support/rows.ts";
+import { Net } from "./support/tflite-net.ts";
 import { OP, OPTIONS, writeTflite } from "./support/tflite-writer.ts";
 
 const unsupported = (...parts) => tenonError("UNSUPPORTED", ...parts);
@@ -132,6 +133,46 @@ for (const library of ["tflite", "liteRt23", "liteRt22", "classicTflite"]) {
       open(writeTflite(unary(OP.NEG, { shape: [1], dtype: "string" }))),
       unsupported('input "x"', "element type"),
     );
+  });
+
+  test("a reshape whose shape is computed follows each resize, inside a graph or as its output", async () => {
+    const net = new Net();
+    const rows = net.flatten(net.input([-1, 2, 2]), 4);
+    const [again, negated] = [net.flatten(net.flatten(rows, 4), 4), net.node("NEG", [rows])];
+    await using model = await open(net.write(again, negated));
+    for (const batch of [1, 3, 3, 2]) {
+      const values = ramp(4 * batch, batch);
+      const results = model.runSync([Tensor.from(values, [batch, 2, 2])]);
+      assertTensor(results[again.name], [batch, 4], values);
+      assertTensor(
+        results[negated.name],
+        [batch, 4],
+        values.map((value) => -value),
+      );
+    }
+  });
+
+  test("a shape that depends on the data gives the right output or an error, never a stale one", async () => {
+    for (const follows of [false, true]) {
+      const net = new Net();
+      const reshaped = net.reshape(net.input([4]), [-1, -1], net.input([2], "int32"));
+      const y = follows ? net.node("NEG", [net.mean(reshaped, [1], false)]) : reshaped;
+      const run = async (shape) => {
+        await using model = await open(net.write(y));
+        return model.runSync([[1, 3, 5, 7], shape])[y.name];
+      };
+      if (library === "classicTflite")
+        assertTensor(
+          await run([2, 2]),
+          ...(follows
+            ? [[2], [-2, -6]]
+            : [
+                [2, 2],
+                [1, 3, 5, 7],
+              ]),
+        );
+      else await recorded("fatal", () => assert.rejects(run([2, 2]), /depends on the data/));
+    }
   });
 
   test("external delegates get their options and their nodes, in order, and the CPU the rest", async () => {

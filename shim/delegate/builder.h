@@ -3,7 +3,7 @@
 #ifndef TENON_DELEGATE_BUILDER_H
 #define TENON_DELEGATE_BUILDER_H
 
-#include "shapes.h"
+#include "delegate.h"
 
 #define MOST_PARAMETERS 6
 

@@ -5,11 +5,8 @@
 #include <pthread.h>
 
 #include "../backends/support.h"
+#include "../tflite-graph/graph.h"
 #include "nnrt.h"
-#include "tflite.h"
-
-#define MOST_RANK 8
-#define FOLDED_INPUTS 3
 
 typedef struct nn_api {
   NN_FUNCTIONS(DECLARE_FUNCTION)
@@ -19,29 +16,6 @@ typedef struct nn_api {
 typedef struct problem {
   char text[512];
 } problem;
-
-/* A dimension: a tensor's along the axis `value`, or with HOST_NO_TENSOR that value itself. */
-typedef struct ingredient {
-  int tensor;
-  int32_t value;
-} ingredient;
-
-typedef struct recipe {
-  int count;
-  ingredient dims[MOST_RANK];
-} recipe;
-
-/* A node of TFLite's. What it points to is the host's, and outlives our kernels. */
-typedef struct step {
-  int index, code, version;
-  const char *custom_name;
-  const int_list *inputs, *outputs;
-  const void *options;
-  int halves[FOLDED_INPUTS]; /* the float16 constant that an input is dequantised from, or HOST_NO_TENSOR */
-  recipe recipe;             /* a RESHAPE's */
-  const char *reason;        /* why it stays, or NULL */
-  int partition;
-} step;
 
 typedef struct delegate {
   host_delegate base;

@@ -15,29 +15,14 @@ static int find_half(const delegate *self, const host_context *host, int tensor)
   return HOST_NO_TENSOR;
 }
 
-static bool read_plan(delegate *self, host_context *host, problem *trouble) {
-  int_list *plan;
-  if (host->plan(host, &plan)) return note(trouble, "TFLite gave no execution plan");
-  if (!(self->steps = calloc((size_t)plan->size + 1, sizeof *self->steps)))
-    return note(trouble, "out of memory");
-  for (int i = 0; i < plan->size; i++) {
-    host_node *node;
-    host_operator *kind;
-    if (host->node_at(host, plan->data[i], &node, &kind))
-      return note(trouble, "TFLite gave no node %d", plan->data[i]);
-    step added = {.index = plan->data[i],
-                  .code = kind->code,
-                  .version = kind->version,
-                  .custom_name = kind->name,
-                  .inputs = node->inputs,
-                  .outputs = node->outputs,
-                  .options = node->options};
+static void read_plan(delegate *self, host_context *host, problem *trouble) {
+  if (!(self->steps = read_steps(host, &self->step_count))) note(trouble, "TFLite's nodes cannot be read");
+  for (int i = 0; i < self->step_count; i++) {
+    step *node = &self->steps[i];
     for (int input = 0; input < FOLDED_INPUTS; input++)
-      added.halves[input] =
+      node->halves[input] =
           input < node->inputs->size ? find_half(self, host, node->inputs->data[input]) : HOST_NO_TENSOR;
-    self->steps[self->step_count++] = added;
   }
-  return true;
 }
 
 /* Each node is asked about in a model of its own, so that one which NNRt refuses costs no other its place. */
@@ -64,12 +49,6 @@ static const char *find_reason(const delegate *self, host_context *host, step *n
   }
   builder_close(&model);
   return model.refusal;
-}
-
-static bool is_among(const int_list *list, int value) {
-  for (int i = 0; i < list->size; i++)
-    if (list->data[i] == value) return true;
-  return false;
 }
 
 /* TFLite computes from shapes before a run, and LiteRT cannot do without that for a node of its own. */
@@ -99,12 +78,9 @@ static bool leave_shape_arithmetic(delegate *self, const host_context *host, pro
   return true;
 }
 
-/* The caller frees it. */
-static int_list *list_claimed(const delegate *self, problem *trouble) {
-  int_list *list = calloc(1, sizeof *list + (size_t)self->step_count * sizeof(int));
+static int_list *list_own(const delegate *self, problem *trouble) {
+  int_list *list = list_claimed(self->steps, self->step_count);
   if (!list) note(trouble, "out of memory");
-  for (int i = 0; list && i < self->step_count; i++)
-    if (!self->steps[i].reason) list->data[list->size++] = self->steps[i].index;
   return list;
 }
 
@@ -126,7 +102,7 @@ static bool is_too_wide(const host_context *host, const host_partition *partitio
 static bool limit_partitions(delegate *self, host_context *host, problem *trouble) {
   host_partition *all = NULL;
   int count = 0;
-  int_list *claimed = list_claimed(self, trouble);
+  int_list *claimed = list_own(self, trouble);
   if (claimed && host->preview(host, claimed, &all, &count))
     note(trouble, "TFLite cannot partition the graph");
   free(claimed);
@@ -144,7 +120,7 @@ static bool limit_partitions(delegate *self, host_context *host, problem *troubl
 int take_nodes(host_context *host, host_delegate *base) {
   delegate *self = base->data;
   problem *trouble = &(problem){""};
-  self->step_count = self->partition_count = 0;
+  self->partition_count = 0;
   read_plan(self, host, trouble);
   pthread_mutex_lock(&nnrt_lock);
   for (int i = 0; IS_WELL && i < self->step_count; i++)
@@ -152,7 +128,7 @@ int take_nodes(host_context *host, host_delegate *base) {
   pthread_mutex_unlock(&nnrt_lock);
   bool is_chosen = IS_WELL && leave_shape_arithmetic(self, host, trouble) &&
                    limit_partitions(self, host, trouble) && leave_shape_arithmetic(self, host, trouble);
-  int_list *claimed = is_chosen ? list_claimed(self, trouble) : NULL;
+  int_list *claimed = is_chosen ? list_own(self, trouble) : NULL;
   if (claimed && claimed->size > 0 && host->replace(host, kernel_operator, claimed, base))
     note(trouble, "TFLite did not hand the nodes over");
   if (IS_WELL && !record_steps(self, host)) note(trouble, "out of memory");

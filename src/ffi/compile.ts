@@ -58,7 +58,7 @@ function moduleBuild(name: string): Build {
       title: "Tenon's NNRt delegate",
       file: libraryFile(`tenon-${name}`),
       language: "C",
-      sources: delegateSources(),
+      sources: [...delegateSources(), ...sourcesIn(path().join(shimFolder(), "tflite-graph"), /\.c$/)],
     };
   const sources = [path().join(shimFolder(), "modules", `${name}.cc`)];
   return { title: `Tenon's module for ${name}`, file: libraryFile(`tenon-${name}`), language: "C++", sources };

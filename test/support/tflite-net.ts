@@ -201,6 +201,12 @@ export class Net {
     return this.node("RESHAPE", from ? [x, from] : [x], { shape }, from ? undefined : optionsOf(17, "l", shape));
   }
 
+  /** As Keras flattens a batch of any size. */
+  flatten(x, width) {
+    const batch = this.slice(this.shapeOf(x), [], [[0], [1], [1]], [0, 0, 0, 0, 1]);
+    return this.reshape(x, [-1, width], this.pack([batch, this.numbers([width], [])], 0));
+  }
+
   pad(x, amounts, dtype) {
     const shape = x.shape.map((dim, at) => (dim < 0 ? -1 : dim + amounts[at][0] + amounts[at][1]));
     return this.node("PAD", [x, this.numbers(amounts.flat(), [amounts.length, 2], dtype)], { shape });

@@ -66,6 +66,8 @@ static const definition *find_xnnpack(const tflite_runtime *runtime) {
   return found && *found && (*found)->size == 200 && (*found)->major == 1 ? *found : NULL;
 }
 
+bool litert_takes_delegates(const tflite_runtime *runtime) { return find_xnnpack(runtime); }
+
 tenon_status litert_register_delegates(tflite_model *model, tenon_report *report) {
   const definition external = {.name = (void *)get_name,
                                .version = (void *)get_version,

@@ -12,29 +12,38 @@ static void drop_buffer(const litert_api *api, tflite_port *port) {
   port->buffer = NULL;
 }
 
+/* Reads the outputs' shapes into the ports. `has_changed` is set if any is not what it was. */
+static int read_shapes(tflite_model *model, tflite_graph *graph, bool allocates, bool *has_changed) {
+  const litert_api *api = model->runtime->api;
+  size_t count = graph->count - graph->input_count;
+  litert_layout *layouts = calloc(count + 1, sizeof *layouts);
+  int status = layouts ? api->GetCompiledModelOutputTensorLayouts(model->executable, graph->signature, count,
+                                                                  layouts, allocates)
+                       : 2;
+  for (size_t i = 0; i < count && !status; i++) {
+    tflite_port *port = &graph->ports[graph->input_count + i];
+    tenon_value shape = {.rank = layouts[i].rank_and_flags & 127};
+    for (uint32_t axis = 0; axis < shape.rank && axis < LITERT_MAX_RANK; axis++)
+      shape.dims[axis] = layouts[i].dims[axis];
+    status =
+        shape.rank > LITERT_MAX_RANK || !measure_value(&shape, model->core->dtype_size(port->info.dtype));
+    *has_changed |= !is_same_shape(&port->shape, &shape);
+    if (!status) port->shape = shape;
+  }
+  free(layouts);
+  return status;
+}
+
 /* Finds the outputs' shapes, which LiteRT must know before a run. */
 tenon_status litert_prepare(tflite_model *model, tflite_graph *graph, tenon_status failure,
                             tenon_report *report) {
-  const litert_api *api = model->runtime->api;
-  size_t count = graph->count - graph->input_count;
   for (size_t i = 0; i < graph->count; i++)
     if (graph->ports[i].shape.rank > LITERT_MAX_RANK)
       return model->core->fail(report, TENON_LIMIT_EXCEEDED, "LiteRT takes at most %d dimensions",
                                LITERT_MAX_RANK);
-  litert_layout *layouts = calloc(count + 1, sizeof *layouts);
-  if (!layouts) return out_of_memory(model->core, report);
-  int status =
-      api->GetCompiledModelOutputTensorLayouts(model->executable, graph->signature, count, layouts, true);
-  for (size_t i = 0; i < count && !status; i++) {
-    tflite_port *port = &graph->ports[graph->input_count + i];
-    port->shape.rank = layouts[i].rank_and_flags & 127;
-    for (uint32_t axis = 0; axis < port->shape.rank && axis < LITERT_MAX_RANK; axis++)
-      port->shape.dims[axis] = layouts[i].dims[axis];
-    status = port->shape.rank > LITERT_MAX_RANK ||
-             !measure_value(&port->shape, model->core->dtype_size(port->info.dtype));
-  }
-  free(layouts);
+  int status = read_shapes(model, graph, true, &(bool){false});
   graph->is_prepared = !status;
+  graph->is_settled = false;
   return litert_check(model, status, failure,
                       failure == TENON_INVALID_ARGUMENT ? "The model cannot take inputs of these shapes"
                                                         : "LiteRT cannot prepare its operators",
@@ -106,14 +115,12 @@ static size_t first_with_tensor(const tflite_graph *graph, size_t index) {
   return first;
 }
 
-static const char *describe_failure(const tflite_graph *graph) {
+static bool has_open_output(const tflite_graph *graph) {
   for (const tflite_port *port = graph->ports + graph->input_count; port < graph->ports + graph->count;
        port++)
     for (int32_t axis = 0; axis < port->info.rank; axis++)
-      if (port->info.dims[axis] < 0)
-        return "The run failed. If an output's shape depends on the data, only the classic library can run "
-               "the model";
-  return "The run failed";
+      if (port->info.dims[axis] < 0) return true;
+  return false;
 }
 
 tenon_status litert_run(tflite_model *model, tflite_graph *graph, const tenon_value *inputs,
@@ -148,6 +155,21 @@ tenon_status litert_run(tflite_model *model, tflite_graph *graph, const tenon_va
     else if (model->is_on_device)
       status = transfer(api, &graph->ports[i], LOCK_TO_READ);
   }
-  return status ? litert_check(model, status, TENON_BACKEND_FAILED, describe_failure(graph), report)
-                : TENON_OK;
+  /* LiteRT says nothing of an output that came out smaller than it had foreseen. */
+  bool has_changed = false;
+  if (!status && !graph->is_settled && !model->is_on_device) {
+    status = read_shapes(model, graph, false, &has_changed);
+    graph->is_settled = !status && !has_changed && !has_open_output(graph);
+  }
+  if (has_changed)
+    return model->core->fail(
+        report, TENON_BACKEND_FAILED,
+        "An output's shape depends on the data, so only the classic library can run the model");
+  return !status
+             ? TENON_OK
+             : litert_check(model, status, TENON_BACKEND_FAILED,
+                            has_open_output(graph) ? "The run failed. If an output's shape depends on the "
+                                                     "data, only the classic library can run the model"
+                                                   : "The run failed",
+                            report);
 }

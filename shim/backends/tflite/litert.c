@@ -107,6 +107,8 @@ static tenon_status load(tflite_model *model, const tenon_request *request, teno
   int hardware = option_number(request, "hardware", LITERT_CPU);
   /* With no NPU, such a file fails. Any other would quietly stay on the CPU, if that were allowed. */
   if (hardware == LITERT_NPU && model->has_npu_code) hardware |= LITERT_CPU;
+  if (model->computes_shapes && !model->is_on_device && litert_takes_delegates(model->runtime))
+    TRY(litert_add_reshaper(model, report));
   TRY(create_environment(model, request, hardware, report));
   TRY(litert_check(model,
                    api->CreateModelFromBuffer(model->environment, file->data, file->size, &model->file),

@@ -75,7 +75,11 @@ tenon_status litert_check(const tflite_model *model, int status, tenon_status fa
                           tenon_report *report);
 
 /* litert-delegates.c: adds the model's delegates to its environment, and XNNPACK behind them. */
+bool litert_takes_delegates(const tflite_runtime *runtime);
 tenon_status litert_register_delegates(tflite_model *model, tenon_report *report);
+
+/* litert-reshapes.c */
+tenon_status litert_add_reshaper(tflite_model *model, tenon_report *report);
 
 /* litert-run.c */
 tenon_status litert_prepare(tflite_model *model, tflite_graph *graph, tenon_status failure,

@@ -63,20 +63,24 @@ static bool spread_layout(subgraph *self, flat_table operation, uint64_t code) {
   return changed;
 }
 
+static uint64_t code_of(flat *file, flat_table operation) {
+  flat_table code = flat_item(file, flat_list(file, flat_root(file), MODEL_CODES, 4),
+                              flat_number(file, operation, OPERATOR_CODE, 4));
+  uint64_t old = flat_number(file, code, CODE_SHORT, 1), wide = flat_number(file, code, CODE_LONG, 4);
+  return old > wide ? old : wide;
+}
+
 /* The file states no layouts, and models from PyTorch keep NCHW at their edges. So a tensor is only called
    NHWC if it reaches an image operator with its axes unchanged. */
 static void find_layouts(subgraph *self) {
   flat *file = self->file;
-  flat_vector codes = flat_list(file, flat_root(file), MODEL_CODES, 4);
   flat_vector operations = flat_list(file, self->table, SUBGRAPH_OPERATORS, 4);
   bool changed = true;
   for (int pass = 0; changed && pass < MOST_LAYOUT_PASSES; pass++) {
     changed = false;
     for (uint32_t i = 0; i < operations.count; i++) {
       flat_table operation = flat_item(file, operations, i);
-      flat_table code = flat_item(file, codes, flat_number(file, operation, OPERATOR_CODE, 4));
-      uint64_t old = flat_number(file, code, CODE_SHORT, 1), wide = flat_number(file, code, CODE_LONG, 4);
-      changed |= spread_layout(self, operation, old > wide ? old : wide);
+      changed |= spread_layout(self, operation, code_of(file, operation));
     }
   }
 }
@@ -172,6 +176,24 @@ static bool has_operator_named(flat *file, const char *name) {
   return false;
 }
 
+static bool computes_shapes(flat *file, uint32_t index) {
+  enum { RESHAPE = 22 };
+  flat_table graph = flat_item(file, flat_list(file, flat_root(file), MODEL_SUBGRAPHS, 4), index);
+  flat_vector operations = flat_list(file, graph, SUBGRAPH_OPERATORS, 4),
+              buffers = flat_list(file, flat_root(file), MODEL_BUFFERS, 4);
+  for (uint32_t i = 0; i < operations.count; i++) {
+    flat_table operation = flat_item(file, operations, i);
+    flat_vector inputs = flat_list(file, operation, OPERATOR_INPUTS, 4);
+    if (code_of(file, operation) != RESHAPE || inputs.count != 2 || flat_int(file, inputs, 1) < 0) continue;
+    flat_table list =
+        flat_item(file, flat_list(file, graph, SUBGRAPH_TENSORS, 4), (uint32_t)flat_int(file, inputs, 1));
+    flat_table buffer = flat_item(file, buffers, flat_number(file, list, TENSOR_BUFFER, 4));
+    if (!flat_list(file, buffer, BUFFER_DATA, 1).count && !flat_number(file, buffer, BUFFER_SIZE, 8))
+      return true;
+  }
+  return false;
+}
+
 tenon_status tflite_read_file(tflite_model *model, const tenon_file *source, tenon_report *report) {
   flat file = {.data = source->data, .size = source->size};
   file.broken = file.size < 8 || memcmp(file.data + 4, "TFL3", 4) != 0;
@@ -183,6 +205,8 @@ tenon_status tflite_read_file(tflite_model *model, const tenon_file *source, ten
     if (!read_graph(&file, signatures.count ? flat_item(&file, signatures, i) : 0, &model->graphs[i]))
       return out_of_memory(model->core, report);
   check_buffers(&file);
+  for (size_t i = 0; i < count && !file.broken; i++)
+    model->computes_shapes |= computes_shapes(&file, model->graphs[i].subgraph);
   model->has_npu_code = has_operator_named(&file, "DISPATCH_OP");
   const char *description = flat_string(&file, flat_root(&file), MODEL_DESCRIPTION);
   if (file.broken)

@@ -27,7 +27,9 @@ typedef struct tflite_graph {
   uint32_t subgraph;
   size_t input_count, count;
   tflite_port *ports; /* inputs, then outputs */
-  bool is_prepared;   /* for the inputs' current shapes */
+  bool is_settled;  /* a run has shown that the outputs have the shapes that were foreseen, and they are fixed
+                     */
+  bool is_prepared; /* for the inputs' current shapes */
 
   size_t signature; /* LiteRT's index */
   void **buffers;   /* LiteRT's arguments */
@@ -39,7 +41,7 @@ typedef struct tflite_delegate {
   void (*destroy)(void *handle);
   void *accelerator;                   /* that stands for it in LiteRT */
   const char *(*report)(void *handle); /* only our own has one; each call starts it afresh */
-  int position;                        /* among those that were asked for; -1 is XNNPACK */
+  int position;                        /* among those that were asked for; -1 is one of the backend's own */
 } tflite_delegate;
 
 typedef struct tflite_model {
@@ -54,8 +56,9 @@ typedef struct tflite_model {
   atomic_int cancelling;    /* threads that are using the interpreter to cancel it */
   int threads;              /* of the interpreter, and how many of the delegates it took */
   size_t delegates_used;
-  bool has_npu_code; /* compiled into the file */
-  bool is_on_device; /* its buffers are the accelerator's */
+  bool computes_shapes; /* a RESHAPE's shape is not a constant */
+  bool has_npu_code;    /* compiled into the file */
+  bool is_on_device;    /* its buffers are the accelerator's */
 } tflite_model;
 
 typedef struct tflite_interface {

@@ -160,7 +160,8 @@ export class Lifecycle {
       backend: backend.name as BackendName,
       version: runtime.version,
       library: runtime.library,
-      accelerator: config.accelerator ?? device.accelerator,
+      // One device can go by two names, as Qualcomm's "dsp" and "npu" do.
+      accelerator: device.accelerator === "cpu" ? "cpu" : (config.accelerator ?? device.accelerator),
       pid: process.pid,
     };
     this.#executor = new Executor(session, index, inputs, outputs, aipps, backend.takesAnyMemory ?? false);

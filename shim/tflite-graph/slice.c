@@ -1,5 +1,5 @@
 /* STRIDED_SLICE's masks, and its ends that are negative or out of range, on which drivers differ. */
-#include "shapes.h"
+#include "graph.h"
 
 /* The first version of the operator whose `end` can be a length. */
 #define VERSION_WITH_OFFSETS 8

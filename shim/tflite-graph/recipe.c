@@ -1,6 +1,6 @@
 /* NNRt reshapes only to a constant. A converter often computes the shape instead, by SHAPE, STRIDED_SLICE and
    PACK, so those are followed back to the constants and the tensors' dimensions that they start from. */
-#include "shapes.h"
+#include "graph.h"
 
 #define MOST_VISITS 64
 

@@ -1,4 +1,4 @@
-#include "shapes.h"
+#include "graph.h"
 
 bool is_same(const shape *a, const shape *b) {
   return a->rank == b->rank && memcmp(a->dims, b->dims, (size_t)a->rank * sizeof *a->dims) == 0;

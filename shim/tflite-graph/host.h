@@ -1,14 +1,23 @@
 /* Our declarations of what TFLite shows a delegate. They hold from TensorFlow Lite 2.9 to LiteRT 2.4. Every
    call goes through the context, since LiteRT exports none. */
-#ifndef TENON_DELEGATE_TFLITE_H
-#define TENON_DELEGATE_TFLITE_H
+#ifndef TENON_TFLITE_HOST_H
+#define TENON_TFLITE_HOST_H
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
 enum { HOST_OK, HOST_ERROR };
-enum { HOST_FLOAT32 = 1, HOST_INT32, HOST_UINT8, HOST_INT64, HOST_BOOL = 6, HOST_INT8 = 9, HOST_FLOAT16 };
+enum {
+  HOST_FLOAT32 = 1,
+  HOST_INT32,
+  HOST_UINT8,
+  HOST_INT64,
+  HOST_STRING,
+  HOST_BOOL,
+  HOST_INT8 = 9,
+  HOST_FLOAT16
+};
 enum {
   HOST_IN_FILE = 1,
   HOST_ARENA,

@@ -1,0 +1,37 @@
+#include "graph.h"
+
+step *read_steps(host_context *host, int *count) {
+  int_list *plan;
+  step *steps = host->plan(host, &plan) ? NULL : calloc((size_t)plan->size + 1, sizeof *steps);
+  *count = 0;
+  for (int i = 0; steps && i < plan->size; i++) {
+    host_node *node;
+    host_operator *kind;
+    if (host->node_at(host, plan->data[i], &node, &kind)) {
+      free(steps);
+      return NULL;
+    }
+    steps[i] = (step){.index = plan->data[i],
+                      .code = kind->code,
+                      .version = kind->version,
+                      .custom_name = kind->name,
+                      .inputs = node->inputs,
+                      .outputs = node->outputs,
+                      .options = node->options};
+  }
+  if (steps) *count = plan->size;
+  return steps;
+}
+
+int_list *list_claimed(const step *steps, int count) {
+  int_list *list = calloc(1, sizeof *list + (size_t)count * sizeof(int));
+  for (int i = 0; list && i < count; i++)
+    if (!steps[i].reason) list->data[list->size++] = steps[i].index;
+  return list;
+}
+
+bool is_among(const int_list *list, int value) {
+  for (int i = 0; i < list->size; i++)
+    if (list->data[i] == value) return true;
+  return false;
+}

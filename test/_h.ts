@@ -1,3 +1,0 @@
-import { Net } from "./support/tflite-net.ts"; import { openOn, feedsOf } from "./support/nnrt-delegate.ts";
-for (const tail of [false,true]) for (const lib of ["tflite","liteRt23","liteRt22","classicTflite"]) { const net=new Net(); const x=net.node("RELU",[net.input([-1,2,3])]); const b = net.slice(net.shapeOf(x), [], [[0], [1], [1]], [0, 0, 0, 0, 1]); let o=net.reshape(x,[-1,6],net.pack([b,net.numbers([6],[])],0)); if(tail) o=net.dense(o,{channels:2});
-const m=await openOn(lib,net.write(o)); for (const n of [1,3,3,2]) try{const r=m.runSync(feedsOf(net,n))[o.name]; console.log(tail,lib,n,r.shape,[...r.data].slice(-3))}catch(e){console.log(tail,lib,n,e.message.slice(0,60))} }
