@@ -30,6 +30,7 @@ typedef struct delegate {
   step *steps;
   int step_count, partition_count;
 
+  struct partition *partitions;
   struct account *accounts;
   char *report;
 } delegate;
@@ -57,6 +58,8 @@ int take_nodes(host_context *host, host_delegate *base);
 
 /* kernel.c: what runs a partition. */
 extern const host_operator kernel_operator;
+/* TFLite 2.9 forgets some kernels when it undoes a delegate. */
+void release_partitions(delegate *self);
 
 /* report.c */
 bool record_steps(delegate *self, const host_context *host);

@@ -11,6 +11,8 @@ static void *init(host_context *host, const char *argument, size_t size) {
   if (!self || !(self->steps = calloc((size_t)given->nodes->size, sizeof *self->steps)))
     return free(self), NULL;
   self->owner = owner;
+  self->next = owner->partitions;
+  owner->partitions = self;
   for (int i = 0; i < given->nodes->size; i++) {
     for (step *node = owner->steps; node < owner->steps + owner->step_count; node++) {
       if (node->index != given->nodes->data[i]) continue;
@@ -39,8 +41,15 @@ static void release(host_context *host, void *state) {
   pthread_mutex_lock(&nnrt_lock);
   unload(self);
   pthread_mutex_unlock(&nnrt_lock);
+  partition **link = &self->owner->partitions;
+  while (*link != self) link = &(*link)->next;
+  *link = self->next;
   free(self->steps);
   free(self);
+}
+
+void release_partitions(delegate *self) {
+  while (self->partitions) release(NULL, self->partitions);
 }
 
 static bool still_fits(const partition *self, const host_context *host) {

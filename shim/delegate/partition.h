@@ -10,7 +10,8 @@ typedef struct known_shape {
 } known_shape;
 
 typedef struct partition {
-  const delegate *owner;
+  delegate *owner;
+  struct partition *next; /* among its owner's */
   step *steps;
   int step_count;
 

@@ -55,6 +55,7 @@ static void read_option(delegate *self, const char *key, const char *value, prob
 TENON_EXPORT void tflite_plugin_destroy_delegate(host_delegate *base) {
   delegate *self = (delegate *)base;
   if (!self) return;
+  release_partitions(self);
   free_report(self);
   free(self->device_name);
   free(self->cache_folder);

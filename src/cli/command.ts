@@ -1,4 +1,5 @@
 // What the commands have in common.
+import { codeOf, invalid } from "../base/error.ts";
 
 export interface Flag {
   /** What its value is called in the help; a flag without one is a switch. */
@@ -48,4 +49,17 @@ export function table(rows: readonly (readonly string[])[], indent = ""): string
   return cells
     .map((row) => (indent + row.map((cell, column) => cell.padEnd(widths[column])).join("  ")).trimEnd())
     .join("\n");
+}
+
+/** Unlike console.log, this notices a full disk. A reader that has gone is no failure. */
+export function print(text: string): Promise<void> {
+  return new Promise((resolve, reject) => {
+    const onWritten = (error?: Error | null) =>
+      error && codeOf(error) !== "EPIPE" ? reject(invalid(`Cannot write to stdout: ${error.message}`)) : resolve();
+    try {
+      process.stdout.on("error", onWritten).write(`${text}\n`, onWritten);
+    } catch (error) {
+      onWritten(error as Error);
+    }
+  });
 }

@@ -2,6 +2,7 @@ import { detectFormat } from "../api/backends/format.ts";
 import type { TensorInfo } from "../api/interpreter/info.ts";
 import { type OmHeader, readOmHeader } from "../api/interpreter/om-header.ts";
 import { type Command, type Outcome, printable, table } from "./command.ts";
+import { describeDelegate } from "./delegates.ts";
 import { describePlacement, firstFileOf, MODEL_FLAGS, MODEL_OPERANDS, withModel } from "./model.ts";
 
 function rowOf(
@@ -45,7 +46,7 @@ export const info: Command = {
     if (detectFormat(file.head, file.label, flags.backend as string | undefined)?.id === "om")
       return describeOm(readOmHeader(file));
     return withModel(operands, flags, async (model) => {
-      const { placement, inputs, outputs, graphs, metadata } = model;
+      const { placement, inputs, outputs, graphs, metadata, delegates } = model;
       const { custom, ...standard } = metadata;
       const facts = [
         ["backend", describePlacement(model)],
@@ -67,8 +68,8 @@ export const info: Command = {
       });
       if (Object.keys(custom).length > 0) sections.push(`metadata\n${table(Object.entries(custom), "  ")}`);
       return {
-        text: [table(facts), ...sections].join("\n\n"),
-        json: { placement, inputs, outputs, graphs, metadata, zeroCopy },
+        text: [table(facts), ...sections, ...delegates.map(describeDelegate)].join("\n\n"),
+        json: { placement, inputs, outputs, graphs, metadata, zeroCopy, delegates },
       };
     });
   },

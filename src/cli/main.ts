@@ -1,17 +1,33 @@
 // The `tenon` command. It exits with 0 on success, 1 on failure and 2 for a wrong command line.
 import { parseArgs } from "node:util";
-import { codeOf, invalid, messageOf, TenonError } from "../base/error.ts";
+import { codeOf, messageOf, TenonError } from "../base/error.ts";
 import { version } from "../base/version.ts";
 import { backends } from "./backends.ts";
 import { bench } from "./bench.ts";
 import { classify } from "./classify.ts";
-import { type Command, type Flag, type FlagValues, type Outcome, printable, table, UsageError } from "./command.ts";
+import {
+  type Command,
+  type Flag,
+  type FlagValues,
+  type Outcome,
+  print,
+  printable,
+  table,
+  UsageError,
+} from "./command.ts";
+import { delegateLibrary } from "./delegates.ts";
 import { encrypt } from "./encrypt.ts";
 import { info } from "./info.ts";
 import { install } from "./install.ts";
+import { labelClassify } from "./label-classify/main.ts";
 import { run } from "./run.ts";
+import { verify } from "./verify.ts";
 
-const COMMANDS = new Map(Object.entries({ backends, install, info, run, classify, bench, encrypt }));
+const COMMANDS = new Map(
+  Object.entries({ backends, install, info, run, classify, bench, verify, encrypt, "nnrt-delegate": delegateLibrary }),
+);
+/** It has a command line and exit codes of its own. */
+const LABEL_CLASSIFY = "label_classify";
 
 const COMMON_FLAGS: Readonly<Record<string, Flag>> = {
   json: { help: "print the result, or the error, as JSON" },
@@ -20,6 +36,7 @@ const COMMON_FLAGS: Readonly<Record<string, Flag>> = {
 
 function overview(): string {
   const rows = [...COMMANDS].map(([name, { operands, summary }]) => [`${name} ${operands[0] ?? ""}`, summary]);
+  rows.push([LABEL_CLASSIFY, "Classify an image as OpenHarmony's tool of that name does"]);
   return `Usage: tenon COMMAND [options]\n\n${table(rows, "  ")}\n\n\`tenon COMMAND --help\` lists a command's options; \`tenon --version\` gives the version.`;
 }
 
@@ -66,20 +83,9 @@ async function execute([name, ...args]: string[]): Promise<Omit<Outcome, "json">
   return { text: values.json ? JSON.stringify(json) : text, failed };
 }
 
-/** Unlike console.log, this notices a full disk. A reader that has gone is no failure. */
-function print(text: string): Promise<void> {
-  return new Promise((resolve, reject) => {
-    const onWritten = (error?: Error | null) =>
-      error && codeOf(error) !== "EPIPE" ? reject(invalid(`Cannot write to stdout: ${error.message}`)) : resolve();
-    try {
-      process.stdout.on("error", onWritten).write(`${text}\n`, onWritten);
-    } catch (error) {
-      onWritten(error as Error);
-    }
-  });
-}
-
 async function main(args: string[]): Promise<number> {
+  if (args[0] === LABEL_CLASSIFY) return labelClassify(args.slice(1));
+  if (args[0] === "help" && args[1] === LABEL_CLASSIFY) return labelClassify([]);
   try {
     const { text, failed } = await execute(args);
     await print(text);

@@ -15,6 +15,7 @@ export const OP = {
   RELU: 19,
   RELU6: 21,
   RESHAPE: 22,
+  RESIZE_BILINEAR: 23,
   SOFTMAX: 25,
   CUSTOM: 32,
   PAD: 34,
