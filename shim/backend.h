@@ -155,6 +155,16 @@ typedef struct tenon_core {
   /* For a vendor's further libraries. They stay loaded. NULL sets `error`. */
   void *(*open_library)(const char *path, const char **error);
   const char *(*library_path)(void *library); /* NULL where the system does not say */
+  /* For `load`. These three say more of the input that was added last.
+     The sizes that its first axis was compiled for, in rising order. */
+  void (*set_batch_steps)(tenon_report *report, const uint64_t *steps, size_t count);
+  /* It is frames, which the device converts in a way that the model fixes. The format has Ascend's name. */
+  void (*set_static_aipp)(tenon_report *report, const char *format);
+  /* The device converts frames, of at most that many bytes each, as each run says. The port must be uint8.
+     A value's dims are those of the result, and its data is Ascend's parameter block for dims[0] items, a u64
+     for each that says where its frame starts among the frames, and the frames. The backend checks the size.
+   */
+  void (*set_dynamic_aipp)(tenon_report *report, size_t largest_frame);
 } tenon_core;
 
 /* A runtime is one opened vendor library; it is shared by all threads and never freed. A model gets one call

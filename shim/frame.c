@@ -59,7 +59,7 @@ void frame_let_go(frame *self) {
 
 static bool size_matches_shape(const tenon_value *value, const port_rule *rule) {
   if (value->rank > TENON_MAX_RANK) return false;
-  if (rule->packed) return true;
+  if (rule->packed || rule->takes_frames) return true;
   size_t size = rule->element_size;
   for (uint32_t i = 0; i < value->rank; i++)
     if (value->dims[i] < 0 || __builtin_mul_overflow(size, value->dims[i], &size)) return false;

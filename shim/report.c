@@ -112,6 +112,38 @@ static void add_port(tenon_report *report, bool is_output, const tenon_port *por
   buffer_print(text, "}\n");
 }
 
+/* Starts a record that adds to the last port's, and returns that port. NULL unless it is an input. */
+static port_rule *extend_input(tenon_report *report) {
+  port_rule *last = report->rules.size ? (port_rule *)(report->rules.data + report->rules.size) - 1 : NULL;
+  if (!last || last->is_output) {
+    report->malformed = true;
+    return NULL;
+  }
+  buffer_print(&report->text, "{\"record\":\"more\",");
+  return last;
+}
+
+static void set_batch_steps(tenon_report *report, const uint64_t *steps, size_t count) {
+  if (!count || !extend_input(report)) return;
+  buffer_print(&report->text, "\"batchSteps\":[");
+  for (size_t i = 0; i < count; i++) buffer_print(&report->text, "%s%" PRIu64, i ? "," : "", steps[i]);
+  buffer_print(&report->text, "]}\n");
+}
+
+static void set_static_aipp(tenon_report *report, const char *format) {
+  if (!extend_input(report)) return;
+  buffer_json(&report->text, "\"aipp\":{\"mode\":\"static\",\"format\":", format);
+  buffer_print(&report->text, "}}\n");
+}
+
+static void set_dynamic_aipp(tenon_report *report, size_t largest_frame) {
+  port_rule *rule = extend_input(report);
+  if (!rule) return;
+  rule->takes_frames = true;
+  report->malformed |= rule->element_size != 1 || rule->packed;
+  buffer_print(&report->text, "\"aipp\":{\"mode\":\"dynamic\",\"largestFrame\":%zu}}\n", largest_frame);
+}
+
 static void add_metadata(tenon_report *report, bool custom, const char *key, const char *value) {
   buffer_json(&report->text, "{\"record\":", custom ? "custom" : "metadata");
   buffer_json(&report->text, ",\"key\":", key ? key : "");
@@ -134,4 +166,7 @@ const tenon_core core_services = {
     .quote = capture_quote,
     .open_library = sys_library_open,
     .library_path = sys_library_path,
+    .set_batch_steps = set_batch_steps,
+    .set_static_aipp = set_static_aipp,
+    .set_dynamic_aipp = set_dynamic_aipp,
 };

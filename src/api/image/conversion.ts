@@ -6,8 +6,10 @@ import { DTYPES, type DType, type TypedArray } from "../tensor/dtype.ts";
 import { fromNchw, LAYOUTS, type Layout, storedLength } from "../tensor/layout.ts";
 import type { Quantization } from "../tensor/quantize.ts";
 import { checkSize, type Dims } from "../tensor/shape.ts";
+import { BLOCK_COUNT_AT, blockSize } from "./block.ts";
 import { MAX_BATCH } from "./check.ts";
 import { channelCounts, colourNumbers } from "./colour.ts";
+import { type Device, type DeviceBlock, deviceBlockOf } from "./device.ts";
 import type { AippOptions } from "./options.ts";
 import type { Item, Stages } from "./stages.ts";
 
@@ -22,10 +24,13 @@ export interface Output {
   readonly quantization?: Quantization | undefined;
   readonly channels?: number | undefined;
   readonly batch?: number | undefined;
+  /** Set if the device converts the frames. */
+  readonly device?: Device | undefined;
 }
 
 /** Where a plan has its number of items, and the numbers in each. An item starts with its frame's offset. */
 const [ITEM_COUNT_AT, ITEM_LENGTH] = [1, 23];
+const OFFSET_BYTES = 8;
 const FILTERS = ["bilinear", "antialias", "bicubic"];
 
 export function asBytes(value: unknown): Uint8Array | undefined {
@@ -80,6 +85,8 @@ export interface Plan {
   readonly dims: Dims;
   /** Of the tensor's data. */
   readonly length: number;
+  /** For a device that converts the frames. It has a record for each item. */
+  readonly block?: DeviceBlock | undefined;
 }
 
 /** An Aipp whose sizes are all known. It keeps its last plan, since a stream of frames needs the same each time. */
@@ -100,8 +107,8 @@ export class Converter {
     const count = this.#countFrames(parts, items?.length ?? output.batch ?? 1);
     if (items && count !== 1 && count !== items.length)
       throw invalid(`The Aipp has ${items.length} items, so it takes one frame or ${items.length}, got ${count}`);
-    const { dtype, layout, quantization, channels } = output;
-    const key = `${simdFlag()} ${count} ${dtype} ${layout} ${channels} ${quantization?.scale} ${quantization?.zeroPoint}`;
+    const { dtype, layout, quantization, channels, device } = output;
+    const key = `${simdFlag()} ${count} ${dtype} ${layout} ${channels} ${quantization?.scale} ${quantization?.zeroPoint} ${device?.largestFrame}`;
     if (this.#last?.key !== key) this.#last = { key, plan: this.#plan(output, count) };
     const conversion = new Conversion(this.#last.plan, parts);
     if (maxBytes !== undefined && conversion.frameBytes > maxBytes)
@@ -143,7 +150,8 @@ export class Converter {
         ...itemNumbers(items[at % items.length]),
       ]),
     ];
-    return { numbers: Float64Array.from(numbers.flat()), dims, length };
+    const block = output.device && deviceBlockOf(this.options, this.stages, output.device, batch);
+    return { numbers: Float64Array.from(numbers.flat()), dims, length, block };
   }
 }
 
@@ -164,7 +172,12 @@ export class Conversion {
 
   /** The same for any two that `join` can take. */
   get kind(): string {
-    return headOf(this.plan).with(ITEM_COUNT_AT, 0).join();
+    return `${headOf(this.plan).with(ITEM_COUNT_AT, 0).join()} ${this.plan.block?.header.join() ?? ""}`;
+  }
+
+  /** What `packTo` fills. */
+  get sentBytes(): number {
+    return blockSize(this.dims[0]) + this.dims[0] * OFFSET_BYTES + this.frameBytes;
   }
 
   /** All of their items in turn, and then the last again until there are `count`. */
@@ -180,8 +193,13 @@ export class Conversion {
       offset += frameBytes;
     }
     for (; at < numbers.length; at += ITEM_LENGTH) numbers.copyWithin(at, at - ITEM_LENGTH, at);
+    const records = all.flatMap((conversion) => conversion.plan.block?.records ?? []);
+    const block = plan.block && {
+      header: plan.block.header,
+      records: Array.from({ length: count }, (_, item) => records[Math.min(item, records.length - 1)]),
+    };
     return new Conversion(
-      { numbers, dims: plan.dims.with(0, count), length: (plan.length / plan.dims[0]) * count },
+      { numbers, dims: plan.dims.with(0, count), length: (plan.length / plan.dims[0]) * count, block },
       all.flatMap((conversion) => conversion.#intactParts()),
     );
   }
@@ -192,6 +210,20 @@ export class Conversion {
     for (const part of this.#intactParts()) {
       bytes.set(part, at);
       at += part.length;
+    }
+  }
+
+  /** For a device that converts the frames: its block, where each item's frame is, and the frames (shim/backend.h). */
+  packTo(bytes: Uint8Array): void {
+    const { header, records } = this.plan.block as DeviceBlock;
+    const [count, first] = [records.length, headOf(this.plan).length];
+    this.copyTo(bytes.subarray(bytes.length - this.frameBytes));
+    bytes.set(header);
+    bytes[BLOCK_COUNT_AT] = count;
+    const offsets = new BigUint64Array(bytes.buffer, bytes.byteOffset + blockSize(count), count);
+    for (let item = 0; item < count; item++) {
+      bytes.set(records[item], blockSize(item));
+      offsets[item] = BigInt(this.plan.numbers[first + item * ITEM_LENGTH]);
     }
   }
 

@@ -10,6 +10,7 @@ import { checkSize, countElements, type Dims, sameDims } from "../tensor/shape.t
 import { type Tensor, tensorOf } from "../tensor/tensor.ts";
 import { slotDims } from "./feed.ts";
 import type { Frame } from "./frame.ts";
+import { packFrames } from "./image-inputs.ts";
 import type { Port } from "./ports.ts";
 import { dequantized, layoutOf, unpacked } from "./result.ts";
 import { Stage } from "./stage.ts";
@@ -22,6 +23,8 @@ class Binding {
   readonly stage: Stage;
   /** Of the data in the stage; undefined while there is none. For a packed port, its length in bytes. */
   dims: Dims | undefined;
+  /** Of the data, where that is frames for the device and so is not of that shape. */
+  sentBytes: number | undefined;
   readonly #session: Session;
   #contents: Contents | undefined;
   #view: Tensor | undefined;
@@ -98,7 +101,10 @@ export class BoundTensors {
   set(port: Port, feed: Contents | Conversion | undefined): void {
     const binding = this.#inputs[port.index];
     const { stage } = binding;
-    if (feed instanceof Conversion) {
+    if (feed instanceof Conversion && port.sendsFrames) {
+      binding.sentBytes = packFrames(feed, stage);
+      this.#frame.isBound = false;
+    } else if (feed instanceof Conversion) {
       stage.array(feed.plan.length);
       feed.writeTo(stage.address, feed.plan.length * stage.elementSize);
     } else if (feed) {
@@ -110,12 +116,12 @@ export class BoundTensors {
 
   input(port: Port): Tensor {
     const binding = this.#inputs[port.index];
-    if (binding.dims && !port.packed) return binding.view();
-    if (port.packed)
+    if (port.packed || port.sendsFrames)
       throw new TenonError(
         "UNSUPPORTED",
-        `${port.label} is not plain numbers, so it has no writable view; use setInput`,
+        `${port.label} is ${port.packed ? "not plain numbers" : "made on the device"}, so it has no writable view; use setInput`,
       );
+    if (binding.dims) return binding.view();
     const dims = this.dimsOf(port);
     if (!dims)
       throw new TenonError(
@@ -144,9 +150,9 @@ export class BoundTensors {
     const isReady = frame.isBound && this.#hasOutputs;
     this.#hasOutputs = false;
     if (isReady) return;
-    for (const { port, stage, dims } of this.#inputs) {
+    for (const { port, stage, dims, sentBytes } of this.#inputs) {
       const slot = frame.inputs[port.index];
-      if (dims) stage.place(slot, countElements(dims), slotDims(port, dims));
+      if (dims) stage.place(slot, sentBytes ?? countElements(dims), slotDims(port, dims));
       else if (port.info.optional) slot.clear();
       else
         throw new TenonError(

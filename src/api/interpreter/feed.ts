@@ -88,6 +88,8 @@ function packed(port: Port, value: unknown): Contents {
 
 /** `dims` is the shape that a bare array has. The result may be the caller's own memory; undefined is "left out". */
 export function readFeed(port: Port, value: unknown, dims: Dims | undefined, native: boolean): Contents | undefined {
+  if (port.sendsFrames)
+    throw invalid(`${port.label} was compiled with a dynamic AIPP, so it takes only frames' bytes, with an Aipp`);
   if (port.packed) {
     const { optional, kind } = port.info;
     if (optional && (value === null || value === undefined)) return undefined;

@@ -10,7 +10,7 @@ import { countElements, type Dims, sameDims } from "../tensor/shape.ts";
 import { contentsOf, tensorOf } from "../tensor/tensor.ts";
 import { slotDims } from "./feed.ts";
 import type { Frame } from "./frame.ts";
-import { ImageStage } from "./image-inputs.ts";
+import { ImageStage, packFrames } from "./image-inputs.ts";
 import type { Port } from "./ports.ts";
 import type { Request, Wish } from "./request.ts";
 import { checkFits, deliver, layoutOf, unpacked } from "./result.ts";
@@ -82,7 +82,9 @@ export class FusedRun {
     const slot = this.#frame.inputs[port.index];
     const stage = this.#inputStages[port.index];
     if (!feed) slot.clear();
-    else if (feed instanceof Conversion) {
+    else if (feed instanceof Conversion && port.sendsFrames) {
+      stage.place(slot, packFrames(feed, stage), feed.dims);
+    } else if (feed instanceof Conversion) {
       const image = (this.#imageStages[port.index] ??= new ImageStage(this.#session));
       if (image.plan !== feed.plan) this.#frame.revision++;
       stage.place(slot, feed.plan.length, feed.dims, image.hold(feed, atOnce));

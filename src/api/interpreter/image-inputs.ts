@@ -3,7 +3,9 @@ import { invalid, show, TenonError } from "../../base/error.ts";
 import { SOURCE_PLAN } from "../../ffi/abi.ts";
 import type { Session } from "../../ffi/session.ts";
 import { type Aipp, converterOf, optionsOf } from "../image/aipp.ts";
-import { type Conversion, checkOutput, type Plan } from "../image/conversion.ts";
+import { MAX_BATCH } from "../image/check.ts";
+import { type Conversion, checkOutput, type Output, type Plan } from "../image/conversion.ts";
+import { checkBeforeStaticAipp, deviceBlockOf } from "../image/device.ts";
 import type { AippOptions } from "../image/options.ts";
 import { imageShapeOf } from "../image/target.ts";
 import { contentsOf } from "../tensor/tensor.ts";
@@ -13,10 +15,14 @@ import { Stage } from "./stage.ts";
 /** By input. */
 export type Aipps = readonly (Aipp | undefined)[];
 
-/** A flat uint8 Tensor is only bytes, so it can hold frames. */
+/** A flat uint8 Tensor is only bytes, so it can hold frames. One with rows has a frame in each. */
 export function unwrapFrames(value: unknown, port: Port): unknown {
   const contents = contentsOf(value);
-  return contents?.dtype === "uint8" && contents.dims.length === 1 ? contents.data(port.label) : value;
+  if (contents?.dtype !== "uint8" || ![1, 2].includes(contents.dims.length)) return value;
+  const [bytes, [rows, length]] = [contents.data(port.label) as Uint8Array, contents.dims];
+  if (length === undefined) return bytes;
+  if (rows > MAX_BATCH) throw new TenonError("LIMIT_EXCEEDED", `A batch has at most ${MAX_BATCH} frames, got ${rows}`);
+  return Array.from({ length: rows }, (_, row) => bytes.subarray(row * length, (row + 1) * length));
 }
 
 export function checkAipps(value: unknown): Aipp[] {
@@ -28,6 +34,8 @@ export function checkAipps(value: unknown): Aipp[] {
 
 export function checkServes(aipp: Aipp, port: Port): void {
   if (port.packed) throw invalid(`${port.label} is not plain numbers, so it cannot have an Aipp`);
+  const compiled = port.info.aipp;
+  if (compiled?.mode === "static") checkBeforeStaticAipp(optionsOf(aipp) as AippOptions, compiled.format, port.label);
   if (optionsOf(aipp)?.inputEdges?.some(Boolean))
     throw new TenonError(
       "UNSUPPORTED",
@@ -50,6 +58,10 @@ function shapeOf(port: Port, dims = port.pattern): ReturnType<typeof imageShapeO
   return imageShapeOf(dims, port.layout, port.label);
 }
 
+function deviceOf({ info: { aipp }, label }: Port): Output["device"] {
+  return aipp?.mode === "dynamic" ? { label, largestFrame: aipp.largestFrame } : undefined;
+}
+
 /** Finds out as a model loads, rather than at its first frame, that an Aipp does not suit its input. */
 export function checkAttached(aipps: Aipps, inputs: Ports): void {
   for (const port of inputs.list) {
@@ -58,7 +70,9 @@ export function checkAttached(aipps: Aipps, inputs: Ports): void {
     if (!aipp || !shape) continue;
     checkOutput(optionsOf(aipp) as AippOptions, { ...shape, dtype: port.dtype, quantization: port.quantization });
     if (!shape.width || !shape.height) continue;
-    const { width, height } = converterOf(aipp, shape).stages;
+    const [{ options, stages }, device] = [converterOf(aipp, shape), deviceOf(port)];
+    if (device) deviceBlockOf(options, stages, device);
+    const { width, height } = stages;
     // The caller may yet resize an input that can be.
     if ((width !== shape.width || height !== shape.height) && !port.isResizable)
       throw invalid(`${port.label} is ${shape.width}×${shape.height}, but its Aipp gives ${width}×${height}`);
@@ -75,10 +89,22 @@ export function readFrames(
   native: boolean,
 ): Conversion {
   const shape = shapeOf(port, dims);
-  const output = { ...shape, dtype: port.dtype, quantization: native ? undefined : port.quantization };
+  const output = {
+    ...shape,
+    dtype: port.dtype,
+    quantization: native ? undefined : port.quantization,
+    device: deviceOf(port),
+  };
   const conversion = converterOf(aipp, shape).read(frames, output, optionsOf(attached)?.maxFrameBytes);
   port.checkDims(conversion.dims);
   return conversion;
+}
+
+/** Fills the stage of an input whose frames the device converts. Returns how many bytes that took. */
+export function packFrames(conversion: Conversion, stage: Stage): number {
+  const { sentBytes } = conversion;
+  conversion.packTo(stage.array(sentBytes) as Uint8Array);
+  return sentBytes;
 }
 
 /** One input's image source (shim/tenon.h). */

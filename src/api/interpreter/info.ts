@@ -4,6 +4,13 @@ import { DTYPES, type DType } from "../tensor/dtype.ts";
 import type { Layout } from "../tensor/layout.ts";
 import type { Quantization } from "../tensor/quantize.ts";
 
+/** An AIPP that was compiled into a model, and that the device performs. */
+export type DeviceAipp =
+  /** The input is the bytes of frames in this format, by Ascend's name, and its shape is theirs. */
+  | { readonly mode: "static"; readonly format: string }
+  /** The input takes frames of at most this many bytes each, with an Aipp. Its shape is what they must become. */
+  | { readonly mode: "dynamic"; readonly largestFrame: number };
+
 /** One input or output of a model. */
 export interface TensorInfo {
   readonly index: number;
@@ -22,6 +29,9 @@ export interface TensorInfo {
   readonly keyDtype?: DType;
   /** Present if an input may be left out, or an output may be null. */
   readonly optional?: true;
+  /** The sizes that an input's first axis was compiled for, in rising order. */
+  readonly batchSteps?: readonly number[];
+  readonly aipp?: DeviceAipp;
 }
 
 /** One graph of a model file. */
@@ -79,7 +89,10 @@ interface PortRecord extends Abilities {
 }
 
 export type LoadRecord =
-  PortRecord | { record: "graph"; name: string } | { record: "metadata" | "custom"; key: string; value: string };
+  | PortRecord
+  | ({ record: "more" } & Pick<TensorInfo, "batchSteps" | "aipp">)
+  | { record: "graph"; name: string }
+  | { record: "metadata" | "custom"; key: string; value: string };
 
 function toTensorInfo(
   { name, kind, dtype, keyDtype, optional, layout, shape, dimNames, quantization }: PortRecord,
@@ -120,7 +133,10 @@ export function readDescription(records: readonly LoadRecord[]): Description {
   for (const entry of records) {
     if (entry.record === "graph") graphs.push({ name: entry.name, inputs: [], outputs: [] });
     else if ("key" in entry) entries[entry.record].push([entry.key, entry.value]);
-    else {
+    else if (entry.record === "more") {
+      const { record: _, ...more } = entry;
+      Object.assign(graphs[graphs.length - 1].inputs.at(-1) as TensorInfo, more);
+    } else {
       const list = graphs[graphs.length - 1][`${entry.record}s`];
       const info = toTensorInfo({ ...entry, name: distinctName(entry, list) }, list.length);
       list.push(info);

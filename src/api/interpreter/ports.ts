@@ -21,6 +21,8 @@ export class Port {
   readonly quantization: Quantization | undefined;
   /** Whether it crosses to the shim as packed bytes. */
   readonly packed: boolean;
+  /** Whether the device converts its frames, so that it takes nothing else. */
+  readonly sendsFrames: boolean;
   /** What a shape must fit. Files are often wrong about their outputs, so for those only what was declared. */
   pattern: Dims | undefined;
   /** The shape, where no dimension is dynamic. */
@@ -44,6 +46,7 @@ export class Port {
     this.dtype = stored.dtype;
     this.quantization = isQuantizable(stored.dtype) ? stored.quantization : undefined;
     this.packed = stored.kind !== undefined || stored.dtype === "string" || stored.optional === true;
+    this.sendsFrames = stored.aipp?.mode === "dynamic";
     this.pattern = role === "Input" ? shape : declared?.shape;
     this.fixedDims = shape?.includes(-1) ? undefined : shape;
     this.zeroCopy = zeroCopy;

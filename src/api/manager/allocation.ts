@@ -36,8 +36,11 @@ export function createInputs({ inputs, aipps }: Signature, options: unknown): Te
     const frameBytes = aipp && frameBytesOf(aipp, port);
     if (frameBytes) {
       const frames = aipp.options.items?.length ?? (dims?.length === 4 && !isOpen ? dims[0] : 1);
-      return tensorOf(Contents.allocate("uint8", [frames * frameBytes * (isOpen ? batch : 1)], undefined, true));
+      // Where the model does not fix the batch, frames end to end could not be told from one of the wrong size.
+      const shape = isOpen && batch > 1 ? [frames * batch, frameBytes] : [frames * frameBytes];
+      return tensorOf(Contents.allocate("uint8", shape, undefined, true));
     }
+    if (port.sendsFrames) throw invalid(`${label} takes only frames, whose size is known only with the model's aipp`);
     if (!dims || dims.includes(-1)) throw invalid(`${label} has the shape ${port.showPattern()}; give it in shapes`);
     port.checkDims(dims);
     return tensorFor(port, dims, native);

@@ -45,15 +45,17 @@ function dimensionOf(port: Port, dims: Dims | undefined, name: string, aipp?: Ai
       ? toNchw(dims, port.layout)
       : dims;
   const sizes = { name, tensorName: port.name, n, c, h, w: productOf(rest) };
-  if (aipp) {
-    const bytes = frameBytesOf(aipp, port);
-    const size = bytes === undefined ? (aipp.options.maxFrameBytes ?? -1) : productOf([n, bytes]);
+  const compiled = port.info.aipp;
+  const largest = compiled?.mode === "dynamic" ? productOf([n, compiled.largestFrame]) : undefined;
+  if (aipp || largest) {
+    const bytes = aipp && frameBytesOf(aipp, port);
+    const size = bytes === undefined ? (aipp?.options.maxFrameBytes ?? largest ?? -1) : productOf([n, bytes]);
     return { ...sizes, dataType: AIPP_DATA_TYPE, size };
   }
   const bytes = port.packed ? -1 : ARRAY_TYPES[port.dtype as NumericDType].BYTES_PER_ELEMENT;
   return {
     ...sizes,
-    dataType: Math.max(DATA_TYPES.indexOf(port.dtype), 0),
+    dataType: compiled ? AIPP_DATA_TYPE : Math.max(DATA_TYPES.indexOf(port.dtype), 0),
     size: productOf([n, c, h, ...rest, bytes]),
   };
 }

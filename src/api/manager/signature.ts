@@ -38,7 +38,10 @@ function findSteps({ steps }: Batching, inputs: Ports, outputs: Ports): readonly
   const rigid = fixed.find(({ isResizable }) => !isResizable);
   if (rigid && (size === 1 || steps?.some((step) => step !== size)))
     throw refuse(`${rigid.label} has a first axis that is fixed at ${size}; export the model with a dynamic one`);
-  return steps?.toSorted((a, b) => a - b) ?? (size && size > 1 ? [size] : undefined);
+  const compiled = inputs.list.find(({ info }) => info.batchSteps)?.info.batchSteps;
+  const stray = compiled && steps?.find((step) => !compiled.includes(step));
+  if (stray) throw refuse(`it was compiled for batches of ${compiled.join(", ")}, and steps has ${stray}`);
+  return steps?.toSorted((a, b) => a - b) ?? compiled ?? (size && size > 1 ? [size] : undefined);
 }
 
 export class Signature {
@@ -74,11 +77,12 @@ export class Signature {
   get tensorBytes(): number {
     return [...this.inputs.list, ...this.outputs.list]
       .filter(({ packed }) => !packed)
-      .map(
-        (port) =>
-          Math.abs(countElements(this.largestDims(port) ?? [])) *
-          ARRAY_TYPES[port.dtype as NumericDType].BYTES_PER_ELEMENT,
-      )
+      .map((port) => {
+        const [dims, { aipp }] = [this.largestDims(port) ?? [], port.info];
+        return aipp?.mode === "dynamic"
+          ? Math.abs(dims[0]) * aipp.largestFrame
+          : Math.abs(countElements(dims)) * ARRAY_TYPES[port.dtype as NumericDType].BYTES_PER_ELEMENT;
+      })
       .reduce((total, bytes) => total + bytes, 0);
   }
 }
