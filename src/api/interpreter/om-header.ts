@@ -7,6 +7,13 @@ const HEADER_BYTES = 256;
 const WIDE_VERSION = 0x2000_0000;
 const KINDS = ["ir", "standard", "tiny", "flow", "lite", "bundle"] as const;
 
+/** The versions of the phones' compilers, such as 100.320.010.010 and 3.51.z.0. */
+const PHONE_PLATFORM = /^(\d{3}\.\d{3}|3\.\d+\.z)\./;
+/** Ascend's files had no higher kind while they had the phones' header. */
+const LAST_OLD_KIND = 2;
+
+type OmFile = Pick<Source, "head" | "size" | "label">;
+
 /** What an .om file's header says. */
 export interface OmHeader {
   /** Often only "ge_default". */
@@ -25,7 +32,7 @@ export interface OmHeader {
   readonly dynamicShape?: boolean;
 }
 
-export function readOmHeader({ head, size, label }: Source): OmHeader {
+export function readOmHeader({ head, size, label }: OmFile): OmHeader {
   const refuse = (reason: string) => new TenonError("INVALID_MODEL", `Cannot read ${label}: ${reason}`);
   const header = Buffer.from(head);
   if (header.toString("latin1", 0, 4) !== "IMOD") throw refuse('it does not start with "IMOD", as an .om file does');
@@ -40,7 +47,7 @@ export function readOmHeader({ head, size, label }: Source): OmHeader {
   }
   const textAt = (start: number, length: number) => header.toString("utf8", start, start + length).split("\0")[0];
   // An older file with a count of models has a small number where a phone's has text.
-  const isWide = version >= WIDE_VERSION || (header[156] < 0x20 && header[160] >= 0x20);
+  const isWide = version >= WIDE_VERSION || (header[156] < 0x20 && (header[156] > 0 || header[160] >= 0x20));
   return {
     name: textAt(84, 32),
     version,
@@ -51,4 +58,16 @@ export function readOmHeader({ head, size, label }: Source): OmHeader {
     platform: textAt(isWide ? 160 : 156, 20),
     ...(isWide && { modelCount: header.readUInt32LE(156), dynamicShape: header[193] !== 0 }),
   };
+}
+
+/** Refuses a file that AscendCL cannot load as one model. */
+export function checkOmFile(file: OmFile): void {
+  const { kind, encrypted, platform, modelCount } = readOmHeader(file);
+  const refuse = (reason: string) => new TenonError("UNSUPPORTED", `Cannot load ${file.label}: ${reason}`);
+  const hasPhoneKind = typeof kind === "number" && kind > LAST_OLD_KIND;
+  if (modelCount === undefined && (hasPhoneKind || PHONE_PLATFORM.test(platform)))
+    throw refuse("it is for a Kirin phone's HiAI, and AscendCL cannot run it. Compile the original model with atc");
+  if (encrypted) throw refuse("Huawei's tools encrypted it, and AscendCL takes no key. Compile it without encryption");
+  if (kind === "bundle" || kind === "flow")
+    throw refuse(`it is a ${kind} of several models. Compile each as a file of its own`);
 }

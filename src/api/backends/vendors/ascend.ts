@@ -1,12 +1,59 @@
-import type { BackendDescriptor } from "../descriptor.ts";
+// The descriptor of Huawei's AscendCL. shim/backends/ascend/ reads the options that it sends.
+import { between, checkFields, listOf } from "../../../base/check.ts";
+import { checkOmFile } from "../../interpreter/om-header.ts";
+import type { BackendDescriptor, LoadPlan, LoadSettings } from "../descriptor.ts";
+import { checkPrecision, pairsOf, unsupported } from "../planning.ts";
 
-export type AscendOptions = Record<string, never>;
+/** AscendCL's own options. */
+export interface AscendOptions {
+  /** The id of the device to run on; 0 by default. A manager's instances take those of a list in turn. */
+  device?: number | readonly number[];
+}
+
+/** CANN's set_env.sh sets these. */
+const HOME_VARIABLES = ["ASCEND_HOME_PATH", "ASCEND_TOOLKIT_HOME"];
+const PACKAGES = ["cann", "ascend-toolkit/latest", "nnrt/latest", "nnae/latest"];
+
+const deviceId = between(0, 2 ** 31 - 1);
+
+function sdkFolders(): string[] {
+  const roots = ["/usr/local/Ascend", ...(process.env.HOME ? [`${process.env.HOME}/Ascend`] : [])];
+  const homes = [
+    ...HOME_VARIABLES.flatMap((name) => process.env[name] || []),
+    ...roots.flatMap((root) => PACKAGES.map((name) => `${root}/${name}`)),
+  ];
+  return homes.map((home) => `${home}/lib64`);
+}
+
+function plan(settings: LoadSettings<AscendOptions>): LoadPlan {
+  const { accelerator = "npu", threads, devices, instance = 0 } = settings;
+  if (accelerator !== "npu") throw unsupported(settings, `run on the ${accelerator}: an .om file is for the npu`);
+  if (threads !== undefined) throw unsupported(settings, "be given a number of threads; leave threads out");
+  checkPrecision(settings, [], ", since that was chosen when it was compiled");
+  const ids = [settings.options.device ?? 0].flat();
+  const absent = ids.find((id) => !devices[id]);
+  if (absent !== undefined) {
+    const found = devices.length
+      ? `its devices are ${devices.map(({ id }) => id).join(", ")}`
+      : "it finds none, and `tenon backends` may say why";
+    throw unsupported(settings, `use device ${absent}: ${found}`);
+  }
+  const device = devices[ids[instance % ids.length]];
+  return { attempts: [{ device, options: pairsOf({ device: device.id }) }] };
+}
 
 export const ascend: BackendDescriptor<AscendOptions> = {
   name: "ascend",
   title: "AscendCL",
-  libraryPattern: /^$/,
-  systemNames: [],
-  checkOptions: () => ({}),
-  plan: () => ({ attempts: [] }),
+  // Newer releases split the library. The C half opens libacl_rt.so itself.
+  libraryPattern: /^lib(ascendcl|acl_mdl)\.so$/,
+  systemNames: ["libascendcl.so", "libacl_mdl.so"],
+  sdkFolders,
+  takesAnyMemory: true,
+  checkOptions: (value) =>
+    checkFields<AscendOptions>(value, "ascend", {
+      device: (given, what) => (Array.isArray(given) ? listOf(deviceId) : deviceId)(given, what),
+    }),
+  checkFile: checkOmFile,
+  plan,
 };
