@@ -23,7 +23,7 @@ export type { Binding } from "./api/interpreter/binding.ts";
 export type { BackendOptions, Config, Context, Delegate } from "./api/interpreter/config.ts";
 export type { ModelKey } from "./api/interpreter/container.ts";
 export type { Feed } from "./api/interpreter/feed.ts";
-export type { Delegation, GraphInfo, ModelMetadata, TensorInfo } from "./api/interpreter/info.ts";
+export type { Delegation, DeviceAipp, GraphInfo, ModelMetadata, TensorInfo } from "./api/interpreter/info.ts";
 export { Interpreter, type Results } from "./api/interpreter/interpreter.ts";
 export type { Placement } from "./api/interpreter/lifecycle.ts";
 export type { InvokeOptions } from "./api/interpreter/limits.ts";

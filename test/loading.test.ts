@@ -83,7 +83,7 @@ test("a missing, empty, truncated or foreign file names the cause, and the next 
     "page.onnx": ["\n<!DOCTYPE html><html>", "INVALID_MODEL", "web page"],
     "checkpoint.pt": ["PK\x03\x04rest", "INVALID_MODEL", "PyTorch"],
     "weights.safetensors": ['\x02\0\0\0\0\0\0\0{"a"', "INVALID_MODEL", "no graph"],
-    "other.onnx": ["IMOD".padEnd(300, "\0"), "UNSUPPORTED", "Ascend"],
+    "other.onnx": ["IMOD".padEnd(300, "\0"), "INVALID_MODEL", "its header counts 0"],
     "unknown-op.onnx": [
       writeModel({ inputs: { x: float(1) }, outputs: { y: float(1) }, nodes: [node("Frob", ["x"], ["y"])] }),
       "INVALID_MODEL",

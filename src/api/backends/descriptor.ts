@@ -132,6 +132,8 @@ export interface BackendDescriptor<Options = unknown> {
 
   /** Checks and copies the part of a config that has this backend's name. */
   checkOptions(value: unknown): Options;
+  /** Throws for a file that its first bytes and its size rule out, before any library is looked for. */
+  checkFile?(file: { readonly head: Uint8Array; readonly size: number; readonly label: string }): void;
   /** Completes what the C half said of a device. */
   describeDevice?(device: DeviceInfo): DeviceInfo;
   /** For a format that names its other files. */

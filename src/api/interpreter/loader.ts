@@ -67,6 +67,7 @@ export function* initialise(model: ModelParts, checked: CheckedConfig, signal: A
   const { config, backendOptions } = checked;
   const opened = yield* openFirst(model, checked, signal);
   const { backend, format } = chooseBackend(opened.source.head, opened.source.label, config.backend);
+  backend.checkFile?.(opened.source);
   // The first time, each of these steps loads some of the host's own modules.
   host();
   yield* pause();
