@@ -71,6 +71,7 @@ export function* initialise(model: ModelParts, checked: CheckedConfig, signal: A
   const opened = yield* openFirst(model, checked, signal);
   const { head, label } = opened.source;
   const choice = chooseBackend(head, label, config.backend);
+  choice.backend.checkFile?.(opened.source);
   const list = shortlist(choice, config, backendOptions);
   const absences: TenonError[] = [];
   // The first time, each of these steps loads some of the host's own modules.
