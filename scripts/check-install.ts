@@ -98,6 +98,10 @@ for (const [backend, file] of Object.entries(MODULE_FILES)) {
   console.log(`ok: the prebuilt module for ${backend}`);
 }
 
+assert.match(execute(byNpm, ["npx", "--no", "tenon", "nnrt-delegate"], noCompiler).stdout, /prebuilt/);
+execute(root, [process.execPath, "src/cli/main.ts", "install", "tflite"]);
+const classifying = ["-m", "branches/model.tflite", "-i", "photo.jpg", "-l", "package.json"];
+assert.match(execute(byNpm, ["node_modules/.bin/label_classify", ...classifying], noCompiler).stderr, /average time/);
 assert.match(execute(byNpm, ["npx", "--no", "tenon", "backends"]).stdout, /ONNX Runtime 1/);
 copyFileSync(join(root, "test/programs/installed-types.ts"), join(byNpm, "types.ts"));
 execute(byNpm, [
