@@ -22,12 +22,26 @@ export const TINY_SHAPE = [3, 4, 5];
 export const ROW_SHAPE = [1, 1024];
 export const MAP_SHAPE = [1, 32, 56, 56];
 
-export function tinyModel(): Uint8Array {
-  const type = { dtype: "float32" as const, shape: TINY_SHAPE };
+export function reluModel(...shape: number[]): Uint8Array {
+  const type = { dtype: "float32" as const, shape };
   return writeModel({
     inputs: { x: type },
     outputs: { y: type },
     nodes: [{ op: "Relu", inputs: ["x"], outputs: ["y"] }],
+  });
+}
+
+export function tinyModel(): Uint8Array {
+  return reluModel(...TINY_SHAPE);
+}
+
+/** It reads only its input's last value, so that a run is short however large that is. */
+export function glanceModel(length: number): Uint8Array {
+  return writeModel({
+    inputs: { x: { dtype: "float32", shape: [length] } },
+    outputs: { y: { dtype: "float32", shape: [1] } },
+    nodes: [{ op: "Gather", inputs: ["x", "last"], outputs: ["y"] }],
+    weights: { last: { dtype: "int32", shape: [1], data: Int32Array.of(length - 1) } },
   });
 }
 

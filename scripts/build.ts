@@ -2,7 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { packageFolder } from "../src/base/places.ts";
 import { runTaskSync } from "../src/base/task.ts";
-import { compilePrebuilt } from "../src/ffi/compile.ts";
+import { compilePrebuilt, LAUNCHER } from "../src/ffi/compile.ts";
 
 const options = { cwd: packageFolder(), stdio: ["ignore", 2, 2] as const };
 execFileSync("tsup", [], options);
@@ -12,3 +12,4 @@ execFileSync(
   options,
 );
 runTaskSync(compilePrebuilt());
+runTaskSync(compilePrebuilt(LAUNCHER));

@@ -10,6 +10,8 @@
 #include "tenon.h"
 
 #define SMALLEST_CLASS 14 /* 16 KiB, a page on Apple silicon */
+/* Vendors read past the end of their inputs, and a client of a service need not have left room for that. */
+#define OVERREAD_BYTES 64
 #define CLASS_COUNT (sizeof(size_t) * 8 - 1)
 
 static sys_mutex lock = SYS_MUTEX_INIT;
@@ -33,19 +35,45 @@ static block *reuse_or_map(unsigned size_class) {
   return NULL;
 }
 
-int32_t tenon_block_create(double wanted) {
-  size_t size;
-  if (!to_size(wanted, &size) || size > (size_t)1 << (CLASS_COUNT - 1))
-    return -(int32_t)realm_fail(TENON_INVALID_ARGUMENT, "%g is not a block size", wanted);
+block *block_create(size_t size) {
+  if (size > (size_t)1 << (CLASS_COUNT - 1)) return NULL;
   unsigned size_class = SMALLEST_CLASS;
   while ((size_t)1 << size_class < size) size_class++;
   block *self = reuse_or_map(size_class);
-  if (!self) return -(int32_t)realm_fail(TENON_OUT_OF_MEMORY, "Cannot allocate %zu bytes", size);
-  self->size = size;
-  self->size_class = size_class;
-  self->reusable = false;
-  atomic_store(&self->references, 1);
+  if (!self) return NULL;
+  *self = (block){self->data, size, 1, size_class, .reusable = true, .descriptor = -1};
   atomic_fetch_add(&live_count, 1);
+  return self;
+}
+
+block *block_map(int descriptor, size_t size) {
+  block *self = block_create(size + OVERREAD_BYTES);
+  if (!self) return NULL;
+  self->size = size;
+  self->is_shared = true;
+  if (sys_shared_map(self->data, descriptor, size)) return self;
+  block_release(self);
+  return NULL;
+}
+
+static block *create_shared(size_t size) {
+  int descriptor = sys_shared_create(size);
+  block *self = descriptor < 0 ? NULL : block_map(descriptor, size);
+  if (self)
+    self->descriptor = descriptor;
+  else if (descriptor >= 0)
+    sys_shared_close(descriptor);
+  return self;
+}
+
+int32_t tenon_block_create(double wanted, int32_t shared) {
+  size_t size;
+  if (!to_size(wanted, &size) || size > (size_t)1 << (CLASS_COUNT - 1))
+    return -(int32_t)realm_fail(TENON_INVALID_ARGUMENT, "%g is not a block size", wanted);
+  block *self = shared ? create_shared(size) : block_create(size);
+  if (!self)
+    return -(int32_t)realm_fail(TENON_OUT_OF_MEMORY, "Cannot allocate %zu bytes: %s", size, sys_last_error());
+  self->reusable = false;
   int32_t handle = handle_add(&block_type, self);
   if (handle < 0) block_release(self);
   return handle;
@@ -62,7 +90,9 @@ block *block_retain(block *self) {
 
 void block_release(block *self) {
   if (!self || atomic_fetch_sub(&self->references, 1) > 1) return;
-  if (sys_pages_discard(self->data, (size_t)1 << self->size_class) && self->reusable) {
+  if (self->descriptor >= 0) sys_shared_close(self->descriptor);
+  if ((self->is_shared ? sys_pages_replace : sys_pages_discard)(self->data, (size_t)1 << self->size_class) &&
+      self->reusable) {
     sys_lock(&lock);
     self->next_free = free_blocks[self->size_class];
     free_blocks[self->size_class] = self;

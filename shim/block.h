@@ -11,10 +11,15 @@ typedef struct block {
   size_t size;
   atomic_int references;
   unsigned size_class;
-  bool reusable;
+  bool reusable, is_shared;
+  int descriptor; /* of shared memory that has yet to be sent; otherwise -1 */
   struct block *next_free;
 } block;
 
+/* These two give a block that has no handle, or NULL. The descriptor of the shared memory stays the caller's.
+ */
+block *block_create(size_t size);
+block *block_map(int descriptor, size_t size);
 /* Borrowed from the handle; NULL, with a message left, if there is no such block. */
 block *block_get(int32_t handle);
 /* Changes whenever a handle is released. */

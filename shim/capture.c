@@ -25,9 +25,9 @@ static bool is_fatal(const char *text, size_t size) {
 static bool take(const char *text, size_t size) {
   capture *self = current;
   if (!self) return false;
-  if (!self->is_dying && (self->is_dying = is_fatal(text, size)) && self->text.size)
+  if (!self->is_echoed && (self->is_echoed = is_fatal(text, size)) && self->text.size)
     sys_write_error(self->text.data, self->text.size);
-  if (self->is_dying) sys_write_error(text, size);
+  if (self->is_echoed) sys_write_error(text, size);
   if (self->text.size < KEPT_BYTES) buffer_append(&self->text, text, size);
   return true;
 }
@@ -41,7 +41,7 @@ void capture_quote(const char *text) {
 }
 
 void capture_begin(capture *self) {
-  *self = (capture){0};
+  *self = (capture){.is_echoed = log_is_echoed()};
   current = self;
   sys_streams_divert(take);
 }

@@ -6,7 +6,7 @@
 
 typedef struct capture {
   tenon_buffer text;
-  bool is_dying; /* the vendor is about to end the process, so its text goes straight to stderr */
+  bool is_echoed; /* to stderr: in a service, or once the vendor is about to end the process */
 } capture;
 
 void capture_begin(capture *self);

@@ -30,6 +30,7 @@ void exit_guest_remove(exit_guest *guest) {
 }
 
 bool exit_enter(exit_guest *guest) {
+  guest->thread = sys_thread_id();
   atomic_store(&guest->inside, true);
   if (!atomic_load(&exiting)) return true;
   exit_leave(guest);
@@ -45,7 +46,8 @@ static bool interrupt_those_inside(void) {
   bool any = false;
   sys_lock(&lock);
   for (exit_guest *guest = guests; guest; guest = guest->next) {
-    if (!atomic_load(&guest->inside)) continue;
+    /* A vendor that itself calls exit() will never come out. */
+    if (!atomic_load(&guest->inside) || guest->thread == sys_thread_id()) continue;
     guest->interrupt(guest);
     any = true;
   }

@@ -6,9 +6,11 @@
 
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 typedef struct exit_guest {
   atomic_bool inside;
+  uintptr_t thread; /* the one that is inside */
   void (*interrupt)(struct exit_guest *guest);
   void (*finish)(struct exit_guest *guest); /* called last, unless the guest would not come out */
   struct exit_guest *previous, *next;

@@ -23,6 +23,7 @@ tenon_status frame_open(frame *self, uint32_t graph, block *slots, tenon_report 
   if (graph >= report->graph_count) return report_fail(report, TENON_INVALID_ARGUMENT, "No graph %u", graph);
   size_t most = report->rules.size / sizeof(port_rule) + 1;
   self->graph = graph;
+  self->find_block = block_get;
   self->ports = calloc(most, sizeof *self->ports);
   self->values = calloc(most, sizeof *self->values);
   self->checked = calloc(most * TENON_SLOT_LENGTH, sizeof(double));
@@ -85,16 +86,16 @@ static bool read_shape(const double *slot, tenon_value *value) {
   return true;
 }
 
-static block *block_at(double handle) {
+static block *block_at(const frame *self, double handle) {
   size_t whole;
-  return to_size(handle, &whole) && whole <= INT32_MAX ? block_get((int32_t)whole) : NULL;
+  return to_size(handle, &whole) && whole <= INT32_MAX ? self->find_block((int32_t)whole) : NULL;
 }
 
 /* Reads a block, an address and a size. This and the next two return what is wrong, or NULL. */
-static const char *read_memory(const double *place, memory *into, bool for_job) {
+static const char *read_memory(const frame *self, const double *place, memory *into, bool for_job) {
   if (!to_size(place[TENON_SOURCE_SIZE], &into->size)) return "has no valid size";
   if (place[TENON_SOURCE_BLOCK]) {
-    block *whole = block_at(place[TENON_SOURCE_BLOCK]);
+    block *whole = block_at(self, place[TENON_SOURCE_BLOCK]);
     if (!whole || into->size > whole->size) return "lies outside its block";
     if (for_job) into->held = block_retain(whole);
     into->data = whole->data;
@@ -104,25 +105,26 @@ static const char *read_memory(const double *place, memory *into, bool for_job) 
   return to_pointer(place[TENON_SOURCE_ADDRESS], &into->data) ? NULL : "has no address";
 }
 
-static const char *read_image(double handle, frame_port *port, bool for_job) {
-  const block *source = block_at(handle);
+static const char *read_image(const frame *self, double handle, frame_port *port, bool for_job) {
+  const block *source = block_at(self, handle);
   if (!source || source->size < TENON_SOURCE_PLAN * sizeof(double) || port->rule.is_output)
     return "has no valid image source";
   const double *numbers = (const double *)source->data;
-  const char *problem = read_memory(numbers, &port->pixels, for_job);
+  const char *problem = read_memory(self, numbers, &port->pixels, for_job);
   return problem
              ? problem
              : image_plan_read(numbers + TENON_SOURCE_PLAN, source->size / sizeof(double) - TENON_SOURCE_PLAN,
                                port->pixels.size, port->room.size, &port->plan);
 }
 
-static const char *read_slot(const double *slot, frame_port *port, tenon_value *value, bool for_job) {
+static const char *read_slot(const frame *self, const double *slot, frame_port *port, tenon_value *value,
+                             bool for_job) {
   const port_rule *rule = &port->rule;
   value->used = slot[TENON_SLOT_MODE] != TENON_UNUSED;
   value->placed = rule->is_output && slot[TENON_SLOT_MODE] == TENON_PLACED;
   if (!value->used) return rule->is_output || rule->optional ? NULL : "is a missing input";
-  const char *problem = read_memory(slot + TENON_SLOT_BLOCK, &port->room, for_job);
-  if (!problem && slot[TENON_SLOT_IMAGE]) problem = read_image(slot[TENON_SLOT_IMAGE], port, for_job);
+  const char *problem = read_memory(self, slot + TENON_SLOT_BLOCK, &port->room, for_job);
+  if (!problem && slot[TENON_SLOT_IMAGE]) problem = read_image(self, slot[TENON_SLOT_IMAGE], port, for_job);
   if (problem) return problem;
   if (rule->is_output && !value->placed) {
     value->data = NULL;
@@ -149,7 +151,7 @@ tenon_status frame_read(frame *self, bool for_job, tenon_report *report) {
   if (self->has_images) frame_let_go(self);
   self->has_images = false;
   for (size_t i = 0; i < self->count; i++) {
-    const char *problem = read_slot(slot_at(self, i), &self->ports[i], &self->values[i], for_job);
+    const char *problem = read_slot(self, slot_at(self, i), &self->ports[i], &self->values[i], for_job);
     self->has_images |= self->ports[i].plan != NULL;
     if (!problem) continue;
     frame_let_go(self);

@@ -22,7 +22,8 @@ typedef struct frame_port {
 } frame_port;
 
 typedef struct frame {
-  block *slots; /* retained; NULL until frame_open */
+  block *slots;                         /* retained; NULL until frame_open */
+  block *(*find_block)(int32_t handle); /* block_get, except in a service */
   uint32_t graph;
   size_t input_count, count;
   frame_port *ports; /* inputs, then outputs */

@@ -10,11 +10,18 @@
 static sys_mutex lock = SYS_MUTEX_INIT;
 static log_queue shared_queue;
 static _Thread_local log_queue *thread_queue;
+static bool is_echoed;
 
 void log_direct_to(log_queue *queue) { thread_queue = queue; }
+void log_echo_to_stderr(void) { is_echoed = true; }
+bool log_is_echoed(void) { return is_echoed; }
 
 void log_write(tenon_log_level level, const char *message) {
   log_queue *queue = thread_queue ? thread_queue : &shared_queue;
+  if (is_echoed && level > TENON_LOG_INFO && message) {
+    sys_write_error(message, strlen(message));
+    sys_write_error("\n", 1);
+  }
   sys_lock(&lock);
   if (queue->lines.size < QUEUE_LIMIT_BYTES) {
     buffer_print(&queue->lines, "{\"level\":%d", level);

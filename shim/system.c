@@ -123,6 +123,8 @@ bool sys_set_environment(const char *name, const char *value) {
   return set;
 }
 
+uintptr_t sys_thread_id(void) { return (uintptr_t)pthread_self(); }
+
 bool sys_thread_start(void *(*main)(void *), void *argument) {
   pthread_attr_t attributes;
   if ((errno = pthread_attr_init(&attributes))) return false;
@@ -178,9 +180,55 @@ bool sys_pages_discard(void *pages, size_t size) {
 #ifdef __linux__
   return madvise(pages, size, MADV_DONTNEED) == 0;
 #else
-  return map_at(pages, size, MAP_FIXED) != NULL;
+  return sys_pages_replace(pages, size);
 #endif
 }
+
+bool sys_pages_replace(void *pages, size_t size) { return map_at(pages, size, MAP_FIXED) != NULL; }
+void sys_pages_unmap(void *pages, size_t size) { munmap(pages, size); }
+
+#ifdef __linux__
+int sys_shared_create(size_t size) {
+  int memory = memfd_create("tenon", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+  if (memory < 0 || (!ftruncate(memory, (off_t)size) && !fcntl(memory, F_ADD_SEALS, F_SEAL_SHRINK)))
+    return memory;
+  close(memory);
+  return -1;
+}
+
+static bool can_shrink(int descriptor) {
+  int seals = fcntl(descriptor, F_GET_SEALS);
+  return seals < 0 || !(seals & F_SEAL_SHRINK);
+}
+#else
+int sys_shared_create(size_t size) {
+  char name[32];
+  snprintf(name, sizeof name, "/tenon-%08x%08x", arc4random(), arc4random());
+  int memory = shm_open(name, O_RDWR | O_CREAT | O_EXCL, 0600);
+  if (memory < 0 || (!shm_unlink(name) && !ftruncate(memory, (off_t)size))) return memory;
+  close(memory);
+  return -1;
+}
+
+/* On macOS, the size of shared memory can be set only once. */
+static bool can_shrink(int descriptor) {
+  struct stat status;
+  return fstat(descriptor, &status) || S_ISREG(status.st_mode);
+}
+#endif
+
+size_t sys_shared_size(int descriptor) {
+  struct stat status;
+  return can_shrink(descriptor) || fstat(descriptor, &status) ? 0 : (size_t)status.st_size;
+}
+
+void *sys_shared_map(void *address, int descriptor, size_t size) {
+  void *pages =
+      mmap(address, size, PROT_READ | PROT_WRITE, MAP_SHARED | (address ? MAP_FIXED : 0), descriptor, 0);
+  return pages == MAP_FAILED ? NULL : pages;
+}
+
+void sys_shared_close(int descriptor) { close(descriptor); }
 
 void sys_heap_trim(void) {
 #ifdef __GLIBC__
@@ -214,6 +262,11 @@ const char *sys_library_path(void *library) {
 }
 
 void *sys_library_symbol(void *library, const char *name) { return dlsym(library, name); }
+
+const char *sys_own_path(void) {
+  Dl_info found;
+  return dladdr((void *)sys_own_path, &found) ? found.dli_fname : "";
+}
 
 #ifdef __GLIBC__
 static struct {

@@ -1,5 +1,5 @@
-/* Everything that the shim asks of the operating system. A port to Windows replaces the types here and
-   system.c, and nothing else. */
+/* Everything that the shim asks of the operating system. A port to Windows replaces the types here,
+   system.c and remote/, and nothing else. */
 #ifndef TENON_SYSTEM_H
 #define TENON_SYSTEM_H
 
@@ -26,6 +26,7 @@ int sys_online_cpus(void);
 const char *sys_last_error(void);
 bool sys_set_environment(const char *name, const char *value);
 
+uintptr_t sys_thread_id(void);
 bool sys_thread_start(void *(*main)(void *), void *argument); /* detached */
 /* One callback serves the whole process; `argument` is this thread's. Not called for the main thread. */
 bool sys_at_thread_end(void (*callback)(void *), void *argument);
@@ -37,6 +38,18 @@ void sys_first_at_exit(void (*callback)(void *));
 void *sys_pages_map(size_t size); /* zeroed, or NULL */
 /* Gives the memory back but keeps the addresses valid; they read as zeros. */
 bool sys_pages_discard(void *pages, size_t size);
+/* Puts private, zeroed pages in the place of shared ones. */
+bool sys_pages_replace(void *pages, size_t size);
+void sys_pages_unmap(void *pages, size_t size);
+
+/* Zeroed memory with no name, which lasts while a descriptor or a mapping has it. Returns the descriptor, or
+ * -1. */
+int sys_shared_create(size_t size);
+size_t sys_shared_size(int descriptor); /* 0 unless it is such memory, which can never shrink */
+/* In the place of the pages at `address`, or anywhere if that is NULL. */
+void *sys_shared_map(void *address, int descriptor, size_t size);
+void sys_shared_close(int descriptor);
+
 /* Gives the system the pages that malloc holds free. It can take milliseconds. */
 void sys_heap_trim(void);
 
@@ -44,6 +57,7 @@ void sys_heap_trim(void);
 void *sys_library_open(const char *path, const char **error);
 const char *sys_library_path(void *library); /* NULL where the system does not say */
 void *sys_library_symbol(void *library, const char *name);
+const char *sys_own_path(void); /* of the shim */
 
 /* Between these, whatever any thread prints through C's stdout and stderr is first offered to `take`, which
    returns whether it took it. Hosts write to the descriptors, and so are not affected. Calls may overlap.

@@ -10,12 +10,16 @@
 #include "backend.h"
 
 /* Raise it with any change to this file. */
-#define TENON_ABI 3
+#define TENON_ABI 4
 
 /* From tenon_finish: the job is still running. */
 #define TENON_PENDING 0xff
 /* Added to the status of an operation when tenon_read_logs has something to give. */
 #define TENON_HAS_LOGS 0x100
+/* Added by tenon_link_wait: the reply has a body; or there will be none, and the status is that of a refusal,
+   or 0. Either way tenon_read_reply has the text. */
+#define TENON_HAS_TEXT 0x200
+#define TENON_ENDED 0x400
 
 typedef enum tenon_operation {
   /* Opens the option "library" for "backend", or for the backend in "module", and replies. With neither, it
@@ -87,8 +91,8 @@ TENON_EXPORT int32_t tenon_read_logs(uint8_t *text, int32_t capacity);
 /* A socket pair: the caller owns and reads fds[0], and gives fds[1] to tenon_submit. */
 TENON_EXPORT int32_t tenon_wake_open(int32_t fds[2]);
 
-/* Returns a handle to zeroed, page-aligned memory. */
-TENON_EXPORT int32_t tenon_block_create(double size);
+/* Returns a handle to zeroed, page-aligned memory, which if `shared` can be given to one link. */
+TENON_EXPORT int32_t tenon_block_create(double size, int32_t shared);
 TENON_EXPORT double tenon_block_address(int32_t block);
 TENON_EXPORT int32_t tenon_block_write(int32_t block, double offset, const uint8_t *bytes, double size);
 /* The memory goes once no job holds it. Unless `reusable` promises that no view of it is left, its addresses
@@ -114,6 +118,31 @@ TENON_EXPORT int32_t tenon_submit(int32_t session, int32_t operation, int32_t wa
 TENON_EXPORT int32_t tenon_finish(int32_t session, double wait_ms);
 TENON_EXPORT int32_t tenon_interrupt(int32_t session);
 TENON_EXPORT int32_t tenon_read_output(int32_t session, int32_t index, double address, double size);
+
+/* A link is to one model in a service (remote/protocol.h): the shared one at `path`, or if that is empty a
+   private one, which `launcher` starts. Replies can write a byte to `wake_fd`, and the link's end does to
+   `news_fd`; either may be -1. Returns a handle, whose first reply is to be waited for. */
+TENON_EXPORT int32_t tenon_link_open(const char *launcher, const char *path, int32_t wake_fd,
+                                     int32_t news_fd);
+/* These three send, which can block if a request is unanswered. That the service has gone shows only in the
+ * wait. */
+TENON_EXPORT int32_t tenon_link_send(int32_t link, int32_t kind, double first, double second,
+                                     const uint8_t *texts, int32_t size);
+TENON_EXPORT int32_t tenon_link_share(int32_t link, int32_t block);
+TENON_EXPORT int32_t tenon_link_request(int32_t link, int32_t kind, int32_t index, int32_t wakes);
+TENON_EXPORT int32_t tenon_link_wait(int32_t link, double wait_ms);
+TENON_EXPORT int32_t tenon_link_read_output(int32_t link, int32_t index, double address, double size);
+TENON_EXPORT int32_t tenon_link_interrupt(int32_t link);
+/* Gives up the model, and any reply. The link has ended once the process that had the model is gone. */
+TENON_EXPORT int32_t tenon_link_leave(int32_t link);
+TENON_EXPORT int32_t tenon_link_release(int32_t link);
+
+/* Returns a listening socket, or a negated status. */
+TENON_EXPORT int32_t tenon_service_listen(const char *path);
+/* Replaces this process with a shared service, and so returns only on failure. */
+TENON_EXPORT int32_t tenon_service_become(const char *launcher, const char *path, int32_t listener,
+                                          int32_t slots, int32_t capabilities);
+TENON_EXPORT int32_t tenon_service_main(int32_t count, char **arguments); /* for the launcher */
 
 /* These work on this thread, between memory that does not overlap. With `simd` 0 they use the scalar kernels.
  */

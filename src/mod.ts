@@ -26,6 +26,7 @@ export type { Binding } from "./api/interpreter/binding.ts";
 export type { BackendOptions, Config, Context } from "./api/interpreter/config.ts";
 export type { ModelKey } from "./api/interpreter/container.ts";
 export type { Feed } from "./api/interpreter/feed.ts";
+export type { RemoteOptions } from "./api/interpreter/implementation.ts";
 export type { Delegation, DeviceAipp, GraphInfo, ModelMetadata, TensorInfo } from "./api/interpreter/info.ts";
 export { Interpreter, type Results } from "./api/interpreter/interpreter.ts";
 export type { Placement } from "./api/interpreter/lifecycle.ts";

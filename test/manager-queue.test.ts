@@ -1,7 +1,5 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { Instance } from "../src/api/manager/instance.ts";
-import { TenonError } from "../src/mod.ts";
 import { sleep, tenonError } from "./support/expect.ts";
 import { answerOf, ids, lookUp, openBlocked, openOne } from "./support/managers.ts";
 import { counter, counting, FOREVER } from "./support/models.ts";
@@ -118,22 +116,6 @@ test("instances run at the same time, and a borrowed tensor can be closed meanwh
   assert.deepEqual(await Promise.all(answers), [[4], [5]]);
   assert.deepEqual(await answerOf(blocked.manager.processSync(counting(6))), [6]);
   assert.equal(blocked.manager.statistics().running, 1);
-});
-
-test("with a test double of a run whose service dies: the listener hears, and those that wait get new instances", async () => {
-  for (const batching of [undefined, { maxBatch: 1 }]) {
-    await using manager = await openOne(lookUp(), { batching });
-    const [heard, { run }] = [[], Instance.prototype];
-    manager.setListener({ onServiceDied: (event) => heard.push(event) });
-    const error = new TenonError("SERVICE_DIED", "SIGSEGV");
-    Instance.prototype.run = () => {
-      Instance.prototype.run = run;
-      return Promise.reject(error);
-    };
-    const [first, second] = [manager.process(ids(1)), manager.process(ids(2))];
-    await assert.rejects(first, error);
-    assert.deepEqual([await answerOf(second), heard, manager.statistics().loads], [[2], [{ model: "m", error }], 2]);
-  }
 });
 
 test("a backend's failures reach their requests, and are not printed as well", async () => {

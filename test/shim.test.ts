@@ -7,7 +7,7 @@ import { onnx } from "../src/api/backends/vendors/onnx.ts";
 import { DTYPES } from "../src/api/tensor/dtype.ts";
 import { runTaskSync } from "../src/base/task.ts";
 import * as abi from "../src/ffi/abi.ts";
-import { Session } from "../src/ffi/session.ts";
+import { LocalSession } from "../src/ffi/local-session.ts";
 import { openShimAt, shim } from "../src/ffi/shim.ts";
 import { SYMBOLS } from "../src/ffi/symbols.ts";
 import { Tensor } from "../src/mod.ts";
@@ -43,7 +43,7 @@ test("a shim of another version is refused with both versions", () => {
 });
 
 test("the shim checks handles, sizes and memory itself", () => {
-  const session = new Session("onnx");
+  const session = new LocalSession("onnx");
   assert.throws(() => session.run(), tenonError("CLOSED", "no model"));
   runTaskSync(openRuntime(session, onnx));
   session.addFile("", { path: join(folderWith({ "m.onnx": negate(4) }), "m.onnx") });

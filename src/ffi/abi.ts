@@ -1,7 +1,7 @@
-// The constants of shim/tenon.h and shim/backend.h.
+// The constants of shim/tenon.h, shim/backend.h and shim/remote/protocol.h.
 import type { ErrorCode } from "../base/error.ts";
 
-export const ABI = 3;
+export const ABI = 4;
 export const MAX_RANK = 16;
 
 /** By tenon_status, less one. */
@@ -18,6 +18,8 @@ export const ERROR_CODES: readonly ErrorCode[] = [
 ];
 export const PENDING = 0xff;
 export const HAS_LOGS = 0x100;
+export const HAS_TEXT = 0x200;
+export const ENDED = 0x400;
 
 export const INIT = 0;
 export const LOAD = 1;
@@ -53,3 +55,17 @@ export const UNPLACED = 2;
 export const AS_PLACED = 0;
 export const COPIED = 1;
 export const HELD = 2;
+
+export const FUSED_RUN = 1;
+
+export const SET_ENVIRONMENT = 16;
+export const ADD_OPTION = 17;
+export const ADD_FILE = 18;
+export const DROP_REGION = 20;
+export const SET_FRAME = 21;
+/** Plus an Operation. */
+export const REQUEST = 32;
+export const GET_MODEL_INFO = 36;
+export const SET_INPUT = 37;
+export const INVOKE = 38;
+export const GET_OUTPUT = 39;

@@ -9,8 +9,9 @@ export class Block {
   #buffer: ArrayBuffer | undefined;
   #escaped = false;
 
-  constructor(size: number) {
-    this.#handle = checkHandle(shim().tenon_block_create(size));
+  /** A shared one can be given to a service. */
+  constructor(size: number, isShared = false) {
+    this.#handle = checkHandle(shim().tenon_block_create(size, Number(isShared)));
     this.size = size;
     this.address = shim().tenon_block_address(this.#handle);
   }

@@ -10,6 +10,8 @@ interface Build {
   readonly file: string;
   readonly language: "C" | "C++";
   readonly sources: readonly string[];
+  /** Otherwise it is a library. */
+  readonly isProgram?: boolean;
 }
 
 export const COMPILERS = {
@@ -19,6 +21,9 @@ export const COMPILERS = {
 
 /** The one module that is not a backend, and is in C. */
 export const NNRT_DELEGATE = "nnrt-delegate";
+
+/** The program that a service runs as, which is built as a module is. */
+export const LAUNCHER = "service";
 
 function shimFolder(): string {
   return path().join(packageFolder(), "shim");
@@ -38,35 +43,45 @@ function sourcesIn(folder: string, pattern: RegExp): string[] {
     .sort();
 }
 
-function libraryFile(name: string): string {
-  return `lib${name}.${process.platform === "darwin" ? "dylib" : "so"}`;
+/** The shim's, or a module's. */
+function fileOf(module?: string): string {
+  const name = module ? `tenon-${module}` : "tenon";
+  return module === LAUNCHER ? name : `lib${name}.${process.platform === "darwin" ? "dylib" : "so"}`;
 }
 
-function delegateSources(): string[] {
-  return sourcesIn(path().join(shimFolder(), "delegate"), /\.c$/);
+function cSourcesIn(folder: string): string[] {
+  return sourcesIn(path().join(shimFolder(), folder), /\.c$/);
 }
 
 function shimBuild(): Build {
-  const others = delegateSources();
-  const sources = sourcesIn(shimFolder(), /\.c$/).filter((file) => !others.includes(file));
-  return { title: "Tenon's shim", file: libraryFile("tenon"), language: "C", sources };
+  const others = ["delegate", "launcher"].flatMap(cSourcesIn);
+  const sources = cSourcesIn("").filter((file) => !others.includes(file));
+  return { title: "Tenon's shim", file: fileOf(), language: "C", sources };
 }
 
 function moduleBuild(name: string): Build {
+  if (name === LAUNCHER)
+    return {
+      title: "Tenon's service",
+      file: fileOf(name),
+      language: "C",
+      sources: cSourcesIn("launcher"),
+      isProgram: true,
+    };
   if (name === NNRT_DELEGATE)
     return {
       title: "Tenon's NNRt delegate",
-      file: libraryFile(`tenon-${name}`),
+      file: fileOf(name),
       language: "C",
-      sources: [...delegateSources(), ...sourcesIn(path().join(shimFolder(), "tflite-graph"), /\.c$/)],
+      sources: ["delegate", "tflite-graph"].flatMap(cSourcesIn),
     };
   const sources = [path().join(shimFolder(), "modules", `${name}.cc`)];
-  return { title: `Tenon's module for ${name}`, file: libraryFile(`tenon-${name}`), language: "C++", sources };
+  return { title: `Tenon's module for ${name}`, file: fileOf(name), language: "C++", sources };
 }
 
 /** The shim's, or a module's. */
 export function prebuiltPath(module?: string): string {
-  return path().join(packageFolder(), "prebuilt", platformName(), libraryFile(module ? `tenon-${module}` : "tenon"));
+  return path().join(packageFolder(), "prebuilt", platformName(), fileOf(module));
 }
 
 /** A checkout's sources may be newer than what was last packed from it. */
@@ -75,9 +90,15 @@ export function findPrebuilt(module?: string): string | undefined {
   return !isCheckout && fs().existsSync(prebuiltPath(module)) ? prebuiltPath(module) : undefined;
 }
 
-function compilerCommand({ language }: Build): string[] {
+function compilerCommand({ language, isProgram }: Build): string[] {
   const { variable, usual, standard } = COMPILERS[language];
-  return [...commandIn(variable, usual), standard, "-O2", "-fPIC", "-shared", "-fvisibility=hidden", "-pthread"];
+  return [
+    ...commandIn(variable, usual),
+    standard,
+    "-O2",
+    ...(isProgram ? [] : ["-fPIC", "-shared", "-fvisibility=hidden"]),
+    "-pthread",
+  ];
 }
 
 /** `output` appears whole or not at all. */
@@ -131,4 +152,33 @@ const modules = new Map<string, string>();
 export function* compiledModule(name: string): Task<string> {
   if (!modules.has(name)) modules.set(name, yield* compileOnce(moduleBuild(name)));
   return modules.get(name) as string;
+}
+
+function canRun(file: string): boolean {
+  try {
+    fs().accessSync(file, fs().constants.X_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** Not every way of installing a package keeps its files' modes. */
+function runnableCopyOf(file: string): string {
+  const bytes = fs().readFileSync(file);
+  const hash = crypto().createHash("sha256").update(bytes).digest("hex").slice(0, 16);
+  const copy = path().join(cacheFolder(), "shim", `${platformName()}-${hash}`, fileOf(LAUNCHER));
+  if (canRun(copy)) return copy;
+  const scratch = `${copy}.${crypto().randomUUID()}`;
+  fs().mkdirSync(path().dirname(copy), { recursive: true });
+  fs().writeFileSync(scratch, bytes, { mode: 0o755 });
+  fs().renameSync(scratch, copy);
+  return copy;
+}
+
+/** It goes with the shim that is in use: a prebuilt one may have been for another C library. */
+export function* serviceLauncher(isShimPrebuilt: boolean): Task<string> {
+  const prebuilt = isShimPrebuilt && findPrebuilt(LAUNCHER);
+  if (!prebuilt) return yield* compiledModule(LAUNCHER);
+  return canRun(prebuilt) ? prebuilt : runnableCopyOf(prebuilt);
 }

@@ -1,10 +1,11 @@
 // Opens the shim on first use, through the adapter of whichever host this is.
 import { messageOf, TenonError } from "../base/error.ts";
 import { platformName } from "../base/places.ts";
+import type { Task } from "../base/task.ts";
 import { ABI, ERROR_CODES } from "./abi.ts";
 import type { HostAdapter, HostName } from "./adapter.ts";
 import { bunAdapter } from "./bun.ts";
-import { compiledShim, findPrebuilt } from "./compile.ts";
+import { compiledShim, findPrebuilt, serviceLauncher } from "./compile.ts";
 import { denoAdapter } from "./deno.ts";
 import { nodeAdapter } from "./node.ts";
 import { type Shim, SYMBOLS } from "./symbols.ts";
@@ -13,6 +14,7 @@ export const hostName: HostName = "Bun" in globalThis ? "bun" : "Deno" in global
 
 let adapter: HostAdapter | undefined;
 let opened: Shim | undefined;
+let isPrebuilt = false;
 
 function unavailable(what: string, error: unknown): TenonError {
   if (error instanceof TenonError) return error;
@@ -47,7 +49,9 @@ function findAndOpen(): Shim {
   const prebuilt = findPrebuilt();
   if (!prebuilt) return openShimAt(compiledShim());
   try {
-    return openShimAt(prebuilt);
+    const found = openShimAt(prebuilt);
+    isPrebuilt = true;
+    return found;
   } catch (prebuiltError) {
     // It may be for another C library, or a newer one.
     try {
@@ -63,6 +67,16 @@ export function shim(): Shim {
     return (opened ??= findAndOpen());
   } catch (error) {
     throw unavailable("Cannot find Tenon's shim", error);
+  }
+}
+
+/** The program that starts a service on this shim. */
+export function* findLauncher(): Task<string> {
+  shim();
+  try {
+    return yield* serviceLauncher(isPrebuilt);
+  } catch (error) {
+    throw unavailable("Cannot find the program of Tenon's service", error);
   }
 }
 

@@ -1,11 +1,17 @@
 // How a native thread wakes the event loop: it writes a byte to a socket that is read here.
 import type { Socket } from "node:net";
 import { net, timers } from "../base/builtins.ts";
+import { flushLog } from "../base/log.ts";
 import { checkStatus, hostName, shim } from "./shim.ts";
 
 export interface Sleeper {
   /** Called after any wake-up, which may have been meant for another sleeper. */
   wake(): void;
+}
+
+export interface Watcher {
+  /** Called when any link has ended. */
+  hearNews(): void;
 }
 
 interface Alarm {
@@ -15,11 +21,21 @@ interface Alarm {
 }
 
 const sleepers = new Set<Sleeper>();
+const watchers = new Set<WeakRef<Watcher>>();
 let alarm: Alarm | undefined;
+let news: Alarm | undefined;
 
 function wakeAll(): void {
   // A copy, because a sleeper that starts its next job joins the set again.
   for (const sleeper of [...sleepers]) sleeper.wake();
+}
+
+function tellAll(): void {
+  for (const watcher of [...watchers]) {
+    if (watcher.deref()) watcher.deref()?.hearNews();
+    else watchers.delete(watcher);
+  }
+  flushLog();
 }
 
 function openSocket(fd: number): Socket {
@@ -28,18 +44,18 @@ function openSocket(fd: number): Socket {
   return new (net().Socket)({ fd, readable: true, writable: false });
 }
 
-function createAlarm(): Alarm {
+function createAlarm(onWake: () => void): Alarm {
   const descriptors = new Int32Array(new ArrayBuffer(8));
   checkStatus(shim().tenon_wake_open(new Uint8Array(descriptors.buffer)));
   try {
-    const socket = openSocket(descriptors[0]).on("data", wakeAll).unref();
+    const socket = openSocket(descriptors[0]).on("data", onWake).unref();
     return { descriptor: descriptors[1], arm: () => socket.ref(), disarm: () => socket.unref() };
   } catch {
     // Older Denos cannot read a descriptor at all.
     let timer: ReturnType<typeof setInterval>;
     return {
       descriptor: -1,
-      arm: () => (timer = timers().setInterval(wakeAll, 1)),
+      arm: () => (timer = timers().setInterval(onWake, 1)),
       disarm: () => timers().clearInterval(timer),
     };
   }
@@ -47,8 +63,23 @@ function createAlarm(): Alarm {
 
 /** The descriptor to give a job, before adding its sleeper. */
 export function wakeDescriptor(): number {
-  alarm ??= createAlarm();
+  alarm ??= createAlarm(wakeAll);
   return alarm.descriptor;
+}
+
+/** The descriptor to give a link, before adding its watcher. */
+export function newsDescriptor(): number {
+  news ??= createAlarm(tellAll);
+  return news.descriptor;
+}
+
+/** Watching keeps neither the watcher nor the process alive. */
+export function addWatcher(watcher: WeakRef<Watcher>): void {
+  watchers.add(watcher);
+}
+
+export function removeWatcher(watcher: WeakRef<Watcher>): void {
+  watchers.delete(watcher);
 }
 
 /** The process stays alive while anything sleeps. */

@@ -13,6 +13,7 @@ import { configOf } from "./rows.ts";
 
 const countOf = (shape) => shape.reduce((a, b) => a * b);
 const valuesOf = (results) => Object.fromEntries(Object.entries(results).map(([name, { data }]) => [name, [...data]]));
+const isRemote = (row) => row.config?.implementation === "remote";
 const negated = (value) => -value;
 
 /** Runs `fork` on NCHW values, and returns a function that checks its results, then or later. */
@@ -56,6 +57,7 @@ const FOR_EVERY_FILE = {
     await using model = await openBranches(row);
     assert.deepEqual([model.placement.backend, model.placement.accelerator], [row.backend, row.accelerator ?? "cpu"]);
     assert.notEqual(model.placement.version, "");
+    assert.equal(model.placement.pid !== process.pid, isRemote(row));
     const feeds = feedsFor(row);
     const into = {
       [nameIn(row, "features")]: Tensor.alloc("float32", SHAPES.features, { layout: "NCHW" }),
@@ -228,14 +230,15 @@ const FOR_EVERY_LIBRARY = {
       const x = Tensor.wrap(array, shape, { layout: "NCHW" });
       runFork(model, x)();
       const { zeroCopy, reason } = model.inputBinding("x", x);
-      assert.equal(zeroCopy, row.backend === "onnx");
-      if (!zeroCopy) assert.match(reason, model.inputBinding("x").zeroCopy ? /aligned/ : /memory of its own/);
+      assert.equal(zeroCopy, row.backend === "onnx" && !isRemote(row));
+      const whenBoundIsShared = isRemote(row) ? /another process/ : /aligned/;
+      if (!zeroCopy) assert.match(reason, model.inputBinding("x").zeroCopy ? whenBoundIsShared : /memory of its own/);
     }
     runFork(model, aligned)();
     const { sharesMemory = false } = row;
     assert.deepEqual(
       [model.inputBinding("x").zeroCopy, model.inputBinding("x", aligned).zeroCopy],
-      [sharesMemory, sharesMemory],
+      [sharesMemory, sharesMemory && !isRemote(row)],
     );
   },
 };
@@ -270,7 +273,7 @@ const FOR_THE_MANAGER = {
       for (const at of [0, 2, 3]) assertAnswers(row, manager.describe(name), results[at]);
       await manager.idleRelease(name);
     }
-    assert.equal(manager.describe("low").sharesWeights, row.sharesWeights ?? false);
+    assert.equal(manager.describe("low").sharesWeights, Boolean(row.sharesWeights) && !isRemote(row));
   },
 
   async "batches requests, or says why it cannot"(row) {

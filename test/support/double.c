@@ -1,10 +1,12 @@
 /* A TEST DOUBLE, not a vendor's runtime. It has what ONNX Runtime lacks: several graphs, quantised and
    laid-out ports, ports with no shape, borrowed files, no interruption, loads that must not overlap, and a
    clean-up that can fail. Every graph copies its input to its output. A model is text: "DOUBLE", a digit that
-   says how many times destroy fails, and "!" if loading fails. Given an option, it refuses with that as its
-   reason. */
+   says how many times destroy fails, and "!" if loading fails. With "?", a run's first value can make it
+   crash or hang. Given an option, it refuses with that as its reason. */
 #define _POSIX_C_SOURCE 200809L
+#include <signal.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -69,9 +71,18 @@ static tenon_status load(void *state, const tenon_request *request, tenon_report
   return TENON_OK;
 }
 
+static void misbehave(float how) {
+  if (how > 0) printf("the double is told to do %g\n", how);
+  if (how == 1) abort();
+  if (how == 2) raise(SIGSEGV);
+  if (how == 3) exit(7);
+  if (how > 3) nanosleep(&(struct timespec){(time_t)how / 1000, (long)how % 1000 * 1000000}, NULL);
+}
+
 static tenon_status run(void *state, uint32_t graph, const tenon_value *inputs, tenon_value *outputs,
                         tenon_report *report) {
-  (void)state, (void)graph;
+  (void)graph;
+  if (strchr(((model *)state)->text, '?')) misbehave(*(const float *)inputs->data);
   if ((uintptr_t)inputs->data % 512)
     return core->fail(report, TENON_BACKEND_FAILED, "the input is misaligned");
   if (outputs->used) *outputs = *inputs;

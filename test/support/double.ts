@@ -22,10 +22,13 @@ addBackend({
   }),
 });
 
+/** What a double that misbehaves does with these values. A larger one is milliseconds that it cannot be stopped for. */
+export const [ABORT, SEGFAULT, EXIT] = [1, 2, 3];
+
 /** The arguments of Interpreter.open or build. */
-export function double({ failedDestroys = 0, refuses = false, graph } = {}) {
+export function double({ failedDestroys = 0, refuses = false, misbehaves = false, graph } = {}) {
   return [
-    new TextEncoder().encode(`DOUBLE${failedDestroys}${refuses ? "!" : ""}`),
+    new TextEncoder().encode(`DOUBLE${failedDestroys}${refuses ? "!" : ""}${misbehaves ? "?" : ""}`),
     { backend: "double", libraryPath: module, graph },
   ];
 }

@@ -16,6 +16,8 @@ const HOST_FLAGS = {
   node: ["--conditions=tenon-source", "--expose-gc"],
 };
 
+const THIS_HOST = { name: hostName, run: [process.execPath] };
+
 /** A new folder with these files in it. `npm test` removes it. */
 export function folderWith(files = {}) {
   const folder = mkdtempSync(join(tmpdir(), "tenon-"));
@@ -34,13 +36,17 @@ export function withEmptyCache(env) {
 }
 
 /** `onStart` gets the child at once, and `onOutput` when it first writes to stdout. A child that hangs is killed. */
-export function runScript(script, args = [], { env = {}, cwd, prefix = [], input, onStart, onOutput } = {}) {
-  const [command, ...rest] = [...prefix, process.execPath, ...HOST_FLAGS[hostName], join(root, script), ...args];
+export function runScript(
+  script,
+  args = [],
+  { host = THIS_HOST, env = {}, cwd, prefix = [], input, keepsInput, onStart, onOutput } = {},
+) {
+  const [command, ...rest] = [...prefix, host.run[0], ...HOST_FLAGS[host.name], join(root, script), ...args];
   const { INIT_CWD: _, NODE_TEST_CONTEXT: __, ...inherited } = process.env;
   const child = spawn(command, rest, {
     cwd,
     env: { ...inherited, NO_COLOR: "1", ...env },
-    stdio: [input ? "pipe" : "ignore", "pipe", "pipe"],
+    stdio: [input || keepsInput ? "pipe" : "ignore", "pipe", "pipe"],
   });
   const output = { stdout: "", stderr: "" };
   for (const name of ["stdout", "stderr"]) child[name].setEncoding("utf8").on("data", (text) => (output[name] += text));

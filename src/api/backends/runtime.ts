@@ -7,7 +7,6 @@ import type { Task } from "../../base/task.ts";
 import { INIT } from "../../ffi/abi.ts";
 import { compiledModule, findPrebuilt } from "../../ffi/compile.ts";
 import type { Session } from "../../ffi/session.ts";
-import { checkStatus, cString, shim } from "../../ffi/shim.ts";
 import { install } from "../install/install.ts";
 import type { BackendDescriptor, DeviceInfo } from "./descriptor.ts";
 import { type Candidate, cachedCandidates, exclusiveCandidates, usualCandidates } from "./search.ts";
@@ -48,17 +47,15 @@ function* ownModule(session: Session, name: string, library: string): Task<strin
   return yield* compiledModule(name);
 }
 
-function setEnvironment(backend: BackendDescriptor, library: string): void {
-  for (const [name, value] of Object.entries(backend.environment?.(library) ?? {})) {
-    checkStatus(shim().tenon_set_environment(cString(name), cString(value)));
-  }
+function setEnvironment(session: Session, backend: BackendDescriptor, library: string): void {
+  for (const [name, value] of Object.entries(backend.environment?.(library) ?? {})) session.setEnvironment(name, value);
 }
 
-/** The library that each backend opened last. It gets its environment back when another is refused. */
+/** The library that each backend opened last in this process. It gets its environment back when another is refused. */
 const inUse = new Map<BackendDescriptor, string>();
 
 function* open(session: Session, backend: BackendDescriptor, { path, origin }: Candidate): Task<Runtime> {
-  setEnvironment(backend, path);
+  setEnvironment(session, backend, path);
   const module = backend.module === true ? yield* ownModule(session, backend.name, path) : backend.module;
   session.addOption("backend", backend.name);
   session.addOption("library", path);
@@ -73,7 +70,7 @@ function* open(session: Session, backend: BackendDescriptor, { path, origin }: C
       runtime.devices.push(backend.describeDevice?.(device) ?? device);
     }
   }
-  inUse.set(backend, path);
+  if (!session.isRemote) inUse.set(backend, path);
   return deepFreeze(runtime);
 }
 
@@ -97,7 +94,7 @@ export function* openFirst(
     } catch (error) {
       if (!isAbsence(error)) throw error;
       const earlier = inUse.get(backend);
-      if (earlier) setEnvironment(backend, earlier);
+      if (earlier) setEnvironment(session, backend, earlier);
       const problem = messageOf(error).replace(`${candidate.path}: `, "");
       rejected.push({
         ...candidate,

@@ -1,7 +1,7 @@
 // What can be found of each backend, without installing anything.
 import { messageOf } from "../../base/error.ts";
 import { runTaskSync } from "../../base/task.ts";
-import { Session } from "../../ffi/session.ts";
+import { LocalSession } from "../../ffi/local-session.ts";
 import type { BackendDescriptor } from "./descriptor.ts";
 import { adviceFor, openFirst, type Runtime } from "./runtime.ts";
 import { type Candidate, exclusiveCandidates, usualCandidates } from "./search.ts";
@@ -19,7 +19,7 @@ export function surveyBackend(backend: BackendDescriptor): Survey {
   const exclusive = exclusiveCandidates(backend, undefined);
   const candidates = exclusive ?? usualCandidates(backend);
   const advice = adviceFor(backend, exclusive);
-  const session = new Session(backend.name);
+  const session = new LocalSession(backend.name);
   try {
     return { runtime: runTaskSync(openFirst(session, backend, candidates, rejected)), rejected, advice };
   } catch (error) {

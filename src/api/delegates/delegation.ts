@@ -5,6 +5,7 @@ import { noteLog } from "../../base/log.ts";
 import type { Task } from "../../base/task.ts";
 import type { Accelerator, CheckedDelegate, DeviceInfo } from "../backends/descriptor.ts";
 import type { Settings } from "../backends/planning.ts";
+import type { OpenSession } from "../interpreter/implementation.ts";
 import type { Delegation, LoadRecord } from "../interpreter/info.ts";
 import type { NnrtDelegateOptions } from "./nnrt.ts";
 import { type Locator, libraryProvider, type Provider, providerNamed, rankedProviders } from "./providers.ts";
@@ -85,10 +86,10 @@ export class Delegates {
     this.#accelerator = accelerator;
   }
 
-  *find(): Task<void> {
+  *find(openSession: OpenSession): Task<void> {
     for (const request of this.#requests) {
       try {
-        this.found.push({ ...(yield* request.locate(this.#accelerator)), fallback: request.fallback });
+        this.found.push({ ...(yield* request.locate(this.#accelerator, openSession)), fallback: request.fallback });
       } catch (error) {
         if (!request.fallback || codeOf(error) !== "BACKEND_NOT_FOUND") throw error;
         this.#absences.set(request, messageOf(error));

@@ -3,7 +3,7 @@ import { between, checkBoolean, checkFields, checkPath, checkText, oneOf } from 
 import { invalid, show, showAll, TenonError } from "../../base/error.ts";
 import type { Task } from "../../base/task.ts";
 import { compiledModule, findPrebuilt, NNRT_DELEGATE } from "../../ffi/compile.ts";
-import { Session } from "../../ffi/session.ts";
+import type { Session } from "../../ffi/session.ts";
 import type { Accelerator } from "../backends/descriptor.ts";
 import { pairsOf } from "../backends/planning.ts";
 import { openRuntime, type Runtime } from "../backends/runtime.ts";
@@ -48,8 +48,12 @@ function checkOptions(value: unknown): NnrtDelegateOptions {
   return options;
 }
 
-function* findNnrt(libraryPath: string | undefined, accelerator: Accelerator | undefined): Task<Runtime> {
-  const session = new Session(nnrt.name);
+/** It releases the session. */
+function* findNnrt(
+  session: Session,
+  libraryPath: string | undefined,
+  accelerator: Accelerator | undefined,
+): Task<Runtime> {
   try {
     const runtime = yield* openRuntime(session, nnrt, libraryPath);
     const { devices } = runtime;
@@ -71,8 +75,8 @@ export const nnrtProvider: Provider = {
   rank: 0,
   configure(value) {
     const options = checkOptions(value);
-    return function* (accelerator) {
-      const { library } = yield* findNnrt(options.libraryPath, accelerator);
+    return function* (accelerator, openSession) {
+      const { library } = yield* findNnrt(yield* openSession(nnrt.name), options.libraryPath, accelerator);
       return {
         library: yield* nnrtDelegateLibrary(),
         options: pairsOf({

@@ -5,6 +5,7 @@ import { invalid, show, showAll } from "../../base/error.ts";
 import type { Task } from "../../base/task.ts";
 import { ACCELERATORS, type Accelerator, type Pairs } from "../backends/descriptor.ts";
 import { checkSettings, type Settings } from "../backends/planning.ts";
+import type { OpenSession } from "../interpreter/implementation.ts";
 import { nnrtProvider } from "./nnrt.ts";
 
 /** Another vendor's external delegate, for `registerDelegate`. */
@@ -21,7 +22,10 @@ export interface DelegateProvider {
 }
 
 /** Finds a delegate's library, and gives its options. It throws BACKEND_NOT_FOUND if it cannot be used here. */
-export type Locator = (accelerator: Accelerator | undefined) => Task<{ library: string; options: Pairs }>;
+export type Locator = (
+  accelerator: Accelerator | undefined,
+  openSession: OpenSession,
+) => Task<{ library: string; options: Pairs }>;
 
 export interface Provider {
   readonly name: string;

@@ -1,5 +1,5 @@
 import { checkChoice, checkInteger, checkOptions, checkPath, ifGiven } from "../../base/check.ts";
-import { TenonError } from "../../base/error.ts";
+import { invalid } from "../../base/error.ts";
 import {
   ACCELERATORS,
   type Accelerator,
@@ -28,6 +28,7 @@ import { checkDelegates, type Delegate, type DelegateRequest, type NamedDelegate
 import type { Aipp } from "../image/aipp.ts";
 import { type ModelKey, Secret } from "./container.ts";
 import { checkAipps } from "./image-inputs.ts";
+import { checkRemoteOptions, type RemoteOptions } from "./implementation.ts";
 import type { Model } from "./model.ts";
 
 const MAX_THREADS = 1024;
@@ -59,7 +60,9 @@ export interface Config extends BackendOptions {
   threads?: number;
   /** By default the model's own, which "float32" also means. */
   precision?: Precision;
+  /** "remote" runs the model in another process, whose crash is then an error here. */
   implementation?: "local" | "remote";
+  remote?: RemoteOptions;
   /** The vendor's library, or its folder. Nowhere else is searched. */
   libraryPath?: string;
   /** Which graph to run, by name or index, where a file has several; the first by default. */
@@ -85,6 +88,8 @@ export interface CheckedConfig {
   readonly config: Readonly<Config>;
   /** By backend, as its descriptor checked them. */
   readonly backendOptions: ReadonlyMap<string, object | undefined>;
+  /** Undefined for a model in this process. */
+  readonly remote: RemoteOptions | undefined;
   readonly delegates: readonly DelegateRequest[];
   readonly aipps: readonly Aipp[];
   readonly key: Secret | undefined;
@@ -99,10 +104,8 @@ const CHECKS: Readonly<Record<string, (value: unknown) => unknown>> = {
   accelerator: (value) => checkChoice(value, ACCELERATORS, "accelerator"),
   threads: (value) => checkInteger(value, 1, MAX_THREADS, "threads"),
   precision: (value) => checkChoice(value, PRECISIONS, "precision"),
-  implementation(value) {
-    if (checkChoice(value, ["local", "remote"], "implementation") === "local") return value;
-    throw new TenonError("UNSUPPORTED", 'This version of Tenon has only the "local" implementation');
-  },
+  implementation: (value) => checkChoice(value, ["local", "remote"], "implementation"),
+  remote: (value) => Object.freeze(checkRemoteOptions(value)),
   libraryPath: (value) => checkPath(value, "libraryPath"),
   graph: (value) => (typeof value === "string" ? value : checkInteger(value, 0, 2 ** 31 - 1, "graph")),
 };
@@ -120,12 +123,15 @@ export function checkConfig(value: unknown): CheckedConfig {
   for (const [name, check] of Object.entries(CHECKS)) {
     if (given[name] !== undefined) given[name] = check(given[name]);
   }
+  if (given.remote && given.implementation === undefined)
+    throw invalid('The option "remote" needs implementation: "remote"');
   const backendOptions = new Map(
     backends.map((backend) => [backend.name, ifGiven(given[backend.name], backend.checkOptions) as object | undefined]),
   );
   return {
     config: Object.freeze(given),
     backendOptions,
+    remote: given.implementation === "remote" ? (given.remote ?? {}) : undefined,
     delegates: ifGiven(given.delegates, checkDelegates) ?? [],
     aipps: ifGiven(given.aipp, checkAipps) ?? [],
     key: ifGiven(key, (secret) => new Secret(secret, "key")),

@@ -40,6 +40,7 @@ export class Executor {
   readonly #fused: FusedRun;
   readonly #reader: RequestReader;
   readonly #scheduler: Scheduler;
+  readonly #isRemote: boolean;
   #pendingInvokes = 0;
   #closed = false;
 
@@ -48,6 +49,7 @@ export class Executor {
     this.inputs = inputs;
     this.outputs = outputs;
     this.aipps = aipps;
+    this.#isRemote = session.isRemote;
     this.#bound = new BoundTensors(session, frame, inputs.list, outputs.list);
     this.#fused = new FusedRun(session, frame, inputs.list, outputs.list, takesAnyMemory);
     this.#reader = new RequestReader(inputs, outputs, (port) => this.#bound.dimsOf(port), aipps);
@@ -83,7 +85,7 @@ export class Executor {
     const { timeout } = request.limits;
     this.#claim("runSync");
     try {
-      this.#fused.prepare(request, timeout === undefined);
+      this.#fused.prepare(request, timeout === undefined && !this.#isRemote);
       this.#scheduler.runBlocking(timeout);
       return this.#fused.collect(request);
     } finally {

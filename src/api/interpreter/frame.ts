@@ -4,6 +4,7 @@ import {
   FRAME_ELAPSED,
   FRAME_HEADER,
   HELD,
+  MAX_RANK,
   PLACED,
   SLOT_ADDRESS,
   SLOT_BLOCK,
@@ -73,7 +74,9 @@ export class Slot {
 
   resultDims(): Dims {
     const dims: number[] = [];
-    for (let axis = 0; axis < this.#values[SLOT_RANK]; axis++) dims.push(this.#values[SLOT_DIMS + axis]);
+    // A crashing vendor in a service can have written anything here.
+    const rank = Math.min(this.#values[SLOT_RANK], MAX_RANK);
+    for (let axis = 0; axis < rank; axis++) dims.push(this.#values[SLOT_DIMS + axis]);
     return dims;
   }
 
@@ -95,7 +98,7 @@ export class Frame {
   constructor(session: Session, graph: number, inputCount: number, outputCount: number) {
     const length = FRAME_HEADER + (inputCount + outputCount) * SLOT_LENGTH;
     const block = session.createBlock(length * Float64Array.BYTES_PER_ELEMENT);
-    session.setFrame(graph, block);
+    session.setFrame(graph, block, inputCount, outputCount);
     this.#header = new Float64Array(block.buffer);
     const slots = Array.from({ length: inputCount + outputCount }, (_, index) => {
       const start = FRAME_HEADER + index * SLOT_LENGTH;

@@ -70,6 +70,7 @@ export class FusedRun {
 
   /** Why a run on this thread would not give the backend this memory as it is, if it would not. */
   whyStaged(contents: Contents, port: Port): string | undefined {
+    if (this.#session.isRemote) return "the model is in another process, which shares only the bound tensors";
     if (contents.length * ARRAY_TYPES[port.dtype as NumericDType].BYTES_PER_ELEMENT < SMALLEST_UNCOPIED)
       return "the tensor is so small that copying it is faster";
     if (contents.address !== 0) return undefined;
@@ -137,7 +138,9 @@ export class FusedRun {
     if (destination && sameDims(dims, destination.dims)) return into ?? tensorOf(destination);
 
     const result = target ?? Contents.allocate(port.dtype, dims, layoutOf(port, dims), false);
-    if (slot.isHeld) this.#session.readOutput(port.index, result.locate(port.label), slot.resultSize);
+    // Through the stage, a remote output makes that grow, and then fits the next time.
+    if (slot.isHeld && !this.#session.isRemote)
+      this.#session.readOutput(port.index, result.locate(port.label), slot.resultSize);
     else copyElements(result.data(port.label) as TypedArray, this.#stored(port, dims, destination));
     return into ?? tensorOf(result);
   }

@@ -4,11 +4,13 @@ import { deepFreeze } from "../../base/freeze.ts";
 import { flushLog, noteLog } from "../../base/log.ts";
 import { runTask, type Task } from "../../base/task.ts";
 import { CLOSE } from "../../ffi/abi.ts";
+import type { Session } from "../../ffi/session.ts";
 import type { Accelerator, BackendName, DeviceInfo } from "../backends/descriptor.ts";
 import type { BackendOptions, CheckedConfig } from "./config.ts";
 import { Executor } from "./executor.ts";
 import { assignAipps, checkAttached } from "./image-inputs.ts";
 import type { Delegation, GraphInfo, ModelMetadata } from "./info.ts";
+import { HUNG_AFTER_MS } from "./limits.ts";
 import { type Initialised, initialise, type Loaded, load } from "./loader.ts";
 import type { ModelParts } from "./model.ts";
 import { Ports } from "./ports.ts";
@@ -39,9 +41,22 @@ function findGraph(graphs: readonly GraphInfo[], key: string | number = 0): numb
   throw invalid(`The model has no graph ${show(key)}; its graphs are ${showAll(graphs.map(({ name }) => name))}`);
 }
 
+/** A service whose session has failed closes the model by itself, if it is there to do so. */
+function* closeModel(session: Session): Task<void> {
+  try {
+    yield* session.perform(CLOSE);
+  } catch (error) {
+    if (!session.failure) throw error;
+  }
+}
+
 export class Lifecycle {
-  /** Set while the model can be run. */
+  /** Called as a service dies or times out, in the middle of whatever noticed that. */
+  onFailure: (() => void) | undefined;
+  /** Set from the load until the close. */
   #executor: Executor | undefined;
+  /** The same, unless the session has failed. */
+  #usable: Executor | undefined;
   readonly #model: ModelParts;
   readonly #config: CheckedConfig;
   #initialised: Initialised | undefined;
@@ -62,6 +77,11 @@ export class Lifecycle {
     return this.#closed;
   }
 
+  /** Why a remote model can no longer be used. */
+  get failure(): TenonError | undefined {
+    return this.#initialised?.session.failure;
+  }
+
   get devices(): readonly DeviceInfo[] {
     if (!this.#initialised) throw this.#notReady("init");
     return this.#initialised.runtime.devices;
@@ -74,8 +94,8 @@ export class Lifecycle {
   }
 
   executor(): Executor {
-    if (!this.#executor) throw this.#notReady("load");
-    return this.#executor;
+    if (!this.#usable) throw (!this.#closed && this.failure) || this.#notReady("load");
+    return this.#usable;
   }
 
   #notReady(stage: "init" | "load"): TenonError {
@@ -136,7 +156,7 @@ export class Lifecycle {
 
   *#cleanUpAfterFailure({ session }: Initialised): Task<void> {
     try {
-      yield* session.perform(CLOSE);
+      yield* closeModel(session);
     } catch (error) {
       this.#closed = true;
       noteLog("error", "tenon", `The clean-up after a failed load failed too: ${messageOf(error)}`);
@@ -162,9 +182,14 @@ export class Lifecycle {
       library: runtime.library,
       // One device can go by two names, as Qualcomm's "dsp" and "npu" do.
       accelerator: device.accelerator === "cpu" ? "cpu" : (config.accelerator ?? device.accelerator),
-      pid: process.pid,
+      pid: session.pid,
     };
     this.#executor = new Executor(session, index, inputs, outputs, aipps, backend.takesAnyMemory ?? false);
+    this.#usable = session.failure ? undefined : this.#executor;
+    session.onFailure = () => {
+      this.#usable = undefined;
+      this.onFailure?.();
+    };
     this.#facts = deepFreeze({
       graphs: graphs.with(index, graph),
       graph,
@@ -179,13 +204,13 @@ export class Lifecycle {
   /** When nothing is running, the backend starts to close before this returns. */
   #close(): Promise<void> {
     const executor = this.#executor;
-    this.#executor = undefined;
+    this.#executor = this.#usable = undefined;
     return new Promise((resolve) => {
       const destroy = () => resolve(runTask(this.#destroy()));
       if (executor) executor.close(destroy);
       else if (this.#stageEnd) {
         this.#giveUp.abort(closedError());
-        this.#initialised?.session.interrupt();
+        this.#initialised?.session.interrupt(HUNG_AFTER_MS);
         this.#stageEnd.then(destroy);
       } else destroy();
     });
@@ -194,12 +219,15 @@ export class Lifecycle {
   *#destroy(): Task<void> {
     const state = this.#initialised;
     if (!state) return;
+    const { session, backend } = state;
     try {
-      yield* state.session.perform(CLOSE);
-      state.session.release();
+      yield* closeModel(session);
+      yield* session.end();
       state.opened = undefined;
     } catch (error) {
-      const message = `${state.backend.title} did not release the model: ${messageOf(error)}. Call close() again to retry`;
+      const kept = session.isRemote ? "It keeps its slot in the service. " : "";
+      const advice = session.failure ? "Restart the service to free that" : "Call close() again to retry";
+      const message = `${backend.title} did not release the model: ${messageOf(error)}. ${kept}${advice}`;
       throw new TenonError(codeOf(error) === "LIMIT_EXCEEDED" ? "LIMIT_EXCEEDED" : "BACKEND_FAILED", message);
     } finally {
       flushLog();

@@ -16,7 +16,12 @@ export interface InvokeOptions {
 export interface Limits {
   readonly signal: AbortSignal | undefined;
   readonly timeout: number | undefined;
+  /** How long a remote run may go on once the signal has aborted it; for ever by default. */
+  readonly patience?: number;
 }
+
+/** For a remote run that nobody waits for, while something else does. */
+export const HUNG_AFTER_MS = 5000;
 
 export const NO_LIMITS: Limits = { signal: undefined, timeout: undefined };
 

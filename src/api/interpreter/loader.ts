@@ -4,18 +4,17 @@ import { invalid, messageOf, TenonError } from "../../base/error.ts";
 import { log, noteLog } from "../../base/log.ts";
 import { pause, type Task } from "../../base/task.ts";
 import { CLOSE, LOAD } from "../../ffi/abi.ts";
-import { Session } from "../../ffi/session.ts";
+import type { Session } from "../../ffi/session.ts";
 import { host, shim } from "../../ffi/shim.ts";
 import { chooseBackend, noneOpened, shortlist } from "../backends/choice.ts";
 import type { BackendDescriptor, DeviceInfo, LoadPlan } from "../backends/descriptor.ts";
 import type { Format } from "../backends/format.ts";
-
 import { isAbsence, openRuntime, type Runtime } from "../backends/runtime.ts";
 import { Delegates, isAboutDelegate } from "../delegates/delegation.ts";
-
 import type { CheckedConfig } from "./config.ts";
 import { checkWritesNothing, decrypt, isEncrypted } from "./container.ts";
 import { ModelFiles } from "./files.ts";
+import { openSession } from "./implementation.ts";
 import { type Delegation, type Description, type LoadRecord, readDescription } from "./info.ts";
 import type { ModelParts } from "./model.ts";
 import { openSecond } from "./second.ts";
@@ -78,9 +77,10 @@ export function* initialise(model: ModelParts, checked: CheckedConfig, signal: A
   host();
   yield* pause();
   for (const backend of list.backends) {
-    const session = new Session(backend.name);
+    const session = yield* openSession(backend.name, checked.remote);
     try {
       yield* pause();
+      signal.throwIfAborted();
       // The C library would keep what a vendor frees as it loads and closes, and a manager needs that back.
       if (checked.managed) session.addOption("trim", "");
       const runtime = yield* openRuntime(session, backend, config.libraryPath, backendOptions.get(backend.name));
@@ -111,7 +111,8 @@ function* findDelegates(backend: BackendDescriptor, checked: CheckedConfig): Tas
   if (!backend.takesDelegates && checked.delegates.some(({ isAutomatic }) => !isAutomatic))
     throw new TenonError("UNSUPPORTED", `${backend.title} takes no delegates; they are for the tflite backend`);
   const delegates = new Delegates(backend.takesDelegates ? checked.delegates : [], checked.config.accelerator);
-  yield* delegates.find();
+  // Asking what a delegate has must not take a second slot of a shared service.
+  yield* delegates.find((name) => openSession(name, checked.remote && { timeout: checked.remote.timeout }));
   return delegates;
 }
 

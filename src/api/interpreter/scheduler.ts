@@ -1,11 +1,14 @@
 // Gives a session its runs one at a time, in the order of the calls, and settles each exactly once.
-import { TenonError } from "../../base/error.ts";
+import { codeOf, TenonError } from "../../base/error.ts";
 import { flushLog } from "../../base/log.ts";
 import { RUN } from "../../ffi/abi.ts";
 import type { Session } from "../../ffi/session.ts";
 import type { Frame } from "./frame.ts";
-import { type Limits, NO_LIMITS, timedOut, watchLimits } from "./limits.ts";
+import { HUNG_AFTER_MS, type Limits, NO_LIMITS, timedOut, watchLimits } from "./limits.ts";
 import { Pace, soon } from "./pace.ts";
+
+/** How long this thread waits for a remote run that should be short, before it leaves that to the event loop. */
+const SHORT_WAIT_MS = 0.2;
 
 export interface Work<T> {
   /** Fills the frame with native memory only. */
@@ -29,6 +32,8 @@ interface Job {
   previous: Job | undefined;
   next: Job | undefined;
 }
+
+const isGivenUp = (job: Job): boolean => job.settled || job.givenUp !== undefined;
 
 export class Scheduler {
   readonly #session: Session;
@@ -94,7 +99,7 @@ export class Scheduler {
     let failure: TenonError | undefined;
     session.submit(RUN, (error) => (failure = error));
     if (!session.wait(timeout)) {
-      session.interrupt();
+      session.interrupt(0);
       session.wait(Number.POSITIVE_INFINITY);
       failure = timedOut(timeout);
     }
@@ -107,6 +112,7 @@ export class Scheduler {
       this.#giveUp(this.#first, new TenonError("CLOSED", "The interpreter was closed before this run began"));
     // Unlike a job, an inline run holds none of its blocks, and they are about to be released.
     this.#runInline(performance.now());
+    if (this.#current && isGivenUp(this.#current)) this.#session.interrupt(HUNG_AFTER_MS);
     if (this.#current) this.#onIdle = onIdle;
     else onIdle();
   }
@@ -115,10 +121,13 @@ export class Scheduler {
   #start(job: Job): void {
     try {
       job.work.prepare();
+      const isShort = this.#pace.isShort(this.#frame.revision);
+      const { isRemote } = this.#session;
       // A run on this thread could not be stopped.
-      this.#isInlineDue = this.#pace.isShort(this.#frame.revision) && job.limits === NO_LIMITS;
+      this.#isInlineDue = isShort && !isRemote && job.limits === NO_LIMITS;
       if (this.#isInlineDue) soon(this.#runInline);
       else this.#session.submit(RUN, this.#finishJob);
+      if (isShort && isRemote) soon(this.#waitBriefly);
       this.#current = job;
     } catch (error) {
       this.#settle(job, job.reject, error);
@@ -137,6 +146,8 @@ export class Scheduler {
     this.#pace.record(performance.now() - start, true);
     this.#finish(failure);
   };
+
+  readonly #waitBriefly = (): void => void this.#session.wait(SHORT_WAIT_MS);
 
   readonly #finishJob = (error?: TenonError): void => {
     if (!error) this.#pace.record(this.#frame.elapsed, false);
@@ -162,10 +173,14 @@ export class Scheduler {
 
   #giveUp(job: Job, reason: unknown): void {
     if (job.settled) return;
-    if (job === this.#current) this.#session.interrupt();
-    else this.#dequeue(job);
-    if (job === this.#current && job.work.awaitsStop) job.givenUp ??= { reason };
+    const current = this.#current as Job;
+    if (job !== current) this.#dequeue(job);
+    if (job === current && job.work.awaitsStop) job.givenUp ??= { reason };
     else this.#settle(job, job.reject, reason);
+    // A call that times out behind a run that was given up shows that this has hung, as much as its own would.
+    const { signal, patience } = job.limits;
+    const isTimeout = codeOf(reason) === "TIMEOUT" && reason !== signal?.reason;
+    if (isGivenUp(current)) this.#session.interrupt(isTimeout ? 0 : patience);
   }
 
   #dequeue(job: Job): Job {

@@ -1,5 +1,5 @@
 // Runs a batch so that a bad request fails alone.
-import { codeOf, messageOf } from "../../base/error.ts";
+import { messageOf } from "../../base/error.ts";
 import { writeLog } from "../../base/log.ts";
 import { NO_LIMITS } from "../interpreter/limits.ts";
 import { type Batch, type Batcher, rowsOf } from "./batcher.ts";
@@ -45,7 +45,7 @@ export async function runBatch(instance: Instance, batcher: Batcher, given: read
     if (tickets.length > 0) await runTogether(instance, batcher, tickets);
     return tickets.length === given.length;
   } catch (error) {
-    if (codeOf(error) === "SERVICE_DIED") throw error;
+    if (instance.life.failure) throw error;
     if (tickets.length === 1) {
       tickets[0].reject(error);
       return false;

@@ -5,8 +5,10 @@ import { writeLog } from "../../base/log.ts";
 import { runTask, runTaskSync } from "../../base/task.ts";
 import { about } from "../descriptions/fields.ts";
 import type { Request } from "../interpreter/request.ts";
+import { BackOff } from "./back-off.ts";
 import type { Budget, Tenant } from "./budget.ts";
-import { type DispatchEvents, Dispatcher } from "./dispatcher.ts";
+import { Dispatcher } from "./dispatcher.ts";
+import type { Instance } from "./instance.ts";
 import type { Ledger } from "./ledger.ts";
 import type { Pool } from "./pool.ts";
 import type { Outputs, Ticket } from "./ticket.ts";
@@ -19,6 +21,11 @@ export function closedModel(name: string): TenonError {
   return new TenonError("CLOSED", `The model ${show(name)} was closed or unloaded`);
 }
 
+export interface DeploymentEvents {
+  onRoom(): void;
+  onDied(error: TenonError): void;
+}
+
 export class Deployment implements Tenant {
   readonly name: string;
   readonly pool: Pool;
@@ -26,6 +33,10 @@ export class Deployment implements Tenant {
   readonly idleTimer: IdleTimer;
   readonly #budget: Budget;
   readonly #ledger: Ledger;
+  readonly #events: DeploymentEvents;
+  readonly #backOff = new BackOff();
+  /** Why the instances that were loaded last are of no use. */
+  #death: TenonError | undefined;
   #isLoaded = false;
   #isRetired = false;
   #isClosed = false;
@@ -36,20 +47,16 @@ export class Deployment implements Tenant {
   /** Each is called after any progress, and is dropped once it returns true. */
   #watchers: (() => boolean)[] = [];
 
-  constructor(pool: Pool, budget: Budget, ledger: Ledger, events: Omit<DispatchEvents, "onProgress">) {
+  constructor(pool: Pool, budget: Budget, ledger: Ledger, events: DeploymentEvents) {
     this.name = pool.plan.name;
     this.pool = pool;
     this.#budget = budget;
     this.#ledger = ledger;
+    this.#events = events;
     this.dispatcher = new Dispatcher(pool, ledger, {
       onRoom: events.onRoom,
       onProgress: () => this.#onProgress(),
-      onDied: (error) => {
-        if (this.#releasing) return;
-        // Those that wait are kept for the instances that replace these.
-        this.#releasing = this.#release(0);
-        events.onDied(error);
-      },
+      onFailed: (instance) => this.#checkService(instance),
     });
     this.idleTimer = new IdleTimer(pool.plan.maxIdleTime, () => {
       if (!this.isBusy) this.releaseIfPossible();
@@ -94,6 +101,7 @@ export class Deployment implements Tenant {
       return batch?.outputsFor(request, 0) ?? outputs;
     } finally {
       batch?.close();
+      this.#checkService(instance);
       this.#onProgress();
     }
   }
@@ -135,6 +143,7 @@ export class Deployment implements Tenant {
 
   async close(): Promise<void> {
     this.#isClosed = true;
+    this.#backOff.cancel();
     this.dispatcher.reject(() => closedModel(this.name));
     if (this.dispatcher.isRunning) await this.#until(() => !this.dispatcher.isRunning);
     await this.#unload();
@@ -143,6 +152,7 @@ export class Deployment implements Tenant {
   async #load(): Promise<void> {
     try {
       await this.#releasing;
+      if (this.#backOff.remaining > 0) await this.#backOff.wait();
       await this.#budget.admit(this, async () => {
         this.#checkOpen();
         if (this.#isLoaded) return;
@@ -151,6 +161,7 @@ export class Deployment implements Tenant {
         this.#noteLoaded();
       });
     } catch (error) {
+      this.#noteFailedLoad();
       await this.#unload().catch(logFailure);
       const failure = this.#isClosed ? closedModel(this.name) : about(`Model ${show(this.name)}`, error);
       this.dispatcher.reject(() => failure);
@@ -163,10 +174,17 @@ export class Deployment implements Tenant {
 
   #resumeSync(): void {
     if (this.#loading) throw this.#busy("is being loaded");
+    const delay = Math.ceil(this.#backOff.remaining);
+    if (delay > 0)
+      throw new TenonError(
+        "SERVICE_DIED",
+        `${show(this.name)} is not loaded again for ${delay} ms. ${this.#death?.message}`,
+      );
     this.#budget.admitSync(this);
     try {
       runTaskSync(this.pool.load());
     } catch (error) {
+      this.#noteFailedLoad();
       this.#unload().catch(logFailure);
       throw about(`Model ${show(this.name)}`, error);
     }
@@ -175,10 +193,27 @@ export class Deployment implements Tenant {
 
   #noteLoaded(): void {
     this.#isLoaded = true;
+    this.#death = undefined;
+    for (const instance of this.pool.instances)
+      instance.life.onFailure = () => queueMicrotask(() => this.#checkService(instance));
     this.#ledger.counters.loads++;
     this.#budget.add(this);
     this.idleTimer.noteUse();
     this.#serve();
+  }
+
+  #noteFailedLoad(): void {
+    if (this.#death) this.#backOff.noteFailure(this.#ledger.counters.completed);
+  }
+
+  /** Requests that wait are kept for the instances that replace these. */
+  #checkService(instance: Instance): void {
+    const { failure } = instance.life;
+    if (!failure || this.#death || !this.#isLoaded || !this.pool.instances.includes(instance)) return;
+    this.#death = failure;
+    this.#backOff.noteFailure(this.#ledger.counters.completed);
+    this.#releasing = this.#release(0);
+    queueMicrotask(() => this.#events.onDied(failure));
   }
 
   #serve(): void {

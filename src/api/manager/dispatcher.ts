@@ -1,6 +1,5 @@
 // Gives waiting requests to free instances.
 import { timers } from "../../base/builtins.ts";
-import { codeOf, type TenonError } from "../../base/error.ts";
 import { NO_LIMITS, watchLimits } from "../interpreter/limits.ts";
 import { runBatch } from "./batch-run.ts";
 import type { Instance } from "./instance.ts";
@@ -14,7 +13,8 @@ export interface DispatchEvents {
   onRoom(): void;
   /** An instance has become free, or a request that waited was given up. */
   onProgress(): void;
-  onDied(error: TenonError): void;
+  /** A run has failed, perhaps because its service has. */
+  onFailed(instance: Instance): void;
 }
 
 export class Dispatcher {
@@ -171,7 +171,7 @@ export class Dispatcher {
 
   #fail(instance: Instance, error: unknown): void {
     for (const ticket of instance.tickets ?? []) ticket.reject(error);
-    if (codeOf(error) === "SERVICE_DIED") this.#events.onDied(error as TenonError);
+    this.#events.onFailed(instance);
     this.#finish(instance);
   }
 

@@ -1,7 +1,7 @@
 import type { Task } from "../../base/task.ts";
 import type { CheckedConfig } from "../interpreter/config.ts";
 import { Lifecycle } from "../interpreter/lifecycle.ts";
-import { type Limits, NO_LIMITS } from "../interpreter/limits.ts";
+import { HUNG_AFTER_MS, type Limits, NO_LIMITS } from "../interpreter/limits.ts";
 import type { ModelParts } from "../interpreter/model.ts";
 import type { Request } from "../interpreter/request.ts";
 import type { Outputs, Ticket } from "./ticket.ts";
@@ -14,7 +14,7 @@ export class Instance {
   /** Those in the run that is under way. */
   #running: readonly Ticket[] = [];
   #stopper = new AbortController();
-  #stoppable: Limits = { signal: this.#stopper.signal, timeout: undefined };
+  #stoppable = limitsOf(this.#stopper);
 
   constructor(model: ModelParts, config: CheckedConfig) {
     this.life = new Lifecycle(model, config);
@@ -27,6 +27,8 @@ export class Instance {
   /** A run that someone may give up must leave the event loop, where the others need not. */
   run(request: Request, tickets: readonly Ticket[]): Promise<Outputs> {
     this.#running = tickets;
+    const { failure } = this.life;
+    if (failure) return Promise.reject(failure);
     return this.life.executor().perform(request, tickets.some(canBeGivenUp) ? this.#stoppable : NO_LIMITS);
   }
 
@@ -45,7 +47,7 @@ export class Instance {
     if (!this.#running.every(isSettled)) return;
     const stopper = this.#stopper;
     this.#stopper = new AbortController();
-    this.#stoppable = { signal: this.#stopper.signal, timeout: undefined };
+    this.#stoppable = limitsOf(this.#stopper);
     stopper.abort(null);
   }
 
@@ -55,6 +57,7 @@ export class Instance {
   }
 }
 
+const limitsOf = ({ signal }: AbortController): Limits => ({ signal, timeout: undefined, patience: HUNG_AFTER_MS });
 const NONE: readonly Ticket[] = [];
 const isSettled = (ticket: Ticket): boolean => ticket.isSettled;
 const canBeGivenUp = (ticket: Ticket): boolean => ticket.request.limits !== NO_LIMITS;

@@ -28,10 +28,10 @@ export class Pool {
 
   /** The weights, once for each copy of them, and each instance's inputs and outputs. */
   get estimatedBytes(): number {
-    const { memory, instances } = this.plan;
+    const { memory, instances, config } = this.plan;
     const signature = this.#signature;
     // Until the first load has shown otherwise, instances are taken to share.
-    const copies = signature?.facts.sharesWeights === false ? instances : 1;
+    const copies = signature?.facts.sharesWeights === false || config.remote ? instances : 1;
     return memory ?? this.stored.size * copies + this.stored.heldSize + (signature?.tensorBytes ?? 0) * instances;
   }
 
@@ -39,7 +39,11 @@ export class Pool {
   *load(): Task<void> {
     const { config, frequency, instances: count } = this.plan;
     const changedFile = this.#signature && this.stored.changedFile;
-    const managed = { frequency, instances: count, shareKey: count > 1 ? crypto().randomUUID() : undefined };
+    const managed = {
+      frequency,
+      instances: count,
+      shareKey: count > 1 && !config.remote ? crypto().randomUUID() : undefined,
+    };
     const instances = Array.from(
       { length: count },
       (_, instance) => new Instance(this.stored.parts, { ...config, managed: { ...managed, instance } }),

@@ -1,0 +1,52 @@
+/* A service's side of one client: its control socket, and its worker once it has a slot. */
+#ifndef TENON_GUEST_H
+#define TENON_GUEST_H
+
+#include "service.h"
+
+typedef enum guest_state {
+  GUEST_GREETING,
+  GUEST_WAITING, /* for a slot that is about to be free */
+  GUEST_SERVED,
+  GUEST_LEAVING, /* its worker is finishing */
+  GUEST_KEPT,    /* its worker could not release the model, and stays */
+  GUEST_GONE,
+} guest_state;
+
+typedef struct guest {
+  guest_state state;
+  channel control;
+  bool has_hung_up; /* it sends no more, but may still be listening */
+  int work, wake;   /* from the greeting, until the worker has them */
+  unsigned capabilities;
+  uint64_t instance;
+
+  pid_t worker; /* 0 if it has none */
+  channel lifeline;
+  int output; /* the worker's stdout and stderr */
+  char last_words[2048];
+  bool is_stopped, was_killed;
+
+  /* By the service's waking clock. */
+  double silent_at, next_beat, kill_at;
+} guest;
+
+/* The service, as its guests see it. */
+typedef struct host {
+  const service_settings *settings;
+  double now;
+} host;
+
+guest guest_on(int control, const host *at);
+void guest_close_descriptors(guest *self);
+/* Reads what its sockets have, and acts on the time. */
+void guest_attend(guest *self, const host *at);
+/* In the new process, `forget_others` closes what a worker must not hold. */
+void guest_start_worker(guest *self, uint64_t instance, void (*forget_others)(void), const host *at);
+/* `status` is from waitpid. */
+void guest_hear_of_worker(guest *self, int status, const host *at);
+/* Tells the client why, with the status of a refusal or 0, and has its worker finish. */
+void guest_dismiss(guest *self, const host *at, tenon_status refusal, const char *format, ...)
+    __attribute__((format(printf, 4, 5)));
+
+#endif

@@ -1,0 +1,39 @@
+/* The calls on sockets and processes that differ between Linux and macOS. After a failure errno says why. */
+#ifndef TENON_OS_H
+#define TENON_OS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+#include <sys/uio.h>
+
+#define MOST_DESCRIPTORS 2
+
+typedef struct descriptors {
+  int each[MOST_DESCRIPTORS];
+  size_t count;
+} descriptors;
+
+/* No socket made here blocks, raises SIGPIPE or is inherited. Those that return one give -1 on failure. */
+bool os_socket_pair(int ends[2]);
+int os_connect(const char *path);
+int os_listen(const char *path); /* only this user can open the file */
+int os_accept(int listener);
+bool os_peer_is_this_user(int socket);
+
+ssize_t os_send(int socket, struct iovec *parts, int count, const descriptors *with);
+/* Adds to `with`, and closes those that it has no room for. */
+ssize_t os_receive(int socket, void *data, size_t size, descriptors *with);
+/* Takes -1, and leaves it. */
+void os_close(int *descriptor);
+
+/* Starts a program with `input` as its stdin, no other output, and signals as they are by default. */
+bool os_start(char *const arguments[], int input, pid_t *pid);
+void os_close_from(int lowest);
+/* Only Linux can. It is also sent if just the thread that started this process ends. */
+void os_signal_on_parent_end(int signal);
+const char *os_signal_name(int signal);
+/* Completes a sentence about a process: "was ended by SIGKILL". */
+void os_describe_status(int status, char *text, size_t capacity);
+
+#endif

@@ -1,0 +1,73 @@
+/* What a client and a service say to each other; docs/remote.md describes it, and src/ffi/abi.ts mirrors it.
+
+   A client has two stream sockets for each model. The control socket goes to the service, which never runs a
+   vendor's code. The work socket goes to the worker, the process that the service forks for that model. */
+#ifndef TENON_PROTOCOL_H
+#define TENON_PROTOCOL_H
+
+#include <stdint.h>
+
+/* "TENON", and then a number to raise with any change that a capability does not cover. */
+#define PROTOCOL_MAGIC 0x54454e4f4eull
+#define PROTOCOL_VERSION 1
+
+#define MOST_REQUEST_BYTES (256u << 10)
+#define MOST_MODEL_INFO_BYTES (4u << 20)
+#define MOST_REPLY_BYTES (MOST_MODEL_INFO_BYTES + 1)
+#define MOST_ENDING_BYTES 4096
+
+#define HEARTBEAT_MS 500
+#define FIRST_GRACE_MS 15000
+#define LATER_GRACE_MS 2000
+
+enum { FUSED_RUN = 1 /* one request does a whole run */, ALL_CAPABILITIES = FUSED_RUN };
+
+typedef enum message_kind {
+  /* On the control socket. */
+  HELLO = 1, /* the magic and the version (<< 32 | TENON_ABI); flags: capabilities. Brings the worker's end of
+                the work socket, and perhaps a wake socket */
+  HEARTBEAT,
+  INTERRUPT, /* the request with this sequence should fail soon */
+  ENDED,     /* from the service, last; flags: the status of a refusal, or 0; the body says why */
+
+  /* Between the service and a worker. */
+  LEAVE,
+  CLEAN_UP_FAILED,
+
+  /* On the work socket, with no reply. Texts end with a zero byte. */
+  SET_ENVIRONMENT = 16, /* texts: name, value */
+  ADD_OPTION,           /* texts: key, value */
+  ADD_FILE,             /* a region or 0, and its size; texts: name, path */
+  ADD_REGION,           /* an id, and a size. Brings shared memory that cannot shrink */
+  DROP_REGION,          /* its id */
+  SET_FRAME,            /* a region, and the graph. In its slots, a block is a region's id */
+
+  /* Requests, with flags 1 if the reply should be followed by a byte on the wake socket. */
+  REQUEST_INIT = 32, /* these four are in tenon_operation's order */
+  REQUEST_LOAD,
+  REQUEST_RUN,
+  REQUEST_CLOSE,
+  GET_MODEL_INFO,
+  SET_INPUT, /* its index. These three are a run in steps */
+  INVOKE,
+  GET_OUTPUT, /* its index */
+
+  /* Flags: a status. The body is a reply or an error, a zero byte, and logs. The first answers HELLO. That to
+     a run brings shared memory if any output was held: a u64 offset and size for each output, and the data.
+   */
+  REPLY = 64,
+} message_kind;
+
+/* In the machine's byte order. The body follows. */
+typedef struct message_header {
+  uint32_t size;
+  uint16_t kind;
+  uint16_t flags;
+  uint64_t instance; /* given by the first reply, and never to another model */
+  uint64_t sequence; /* counts requests from 1; a reply has its request's */
+  uint64_t first, second;
+} message_header;
+
+_Static_assert(sizeof(message_header) == 40, "the header has no padding");
+
+#endif

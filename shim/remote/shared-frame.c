@@ -1,0 +1,78 @@
+#include "shared-frame.h"
+
+#include <string.h>
+
+#include "os.h"
+#include "regions.h"
+
+static block *shared; /* retained */
+
+bool shared_frame_open(session *self, uint64_t region, uint64_t graph) {
+  block *theirs = region <= INT32_MAX ? region_find((int32_t)region) : NULL;
+  block *ours = theirs && graph <= UINT32_MAX ? block_create(theirs->size) : NULL;
+  bool is_open = ours && frame_open(&self->frame, (uint32_t)graph, ours, &self->report) == TENON_OK;
+  block_release(ours);
+  if (!is_open) return false;
+  self->frame.find_block = region_find;
+  block_release(shared);
+  shared = block_retain(theirs);
+  return true;
+}
+
+/* Copies each of `count` slots from its field `start` on, or only the one at `index` among them. */
+static bool copy_slots(block *to, const block *from, size_t first, size_t count, uint64_t index,
+                       size_t start) {
+  if (!to || !from || (index != ALL_SLOTS && index >= count)) return false;
+  size_t end = index == ALL_SLOTS ? count : (size_t)index + 1;
+  for (size_t i = index == ALL_SLOTS ? 0 : (size_t)index; i < end; i++) {
+    size_t at = (TENON_FRAME_HEADER + (first + i) * TENON_SLOT_LENGTH + start) * sizeof(double);
+    memcpy(to->data + at, from->data + at, (TENON_SLOT_LENGTH - start) * sizeof(double));
+  }
+  return true;
+}
+
+static size_t output_count(const frame *self) { return self->count - self->input_count; }
+
+bool shared_frame_take_inputs(session *self, uint64_t index) {
+  return copy_slots(self->frame.slots, shared, 0, self->frame.input_count, index, 0);
+}
+
+bool shared_frame_give_outputs(session *self, uint64_t index) {
+  const frame *ours = &self->frame;
+  return copy_slots(shared, ours->slots, ours->input_count, output_count(ours), index, TENON_SLOT_RESULT);
+}
+
+static size_t held_size(const frame *self, size_t output) {
+  size_t at = self->input_count + output;
+  return self->values[at].used && self->ports[at].result == TENON_HELD ? self->values[at].size : 0;
+}
+
+static tenon_status share_held(session *self, int *held) {
+  const frame *ours = &self->frame;
+  size_t table_size = output_count(ours) * 2 * sizeof(uint64_t), size = table_size;
+  for (size_t i = 0; i < output_count(ours); i++) size += held_size(ours, i);
+  if (size == table_size) return TENON_OK;
+  uint64_t *table = (*held = sys_shared_create(size)) < 0 ? NULL : sys_shared_map(NULL, *held, size);
+  if (!table)
+    return report_fail(&self->report, TENON_OUT_OF_MEMORY, "Cannot share %zu bytes of outputs", size);
+  for (size_t i = 0, at = table_size; i < output_count(ours); at += held_size(ours, i++)) {
+    table[2 * i] = at;
+    if ((table[2 * i + 1] = held_size(ours, i)))
+      memcpy((uint8_t *)table + at, ours->values[ours->input_count + i].data, held_size(ours, i));
+  }
+  sys_pages_unmap(table, size);
+  return TENON_OK;
+}
+
+int32_t shared_frame_run(session *self, int *held) {
+  frame *ours = &self->frame;
+  copy_slots(ours->slots, shared, ours->input_count, output_count(ours), ALL_SLOTS, 0);
+  double start = sys_now();
+  /* As a job, so that a slot cannot name an address. */
+  tenon_status status = operation_begin(self, TENON_RUN, true);
+  if (!status) status = operation_perform(self, TENON_RUN);
+  if (!status) status = share_held(self, held);
+  frame_let_go(ours);
+  if (!status) ((double *)shared->data)[TENON_FRAME_ELAPSED] = sys_now() - start;
+  return operation_end(self, TENON_RUN, status);
+}

@@ -1,0 +1,48 @@
+// Where a model runs: in this process, or in a service.
+import { os, path } from "../../base/builtins.ts";
+import { between, checkFields, checkPath } from "../../base/check.ts";
+import { invalid } from "../../base/error.ts";
+import type { Task } from "../../base/task.ts";
+import { LocalSession } from "../../ffi/local-session.ts";
+import { RemoteSession } from "../../ffi/remote-session.ts";
+import type { Session } from "../../ffi/session.ts";
+import { findLauncher } from "../../ffi/shim.ts";
+
+/** What a Unix socket's address holds on macOS; Linux takes four more. */
+const LONGEST_SOCKET_PATH = 103;
+
+/** For `implementation: "remote"`. */
+export interface RemoteOptions {
+  /** Of a `tenon service`; `true` is its default one. Without this, the model gets a private service. */
+  socket?: string | true;
+  /** The most milliseconds for any one stage or run, after which the interpreter is unusable. No limit by default. */
+  timeout?: number;
+}
+
+export type OpenSession = (backend: string) => Task<Session>;
+
+export function defaultSocket(): string {
+  const folder = process.env.XDG_RUNTIME_DIR;
+  const { isAbsolute, join } = path();
+  return folder && isAbsolute(folder)
+    ? join(folder, "tenon.sock")
+    : join(os().tmpdir(), `tenon-${process.getuid?.()}.sock`);
+}
+
+export function checkSocket(value: unknown, name: string): string {
+  const socket = value === true ? defaultSocket() : checkPath(value, name);
+  const { length } = new TextEncoder().encode(socket);
+  if (length <= LONGEST_SOCKET_PATH) return socket;
+  throw invalid(`A socket's path has at most ${LONGEST_SOCKET_PATH} bytes, and ${socket} has ${length}`);
+}
+
+export function checkRemoteOptions(value: unknown): RemoteOptions {
+  return checkFields<RemoteOptions>(value, "remote", { socket: checkSocket, timeout: between(1, 2 ** 31 - 1) });
+}
+
+/** `remote` is checked, or undefined for this process. */
+export function* openSession(backend: string, remote: RemoteOptions | undefined): Task<Session> {
+  if (!remote) return new LocalSession(backend);
+  const address = remote.socket ? { socket: remote.socket as string } : { launcher: yield* findLauncher() };
+  return yield* RemoteSession.open(backend, address, remote.timeout ?? Number.POSITIVE_INFINITY);
+}

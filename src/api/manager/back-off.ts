@@ -1,0 +1,37 @@
+import { timers } from "../../base/builtins.ts";
+
+const FIRST_DELAY_MS = 100;
+const LONGEST_DELAY_MS = 10_000;
+
+/** Spaces out the loads of a model whose service keeps dying. The first is at once. */
+export class BackOff {
+  #strikes = 0;
+  #answered = 0;
+  #readyAt = 0;
+  #wakeUp: (() => void) | undefined;
+
+  /** Milliseconds until the next load may start. */
+  get remaining(): number {
+    return Math.max(this.#readyAt - performance.now(), 0);
+  }
+
+  /** `answered` counts the model's requests so far. Any since the last failure start the delays afresh. */
+  noteFailure(answered: number): void {
+    if (answered !== this.#answered) this.#strikes = 0;
+    this.#answered = answered;
+    const delay = this.#strikes++ === 0 ? 0 : FIRST_DELAY_MS * 2 ** (this.#strikes - 2);
+    this.#readyAt = performance.now() + Math.min(delay, LONGEST_DELAY_MS);
+  }
+
+  wait(): Promise<void> {
+    return new Promise((resolve) => {
+      const timer = timers().setTimeout(resolve, this.remaining);
+      this.#wakeUp = () => resolve(timers().clearTimeout(timer));
+    });
+  }
+
+  cancel(): void {
+    this.#readyAt = 0;
+    this.#wakeUp?.();
+  }
+}

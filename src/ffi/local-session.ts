@@ -1,0 +1,125 @@
+import type { TenonError } from "../base/error.ts";
+import { step, type Task } from "../base/task.ts";
+import { HAS_LOGS, INIT, LOAD, type Operation, PENDING } from "./abi.ts";
+import type { Block } from "./block.ts";
+import { Holdings } from "./holdings.ts";
+import { type ModelFile, noteOutcome, type OnFinish, type Session } from "./session.ts";
+import { checkHandle, checkStatus, cString, errorFor, parseLines, readText, shim } from "./shim.ts";
+import type { Shim } from "./symbols.ts";
+import { addSleeper, removeSleeper, wakeDescriptor } from "./wake.ts";
+
+/** A session whose model is in this process's shim. */
+export class LocalSession implements Session {
+  readonly isRemote = false;
+  readonly pid: number = process.pid;
+  readonly failure: undefined;
+  onFailure: (() => void) | undefined;
+  readonly #shim: Shim = shim();
+  /** Apart, because looking it up among the symbols is a measurable part of a tiny run. */
+  readonly #run = this.#shim.tenon_run;
+  readonly #holdings: Holdings;
+  readonly #backend: string;
+  #onFinish: OnFinish | undefined;
+
+  constructor(backend: string) {
+    this.#backend = backend;
+    this.#holdings = new Holdings(
+      this,
+      checkHandle(this.#shim.tenon_session_create()),
+      this.#shim.tenon_session_release,
+    );
+  }
+
+  createBlock(size: number): Block {
+    return this.#holdings.createBlock(size, false);
+  }
+
+  releaseBlock(block: Block): void {
+    this.#holdings.releaseBlock(block);
+  }
+
+  setEnvironment(name: string, value: string): void {
+    checkStatus(this.#shim.tenon_set_environment(cString(name), cString(value)));
+  }
+
+  addOption(key: string, value: string): void {
+    checkStatus(this.#shim.tenon_session_add_option(this.#holdings.handle, cString(key), cString(value)));
+  }
+
+  addFile(name: string, file: ModelFile): void {
+    const [path, block, size] = "path" in file ? [file.path, 0, 0] : ["", file.block.handle, file.size];
+    checkStatus(this.#shim.tenon_session_add_file(this.#holdings.handle, cString(name), cString(path), block, size));
+  }
+
+  setFrame(graph: number, block: Block): void {
+    this.#check(this.#shim.tenon_session_set_frame(this.#holdings.handle, graph, block.handle));
+  }
+
+  run(): void {
+    const status = this.#run(this.#holdings.handle);
+    if (status !== 0) this.#check(status);
+  }
+
+  readOutput(index: number, address: number, size: number): void {
+    this.#check(this.#shim.tenon_read_output(this.#holdings.handle, index, address, size));
+  }
+
+  perform<T>(operation: Operation): Task<T[]> {
+    const reply = () =>
+      operation === INIT || operation === LOAD ? parseLines<T>(readText(this.#shim.tenon_read_reply)) : [];
+    return step(
+      () => {
+        this.#check(this.#shim.tenon_call(this.#holdings.handle, operation));
+        return reply();
+      },
+      () =>
+        new Promise((resolve, reject) => this.submit(operation, (error) => (error ? reject(error) : resolve(reply())))),
+    );
+  }
+
+  submit(operation: Operation, onFinish: OnFinish): void {
+    this.#check(this.#shim.tenon_submit(this.#holdings.handle, operation, wakeDescriptor()));
+    this.#onFinish = onFinish;
+    addSleeper(this);
+  }
+
+  wait(milliseconds: number): boolean {
+    const onFinish = this.#onFinish;
+    if (!onFinish) return true;
+    const status = this.#shim.tenon_finish(this.#holdings.handle, milliseconds);
+    if (status === PENDING) return false;
+    this.#onFinish = undefined;
+    removeSleeper(this);
+    onFinish(this.#outcome(status));
+    return true;
+  }
+
+  wake(): void {
+    this.wait(0);
+  }
+
+  interrupt(): void {
+    if (this.#onFinish) this.#shim.tenon_interrupt(this.#holdings.handle);
+  }
+
+  release(): void {
+    this.#holdings.release();
+  }
+
+  // biome-ignore lint/correctness/useYield: there is nothing to wait for
+  *end(): Task<void> {
+    this.release();
+  }
+
+  #check(status: number): void {
+    const error = this.#outcome(status);
+    if (error) throw error;
+  }
+
+  #outcome(status: number): TenonError | undefined {
+    if (status === 0) return undefined;
+    const error = status & ~HAS_LOGS ? errorFor(status & ~HAS_LOGS) : undefined;
+    noteOutcome(this.#backend, error, status & HAS_LOGS ? readText(this.#shim.tenon_read_logs) : "");
+    return error;
+  }
+}

@@ -1,0 +1,273 @@
+// A session whose model is in a service. Each operation is an exchange of requests and replies, and none is retried.
+import { timers } from "../base/builtins.ts";
+import { messageOf, TenonError } from "../base/error.ts";
+import { step, type Task } from "../base/task.ts";
+import {
+  ADD_FILE,
+  ADD_OPTION,
+  FUSED_RUN,
+  GET_MODEL_INFO,
+  GET_OUTPUT,
+  INVOKE,
+  LOAD,
+  type Operation,
+  REQUEST,
+  RUN,
+  SET_ENVIRONMENT,
+  SET_FRAME,
+  SET_INPUT,
+} from "./abi.ts";
+import type { Block } from "./block.ts";
+import { Link, type Reply, type ServiceAddress } from "./link.ts";
+import { type ModelFile, noteOutcome, type OnFinish, type Session } from "./session.ts";
+import { parseLines } from "./shim.ts";
+import { addSleeper, addWatcher, removeSleeper, removeWatcher } from "./wake.ts";
+
+type Request = readonly [kind: number, index: number];
+
+interface Job {
+  readonly requests: readonly Request[];
+  readonly blocks: boolean;
+  /** Gets the records of the last reply. */
+  readonly onFinish: (error: TenonError | undefined, records: unknown[]) => void;
+  /** How many of the requests. */
+  sent: number;
+  isInterrupted: boolean;
+  /** When the session fails if the job has not finished, and why. */
+  deadline: number;
+  lateness: string;
+  timer: NodeJS.Timeout | undefined;
+}
+
+const each = (kind: number, count: number): Request[] => Array.from({ length: count }, (_, index) => [kind, index]);
+
+export class RemoteSession implements Session {
+  readonly isRemote = true;
+  pid = 0;
+  failure: TenonError | undefined;
+  onFailure: (() => void) | undefined;
+  readonly #backend: string;
+  readonly #link: Link;
+  readonly #timeout: number;
+  readonly #watcher = new WeakRef(this);
+  #fusesRuns = false;
+  #runRequests: readonly Request[] = [[REQUEST + RUN, 0]];
+  #job: Job | undefined;
+  /** The service's last word. BACKEND_FAILED says that it could not release the model. */
+  #ending: TenonError | undefined;
+
+  private constructor(backend: string, address: ServiceAddress, timeout: number) {
+    this.#backend = backend;
+    this.#link = new Link(this, address);
+    this.#timeout = timeout;
+    addWatcher(this.#watcher);
+  }
+
+  /** `timeout` bounds each operation, and this. */
+  static *open(backend: string, address: ServiceAddress, timeout: number): Task<RemoteSession> {
+    const session = new RemoteSession(backend, address, timeout);
+    try {
+      const [welcome] = yield* session.#exchange<{ pid: number; capabilities: number }>([]);
+      session.pid = welcome.pid;
+      session.#fusesRuns = (welcome.capabilities & FUSED_RUN) !== 0;
+      return session;
+    } catch (error) {
+      session.release();
+      throw error;
+    }
+  }
+
+  createBlock(size: number): Block {
+    return this.#link.createBlock(size);
+  }
+
+  releaseBlock(block: Block): void {
+    this.#link.releaseBlock(block);
+  }
+
+  setEnvironment(name: string, value: string): void {
+    this.#link.send(SET_ENVIRONMENT, 0, 0, [name, value]);
+  }
+
+  addOption(key: string, value: string): void {
+    this.#link.send(ADD_OPTION, 0, 0, [key, value]);
+  }
+
+  addFile(name: string, file: ModelFile): void {
+    if ("path" in file) this.#link.send(ADD_FILE, 0, 0, [name, file.path]);
+    else this.#link.send(ADD_FILE, file.block.handle, file.size, [name, ""]);
+  }
+
+  setFrame(graph: number, block: Block, inputCount: number, outputCount: number): void {
+    this.#link.send(SET_FRAME, block.handle, graph);
+    if (!this.#fusesRuns)
+      this.#runRequests = [...each(SET_INPUT, inputCount), [INVOKE, 0], ...each(GET_OUTPUT, outputCount)];
+  }
+
+  run(): void {
+    this.#exchangeSync(this.#runRequests);
+  }
+
+  readOutput(index: number, address: number, size: number): void {
+    this.#link.readOutput(index, address, size);
+  }
+
+  perform<T>(operation: Operation): Task<T[]> {
+    return this.#exchange(this.#requestsFor(operation));
+  }
+
+  submit(operation: Operation, onFinish: OnFinish): void {
+    this.#start(this.#requestsFor(operation), false, onFinish);
+  }
+
+  wait(milliseconds: number): boolean {
+    const job = this.#job;
+    const until = performance.now() + milliseconds;
+    while (job && this.#job === job) {
+      const reply = this.#link.receive(Math.min(until, job.deadline) - performance.now());
+      if (reply) this.#hear(job, reply);
+      else if (performance.now() >= job.deadline) this.#giveUp(job);
+      else if (performance.now() >= until) return false;
+    }
+    return true;
+  }
+
+  wake(): void {
+    this.wait(0);
+  }
+
+  /** Some service has ended, perhaps after a last reply. */
+  hearNews(): void {
+    while (this.#job && this.wait(0));
+    if (this.#job || this.#ending || this.#link.isReleased) return;
+    const reply = this.#link.receive(0);
+    if (reply?.hasEnded) this.#noteEnd(reply.error as TenonError);
+  }
+
+  interrupt(patience: number = Number.POSITIVE_INFINITY): void {
+    const job = this.#job;
+    if (!job) return;
+    job.isInterrupted = true;
+    this.#link.interrupt();
+    this.#limit(job, patience, patience ? `did not stop within ${patience} ms of being given up` : "timed out");
+    if (patience === 0) this.#giveUp(job);
+  }
+
+  release(): void {
+    removeWatcher(this.#watcher);
+    this.#link.release();
+  }
+
+  *end(): Task<void> {
+    this.#link.leave();
+    this.onFailure = undefined;
+    this.failure ??= new TenonError("CLOSED", "The model has left its service");
+    if (!this.#ending && !this.#link.isReleased) yield* this.#exchange([], true);
+    this.release();
+    if (this.#ending?.code === "BACKEND_FAILED") throw this.#ending;
+  }
+
+  #requestsFor(operation: Operation): readonly Request[] {
+    if (operation === RUN) return this.#runRequests;
+    return [[REQUEST + operation, 0], ...each(GET_MODEL_INFO, operation === LOAD ? 1 : 0)];
+  }
+
+  #exchangeSync<T>(requests: readonly Request[], isTheEnd = false): T[] {
+    let failure: TenonError | undefined;
+    let answer: unknown[] = [];
+    this.#start(requests, true, (error, records) => ([failure, answer] = [error, records]));
+    this.wait(Number.POSITIVE_INFINITY);
+    if (failure && !isTheEnd) throw failure;
+    return answer as T[];
+  }
+
+  /** With no requests, it waits for what the service says unasked: its welcome, or the end. */
+  #exchange<T>(requests: readonly Request[], isTheEnd = false): Task<T[]> {
+    return step(
+      () => this.#exchangeSync<T>(requests, isTheEnd),
+      () =>
+        new Promise((resolve, reject) =>
+          this.#start(requests, false, (error, records) =>
+            error && !isTheEnd ? reject(error) : resolve(records as T[]),
+          ),
+        ),
+    );
+  }
+
+  #start(requests: readonly Request[], blocks: boolean, onFinish: Job["onFinish"]): void {
+    if (this.failure && requests.length > 0) throw this.failure;
+    const deadline = Number.POSITIVE_INFINITY;
+    const job: Job = {
+      requests,
+      blocks,
+      onFinish,
+      sent: 0,
+      isInterrupted: false,
+      deadline,
+      lateness: "",
+      timer: undefined,
+    };
+    this.#sendNext(job);
+    this.#job = job;
+    if (!blocks) addSleeper(this);
+    if (this.#timeout < deadline && !this.failure)
+      this.#limit(job, this.#timeout, `took longer than remote.timeout, ${this.#timeout} ms`);
+  }
+
+  /** False if there is none. */
+  #sendNext(job: Job): boolean {
+    const request = job.requests[job.sent++];
+    if (!request) return false;
+    this.#link.request(request[0], request[1], !job.blocks);
+    if (job.isInterrupted) this.#link.interrupt();
+    return true;
+  }
+
+  #limit(job: Job, milliseconds: number, lateness: string): void {
+    const deadline = performance.now() + milliseconds;
+    if (deadline >= job.deadline) return;
+    Object.assign(job, { deadline, lateness });
+    timers().clearTimeout(job.timer);
+    // The reply may be waiting, if this thread was busy.
+    const expire = () => this.wait(0) || this.#giveUp(job);
+    if (!job.blocks) job.timer = timers().setTimeout(expire, milliseconds);
+  }
+
+  #hear(job: Job, { error, hasEnded, text, logs }: Reply): void {
+    let records: unknown[] = [];
+    try {
+      if (!hasEnded && (error || logs)) noteOutcome(this.#backend, error, logs);
+      if (text) records = parseLines(text);
+    } catch (cause) {
+      this.#fail(new TenonError("SERVICE_DIED", `The service's reply makes no sense: ${messageOf(cause)}`));
+    }
+    if (hasEnded) this.#noteEnd(error as TenonError);
+    if (this.failure || error || !this.#sendNext(job)) this.#finish(job, this.failure ?? error, records);
+  }
+
+  #giveUp(job: Job): void {
+    const advice = "The service may still be at work on it, so this interpreter is unusable; close it and open another";
+    this.#fail(new TenonError("TIMEOUT", `A remote call ${job.lateness}. ${advice}`));
+    this.#finish(job, this.failure, []);
+  }
+
+  #finish(job: Job, error: TenonError | undefined, records: unknown[]): void {
+    this.#job = undefined;
+    if (job.timer) timers().clearTimeout(job.timer);
+    if (!job.blocks) removeSleeper(this);
+    job.onFinish(error, records);
+  }
+
+  #noteEnd(error: TenonError): void {
+    this.#ending = error;
+    this.#fail(error);
+  }
+
+  #fail(error: TenonError): void {
+    if (this.failure) return;
+    this.failure = error;
+    this.#link.leave();
+    noteOutcome(this.#backend, error, "");
+    this.onFailure?.();
+  }
+}
