@@ -38,7 +38,7 @@ test("the listener hears of a service that dies while idle, and the next request
     assert.deepEqual(await answerOf(manager.process(ids(2))), [2]);
     assert.deepEqual([heard.length, heard[0].model, manager.statistics().loads], [1, "m", 2]);
     died("SIGKILL", `${pid}`)(heard[0].error);
-    process.kill(pidIn(manager), 0);
+    assert.notEqual(pidIn(manager), pid);
   }
 });
 

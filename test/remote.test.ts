@@ -98,7 +98,7 @@ test("strings, sequences and frames cross", async () => {
     ],
   );
 
-  const aipp = new Aipp({ format: "RGB888", width: 40, height: 30, resize: { width: 8, height: 6 } });
+  const aipp = new Aipp({ format: "RGB", width: 40, height: 30, resize: { width: 8, height: 6 } });
   await using camera = await open(identity(float(1, 3, 6, 8)), { aipp });
   const frame = Uint8Array.from({ length: 3600 }, (_, at) => at * 7);
   for (const { y } of [camera.runSync([frame]), await camera.run([frame])])
@@ -170,8 +170,8 @@ test("with the test double: a crash fails pending and later calls with its signa
 
 testWith(["paddle-lite"], "a file that makes Paddle Lite abort is an error, and the next opens", async () => {
   const row = { ...ROWS["paddle-lite"], config: REMOTE };
-  const damaged = Buffer.from(readFileSync(row.files[0], "latin1").replaceAll("softmax", "softmix"), "latin1");
-  await assert.rejects(openBranches(row, damaged), died("Cannot load", "SIGABRT", "softmix"));
+  const damaged = Buffer.from(readFileSync(row.files[0], "latin1").replaceAll("strides", "stridez"), "latin1");
+  await assert.rejects(openBranches(row, damaged), died("Cannot load", "SIGABRT", "No attributes called strides"));
   await assertRuns(row);
 });
 
@@ -194,9 +194,11 @@ test("with the test double: any timeout makes the interpreter unusable, and the 
       },
     ],
   ];
+  const models = [];
+  for (const [, remote] of ways) models.push(await openDouble({}, { remote }));
   await Promise.all(
-    ways.map(async ([timeOut, remote]) => {
-      const model = await openDouble({}, { remote });
+    ways.map(async ([timeOut], at) => {
+      const model = models[at];
       await timeOut(model);
       for (const _ of [1, 2]) await Promise.all([assertUnusable(model, tenonError("TIMEOUT", "unusable")), sleep(350)]);
       await model.close();

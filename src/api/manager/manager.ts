@@ -121,7 +121,7 @@ export class ModelManager implements Disposable, AsyncDisposable {
       inputs: facts.graph.inputs,
       outputs: facts.graph.outputs,
       metadata: facts.metadata,
-      placement: facts.placement,
+      placement: pool.placement,
       instances: pool.plan.instances,
       sharesWeights: facts.sharesWeights,
       maxBatch: batcher?.maxRows ?? 1,

@@ -3,6 +3,7 @@ import { crypto } from "../../base/builtins.ts";
 import { closedError, TenonError } from "../../base/error.ts";
 import { writeLog } from "../../base/log.ts";
 import type { Task } from "../../base/task.ts";
+import type { Placement } from "../interpreter/lifecycle.ts";
 import { Instance } from "./instance.ts";
 import type { Plan } from "./plan.ts";
 import { Signature } from "./signature.ts";
@@ -13,6 +14,7 @@ export class Pool {
   readonly stored: StoredModel;
   instances: readonly Instance[] = [];
   #signature: Signature | undefined;
+  #placement: Placement | undefined;
   /** Those whose clean-up has not yet succeeded. */
   readonly #closing = new Set<Instance>();
 
@@ -24,6 +26,11 @@ export class Pool {
   /** Known from the first load on. */
   get signature(): Signature {
     return this.#signature as Signature;
+  }
+
+  /** Of the first instance, as it was last loaded. */
+  get placement(): Placement {
+    return this.#placement as Placement;
   }
 
   /** The weights, once for each copy of them, and each instance's inputs and outputs. */
@@ -54,6 +61,7 @@ export class Pool {
     this.#signature ??= new Signature(instances[0].life, this.plan.batching);
     if (!instances.every(({ life }) => this.signature.isThatOf(life)))
       throw new TenonError("INVALID_MODEL", "its file has changed, and has other inputs or outputs; replace the model");
+    this.#placement = instances[0].life.facts.placement;
     if (changedFile)
       writeLog("warning", `${changedFile} changed while "${this.plan.name}" was released; it now serves that`);
     this.stored.acceptChanges();
