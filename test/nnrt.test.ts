@@ -300,7 +300,7 @@ test("refuses a library from before API level 11", async () => {
   );
   await assert.rejects(
     open(negate(2), { libraryPath }),
-    tenonError("BACKEND_NOT_FOUND", "API level 11", "OfflineModelFile"),
+    tenonError("BACKEND_NOT_FOUND", "API level 11", "exports no OH_NN"),
   );
 });
 
