@@ -125,6 +125,8 @@ public:
       made.abi = TENON_BACKEND_ABI;
       made.struct_size = sizeof made;
       made.name = name;
+      /* These vendors keep unlocked global tables. Two first loads at once crash Paddle in one of them. */
+      made.loads_in_turn = true;
       made.open = [](const tenon_core *services, void *library, void **runtime, tenon_report *report) {
         if (!core) core = services;
         return guard(report, TENON_BACKEND_NOT_FOUND,
