@@ -4,7 +4,11 @@ import { checksFor } from "./support/conformance.ts";
 import { REMOTE } from "./support/remote.ts";
 import { needsOf, ROWS } from "./support/rows.ts";
 
-for (const [name, local] of Object.entries(ROWS)) {
+// Each load starts a process. Other versions and formats differ only inside the backend, and so need more effort.
+const isFirstOfBackend = ([, { backend }], at, rows) => rows.findIndex(([, other]) => other.backend === backend) === at;
+const rows = Object.entries(ROWS).filter(Number(process.env.TENON_TEST_EFFORT) > 1 ? Boolean : isFirstOfBackend);
+
+for (const [name, local] of rows) {
   const row = { ...local, config: { ...local.config, ...REMOTE } };
   for (const [title, check] of checksFor(row)) testWith(needsOf(row), `remote ${name} ${title}`, () => check(row));
 }

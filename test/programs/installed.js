@@ -18,6 +18,13 @@ await assert.rejects(model.run({}), TenonError);
 await model.close();
 assert.equal(view.length, 0);
 
+const remote = await Interpreter.open("branches/model.onnx", { implementation: "remote" });
+const answers = [remote.runSync(feeds), await remote.run(feeds)].map(({ probs }) => probs.data[0]);
+assert.ok(answers.every((value) => Math.abs(value - floats("probs")[0]) < 1e-5));
+process.kill(remote.placement.pid, "SIGKILL");
+await assert.rejects(remote.run(feeds), { code: "SERVICE_DIED" });
+await remote.close();
+
 const large = Tensor.alloc("float32", [100_000]);
 const { data, address } = large;
 large.close();
