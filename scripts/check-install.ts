@@ -15,7 +15,7 @@ import {
 } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
-import { cacheFolder } from "../src/base/places.ts";
+import { cacheFolder, platformName } from "../src/base/places.ts";
 import { HOSTS, root } from "./hosts.ts";
 
 const scratch = realpathSync(mkdtempSync(join(tmpdir(), "tenon-install-")));
@@ -89,6 +89,8 @@ runOn(everyHost, project("tarball by Bun", [...bun.run, "add", "--ignore-scripts
 runOn(everyHost, project("git by npm", ["npm", "install", `git+file://${root}`]), noCompiler);
 runOn([bun], project("git by Bun", [...bun.run, "add", `git+file://${root}`]));
 assert.ok(!existsSync(join(cacheWithoutShim, "shim")));
+chmodSync(join(byNpm, "node_modules/tenon/prebuilt", platformName(), "tenon-service"), 0o644);
+runOn([bun], byNpm, noCompiler);
 
 const MODULE_FILES = { mnn: "model.mnn", paddle: "model.pdmodel", "paddle-lite": "model.nb" };
 for (const [backend, file] of Object.entries(MODULE_FILES)) {

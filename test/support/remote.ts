@@ -49,6 +49,8 @@ export function holdingsOf(pid) {
   };
 }
 
+const catchesSigterm = (pid) => BigInt(`0x${/SigCgt:\s*(\w+)/.exec(fileOf(pid, "status"))[1]}`) & (1n << 14n);
+
 export const tenon = (args, options) => runScript("src/cli/main.ts", args, options);
 
 /** Runs `tenon service`. Disposing of it stops it, and requires that it ends well unless it was killed. */
@@ -62,7 +64,7 @@ export async function startService(flags = [], { socket = join(folderWith(), "s"
     });
     service.ending.then(({ stderr }) => reject(new Error(stderr)));
   });
-  await until(() => fileOf(service.pid, "comm") === "tenon-service\n" && holdingsOf(service.pid).sockets >= 5);
+  await until(() => fileOf(service.pid, "comm") === "tenon-service\n" && catchesSigterm(service.pid));
   service.stop = () => {
     signal(service.pid, "SIGTERM");
     return service.ending;
