@@ -76,10 +76,10 @@ testOnLinux("whenever a client is killed or stopped, nothing is left, and one th
     for (const { delay, name, pause } of roundsOf(40)) {
       const client = await startClient(2);
       await sleep(2 * delay);
-      client.child.kill(name);
+      signal(client.child.pid, name);
       const goesOn = name === "SIGSTOP" && pause;
       const ending = sleep(name === "SIGSTOP" ? (pause ?? 1000) : 0).then(() => {
-        client.child.kill(goesOn ? "SIGCONT" : "SIGKILL");
+        signal(client.child.pid, goesOn ? "SIGCONT" : "SIGKILL");
         return goesOn ? sleep(30).then(() => finish(client)) : client.ending;
       });
       endings.push(ending.catch((error) => error));
