@@ -200,6 +200,8 @@ typedef struct tenon_backend {
   void (*interrupt)(void *model, bool stop);
   /* On failure the model must stay valid for another `destroy`, and gets no other call. */
   tenon_status (*destroy)(void *model, tenon_report *report);
+  /* Optional. Gives a loaded model options: settings for the run that comes next, or something to do now. */
+  tenon_status (*control)(void *model, const tenon_request *request, tenon_report *report);
 } tenon_backend;
 
 /* A backend in a library of its own exports a function of this type as `tenon_backend_entry`. */

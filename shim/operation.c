@@ -1,4 +1,4 @@
-/* The four operations, whichever thread performs them. */
+/* The operations, whichever thread performs them. */
 #include "buffer.h"
 #include "capture.h"
 #include "session.h"
@@ -83,9 +83,21 @@ static tenon_status load(session *self) {
   return status;
 }
 
+static tenon_status control(session *self) {
+  const tenon_backend *backend = &self->runtime->backend;
+  tenon_request request = request_view(&self->request);
+  tenon_status status =
+      backend->control ? backend->control(self->model, &request, &self->report)
+                       : report_fail(&self->report, TENON_UNSUPPORTED,
+                                     "The %s backend takes no options once it has loaded", backend->name);
+  request_clear(&self->request);
+  return status;
+}
+
 static tenon_status run(session *self) {
   frame *frame = &self->frame;
   tenon_status status = frame->has_images ? frame_convert_images(frame, &self->report) : TENON_OK;
+  if (self->request.options.size && !status) status = control(self);
   if (!status)
     status = self->runtime->backend.run(self->model, frame->graph, frame->values,
                                         frame->values + frame->input_count, &self->report);
@@ -108,11 +120,11 @@ void operation_close_at_exit(session *self) {
 }
 
 tenon_status operation_begin(session *self, int32_t operation, bool as_job) {
-  if (operation < TENON_INIT || operation > TENON_CLOSE)
+  if (operation < TENON_INIT || operation > TENON_CONTROL)
     return report_fail(&self->report, TENON_INVALID_ARGUMENT, "No operation %d", operation);
-  if (operation != TENON_RUN) return TENON_OK;
+  if (operation != TENON_RUN && operation != TENON_CONTROL) return TENON_OK;
   if (!self->loaded) return report_fail(&self->report, TENON_CLOSED, "The session has no model");
-  return frame_read(&self->frame, as_job, &self->report);
+  return operation == TENON_RUN ? frame_read(&self->frame, as_job, &self->report) : TENON_OK;
 }
 
 static bool may_print(const session *self, tenon_operation operation) {
@@ -135,6 +147,7 @@ tenon_status operation_perform(session *self, tenon_operation operation) {
       case TENON_INIT: status = init(self); break;
       case TENON_LOAD: status = load(self); break;
       case TENON_RUN: status = run(self); break;
+      case TENON_CONTROL: status = control(self); break;
       default: status = close_model(self); break;
     }
     if (operation != TENON_CLOSE) exit_guard_renew();

@@ -10,7 +10,7 @@
 #include "backend.h"
 
 /* Raise it with any change to this file. */
-#define TENON_ABI 4
+#define TENON_ABI 5
 
 /* From tenon_finish: the job is still running. */
 #define TENON_PENDING 0xff
@@ -25,9 +25,10 @@ typedef enum tenon_operation {
   /* Opens the option "library" for "backend", or for the backend in "module", and replies. With neither, it
      only finds out whether the library loads. */
   TENON_INIT,
-  TENON_LOAD,  /* loads the files with the options; replies */
-  TENON_RUN,   /* runs the frame */
-  TENON_CLOSE, /* destroys the model; may be repeated after a failure */
+  TENON_LOAD,    /* loads the files with the options; replies */
+  TENON_RUN,     /* runs the frame, after giving the model any options */
+  TENON_CLOSE,   /* destroys the model; may be repeated after a failure */
+  TENON_CONTROL, /* gives the model the options */
 } tenon_operation;
 
 /* A frame is a block of doubles: a header, then a slot for each input, then one for each output. */

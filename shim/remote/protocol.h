@@ -51,6 +51,7 @@ typedef enum message_kind {
   SET_INPUT, /* its index. These three are a run in steps */
   INVOKE,
   GET_OUTPUT, /* its index */
+  REQUEST_CONTROL,
 
   /* Flags: a status. The body is a reply or an error, a zero byte, and logs. The first answers HELLO. That to
      a run brings shared memory if any output was held: a u64 offset and size for each output, and the data.

@@ -69,7 +69,7 @@ static int32_t give_model_info(worker *self) {
 static int32_t operate(worker *self, tenon_operation operation) {
   int32_t outcome = tenon_call(self->handle, operation);
   buffer_free(&self->info);
-  if (operation != TENON_CLOSE && !(outcome & ~TENON_HAS_LOGS))
+  if (operation <= TENON_LOAD && !(outcome & ~TENON_HAS_LOGS))
     add_text(operation == TENON_LOAD ? &self->info : &self->body, tenon_read_reply);
   return outcome;
 }
@@ -90,6 +90,7 @@ static int32_t perform(worker *self, const message_header *request, int *held) {
     case INVOKE: return shared_frame_run(self->model, held);
     case GET_OUTPUT: return step(shared_frame_give_outputs(self->model, request->first));
     case GET_MODEL_INFO: return give_model_info(self);
+    case REQUEST_CONTROL: return operate(self, TENON_CONTROL);
     default: return operate(self, (tenon_operation)(request->kind - REQUEST_INIT));
   }
 }
@@ -128,7 +129,7 @@ static const char *take_texts(worker *self, const message_header *message) {
 static const char *take(worker *self, const message_header *message) {
   if (message->instance != self->instance)
     return "a message is for another instance, which may have had this slot";
-  if (message->kind >= REQUEST_INIT && message->kind <= GET_OUTPUT) return answer(self, message);
+  if (message->kind >= REQUEST_INIT && message->kind <= REQUEST_CONTROL) return answer(self, message);
   const descriptors *brought = &self->work.brought;
   switch (message->kind) {
     case SET_ENVIRONMENT:

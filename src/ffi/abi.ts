@@ -1,7 +1,7 @@
 // The constants of shim/tenon.h, shim/backend.h and shim/remote/protocol.h.
 import type { ErrorCode } from "../base/error.ts";
 
-export const ABI = 4;
+export const ABI = 5;
 export const MAX_RANK = 16;
 
 /** By tenon_status, less one. */
@@ -25,7 +25,8 @@ export const INIT = 0;
 export const LOAD = 1;
 export const RUN = 2;
 export const CLOSE = 3;
-export type Operation = typeof INIT | typeof LOAD | typeof RUN | typeof CLOSE;
+export const CONTROL = 4;
+export type Operation = typeof INIT | typeof LOAD | typeof RUN | typeof CLOSE | typeof CONTROL;
 
 export const NOTHING = 0;
 export const TENSOR = 1;
@@ -63,9 +64,10 @@ export const ADD_OPTION = 17;
 export const ADD_FILE = 18;
 export const DROP_REGION = 20;
 export const SET_FRAME = 21;
-/** Plus an Operation. */
+/** Plus an Operation other than CONTROL. */
 export const REQUEST = 32;
 export const GET_MODEL_INFO = 36;
 export const SET_INPUT = 37;
 export const INVOKE = 38;
 export const GET_OUTPUT = 39;
+export const REQUEST_CONTROL = 40;

@@ -5,6 +5,7 @@ import { step, type Task } from "../base/task.ts";
 import {
   ADD_FILE,
   ADD_OPTION,
+  CONTROL,
   FUSED_RUN,
   GET_MODEL_INFO,
   GET_OUTPUT,
@@ -12,6 +13,7 @@ import {
   LOAD,
   type Operation,
   REQUEST,
+  REQUEST_CONTROL,
   RUN,
   SET_ENVIRONMENT,
   SET_FRAME,
@@ -169,6 +171,7 @@ export class RemoteSession implements Session {
 
   #requestsFor(operation: Operation): readonly Request[] {
     if (operation === RUN) return this.#runRequests;
+    if (operation === CONTROL) return [[REQUEST_CONTROL, 0]];
     return [[REQUEST + operation, 0], ...each(GET_MODEL_INFO, operation === LOAD ? 1 : 0)];
   }
 

@@ -3,7 +3,10 @@
 import { checkBoolean, checkOptions } from "../../base/check.ts";
 import { closedError, invalid, show, TenonError } from "../../base/error.ts";
 import { flushLog } from "../../base/log.ts";
+import { runTaskSync } from "../../base/task.ts";
+import { CONTROL } from "../../ffi/abi.ts";
 import type { Session } from "../../ffi/session.ts";
+import type { Pairs } from "../backends/descriptor.ts";
 import { type Aipp, optionsOf } from "../image/aipp.ts";
 import type { Value } from "../tensor/packed.ts";
 import { checkShape } from "../tensor/shape.ts";
@@ -19,6 +22,8 @@ import { type Request, RequestReader } from "./request.ts";
 import { Scheduler } from "./scheduler.ts";
 
 const NO_OPTIONS: Readonly<Record<string, unknown>> = {};
+
+const itself = <T>(value: T): T => value;
 
 function readNative(options: unknown): boolean {
   return (
@@ -40,7 +45,7 @@ export class Executor {
   readonly #fused: FusedRun;
   readonly #reader: RequestReader;
   readonly #scheduler: Scheduler;
-  readonly #isRemote: boolean;
+  readonly #session: Session;
   #pendingInvokes = 0;
   #closed = false;
 
@@ -49,7 +54,7 @@ export class Executor {
     this.inputs = inputs;
     this.outputs = outputs;
     this.aipps = aipps;
-    this.#isRemote = session.isRemote;
+    this.#session = session;
     this.#bound = new BoundTensors(session, frame, inputs.list, outputs.list);
     this.#fused = new FusedRun(session, frame, inputs.list, outputs.list, takesAnyMemory);
     this.#reader = new RequestReader(inputs, outputs, (port) => this.#bound.dimsOf(port), aipps);
@@ -57,12 +62,16 @@ export class Executor {
   }
 
   run(feeds: unknown, options: unknown): Promise<Record<string, Value>> {
-    const request = this.#reader.read(feeds, options);
+    return this.enqueue(this.#reader.read(feeds, options), itself);
+  }
+
+  /** For a caller with a reader of its own. `finish` makes the promise's value, and must run no foreign code. */
+  enqueue<T>(request: Request, finish: (results: Record<string, Value>) => T): Promise<T> {
     if (this.#closed) throw closedError();
     const fused = this.#fused;
     const done = this.#reader.hold(request, !this.#scheduler.isIdle);
     return this.#scheduler.add(
-      { prepare: () => fused.prepare(request, false), collect: () => fused.collect(request), done },
+      { prepare: () => fused.prepare(request, false), collect: () => finish(fused.collect(request)), done },
       request.limits,
     );
   }
@@ -85,7 +94,7 @@ export class Executor {
     const { timeout } = request.limits;
     this.#claim("runSync");
     try {
-      this.#fused.prepare(request, timeout === undefined && !this.#isRemote);
+      this.#fused.prepare(request, timeout === undefined && !this.#session.isRemote);
       this.#scheduler.runBlocking(timeout);
       return this.#fused.collect(request);
     } finally {
@@ -161,6 +170,21 @@ export class Executor {
     if (tensor !== undefined && !contents) throw invalid(`A binding is that of a Tensor, got ${show(tensor)}`);
     const reason = whyCopied(port, isOutput, contents) ?? (contents && this.#fused.whyStaged(contents, port));
     return reason ? { zeroCopy: false, reason } : { zeroCopy: true };
+  }
+
+  /** Gives options to the backend's C half: before this returns, or else after the runs that are pending. */
+  async control(options: Pairs): Promise<void> {
+    if (this.#closed) throw closedError();
+    const prepare = (): void => {
+      for (const [key, value] of options) this.#session.addOption(key, value);
+    };
+    if (!this.#scheduler.isIdle) return this.#scheduler.add({ operation: CONTROL, prepare, collect() {} }, NO_LIMITS);
+    try {
+      prepare();
+      runTaskSync(this.#session.perform(CONTROL));
+    } finally {
+      flushLog();
+    }
   }
 
   /** Blocks until a run that was given up has stopped. */

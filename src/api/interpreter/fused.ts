@@ -58,6 +58,7 @@ export class FusedRun {
       });
     }
     for (let index = 0; index < wishes.length; index++) this.#prepareOutput(wishes[index], request, atOnce);
+    if (request.settings) for (const [key, value] of request.settings) this.#session.addOption(key, value);
   }
 
   collect({ wishes }: Request): Record<string, Value> {
@@ -137,7 +138,11 @@ export class FusedRun {
     const target = into && checkFits(port, contentsOf(into) as Contents, dims);
     if (destination && sameDims(dims, destination.dims)) return into ?? tensorOf(destination);
 
-    const result = target ?? Contents.allocate(port.dtype, dims, layoutOf(port, dims), false);
+    const result =
+      target ??
+      (wish.isBare
+        ? Contents.bare(port.dtype as NumericDType, dims)
+        : Contents.allocate(port.dtype, dims, layoutOf(port, dims), false));
     // Through the stage, a remote output makes that grow, and then fits the next time.
     if (slot.isHeld && !this.#session.isRemote)
       this.#session.readOutput(port.index, result.locate(port.label), slot.resultSize);

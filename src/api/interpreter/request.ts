@@ -1,6 +1,7 @@
 // Reads and checks the arguments of `run`. This is the only part of a run that can execute the caller's code.
 import { checkOptions, checkRecord, isRecord } from "../../base/check.ts";
 import { invalid, show, TenonError } from "../../base/error.ts";
+import type { Pairs } from "../backends/descriptor.ts";
 import type { Aipp } from "../image/aipp.ts";
 import { Conversion, isFrames } from "../image/conversion.ts";
 import { copyElements } from "../tensor/arrays.ts";
@@ -33,6 +34,8 @@ export interface Wish {
   readonly port: Port;
   readonly dequantizes: boolean;
   readonly into: Tensor | undefined;
+  /** Asks for an array that is all of its buffer, and so neither aligned nor padded, where that saves a copy. */
+  readonly isBare?: boolean;
 }
 
 export interface Request {
@@ -42,6 +45,8 @@ export interface Request {
   readonly limits: Limits;
   /** As the caller gave them, by input. */
   readonly given: readonly unknown[];
+  /** For the backend's C half, for this run only. */
+  readonly settings?: Pairs | undefined;
 }
 
 export const RUN_OPTIONS: readonly string[] = ["signal", "timeout", "outputs", "into", "native", "aipp"];

@@ -1,7 +1,7 @@
 // Gives a session its runs one at a time, in the order of the calls, and settles each exactly once.
 import { codeOf, TenonError } from "../../base/error.ts";
 import { flushLog } from "../../base/log.ts";
-import { RUN } from "../../ffi/abi.ts";
+import { type Operation, RUN } from "../../ffi/abi.ts";
 import type { Session } from "../../ffi/session.ts";
 import type { Frame } from "./frame.ts";
 import { HUNG_AFTER_MS, type Limits, NO_LIMITS, timedOut, watchLimits } from "./limits.ts";
@@ -14,6 +14,8 @@ export interface Work<T> {
   /** Fills the frame with native memory only. */
   prepare(): void;
   collect(): T;
+  /** What to perform instead of a run. */
+  readonly operation?: Operation;
   /** Whether a call that is given up settles only once its job has stopped. */
   readonly awaitsStop?: boolean;
   /** Called once, when the call settles. */
@@ -121,12 +123,13 @@ export class Scheduler {
   #start(job: Job): void {
     try {
       job.work.prepare();
-      const isShort = this.#pace.isShort(this.#frame.revision);
+      const { operation = RUN } = job.work;
+      const isShort = operation === RUN && this.#pace.isShort(this.#frame.revision);
       const { isRemote } = this.#session;
       // A run on this thread could not be stopped.
       this.#isInlineDue = isShort && !isRemote && job.limits === NO_LIMITS;
       if (this.#isInlineDue) soon(this.#runInline);
-      else this.#session.submit(RUN, this.#finishJob);
+      else this.#session.submit(operation, this.#finishJob);
       if (isShort && isRemote) soon(this.#waitBriefly);
       this.#current = job;
     } catch (error) {
@@ -150,7 +153,7 @@ export class Scheduler {
   readonly #waitBriefly = (): void => void this.#session.wait(SHORT_WAIT_MS);
 
   readonly #finishJob = (error?: TenonError): void => {
-    if (!error) this.#pace.record(this.#frame.elapsed, false);
+    if (!error && this.#current?.work.operation === undefined) this.#pace.record(this.#frame.elapsed, false);
     this.#finish(error);
   };
 

@@ -1,7 +1,7 @@
 // What a Tensor holds. The interpreter works on these, so that nothing a caller can overwrite decides a size.
 import { TenonError } from "../../base/error.ts";
 import { addressOf, bytesOf, lengthOf } from "./arrays.ts";
-import { ARRAY_TYPES, type DType, type TensorData, type TypedArray } from "./dtype.ts";
+import { ARRAY_TYPES, type DType, type NumericDType, type TensorData, type TypedArray } from "./dtype.ts";
 import { fromNchw, type Layout, reorder, storedLength, toNchw } from "./layout.ts";
 import { allocate, recycle } from "./memory.ts";
 import { checkSize, type Dims, showShape } from "./shape.ts";
@@ -45,6 +45,13 @@ export class Contents {
     const type = ARRAY_TYPES[dtype];
     const { buffer, byteOffset, address } = allocate(length * type.BYTES_PER_ELEMENT, zeroed);
     return new Contents(dtype, dims, layout, new type(buffer, byteOffset, length) as TensorData, address, buffer);
+  }
+
+  /** Zeros in an ordinary array, which is all of its buffer. */
+  static bare(dtype: NumericDType, dims: Dims): Contents {
+    const length = storedLength(dims, undefined);
+    checkSize(dtype, length, dims);
+    return new Contents(dtype, dims, undefined, new ARRAY_TYPES[dtype](length) as TensorData);
   }
 
   get closed(): boolean {
