@@ -33,6 +33,9 @@ export const assets = {
   resnetMnn: join(assetFolder("resnet18-mnn"), "resnet18.mnn"),
   labels: model("microsoft/resnet-50/config.json"),
   miniLm: model("Xenova/all-MiniLM-L6-v2/onnx/model.onnx"),
+  miniLmQuantized: model("Xenova/all-MiniLM-L6-v2/onnx/model_quantized.onnx"),
+  /** onnxruntime-node and transformers.js. */
+  onnxPeers: join(assetFolder("onnx-peers-1.31.1-4.3.2"), "node_modules"),
 };
 
 /** A test that is skipped, with the reason in its name, unless `reason` is falsy. */

@@ -136,7 +136,24 @@ const FETCHERS = {
     for (const file of ["tokenizer.json", "tokenizer_config.json", "onnx/model.onnx"])
       await hubFile("Xenova/all-MiniLM-L6-v2", file);
   },
+  async miniLmQuantized() {
+    for (const file of ["config.json", "onnx/model_quantized.onnx"]) await hubFile("Xenova/all-MiniLM-L6-v2", file);
+  },
+  onnxPeers: () =>
+    fill("onnx-peers-1.31.1-4.3.2", (folder) => {
+      // One copy of ONNX Runtime, and the release that Tenon pins, so that results can be compared bit for bit.
+      const overrides = { "onnxruntime-node": "1.31.1" };
+      const dependencies = { ...overrides, "@huggingface/transformers": "4.3.2" };
+      writeFileSync(join(folder, "package.json"), JSON.stringify({ private: true, dependencies, overrides }));
+      execute(folder, "npm", "install", "--ignore-scripts", "--no-audit", "--no-fund", "--prefix=.");
+    }),
 };
+
+/** Fetches one asset unless it is there, and returns its path. */
+export async function fetchAsset(name) {
+  if (!existsSync(assets[name])) await FETCHERS[name]();
+  return assets[name];
+}
 
 /** The backend that each asset is for. Without it the asset is no use, and is not fetched. */
 const OWNERS = {

@@ -29,8 +29,8 @@ OPAQUE(OrtTypeInfo);
 OPAQUE(OrtValue);
 #undef OPAQUE
 
-typedef int GraphOptimizationLevel, ONNXTensorElementDataType, ONNXType, OrtAllocatorType, OrtErrorCode,
-    OrtLoggingLevel, OrtMemType;
+typedef int ExecutionMode, GraphOptimizationLevel, ONNXTensorElementDataType, ONNXType, OrtAllocatorType,
+    OrtErrorCode, OrtLoggingLevel, OrtMemType;
 
 typedef void (*OrtLoggingFunction)(void *context, OrtLoggingLevel level, const char *category, const char *id,
                                    const char *location, const char *message);

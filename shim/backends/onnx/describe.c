@@ -49,17 +49,19 @@ static tenon_status read_inner_type(onnx_call call, const OrtTypeInfo *type, ONN
 }
 
 /* Adds the port from the innermost type, whose dimension names live only as long as it does. */
-static tenon_status add_port(onnx_call call, const OrtTypeInfo *type, bool is_output, tenon_port *port) {
+static tenon_status add_port(onnx_call call, const OrtTypeInfo *type, bool is_output, bool is_loose,
+                             tenon_port *port) {
   ONNXType kind;
   TRY(ORT(GetOnnxTypeFromTypeInfo, type, &kind));
   if (kind == ONNX_TYPE_TENSOR) {
     TRY(read_tensor_type(call, type, port));
+    if (is_loose && port->rank == 0) port->rank = -1;
     call.runtime->core->add_port(call.report, is_output, port);
     return TENON_OK;
   }
   OrtTypeInfo *inner = NULL;
   TRY(read_inner_type(call, type, kind, port, &inner));
-  tenon_status status = add_port(call, inner, is_output, port);
+  tenon_status status = add_port(call, inner, is_output, is_loose, port);
   call.runtime->api.ReleaseTypeInfo(inner);
   return status;
 }
@@ -75,7 +77,7 @@ static tenon_status describe_port(onnx_call call, onnx_model *model, size_t at) 
   TRY(onnx_check(call, (is_output ? api->SessionGetOutputTypeInfo
                                   : api->SessionGetInputTypeInfo)(model->session, index, &type)));
   tenon_port port = {.name = own->name, .kind = TENON_TENSOR, .rank = -1, .zero_copy = true};
-  tenon_status status = add_port(call, type, is_output, &port);
+  tenon_status status = add_port(call, type, is_output, model->has_loose_scalars, &port);
   api->ReleaseTypeInfo(type);
   own->dtype = port.dtype;
   own->packed = tenon_port_is_packed(&port);

@@ -7,6 +7,8 @@
 
 #include "../sharing.h"
 
+#define ENVIRONMENT_ID "tenon"
+
 tenon_status onnx_fail(onnx_call call, OrtStatus *status, tenon_status failure) {
   const ort_api *api = &call.runtime->api;
   OrtErrorCode code = api->GetErrorCode(status);
@@ -21,15 +23,20 @@ _Thread_local bool onnx_may_retry;
 
 static void forward_log(void *core, OrtLoggingLevel level, const char *category, const char *id,
                         const char *location, const char *message) {
-  (void)category, (void)id;
+  (void)category;
   /* A node's failure is also what the run returns. Another session's call could take its log for news. */
   if (level == ORT_LOGGING_LEVEL_ERROR && (onnx_may_retry || strstr(location, "ExecuteKernel"))) return;
+  /* The id is a session's or a run's own, unless it is the environment's. */
+  bool has_id = id && *id && strcmp(id, ENVIRONMENT_ID) != 0;
+  char *labelled = has_id ? malloc(strlen(id) + strlen(message) + sizeof "[] ") : NULL;
+  if (labelled) sprintf(labelled, "[%s] %s", id, message);
   ((const tenon_core *)core)
       ->log(level <= ORT_LOGGING_LEVEL_INFO      ? TENON_LOG_INFO
             : level == ORT_LOGGING_LEVEL_WARNING ? TENON_LOG_WARNING
             : level == ORT_LOGGING_LEVEL_ERROR   ? TENON_LOG_ERROR
                                                  : TENON_LOG_FATAL,
-            message);
+            labelled ? labelled : message);
+  free(labelled);
 }
 
 static tenon_status bind_api(onnx_runtime *runtime, void *library, tenon_report *report) {
@@ -58,8 +65,8 @@ static tenon_status start(onnx_runtime *runtime, void *library, tenon_report *re
   onnx_call call = {runtime, report};
   TRY(bind_api(runtime, library, report));
   /* Never released: freeing the environment is what crashes other bindings at exit. */
-  TRY(ORT(CreateEnvWithCustomLogger, forward_log, (void *)runtime->core, ORT_LOGGING_LEVEL_WARNING, "tenon",
-          &runtime->env));
+  TRY(ORT(CreateEnvWithCustomLogger, forward_log, (void *)runtime->core, ORT_LOGGING_LEVEL_WARNING,
+          ENVIRONMENT_ID, &runtime->env));
   TRY(ORT(DisableTelemetryEvents, runtime->env));
   TRY(ORT(GetAllocatorWithDefaultOptions, &runtime->allocator));
   return ORT(CreateCpuMemoryInfo, OrtDeviceAllocator, OrtMemTypeDefault, &runtime->host_memory);
@@ -129,6 +136,7 @@ static tenon_status load(void *state, const tenon_request *request, tenon_report
   onnx_call call = {model->runtime, report};
   const ort_api *api = &call.runtime->api;
   if (!request->file_count) return FAIL(TENON_INVALID_ARGUMENT, "No model file was given");
+  model->has_loose_scalars = option_text(request, "loose-scalars") != NULL;
   if ((model->session = sharing_join(request))) return onnx_describe(call, model);
   TRY(onnx_configure(call, model->options, request));
 
@@ -166,4 +174,5 @@ const tenon_backend onnx_backend = {
     .run = onnx_run,
     .interrupt = interrupt,
     .destroy = destroy,
+    .control = onnx_control,
 };

@@ -31,6 +31,8 @@ typedef struct onnx_model {
   OrtRunOptions *run_options;
   OrtSession *session;
   bool allocates_outputs; /* its declared output shapes have proved wrong */
+  bool has_loose_scalars; /* its scalars are reported with no shape */
+  bool has_run_settings;  /* `run_options` has some, for the next run only */
   size_t input_count, count;
   /* Each has `count` entries: the inputs, then the outputs. The last two are Run's arguments. */
   onnx_port *ports;
@@ -71,6 +73,10 @@ tenon_status onnx_configure(onnx_call call, OrtSessionOptions *options, const te
 
 /* Fails if the request named a provider and all of the model stayed on the CPU. Needs 1.24 to tell. */
 tenon_status onnx_check_placement(onnx_call call, const OrtSession *session, const tenon_request *request);
+
+/* control.c */
+tenon_status onnx_control(void *model, const tenon_request *request, tenon_report *report);
+void onnx_forget_run_settings(onnx_model *model);
 
 /* describe.c */
 tenon_status onnx_describe(onnx_call call, onnx_model *model);

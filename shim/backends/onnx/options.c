@@ -63,6 +63,7 @@ static tenon_status append_provider(onnx_call call, OrtSessionOptions *options, 
 static GraphOptimizationLevel optimization_level(const char *name) {
   if (strcmp(name, "none") == 0) return ORT_DISABLE_ALL;
   if (strcmp(name, "basic") == 0) return ORT_ENABLE_BASIC;
+  if (strcmp(name, "layout") == 0) return ORT_ENABLE_LAYOUT;
   return strcmp(name, "extended") == 0 ? ORT_ENABLE_EXTENDED : ORT_ENABLE_ALL;
 }
 
@@ -71,12 +72,19 @@ static tenon_status apply(onnx_call call, OrtSessionOptions *options, const teno
   const char *key = list->key, *value = list->value, *rest;
   if (strcmp(key, "threads") == 0) return ORT(SetIntraOpNumThreads, options, atoi(value));
   if (strcmp(key, "verbose") == 0) return ORT(SetSessionLogSeverityLevel, options, ORT_LOGGING_LEVEL_INFO);
+  if (strcmp(key, "log-severity") == 0) return ORT(SetSessionLogSeverityLevel, options, atoi(value));
+  if (strcmp(key, "log-id") == 0) return ORT(SetSessionLogId, options, value);
+  if (strcmp(key, "inter-op-threads") == 0) return ORT(SetInterOpNumThreads, options, atoi(value));
+  if (strcmp(key, "parallel") == 0) return ORT(SetSessionExecutionMode, options, ORT_PARALLEL);
+  if (strcmp(key, "profile") == 0) return ORT(EnableProfiling, options, value);
+  if (strcmp(key, "optimized_model") == 0) return ORT(SetOptimizedModelFilePath, options, value);
   if (strcmp(key, "optimization") == 0)
     return ORT(SetSessionGraphOptimizationLevel, options, optimization_level(value));
   if (strcmp(key, "no-arena") == 0) return ORT(DisableCpuMemArena, options);
   if (strcmp(key, "no-memory-pattern") == 0) return ORT(DisableMemPattern, options);
   if (strcmp(key, "provider") == 0) return append_provider(call, options, list, length);
-  if (after("provider.", key) || strcmp(key, "share") == 0) return TENON_OK;
+  if (after("provider.", key) || strcmp(key, "share") == 0 || strcmp(key, "loose-scalars") == 0)
+    return TENON_OK;
   if ((rest = after("dimension.", key)))
     return ORT(AddFreeDimensionOverrideByName, options, rest, atoll(value));
   if ((rest = after("config.", key))) return ORT(AddSessionConfigEntry, options, rest, value);

@@ -100,8 +100,10 @@ tenon_status onnx_run(void *state, uint32_t graph, const tenon_value *inputs, te
   for (size_t i = 0; i < model->count; i++) release(call, &model->ports[i].temporary);
 
   size_t input_count = 0;
-  TRY(bind_inputs(call, model, inputs, &input_count));
-  TRY(execute_with_retry(call, model, input_count, outputs));
+  tenon_status status = bind_inputs(call, model, inputs, &input_count);
+  if (!status) status = execute_with_retry(call, model, input_count, outputs);
+  if (model->has_run_settings) onnx_forget_run_settings(model);
+  TRY(status);
 
   for (size_t i = model->input_count; i < model->count; i++) {
     tenon_value *output = &outputs[i - model->input_count];

@@ -1,0 +1,97 @@
+// From the arguments of `create` to a loaded model.
+import { codeOf, messageOf } from "../../base/error.ts";
+import { runTask } from "../../base/task.ts";
+import { type Config, checkConfig } from "../interpreter/config.ts";
+import { Lifecycle } from "../interpreter/lifecycle.ts";
+import { Model, type ModelFile, type ModelParts, partsOf } from "../interpreter/model.ts";
+import { kindOf } from "../tensor/arrays.ts";
+import {
+  expectArray,
+  expectInteger,
+  expectObject,
+  expectString,
+  warnOnce,
+  warnUnused,
+  wrongType,
+} from "./complaints.ts";
+import { planSession } from "./options.ts";
+
+const isBuffer = (value: unknown): value is ArrayBufferLike =>
+  /^\[object (Shared)?ArrayBuffer]$/.test(Object.prototype.toString.call(value));
+
+function readArguments([source, second, third, fourth]: readonly unknown[]): [model: Model, options: unknown] {
+  if (isBuffer(source) && typeof second === "number") {
+    const offset = expectInteger(second, "byteOffset", 0, source.byteLength - 1);
+    const rest = source.byteLength - offset;
+    const length = third === undefined ? rest : expectInteger(third, "byteLength", 1, rest);
+    return [new Model(new Uint8Array(source, offset, length)), fourth];
+  }
+  if (source instanceof Model) return [source, second];
+  const isFile =
+    typeof source === "string" || source instanceof URL || isBuffer(source) || kindOf(source) === "Uint8Array";
+  if (!isFile && !Array.isArray(source)) throw wrongType("A model", "a path, a Uint8Array or an ArrayBuffer", source);
+  return [new Model(source as ModelFile), second];
+}
+
+/** A bare path is both the file and the model's name for it. */
+async function readExternalFile(entry: unknown): Promise<[name: string, file: ModelFile]> {
+  if (typeof entry === "string") return [entry, entry];
+  const { path, data } = expectObject(entry, "An entry of externalData");
+  if (!data) throw wrongType("The data of an entry of externalData", "bytes or a path", data);
+  const name = expectString(path, "The path of an entry of externalData");
+  return [name, data instanceof Blob ? await data.arrayBuffer() : (data as ModelFile)];
+}
+
+async function withExternalData(model: Model, entries: unknown = []): Promise<ModelParts> {
+  const files = await Promise.all(expectArray(entries, "externalData").map(readExternalFile));
+  // Only a Model can say where files are, and it needs some file of its own.
+  const { externalData } = partsOf(new Model(new Uint8Array(0), { externalData: Object.fromEntries(files) }));
+  const parts = partsOf(model);
+  return { ...parts, externalData: [...parts.externalData, ...externalData] };
+}
+
+async function load(parts: ModelParts, config: Config): Promise<Lifecycle> {
+  const life = new Lifecycle(parts, checkConfig(config));
+  try {
+    await runTask(life.advance("load"));
+    return life;
+  } catch (error) {
+    life.abandon();
+    throw error;
+  }
+}
+
+/** `executionProviders` is a list of wishes, so one that cannot be had gives way to the next, with a warning. */
+async function loadFirst(
+  parts: ModelParts,
+  [config, ...rest]: readonly Config[],
+  failures: string[] = [],
+): Promise<Lifecycle> {
+  try {
+    const life = await load(parts, config);
+    if (failures.length > 0)
+      warnOnce(
+        [`Using ${life.facts.device.name}, since not all of executionProviders can be used`, ...new Set(failures)].join(
+          "\n",
+        ),
+      );
+    return life;
+  } catch (error) {
+    if (codeOf(error) !== "UNSUPPORTED" || rest.length === 0) throw error;
+    return loadFirst(parts, rest, [...failures, messageOf(error)]);
+  }
+}
+
+export async function open(given: readonly unknown[]): Promise<Lifecycle> {
+  const [model, optionsGiven = {}] = readArguments(given);
+  const options = expectObject(optionsGiven, "A session's options");
+  const { configs, forOnnx } = planSession(options);
+  const life = await loadFirst(await withExternalData(model, options.externalData), configs);
+  const { backend } = life.facts.placement;
+  for (const name of backend === "onnx" ? [] : forOnnx)
+    warnUnused(
+      `The session option ${name}`,
+      `it is ONNX Runtime's, and ${backend} runs the model. Use the option tenon`,
+    );
+  return life;
+}

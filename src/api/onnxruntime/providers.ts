@@ -1,0 +1,100 @@
+// `executionProviders`, in the terms of the onnx backend.
+import { ifGiven } from "../../base/check.ts";
+import { show, showAll, TenonError } from "../../base/error.ts";
+import type { Settings } from "../backends/planning.ts";
+import { surveyBackend } from "../backends/survey.ts";
+import { onnx } from "../backends/vendors/onnx.ts";
+import { PROVIDER_NAMES } from "../backends/vendors/onnx-options.ts";
+import { expectArray, expectBoolean, expectObject, expectString, warnUnused } from "./complaints.ts";
+
+export interface Provider {
+  readonly name: string;
+  readonly options: Settings;
+}
+
+export interface ProviderChoice {
+  /** To try in turn. The CPU takes what a list's providers leave, so an empty one is the CPU alone. */
+  readonly attempts: readonly (readonly Provider[])[];
+  readonly arena: boolean | undefined;
+}
+
+/** They need libraries that no package of ONNX Runtime has inside. */
+const UNBUNDLED = ["cuda", "migraphx", "tensorrt"];
+
+const DEVICE_ID = { deviceId: "device_id" };
+const WEBGPU_OPTIONS = [
+  "preferredLayout",
+  "forceCpuNodeNames",
+  "validationMode",
+  "enableRobustness",
+  "enableMatmulFp32Accumulation",
+  ...["storage", "uniform", "queryResolve", "default"].map((buffer) => `${buffer}BufferCacheMode`),
+];
+
+/** Each option's key in the C interface; or for a flag, the key and the value that it stands for. */
+const KEYS: Readonly<Record<string, Readonly<Record<string, string | readonly [string, string]>>>> = {
+  cuda: DEVICE_ID,
+  tensorrt: DEVICE_ID,
+  migraphx: DEVICE_ID,
+  dml: DEVICE_ID,
+  webgpu: Object.fromEntries(WEBGPU_OPTIONS.map((name) => [name, name])),
+  qnn: { backendType: "backend_type", backendPath: "backend_path", enableFp16Precision: "enable_htp_fp16_precision" },
+  coreml: {
+    enableOnSubgraph: "EnableOnSubgraphs",
+    useCPUOnly: ["MLComputeUnits", "CPUOnly"],
+    useCPUAndGPU: ["MLComputeUnits", "CPUAndGPU"],
+    onlyEnableDeviceWithANE: ["MLComputeUnits", "CPUAndNeuralEngine"],
+  },
+};
+
+function textOf(value: unknown): string {
+  return Array.isArray(value) ? value.join("\n") : String(typeof value === "boolean" ? Number(value) : value);
+}
+
+function translate(name: string, given: Record<string, unknown>): Settings {
+  const keys = KEYS[name] ?? {};
+  const options: Record<string, string> = {};
+  for (const [option, value] of Object.entries(given)) {
+    if (value === undefined || option === "name" || (name === "cpu" && option === "useArena")) continue;
+    const key = Object.hasOwn(keys, option) ? keys[option] : undefined;
+    if (!key) warnUnused(`The ${name} provider's option ${option}`);
+    else if (typeof key !== "string") Object.assign(options, value ? { [key[0]]: key[1] } : {});
+    else if (textOf(value)) options[key] = textOf(value);
+  }
+  return options;
+}
+
+/** All together, then each alone, and last the CPU if it was listed. */
+export function chooseProviders(value: unknown = []): ProviderChoice {
+  const entries = expectArray(value, "executionProviders").map((entry) =>
+    typeof entry === "string" ? { name: entry } : expectObject(entry, "An execution provider"),
+  );
+  const names = entries.map(({ name }) => expectString(name, "An execution provider's name"));
+  const unknown = names.filter((name) => !PROVIDER_NAMES.includes(name));
+  if (names.length > 0 && unknown.length === names.length)
+    throw new TenonError(
+      "UNSUPPORTED",
+      `There is no execution provider ${showAll(names)}; there are ${showAll(PROVIDER_NAMES)}`,
+    );
+  for (const name of unknown) warnUnused(`The execution provider ${show(name)}`);
+
+  const known = entries.flatMap((entry, at) =>
+    unknown.includes(names[at]) ? [] : [{ name: names[at], options: translate(names[at], entry) }],
+  );
+  const others = known.filter(({ name }) => name !== "cpu");
+  const attempts = [others, ...(others.length > 1 ? others.map((provider) => [provider]) : [])];
+  if (others.length > 0 && others.length < known.length) attempts.push([]);
+  const cpu: Record<string, unknown> | undefined = entries[names.indexOf("cpu")];
+  return { attempts, arena: ifGiven(cpu?.useArena, (given) => expectBoolean(given, "useArena")) };
+}
+
+/**
+ * The execution providers in the build of ONNX Runtime that a session would use. One that is not `bundled` needs
+ * further libraries. It installs nothing, so with no build to be found it has only the CPU.
+ */
+export function listSupportedBackends(): { name: string; bundled: boolean }[] {
+  const built = surveyBackend(onnx).runtime?.devices.map(({ name }) => name) ?? ["cpu"];
+  return PROVIDER_NAMES.filter((name) => built.includes(name))
+    .map((name) => ({ name, bundled: !UNBUNDLED.includes(name) }))
+    .sort((a, b) => Number(b.bundled) - Number(a.bundled));
+}

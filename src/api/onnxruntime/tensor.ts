@@ -1,0 +1,147 @@
+import { invalid, TenonError } from "../../base/error.ts";
+import { type DTYPE_OF_KIND, dtypeOfKind, kindOf, viewAs } from "../tensor/arrays.ts";
+import { ARRAY_TYPES, type DType, type NumericDType, type TensorData, type TypedArray } from "../tensor/dtype.ts";
+import { fillFromPlain } from "../tensor/plain.ts";
+import { showShape } from "../tensor/shape.ts";
+import { expectArray, outOfRange, wrongType } from "./complaints.ts";
+
+/** A tensor of one element type. Any object with these `type`, `data` and `dims` can be fed to a session. */
+export interface TypedTensor<T extends Tensor.Type> {
+  readonly type: T;
+  readonly dims: readonly number[];
+  /** The product of `dims`. */
+  readonly size: number;
+  /** It throws once the tensor is disposed. */
+  readonly data: Tensor.DataTypeMap[T];
+  /** "cpu", or "none" once it is disposed. */
+  readonly location: Tensor.DataLocation;
+  /** The same as `data`. */
+  getData(releaseData?: boolean): Promise<Tensor.DataTypeMap[T]>;
+  /** A tensor over the same data. */
+  reshape(dims: readonly number[]): TypedTensor<T>;
+  /** Lets go of the data. */
+  dispose(): void;
+}
+
+/** A tensor of any element type. */
+export interface Tensor extends TypedTensor<Tensor.Type> {}
+
+/** The types that go with a tensor. */
+export declare namespace Tensor {
+  /** An element type. Two 4-bit values share a byte. */
+  type Type = DType | "int4" | "uint4";
+  /** The array that holds each element type. */
+  type DataTypeMap = { [T in Type]: T extends DType ? TensorData<T> : Uint8Array };
+  /** Any of those arrays. */
+  type DataType = DataTypeMap[Type];
+  /** Where data can be. Tenon's is always on the CPU. */
+  type DataLocation = "none" | "cpu" | "cpu-pinned" | "texture" | "gpu-buffer" | "ml-tensor";
+}
+
+type Dims = readonly number[];
+type Plain = readonly (number | bigint | boolean | string)[];
+
+interface TensorConstructor {
+  new <T extends Tensor.Type>(
+    type: T,
+    data: Tensor.DataTypeMap[T] | Uint8ClampedArray | Plain,
+    dims?: Dims,
+  ): TypedTensor<T>;
+  new <Kind extends keyof typeof DTYPE_OF_KIND>(
+    data: { readonly [Symbol.toStringTag]: Kind },
+    dims?: Dims,
+  ): TypedTensor<(typeof DTYPE_OF_KIND)[Kind]>;
+  new (data: readonly string[], dims?: Dims): TypedTensor<"string">;
+  new (data: readonly boolean[], dims?: Dims): TypedTensor<"bool">;
+  readonly prototype: Tensor;
+}
+
+const isFourBit = (type: string): boolean => type === "int4" || type === "uint4";
+
+function typeOf(data: unknown): Tensor.Type {
+  const kind = kindOf(data);
+  if (kind) return dtypeOfKind(kind);
+  const first = Array.isArray(data) ? typeof data[0] : undefined;
+  if (first === "string" || first === "boolean") return first === "string" ? first : "bool";
+  throw wrongType("The data of a tensor with no type", "a typed array, or strings or booleans", data);
+}
+
+/** Numbers wrap and are cut short as a typed array's own are. */
+function fromPlain(dtype: NumericDType, values: Plain): TypedArray {
+  const array = new ARRAY_TYPES[dtype](values.length);
+  if (dtype.endsWith("float16")) fillFromPlain(array as TensorData, dtype, values.map(Number), "A tensor");
+  else array.set((dtype.endsWith("int64") ? values.map(BigInt) : values) as never);
+  return array;
+}
+
+function readData(type: string, data: unknown): Tensor.DataType {
+  if (type === "string") return expectArray(data, "A string tensor's data") as string[];
+  const dtype = (isFourBit(type) ? "uint8" : type) as NumericDType;
+  if (!Object.hasOwn(ARRAY_TYPES, dtype)) throw wrongType("A tensor's type", "an element type", type);
+  if (Array.isArray(data) && dtype === type) return fromPlain(dtype, data) as Tensor.DataType;
+  const kind = kindOf(data);
+  if (kind === "Uint8ClampedArray" && type === "uint8") return new Uint8Array(data as Uint8ClampedArray);
+  const array = kind && kind !== "Uint8ClampedArray" && viewAs(dtype, data as TypedArray);
+  if (!array) throw wrongType(`The data of a ${type} tensor`, `a ${ARRAY_TYPES[dtype].name}`, data);
+  return array as Tensor.DataType;
+}
+
+function sizeOf(dims: unknown): number {
+  let size = 1;
+  for (const dim of expectArray(dims, "A tensor's dims") as number[]) {
+    if (!Number.isSafeInteger(dim)) throw wrongType("A dimension", "a whole number", dim);
+    if (dim < 0) throw outOfRange("A dimension", "0 or more", dim);
+    size *= dim;
+  }
+  return size;
+}
+
+class HostTensor implements Tensor {
+  // Libraries read and replace these two by name, so they are ordinary fields.
+  cpuData: Tensor.DataType | undefined;
+  dataLocation: Tensor.DataLocation = "cpu";
+  readonly type: Tensor.Type;
+  readonly dims: Dims;
+  readonly size: number;
+
+  constructor(first: unknown, second?: unknown, third?: unknown) {
+    const hasType = typeof first === "string";
+    this.type = hasType ? (first as Tensor.Type) : typeOf(first);
+    const { length } = (this.cpuData = readData(this.type, hasType ? second : first));
+    const dims = hasType ? third : second;
+    this.dims = dims === undefined ? [length] : (dims as Dims);
+    this.size = sizeOf(this.dims);
+    if (length !== this.size && !(isFourBit(this.type) && length === Math.ceil(this.size / 2)))
+      throw invalid(`The dims ${showShape(this.dims)} hold ${this.size} values, got ${length}`);
+  }
+
+  get data(): Tensor.DataType {
+    if (!this.cpuData) throw new TenonError("CLOSED", "The tensor is disposed");
+    return this.cpuData;
+  }
+
+  get location(): Tensor.DataLocation {
+    return this.dataLocation;
+  }
+
+  async getData(): Promise<Tensor.DataType> {
+    return this.data;
+  }
+
+  reshape(dims: Dims): Tensor {
+    return new HostTensor(this.type, this.data, dims);
+  }
+
+  dispose(): void {
+    this.cpuData = undefined;
+    this.dataLocation = "none";
+  }
+}
+
+/**
+ * Makes a tensor over a typed array, with no copy, or from plain values. `dims` is one axis by default.
+ *
+ * @example
+ * new Tensor("int64", [101, 102], [1, 2]);
+ */
+export const Tensor = Object.defineProperty(HostTensor, "name", { value: "Tensor" }) as unknown as TensorConstructor;
