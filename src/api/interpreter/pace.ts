@@ -24,19 +24,37 @@ export class Pace {
 
   record(milliseconds: number, inline: boolean): void {
     if (milliseconds <= HAND_OFF_MS) this.#shortRuns = Math.min(this.#shortRuns + 1, 2 * SHORT_RUNS_NEEDED);
-    else if (milliseconds > SURPRISE_MS) this.#shortRuns = Math.min(this.#shortRuns, -milliseconds * DISTRUST);
+    else if (milliseconds > SURPRISE_MS && !(inline && wasSetAside(milliseconds)))
+      this.#shortRuns = Math.min(this.#shortRuns, -milliseconds * DISTRUST);
     else this.#shortRuns = inline ? this.#shortRuns - 1 : Math.min(this.#shortRuns, 0);
   }
 }
 
 const resolved = Promise.resolve();
 let sliceStart = Number.NEGATIVE_INFINITY;
+let cpuAtSliceStart = 0;
+
+function cpuTime(): number {
+  const { user, system } = process.cpuUsage();
+  return (user + system) / 1000;
+}
+
+function startSlice(): number {
+  cpuAtSliceStart = cpuTime();
+  return (sliceStart = performance.now());
+}
+
+/** Whether the inline run that has just ended spent its time off the processor, as happens on a busy machine. */
+function wasSetAside(milliseconds: number): boolean {
+  const beforeIt = performance.now() - milliseconds - sliceStart;
+  return cpuTime() - cpuAtSliceStart - beforeIt < SURPRISE_MS / 2;
+}
 
 /** Calls `action` with the time: in a microtask, or after the event loop's next turn if that is due. */
 export function soon(action: (now: number) => void): void {
   resolved.then(() => {
     const now = performance.now();
     if (now - sliceStart < SLICE_MS) action(now);
-    else timers().setImmediate(() => action((sliceStart = performance.now())));
+    else timers().setImmediate(() => action(startSlice()));
   });
 }
