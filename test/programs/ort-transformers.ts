@@ -37,6 +37,7 @@ const { sequences, past_key_values } = await decoder.generate({
   input_ids: new Tensor("int64", [3n, 1n, 4n], [1, 3]),
   attention_mask: new Tensor("int64", [1n, 1n, 1n], [1, 3]),
   max_new_tokens: 12,
+  repetition_penalty: 4,
   return_dict_in_generate: true,
 });
 results.tokens = Array.from(sequences.data, Number);
