@@ -4,7 +4,7 @@ export type { MindSporeOptions } from "./api/backends/vendors/mindspore.ts";
 export type { MnnOptions } from "./api/backends/vendors/mnn.ts";
 export type { NcnnOptions } from "./api/backends/vendors/ncnn.ts";
 export type { NnrtOptions } from "./api/backends/vendors/nnrt.ts";
-export type { OnnxOptions } from "./api/backends/vendors/onnx-options.ts";
+export type { OnnxOptions } from "./api/backends/vendors/onnx.ts";
 export type { OpenVinoOptions } from "./api/backends/vendors/openvino.ts";
 export type { PaddleOptions } from "./api/backends/vendors/paddle.ts";
 export type { PaddleLiteOptions } from "./api/backends/vendors/paddle-lite.ts";

@@ -35,6 +35,18 @@ function traceIn(folder) {
   return text && JSON.parse(text).filter(({ name }) => name === "model_run").length;
 }
 
+/** With no steps, ONNX Runtime has to guess the shape of what a loop gathers. */
+function warnsInEachRun() {
+  const [count, flag, any] = [{ dtype: "int64", shape: [] }, { dtype: "bool", shape: [] }, { dtype: "float32" }];
+  const body = {
+    inputs: { index: count, go: flag },
+    outputs: { again: flag, each: any },
+    nodes: [node("Identity", ["go"], ["again"]), node("Neg", ["x"], ["each"])],
+  };
+  const nodes = [node("Loop", ["steps", ""], ["y"], { body: { graph: body } })];
+  return writeModel({ inputs: { steps: count, x: any }, outputs: { y: any }, nodes });
+}
+
 for (const implementation of ["local", "remote"]) {
   const tenon = { implementation };
 
@@ -72,16 +84,10 @@ for (const implementation of ["local", "remote"]) {
   });
 
   test(`${implementation}: a run's tag and severity are that run's alone`, async () => {
-    // ONNX Runtime warns in each run, since the output's shape is not the one declared.
-    const model = writeModel({
-      inputs: { x: float("n") },
-      outputs: { y: { dtype: "int64", shape: [1, 7] } },
-      nodes: [node("NonZero", ["x"], ["y"])],
-    });
-    await using session = await InferenceSession.create(model, { tenon, logId: "mine" });
+    await using session = await InferenceSession.create(warnsInEachRun(), { tenon, logId: "mine" });
     const labels = await messagesOf(async () => {
       const all = [{ tag: "first" }, { logSeverityLevel: 3 }, {}, { tag: "last" }];
-      await Promise.all(all.map((options) => session.run({ x: floats(1) }, options)));
+      await Promise.all(all.map((options) => session.run(counting(0), options)));
     });
     assert.deepEqual(
       labels.map((message) => message.split(" ")[0]),
@@ -197,6 +203,7 @@ test("what cannot be honoured, and would change the answer or expose a model, is
   const create = (options, model = negate(1)) => InferenceSession.create(model, options);
   await assert.rejects(create({ epContextDataRead: {} }), tenonError("UNSUPPORTED", "epContextDataRead"));
   await assert.rejects(create({ tenon: { thread: 1 } }), invalid('"thread"'));
+  await assert.rejects(create({ tenon: { aipp: [] } }), tenonError("UNSUPPORTED", "aipp.apply"));
   const secret = await encryptModel(negate(1), { key: "k" });
   const optimizedModelFilePath = join(folderWith(), "plain.onnx");
   await assert.rejects(

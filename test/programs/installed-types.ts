@@ -1,6 +1,7 @@
 // Only type-checked, against the installed package, by scripts/check-install.ts.
 import { Aipp, Interpreter, ModelManager, TenonError, Tensor } from "tenon";
 import { EngineGraph, tensors } from "tenon/graph";
+import ort, { InferenceSession, type TypedTensor } from "tenon/onnxruntime";
 import { decodeYoloV8, readImage, softmax } from "tenon/vision";
 
 await using model = await Interpreter.open("model.onnx", { threads: 1, onnx: { providers: ["cpu"] } });
@@ -21,6 +22,15 @@ await using manager = await ModelManager.open([{ name: "net", path: "model.onnx"
 await using graph = await EngineGraph.open({ engines: [{ name: "net", node: manager }] });
 for await (const result of graph.run<{ probs: Tensor }>([[ids]])) if (result.ok) console.log(result.value.probs.shape);
 export const width: number = tensors.create("AIImageBuffer").width;
+
+const options: ort.InferenceSession.SessionOptions = {
+  executionProviders: [{ name: "cuda", deviceId: 0 }],
+  tenon: { threads: 1 },
+};
+await using session: ort.InferenceSession = await InferenceSession.create(new ArrayBuffer(9), 1, 8, options);
+const x: TypedTensor<"float32"> = new ort.Tensor(new Float32Array(2), [1, 2]);
+const fed: Record<string, ort.Tensor> = { x, ids: new ort.Tensor("int64", [1, 2]), words: new ort.Tensor(["a"]) };
+export const y = (await session.run(fed, { y: x }, { signal: AbortSignal.timeout(9) })).y.data as Float32Array;
 
 // @ts-expect-error: not an accelerator
 Interpreter.openSync("model.onnx", { accelerator: "tpu" });

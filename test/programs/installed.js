@@ -1,8 +1,11 @@
 // A user's program, for scripts/check-install.ts. It also covers what Node 20 does differently.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import { encryptModel, getModelInfo, Interpreter, ModelManager, TenonError, Tensor } from "tenon";
 import { deserializeTensor, EngineGraph, serializeTensor } from "tenon/graph";
+import ort from "tenon/onnxruntime";
+import "tenon/onnxruntime/register";
 import { parseLabels, readImage, softmax, topK } from "tenon/vision";
 
 const floats = (name) => new Float32Array(new Uint8Array(readFileSync(`branches/${name}.f32`)).buffer);
@@ -50,5 +53,13 @@ assert.ok(restored instanceof Tensor);
 assert.deepEqual(restored.data, manager.processSync(feeds).probs.data);
 await graph.close();
 await manager.close();
+
+const { InferenceSession } = createRequire(import.meta.url)("onnxruntime-node");
+assert.equal(InferenceSession, ort.InferenceSession);
+const session = await InferenceSession.create("branches/model.onnx");
+const tensors = session.inputMetadata.map(({ name, shape }) => [name, new ort.Tensor(floats(name), shape)]);
+assert.deepEqual((await session.run(Object.fromEntries(tensors))).probs.data, restored.data);
+await assert.rejects(session.run({}), TenonError);
+await session.release();
 
 console.log(model.placement.library);

@@ -1,4 +1,5 @@
-/* Applies the options that src/api/backends/vendors/onnx.ts sends, and external data in memory. */
+/* Applies the options that src/api/backends/vendors/onnx.ts and src/api/onnxruntime/options.ts send, and
+ * external data in memory. */
 #include <stdlib.h>
 #include <string.h>
 

@@ -15,7 +15,7 @@ import type { MindSporeOptions } from "../backends/vendors/mindspore.ts";
 import type { MnnOptions } from "../backends/vendors/mnn.ts";
 import type { NcnnOptions } from "../backends/vendors/ncnn.ts";
 import type { NnrtOptions } from "../backends/vendors/nnrt.ts";
-import type { OnnxOptions } from "../backends/vendors/onnx-options.ts";
+import type { OnnxOptions } from "../backends/vendors/onnx.ts";
 import type { OpenVinoOptions } from "../backends/vendors/openvino.ts";
 import type { PaddleOptions } from "../backends/vendors/paddle.ts";
 import type { PaddleLiteOptions } from "../backends/vendors/paddle-lite.ts";

@@ -1,6 +1,5 @@
 import { invalid, show, showAll } from "../../base/error.ts";
 import { log } from "../../base/log.ts";
-import { version } from "../../base/version.ts";
 import { expectInteger, warnUnused } from "./complaints.ts";
 
 /** By ONNX Runtime's number for each. */
@@ -12,8 +11,8 @@ const INTERFACE_VERSION = "1.31.1";
 export interface Env {
   /** The severity of sessions that are created with no `logSeverityLevel`; "warning" at first. */
   logLevel?: (typeof SEVERITIES)[number];
-  /** `common` and `node` are those of the interface. A session's `placement` has its library's. */
-  readonly versions: { readonly common: string; readonly node: string; readonly tenon: string };
+  /** Those of the interface. A session's `placement` has its library's. */
+  readonly versions: { readonly common: string; readonly node: string };
   /** These five are for browsers. They can be set, and do nothing. */
   debug?: boolean;
   trace?: boolean;
@@ -29,7 +28,7 @@ export const env: Env = {
   wasm: {},
   webgl: {},
   webgpu: {},
-  versions: { common: INTERFACE_VERSION, node: INTERFACE_VERSION, tenon: version },
+  versions: { common: INTERFACE_VERSION, node: INTERFACE_VERSION },
   get logLevel() {
     return logLevel;
   },

@@ -1,7 +1,7 @@
 // From the arguments of `create` to a loaded model.
 import { codeOf, messageOf } from "../../base/error.ts";
 import { runTask } from "../../base/task.ts";
-import { type Config, checkConfig } from "../interpreter/config.ts";
+import type { CheckedConfig } from "../interpreter/config.ts";
 import { Lifecycle } from "../interpreter/lifecycle.ts";
 import { Model, type ModelFile, type ModelParts, partsOf } from "../interpreter/model.ts";
 import { kindOf } from "../tensor/arrays.ts";
@@ -50,8 +50,8 @@ async function withExternalData(model: Model, entries: unknown = []): Promise<Mo
   return { ...parts, externalData: [...parts.externalData, ...externalData] };
 }
 
-async function load(parts: ModelParts, config: Config): Promise<Lifecycle> {
-  const life = new Lifecycle(parts, checkConfig(config));
+async function load(parts: ModelParts, config: CheckedConfig): Promise<Lifecycle> {
+  const life = new Lifecycle(parts, config);
   try {
     await runTask(life.advance("load"));
     return life;
@@ -64,7 +64,7 @@ async function load(parts: ModelParts, config: Config): Promise<Lifecycle> {
 /** `executionProviders` is a list of wishes, so one that cannot be had gives way to the next, with a warning. */
 async function loadFirst(
   parts: ModelParts,
-  [config, ...rest]: readonly Config[],
+  [config, ...rest]: readonly CheckedConfig[],
   failures: string[] = [],
 ): Promise<Lifecycle> {
   try {

@@ -1,8 +1,9 @@
 // A session's options, as a config of Tenon's. Each is honoured, refused or warned about.
-import { isRecord } from "../../base/check.ts";
+import { checkPath, checkText, isRecord } from "../../base/check.ts";
 import { TenonError } from "../../base/error.ts";
-import type { OnnxOptions } from "../backends/vendors/onnx-options.ts";
-import type { Config } from "../interpreter/config.ts";
+import { pairsOf } from "../backends/planning.ts";
+import type { CheckedOptions, OnnxOptions } from "../backends/vendors/onnx.ts";
+import { type CheckedConfig, type Config, checkConfig } from "../interpreter/config.ts";
 import {
   expectBoolean,
   expectChoice,
@@ -17,11 +18,12 @@ import { chooseProviders } from "./providers.ts";
 
 export interface Plan {
   /** To try in turn. They differ only in their providers. */
-  readonly configs: readonly Config[];
+  readonly configs: readonly CheckedConfig[];
   /** The options given that mean nothing to any other backend. */
   readonly forOnnx: readonly string[];
 }
 
+const MOST_THREADS = 1024;
 const LEVELS = ["disabled", "basic", "extended", "layout", "all"] as const;
 
 function flatten(value: unknown, path: string[]): [string, string][] {
@@ -31,22 +33,33 @@ function flatten(value: unknown, path: string[]): [string, string][] {
   return value ? [[path.join("."), value]] : [];
 }
 
-/** As in ONNX Runtime, 0 threads and empty text mean the default. */
-const FOR_ONNX: Readonly<Record<string, (value: unknown, what: string) => OnnxOptions>> = {
+type Reader<T> = (value: unknown, what: string) => T;
+
+/** Those that the onnx backend has options for. */
+const AS_OPTIONS: Readonly<Record<string, Reader<OnnxOptions>>> = {
   graphOptimizationLevel(value, what) {
     const level = expectChoice(value, what, LEVELS);
     return { optimization: level === "disabled" ? "none" : level };
   },
-  interOpNumThreads: (value, what) => ({ interOpThreads: expectInteger(value, what) || undefined }),
-  executionMode: (value, what) => ({ parallel: expectChoice(value, what, ["sequential", "parallel"]) === "parallel" }),
   enableCpuMemArena: (value, what) => ({ arena: expectBoolean(value, what) }),
   enableMemPattern: (value, what) => ({ memoryPattern: expectBoolean(value, what) }),
   freeDimensionOverrides: (value, what) => ({ dimensions: expectObject(value, what) as Record<string, number> }),
-  optimizedModelFilePath: (value, what) => ({ saveOptimized: expectString(value, what) || undefined }),
-  enableProfiling: (value, what) => (expectBoolean(value, what) ? { profile: "onnxruntime_profile_" } : {}),
-  logId: (value, what) => ({ logId: expectString(value, what) || undefined }),
-  logSeverityLevel: (value) => ({ logSeverity: takeSeverity(value) }),
   extra: (value, what) => ({ config: Object.fromEntries(flatten(expectObject(value, what), [])) }),
+};
+
+type Pairing = Parameters<typeof pairsOf>[0];
+
+/** Those that go straight to shim/backends/onnx/options.c. Empty text means the default. */
+const AS_PAIRS: Readonly<Record<string, Reader<Pairing>>> = {
+  interOpNumThreads: (value, what) => ({ "inter-op-threads": expectInteger(value, what, 0, MOST_THREADS) }),
+  executionMode: (value, what) => ({ parallel: expectChoice(value, what, ["sequential", "parallel"]) === "parallel" }),
+  // By this key, an encrypted model refuses it.
+  optimizedModelFilePath: (value, what) => ({
+    optimized_model: expectString(value, what) !== "" && checkPath(value, what),
+  }),
+  enableProfiling: (value, what) => ({ profile: expectBoolean(value, what) }),
+  logId: (value, what) => ({ "log-id": expectString(value, what) !== "" && checkText(value, what) }),
+  logSeverityLevel: (value) => ({ "log-severity": takeSeverity(value) }),
 };
 
 const READ_APART = ["executionProviders", "intraOpNumThreads", "profileFilePrefix", "externalData", "tenon"];
@@ -70,32 +83,49 @@ function complainOf(name: string, value: unknown): void {
   } else warnUnused(what);
 }
 
+/** Absolute, since a service has another working directory. It may end in a slash. */
+function profilePrefix({ enableProfiling, profileFilePrefix = "" }: Record<string, unknown>): string | undefined {
+  const prefix = expectString(profileFilePrefix, "profileFilePrefix");
+  if (prefix && enableProfiling === undefined)
+    warnUnused("The session option profileFilePrefix", "it needs enableProfiling");
+  return enableProfiling
+    ? checkPath(`${prefix || "onnxruntime_profile_"}_`, "profileFilePrefix").slice(0, -1)
+    : undefined;
+}
+
+function readOwnConfig(value: unknown = {}): Config {
+  const config: Config = expectObject(value, "The session option tenon");
+  if (config.aipp === undefined) return config;
+  throw new TenonError("UNSUPPORTED", "A session takes tensors and not frames; convert them with aipp.apply first");
+}
+
 export function planSession(options: Record<string, unknown>): Plan {
   warnOfEnv();
-  const { executionProviders, intraOpNumThreads = 0, profileFilePrefix = "", tenon = {} } = options;
-  const { attempts, arena } = chooseProviders(executionProviders);
-  const onnx: OnnxOptions = { looseScalars: true, arena };
+  const { attempts, arena } = chooseProviders(options.executionProviders);
   const forOnnx = attempts[0].length > 0 || arena !== undefined ? ["executionProviders"] : [];
+  const onnx: OnnxOptions = { arena };
+  // ONNX Runtime takes any shape for what a file declares as a scalar, and programs often give it [1].
+  const pairing = { "loose-scalars": true, "log-severity": options.logSeverityLevel === undefined && takeSeverity() };
   for (const name in options) {
-    if (options[name] === undefined || READ_APART.includes(name)) continue;
-    if (Object.hasOwn(FOR_ONNX, name)) {
-      Object.assign(onnx, FOR_ONNX[name](options[name], name));
-      forOnnx.push(name);
-    } else complainOf(name, options[name]);
+    const value = options[name];
+    if (value === undefined || READ_APART.includes(name)) continue;
+    if (Object.hasOwn(AS_OPTIONS, name)) Object.assign(onnx, AS_OPTIONS[name](value, name));
+    else if (Object.hasOwn(AS_PAIRS, name)) Object.assign(pairing, AS_PAIRS[name](value, name));
+    else complainOf(name, value);
+    if (name in AS_OPTIONS || name in AS_PAIRS) forOnnx.push(name);
   }
-  onnx.logSeverity ??= takeSeverity();
-  const prefix = expectString(profileFilePrefix, "profileFilePrefix");
-  if (prefix && onnx.profile) onnx.profile = prefix;
-  else if (prefix && options.enableProfiling === undefined)
-    warnUnused("The session option profileFilePrefix", "it needs enableProfiling");
-
-  const threads = expectInteger(intraOpNumThreads, "intraOpNumThreads") || undefined;
-  const own: Config = expectObject(tenon, "The session option tenon");
+  const pairs = pairsOf({ ...pairing, profile: profilePrefix(options) });
+  const threads = expectInteger(options.intraOpNumThreads ?? 0, "intraOpNumThreads", 0, MOST_THREADS) || undefined;
+  const own = readOwnConfig(options.tenon);
   const config = { ...onnx.config, ...own.onnx?.config };
-  const configs = attempts.map((providers) => ({
-    threads,
-    ...own,
-    onnx: { ...onnx, ...(providers.length > 0 && { providers }), ...own.onnx, config },
-  }));
+  const configs = attempts.map((providers) => {
+    const checked = checkConfig({
+      threads,
+      ...own,
+      onnx: { ...onnx, ...(providers.length > 0 && { providers }), ...own.onnx, config },
+    });
+    (checked.backendOptions.get("onnx") as CheckedOptions).pairs.push(...pairs);
+    return checked;
+  });
   return { configs, forOnnx };
 }

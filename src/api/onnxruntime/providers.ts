@@ -3,8 +3,7 @@ import { ifGiven } from "../../base/check.ts";
 import { show, showAll, TenonError } from "../../base/error.ts";
 import type { Settings } from "../backends/planning.ts";
 import { surveyBackend } from "../backends/survey.ts";
-import { onnx } from "../backends/vendors/onnx.ts";
-import { PROVIDER_NAMES } from "../backends/vendors/onnx-options.ts";
+import { onnx, PROVIDER_NAMES } from "../backends/vendors/onnx.ts";
 import { expectArray, expectBoolean, expectObject, expectString, warnUnused } from "./complaints.ts";
 
 export interface Provider {

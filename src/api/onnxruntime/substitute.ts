@@ -1,27 +1,40 @@
-// Makes `require` give our exports for onnxruntime-node, whoever asks and wherever that is installed, if at all.
+// Makes the CommonJS loader give our exports for onnxruntime-node, whoever asks and wherever that is installed, if at all.
 import { modules } from "../../base/builtins.ts";
 import { warnOnce } from "./complaints.ts";
 
 const NAME = "onnxruntime-node";
 const ITS_ENTRY = /[\\/]onnxruntime-node[\\/]dist[\\/]index\.js$/;
+/** No such file is ever read. */
+const STAND_IN = `/tenon/${NAME}.cjs`;
 
-/** The part of the CommonJS loader that all three hosts let a program replace. */
+/** The part of the loader that all three hosts let a program replace. */
 interface Loader {
   _resolveFilename(request: string, ...rest: unknown[]): string;
 }
 
+/** An `import` finds the file for itself, and only then looks in the loader's cache. */
+function filesThatImportsFind(require: NodeJS.Require): string[] {
+  const seen = Object.keys(require.cache).filter((file) => ITS_ENTRY.test(file));
+  try {
+    return [...new Set([...seen, require.resolve(NAME)])];
+  } catch {
+    return seen;
+  }
+}
+
 export function substitute(exports: object): void {
   const { createRequire, Module } = modules();
-  const { cache } = createRequire(import.meta.url);
-  for (const file of Object.keys(cache).filter((name) => ITS_ENTRY.test(name))) {
-    if (cache[file]?.loaded)
-      warnOnce(`${NAME} was loaded before tenon/onnxruntime/register, which should be the first import`);
+  const require = createRequire(import.meta.url);
+  if (require.cache[STAND_IN]) return;
+  for (const file of [...filesThatImportsFind(require), STAND_IN]) {
+    const module = (require.cache[file] ??= new Module(file));
+    if (module.loaded)
+      warnOnce(`${NAME} was loaded before tenon/onnxruntime/register, so whatever has it already does not use Tenon`);
+    Object.assign(module, { filename: file, loaded: true, exports });
   }
-  const id = `/tenon/${NAME}.cjs`;
-  cache[id] = Object.assign(new Module(id), { filename: id, loaded: true, exports });
   const loader = Module as unknown as Loader;
   const resolve = loader._resolveFilename;
   loader._resolveFilename = function (request, ...rest) {
-    return request === NAME ? id : resolve.call(this, request, ...rest);
+    return request === NAME || ITS_ENTRY.test(request) ? STAND_IN : resolve.call(this, request, ...rest);
   };
 }

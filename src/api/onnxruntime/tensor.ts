@@ -144,4 +144,4 @@ class HostTensor implements Tensor {
  * @example
  * new Tensor("int64", [101, 102], [1, 2]);
  */
-export const Tensor = Object.defineProperty(HostTensor, "name", { value: "Tensor" }) as unknown as TensorConstructor;
+export const Tensor: TensorConstructor = Object.defineProperty(HostTensor, "name", { value: "Tensor" }) as never;

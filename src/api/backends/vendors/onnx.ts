@@ -1,5 +1,14 @@
-// The descriptor of ONNX Runtime.
-import { invalid, showAll, TenonError } from "../../../base/error.ts";
+// The descriptor of ONNX Runtime. shim/backends/onnx/options.c reads the options that it sends.
+import {
+  checkBoolean,
+  checkChoice,
+  checkInteger,
+  checkOptions,
+  checkRecord,
+  checkText,
+  ifGiven,
+} from "../../../base/check.ts";
+import { invalid, show, showAll, TenonError } from "../../../base/error.ts";
 import { npmLibrary } from "../../install/npm.ts";
 import type {
   Accelerator,
@@ -10,9 +19,88 @@ import type {
   LoadSettings,
   Pairs,
 } from "../descriptor.ts";
-import { checkPrecision, sharingPairs, threadPairs } from "../planning.ts";
+import { checkPrecision, checkSettings, type Settings, sharingPairs, threadPairs } from "../planning.ts";
 import { findExternalData } from "./onnx-external.ts";
-import { type CheckedOptions, checkOnnxOptions, PROVIDER_NAMES, PROVIDERS, type Provider } from "./onnx-options.ts";
+
+/** ONNX Runtime's own options. */
+export interface OnnxOptions {
+  /** How much the graph is rewritten as it loads; "all" by default. */
+  optimization?: "none" | "basic" | "extended" | "layout" | "all";
+  /** Execution providers, the most wanted first, such as "cuda". The CPU takes the nodes that they leave. */
+  providers?: readonly (string | { name: string; options?: Settings })[];
+  /** Fixed sizes for dynamic dimensions, by name. */
+  dimensions?: Readonly<Record<string, number>>;
+  /** False gives memory back after each run, at some cost in speed. */
+  arena?: boolean;
+  memoryPattern?: boolean;
+  /** Session configuration entries, such as "session.intra_op.allow_spinning". */
+  config?: Settings;
+}
+
+interface Provider {
+  name: string;
+  options: Pairs;
+}
+
+export interface CheckedOptions {
+  providers: Provider[] | undefined;
+  pairs: Pairs;
+}
+
+/** By our name for it: the name that the C interface takes, and what it drives. GPUs are in order of preference. */
+const PROVIDERS: Readonly<Record<string, readonly [string, Accelerator]>> = {
+  cpu: ["CPU", "cpu"],
+  xnnpack: ["XNNPACK", "cpu"],
+  cuda: ["CUDA", "gpu"],
+  migraphx: ["MIGraphX", "gpu"],
+  dml: ["DML", "gpu"],
+  coreml: ["CoreML", "gpu"],
+  webgpu: ["WebGPU", "gpu"],
+  tensorrt: ["TensorRT", "gpu"],
+  qnn: ["QNN", "npu"],
+};
+export const PROVIDER_NAMES: readonly string[] = Object.keys(PROVIDERS);
+
+function checkProviders(value: unknown): Provider[] {
+  if (!Array.isArray(value) || value.length === 0)
+    throw invalid(`onnx.providers must be a non-empty array, got ${show(value)}`);
+  const providers = Array.from(value, (entry) => {
+    const { name, options } = checkOptions(
+      typeof entry === "string" ? { name: entry } : entry,
+      ["name", "options"],
+      "A provider",
+    );
+    return {
+      name: checkChoice(name, PROVIDER_NAMES, "A provider"),
+      options: checkSettings(options, "provider.", "A provider's options"),
+    };
+  });
+  const cpu = providers.findIndex(({ name }) => name === "cpu");
+  if (cpu >= 0 && (cpu < providers.length - 1 || providers[cpu].options.length > 0)) {
+    throw invalid('The "cpu" provider takes every node, so it can only come last, and it has no options');
+  }
+  return providers;
+}
+
+function checkOnnxOptions(value: unknown): CheckedOptions {
+  const given = checkOptions(
+    value,
+    ["optimization", "providers", "dimensions", "arena", "memoryPattern", "config"],
+    "onnx",
+  );
+  const pairs = checkSettings(given.config, "config.", "onnx.config");
+  pairs.push([
+    "optimization",
+    checkChoice(given.optimization ?? "all", ["none", "basic", "extended", "layout", "all"], "onnx.optimization"),
+  ]);
+  if (!checkBoolean(given.arena ?? true, "onnx.arena")) pairs.push(["no-arena", ""]);
+  if (!checkBoolean(given.memoryPattern ?? true, "onnx.memoryPattern")) pairs.push(["no-memory-pattern", ""]);
+  for (const [name, size] of Object.entries(checkRecord(given.dimensions ?? {}, "onnx.dimensions"))) {
+    const checked = checkInteger(size, 0, Number.MAX_SAFE_INTEGER, `onnx.dimensions[${show(name)}]`);
+    pairs.push([`dimension.${checkText(name, "A dimension's name")}`, String(checked)]);
+  }
+  return { providers: ifGiven(given.providers, checkProviders), pairs };
+}
 
 /** On Qualcomm's chips, "dsp" and "npu" are one device. */
 function drives(provider: string, accelerator: Accelerator): boolean {
