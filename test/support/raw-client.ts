@@ -9,7 +9,7 @@ const numbered = (first, names) => Object.fromEntries(names.split(" ").map((name
 export const KIND = {
   ...numbered(1, "HELLO HEARTBEAT INTERRUPT ENDED"),
   ...numbered(16, "SET_ENVIRONMENT ADD_OPTION ADD_FILE ADD_REGION DROP_REGION SET_FRAME"),
-  ...numbered(32, "INIT LOAD RUN CLOSE GET_MODEL_INFO SET_INPUT INVOKE GET_OUTPUT"),
+  ...numbered(32, "INIT LOAD RUN CLOSE GET_MODEL_INFO SET_INPUT INVOKE GET_OUTPUT CONTROL"),
 };
 export const HELLO = { kind: KIND.HELLO, flags: 1, first: 0x54454e4f4en, second: (1n << 32n) | BigInt(ABI) };
 
@@ -81,7 +81,7 @@ export class RawClient {
 
   /** Returns the reply, if the message is a request and gets one. */
   send(message, descriptor, copies) {
-    const isRequest = message.kind >= KIND.INIT && message.kind <= KIND.GET_OUTPUT;
+    const isRequest = message.kind >= KIND.INIT && message.kind <= KIND.CONTROL;
     const sequence = isRequest ? ++this.#sequence : 0;
     this.sendBytes(this.work, encode({ instance: this.instance, sequence, ...message }), descriptor, copies);
     return isRequest && message.size === undefined ? receive(this.work) : undefined;
