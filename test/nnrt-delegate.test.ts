@@ -73,6 +73,15 @@ for (const library of ["tflite", "liteRt23", "liteRt22", "classicTflite"]) {
     }
   });
 
+  test("a resize leaves each node where it was", async () => {
+    const net = new Net();
+    const features = net.convolution(net.input([-1, 2, 2, 2]), { size: [1, 1], channels: 2 });
+    const negated = net.node("NEG", [features]);
+    const outputs = [net.arithmetic("ADD", features, negated), net.concatenate([features, negated], 3)];
+    const { counts } = await compare(library, net, outputs, { sizes: [1, 3, 2, 1] });
+    assert.equal(counts.nodes, 3 * 4);
+  });
+
   test("a fixed shape can be resized too, and shapes that do not fit are an error that the next run survives", async () => {
     const net = new Net();
     const sum = net.arithmetic("ADD", net.input([2]), net.input([2]));
@@ -326,13 +335,24 @@ test("a manager's instances batch through it, and never call NNRt at the same ti
   assert.deepEqual([counts.OH_NNCompilation_Build, counts.overlaps], [6, undefined]);
 });
 
+/** Two models whose nodes have the same numbers, of which the delegate takes different ones. */
+function resizable() {
+  const [first, second] = [new Net(), new Net()];
+  const rectified = first.node("RELU", [first.input([-1, 2])]);
+  const negated = second.node("NEG", [second.input([-1, 2])]);
+  return {
+    "first.tflite": first.write(first.concatenate([rectified, first.node("NEG", [rectified])], 1)),
+    "second.tflite": second.write(second.node("NEG", [second.node("RELU", [negated])])),
+  };
+}
+
 testWith(
   ["pythonLiteRt", "onnx"],
   "with the test double of NNRt: LiteRT's Python package loads the delegate",
   async () => {
     const script = join(import.meta.dirname, "programs/delegate.py");
-    const given = [await runTask(nnrtDelegateLibrary()), nnrtDouble(), fixture("branches")];
-    const { probs, nodes, refusal } = JSON.parse(
+    const given = [await runTask(nnrtDelegateLibrary()), nnrtDouble(), fixture("branches"), folderWith(resizable())];
+    const { probs, nodes, refusal, resized } = JSON.parse(
       execFileSync("python3", [script, ...given], {
         stdio: "pipe",
         env: { ...process.env, PYTHONPATH: dirname(assets.pythonLiteRt) },
@@ -340,6 +360,7 @@ testWith(
     );
     assertNear(probs, floatsOf("branches/probs.f32"), 1e-5);
     assert.ok(nodes >= 9, `${nodes} nodes ran`);
+    assert.deepEqual(resized, [[1, 3, 2, 1].map((size) => [size, 4]), [1, 3, 2, 1].map((size) => [size, 2])]);
     assert.match(refusal, /priority cannot be "urgent"/);
   },
 );

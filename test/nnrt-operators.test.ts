@@ -166,7 +166,7 @@ const SUPPORTED = [
       [0, 0],
     ]),
   (net, x) => net.mean(x, [1], true),
-  (net, x) => net.reshape(x, [1, 1, countOf(x.shape.slice(0, 3)), x.shape[3]]),
+  (net, x) => net.reshape(x, [-1, 1, countOf(x.shape.slice(1, 3)), x.shape[3]]),
   (net, x) => net.dense(x, { channels: 3, keepsDims: true }),
   (net, x) => net.node("RELU", [x]),
 ];
@@ -197,14 +197,15 @@ for (const library of ["tflite", "classicTflite"]) {
     });
   }
 
-  test("random graphs that mix supported and other nodes give the CPU's results, and the right ones run on NNRt", async () => {
+  test("random graphs that mix supported and other nodes give the CPU's results through resizes, and the right ones run on NNRt", async () => {
     const kinds = [...SUPPORTED, ...UNSUPPORTED];
     const step = fc.tuple(fc.nat(kinds.length - 1), fc.nat(3), fc.nat(3), fc.boolean());
     const graphs = fc.tuple(fc.constantFrom(...REAL), fc.array(step, { minLength: 4, maxLength: 14, size: "max" }));
+    const sizes = [1, 3, 2, 1];
     let splitGraphs = 0;
     const property = fc.asyncProperty(graphs, async ([dtype, steps]) => {
       const net = new Net(dtype);
-      const made = [net.input([1, 5, 4, 3]), net.input([1, 5, 4, 3])];
+      const made = [net.input([-1, 5, 4, 3]), net.input([-1, 5, 4, 3])];
       const [expected, kept] = [[], []];
       for (const [kind, first, second, isKept] of steps) {
         const output = kinds[kind](net, ...[first, second].map((back) => made.at(-1 - (back % made.length))));
@@ -216,7 +217,7 @@ for (const library of ["tflite", "classicTflite"]) {
       const isRead = ({ name }) => net.nodes.some(([, inputs]) => inputs.includes(name));
       const outputs = made.slice(2).filter((tensor) => kept.includes(tensor) || !isRead(tensor));
       fc.pre(outputs.length > 0);
-      const { nodes, counts } = await compare(library, net, outputs);
+      const { nodes, counts } = await compare(library, net, outputs, { sizes });
       assert.deepEqual(
         nodes.map(({ reason }) => !reason),
         expected,
@@ -226,9 +227,12 @@ for (const library of ["tflite", "classicTflite"]) {
       // A dense layer here has a reshape on each side.
       const operations = taken.length + 2 * taken.filter(({ operator }) => operator === "FULLY_CONNECTED").length;
       const { nodes: ran = 0, OH_NNCompilation_Build: built = 0 } = counts;
-      assert.equal(ran, operations);
+      assert.equal(ran, operations * sizes.length);
       // Where the classic library's XNNPACK refuses a graph, the load starts again without it.
-      assert.ok(built === partitions || (library === "classicTflite" && built === 2 * partitions));
+      assert.ok(
+        built === partitions * sizes.length ||
+          (library === "classicTflite" && built === partitions * (sizes.length + 1)),
+      );
       if (partitions > 1) splitGraphs++;
     });
     await fc.assert(property, { ...PROPERTY, numRuns: 100 * Number(process.env.TENON_TEST_EFFORT ?? 1) });
@@ -245,6 +249,20 @@ for (const library of ["tflite", "classicTflite"]) {
     const { nodes } = await compare(library, net, [output]);
     for (const { operator, reason } of nodes) assert.equal(/float16 weights/.test(reason), operator === "DEQUANTIZE");
     assert.equal(nodes.filter(({ partition }) => partition === 0).length, 3);
+  });
+
+  test("only what is fed at each run counts towards a partition's 200 inputs", async () => {
+    const chain = (length, extend) => {
+      const net = new Net();
+      let y = net.input([1, 1, 1, 2]);
+      for (let at = 0; at < length; at++) y = extend(net, y);
+      return compare(library, net, [y]);
+    };
+    const add = (net, y) => net.arithmetic("ADD", y, net.input([2]));
+    const convolve = (net, y) => net.convolution(y, { size: [1, 1], channels: 2, half: true });
+    assert.equal((await chain(101, convolve)).counts.nodes, 101);
+    assert.equal((await chain(199, add)).counts.nodes, 199);
+    assert.match((await chain(200, add)).nodes[0].reason, /over 200 inputs/);
   });
 
   test("each node that stays says why, and the CPU runs it", async () => {
@@ -283,6 +301,22 @@ for (const library of ["tflite", "classicTflite"]) {
     assert.equal(counts.nodes, 1);
   });
 }
+
+testWith(
+  ["classicTflite", "onnx"],
+  "with the test double of NNRt: what only moves values stays if it would rescale",
+  async () => {
+    for (const change of [{ scale: 1 / 8 }, { zeroPoint: 100 }]) {
+      const net = new Net("uint8");
+      const x = net.input(IMAGE);
+      const operators = ["RESHAPE", "MAX_POOL_2D", "AVERAGE_POOL_2D", "PAD", "STRIDED_SLICE", "CONCATENATION"];
+      const outputs = operators.flatMap((operator) => OPERATORS[operator][2](net, x));
+      for (const output of outputs) Object.assign(output, change);
+      const { nodes } = await compare("classicTflite", net, outputs);
+      for (const { reason } of nodes) assert.match(reason, /another scale or zero point/);
+    }
+  },
+);
 
 testWith(["tflite", "onnx"], "with the test double of NNRt: forms that only LiteRT has are delegated too", async () => {
   const net = new Net("int8");

@@ -14,7 +14,11 @@ static size_t bytes_of(const operand *tensor) {
 
 void builder_open(builder *self, const delegate *owner, const host_context *host, problem *trouble) {
   const nn_api *api = &owner->api;
-  *self = (builder){.owner = owner, .tensors = host->tensors, .trouble = trouble, .hash = 0xcbf29ce484222325};
+  *self = (builder){.owner = owner,
+                    .tensors = host->tensors,
+                    .trouble = trouble,
+                    .is_dynamic = owner->dynamic,
+                    .hash = 0xcbf29ce484222325};
   if (!(self->places = calloc(host->tensor_count, sizeof *self->places))) note(trouble, "out of memory");
   if (IS_WELL) note_handle(trouble, "Model_Construct", self->model = api->Model_Construct());
 }
@@ -68,9 +72,10 @@ static operand describe(builder *self, int index) {
   result.type = (size_t)tensor->type < COUNT_OF(types) ? types[tensor->type] : 0;
   require(self, result.type, "a tensor's type is not float32, int8, uint8, int32, int64 or bool");
   require(self, !tensor->sparsity && !tensor->is_variable, "a tensor is sparse or a variable");
-  require(self, tensor->bytes > 0 && tensor->bytes <= NN_LARGEST_TENSOR, "a tensor is empty, or over 1 GiB");
+  require(self, tensor->bytes > 0, "a tensor is empty");
+  require(self, tensor->bytes <= NN_LARGEST_TENSOR, "a tensor is over 1 GiB");
   if (!require(self, tensor->dims->size <= MOST_RANK, "a tensor has over 8 dimensions")) return result;
-  result.shape = shape_of(tensor, self->owner->dynamic && tensor->allocation != HOST_IN_FILE);
+  result.shape = shape_of(tensor, self->is_dynamic && tensor->allocation != HOST_IN_FILE);
   if (size_of_type(result.type) != 1 || !tensor->quantization.kind) return result;
   const host_affine *affine = tensor->quantization.affine;
   if (require(self,
@@ -176,23 +181,27 @@ static operand add_variable(builder *self, int index) {
   return wanted;
 }
 
-operand add_input(builder *self, const step *node, int input) {
+operand add_fed_input(builder *self, const step *node, int input) {
   operand wanted = describe_input(self, node, input);
   if (!IS_GOING) return wanted;
   int index = node->inputs->data[input];
-  if (is_constant(self, node, input)) {
-    require(self, !wanted.affine || wanted.affine->scales->size == 1,
-            "a tensor that is not weights has a scale for each channel");
-    void *values = copy_constant(self, node, input);
-    wanted = add_operand(self, wanted, values);
-    free(values);
-    return wanted;
-  }
   wanted.place = self->places[index] - 1;
   if (self->places[index] || !require(self, self->input_count < NN_MOST_OPERANDS, "it has over 200 inputs"))
     return wanted;
   self->inputs[self->input_count++] = index;
   return add_variable(self, index);
+}
+
+operand add_input(builder *self, const step *node, int input) {
+  operand wanted = describe_input(self, node, input);
+  if (!IS_GOING) return wanted;
+  if (!is_constant(self, node, input)) return add_fed_input(self, node, input);
+  require(self, !wanted.affine || wanted.affine->scales->size == 1,
+          "a tensor that is not weights has a scale for each channel");
+  void *values = copy_constant(self, node, input);
+  wanted = add_operand(self, wanted, values);
+  free(values);
+  return wanted;
 }
 
 operand add_output(builder *self, const step *node) { return add_variable(self, node->outputs->data[0]); }

@@ -24,6 +24,7 @@ typedef struct builder {
   uint32_t *places;                                      /* by TFLite's tensor: 1 more than its place, or 0 */
   int inputs[NN_MOST_OPERANDS], input_count;             /* TFLite's tensors that come from outside */
   uint32_t parameters[MOST_PARAMETERS], parameter_count; /* of the next operation */
+  bool is_dynamic;                                       /* it keeps the file's open dimensions */
   bool hashes;
   uint64_t hash; /* of all that NNRt has been given */
 } builder;
@@ -47,6 +48,8 @@ operand describe_output(builder *self, const step *node);
 /* These add one to the model. `data` is NULL unless it is a constant, and is copied. */
 operand add_operand(builder *self, operand wanted, const void *data);
 operand add_input(builder *self, const step *node, int input);
+/* As `add_input`, but even a constant is given at each run. */
+operand add_fed_input(builder *self, const step *node, int input);
 operand add_output(builder *self, const step *node);
 operand add_numbers(builder *self, const int32_t *values, shape dims);
 /* A constant input's values, which the caller frees; NULL if the builder has stopped. */

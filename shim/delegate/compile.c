@@ -9,7 +9,10 @@
 
 #define CACHE_VERSION 1
 
-/* A RESHAPE is given its shape, so the nodes that compute that may have nothing left to do. */
+bool is_dynamic(const partition *self) { return self->owner->dynamic && !self->is_degenerate; }
+
+/* A RESHAPE is given its shape, so the nodes that compute that may have nothing left to do. The output of a
+   node that needs no data becomes an input of the model. */
 static void translate_needed(const partition *self, builder *model, const host_context *host,
                              const int_list *outputs) {
   bool *is_needed = calloc(host->tensor_count, sizeof *is_needed);
@@ -17,6 +20,7 @@ static void translate_needed(const partition *self, builder *model, const host_c
   for (int i = 0; i < outputs->size; i++) is_needed[outputs->data[i]] = true;
   for (int at = self->step_count; at--;) {
     const step *node = &self->steps[at];
+    if (needs_no_data(host->tensors, node)) is_needed[node->outputs->data[0]] = false;
     for (int i = 0; is_needed[node->outputs->data[0]] && i < count_data_inputs(node); i++)
       if (node->inputs->data[i] != HOST_NO_TENSOR) is_needed[node->inputs->data[i]] = true;
   }
@@ -35,7 +39,7 @@ static bool remember_tensors(partition *self, const builder *model, const host_c
   for (int i = 0; i < (int)host->tensor_count; i++)
     if (model->places[i])
       self->compiled[self->compiled_count++] =
-          (known_shape){i, shape_of(&host->tensors[i], self->owner->dynamic)};
+          (known_shape){i, shape_of(&host->tensors[i], is_dynamic(self))};
   self->input_count = model->input_count;
   for (int i = 0; i < model->input_count; i++) self->ports[self->count++].tensor = model->inputs[i];
   for (int i = 0; i < outputs->size; i++) self->ports[self->count++].tensor = outputs->data[i];
@@ -86,11 +90,13 @@ static bool build(const partition *self, nn_compilation *compilation, problem *t
   return note_status(trouble, "Compilation_Build", status);
 }
 
-bool compile_partition(partition *self, const host_context *host, const int_list *outputs, problem *trouble) {
+static bool compile_model(partition *self, const host_context *host, const int_list *outputs,
+                          problem *trouble) {
   const nn_api *api = &self->owner->api;
   nn_compilation *compilation = NULL;
   builder model;
   builder_open(&model, self->owner, host, trouble);
+  model.is_dynamic = is_dynamic(self);
   model.hashes = self->owner->cache_folder;
   translate_needed(self, &model, host, outputs);
   bool is_done = builder_finish(&model, outputs) && remember_tensors(self, &model, host, outputs) &&
@@ -104,7 +110,19 @@ bool compile_partition(partition *self, const host_context *host, const int_list
   return is_done;
 }
 
+bool compile_partition(partition *self, const host_context *host, const int_list *outputs, problem *trouble) {
+  int_list *computed = calloc(1, sizeof *computed + (size_t)outputs->size * sizeof(int));
+  if (!computed) return note(trouble, "out of memory");
+  for (int i = 0; i < outputs->size; i++)
+    if (!find_dataless(self, host->tensors, outputs->data[i]))
+      computed->data[computed->size++] = outputs->data[i];
+  self->is_compiled = computed->size == 0 || compile_model(self, host, computed, trouble);
+  free(computed);
+  return self->is_compiled;
+}
+
 void release_compiled(partition *self) {
+  self->is_compiled = false;
   if (self->executor) self->owner->api.Executor_Destroy(&self->executor);
   free(self->cache_path);
   free(self->compiled);

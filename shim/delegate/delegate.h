@@ -31,6 +31,7 @@ typedef struct delegate {
   int step_count, partition_count;
 
   struct partition *partitions;
+  struct choice *choices;
   struct account *accounts;
   char *report;
 } delegate;
@@ -55,6 +56,18 @@ bool open_nnrt(delegate *self, const char *library, const char *device, problem 
 
 /* selection.c: the delegate's `prepare`. */
 int take_nodes(host_context *host, host_delegate *base);
+
+/* sketch.c. A sketch is a context with a copy of the tensors. It must be closed even if it did not open. */
+bool open_sketch(host_context *sketch, const host_context *host);
+/* As `resize_output`, but it first tries other sizes for open dimensions that do not suit the node. */
+bool sketch_node(host_context *sketch, const step *node);
+void close_sketch(host_context *sketch);
+
+/* choices.c. The first gives the steps their reasons, unless the subgraph is new. */
+bool repeat_choice(delegate *self, const host_context *host);
+/* False if memory ran out. */
+bool keep_choice(delegate *self, const host_context *host);
+void free_choices(delegate *self);
 
 /* kernel.c: what runs a partition. */
 extern const host_operator kernel_operator;

@@ -54,7 +54,7 @@ void release_partitions(delegate *self) {
 
 static bool still_fits(const partition *self, const host_context *host) {
   for (const known_shape *known = self->compiled; known < self->compiled + self->compiled_count; known++) {
-    shape now = shape_of(&host->tensors[known->tensor], self->owner->dynamic);
+    shape now = shape_of(&host->tensors[known->tensor], is_dynamic(self));
     if (!is_same(&now, &known->shape)) return false;
   }
   return true;
@@ -82,28 +82,30 @@ static bool make_tensor(partition *self, int port, const host_tensor *source, pr
   return is_made;
 }
 
-/* NNRt has no empty tensors. */
-static bool has_no_result(const host_context *host, const host_node *node) {
-  for (int i = 0; i < node->outputs->size; i++)
-    if (host->tensors[node->outputs->data[i]].bytes > 0) return false;
-  return true;
+static void load(partition *self, const host_context *host, const host_node *node, problem *trouble) {
+  if (!self->is_compiled) compile_partition(self, host, node->outputs, trouble);
+  for (int port = 0; IS_WELL && port < self->count; port++)
+    make_tensor(self, port, &host->tensors[self->ports[port].tensor], trouble);
 }
 
 /* TFLite calls it again for each later delegate, and each resize. It compiles only for shapes that are new.
- */
+   Degenerate ones are seldom run, so they wait until they are. */
 static int prepare(host_context *host, host_node *node) {
   partition *self = node->state;
   problem *trouble = &(problem){""};
+  bool is_any_degenerate = false;
   if (!self) note(trouble, "out of memory");
-  for (int i = 0; IS_WELL && i < self->step_count; i++)
-    if (!resize_output(host, &self->steps[i]))
+  for (int i = 0; IS_WELL && i < self->step_count; i++) {
+    if (resize_output(host, &self->steps[i]))
+      is_any_degenerate |= is_degenerate(host->tensors, &self->steps[i]);
+    else
       note(trouble, "node %d cannot take inputs of these shapes", self->steps[i].index);
-  if (!IS_WELL || has_no_result(host, node)) return tell_host(host, trouble);
+  }
+  if (!IS_WELL) return tell_host(host, trouble);
   pthread_mutex_lock(&nnrt_lock);
-  if (!still_fits(self, host)) unload(self);
-  if (!self->executor) compile_partition(self, host, node->outputs, trouble);
-  for (int port = 0; IS_WELL && port < self->count; port++)
-    make_tensor(self, port, &host->tensors[self->ports[port].tensor], trouble);
+  if (is_any_degenerate || self->is_degenerate || !still_fits(self, host)) unload(self);
+  self->is_degenerate = is_any_degenerate;
+  if (!self->is_degenerate) load(self, host, node, trouble);
   pthread_mutex_unlock(&nnrt_lock);
   return tell_host(host, trouble);
 }
@@ -112,10 +114,12 @@ static bool transfer(const partition *self, const host_context *host, int port, 
   const nn_api *api = &self->owner->api;
   const host_tensor *tensor = &host->tensors[self->ports[port].tensor];
   shape now = shape_of(tensor, false);
+  const step *dataless = find_dataless(self, host->tensors, self->ports[port].tensor);
   void *shared;
-  if (!self->tensors[port] || !tensor->data || !is_same(&now, &self->ports[port].shape))
+  if (!self->tensors[port] || !(tensor->data || dataless) || !is_same(&now, &self->ports[port].shape))
     return note(trouble, "a tensor was not prepared");
   if (!MAKE(shared, Tensor_GetDataBuffer, self->tensors[port])) return false;
+  if (dataless) return write_dataless(host->tensors, dataless, shared), true;
   memcpy(port < self->input_count ? shared : tensor->data, port < self->input_count ? tensor->data : shared,
          tensor->bytes);
   return true;
@@ -133,20 +137,29 @@ static bool check_output(const partition *self, int port, problem *trouble) {
          note(trouble, "the device gave an output of another shape than it should have");
 }
 
-static int invoke(host_context *host, host_node *node) {
-  partition *self = node->state;
+static void execute(partition *self, const host_context *host, problem *trouble) {
   const nn_api *api = &self->owner->api;
-  problem *trouble = &(problem){""};
   size_t inputs = (size_t)self->input_count;
-  if (has_no_result(host, node)) return HOST_OK;
-  pthread_mutex_lock(&nnrt_lock);
-  if (!self->executor) note(trouble, "the partition was not compiled");
   for (int port = 0; IS_WELL && port < self->input_count; port++) transfer(self, host, port, trouble);
   (void)CALL(Executor_RunSync, self->executor, self->tensors, inputs, self->tensors + inputs,
              (size_t)self->count - inputs);
   for (int port = self->input_count; IS_WELL && port < self->count; port++)
-    if (!self->owner->dynamic || check_output(self, port, trouble)) transfer(self, host, port, trouble);
+    if (!is_dynamic(self) || check_output(self, port, trouble)) transfer(self, host, port, trouble);
+}
+
+static int invoke(host_context *host, host_node *node) {
+  partition *self = node->state;
+  problem *trouble = &(problem){""};
+  pthread_mutex_lock(&nnrt_lock);
+  if (self->is_degenerate) load(self, host, node, trouble);
+  if (!self->is_compiled) note(trouble, "the partition was not compiled");
+  if (self->executor) execute(self, host, trouble);
   pthread_mutex_unlock(&nnrt_lock);
+  for (int i = 0; IS_WELL && i < node->outputs->size; i++) {
+    const step *dataless = find_dataless(self, host->tensors, node->outputs->data[i]);
+    void *target = host->tensors[node->outputs->data[i]].data;
+    if (dataless && target) write_dataless(host->tensors, dataless, target);
+  }
   return tell_host(host, trouble);
 }
 

@@ -16,6 +16,16 @@ static int kind_of(operand tensor) {
   return tensor.affine ? QUANTISED : tensor.type == NN_INT32 || tensor.type == NN_INT64 ? WHOLE : OTHERS;
 }
 
+/* TFLite moves or compares stored values in these operators, where a driver may rescale them. */
+static void require_same_scale(builder *self, operand input, operand output) {
+  const host_affine *a = input.affine, *b = output.affine;
+  require(
+      self,
+      !a || !b ||
+          (a->scales->data[0] == b->scales->data[0] && a->zero_points->data[0] == b->zero_points->data[0]),
+      "its output has another scale or zero point than its input");
+}
+
 static void add_number(builder *self, nn_code tag, int64_t value) {
   add_parameter(self, tag, NN_INT64, &value, 1);
 }
@@ -171,15 +181,23 @@ static void dense(builder *self, const step *node, const translation *how) {
 
 static void join(builder *self, const step *node, const translation *how) {
   operand inputs[NN_MOST_OPERANDS];
-  int count = node->inputs->size, axis = ((const host_pack *)node->options)->axis;
+  int count = 0, axis = ((const host_pack *)node->options)->axis;
   if (node->code == OP_CONCATENATION) {
     const host_concatenation *options = node->options;
     axis = options->axis;
     require(self, options->activation == HOST_NO_ACTIVATION, "NNRt's concatenation has no activation");
   }
-  if (!require(self, count <= NN_MOST_OPERANDS, "it has over 200 inputs")) return;
-  for (int i = 0; i < count; i++) inputs[i] = add_input(self, node, i);
+  if (!require(self, node->inputs->size <= NN_MOST_OPERANDS, "it has over 200 inputs")) return;
+  /* Empty inputs are left out. Only constants may then remain, and NNRt refuses a model with no input. */
+  bool has_gaps = false;
+  for (int i = 0; i < node->inputs->size; i++) has_gaps |= !self->tensors[node->inputs->data[i]].bytes;
+  for (int i = 0; i < node->inputs->size; i++) {
+    if (!self->tensors[node->inputs->data[i]].bytes) continue;
+    inputs[count] = has_gaps && count == 0 ? add_fed_input(self, node, i) : add_input(self, node, i);
+    count++;
+  }
   operand output = add_output(self, node);
+  for (int i = 0; i < count; i++) require_same_scale(self, inputs[i], output);
   if (count == 1) return add_reshape(self, inputs[0], output);
   /* Scalars have an axis already. */
   bool stacks = how->operation == NN_STACK && output.shape.rank > inputs[0].shape.rank;
@@ -239,7 +257,8 @@ static void slice(builder *self, const step *node, const translation *how) {
   if (!require(self,
                self->tensors[node->inputs->data[0]].dims->size > 0 &&
                    plan_slice(self->tensors, node, &inputs[0].shape, &plan),
-               "its input is a scalar"))
+               "its input is a scalar") ||
+      !require(self, !plan.misses, "it picks an index that its input lacks"))
     return;
   bool is_reshaped = !is_same(&plan.result, &output.shape);
   result.shape = plan.result;
@@ -311,8 +330,15 @@ int count_data_inputs(const step *node) { return node->code == OP_RESHAPE ? 1 : 
 
 void translate(builder *self, const step *node) {
   const translation *how = find_translation(node->code);
-  operand input = describe_input(self, node, 0), output = describe_output(self, node);
+  /* A concatenation leaves out its empty inputs. */
+  int first = 0;
+  while (how->emit == join && first < node->inputs->size - 1 &&
+         !self->tensors[node->inputs->data[first]].bytes)
+    first++;
+  operand input = describe_input(self, node, first), output = describe_output(self, node);
   require(self, kind_of(input) & how->kinds, "NNRt does not have it for this type");
+  if (how->emit == reshape || how->emit == pool || how->emit == pad || how->emit == slice)
+    require_same_scale(self, input, output);
   if (require(self,
               how->emit == cast || how->emit == measure ||
                   (output.type == input.type && kind_of(output) == kind_of(input)),

@@ -14,8 +14,10 @@ typedef struct partition {
   struct partition *next; /* among its owner's */
   step *steps;
   int step_count;
+  bool is_degenerate; /* one of them is, at the present shapes */
 
-  nn_executor *executor;
+  bool is_compiled;
+  nn_executor *executor; /* NULL if no output needs data */
   char *cache_path;      /* NNRt keeps the pointer */
   known_shape *compiled; /* every tensor that is not a constant, as the executor has it */
   size_t compiled_count;
@@ -28,5 +30,17 @@ typedef struct partition {
 /* compile.c. Each sets or clears everything but the steps and the tensors. */
 bool compile_partition(partition *self, const host_context *host, const int_list *outputs, problem *trouble);
 void release_compiled(partition *self);
+
+/* Its model is for a range of shapes. */
+bool is_dynamic(const partition *self);
+
+/* empty.c. Each is for a node that `resize_output` has accepted. */
+bool has_empty_tensor(const host_tensor *tensors, const step *node);
+/* It has one, or picks an index that its input lacks. A file's stand-ins for open dimensions cause both. */
+bool is_degenerate(const host_tensor *tensors, const step *node);
+bool needs_no_data(const host_tensor *tensors, const step *node);
+/* The node that makes this tensor, if it needs no data. */
+const step *find_dataless(const partition *self, const host_tensor *tensors, int tensor);
+void write_dataless(const host_tensor *tensors, const step *node, void *target);
 
 #endif

@@ -56,6 +56,7 @@ TENON_EXPORT void tflite_plugin_destroy_delegate(host_delegate *base) {
   delegate *self = (delegate *)base;
   if (!self) return;
   release_partitions(self);
+  free_choices(self);
   free_report(self);
   free(self->device_name);
   free(self->cache_folder);

@@ -1,5 +1,5 @@
 /* Chooses the nodes that NNRt gets. */
-#include "builder.h"
+#include "partition.h"
 
 /* A float16 model's weights each come from a DEQUANTIZE, which stays on the CPU while we read past it. */
 static int find_half(const delegate *self, const host_context *host, int tensor) {
@@ -26,20 +26,22 @@ static void read_plan(delegate *self, host_context *host, problem *trouble) {
 }
 
 /* Each node is asked about in a model of its own, so that one which NNRt refuses costs no other its place. */
-static const char *find_reason(const delegate *self, host_context *host, step *node, problem *trouble) {
+static const char *find_reason(const delegate *self, const host_context *host, host_context *sketch,
+                               step *node, problem *trouble) {
   const nn_api *api = &self->api;
   if (node->code == OP_DELEGATE) return "an earlier delegate has it";
   if (!has_translation(node->code)) return "the delegate does not have this operator";
   if (node->code == OP_DEQUANTIZE && node->outputs->size == 1 &&
-      find_half(self, host, node->outputs->data[0]) != HOST_NO_TENSOR)
+      find_half(self, sketch, node->outputs->data[0]) != HOST_NO_TENSOR)
     return "it unpacks float16 weights, which NNRt is given directly";
   if (node->code == OP_RESHAPE && !find_recipe(host->tensors, self->steps, node))
-    return "its shape is computed from more than constants and other shapes";
-  if (!resize_output(host, node)) return "its shapes or its parameters are computed, or unusual";
+    return "its shape is computed from the data, or in a way that is not followed";
+  if (!sketch_node(sketch, node)) return "its shapes or its parameters are computed, or unusual";
+  if (has_empty_tensor(sketch->tensors, node)) return "a tensor is empty";
   builder model;
   const bool *available = NULL;
   uint32_t count = 0;
-  builder_open(&model, self, host, trouble);
+  builder_open(&model, self, sketch, trouble);
   translate(&model, node);
   if (builder_finish(&model, node->outputs) &&
       CALL(Model_GetAvailableOperations, model.model, self->device, &available, &count)) {
@@ -63,9 +65,11 @@ static bool leave_shape_arithmetic(delegate *self, const host_context *host, pro
       is_known &=
           input == HOST_NO_TENSOR || is_early[input] || host->tensors[input].allocation == HOST_IN_FILE;
     }
-    int output = node->outputs->size == 1 ? node->outputs->data[0] : HOST_NO_TENSOR;
-    if (output != HOST_NO_TENSOR && host->tensors[output].type != HOST_FLOAT32)
-      is_early[output] = is_known || node->code == OP_SHAPE;
+    for (int i = 0; i < node->outputs->size; i++) {
+      int output = node->outputs->data[i];
+      if (output != HOST_NO_TENSOR && host->tensors[output].type != HOST_FLOAT32)
+        is_early[output] = is_known || node->code == OP_SHAPE || node->code == OP_RANK;
+    }
   }
   for (int at = self->step_count; at--;) {
     step *node = &self->steps[at];
@@ -89,32 +93,61 @@ static void leave(delegate *self, const host_partition *partition, const char *r
     if (is_among(partition->nodes, node->index)) node->reason = reason;
 }
 
-static bool is_too_wide(const host_context *host, const host_partition *partition) {
+/* TFLite counts among a partition's inputs the weights and the shapes, which NNRt is given as constants. */
+static bool is_fed(const delegate *self, const host_context *host, const host_partition *partition,
+                   int tensor) {
+  if (tensor == HOST_NO_TENSOR || host->tensors[tensor].allocation == HOST_IN_FILE) return false;
+  for (const step *node = self->steps; node < self->steps + self->step_count; node++)
+    for (int i = 0; !node->reason && i < count_data_inputs(node); i++)
+      if (node->inputs->data[i] == tensor && (i >= FOLDED_INPUTS || node->halves[i] == HOST_NO_TENSOR) &&
+          is_among(partition->nodes, node->index))
+        return true;
+  return false;
+}
+
+static bool is_too_wide(const delegate *self, const host_context *host, const host_partition *partition) {
   int inputs = 0;
-  for (int i = 0; i < partition->inputs->size; i++) {
-    int index = partition->inputs->data[i];
-    inputs += index != HOST_NO_TENSOR && host->tensors[index].allocation == HOST_ARENA;
-  }
+  for (int i = 0; i < partition->inputs->size; i++)
+    inputs += is_fed(self, host, partition, partition->inputs->data[i]);
   return inputs > NN_MOST_OPERANDS || partition->outputs->size > NN_MOST_OPERANDS;
 }
 
-/* Where there are too many, it keeps the largest, and of equals the earliest. */
+/* Where there are too many, it keeps the largest, and of equals the earliest. Returns whether it left any. */
 static bool limit_partitions(delegate *self, host_context *host, problem *trouble) {
   host_partition *all = NULL;
-  int count = 0;
+  int count = 0, left = 0;
   int_list *claimed = list_own(self, trouble);
   if (claimed && host->preview(host, claimed, &all, &count))
     note(trouble, "TFLite cannot partition the graph");
   free(claimed);
   for (int i = 0; IS_WELL && i < count; i++) {
+    if (!is_too_wide(self, host, &all[i])) continue;
+    leave(self, &all[i], "its partition has over 200 inputs or outputs");
+    left++;
+  }
+  if (left || !IS_WELL || !self->most_partitions || count <= self->most_partitions) return left;
+  for (int i = 0; i < count; i++) {
     int better = 0;
     for (int other = 0; other < count; other++)
       better += all[other].nodes->size + (other < i) > all[i].nodes->size;
-    if (self->most_partitions && better >= self->most_partitions)
+    if (better >= self->most_partitions)
       leave(self, &all[i], "its partition is not among the largest, and their number is limited");
-    if (is_too_wide(host, &all[i])) leave(self, &all[i], "its partition has over 200 inputs or outputs");
   }
-  return IS_WELL;
+  return true;
+}
+
+static void choose(delegate *self, host_context *host, problem *trouble) {
+  host_context sketch;
+  if (!open_sketch(&sketch, host)) note(trouble, "out of memory");
+  pthread_mutex_lock(&nnrt_lock);
+  for (int i = 0; IS_WELL && i < self->step_count; i++)
+    self->steps[i].reason = find_reason(self, host, &sketch, &self->steps[i], trouble);
+  pthread_mutex_unlock(&nnrt_lock);
+  close_sketch(&sketch);
+  /* Nodes that leave change the partitions of the rest. */
+  while (IS_WELL && leave_shape_arithmetic(self, host, trouble) && limit_partitions(self, host, trouble))
+    continue;
+  if (IS_WELL && !keep_choice(self, host)) note(trouble, "out of memory");
 }
 
 int take_nodes(host_context *host, host_delegate *base) {
@@ -122,13 +155,8 @@ int take_nodes(host_context *host, host_delegate *base) {
   problem *trouble = &(problem){""};
   self->partition_count = 0;
   read_plan(self, host, trouble);
-  pthread_mutex_lock(&nnrt_lock);
-  for (int i = 0; IS_WELL && i < self->step_count; i++)
-    self->steps[i].reason = find_reason(self, host, &self->steps[i], trouble);
-  pthread_mutex_unlock(&nnrt_lock);
-  bool is_chosen = IS_WELL && leave_shape_arithmetic(self, host, trouble) &&
-                   limit_partitions(self, host, trouble) && leave_shape_arithmetic(self, host, trouble);
-  int_list *claimed = is_chosen ? list_own(self, trouble) : NULL;
+  if (IS_WELL && !repeat_choice(self, host)) choose(self, host, trouble);
+  int_list *claimed = IS_WELL ? list_own(self, trouble) : NULL;
   if (claimed && claimed->size > 0 && host->replace(host, kernel_operator, claimed, base))
     note(trouble, "TFLite did not hand the nodes over");
   if (IS_WELL && !record_steps(self, host)) note(trouble, "out of memory");

@@ -10,21 +10,25 @@
 
 #define MOST_RANK 8
 #define FOLDED_INPUTS 3
+#define MOST_NUMBERS 16 /* in a list that a shape is computed from */
+#define MOST_MAKERS 48
 
-/* A dimension: a tensor's along the axis `value`, or with HOST_NO_TENSOR that value itself. */
-typedef struct ingredient {
-  int tensor;
-  int32_t value;
-} ingredient;
+typedef struct maker {
+  int code;
+  const int_list *inputs, *outputs;
+  const void *options;
+} maker;
 
+/* The nodes that compute a RESHAPE's shape from constants and other tensors' shapes, in their order. */
 typedef struct recipe {
   int count;
-  ingredient dims[MOST_RANK];
+  maker makers[MOST_MAKERS];
 } recipe;
 
 /* A node of TFLite's. What it points to is the host's, and outlives our kernels. */
 typedef struct step {
-  int index, code, version;
+  int index, code;
+  bool has_offsets; /* a STRIDED_SLICE's ends are lengths */
   const char *custom_name;
   const int_list *inputs, *outputs;
   const void *options;
@@ -45,9 +49,13 @@ step *read_steps(host_context *host, int *count);
 int_list *list_claimed(const step *steps, int count);
 bool is_among(const int_list *list, int value);
 
+/* offsets.c */
+bool has_offsets(const host_operator *kind, const host_slice *options);
+
 /* shapes.c */
 bool is_same(const shape *a, const shape *b);
 /* Those of a constant list of whole numbers. Returns how many there are, or -1. */
+int read_constant(const host_tensor *list, int32_t *values, int capacity);
 int read_numbers(const host_tensor *tensors, const step *node, int input, int32_t *values, int capacity);
 /* Gives a node's output the shape that its inputs now imply. False if they do not fit the node. */
 bool resize_output(host_context *host, const step *node);
@@ -57,12 +65,26 @@ typedef struct plain_slice {
   int32_t begin[MOST_RANK], end[MOST_RANK], stride[MOST_RANK];
   int64_t begin_mask, end_mask;
   shape result, output;
+  bool misses; /* it picks an index that the input lacks, so it has a shape but no values */
 } plain_slice;
+
+typedef struct slice_lists {
+  int count;
+  int32_t begin[MOST_RANK], end[MOST_RANK], stride[MOST_RANK];
+} slice_lists;
 
 /* slice.c. `input` may have -1, which then reaches the shapes. */
 bool plan_slice(const host_tensor *tensors, const step *node, const shape *input, plain_slice *self);
+bool plan_slice_by(const host_slice *masks, const slice_lists *lists, const shape *input, plain_slice *self);
 
-/* recipe.c. Fills in where a RESHAPE's dimensions come from; `earlier` are the nodes before it. */
+/* recipe.c. Fills in a RESHAPE's recipe; `earlier` are the nodes before it. */
 bool find_recipe(const host_tensor *tensors, const step *earlier, step *node);
+
+/* arithmetic.c */
+bool can_compute(const maker *node);
+/* It reads only its input's shape. */
+bool is_measuring(const maker *node);
+/* The shape that a RESHAPE now asks for, which may have a -1. */
+bool find_target(const host_tensor *tensors, const step *node, shape *target);
 
 #endif

@@ -46,12 +46,29 @@ enum {
   OP_SOFTMAX = 25,
   OP_CUSTOM = 32,
   OP_PAD = 34,
+  OP_GATHER = 36,
   OP_MEAN = 40,
   OP_SUB = 41,
+  OP_DIV = 42,
+  OP_SQUEEZE = 43,
   OP_STRIDED_SLICE = 45,
   OP_DELEGATE = 51,
+  OP_CAST = 53,
+  OP_MAXIMUM = 55,
+  OP_MINIMUM = 57,
+  OP_NEG = 59,
+  OP_SLICE = 65,
+  OP_EXPAND_DIMS = 70,
+  OP_SUM = 74,
   OP_SHAPE = 77,
+  OP_REDUCE_PROD = 81,
+  OP_REDUCE_MAX = 82,
   OP_PACK = 83,
+  OP_UNPACK = 88,
+  OP_REDUCE_MIN = 89,
+  OP_FLOOR_DIV = 90,
+  OP_FLOOR_MOD = 95,
+  OP_RANK = 110,
   OP_QUANTIZE = 114,
   OP_HARD_SWISH = 117,
 };
@@ -137,8 +154,8 @@ struct host_context {
   int (*preview)(host_context *, const int_list *nodes, host_partition **, int *count);
 };
 
-/* How the operators' options start. Those of ADD, SUB and MUL start with the activation, SOFTMAX's with a
-   float, and MEAN's with a bool. */
+/* How the operators' options start. Those of ADD, SUB, MUL and DIV start with the activation, SOFTMAX's
+   with a float, and a reduction's with a bool. */
 typedef struct host_convolution {
   int padding, stride_x, stride_y, activation, dilation_x, dilation_y;
 } host_convolution;
@@ -160,6 +177,10 @@ typedef struct host_concatenation {
   int axis, activation;
 } host_concatenation;
 
+typedef struct host_gather {
+  int axis, batch_dims;
+} host_gather;
+
 typedef struct host_pack {
   int count, axis;
 } host_pack;
@@ -171,6 +192,7 @@ typedef struct host_reshape {
 
 typedef struct host_slice {
   int begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_mask;
+  bool offset; /* older hosts end before it, so only offsets.c may read it */
 } host_slice;
 
 #endif

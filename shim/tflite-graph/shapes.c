@@ -10,8 +10,7 @@ static const host_tensor *input_of(const host_tensor *tensors, const step *node,
              : NULL;
 }
 
-int read_numbers(const host_tensor *tensors, const step *node, int input, int32_t *values, int capacity) {
-  const host_tensor *list = input_of(tensors, node, input);
+int read_constant(const host_tensor *list, int32_t *values, int capacity) {
   if (!list || list->allocation != HOST_IN_FILE || !list->data ||
       (list->type != HOST_INT32 && list->type != HOST_INT64))
     return -1;
@@ -27,6 +26,10 @@ int read_numbers(const host_tensor *tensors, const step *node, int input, int32_
     values[i] = value > INT32_MAX ? INT32_MAX : value < -INT32_MAX ? -INT32_MAX : (int32_t)value;
   }
   return (int)count;
+}
+
+int read_numbers(const host_tensor *tensors, const step *node, int input, int32_t *values, int capacity) {
+  return read_constant(input_of(tensors, node, input), values, capacity);
 }
 
 static bool read_shape(const host_tensor *tensor, shape *result) {
@@ -66,7 +69,8 @@ static bool broadcast(shape *self, shape other) {
 static bool slide(int32_t *dim, int padding, int stride, int size, int dilation) {
   if (stride < 1 || size < 1 || dilation < 1) return false;
   int64_t places = padding == HOST_SAME ? *dim : *dim - (int64_t)(size - 1) * dilation;
-  return places >= 0 && set_dim(dim, (places + stride - 1) / stride);
+  /* As in TFLite, a window that overhangs by less than two strides gives an empty output. */
+  return set_dim(dim, (places + stride - 1) / stride);
 }
 
 static bool pool(shape *self, const host_pool *how) {
@@ -119,19 +123,22 @@ static bool join(shape *self, const host_tensor *tensors, const step *node) {
   return true;
 }
 
-static bool reshape(shape *self, const host_tensor *tensors, const recipe *how) {
-  int64_t count = count_of(self);
+static int64_t count_without_zeros(shape self) {
+  for (int i = 0; i < self.rank; i++) self.dims[i] += !self.dims[i];
+  return count_of(&self);
+}
+
+static bool reshape(shape *self, const host_tensor *tensors, const step *node) {
+  const shape input = *self;
+  int64_t count = count_of(&input);
   int open = -1;
-  self->rank = how->count;
-  for (int i = 0; i < how->count; i++) {
-    const ingredient *from = &how->dims[i];
-    const int_list *dims = from->tensor == HOST_NO_TENSOR ? NULL : tensors[from->tensor].dims;
-    if (dims && from->value >= dims->size) return false;
-    self->dims[i] = dims ? dims->data[from->value] : from->value;
+  if (!find_target(tensors, node, self)) return false;
+  for (int i = 0; i < self->rank; i++)
     if (self->dims[i] == -1 && open < 0) self->dims[open = i] = 1;
-  }
   int64_t known = count_of(self);
-  if (open >= 0 && known > 0) self->dims[open] = (int32_t)(count / known);
+  if (open >= 0 && known >= 0)
+    self->dims[open] =
+        (int32_t)(known ? count / known : count_without_zeros(input) / count_without_zeros(*self));
   return count >= 0 && count_of(self) == count;
 }
 
@@ -174,7 +181,7 @@ static bool infer(shape *self, const host_tensor *tensors, const step *node) {
     case OP_FULLY_CONNECTED: return has_options && has_second && dense(self, &second, node->options);
     case OP_CONCATENATION:
     case OP_PACK: return has_options && join(self, tensors, node);
-    case OP_RESHAPE: return reshape(self, tensors, &node->recipe);
+    case OP_RESHAPE: return reshape(self, tensors, node);
     case OP_PAD: return pad(self, tensors, node);
     case OP_MEAN: return has_options && mean(self, tensors, node);
     case OP_SOFTMAX: return has_options && self->rank > 0;

@@ -1,9 +1,6 @@
 /* STRIDED_SLICE's masks, and its ends that are negative or out of range, on which drivers differ. */
 #include "graph.h"
 
-/* The first version of the operator whose `end` can be a length. */
-#define VERSION_WITH_OFFSETS 8
-
 typedef struct range {
   int32_t begin, end, stride;
   bool from_start, to_end;
@@ -43,21 +40,24 @@ static bool add_output_dim(plain_slice *self, int32_t dim) {
 
 static bool pick(plain_slice *self, const shape *input, range wanted) {
   int32_t index = wanted.from_start ? 0 : wanted.begin;
-  if (wanted.stride < 0 || index == INT32_MAX ||
-      !add_axis(self, input, (range){index, index + 1, 1, false, index == -1}))
-    return false;
+  if (wanted.stride < 0 || index == INT32_MAX) return false;
+  self->misses |= !add_axis(self, input, (range){index, index + 1, 1, false, index == -1});
   self->result.dims[self->result.rank - 1] = 1;
   return true;
 }
 
 bool plan_slice(const host_tensor *tensors, const step *node, const shape *input, plain_slice *self) {
-  const host_slice *masks = node->options;
-  int32_t begin[MOST_RANK], end[MOST_RANK], stride[MOST_RANK];
-  int count = read_numbers(tensors, node, 1, begin, MOST_RANK), named = 0;
-  if (!masks || node->version >= VERSION_WITH_OFFSETS || count < 0 ||
-      read_numbers(tensors, node, 2, end, MOST_RANK) != count ||
-      read_numbers(tensors, node, 3, stride, MOST_RANK) != count)
-    return false;
+  slice_lists lists;
+  lists.count = read_numbers(tensors, node, 1, lists.begin, MOST_RANK);
+  return node->options && !node->has_offsets && lists.count >= 0 &&
+         read_numbers(tensors, node, 2, lists.end, MOST_RANK) == lists.count &&
+         read_numbers(tensors, node, 3, lists.stride, MOST_RANK) == lists.count &&
+         plan_slice_by(node->options, &lists, input, self);
+}
+
+bool plan_slice_by(const host_slice *masks, const slice_lists *lists, const shape *input, plain_slice *self) {
+  const int32_t *begin = lists->begin, *end = lists->end, *stride = lists->stride;
+  int count = lists->count, named = 0;
   for (int i = 0; i < count; i++) named += !((masks->ellipsis_mask | masks->new_axis_mask) >> i & 1);
   *self = (plain_slice){0};
   bool fits = named <= input->rank && __builtin_popcount((unsigned)masks->ellipsis_mask) < 2;
@@ -72,8 +72,9 @@ bool plan_slice(const host_tensor *tensors, const step *node, const shape *input
     if (masks->new_axis_mask >> i & 1)
       fits = add_output_dim(self, 1);
     else
-      fits = stride[i] && (masks->shrink_mask >> i & 1 ? pick(self, input, wanted)
-                                                       : add_output_dim(self, add_axis(self, input, wanted)));
+      fits = stride[i] && stride[i] != INT32_MIN &&
+             (masks->shrink_mask >> i & 1 ? pick(self, input, wanted)
+                                          : add_output_dim(self, add_axis(self, input, wanted)));
   }
   return fits;
 }

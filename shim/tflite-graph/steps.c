@@ -13,7 +13,7 @@ step *read_steps(host_context *host, int *count) {
     }
     steps[i] = (step){.index = plan->data[i],
                       .code = kind->code,
-                      .version = kind->version,
+                      .has_offsets = has_offsets(kind, node->options),
                       .custom_name = kind->name,
                       .inputs = node->inputs,
                       .outputs = node->outputs,

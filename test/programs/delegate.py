@@ -7,7 +7,7 @@ import sys
 import numpy
 from ai_edge_litert.interpreter import Interpreter, load_delegate
 
-delegate, double, folder = sys.argv[1:]
+delegate, double, folder, resizable = sys.argv[1:]
 options = {"library": double, "enable_fp16": False, "max_delegate_num": -1, "performance": "high"}
 model = Interpreter(f"{folder}/model.tflite", experimental_delegates=[load_delegate(delegate, options)])
 model.allocate_tensors()
@@ -26,4 +26,18 @@ try:
 except ValueError as error:
     refusal = str(error)
 nodes = int(re.search(rb"count\tnodes\t(\d+)", counts.value)[1])
-print(json.dumps({"probs": probs.ravel().tolist(), "nodes": nodes, "refusal": refusal}))
+
+
+def resize_often(name, shared):
+    model = Interpreter(f"{resizable}/{name}.tflite", experimental_delegates=[shared])
+    for size in [1, 3, 2, 1]:
+        model.resize_tensor_input(0, [size, 2])
+        model.allocate_tensors()
+        model.set_tensor(0, numpy.ones([size, 2], numpy.float32))
+        model.invoke()
+        yield model.get_tensor(model.get_output_details()[0]["index"]).shape
+
+
+shared = load_delegate(delegate, {"library": double})
+resized = [list(resize_often(name, shared)) for name in ["first", "second"]]
+print(json.dumps({"probs": probs.ravel().tolist(), "nodes": nodes, "refusal": refusal, "resized": resized}))

@@ -55,10 +55,25 @@ static int invoke(host_context *host, host_node *node) {
   return HOST_OK;
 }
 
-static bool is_output(const tflite_model *model, int tensor) {
+/* With every node in it, a partition's outputs are the subgraph's. True if TFLite does not say. */
+static bool leaves_subgraph(host_context *host, int tensor) {
+  int_list *plan;
+  host_partition *all;
+  int count;
+  if (host->plan(host, &plan) || host->preview(host, plan, &all, &count)) return true;
+  for (int i = 0; i < count; i++)
+    if (is_among(all[i].outputs, tensor)) return true;
+  return false;
+}
+
+/* TFLite does not say which subgraph it offers, and each numbers its tensors from 0. */
+static bool is_output(const tflite_model *model, host_context *host, int tensor) {
+  const char *name = host->tensors[tensor].name;
   for (const tflite_graph *graph = model->graphs; graph < model->graphs + model->graph_count; graph++)
-    for (size_t i = graph->input_count; i < graph->count; i++)
-      if (graph->ports[i].tensor == tensor) return true;
+    for (const tflite_port *port = graph->ports + graph->input_count; port < graph->ports + graph->count;
+         port++)
+      if (port->tensor == tensor && strcmp(port->tensor_name, name ? name : "") == 0)
+        return leaves_subgraph(host, tensor);
   return false;
 }
 
@@ -85,9 +100,8 @@ static int take_reshapes(host_context *host, host_delegate *base) {
     bool is_wanted = is_deferred(host->tensors, node);
     if (!is_wanted || !find_recipe(host->tensors, steps, node)) node->reason = "it is the CPU's";
     /* Its first run would leave the output's memory as it was, and report no error. */
-    if (is_wanted && node->reason && is_output(self->model, node->outputs->data[0])) {
-      host->complain(host,
-                     "An output's shape depends on the data, so only the classic library can run the model");
+    if (is_wanted && node->reason && is_output(self->model, host, node->outputs->data[0])) {
+      host->complain(host, LITERT_LATE_SHAPE);
       status = HOST_ERROR;
     }
   }

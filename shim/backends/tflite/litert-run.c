@@ -12,7 +12,7 @@ static void drop_buffer(const litert_api *api, tflite_port *port) {
   port->buffer = NULL;
 }
 
-/* Reads the outputs' shapes into the ports. `has_changed` is set if any is not what it was. */
+/* `has_changed` is set if an output's shape is not its port's. The ports take them only if it `allocates`. */
 static int read_shapes(tflite_model *model, tflite_graph *graph, bool allocates, bool *has_changed) {
   const litert_api *api = model->runtime->api;
   size_t count = graph->count - graph->input_count;
@@ -28,7 +28,7 @@ static int read_shapes(tflite_model *model, tflite_graph *graph, bool allocates,
     status =
         shape.rank > LITERT_MAX_RANK || !measure_value(&shape, model->core->dtype_size(port->info.dtype));
     *has_changed |= !is_same_shape(&port->shape, &shape);
-    if (!status) port->shape = shape;
+    if (!status && allocates) port->shape = shape;
   }
   free(layouts);
   return status;
@@ -155,21 +155,19 @@ tenon_status litert_run(tflite_model *model, tflite_graph *graph, const tenon_va
     else if (model->is_on_device)
       status = transfer(api, &graph->ports[i], LOCK_TO_READ);
   }
-  /* LiteRT says nothing of an output that came out smaller than it had foreseen. */
+  /* LiteRT says nothing of an output that came out in another shape than it had foreseen, if it fits. */
   bool has_changed = false;
   if (!status && !graph->is_settled && !model->is_on_device) {
     status = read_shapes(model, graph, false, &has_changed);
-    graph->is_settled = !status && !has_changed && !has_open_output(graph);
+    graph->is_settled = !status && !has_changed && graph->has_fixed_shapes;
   }
-  if (has_changed)
-    return model->core->fail(
-        report, TENON_BACKEND_FAILED,
-        "An output's shape depends on the data, so only the classic library can run the model");
+  if (has_changed) return model->core->fail(report, TENON_BACKEND_FAILED, LITERT_LATE_SHAPE);
   return !status
              ? TENON_OK
              : litert_check(model, status, TENON_BACKEND_FAILED,
-                            has_open_output(graph) ? "The run failed. If an output's shape depends on the "
-                                                     "data, only the classic library can run the model"
-                                                   : "The run failed",
+                            has_open_output(graph) && !graph->has_fixed_shapes
+                                ? "The run failed. If an output's shape depends on the data, or is computed "
+                                  "in a way that only a run shows, only the classic library can run the model"
+                                : "The run failed",
                             report);
 }

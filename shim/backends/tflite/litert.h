@@ -7,6 +7,10 @@
 #define LITERT_MAX_RANK 8
 enum { LITERT_CPU = 1, LITERT_NPU = 4 };
 
+#define LITERT_LATE_SHAPE                                                                                    \
+  "An output's shape depends on the data, or is computed in a way that only a run shows, "                   \
+  "so only the classic library can run the model"
+
 typedef struct litert_layout {
   uint32_t rank_and_flags; /* the rank is the low 7 bits; the others, and unused dims, may be garbage */
   int32_t dims[LITERT_MAX_RANK];

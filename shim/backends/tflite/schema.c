@@ -23,6 +23,8 @@ static const uint8_t image_operators[] = {1, 3, 4, 5, 12, 17, 23, 26, 97};
 /* Arithmetic, activations, casts, padding and concatenation, which keep their operands' axes. */
 static const uint8_t axis_keeping_operators[] = {0,  2,  6,  14, 18, 19, 20, 21, 25,  28,  34,
                                                  41, 42, 53, 54, 55, 57, 60, 98, 100, 114, 117};
+/* float32, float16, uint8 and int8, which no operator takes for a shape. */
+static const uint8_t signal_types[] = {0, 1, 3, 9};
 /* An image is rarely further than this from a convolution. */
 #define MOST_LAYOUT_PASSES 16
 
@@ -102,8 +104,9 @@ static void read_port(const subgraph *graph, int32_t index, const char *name, tf
   flat_vector shape = flat_list(file, tensor, TENSOR_SHAPE, 4),
               open = flat_list(file, tensor, TENSOR_SIGNATURE, 4);
   port->tensor = index;
+  port->tensor_name = flat_string(file, tensor, TENSOR_NAME);
   port->file_type = (int)flat_number(file, tensor, TENSOR_TYPE, 1);
-  port->info = (tenon_port){.name = name ? name : flat_string(file, tensor, TENSOR_NAME),
+  port->info = (tenon_port){.name = name ? name : port->tensor_name,
                             .dtype = dtype_of_code(dtypes, COUNT_OF(dtypes), port->file_type),
                             .rank = (int32_t)shape.count,
                             .layout = graph->is_nhwc[index] ? "NHWC" : NULL};
@@ -136,6 +139,31 @@ static size_t read_side(const subgraph *graph, flat_table signature, bool is_out
   return tensors.count;
 }
 
+static bool is_constant(flat *file, flat_table tensor) {
+  flat_table buffer = flat_item(file, flat_list(file, flat_root(file), MODEL_BUFFERS, 4),
+                                flat_number(file, tensor, TENSOR_BUFFER, 4));
+  return flat_list(file, buffer, BUFFER_DATA, 1).count || flat_number(file, buffer, BUFFER_SIZE, 8);
+}
+
+/* Data reaches a shape only through a tensor of indices or flags, or inside an operator that can hold
+ * anything. */
+static bool has_fixed_shapes(const subgraph *graph) {
+  enum { CUSTOM = 32, WHILE = 119, FIRST_OF_STABLEHLO = 162 };
+  flat *file = graph->file;
+  flat_vector operations = flat_list(file, graph->table, SUBGRAPH_OPERATORS, 4);
+  for (uint32_t i = 0; i < operations.count; i++) {
+    uint64_t code = code_of(file, flat_item(file, operations, i));
+    if (code == CUSTOM || code == WHILE || code >= FIRST_OF_STABLEHLO) return false;
+  }
+  for (uint32_t i = 0; i < graph->tensors.count; i++) {
+    flat_table tensor = flat_item(file, graph->tensors, i);
+    if (!is_listed(signal_types, sizeof signal_types, flat_number(file, tensor, TENSOR_TYPE, 1)) &&
+        !is_constant(file, tensor))
+      return false;
+  }
+  return true;
+}
+
 /* False if memory ran out. */
 static bool read_graph(flat *file, flat_table signature, tflite_graph *graph) {
   graph->is_signature = signature != 0;
@@ -152,6 +180,7 @@ static bool read_graph(flat *file, flat_table signature, tflite_graph *graph) {
   if (!graph->ports || !(source.is_nhwc = calloc((size_t)source.tensors.count + 1, sizeof(bool))))
     return false;
   find_layouts(&source);
+  graph->has_fixed_shapes = has_fixed_shapes(&source);
   graph->input_count = read_side(&source, signature, false, graph->ports);
   graph->count = graph->input_count + read_side(&source, signature, true, graph->ports + graph->input_count);
   free(source.is_nhwc);
@@ -179,17 +208,14 @@ static bool has_operator_named(flat *file, const char *name) {
 static bool computes_shapes(flat *file, uint32_t index) {
   enum { RESHAPE = 22 };
   flat_table graph = flat_item(file, flat_list(file, flat_root(file), MODEL_SUBGRAPHS, 4), index);
-  flat_vector operations = flat_list(file, graph, SUBGRAPH_OPERATORS, 4),
-              buffers = flat_list(file, flat_root(file), MODEL_BUFFERS, 4);
+  flat_vector operations = flat_list(file, graph, SUBGRAPH_OPERATORS, 4);
   for (uint32_t i = 0; i < operations.count; i++) {
     flat_table operation = flat_item(file, operations, i);
     flat_vector inputs = flat_list(file, operation, OPERATOR_INPUTS, 4);
     if (code_of(file, operation) != RESHAPE || inputs.count != 2 || flat_int(file, inputs, 1) < 0) continue;
     flat_table list =
         flat_item(file, flat_list(file, graph, SUBGRAPH_TENSORS, 4), (uint32_t)flat_int(file, inputs, 1));
-    flat_table buffer = flat_item(file, buffers, flat_number(file, list, TENSOR_BUFFER, 4));
-    if (!flat_list(file, buffer, BUFFER_DATA, 1).count && !flat_number(file, buffer, BUFFER_SIZE, 8))
-      return true;
+    if (!is_constant(file, list)) return true;
   }
   return false;
 }

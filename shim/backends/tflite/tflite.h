@@ -10,7 +10,8 @@
 typedef struct tflite_port {
   tenon_port info; /* its name is the file's */
   int file_type;
-  int32_t tensor;    /* in its subgraph */
+  int32_t tensor; /* in its subgraph */
+  const char *tensor_name;
   tenon_value shape; /* that the vendor has now */
 
   /* LiteRT's. */
@@ -26,10 +27,10 @@ typedef struct tflite_graph {
   bool is_signature;
   uint32_t subgraph;
   size_t input_count, count;
-  tflite_port *ports; /* inputs, then outputs */
-  bool is_settled;  /* a run has shown that the outputs have the shapes that were foreseen, and they are fixed
-                     */
-  bool is_prepared; /* for the inputs' current shapes */
+  tflite_port *ports;    /* inputs, then outputs */
+  bool has_fixed_shapes; /* they follow from the inputs' shapes alone */
+  bool is_settled;       /* it has, and a run has shown that the outputs' are those that were foreseen */
+  bool is_prepared;      /* for the inputs' current shapes */
 
   size_t signature; /* LiteRT's index */
   void **buffers;   /* LiteRT's arguments */
