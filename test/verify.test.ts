@@ -1,9 +1,11 @@
 // `tenon verify`.
 import assert from "node:assert/strict";
 import { basename } from "node:path";
+import { compareModels } from "../src/cli/agreement.ts";
+import { Interpreter } from "../src/mod.ts";
 import { testWith } from "./support/assets.ts";
 import { assertNear } from "./support/expect.ts";
-import { fixture, float, identity, negate, node, writeModel } from "./support/models.ts";
+import { fixture, float, identity, negate, node, sumAndDifference, unary, writeModel } from "./support/models.ts";
 import { nnrt } from "./support/nnrt-delegate.ts";
 import { folderWith, runScript } from "./support/process.ts";
 import { configOf, needsOf, ROWS } from "./support/rows.ts";
@@ -100,5 +102,90 @@ testWith(["onnx"], "models that do not match are refused", async () => {
     const { code, stderr } = await verify(args, cwd);
     assert.equal(code, wanted);
     assert.match(stderr, message);
+  }
+});
+
+async function compare(converted, original, flags = {}) {
+  await using model = await Interpreter.open(converted);
+  await using reference = await Interpreter.open(original);
+  return compareModels(model, reference, flags, 1e-4);
+}
+const test = (name, body) => testWith(["onnx"], name, body);
+const pairsOf = (list) => list.map(({ name, reference, arrangement }) => `${name}=${reference}, ${arrangement}`);
+/** It sums along one axis, so it cannot agree in the wrong layout. */
+const running = (shape, axis, output = shape, perm = shape.map((_, at) => at)) =>
+  writeModel({
+    inputs: { x: float(...shape) },
+    outputs: { y: float(...output) },
+    weights: { axis: { dtype: "int64", shape: [], data: BigInt64Array.of(BigInt(axis)) } },
+    nodes: [node("CumSum", ["x", "axis"], ["sums"]), node("Transpose", ["sums"], ["y"], { perm })],
+  });
+
+test("made-up inputs differ from each other and from zero, in every type", async () => {
+  const subtract = (...names) =>
+    writeModel({ inputs: { a: float(8), b: float(8) }, outputs: { y: float(8) }, nodes: [node("Sub", names, ["y"])] });
+  assert.equal((await compare(subtract("a", "b"), subtract("a", "b"))).agree, true);
+  assert.equal((await compare(subtract("b", "a"), subtract("a", "b"))).agree, false);
+  for (const dtype of ["float16", "int8", "int32", "int64"]) {
+    const type = { dtype, shape: [8] };
+    assert.equal((await compare(unary("Neg", type), identity(type))).agree, false, dtype);
+  }
+  for (const type of ["uint8", "bool"].map((dtype) => ({ dtype, shape: [8] })))
+    assert.equal((await compare(identity(type), identity(type))).agree, true);
+});
+
+test("an output that the conversion lost is named, and fails", async () => {
+  const inputs = { a: float(2), b: float(2) };
+  const lost = writeModel({ inputs, outputs: { sum: float(2) }, nodes: [node("Add", ["a", "b"], ["sum"])] });
+  const cwd = folderWith({ "lost.onnx": lost, "whole.onnx": sumAndDifference(2) });
+  const { code, stdout } = await verify(["lost.onnx", "--against", "whole.onnx"], cwd);
+  assert.equal(code, 1);
+  assert.match(stdout, /^\(difference\) +MISSING\n\nThe model has no output for the reference's "difference"/m);
+});
+
+test("channels move at ranks 3 to 5, and where both layouts fit, the one that agrees is named", async () => {
+  const cases = [
+    [running([1, 5, 4], 2), running([1, 4, 5], 1), "channels last", "channels last"],
+    [running([1, 2, 3, 4, 5], 4), running([1, 5, 2, 3, 4], 1), "channels last", "channels last"],
+    [running([1, 2, 3, 4], 1), running([1, 3, 4, 2], 3), "channels first", "channels first"],
+    [running([1, 3, 3, 3], 1), running([1, 3, 3, 3], 1), "as it is", "as it is"],
+    [running([1, 3, 3, 3], 3), running([1, 3, 3, 3], 1), "channels last", "channels last"],
+    [running([1, 3, 3, 3], 1, undefined, [0, 2, 3, 1]), running([1, 3, 3, 3], 1), "as it is", "channels last"],
+  ];
+  for (const [model, reference, going, coming] of cases) {
+    const { agree, inputs, outputs } = await compare(model, reference);
+    assert.deepEqual([agree, inputs[0].arrangement, outputs[0].arrangement], [true, going, coming]);
+  }
+  assert.equal((await compare(negate(1, 3, 3, 3), running([1, 3, 3, 3], 1))).agree, false);
+});
+
+test("what the reference leaves open is taken from the model, unless --shape gives it", async () => {
+  const open = running(["n", 3, "h", "w"], 1);
+  const fixed = await compare(running([2, 4, 5, 3], 3), open);
+  assert.deepEqual([fixed.agree, fixed.outputs[0].shape], [true, [2, 4, 5, 3]]);
+  const given = await compare(running([1, "h", "w", 3], 3), open, { shape: ["1,3,2,6"] });
+  assert.deepEqual([given.agree, given.outputs[0].shape], [true, [1, 2, 6, 3]]);
+});
+
+test("outputs with other names are paired by their values and their shapes after the run", async () => {
+  const makers = {
+    mean: (name) => node("ReduceMean", ["x"], [name], { axes: [1] }),
+    negated: (name) => node("Neg", ["x"], [name]),
+    raised: (name) => node("Exp", ["x"], [name]),
+    root: (name) => node("Sqrt", ["x"], [name]),
+  };
+  const modelOf = (prefix, ...kinds) =>
+    writeModel({
+      inputs: { x: float("n", 4) },
+      outputs: Object.fromEntries(kinds.map((_, at) => [prefix + at, float("n", `width${at}`)])),
+      nodes: kinds.map((kind, at) => makers[kind](prefix + at)),
+    });
+  const reference = modelOf("r", "negated", "raised", "mean");
+  for (const [kind, agrees] of [
+    ["raised", true],
+    ["root", false],
+  ]) {
+    const { agree, outputs } = await compare(modelOf("m", kind, "mean", "negated"), reference);
+    assert.deepEqual([agree, ...pairsOf(outputs)], [agrees, "m0=r1, as it is", "m1=r2, as it is", "m2=r0, as it is"]);
   }
 });

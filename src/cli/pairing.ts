@@ -5,50 +5,88 @@ import { countElements, type Dims, sameDims, showShape } from "../api/tensor/sha
 import { Tensor } from "../api/tensor/tensor.ts";
 import { invalid, show } from "../base/error.ts";
 
-const sizeOf = ({ shape }: TensorInfo): number | undefined =>
-  shape?.includes(-1) === false ? countElements(shape) : undefined;
-const channelsLast = ([n, c, h, w]: Dims): Dims => [n, h, w, c];
-const channelsFirst = ([n, h, w, c]: Dims): Dims => [n, c, h, w];
+export type Port = Pick<TensorInfo, "name" | "shape" | "layout">;
 
-/** For each of `own`, the reference's: that of its name, or of a name within its own, or else the first left of its size. */
-export function pairUp(own: readonly TensorInfo[], reference: readonly TensorInfo[]): (TensorInfo | undefined)[] {
+/** What is done to the reference's tensor to match the model's: where its channels move, or that axes of 1 come and go. */
+export type Arrangement = "as it is" | "channels last" | "channels first" | "reshaped";
+
+const sizeOf = ({ shape }: Port): number | undefined =>
+  shape?.includes(-1) === false ? countElements(shape) : undefined;
+const squeezed = (dims: Dims): Dims => dims.filter((dim) => dim !== 1);
+
+function moved(dims: Dims, how: Arrangement): Dims {
+  if (how === "channels last") return [dims[0], ...dims.slice(2), dims[1]];
+  return how === "channels first" ? [dims[0], ...dims.slice(-1), ...dims.slice(1, -1)] : dims;
+}
+
+function fits(a: Dims, b: Dims): boolean {
+  return a.length === b.length && a.every((dim, axis) => dim === -1 || b[axis] === -1 || dim === b[axis]);
+}
+
+/** The ways in which the reference's shape fits a model's tensor, the likeliest first. A known layout leaves one. */
+export function arrangementsOf(shape: Dims, { shape: wanted = shape, layout }: Port): Arrangement[] {
+  const moves: Arrangement[] = shape.length >= 3 && shape.length <= 5 ? ["channels last", "channels first"] : [];
+  const all = (["as it is", ...moves] as Arrangement[]).filter((how) => fits(moved(shape, how), wanted));
+  if (all.length === 0) return sameDims(squeezed(shape), squeezed(wanted)) ? ["reshaped"] : [];
+  if (layout === "NHWC" && all.includes("channels last")) return ["channels last"];
+  return layout ? all.slice(0, 1) : all;
+}
+
+export function mismatch(shape: Dims, { name, shape: wanted = shape }: Port): Error {
+  return invalid(`${show(name)} has the shape ${showShape(wanted)}, and the reference's ${showShape(shape)}`);
+}
+
+/** `how` is one of `arrangementsOf`. */
+export function arranged({ data, shape, dtype }: Tensor, how: Arrangement, wanted: Port): Tensor {
+  const make = (values: unknown, dims: Dims, layout?: "NCHW" | "NHWC") =>
+    Tensor.from(values as never, dims, { dtype, layout });
+  if (how === "as it is") return make(data, shape);
+  if (how === "reshaped") return make(data, wanted.shape ?? shape);
+  // At any rank, the axes between the batch and the channels move as one.
+  const turned =
+    how === "channels last"
+      ? make(data, [shape[0], shape[1], countElements(shape.slice(2)), 1], "NCHW").toLayout("NHWC")
+      : make(data, [shape[0], countElements(shape.slice(1, -1)), 1, ...shape.slice(-1)], "NHWC").toLayout("NCHW");
+  return make(turned.data, moved(shape, how));
+}
+
+/** The reference's shape, with what it leaves open taken from the model's tensor where that is fixed. */
+export function closedBy(own: Port, shape = own.shape): Dims | undefined {
+  const [how] = shape ? arrangementsOf(shape, own) : [];
+  if (!shape || !own.shape || !how || how === "reshaped") return shape;
+  const back = { "as it is": how, "channels last": "channels first", "channels first": "channels last" } as const;
+  const fixed = moved(own.shape, back[how]);
+  return shape.map((dim, axis) => (dim === -1 ? fixed[axis] : dim));
+}
+
+/**
+ * For each of `own`, the reference's: by name, then by shape, then by size, and among equals in order.
+ * `agree` goes before the shapes, for tensors that have values.
+ */
+export function pairUp<Own extends Port, Other extends Port>(
+  own: readonly Own[],
+  reference: readonly Other[],
+  agree = (_mine: Own, _other: Other) => false,
+): (Other | undefined)[] {
   const free = new Set(reference);
-  const pairs: (TensorInfo | undefined)[] = own.map(() => undefined);
-  const rules = [
-    (mine: TensorInfo, other: TensorInfo) => mine.name === other.name,
-    (mine: TensorInfo, other: TensorInfo) => mine.name.endsWith(`:${other.name}`),
-    (mine: TensorInfo, other: TensorInfo) => sizeOf(mine) === sizeOf(other),
-    (mine: TensorInfo, other: TensorInfo) => sizeOf(mine) === undefined || sizeOf(other) === undefined,
+  const pairs: (Other | undefined)[] = own.map(() => undefined);
+  const rules: (typeof agree)[] = [
+    (mine, other) => mine.name === other.name,
+    (mine, other) => mine.name.endsWith(`:${other.name}`),
+    (mine, other) => mine.name.replace(/^serving_default_|:0$/g, "") === other.name.replace(/:0$/, ""),
+    agree,
+    (mine, other) => !!mine.shape && !!other.shape && sameDims(mine.shape, other.shape),
+    (mine, other) => !!mine.shape && !!other.shape && arrangementsOf(other.shape, mine).length > 0,
+    (mine, other) => sizeOf(mine) === sizeOf(other),
+    (mine, other) => sizeOf(mine) === undefined || sizeOf(other) === undefined,
   ];
   for (const rule of rules) {
     for (const [at, mine] of own.entries()) {
       pairs[at] ??= [...free].find((other) => rule(mine, other));
-      free.delete(pairs[at] as TensorInfo);
+      free.delete(pairs[at] as Other);
     }
   }
   return pairs;
-}
-
-function fits(shape: Dims, pattern: Dims): boolean {
-  return shape.length === pattern.length && pattern.every((dim, axis) => dim === -1 || dim === shape[axis]);
-}
-
-/** The same values for a tensor of that shape. Where either layout would fit, an ONNX model's is taken to be NCHW. */
-export function arranged(
-  tensor: Tensor,
-  { name, shape: wanted = tensor.shape, layout }: Pick<TensorInfo, "name" | "shape" | "layout">,
-): Tensor {
-  const { shape, dtype } = tensor;
-  const reshaped = (dims: Dims, from?: "NCHW" | "NHWC") =>
-    Tensor.from(tensor.data as never, dims, { dtype, layout: from });
-  const isImage = shape.length === 4;
-  if (fits(shape, wanted) && !(isImage && layout === "NHWC" && fits(channelsLast(shape), wanted)))
-    return reshaped(shape);
-  if (isImage && fits(channelsLast(shape), wanted)) return reshaped(shape, "NCHW").toLayout("NHWC");
-  if (isImage && fits(channelsFirst(shape), wanted)) return reshaped(shape, "NHWC").toLayout("NCHW");
-  const squeezed = (dims: Dims) => dims.filter((dim) => dim !== 1);
-  if (sameDims(squeezed(shape), squeezed(wanted))) return reshaped(wanted);
-  throw invalid(`${show(name)} has the shape ${showShape(wanted)}, and the reference's ${showShape(shape)}`);
 }
 
 /** A quantised input takes float32 as it is. */

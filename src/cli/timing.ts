@@ -22,14 +22,18 @@ export interface Timing {
   readonly runsPerSecond: number;
 }
 
+/** In [0, 1). Each input takes steps of its own, so that one cannot pass for another. */
+export const spread = (at: number, input: number): number =>
+  (at * 0.6180339887 + (at + 1) * input * (Math.SQRT2 - 1)) % 1;
+
 /** Floats spread over [0, 1). Everything else is zero, which is always a valid index. */
-export function makeUp({ name, dtype, shape }: TensorInfo, given: Dims | undefined): Tensor {
+export function makeUp({ index, name, dtype, shape }: TensorInfo, given: Dims | undefined): Tensor {
   const dims = given ?? shape?.map((dim) => (dim === -1 ? 1 : dim));
   if (!dims) throw new UsageError(`The model gives ${show(name)} no shape; add --shape ${name}=D,D,…`);
   const tensor = Tensor.alloc(dtype, dims);
   if (dtype !== "float32" && dtype !== "float64") return tensor;
   const { data } = tensor;
-  for (let index = 0, count = countElements(dims); index < count; index++) data[index] = (index * 0.6180339887) % 1;
+  for (let at = 0, count = countElements(dims); at < count; at++) data[at] = spread(at, index);
   return tensor;
 }
 

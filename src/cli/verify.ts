@@ -6,79 +6,40 @@ import { Board } from "../api/backends/boards/board.ts";
 import { describeFinding, inspectBoard, isUnproven, ONLY_ON_A_DOUBLE } from "../api/backends/boards/inspect.ts";
 import type { Config } from "../api/interpreter/config.ts";
 import { Interpreter } from "../api/interpreter/interpreter.ts";
-import { toPlain } from "../api/tensor/plain.ts";
 import { showShape } from "../api/tensor/shape.ts";
-import type { Tensor } from "../api/tensor/tensor.ts";
-import { invalid, show } from "../base/error.ts";
+import { showAll } from "../base/error.ts";
 import { platformName } from "../base/places.ts";
 import { version } from "../base/version.ts";
 import { hostName } from "../ffi/shim.ts";
-import { type Command, type FlagValues, numberFlag, printable, table, UsageError } from "./command.ts";
+import { compareModels } from "./agreement.ts";
+import { type Command, numberFlag, printable, table, UsageError } from "./command.ts";
 import { summariseDelegate } from "./delegates.ts";
-import { INPUT_FLAGS, readInputs } from "./inputs.ts";
+import { INPUT_FLAGS } from "./inputs.ts";
 import { configOf, describePlacement, MODEL_FLAGS, MODEL_OPERANDS, sourceOf } from "./model.ts";
-import { arranged, inTypeOf, pairUp } from "./pairing.ts";
-import { makeUp, showTime, TIMING_FLAGS, type Timing, timerFor } from "./timing.ts";
+import { showTime, TIMING_FLAGS, type Timing, timerFor } from "./timing.ts";
 
 /** A cosine of about 0.99, which a well quantised model reaches. */
 const USUAL_TOLERANCE = 0.15;
-
-interface Errors {
-  readonly maxError: number;
-  readonly meanError: number;
-  /** The difference's length over the reference's. Unlike the cosine, it notices a wrong scale. */
-  readonly relativeError: number;
-  readonly cosine: number;
-}
-
-/** NaN if only one of the two has a finite number somewhere. */
-function errorsOf(got: Tensor, wanted: Tensor): Errors {
-  const [left, right] = [got, wanted].map(({ data, dtype }) => toPlain(data, dtype).map(Number));
-  const sums = { largest: 0, absolute: 0, squared: 0, product: 0, left: 0, right: 0 };
-  for (const [index, value] of left.entries()) {
-    if (!Number.isFinite(value) && Object.is(value, right[index])) continue;
-    const gap = Math.abs(value - right[index]);
-    sums.largest = Math.max(sums.largest, gap);
-    sums.absolute += gap;
-    sums.squared += gap * gap;
-    sums.product += value * right[index];
-    sums.left += value * value;
-    sums.right += right[index] ** 2;
-  }
-  const isExact = sums.squared === 0;
-  return {
-    maxError: sums.largest,
-    meanError: isExact ? 0 : sums.absolute / left.length,
-    relativeError: isExact ? 0 : Math.sqrt(sums.squared / sums.right),
-    cosine: isExact ? 1 : sums.product / Math.sqrt(sums.left * sums.right),
-  };
-}
 
 /** RKNN would otherwise apply the model's mean and deviation to values that have had them. */
 function withoutPreprocessing(config: Config): Config {
   return { ...config, rknn: { inputType: "stored", ...config.rknn } };
 }
 
-function feedBoth(model: Interpreter, reference: Interpreter, flags: FlagValues): void {
-  const feeds = readInputs(reference, flags, makeUp);
-  for (const [index, feed] of feeds.entries()) reference.setInput(index, feed);
-  for (const [index, original] of pairUp(model.inputs, reference.inputs).entries()) {
-    const [input, feed] = [model.inputs[index], original && feeds[original.index]];
-    if (!feed)
-      throw invalid(`The reference has no input like ${show(input.name)}, which is ${showShape(input.shape ?? [])}`);
-    model.setInput(index, inTypeOf(arranged(feed, input), input));
-  }
-}
+const showPair = ({ name, reference }: { name: string; reference: string }): string =>
+  name === reference ? name : `${name} (${reference})`;
 
-function compareOutputs(model: Interpreter, reference: Interpreter, tolerance: number) {
-  const tensors = reference.outputs.filter(({ kind, dtype }) => !kind && dtype !== "string");
-  return pairUp(model.outputs, tensors).map((original, index) => {
-    const { name, layout } = model.outputs[index];
-    if (!original) throw invalid(`The reference has no output like ${show(name)}`);
-    const got = model.getOutput(index);
-    const errors = errorsOf(got, arranged(reference.getOutput(original.index), { name, layout, shape: got.shape }));
-    return { name, reference: original.name, shape: got.shape, ...errors, agrees: errors.relativeError <= tolerance };
-  });
+function describeOutputs({ outputs, missing, uncompared }: ReturnType<typeof compareModels>): string {
+  const header = ["output", "shape", "max error", "mean error", "relative error", "cosine", ""];
+  const rows = outputs.map((output) => [
+    showPair(output),
+    showShape(output.shape),
+    ...[output.maxError, output.meanError, output.relativeError].map((error) => error.toPrecision(3)),
+    output.cosine.toFixed(6),
+    `${output.agrees ? "agrees" : "DIFFERS"}${output.arrangement === "as it is" ? "" : `, ${output.arrangement}`}`,
+  ]);
+  const bare = (names: string[], verdict: string) => names.map((name) => [`(${name})`, "", "", "", "", "", verdict]);
+  return table([header, ...rows, ...bare(missing, "MISSING"), ...bare(uncompared, "not compared")]);
 }
 
 function describeSide(file: string, model: Interpreter, timing: Timing) {
@@ -115,16 +76,14 @@ export const verify: Command = {
     try {
       opened.push(await Interpreter.open(against, { backend: "onnx" }));
       const [model, reference] = opened;
-      feedBoth(model, reference, flags);
-      for (const each of opened) each.invokeSync();
-      const outputs = compareOutputs(model, reference, tolerance);
+      const found = compareModels(model, reference, flags, tolerance);
       const [own, original] = [operands[0], against].map((file, at) =>
         describeSide(file, opened[at], time(opened[at])),
       );
 
       const { backend, library, version: itsVersion } = model.placement;
       const findings = inspectBoard(backend, { library, version: itsVersion, origin: "", devices: model.devices });
-      const [machine, agree] = [describeMachine(), outputs.every(({ agrees }) => agrees)];
+      const machine = describeMachine();
       const facts = [
         ...Object.entries(machine),
         ["model", own.line],
@@ -137,36 +96,29 @@ export const verify: Command = {
           (flags.input as string[] | undefined)?.map((file) => basename(file)).join(", ") ??
             "made up; real ones, by --input, tell more",
         ],
+        ...found.inputs
+          .filter(({ name, reference, arrangement }) => name !== reference || arrangement !== "as it is")
+          .map((input) => ["", `${showPair(input)}: ${input.arrangement}`]),
         ["time", `${own.time}, and the reference ${original.time}`],
       ];
-      const rows = outputs.map(
-        ({ name, reference: other, shape, maxError, meanError, relativeError, cosine, agrees }) => [
-          name === other ? name : `${name} (${other})`,
-          showShape(shape),
-          ...[maxError, meanError, relativeError].map((error) => error.toPrecision(3)),
-          cosine.toFixed(6),
-          agrees ? "agrees" : "DIFFERS",
-        ],
-      );
-      const header = ["output", "shape", "max error", "mean error", "relative error", "cosine", ""];
-      const verdict = `${agree ? "Every output is" : "Not every output is"} within a relative error of ${tolerance}.`;
+      const verdict =
+        found.missing.length > 0
+          ? `The model has no output for the reference's ${showAll(found.missing)}.`
+          : `${found.agree ? "Every output is" : "Not every output is"} within a relative error of ${tolerance}.`;
       return {
-        text: [
-          table(facts.filter(([, text]) => text) as string[][]),
-          table([header, ...rows]),
-          printable(verdict),
-        ].join("\n\n"),
+        text: [table(facts.filter(([, text]) => text) as string[][]), describeOutputs(found), printable(verdict)].join(
+          "\n\n",
+        ),
         json: {
-          agree,
+          ...found,
           tolerance,
-          outputs,
           model: own.json,
           reference: original.json,
           delegates: model.delegates,
           findings,
           ...machine,
         },
-        failed: !agree,
+        failed: !found.agree,
       };
     } finally {
       await Promise.all(opened.map((each) => each.close()));
