@@ -6,6 +6,7 @@ import { test } from "node:test";
 import sharp from "sharp";
 import { showNumber } from "../src/cli/label-classify/output.ts";
 import { resize } from "../src/cli/label-classify/pixels.ts";
+import { withAlpha } from "../src/cli/label-classify/rgba.ts";
 import { readSettings } from "../src/cli/label-classify/settings.ts";
 import { Interpreter } from "../src/mod.ts";
 import { readImage, readLabels } from "../src/vision.ts";
@@ -149,6 +150,28 @@ testWith(["tflite"], "a top-down BMP and a PNG give the same as a plain BMP", as
     .toBuffer();
   for (const image of [bmpOf(PICTURE, true), png])
     assert.deepEqual((await classify(["-i", "image"], { image })).lines, [...TIMING, ...BEST]);
+});
+
+testWith(["tflite"], "a model of four channels gets the alpha as it is stored", async () => {
+  const rgba = Uint8Array.of(255, 0, 51, 0, 0, 204, 255, 128);
+  const png = await sharp(rgba, { raw: { width: 1, height: 2, channels: 4 } })
+    .png()
+    .toBuffer();
+  const bmp = bmpOf(PICTURE);
+  bmp[28] = 32;
+  bmp[57] = 128;
+  const folder = folderWith({ png, bmp, opaque: bmpOf(PICTURE) });
+  for (const [name, wanted] of [
+    ["bmp", rgba],
+    ["opaque", PICTURE.data],
+  ]) {
+    const path = join(folder, name);
+    assert.deepEqual((await withAlpha(path, await readImage(path))).data, wanted);
+  }
+  const net = new Net();
+  const files = { png, "mbv2.tflite": net.write(net.reshape(net.input([1, 2, 1, 4]), [1, 8])) };
+  const { stdout } = await classify(["-i", "png", "-z", "1", "-b", "0", "-s", "1"], files);
+  assert.deepEqual(stdout.trim().split("\t").map(Number), [...rgba]);
 });
 
 testWith(["tflite"], "a quantised model's own parameters are used, going in and coming out", async () => {

@@ -10,7 +10,8 @@ import { decodeText } from "../../base/text.ts";
 import { print, UsageError } from "../command.ts";
 import { describeNode } from "../delegates.ts";
 import { bestClasses, say, showNumber } from "./output.ts";
-import { prepare } from "./pixels.ts";
+import { depthOf, geometryOf, prepare } from "./pixels.ts";
+import { withAlpha } from "./rgba.ts";
 import { readSettings, type Settings, usage } from "./settings.ts";
 import { readMainSubgraph, type Subgraph } from "./subgraph.ts";
 
@@ -92,16 +93,17 @@ async function printOutputs(model: Interpreter): Promise<void> {
 }
 
 async function classifyWith(model: Interpreter, settings: Settings): Promise<void> {
-  const [labels, image] = [readLabelLines(settings.labels), await readImage(settings.image)];
+  const [labels, opaque] = [readLabelLines(settings.labels), await readImage(settings.image)];
   if (model.inputs.length === 0 || model.outputs.length === 0) throw invalid("The model has no input, or no output");
   const graph = readMainSubgraph(readFileSync(settings.model));
   if (settings.verbose) describe(graph, model);
   for (const index of settings.shapes.size > 0 ? graph.inputs : []) say("INFO", `input index: ${index}`);
   if (model.delegates.length > 0) say("INFO", "Applied NNRT delegate.");
   const [shape] = shapeInputs(model, graph, settings);
+  const image = geometryOf(shape).channels === 4 ? await withAlpha(settings.image, opaque) : opaque;
   if (settings.verbose) {
     say("INFO", `len: ${statSync(settings.image).size}`);
-    say("INFO", `width, height, channels: ${image.width}, ${image.height}, 3`);
+    say("INFO", `width, height, channels: ${image.width}, ${image.height}, ${depthOf(image)}`);
     say("INFO", `input: ${graph.inputs[0]}`);
   }
   model.setInput(0, prepare(image, model.inputs[0], shape, settings));

@@ -10,6 +10,9 @@ const USUAL_LEVEL = 127.5;
 const LUMA = [0.299, 0.587, 0.114];
 const { fround } = Math;
 
+/** 3, or 4 after `withAlpha`. */
+export const depthOf = ({ data, width, height }: DecodedImage): number => data.length / (width * height);
+
 /** The two pixels on either side of a place, and the second's share. TFLite works it out in float32. */
 function tapsOf(from: number, to: number): [number, number, number][] {
   return Array.from({ length: to }, (_, index) => {
@@ -19,15 +22,16 @@ function tapsOf(from: number, to: number): [number, number, number][] {
 }
 
 /** TFLite's RESIZE_BILINEAR, with neither aligned corners nor half-pixel centres. */
-export function resize({ data, width, height }: DecodedImage, newWidth: number, newHeight: number): Float32Array {
-  const pixels = new Float32Array(newWidth * newHeight * 3);
+export function resize(image: DecodedImage, newWidth: number, newHeight: number): Float32Array {
+  const [{ data, width, height }, depth] = [image, depthOf(image)];
+  const pixels = new Float32Array(newWidth * newHeight * depth);
   const columns = tapsOf(width, newWidth);
   let at = 0;
   for (const [top, bottom, down] of tapsOf(height, newHeight)) {
     for (const [left, right, across] of columns) {
-      for (let channel = 0; channel < 3; channel++) {
+      for (let channel = 0; channel < depth; channel++) {
         const [upper, lower] = [top, bottom].map((row) => {
-          const [first, second] = [left, right].map((column) => data[(row * width + column) * 3 + channel]);
+          const [first, second] = [left, right].map((column) => data[(row * width + column) * depth + channel]);
           return first + (second - first) * across;
         });
         pixels[at++] = upper + (lower - upper) * down;
@@ -37,9 +41,15 @@ export function resize({ data, width, height }: DecodedImage, newWidth: number, 
   return pixels;
 }
 
-function levelOf(pixels: Float32Array, pixel: number, channel: number, channels: number): number {
-  if (channels === 1) return LUMA.reduce((level, share, at) => level + share * pixels[3 * pixel + at], 0);
-  return channel < 3 ? pixels[3 * pixel + channel] : 255;
+function levelOf(pixels: Float32Array, depth: number, pixel: number, channel: number, channels: number): number {
+  if (channels === 1) return LUMA.reduce((level, share, at) => level + share * pixels[depth * pixel + at], 0);
+  return channel < depth ? pixels[depth * pixel + channel] : 255;
+}
+
+export function geometryOf(shape: Dims): { isPlanar: boolean; height: number; width: number; channels: number } {
+  const isPlanar = shape.length === 4 && shape[3] > 4;
+  const [height, width, channels = 1] = isPlanar ? [shape[2], shape[3], shape[1]] : shape.slice(1);
+  return { isPlanar, height, width, channels };
 }
 
 /** An input with no room below zero was not made for the default mean, so it gets the pixels, as in the original. */
@@ -53,8 +63,7 @@ function takesPixels({ dtype, quantization }: TensorInfo, { mean, std }: Setting
 
 /** It fills the first item of a batch. float32 is left for the interpreter to quantise. */
 export function prepare(image: DecodedImage, input: TensorInfo, shape: Dims, settings: Settings): Tensor {
-  const isPlanar = shape.length === 4 && shape[3] > 4;
-  const [height, width, channels = 1] = isPlanar ? [shape[2], shape[3], shape[1]] : shape.slice(1);
+  const { isPlanar, height, width, channels } = geometryOf(shape);
   const isRaw = takesPixels(input, settings);
   if (
     !width ||
@@ -72,7 +81,7 @@ export function prepare(image: DecodedImage, input: TensorInfo, shape: Dims, set
   const [area, { data }] = [width * height, tensor];
   for (let at = 0; at < Math.min(area * channels, countElements(shape)); at++) {
     const [pixel, channel] = isPlanar ? [at % area, Math.floor(at / area)] : [Math.floor(at / channels), at % channels];
-    const level = fround(levelOf(pixels, pixel, channel, channels));
+    const level = fround(levelOf(pixels, depthOf(image), pixel, channel, channels));
     data[at] = isRaw ? level - (input.dtype === "int8" ? 128 : 0) : (level - mean) / std;
   }
   return tensor;
