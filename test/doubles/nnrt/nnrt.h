@@ -1,20 +1,22 @@
 /* A TEST DOUBLE of OpenHarmony's Neural Network Runtime: its C API from level 11 on, and three devices.
-
-   Settings:
-     devices        how many are listed of "double-gpu", "nnrt-reference" (a CPU) and "double-npu"; 3
-     lacks          an operation's code: it is reported as unavailable, and Build refuses it
-     lacks_hints    Build refuses float16, a priority, a performance mode and a cache
-     lacks_dynamic  Build refuses dynamic inputs
-     lacks_ranges   GetInputDimRange is refused, as with a version 1 driver
-     level          11 for OpenHarmony 4.1, which has no tensor type above 77, and assumes a bias in
-   FULL_CONNECTION largest_dim    the most that a dynamic dimension may be; 4096 names          1 if an
-   offline model's tensors have no names, and 2 if all have the same largest_buffer the most bytes that a
-   tensor may have; 1 GiB format         what an offline model says of its four-dimensional tensors; 0, none
-   Counts, at each Build that succeeds: "device N" (by position), "performance N", "priority N", "float16",
-   "extension NAME=VALUE", "cache_writes" and "cache_hits". At each run: "nodes" and "op N", and
-   "overlaps" if another thread is in a run too, which the headers forbid.
-
-   A caller's mistake is a violation (kit.h). What a device lacks, or a file's state, is only an error. */
+ *
+ * Settings:
+ * - devices: how many are listed of "double-gpu", "nnrt-reference" (a CPU) and "double-npu"; 3
+ * - lacks: an operation's code, which is reported as unavailable, and which Build refuses
+ * - lacks_hints: Build refuses float16, a priority, a performance mode and a cache
+ * - lacks_dynamic: Build refuses dynamic inputs
+ * - lacks_ranges: GetInputDimRange is refused, as with a version 1 driver
+ * - level: 11 for OpenHarmony 4.1, which has no tensor type above 77, and assumes a bias in FULL_CONNECTION
+ * - largest_dim: the most that a dynamic dimension may be; 4096
+ * - names: 1 if an offline model's tensors have no names, and 2 if all have the same
+ * - largest_buffer: the most bytes that a tensor may have; 1 GiB
+ * - format: what an offline model says of its four-dimensional tensors; 0, none
+ *
+ * Counts, at each Build that succeeds: "device N" (by position), "performance N", "priority N", "float16",
+ * "extension NAME=VALUE", "cache_writes" and "cache_hits". At each run: "nodes" and "op N", and "overlaps" if
+ * another thread is in a run too, which the headers forbid.
+ *
+ * A caller's mistake is a violation (kit.h). What a device lacks, or a file's state, is only an error. */
 #ifndef DOUBLE_NNRT_H
 #define DOUBLE_NNRT_H
 
