@@ -341,7 +341,9 @@ function resizable() {
   const rectified = first.node("RELU", [first.input([-1, 2])]);
   const negated = second.node("NEG", [second.input([-1, 2])]);
   return {
-    "first.tflite": first.write(first.concatenate([rectified, first.node("NEG", [rectified])], 1)),
+    "first.tflite": first.write(
+      first.concatenate([rectified, first.node("NEG", [first.arithmetic("ADD", rectified, rectified, "unit")])], 1),
+    ),
     "second.tflite": second.write(second.node("NEG", [second.node("RELU", [negated])])),
   };
 }
@@ -351,7 +353,15 @@ testWith(
   "with the test double of NNRt: LiteRT's Python package loads the delegate",
   async () => {
     const script = join(import.meta.dirname, "programs/delegate.py");
-    const given = [await runTask(nnrtDelegateLibrary()), nnrtDouble(), fixture("branches"), folderWith(resizable())];
+    // Behind this one, each resize has the graph offered again.
+    const fixedShapes = compileLibrary(join(import.meta.dirname, "support/delegate.c"));
+    const given = [
+      await runTask(nnrtDelegateLibrary()),
+      nnrtDouble(),
+      fixture("branches"),
+      folderWith(resizable()),
+      fixedShapes,
+    ];
     const { probs, nodes, refusal, resized } = JSON.parse(
       execFileSync("python3", [script, ...given], {
         stdio: "pipe",

@@ -7,7 +7,7 @@ import sys
 import numpy
 from ai_edge_litert.interpreter import Interpreter, load_delegate
 
-delegate, double, folder, resizable = sys.argv[1:]
+delegate, double, folder, resizable, fixed_shapes = sys.argv[1:]
 options = {"library": double, "enable_fp16": False, "max_delegate_num": -1, "performance": "high"}
 model = Interpreter(f"{folder}/model.tflite", experimental_delegates=[load_delegate(delegate, options)])
 model.allocate_tensors()
@@ -29,7 +29,7 @@ nodes = int(re.search(rb"count\tnodes\t(\d+)", counts.value)[1])
 
 
 def resize_often(name, shared):
-    model = Interpreter(f"{resizable}/{name}.tflite", experimental_delegates=[shared])
+    model = Interpreter(f"{resizable}/{name}.tflite", experimental_delegates=[shared, load_delegate(fixed_shapes)])
     for size in [1, 3, 2, 1]:
         model.resize_tensor_input(0, [size, 2])
         model.allocate_tensors()

@@ -59,7 +59,9 @@ static void *init(context *host, const char *partition, size_t size) {
 }
 
 static int invoke(context *host, node *self) {
-  const tensor *a = &host->tensors[self->inputs->items[0]], *b = &host->tensors[self->inputs->items[1]];
+  /* A tensor that is added to itself is listed once. */
+  const list *inputs = self->inputs;
+  const tensor *a = &host->tensors[inputs->items[0]], *b = &host->tensors[inputs->items[inputs->size - 1]];
   tensor *sum = &host->tensors[self->outputs->items[0]];
   for (size_t i = 0; i < sum->bytes / sizeof(float); i++)
     sum->data[i] = a->data[i] + b->data[i] + ((delegate *)self->state)->extra;
