@@ -1,12 +1,11 @@
 // Adds the modules to a package. One that is left out is compiled when it is first needed.
-import { allBackends } from "../src/api/backends/registry.ts";
-import { runTask } from "../src/base/task.ts";
-import { compilePrebuilt, NNRT_DELEGATE } from "../src/ffi/compile.ts";
+import { packageFolder } from "../src/base/places.ts";
+import { NNRT_DELEGATE } from "../src/ffi/compile.ts";
+import { addPrebuilt, CXX_MODULES } from "./prebuilt.ts";
 
-const names = [...allBackends().flatMap(({ name, module }) => (module === true ? [name] : [])), NNRT_DELEGATE];
 await Promise.all(
-  names.map((name) =>
-    runTask(compilePrebuilt(name)).catch(({ message }) =>
+  [...CXX_MODULES, NNRT_DELEGATE].map((name) =>
+    addPrebuilt(packageFolder(), name).catch(({ message }) =>
       console.error(`The module for ${name} is left out: ${message}`),
     ),
   ),

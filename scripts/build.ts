@@ -1,8 +1,8 @@
 // Makes what a package carries beyond its sources: JavaScript, type declarations and this platform's shim.
 import { execFileSync } from "node:child_process";
 import { packageFolder } from "../src/base/places.ts";
-import { runTaskSync } from "../src/base/task.ts";
-import { compilePrebuilt, LAUNCHER } from "../src/ffi/compile.ts";
+import { LAUNCHER } from "../src/ffi/compile.ts";
+import { addPrebuilt } from "./prebuilt.ts";
 
 const options = { cwd: packageFolder(), stdio: ["ignore", 2, 2] as const };
 execFileSync("tsup", [], options);
@@ -11,5 +11,4 @@ execFileSync(
   ["--noEmit", "false", "--declaration", "--emitDeclarationOnly", "--rootDir", "src", "--outDir", "dist/types"],
   options,
 );
-runTaskSync(compilePrebuilt());
-runTaskSync(compilePrebuilt(LAUNCHER));
+for (const module of [undefined, LAUNCHER]) await addPrebuilt(packageFolder(), module);

@@ -1,9 +1,27 @@
 // Where Tenon's own files are on this machine.
-import { fs, os, path, url } from "./builtins.ts";
+import { fs, modules, os, path, url } from "./builtins.ts";
 import { TenonError } from "./error.ts";
 
+/** Where `bun build --compile` and `deno compile` keep a program's files. Only JavaScript can read them. */
+const EMBEDDED_ROOT = /^\/\$bunfs\/|^.*\/deno-compile-[^/]+\//;
+
+/** Those that a release has a shim for. Any other Linux or macOS compiles its own. */
+export const PLATFORMS = ["linux-x64", "linux-arm64", "linux-x64-musl", "linux-arm64-musl", "darwin-arm64"] as const;
+
+function isOnMusl(): boolean {
+  // Deno has no build for musl, and lets nothing short of --allow-all read this.
+  if (process.platform !== "linux" || process.versions.deno) return false;
+  try {
+    return fs().readFileSync("/proc/self/maps", "latin1").includes("/ld-musl-");
+  } catch {
+    return false;
+  }
+}
+
+let platform: string | undefined;
+
 export function platformName(): string {
-  return `${process.platform}-${process.arch}`;
+  return (platform ??= `${process.platform}-${process.arch}${isOnMusl() ? "-musl" : ""}`);
 }
 
 /** A folder and each folder above it. */
@@ -12,16 +30,43 @@ export function ancestorsOf(folder: string): string[] {
   return parent === folder ? [folder] : [folder, ...ancestorsOf(parent)];
 }
 
+/** The file that has this code: a module or a bundle. One in CommonJS has no URL, and nor has a module on the web. */
+export function codeFile(): string {
+  const address = import.meta.url as string | undefined;
+  if (address?.startsWith("file:")) return url().fileURLToPath(address);
+  return typeof __filename === "string" ? __filename : path().resolve(process.argv[1] ?? process.execPath);
+}
+
+/** Whether this program is a single executable, with that file or folder inside. */
+export function isEmbedded(file: string): boolean {
+  const root = EMBEDDED_ROOT.exec(codeFile())?.[0];
+  return root !== undefined && `${file}/`.startsWith(root);
+}
+
+function findPackage(): string | undefined {
+  const file = codeFile();
+  const above = ancestorsOf(path().dirname(file)).find((folder) =>
+    fs().existsSync(path().join(folder, "shim/tenon.h")),
+  );
+  try {
+    // A bundle has only the code, but may still be in the project that has the package.
+    return above ?? path().dirname(modules().createRequire(file).resolve("tenon/package.json"));
+  } catch {
+    return undefined;
+  }
+}
+
 let root: string | undefined;
 
-/** The folder of the package or the checkout. This module is at a different depth once bundled. */
+/** The folder of the package or the checkout. */
 export function packageFolder(): string {
-  const here = () => path().dirname(url().fileURLToPath(import.meta.url));
-  root ??= ancestorsOf(here()).find((folder) => fs().existsSync(path().join(folder, "shim", "tenon.h")));
+  root ??= isEmbedded(codeFile()) ? undefined : findPackage();
   if (root) return root;
   throw new TenonError(
     "SHIM_UNAVAILABLE",
-    `Tenon's native files are not in or above ${here()}. If you bundle your program, mark "tenon" as external`,
+    `Tenon's native files are not with ${codeFile()}. Make them with \`tenon bundle BACKEND\`, and put that folder ${
+      isEmbedded(codeFile()) ? "in the executable" : "beside this file"
+    }`,
   );
 }
 
@@ -33,5 +78,6 @@ export function cacheFolder(): string {
   }
   if (chosen) return chosen;
   if (caches && isAbsolute(caches)) return join(caches, "tenon");
-  return join(os().homedir(), process.platform === "darwin" ? "Library/Caches" : ".cache", "tenon");
+  // Deno needs another permission for homedir.
+  return join(process.env.HOME || os().homedir(), process.platform === "darwin" ? "Library/Caches" : ".cache", "tenon");
 }

@@ -1,7 +1,9 @@
-import { nnrtDelegateLibrary } from "../api/delegates/nnrt.ts";
+import { ownFile } from "../api/install/bundle.ts";
 import type { Delegation } from "../api/interpreter/info.ts";
 import { runTask } from "../base/task.ts";
+import { NNRT_DELEGATE } from "../ffi/compile.ts";
 import { type Command, printable, table } from "./command.ts";
+import { platformFlag } from "./install.ts";
 
 type Node = NonNullable<Delegation["nodes"]>[number];
 
@@ -27,9 +29,9 @@ export function describeDelegate(delegation: Delegation): string {
 export const delegateLibrary: Command = {
   summary: "Print the path of the NNRt delegate's library, for other TFLite programs",
   operands: [],
-  flags: {},
-  async run() {
-    const library = await runTask(nnrtDelegateLibrary());
+  flags: { platform: { value: "NAME", help: "for a device: linux-arm64-musl or linux-arm-musl on OpenHarmony" } },
+  async run(_, flags) {
+    const library = await runTask(ownFile(NNRT_DELEGATE, platformFlag(flags)));
     return { text: library, json: { library } };
   },
 };

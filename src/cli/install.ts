@@ -6,12 +6,25 @@ import { install as installBackend } from "../api/install/install.ts";
 import type { Recipe } from "../api/install/recipe.ts";
 import { RECIPES } from "../api/install/recipes.ts";
 import { showAll, TenonError } from "../base/error.ts";
-import { platformName } from "../base/places.ts";
+import { PLATFORMS, platformName } from "../base/places.ts";
 import { runTask } from "../base/task.ts";
-import { compiledModule, findPrebuilt } from "../ffi/compile.ts";
-import { type Command, UsageError } from "./command.ts";
+import { compiledModule } from "../ffi/compile.ts";
+import { findPrebuilt } from "../ffi/prebuilt.ts";
+import { type Command, type FlagValues, UsageError } from "./command.ts";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+
+export const PROGRESS = { showsProgress: true, announce: (message: string): void => console.error(message) } as const;
+
+export function backendOperand(name: string): BackendDescriptor {
+  if (BACKEND_NAMES.includes(name as BackendName)) return backendNamed(name);
+  throw new UsageError(`"${name}" is not a backend; choose from ${Object.keys(RECIPES).join(", ")}`);
+}
+
+export function platformFlag({ platform = platformName() }: FlagValues): string {
+  if (/^[a-z\d]+(-[a-z\d]+)+$/.test(platform as string)) return platform as string;
+  throw new UsageError(`--platform must be a name such as ${PLATFORMS.join(", ")}; got "${platform}"`);
+}
 
 function chooseRecipe({ name, title }: BackendDescriptor, version: string | undefined): Recipe {
   const recipes = RECIPES[name];
@@ -27,7 +40,7 @@ function chooseRecipe({ name, title }: BackendDescriptor, version: string | unde
 }
 
 /** A signal stops the work, which clears up after itself, and then ends the process with a shell's code for it. */
-async function interruptibly<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
+export async function interruptibly<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
   const stop = new AbortController();
   const handlers = SIGNALS.map((name) => [name, () => stop.abort(name)] as const);
   for (const [name, handler] of handlers) process.on(name, handler);
@@ -52,11 +65,10 @@ export const install: Command = {
   },
   async run([operand], flags) {
     const [name, version] = operand.split(/@(.*)/);
-    if (!BACKEND_NAMES.includes(name as BackendName))
-      throw new UsageError(`"${name}" is not a backend; choose from ${Object.keys(RECIPES).join(", ")}`);
-    const backend = backendNamed(name);
+    const backend = backendOperand(name);
     const recipe = chooseRecipe(backend, version);
-    const { platform = platformName(), to, gpu } = flags as { platform?: string; to?: string; gpu?: boolean };
+    const platform = platformFlag(flags);
+    const { to, gpu } = flags as { to?: string; gpu?: boolean };
     if (to === "") throw new UsageError("--to needs a folder");
     if (platform !== platformName() && !to)
       throw new UsageError("--platform needs --to, a folder to take to that machine");
@@ -66,13 +78,7 @@ export const install: Command = {
     // This needs a compiler too, so it comes before the download.
     if (backend.module === true && !to && recipe.platforms.includes(platform) && !findPrebuilt(name))
       await runTask(compiledModule(name));
-    const options = {
-      platform,
-      gpu,
-      to: to && resolve(to),
-      showsProgress: true,
-      announce: (message: string) => console.error(message),
-    };
+    const options = { ...PROGRESS, platform, gpu, to: to && resolve(to) };
     const { library, fetched } = await interruptibly((signal) =>
       runTask(installBackend(backend, recipe, { ...options, signal })),
     );

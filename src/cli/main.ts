@@ -4,6 +4,7 @@ import { codeOf, messageOf, TenonError } from "../base/error.ts";
 import { version } from "../base/version.ts";
 import { backends } from "./backends.ts";
 import { bench } from "./bench.ts";
+import { bundle } from "./bundle.ts";
 import { classify } from "./classify.ts";
 import {
   type Command,
@@ -28,6 +29,7 @@ const COMMANDS = new Map(
   Object.entries({
     backends,
     install,
+    bundle,
     info,
     run,
     classify,

@@ -1,17 +1,22 @@
-// Finds the shim and its modules: prebuilt in a package, or compiled from the sources into the cache.
+// Compiles the shim and its modules from their sources, into the cache.
 import { crypto, fs, path } from "../base/builtins.ts";
 import { codeOf, messageOf, TenonError } from "../base/error.ts";
 import { commandIn, execute } from "../base/execute.ts";
 import { cacheFolder, packageFolder, platformName } from "../base/places.ts";
-import { runTaskSync, type Task } from "../base/task.ts";
+import type { Task } from "../base/task.ts";
+
+export type Language = "C" | "C++";
+
+/** For another platform than this, or other compilers than its own. */
+export interface CrossTarget {
+  readonly platform: string;
+  readonly compilers: Readonly<Partial<Record<Language, readonly string[]>>>;
+}
 
 interface Build {
   readonly title: string;
-  readonly file: string;
-  readonly language: "C" | "C++";
+  readonly language: Language;
   readonly sources: readonly string[];
-  /** Otherwise it is a library. */
-  readonly isProgram?: boolean;
 }
 
 export const COMPILERS = {
@@ -44,97 +49,74 @@ function sourcesIn(folder: string, pattern: RegExp): string[] {
 }
 
 /** The shim's, or a module's. */
-function fileOf(module?: string): string {
+export function fileOf(module: string | undefined, platform: string): string {
   const name = module ? `tenon-${module}` : "tenon";
-  return module === LAUNCHER ? name : `lib${name}.${process.platform === "darwin" ? "dylib" : "so"}`;
+  return module === LAUNCHER ? name : `lib${name}.${platform.startsWith("darwin") ? "dylib" : "so"}`;
 }
 
-function cSourcesIn(folder: string): string[] {
-  return sourcesIn(path().join(shimFolder(), folder), /\.c$/);
+function cSourcesIn(...folders: string[]): string[] {
+  return folders.flatMap((folder) => sourcesIn(path().join(shimFolder(), folder), /\.c$/));
 }
 
-function shimBuild(): Build {
-  const others = ["delegate", "launcher"].flatMap(cSourcesIn);
-  const sources = cSourcesIn("").filter((file) => !others.includes(file));
-  return { title: "Tenon's shim", file: fileOf(), language: "C", sources };
-}
-
-function moduleBuild(name: string): Build {
-  if (name === LAUNCHER)
-    return {
-      title: "Tenon's service",
-      file: fileOf(name),
-      language: "C",
-      sources: cSourcesIn("launcher"),
-      isProgram: true,
-    };
-  if (name === NNRT_DELEGATE)
-    return {
-      title: "Tenon's NNRt delegate",
-      file: fileOf(name),
-      language: "C",
-      sources: ["delegate", "tflite-graph"].flatMap(cSourcesIn),
-    };
-  const sources = [path().join(shimFolder(), "modules", `${name}.cc`)];
-  return { title: `Tenon's module for ${name}`, file: fileOf(name), language: "C++", sources };
-}
-
-/** The shim's, or a module's. */
-export function prebuiltPath(module?: string): string {
-  return path().join(packageFolder(), "prebuilt", platformName(), fileOf(module));
-}
-
-/** A checkout's sources may be newer than what was last packed from it. */
-export function findPrebuilt(module?: string): string | undefined {
-  const isCheckout = fs().existsSync(path().join(packageFolder(), "tsup.config.ts"));
-  return !isCheckout && fs().existsSync(prebuiltPath(module)) ? prebuiltPath(module) : undefined;
-}
-
-function compilerCommand({ language, isProgram }: Build): string[] {
-  const { variable, usual, standard } = COMPILERS[language];
-  return [
-    ...commandIn(variable, usual),
-    standard,
-    "-O2",
-    ...(isProgram ? [] : ["-fPIC", "-shared", "-fvisibility=hidden"]),
-    "-pthread",
-  ];
+function buildOf(module: string | undefined): Build {
+  if (module === LAUNCHER) return { title: "Tenon's service", language: "C", sources: cSourcesIn("launcher") };
+  if (module === NNRT_DELEGATE)
+    return { title: "Tenon's NNRt delegate", language: "C", sources: cSourcesIn("delegate", "tflite-graph") };
+  if (module) {
+    const sources = [path().join(shimFolder(), "modules", `${module}.cc`)];
+    return { title: `Tenon's module for ${module}`, language: "C++", sources };
+  }
+  const others = cSourcesIn("delegate", "launcher");
+  return { title: "Tenon's shim", language: "C", sources: cSourcesIn("").filter((file) => !others.includes(file)) };
 }
 
 /** `output` appears whole or not at all. */
-function* compile(build: Build, output: string): Task<void> {
-  const command = compilerCommand(build);
+function* compile({ language, sources }: Build, command: readonly string[], output: string): Task<void> {
+  const file = path().basename(output);
   // The shim's threads and exit handlers outlive any host's handle to it.
-  const linking = process.platform === "darwin" ? [] : ["-Wl,-z,nodelete", "-ldl"];
+  const linking = file.endsWith(".dylib") ? [] : [...(file.endsWith(".so") ? ["-Wl,-z,nodelete"] : []), "-ldl"];
   fs().mkdirSync(path().dirname(output), { recursive: true });
   const scratch = fs().mkdtempSync(`${output}.building-`);
   try {
-    const built = path().join(scratch, build.file);
-    yield* execute([...command, ...build.sources, "-o", built, ...linking]);
+    const built = path().join(scratch, file);
+    yield* execute([...command, ...sources, "-o", built, ...linking]);
     fs().renameSync(built, output);
   } catch (error) {
     if (codeOf(error) !== "ENOENT") throw error;
     throw new Error(
-      `there is no ${build.language} compiler "${command[0]}". Install one, or name it in ${COMPILERS[build.language].variable}`,
+      `there is no ${language} compiler "${command[0]}". Install one, or name it in ${COMPILERS[language].variable}`,
     );
   } finally {
     fs().rmSync(scratch, { recursive: true, force: true });
   }
 }
 
-/** For a package: the shim, or a module. */
-export function compilePrebuilt(module?: string): Task<void> {
-  return compile(module ? moduleBuild(module) : shimBuild(), prebuiltPath(module));
-}
-
-/** Processes that start together each compile a copy; the first rename wins and the rest replace it with the same. */
-function* compileOnce(build: Build): Task<string> {
-  const hash = crypto().createHash("sha256").update(compilerCommand(build).slice(1).join(" "));
-  for (const file of [...build.sources, ...sourcesIn(shimFolder(), /\.(h|def)$/)])
+/**
+ * The shim, or a module, under a hash of its sources. Processes that start together each compile a copy; the first
+ * rename wins and the rest replace it with the same.
+ */
+export function* compileOnce(module?: string, target?: CrossTarget): Task<string> {
+  const build = buildOf(module);
+  const platform = target?.platform ?? platformName();
+  const { variable, usual, standard } = COMPILERS[build.language];
+  const compiler = target?.compilers[build.language] ?? commandIn(variable, usual);
+  const kind = module === LAUNCHER ? [] : ["-fPIC", "-shared", "-fvisibility=hidden"];
+  const command = [...compiler, standard, "-O2", ...kind, "-pthread"];
+  // Any of this machine's own compilers will do, so that a cached copy needs none.
+  const hash = crypto()
+    .createHash("sha256")
+    .update(command.slice(target ? 0 : 1).join(" "));
+  const headers = module === LAUNCHER ? [] : sourcesIn(shimFolder(), /\.(h|def)$/);
+  for (const file of [...build.sources, ...headers])
     hash.update(`\0${file.slice(shimFolder().length)}\0`).update(fs().readFileSync(file));
-  const output = path().join(cacheFolder(), "shim", `${platformName()}-${hash.digest("hex").slice(0, 16)}`, build.file);
+  const output = path().join(
+    cacheFolder(),
+    "shim",
+    `${platform}-${hash.digest("hex").slice(0, 16)}`,
+    fileOf(module, platform),
+  );
   try {
-    if (!fs().existsSync(output)) yield* compile(build, output);
+    if (!fs().existsSync(output)) yield* compile(build, command, output);
   } catch (cause) {
     throw new TenonError("SHIM_UNAVAILABLE", `Cannot build ${build.title} into ${output}: ${messageOf(cause)}`, {
       cause,
@@ -143,42 +125,9 @@ function* compileOnce(build: Build): Task<string> {
   return output;
 }
 
-export function compiledShim(): string {
-  return runTaskSync(compileOnce(shimBuild()));
-}
-
 const modules = new Map<string, string>();
 
 export function* compiledModule(name: string): Task<string> {
-  if (!modules.has(name)) modules.set(name, yield* compileOnce(moduleBuild(name)));
+  if (!modules.has(name)) modules.set(name, yield* compileOnce(name));
   return modules.get(name) as string;
-}
-
-function canRun(file: string): boolean {
-  try {
-    fs().accessSync(file, fs().constants.X_OK);
-    return true;
-  } catch {
-    return false;
-  }
-}
-
-/** Not every way of installing a package keeps its files' modes. */
-function runnableCopyOf(file: string): string {
-  const bytes = fs().readFileSync(file);
-  const hash = crypto().createHash("sha256").update(bytes).digest("hex").slice(0, 16);
-  const copy = path().join(cacheFolder(), "shim", `${platformName()}-${hash}`, fileOf(LAUNCHER));
-  if (canRun(copy)) return copy;
-  const scratch = `${copy}.${crypto().randomUUID()}`;
-  fs().mkdirSync(path().dirname(copy), { recursive: true });
-  fs().writeFileSync(scratch, bytes, { mode: 0o755 });
-  fs().renameSync(scratch, copy);
-  return copy;
-}
-
-/** It goes with the shim that is in use: a prebuilt one may have been for another C library. */
-export function* serviceLauncher(isShimPrebuilt: boolean): Task<string> {
-  const prebuilt = isShimPrebuilt && findPrebuilt(LAUNCHER);
-  if (!prebuilt) return yield* compiledModule(LAUNCHER);
-  return canRun(prebuilt) ? prebuilt : runnableCopyOf(prebuilt);
 }

@@ -1,7 +1,8 @@
 // Loads ffi-rs so that Workers can use it.
 import { fs, modules, os, path } from "../base/builtins.ts";
-import { codeOf, messageOf } from "../base/error.ts";
-import { platformName } from "../base/places.ts";
+import { codeOf } from "../base/error.ts";
+import { nativeFolder } from "../base/native-folder.ts";
+import { packageFolder, platformName } from "../base/places.ts";
 
 export interface Call {
   library: string;
@@ -23,27 +24,34 @@ export interface FfiRs {
 const RTLD_LAZY = 1;
 const STALE_LOCK_MS = 2000;
 
+/** What `tenon bundle` calls its copy. */
+export const ADDON_FILE = "ffi-rs.node";
+
+/** In ffi-rs's package for that platform, if it is installed. */
+export function findAddon(platform: string): string | undefined {
+  const { createRequire } = modules();
+  const libc =
+    !platform.startsWith("linux") || platform.endsWith("musl") ? "" : platform.endsWith("arm") ? "-gnueabihf" : "-gnu";
+  try {
+    const ffiRs = createRequire(path().join(packageFolder(), "package.json")).resolve("ffi-rs");
+    return createRequire(ffiRs).resolve(`@yuuang/ffi-rs-${platform}${libc}`);
+  } catch {
+    return undefined;
+  }
+}
+
 /**
  * Opens the addon itself rather than the package's entry point, to pin it in memory: Node otherwise unloads it
  * as the last Worker that uses it ends, and that thread then crashes in the addon's destructor.
  */
 export function loadFfiRs(): FfiRs {
-  const { createRequire } = modules();
-  const { resolve } = createRequire(createRequire(import.meta.url).resolve("ffi-rs"));
+  const bundled = path().join(nativeFolder(), "prebuilt", platformName(), ADDON_FILE);
+  const file = fs().existsSync(bundled) ? bundled : findAddon(platformName());
+  if (!file) throw new Error(`ffi-rs has no addon for ${platformName()}; were optional dependencies left out?`);
   const noDelete = process.platform === "darwin" ? 0x80 : 0x1000;
-  const problems: string[] = [];
-  for (const libc of process.platform === "linux" ? ["-gnu", "-musl", "-gnueabihf"] : [""]) {
-    try {
-      const addon = { exports: {} };
-      process.dlopen(addon, resolve(`@yuuang/ffi-rs-${platformName()}${libc}`), RTLD_LAZY | noDelete);
-      return addon.exports as FfiRs;
-    } catch (error) {
-      if (codeOf(error) !== "MODULE_NOT_FOUND") problems.push(messageOf(error));
-    }
-  }
-  throw new Error(
-    problems.join("; ") || `ffi-rs has no addon for ${platformName()}; were optional dependencies left out?`,
-  );
+  const addon = { exports: {} };
+  process.dlopen(addon, file, RTLD_LAZY | noDelete);
+  return addon.exports as FfiRs;
 }
 
 /**

@@ -1,13 +1,14 @@
 // Opens the shim on first use, through the adapter of whichever host this is.
 import { messageOf, TenonError } from "../base/error.ts";
 import { platformName } from "../base/places.ts";
-import type { Task } from "../base/task.ts";
+import { runTaskSync, type Task } from "../base/task.ts";
 import { ABI, ERROR_CODES } from "./abi.ts";
 import type { HostAdapter, HostName } from "./adapter.ts";
 import { bunAdapter } from "./bun.ts";
-import { compiledShim, findPrebuilt, serviceLauncher } from "./compile.ts";
+import { compileOnce } from "./compile.ts";
 import { denoAdapter } from "./deno.ts";
 import { nodeAdapter } from "./node.ts";
+import { findPrebuilt, serviceLauncher } from "./prebuilt.ts";
 import { type Shim, SYMBOLS } from "./symbols.ts";
 
 export const hostName: HostName = "Bun" in globalThis ? "bun" : "Deno" in globalThis ? "deno" : "node";
@@ -23,6 +24,10 @@ function unavailable(what: string, error: unknown): TenonError {
 
 export function host(): HostAdapter {
   if (adapter) return adapter;
+  if (process.platform !== "linux" && process.platform !== "darwin") {
+    const advice = 'On Windows, use WSL. "tenon/client" runs anywhere, with the model on a server';
+    throw new TenonError("UNSUPPORTED", `Tenon runs on Linux and macOS, not on ${platformName()}. ${advice}`);
+  }
   try {
     adapter = hostName === "bun" ? bunAdapter() : hostName === "deno" ? denoAdapter() : nodeAdapter(shim);
   } catch (error) {
@@ -43,11 +48,10 @@ export function openShimAt(file: string): Shim {
 }
 
 function findAndOpen(): Shim {
-  if (process.platform !== "linux" && process.platform !== "darwin") {
-    throw new TenonError("UNSUPPORTED", `Tenon runs on Linux and macOS, not on ${platformName()}`);
-  }
+  // So that what the host lacks is said first.
+  host();
   const prebuilt = findPrebuilt();
-  if (!prebuilt) return openShimAt(compiledShim());
+  if (!prebuilt) return openShimAt(runTaskSync(compileOnce()));
   try {
     const found = openShimAt(prebuilt);
     isPrebuilt = true;
@@ -55,7 +59,7 @@ function findAndOpen(): Shim {
   } catch (prebuiltError) {
     // It may be for another C library, or a newer one.
     try {
-      return openShimAt(compiledShim());
+      return openShimAt(runTaskSync(compileOnce()));
     } catch (error) {
       throw new TenonError("SHIM_UNAVAILABLE", `${messageOf(prebuiltError)}\n${messageOf(error)}`);
     }

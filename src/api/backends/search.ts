@@ -1,7 +1,8 @@
 // Where a vendor's library may be, in the order to try. Never the working directory.
 import { fs, path } from "../../base/builtins.ts";
 import { codeOf, invalid, messageOf } from "../../base/error.ts";
-import { ancestorsOf, cacheFolder, packageFolder, platformName } from "../../base/places.ts";
+import { nativeFolder } from "../../base/native-folder.ts";
+import { ancestorsOf, cacheFolder, codeFile, platformName } from "../../base/places.ts";
 import type { BackendDescriptor } from "./descriptor.ts";
 
 const FOLDER_VARIABLES = ["TENON_BACKEND_LIBRARY_DIR", "AIDLITE_BACKEND_LIBRARY_DIR"];
@@ -89,7 +90,7 @@ export function exclusiveCandidates(
 function installedPackages(backend: BackendDescriptor): string[] {
   const { dirname, isAbsolute, join } = path();
   const program = process.argv[1];
-  const starts = program && isAbsolute(program) ? [packageFolder(), dirname(program)] : [packageFolder()];
+  const starts = program && isAbsolute(program) ? [dirname(codeFile()), dirname(program)] : [dirname(codeFile())];
   return [...new Set(starts.flatMap(ancestorsOf))]
     .flatMap((folder) => (backend.installedFolders?.() ?? []).map((inside) => join(folder, "node_modules", inside)))
     .filter((folder) => fs().existsSync(folder));
@@ -110,7 +111,7 @@ function systemFolders(backend: BackendDescriptor): string[] {
 }
 
 export function* usualCandidates(backend: BackendDescriptor): Generator<Candidate> {
-  yield* candidatesAt(path().join(packageFolder(), "backends", platformName()), "Tenon's own folder", backend);
+  yield* candidatesAt(path().join(nativeFolder(), "backends", platformName()), "Tenon's own folder", backend);
   for (const folder of installedPackages(backend)) yield* candidatesAt(folder, "an installed package", backend);
   yield* cachedCandidates(backend);
   const origin = "the system";

@@ -2,7 +2,8 @@
 import { between, checkBoolean, checkFields, checkPath, checkText, oneOf } from "../../base/check.ts";
 import { invalid, show, showAll, TenonError } from "../../base/error.ts";
 import type { Task } from "../../base/task.ts";
-import { compiledModule, findPrebuilt, NNRT_DELEGATE } from "../../ffi/compile.ts";
+import { compiledModule, NNRT_DELEGATE } from "../../ffi/compile.ts";
+import { findPrebuilt } from "../../ffi/prebuilt.ts";
 import type { Session } from "../../ffi/session.ts";
 import type { Accelerator } from "../backends/descriptor.ts";
 import { pairsOf } from "../backends/planning.ts";

@@ -5,7 +5,7 @@ import type { Task } from "../../base/task.ts";
 
 const LIST = "SHA256SUMS";
 
-function* sha256Of(file: string): Task<string> {
+export function* sha256Of(file: string): Task<string> {
   const hash = crypto().createHash("sha256");
   const descriptor = fs().openSync(file, "r");
   try {

@@ -2,6 +2,7 @@
 import { fs } from "../../base/builtins.ts";
 import { fileProblemOf, messageOf, TenonError } from "../../base/error.ts";
 import { PIECE_BYTES, readAt, readFromDisk, type UsePiece } from "../../base/pieces.ts";
+import { isEmbedded } from "../../base/places.ts";
 import { pause, step, type Task } from "../../base/task.ts";
 import { HEAD_BYTES } from "../backends/format.ts";
 import type { Location } from "./model.ts";
@@ -78,10 +79,20 @@ export function inMemory(label: string, pieces: readonly Uint8Array[]): Source {
   return { label, head, size, pieces };
 }
 
+/** A vendor cannot open it, and nor can every host other than whole. */
+function readEmbedded(path: string): Source {
+  try {
+    return inMemory(path, [fs().readFileSync(path)]);
+  } catch (error) {
+    throw unreadable(path, `${fileProblemOf(error)} in this executable`, error);
+  }
+}
+
 /** Unlike `openSource`, this takes an empty file. */
 export function* examineSource(location: Location, signal: AbortSignal): Task<Source> {
   if ("source" in location) return location.source;
   if ("bytes" in location) return inMemory("the model's bytes", [location.bytes]);
+  if ("path" in location && isEmbedded(location.path)) return readEmbedded(location.path);
   if ("path" in location) {
     return yield* withFile(location.path, function* (descriptor, size) {
       const head = readAt(descriptor, new Uint8Array(Math.min(size, HEAD_BYTES)), 0);

@@ -1,0 +1,47 @@
+// The shim and its modules as a package carries them.
+import { crypto, fs, path } from "../base/builtins.ts";
+import { nativeFolder } from "../base/native-folder.ts";
+import { cacheFolder, platformName } from "../base/places.ts";
+import type { Task } from "../base/task.ts";
+import { compiledModule, fileOf, LAUNCHER } from "./compile.ts";
+
+/** Of the shim, or a module, in a package's folder. */
+export function prebuiltPath(folder: string, module: string | undefined, platform: string): string {
+  return path().join(folder, "prebuilt", platform, fileOf(module, platform));
+}
+
+/** A checkout's sources may be newer than what was last packed from it. */
+export function findPrebuilt(module?: string, platform: string = platformName()): string | undefined {
+  const isCheckout = fs().existsSync(path().join(nativeFolder(), "tsup.config.ts"));
+  const file = prebuiltPath(nativeFolder(), module, platform);
+  return !isCheckout && fs().existsSync(file) ? file : undefined;
+}
+
+function canRun(file: string): boolean {
+  try {
+    fs().accessSync(file, fs().constants.X_OK);
+    return true;
+  } catch {
+    return false;
+  }
+}
+
+/** Not every way of installing a package keeps its files' modes. */
+function runnableCopyOf(file: string): string {
+  const bytes = fs().readFileSync(file);
+  const hash = crypto().createHash("sha256").update(bytes).digest("hex").slice(0, 16);
+  const copy = path().join(cacheFolder(), "shim", `${platformName()}-${hash}`, path().basename(file));
+  if (canRun(copy)) return copy;
+  const scratch = `${copy}.${crypto().randomUUID()}`;
+  fs().mkdirSync(path().dirname(copy), { recursive: true });
+  fs().writeFileSync(scratch, bytes, { mode: 0o755 });
+  fs().renameSync(scratch, copy);
+  return copy;
+}
+
+/** It goes with the shim that is in use: a prebuilt one may have been for another C library. */
+export function* serviceLauncher(isShimPrebuilt: boolean): Task<string> {
+  const prebuilt = isShimPrebuilt && findPrebuilt(LAUNCHER);
+  if (!prebuilt) return yield* compiledModule(LAUNCHER);
+  return canRun(prebuilt) ? prebuilt : runnableCopyOf(prebuilt);
+}
