@@ -18,11 +18,11 @@ function listenTo(manager) {
   return heard;
 }
 
-async function withDouble(action) {
+async function withDouble(action, options) {
   const [bytes, config] = double({ misbehaves: true });
   log.level = "error";
   try {
-    await using manager = await openOne(bytes, {}, { ...config, ...REMOTE });
+    await using manager = await openOne(bytes, options, { ...config, ...REMOTE });
     await action(manager, listenTo(manager));
   } finally {
     log.level = "warning";
@@ -36,7 +36,8 @@ test("the listener hears of a service that dies while idle, and the next request
     process.kill(pid, "SIGKILL");
     await until(() => heard.length > 0);
     assert.deepEqual(await answerOf(manager.process(ids(2))), [2]);
-    assert.deepEqual([heard.length, heard[0].model, manager.statistics().loads], [1, "m", 2]);
+    await until(() => manager.statistics().loads === 2);
+    assert.deepEqual([heard.length, heard[0].model], [1, "m"]);
     died("SIGKILL", `${pid}`)(heard[0].error);
     assert.notEqual(pidIn(manager), pid);
   }
@@ -64,6 +65,22 @@ test("with the test double: loads are spaced out while the service keeps dying, 
     const waiting = manager.process(one(0));
     await Promise.all([assert.rejects(waiting, tenonError("CLOSED")), manager.close()]);
   }));
+
+test("with the test double: one instance's crash holds up neither the others nor its own replacement", () =>
+  withDouble(
+    async (manager, heard) => {
+      let isSlowDone = false;
+      const slow = manager.process(one(3000)).then(() => (isSlowDone = true));
+      for (const loads of [2, 3]) {
+        await assert.rejects(manager.process(one(ABORT)), died("SIGABRT"));
+        assert.deepEqual([await answerOf(manager.process(one(-1))), manager.statistics().loads], [[-1], loads]);
+      }
+      assert.deepEqual([isSlowDone, heard.length], [false, 2]);
+      await assert.rejects(manager.process(one(ABORT)), died("SIGABRT"));
+      await Promise.all([slow, manager.close()]);
+    },
+    { instances: 2 },
+  ));
 
 test("a request's timeout stops the run and keeps the service", async () => {
   await using manager = await openOne(counter(), {}, REMOTE);

@@ -1,7 +1,7 @@
 // `tenon service`.
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
-import { chmodSync, existsSync, readFileSync, statSync } from "node:fs";
+import { chmodSync, existsSync, readFileSync, rmSync, statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { HOSTS } from "../scripts/hosts.ts";
 import { Interpreter, Tensor } from "../src/mod.ts";
@@ -122,6 +122,22 @@ testOnLinux(
     }
   },
 );
+
+testOnLinux("one that is stopped is given up, and one whose socket was replaced leaves the new one alone", async () => {
+  await using first = await startService();
+  await using model = await Interpreter.open(negate(1), first.config);
+  rmSync(first.socket);
+  await using second = await startService([], { socket: first.socket });
+  signal(first.pid, "SIGSTOP");
+  await assert.rejects(
+    until(() => !model.getInput(0)),
+    tenonError("SERVICE_DIED", "heartbeats"),
+  );
+  signal(first.pid, "SIGCONT");
+  await first.stop();
+  await using other = await Interpreter.open(negate(1), second.config);
+  assert.deepEqual([parentOf(other.placement.pid), isAlive(model.placement.pid)], [second.pid, false]);
+});
 
 testOnLinux("it has a default socket, and takes over neither a live one nor a file", async () => {
   const folder = folderWith({ notes: "mine" });

@@ -5,6 +5,7 @@ import { test } from "node:test";
 import { Aipp, Interpreter, Tensor } from "../src/mod.ts";
 import { assets, testWith } from "./support/assets.ts";
 import { assertAnswers, assertRuns, feedsFor, openBranches } from "./support/branches.ts";
+import { compileText } from "./support/compiler.ts";
 import { ABORT, double, EXIT, SEGFAULT } from "./support/double.ts";
 import { assertTensor, invalid, sleep, tenonError } from "./support/expect.ts";
 import { recorded } from "./support/log.ts";
@@ -205,6 +206,40 @@ test("with the test double: any timeout makes the interpreter unusable, and the 
       assert.throws(() => process.kill(model.placement.pid, 0), { code: "ESRCH" });
     }),
   );
+});
+
+test("with the test double: nothing waits for ever behind a run that was aborted and will not stop", async () => {
+  const hang = (model, signal) => assert.rejects(model.run(one(600_000), { signal }), (reason) => reason === "enough");
+  const [first, second, stop] = [await openDouble(), await openDouble(), new AbortController()];
+  const stuck = Interpreter.build(negate(1), {
+    ...REMOTE,
+    libraryPath: compileText("#include <unistd.h>\n__attribute__((constructor)) void hang(void) { pause(); }"),
+  });
+  const pending = [
+    hang(first, stop.signal),
+    hang(second, stop.signal),
+    assert.rejects(stuck.init(), tenonError("CLOSED")),
+  ];
+  await sleep(100);
+  pending.push(first.close(), stuck.close());
+  stop.abort("enough");
+  assert.throws(() => second.runSync(one(0), { timeout: 30 }), tenonError("TIMEOUT"));
+  await assertUnusable(second, tenonError("TIMEOUT", "unusable"));
+  await Promise.all([...pending, second.close()]);
+});
+
+test("time that passes while this thread is busy costs no model", async () => {
+  const beBusy = (milliseconds) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, milliseconds);
+  await using model = Interpreter.build(negate(1), { ...REMOTE, remote: { timeout: 1000 } });
+  await model.init();
+  const loading = model.load();
+  for (let turn = 0; turn < 2; turn++) await new Promise((resolve) => setImmediate(resolve));
+  beBusy(1100);
+  await loading;
+  const late = model.run(one(1), { timeout: 20 }).catch(tenonError("TIMEOUT"));
+  beBusy(500);
+  await late;
+  assertTensor((await model.run(one(2))).y, [1], [-2]);
 });
 
 testOnLinux("with the test double: a failed clean-up says so, and can be tried again", async () => {

@@ -20,7 +20,7 @@ static void forget_message(channel *self) {
   while (self->brought.count) os_close(&self->brought.each[--self->brought.count]);
   buffer_free(&self->body);
   self->received = 0;
-  self->is_whole = false;
+  self->is_whole = self->brought.were_lost = false;
 }
 
 void channel_close(channel *self) {
@@ -86,8 +86,13 @@ static ssize_t send_from(int socket, const message_header *header, const void *b
 
 bool channel_send(int socket, const message_header *header, const void *body, const descriptors *with,
                   int wake) {
-  for (size_t sent = 0; sent < sizeof *header + header->size;) {
+  for (size_t sent = 0, crowded_ms = 0; sent < sizeof *header + header->size;) {
     ssize_t count = send_from(socket, header, body, sent, with);
+    /* The system limits the descriptors that a user has on their way, and the reader is taking them. */
+    if (count < 0 && errno == ETOOMANYREFS && crowded_ms++ < 2 * LATER_GRACE_MS) {
+      sys_sleep(1);
+      continue;
+    }
     if (count < 0 && errno != EAGAIN && errno != EINTR) return false;
     if (count > 0) {
       sent += (size_t)count;

@@ -2,6 +2,7 @@
 #include "guest.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -30,6 +31,16 @@ void guest_close_descriptors(guest *self) {
   os_close(&self->work);
   os_close(&self->wake);
   os_close(&self->output);
+}
+
+/* It is dropped if stderr is full, since waiting would stop every client's heartbeats. */
+__attribute__((format(printf, 1, 2))) static void log_line(const char *format, ...) {
+  char line[MOST_ENDING_BYTES];
+  va_list arguments;
+  va_start(arguments, format);
+  vsnprintf(line, sizeof line, format, arguments);
+  va_end(arguments);
+  if (poll(&(struct pollfd){STDERR_FILENO, POLLOUT, 0}, 1, 0) > 0) sys_write_error(line, strlen(line));
 }
 
 static void kill_worker(guest *self) {
@@ -71,6 +82,8 @@ static void hear_greeting(guest *self, const host *at) {
                   "The service speaks version %d.%d of the protocol, and the client %u.%u. Start the service "
                   "from the client's version of Tenon",
                   PROTOCOL_VERSION, TENON_ABI, (uint32_t)(hello->second >> 32), (uint32_t)hello->second);
+  else if (self->control.brought.were_lost)
+    guest_dismiss(self, at, TENON_LIMIT_EXCEEDED, "The service has run out of file descriptors");
   else if (self->work < 0)
     guest_dismiss(self, at, TENON_INVALID_ARGUMENT, "The greeting brought no work socket");
 }
@@ -105,8 +118,8 @@ static void hear_lifeline(guest *self, const host *at) {
   } else if (at->settings->path[0]) {
     self->state = GUEST_KEPT;
     guest_dismiss(self, at, TENON_BACKEND_FAILED, "%s", self->lifeline.body.data);
-    fprintf(stderr, "tenon: process %d could not release its model, and keeps its slot until it ends: %s\n",
-            (int)self->worker, self->lifeline.body.data);
+    log_line("tenon: process %d could not release its model, and keeps its slot until it ends: %s\n",
+             (int)self->worker, self->lifeline.body.data);
   } else {
     kill_worker(self);
   }
@@ -179,7 +192,7 @@ static void report_end(guest *self, int status, const host *at) {
   const char *words = self->last_words + strspn(self->last_words, " \n");
   int worker = (int)self->worker;
   self->worker = 0;
-  if (status && at->settings->path[0]) fprintf(stderr, "tenon: process %d %s\n%s", worker, how, words);
+  if (status && at->settings->path[0]) log_line("tenon: process %d %s\n%s", worker, how, words);
   guest_dismiss(self, at, TENON_OK, "The service's process %d %s%s%s", worker, how,
                 words[0] ? ". Its last words:\n" : "", words);
 }

@@ -78,7 +78,8 @@ static void greet(service_link *self, int work, int wake) {
                           .flags = ALL_CAPABILITIES,
                           .first = PROTOCOL_MAGIC,
                           .second = (uint64_t)PROTOCOL_VERSION << 32 | TENON_ABI};
-  if (!channel_send(self->control.socket, &hello, NULL, &(descriptors){{work, wake}, wake < 0 ? 1 : 2}, -1))
+  if (!channel_send(self->control.socket, &hello, NULL,
+                    &(descriptors){{work, wake}, .count = wake < 0 ? 1 : 2}, -1))
     leave(self);
 }
 
@@ -152,7 +153,7 @@ int32_t tenon_link_share(int32_t handle, int32_t block_handle) {
   if (!memory) return TENON_CLOSED;
   if (memory->descriptor < 0) return realm_fail(TENON_INVALID_ARGUMENT, "The block cannot be shared");
   send_work(self, (message_header){0, ADD_REGION, .first = (uint64_t)block_handle, .second = memory->size},
-            NULL, &(descriptors){{memory->descriptor}, 1});
+            NULL, &(descriptors){{memory->descriptor}, .count = 1});
   os_close(&memory->descriptor);
   return TENON_OK;
 }

@@ -118,6 +118,7 @@ ssize_t os_receive(int socket, void *data, size_t size, descriptors *with) {
                            .msg_control = extra.bytes,
                            .msg_controllen = sizeof extra.bytes};
   ssize_t received = recvmsg(socket, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+  if (received > 0 && message.msg_flags & MSG_CTRUNC) with->were_lost = true;
   struct cmsghdr *part = received > 0 ? CMSG_FIRSTHDR(&message) : NULL;
   if (!part || part->cmsg_level != SOL_SOCKET || part->cmsg_type != SCM_RIGHTS) return received;
   for (size_t i = 0; i < (part->cmsg_len - CMSG_LEN(0)) / sizeof(int); i++) {

@@ -12,6 +12,7 @@
 typedef struct descriptors {
   int each[MOST_DESCRIPTORS];
   size_t count;
+  bool were_lost; /* some that were sent could not be received */
 } descriptors;
 
 /* No socket made here blocks, raises SIGPIPE or is inherited. Those that return one give -1 on failure. */

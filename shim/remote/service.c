@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -20,6 +21,7 @@ static host here;
 static guest *guests;
 static size_t guest_count;
 static int listener = -1, signal_pair[2];
+static struct stat socket_file;
 static volatile sig_atomic_t stop_signal;
 static const int stop_signals[] = {SIGTERM, SIGINT, SIGHUP, SIGQUIT};
 
@@ -100,7 +102,11 @@ static void hear_of_workers(void) {
 }
 
 static void stop(void) {
-  if (listener >= 0) unlink(here.settings->path);
+  struct stat file;
+  /* Someone may have removed the socket, and another service made its own. */
+  if (listener >= 0 && !stat(here.settings->path, &file) && file.st_ino == socket_file.st_ino &&
+      file.st_dev == socket_file.st_dev)
+    unlink(here.settings->path);
   os_close(&listener);
   for (guest *each = guests; each < guests + guest_count; each++) {
     if (each->state == GUEST_KEPT) kill(each->worker, SIGKILL);
@@ -145,9 +151,12 @@ int service_run(const service_settings *settings, int socket) {
   here.settings = settings;
   signal(SIGPIPE, SIG_IGN);
   sigaction(SIGCHLD, &(struct sigaction){.sa_handler = on_signal}, NULL);
+  bool is_under_nohup = signal(SIGHUP, SIG_IGN) == SIG_IGN;
   handle_stop_signals(on_signal, is_shared ? on_signal : SIG_IGN);
+  if (is_under_nohup) signal(SIGHUP, SIG_IGN);
   if (is_shared) {
     listener = socket;
+    stat(settings->path, &socket_file);
   } else {
     /* Its socket closes with its parent, which it can only notice if it is running. */
     os_signal_on_parent_end(SIGCONT);

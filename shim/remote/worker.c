@@ -51,7 +51,7 @@ static void reply(worker *self, int32_t outcome, int held) {
   }
   int wake = self->work.header.flags & 1 ? self->wake : -1;
   message_header header = {.size = (uint32_t)body->size, REPLY, status, self->instance, self->sequence};
-  channel_send(self->work.socket, &header, body->data, &(descriptors){{held}, held >= 0}, wake);
+  channel_send(self->work.socket, &header, body->data, &(descriptors){{held}, .count = held >= 0}, wake);
   if (wake >= 0) sys_wake_send(wake);
   buffer_free(body);
 }

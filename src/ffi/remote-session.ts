@@ -35,9 +35,12 @@ interface Job {
   isInterrupted: boolean;
   /** When the session fails if the job has not finished, and why. */
   deadline: number;
+  allowance: number;
   lateness: string;
   timer: NodeJS.Timeout | undefined;
 }
+
+const CATCH_UP_MS = 100;
 
 const each = (kind: number, count: number): Request[] => Array.from({ length: count }, (_, index) => [kind, index]);
 
@@ -125,6 +128,8 @@ export class RemoteSession implements Session {
     const until = performance.now() + milliseconds;
     while (job && this.#job === job) {
       const reply = this.#link.receive(Math.min(until, job.deadline) - performance.now());
+      // If the reply was waiting, it is this thread that was late.
+      if (reply && performance.now() >= job.deadline) this.#setDeadline(job, Math.max(job.allowance, CATCH_UP_MS));
       if (reply) this.#hear(job, reply);
       else if (performance.now() >= job.deadline) this.#giveUp(job);
       else if (performance.now() >= until) return false;
@@ -150,7 +155,7 @@ export class RemoteSession implements Session {
     job.isInterrupted = true;
     this.#link.interrupt();
     this.#limit(job, patience, patience ? `did not stop within ${patience} ms of being given up` : "timed out");
-    if (patience === 0) this.#giveUp(job);
+    if (patience === 0) this.wait(0);
   }
 
   release(): void {
@@ -204,6 +209,7 @@ export class RemoteSession implements Session {
       sent: 0,
       isInterrupted: false,
       deadline,
+      allowance: deadline,
       lateness: "",
       timer: undefined,
     };
@@ -224,12 +230,19 @@ export class RemoteSession implements Session {
   }
 
   #limit(job: Job, milliseconds: number, lateness: string): void {
-    const deadline = performance.now() + milliseconds;
-    if (deadline >= job.deadline) return;
-    Object.assign(job, { deadline, lateness });
+    if (performance.now() + milliseconds >= job.deadline) return;
+    Object.assign(job, { allowance: milliseconds, lateness });
+    this.#setDeadline(job, milliseconds);
+  }
+
+  #setDeadline(job: Job, milliseconds: number): void {
+    job.deadline = performance.now() + milliseconds;
     timers().clearTimeout(job.timer);
-    // The reply may be waiting, if this thread was busy.
-    const expire = () => this.wait(0) || this.#giveUp(job);
+    const expire = () => {
+      // A timer can fire a little early.
+      job.deadline = 0;
+      this.wait(0);
+    };
     if (!job.blocks) job.timer = timers().setTimeout(expire, milliseconds);
   }
 

@@ -83,7 +83,7 @@ export class Executor {
 
   performSync(request: Request): Record<string, Value> {
     const { timeout } = request.limits;
-    this.#claim("runSync");
+    this.#claim("runSync", timeout);
     try {
       this.#fused.prepare(request, timeout === undefined && !this.#isRemote);
       this.#scheduler.runBlocking(timeout);
@@ -110,7 +110,7 @@ export class Executor {
 
   invokeSync(options: unknown): void {
     const { timeout } = readInvokeOptions(options);
-    this.#claim("invokeSync");
+    this.#claim("invokeSync", timeout);
     try {
       this.#bound.prepare();
       this.#scheduler.runBlocking(timeout);
@@ -164,8 +164,8 @@ export class Executor {
   }
 
   /** Blocks until a run that was given up has stopped. */
-  waitForStop(): void {
-    this.#scheduler.waitForStop();
+  waitForStop(timeout: number | undefined): void {
+    this.#scheduler.waitForStop(timeout);
   }
 
   /** Refuses new work, and calls `onIdle` once nothing is running. */
@@ -175,9 +175,9 @@ export class Executor {
     this.#bound.close();
   }
 
-  #claim(call: string): void {
+  #claim(call: string, timeout: number | undefined): void {
     // Waiting can flush the log, and so run the caller's code.
-    if (!this.#scheduler.isIdle && !this.#closed) this.#scheduler.claim(call);
+    if (!this.#scheduler.isIdle && !this.#closed) this.#scheduler.claim(call, timeout);
     if (this.#closed) throw closedError();
   }
 

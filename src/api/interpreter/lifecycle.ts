@@ -115,6 +115,8 @@ export class Lifecycle {
       this.#initialised ??= yield* initialise(this.#model, this.#config, this.#giveUp.signal);
       this.#checkOpen();
       if (stage === "load" && !this.#facts) yield* this.#load(this.#initialised);
+    } catch (error) {
+      throw codeOf(error) === "TIMEOUT" && this.#giveUp.signal.aborted ? closedError() : error;
     } finally {
       this.#stageEnd = undefined;
       end();

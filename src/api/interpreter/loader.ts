@@ -16,6 +16,7 @@ import { checkWritesNothing, decrypt, isEncrypted } from "./container.ts";
 import { ModelFiles } from "./files.ts";
 import { openSession } from "./implementation.ts";
 import { type Delegation, type Description, type LoadRecord, readDescription } from "./info.ts";
+import { HUNG_AFTER_MS } from "./limits.ts";
 import type { ModelParts } from "./model.ts";
 import { openSecond } from "./second.ts";
 import { openSource, type Source } from "./source.ts";
@@ -78,6 +79,8 @@ export function* initialise(model: ModelParts, checked: CheckedConfig, signal: A
   yield* pause();
   for (const backend of list.backends) {
     const session = yield* openSession(backend.name, checked.remote);
+    const stop = () => session.interrupt(HUNG_AFTER_MS);
+    signal.addEventListener("abort", stop);
     try {
       yield* pause();
       signal.throwIfAborted();
@@ -90,6 +93,8 @@ export function* initialise(model: ModelParts, checked: CheckedConfig, signal: A
       if (!isAbsence(error)) throw error;
       absences.push(error);
       if (backend !== list.backends.at(-1)) noteLog("info", "tenon", error.message);
+    } finally {
+      signal.removeEventListener("abort", stop);
     }
   }
   throw noneOpened(label, list, absences);

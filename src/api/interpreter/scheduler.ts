@@ -78,14 +78,20 @@ export class Scheduler {
   }
 
   /** Before a synchronous call uses the frame. A job that was given up is waited for, since no caller can. */
-  claim(call: string): void {
-    if (this.#current?.settled && !this.#first) this.#session.wait(Number.POSITIVE_INFINITY);
+  claim(call: string, timeout: number | undefined): void {
+    if (this.#current?.settled && !this.#first) this.#awaitStop(timeout);
     if (this.#current)
       throw new TenonError("BUSY", `${call} cannot be used while an asynchronous run is pending; await that first`);
   }
 
-  waitForStop(): void {
-    if (this.#current?.givenUp) this.#session.wait(Number.POSITIVE_INFINITY);
+  waitForStop(timeout: number | undefined): void {
+    if (this.#current?.givenUp) this.#awaitStop(timeout);
+  }
+
+  #awaitStop(timeout: number = Number.POSITIVE_INFINITY): void {
+    if (this.#session.wait(timeout)) return;
+    this.#session.interrupt(0);
+    throw timedOut(timeout);
   }
 
   /** Runs the frame and blocks. With a timeout that takes a job, so the frame must hold native memory only. */
@@ -178,7 +184,7 @@ export class Scheduler {
     if (job === current && job.work.awaitsStop) job.givenUp ??= { reason };
     else this.#settle(job, job.reject, reason);
     // A call that times out behind a run that was given up shows that this has hung, as much as its own would.
-    const { signal, patience } = job.limits;
+    const { signal, patience = this.#onIdle && HUNG_AFTER_MS } = job.limits;
     const isTimeout = codeOf(reason) === "TIMEOUT" && reason !== signal?.reason;
     if (isGivenUp(current)) this.#session.interrupt(isTimeout ? 0 : patience);
   }

@@ -5,10 +5,12 @@ const LONGEST_DELAY_MS = 10_000;
 
 /** Spaces out the loads of a model whose service keeps dying. The first is at once. */
 export class BackOff {
+  /** Of the last failure, until a load succeeds. */
+  cause: unknown;
   #strikes = 0;
   #answered = 0;
   #readyAt = 0;
-  #wakeUp: (() => void) | undefined;
+  readonly #wakeUps = new Set<() => void>();
 
   /** Milliseconds until the next load may start. */
   get remaining(): number {
@@ -16,7 +18,8 @@ export class BackOff {
   }
 
   /** `answered` counts the model's requests so far. Any since the last failure start the delays afresh. */
-  noteFailure(answered: number): void {
+  noteFailure(cause: unknown, answered: number): void {
+    this.cause = cause;
     if (answered !== this.#answered) this.#strikes = 0;
     this.#answered = answered;
     const delay = this.#strikes++ === 0 ? 0 : FIRST_DELAY_MS * 2 ** (this.#strikes - 2);
@@ -25,13 +28,17 @@ export class BackOff {
 
   wait(): Promise<void> {
     return new Promise((resolve) => {
-      const timer = timers().setTimeout(resolve, this.remaining);
-      this.#wakeUp = () => resolve(timers().clearTimeout(timer));
+      const wakeUp = () => {
+        this.#wakeUps.delete(wakeUp);
+        resolve(timers().clearTimeout(timer));
+      };
+      const timer = timers().setTimeout(wakeUp, this.remaining);
+      this.#wakeUps.add(wakeUp);
     });
   }
 
   cancel(): void {
     this.#readyAt = 0;
-    this.#wakeUp?.();
+    for (const wakeUp of this.#wakeUps) wakeUp();
   }
 }

@@ -1,5 +1,5 @@
 // One version of a model: when it is loaded, released and closed.
-import { messageOf, show, TenonError } from "../../base/error.ts";
+import { codeOf, messageOf, show, TenonError } from "../../base/error.ts";
 import { IdleTimer } from "../../base/idle-timer.ts";
 import { writeLog } from "../../base/log.ts";
 import { runTask, runTaskSync } from "../../base/task.ts";
@@ -35,8 +35,8 @@ export class Deployment implements Tenant {
   readonly #ledger: Ledger;
   readonly #events: DeploymentEvents;
   readonly #backOff = new BackOff();
-  /** Why the instances that were loaded last are of no use. */
-  #death: TenonError | undefined;
+  /** Whether the instances that were loaded last are being released for their service's death. */
+  #isDead = false;
   #isLoaded = false;
   #isRetired = false;
   #isClosed = false;
@@ -161,7 +161,7 @@ export class Deployment implements Tenant {
         this.#noteLoaded();
       });
     } catch (error) {
-      this.#noteFailedLoad();
+      this.#noteFailedLoad(error);
       await this.#unload().catch(logFailure);
       const failure = this.#isClosed ? closedModel(this.name) : about(`Model ${show(this.name)}`, error);
       this.dispatcher.reject(() => failure);
@@ -178,13 +178,13 @@ export class Deployment implements Tenant {
     if (delay > 0)
       throw new TenonError(
         "SERVICE_DIED",
-        `${show(this.name)} is not loaded again for ${delay} ms. ${this.#death?.message}`,
+        `${show(this.name)} is not loaded again for ${delay} ms. ${messageOf(this.#backOff.cause)}`,
       );
     this.#budget.admitSync(this);
     try {
       runTaskSync(this.pool.load());
     } catch (error) {
-      this.#noteFailedLoad();
+      this.#noteFailedLoad(error);
       this.#unload().catch(logFailure);
       throw about(`Model ${show(this.name)}`, error);
     }
@@ -193,27 +193,56 @@ export class Deployment implements Tenant {
 
   #noteLoaded(): void {
     this.#isLoaded = true;
-    this.#death = undefined;
-    for (const instance of this.pool.instances)
-      instance.life.onFailure = () => queueMicrotask(() => this.#checkService(instance));
+    this.#isDead = false;
+    this.#backOff.cause = undefined;
+    for (const instance of this.pool.instances) this.#watch(instance);
     this.#ledger.counters.loads++;
     this.#budget.add(this);
     this.idleTimer.noteUse();
     this.#serve();
   }
 
-  #noteFailedLoad(): void {
-    if (this.#death) this.#backOff.noteFailure(this.#ledger.counters.completed);
+  #watch(instance: Instance): void {
+    instance.life.onFailure = () => queueMicrotask(() => this.#checkService(instance));
   }
 
-  /** Requests that wait are kept for the instances that replace these. */
+  #noteDeath(error: TenonError): void {
+    this.#backOff.noteFailure(error, this.#ledger.counters.completed);
+    queueMicrotask(() => this.#events.onDied(error));
+  }
+
+  /** The listener has heard already, unless the model was released in good health. */
+  #noteFailedLoad(error: unknown): void {
+    if (this.#backOff.cause) this.#backOff.noteFailure(error, this.#ledger.counters.completed);
+    else if (codeOf(error) === "SERVICE_DIED" && this.pool.signature) this.#noteDeath(error as TenonError);
+  }
+
+  /** Requests that wait are kept, for the other instances or for new ones. */
   #checkService(instance: Instance): void {
     const { failure } = instance.life;
-    if (!failure || this.#death || !this.#isLoaded || !this.pool.instances.includes(instance)) return;
-    this.#death = failure;
-    this.#backOff.noteFailure(this.#ledger.counters.completed);
+    if (!failure || this.#isDead || !this.#isLoaded || !this.pool.instances.includes(instance)) return;
+    this.#noteDeath(failure);
+    if (this.pool.instances.length > 1) void this.#replace(instance);
+    else this.#releaseAfterDeath();
+  }
+
+  async #replace(dead: Instance): Promise<void> {
+    try {
+      const fresh = await this.pool.replace(dead, this.#backOff.wait());
+      if (!fresh) return;
+      this.#ledger.counters.loads++;
+      this.#watch(fresh);
+      this.dispatcher.dispatch();
+    } catch (error) {
+      this.#noteFailedLoad(error);
+      writeLog("error", messageOf(about(`Model ${show(this.name)}`, error)));
+      if (!this.#isDead) this.#releaseAfterDeath();
+    }
+  }
+
+  #releaseAfterDeath(): void {
+    this.#isDead = true;
     this.#releasing = this.#release(0);
-    queueMicrotask(() => this.#events.onDied(failure));
   }
 
   #serve(): void {

@@ -59,7 +59,7 @@ export class Dispatcher {
   /** Lets that many more requests start. */
   allow(quota: number): void {
     this.#quota = quota;
-    this.#dispatch();
+    this.dispatch();
   }
 
   /** `lane` is the request's, if it can be merged. */
@@ -103,12 +103,13 @@ export class Dispatcher {
     this.#isDispatchDue = true;
     queueMicrotask(() => {
       this.#isDispatchDue = false;
-      this.#dispatch();
+      this.dispatch();
       if (!this.isRunning) this.#events.onProgress();
     });
   }
 
-  #dispatch(): void {
+  /** Starts what can start. */
+  dispatch(): void {
     while (this.#queue.size > 0 && this.#quota > 0 && this.#busyInstances < this.#pool.instances.length) {
       const first = this.#queue.first as Ticket;
       const { maxRows, maxDelay } = this.#pool.signature.batcher ?? NO_BATCHING;
@@ -129,7 +130,7 @@ export class Dispatcher {
   #startDelay(milliseconds: number): void {
     this.#delay ??= timers().setTimeout(() => {
       this.#hasDelayPassed = true;
-      this.#dispatch();
+      this.dispatch();
     }, milliseconds);
   }
 
@@ -179,7 +180,7 @@ export class Dispatcher {
     instance.free();
     this.#busyInstances--;
     if (this.#pool.signature.batcher) this.#dispatchSoon();
-    else this.#dispatch();
+    else this.dispatch();
     this.#events.onProgress();
   }
 }

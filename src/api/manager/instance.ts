@@ -9,6 +9,7 @@ import type { Outputs, Ticket } from "./ticket.ts";
 /** One interpreter of a model. It runs one request, or one batch, at a time. */
 export class Instance {
   readonly life: Lifecycle;
+  readonly config: CheckedConfig;
   /** Those that it was given, until the backend has stopped; undefined while it is free. */
   tickets: readonly Ticket[] | undefined;
   /** Those in the run that is under way. */
@@ -17,6 +18,7 @@ export class Instance {
   #stoppable = limitsOf(this.#stopper);
 
   constructor(model: ModelParts, config: CheckedConfig) {
+    this.config = config;
     this.life = new Lifecycle(model, config);
   }
 
@@ -34,7 +36,7 @@ export class Instance {
 
   runSync(request: Request): Outputs {
     const executor = this.life.executor();
-    executor.waitForStop();
+    executor.waitForStop(request.limits.timeout);
     return executor.performSync(request);
   }
 

@@ -2,7 +2,7 @@
 import { crypto } from "../../base/builtins.ts";
 import { closedError, TenonError } from "../../base/error.ts";
 import { writeLog } from "../../base/log.ts";
-import type { Task } from "../../base/task.ts";
+import { runTask, type Task } from "../../base/task.ts";
 import type { Placement } from "../interpreter/lifecycle.ts";
 import { Instance } from "./instance.ts";
 import type { Plan } from "./plan.ts";
@@ -15,7 +15,7 @@ export class Pool {
   instances: readonly Instance[] = [];
   #signature: Signature | undefined;
   #placement: Placement | undefined;
-  /** Those whose clean-up has not yet succeeded. */
+  /** What a release must close besides: those whose clean-up has not yet succeeded, and those on their way in. */
   readonly #closing = new Set<Instance>();
 
   constructor(plan: Plan, stored: StoredModel) {
@@ -59,12 +59,31 @@ export class Pool {
     for (const instance of instances) yield* instance.load();
     if (this.instances !== instances) throw closedError();
     this.#signature ??= new Signature(instances[0].life, this.plan.batching);
-    if (!instances.every(({ life }) => this.signature.isThatOf(life)))
-      throw new TenonError("INVALID_MODEL", "its file has changed, and has other inputs or outputs; replace the model");
+    for (const instance of instances) this.#checkFit(instance);
     this.#placement = instances[0].life.facts.placement;
     if (changedFile)
       writeLog("warning", `${changedFile} changed while "${this.plan.name}" was released; it now serves that`);
     this.stored.acceptChanges();
+  }
+
+  /** Takes one out at once, while others still serve. Returns the one in its place, unless all were released first. */
+  async replace(dead: Instance, delay: Promise<void>): Promise<Instance | undefined> {
+    const fresh = new Instance(this.stored.parts, dead.config);
+    this.instances = this.instances.filter((instance) => instance !== dead);
+    this.#placement = this.instances[0].life.facts.placement;
+    this.#closing.add(dead).add(fresh);
+    try {
+      await Promise.all([dead.life.close(), delay]);
+      this.#closing.delete(dead);
+      await runTask(fresh.load());
+      this.#checkFit(fresh);
+    } catch (error) {
+      if (!fresh.life.closed) throw error;
+    }
+    if (fresh.life.closed) return undefined;
+    this.#closing.delete(fresh);
+    this.instances = [...this.instances, fresh];
+    return fresh;
   }
 
   /** It also stops a load. If a vendor's clean-up fails it rejects, and the next call tries that again. */
@@ -75,5 +94,11 @@ export class Pool {
       [...this.#closing].map((instance) => instance.life.close().then(() => this.#closing.delete(instance))),
     );
     for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
+  }
+
+  #checkFit({ life }: Instance): void {
+    if (life.failure) throw life.failure;
+    if (!this.signature.isThatOf(life))
+      throw new TenonError("INVALID_MODEL", "its file has changed, and has other inputs or outputs; replace the model");
   }
 }
