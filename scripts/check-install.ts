@@ -1,49 +1,17 @@
-// Installs Tenon as users do, each way into an empty folder, and runs a model there on each host.
+// Makes a release, installs it as users do, each way into an empty folder, and runs a model there on each host.
 // The git installs use the last commit. It needs a Node 20 on the PATH, or named by NODE_20.
 import assert from "node:assert/strict";
-import { spawnSync } from "node:child_process";
-import {
-  chmodSync,
-  copyFileSync,
-  cpSync,
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  realpathSync,
-  rmSync,
-  symlinkSync,
-  writeFileSync,
-} from "node:fs";
-import { tmpdir } from "node:os";
-import { delimiter, join } from "node:path";
+import { chmodSync, copyFileSync, cpSync, existsSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { cacheFolder, platformName } from "../src/base/places.ts";
+import { checkPackage } from "./check-package.ts";
+import { checkShipping } from "./check-shipping.ts";
 import { HOSTS, root } from "./hosts.ts";
-
-const scratch = realpathSync(mkdtempSync(join(tmpdir(), "tenon-install-")));
-process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
-
-/** As a user's shell has it: without this project's own tools. */
-const PATH = (process.env.PATH ?? "")
-  .split(delimiter)
-  .filter((folder) => !folder.includes("node_modules"))
-  .join(delimiter);
-const shell = Object.fromEntries(
-  Object.entries(process.env).filter(([name]) => !/^npm_(package|lifecycle|config_local_prefix)/.test(name)),
-);
-
-function execute(cwd: string, [command, ...args]: readonly string[], env = {}): { stdout: string; stderr: string } {
-  const result = spawnSync(command, args, { cwd, encoding: "utf8", timeout: 600_000, env: { ...shell, PATH, ...env } });
-  assert.equal(
-    result.status,
-    0,
-    `${command} ${args.join(" ")} failed in ${cwd}:\n${result.error ?? ""}${result.stdout}${result.stderr}`,
-  );
-  return result;
-}
+import { attempt, execute, scratch } from "./user-shell.ts";
 
 const node20 = { name: "node 20", run: [process.env.NODE_20 ?? "node"] };
 assert.match(execute(root, [...node20.run, "--version"]).stdout, /^v20\./, "Name a Node 20 in NODE_20");
-const [bun] = HOSTS;
+const [bun, deno] = HOSTS;
 const everyHost = [...HOSTS, node20];
 
 function project(name: string, install: readonly string[]): string {
@@ -77,8 +45,9 @@ mkdirSync(cacheWithoutShim);
 symlinkSync(join(cacheFolder(), "backends"), join(cacheWithoutShim, "backends"));
 const noCompiler = { CC: "no-such-compiler", CXX: "no-such-compiler", TENON_CACHE_DIR: cacheWithoutShim };
 
-const tarball = join(scratch, execute(root, ["npm", "pack", "--silent", "--pack-destination", scratch]).stdout.trim());
+const tarball = execute(root, [process.execPath, "scripts/release.ts", scratch]).stdout.trim();
 const byNpm = project("tarball by npm", ["npm", "install", "--ignore-scripts", tarball]);
+checkPackage(tarball, byNpm);
 runOn(everyHost, byNpm, noCompiler);
 const older = join(project("older hosts", ["npm", "install", "bun@1.2.23", "deno@2.4.4"]), "node_modules/.bin");
 const olderHosts = [
@@ -90,8 +59,6 @@ runOn(everyHost, project("tarball by Bun", [...bun.run, "add", "--ignore-scripts
 runOn(everyHost, project("git by npm", ["npm", "install", `git+file://${root}`]), noCompiler);
 runOn([bun], project("git by Bun", [...bun.run, "add", `git+file://${root}`]));
 assert.ok(!existsSync(join(cacheWithoutShim, "shim")));
-chmodSync(join(byNpm, "node_modules/tenon/prebuilt", platformName(), "tenon-service"), 0o644);
-runOn([bun], byNpm, noCompiler);
 
 const MODULE_FILES = { mnn: "model.mnn", paddle: "model.pdmodel", "paddle-lite": "model.nb" };
 for (const [backend, file] of Object.entries(MODULE_FILES)) {
@@ -119,11 +86,29 @@ execute(byNpm, [
 ]);
 console.log("ok: the command and the type declarations");
 
+const LEAST_PERMISSIONS = ["--allow-ffi", "--allow-read", "--allow-env"];
+execute(root, [process.execPath, "src/cli/main.ts", "install", "ncnn"]);
+copyFileSync(join(root, "test/programs/installed-permissions.js"), join(byNpm, "permissions.js"));
+const withOnly = (flags: string[]) =>
+  attempt(byNpm, [deno.run[0], "run", "--no-prompt", ...flags, "permissions.js"], noCompiler);
+assert.equal(withOnly(LEAST_PERMISSIONS).stdout, "ran 10\n");
+for (const missing of LEAST_PERMISSIONS)
+  assert.match(
+    withOnly(LEAST_PERMISSIONS.filter((flag) => flag !== missing)).stdout,
+    new RegExp(`^failed: .*${missing}`),
+  );
+console.log("ok: Deno's least permissions, and the message for each that is missing");
+
+await checkShipping(project("shipping", ["npm", "install", "--ignore-scripts", tarball]));
+
 execute(byNpm, ["npm", "install", "--ignore-scripts", "onnxruntime-node@1.16.3"]);
 assert.ok(runOn([node20], byNpm, noCompiler)[0].startsWith(cacheWithoutShim), "a copy that is too old is passed over");
 execute(byNpm, ["npm", "install", "--ignore-scripts", "onnxruntime-node@1.31.1"]);
 for (const library of runOn(everyHost, byNpm, noCompiler))
   assert.ok(library.startsWith(byNpm), "an installed copy is used first");
+
+chmodSync(join(byNpm, "node_modules/tenon/prebuilt", platformName(), "tenon-service"), 0o644);
+runOn([bun], byNpm, noCompiler);
 
 rmSync(join(byNpm, "node_modules/sharp"), { recursive: true });
 const withoutSharp = `import { readImage } from "tenon/vision";

@@ -1,4 +1,6 @@
 /* The calls that concern no object. */
+#include <stdio.h>
+
 #include "realm.h"
 #include "system.h"
 #include "tenon.h"
@@ -15,6 +17,13 @@ int32_t tenon_addresses_of(double addresses[12], const void *a, const void *b, c
   for (size_t at = 0; at < sizeof buffers / sizeof *buffers; at++)
     addresses[at] = (double)(uintptr_t)buffers[at];
   return TENON_OK;
+}
+
+int32_t tenon_read_cpu_info(uint8_t *text, int32_t capacity) {
+  FILE *file = capacity > 0 ? fopen("/proc/cpuinfo", "re") : NULL;
+  size_t size = file ? fread(text, 1, (size_t)capacity, file) : 0;
+  if (file) fclose(file);
+  return (int32_t)size;
 }
 
 int32_t tenon_set_environment(const char *name, const char *value) {

@@ -71,6 +71,8 @@ enum { TENON_SOURCE_BLOCK, TENON_SOURCE_ADDRESS, TENON_SOURCE_SIZE, TENON_SOURCE
 
 TENON_EXPORT int32_t tenon_abi(void);
 TENON_EXPORT int32_t tenon_online_cpus(void);
+/* Copies the start of /proc/cpuinfo, which Deno reads only with every permission, and returns its length. */
+TENON_EXPORT int32_t tenon_read_cpu_info(uint8_t *text, int32_t capacity);
 TENON_EXPORT int32_t tenon_set_environment(const char *name, const char *value);
 /* Conversions for a host that has none of its own. */
 TENON_EXPORT double tenon_address_of(const void *buffer);

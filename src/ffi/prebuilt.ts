@@ -17,13 +17,9 @@ export function findPrebuilt(module?: string, platform: string = platformName())
   return !isCheckout && fs().existsSync(file) ? file : undefined;
 }
 
+/** By its mode, since Deno needs another permission to ask the system. */
 function canRun(file: string): boolean {
-  try {
-    fs().accessSync(file, fs().constants.X_OK);
-    return true;
-  } catch {
-    return false;
-  }
+  return ((fs().statSync(file, { throwIfNoEntry: false })?.mode ?? 0) & 0o111) !== 0;
 }
 
 /** Not every way of installing a package keeps its files' modes. */

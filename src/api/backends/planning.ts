@@ -1,7 +1,8 @@
 // What the descriptors share as they turn a config into options for their C halves.
-import { fs } from "../../base/builtins.ts";
+
 import { checkRecord, checkText } from "../../base/check.ts";
 import { show, showAll, TenonError } from "../../base/error.ts";
+import { readText, shim } from "../../ffi/shim.ts";
 import type { DeviceInfo, LoadAttempt, LoadSettings, Pairs, Precision } from "./descriptor.ts";
 
 /** Options that go to a vendor as they are, as text. */
@@ -62,13 +63,7 @@ let cpuFlags: ReadonlySet<string> | undefined;
 
 /** By Linux's names. Elsewhere it has none. */
 export function cpuHas(...flags: string[]): boolean {
-  try {
-    cpuFlags ??= new Set(
-      /^(?:flags|Features)\s*:(.*)/m.exec(fs().readFileSync("/proc/cpuinfo", "utf8"))?.[1].split(" "),
-    );
-  } catch {
-    cpuFlags = new Set();
-  }
+  cpuFlags ??= new Set(/^(?:flags|Features)\s*:(.*)/m.exec(readText(shim().tenon_read_cpu_info))?.[1].split(" "));
   return flags.every((flag) => cpuFlags?.has(flag));
 }
 
