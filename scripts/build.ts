@@ -1,13 +1,15 @@
 // Makes what a package carries beyond its sources: JavaScript, type declarations and this platform's shim.
 import { execFileSync } from "node:child_process";
+import { join } from "node:path";
 import { packageFolder } from "../src/base/places.ts";
 import { LAUNCHER } from "../src/ffi/compile.ts";
 import { addPrebuilt } from "./prebuilt.ts";
 
 const options = { cwd: packageFolder(), stdio: ["ignore", 2, 2] as const };
-execFileSync("tsup", [], options);
+const tool = (name: string) => join(packageFolder(), "node_modules", ".bin", name);
+execFileSync(tool("tsup"), [], options);
 execFileSync(
-  "tsc",
+  tool("tsc"),
   ["--noEmit", "false", "--declaration", "--emitDeclarationOnly", "--rootDir", "src", "--outDir", "dist/types"],
   options,
 );
