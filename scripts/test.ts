@@ -5,12 +5,19 @@ import { once } from "node:events";
 import { closeSync, existsSync, mkdtempSync, openSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { availableParallelism, tmpdir } from "node:os";
 import { join } from "node:path";
+import { runTask } from "../src/base/task.ts";
+import { compileOnce, LAUNCHER } from "../src/ffi/compile.ts";
 import { fetchAssets } from "../test/support/fetch-assets.ts";
 import { HOSTS, type Host, root } from "./hosts.ts";
 
 const TEST_TIMEOUT_MS = 300_000;
 const RUNNER_TIMEOUT_MS = 900_000;
-const RUNNERS = Math.min(availableParallelism(), 4);
+/** One more than the cores, since many tests wait for a timer. */
+const RUNNERS = Math.min(availableParallelism() + 1, 5);
+/** Small enough that no runner is left working alone for long. */
+const FILES_IN_A_SHARE = 12;
+/** Most of what the long tests repeat is the same native code on every host. */
+const LATER_HOSTS_EFFORT = "0.25";
 
 const ARGUMENTS: Record<Host["name"], (report: string) => string[]> = {
   bun: (report) => [
@@ -46,7 +53,7 @@ async function runOn({ name, run: [binary] }: Host, files: string[], scratch: st
   const runner = spawn(binary, [...ARGUMENTS[name](report), ...files], {
     cwd: root,
     timeout: RUNNER_TIMEOUT_MS,
-    env: { ...process.env, TMPDIR: folder },
+    env: { ...(name !== hosts[0].name && { TENON_TEST_EFFORT: LATER_HOSTS_EFFORT }), ...process.env, TMPDIR: folder },
     stdio: ["ignore", output, output],
   });
   const [status, signal] = await once(runner, "exit");
@@ -85,13 +92,14 @@ if (files.length === 0) throw new Error(`No test file matches ${words.join(" or 
 
 process.env.ORT_DISABLE_TELEMETRY = "1";
 await fetchAssets();
+// Here, or each runner would compile its own.
+for (const module of [undefined, LAUNCHER]) await runTask(compileOnce(module));
 const scratch = mkdtempSync(join(tmpdir(), "tenon-test-"));
 // Hundreds of child processes would otherwise each strip the source's types.
 process.env.NODE_COMPILE_CACHE = join(scratch, "compile-cache");
 const hosts = named.length > 0 ? named : HOSTS;
-const shares = Array.from({ length: Math.min(RUNNERS, files.length) }, (_, share) =>
-  files.filter((_, at) => at % RUNNERS === share),
-);
+const shareCount = Math.max(Math.ceil(files.length / FILES_IN_A_SHARE), Math.min(RUNNERS, files.length));
+const shares = Array.from({ length: shareCount }, (_, share) => files.filter((_, at) => at % shareCount === share));
 const jobs = shares.flatMap((share) => hosts.map((host) => ({ host, share })));
 const byHost = new Map(hosts.map((host) => [host, [] as Result[]]));
 console.log(`Running ${files.length} test files on ${hosts.map(({ name }) => name).join(", ")}`);

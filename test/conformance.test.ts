@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { watched } from "./doubles/kit.ts";
 import { isPresent, testWith } from "./support/assets.ts";
 import { checksFor } from "./support/conformance.ts";
+import { repeats } from "./support/effort.ts";
 import { repeat, runProgram, runScript } from "./support/process.ts";
 import { needsOf, ROWS } from "./support/rows.ts";
 
@@ -29,7 +30,7 @@ for (const [name, row] of Object.entries(ROWS)) {
   }
 
   if (process.platform !== "linux") continue;
-  const { loads = 200 } = row;
+  const loads = repeats(row.loads ?? 200);
   testWith(
     needs,
     `${name} ${row.leaksBytes ? "leaks no more than is known" : "keeps memory flat"} over ${loads} loads, prints nothing and exits cleanly, idle or busy`,

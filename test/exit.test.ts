@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { assets, testWith } from "./support/assets.ts";
+import { repeats } from "./support/effort.ts";
 import { repeat, runProgram, runScript } from "./support/process.ts";
 
 const ENDINGS = [
@@ -16,8 +17,8 @@ const ENDINGS = [
   "worker-loading",
 ];
 
-test("100 processes end with models open, loading or running: code 0, and nothing on stderr", () =>
-  repeat(100, async (round) =>
+test(`${repeats(100)} processes end with models open, loading or running: code 0, and nothing on stderr`, () =>
+  repeat(repeats(100), async (round) =>
     assert.equal(await runProgram("exit", [ENDINGS[round % ENDINGS.length], String(round)]), "ready"),
   ));
 

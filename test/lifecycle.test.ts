@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { Interpreter, log, Model, Tensor, version } from "../src/mod.ts";
 import { double } from "./support/double.ts";
+import { repeats } from "./support/effort.ts";
 import { assertTensor, sleep, tenonError } from "./support/expect.ts";
 import { recorded } from "./support/log.ts";
 import { chain, counter, counting, negate, ramp } from "./support/models.ts";
@@ -98,11 +99,11 @@ test("a run straight after a load, with a close straight after that, gives its a
   }
 });
 
-test("200 loads and closes leave no handle or thread behind, and no more memory than plain C does", async () => {
+test(`${repeats(200)} loads and closes leave no handle or thread behind, and no more memory than plain C does`, async () => {
   const { sessions, blocks, tenon, c } = JSON.parse(await runProgram("memory", ["cycles"]));
   assert.deepEqual({ sessions, blocks }, { sessions: 0, blocks: 0 });
   assert.ok(tenon.threads < 10, `${tenon.threads} more threads`);
-  // The cycles load 800 MB, and the allowance is for the host's own heap.
+  // Each cycle loads 4 MB, and the allowance is for the host's own heap.
   assert.ok(tenon.megabytes < Math.max(c.megabytes, 0) + 64, `${tenon.megabytes} MB more, against C's ${c.megabytes}`);
 });
 

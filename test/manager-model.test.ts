@@ -1,14 +1,16 @@
 // A model-based test of the scheduler, on the real ONNX Runtime.
+
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import fc from "fast-check";
 import { shim } from "../src/ffi/shim.ts";
 import { ModelManager } from "../src/mod.ts";
+import { repeats } from "./support/effort.ts";
 import { PROPERTY, sleep } from "./support/expect.ts";
 import { recorded } from "./support/log.ts";
 import { ids, lookUp, until } from "./support/managers.ts";
 
-const [NAMES, BAD_ID, EFFORT] = [["a", "b"], 5000, Number(process.env.TENON_TEST_EFFORT ?? 1)];
+const [NAMES, BAD_ID] = [["a", "b"], 5000];
 const seen = new Set();
 
 /** What is true of a manager whatever its timing. */
@@ -219,7 +221,7 @@ test("any interleaving of submit, abort, timeout, replace, idle and close settle
   const sessions = shim().tenon_live_sessions();
   const steps = fc.array(commands, { maxLength: 50, size: "max" });
   const property = fc.asyncProperty(someOptions, fc.constantFrom(undefined, 1, 2), steps, checkInterleaving);
-  await recorded("fatal", () => fc.assert(property, { ...PROPERTY, numRuns: 120 * EFFORT }));
+  await recorded("fatal", () => fc.assert(property, { ...PROPERTY, numRuns: repeats(120) }));
   await until(() => shim().tenon_live_sessions() <= sessions);
   const outcomes = [
     "answered",

@@ -1,7 +1,9 @@
 // The NNRt delegate's operators, in the real LiteRT and the real classic TFLite, over the test double of NNRt.
+
 import assert from "node:assert/strict";
 import fc from "fast-check";
 import { testWith } from "./support/assets.ts";
+import { repeats } from "./support/effort.ts";
 import { PROPERTY } from "./support/expect.ts";
 import { compare } from "./support/nnrt-delegate.ts";
 import { countOf, Net } from "./support/tflite-net.ts";
@@ -235,7 +237,7 @@ for (const library of ["tflite", "classicTflite"]) {
       );
       if (partitions > 1) splitGraphs++;
     });
-    await fc.assert(property, { ...PROPERTY, numRuns: 100 * Number(process.env.TENON_TEST_EFFORT ?? 1) });
+    await fc.assert(property, { ...PROPERTY, numRuns: repeats(100) });
     assert.ok(splitGraphs > 10);
   });
 

@@ -1,13 +1,13 @@
 // 200 rounds of SIGKILL or SIGSTOP at random moments: 160 on services and their workers, and 40 on clients.
+
 import assert from "node:assert/strict";
 import { randomUUID } from "node:crypto";
 import fc from "fast-check";
+import { repeats } from "./support/effort.ts";
 import { PROPERTY, sleep } from "./support/expect.ts";
 import { until } from "./support/managers.ts";
 import { runScript } from "./support/process.ts";
 import { holdingsOf, servicesMarked, signal, startService, testOnLinux } from "./support/remote.ts";
-
-const EFFORT = Number(process.env.TENON_TEST_EFFORT ?? 1);
 
 /** A pause is how long SIGSTOP lasts. */
 const roundsOf = (count) =>
@@ -20,7 +20,7 @@ const roundsOf = (count) =>
         pause: fc.constantFrom(5, 300, 2600, undefined),
       }),
     ),
-    { ...PROPERTY, numRuns: count * EFFORT },
+    { ...PROPERTY, numRuns: repeats(count) },
   );
 
 async function withService(action) {
@@ -66,7 +66,7 @@ testOnLinux("whichever service is killed or stopped, every call settles, none is
         pauses.push(sleep(pause).then(() => others().includes(pid) && signal(pid, "SIGCONT")));
     }
     const [{ right, died }] = await Promise.all([finish(client), ...pauses]);
-    assert.ok(right > 50 && died > 10, `${right} right and ${died} died`);
+    assert.ok(right > repeats(50) && died > repeats(10), `${right} right and ${died} died`);
   }),
 );
 

@@ -1,12 +1,14 @@
 // The conformance suite, with each model in a private service.
+
 import { testWith } from "./support/assets.ts";
 import { checksFor } from "./support/conformance.ts";
+import { EFFORT } from "./support/effort.ts";
 import { REMOTE } from "./support/remote.ts";
 import { needsOf, ROWS } from "./support/rows.ts";
 
 // Each load starts a process. Other versions and formats differ only inside the backend, and so need more effort.
 const isFirstOfBackend = ([, { backend }], at, rows) => rows.findIndex(([, other]) => other.backend === backend) === at;
-const rows = Object.entries(ROWS).filter(Number(process.env.TENON_TEST_EFFORT) > 1 ? Boolean : isFirstOfBackend);
+const rows = Object.entries(ROWS).filter(EFFORT > 1 ? Boolean : isFirstOfBackend);
 
 for (const [name, local] of rows) {
   const row = { ...local, config: { ...local.config, ...REMOTE } };

@@ -1,4 +1,5 @@
 // The service's protocol, spoken wrongly on purpose. The fuzzed model is a TEST DOUBLE that reads all of its input.
+
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { createServer } from "node:net";
@@ -7,6 +8,7 @@ import fc from "fast-check";
 import { SLOT_LENGTH } from "../src/ffi/abi.ts";
 import { Interpreter } from "../src/mod.ts";
 import { double } from "./support/double.ts";
+import { repeats } from "./support/effort.ts";
 import { assertTensor, PROPERTY, tenonError } from "./support/expect.ts";
 import { until } from "./support/managers.ts";
 import { negate, ramp } from "./support/models.ts";
@@ -16,7 +18,7 @@ import { holdingsOf, isAlive, REMOTE, startService, testOnLinux } from "./suppor
 
 const [FILE, FRAME, INPUT, OUTPUT] = [1, 2, 3, 4];
 const REGION_BYTES = 16_384;
-const numRuns = 300 * Number(process.env.TENON_TEST_EFFORT ?? 1);
+const numRuns = repeats(300);
 
 /** One that copies `count` floats from the input's region to the output's. */
 function frameFor(count) {

@@ -93,7 +93,8 @@ test("the shim checks handles, sizes and memory itself", () => {
 });
 
 test("processes that start together each compile or find one whole shim", async () => {
-  const env = { TENON_CACHE_DIR: folderWith(), CC: `${process.env.CC ?? "cc"} -w` };
+  const hasty = join(folderWith({ cc: `exec ${process.env.CC ?? "cc"} "$@" -w -O0` }), "cc");
+  const env = { TENON_CACHE_DIR: folderWith(), CC: `sh ${hasty}` };
   const results = await Promise.all([1, 2, 3].map(() => runScript("src/cli/main.ts", ["backends", "onnx"], { env })));
   assert.deepEqual(
     results.map(({ code, stderr }) => [code, stderr]),

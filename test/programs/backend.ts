@@ -1,9 +1,11 @@
 // The parts of the conformance suite that need a process of their own. Only they may write to stdout.
+
 import assert from "node:assert/strict";
 import { readdirSync } from "node:fs";
 import { shim } from "../../src/ffi/shim.ts";
 import { assertAnswers, assertRuns, feedsFor, openBranches } from "../support/branches.ts";
 import { checksFor } from "../support/conformance.ts";
+import { repeats } from "../support/effort.ts";
 import { sleep } from "../support/expect.ts";
 import { allocatedBytes } from "../support/probe.ts";
 import { ROWS } from "../support/rows.ts";
@@ -32,7 +34,7 @@ const MODES = {
   },
 
   async cycles() {
-    const [before, after] = [await levelAfter(row.loads ? 10 : 30), await levelAfter(row.loads ?? 200)];
+    const [before, after] = [await levelAfter(row.loads ? 10 : 30), await levelAfter(repeats(row.loads ?? 200))];
     // A thread that is still ending holds its memory, and a leak does not go away.
     for (const _ of [1, 2]) after.allocated = Math.min(after.allocated, (await levelAfter(1)).allocated);
     assert.deepEqual([shim().tenon_live_sessions(), shim().tenon_live_blocks()], [0, 0]);

@@ -1,4 +1,5 @@
 // Measurements that need a process of their own.
+
 import assert from "node:assert/strict";
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
@@ -6,6 +7,7 @@ import { bindLoop } from "../../bench/loop.ts";
 import { shim } from "../../src/ffi/shim.ts";
 import { Aipp, Interpreter, Tensor } from "../../src/mod.ts";
 import { compileLibrary } from "../support/compiler.ts";
+import { repeats } from "../support/effort.ts";
 import { sleep } from "../support/expect.ts";
 import { addWeights, counter, counting, negate, ramp } from "../support/models.ts";
 import { allocatedBytes } from "../support/probe.ts";
@@ -21,11 +23,11 @@ async function collectUntil(sessions) {
   }
 }
 
-/** What 200 cycles add, once the host has compiled their code and sized its heap. */
+/** What the cycles add, once the host has compiled their code and sized its heap. */
 async function growthOf(cycle) {
   const levels = [];
   for (const _ of ["warm-up", "measured"]) {
-    for (let round = 0; round < 200; round++) await cycle(round);
+    for (let round = 0; round < repeats(200); round++) await cycle(round);
     globalThis.gc();
     await collectUntil(0);
     levels.push([threads(), megabytes()]);

@@ -1,4 +1,5 @@
 import { useSimd } from "../../src/ffi/kernels.ts";
+import { repeats } from "./effort.ts";
 import { PROPERTY } from "./expect.ts";
 
 /** Calls `check` with the vector kernels, and then with the scalar ones. */
@@ -16,7 +17,7 @@ export function withBothKernels(check) {
 /** Under an emulator there are fewer runs, and on a long test many more. */
 export const runsOf = (count) => ({
   ...PROPERTY,
-  numRuns: Math.ceil(count * Number(process.env.TENON_TEST_EFFORT ?? 1)),
+  numRuns: repeats(count),
 });
 
 /** The same bytes for the same seed. */

@@ -91,7 +91,10 @@ function* installOnce(backend: BackendDescriptor, recipe: Recipe, options: Insta
   const source = `${recipe.name}@${recipe.version}`;
   if (!recipe.platforms.includes(platform)) {
     const advice = `It has one for ${showAll(recipe.platforms)}. Give libraryPath a build of your own`;
-    throw new TenonError("UNSUPPORTED", `${backend.title} has no package for ${platform}. ${advice}`);
+    throw new TenonError(
+      "UNSUPPORTED",
+      `${backend.title} has no package for ${platform} that Tenon can use. ${advice}`,
+    );
   }
   const target = { platform, gpu, isForHere: to === undefined && platform === platformName() };
   const version = recipe.version + (recipe.variant?.(target) ?? "");
