@@ -1,3 +1,5 @@
+import "./api/tensor/with-shim.ts";
+
 export type { NodeConfig } from "./api/descriptions/items.ts";
 export type {
   AlgorithmDescription,

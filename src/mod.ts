@@ -1,3 +1,5 @@
+import "./api/tensor/with-shim.ts";
+
 export type { Accelerator, BackendName, DeviceInfo, Frequency, Precision } from "./api/backends/descriptor.ts";
 export type { AscendOptions } from "./api/backends/vendors/ascend.ts";
 export type { MindSporeOptions } from "./api/backends/vendors/mindspore.ts";
@@ -13,6 +15,7 @@ export type { RknnOptions } from "./api/backends/vendors/rknn.ts";
 export type { SnpeOptions } from "./api/backends/vendors/snpe.ts";
 export type { TfliteOptions } from "./api/backends/vendors/tflite.ts";
 export type { TnnOptions } from "./api/backends/vendors/tnn.ts";
+export type { ConnectOptions } from "./api/client/connection.ts";
 export type { Delegate, NamedDelegate } from "./api/delegates/delegation.ts";
 export type { NnrtDelegateOptions } from "./api/delegates/nnrt.ts";
 export { type DelegateProvider, registerDelegate } from "./api/delegates/providers.ts";
@@ -28,7 +31,6 @@ export type { ModelKey } from "./api/interpreter/container.ts";
 export type { Feed } from "./api/interpreter/feed.ts";
 export type { Delegation, DeviceAipp, GraphInfo, ModelMetadata, TensorInfo } from "./api/interpreter/info.ts";
 export { Interpreter, type Results } from "./api/interpreter/interpreter.ts";
-export type { Placement } from "./api/interpreter/lifecycle.ts";
 export type { InvokeOptions } from "./api/interpreter/limits.ts";
 export {
   Model,
@@ -42,6 +44,7 @@ export type { OmHeader } from "./api/interpreter/om-header.ts";
 export type { TensorKey } from "./api/interpreter/ports.ts";
 export { type BackendDefinition, registerBackend } from "./api/interpreter/register.ts";
 export type { Feeds, RunOptions } from "./api/interpreter/request.ts";
+export type { Placement } from "./api/interpreter/runnable.ts";
 export { encryptModel, getModelInfo } from "./api/interpreter/tools.ts";
 export type { TensorDimension } from "./api/manager/dimensions.ts";
 export {

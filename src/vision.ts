@@ -1,3 +1,5 @@
+import "./api/tensor/with-shim.ts";
+
 export { type DecodedImage, readImage } from "./api/vision/image.ts";
 export { parseLabels, readLabels } from "./api/vision/labels.ts";
 export { type ClassScore, type Scores, softmax, topK } from "./api/vision/scores.ts";

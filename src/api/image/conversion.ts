@@ -6,6 +6,7 @@ import { DTYPES, type DType, type TypedArray } from "../tensor/dtype.ts";
 import { fromNchw, LAYOUTS, type Layout, storedLength } from "../tensor/layout.ts";
 import type { Quantization } from "../tensor/quantize.ts";
 import { checkSize, type Dims } from "../tensor/shape.ts";
+import "../tensor/with-shim.ts";
 import { BLOCK_COUNT_AT, blockSize } from "./block.ts";
 import { MAX_BATCH } from "./check.ts";
 import { channelCounts, colourNumbers } from "./colour.ts";

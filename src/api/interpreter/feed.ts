@@ -100,11 +100,16 @@ export function readFeed(port: Port, value: unknown, dims: Dims | undefined, nat
     }
     if (kind) return packed(port, value);
   }
+  const stored = readTensorFeed(port, value, dims, native);
+  return port.packed ? packed(port, stored) : stored;
+}
+
+/** The same for a plain tensor, with strings left as they are. */
+export function readTensorFeed(port: Port, value: unknown, dims: Dims | undefined, native: boolean): Contents {
   const quantizes = port.quantization !== undefined && !native;
   const given = contentsOf(value);
   const contents = given ? fromTensor(port, given, quantizes) : fromArray(port, value, dims, quantizes);
-  const stored = contents.dtype === port.dtype ? contents.withCleanBools(port.label) : quantized(port, contents);
-  return port.packed ? packed(port, stored) : stored;
+  return contents.dtype === port.dtype ? contents.withCleanBools(port.label) : quantized(port, contents);
 }
 
 /** The shape that the shim is told. */

@@ -1,24 +1,14 @@
 // What a model takes and gives. It is plain data, so requests are read and checked even while the model is released.
 import { TenonError } from "../../base/error.ts";
 import type { Batching } from "../descriptions/model.ts";
+import { dimsByLength } from "../interpreter/arguments.ts";
 import type { Aipps } from "../interpreter/image-inputs.ts";
 import type { Facts, Lifecycle } from "../interpreter/lifecycle.ts";
 import { type Port, Ports } from "../interpreter/ports.ts";
 import { RequestReader } from "../interpreter/request.ts";
-import { kindOf, lengthOf } from "../tensor/arrays.ts";
-import { ARRAY_TYPES, type NumericDType, type TypedArray } from "../tensor/dtype.ts";
+import { ARRAY_TYPES, type NumericDType } from "../tensor/dtype.ts";
 import { countElements, type Dims } from "../tensor/shape.ts";
 import { Batcher } from "./batcher.ts";
-
-/** Where only the first axis is open, a bare array's length decides it. */
-function dimsOf(port: Port, value: unknown): Dims | undefined {
-  const { fixedDims, pattern } = port;
-  if (fixedDims || !pattern || pattern.lastIndexOf(-1) !== 0) return fixedDims;
-  const length = kindOf(value) ? lengthOf(value as TypedArray) : Array.isArray(value) ? value.length : undefined;
-  if (length === undefined) return undefined;
-  const rows = length / -countElements(pattern);
-  return pattern.with(0, Number.isInteger(rows) && rows > 0 ? rows : 1);
-}
 
 function withOpenBatch(role: "Input" | "Output", { list }: Ports): Ports {
   const infos = list.map(({ info }) => (info.shape?.length ? { ...info, shape: info.shape.with(0, -1) } : info));
@@ -68,7 +58,7 @@ export class Signature {
     this.inputs = batching ? withOpenBatch("Input", inputs) : inputs;
     this.outputs = batching ? withOpenBatch("Output", outputs) : outputs;
     this.aipps = aipps;
-    this.reader = new RequestReader(this.inputs, this.outputs, dimsOf, aipps);
+    this.reader = new RequestReader(this.inputs, this.outputs, dimsByLength, aipps);
   }
 
   isThatOf({ facts }: Lifecycle): boolean {

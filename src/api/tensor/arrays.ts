@@ -1,7 +1,8 @@
 // Callers' typed arrays may come from another realm, or shadow `length` and `buffer` with anything. Whatever
 // decides a size or an address is therefore read through the language's own getters.
-import { host } from "../../ffi/shim.ts";
+import { TenonError } from "../../base/error.ts";
 import { ARRAY_TYPES, type ArrayType, type DType, type NumericDType, type TypedArray } from "./dtype.ts";
+import { native } from "./native.ts";
 
 const prototype: object = Object.getPrototypeOf(Uint8Array.prototype);
 
@@ -26,7 +27,10 @@ export const bufferOf = (array: TypedArray): ArrayBufferLike => getBuffer.call(a
 export const copyElements = (to: TypedArray, from: TypedArray): void => setElements.call(to, from);
 
 /** Valid until a caller's code next runs. The array must not be empty. */
-export const addressOf = (array: TypedArray): number => host().addressOf(bufferOf(array)) + byteOffsetOf(array);
+export function addressOf(array: TypedArray): number {
+  if (!native) throw new TenonError("UNSUPPORTED", 'A tensor of "tenon/client" has no address; import "tenon" for one');
+  return native.host().addressOf(bufferOf(array)) + byteOffsetOf(array);
+}
 
 /** The start of the same memory, as `length` elements of `type`. */
 export function reinterpret(array: TypedArray, type: ArrayType, length: number = lengthOf(array)): TypedArray {

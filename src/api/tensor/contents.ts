@@ -44,7 +44,8 @@ export class Contents {
     if (dtype === "string") return new Contents(dtype, dims, layout, new Array(length).fill(""));
     const type = ARRAY_TYPES[dtype];
     const { buffer, byteOffset, address } = allocate(length * type.BYTES_PER_ELEMENT, zeroed);
-    return new Contents(dtype, dims, layout, new type(buffer, byteOffset, length) as TensorData, address, buffer);
+    const data = new type(buffer, byteOffset, length) as TensorData;
+    return new Contents(dtype, dims, layout, data, address, address ? buffer : undefined);
   }
 
   get closed(): boolean {

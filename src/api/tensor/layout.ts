@@ -1,10 +1,9 @@
 import { checkChoice } from "../../base/check.ts";
 import { invalid } from "../../base/error.ts";
-import { simdFlag } from "../../ffi/kernels.ts";
-import { checkStatus, shim } from "../../ffi/shim.ts";
 import { addressOf, bytesOf, reinterpret } from "./arrays.ts";
 import { FEWEST_FOR_SHIM } from "./cast.ts";
 import { ARRAY_TYPES, type DType, type TensorData, type TypedArray } from "./dtype.ts";
+import { native } from "./native.ts";
 import { countElements, type Dims, showShape } from "./shape.ts";
 
 /** In the order of the shim's tenon_layout. */
@@ -73,7 +72,8 @@ export function reorder(
   if (countElements(nchw) === 0) return;
   const [images, channels, height, width] = nchw;
   const pixels = height * width;
-  if (dtype !== "string" && countElements(nchw) >= FEWEST_FOR_SHIM) {
+  if (native && dtype !== "string" && countElements(nchw) >= FEWEST_FOR_SHIM) {
+    const { checkStatus, shim, simdFlag } = native;
     const [output, input] = [addressOf(target as TypedArray), addressOf(source as TypedArray)];
     const size = ARRAY_TYPES[dtype].BYTES_PER_ELEMENT;
     checkStatus(

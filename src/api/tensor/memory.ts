@@ -2,7 +2,7 @@
 import { moveBuffer } from "../../base/detach.ts";
 import { TenonError } from "../../base/error.ts";
 import { ADDRESS_BATCH } from "../../ffi/adapter.ts";
-import { host } from "../../ffi/shim.ts";
+import { type NativeCode, native } from "./native.ts";
 
 export const ALIGNMENT = 512;
 /** SIMD kernels read past the end of their input. */
@@ -49,6 +49,8 @@ function createBuffer(size: number): ArrayBuffer {
   }
 }
 
+const host = () => (native as NativeCode).host();
+
 function align(buffer: ArrayBuffer, start = host().addressOf(buffer)): Allocation {
   const byteOffset = -start & (ALIGNMENT - 1);
   return { buffer, byteOffset, address: start + byteOffset };
@@ -71,6 +73,7 @@ function allocateSmall(needed: number): Allocation {
 
 /** Unless `zeroed`, the caller must overwrite all `byteLength` bytes before anyone sees them. */
 export function allocate(byteLength: number, zeroed: boolean): Allocation {
+  if (!native) return { buffer: createBuffer(byteLength), byteOffset: 0, address: 0 };
   const needed = byteLength + ALIGNMENT + SPARE_BYTES;
   if (needed < SMALLEST_POOLED) return allocateSmall(needed);
   if (!isPoolable(needed)) return align(createBuffer(needed));

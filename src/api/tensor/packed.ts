@@ -33,7 +33,17 @@ function createBytes(size: number, what: string): Uint8Array {
   throw new TenonError("LIMIT_EXCEEDED", `${what} takes ${size} bytes, and the limit is ${MAX_TENSOR_BYTES}`);
 }
 
-function packStrings(source: readonly unknown[], count: number, what: string): Uint8Array {
+function utf8Length(text: string): number {
+  let length = text.length;
+  for (let at = 0; at < text.length; at++) {
+    const unit = text.charCodeAt(at);
+    if (unit >= 0x80) length += unit < 0x800 || (unit & 0xf800) === 0xd800 ? 1 : 2;
+  }
+  return length;
+}
+
+/** Each is four bytes of length and then its UTF-8, as in the Open Inference Protocol too. */
+export function packStrings(source: readonly unknown[], count: number, what: string): Uint8Array {
   const strings: string[] = [];
   let size = 0;
   for (let index = 0; index < count; index++) {
@@ -42,7 +52,7 @@ function packStrings(source: readonly unknown[], count: number, what: string): U
     if (!text.isWellFormed())
       throw invalid(`${what} has half of a surrogate pair at index ${index}, which UTF-8 cannot hold`);
     strings.push(text);
-    size += 4 + Buffer.byteLength(text);
+    size += 4 + utf8Length(text);
   }
   const bytes = createBytes(size, what);
   const view = new DataView(bytes.buffer);
@@ -109,11 +119,14 @@ export function pack(value: unknown, types: InnerTypes, what: string): Uint8Arra
   return bytes;
 }
 
-function unpackStrings(body: Uint8Array, strings: string[], what: string): void {
+/** Fills all of `strings`, which must use up `body`. */
+export function unpackStrings(body: Uint8Array, strings: string[], what: string): void {
   const view = new DataView(body.buffer, body.byteOffset, body.length);
   const decoder = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
-  for (let index = 0, at = 0; index < strings.length; index++) {
-    const end = at + 4 + view.getUint32(at, true);
+  let at = 0;
+  for (let index = 0; index < strings.length; index++) {
+    const end = at + 4 + (at + 4 <= body.length ? view.getUint32(at, true) : 0);
+    if (end > body.length) throw invalid(`${what} ends inside the string at index ${index}`);
     try {
       strings[index] = decoder.decode(body.subarray(at + 4, end));
     } catch (cause) {
@@ -121,6 +134,7 @@ function unpackStrings(body: Uint8Array, strings: string[], what: string): void 
     }
     at = end;
   }
+  if (at < body.length) throw invalid(`${what} has ${body.length - at} bytes after its ${strings.length} strings`);
 }
 
 /** The result shares no memory with `bytes`. */

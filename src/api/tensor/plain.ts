@@ -18,11 +18,15 @@ interface Converter {
   convert(value: unknown): Scalar | undefined;
 }
 
-function integerConverter(dtype: DType): Converter {
+export function integerRange(dtype: DType): [least: bigint, most: bigint] {
   const bits = BigInt(dtype.replace(/\D+/, ""));
   const least = dtype.startsWith("u") ? 0n : -(1n << (bits - 1n));
-  const most = least + (1n << bits) - 1n;
-  const wide = bits === 64n;
+  return [least, least + (1n << bits) - 1n];
+}
+
+function integerConverter(dtype: DType): Converter {
+  const [least, most] = integerRange(dtype);
+  const wide = dtype.endsWith("64");
   return {
     wanted: `whole numbers from ${least} to ${most}${wide ? ", as bigints beyond 2^53" : ""}`,
     convert(value) {

@@ -3,6 +3,7 @@ import { invalid, show } from "../../base/error.ts";
 import { lengthOf } from "./arrays.ts";
 import { cast, FEWEST_FOR_SHIM } from "./cast.ts";
 import type { DType, TypedArray } from "./dtype.ts";
+import { native } from "./native.ts";
 import { roundTiesToEven } from "./rounding.ts";
 
 /** Real value = (stored − zeroPoint) × scale. */
@@ -34,7 +35,7 @@ export function checkQuantization(value: unknown): Quantization {
 /** Divides in float32, rounds ties to even and saturates, as ONNX's QuantizeLinear does. NaN becomes zero. */
 export function quantize(real: Float32Array, stored: TypedArray, dtype: DType, quantization: Quantization): void {
   const [scale, zeroPoint, length] = [Math.fround(quantization.scale), quantization.zeroPoint, lengthOf(real)];
-  if (length >= FEWEST_FOR_SHIM) cast(real, "float32", stored, dtype, scale, zeroPoint);
+  if (native && length >= FEWEST_FOR_SHIM) cast(real, "float32", stored, dtype, scale, zeroPoint);
   else {
     const [least, most] = RANGES[dtype] as readonly [number, number];
     for (let index = 0; index < length; index++) {
@@ -46,6 +47,6 @@ export function quantize(real: Float32Array, stored: TypedArray, dtype: DType, q
 
 export function dequantize(stored: TypedArray, real: Float32Array, dtype: DType, quantization: Quantization): void {
   const [scale, zeroPoint, length] = [Math.fround(quantization.scale), quantization.zeroPoint, lengthOf(stored)];
-  if (length >= FEWEST_FOR_SHIM) cast(stored, dtype, real, "float32", scale, zeroPoint);
+  if (native && length >= FEWEST_FOR_SHIM) cast(stored, dtype, real, "float32", scale, zeroPoint);
   else for (let index = 0; index < length; index++) real[index] = ((stored[index] as number) - zeroPoint) * scale;
 }

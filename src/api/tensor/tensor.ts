@@ -106,7 +106,7 @@ export class Tensor<D extends DType = DType> implements Disposable {
     return this.#contents.layout;
   }
 
-  /** Where the data starts, for other native code; valid while the tensor is open and reachable. */
+  /** Where the data starts, for other native code; valid while the tensor is open and reachable. Not in `tenon/client`. */
   get address(): bigint {
     if (this.dtype === "string") throw new TenonError("UNSUPPORTED", "A string tensor has no address");
     return BigInt(this.#open().locate(THE_TENSOR));

@@ -1,0 +1,17 @@
+// What tensors take from native code. `tenon/client` has none, so nothing else in this folder imports the shim.
+import type { HostAdapter } from "../../ffi/adapter.ts";
+import type { Shim } from "../../ffi/symbols.ts";
+
+export interface NativeCode {
+  host(): HostAdapter;
+  shim(): Shim;
+  simdFlag(): number;
+  checkStatus(status: number): void;
+}
+
+/** Set by importing with-shim.ts. Without it tensors are unaligned, have no address and are converted in JavaScript. */
+export let native: NativeCode | undefined;
+
+export function useNative(code: NativeCode): void {
+  native = code;
+}
