@@ -16,7 +16,10 @@ export type ErrorCode =
   | "TIMEOUT"
   | "SERVICE_DIED"
   | "LIMIT_EXCEEDED"
-  | "OUT_OF_MEMORY";
+  | "OUT_OF_MEMORY"
+  | "UNAUTHORIZED"
+  | "UNAVAILABLE"
+  | "INVALID_RESPONSE";
 
 /** Every error that Tenon throws, apart from an abort signal's own reason. */
 export class TenonError extends Error {

@@ -1,0 +1,118 @@
+// A model's metadata. What the protocol has no field for travels in "parameters", which other clients pass over.
+import { isRecord } from "../../base/check.ts";
+import { MAX_RANK } from "../../ffi/abi.ts";
+import type { ModelMetadata, TensorInfo } from "../interpreter/info.ts";
+import type { Placement } from "../interpreter/runnable.ts";
+import type { ManagedModel } from "../manager/manager.ts";
+import { LAYOUTS } from "../tensor/layout.ts";
+import { isQuantizable } from "../tensor/quantize.ts";
+import type { Fields } from "./message.ts";
+import { DATATYPES, dtypeOf } from "./values.ts";
+
+const ORIGIN_KEYS = ["producer", "domain", "description", "version"] as const;
+const [ORIGIN, CUSTOM] = ["model_", "custom_"];
+
+/** A quantised tensor is FP32 to the world, as it is to a caller of `run`. */
+function writeTensor({ name, dtype, shape, layout, quantization, optional }: TensorInfo, isBatched: boolean): Fields {
+  const scaled = isQuantizable(dtype) ? quantization : undefined;
+  const parameters = {
+    ...(!shape && { unknown_rank: true }),
+    ...(layout && { layout }),
+    ...(optional && { optional }),
+    ...(scaled && { native_datatype: DATATYPES[dtype], scale: scaled.scale, zero_point: scaled.zeroPoint }),
+  };
+  return {
+    name,
+    datatype: DATATYPES[scaled ? "float32" : dtype],
+    shape: shape?.map((dim, axis) => (isBatched && axis === 0 ? -1 : dim)) ?? [-1],
+    ...(Object.keys(parameters).length > 0 && { parameters }),
+  };
+}
+
+/** Sequences and maps are left out, since the protocol has only tensors. */
+export function writeMetadata({ name, version, inputs, outputs, placement, metadata, maxBatch }: ManagedModel): Fields {
+  const { backend, accelerator } = placement;
+  const write = (infos: readonly TensorInfo[]) =>
+    infos.filter(({ kind }) => !kind).map((info) => writeTensor(info, maxBatch > 1));
+  return {
+    name,
+    versions: version ? [version] : [],
+    platform: backend === "onnx" ? "onnx_onnxv1" : `tenon_${backend}`,
+    inputs: write(inputs),
+    outputs: write(outputs),
+    parameters: {
+      backend,
+      backend_version: placement.version,
+      accelerator,
+      ...Object.fromEntries(ORIGIN_KEYS.map((key) => [ORIGIN + key, metadata[key]])),
+      ...Object.fromEntries(Object.entries(metadata.custom).map(([key, value]) => [CUSTOM + key, value])),
+    },
+  };
+}
+
+const fieldsOf = (value: unknown): Fields => (isRecord(value) ? value : {});
+const textOf = (value: unknown): string => (typeof value === "string" ? value : "");
+
+function readShape(shape: unknown): number[] | undefined {
+  if (!Array.isArray(shape) || shape.length > MAX_RANK) return undefined;
+  return shape.map((dim) => (/^\d{1,15}$/.test(typeof dim === "number" ? `${dim}` : textOf(dim)) ? Number(dim) : -1));
+}
+
+function readTensor({ name, datatype, shape, parameters }: Fields, index: number): TensorInfo | undefined {
+  const { unknown_rank, layout: order, optional, native_datatype, scale, zero_point } = fieldsOf(parameters);
+  const stored = dtypeOf(native_datatype);
+  const isScaled = stored && isQuantizable(stored) && typeof scale === "number" && Number.isInteger(zero_point);
+  const dtype = isScaled ? stored : dtypeOf(datatype);
+  if (typeof name !== "string" || !dtype) return undefined;
+  const dims = unknown_rank ? undefined : readShape(shape);
+  const layout = LAYOUTS.find((known) => known === order);
+  return {
+    index,
+    name,
+    dtype,
+    ...(dims && { shape: dims }),
+    ...(layout && { layout }),
+    ...(isScaled && { quantization: { scale, zeroPoint: zero_point as number } }),
+    ...(optional === true && { optional }),
+  };
+}
+
+/** A list that cannot all be understood is as good as none: the server then judges each request. */
+function readTensors(list: unknown): TensorInfo[] {
+  const infos = Array.isArray(list) ? list.map((entry, index) => readTensor(fieldsOf(entry), index)) : [];
+  const isSound = !infos.includes(undefined) && new Set(infos.map((info) => info?.name)).size === infos.length;
+  return isSound ? (infos as TensorInfo[]) : [];
+}
+
+export interface Described {
+  readonly name: string;
+  readonly inputs: readonly TensorInfo[];
+  readonly outputs: readonly TensorInfo[];
+  readonly metadata: ModelMetadata;
+  readonly placement: Placement;
+}
+
+export function readMetadata(model: Fields, server: Fields, url: string): Described {
+  const parameters = fieldsOf(model.parameters);
+  const under = (prefix: string) =>
+    Object.entries(parameters).flatMap(([key, value]) =>
+      key.startsWith(prefix) && typeof value === "string" ? [[key.slice(prefix.length), value]] : [],
+    );
+  return {
+    name: textOf(model.name),
+    inputs: readTensors(model.inputs),
+    outputs: readTensors(model.outputs),
+    metadata: {
+      ...Object.fromEntries(under(ORIGIN).filter(([key]) => ORIGIN_KEYS.includes(key as never))),
+      custom: Object.fromEntries(under(CUSTOM)),
+    },
+    placement: {
+      backend: textOf(parameters.backend) || textOf(model.platform) || textOf(server.name) || "unknown",
+      version: textOf(parameters.backend_version) || textOf(server.version),
+      library: "",
+      accelerator: (["cpu", "gpu", "dsp", "npu"] as const).find((kind) => kind === parameters.accelerator) ?? "unknown",
+      pid: 0,
+      url,
+    },
+  };
+}

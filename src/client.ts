@@ -1,0 +1,13 @@
+export type { ConnectOptions } from "./api/client/connection.ts";
+export { Interpreter } from "./api/client/interpreter.ts";
+export type { Feed } from "./api/interpreter/feed.ts";
+export type { ModelMetadata, TensorInfo } from "./api/interpreter/info.ts";
+export type { InvokeOptions } from "./api/interpreter/limits.ts";
+export type { TensorKey } from "./api/interpreter/ports.ts";
+export type { Feeds, RunOptions } from "./api/interpreter/request.ts";
+export type { Placement, Results } from "./api/interpreter/runnable.ts";
+export type { DType, TensorData, TypedArray } from "./api/tensor/dtype.ts";
+export type { Layout } from "./api/tensor/layout.ts";
+export type { Quantization } from "./api/tensor/quantize.ts";
+export { Tensor, type TensorOptions } from "./api/tensor/tensor.ts";
+export { type ErrorCode, TenonError } from "./base/error.ts";
