@@ -1,7 +1,14 @@
 import { defineConfig } from "tsup";
 
 export default defineConfig({
-  entry: { mod: "src/mod.ts", vision: "src/vision.ts", graph: "src/graph.ts", cli: "src/cli/main.ts" },
+  entry: {
+    mod: "src/mod.ts",
+    vision: "src/vision.ts",
+    graph: "src/graph.ts",
+    server: "src/server.ts",
+    client: "src/client.ts",
+    cli: "src/cli/main.ts",
+  },
   format: "esm",
   // The entry points must share one Tensor and one TenonError.
   splitting: true,

@@ -21,10 +21,22 @@ import { info } from "./info.ts";
 import { install } from "./install.ts";
 import { labelClassify } from "./label-classify/main.ts";
 import { run } from "./run.ts";
+import { serve } from "./serve.ts";
 import { verify } from "./verify.ts";
 
 const COMMANDS = new Map(
-  Object.entries({ backends, install, info, run, classify, bench, verify, encrypt, "nnrt-delegate": delegateLibrary }),
+  Object.entries({
+    backends,
+    install,
+    info,
+    run,
+    classify,
+    bench,
+    serve,
+    verify,
+    encrypt,
+    "nnrt-delegate": delegateLibrary,
+  }),
 );
 /** It has a command line and exit codes of its own. */
 const LABEL_CLASSIFY = "label_classify";

@@ -1,0 +1,113 @@
+// The flags of `tenon serve`, as the manager's descriptions and the handler's options.
+import { readFileSync } from "node:fs";
+import type { ManagerConfig, ModelDescription } from "../api/descriptions/model.ts";
+import { fileProblemOf, invalid } from "../base/error.ts";
+import { decodeText } from "../base/text.ts";
+import type { HandlerOptions } from "../service/http/options.ts";
+import { type Flag, type FlagValues, numberFlag, UsageError } from "./command.ts";
+import { choiceFlag, configOf, MODEL_FLAGS } from "./model.ts";
+
+export const SERVE_FLAGS: Readonly<Record<string, Flag>> = {
+  model: { value: "NAME=PATH", repeats: true, help: "a model to serve; repeat it for more" },
+  port: { value: "N", help: "8000 by default; 0 takes a free one" },
+  host: { value: "ADDRESS", help: "127.0.0.1 by default; 0.0.0.0 is every interface" },
+  "token-file": { value: "FILE", help: "a file with the bearer token that clients need; or set TENON_TOKEN" },
+  "allow-host": { value: "NAME", repeats: true, help: "a name to answer to, beyond localhost and IP addresses" },
+  "allow-origin": { value: "ORIGIN", repeats: true, help: "a site whose pages may call the server" },
+  weights: { value: "[NAME=]FILE", repeats: true, help: "the second file. This and the next five can name one model" },
+  "model-version": { value: "[NAME=]TEXT", repeats: true, help: "what /versions/ must be followed by" },
+  "max-batch": { value: "[NAME=]N", repeats: true, help: "merge requests, up to this many rows" },
+  "max-delay": { value: "[NAME=]MS", repeats: true, help: "how long a request may wait for others to merge with" },
+  instances: { value: "[NAME=]N", repeats: true, help: "how many runs can happen at once" },
+  "queue-limit": { value: "[NAME=]N", repeats: true, help: "how many requests can wait; 2048 by default" },
+  timeout: { value: "MS", help: "the longest that a request may be queued and run" },
+  "max-body-bytes": { value: "N", help: "of one request; 256 MiB by default" },
+  "max-tensor-bytes": { value: "N", help: "of one input; as for a body by default" },
+  "max-pending-bytes": { value: "N", help: "of all requests with no answer yet; 8 largest bodies by default" },
+  "drain-delay": { value: "MS", help: "after SIGTERM, how long to go on accepting while not ready; 0 by default" },
+  "drain-timeout": { value: "MS", help: "after that, how long to wait for what was accepted; 30000 by default" },
+  implementation: { value: "WHERE", help: "local, or remote to run the models in another process" },
+  ...MODEL_FLAGS,
+};
+
+/** Unlike other numbers, these may be 0. */
+export function countFlag(flags: FlagValues, name: string, most: number): number | undefined {
+  const text = flags[name] as string | undefined;
+  if (text === undefined) return undefined;
+  if (/^\d+$/.test(text) && Number(text) <= most) return Number(text);
+  throw new UsageError(`--${name} must be a whole number from 0 to ${most}, got "${text}"`);
+}
+
+/** A path or a URL may hold "=" too, but not straight after what could be a name. */
+function splitName(text: string): [name: string | undefined, value: string] {
+  const [, name, value] = /^([^=/\\:]+)=(.*)$/s.exec(text) ?? [];
+  return name === undefined ? [undefined, text] : [name, value];
+}
+
+const PER_MODEL = ["weights", "model-version", "max-batch", "max-delay", "instances", "queue-limit"];
+
+/** A value that names the model wins over one that names none. */
+function flagsOfModel(flags: FlagValues, name: string, names: readonly string[]): FlagValues {
+  const entries = PER_MODEL.map((flag) => {
+    const given = ((flags[flag] ?? []) as string[]).map(splitName);
+    const [stray] = given.find(([own]) => own !== undefined && !names.includes(own)) ?? [];
+    if (stray) throw new UsageError(`--${flag} names "${stray}", which no --model does`);
+    return [flag, (given.findLast(([own]) => own === name) ?? given.findLast(([own]) => own === undefined))?.[1]];
+  });
+  return Object.fromEntries(entries);
+}
+
+function describe(name: string, path: string, flags: FlagValues): ModelDescription {
+  const maxBatch = numberFlag(flags, "max-batch", "whole");
+  const maxDelay = flags["max-delay"] === "0" ? 0 : numberFlag(flags, "max-delay", "any");
+  if (maxDelay !== undefined && !maxBatch) throw new UsageError(`--max-delay needs --max-batch for "${name}" too`);
+  return {
+    name,
+    path,
+    subPath: flags.weights as string | undefined,
+    version: flags["model-version"] as string | undefined,
+    batching: maxBatch ? { maxBatch, maxDelay } : undefined,
+    instances: numberFlag(flags, "instances", "whole"),
+    queueLimit: numberFlag(flags, "queue-limit", "whole"),
+  };
+}
+
+export function modelsOf(flags: FlagValues): ModelDescription[] {
+  const models = ((flags.model ?? []) as string[]).map((text) => {
+    const [name, path] = splitName(text);
+    if (name && path) return { name, path };
+    throw new UsageError(`--model takes NAME=PATH, got "${text}"`);
+  });
+  if (models.length === 0) throw new UsageError("serve needs --model NAME=PATH");
+  const names = models.map(({ name }) => name);
+  return models.map(({ name, path }) => describe(name, path, flagsOfModel(flags, name, names)));
+}
+
+export function managerConfigOf(flags: FlagValues): ManagerConfig {
+  const implementation = choiceFlag(flags, "implementation", ["local", "remote"] as const);
+  // A server that says that it is ready should not have to load first.
+  return { maxIdleTime: Number.POSITIVE_INFINITY, ...configOf(flags), ...(implementation && { implementation }) };
+}
+
+function tokenOf(flags: FlagValues): string | undefined {
+  const file = flags["token-file"] as string | undefined;
+  if (file === undefined) return process.env.TENON_TOKEN?.trim();
+  try {
+    return decodeText(readFileSync(file)).trim();
+  } catch (error) {
+    throw invalid(`Cannot read the token in ${file}: ${fileProblemOf(error)}`);
+  }
+}
+
+export function handlerOptionsOf(flags: FlagValues, isLoopback: boolean): HandlerOptions {
+  return {
+    token: tokenOf(flags),
+    // Whoever opens the server to a network expects its names there to work.
+    allowedHosts: (flags["allow-host"] as string[] | undefined) ?? (isLoopback ? [] : ["*"]),
+    allowedOrigins: flags["allow-origin"] as string[] | undefined,
+    maxBodyBytes: numberFlag(flags, "max-body-bytes", "whole"),
+    maxTensorBytes: numberFlag(flags, "max-tensor-bytes", "whole"),
+    maxPendingBytes: numberFlag(flags, "max-pending-bytes", "whole"),
+    timeout: numberFlag(flags, "timeout", "whole"),
+  };
+}

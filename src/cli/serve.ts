@@ -1,0 +1,84 @@
+import { lookup } from "node:dns/promises";
+import { ModelManager } from "../api/manager/manager.ts";
+import { invalid, messageOf } from "../base/error.ts";
+import { writeLog } from "../base/log.ts";
+import { LONGEST_TIMEOUT, readSettings } from "../service/http/options.ts";
+import { type Command, type FlagValues, print, table, UsageError } from "./command.ts";
+import { countFlag, handlerOptionsOf, managerConfigOf, modelsOf, SERVE_FLAGS } from "./serve-flags.ts";
+
+const USUAL_PORT = 8000;
+const USUAL_DRAIN_TIMEOUT = 30_000;
+
+async function addressOf(flags: FlagValues): Promise<string> {
+  const host = ((flags.host as string | undefined) ?? "127.0.0.1").replace(/^\[(.*)]$/, "$1");
+  if (host === "") throw new UsageError("--host cannot be empty; 0.0.0.0 is every interface");
+  const { address } = await lookup(host).catch((error) => {
+    throw invalid(`Cannot find the address of "${host}": ${messageOf(error)}`);
+  });
+  return address;
+}
+
+function announce(manager: ModelManager, url: string, asJson: boolean): Promise<void> {
+  const models = manager.names.map((name) => ({
+    name,
+    url: `${url}/v2/models/${encodeURIComponent(name)}`,
+    placement: manager.describe(name).placement,
+  }));
+  const rows = models.map(({ url, placement: { backend, version, accelerator } }) => [
+    url,
+    `${backend} ${version} on the ${accelerator}`,
+  ]);
+  return print(asJson ? JSON.stringify({ url, models }) : `Listening on ${url}\n${table(rows, "  ")}`);
+}
+
+function abandon(reason: string): never {
+  console.error(`tenon: ${reason}, so the requests that are left get no answer`);
+  process.exit(1);
+}
+
+/** Resolves at the first signal. A second ends the process. */
+function stopSignal(): Promise<void> {
+  return new Promise((resolve) => {
+    let count = 0;
+    for (const signal of ["SIGTERM", "SIGINT"])
+      process.on(signal, () => (++count === 1 ? resolve() : abandon("A second signal came")));
+  });
+}
+
+export const serve: Command = {
+  summary: "Serve models over HTTP, by the Open Inference Protocol",
+  operands: [],
+  flags: SERVE_FLAGS,
+  async run(_, flags) {
+    const port = countFlag(flags, "port", 65535) ?? USUAL_PORT;
+    const delay = countFlag(flags, "drain-delay", LONGEST_TIMEOUT >> 1) ?? 0;
+    const patience = countFlag(flags, "drain-timeout", LONGEST_TIMEOUT >> 1) ?? USUAL_DRAIN_TIMEOUT;
+    const [models, config, address] = [modelsOf(flags), managerConfigOf(flags), await addressOf(flags)];
+    const isLoopback = /^((::ffff:)?127\.|::1$)/.test(address);
+    const settings = readSettings(handlerOptionsOf(flags, isLoopback));
+    // The other commands should not pay for loading these.
+    const [{ createHandler }, { listen }] = await Promise.all([
+      import("../service/http/handler.ts"),
+      import("../service/http/listen.ts"),
+    ]);
+
+    const manager = await ModelManager.open(models, config);
+    try {
+      const handler = createHandler(manager, settings);
+      const server = await listen(handler.fetch, address, port);
+      const stopped = stopSignal();
+      const url = `http://${address.includes(":") ? `[${address}]` : address}:${server.port}`;
+      if (!isLoopback && !settings.token)
+        writeLog("warning", `Anyone who can reach ${url} can run the models; set TENON_TOKEN or --token-file`);
+      await announce(manager, url, Boolean(flags.json)).catch((error) => writeLog("warning", messageOf(error)));
+      await stopped;
+      const deadline = setTimeout(() => abandon(`Draining took over ${patience} ms`), delay + patience);
+      await handler.drain({ delay });
+      await server.stop();
+      clearTimeout(deadline);
+    } finally {
+      await manager.close();
+    }
+    return { text: "Stopped", json: { stopped: true } };
+  },
+};
