@@ -1,7 +1,8 @@
 // Installs Tenon as users do, each way into an empty folder, and runs a model there on each host.
 // The git installs use the last commit. It needs a Node 20 on the PATH, or named by NODE_20.
 import assert from "node:assert/strict";
-import { spawnSync } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
 import {
   copyFileSync,
   cpSync,
@@ -89,6 +90,22 @@ runOn(everyHost, project("tarball by Bun", [...bun.run, "add", "--ignore-scripts
 runOn(everyHost, project("git by npm", ["npm", "install", `git+file://${root}`]), noCompiler);
 runOn([bun], project("git by Bun", [...bun.run, "add", `git+file://${root}`]));
 assert.ok(!existsSync(join(cacheWithoutShim, "shim")));
+
+for (const { name, run } of [...everyHost, ...olderHosts]) {
+  const serving = ["node_modules/tenon/bin/tenon.js", "serve", "--port", "0", "--model", "net=branches/model.onnx"];
+  const server = spawn(run[0], [...run.slice(1), ...serving], {
+    cwd: byNpm,
+    env: { ...shell, PATH, ...noCompiler },
+    stdio: ["ignore", "pipe", "inherit"],
+    timeout: 60_000,
+  });
+  const ended = once(server, "exit");
+  const [announcement] = await Promise.race([once(server.stdout, "data"), ended]);
+  assert.match(await (await fetch(`${/http\S+/.exec(`${announcement}`)}/v2/models/net`)).text(), /probs/);
+  server.kill();
+  assert.deepEqual(await ended, [0, null]);
+  console.log(`ok: tenon serve, on ${name}`);
+}
 
 const MODULE_FILES = { mnn: "model.mnn", paddle: "model.pdmodel", "paddle-lite": "model.nb" };
 for (const [backend, file] of Object.entries(MODULE_FILES)) {

@@ -1,6 +1,8 @@
 // Only type-checked, against the installed package, by scripts/check-install.ts.
 import { Aipp, Interpreter, ModelManager, TenonError, Tensor } from "tenon";
+import { Interpreter as Client } from "tenon/client";
 import { EngineGraph, tensors } from "tenon/graph";
+import { createHandler } from "tenon/server";
 import { decodeYoloV8, readImage, softmax } from "tenon/vision";
 
 await using model = await Interpreter.open("model.onnx", { threads: 1, onnx: { providers: ["cpu"] } });
@@ -21,6 +23,11 @@ await using manager = await ModelManager.open([{ name: "net", path: "model.onnx"
 await using graph = await EngineGraph.open({ engines: [{ name: "net", node: manager }] });
 for await (const result of graph.run<{ probs: Tensor }>([[ids]])) if (result.ok) console.log(result.value.probs.shape);
 export const width: number = tensors.create("AIImageBuffer").width;
+
+export const answer: Response = await createHandler(manager, { token: "t" }).fetch(new Request("http://localhost/v2"));
+export const either: Interpreter[] = [model, await Interpreter.connect("http://host/v2/models/net")];
+await using edge = await Client.connect("http://host/v2/models/net", { headers: new Headers({ authorization: "t" }) });
+console.log((await edge.run([ids])).probs.shape, edge.placement.url);
 
 // @ts-expect-error: not an accelerator
 Interpreter.openSync("model.onnx", { accelerator: "tpu" });

@@ -2,7 +2,9 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { encryptModel, getModelInfo, Interpreter, ModelManager, TenonError, Tensor } from "tenon";
+import { Interpreter as Client } from "tenon/client";
 import { deserializeTensor, EngineGraph, serializeTensor } from "tenon/graph";
+import { createHandler } from "tenon/server";
 import { parseLabels, readImage, softmax, topK } from "tenon/vision";
 
 const floats = (name) => new Float32Array(new Uint8Array(readFileSync(`branches/${name}.f32`)).buffer);
@@ -42,6 +44,14 @@ const restored = deserializeTensor(await graph.process(feeds));
 assert.ok(restored instanceof Tensor);
 assert.deepEqual(restored.data, manager.processSync(feeds).probs.data);
 await graph.close();
+
+const handler = createHandler(manager);
+globalThis.fetch = (url, init) => handler.fetch(new Request(url, init));
+for (const entry of [Interpreter, Client]) {
+  const served = await (await entry.connect("http://localhost/v2/models/net")).run(feeds);
+  assert.ok(served.probs instanceof Tensor);
+  assert.deepEqual(served.probs.data, restored.data);
+}
 await manager.close();
 
 console.log(model.placement.library);

@@ -1,6 +1,6 @@
 // What the tests need from outside the project. `npm test` fetches each if it can; a test is skipped without it.
 import { existsSync } from "node:fs";
-import { join } from "node:path";
+import { delimiter, join } from "node:path";
 import { test } from "node:test";
 import { backendNamed } from "../../src/api/backends/registry.ts";
 import { backendsCache, exclusiveCandidates, installName, usualCandidates } from "../../src/api/backends/search.ts";
@@ -12,6 +12,11 @@ const NODE_CASES = "usr/share/libonnx-testdata/data/node";
 const libraries = (name) =>
   join(assetFolder(name), `node_modules/onnxruntime-node/bin/napi-v3/${process.platform}/${process.arch}`);
 const model = (name) => join(cacheFolder(), "models", name);
+
+/** "" if it is not installed. Debian keeps nginx where only root's PATH looks. */
+const program = (name) =>
+  [...(process.env.PATH ?? "").split(delimiter), "/usr/sbin"].map((folder) => join(folder, name)).find(existsSync) ??
+  "";
 
 export const assets = {
   nodeCases: existsSync(`/${NODE_CASES}`) ? `/${NODE_CASES}` : join(assetFolder("libonnx-testdata"), NODE_CASES),
@@ -33,6 +38,9 @@ export const assets = {
   resnetMnn: join(assetFolder("resnet18-mnn"), "resnet18.mnn"),
   labels: model("microsoft/resnet-50/config.json"),
   miniLm: model("Xenova/all-MiniLM-L6-v2/onnx/model.onnx"),
+  protocolPeers: join(assetFolder("protocol-peers"), "bin/python"),
+  nginx: program("nginx"),
+  chromium: program("chromium"),
 };
 
 /** A test that is skipped, with the reason in its name, unless `reason` is falsy. */

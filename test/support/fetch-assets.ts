@@ -61,6 +61,14 @@ const withWheel = (asset, name, version, file, take) =>
     rmSync(job.scratch, { recursive: true });
   });
 
+/** A Python with tritonclient and MLServer, and what makes that fastest. The benchmark uses it too. */
+export const fetchProtocolPeers = () =>
+  fill("protocol-peers", (folder) => {
+    execute(folder, "python3", "-m", "venv", ".");
+    const pinned = join(import.meta.dirname, "protocol-peers.txt");
+    execute(folder, "bin/python", "-m", "pip", "install", "--only-binary=:all:", "--requirement", pinned);
+  });
+
 const FETCHERS = {
   nodeCases: () =>
     fill("libonnx-testdata", (folder) => {
@@ -131,6 +139,7 @@ const FETCHERS = {
       execute(join(folder, "wheel"), "python3", "-c", "import sys, _tools; _tools.mnnconvert(sys.argv)", ...flags);
       rmSync(join(folder, "wheel"), { recursive: true });
     }),
+  protocolPeers: fetchProtocolPeers,
   labels: imagenetLabels,
   async miniLm() {
     for (const file of ["tokenizer.json", "tokenizer_config.json", "onnx/model.onnx"])
