@@ -1,4 +1,4 @@
-// `npm run bench [-- HOST… tiny resnet import frames tensors manager overload backends BACKEND…]`: prints each measure beside its goal. docs/performance.md has the method.
+// `npm run bench [-- HOST… tiny resnet import frames tensors manager overload server backends BACKEND…]`: prints each measure beside its goal. docs/performance.md has the method.
 import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { cpus } from "node:os";
 import { join } from "node:path";
@@ -11,6 +11,7 @@ import type { Job } from "./measure.ts";
 import { tinyModel } from "./models.ts";
 import { chosen, compileLoop, output, report, scratch } from "./report.ts";
 import type { Samples } from "./rounds.ts";
+import { server } from "./server.ts";
 import { median, pairedRatio } from "./statistics.ts";
 
 const IMPORT_ROUNDS = 40;
@@ -93,7 +94,7 @@ output(["node", "scripts/build.ts"]);
 // The shim is compiled here, so that no measurement pays for it.
 output(["node", "src/cli/main.ts", "backends", "onnx"]);
 
-const parts = { tiny, resnet, import: importing, backends, frames, tensors, manager, overload };
+const parts = { tiny, resnet, import: importing, backends, frames, tensors, manager, overload, server };
 console.log(`${cpus().length} × ${cpus()[0].model}`);
 for (const name of chosen(HOSTS.map((host) => host.name))) {
   const host = HOSTS.find((candidate) => candidate.name === name) as Host;

@@ -37,6 +37,13 @@ export function denseModel(): Uint8Array {
   return chain(["rows", width], 4, { op: "MatMul" }, weightsOf([width, width], width));
 }
 
+export const SMALL_WIDTH = 64;
+
+/** The size of a model of tabular data: a run takes a few microseconds. */
+export function smallModel(): Uint8Array {
+  return chain(["rows", SMALL_WIDTH], 3, { op: "MatMul" }, weightsOf([SMALL_WIDTH, SMALL_WIDTH], SMALL_WIDTH));
+}
+
 /** Its output can be its input. */
 export function convolutionModel(): Uint8Array {
   const [, channels] = MAP_SHAPE;
