@@ -1,13 +1,14 @@
 // `tenon serve` against MLServer: the same small model and the same JSON request, from wrk, in turns.
-import { spawnSync } from "node:child_process";
+import { execFile, spawnSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { promisify } from "node:util";
 import type { Host } from "../scripts/hosts.ts";
 import { isPresent } from "../test/support/assets.ts";
 import { fetchProtocolPeers } from "../test/support/fetch-assets.ts";
 import { freePort, startMlserver, startPeer } from "../test/support/servers.ts";
 import { SMALL_WIDTH, smallModel } from "./models.ts";
-import { output, report, scratch } from "./report.ts";
+import { report, scratch } from "./report.ts";
 import { median, pairedRatio } from "./statistics.ts";
 
 const CONNECTIONS = 32;
@@ -30,10 +31,11 @@ interface Server extends AsyncDisposable {
 
 const inferUrl = ({ url }: Server): string => `${url}/v2/models/small/infer`;
 
-function requestsPerSecond(server: Server, seconds: number): number {
+async function requestsPerSecond(server: Server, seconds: number): Promise<number> {
   const script = join(scratch, "post.lua");
   writeFileSync(script, `wrk.method = "POST"\nwrk.headers["Content-Type"] = "application/json"\nwrk.body = '${BODY}'`);
-  const text = output(["wrk", "-t1", `-c${CONNECTIONS}`, `-d${seconds}s`, "-s", script, inferUrl(server)]);
+  const flags = ["-t1", `-c${CONNECTIONS}`, `-d${seconds}s`, "-s", script];
+  const { stdout: text } = await promisify(execFile)("wrk", [...flags, inferUrl(server)]);
   if (/Non-2xx|Socket errors/.test(text)) throw new Error(`Some requests failed:\n${text}`);
   return Number(/Requests\/sec: +([\d.]+)/.exec(text)?.[1]);
 }
@@ -59,10 +61,10 @@ let fastestSetup: PeerSetup | undefined;
 async function findFastestSetup(): Promise<PeerSetup> {
   const tried: [PeerSetup, number][] = [];
   for (const workers of [0, 1, 2]) {
-    for (const batch of [1, CONNECTIONS / 2, CONNECTIONS]) {
+    for (const batch of [1, CONNECTIONS / 4, CONNECTIONS]) {
       await using peer = await startSetup({ workers, batch });
-      requestsPerSecond(peer, 1);
-      const rate = median([1, 2, 3].map(() => requestsPerSecond(peer, 1)));
+      await requestsPerSecond(peer, 1);
+      const rate = await requestsPerSecond(peer, 3);
       report(`  workers: ${workers}, batch: ${batch}`, `${rate.toFixed(0)} a second from MLServer`);
       tried.push([{ workers, batch }, rate]);
     }
@@ -88,11 +90,11 @@ export async function server(host: Host): Promise<void> {
 
   const wanted = await answerOf(peer);
   const rates = servers.map((): number[] => []);
-  for (const each of servers) requestsPerSecond(each, WARM_UP_SECONDS);
+  for (const each of servers) await requestsPerSecond(each, WARM_UP_SECONDS);
   for (let round = 0; round < ROUNDS; round++) {
     for (let turn = 0; turn < servers.length; turn++) {
       const at = (round + turn) % servers.length;
-      rates[at].push(requestsPerSecond(servers[at], 1));
+      rates[at].push(await requestsPerSecond(servers[at], 1));
       const got = await answerOf(servers[at]);
       if (!wanted.every((value, index) => Math.abs(value - got[index]) < 1e-4)) throw new Error(`A server gave ${got}`);
     }

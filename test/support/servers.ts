@@ -86,7 +86,7 @@ export async function startTenon(args, env) {
 }
 
 /** Resolves once `readyUrl` answers 200. Disposing of it ends its process group. */
-export async function startPeer([command, ...args], readyUrl, { cwd = root, env } = {}) {
+export async function startPeer([command, ...args], readyUrl, { cwd = root, env, signal = "SIGTERM" } = {}) {
   const child = spawn(command, args, {
     cwd,
     env: { ...process.env, ...env },
@@ -98,11 +98,15 @@ export async function startPeer([command, ...args], readyUrl, { cwd = root, env 
   const ended = once(child, "exit");
   const isRunning = () => child.exitCode === null && child.signalCode === null;
   const stop = async () => {
-    if (isRunning()) process.kill(-child.pid, "SIGTERM");
+    if (isRunning()) process.kill(-child.pid, signal);
     await ended;
   };
   const isReady = async (response) => (await response.arrayBuffer()) && response.ok;
-  for (const deadline = Date.now() + 90_000; !(await fetch(readyUrl).then(isReady, () => false)); await sleep(50)) {
+  const ask = () =>
+    fetch(readyUrl, { signal: AbortSignal.timeout(2000) })
+      .then(isReady)
+      .catch(() => false);
+  for (const deadline = Date.now() + 90_000; !(await ask()); await sleep(50)) {
     if (isRunning() && Date.now() < deadline) continue;
     await stop();
     assert.fail(`${command} did not start:\n${output}`);
@@ -133,6 +137,8 @@ export async function startMlserver(models, settings = {}) {
   const server = await startPeer(command, `http://127.0.0.1:${port}/v2/models/${Object.keys(models)[0]}/ready`, {
     cwd: folderWith(files),
     env,
+    // With workers, it can outlive a SIGTERM.
+    signal: "SIGKILL",
   });
   for (const name of Object.keys(models))
     for (let tries = 0; tries < 200 && !(await fetch(`${server.url}/v2/models/${name}/ready`)).ok; tries++)

@@ -12,7 +12,7 @@ import { Endpoint, within } from "./endpoint.ts";
 import { Exchange } from "./exchange.ts";
 import type { FrameSupport } from "./feeds.ts";
 
-const METADATA_BYTES = 4 * 1024 * 1024;
+const METADATA_BYTES = 64 * 1024 * 1024;
 
 /** Options of `Interpreter.connect`. */
 export interface ConnectOptions {
