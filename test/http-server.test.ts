@@ -230,6 +230,20 @@ test("a full queue is 429, a timeout 504, and a request that is given up stops",
   await refused(hasty.fetch(new Request("http://localhost/v2/models/m/infer", { method: "POST", body })), 504, /10 ms/);
 });
 
+test("only a request of floats, no larger than a brief one, is not watched", async () => {
+  await using server = await openHandler({ floats: negate("n"), integers: lookUp() });
+  const statusOf = async (name, body, signal) => (await server.post(name, body, { signal })).status;
+  const ids = { inputs: [input("ids", "INT32", [1], [1])] };
+  assert.equal(await statusOf("floats", x([1, 2]), AbortSignal.abort()), 499);
+  // A busy machine can make any one request slow.
+  for (let tries = 0; (await statusOf("floats", x([1]), AbortSignal.abort())) !== 200; tries++) {
+    assert.ok(tries < 200);
+    await Promise.all([statusOf("floats", x([1, 2])), statusOf("integers", ids)]);
+  }
+  assert.equal(await statusOf("floats", x([1, 2, 3]), AbortSignal.abort()), 499);
+  assert.equal(await statusOf("integers", ids, AbortSignal.abort()), 499);
+});
+
 test("requests are batched, and a bad one fails alone", async () => {
   await using server = await openHandler({ m: { data: lookUp(100), batching: { maxBatch: 4, maxDelay: 60_000 } } });
   const post = (id) => server.post("m", { inputs: [input("ids", "INT32", [1], [id])] });

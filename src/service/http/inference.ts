@@ -14,6 +14,7 @@ import { Contents } from "../../api/tensor/contents.ts";
 import { contentsOf, type Tensor, tensorOf } from "../../api/tensor/tensor.ts";
 import { checkBoolean, checkInteger } from "../../base/check.ts";
 import { invalid, show, TenonError } from "../../base/error.ts";
+import { isBrief, noteTime, sizeOf } from "./brevity.ts";
 import { LONGEST_TIMEOUT, type Settings } from "./options.ts";
 
 /** Other servers' parameters that change the answer, so that to ignore one would give a wrong one. */
@@ -83,24 +84,26 @@ function toFeeds(tensors: readonly NamedTensor[]): Map<string, Tensor> {
 export async function infer(
   manager: ModelManager,
   model: ManagedModel,
-  { headers, signal }: Request,
+  request: Request,
   body: Uint8Array,
   settings: Settings,
 ): Promise<Response> {
   for (const info of model.inputs) if (!info.optional) checkIsTensor("Input", info);
-  const { fields, tensors } = readMessage(body, headers.get(JSON_LENGTH), "inputs", settings.maxTensorBytes);
+  const { fields, tensors } = readMessage(body, request.headers.get(JSON_LENGTH), "inputs", settings.maxTensorBytes);
   const id = fields.id ?? undefined;
   if (id !== undefined && typeof id !== "string") throw invalid(`"id" must be a string, got ${show(id)}`);
   const parameters = readParameters(fields, "The request");
   const wanted = readWanted(fields, model, checkBoolean(parameters.binary_data_output ?? false, "binary_data_output"));
 
+  const [size, start] = [sizeOf(tensors), performance.now()];
   const results = await manager.process(model.name, toFeeds(tensors), {
     ...readSchedule(parameters, settings.timeout),
-    signal,
+    signal: isBrief(model, size) ? undefined : request.signal,
     requestId: id,
     outputs: wanted.map(({ name }) => name),
     native: wanted.filter(({ isNative }) => isNative).map(({ name }) => name),
   });
+  noteTime(model, size, performance.now() - start);
 
   try {
     // An optional output that has no value is left out.
