@@ -83,7 +83,8 @@ runOn(everyHost, byNpm, noCompiler);
 const older = join(project("older hosts", ["npm", "install", "bun@1.2.23", "deno@2.4.4"]), "node_modules/.bin");
 const olderHosts = [
   { name: "bun 1.2", run: [join(older, "bun")] },
-  { name: "deno 2.4", run: [join(older, "deno"), "run", "--allow-all"] },
+  // The binary itself, because this version's launcher passes on no signals.
+  { name: "deno 2.4", run: [join(older, "../deno/deno"), "run", "--allow-all"] },
 ];
 runOn(olderHosts, byNpm, noCompiler);
 runOn(everyHost, project("tarball by Bun", [...bun.run, "add", "--ignore-scripts", tarball]), noCompiler);
