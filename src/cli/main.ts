@@ -21,6 +21,7 @@ import { info } from "./info.ts";
 import { install } from "./install.ts";
 import { labelClassify } from "./label-classify/main.ts";
 import { run } from "./run.ts";
+import { serve } from "./serve.ts";
 import { service } from "./service.ts";
 import { verify } from "./verify.ts";
 
@@ -32,6 +33,7 @@ const COMMANDS = new Map(
     run,
     classify,
     bench,
+    serve,
     verify,
     encrypt,
     service,
