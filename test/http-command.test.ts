@@ -139,3 +139,22 @@ test("a server that cannot start says why", async () => {
     assert.deepEqual([code, pattern.test(stderr)], [wanted, true], stderr);
   }
 });
+
+test("with remote models it outlives a model's process", async () => {
+  await using server = await startTenon([
+    ...modelFlags({ counter: counter() }),
+    "--implementation",
+    "remote",
+    "--json",
+  ]);
+  const { url, placement } = JSON.parse(server.announcement).models[0];
+  const running = () => untilServed(`${server.url}/metrics`, /running{model="counter"} 1/);
+  await using model = await Interpreter.connect(url);
+  const doomed = assert.rejects(model.run(counting(FOREVER)), tenonError("SERVICE_DIED", "SIGKILL"));
+  await running();
+  process.kill(placement.pid, "SIGKILL");
+  await doomed;
+  assertTensor((await model.run(counting(3))).y, [1], [3]);
+  server.signal("SIGINT");
+  assert.equal((await server.ended).code, 0);
+});

@@ -242,6 +242,11 @@ test("only a request of floats, no larger than a brief one, is not watched", asy
   }
   assert.equal(await statusOf("floats", x([1, 2, 3]), AbortSignal.abort()), 499);
   assert.equal(await statusOf("integers", ids, AbortSignal.abort()), 499);
+  const behindLarger = await Promise.all([
+    statusOf("floats", x([1, 2, 3])),
+    statusOf("floats", x([1]), AbortSignal.abort()),
+  ]);
+  assert.deepEqual(behindLarger, [200, 499]);
 });
 
 test("requests are batched, and a bad one fails alone", async () => {

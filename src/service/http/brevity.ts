@@ -6,19 +6,38 @@ import type { NamedTensor } from "../../api/protocol/message.ts";
 /** Queueing included, so that cancelling resumes under overload. */
 const BRIEF_MS = 20;
 
-/** By version of a model, the most values that a request has had and been brief. */
-const briefSizes = new WeakMap<ManagedModel["inputs"], number>();
+interface Experience {
+  /** The most values that a request has had and been brief. */
+  briefSize: number;
+  /** Requests with no answer yet that may be long, and so may keep a brief one waiting. */
+  doubtful: number;
+}
+
+/** By version of a model. */
+const experiences = new WeakMap<ManagedModel["inputs"], Experience>();
 
 /** An integer or a string can be a count of steps or a shape, so that the size says nothing of the time. */
-export function sizeOf(tensors: readonly NamedTensor[]): number {
+function sizeOf(tensors: readonly NamedTensor[]): number {
   return tensors.reduce((size, { dtype, data }) => size + (dtype.includes("float") ? data.length : Number.NaN), 0);
 }
 
-export function isBrief({ inputs }: ManagedModel, size: number): boolean {
-  return size <= (briefSizes.get(inputs) ?? -1);
-}
-
-export function noteTime(model: ManagedModel, size: number, milliseconds: number): void {
-  if (milliseconds > BRIEF_MS) briefSizes.delete(model.inputs);
-  else if (size >= 0 && !isBrief(model, size)) briefSizes.set(model.inputs, size);
+/** Makes a request, telling it whether it should be brief, and learns from its time. */
+export async function timed<T>(
+  { inputs }: ManagedModel,
+  tensors: readonly NamedTensor[],
+  request: (isBrief: boolean) => Promise<T>,
+): Promise<T> {
+  const known = experiences.get(inputs) ?? { briefSize: -1, doubtful: 0 };
+  experiences.set(inputs, known);
+  const [size, start] = [sizeOf(tensors), performance.now()];
+  const doubt = size <= known.briefSize ? 0 : 1;
+  known.doubtful += doubt;
+  try {
+    const answer = await request(known.doubtful === 0);
+    if (performance.now() - start > BRIEF_MS) known.briefSize = -1;
+    else if (size > known.briefSize) known.briefSize = size;
+    return answer;
+  } finally {
+    known.doubtful -= doubt;
+  }
 }

@@ -14,7 +14,7 @@ import { Contents } from "../../api/tensor/contents.ts";
 import { contentsOf, type Tensor, tensorOf } from "../../api/tensor/tensor.ts";
 import { checkBoolean, checkInteger } from "../../base/check.ts";
 import { invalid, show, TenonError } from "../../base/error.ts";
-import { isBrief, noteTime, sizeOf } from "./brevity.ts";
+import { timed } from "./brevity.ts";
 import { LONGEST_TIMEOUT, type Settings } from "./options.ts";
 
 /** Other servers' parameters that change the answer, so that to ignore one would give a wrong one. */
@@ -95,15 +95,15 @@ export async function infer(
   const parameters = readParameters(fields, "The request");
   const wanted = readWanted(fields, model, checkBoolean(parameters.binary_data_output ?? false, "binary_data_output"));
 
-  const [size, start] = [sizeOf(tensors), performance.now()];
-  const results = await manager.process(model.name, toFeeds(tensors), {
-    ...readSchedule(parameters, settings.timeout),
-    signal: isBrief(model, size) ? undefined : request.signal,
-    requestId: id,
-    outputs: wanted.map(({ name }) => name),
-    native: wanted.filter(({ isNative }) => isNative).map(({ name }) => name),
-  });
-  noteTime(model, size, performance.now() - start);
+  const results = await timed(model, tensors, (isBrief) =>
+    manager.process(model.name, toFeeds(tensors), {
+      ...readSchedule(parameters, settings.timeout),
+      signal: isBrief ? undefined : request.signal,
+      requestId: id,
+      outputs: wanted.map(({ name }) => name),
+      native: wanted.filter(({ isNative }) => isNative).map(({ name }) => name),
+    }),
+  );
 
   try {
     // An optional output that has no value is left out.

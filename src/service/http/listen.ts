@@ -18,6 +18,8 @@ interface DenoServer {
 
 /** Longer than proxies keep an idle connection, so that they never send on one that is being closed. */
 const IDLE_SECONDS = 120;
+/** For what the system has yet to send, before connections are cut. */
+const LAST_BYTES_MS = 500;
 
 async function listenOnBun(fetch: Fetch, hostname: string, port: number): Promise<Listening> {
   const { Bun: bun } = globalThis as unknown as { Bun: { serve(options: object): BunServer } };
@@ -35,13 +37,23 @@ async function listenOnBun(fetch: Fetch, hostname: string, port: number): Promis
       return fetch(request);
     },
   });
-  return { port: server.port, stop: () => server.stop() };
+  return { port: server.port, stop: () => stopOnBun(server) };
+}
+
+/** Its own gentle stop waits for ever on a connection that has sent half of a request's headers. */
+async function stopOnBun(server: BunServer): Promise<void> {
+  let hasStopped = false;
+  server.stop().then(() => (hasStopped = true));
+  for (let quiet = 0; !hasStopped && quiet < LAST_BYTES_MS; quiet = server.pendingRequests > 0 ? 0 : quiet + 10)
+    await new Promise((resolve) => setTimeout(resolve, 10));
+  void server.stop(true);
 }
 
 interface BunServer {
   readonly port: number;
   timeout(request: Request, seconds: number): void;
-  stop(): Promise<void>;
+  readonly pendingRequests: number;
+  stop(closesConnections?: boolean): Promise<void>;
 }
 
 async function listenOnDeno(fetch: Fetch, hostname: string, port: number): Promise<Listening> {
