@@ -1,13 +1,15 @@
 // Makes a release, installs it as users do, each way into an empty folder, and runs a model there on each host.
 // The git installs use the last commit. It needs a Node 20 on the PATH, or named by NODE_20.
 import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { chmodSync, copyFileSync, cpSync, existsSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { cacheFolder, platformName } from "../src/base/places.ts";
 import { checkPackage } from "./check-package.ts";
 import { checkShipping } from "./check-shipping.ts";
 import { HOSTS, root } from "./hosts.ts";
-import { attempt, execute, scratch } from "./user-shell.ts";
+import { attempt, execute, scratch, shell } from "./user-shell.ts";
 
 const node20 = { name: "node 20", run: [process.env.NODE_20 ?? "node"] };
 assert.match(execute(root, [...node20.run, "--version"]).stdout, /^v20\./, "Name a Node 20 in NODE_20");
@@ -52,13 +54,30 @@ runOn(everyHost, byNpm, noCompiler);
 const older = join(project("older hosts", ["npm", "install", "bun@1.2.23", "deno@2.4.4"]), "node_modules/.bin");
 const olderHosts = [
   { name: "bun 1.2", run: [join(older, "bun")] },
-  { name: "deno 2.4", run: [join(older, "deno"), "run", "--allow-all"] },
+  // The binary itself, because this version's launcher passes on no signals.
+  { name: "deno 2.4", run: [join(older, "../deno/deno"), "run", "--allow-all"] },
 ];
 runOn(olderHosts, byNpm, noCompiler);
 runOn(everyHost, project("tarball by Bun", [...bun.run, "add", "--ignore-scripts", tarball]), noCompiler);
 runOn(everyHost, project("git by npm", ["npm", "install", `git+file://${root}`]), noCompiler);
 runOn([bun], project("git by Bun", [...bun.run, "add", `git+file://${root}`]));
 assert.ok(!existsSync(join(cacheWithoutShim, "shim")));
+
+for (const { name, run } of [...everyHost, ...olderHosts]) {
+  const serving = ["node_modules/tenon/bin/tenon.js", "serve", "--port", "0", "--model", "net=branches/model.onnx"];
+  const server = spawn(run[0], [...run.slice(1), ...serving], {
+    cwd: byNpm,
+    env: { ...shell, ...noCompiler },
+    stdio: ["ignore", "pipe", "inherit"],
+    timeout: 60_000,
+  });
+  const ended = once(server, "exit");
+  const [announcement] = await Promise.race([once(server.stdout, "data"), ended]);
+  assert.match(await (await fetch(`${/http\S+/.exec(`${announcement}`)}/v2/models/net`)).text(), /probs/);
+  server.kill();
+  assert.deepEqual(await ended, [0, null]);
+  console.log(`ok: tenon serve, on ${name}`);
+}
 
 const MODULE_FILES = { mnn: "model.mnn", paddle: "model.pdmodel", "paddle-lite": "model.nb" };
 for (const [backend, file] of Object.entries(MODULE_FILES)) {

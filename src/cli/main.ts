@@ -22,6 +22,7 @@ import { info } from "./info.ts";
 import { install } from "./install.ts";
 import { labelClassify } from "./label-classify/main.ts";
 import { run } from "./run.ts";
+import { serve } from "./serve.ts";
 import { service } from "./service.ts";
 import { verify } from "./verify.ts";
 
@@ -34,6 +35,7 @@ const COMMANDS = new Map(
     run,
     classify,
     bench,
+    serve,
     verify,
     encrypt,
     service,
