@@ -19,7 +19,7 @@ export default {
     },
     createHandler: {
       files: () => ({ "model.onnx": negate("n") }),
-      given: () => ({ app: new Hono() }),
+      given: () => ({ app: new Hono(), ...(hostName === "node" && { server: null }) }),
       // Each host runs its own line, on a free port.
       replace: () =>
         Object.fromEntries(
