@@ -8,10 +8,11 @@ export interface RemoteJob {
   readonly model: keyof typeof MODELS;
   /** Of its input. */
   readonly bytes: number;
+  readonly rounds: number;
   readonly calls: number;
 }
 
-async function measure({ model: kind, bytes, calls }: RemoteJob): Promise<Samples> {
+async function measure({ model: kind, bytes, rounds, calls }: RemoteJob): Promise<Samples> {
   const contenders: Record<string, Contender> = {};
   for (const implementation of ["local", "remote"] as const) {
     const model = await tenon.Interpreter.open(MODELS[kind](bytes / 4), { implementation, threads: 1 });
@@ -25,7 +26,7 @@ async function measure({ model: kind, bytes, calls }: RemoteJob): Promise<Sample
       return model.getOutput(0).data[0];
     };
   }
-  return await timeInTurns(contenders, { rounds: 40, calls, rest: 1 });
+  return await timeInTurns(contenders, { rounds, calls, rest: 1 });
 }
 
 console.log(JSON.stringify(await measure(JSON.parse(process.argv[2]))));

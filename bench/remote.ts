@@ -6,9 +6,9 @@ import type { Samples } from "./rounds.ts";
 import { median } from "./statistics.ts";
 
 const JOBS: Readonly<Record<string, RemoteJob>> = {
-  "1 KB": { model: "relu", bytes: 1000, calls: 1000 },
-  "10 MB, one value read": { model: "glance", bytes: 10e6, calls: 1000 },
-  "10 MB, all read": { model: "relu", bytes: 10e6, calls: 20 },
+  "1 KB": { model: "relu", bytes: 1000, rounds: 40, calls: 1000 },
+  "10 MB, one value read": { model: "glance", bytes: 10e6, rounds: 40, calls: 1000 },
+  "10 MB, all read": { model: "relu", bytes: 10e6, rounds: 250, calls: 20 },
 };
 
 export function remote(host: Host): void {
