@@ -7,6 +7,8 @@ export default defineConfig({
     graph: "src/graph.ts",
     onnxruntime: "src/onnxruntime.ts",
     "onnxruntime-register": "src/onnxruntime-register.ts",
+    server: "src/server.ts",
+    client: "src/client.ts",
     cli: "src/cli/main.ts",
   },
   format: "esm",

@@ -4,6 +4,7 @@ import { codeOf, messageOf, TenonError } from "../base/error.ts";
 import { version } from "../base/version.ts";
 import { backends } from "./backends.ts";
 import { bench } from "./bench.ts";
+import { bundle } from "./bundle.ts";
 import { classify } from "./classify.ts";
 import {
   type Command,
@@ -21,6 +22,7 @@ import { info } from "./info.ts";
 import { install } from "./install.ts";
 import { labelClassify } from "./label-classify/main.ts";
 import { run } from "./run.ts";
+import { serve } from "./serve.ts";
 import { service } from "./service.ts";
 import { verify } from "./verify.ts";
 
@@ -28,10 +30,12 @@ const COMMANDS = new Map(
   Object.entries({
     backends,
     install,
+    bundle,
     info,
     run,
     classify,
     bench,
+    serve,
     verify,
     encrypt,
     service,

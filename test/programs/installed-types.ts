@@ -1,7 +1,9 @@
 // Only type-checked, against the installed package, by scripts/check-install.ts.
 import { Aipp, Interpreter, ModelManager, TenonError, Tensor } from "tenon";
+import { Interpreter as Client } from "tenon/client";
 import { EngineGraph, tensors } from "tenon/graph";
 import ort, { InferenceSession, type TypedTensor } from "tenon/onnxruntime";
+import { createHandler } from "tenon/server";
 import { decodeYoloV8, readImage, softmax } from "tenon/vision";
 
 await using model = await Interpreter.open("model.onnx", { threads: 1, onnx: { providers: ["cpu"] } });
@@ -31,6 +33,10 @@ await using session: ort.InferenceSession = await InferenceSession.create(new Ar
 const x: TypedTensor<"float32"> = new ort.Tensor(new Float32Array(2), [1, 2]);
 const fed: Record<string, ort.Tensor> = { x, ids: new ort.Tensor("int64", [1, 2]), words: new ort.Tensor(["a"]) };
 export const y = (await session.run(fed, { y: x }, { signal: AbortSignal.timeout(9) })).y.data as Float32Array;
+export const answer: Response = await createHandler(manager, { token: "t" }).fetch(new Request("http://localhost/v2"));
+export const either: Interpreter[] = [model, await Interpreter.connect("http://host/v2/models/net")];
+await using edge = await Client.connect("http://host/v2/models/net", { headers: new Headers({ authorization: "t" }) });
+console.log((await edge.run([ids])).probs.shape, edge.placement.url);
 
 // @ts-expect-error: not an accelerator
 Interpreter.openSync("model.onnx", { accelerator: "tpu" });
