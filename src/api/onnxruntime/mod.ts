@@ -2,4 +2,4 @@
 export { type Env, env } from "./env.ts";
 export { listSupportedBackends } from "./providers.ts";
 export { InferenceSession } from "./session.ts";
-export { Tensor, type Tensor as OnnxValue, type TypedTensor } from "./tensor.ts";
+export { type OnnxValue, Tensor, type TypedTensor } from "./tensor.ts";

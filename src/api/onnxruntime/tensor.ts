@@ -26,6 +26,9 @@ export interface TypedTensor<T extends Tensor.Type> {
 /** A tensor of any element type. */
 export interface Tensor extends TypedTensor<Tensor.Type> {}
 
+/** What a session takes and gives. */
+export type OnnxValue = Tensor;
+
 /** The types that go with a tensor. */
 export declare namespace Tensor {
   /** An element type. Two 4-bit values share a byte. */
