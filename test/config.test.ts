@@ -21,7 +21,7 @@ test("a wrong or unknown option is refused by name", async () => {
     [{ threads: 1.5 }, invalid("threads")],
     [{ backend: "torch" }, invalid('"torch"', '"onnx"')],
     [{ accelerator: "tpu" }, invalid('"tpu"')],
-    [{ implementation: "remote" }, tenonError("UNSUPPORTED", "local")],
+    [{ implementation: "fast" }, invalid("local", "remote")],
     [{ libraryPath: "" }, invalid("libraryPath")],
     [{ onnx: { optimisation: "all" } }, invalid('"optimisation"')],
     [{ onnx: { optimization: 3 } }, invalid("onnx.optimization")],

@@ -8,6 +8,7 @@ import { DTYPES } from "../src/api/tensor/dtype.ts";
 import { runTaskSync } from "../src/base/task.ts";
 import * as abi from "../src/ffi/abi.ts";
 import { LocalSession } from "../src/ffi/local-session.ts";
+import * as protocol from "../src/ffi/protocol.ts";
 import { openShimAt, shim } from "../src/ffi/shim.ts";
 import { SYMBOLS } from "../src/ffi/symbols.ts";
 import { Tensor } from "../src/mod.ts";
@@ -16,7 +17,7 @@ import { invalid, tenonError } from "./support/expect.ts";
 import { negate } from "./support/models.ts";
 import { folderWith, root, runScript } from "./support/process.ts";
 
-test("the symbol table and the constants are those of tenon.h", () => {
+test("the symbol table and the constants are those of tenon.h and protocol.h", () => {
   const header = readFileSync(join(root, "shim/tenon.h"), "utf8");
   const typeOf = (text) => (/[*[]/.test(text) ? "buffer" : text.includes("double") ? "f64" : "i32");
   for (const [name, signature] of Object.entries(SYMBOLS)) {
@@ -33,8 +34,10 @@ test("the symbol table and the constants are those of tenon.h", () => {
     ...ERROR_CODES.map((code, at) => [code, at + 1]),
     ...DTYPES.map((dtype, at) => [dtype.toUpperCase(), at]),
   ];
-  const checks = constants.map(([name, value]) => `_Static_assert(TENON_${name} == ${value}, "${name}");`);
-  compileText(`#include "tenon.h"\n${checks.join("\n")}`, `-I${join(root, "shim")}`);
+  const checks = [...constants.map(([name, value]) => [`TENON_${name}`, value]), ...Object.entries(protocol)].map(
+    ([name, value]) => `_Static_assert(${name} == ${value}, "${name}");`,
+  );
+  compileText(`#include "tenon.h"\n#include "remote/protocol.h"\n${checks.join("\n")}`, `-I${join(root, "shim")}`);
 });
 
 test("a shim of another version is refused with both versions", () => {

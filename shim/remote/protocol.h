@@ -1,4 +1,5 @@
-/* What a client and a service say to each other; docs/remote.md describes it, and src/ffi/abi.ts mirrors it.
+/* What a client and a service say to each other; docs/remote.md describes it, and src/ffi/protocol.ts mirrors
+   it.
 
    A client has two stream sockets for each model. The control socket goes to the service, which never runs a
    vendor's code. The work socket goes to the worker, the process that the service forks for that model. */

@@ -1,4 +1,4 @@
-// The constants of shim/tenon.h, shim/backend.h and shim/remote/protocol.h.
+// The constants of shim/tenon.h and shim/backend.h.
 import type { ErrorCode } from "../base/error.ts";
 
 export const ABI = 5;
@@ -56,18 +56,3 @@ export const UNPLACED = 2;
 export const AS_PLACED = 0;
 export const COPIED = 1;
 export const HELD = 2;
-
-export const FUSED_RUN = 1;
-
-export const SET_ENVIRONMENT = 16;
-export const ADD_OPTION = 17;
-export const ADD_FILE = 18;
-export const DROP_REGION = 20;
-export const SET_FRAME = 21;
-/** Plus an Operation other than CONTROL. */
-export const REQUEST = 32;
-export const GET_MODEL_INFO = 36;
-export const SET_INPUT = 37;
-export const INVOKE = 38;
-export const GET_OUTPUT = 39;
-export const REQUEST_CONTROL = 40;

@@ -1,8 +1,9 @@
 // The connection to one model in a service: its messages (shim/remote/protocol.h), and the memory that it shares.
 import { messageOf, TenonError } from "../base/error.ts";
-import { DROP_REGION, ENDED, ERROR_CODES, HAS_TEXT, PENDING } from "./abi.ts";
+import { ENDED, ERROR_CODES, HAS_TEXT, PENDING } from "./abi.ts";
 import type { Block } from "./block.ts";
 import { Holdings } from "./holdings.ts";
+import { DROP_REGION } from "./protocol.ts";
 import { checkHandle, checkStatus, cString, readText, shim } from "./shim.ts";
 import type { Shim } from "./symbols.ts";
 import { newsDescriptor, wakeDescriptor } from "./wake.ts";

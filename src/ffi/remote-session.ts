@@ -2,25 +2,22 @@
 import { timers } from "../base/builtins.ts";
 import { messageOf, TenonError } from "../base/error.ts";
 import { step, type Task } from "../base/task.ts";
+import { CONTROL, LOAD, type Operation, RUN } from "./abi.ts";
+import type { Block } from "./block.ts";
+import { Link, type Reply, type ServiceAddress } from "./link.ts";
 import {
   ADD_FILE,
   ADD_OPTION,
-  CONTROL,
   FUSED_RUN,
   GET_MODEL_INFO,
   GET_OUTPUT,
   INVOKE,
-  LOAD,
-  type Operation,
-  REQUEST,
   REQUEST_CONTROL,
-  RUN,
+  REQUEST_INIT,
   SET_ENVIRONMENT,
   SET_FRAME,
   SET_INPUT,
-} from "./abi.ts";
-import type { Block } from "./block.ts";
-import { Link, type Reply, type ServiceAddress } from "./link.ts";
+} from "./protocol.ts";
 import { type ModelFile, noteOutcome, type OnFinish, type Session } from "./session.ts";
 import { parseLines } from "./shim.ts";
 import { addSleeper, addWatcher, removeSleeper, removeWatcher } from "./wake.ts";
@@ -56,7 +53,7 @@ export class RemoteSession implements Session {
   readonly #timeout: number;
   readonly #watcher = new WeakRef(this);
   #fusesRuns = false;
-  #runRequests: readonly Request[] = [[REQUEST + RUN, 0]];
+  #runRequests: readonly Request[] = [[REQUEST_INIT + RUN, 0]];
   #job: Job | undefined;
   /** The service's last word. BACKEND_FAILED says that it could not release the model. */
   #ending: TenonError | undefined;
@@ -177,7 +174,7 @@ export class RemoteSession implements Session {
   #requestsFor(operation: Operation): readonly Request[] {
     if (operation === RUN) return this.#runRequests;
     if (operation === CONTROL) return [[REQUEST_CONTROL, 0]];
-    return [[REQUEST + operation, 0], ...each(GET_MODEL_INFO, operation === LOAD ? 1 : 0)];
+    return [[REQUEST_INIT + operation, 0], ...each(GET_MODEL_INFO, operation === LOAD ? 1 : 0)];
   }
 
   #exchangeSync<T>(requests: readonly Request[], isTheEnd = false): T[] {

@@ -1,7 +1,7 @@
 // The shared service. It is native code (shim/remote), which takes this process's place.
 import { messageOf, TenonError } from "../base/error.ts";
 import { runTask } from "../base/task.ts";
-import { FUSED_RUN } from "../ffi/abi.ts";
+import { FUSED_RUN } from "../ffi/protocol.ts";
 import { checkHandle, cString, errorFor, findLauncher, shim } from "../ffi/shim.ts";
 
 export interface ServiceSettings {
