@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { TenonError } from "../../src/mod.ts";
+import { SEED } from "./effort.ts";
 
 /** For assert.throws and assert.rejects: a TenonError with this code, whose message has all of these parts. */
 export function tenonError(code, ...parts) {
@@ -33,5 +34,4 @@ export function assertNear(got, wanted, absolute, relative = 0) {
 
 export const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 
-/** Seeded, so that a failure repeats. */
-export const PROPERTY = { seed: 20261225, numRuns: 200 };
+export const PROPERTY = { seed: SEED, numRuns: 200 };
