@@ -88,18 +88,46 @@ block *block_retain(block *self) {
   return self;
 }
 
+static size_t mapped_size(const block *self) { return (size_t)1 << self->size_class; }
+
+static void push(block **list, block *self) {
+  sys_lock(&lock);
+  self->next_free = *list;
+  *list = self;
+  sys_unlock(&lock);
+}
+
+static void retire(block *self, bool is_zeroed) {
+  if (is_zeroed && self->reusable)
+    push(&free_blocks[self->size_class], self);
+  else
+    free(self);
+}
+
+/* Letting go of shared memory takes a new mapping. Those that get none are tried again along with the next.
+ */
+static void unshare_and_retire(block *self) {
+  static block *still_shared;
+  sys_lock(&lock);
+  self->next_free = still_shared;
+  still_shared = NULL;
+  sys_unlock(&lock);
+  for (block *next; self; self = next) {
+    next = self->next_free;
+    if (sys_pages_replace(self->data, mapped_size(self)))
+      retire(self, true);
+    else
+      push(&still_shared, self);
+  }
+}
+
 void block_release(block *self) {
   if (!self || atomic_fetch_sub(&self->references, 1) > 1) return;
   if (self->descriptor >= 0) sys_shared_close(self->descriptor);
-  if ((self->is_shared ? sys_pages_replace : sys_pages_discard)(self->data, (size_t)1 << self->size_class) &&
-      self->reusable) {
-    sys_lock(&lock);
-    self->next_free = free_blocks[self->size_class];
-    free_blocks[self->size_class] = self;
-    sys_unlock(&lock);
-  } else {
-    free(self);
-  }
+  if (self->is_shared)
+    unshare_and_retire(self);
+  else
+    retire(self, sys_pages_discard(self->data, mapped_size(self)));
   atomic_fetch_sub(&live_count, 1);
 }
 

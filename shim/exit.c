@@ -30,7 +30,7 @@ void exit_guest_remove(exit_guest *guest) {
 }
 
 bool exit_enter(exit_guest *guest) {
-  guest->thread = sys_thread_id();
+  atomic_store_explicit(&guest->thread, sys_thread_id(), memory_order_relaxed);
   atomic_store(&guest->inside, true);
   if (!atomic_load(&exiting)) return true;
   exit_leave(guest);
@@ -42,12 +42,14 @@ void exit_leave(exit_guest *guest) {
   if (atomic_load_explicit(&exiting, memory_order_relaxed)) sys_sleep(PARK_MS);
 }
 
+/* A vendor that itself calls exit() will never come out. */
+static bool is_this_thread(exit_guest *guest) { return atomic_load(&guest->thread) == sys_thread_id(); }
+
 static bool interrupt_those_inside(void) {
   bool any = false;
   sys_lock(&lock);
   for (exit_guest *guest = guests; guest; guest = guest->next) {
-    /* A vendor that itself calls exit() will never come out. */
-    if (!atomic_load(&guest->inside) || guest->thread == sys_thread_id()) continue;
+    if (!atomic_load(&guest->inside) || is_this_thread(guest)) continue;
     guest->interrupt(guest);
     any = true;
   }
@@ -55,13 +57,21 @@ static bool interrupt_those_inside(void) {
   return any;
 }
 
+/* A thread that is being turned away is inside for a moment. */
+static void finish(exit_guest *guest, double deadline) {
+  while (atomic_load(&guest->inside)) {
+    if (is_this_thread(guest) || sys_now() >= deadline) return;
+    sys_sleep(0.5);
+  }
+  guest->finish(guest);
+}
+
 static void guard(void) {
   if (atomic_exchange(&exiting, true)) return;
   double deadline = sys_now() + EXIT_WAIT_MS;
   while (interrupt_those_inside() && sys_now() < deadline) sys_sleep(0.5);
   sys_lock(&lock);
-  for (exit_guest *guest = guests; guest; guest = guest->next)
-    if (!atomic_load(&guest->inside)) guest->finish(guest);
+  for (exit_guest *guest = guests; guest; guest = guest->next) finish(guest, deadline);
   sys_unlock(&lock);
 }
 

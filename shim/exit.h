@@ -10,7 +10,7 @@
 
 typedef struct exit_guest {
   atomic_bool inside;
-  uintptr_t thread; /* the one that is inside */
+  atomic_uintptr_t thread; /* the one that is inside */
   void (*interrupt)(struct exit_guest *guest);
   void (*finish)(struct exit_guest *guest); /* called last, unless the guest would not come out */
   struct exit_guest *previous, *next;
@@ -18,7 +18,7 @@ typedef struct exit_guest {
 
 void exit_guest_add(exit_guest *guest);
 void exit_guest_remove(exit_guest *guest);
-/* Bracket every call into a vendor's code. If exit_enter returns false, make no call. */
+/* Bracket every use of a vendor's code or memory. If exit_enter returns false, make no call. */
 bool exit_enter(exit_guest *guest);
 void exit_leave(exit_guest *guest);
 

@@ -155,7 +155,8 @@ tenon_status frame_read(frame *self, bool for_job, tenon_report *report) {
     self->has_images |= self->ports[i].plan != NULL;
     if (!problem) continue;
     frame_let_go(self);
-    return report_fail(report, TENON_INVALID_ARGUMENT, "Slot %zu of the frame %s", i, problem);
+    return report_fail(report, problem == image_no_memory ? TENON_OUT_OF_MEMORY : TENON_INVALID_ARGUMENT,
+                       "Slot %zu of the frame %s", i, problem);
   }
   return TENON_OK;
 }

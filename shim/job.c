@@ -68,15 +68,31 @@ static bool ensure_thread_locked(session *self) {
   return self->has_thread;
 }
 
-void job_abandon(session *self) {
+/* False if no thread could be had. It never closes the model itself: this thread may be ending, with the
+   vendor's thread-locals already gone. */
+static bool close_in_background(session *self) {
   sys_lock(&self->lock);
   self->abandoned = true;
   if (self->busy) interrupt_locked(self, true);
-  /* Never here: this thread may be ending, with the vendor's thread-locals already gone. */
-  if (!self->has_thread && self->model) ensure_thread_locked(self);
+  bool is_in_hand = self->has_thread || !self->model || ensure_thread_locked(self);
   sys_unlock(&self->lock);
   sys_notify(&self->changed);
-  session_release(self);
+  return is_in_hand;
+}
+
+void job_abandon(session *self) {
+  /* Sessions for which there was no thread. They are tried again along with the next. */
+  static _Atomic(session *) orphans;
+  self->next_orphan = atomic_exchange(&orphans, NULL);
+  for (session *next; self; self = next) {
+    next = self->next_orphan;
+    if (close_in_background(self)) {
+      session_release(self);
+      continue;
+    }
+    self->next_orphan = atomic_load(&orphans);
+    while (!atomic_compare_exchange_weak(&orphans, &self->next_orphan, self)) continue;
+  }
 }
 
 int32_t tenon_submit(int32_t handle, int32_t operation, int32_t wake_fd) {

@@ -1,5 +1,6 @@
 #include "log.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "buffer.h"
@@ -16,6 +17,17 @@ void log_direct_to(log_queue *queue) { thread_queue = queue; }
 void log_echo_to_stderr(void) { is_echoed = true; }
 bool log_is_echoed(void) { return is_echoed; }
 
+/* Whole or not at all. */
+static bool add_line(tenon_buffer *lines, tenon_log_level level, const char *message) {
+  size_t size = lines->size;
+  buffer_print(lines, "{\"level\":%d", level);
+  buffer_json(lines, ",\"message\":", message);
+  buffer_print(lines, "}\n");
+  if (!lines->failed) return true;
+  lines->size = size;
+  return lines->failed = false;
+}
+
 void log_write(tenon_log_level level, const char *message) {
   log_queue *queue = thread_queue ? thread_queue : &shared_queue;
   if (is_echoed && level > TENON_LOG_INFO && message) {
@@ -23,13 +35,8 @@ void log_write(tenon_log_level level, const char *message) {
     sys_write_error("\n", 1);
   }
   sys_lock(&lock);
-  if (queue->lines.size < QUEUE_LIMIT_BYTES) {
-    buffer_print(&queue->lines, "{\"level\":%d", level);
-    buffer_json(&queue->lines, ",\"message\":", message ? message : "");
-    buffer_print(&queue->lines, "}\n");
-  } else {
+  if (queue->lines.size >= QUEUE_LIMIT_BYTES || !add_line(&queue->lines, level, message ? message : ""))
     queue->dropped++;
-  }
   atomic_store(&queue->waiting, true);
   sys_unlock(&lock);
 }
@@ -39,13 +46,13 @@ bool log_is_waiting(log_queue *queue) {
          atomic_load_explicit(&shared_queue.waiting, memory_order_relaxed);
 }
 
-/* Ends the queue's text on a whole line, and accounts for what did not fit. */
+/* Accounts for what did not fit, and returns the length of the text. */
 static size_t settle(log_queue *queue) {
-  if (queue->dropped)
-    buffer_print(&queue->lines, "{\"level\":%d,\"message\":\"%u more messages were dropped\"}\n",
-                 TENON_LOG_WARNING, queue->dropped);
-  queue->dropped = 0;
-  while (queue->lines.size && queue->lines.data[queue->lines.size - 1] != '\n') queue->lines.size--;
+  if (queue->dropped) {
+    char message[64];
+    snprintf(message, sizeof message, "%u more messages were dropped", queue->dropped);
+    if (add_line(&queue->lines, TENON_LOG_WARNING, message)) queue->dropped = 0;
+  }
   return queue->lines.size;
 }
 

@@ -13,15 +13,6 @@ static void end_turn(const tenon_backend *backend) {
   if (backend->loads_in_turn) sys_unlock(&turn);
 }
 
-static tenon_status destroy_model(session *self) {
-  const tenon_backend *backend = &self->runtime->backend;
-  take_turn(backend);
-  tenon_status status = backend->destroy(self->model, &self->report);
-  end_turn(backend);
-  if (!status) self->model = NULL;
-  return status;
-}
-
 static tenon_status report_library(tenon_report *report, void *library) {
   buffer_json(&report->text, "{\"record\":\"library\",\"path\":", sys_library_path(library));
   buffer_print(&report->text, "}\n");
@@ -104,19 +95,30 @@ static tenon_status run(session *self) {
   return status ? status : frame_gather(frame, &self->report);
 }
 
+static tenon_status destroy_model(session *self, tenon_report *report) {
+  const tenon_backend *backend = &self->runtime->backend;
+  set_interruptible(self, NULL);
+  take_turn(backend);
+  tenon_status status = backend->destroy(self->model, report);
+  end_turn(backend);
+  return status;
+}
+
 static tenon_status close_model(session *self) {
   self->loaded = false;
   frame_close(&self->frame);
   report_free(&self->report);
   if (!self->model) return TENON_OK;
-  set_interruptible(self, NULL);
-  tenon_status status = destroy_model(self);
-  if (!status) request_clear(&self->borrowed);
-  return status;
+  tenon_status status = destroy_model(self, &self->report);
+  if (status) return status;
+  self->model = NULL;
+  request_clear(&self->borrowed);
+  return TENON_OK;
 }
 
+/* The session's own threads may still be reading its fields, so none is written. */
 void operation_close_at_exit(session *self) {
-  if (self->model && self->runtime->backend.closes_at_exit) destroy_model(self);
+  if (self->model && self->runtime->backend.closes_at_exit) destroy_model(self, &(tenon_report){0});
 }
 
 tenon_status operation_begin(session *self, int32_t operation, bool as_job) {

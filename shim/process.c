@@ -1,6 +1,4 @@
 /* The calls that concern no object. */
-#include <stdio.h>
-
 #include "realm.h"
 #include "system.h"
 #include "tenon.h"
@@ -20,10 +18,7 @@ int32_t tenon_addresses_of(double addresses[12], const void *a, const void *b, c
 }
 
 int32_t tenon_read_cpu_info(uint8_t *text, int32_t capacity) {
-  FILE *file = capacity > 0 ? fopen("/proc/cpuinfo", "re") : NULL;
-  size_t size = file ? fread(text, 1, (size_t)capacity, file) : 0;
-  if (file) fclose(file);
-  return (int32_t)size;
+  return capacity > 0 ? (int32_t)sys_read_start("/proc/cpuinfo", text, (size_t)capacity) : 0;
 }
 
 int32_t tenon_set_environment(const char *name, const char *value) {

@@ -101,6 +101,8 @@ int32_t tenon_read_output(int32_t handle, int32_t index, double address, double 
   if (status) return status;
   if (index < 0 || !to_size(address, &to) || !to || !to_size(byte_count, &size))
     return realm_fail(TENON_INVALID_ARGUMENT, "An output needs an index, an address and a size");
+  if (!exit_enter(&self->guest)) return realm_fail(TENON_CLOSED, "The process is exiting");
   status = frame_copy_output(&self->frame, (size_t)index, (void *)(uintptr_t)to, size, &self->report);
+  exit_leave(&self->guest);
   return realm_reply(self->owner, status, &self->report);
 }

@@ -15,8 +15,9 @@ typedef enum job_state { JOB_NONE, JOB_WAITING, JOB_RUNNING, JOB_DONE } job_stat
 typedef struct session {
   exit_guest guest; /* first, so that the exit guard's pointer is the session's */
   realm *owner;
-  atomic_int references; /* the handle, and the thread */
-  bool busy;             /* the JavaScript thread's own: a job was submitted and is not yet finished */
+  atomic_int references;       /* the handle, and the thread */
+  bool busy;                   /* the JavaScript thread's own: a job was submitted and is not yet finished */
+  struct session *next_orphan; /* job.c's */
 
   /* These belong to whoever is performing an operation: the thread while busy, otherwise JavaScript's. */
   const runtime *runtime;

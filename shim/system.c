@@ -123,6 +123,15 @@ bool sys_set_environment(const char *name, const char *value) {
   return set;
 }
 
+size_t sys_read_start(const char *path, uint8_t *data, size_t capacity) {
+  int file = open(path, O_RDONLY | O_CLOEXEC);
+  if (file < 0) return 0;
+  size_t size = 0;
+  for (ssize_t count; (count = read(file, data + size, capacity - size)) > 0;) size += (size_t)count;
+  close(file);
+  return size;
+}
+
 uintptr_t sys_thread_id(void) { return (uintptr_t)pthread_self(); }
 
 bool sys_thread_start(void *(*main)(void *), void *argument) {

@@ -25,6 +25,8 @@ void sys_sleep(double ms);
 int sys_online_cpus(void);
 const char *sys_last_error(void);
 bool sys_set_environment(const char *name, const char *value);
+/* Returns how much of the file it read. It allocates nothing. */
+size_t sys_read_start(const char *path, uint8_t *data, size_t capacity);
 
 uintptr_t sys_thread_id(void);
 bool sys_thread_start(void *(*main)(void *), void *argument); /* detached */

@@ -19,7 +19,7 @@ void builder_open(builder *self, const delegate *owner, const host_context *host
                     .trouble = trouble,
                     .is_dynamic = owner->dynamic,
                     .hash = 0xcbf29ce484222325};
-  if (!(self->places = calloc(host->tensor_count, sizeof *self->places))) note(trouble, "out of memory");
+  if (!(self->places = calloc(host->tensor_count, sizeof *self->places))) note_no_memory(trouble);
   if (IS_WELL) note_handle(trouble, "Model_Construct", self->model = api->Model_Construct());
 }
 
@@ -99,7 +99,7 @@ static void set_quantization(builder *self, const operand *tensor) {
   const host_affine *affine = tensor->affine;
   size_t count = (size_t)affine->scales->size, size = count * (sizeof(double) + 2 * sizeof(int32_t));
   double *scales = malloc(size);
-  if (!scales) return (void)note(trouble, "out of memory");
+  if (!scales) return (void)note_no_memory(trouble);
   int32_t *zero_points = (int32_t *)(scales + count);
   uint32_t *bits = (uint32_t *)(zero_points + count);
   for (size_t i = 0; i < count; i++) {
@@ -161,7 +161,7 @@ void *copy_constant(builder *self, const step *node, int input) {
                "a constant's data does not fit its shape"))
     return NULL;
   void *values = malloc(size);
-  if (!values) return note(self->trouble, "out of memory"), NULL;
+  if (!values) return note_no_memory(self->trouble), NULL;
   if (half == HOST_NO_TENSOR) return memcpy(values, source->data, size);
   for (size_t i = 0; i < size / sizeof(float); i++)
     ((float *)values)[i] = from_half(((const uint16_t *)source->data)[i]);

@@ -16,7 +16,7 @@ bool is_dynamic(const partition *self) { return self->owner->dynamic && !self->i
 static void translate_needed(const partition *self, builder *model, const host_context *host,
                              const int_list *outputs) {
   bool *is_needed = calloc(host->tensor_count, sizeof *is_needed);
-  if (!is_needed) return (void)note(model->trouble, "out of memory");
+  if (!is_needed) return (void)note_no_memory(model->trouble);
   for (int i = 0; i < outputs->size; i++) is_needed[outputs->data[i]] = true;
   for (int at = self->step_count; at--;) {
     const step *node = &self->steps[at];
@@ -35,7 +35,7 @@ static void translate_needed(const partition *self, builder *model, const host_c
 static bool remember_tensors(partition *self, const builder *model, const host_context *host,
                              const int_list *outputs) {
   if (!(self->compiled = calloc(model->tensor_count, sizeof *self->compiled)))
-    return note(model->trouble, "out of memory");
+    return note_no_memory(model->trouble);
   for (int i = 0; i < (int)host->tensor_count; i++)
     if (model->places[i])
       self->compiled[self->compiled_count++] =
@@ -67,7 +67,7 @@ static bool make_cache(partition *self, builder *model) {
   builder_hash(model, settings, sizeof settings);
   builder_hash(model, owner->device_name, strlen(owner->device_name));
   size_t size = strlen(owner->cache_folder) + strlen(token) + sizeof "/-0123456789abcdef";
-  if (!(self->cache_path = malloc(size))) return note(model->trouble, "out of memory");
+  if (!(self->cache_path = malloc(size))) return note_no_memory(model->trouble);
   snprintf(self->cache_path, size, "%s/%s-%016" PRIx64, owner->cache_folder, token, model->hash);
   return make_folders(self->cache_path, model->trouble);
 }
@@ -112,7 +112,7 @@ static bool compile_model(partition *self, const host_context *host, const int_l
 
 bool compile_partition(partition *self, const host_context *host, const int_list *outputs, problem *trouble) {
   int_list *computed = calloc(1, sizeof *computed + (size_t)outputs->size * sizeof(int));
-  if (!computed) return note(trouble, "out of memory");
+  if (!computed) return note_no_memory(trouble);
   for (int i = 0; i < outputs->size; i++)
     if (!find_dataless(self, host->tensors, outputs->data[i]))
       computed->data[computed->size++] = outputs->data[i];

@@ -38,10 +38,11 @@ typedef struct delegate {
 
 /* problem.c. Each returns whether there is still no problem. */
 bool note(problem *self, const char *format, ...) __attribute__((format(printf, 2, 3)));
+bool note_no_memory(problem *self);
 bool note_status(problem *self, const char *call, nn_code status);
 bool note_handle(problem *self, const char *call, const void *handle);
 /* Tells TFLite, and returns the status for it. */
-int tell_host(host_context *host, const problem *self);
+int tell_host(host_context *host, problem *self);
 
 /* These need `api` and `trouble` in scope, and make no call once there is a problem. */
 #define IS_WELL (!trouble->text[0])

@@ -54,7 +54,7 @@ static bool choose_device(delegate *self, const char *wanted, problem *trouble) 
     self->device = ids[i];
     self->device_type = type;
     free(self->device_name);
-    if (!(self->device_name = strdup(name))) return note(trouble, "out of memory");
+    if (!(self->device_name = strdup(name))) return note_no_memory(trouble);
   }
   if (!count) return note(trouble, "NNRt has no device");
   return best || note(trouble, "NNRt has no device \"%s\"; it has %s", wanted ? wanted : "npu", names);

@@ -94,7 +94,7 @@ static int prepare(host_context *host, host_node *node) {
   partition *self = node->state;
   problem *trouble = &(problem){""};
   bool is_any_degenerate = false;
-  if (!self) note(trouble, "out of memory");
+  if (!self) note_no_memory(trouble);
   for (int i = 0; IS_WELL && i < self->step_count; i++) {
     if (resize_output(host, &self->steps[i]))
       is_any_degenerate |= is_degenerate(host->tensors, &self->steps[i]);

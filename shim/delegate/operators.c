@@ -104,7 +104,7 @@ static operand add_bias(builder *self, const step *node, operand weights) {
     return bias;
   void *values =
       is_given ? copy_constant(self, node, 2) : calloc((size_t)bias.shape.dims[0], sizeof(int32_t));
-  if (!values && !is_given) note(self->trouble, "out of memory");
+  if (!values && !is_given) note_no_memory(self->trouble);
   bias = add_operand(self, bias, values);
   free(values);
   return bias;
@@ -131,7 +131,7 @@ static operand add_depthwise_weights(builder *self, const step *node) {
   size_t taps = (size_t)stored.dims[1] * (size_t)stored.dims[2], channels = (size_t)stored.dims[3];
   size_t size = weights.affine ? 1 : sizeof(float);
   char *from = copy_constant(self, node, 1), *to = from ? malloc(taps * channels * size) : NULL;
-  if (from && !to) note(self->trouble, "out of memory");
+  if (from && !to) note_no_memory(self->trouble);
   for (size_t i = 0; to && i < taps * channels; i++)
     memcpy(to + (i % channels * taps + i / channels) * size, from + i * size, size);
   weights = add_operand(self, weights, to);

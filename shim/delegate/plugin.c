@@ -27,7 +27,7 @@ static int read_limit(const char *key, const char *value, problem *trouble) {
 
 static void read_text(char **text, const char *value, problem *trouble) {
   free(*text);
-  if (!(*text = strdup(value))) note(trouble, "out of memory");
+  if (!(*text = strdup(value))) note_no_memory(trouble);
 }
 
 static void read_option(delegate *self, const char *key, const char *value, problem *trouble) {
@@ -70,7 +70,7 @@ TENON_EXPORT host_delegate *tflite_plugin_create_delegate(const char *const *key
   delegate *self = calloc(1, sizeof *self);
   const char *library = NULL, *device = NULL;
   problem trouble = {""};
-  if (!self) note(&trouble, "out of memory");
+  if (!self) note_no_memory(&trouble);
   for (size_t i = 0; self && i < count; i++) {
     if (!values[i][0]) continue;
     if (strcmp(keys[i], "library") == 0)

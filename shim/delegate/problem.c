@@ -11,6 +11,20 @@ bool note(problem *self, const char *format, ...) {
   return false;
 }
 
+static _Thread_local bool lacked_memory;
+
+bool note_no_memory(problem *self) {
+  lacked_memory = true;
+  return note(self, "out of memory");
+}
+
+/* Whether a call on this thread has failed for that reason since the last time that it asked. */
+TENON_EXPORT bool tenon_delegate_lacked_memory(void) {
+  bool had_lacked = lacked_memory;
+  lacked_memory = false;
+  return had_lacked;
+}
+
 bool note_status(problem *self, const char *call, nn_code status) {
   if (!status) return !self->text[0];
   return note(self, "OH_NN%s failed (code %u: %s)", call, status, nnrt_explain(status));
@@ -20,7 +34,12 @@ bool note_handle(problem *self, const char *call, const void *handle) {
   return handle ? !self->text[0] : note(self, "OH_NN%s failed", call);
 }
 
-int tell_host(host_context *host, const problem *self) {
+int tell_host(host_context *host, problem *self) {
+  /* Whatever else seemed to be wrong followed from it. */
+  if (take_shortage()) {
+    self->text[0] = '\0';
+    note_no_memory(self);
+  }
   if (!self->text[0]) return HOST_OK;
   host->complain(host, "The NNRt delegate: %s", self->text);
   return HOST_ERROR;

@@ -51,6 +51,11 @@ static void print_operator(FILE *json, const step *node) {
     fprintf(json, "\"operator %d\"", node->code);
 }
 
+static bool close_whole(FILE *json) {
+  bool is_whole = !ferror(json);
+  return fclose(json) == 0 && is_whole;
+}
+
 bool record_steps(delegate *self, const host_context *host) {
   account **link = &self->accounts;
   int subgraph = 0;
@@ -69,7 +74,7 @@ bool record_steps(delegate *self, const host_context *host) {
     else
       fprintf(json, ",\"partition\":%d}", node->partition);
   }
-  return fclose(json) == 0;
+  return close_whole(json);
 }
 
 static void free_accounts(delegate *self) {
@@ -106,5 +111,5 @@ TENON_EXPORT const char *tenon_delegate_report(host_delegate *base) {
   }
   fputs("]}", json);
   free_accounts(self);
-  return fclose(json) == 0 ? self->report : NULL;
+  return close_whole(json) ? self->report : NULL;
 }

@@ -56,7 +56,7 @@ static const char *find_reason(const delegate *self, const host_context *host, h
 /* TFLite computes from shapes before a run, and LiteRT cannot do without that for a node of its own. */
 static bool leave_shape_arithmetic(delegate *self, const host_context *host, problem *trouble) {
   bool *is_early = calloc(host->tensor_count, sizeof *is_early);
-  if (!is_early) return note(trouble, "out of memory");
+  if (!is_early) return note_no_memory(trouble);
   step *end = self->steps + self->step_count;
   for (const step *node = self->steps; node < end; node++) {
     bool is_known = true;
@@ -84,7 +84,7 @@ static bool leave_shape_arithmetic(delegate *self, const host_context *host, pro
 
 static int_list *list_own(const delegate *self, problem *trouble) {
   int_list *list = list_claimed(self->steps, self->step_count);
-  if (!list) note(trouble, "out of memory");
+  if (!list) note_no_memory(trouble);
   return list;
 }
 
@@ -138,7 +138,7 @@ static bool limit_partitions(delegate *self, host_context *host, problem *troubl
 
 static void choose(delegate *self, host_context *host, problem *trouble) {
   host_context sketch;
-  if (!open_sketch(&sketch, host)) note(trouble, "out of memory");
+  if (!open_sketch(&sketch, host)) note_no_memory(trouble);
   pthread_mutex_lock(&nnrt_lock);
   for (int i = 0; IS_WELL && i < self->step_count; i++)
     self->steps[i].reason = find_reason(self, host, &sketch, &self->steps[i], trouble);
@@ -147,7 +147,7 @@ static void choose(delegate *self, host_context *host, problem *trouble) {
   /* Nodes that leave change the partitions of the rest. */
   while (IS_WELL && leave_shape_arithmetic(self, host, trouble) && limit_partitions(self, host, trouble))
     continue;
-  if (IS_WELL && !keep_choice(self, host)) note(trouble, "out of memory");
+  if (IS_WELL && !keep_choice(self, host)) note_no_memory(trouble);
 }
 
 int take_nodes(host_context *host, host_delegate *base) {
@@ -159,7 +159,7 @@ int take_nodes(host_context *host, host_delegate *base) {
   int_list *claimed = IS_WELL ? list_own(self, trouble) : NULL;
   if (claimed && claimed->size > 0 && host->replace(host, kernel_operator, claimed, base))
     note(trouble, "TFLite did not hand the nodes over");
-  if (IS_WELL && !record_steps(self, host)) note(trouble, "out of memory");
+  if (IS_WELL && !record_steps(self, host)) note_no_memory(trouble);
   free(claimed);
   free(self->steps);
   self->steps = NULL;

@@ -88,7 +88,9 @@ int32_t tenon_convert_image(const double *numbers, int32_t count, double frames_
   if (count > 0 && to_pointer(frames_address, &frames) && to_pointer(output_address, &output) &&
       to_size(frames_size, &frame_bytes) && to_size(output_size, &output_bytes))
     problem = image_plan_read(numbers, (size_t)count, frame_bytes, output_bytes, &plan);
-  if (problem) return realm_fail(TENON_INVALID_ARGUMENT, "The conversion %s", problem);
+  if (problem)
+    return realm_fail(problem == image_no_memory ? TENON_OUT_OF_MEMORY : TENON_INVALID_ARGUMENT,
+                      "The conversion %s", problem);
   bool is_done = image_convert(plan, frames, output);
   free(plan);
   return is_done ? TENON_OK : realm_fail(TENON_OUT_OF_MEMORY, "Out of memory for converting a frame");

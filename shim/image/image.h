@@ -31,7 +31,9 @@ typedef struct image_plan {
   image_item items[];
 } image_plan;
 
-/* plan.c. Returns what is wrong, or NULL and a plan to free. */
+/* plan.c. Returns what is wrong, or NULL and a plan to free. All but image_no_memory are the caller's fault.
+ */
+extern const char image_no_memory[];
 const char *image_plan_read(const double *numbers, size_t count, size_t frame_bytes, size_t output_bytes,
                             image_plan **plan);
 size_t image_output_bytes(const image_plan *plan); /* of one item */

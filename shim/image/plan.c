@@ -94,13 +94,15 @@ size_t image_output_bytes(const image_plan *plan) {
          plan->element_size;
 }
 
+const char image_no_memory[] = "has no memory for its image plan";
+
 const char *image_plan_read(const double *numbers, size_t count, size_t frame_bytes, size_t output_bytes,
                             image_plan **result) {
   reader from = {numbers, numbers + count, false};
   const bool simd = integer(&from, 0, 1);
   const size_t item_count = count_in(&from, 1, MOST_SIDE);
   image_plan *plan = calloc(1, sizeof *plan + item_count * sizeof *plan->items);
-  if (!plan) return "has no memory for its image plan";
+  if (!plan) return image_no_memory;
   plan->use = kernels_for(simd);
   plan->item_count = item_count;
   read_output(&from, plan);

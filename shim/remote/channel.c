@@ -28,6 +28,8 @@ void channel_close(channel *self) {
   os_close(&self->socket);
 }
 
+const char *channel_text(const channel *self) { return self->body.size ? (const char *)self->body.data : ""; }
+
 int channel_take(channel *self, size_t index) {
   if (index >= self->brought.count) return -1;
   int descriptor = self->brought.each[index];
@@ -52,8 +54,8 @@ channel_state channel_receive(channel *self) {
   channel_state state = fill(self, &self->header, 0, sizeof self->header);
   if (state != CHANNEL_MESSAGE) return state;
   size_t size = self->header.size;
-  if (size > self->most_body_bytes || (!self->body.size && !buffer_append(&self->body, NULL, size + 1)))
-    return CHANNEL_TOO_LONG;
+  if (size > self->most_body_bytes) return CHANNEL_TOO_LONG;
+  if (size && !self->body.size && !buffer_append(&self->body, NULL, size + 1)) return CHANNEL_NO_MEMORY;
   state = fill(self, self->body.data, sizeof self->header, size);
   self->is_whole = state == CHANNEL_MESSAGE;
   return state;

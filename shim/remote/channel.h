@@ -11,7 +11,7 @@ typedef struct channel {
   size_t most_body_bytes;
   /* The last message, until the next receive. That closes the descriptors which have not been taken. */
   message_header header;
-  tenon_buffer body; /* followed by a zero byte */
+  tenon_buffer body; /* see channel_text */
   descriptors brought;
   size_t received;
   bool is_whole, was_quick;
@@ -21,7 +21,8 @@ typedef enum channel_state {
   CHANNEL_MESSAGE,
   CHANNEL_WAITING,
   CHANNEL_CLOSED,
-  CHANNEL_TOO_LONG, /* nothing more can be read */
+  CHANNEL_TOO_LONG, /* after this and the next, nothing more can be read */
+  CHANNEL_NO_MEMORY,
 } channel_state;
 
 channel channel_on(int socket, size_t most_body_bytes);
@@ -30,6 +31,8 @@ void channel_close(channel *self);
 channel_state channel_receive(channel *self); /* never blocks */
 /* Waits until sys_now reaches `deadline`. Between two who answer each other at once, it does not sleep. */
 channel_state channel_await(channel *self, double deadline);
+/* The body, followed by a zero byte. An empty one takes no memory. */
+const char *channel_text(const channel *self);
 /* The caller then owns it; -1 if the message did not bring that many. */
 int channel_take(channel *self, size_t index);
 

@@ -113,13 +113,14 @@ static void hear_client(guest *self, const host *at) {
 static void hear_lifeline(guest *self, const host *at) {
   channel_state state = self->lifeline.socket < 0 ? CHANNEL_WAITING : channel_receive(&self->lifeline);
   if (state == CHANNEL_WAITING) return;
+  const char *failure = channel_text(&self->lifeline);
   if (state != CHANNEL_MESSAGE) {
     channel_close(&self->lifeline);
   } else if (at->settings->path[0]) {
     self->state = GUEST_KEPT;
-    guest_dismiss(self, at, TENON_BACKEND_FAILED, "%s", self->lifeline.body.data);
+    guest_dismiss(self, at, TENON_BACKEND_FAILED, "%s", failure);
     log_line("tenon: process %d could not release its model, and keeps its slot until it ends: %s\n",
-             (int)self->worker, self->lifeline.body.data);
+             (int)self->worker, failure);
   } else {
     kill_worker(self);
   }

@@ -164,21 +164,30 @@ static bool is_the_answer(const service_link *self) {
          (reply->instance == self->instance || !self->instance);
 }
 
+static tenon_status map_held(service_link *self) {
+  if (self->work.brought.were_lost)
+    return realm_fail(TENON_LIMIT_EXCEEDED, "This process has no file descriptor left for a run's outputs");
+  int held = channel_take(&self->work, 0);
+  if (held < 0) return TENON_OK;
+  forget_held(self);
+  self->held_size = sys_shared_size(held);
+  self->held = sys_shared_map(NULL, held, self->held_size);
+  os_close(&held);
+  return self->held || !self->held_size
+             ? TENON_OK
+             : realm_fail(TENON_OUT_OF_MEMORY, "Out of memory for %zu bytes of outputs", self->held_size);
+}
+
 static int32_t accept_reply(service_link *self) {
   const message_header *reply = &self->work.header;
   self->instance = reply->instance;
-  int held = channel_take(&self->work, 0);
-  if (held >= 0) {
-    forget_held(self);
-    self->held_size = sys_shared_size(held);
-    self->held = sys_shared_map(NULL, held, self->held_size);
-    os_close(&held);
-  }
+  tenon_status status = map_held(self);
+  if (status) return status | TENON_HAS_TEXT;
   if (!reply->size) return reply->flags;
   tenon_report *text = &realm_current()->reply;
   report_clear(text);
-  buffer_append(&text->text, self->work.body.data, reply->size);
-  return reply->flags | TENON_HAS_TEXT;
+  if (buffer_append(&text->text, self->work.body.data, reply->size)) return reply->flags | TENON_HAS_TEXT;
+  return realm_fail(TENON_OUT_OF_MEMORY, "Out of memory for the service's reply") | TENON_HAS_TEXT;
 }
 
 static int32_t await_end(service_link *self, double deadline) {
@@ -198,6 +207,7 @@ int32_t tenon_link_wait(int32_t handle, double wait_ms) {
     channel_state state = channel_await(&self->work, deadline);
     if (state == CHANNEL_WAITING) return TENON_PENDING;
     if (state == CHANNEL_MESSAGE && is_the_answer(self)) return accept_reply(self);
+    if (state == CHANNEL_NO_MEMORY) link_give_reason(self, "Out of memory for the service's reply");
     if (state != CHANNEL_CLOSED) link_give_reason(self, "The service sent something that answers no request");
     leave(self);
   }

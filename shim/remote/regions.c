@@ -44,7 +44,10 @@ const char *region_add(uint64_t id, int descriptor, uint64_t size) {
   /* Touching a page that is no longer in its file would be SIGBUS. */
   if (!size || size > sys_shared_size(descriptor)) return "a region's memory is too small, or can shrink";
   block *memory = block_map(descriptor, (size_t)size);
-  if (!memory || !buffer_append(&table, NULL, sizeof(region))) return "a region cannot be mapped";
+  if (!memory || !buffer_append(&table, NULL, sizeof(region))) {
+    block_release(memory);
+    return "there is no memory for a region";
+  }
   memmove(regions() + at + 1, regions() + at, (region_count() - 1 - at) * sizeof(region));
   regions()[at] = (region){id, memory};
   return NULL;

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -142,12 +143,23 @@ static void await_events(struct pollfd *watched, bool can_accept) {
   poll(watched, count, guest_count || !can_accept ? TICK_MS : -1);
 }
 
+/* A private service has no stderr, and tells its client. */
+static _Noreturn void fail_to_start(bool is_shared, int socket) {
+  char reason[256];
+  int size = snprintf(reason, sizeof reason, "The service could not start: %s\n", sys_last_error());
+  if (is_shared)
+    sys_write_error(reason, (size_t)size);
+  else
+    channel_post(socket, &(message_header){.size = (uint32_t)size, ENDED, TENON_LIMIT_EXCEEDED}, reason);
+  _exit(1);
+}
+
 int service_run(const service_settings *settings, int socket) {
   size_t most = settings->slots + MOST_WITHOUT_SLOT;
   bool is_shared = settings->path[0];
   struct pollfd *watched = calloc(2 + 3 * most, sizeof *watched);
   guests = calloc(most, sizeof *guests);
-  if (!watched || !guests || !os_socket_pair(signal_pair)) _exit(1);
+  if (!watched || !guests || !os_socket_pair(signal_pair)) fail_to_start(is_shared, socket);
   here.settings = settings;
   signal(SIGPIPE, SIG_IGN);
   sigaction(SIGCHLD, &(struct sigaction){.sa_handler = on_signal}, NULL);

@@ -7,16 +7,20 @@
 
 static block *shared; /* retained */
 
-bool shared_frame_open(session *self, uint64_t region, uint64_t graph) {
+const char *shared_frame_open(session *self, uint64_t region, uint64_t graph) {
   block *theirs = region <= INT32_MAX ? region_find((int32_t)region) : NULL;
-  block *ours = theirs && graph <= UINT32_MAX ? block_create(theirs->size) : NULL;
-  bool is_open = ours && frame_open(&self->frame, (uint32_t)graph, ours, &self->report) == TENON_OK;
-  block_release(ours);
-  if (!is_open) return false;
+  tenon_status status = TENON_INVALID_ARGUMENT;
+  if (theirs && graph <= UINT32_MAX) {
+    block *ours = block_create(theirs->size);
+    status = ours ? frame_open(&self->frame, (uint32_t)graph, ours, &self->report) : TENON_OUT_OF_MEMORY;
+    block_release(ours);
+  }
+  if (status == TENON_OUT_OF_MEMORY) return "there is no memory for a frame";
+  if (status) return "a frame does not fit the model";
   self->frame.find_block = region_find;
   block_release(shared);
   shared = block_retain(theirs);
-  return true;
+  return NULL;
 }
 
 /* Copies each of `count` slots from its field `start` on, or only the one at `index` among them. */
@@ -54,7 +58,8 @@ static tenon_status share_held(session *self, int *held) {
   if (size == table_size) return TENON_OK;
   uint64_t *table = (*held = sys_shared_create(size)) < 0 ? NULL : sys_shared_map(NULL, *held, size);
   if (!table)
-    return report_fail(&self->report, TENON_OUT_OF_MEMORY, "Cannot share %zu bytes of outputs", size);
+    return report_fail(&self->report, TENON_OUT_OF_MEMORY, "Cannot share %zu bytes of outputs: %s", size,
+                       sys_last_error());
   for (size_t i = 0, at = table_size; i < output_count(ours); at += held_size(ours, i++)) {
     table[2 * i] = at;
     if ((table[2 * i + 1] = held_size(ours, i)))

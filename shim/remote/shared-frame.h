@@ -4,7 +4,8 @@
 
 #include "../session.h"
 
-bool shared_frame_open(session *self, uint64_t region, uint64_t graph);
+/* Returns what is wrong, or NULL. */
+const char *shared_frame_open(session *self, uint64_t region, uint64_t graph);
 /* For one slot or for all. False if there is no frame, or no such slot. */
 #define ALL_SLOTS UINT64_MAX
 bool shared_frame_take_inputs(session *self, uint64_t index);

@@ -24,7 +24,10 @@ static void exchange_heartbeats(service_link *self) {
       silent_at = now + LATER_GRACE_MS;
     } else if (state == CHANNEL_MESSAGE && control->header.kind == ENDED) {
       self->refusal = control->header.flags <= TENON_OUT_OF_MEMORY ? control->header.flags : TENON_OK;
-      link_give_reason(self, "%s", control->body.data);
+      link_give_reason(self, "%s", channel_text(control));
+      return;
+    } else if (state == CHANNEL_NO_MEMORY) {
+      link_give_reason(self, "The service has given up the model, and there is no memory for its reason");
       return;
     } else {
       link_give_reason(self, "What listens there does not speak the protocol of Tenon's service");

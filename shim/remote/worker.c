@@ -109,7 +109,7 @@ static const char *answer(worker *self, const message_header *request) {
 }
 
 static const char *take_texts(worker *self, const message_header *message) {
-  const char *first = (const char *)self->work.body.data, *second = first + strlen(first) + 1;
+  const char *first = channel_text(&self->work), *second = first + strlen(first) + 1;
   if (second >= first + message->size || second + strlen(second) + 1 != first + message->size)
     return "a message does not have two texts";
   bool is_done;
@@ -138,10 +138,7 @@ static const char *take(worker *self, const message_header *message) {
     case ADD_REGION:
       return region_add(message->first, brought->count ? brought->each[0] : -1, message->second);
     case DROP_REGION: return region_drop(message->first);
-    case SET_FRAME:
-      return shared_frame_open(self->model, message->first, message->second)
-                 ? NULL
-                 : "a frame does not fit the model";
+    case SET_FRAME: return shared_frame_open(self->model, message->first, message->second);
     default: return "a message is of no known kind";
   }
 }
@@ -165,7 +162,10 @@ void worker_run(int work, int wake, int lifeline, uint64_t instance, unsigned ca
   worker self = {channel_on(work, MOST_REQUEST_BYTES), wake, lifeline, instance,
                  .capabilities = capabilities};
   self.model = session_get(self.handle = tenon_session_create());
-  if (!self.model || !lifeline_start(lifeline, self.model, work)) _exit(1);
+  if (!self.model || !lifeline_start(lifeline, self.model, work)) {
+    fprintf(stderr, "The service could not begin: %s\n", self.model ? sys_last_error() : "out of memory");
+    _exit(1);
+  }
 
   self.work.header.flags = 1;
   buffer_print(&self.body, "{\"pid\":%d,\"capabilities\":%u}\n", (int)getpid(), capabilities);
@@ -173,7 +173,9 @@ void worker_run(int work, int wake, int lifeline, uint64_t instance, unsigned ca
   for (;;) {
     channel_state state = channel_await(&self.work, INFINITY);
     if (state == CHANNEL_CLOSED) finish(&self, NULL);
-    const char *problem = state == CHANNEL_MESSAGE ? take(&self, &self.work.header) : "a message is too long";
+    if (state == CHANNEL_TOO_LONG) finish(&self, "a message is too long");
+    if (state == CHANNEL_NO_MEMORY) finish(&self, "there is no memory for a message");
+    const char *problem = take(&self, &self.work.header);
     if (problem) finish(&self, problem);
   }
 }

@@ -43,6 +43,10 @@ typedef struct shape {
   int32_t dims[MOST_RANK];
 } shape;
 
+/* shortage.c. The second says whether the first has had NULL on this thread since it was last asked. */
+void *note_if_null(void *allocated);
+bool take_shortage(void);
+
 /* steps.c. The first gives the nodes in their order, for the caller to free, or NULL. */
 step *read_steps(host_context *host, int *count);
 /* Those with no reason to stay, likewise. */

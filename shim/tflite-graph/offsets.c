@@ -18,7 +18,7 @@ static int note_length(host_context *host, host_tensor *tensor, int_list *dims) 
 static void ignore(host_context *host, const char *format, ...) { (void)host, (void)format; }
 
 static int_list *make_list(int size, const int *values) {
-  int_list *list = malloc(sizeof *list + (size_t)size * sizeof *values);
+  int_list *list = note_if_null(malloc(sizeof *list + (size_t)size * sizeof *values));
   if (!list) return NULL;
   list->size = size;
   memcpy(list->data, values, (size_t)size * sizeof *values);

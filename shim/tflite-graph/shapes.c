@@ -203,7 +203,7 @@ bool resize_output(host_context *host, const step *node) {
   if (output->allocation == HOST_IN_FILE || count_of(&wanted) < 0) return false;
   if (read_shape(output, &now) && is_same(&now, &wanted) && output->allocation != HOST_DYNAMIC) return true;
   /* TFLite frees it. */
-  int_list *dims = malloc(sizeof *dims + sizeof wanted.dims);
+  int_list *dims = note_if_null(malloc(sizeof *dims + sizeof wanted.dims));
   if (!dims) return false;
   dims->size = wanted.rank;
   memcpy(dims->data, wanted.dims, (size_t)wanted.rank * sizeof *wanted.dims);

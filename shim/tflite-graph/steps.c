@@ -2,7 +2,7 @@
 
 step *read_steps(host_context *host, int *count) {
   int_list *plan;
-  step *steps = host->plan(host, &plan) ? NULL : calloc((size_t)plan->size + 1, sizeof *steps);
+  step *steps = host->plan(host, &plan) ? NULL : note_if_null(calloc((size_t)plan->size + 1, sizeof *steps));
   *count = 0;
   for (int i = 0; steps && i < plan->size; i++) {
     host_node *node;
@@ -24,7 +24,7 @@ step *read_steps(host_context *host, int *count) {
 }
 
 int_list *list_claimed(const step *steps, int count) {
-  int_list *list = calloc(1, sizeof *list + (size_t)count * sizeof(int));
+  int_list *list = note_if_null(calloc(1, sizeof *list + (size_t)count * sizeof(int)));
   for (int i = 0; list && i < count; i++)
     if (!steps[i].reason) list->data[list->size++] = steps[i].index;
   return list;

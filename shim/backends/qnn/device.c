@@ -53,7 +53,10 @@ static qnn_error set_power(qnn_model *model, const tenon_request *request, uint3
   uint32_t client;
   qnn_error error = model->power->create(device, core, &client);
   if (error) return error;
-  model->core->append(&model->power_clients, &client, sizeof client);
+  if (!model->core->append(&model->power_clients, &client, sizeof client)) {
+    model->power->destroy(client);
+    return 0;
+  }
   for (size_t i = 0; i < request->option_count && !error; i++) {
     if (strcmp(request->options[i].key, "power") != 0) continue;
     char *rest;
@@ -77,6 +80,7 @@ static tenon_status apply_power(qnn_model *model, const tenon_request *request, 
        device < chosen->devices + chosen->platform.device_count; device++)
     for (uint32_t i = 0; i < device->core_count && !error; i++)
       error = set_power(model, request, device->id, device->cores[i].id);
+  if (model->power_clients.failed) return out_of_memory(model->core, report);
   return qnn_check(model, error, TENON_UNSUPPORTED, "the performance mode cannot be set", report);
 }
 

@@ -2,6 +2,7 @@
    as "delegate.KEY". */
 #include <stdio.h>
 
+#include "../../tflite-graph/graph.h"
 #include "tflite.h"
 
 #define MOST_OPTIONS 256
@@ -46,6 +47,7 @@ static tenon_status start(const tenon_core *core, const tenon_option *option, co
     return TENON_BACKEND_NOT_FOUND;
   }
   result->report = (const char *(*)(void *))core->symbol(library, "tenon_delegate_report");
+  result->lacked_memory = (bool (*)(void))core->symbol(library, "tenon_delegate_lacked_memory");
 
   const char *keys[MOST_OPTIONS], *values[MOST_OPTIONS];
   size_t count = 0;
@@ -57,7 +59,8 @@ static tenon_status start(const tenon_core *core, const tenon_option *option, co
     }
     keys[count] = key_after(option, "delegate.");
   }
-  return (result->handle = make(keys, values, count, complain)) ? TENON_OK : TENON_UNSUPPORTED;
+  if ((result->handle = make(keys, values, count, complain))) return TENON_OK;
+  return result->lacked_memory && result->lacked_memory() ? TENON_OUT_OF_MEMORY : TENON_UNSUPPORTED;
 }
 
 tenon_status tflite_open_delegates(tflite_model *model, const tenon_request *request, tenon_report *report) {
@@ -70,7 +73,7 @@ tenon_status tflite_open_delegates(tflite_model *model, const tenon_request *req
     tenon_status status = start(model->core, option, end, &delegate);
     if (!status)
       TRY(tflite_add_delegate(model, delegate, report));
-    else if (is_optional && status != TENON_LIMIT_EXCEEDED)
+    else if (is_optional && status != TENON_LIMIT_EXCEEDED && status != TENON_OUT_OF_MEMORY)
       say(model, report, "unavailable-delegate", delegate.position, complaint);
     else
       return model->core->fail(report, status, "%s", complaint);
@@ -87,6 +90,13 @@ tenon_status tflite_report_delegates(tflite_model *model, tenon_status loaded, t
     say(model, report, "applied-delegate", each->position, text);
   }
   return loaded;
+}
+
+tenon_status tflite_check_memory(tflite_model *model, tenon_status status, tenon_report *report) {
+  bool was_short = take_shortage();
+  for (size_t i = 0; i < model->delegate_count; i++)
+    was_short |= model->delegates[i].lacked_memory && model->delegates[i].lacked_memory();
+  return was_short ? out_of_memory(model->core, report) : status;
 }
 
 void tflite_close_delegates(tflite_model *model) {

@@ -19,7 +19,7 @@ static void *init(host_context *host, const char *argument, size_t size) {
   (void)host, (void)size;
   const host_partition *given = (const host_partition *)argument;
   const reshaper *owner = given->delegate->data;
-  reshapes *self = calloc(1, sizeof *self + (size_t)given->nodes->size * sizeof(step));
+  reshapes *self = note_if_null(calloc(1, sizeof *self + (size_t)given->nodes->size * sizeof(step)));
   for (int i = 0; self && i < owner->count; i++)
     if (is_among(given->nodes, owner->steps[i].index)) self->steps[self->count++] = owner->steps[i];
   return self;

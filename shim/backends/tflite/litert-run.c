@@ -19,7 +19,7 @@ static int read_shapes(tflite_model *model, tflite_graph *graph, bool allocates,
   litert_layout *layouts = calloc(count + 1, sizeof *layouts);
   int status = layouts ? api->GetCompiledModelOutputTensorLayouts(model->executable, graph->signature, count,
                                                                   layouts, allocates)
-                       : 2;
+                       : LITERT_NO_MEMORY;
   for (size_t i = 0; i < count && !status; i++) {
     tflite_port *port = &graph->ports[graph->input_count + i];
     tenon_value shape = {.rank = layouts[i].rank_and_flags & 127};

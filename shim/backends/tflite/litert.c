@@ -14,8 +14,9 @@ enum { LOG_ERRORS = 3 };
 tenon_status litert_check(const tflite_model *model, int status, tenon_status failure, const char *what,
                           tenon_report *report) {
   if (!status) return TENON_OK;
-  return model->core->fail(report, status == 2 ? TENON_OUT_OF_MEMORY : failure, "%s (status %d)", what,
-                           status);
+  if (status == LITERT_NO_MEMORY)
+    return model->core->fail(report, TENON_OUT_OF_MEMORY, "%s (status %d: out of memory)", what, status);
+  return model->core->fail(report, failure, "%s (status %d)", what, status);
 }
 
 /* No call gives the release, but each has added a function. */
@@ -58,7 +59,7 @@ static int add_settings(const litert_api *api, void *options, const tenon_option
   if (!id) return 0;
   size_t size = strlen(option->value) + 1;
   void *text = malloc(size), *part;
-  if (!text) return 2;
+  if (!text) return LITERT_NO_MEMORY;
   int status = api->CreateOpaqueOptions(id, memcpy(text, option->value, size), free, &part);
   if (status) free(text);
   return status ? status : api->AddOpaqueOptions(options, part);

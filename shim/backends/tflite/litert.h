@@ -6,6 +6,7 @@
 
 #define LITERT_MAX_RANK 8
 enum { LITERT_CPU = 1, LITERT_NPU = 4 };
+enum { LITERT_NO_MEMORY = 2 }; /* a status */
 
 #define LITERT_LATE_SHAPE                                                                                    \
   "An output's shape depends on the data, or is computed in a way that only a run shows, "                   \

@@ -46,13 +46,17 @@ static tenon_status load(void *state, const tenon_request *request, tenon_report
   TRY(tflite_read_file(model, &request->files[0], report));
   TRY(describe(model, report));
   TRY(tflite_open_delegates(model, request, report));
-  return tflite_report_delegates(model, model->runtime->interface->load(model, request, report), report);
+  /* Even if it loaded: TFLite may have gone on without a delegate. */
+  tenon_status status =
+      tflite_check_memory(model, model->runtime->interface->load(model, request, report), report);
+  return tflite_report_delegates(model, status, report);
 }
 
 static tenon_status run(void *state, uint32_t graph, const tenon_value *inputs, tenon_value *outputs,
                         tenon_report *report) {
   tflite_model *model = state;
-  return model->runtime->interface->run(model, &model->graphs[graph], inputs, outputs, report);
+  tenon_status status = model->runtime->interface->run(model, &model->graphs[graph], inputs, outputs, report);
+  return status ? tflite_check_memory(model, status, report) : TENON_OK;
 }
 
 static void interrupt(void *state, bool stop) {

@@ -42,6 +42,7 @@ typedef struct tflite_delegate {
   void (*destroy)(void *handle);
   void *accelerator;                   /* that stands for it in LiteRT */
   const char *(*report)(void *handle); /* only our own has one; each call starts it afresh */
+  bool (*lacked_memory)(void);         /* likewise */
   int position;                        /* among those that were asked for; -1 is one of the backend's own */
 } tflite_delegate;
 
@@ -90,6 +91,9 @@ tenon_status tflite_add_delegate(tflite_model *model, tflite_delegate added, ten
 tenon_status tflite_open_delegates(tflite_model *model, const tenon_request *request, tenon_report *report);
 /* Returns how the load ended. */
 tenon_status tflite_report_delegates(tflite_model *model, tenon_status loaded, tenon_report *report);
+/* After a call that may have reached our own delegates: `status`, or else that one of them ran out of memory.
+ */
+tenon_status tflite_check_memory(tflite_model *model, tenon_status status, tenon_report *report);
 void tflite_close_delegates(tflite_model *model);
 
 #endif
