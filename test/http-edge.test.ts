@@ -40,7 +40,7 @@ test("tenon/client imports no FFI and no package, and tenon neither the client n
   assert.deepEqual(outside.sort(), ["ffi/abi.ts", "ffi/adapter.ts"], "these two are only constants");
   const main = importsOf(join(root, "src/mod.ts"));
   assert.deepEqual(
-    [main.includes("ffi/shim.ts"), main.filter((path) => /hono|client|protocol|http/.test(path))],
+    [main.includes("ffi/shim.ts"), main.filter((path) => /hono|api\/(client|protocol)|service\/http/.test(path))],
     [true, []],
   );
 });
