@@ -9,6 +9,7 @@ export default defineConfig({
     "onnxruntime-register": "src/onnxruntime-register.ts",
     server: "src/server.ts",
     client: "src/client.ts",
+    testing: "src/testing.ts",
     cli: "src/cli/main.ts",
   },
   format: "esm",

@@ -92,6 +92,21 @@ execute(root, [process.execPath, "src/cli/main.ts", "install", "tflite"]);
 const classifying = ["-m", "branches/model.tflite", "-i", "photo.jpg", "-l", "package.json"];
 assert.match(execute(byNpm, ["node_modules/.bin/label_classify", ...classifying], noCompiler).stderr, /average time/);
 assert.match(execute(byNpm, ["npx", "--no", "tenon", "backends"]).stdout, /ONNX Runtime 1/);
+const searching = [
+  "verify",
+  "branches/model.tflite",
+  "--against",
+  "branches/model.onnx",
+  "--runs",
+  "1",
+  "--search",
+  "5",
+];
+const search = [...node20.run, "node_modules/tenon/bin/tenon.js", ...searching];
+assert.match(attempt(byNpm, search, noCompiler).stderr, /npm install --save-dev fast-check/);
+execute(byNpm, ["npm", "install", "--save-dev", "fast-check@4.0.0"]);
+assert.match(execute(byNpm, search, noCompiler).stdout, /also agree on 5/);
+console.log("ok: a search says that it needs fast-check, and works with the oldest that is allowed");
 copyFileSync(join(root, "test/programs/installed-types.ts"), join(byNpm, "types.ts"));
 execute(byNpm, [
   join(root, "node_modules/.bin/tsc"),

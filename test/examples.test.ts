@@ -141,3 +141,16 @@ test("the video pipeline turns raw frames on stdin into JSON lines, in order", a
   );
   assert.deepEqual([code, /ended 5 bytes into a frame/.test(stderr)], [1, true]);
 });
+
+testWith(
+  ["miniLm", "miniLmQuantized"],
+  "the int8 MiniLM is caught straying from the float one, on a short text",
+  async () => {
+    const { code, stdout, stderr } = await runScript("examples/disagree.ts", ["--seed", "1", "--tolerance", "0.1"]);
+    assert.equal(code, 0, stderr);
+    assert.match(
+      stdout,
+      /seed 1:\n"last_hidden_state": .* where 0.1 is allowed.*input_ids\.npy.*As text, that is "\S+( \S+){0,2}"/s,
+    );
+  },
+);

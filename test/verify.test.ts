@@ -189,3 +189,19 @@ test("outputs with other names are paired by their values and their shapes after
     assert.deepEqual([agree, ...pairsOf(outputs)], [agrees, "m0=r1, as it is", "m1=r2, as it is", "m2=r0, as it is"]);
   }
 });
+
+test("--search finds what the first input missed, and --input repeats it from the file that is saved", async () => {
+  const cwd = folderWith({ "same.onnx": identity(float(3)), "relu.onnx": unary("Relu", float(3)) });
+  const run = (...more) => verify(["relu.onnx", "--against", "same.onnx", ...more], cwd);
+  const searched = await run("--search", "50", "--seed", "7", "--out-dir", "found", "--json");
+  const { agree, outputs, search } = JSON.parse(searched.stdout);
+  assert.deepEqual([searched.code, agree, outputs[0].agrees, search.seed], [1, false, true, 7]);
+  assert.match(
+    search.disagreement.message,
+    /"y" has a relative error of 1\.00.*Tensor\.from\(\[(0, )*-1(, 0)*\], \[3\]\)/s,
+  );
+  assert.match((await run("-i", search.disagreement.files.x)).stdout, /DIFFERS/);
+  const within = await run("--search", "50", "--range", "0,255");
+  assert.deepEqual([within.code, /also agree on 50 generated inputs, of seed \d+/.test(within.stdout)], [0, true]);
+  assert.match((await run("--seed", "7")).stderr, /--seed needs --search/);
+});

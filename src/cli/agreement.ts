@@ -4,9 +4,6 @@ import type { Interpreter } from "../api/interpreter/interpreter.ts";
 import { toPlain } from "../api/tensor/plain.ts";
 import { type Dims, showShape } from "../api/tensor/shape.ts";
 import { Tensor } from "../api/tensor/tensor.ts";
-import { invalid, show } from "../base/error.ts";
-import type { FlagValues } from "./command.ts";
-import { readInputs } from "./inputs.ts";
 import {
   type Arrangement,
   arranged,
@@ -16,7 +13,10 @@ import {
   mismatch,
   type Port,
   pairUp,
-} from "./pairing.ts";
+} from "../api/testing/pairing.ts";
+import { invalid, show } from "../base/error.ts";
+import type { FlagValues } from "./command.ts";
+import { readInputs } from "./inputs.ts";
 import { makeUp, spread } from "./timing.ts";
 
 interface Errors {
@@ -28,7 +28,7 @@ interface Errors {
 }
 
 /** NaN if only one of the two has a finite number somewhere. */
-function errorsOf(got: Tensor, wanted: Tensor): Errors {
+export function errorsOf(got: Tensor, wanted: Tensor): Errors {
   const [left, right] = [got, wanted].map(({ data, dtype }) => toPlain(data, dtype).map(Number));
   const sums = { largest: 0, absolute: 0, squared: 0, product: 0, left: 0, right: 0 };
   for (const [index, value] of left.entries()) {
@@ -80,15 +80,15 @@ function makeUpVaried(info: TensorInfo, dims: Dims | undefined): Tensor {
   );
 }
 
-/** Sets the reference's inputs, and returns the model's. */
-function feedReference(model: Interpreter, reference: Interpreter, flags: FlagValues): Feed[] {
+/** Sets the reference's inputs, and returns them and the model's. */
+function feedReference(model: Interpreter, reference: Interpreter, flags: FlagValues): [(Tensor | null)[], Feed[]] {
   const originals = pairUp(model.inputs, reference.inputs);
   const tensors = readInputs(reference, flags, (info, dims) => {
     const own = model.inputs[originals.findIndex((original) => original?.index === info.index)];
     return makeUpVaried({ ...info, shape: own ? closedBy(own, info.shape) : info.shape }, dims);
   });
   for (const [index, tensor] of tensors.entries()) reference.setInput(index, tensor);
-  return model.inputs.map((input, index) => {
+  const feeds = model.inputs.map((input, index) => {
     const original = originals[index];
     const tensor = original && tensors[original.index];
     if (!tensor)
@@ -97,6 +97,7 @@ function feedReference(model: Interpreter, reference: Interpreter, flags: FlagVa
     if (ways.length === 0) throw mismatch(tensor.shape, input);
     return { input, original, tensor, ways };
   });
+  return [tensors, feeds];
 }
 
 function resultsOf(model: Interpreter): Result[] {
@@ -143,7 +144,7 @@ function compareOutputs(got: Result[], wanted: Result[], tolerance: number) {
 
 /** Leaves both models with their inputs set. Inputs that fit in several layouts are tried in each, all together. */
 export function compareModels(model: Interpreter, reference: Interpreter, flags: FlagValues, tolerance: number) {
-  const feeds = feedReference(model, reference, flags);
+  const [tensors, feeds] = feedReference(model, reference, flags);
   const wanted = resultsOf(reference);
   const feedModel = (plan: Arrangement[]) => {
     for (const [at, { input, tensor }] of feeds.entries())
@@ -179,5 +180,6 @@ export function compareModels(model: Interpreter, reference: Interpreter, flags:
     outputs,
     missing,
     uncompared: reference.outputs.filter((output) => !isComparable(output)).map(({ name }) => name),
+    tensors,
   };
 }

@@ -9,6 +9,7 @@ import { type Scalar, toPlain } from "../api/tensor/plain.ts";
 import { showShape } from "../api/tensor/shape.ts";
 import { Tensor } from "../api/tensor/tensor.ts";
 import { invalid, messageOf, show } from "../base/error.ts";
+import { fileStemOf } from "../base/file-name.ts";
 import { type Command, type FlagValues, numberFlag, table, UsageError } from "./command.ts";
 import { assign, INPUT_FLAGS, readInputs } from "./inputs.ts";
 import { describePlacement, MODEL_FLAGS, MODEL_OPERANDS, withModel } from "./model.ts";
@@ -41,7 +42,7 @@ function preview(value: Value): string {
   return first.join(", ") + (value.elementCount > PREVIEW_LENGTH ? ", …" : "");
 }
 
-/** An output's name is the model's text, so it never chooses a folder or replaces another's file. */
+/** An output's name is the model's text, so it never replaces another's file. */
 function chooseFiles(outputs: readonly TensorInfo[], flags: FlagValues): Map<TensorInfo, string> {
   const files = assign(outputs, flags, "output");
   const taken = new Set([...files.values()].map((file) => resolve(file).toLowerCase()));
@@ -49,7 +50,7 @@ function chooseFiles(outputs: readonly TensorInfo[], flags: FlagValues): Map<Ten
   const folder = flags["out-dir"] as string | undefined;
   for (const info of outputs) {
     if (folder === undefined || files.has(info)) continue;
-    let stem = [...info.name.replace(/[^\p{L}\p{N}_.-]|^\./gu, "_")].slice(0, 50).join("");
+    let stem = fileStemOf(info.name);
     const fileOf = () => join(folder, stem + (info.kind || info.optional ? ".json" : ".npy"));
     while (taken.has(resolve(fileOf()).toLowerCase())) stem += `_${info.index}`;
     taken.add(resolve(fileOf()).toLowerCase());

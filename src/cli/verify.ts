@@ -17,6 +17,7 @@ import { summariseDelegate } from "./delegates.ts";
 import { INPUT_FLAGS } from "./inputs.ts";
 import { configOf, describePlacement, MODEL_FLAGS, MODEL_OPERANDS, sourceOf } from "./model.ts";
 import { showTime, TIMING_FLAGS, type Timing, timerFor } from "./timing.ts";
+import { SEARCH_FLAGS, search, searchSettings } from "./verify-search.ts";
 
 /** A cosine of about 0.99, which a well quantised model reaches. */
 const USUAL_TOLERANCE = 0.15;
@@ -29,7 +30,7 @@ function withoutPreprocessing(config: Config): Config {
 const showPair = ({ name, reference }: { name: string; reference: string }): string =>
   name === reference ? name : `${name} (${reference})`;
 
-function describeOutputs({ outputs, missing, uncompared }: ReturnType<typeof compareModels>): string {
+function describeOutputs({ outputs, missing, uncompared }: Omit<ReturnType<typeof compareModels>, "tensors">): string {
   const header = ["output", "shape", "max error", "mean error", "relative error", "cosine", ""];
   const rows = outputs.map((output) => [
     showPair(output),
@@ -65,6 +66,7 @@ export const verify: Command = {
     against: { value: "FILE", help: "the ONNX model that it was made from; --input and --shape are in its terms" },
     tolerance: { value: "X", help: `the largest relative error that agrees (${USUAL_TOLERANCE})` },
     ...INPUT_FLAGS,
+    ...SEARCH_FLAGS,
     ...TIMING_FLAGS,
     ...MODEL_FLAGS,
   },
@@ -72,14 +74,17 @@ export const verify: Command = {
     const against = flags.against as string | undefined;
     if (!against) throw new UsageError("verify needs --against REFERENCE.onnx");
     const [time, tolerance] = [timerFor(flags), numberFlag(flags, "tolerance", "any") ?? USUAL_TOLERANCE];
+    const searching = searchSettings(flags);
     const opened = [await Interpreter.open(sourceOf(operands), withoutPreprocessing(configOf(flags)))];
     try {
       opened.push(await Interpreter.open(against, { backend: "onnx" }));
       const [model, reference] = opened;
-      const found = compareModels(model, reference, flags, tolerance);
+      const { tensors, ...found } = compareModels(model, reference, flags, tolerance);
       const [own, original] = [operands[0], against].map((file, at) =>
         describeSide(file, opened[at], time(opened[at])),
       );
+      const searched = searching && (await search(opened, { bridge: found, tensors, tolerance }, flags, searching));
+      const agree = found.agree && !searched?.json.disagreement;
 
       const { backend, library, version: itsVersion } = model.placement;
       const findings = inspectBoard(backend, { library, version: itsVersion, origin: "", devices: model.devices });
@@ -106,11 +111,16 @@ export const verify: Command = {
           ? `The model has no output for the reference's ${showAll(found.missing)}.`
           : `${found.agree ? "Every output is" : "Not every output is"} within a relative error of ${tolerance}.`;
       return {
-        text: [table(facts.filter(([, text]) => text) as string[][]), describeOutputs(found), printable(verdict)].join(
-          "\n\n",
-        ),
+        text: [
+          table(facts.filter(([, text]) => text) as string[][]),
+          describeOutputs(found),
+          printable(verdict),
+          ...(searched ? [searched.text.split("\n").map(printable).join("\n")] : []),
+        ].join("\n\n"),
         json: {
           ...found,
+          agree,
+          search: searched?.json,
           tolerance,
           model: own.json,
           reference: original.json,
@@ -118,7 +128,7 @@ export const verify: Command = {
           findings,
           ...machine,
         },
-        failed: !found.agree,
+        failed: !agree,
       };
     } finally {
       await Promise.all(opened.map((each) => each.close()));

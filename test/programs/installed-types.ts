@@ -4,6 +4,7 @@ import { Interpreter as Client } from "tenon/client";
 import { EngineGraph, tensors } from "tenon/graph";
 import ort, { InferenceSession, type TypedTensor } from "tenon/onnxruntime";
 import { createHandler } from "tenon/server";
+import { assertAgree, assertClose } from "tenon/testing";
 import { decodeYoloV8, readImage, softmax } from "tenon/vision";
 
 await using model = await Interpreter.open("model.onnx", { threads: 1, onnx: { providers: ["cpu"] } });
@@ -37,6 +38,8 @@ export const answer: Response = await createHandler(manager, { token: "t" }).fet
 export const either: Interpreter[] = [model, await Interpreter.connect("http://host/v2/models/net")];
 await using edge = await Client.connect("http://host/v2/models/net", { headers: new Headers({ authorization: "t" }) });
 console.log((await edge.run([ids])).probs.shape, edge.placement.url);
+await assertAgree(edge, model, { absolute: 0.1, inputs: { ids: { max: 9 } } });
+assertClose(await model.run([ids]), { probs: [0.5, 0.5] });
 
 // @ts-expect-error: not an accelerator
 Interpreter.openSync("model.onnx", { accelerator: "tpu" });

@@ -8,6 +8,7 @@ import { deserializeTensor, EngineGraph, serializeTensor } from "tenon/graph";
 import ort from "tenon/onnxruntime";
 import "tenon/onnxruntime/register";
 import { createHandler } from "tenon/server";
+import { assertClose } from "tenon/testing";
 import { parseLabels, readImage, softmax, topK } from "tenon/vision";
 
 const floats = (name) => new Float32Array(new Uint8Array(readFileSync(`branches/${name}.f32`)).buffer);
@@ -16,9 +17,8 @@ const feeds = { image: floats("image"), skip: Tensor.from(floats("skip"), [1, 6,
 for (const [name, feed] of Object.entries(feeds)) model.setInput(name, feed);
 await model.invoke();
 const view = model.getOutput("probs").data;
-for (const data of [view, model.runSync(feeds).probs.data, (await model.run(feeds)).probs.data]) {
-  assert.ok(floats("probs").every((value, index) => Math.abs(value - data[index]) < 1e-5));
-}
+for (const data of [view, model.runSync(feeds).probs.data, (await model.run(feeds)).probs.data])
+  assertClose(data, floats("probs"));
 await assert.rejects(model.run({}), TenonError);
 await model.close();
 assert.equal(view.length, 0);

@@ -4,6 +4,7 @@ import { readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { encryptModel, Interpreter, Model, ModelManager, TenonError, Tensor } from "../../src/mod.ts";
 import { assertAnswer, assertAnswers, assertRuns, feedsFor, inNchw, nameIn, openBranches, SHAPES } from "./branches.ts";
+import { repeats, SEED } from "./effort.ts";
 import { assertNear, invalid, tenonError } from "./expect.ts";
 import { recorded } from "./log.ts";
 import { fixture, floatsOf, ramp } from "./models.ts";
@@ -300,9 +301,20 @@ const FOR_THE_MANAGER = {
   },
 };
 
+const FOR_FLOATS = {
+  async "agrees with ONNX Runtime on generated inputs"(row) {
+    // Only now, since the programs that use the other checks would each load fast-check.
+    const { assertAgree } = await import("../../src/testing.ts");
+    await using model = await openBranches(row);
+    await using reference = await Interpreter.open(fixture("branches/model.onnx"));
+    await assertAgree(model, reference, { seed: SEED, numRuns: repeats(20), absolute: 10 * (row.tolerance ?? 1e-5) });
+  },
+};
+
 export const checksFor = (row) =>
   Object.entries({
     ...FOR_EVERY_FILE,
     ...(row.fork && { ...FOR_EVERY_LIBRARY, ...FOR_THE_MANAGER }),
+    ...(!row.answers && !row.double && FOR_FLOATS),
     ...(CHECKS_SHAPES.includes(row.backend) && FOR_CHECKED_SHAPES),
   });

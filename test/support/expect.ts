@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { assertClose } from "../../src/api/testing/closeness.ts";
 import { TenonError } from "../../src/mod.ts";
 import { SEED } from "./effort.ts";
 
@@ -23,14 +24,7 @@ export function assertTensor(tensor, shape, values) {
   assert.deepEqual({ shape: [...tensor.shape], values: [...tensor.data] }, { shape, values: [...values] });
 }
 
-export function assertNear(got, wanted, absolute, relative = 0) {
-  assert.equal(got.length, wanted.length);
-  for (let index = 0; index < got.length; index++) {
-    const [a, b] = [got[index], wanted[index]];
-    const near = Object.is(a, b) || (Number.isFinite(b) && Math.abs(a - b) <= absolute + relative * Math.abs(b));
-    if (!near) assert.fail(`element ${index} is ${a}, not ${b}`);
-  }
-}
+export const assertNear = (got, wanted, absolute, relative = 0) => assertClose(got, wanted, { absolute, relative });
 
 export const sleep = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));
 

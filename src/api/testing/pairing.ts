@@ -1,9 +1,10 @@
 // Two conversions of one network name, order, lay out and store their tensors differently. This bridges them.
-import type { TensorInfo } from "../api/interpreter/info.ts";
-import { toPlain } from "../api/tensor/plain.ts";
-import { countElements, type Dims, sameDims, showShape } from "../api/tensor/shape.ts";
-import { Tensor } from "../api/tensor/tensor.ts";
-import { invalid, show } from "../base/error.ts";
+
+import { invalid, show } from "../../base/error.ts";
+import type { TensorInfo } from "../interpreter/info.ts";
+import { toPlain } from "../tensor/plain.ts";
+import { countElements, type Dims, sameDims, showShape } from "../tensor/shape.ts";
+import { Tensor } from "../tensor/tensor.ts";
 
 export type Port = Pick<TensorInfo, "name" | "shape" | "layout">;
 
@@ -14,7 +15,14 @@ const sizeOf = ({ shape }: Port): number | undefined =>
   shape?.includes(-1) === false ? countElements(shape) : undefined;
 const squeezed = (dims: Dims): Dims => dims.filter((dim) => dim !== 1);
 
-function moved(dims: Dims, how: Arrangement): Dims {
+export const OPPOSITE: Readonly<Record<Arrangement, Arrangement>> = {
+  "as it is": "as it is",
+  "channels last": "channels first",
+  "channels first": "channels last",
+  reshaped: "reshaped",
+};
+
+export function moved(dims: Dims, how: Arrangement): Dims {
   if (how === "channels last") return [dims[0], ...dims.slice(2), dims[1]];
   return how === "channels first" ? [dims[0], ...dims.slice(-1), ...dims.slice(1, -1)] : dims;
 }
@@ -51,11 +59,10 @@ export function arranged({ data, shape, dtype }: Tensor, how: Arrangement, wante
 }
 
 /** The reference's shape, with what it leaves open taken from the model's tensor where that is fixed. */
-export function closedBy(own: Port, shape = own.shape): Dims | undefined {
-  const [how] = shape ? arrangementsOf(shape, own) : [];
+export function closedBy(own: Port, shape = own.shape, known?: Arrangement): Dims | undefined {
+  const how = known ?? (shape && arrangementsOf(shape, own)[0]);
   if (!shape || !own.shape || !how || how === "reshaped") return shape;
-  const back = { "as it is": how, "channels last": "channels first", "channels first": "channels last" } as const;
-  const fixed = moved(own.shape, back[how]);
+  const fixed = moved(own.shape, OPPOSITE[how]);
   return shape.map((dim, axis) => (dim === -1 ? fixed[axis] : dim));
 }
 

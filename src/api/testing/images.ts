@@ -1,0 +1,194 @@
+// Arbitraries for camera frames and for the Aipps that convert them.
+import type { Arbitrary } from "fast-check";
+import { checkChoice, checkInteger, checkOptions, ifGiven } from "../../base/check.ts";
+import { invalid } from "../../base/error.ts";
+import { Aipp, optionsOf } from "../image/aipp.ts";
+import { MAX_SIDE } from "../image/check.ts";
+import { STANDARDS } from "../image/colour.ts";
+import { FORMATS, layOutFrame } from "../image/frame-format.ts";
+import type { AippItem, AippOptions, CscPreset, FrameFormat } from "../image/options.ts";
+import { domainOf } from "./domain.ts";
+import { arbitraryOf, fastCheck, printedAs } from "./fast-check.ts";
+import { printValues } from "./print.ts";
+import { type Draft, drawSample, type Sample } from "./sample.ts";
+import { shrinkSample } from "./shrink.ts";
+import { choicesOf, sizesOf } from "./tensors.ts";
+
+/** A frame's bytes, and the options that tell an Aipp how to read them. */
+export interface Frame {
+  readonly format: FrameFormat;
+  readonly width: number;
+  readonly height: number;
+  readonly stride?: number;
+  readonly heightStride?: number;
+  readonly data: Uint8Array;
+}
+
+/** Options of `frames`. */
+export interface FrameOptions {
+  /** "any" by default. */
+  format?: FrameFormat | readonly FrameFormat[] | "any";
+  /** Where one is left out, it goes from 1 to `maxSide`. */
+  width?: number;
+  height?: number;
+  /** 32 by default. */
+  maxSide?: number;
+}
+
+/** Options of `aipps`. */
+export interface AippsOptions extends FrameOptions {
+  /** What each must give, as a model's input needs: this size, with three channels unless one is asked for. */
+  output?: { width: number; height: number; channels?: 1 | 3 };
+}
+
+type Geometry = Omit<Frame, "data">;
+
+const LONGEST_RUN = 8192;
+const FRAME_OPTIONS = ["format", "width", "height", "maxSide"];
+const ALL_FORMATS = Object.keys(FORMATS) as FrameFormat[];
+const checkSide = (value: unknown, what: string) => checkInteger(value, 1, MAX_SIDE, what);
+
+const upTo = (min: number, max: number) => fastCheck().integer({ min, max });
+const maybe = <T>(arbitrary: Arbitrary<T>) => fastCheck().option(arbitrary, { nil: undefined, freq: 2 });
+const several = <T>(arbitrary: Arbitrary<T>, length: number) =>
+  fastCheck().array(arbitrary, { minLength: length, maxLength: length });
+/** With no undefined fields. */
+const tidy = <T>(value: T): T => JSON.parse(JSON.stringify(value));
+
+function geometries({ format = "any", width, height, maxSide = 32 }: FrameOptions): Arbitrary<Geometry> {
+  const fc = fastCheck();
+  const formats = choicesOf(format, ALL_FORMATS, (value) => checkChoice(value, ALL_FORMATS, "format"), "format");
+  const side = (given: unknown, what: string) =>
+    given === undefined ? upTo(1, checkSide(maxSide, "maxSide")) : fc.constant(checkSide(given, what));
+  const sizes = { width: side(width, "width"), height: side(height, "height") };
+  return fc
+    .tuple(fc.record({ format: fc.constantFrom(...formats), ...sizes }), maybe(upTo(1, 19)), maybe(upTo(1, 3)))
+    .map(([frame, moreBytes, moreRows]) => {
+      const [, rowBytes] = layOutFrame(frame, frame.width, frame.height).components[0];
+      return tidy({
+        ...frame,
+        stride: moreBytes && rowBytes + moreBytes,
+        heightStride: moreRows && frame.height + moreRows,
+      });
+    });
+}
+
+/** A frame's bytes repeat one run of them, so that its size and its contents can each shrink alone. */
+function framesOf(geometry: Arbitrary<Geometry>): Arbitrary<Frame> {
+  const pattern = { dtype: "uint8", axes: [["run"]], domain: domainOf("uint8", {}, [0, 255], "frames") } as const;
+  const choices = new Map([["run", sizesOf({ maxSize: LONGEST_RUN }, "frames")]]);
+  const runs = arbitraryOf<Sample, { run: Draft }>({
+    generate: (random) => drawSample(random, [pattern], choices),
+    shrink: shrinkSample,
+    build: ({ drafts }) => ({ run: drafts[0] }),
+    print: ({ drafts }) => printValues(drafts[0]),
+  });
+  return fastCheck()
+    .tuple(runs, geometry)
+    .map(([{ run }, frame]) => {
+      const { format, width, height, ...strides } = frame;
+      const data = new Uint8Array(layOutFrame(frame, width, height).bytes);
+      const bytes = Uint8Array.from(run.values as number[]);
+      for (let at = 0; at < data.length; at += bytes.length) data.set(bytes.subarray(0, data.length - at), at);
+      const facts = [`${format} ${width}×${height}`, ...Object.entries(strides).map((entry) => entry.join(" "))];
+      return printedAs({ ...frame, data }, () => `Frame ${facts.join(", ")}, repeating ${printValues(run)}`);
+    });
+}
+
+/** Frames of any format, with odd sizes and padded rows; or those that an Aipp reads. */
+export function frames(source?: Aipp | FrameOptions): Arbitrary<Frame> {
+  const options = optionsOf(source);
+  if (!options) return framesOf(geometries(checkOptions(source, FRAME_OPTIONS, "frames")));
+  const { format, width, height, stride, heightStride } = options;
+  if (!format || !width || !height)
+    throw invalid("frames needs an Aipp with a format, a width and a height; fittedTo fills in a model's");
+  return framesOf(fastCheck().constant(tidy({ format, width, height, stride, heightStride })));
+}
+
+/** Drawn apart from the frame and then made to fit it, so that each shrinks on its own. */
+function stageChoices(maxSide: number) {
+  const fc = fastCheck();
+  const perChannel = (value: Arbitrary<number>) => maybe(fc.oneof(value, several(value, 3)));
+  const item = {
+    crop: maybe(several(upTo(0, MAX_SIDE), 4)),
+    mean: perChannel(upTo(0, 255)),
+    min: perChannel(upTo(0, 1020).map((quarters) => quarters / 4)),
+    varReci: perChannel(fc.constantFrom(1, 0.5, 1 / 255, 1 / 58, 2, -1)),
+  };
+  const matrix = fc.record({
+    matrix: several(upTo(-512, 512), 9),
+    inputBias: several(upTo(0, 255), 3),
+    outputBias: several(upTo(0, 255), 3),
+  });
+  const preset = fc.record({
+    to: fc.constantFrom("RGB", "BGR", "GRAY", "YUV", "YVU"),
+    standard: fc.constantFrom(...(Object.keys(STANDARDS) as CscPreset["standard"][])),
+  });
+  const sides = { top: upTo(0, 3), bottom: upTo(0, 3), left: upTo(0, 3), right: upTo(0, 3) };
+  return fc.record({
+    ...item,
+    swapRbUv: maybe(fc.constant(true)),
+    csc: maybe(fc.oneof(preset, matrix)),
+    resize: maybe(
+      fc.record({
+        width: upTo(1, maxSide),
+        height: upTo(1, maxSide),
+        fit: maybe(fc.constantFrom("crop", "letterbox")),
+        filter: maybe(fc.constantFrom("antialias", "bicubic")),
+      }),
+    ),
+    padding: maybe(
+      fc.oneof(fc.record({ ...sides, value: upTo(-9, 9) }), fc.record({ ...sides, color: several(upTo(0, 255), 3) })),
+    ),
+  });
+}
+
+function cropIn({ width, height }: Geometry, [left, top, less, lower]: number[]): AippItem["crop"] {
+  const [x, y] = [left % width, top % height];
+  return { x, y, width: width - x - (less % (width - x)), height: height - y - (lower % (height - y)) };
+}
+
+function cscFor(format: FrameFormat, csc: AippOptions["csc"], channels: number | undefined): AippOptions["csc"] {
+  const isGrey = FORMATS[format].space === "GRAY";
+  const to = csc && "to" in csc ? csc.to : undefined;
+  if (channels === 1) return { to: "GRAY" };
+  if (channels === 3 && (to === "GRAY" || isGrey)) return { to: "RGB" };
+  return isGrey && to !== "RGB" && to !== "BGR" ? undefined : csc;
+}
+
+function sizedTo({ resize, padding }: AippItem, { width, height }: { width: number; height: number }): AippItem {
+  const { top = 0, bottom = 0, left = 0, right = 0 } = padding ?? {};
+  const room = { width: width - left - right, height: height - top - bottom };
+  if (room.width > 0 && room.height > 0) return { resize: { ...resize, ...room } };
+  return { resize: { ...resize, width, height }, padding: undefined };
+}
+
+function checkOutput(value: unknown): { width: number; height: number; channels: number } {
+  const { width, height, channels = 3 } = checkOptions(value, ["width", "height", "channels"], "output");
+  if (channels !== 1 && channels !== 3) throw invalid("output.channels must be 1 or 3");
+  return { width: checkSide(width, "output.width"), height: checkSide(height, "output.height"), channels };
+}
+
+/**
+ * Valid Aipps, with any of the stages. They shrink to fewer stages and a smaller frame.
+ *
+ * @example
+ * const cases = aipps().chain((aipp) => fc.tuple(fc.constant(aipp), frames(aipp)));
+ * fc.assert(fc.property(cases, ([aipp, frame]) => aipp.apply(frame.data).batch === 1));
+ */
+export function aipps(options?: AippsOptions): Arbitrary<Aipp> {
+  const given: AippsOptions = checkOptions(options, [...FRAME_OPTIONS, "output"], "aipps");
+  const output = ifGiven(given.output, checkOutput);
+  const roomy = Math.min(given.maxSide ?? 32, MAX_SIDE - 6);
+  return fastCheck()
+    .tuple(geometries(given), stageChoices(roomy))
+    .map(([frame, stages]) => {
+      const chosen = {
+        ...stages,
+        crop: stages.crop && cropIn(frame, stages.crop),
+        csc: cscFor(frame.format, stages.csc, output?.channels),
+      };
+      const all = tidy({ ...frame, ...chosen, ...(output && sizedTo(chosen, output)) });
+      return printedAs(new Aipp(all), () => `new Aipp(${JSON.stringify(all)})`);
+    });
+}
