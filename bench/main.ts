@@ -9,6 +9,7 @@ import { frames, tensors } from "./images.ts";
 import { manager, overload } from "./manager.ts";
 import type { Job } from "./measure.ts";
 import { tinyModel } from "./models.ts";
+import { onnxruntime } from "./onnxruntime.ts";
 import { remote } from "./remote.ts";
 import { chosen, compileLoop, output, report, scratch } from "./report.ts";
 import type { Samples } from "./rounds.ts";
