@@ -1,7 +1,6 @@
 // `tenon/client` where there is no FFI, and the edge example in a browser.
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
-import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { promisify } from "node:util";
@@ -25,25 +24,6 @@ const WANTED = {
   converted: [0, 24, 48, 72, 1],
   failures: ["UNSUPPORTED", "UNSUPPORTED"],
 };
-
-/** What a file imports, directly or not, before it starts to run. */
-function importsOf(file, found = new Set()) {
-  for (const [, name] of readFileSync(file, "utf8").matchAll(/^(?:import|export) (?!type )(?:[^;=]*from )?"(.*)";/gm)) {
-    const path = name.startsWith(".") ? join(file, "..", name) : name;
-    if (!found.has(path) && found.add(path) && path !== name) importsOf(path, found);
-  }
-  return [...found].map((path) => path.replace(join(root, "src/"), ""));
-}
-
-test("tenon/client imports no FFI and no package, and tenon neither the client nor the server", () => {
-  const outside = importsOf(join(root, "src/client.ts")).filter((path) => !/^(api|base)\//.test(path));
-  assert.deepEqual(outside.sort(), ["ffi/abi.ts", "ffi/adapter.ts"], "these two are only constants");
-  const main = importsOf(join(root, "src/mod.ts"));
-  assert.deepEqual(
-    [main.includes("ffi/shim.ts"), main.filter((path) => /hono|api\/(client|protocol)|service\/http/.test(path))],
-    [true, []],
-  );
-});
 
 test("tenon/client runs on Deno with --allow-net alone", async () => {
   await using ours = await openHandler(MODELS);

@@ -57,7 +57,7 @@ function problemOf(error: unknown): string {
 }
 
 /** A library, or the libraries and installs in a folder with the highest version first. */
-export function candidatesAt(place: string, origin: string, backend: BackendDescriptor): Candidate[] {
+function candidatesAt(place: string, origin: string, backend: BackendDescriptor): Candidate[] {
   try {
     const status = fs().statSync(place);
     if (!status.isDirectory())
