@@ -2,8 +2,8 @@
 import type { TensorInfo } from "../api/interpreter/info.ts";
 import type { Interpreter } from "../api/interpreter/interpreter.ts";
 import { toPlain } from "../api/tensor/plain.ts";
-import { type Dims, showShape } from "../api/tensor/shape.ts";
-import { Tensor } from "../api/tensor/tensor.ts";
+import { showShape } from "../api/tensor/shape.ts";
+import type { Tensor } from "../api/tensor/tensor.ts";
 import {
   type Arrangement,
   arranged,
@@ -17,7 +17,7 @@ import {
 import { invalid, show } from "../base/error.ts";
 import type { FlagValues } from "./command.ts";
 import { readInputs } from "./inputs.ts";
-import { makeUp, spread } from "./timing.ts";
+import { makeUpVaried } from "./made-up.ts";
 
 interface Errors {
   readonly maxError: number;
@@ -62,23 +62,6 @@ interface Feed {
 }
 
 const isComparable = ({ kind, dtype }: TensorInfo): boolean => !kind && dtype !== "string";
-
-/** Zeros would hide most faults, so bytes take every level, and other whole numbers, which may be indices, 0 and 1. */
-function makeUpVaried(info: TensorInfo, dims: Dims | undefined): Tensor {
-  const plain = makeUp(info, dims);
-  const { dtype, shape, elementCount: length } = plain;
-  if (dtype === "float32" || dtype === "float64" || dtype === "string") return plain;
-  const levelAt = (share: number) => {
-    if (dtype.includes("float")) return share;
-    if (dtype === "uint8" || dtype === "int8") return Math.floor(256 * share) - (dtype === "int8" ? 128 : 0);
-    return Number(share < 0.5);
-  };
-  return Tensor.from(
-    Array.from({ length }, (_, at) => levelAt(spread(at, info.index))),
-    shape,
-    { dtype },
-  );
-}
 
 /** Sets the reference's inputs, and returns them and the model's. */
 function feedReference(model: Interpreter, reference: Interpreter, flags: FlagValues): [(Tensor | null)[], Feed[]] {

@@ -1,16 +1,17 @@
 import { showShape } from "../api/tensor/shape.ts";
+import { ALL_FLAGS, benchAll } from "./bench-all.ts";
 import { type Command, table, UsageError } from "./command.ts";
-import { COMPARE_FLAGS, compare } from "./compare.ts";
 import { INPUT_FLAGS, readInputs } from "./inputs.ts";
+import { makeUp } from "./made-up.ts";
 import { describePlacement, MODEL_FLAGS, MODEL_OPERANDS, withModel } from "./model.ts";
-import { makeUp, showRate, showTime, TIMING_FLAGS, timerFor } from "./timing.ts";
+import { showRate, showTime, TIMING_FLAGS, timerFor } from "./timing.ts";
 
 export const bench: Command = {
   summary: "Time a model, or compare the backends that read it",
   operands: MODEL_OPERANDS,
-  flags: { ...TIMING_FLAGS, ...COMPARE_FLAGS, ...INPUT_FLAGS, ...MODEL_FLAGS },
+  flags: { ...TIMING_FLAGS, ...ALL_FLAGS, ...INPUT_FLAGS, ...MODEL_FLAGS },
   run(operands, flags) {
-    if (flags.all) return compare(operands, flags);
+    if (flags.all) return benchAll(operands, flags);
     if (flags.tolerance !== undefined) throw new UsageError("--tolerance needs --all");
     const time = timerFor(flags);
     return withModel(operands, flags, async (model) => {

@@ -1,13 +1,11 @@
 // How `classify` gets from a file to the model's input.
-import { readFileSync } from "node:fs";
 import { Aipp } from "../api/image/aipp.ts";
 import type { AippOptions } from "../api/image/options.ts";
 import { imageShapeOf } from "../api/image/target.ts";
 import type { TensorInfo } from "../api/interpreter/info.ts";
 import { readImage } from "../api/vision/image.ts";
-import { fileProblemOf, invalid, messageOf, show } from "../base/error.ts";
-import { type Flag, type FlagValues, numberFlag, UsageError } from "./command.ts";
-import { choiceFlag } from "./model.ts";
+import { invalid, messageOf, show } from "../base/error.ts";
+import { choiceFlag, type Flag, type FlagValues, numberFlag, readFile, UsageError } from "./command.ts";
 
 const FITS = ["stretch", "crop", "letterbox"] as const;
 const USUAL_SIDE = 224;
@@ -84,14 +82,6 @@ function imageReader(flags: FlagValues): (input: TensorInfo) => FrameReader {
       return { frame: data, aipp: new Aipp({ ...frame, ...options }) };
     };
   };
-}
-
-function readFile(file: string, what: string): Uint8Array {
-  try {
-    return readFileSync(file);
-  } catch (error) {
-    throw invalid(`Cannot read ${what} ${file}: ${fileProblemOf(error)}`);
-  }
 }
 
 function readAipp(file: string): Aipp {

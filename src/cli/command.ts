@@ -1,5 +1,6 @@
 // What the commands have in common.
-import { codeOf, invalid } from "../base/error.ts";
+import { readFileSync } from "node:fs";
+import { codeOf, fileProblemOf, invalid } from "../base/error.ts";
 
 export interface Flag {
   /** What its value is called in the help; a flag without one is a switch. */
@@ -36,6 +37,29 @@ export function numberFlag(flags: FlagValues, name: string, kind: "whole" | "any
   const value = Number(text);
   if (value > 0 && (kind === "whole" ? Number.isSafeInteger(value) : Number.isFinite(value))) return value;
   throw new UsageError(`--${name} must be a ${kind === "whole" ? "whole " : ""}number above 0, got "${text}"`);
+}
+
+/** Unlike other numbers, these may be 0. */
+export function countFlag(flags: FlagValues, name: string, most: number): number | undefined {
+  const text = flags[name] as string | undefined;
+  if (text === undefined) return undefined;
+  if (/^\d+$/.test(text) && Number(text) <= most) return Number(text);
+  throw new UsageError(`--${name} must be a whole number from 0 to ${most}, got "${text}"`);
+}
+
+export function choiceFlag<T extends string>(flags: FlagValues, name: string, choices: readonly T[]): T | undefined {
+  const value = flags[name] as T | undefined;
+  if (value === undefined || choices.includes(value)) return value;
+  throw new UsageError(`--${name} must be one of ${choices.join(", ")}; got "${value}"`);
+}
+
+/** `what` comes before the file's name in an error. */
+export function readFile(file: string, what: string): Uint8Array {
+  try {
+    return readFileSync(file);
+  } catch (error) {
+    throw invalid(`Cannot read ${what} ${file}: ${fileProblemOf(error)}`);
+  }
 }
 
 /** Keeps a model's own text from moving the cursor or starting a line. */

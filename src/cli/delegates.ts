@@ -1,9 +1,6 @@
-import { ownFile } from "../api/install/bundle.ts";
+// What a delegate took of a model, as text.
 import type { Delegation } from "../api/interpreter/info.ts";
-import { runTask } from "../base/task.ts";
-import { NNRT_DELEGATE } from "../ffi/compile.ts";
-import { type Command, printable, table } from "./command.ts";
-import { platformFlag } from "./install.ts";
+import { printable, table } from "./command.ts";
 
 type Node = NonNullable<Delegation["nodes"]>[number];
 
@@ -25,13 +22,3 @@ export function summariseDelegate({ name, unavailable, device, nodes }: Delegati
 export function describeDelegate(delegation: Delegation): string {
   return `${printable(summariseDelegate(delegation))}\n${table(delegation.nodes?.map(describeNode) ?? [], "  ")}`.trimEnd();
 }
-
-export const delegateLibrary: Command = {
-  summary: "Print the path of the NNRt delegate's library, for other TFLite programs",
-  operands: [],
-  flags: { platform: { value: "NAME", help: "for a device: linux-arm64-musl or linux-arm-musl on OpenHarmony" } },
-  async run(_, flags) {
-    const library = await runTask(ownFile(NNRT_DELEGATE, platformFlag(flags)));
-    return { text: library, json: { library } };
-  },
-};

@@ -16,11 +16,11 @@ import {
   table,
   UsageError,
 } from "./command.ts";
-import { delegateLibrary } from "./delegates.ts";
 import { encrypt } from "./encrypt.ts";
 import { info } from "./info.ts";
 import { install } from "./install.ts";
 import { labelClassify } from "./label-classify/main.ts";
+import { nnrtDelegate } from "./nnrt-delegate.ts";
 import { run } from "./run.ts";
 import { serve } from "./serve.ts";
 import { service } from "./service.ts";
@@ -39,7 +39,7 @@ const COMMANDS = new Map(
     verify,
     encrypt,
     service,
-    "nnrt-delegate": delegateLibrary,
+    "nnrt-delegate": nnrtDelegate,
   }),
 );
 /** It has a command line and exit codes of its own. */

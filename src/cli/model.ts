@@ -10,7 +10,7 @@ import { checkRecord } from "../base/check.ts";
 import { messageOf } from "../base/error.ts";
 import { log } from "../base/log.ts";
 import { runTask } from "../base/task.ts";
-import { type Flag, type FlagValues, numberFlag, UsageError } from "./command.ts";
+import { choiceFlag, type Flag, type FlagValues, numberFlag, UsageError } from "./command.ts";
 import { KEY_FLAGS, keyFlag } from "./key.ts";
 
 export const MODEL_OPERANDS = ["MODEL", "[WEIGHTS]"];
@@ -27,12 +27,6 @@ export const MODEL_FLAGS: Readonly<Record<string, Flag>> = {
   library: { value: "PATH", help: "the vendor's library, or its folder" },
   verbose: { help: "log what is tried, and the vendor's own messages" },
 };
-
-export function choiceFlag<T extends string>(flags: FlagValues, name: string, choices: readonly T[]): T | undefined {
-  const value = flags[name] as T | undefined;
-  if (value === undefined || choices.includes(value)) return value;
-  throw new UsageError(`--${name} must be one of ${choices.join(", ")}; got "${value}"`);
-}
 
 function configFlag(flags: FlagValues): Config {
   try {

@@ -1,11 +1,9 @@
 // The flags of `tenon serve`, as the manager's descriptions and the handler's options.
-import { readFileSync } from "node:fs";
 import type { ManagerConfig, ModelDescription } from "../api/descriptions/model.ts";
-import { fileProblemOf, invalid } from "../base/error.ts";
 import { decodeText } from "../base/text.ts";
 import type { HandlerOptions } from "../service/http/options.ts";
-import { type Flag, type FlagValues, numberFlag, UsageError } from "./command.ts";
-import { choiceFlag, configOf, MODEL_FLAGS } from "./model.ts";
+import { choiceFlag, type Flag, type FlagValues, numberFlag, readFile, UsageError } from "./command.ts";
+import { configOf, MODEL_FLAGS } from "./model.ts";
 
 export const SERVE_FLAGS: Readonly<Record<string, Flag>> = {
   model: { value: "NAME=PATH", repeats: true, help: "a model to serve; repeat it for more" },
@@ -29,14 +27,6 @@ export const SERVE_FLAGS: Readonly<Record<string, Flag>> = {
   implementation: { value: "WHERE", help: "local, or remote to run the models in another process" },
   ...MODEL_FLAGS,
 };
-
-/** Unlike other numbers, these may be 0. */
-export function countFlag(flags: FlagValues, name: string, most: number): number | undefined {
-  const text = flags[name] as string | undefined;
-  if (text === undefined) return undefined;
-  if (/^\d+$/.test(text) && Number(text) <= most) return Number(text);
-  throw new UsageError(`--${name} must be a whole number from 0 to ${most}, got "${text}"`);
-}
 
 /** A path or a URL may hold "=" too, but not straight after what could be a name. */
 function splitName(text: string): [name: string | undefined, value: string] {
@@ -92,11 +82,7 @@ export function managerConfigOf(flags: FlagValues): ManagerConfig {
 function tokenOf(flags: FlagValues): string | undefined {
   const file = flags["token-file"] as string | undefined;
   if (file === undefined) return process.env.TENON_TOKEN?.trim();
-  try {
-    return decodeText(readFileSync(file)).trim();
-  } catch (error) {
-    throw invalid(`Cannot read the token in ${file}: ${fileProblemOf(error)}`);
-  }
+  return decodeText(readFile(file, "the token in")).trim();
 }
 
 export function handlerOptionsOf(flags: FlagValues, isLoopback: boolean): HandlerOptions {

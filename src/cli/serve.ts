@@ -3,8 +3,8 @@ import { ModelManager } from "../api/manager/manager.ts";
 import { invalid, messageOf } from "../base/error.ts";
 import { writeLog } from "../base/log.ts";
 import { LONGEST_TIMEOUT, readSettings } from "../service/http/options.ts";
-import { type Command, type FlagValues, print, table, UsageError } from "./command.ts";
-import { countFlag, handlerOptionsOf, managerConfigOf, modelsOf, SERVE_FLAGS } from "./serve-flags.ts";
+import { type Command, countFlag, type FlagValues, print, table, UsageError } from "./command.ts";
+import { handlerOptionsOf, managerConfigOf, modelsOf, SERVE_FLAGS } from "./serve-flags.ts";
 
 const USUAL_PORT = 8000;
 const USUAL_DRAIN_TIMEOUT = 30_000;

@@ -1,9 +1,5 @@
 // Times one model's bound run.
-import type { TensorInfo } from "../api/interpreter/info.ts";
 import type { Interpreter } from "../api/interpreter/interpreter.ts";
-import { countElements, type Dims } from "../api/tensor/shape.ts";
-import { Tensor } from "../api/tensor/tensor.ts";
-import { show } from "../base/error.ts";
 import { type Flag, type FlagValues, numberFlag, UsageError } from "./command.ts";
 
 const DEFAULT_SECONDS = 2;
@@ -20,21 +16,6 @@ export interface Timing {
   readonly p50: number;
   readonly p99: number;
   readonly runsPerSecond: number;
-}
-
-/** In [0, 1). Each input takes steps of its own, so that one cannot pass for another. */
-export const spread = (at: number, input: number): number =>
-  (at * 0.6180339887 + (at + 1) * input * (Math.SQRT2 - 1)) % 1;
-
-/** Floats spread over [0, 1). Everything else is zero, which is always a valid index. */
-export function makeUp({ index, name, dtype, shape }: TensorInfo, given: Dims | undefined): Tensor {
-  const dims = given ?? shape?.map((dim) => (dim === -1 ? 1 : dim));
-  if (!dims) throw new UsageError(`The model gives ${show(name)} no shape; add --shape ${name}=D,D,…`);
-  const tensor = Tensor.alloc(dtype, dims);
-  if (dtype !== "float32" && dtype !== "float64") return tensor;
-  const { data } = tensor;
-  for (let at = 0, count = countElements(dims); at < count; at++) data[at] = spread(at, index);
-  return tensor;
 }
 
 /** Milliseconds for each run, sorted. There is always at least one. */

@@ -9,14 +9,15 @@ import { Tensor } from "../api/tensor/tensor.ts";
 import { show, TenonError } from "../base/error.ts";
 import { type Flag, type FlagValues, numberFlag, type Outcome, printable, table, UsageError } from "./command.ts";
 import { readInputs } from "./inputs.ts";
+import { makeUp } from "./made-up.ts";
 import { describePlacement, firstFileOf, withModel } from "./model.ts";
-import { makeUp, showRate, showTime, type Timing, timerFor } from "./timing.ts";
+import { showRate, showTime, type Timing, timerFor } from "./timing.ts";
 
 const DEFAULT_TOLERANCE = 1e-3;
 /** Quantised kernels round differently, and the steps add up through a network. */
 const QUANTISED_STEPS = 4;
 
-export const COMPARE_FLAGS: Readonly<Record<string, Flag>> = {
+export const ALL_FLAGS: Readonly<Record<string, Flag>> = {
   all: { help: "compare every installed backend that reads the file" },
   tolerance: {
     value: "X",
@@ -135,7 +136,7 @@ function outcomeOf(rows: readonly Row[]): Outcome {
   };
 }
 
-export async function compare(operands: string[], flags: FlagValues): Promise<Outcome> {
+export async function benchAll(operands: string[], flags: FlagValues): Promise<Outcome> {
   if (flags.backend !== undefined || flags.library !== undefined)
     throw new UsageError("--all takes neither --backend nor --library");
   const [time, tolerance] = [timerFor(flags), numberFlag(flags, "tolerance", "any") ?? DEFAULT_TOLERANCE];

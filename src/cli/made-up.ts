@@ -1,0 +1,37 @@
+// Values for the inputs that the command line does not give.
+import type { TensorInfo } from "../api/interpreter/info.ts";
+import { countElements, type Dims } from "../api/tensor/shape.ts";
+import { Tensor } from "../api/tensor/tensor.ts";
+import { show } from "../base/error.ts";
+import { UsageError } from "./command.ts";
+
+/** In [0, 1). Each input takes steps of its own, so that one cannot pass for another. */
+const spread = (at: number, input: number): number => (at * 0.6180339887 + (at + 1) * input * (Math.SQRT2 - 1)) % 1;
+
+/** Floats spread over [0, 1). Everything else is zero, which is always a valid index. */
+export function makeUp({ index, name, dtype, shape }: TensorInfo, given: Dims | undefined): Tensor {
+  const dims = given ?? shape?.map((dim) => (dim === -1 ? 1 : dim));
+  if (!dims) throw new UsageError(`The model gives ${show(name)} no shape; add --shape ${name}=D,D,…`);
+  const tensor = Tensor.alloc(dtype, dims);
+  if (dtype !== "float32" && dtype !== "float64") return tensor;
+  const { data } = tensor;
+  for (let at = 0, count = countElements(dims); at < count; at++) data[at] = spread(at, index);
+  return tensor;
+}
+
+/** Zeros would hide most faults, so bytes take every level, and other whole numbers, which may be indices, 0 and 1. */
+export function makeUpVaried(info: TensorInfo, dims: Dims | undefined): Tensor {
+  const plain = makeUp(info, dims);
+  const { dtype, shape, elementCount: length } = plain;
+  if (dtype === "float32" || dtype === "float64" || dtype === "string") return plain;
+  const levelAt = (share: number) => {
+    if (dtype.includes("float")) return share;
+    if (dtype === "uint8" || dtype === "int8") return Math.floor(256 * share) - (dtype === "int8" ? 128 : 0);
+    return Number(share < 0.5);
+  };
+  return Tensor.from(
+    Array.from({ length }, (_, at) => levelAt(spread(at, info.index))),
+    shape,
+    { dtype },
+  );
+}
