@@ -55,6 +55,13 @@ export function devicesFor({ title, devices, accelerator = "cpu" }: AnySettings)
   throw new TenonError("UNSUPPORTED", `This build of ${title} has no ${accelerator} here; it has ${names}`);
 }
 
+export function deviceNamed(settings: AnySettings, name: string): DeviceInfo {
+  const found = settings.devices.find((device) => device.name === name);
+  if (found) return found;
+  const names = showAll(settings.devices.map((device) => device.name));
+  throw unsupported(settings, `find the device ${show(name)}; it has ${names}`);
+}
+
 export function attemptsOn(settings: AnySettings, optionsFor: (device: DeviceInfo) => Pairs): LoadAttempt[] {
   return devicesFor(settings).map((device) => ({ device, options: optionsFor(device) }));
 }

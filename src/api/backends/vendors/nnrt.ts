@@ -1,8 +1,16 @@
 // The descriptor of OpenHarmony's Neural Network Runtime. shim/backends/nnrt/ reads the options that it sends.
 import { between, checkFields, checkText, oneOf } from "../../../base/check.ts";
-import { show, showAll } from "../../../base/error.ts";
+import { show } from "../../../base/error.ts";
 import type { BackendDescriptor, DeviceInfo, LoadPlan, LoadSettings, Pairs } from "../descriptor.ts";
-import { checkPrecision, checkSettings, devicesFor, pairsOf, type Settings, unsupported } from "../planning.ts";
+import {
+  checkPrecision,
+  checkSettings,
+  deviceNamed,
+  devicesFor,
+  pairsOf,
+  type Settings,
+  unsupported,
+} from "../planning.ts";
 
 const PERFORMANCE_MODES = { low: 1, medium: 2, high: 3, extreme: 4 };
 const PRIORITIES = { low: 1, medium: 2, high: 3 };
@@ -27,12 +35,7 @@ function chooseDevices(settings: LoadSettings<NnrtOptions>): readonly DeviceInfo
   const { devices, accelerator, options } = settings;
   if (devices.length === 0) throw unsupported(settings, "run a model here: it lists no device");
   if (options.device === undefined) return accelerator ? devicesFor(settings) : devices;
-  const named = devices.find(({ name }) => name === options.device);
-  if (!named)
-    throw unsupported(
-      settings,
-      `find the device ${show(options.device)}; it has ${showAll(devices.map(({ name }) => name))}`,
-    );
+  const named = deviceNamed(settings, options.device);
   if (accelerator && named.accelerator !== accelerator)
     throw unsupported(settings, `use ${show(named.name)} as the ${accelerator}; it is the ${named.accelerator}`);
   return [named];

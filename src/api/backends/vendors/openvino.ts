@@ -1,8 +1,8 @@
 // The descriptor of OpenVINO. shim/backends/openvino/ reads the options that it sends.
 import { checkFields, checkPath, checkText, oneOf } from "../../../base/check.ts";
-import { invalid, showAll } from "../../../base/error.ts";
+import { invalid } from "../../../base/error.ts";
 import type { BackendDescriptor, DeviceInfo, LoadPlan, LoadSettings, Pairs } from "../descriptor.ts";
-import { checkSettings, devicesFor, pairsOf, type Settings, unsupported } from "../planning.ts";
+import { checkSettings, deviceNamed, devicesFor, pairsOf, type Settings, unsupported } from "../planning.ts";
 import { foldersIn } from "../search.ts";
 import { findExternalData } from "./onnx-external.ts";
 import { readPaddlePorts } from "./paddle-program.ts";
@@ -24,14 +24,9 @@ type Checked = Omit<OpenVinoOptions, "properties"> & { properties?: Pairs };
 const PRECISIONS = { float32: "f32", float16: "f16", bfloat16: "bf16" };
 
 function chooseDevices(settings: LoadSettings<Checked>): DeviceInfo[] {
-  const { accelerator, devices, options } = settings;
+  const { accelerator, options } = settings;
   if (!options.device) return devicesFor(settings);
-  const device = devices.find(({ name }) => name === options.device);
-  if (!device)
-    throw unsupported(
-      settings,
-      `find the device "${options.device}"; it has ${showAll(devices.map(({ name }) => name))}`,
-    );
+  const device = deviceNamed(settings, options.device);
   if (accelerator && device.accelerator !== accelerator)
     throw invalid(`accelerator is "${accelerator}", but openvino.device is ${device.name}`);
   return [device];
