@@ -4,7 +4,7 @@ import { assets, isPresent } from "../test/support/assets.ts";
 import { fetchAssets } from "../test/support/fetch-assets.ts";
 import { fixture } from "../test/support/models.ts";
 import type { BackendJob } from "./measure-backend.ts";
-import { chosen, compileLoop, output, pythonWith, report } from "./report.ts";
+import { chosen, compileLoop, measured, pythonWith, report } from "./report.ts";
 import type { Samples } from "./rounds.ts";
 import { median, pairedRatio } from "./statistics.ts";
 
@@ -18,7 +18,7 @@ const MODELS = {
 const PEERS = ["ai-edge-litert==2.4.1", "mnn==3.6.1", "ncnn==1.0.20261020"];
 
 function measure(host: Host, job: BackendJob): Samples {
-  return JSON.parse(output([...host.run, "bench/measure-backend.ts", JSON.stringify(job)]));
+  return measured(host, "measure-backend", JSON.stringify(job));
 }
 
 export async function backends(host: Host): Promise<void> {

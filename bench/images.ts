@@ -1,6 +1,6 @@
 // The parts of the benchmark for camera frames and for tensor kernels.
 import type { Host } from "../scripts/hosts.ts";
-import { output, pythonWith, report } from "./report.ts";
+import { measured, pythonWith, report } from "./report.ts";
 import type { Samples } from "./rounds.ts";
 import { median, pairedRatio } from "./statistics.ts";
 
@@ -19,9 +19,7 @@ function reportRate(work: string, own: number[], peer: number[], name: string, g
 
 export function frames(host: Host): void {
   const python = pythonWith("opencv", ["opencv-python-headless==5.1.0.95"]);
-  const { stream, ...results }: Record<string, Samples> = JSON.parse(
-    output([...host.run, "bench/measure-frames.ts", python]),
-  );
+  const { stream, ...results } = measured<Record<string, Samples>>(host, "measure-frames", python);
   for (const [work, goal] of Object.entries(GOALS)) {
     const { tenon, antialias, ...peers } = results[work];
     const [fastest] = Object.values(peers).sort((a, b) => median(a) - median(b));
@@ -39,7 +37,7 @@ export function frames(host: Host): void {
 }
 
 export function tensors(host: Host): void {
-  const results: Record<string, Samples> = JSON.parse(output([...host.run, "bench/measure-tensors.ts"]));
+  const results = measured<Record<string, Samples>>(host, "measure-tensors");
   for (const [work, { tenon, memcpy }] of Object.entries(results)) {
     const ratio = pairedRatio(tenon, memcpy, 2);
     report(work, `${time(tenon)}, ${ratio.text} a copy's time`, ["≤ 2×", ratio.value <= 2]);

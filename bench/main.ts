@@ -11,7 +11,7 @@ import type { Job } from "./measure.ts";
 import { tinyModel } from "./models.ts";
 import { onnxruntime } from "./onnxruntime.ts";
 import { remote } from "./remote.ts";
-import { chosen, compileLoop, output, report, scratch } from "./report.ts";
+import { chosen, compileLoop, measured, output, report, scratch } from "./report.ts";
 import type { Samples } from "./rounds.ts";
 import { server } from "./server.ts";
 import { median, pairedRatio } from "./statistics.ts";
@@ -20,7 +20,7 @@ const IMPORT_ROUNDS = 40;
 process.env.ORT_DISABLE_TELEMETRY = "1";
 
 function measure(host: Host, job: Omit<Job, "loop">): Samples {
-  return JSON.parse(output([...host.run, "bench/measure.ts", JSON.stringify({ ...job, loop: compileLoop("onnx") })]));
+  return measured(host, "measure", JSON.stringify({ ...job, loop: compileLoop("onnx") }));
 }
 
 function tiny(host: Host): void {

@@ -1,12 +1,12 @@
 // The parts of the benchmark for the manager and the graph.
 import type { Host } from "../scripts/hosts.ts";
 import type { Measure } from "./measure-manager.ts";
-import { output, report } from "./report.ts";
+import { measured, report } from "./report.ts";
 import type { Samples } from "./rounds.ts";
 import { median, pairedRatio } from "./statistics.ts";
 
 const measure = (host: Host, name: Measure, threads = 1): Samples =>
-  JSON.parse(output([...host.run, "bench/measure-manager.ts", name, `${threads}`]));
+  measured(host, "measure-manager", name, `${threads}`);
 const time = (times: number[]) => `${(median(times) * 1000).toFixed(2)} µs`;
 
 function overhead(host: Host): void {

@@ -5,16 +5,13 @@ import type { Host } from "../scripts/hosts.ts";
 import { fetchAsset } from "../test/support/fetch-assets.ts";
 import type { Job } from "./measure-onnxruntime.ts";
 import { tinyModel } from "./models.ts";
-import { output, report, scratch } from "./report.ts";
-import type { Samples } from "./rounds.ts";
+import { measured, report, scratch } from "./report.ts";
 import { median, pairedRatio } from "./statistics.ts";
 
 /** With a pool, the last session's threads spin for a while, and would slow the other's. */
 const POOLED = { threads: 0, rounds: 40, rest: 100 };
 
 export async function onnxruntime(host: Host): Promise<void> {
-  const measure = (script: string, argument: string): Samples =>
-    JSON.parse(output([...host.run, `bench/${script}.ts`, argument]));
   const tiny = join(scratch, "relu.onnx");
   writeFileSync(tiny, tinyModel());
   const [miniLm, resnet] = [await fetchAsset("miniLm"), await fetchAsset("resnet")];
@@ -26,7 +23,7 @@ export async function onnxruntime(host: Host): Promise<void> {
     "ResNet, all cores": { model: resnet, ...POOLED, calls: 4 },
   };
   for (const [name, job] of Object.entries(jobs)) {
-    const { tenon, peer } = measure("measure-onnxruntime", JSON.stringify(job));
+    const { tenon, peer } = measured(host, "measure-onnxruntime", JSON.stringify(job));
     const ratio = pairedRatio(tenon, peer, 3);
     const time =
       name === "tiny"
@@ -37,7 +34,7 @@ export async function onnxruntime(host: Host): Promise<void> {
 
   for (const asset of ["miniLmQuantized", "onnxPeers"]) await fetchAsset(asset);
   for (const side of ["peer", "tenon"]) {
-    const { time, gap, ticks } = measure("measure-pipeline", side);
+    const { time, gap, ticks } = measured(host, "measure-pipeline", side);
     const figure = `${median(time).toFixed(0).padStart(6)} ms, ${median(ticks)} ticks, longest gap ${median(gap).toFixed(1)} ms`;
     report(
       `transformers.js, ${side === "peer" ? "peer" : "drop-in"}`,

@@ -1,8 +1,7 @@
 // The part of the benchmark for implementation: "remote".
 import type { Host } from "../scripts/hosts.ts";
 import type { RemoteJob } from "./measure-remote.ts";
-import { output, report } from "./report.ts";
-import type { Samples } from "./rounds.ts";
+import { measured, report } from "./report.ts";
 import { median } from "./statistics.ts";
 
 const JOBS: Readonly<Record<string, RemoteJob>> = {
@@ -13,7 +12,7 @@ const JOBS: Readonly<Record<string, RemoteJob>> = {
 
 export function remote(host: Host): void {
   for (const [name, job] of Object.entries(JOBS)) {
-    const samples: Samples = JSON.parse(output([...host.run, "bench/measure-remote.ts", JSON.stringify(job)]));
+    const samples = measured(host, "measure-remote", JSON.stringify(job));
     for (const call of ["invokeSync", "invoke"]) {
       const local = samples[`local ${call}`];
       const extra = 1000 * median(samples[`remote ${call}`].map((time, round) => time - local[round]));

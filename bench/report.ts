@@ -3,15 +3,21 @@ import { execFileSync } from "node:child_process";
 import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { root } from "../scripts/hosts.ts";
+import { type Host, root } from "../scripts/hosts.ts";
 import { commandIn } from "../src/base/execute.ts";
 import { assetFolder } from "../test/support/assets.ts";
+import type { Samples } from "./rounds.ts";
 
 export const scratch: string = mkdtempSync(join(tmpdir(), "tenon-bench-"));
 process.on("exit", () => rmSync(scratch, { recursive: true }));
 
 export function output([command, ...args]: string[], cwd = root): string {
   return execFileSync(command, args, { cwd, encoding: "utf8", stdio: ["ignore", "pipe", "inherit"] });
+}
+
+/** Runs one of the `measure` programs, which prints its result as JSON. */
+export function measured<T = Samples>(host: Host, program: string, ...args: string[]): T {
+  return JSON.parse(output([...host.run, `bench/${program}.ts`, ...args]));
 }
 
 /** Returns the library's path. */
