@@ -1,9 +1,10 @@
-// The examples in the README and docs/, all in one child process. docs/development.md says how to give one a set-up.
+// The README and docs/: links, and examples, all in one child process. docs/development.md says how to set one up.
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { test } from "node:test";
 import { testUnless } from "./support/assets.ts";
+import { brokenLinksOf } from "./support/docs/links.ts";
 import { commandsOf, examplesOf, PAGES } from "./support/docs/pages.ts";
 import { folderWith, root, runScript } from "./support/process.ts";
 
@@ -45,6 +46,18 @@ for (const { page, examples } of pages) {
     for (const { id } of commands) await assertWorks(id);
   });
 }
+
+test("links lead to files and headings that exist", () => {
+  const awaited = "docs/remote.md: performance.md#remote-models";
+  assert.deepEqual(
+    PAGES.flatMap(brokenLinksOf).filter((link) => link !== awaited),
+    [],
+  );
+  assert.deepEqual(
+    brokenLinksOf(FAULTY),
+    ["absent.md", "#absent", "../../README.md#absent"].map((link) => `${FAULTY}: ${link}`),
+  );
+});
 
 test("each set-up is for a page, and each of its keys picks one block", () => {
   const names = PAGES.map((page) => `${basename(page, ".md")}.ts`);

@@ -7,7 +7,7 @@ import { root } from "../process.ts";
 
 const SCRIPTS = { ts: "ts", typescript: "ts", mts: "ts", js: "mjs", javascript: "mjs", mjs: "mjs" };
 const SHELLS = ["sh", "bash", "shell", "console"];
-const FENCE = /^([ \t]*)(`{3,}|~{3,}) *(\w*).*\n([\s\S]*?)^[ \t]*\2/gm;
+export const FENCE = /^([ \t]*)(`{3,}|~{3,}) *(\w*).*\n([\s\S]*?)^[ \t]*\2/gm;
 const COMMAND =
   /(?:^|[|&;] )(?:\w+=\S+ )*(?:npx |bunx )?((?:tenon|label_classify)(?: (?:'[^']*'|"[^"]*"|[^|&;<>'"])*|$))/g;
 
