@@ -22,5 +22,7 @@ int32_t tenon_read_cpu_info(uint8_t *text, int32_t capacity) {
 }
 
 int32_t tenon_set_environment(const char *name, const char *value) {
-  return sys_set_environment(name, value) ? TENON_OK : realm_fail(TENON_OUT_OF_MEMORY, "Cannot set %s", name);
+  return sys_set_environment(name, value)
+             ? TENON_OK
+             : realm_fail(TENON_OUT_OF_MEMORY, "Out of memory for setting %s", name);
 }

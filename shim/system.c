@@ -99,17 +99,24 @@ void sys_sleep(double ms) {
 int sys_online_cpus(void) { return (int)sysconf(_SC_NPROCESSORS_ONLN); }
 const char *sys_last_error(void) { return strerror(errno); }
 
-/* setenv frees the old table under other threads' getenv, so this swaps in a copy and leaks the old one. */
+/* setenv frees the old table under other threads' getenv, so this swaps in a copy and keeps the old one. */
 bool sys_set_environment(const char *name, const char *value) {
   static sys_mutex lock = SYS_MUTEX_INIT;
+  static struct copy {
+    struct copy *earlier;
+    char *table[];
+  } *latest;
   sys_lock(&lock);
   const char *current = getenv(name);
   bool set = current && strcmp(current, value) == 0;
   if (!set) {
     size_t count = 0, kept = 0, name_length = strlen(name), entry_size = name_length + strlen(value) + 2;
     while (environ && environ[count]) count++;
-    char **table = malloc((count + 2) * sizeof *table + entry_size);
-    if ((set = table != NULL)) {
+    struct copy *made = malloc(sizeof *made + (count + 2) * sizeof *made->table + entry_size);
+    if ((set = made != NULL)) {
+      char **table = made->table;
+      made->earlier = latest;
+      latest = made;
       for (size_t i = 0; i < count && environ[i]; i++)
         if (strncmp(environ[i], name, name_length) || environ[i][name_length] != '=')
           table[kept++] = environ[i];

@@ -23,6 +23,16 @@ static bool numbers_types_as_we_do(const ov_runtime *api) {
   return size == sizeof value;
 }
 
+static tenon_status start_engine(ov_runtime *api, tenon_report *report) {
+  TRY(ov_check(api, api->core_create(&api->engine), TENON_BACKEND_NOT_FOUND, report));
+  /* A mapped file that someone rewrites would crash the process. */
+  api->core_set_property(api->engine, "", "ENABLE_MMAP", "NO", NULL);
+  tenon_status status = ov_check(api, api->core_get_available_devices(api->engine, &api->devices),
+                                 TENON_BACKEND_FAILED, report);
+  if (status) api->core_free(api->engine);
+  return status;
+}
+
 static tenon_status open_runtime(const tenon_core *core, void *library, void **result, tenon_report *report) {
   ov_runtime runtime = {.core = core}, *api = &runtime;
   symbol_binder binder = {core, library, "ov_", ""};
@@ -35,12 +45,10 @@ static tenon_status open_runtime(const tenon_core *core, void *library, void **r
   api->free(version.description);
   if (!numbers_types_as_we_do(api))
     return core->fail(report, TENON_BACKEND_NOT_FOUND, "it is OpenVINO %s, which is too old", api->version);
-  TRY(ov_check(api, api->core_create(&api->engine), TENON_BACKEND_NOT_FOUND, report));
-  /* A mapped file that someone rewrites would crash the process. */
-  api->core_set_property(api->engine, "", "ENABLE_MMAP", "NO", NULL);
-  TRY(ov_check(api, api->core_get_available_devices(api->engine, &api->devices), TENON_BACKEND_FAILED,
-               report));
-  return keep_runtime(core, api, sizeof *api, result, report);
+  TRY(keep_runtime(core, api, sizeof *api, result, report));
+  tenon_status status = start_engine(*result, report);
+  if (status) free(*result);
+  return status;
 }
 
 static tenon_status probe(void *state, tenon_report *report) {

@@ -38,6 +38,7 @@ typedef struct ov_names {
   X(void, free, (const char *))                                                                              \
   X(int, get_openvino_version, (ov_version *))                                                               \
   X(int, core_create, (void **))                                                                             \
+  X(void, core_free, (void *))                                                                               \
   X(int, core_set_property, (void *, const char *, ...))                                                     \
   X(int, core_get_available_devices, (void *, ov_names *))                                                   \
   X(int, core_read_model, (void *, const char *, const char *, void **))                                     \

@@ -1,4 +1,5 @@
 /* What is read from a model's file and from the library's, because no call of the library tells it. */
+#include <errno.h>
 #include <stdio.h>
 
 #include "rknn.h"
@@ -108,12 +109,13 @@ bool rk_normalises_pixels(const tenon_file *file, const char *input) {
 }
 
 /* rknn_query needs a loaded model. Without one, Rockchip's guide has users look for this text in the file. */
-void rk_read_version(const char *library, char *version, size_t capacity) {
+bool rk_read_version(const char *library, char *version, size_t capacity) {
   snprintf(version, capacity, "unknown");
   FILE *stream = library ? fopen(library, "rbe") : NULL;
-  if (!stream) return;
+  if (!stream) return !library || errno != ENOMEM;
   long size = fseek(stream, 0, SEEK_END) ? 0 : ftell(stream);
   char *bytes = size > 0 ? malloc((size_t)size) : NULL;
+  bool had_memory = bytes || size <= 0;
   rewind(stream);
   if (bytes) {
     span rest = {bytes, bytes + fread(bytes, 1, (size_t)size, stream)};
@@ -123,4 +125,5 @@ void rk_read_version(const char *library, char *version, size_t capacity) {
   }
   free(bytes);
   fclose(stream);
+  return had_memory;
 }

@@ -11,7 +11,8 @@ static tenon_status open_runtime(const tenon_core *core, void *library, void **r
   RK_FUNCTIONS(BIND_FUNCTION)
   TRY(check_bound(&binder, "RKNN", report));
   RK_OPTIONAL_FUNCTIONS(BIND_FUNCTION)
-  rk_read_version(core->library_path(library), api->version, sizeof api->version);
+  if (!rk_read_version(core->library_path(library), api->version, sizeof api->version))
+    return out_of_memory(core, report);
   int major, minor;
   if (sscanf(api->version, "%3d.%3d", &major, &minor) == 2 && major * 1000 + minor < 1003)
     return core->fail(report, TENON_BACKEND_NOT_FOUND, "it is version %s, and the oldest that works is 1.3",

@@ -78,7 +78,8 @@ tenon_status rk_check_file(const tenon_core *core, const tenon_file *file, tenon
 void rk_read_field(const tenon_file *file, const char *key, char *text, size_t capacity);
 /* Whether the mean and deviation that were compiled into an input are those of 8-bit pixels. */
 bool rk_normalises_pixels(const tenon_file *file, const char *input);
-void rk_read_version(const char *library, char *version, size_t capacity);
+/* False if memory ran out. */
+bool rk_read_version(const char *library, char *version, size_t capacity);
 
 /* cores.c */
 tenon_status rk_choose_cores(rk_model *model, const tenon_request *request, tenon_report *report);

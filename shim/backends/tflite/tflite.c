@@ -5,7 +5,9 @@ static tenon_status open_runtime(const tenon_core *core, void *library, void **r
   tflite_runtime runtime = {.core = core, .library = library};
   runtime.interface = core->symbol(library, "LiteRtCreateCompiledModel") ? &tflite_litert : &tflite_classic;
   TRY(runtime.interface->bind(&runtime, report));
-  return keep_runtime(core, &runtime, sizeof runtime, result, report);
+  tenon_status status = keep_runtime(core, &runtime, sizeof runtime, result, report);
+  if (status) free(runtime.api);
+  return status;
 }
 
 static tenon_status probe(void *state, tenon_report *report) {
