@@ -7,7 +7,7 @@ import { root } from "./hosts.ts";
 import { execute } from "./user-shell.ts";
 
 interface Documented {
-  nodes: Record<string, { symbols: { name: string; declarations: { jsDoc?: { doc?: string } }[] }[] }>;
+  nodes: Record<string, { symbols: { name: string; declarations: { kind: string; jsDoc?: { doc?: string } }[] }[] }>;
 }
 
 const tool = (name: string) => join(root, "node_modules/.bin", name);
@@ -23,7 +23,10 @@ function checkExports(): void {
     execute(root, [tool("deno"), "doc", "--json", ...entries.map(([, source]) => source)]).stdout,
   );
   const symbols = Object.values(nodes).flatMap((node) => node.symbols ?? []);
-  const bare = symbols.filter(({ declarations }) => !declarations.some(({ jsDoc }) => jsDoc?.doc));
+  // What two entry points export is a reference in the second.
+  const bare = symbols.filter(
+    ({ declarations }) => !declarations.some(({ kind, jsDoc }) => jsDoc?.doc || kind === "reference"),
+  );
   assert.deepEqual(
     bare.map(({ name }) => name),
     [],

@@ -275,7 +275,7 @@ test("a node is called in its mode, while it is valid, and gets its idle hooks",
 
 test("models fan out and join, in one manager or their own, and batch", async () => {
   await using shared = await ModelManager.open([
-    { name: "hundreds", data: lookUp(100), batching: { maxBatch: 4, maxDelay: 50 } },
+    { name: "hundreds", data: lookUp(100), batching: { maxBatch: 4, maxDelay: 60_000 } },
     { name: "negate", data: negate("n") },
   ]);
   await using graph = await EngineGraph.open({

@@ -21,7 +21,6 @@ const MAY_BE_UNUSED = [
   "src/api/onnxruntime/values.ts: readTensor",
   "src/api/tensor/memory.ts: ALIGNMENT",
   "src/api/tensor/shape.ts: MAX_STRINGS",
-  "src/api/testing/feeds.ts: checkInputs",
   "src/api/vision/yolo-table.ts: sigmoid",
   "src/service/http/options.ts: USUAL_BODY_BYTES",
 ];

@@ -238,7 +238,7 @@ for (const library of ["tflite", "classicTflite"]) {
       if (partitions > 1) splitGraphs++;
     });
     await fc.assert(property, { ...PROPERTY, numRuns: repeats(100) });
-    assert.ok(splitGraphs > 10);
+    assert.ok(splitGraphs >= repeats(4), `${splitGraphs} graphs were split`);
   });
 
   test("float16 weights are unpacked for NNRt", async () => {

@@ -182,7 +182,7 @@ export function feedsFor(
   });
 }
 
-export function checkInputs(model: unknown, what: string): readonly TensorInfo[] {
+function checkInputs(model: unknown, what: string): readonly TensorInfo[] {
   const inputs = isRecord(model) ? model.inputs : undefined;
   if (!Array.isArray(inputs)) throw invalid(`${what} takes an open Interpreter, got ${show(model)}`);
   return inputs;
