@@ -14,14 +14,12 @@ import { EFFORT, SEED } from "../test/support/effort.ts";
 import { root } from "./hosts.ts";
 
 const CHECK_TIMEOUT_MS = 1_200_000;
-const RUNNERS = Number(process.env.R ?? Math.min(availableParallelism(), 4));
+const RUNNERS = Math.min(availableParallelism(), 4);
 
 const isLong = process.argv.includes("--long") || EFFORT > 1;
 const words = process.argv.slice(2).filter((word) => word !== "--long");
 const tally = { passed: 0, failed: 0, skipped: 0 };
 
-let last=0;
-const cpu=()=>{const f=readFileSync("/proc/self/stat","utf8").split(") ")[1].split(" ");const n=(+f[13]+ +f[14])/100;const d=n-last;last=n;return d.toFixed(1)}
 function conclude(result: keyof typeof tally, name: string, detail: string): void {
   tally[result]++;
   console.log(`${result === "passed" ? "ok" : result.toUpperCase()}  ${name}${detail}`);
@@ -48,9 +46,10 @@ async function perform({ name, sanitiser, command, env, ...traits }: Check): Pro
   const found = readdirSync(reports).map((file) => readFileSync(join(reports, file), "utf8"));
   failedSites += readFileSync(sites, "utf8");
   const said = readFileSync(log, "utf8");
-  const count = /^\d+ failures$|(?<=^ )\d+ pass$|(?<=^ℹ )pass \d+$/m.exec(said)?.[0];
-  const seconds = `${Math.round((performance.now() - start) / 1000)} s, cpu ${cpu()}`;
-  if (status === 0 && found.length === 0 && !said.includes("runtime error:")) conclude("passed", name, ` (${count ? `${count}, ` : ""}${seconds})`);
+  const count = /^\d+ failures$|(?<=^ )\d+ pass$/m.exec(said)?.[0];
+  const seconds = `${Math.round((performance.now() - start) / 1000)} s`;
+  if (status === 0 && found.length === 0 && !said.includes("runtime error:"))
+    conclude("passed", name, ` (${count ? `${count}, ` : ""}${seconds})`);
   else conclude("failed", name, ` ended with ${signal ?? status} (${seconds})\n${said}${found.join("\n")}`);
 }
 
@@ -75,11 +74,12 @@ await Promise.all(
     for (let check = checks.shift(); check; check = checks.shift()) await perform(check);
   }),
 );
-if (words.length === 0 || process.env.SITES) {
+if (words.length === 0) {
   const name = "every allocation in the shim and the delegate has failed";
   const missed = libraries.flatMap((library) => neverFailed(library, failedSites));
   if (missed.length === 0) conclude("passed", name, "");
-  else conclude(tally.skipped > 0 ? "skipped" : "failed", name, `. Nothing in test/native/ reaches ${missed.join(", ")}`);
+  else
+    conclude(tally.skipped > 0 ? "skipped" : "failed", name, `. Nothing in test/native/ reaches ${missed.join(", ")}`);
 }
 rmSync(scratch, { recursive: true, force: true });
 

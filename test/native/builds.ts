@@ -77,7 +77,17 @@ export function benchFor(sanitiser: Sanitiser, scratch: string): Bench {
   // The sanitisers must find libstdc++ as they start, or a vendor's first exception stops them.
   const preloaded = [compile(`-print-file-name=lib${sanitiser[0]}san.so`), "libstdc++.so.6"];
   if (sanitiser === "address") {
-    compile("-O1", "-fexceptions", "-shared", "-fPIC", source("faults.c"), source("signal-stack.c"), "-lstdc++", "-o", faults);
+    compile(
+      "-O1",
+      "-fexceptions",
+      "-shared",
+      "-fPIC",
+      source("faults.c"),
+      source("signal-stack.c"),
+      "-lstdc++",
+      "-o",
+      faults,
+    );
     preloaded.push(faults);
   }
   // The boards' doubles are built into the temporary folder, under a hash, and take long.

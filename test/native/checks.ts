@@ -1,4 +1,4 @@
-// What scripts/sanitize.ts runs. A short run has every backend, and leaves the rest of the variety to the seed.
+// What scripts/sanitize.ts runs. A short run fails allocations on every backend, and the seed picks one for TSan.
 import { execFileSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
@@ -27,15 +27,38 @@ const here = (file: string) => join(import.meta.dirname, file);
 const TITLES = { address: "ASan", thread: "TSan" };
 const MODULES = ["mnn", "paddle", "paddle-lite", "tnn"];
 
-/** The suite's files that do most in the shim. None measures memory, which ASan holds back. */
+/** The suite's files that do most in the shim. */
 const USUAL_TESTS = ["run", "invoke", "values", "log", "double", "kernels-image", "kernels-tensor"];
+/** ASan holds freed memory back, so memory is not flat under it. */
+const TESTS_THAT_CAN_RUN = "^(?!.*memory.*flat)";
 const LONG_TESTS = [
-  ...["aipp", "aipp-run", "scheduling", "lifecycle", "workers", "shim", "onnx-node-cases", "remote-protocol", "remote-conformance"],
-  ...["tflite", "tflite-shapes", "ncnn", "mnn", "snpe", "rknn", "rknn-tensors", "ascend", "ascend-aipp", "ascend-shapes", "nnrt", "nnrt-operators", "nnrt-delegate"],
+  ...[
+    "aipp",
+    "aipp-run",
+    "scheduling",
+    "lifecycle",
+    "workers",
+    "shim",
+    "onnx-node-cases",
+    "remote-protocol",
+    "remote-conformance",
+  ],
+  ...[
+    "tflite",
+    "tflite-shapes",
+    "ncnn",
+    "mnn",
+    "snpe",
+    "rknn",
+    "rknn-tensors",
+    "ascend",
+    "ascend-aipp",
+    "ascend-shapes",
+    "nnrt",
+    "nnrt-operators",
+    "nnrt-delegate",
+  ],
 ];
-
-/** All of them in a long run, or else the seed's. */
-const oneOrAll = <T>(list: T[], isLong: boolean): T[] => (isLong ? list : list.slice(SEED % list.length).slice(0, 1));
 
 function echoChecks(sanitiser: Sanitiser, isLong: boolean): Check[] {
   const check = (mode: string, seed: number, rounds: number): Check => ({
@@ -49,7 +72,9 @@ function echoChecks(sanitiser: Sanitiser, isLong: boolean): Check[] {
       ...["bytes", "", here("echo.c"), "run", "", "0"],
     ],
   });
-  const exits = Array.from({ length: isLong ? 40 : 4 }, (_, at) => check(at % 2 ? "exit-unguarded" : "exit", SEED + 100 * at, 0));
+  const exits = Array.from({ length: isLong ? 40 : 4 }, (_, at) =>
+    check(at % 2 ? "exit-unguarded" : "exit", SEED + 100 * at, 0),
+  );
   return [check("workers", SEED, isLong ? 200 : 10), ...exits];
 }
 
@@ -58,7 +83,7 @@ function vendorChecks(isLong: boolean): Check[] {
   const rows = Object.entries(ROWS).filter(
     ([name, row]) => "fork" in row && !MODULES.includes(row.backend) && !name.includes("quantised"),
   );
-  return oneOrAll(rows, isLong).map(([name, row]) => ({
+  return (isLong ? rows : [rows[SEED % rows.length]]).map(([name, row]) => ({
     name: `TSan, threads: ${name}`,
     sanitiser: "thread",
     needs: needsOf(row),
@@ -91,7 +116,11 @@ function allocationChecks(isLong: boolean): Check[] {
       module: needs.find((name: string) => MODULES.includes(name)),
       findsLeaks: true,
       command: () => [bun, here("fail-allocations.ts"), group],
-      env: (folder) => ({ TENON_TEST_FAULTS: join(folder, "faults"), TENON_TEST_EFFORT: isLong ? "2" : "1", ...pathToMkl(needs) }),
+      env: (folder) => ({
+        TENON_TEST_FAULTS: join(folder, "faults"),
+        TENON_TEST_EFFORT: isLong ? "2" : "1",
+        ...pathToMkl(needs),
+      }),
     }));
 }
 
@@ -100,7 +129,15 @@ function testChecks(isLong: boolean): Check[] {
     name: `ASan, tests: ${file}`,
     sanitiser: "address",
     needs: ["onnx"],
-    command: () => [bun, "test", "--timeout=600000", "--only-failures", `./test/${file}.test.ts`],
+    command: () => [
+      bun,
+      "test",
+      "--timeout=600000",
+      "--only-failures",
+      "-t",
+      TESTS_THAT_CAN_RUN,
+      `./test/${file}.test.ts`,
+    ],
     env: () => ({ TENON_TEST_EFFORT: isLong ? "1" : "0.25", ...pathToMkl(MODULES) }),
   }));
 }

@@ -34,7 +34,10 @@ overhear("perform", (operation) => {
 // A manager's instances share their weights, where the backend can.
 const instances = row.sharesWeights ? 2 : 1;
 const source = typeof row.fork === "string" ? { path: row.fork } : { data: row.fork };
-await using manager = await ModelManager.open([{ name: "m", ...source, instances }], configOf(row, row.refusesThreads ? {} : { threads: 1 }));
+await using manager = await ModelManager.open(
+  [{ name: "m", ...source, instances }],
+  configOf(row, row.refusesThreads ? {} : { threads: 1 }),
+);
 const { inputs, outputs } = manager.describe("m");
 const [n, c, h, w] = row.fixedShape ?? row.shapes?.[0] ?? [1, 4, 8, 8];
 const shape = inputs[0].layout === "NHWC" ? [n, h, w, c] : [n, c, h, w];

@@ -2,7 +2,6 @@
 // allocation in the shim.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { join } from "node:path";
 import { checkStatus, cString, shim } from "../../src/ffi/shim.ts";
 import { Aipp, Interpreter, ModelManager, Tensor } from "../../src/mod.ts";
 import { InferenceSession } from "../../src/onnxruntime.ts";
@@ -53,7 +52,11 @@ function fork(row) {
   const runAt = (shape, at) => async (model) => {
     const [n, c, h, w] = shape;
     model.resizeInput("x", model.inputs[0].layout === "NHWC" ? [n, h, w, c] : shape);
-    const x = Tensor.from(ramp(countOf(shape)).map((value) => value % 64), shape, { layout: "NCHW" });
+    const x = Tensor.from(
+      ramp(countOf(shape)).map((value) => value % 64),
+      shape,
+      { layout: "NCHW" },
+    );
     const { twice } = at ? await model.run({ x }, AS_JOB) : model.runSync({ x });
     assertTensor(
       inNchw(twice),
@@ -61,7 +64,8 @@ function fork(row) {
       x.data.map((value) => 2 * value),
     );
   };
-  const source = typeof row.fork === "string" && !/\.(param|xml|pdmodel)$/.test(row.fork) ? readFileSync(row.fork) : row.fork;
+  const source =
+    typeof row.fork === "string" && !/\.(param|xml|pdmodel)$/.test(row.fork) ? readFileSync(row.fork) : row.fork;
   return { open: () => Interpreter.openSync(source, configOf(row)), uses: shapes.map(runAt) };
 }
 
@@ -109,9 +113,10 @@ function* frames() {
 
 function* logs() {
   yield {
-    open: () => InferenceSession.create(withUnusedWeight("spare"), { logId: "mine" }).then((session) => ({
-      close: () => session.release(),
-    })),
+    open: () =>
+      InferenceSession.create(withUnusedWeight("spare"), { logId: "mine" }).then((session) => ({
+        close: () => session.release(),
+      })),
     uses: [],
   };
 }
@@ -184,10 +189,15 @@ async function* served(config) {
   };
 }
 
-/** Another format, or another build of the library, which reaches no allocation that the first does not. */
+/** Another format, type or build of the library, which reaches no line that the first does not. Only for long runs. */
 const isVariant = (row) => !("fork" in row) || (row.library && row.library !== "classicTflite") || row.steps;
 
-const rowGroup = (row) => ({ needs: needsOf(row), isVariant: isVariant(row), double: row.double, scenarios: () => ofRow(row) });
+const rowGroup = (row) => ({
+  needs: needsOf(row),
+  isVariant: isVariant(row),
+  double: row.double,
+  scenarios: () => ofRow(row),
+});
 
 export const GROUPS = {
   ...Object.fromEntries(Object.entries(ROWS).map(([name, row]) => [name, rowGroup(row)])),
@@ -195,11 +205,16 @@ export const GROUPS = {
   frames: { needs: ["onnx"], scenarios: frames },
   logs: { needs: ["onnx"], scenarios: logs },
   "computed shapes": { needs: ["tflite"], scenarios: computedShapes },
-  "the NNRt delegate in LiteRT": { needs: ["tflite", "onnx"], double: nnrtDouble, scenarios: () => delegated("tflite") },
+  "the NNRt delegate in LiteRT": {
+    needs: ["tflite", "onnx"],
+    double: nnrtDouble,
+    scenarios: () => delegated("tflite"),
+  },
   "the NNRt delegate in classic TFLite": {
     needs: ["classicTflite", "onnx"],
     isVariant: true,
-    double: nnrtDouble, scenarios: () => delegated("classicTflite"),
+    double: nnrtDouble,
+    scenarios: () => delegated("classicTflite"),
   },
   "QNN's clocks": {
     needs: ["qnn"],

@@ -19,8 +19,10 @@ export function neverFailed(library: string, failed: string): string[] {
   const calls = output("objdump", "--disassemble", "--no-show-raw-insn", library).matchAll(
     /^ *(\w+):\t(?:call|bl)\s.*<__wrap_\w+@plt>/gm,
   );
+  const offsets = [...calls].map(([, offset]) => offset);
+  if (offsets.length === 0) throw new Error(`${library} makes no call that can be failed`);
   const noted = [...new Set(failed.split("\n"))].filter((site) => site.startsWith(`${library}\t`));
-  const innermost = (offsets: string[]) => (offsets.length > 0 ? linesOf(library, offsets).map(([line]) => line) : []);
+  const innermost = (list: string[]) => (list.length > 0 ? linesOf(library, list).map(([line]) => line) : []);
   const reached = new Set(innermost(noted.map((site) => site.split("\t")[1])));
-  return [...new Set(innermost([...calls].map(([, offset]) => offset)))].filter((line) => line && !reached.has(line));
+  return [...new Set(innermost(offsets))].filter((line) => line && !reached.has(line));
 }

@@ -58,10 +58,10 @@ async function attempt(action, afterFailure = ARMED) {
  * which is survived hides no allocation that a process makes only once. A service may die of one.
  */
 async function persist({ open, uses }) {
-  let model;
+  let model = null;
   const reopen = async () => {
     await model?.close();
-    model = undefined;
+    model = null;
     model = await open();
   };
   while (await attempt(reopen));
@@ -85,13 +85,13 @@ async function persist({ open, uses }) {
 
 /** Closes the model at the first error, and starts again. */
 async function giveUp({ open, uses }, afterFailure) {
-  let model;
+  let model = null;
   const live = async () => {
     model = await open();
     for (const use of uses) await use(model);
     await model.close();
   };
-  for (let hasFailed = true; hasFailed; model = undefined) {
+  for (let hasFailed = true; hasFailed; model = null) {
     hasFailed = await attempt(live, afterFailure);
     await model?.close();
   }
@@ -119,6 +119,8 @@ export async function eventually(read, wanted) {
 /** `open` gives something to close, and each of `uses` checks its own answers. */
 export async function sweep(scenario) {
   await persist(scenario);
+  // What could not be released is tried again along with the next.
+  await (await scenario.open()).close();
   await eventually(() => [shim().tenon_live_sessions(), shim().tenon_live_blocks(), holdings().shared], [0, 0, 0]);
   const before = holdings();
   for (const afterFailure of IS_LONG ? [RESTING, STARVING] : [SEED % 2 ? RESTING : STARVING]) {
