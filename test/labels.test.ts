@@ -4,35 +4,12 @@ import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { parseLabels, readLabels } from "../src/vision.ts";
 import { invalid } from "./support/expect.ts";
+import { LABEL_FILES } from "./support/label-files.ts";
 import { folderWith } from "./support/process.ts";
 
 test("labels are the same however they were saved", () => {
-  const files = {
-    "windows.txt": "\ufeffcafé \r\n猫, cat\r\n\r\n",
-    "mac.txt": "café\r猫, cat",
-    "doubled.txt": "café\r\r\n猫, cat\r\r\n",
-    "utf16.txt": Buffer.from("\ufeffcafé\r\n猫, cat\r\n", "utf16le"),
-    "utf16be.txt": Buffer.from("\ufeffcafé\n猫, cat", "utf16le").swap16(),
-    "spaced.txt": "0  café\n1  猫, cat\n",
-    "colons.txt": "1: 猫, cat\n\n0:café\n",
-    "quoted.txt": "0: 'café',\n1: '猫, cat',\n",
-    "table.csv": 'index,name\n0,café\n1,"猫, cat"\n',
-    "columns.csv": 'Our classes;;\n"Display name";"mid";"ID"\n"猫, cat";"/m/1";"1"\n;;\ncafé;/m/0;0\n',
-    "table.tsv": "0\tcafé\n1\t猫, cat\n",
-    "synsets.txt": "n01440764 café\nn01443537 猫, cat\n",
-    "array.json": '\ufeff[\r\n\t"caf\\u00e9",\r\n\t"猫, cat"\r\n]',
-    "index.json": '{"1":"猫, cat","0":"café"}',
-    "inverse.json": '{"猫, cat": 1, "café": 0}',
-    "config.json": '{"depths": [3, 4], "id2label": {"1": "猫, cat", "0": "café"}}',
-    "keras.json": '{"0": ["n1", "café"], "1": ["n2", "猫, cat"]}',
-    "dict.txt": "{0: 'café',\n 1: '猫, cat'}",
-    "list.py": "LABELS = [\n'caf\\xe9',\n'猫, cat',\n]\n",
-    "data.yaml": "# it's ours\npath: ../x\nnames:\n  0: café # hot\n  1: 猫, cat\ndownload: |\n  print('a: b')\n",
-    "flow.yaml": "nc: 2\r\nnames: ['café',\r\n        '猫, cat']  # class names\r\n",
-    "block.yaml": "names:\n- café\n- 猫, cat\n",
-  };
-  const folder = folderWith(files);
-  for (const [name, content] of Object.entries(files)) {
+  const folder = folderWith(LABEL_FILES);
+  for (const [name, content] of Object.entries(LABEL_FILES)) {
     assert.deepEqual(readLabels(join(folder, name)), ["café", "猫, cat"], name);
     assert.deepEqual(parseLabels(content), ["café", "猫, cat"], name);
   }

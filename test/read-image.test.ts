@@ -5,6 +5,7 @@ import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 import sharp from "sharp";
 import { readImage } from "../src/vision.ts";
+import { bmp } from "./support/bmp.ts";
 import { assertNear, invalid, tenonError } from "./support/expect.ts";
 import { root } from "./support/process.ts";
 
@@ -56,17 +57,6 @@ test("EXIF's rotation and mirroring are applied", async () => {
   await assertImage(saved(6), [WHITE, RED, BLACK, GREEN, RED, BLUE].flat(), { width: 2, height: 3 });
   await assertImage(saved(2), [BLUE, GREEN, RED, RED, BLACK, WHITE].flat());
 });
-
-/** `rows` are bytes, in the file's order. `table` is what follows the first 40 bytes of header: masks or a palette. */
-function bmp({ depth, rows, table = [], header = 40, compression = 0, width = 3, height = rows.length, colours = 0 }) {
-  const head = Buffer.alloc(14 + Math.max(header, 40 + 4 * table.length));
-  const body = rows.flatMap((row) => [...row, ...Array(-row.length & 3).fill(0)]);
-  head.write("BM");
-  const fields = [head.length + body.length, 0, head.length, header, width, height, 1 + (depth << 16), compression];
-  for (const [at, value] of [...fields, body.length, 0, 0, colours, 0, ...table].entries())
-    head.writeUInt32LE(value >>> 0, 2 + 4 * at);
-  return Buffer.concat([head, Uint8Array.from(body)]);
-}
 
 /** PIXELS from the bottom row up, given the values of red, green, blue and white. */
 const packed = (Type, red, green, blue, white) =>

@@ -7,10 +7,17 @@
 #include <stdint.h>
 #include <string.h>
 
+/* Many offsets can lead to one table, so a small file could take for ever to walk. A reader has this many
+   steps, each a number or a character, after which everything reads as absent. */
+#define FLAT_FREE_STEPS ((uint64_t)1 << 26)
+#define FLAT_STEPS_A_BYTE 16
+#define FLAT_TANGLED "its tables refer to each other more often than a file of its size may"
+
 typedef struct flat {
   const uint8_t *data;
   size_t size;
   bool broken;
+  uint64_t steps;
 } flat;
 
 /* A table is its position, and 0 is an absent one. */
@@ -21,8 +28,18 @@ typedef struct flat_vector {
   uint32_t count;
 } flat_vector;
 
+static inline flat flat_over(const void *data, size_t size) {
+  flat self = {(const uint8_t *)data, size, false, 0};
+  return self;
+}
+
+static inline bool flat_is_tangled(const flat *self) {
+  return self->steps > FLAT_FREE_STEPS + FLAT_STEPS_A_BYTE * (uint64_t)self->size;
+}
+
 static inline bool flat_holds(flat *self, size_t at, size_t size) {
-  if (at <= self->size && size <= self->size - at) return true;
+  self->steps++;
+  if (at <= self->size && size <= self->size - at && !flat_is_tangled(self)) return true;
   self->broken = true;
   return false;
 }
@@ -80,6 +97,7 @@ static inline flat_table flat_item(flat *self, flat_vector vector, size_t index)
 /* An absent string is empty. The text is the buffer's. */
 static inline const char *flat_string_at(flat *self, size_t at) {
   flat_vector text = flat_vector_at(self, at, 1);
+  self->steps += text.count;
   if (!text.count || !flat_holds(self, text.start + text.count, 1)) return "";
   if (self->data[text.start + text.count] == 0) return (const char *)self->data + text.start;
   self->broken = true;

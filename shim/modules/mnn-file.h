@@ -22,7 +22,10 @@ class MnnFile {
     uint32_t tensor = static_cast<uint32_t>(flat_int(&file, flat_list(&file, entry, OPERATOR_OUTPUTS, 4), 0));
     flat_vector dims = flat_list(&file, flat_child(&file, entry, OPERATOR_PARAMETERS), 0, 4);
     std::vector<int> &shape = input_shapes[flat_string_at(&file, flat_item(&file, names, tensor))];
-    for (uint32_t axis = 0; axis < dims.count; axis++) shape.push_back(flat_int(&file, dims, axis));
+    shape.clear();
+    /* One more than a port can have is enough to refuse it. */
+    for (uint32_t axis = 0; axis < dims.count && axis <= TENON_MAX_RANK; axis++)
+      shape.push_back(flat_int(&file, dims, axis));
   }
 
   /* A constant, a convolution, a scale or a layer norm has an offset and then the sizes of its parts. */
@@ -42,8 +45,7 @@ public:
   /* It came from a framework that has only that order. */
   bool is_nchw;
 
-  explicit MnnFile(const tenon_file &source)
-      : file{static_cast<const uint8_t *>(source.data), source.size, false} {
+  explicit MnnFile(const tenon_file &source) : file(flat_over(source.data, source.size)) {
     flat_vector operators = flat_list(&file, flat_root(&file), NET_OPERATORS, 4);
     for (uint32_t i = 0; i < operators.count; i++) {
       flat_table entry = flat_item(&file, operators, i);
@@ -53,6 +55,7 @@ public:
     }
     uint64_t origin = flat_number(&file, flat_root(&file), NET_SOURCE, 1);
     is_nchw = origin != SOURCE_TENSORFLOW && origin != SOURCE_TFLITE;
+    if (flat_is_tangled(&file)) throw Failure{TENON_LIMIT_EXCEEDED, FLAT_TANGLED};
     if (file.broken || !operators.count)
       throw Failure{TENON_INVALID_MODEL, "the file is truncated, damaged or not an MNN model"};
   }

@@ -26,15 +26,15 @@ public:
 
   LiteFile(const void *data, size_t size) {
     const size_t program_start = 26;
-    flat whole = {static_cast<const uint8_t *>(data), size, false};
+    flat whole = flat_over(data, size);
     uint64_t version = flat_read(&whole, 0, 2), program_size = flat_read(&whole, 18, 8);
     if (version != 1 && version != 2)
       throw Failure{TENON_INVALID_MODEL, "it is not a .nb file from Paddle Lite 2.7 or later"};
     if (!flat_holds(&whole, program_start, program_size)) throw damaged();
     size_t weights_start = program_start + program_size;
-    read_program({whole.data + program_start, program_size, false});
+    read_program(flat_over(whole.data + program_start, program_size));
     (version == 1 ? check_combined_weights
-                  : check_streamed_weights)({whole.data + weights_start, size - weights_start, false});
+                  : check_streamed_weights)(flat_over(whole.data + weights_start, size - weights_start));
   }
 
 private:
@@ -47,7 +47,8 @@ private:
     Variable &entry = variables[flat_string(file, variable, NAME)] = {};
     entry.type = static_cast<int>(flat_number(file, tensor, ELEMENT_TYPE, 4));
     flat_vector dims = flat_list(file, tensor, DIMS, 8);
-    for (size_t axis = 0; axis < dims.count; axis++)
+    /* One more than a port can have is enough to refuse it. */
+    for (size_t axis = 0; axis < dims.count && axis <= TENON_MAX_RANK; axis++)
       entry.dims.push_back(static_cast<int64_t>(flat_read(file, dims.start + 8 * axis, 8)));
   }
 
@@ -77,6 +78,7 @@ private:
         read_variable(&file, flat_item(&file, declared, i));
       for (uint32_t i = 0; i < steps.count; i++) read_operator(&file, flat_item(&file, steps, i));
     }
+    if (flat_is_tangled(&file)) throw Failure{TENON_LIMIT_EXCEEDED, FLAT_TANGLED};
     if (file.broken || operators.empty()) throw damaged();
   }
 
@@ -104,7 +106,7 @@ private:
     for (uint64_t i = 0; i < count; i++) {
       size_t size = flat_read(&file, at, 4), start = flat_read(&file, at + 4, 4);
       if (start < 4 || start > size || !flat_holds(&file, at + 4, size)) throw damaged();
-      flat record = {file.data + at + 4 + start, size - start, false};
+      flat record = flat_over(file.data + at + 4 + start, size - start);
       check_weight(&record, flat_root(&record));
       at += 4 + size;
     }

@@ -27,6 +27,8 @@ static const uint8_t axis_keeping_operators[] = {0,  2,  6,  14, 18, 19, 20, 21,
 static const uint8_t signal_types[] = {0, 1, 3, 9};
 /* An image is rarely further than this from a convolution. */
 #define MOST_LAYOUT_PASSES 16
+/* Of all graphs together. */
+#define MOST_PORTS 65536
 
 typedef struct subgraph {
   flat *file;
@@ -123,7 +125,7 @@ static size_t read_side(const subgraph *graph, flat_table signature, bool is_out
   flat *file = graph->file;
   flat_vector tensors = flat_list(file, graph->table, is_output ? SUBGRAPH_OUTPUTS : SUBGRAPH_INPUTS, 4);
   flat_vector entries = flat_list(file, signature, is_output ? SIGNATURE_OUTPUTS : SIGNATURE_INPUTS, 4);
-  for (uint32_t i = 0; i < tensors.count; i++) {
+  for (uint32_t i = 0; i < tensors.count && !file->broken; i++) {
     int32_t tensor = flat_int(file, tensors, i);
     const char *name = NULL;
     uint32_t repeats = 0; /* one tensor can be several outputs */
@@ -164,8 +166,8 @@ static bool has_fixed_shapes(const subgraph *graph) {
   return true;
 }
 
-/* False if memory ran out. */
-static bool read_graph(flat *file, flat_table signature, tflite_graph *graph) {
+/* `ports` counts those of the graphs so far. */
+static tenon_status read_graph(flat *file, flat_table signature, tflite_graph *graph, size_t *ports) {
   graph->is_signature = signature != 0;
   graph->subgraph = (uint32_t)flat_number(file, signature, SIGNATURE_SUBGRAPH, 4);
   subgraph source = {
@@ -176,15 +178,16 @@ static bool read_graph(flat *file, flat_table signature, tflite_graph *graph) {
                           : flat_string(file, source.table, SUBGRAPH_NAME);
   size_t count = (size_t)flat_list(file, source.table, SUBGRAPH_INPUTS, 4).count +
                  flat_list(file, source.table, SUBGRAPH_OUTPUTS, 4).count;
+  if ((*ports += count ? count : 1) > MOST_PORTS) return TENON_LIMIT_EXCEEDED;
   graph->ports = calloc(count + 1, sizeof *graph->ports);
   if (!graph->ports || !(source.is_nhwc = calloc((size_t)source.tensors.count + 1, sizeof(bool))))
-    return false;
+    return TENON_OUT_OF_MEMORY;
   find_layouts(&source);
   graph->has_fixed_shapes = has_fixed_shapes(&source);
   graph->input_count = read_side(&source, signature, false, graph->ports);
   graph->count = graph->input_count + read_side(&source, signature, true, graph->ports + graph->input_count);
   free(source.is_nhwc);
-  return true;
+  return TENON_OK;
 }
 
 /* The classic interface verifies nothing from memory, and neither checks weights kept behind the FlatBuffer.
@@ -220,21 +223,31 @@ static bool computes_shapes(flat *file, uint32_t index) {
   return false;
 }
 
+static tenon_status too_many_ports(const tenon_core *core, tenon_report *report) {
+  return core->fail(report, TENON_LIMIT_EXCEEDED, "its graphs have more than %d inputs and outputs in all",
+                    MOST_PORTS);
+}
+
 tenon_status tflite_read_file(tflite_model *model, const tenon_file *source, tenon_report *report) {
-  flat file = {.data = source->data, .size = source->size};
+  flat file = flat_over(source->data, source->size);
   file.broken = file.size < 8 || memcmp(file.data + 4, "TFL3", 4) != 0;
   flat_vector signatures = flat_list(&file, flat_root(&file), MODEL_SIGNATURES, 4);
   size_t count = file.broken ? 0 : signatures.count ? signatures.count : 1;
+  if (count > MOST_PORTS) return too_many_ports(model->core, report);
   if (!(model->graphs = calloc(count + 1, sizeof *model->graphs))) return out_of_memory(model->core, report);
   model->graph_count = count;
-  for (size_t i = 0; i < count && !file.broken; i++)
-    if (!read_graph(&file, signatures.count ? flat_item(&file, signatures, i) : 0, &model->graphs[i]))
-      return out_of_memory(model->core, report);
+  for (size_t i = 0, ports = 0; i < count && !file.broken; i++) {
+    flat_table signature = signatures.count ? flat_item(&file, signatures, i) : 0;
+    tenon_status status = read_graph(&file, signature, &model->graphs[i], &ports);
+    if (status == TENON_LIMIT_EXCEEDED) return too_many_ports(model->core, report);
+    if (status) return out_of_memory(model->core, report);
+  }
   check_buffers(&file);
   for (size_t i = 0; i < count && !file.broken; i++)
     model->computes_shapes |= computes_shapes(&file, model->graphs[i].subgraph);
   model->has_npu_code = has_operator_named(&file, "DISPATCH_OP");
   const char *description = flat_string(&file, flat_root(&file), MODEL_DESCRIPTION);
+  if (flat_is_tangled(&file)) return model->core->fail(report, TENON_LIMIT_EXCEEDED, FLAT_TANGLED);
   if (file.broken)
     return model->core->fail(report, TENON_INVALID_MODEL,
                              "the file is truncated, damaged or not a TFLite model");

@@ -20,7 +20,8 @@ function renamed(value: Fields, names: Names): Fields {
     const earlier = fields[name];
     if (earlier !== undefined && !(Array.isArray(earlier) && Array.isArray(field)))
       throw invalid(`${show(name)} is given twice, once as ${show(key)}`);
-    fields[name] = earlier === undefined ? field : [...(earlier as unknown[]), ...(field as unknown[])];
+    if (earlier === undefined) fields[name] = Array.isArray(field) ? field.slice() : field;
+    else for (const entry of field as unknown[]) (earlier as unknown[]).push(entry);
   }
   return { ...fields };
 }

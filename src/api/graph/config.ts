@@ -1,5 +1,5 @@
 // Reads a graph in any of its forms.
-import { invalid, messageOf, TenonError } from "../../base/error.ts";
+import { invalid, messageOf, show, TenonError } from "../../base/error.ts";
 import { decodeText } from "../../base/text.ts";
 import { asBytes } from "../image/conversion.ts";
 import { graphsIn } from "./config-names.ts";
@@ -12,8 +12,8 @@ function parseText(source: string | Uint8Array): unknown {
   if (source.length > LONGEST_CONFIG)
     throw new TenonError("LIMIT_EXCEEDED", `A config can be ${LONGEST_CONFIG} bytes at most, got ${source.length}`);
   const text = typeof source === "string" ? source.replace(/^\ufeff/, "") : decodeText(source);
-  if (/^[^\s{]+\.(config|json|prototxt)$/.test(text))
-    throw invalid(`A graph is read from a config's text or bytes, not from its path; read ${text} first`);
+  if (/^[^\s{]{1,4096}\.(config|json|prototxt)$/.test(text))
+    throw invalid(`A graph is read from a config's text or bytes, not from its path; read ${show(text)} first`);
   if (!/^\s*[{[]/.test(text)) return readConfigText(text);
   try {
     return JSON.parse(text);
@@ -24,7 +24,9 @@ function parseText(source: string | Uint8Array): unknown {
 
 export function readGraphs(source: unknown): GraphDescription[] {
   const text = typeof source === "string" ? source : asBytes(source);
-  return graphsIn(text === undefined ? source : parseText(text)).map(checkGraphDescription);
+  const graphs = graphsIn(text === undefined ? source : parseText(text));
+  if (graphs.length === 0) throw invalid("The config's list of graphs is empty");
+  return graphs.map(checkGraphDescription);
 }
 
 export function readGraph(source: unknown): GraphDescription {

@@ -5,7 +5,7 @@ import { step, type Task } from "../../base/task.ts";
 import { decodeText } from "../../base/text.ts";
 import type { LoadPlan } from "../backends/descriptor.ts";
 import type { ModelParts } from "./model.ts";
-import { inMemory, readPieces, type Source } from "./source.ts";
+import { checkFileSize, inMemory, readPieces, type Source } from "./source.ts";
 
 export const MAGIC = "TENONENC";
 export const VERSION = 1;
@@ -92,6 +92,7 @@ function readHeader(source: Source): Buffer {
     );
   const size = header.readBigUInt64LE(AT.length) + BigInt(AT.payload + TAG_BYTES);
   if (size !== BigInt(source.size)) throw damaged(source, `it has ${source.size} bytes, and should have ${size}`);
+  checkFileSize(source.size, source.label, "No container is that large");
   return header;
 }
 
@@ -130,11 +131,18 @@ function take(pieces: Uint8Array[], size: number): Uint8Array[] {
   return taken;
 }
 
+/** The model comes first, and any weights second. */
+function isInPlace({ role, size }: Entry, at: number): boolean {
+  return (
+    Number.isInteger(size) && (at === 0 ? role === "model" : role === "external" || (at === 1 && role === "weights"))
+  );
+}
+
 function readEntries(source: Source, pieces: Uint8Array[]): (Entry & { source: Source })[] {
   try {
     const listSize = Buffer.concat(take(pieces, 4)).readUInt32LE(0);
     const entries: Entry[] = JSON.parse(Buffer.concat(take(pieces, listSize)).toString());
-    if (entries[0].role !== "model") throw new RangeError("it has no model");
+    if (entries.length === 0 || !entries.every(isInPlace)) throw new RangeError("it is not a list of files");
     return entries.map((entry) => {
       // The label ends as the plain file's name did, since that can decide the format.
       const label = `${source.label}:${entry.name.replace(/\p{Cc}/gu, "?")}`;

@@ -64,7 +64,8 @@ function readHeader(file: Buffer, label: string): Header {
     code === "U" || code === "S"
       ? "string"
       : (Object.keys(CODES) as DType[]).find((name) => CODES[name] === code + size);
-  if (!dtype)
+  // Text of no width would make millions of strings of a header alone. NumPy gives empty strings a width of 1.
+  if (!dtype || Number(size) === 0)
     throw new TenonError(
       "UNSUPPORTED",
       `${label} holds ${descr ? show(descr) : "records"}; numbers, booleans and text are read`,

@@ -2,9 +2,10 @@
 import { decode } from "bmp-ts";
 
 /** Offsets in the file. */
-const [HEADER_SIZE, WIDTH, HEIGHT, DEPTH, COMPRESSION, MASKS] = [14, 18, 22, 28, 30, 54];
+const [HEADER_SIZE, WIDTH, HEIGHT, DEPTH, COMPRESSION, COLOURS, MASKS] = [14, 18, 22, 28, 30, 46, 54];
 const [SHORTEST_HEADER, SHORTEST_WITH_ALPHA] = [40, 56];
-const [BIT_FIELDS, ALPHA_BIT_FIELDS] = [3, 6];
+const HEADER_SIZES = [SHORTEST_HEADER, 52, SHORTEST_WITH_ALPHA, 108, 124];
+const [PLAIN, RUNS_OF_8, RUNS_OF_4, BIT_FIELDS, ALPHA_BIT_FIELDS] = [0, 1, 2, 3, 6];
 
 /** Red, green, blue and alpha, where a file states none. */
 const USUAL_MASKS: Readonly<Record<number, number[]>> = {
@@ -14,9 +15,24 @@ const USUAL_MASKS: Readonly<Record<number, number[]>> = {
 
 export const isBmp = (bytes: Uint8Array): boolean => bytes[0] === 0x42 && bytes[1] === 0x4d;
 
+/** bmp-ts reads the masks and the palette unchecked, and takes any compression that it lacks for none. */
+function checkHeader(file: Buffer): void {
+  const [size, compression, colours] = [HEADER_SIZE, COMPRESSION, COLOURS].map((at) => file.readUInt32LE(at));
+  const depth = file.readUInt16LE(DEPTH);
+  if (!HEADER_SIZES.includes(size)) throw new Error(`no BMP header that is read has ${size} bytes; save it as PNG`);
+  const runs = depth === 8 ? RUNS_OF_8 : depth === 4 ? RUNS_OF_4 : PLAIN;
+  if (![PLAIN, runs, BIT_FIELDS, ALPHA_BIT_FIELDS].includes(compression))
+    throw new Error(`BMP's compression ${compression} is not read at ${depth} bits; save it as PNG`);
+  const masks = compression === ALPHA_BIT_FIELDS ? 4 : compression === BIT_FIELDS ? 3 : 0;
+  const palette = colours || (depth <= 8 ? 2 ** depth : 0);
+  if (file.length < Math.max(HEADER_SIZE + size, MASKS + 4 * masks) + 4 * palette)
+    throw new Error("its BMP header or palette is cut short");
+}
+
 export function sizeOfBmp(file: Buffer): { width: number; height: number } {
   if (file.length < MASKS) throw new Error("its BMP header is cut short");
   if (file.readUInt32LE(HEADER_SIZE) < SHORTEST_HEADER) throw new Error("OS/2's BMP is not supported; save it as PNG");
+  checkHeader(file);
   return { width: file.readInt32LE(WIDTH), height: Math.abs(file.readInt32LE(HEIGHT)) };
 }
 

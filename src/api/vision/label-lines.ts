@@ -1,8 +1,9 @@
 // Labels that come one a line: bare, numbered, after a WordNet id, or in a table.
-import { show } from "../../base/error.ts";
+import { show, TenonError } from "../../base/error.ts";
 
 const MOST_CLASSES = 1_000_000;
-const NUMBERED = /^(\d+)(\s*[:,;=\t]\s*|[.)]?\s+)(.*)$/;
+const LONGEST_LINE = 65_536;
+const NUMBERED = /^(\d+)(\s*[:,;=\t]\s*|[.)]?\s+)(.*)$/s;
 const SYNSET = /^n\d{8}[\s,:]+/;
 const NUMBER_COLUMN = /^(class|label|category)?[ _]?(id|idx|index|number)$/i;
 const LABEL_COLUMN = /^((class|label|category|sign|display)?[ _]?name|class|label|category)$/i;
@@ -13,14 +14,14 @@ export function byIndex(entries: [index: string, label: string][]): string[] {
   for (const [index, label] of entries) {
     if (!/^\d+$/.test(index) || Number(index) >= MOST_CLASSES)
       throw new Error(`${show(index)} is not a class number from 0 to ${MOST_CLASSES - 1}`);
-    if (Number(index) in labels) throw new Error(`class ${index} is named twice`);
+    if (Number(index) in labels) throw new Error(`class ${Number(index)} is named twice`);
     labels[Number(index)] = label;
   }
   return Array.from(labels, (label) => label ?? "");
 }
 
 function unquote(label: string): string {
-  const [, quote, inner] = /^(["'])(.*)\1,?$/.exec(label) ?? [];
+  const [, quote, inner] = /^(["'])(.*)\1,?$/s.exec(label) ?? [];
   return quote ? inner.replaceAll(quote + quote, quote) : label;
 }
 
@@ -58,12 +59,19 @@ function fromNumberedLines(lines: string[]): string[] | undefined {
     : undefined;
 }
 
-export function fromLines(text: string): string[] {
+function linesOf(text: string): string[] {
   // Python's csv module ends lines with CR CR LF on Windows.
-  const lines = text.split(/\r*\n|\r/).map((line) => line.trim());
-  lines.length = lines.findLastIndex(Boolean) + 1;
-  if (lines.length === 0) return [];
-  if (/^\s*item\s*\{/m.test(text))
+  const lines = text.trimEnd().split(/\r{0,4}\n|\r/, MOST_CLASSES + 1);
+  if (lines.length > MOST_CLASSES) throw new TenonError("LIMIT_EXCEEDED", `it has more than ${MOST_CLASSES} lines`);
+  const long = lines.findIndex(({ length }) => length > LONGEST_LINE);
+  if (long >= 0) throw new TenonError("LIMIT_EXCEEDED", `line ${long + 1} has more than ${LONGEST_LINE} characters`);
+  return lines.map((line) => line.trim());
+}
+
+export function fromLines(text: string): string[] {
+  if (text.trim() === "") return [];
+  const lines = linesOf(text);
+  if (lines.some((line, at) => /^item\s*\{/.test(line) || (line === "item" && lines[at + 1]?.startsWith("{"))))
     throw new Error("it is a TensorFlow label map, which is not read; save its names one a line");
   const hasHeader = lines.length > 2 && /[,;\t]/.test(lines[0]) && /^[01][,;\t]/.test(lines[1]);
   const labels =

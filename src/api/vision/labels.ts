@@ -2,19 +2,23 @@
 import { FAILSAFE_SCHEMA, load } from "js-yaml";
 import { fs } from "../../base/builtins.ts";
 import { isRecord } from "../../base/check.ts";
-import { fileProblemOf, invalid, messageOf, show } from "../../base/error.ts";
+import { fileProblemOf, invalid, messageOf, show, TenonError } from "../../base/error.ts";
 import { decodeText } from "../../base/text.ts";
 import { byIndex, fromLines } from "./label-lines.ts";
 import { isBytes, pathOf } from "./source.ts";
 
+/** In bytes, or in a string's UTF-16 units. */
+const LONGEST_FILE = 1 << 25;
 /** A list or a mapping, perhaps assigned to a Python variable. A label such as "[PAD]" does not start one. */
 const LITERAL = /^\s*(?:\w+\s*=\s*)?(?=\{\s*["'\d}]|\[\s*["'[{\]])/;
 const NAMES_KEY = /^names[ \t]*:/m;
+/** It matches a string that is not closed too, and repeats within bounds, to keep its time and its stack small. */
+const STRING = /"(?:[^"\\\n]+|\\.){0,65536}"?|'((?:[^'\\\n]+|\\.){0,65536})('?)/g;
 
 /** Python's dicts and lists are YAML too, once a string with escapes is in double quotes. */
 function pythonToYaml(text: string): string {
-  return text.replace(/"(?:[^"\\\n]|\\.)*"|'((?:[^'\\\n]|\\.)*)'/g, (literal, inner?: string) =>
-    inner?.includes("\\")
+  return text.replace(STRING, (literal, inner: string, closer?: string) =>
+    closer && inner.includes("\\")
       ? `"${inner.replace(/\\.|"/g, (part) => (part === "\\'" ? "'" : part === '"' ? '\\"' : part))}"`
       : literal,
   );
@@ -25,7 +29,7 @@ function loadYaml(text: string): unknown {
   try {
     return load(text, { schema: FAILSAFE_SCHEMA });
   } catch (error) {
-    throw new Error(`it is not valid JSON, YAML or Python: ${messageOf(error).split("\n")[0]}`);
+    throw new Error(`it is not valid JSON, YAML or Python: ${messageOf(error).split("\n")[0].slice(0, 200)}`);
   }
 }
 
@@ -39,11 +43,18 @@ function fromStructure(root: unknown): string[] {
     return [key, label];
   });
   // PyTorch's class_to_idx is the other way round.
-  const isInverse = entries.every(([, label]) => /^\d+$/.test(label)) && entries.some(([key]) => !/^\d+$/.test(key));
+  const isInverse =
+    entries.every(([, label]) => /^\d{1,20}$/.test(label)) && entries.some(([key]) => !/^\d+$/.test(key));
   return byIndex(isInverse ? entries.map(([label, index]) => [index, label]) : entries);
 }
 
+function checkSize(size: number, what: string): void {
+  if (size > LONGEST_FILE)
+    throw new TenonError("LIMIT_EXCEEDED", `Cannot read ${what}: a label file has at most ${LONGEST_FILE} bytes`);
+}
+
 function parse(content: string | Uint8Array, isStructured: boolean, what: string): string[] {
+  checkSize(content.length, what);
   try {
     const text = typeof content === "string" ? content.replace(/^\ufeff/, "") : decodeText(content);
     if (/[\0\ufffd]/.test(text)) throw new Error("it is not UTF-8 or UTF-16 text; save it as UTF-8");
@@ -53,7 +64,8 @@ function parse(content: string | Uint8Array, isStructured: boolean, what: string
     if (labels.length === 0) throw new Error("it has no labels");
     return labels;
   } catch (error) {
-    throw invalid(`Cannot read ${what}: ${messageOf(error)}`);
+    const code = error instanceof TenonError ? error.code : "INVALID_ARGUMENT";
+    throw new TenonError(code, `Cannot read ${what}: ${messageOf(error)}`);
   }
 }
 
@@ -70,9 +82,10 @@ export function readLabels(file: string | URL): string[] {
   const what = `the labels in ${path}`;
   let bytes: Uint8Array;
   try {
+    checkSize(fs().statSync(path).size, what);
     bytes = fs().readFileSync(path);
   } catch (error) {
-    throw invalid(`Cannot read ${what}: ${fileProblemOf(error)}`);
+    throw error instanceof TenonError ? error : invalid(`Cannot read ${what}: ${fileProblemOf(error)}`);
   }
   return parse(bytes, /\.(json|ya?ml)$/i.test(path), what);
 }

@@ -1,10 +1,11 @@
 // Reads an ncnn .param file, which ncnn itself barely checks, and writes it again in a form that is safe to run.
 import { invalid, show, TenonError } from "../../../base/error.ts";
+import { splitStructure } from "./structure-text.ts";
 
 interface Layer {
   readonly type: string;
   readonly name: string;
-  readonly inputs: string[];
+  readonly inputs: readonly string[];
   readonly outputs: readonly string[];
   /** Each is "ID=VALUE". */
   readonly settings: readonly string[];
@@ -38,22 +39,30 @@ function damaged(reason: string, line?: number): TenonError {
   return new TenonError("INVALID_MODEL", line ? `line ${line} ${reason}` : reason);
 }
 
+/** ncnn checks only the top of an id's range, and takes an array's length on trust. Arrays' ids run down from -23300. */
+function isSetting(text: string): boolean {
+  const length = /^-23[3-9]\d\d=(\d+)(?:,|$)/.exec(text)?.[1];
+  return length ? Number(length) < text.split(",").length : /^\d{1,3}=./s.test(text);
+}
+
 function readLayer(text: string, line: number, made: Set<string>): Layer {
-  // A setting's text may be quoted, with spaces in it.
-  const [type, name, inputCount, outputCount, ...rest] = text.match(/(?:"[^"]*"|\S)+/g) as string[];
+  const pieces = text.split(/(\s+)/);
+  const [type, name, inputCount, outputCount, ...rest] = pieces.filter((_, at) => at % 2 === 0);
   const [ins, outs] = [Number(inputCount), Number(outputCount)];
   if (!/^\d+ \d+$/.test(`${inputCount} ${outputCount}`) || rest.length < ins + outs)
     throw damaged("is not a whole layer: a type, a name, two counts and that many blobs", line);
+  const tail = pieces.slice(2 * (4 + ins + outs)).join("");
   const layer = {
     type,
     name,
     inputs: rest.slice(0, ins),
     outputs: rest.slice(ins, ins + outs),
-    settings: rest.slice(ins + outs),
+    // Only a setting's text may be quoted, with spaces in it.
+    settings: tail.match(/\d+="[^"]*"|\S+/g) ?? [],
   };
   const long = [type, name, ...layer.outputs].find((word) => Buffer.byteLength(word) > LONGEST_NAME_BYTES);
   if (long) throw damaged(`has a name of over ${LONGEST_NAME_BYTES} bytes`, line);
-  const odd = layer.settings.find((setting) => !/^-?\d+=./.test(setting));
+  const odd = layer.settings.find((setting) => !isSetting(setting));
   if (odd) throw damaged(`has ${show(odd)} where a setting such as 0=1 belongs`, line);
   const unmade = layer.inputs.find((blob) => !made.has(blob));
   if (unmade) throw damaged(`reads the blob ${show(unmade)}, which no layer before it makes`, line);
@@ -65,7 +74,10 @@ function readLayer(text: string, line: number, made: Set<string>): Layer {
 }
 
 function readLayers(text: string): Layer[] {
-  const lines = text.split(/\r\n?|\n/).map((content, index) => ({ content: content.trim(), number: index + 1 }));
+  const lines = splitStructure(text, /\r\n?|\n/, "lines").map((content, index) => ({
+    content: content.trim(),
+    number: index + 1,
+  }));
   const [magic, counts, ...rest] = lines.filter(({ content }) => content !== "");
   if (magic?.content !== MAGIC || text.includes("\0"))
     throw damaged(`it is not an ncnn .param file, which is text that starts with ${MAGIC}`);
@@ -93,11 +105,14 @@ function* firstReaders(input: string, readers: Readers, passes: RegExp): Generat
   for (const blob of blobs) {
     for (const layer of readers.get(blob) ?? []) {
       if (layer.inputs.length !== 1) continue;
-      if (passes.test(layer.type)) blobs.push(...layer.outputs);
-      else yield layer;
+      if (!passes.test(layer.type)) yield layer;
+      else for (const output of layer.outputs) blobs.push(output);
     }
   }
 }
+
+/** Whether it is one, as a C int. */
+const isCount = (value: number): boolean => value >= 0 && value === (value | 0);
 
 /** With other channels than its weights have, a convolution reads outside them. */
 function channelsOf(input: string, readers: Readers): number {
@@ -107,7 +122,7 @@ function channelsOf(input: string, readers: Readers): number {
       settingOf(layer, id),
     );
     const channels = (weights * groups) / (outputs * width * height);
-    if (Number.isInteger(channels)) return channels;
+    if (isCount(channels)) return channels;
   }
   return 0;
 }
@@ -115,24 +130,30 @@ function channelsOf(input: string, readers: Readers): number {
 /** So does an inner product with another number of values. */
 function featuresOf(input: string, readers: Readers): number {
   const layer = [...firstReaders(input, readers, KEEPS_SHAPE)].find(({ type }) => type === "InnerProduct");
-  const features = layer && (settingOf(layer, 2) ?? 0) / (settingOf(layer, 0) ?? 0);
-  return Number.isInteger(features) ? (features as number) : 0;
+  const features = layer ? (settingOf(layer, 2) ?? 0) / (settingOf(layer, 0) ?? 0) : 0;
+  return isCount(features) ? features : 0;
 }
 
 /** ncnn frees a blob after its first use, so each use, a result's included, needs a copy from a Split layer. */
 function splitShared(layers: readonly Layer[], readers: Readers, results: Map<string, string>): Layer[] {
   const taken = new Set(layers.flatMap(({ outputs }) => outputs));
   let serial = 0;
-  const newName = (): string => (taken.has(`split.${++serial}`) ? newName() : `split.${serial}`);
+  function newName(): string {
+    while (taken.has(`split.${++serial}`));
+    return `split.${serial}`;
+  }
+  const copies = new Map<string, Iterator<string, undefined>>();
   return layers.flatMap((layer) => {
+    const inputs = layer.inputs.map((blob) => copies.get(blob)?.next().value ?? blob);
     const splits = layer.outputs.flatMap((blob) => {
       const uses = readers.get(blob) ?? [];
       if (uses.length + Number(results.has(blob)) < 2) return [];
-      const outputs = uses.map(({ inputs }) => (inputs[inputs.indexOf(blob)] = newName()));
+      const outputs = uses.map(newName);
+      copies.set(blob, outputs.values());
       if (results.has(blob)) results.set(blob, outputs[outputs.push(newName()) - 1]);
       return [{ type: "Split", name: newName(), inputs: [blob], outputs, settings: [] }];
     });
-    return [layer, ...splits];
+    return [{ ...layer, inputs }, ...splits];
   });
 }
 

@@ -5,6 +5,9 @@ import type { ReferenceFinder } from "../descriptor.ts";
 const MARKER = Array.from("\n\blocation\x12", (character) => character.charCodeAt(0));
 /** Of a tensor's external_data. A model's metadata has the same entries under another tag. */
 const EXTERNAL_DATA_TAG = 0x6a;
+const LONGEST_PATH = 4096;
+/** No path has these. The second is in the marker, so names cannot overlap, and add up to more than the file. */
+const [NUL, BACKSPACE] = [0, 8];
 /** More than an entry with the longest path takes, so that one across two pieces is seen whole. */
 const OVERLAP_BYTES = 4200;
 
@@ -13,7 +16,9 @@ function readLocation(bytes: Uint8Array, at: number): string | undefined {
   if (bytes[at - (bytes[at - 2] < 0x80 ? 2 : 3)] !== EXTERNAL_DATA_TAG) return undefined;
   let start = at + MARKER.length;
   const length = bytes[start] < 0x80 ? bytes[start++] : (bytes[start++] & 0x7f) | (bytes[start++] << 7);
-  return start + length <= bytes.length ? new TextDecoder().decode(bytes.slice(start, start + length)) : undefined;
+  const name = bytes.subarray(start, start + length);
+  if (name.length !== length || length > LONGEST_PATH) return undefined;
+  return name.some((byte) => byte === NUL || byte === BACKSPACE) ? undefined : new TextDecoder().decode(name.slice());
 }
 
 /** Horspool's search, which skips most bytes. Deno's Buffer.indexOf would double the time of a load. */
@@ -26,7 +31,7 @@ function search(bytes: Uint8Array, names: Set<string>): void {
     let matched = 0;
     while (matched < last && bytes[end - last + matched] === MARKER[matched]) matched++;
     const name = matched === last ? readLocation(bytes, end - last) : undefined;
-    if (name && !name.includes("\0")) names.add(name);
+    if (name) names.add(name);
   }
 }
 

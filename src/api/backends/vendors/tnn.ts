@@ -4,6 +4,7 @@ import { show, TenonError } from "../../../base/error.ts";
 import { decodeText } from "../../../base/text.ts";
 import type { BackendDescriptor, LoadPlan, LoadSettings } from "../descriptor.ts";
 import { attemptsOn, checkFloat16, pairsOf } from "../planning.ts";
+import { splitStructure } from "./structure-text.ts";
 
 /** TNN's own options. */
 export interface TnnOptions {
@@ -31,21 +32,27 @@ function outputsOf([, , inputCount, outputCount, ...rest]: readonly string[]): s
   return rest.slice(Number(inputCount)).slice(0, Number(outputCount));
 }
 
+/** A name, and then its shape and type as numbers. */
+function isWholeInput(text: string): boolean {
+  const [, ...numbers] = text.trim().split(" ");
+  return numbers.length > 0 && numbers.every((word) => /^-?\d+$/.test(word));
+}
+
 /** Each entry ends with a comma. TNN drops only quotes and line feeds, and checks neither the layers' count nor the outputs. */
 export function cleanProto(text: string): string {
-  const entries = text
-    .replace(/["\r\n]/g, "")
-    .split(",")
-    .map((entry) => entry.trim().split(/\s+/));
+  const entries = splitStructure(text, ",", "entries").map((entry) =>
+    entry
+      .replace(/["\r\n]/g, "")
+      .trim()
+      .split(/\s+/),
+  );
   const isWhole = entries.pop()?.join("") === "";
   const [, inputs = [], , outputs = [], [stated] = [], ...layers] = entries;
   if (
     !isWhole ||
+    text.includes("\0") ||
     !(layers.length >= Number(stated)) ||
-    !inputs
-      .join(" ")
-      .split(":")
-      .every((input) => /^\S+( -?\d+)+$/.test(input.trim()))
+    !inputs.join(" ").split(":").every(isWholeInput)
   )
     throw damaged("the file is truncated, damaged or not a .tnnproto file");
   const broken = layers.find((layer) => !isWholeLayer(layer));

@@ -1,0 +1,29 @@
+// Mutation fuzzing of what Tenon reads. The smallest input of each fault that it found is a test beside its parser's.
+import { test } from "node:test";
+import * as configs from "./fuzz/parsers/configs.ts";
+import { fuzz } from "./fuzz/parsers/fuzzer.ts";
+import * as http from "./fuzz/parsers/http.ts";
+import * as models from "./fuzz/parsers/models.ts";
+import * as tensors from "./fuzz/parsers/tensors.ts";
+import { canWalk } from "./fuzz/parsers/walker-process.ts";
+import * as walkers from "./fuzz/parsers/walkers.ts";
+import { testUnless } from "./support/assets.ts";
+import { EFFORT } from "./support/effort.ts";
+
+const fuzzing = (targetOf) => async () => {
+  const target = await targetOf();
+  try {
+    await fuzz(target);
+  } finally {
+    await target[Symbol.asyncDispose]?.();
+  }
+};
+
+for (const [name, targetOf] of Object.entries({ ...models, ...tensors, ...configs, ...http }))
+  test(`damaged input is read soundly or refused clearly: ${name}`, fuzzing(targetOf));
+
+const noSanitisers = !canWalk() && "needs g++ and its sanitisers";
+
+// No host has a part in these, so those that make less effort leave them out.
+for (const [name, targetOf] of Object.entries(EFFORT < 1 ? {} : walkers))
+  testUnless(noSanitisers, `the shim walks a damaged file within its bounds: ${name}`, fuzzing(targetOf));

@@ -1,0 +1,155 @@
+// What people write or keep beside a model: AIPP configs and blocks, graphs and labels.
+import assert from "node:assert/strict";
+import { EngineGraph } from "../../../src/graph.ts";
+import { Aipp } from "../../../src/mod.ts";
+import { parseLabels } from "../../../src/vision.ts";
+import { LABEL_FILES } from "../../support/label-files.ts";
+import { assertInProportion, saved, unlessRefused } from "./fuzzer.ts";
+
+const CODES = ["INVALID_ARGUMENT", "UNSUPPORTED", "LIMIT_EXCEEDED"];
+const TEXT_FORMAT = ["{", "}", "<", ">", "[1, 2]", "[]", "\"a\" 'b'", '"\\377"', '"\\U0010ffff"', "true", "-inf", "1f"];
+
+export const aippConfigs = () => ({
+  samples: [
+    ...saved("aipp/camera.cfg", "aipp/two-inputs.cfg"),
+    'aipp_op { aipp_mode: dynamic max_src_image_size: 9000 related_input_name: "a" input_edge_idx: [0, 1] }',
+  ],
+  forms: ["text"],
+  tokens: [
+    ...TEXT_FORMAT,
+    ..."YUV400_U8 YUYV_U8 XRGB8888_U8 RAW10 dynamic crop:true resize:true padding:true csc_switch:true".split(" "),
+    ..."resize_output_w:16384 left_padding_size:16384 padding_value:1e38 var_reci_chn_3:0 multi_shape_op{}".split(" "),
+  ],
+  codes: CODES,
+  runs: 2500,
+  read(bytes) {
+    try {
+      return Aipp.parseAll(bytes, { strict: bytes.length % 4 === 3 });
+    } catch (error) {
+      if (!/^line \d+: |has no aipp_op/.test(error.message)) throw new Error("It names no line", { cause: error });
+      throw error;
+    }
+  },
+  check(all) {
+    assert.ok(all.length > 0);
+    for (const { options } of all) assert.deepEqual(new Aipp(options).options, options);
+  },
+});
+
+const ITEM = { crop: { x: 2, y: 2, width: 32, height: 32 }, resize: { width: 16, height: 16 }, mean: [1, 2, 3] };
+
+export const aippBlocks = () => ({
+  samples: [
+    { format: "NV12", csc: { to: "RGB" }, items: [ITEM, { ...ITEM, min: 0.5, varReci: 0.25 }] },
+    { format: "RGB", swapRbUv: true, padding: { top: 2, left: 1 } },
+    { format: "GRAY", ...ITEM, mean: 1 },
+  ].map((options) => new Aipp({ width: 64, height: 48, ...options }).toBlock()),
+  forms: ["binary"],
+  codes: CODES,
+  runs: 2500,
+  read: Aipp.fromBlock,
+  check(aipp, input) {
+    const block = aipp.toBlock();
+    assert.equal(block.length, input.length);
+    assert.deepEqual(Aipp.fromBlock(block).toBlock(), block);
+  },
+});
+
+async function checkGraphs(graphs) {
+  assert.ok(graphs.length > 0);
+  for (const graph of graphs) {
+    const text = JSON.stringify(graph, function (key, value) {
+      return this[key] instanceof Uint8Array ? Buffer.from(this[key]).toString("base64") : value;
+    });
+    assert.equal(JSON.stringify(EngineGraph.parse(text).engines.length), `${graph.engines.length}`);
+    await unlessRefused(CODES, () => assert.match(EngineGraph.toMermaid(graph), /^flowchart/));
+  }
+}
+
+export const graphTexts = () => ({
+  samples: [
+    ...saved("formats/graph.config"),
+    `engines { id: 1 name: "a" type: SOURCE next_node_id: 2 oper { name: "o" config { items { name: "k" sub_items { name: "s" } } } } }
+     engines { id: 2 name: "b" oper { name: "p" mode_desc { data: "\\001" inputs { name: "x" paras { name: "n" } } } } }`,
+  ],
+  forms: ["text"],
+  tokens: [
+    ...TEXT_FORMAT,
+    "oam_config{a{}}",
+    "connects{}",
+    "engines{}",
+    "graphs{}",
+    "target_graph_id:9",
+    'sub_key:"k"',
+    "HOST",
+  ],
+  codes: CODES,
+  runs: 2000,
+  read: EngineGraph.parseAll,
+  check: checkGraphs,
+});
+
+export const graphJson = () => ({
+  samples: [
+    ...saved("formats/graph-v1.json"),
+    JSON.stringify({
+      graphs: [
+        {
+          graph_id: 1,
+          engines: [
+            {
+              id: 1,
+              engine_name: "a",
+              so_name: ["a.so"],
+              ai_config: { items: [{ name: "k", value: 1, sub_items: [] }] },
+            },
+            {
+              id: 2,
+              engine_name: "b",
+              ai_model: [{ data: "AAEC", sub_key: ["k"], inputs: [{ name: "x", shape: [-1] }] }],
+            },
+          ],
+          connects: [{ src_engine_id: 1, target_engine_id: 2, target_port_id: 0 }],
+        },
+      ],
+    }),
+  ],
+  forms: ["json"],
+  tokens:
+    "graphs engines next version type source dest node operations models path batching soName from to toPort a b".split(
+      " ",
+    ),
+  codes: CODES,
+  runs: 2500,
+  read: EngineGraph.parseAll,
+  check: checkGraphs,
+});
+
+export const labelFiles = () => ({
+  samples: Object.values(LABEL_FILES),
+  forms: ["text", "json"],
+  tokens: [
+    "names:",
+    "id2label",
+    "- ",
+    "&a",
+    "*a",
+    "!!int",
+    "<<:",
+    "|",
+    "? ",
+    "n01440764",
+    "item {",
+    "id,name",
+    "'\\x",
+    '""',
+  ],
+  codes: ["INVALID_ARGUMENT", "LIMIT_EXCEEDED"],
+  runs: 4000,
+  read: parseLabels,
+  check(labels, input) {
+    assert.ok(labels.length > 0 && labels.length <= 1_000_000 && labels.every((label) => typeof label === "string"));
+    assertInProportion(labels.filter(Boolean).length, input, 1);
+    if (labels.length < 100) assert.deepEqual(parseLabels(JSON.stringify({ id2label: { ...labels } })), labels);
+  },
+});

@@ -1,0 +1,27 @@
+/* The walkers that are in C, for walkers.cc. The linker drops whatever else their files have. */
+#include "../../../shim/backends/rknn/files.c"
+#define number_at zip_number_at
+#include "../../../shim/backends/snpe/container.c"
+#include "../../../shim/backends/tflite/schema.c"
+
+tenon_status walk_tflite(const tenon_core *core, const tenon_file *file, size_t *found) {
+  tflite_model model = {.core = core};
+  tenon_status status = tflite_read_file(&model, file, NULL);
+  for (tflite_graph *graph = model.graphs; graph < model.graphs + model.graph_count; graph++) {
+    for (size_t i = 0; !status && i < graph->count; i++)
+      *found += 1 + strlen(graph->name) + strlen(graph->ports[i].info.name);
+    free(graph->ports);
+  }
+  free(model.graphs);
+  return status;
+}
+
+tenon_status walk_rknn(const tenon_core *core, const tenon_file *file, size_t *found) {
+  char version[16];
+  TRY(rk_check_file(core, file, NULL));
+  rk_read_field(file, "version", version, sizeof version);
+  *found = strlen(version) + rk_normalises_pixels(file, "x");
+  return TENON_OK;
+}
+
+bool is_whole_zip(const tenon_file *file) { return is_whole(file->data, file->size); }
