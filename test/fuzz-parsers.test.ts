@@ -4,11 +4,13 @@ import * as configs from "./fuzz/parsers/configs.ts";
 import { fuzz } from "./fuzz/parsers/fuzzer.ts";
 import * as http from "./fuzz/parsers/http.ts";
 import * as models from "./fuzz/parsers/models.ts";
+import { replies } from "./fuzz/parsers/service.ts";
 import * as tensors from "./fuzz/parsers/tensors.ts";
 import { canWalk } from "./fuzz/parsers/walker-process.ts";
 import * as walkers from "./fuzz/parsers/walkers.ts";
 import { testUnless } from "./support/assets.ts";
 import { EFFORT } from "./support/effort.ts";
+import { testOnLinux } from "./support/remote.ts";
 
 const fuzzing = (targetOf) => async () => {
   const target = await targetOf();
@@ -21,6 +23,8 @@ const fuzzing = (targetOf) => async () => {
 
 for (const [name, targetOf] of Object.entries({ ...models, ...tensors, ...configs, ...http }))
   test(`damaged input is read soundly or refused clearly: ${name}`, fuzzing(targetOf));
+
+testOnLinux("with a test double of a service: damaged replies are read soundly or refused clearly", fuzzing(replies));
 
 const noSanitisers = !canWalk() && "needs g++ and its sanitisers";
 

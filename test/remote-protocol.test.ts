@@ -7,6 +7,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { SLOT_LENGTH } from "../src/ffi/abi.ts";
 import { Interpreter } from "../src/mod.ts";
+import { replies } from "./fuzz/parsers/service.ts";
 import { double } from "./support/double.ts";
 import { repeats } from "./support/effort.ts";
 import { assertTensor, PROPERTY, tenonError } from "./support/expect.ts";
@@ -216,5 +217,26 @@ testOnLinux("a client refuses what is not a service", async () => {
       tenonError("SERVICE_DIED", answer ? "protocol" : "gone"),
     );
     server.close();
+  }
+});
+
+testOnLinux("with a test double of a service: a reply that makes no sense is an error that says so", async () => {
+  await using service = await replies();
+  const [WELCOME, LIBRARY, MODEL, RESULT] = [0, 1, 2, 4];
+  const faults = [
+    [WELCOME, /.*/, "[]", "SERVICE_DIED", "not a welcome"],
+    [LIBRARY, /.*/, "[null]", "SERVICE_DIED", "record 1 is malformed"],
+    [LIBRARY, /.*/, "[]", "UNSUPPORTED", "provider for the cpu"],
+    [MODEL, '"graph"', '"more"', "SERVICE_DIED", "record 1 is malformed"],
+    [MODEL, /{.*?},/, "", "SERVICE_DIED", "out of order"],
+    [MODEL, '"dtype":0', '"dtype":14', "SERVICE_DIED", "is malformed"],
+    [MODEL, /("output".*"optional":)false/, "$1true", "BACKEND_FAILED", "damaged"],
+    [RESULT, /.*/, "[2,8,2,9,2]", "SERVICE_DIED", "output 0 disagree"],
+    [RESULT, /.*/, "[0]", "SERVICE_DIED", "output 0 disagree"],
+  ];
+  const [{ parts }] = service.samples;
+  for (const [at, before, after, code, words] of faults) {
+    const script = service.join(parts.with(at, parts[at].replace(before, after)));
+    await assert.rejects(service.read(script), tenonError(code, words));
   }
 });

@@ -2,7 +2,7 @@
 import { timers } from "../base/builtins.ts";
 import { messageOf, TenonError } from "../base/error.ts";
 import { step, type Task } from "../base/task.ts";
-import { CONTROL, LOAD, type Operation, RUN } from "./abi.ts";
+import { CONTROL, INIT, LOAD, type Operation, RUN } from "./abi.ts";
 import type { Block } from "./block.ts";
 import { Link, type Reply, type ServiceAddress } from "./link.ts";
 import {
@@ -18,6 +18,7 @@ import {
   SET_FRAME,
   SET_INPUT,
 } from "./protocol.ts";
+import { checkLibraryRecords, checkModelRecords, checkResults, checkWelcome } from "./replies.ts";
 import { type ModelFile, noteOutcome, type OnFinish, type Session } from "./session.ts";
 import { parseLines } from "./shim.ts";
 import { addSleeper, addWatcher, removeSleeper, removeWatcher } from "./wake.ts";
@@ -55,6 +56,9 @@ export class RemoteSession implements Session {
   #fusesRuns = false;
   #runRequests: readonly Request[] = [[REQUEST_INIT + RUN, 0]];
   #job: Job | undefined;
+  /** Of each graph's outputs. */
+  #elementSizes: number[][] = [];
+  #checkFrame: (() => void) | undefined;
   /** The service's last word. BACKEND_FAILED says that it could not release the model. */
   #ending: TenonError | undefined;
 
@@ -102,6 +106,8 @@ export class RemoteSession implements Session {
 
   setFrame(graph: number, block: Block, inputCount: number, outputCount: number): void {
     this.#link.send(SET_FRAME, block.handle, graph);
+    const frame = new Float64Array(block.buffer);
+    this.#checkFrame = () => checkResults(frame, inputCount, this.#elementSizes[graph]);
     if (!this.#fusesRuns)
       this.#runRequests = [...each(SET_INPUT, inputCount), [INVOKE, 0], ...each(GET_OUTPUT, outputCount)];
   }
@@ -251,11 +257,20 @@ export class RemoteSession implements Session {
     try {
       if (!hasEnded && (error || logs)) noteOutcome(this.#backend, error, logs);
       if (text) records = parseLines(text);
+      if (!error) this.#checkReply(job, records);
     } catch (cause) {
       this.#fail(new TenonError("SERVICE_DIED", `The service's reply makes no sense: ${messageOf(cause)}`));
     }
     if (hasEnded) this.#noteEnd(error as TenonError);
     if (this.failure || error || !this.#sendNext(job)) this.#finish(job, this.failure ?? error, records);
+  }
+
+  #checkReply({ requests, sent }: Job, records: readonly unknown[]): void {
+    const kind = requests[sent - 1]?.[0];
+    if (kind === undefined) checkWelcome(records);
+    else if (kind === REQUEST_INIT + INIT) checkLibraryRecords(records);
+    else if (kind === GET_MODEL_INFO) this.#elementSizes = checkModelRecords(records);
+    else if (requests === this.#runRequests && sent === requests.length) this.#checkFrame?.();
   }
 
   #giveUp(job: Job): void {

@@ -1,12 +1,12 @@
 // Strings, sequences, maps and optional values, to and from the packed form that shim/backend.h describes.
 // Every platform that Tenon runs on is little-endian.
 import { invalid, show, TenonError } from "../../base/error.ts";
-import { MAP, NOTHING, SEQUENCE, TENSOR } from "../../ffi/abi.ts";
+import { MAP, MAX_RANK, NOTHING, SEQUENCE, TENSOR } from "../../ffi/abi.ts";
 import { bytesOf } from "./arrays.ts";
 import { Contents } from "./contents.ts";
-import { DTYPES, type DType, type TypedArray } from "./dtype.ts";
+import { ARRAY_TYPES, DTYPES, type DType, type TypedArray } from "./dtype.ts";
 import { fillFromPlain, type Scalar, toPlain } from "./plain.ts";
-import { MAX_TENSOR_BYTES } from "./shape.ts";
+import { countElements, MAX_TENSOR_BYTES } from "./shape.ts";
 import { contentsOf, type Tensor, tensorOf } from "./tensor.ts";
 
 /** Anything that a model takes or gives: mostly a Tensor, else a sequence, a map, or null for an absent optional. */
@@ -137,33 +137,45 @@ export function unpackStrings(body: Uint8Array, strings: string[], what: string)
   if (at < body.length) throw invalid(`${what} has ${body.length - at} bytes after its ${strings.length} strings`);
 }
 
-/** The result shares no memory with `bytes`. */
+/** The result shares no memory with `bytes`, which a service can have damaged. */
 export function unpack(bytes: Uint8Array, what: string): Value {
   const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
   let at = 0;
-  const advance = (size: number): number => (at += size) - size;
+  function check(isSound: boolean): void {
+    if (!isSound) throw new TenonError("BACKEND_FAILED", `${what} came from its backend damaged, at byte ${at}`);
+  }
+  function advance(size: number): number {
+    check(size >= 0 && size <= bytes.length - at);
+    return (at += size) - size;
+  }
   const readWide = (): number => Number(view.getBigInt64(advance(8), true));
 
   function readTensor(rank: number): Tensor {
+    check(rank <= MAX_RANK);
     const dims = Array.from({ length: rank }, readWide);
-    const contents = Contents.allocate(DTYPES[readWide()], dims, undefined, false);
-    const size = readWide();
-    const body = bytes.subarray(at, advance(size + paddingAfter(size)) + size);
+    const [dtype, size, count] = [DTYPES[readWide()], readWide(), countElements(dims)];
+    check(dtype !== undefined && dims.every((dim) => dim >= 0 && Number.isSafeInteger(dim)));
+    check(dtype === "string" ? size >= 4 * count : size === count * ARRAY_TYPES[dtype].BYTES_PER_ELEMENT);
+    const body = bytes.subarray(advance(size), at);
+    at += paddingAfter(size);
+    const contents = Contents.allocate(dtype, dims, undefined, false);
     if (contents.dtype === "string") unpackStrings(body, contents.data(what) as string[], what);
     else bytesOf(contents.data(what) as TypedArray).set(body);
     return tensorOf(contents);
   }
 
-  function readValue(): Value {
+  function readValue(depth: number): Value {
     const kind = view.getUint32(advance(4), true);
     const count = view.getUint32(advance(4), true);
     if (kind === NOTHING) return null;
     if (kind === TENSOR) return readTensor(count);
-    const items = Array.from({ length: count }, readValue);
+    check(depth <= DEEPEST_NESTING && count <= (bytes.length - at) / 8);
+    const items = Array.from({ length: count }, () => readValue(depth + 1));
     if (kind === SEQUENCE) return items;
+    check(kind === MAP && count === 2 && items.every((item) => contentsOf(item)));
     const [keys, values] = (items as Tensor[]).map((tensor) => toPlain(tensor.data, tensor.dtype));
     return new Map(keys.map((key, index) => [key as bigint | string, values[index]]));
   }
 
-  return readValue();
+  return readValue(0);
 }

@@ -127,6 +127,7 @@ function chooseProviders({ accelerator, options, devices }: LoadSettings<Checked
     }
     return [named];
   }
+  if (!inBuild("cpu")) throw notInBuild("provider for the cpu", devices);
   if (!accelerator || accelerator === "cpu") return [[{ name: "cpu", options: [] }]];
   const candidates = PROVIDER_NAMES.filter((name) => drives(name, accelerator) && inBuild(name));
   if (candidates.length === 0) throw notInBuild(`provider for the ${accelerator}`, devices);
