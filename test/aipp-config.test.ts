@@ -1,10 +1,8 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
-import fc from "fast-check";
 import { readAippConfig } from "../src/api/image/config.ts";
-import { TenonError } from "../src/base/error.ts";
-import { invalid, PROPERTY, tenonError } from "./support/expect.ts";
+import { invalid, tenonError } from "./support/expect.ts";
 
 const fixture = (name) => readFileSync(new URL(`fixtures/aipp/${name}.cfg`, import.meta.url), "utf8");
 /** `fields` start on line 2. */
@@ -170,18 +168,4 @@ test("several blocks are for different inputs, chosen in one way, in one mode", 
   );
   const dynamic = "aipp_op { aipp_mode: dynamic max_src_image_size: 1 related_input_rank: 1 }";
   assert.throws(() => readAippConfig(staticOp("") + dynamic), invalid("line 3: aipp_mode", "static and dynamic"));
-});
-
-test("a damaged config gives options or a TenonError", () => {
-  const text = fc.constantFrom(fixture("camera"), fixture("two-inputs"));
-  const property = fc.property(text, fc.nat(), fc.nat(30), fc.string({ maxLength: 2 }), (whole, at, cut, put) => {
-    const start = at % whole.length;
-    try {
-      const entries = readAippConfig(whole.slice(0, start) + put + whole.slice(start + cut));
-      assert.ok(entries.length > 0 && entries.every(({ options }) => options.format));
-    } catch (error) {
-      assert.ok(error instanceof TenonError, error);
-    }
-  });
-  fc.assert(property, { ...PROPERTY, numRuns: 1000 });
 });

@@ -5,7 +5,7 @@ import { inspect } from "node:util";
 import fc from "fast-check";
 import { castInJavaScript } from "../src/api/tensor/cast.ts";
 import { ARRAY_TYPES, DTYPES } from "../src/api/tensor/dtype.ts";
-import { Aipp, Interpreter, TenonError, Tensor } from "../src/mod.ts";
+import { Aipp, Interpreter, Tensor } from "../src/mod.ts";
 import { testWith } from "./support/assets.ts";
 import { assertTensor, invalid, PROPERTY, tenonError } from "./support/expect.ts";
 import { until } from "./support/managers.ts";
@@ -283,33 +283,6 @@ test("a token is in no message, and follows no redirect", async () => {
   using mover = await mock({}, () => new Response("", { status: 307, headers: { location: echoed } }));
   await assert.rejects((await mover.connect({ headers })).run({}), isDiscreet("INVALID_RESPONSE", echoed));
   assert.equal(echo.seen.length, 2);
-});
-
-test("any metadata and any answer give tensors or a TenonError", async () => {
-  const mostly = (usual) => fc.oneof({ arbitrary: usual, weight: 6 }, fc.jsonValue({ maxDepth: 2 }));
-  const keys = fc.constantFrom("binary_data_size", "native_datatype", "scale", "zero_point", "layout", "optional");
-  const tensor = fc.record({
-    name: mostly(fc.constantFrom("x", "y")),
-    datatype: mostly(fc.constantFrom("FP32", "INT64", "BYTES")),
-    shape: mostly(fc.array(fc.constantFrom(1, 1, 1, 0, -1, 2 ** 40), { maxLength: 2 })),
-    data: mostly(fc.array(mostly(fc.nat()), { minLength: 1, maxLength: 1 })),
-    parameters: mostly(fc.dictionary(keys, mostly(fc.constantFrom(0, 1, "INT8", "NHWC", true)))),
-  });
-  const list = mostly(fc.array(mostly(tensor), { maxLength: 2 }));
-  const bodies = mostly(fc.record({ inputs: list, outputs: list, parameters: fc.jsonValue({ maxDepth: 1 }) }));
-  let [replies, answered] = [undefined, 0];
-  using server = await listenWith(({ method }) => new Response(JSON.stringify(replies[method])));
-  const property = fc.asyncProperty(fc.record({ GET: bodies, POST: bodies }), async (given) => {
-    replies = given;
-    const results = await Interpreter.connect(`${server.url}/v2/models/m`)
-      .then((model) => model.run({ x: vector(1) }))
-      .catch((error) => assert.ok(error instanceof TenonError, error.stack));
-    for (const value of Object.values(results ?? {}))
-      assert.ok(value === null || value.data.length === value.elementCount);
-    if (results) answered++;
-  });
-  await fc.assert(property, PROPERTY);
-  assert.ok(answered > 10, `${answered}`);
 });
 
 test("without the shim, a cast gives the same values", () => {

@@ -3,12 +3,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { deflateSync, gzipSync } from "node:zlib";
-import fc from "fast-check";
 import { Hono } from "hono";
 import { DATATYPES } from "../src/api/protocol/values.ts";
 import { createHandler } from "../src/server.ts";
-import { repeats } from "./support/effort.ts";
-import { invalid, PROPERTY, sleep } from "./support/expect.ts";
+import { invalid, sleep } from "./support/expect.ts";
 import { lookUp, until } from "./support/managers.ts";
 import { counter, FOREVER, float, identity, negate, node, sumAndDifference, writeModel } from "./support/models.ts";
 import { identities } from "./support/samples.ts";
@@ -327,62 +325,4 @@ test("it mounts in another app", async () => {
   const app = new Hono().mount("/ml", server.handler.fetch);
   const init = { method: "POST", body: JSON.stringify(x([1])) };
   assert.deepEqual(await dataOf(app.request("/ml/v2/models/m/infer", init)), [-1]);
-});
-
-test("no body or header gets more than a refusal, and the next request is answered", async () => {
-  await using server = await openHandler(identities());
-  const dtypes = fc.constantFrom(...Object.keys(DATATYPES));
-  const mostly = (usual) => fc.oneof({ arbitrary: usual, weight: 12 }, fc.jsonValue({ maxDepth: 2 }));
-  const sizes = fc.oneof({ arbitrary: fc.nat(2), weight: 8 }, fc.constantFrom(-1, 0.5, 2 ** 31, 2 ** 53, 1e300));
-  const keys = fc.constantFrom(
-    "binary_data",
-    "binary_data_output",
-    "native",
-    "priority",
-    "classification",
-    "__proto__",
-  );
-  const parameters = fc.dictionary(keys, mostly(fc.boolean()), { maxKeys: 1 });
-  const requests = fc.record({
-    dtype: dtypes,
-    shape: mostly(fc.array(sizes, { maxLength: 3 })),
-    data: mostly(fc.array(mostly(fc.nat(1)), { maxLength: 2 })),
-    bytes: fc.option(fc.oneof(fc.uint8Array({ maxLength: 8 }), fc.uint8Array({ max: 2, maxLength: 16 })), { freq: 2 }),
-    sizeError: mostly(fc.constantFrom(0, 0, 0, 0, 1, -1, 2 ** 32)),
-    rest: fc.record(
-      {
-        id: mostly(fc.string()),
-        parameters: mostly(parameters),
-        outputs: mostly(parameters.map((own) => [{ name: "y", parameters: own }])),
-      },
-      { requiredKeys: [] },
-    ),
-    damage: fc.option(fc.tuple(fc.nat(), fc.nat(3), fc.uint8Array({ maxLength: 3 })), { freq: 2 }),
-    headers: fc.oneof(
-      { arbitrary: fc.constant({}), weight: 8 },
-      fc.dictionary(
-        fc.constantFrom(JSON_LENGTH, "content-encoding"),
-        fc.oneof(fc.nat(200).map(String), fc.string(), fc.constant("gzip")),
-      ),
-    ),
-  });
-  const statuses = new Map();
-  const property = fc.asyncProperty(
-    requests,
-    async ({ dtype, shape, data, bytes, sizeError, rest, damage, headers }) => {
-      const size = typeof sizeError === "number" ? bytes?.length + sizeError : sizeError;
-      const tensor = input("x", DATATYPES[dtype], shape, bytes ? undefined : data, bytes && { binary_data_size: size });
-      const [whole, init] = binary({ inputs: [tensor], ...rest }, bytes ?? []);
-      const [at, dropped, added] = damage ? [damage[0] % whole.length, damage[1], damage[2]] : [0, 0, new Uint8Array()];
-      const body = Buffer.concat([whole.subarray(0, at), added, whole.subarray(at + dropped)]);
-      const response = await server.post(dtype, body, { headers: { ...init.headers, ...headers } });
-      const text = await response.text();
-      assert.ok([200, 400, 413, 415].includes(response.status), `${response.status} ${text}`);
-      if (!response.ok) assert.equal(typeof JSON.parse(text).error, "string");
-      statuses.set(response.status, (statuses.get(response.status) ?? 0) + 1);
-    },
-  );
-  await fc.assert(property, { ...PROPERTY, numRuns: repeats(3000) });
-  assert.ok(statuses.size === 4 && statuses.get(200) > 50, `${[...statuses]}`);
-  assert.deepEqual(await dataOf(server.post("float32", x([1]))), [1]);
 });

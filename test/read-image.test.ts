@@ -90,6 +90,16 @@ test("a BMP is right at every depth, either way up", async () => {
   await assertImage(bmp({ ...veiled, rows }), [WHITE, [127, 127, 127], BLACK].flat(), { height: 1 });
 });
 
+test("a BMP whose header cannot be right is refused, with the cause", async () => {
+  const rows = [PIXELS.slice(0, 9)];
+  await assert.rejects(readImage(bmp({ depth: 8, rows })), invalid("palette is cut short"));
+  await assert.rejects(readImage(bmp({ depth: 24, rows, colours: 2 ** 32 - 1 })), invalid("palette is cut short"));
+  await assert.rejects(readImage(bmp({ depth: 32, rows: [[0]], compression: 3 })), invalid("cut short"));
+  await assert.rejects(readImage(bmp({ depth: 24, rows, header: 41 })), invalid("has 41 bytes"));
+  // A PNG inside, whose bytes would pass for pixels.
+  await assert.rejects(readImage(bmp({ depth: 24, rows, compression: 5 })), invalid("compression 5"));
+});
+
 test("what is not an image, or is too large, is refused", async () => {
   const small = bmp({ depth: 24, rows: [PIXELS.slice(0, 9)] });
   await assert.rejects(readImage("gone.png"), invalid("gone.png", "no such file"));

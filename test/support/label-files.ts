@@ -10,6 +10,7 @@ export const LABEL_FILES = {
   "quoted.txt": "0: 'café',\n1: '猫, cat',\n",
   "table.csv": 'index,name\n0,café\n1,"猫, cat"\n',
   "columns.csv": 'Our classes;;\n"Display name";"mid";"ID"\n"猫, cat";"/m/1";"1"\n;;\ncafé;/m/0;0\n',
+  "floats.csv": 'id,name\n0.0,café\n1.0,"猫, cat"\n',
   "table.tsv": "0\tcafé\n1\t猫, cat\n",
   "synsets.txt": "n01440764 café\nn01443537 猫, cat\n",
   "array.json": '\ufeff[\r\n\t"caf\\u00e9",\r\n\t"猫, cat"\r\n]',

@@ -12,7 +12,8 @@ const LABEL_COLUMN = /^((class|label|category|sign|display)?[ _]?name|class|labe
 export function byIndex(entries: [index: string, label: string][]): string[] {
   const labels: string[] = [];
   for (const [index, label] of entries) {
-    if (!/^\d+$/.test(index) || Number(index) >= MOST_CLASSES)
+    // pandas writes "1.0" in a column that ever had a gap.
+    if (!/^\d+(\.0+)?$/.test(index) || Number(index) >= MOST_CLASSES)
       throw new Error(`${show(index)} is not a class number from 0 to ${MOST_CLASSES - 1}`);
     if (Number(index) in labels) throw new Error(`class ${Number(index)} is named twice`);
     labels[Number(index)] = label;

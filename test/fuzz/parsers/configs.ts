@@ -55,13 +55,17 @@ export const aippBlocks = () => ({
   },
 });
 
+function jsonOf(graph) {
+  return JSON.stringify(graph, function (key, value) {
+    return this[key] instanceof Uint8Array ? Buffer.from(this[key]).toString("base64") : value;
+  });
+}
+
 async function checkGraphs(graphs) {
   assert.ok(graphs.length > 0);
   for (const graph of graphs) {
-    const text = JSON.stringify(graph, function (key, value) {
-      return this[key] instanceof Uint8Array ? Buffer.from(this[key]).toString("base64") : value;
-    });
-    assert.equal(JSON.stringify(EngineGraph.parse(text).engines.length), `${graph.engines.length}`);
+    const text = jsonOf(graph);
+    assert.equal(jsonOf(EngineGraph.parse(text)), text);
     await unlessRefused(CODES, () => assert.match(EngineGraph.toMermaid(graph), /^flowchart/));
   }
 }

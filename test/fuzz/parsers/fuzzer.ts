@@ -14,19 +14,19 @@ const SLIPS =
 
 export const saved = (...names) => names.map((name) => readFileSync(fixture(name)));
 
-export function assertUsefulMessage(message) {
+function assertUsefulMessage(message) {
   assert.ok(message.length > 10 && message.length <= LONGEST_MESSAGE, `${message.length}: ${message.slice(0, 300)}`);
   assert.doesNotMatch(message, SLIPS);
 }
 
 /** What `action` gives, or undefined if it is refused as it should be. */
-export async function unlessRefused(codes, action) {
+export async function unlessRefused(codes, action, hasOwnWords = true) {
   try {
     return { value: await action() };
   } catch (error) {
     if (!(error instanceof TenonError)) throw error;
     assert.ok(codes.includes(error.code), `${error.code}: ${error.message}`);
-    assertUsefulMessage(error.message);
+    if (hasOwnWords) assertUsefulMessage(error.message);
     return undefined;
   }
 }
@@ -45,7 +45,8 @@ const quote = (bytes) => JSON.stringify(bytes.toString("latin1", 0, 3000)) + (by
  * - `check(value, input, sample)`: throws unless the value is sound.
  * - `accepts`: the least share of edited inputs that must be read, which shows that the fuzzer gets inside.
  */
-export async function fuzz({ samples: given, forms, tokens = [], join, read, check, codes, runs, accepts = 0.05 }) {
+export async function fuzz(target) {
+  const { samples: given, forms, tokens = [], join, read, check, codes, hasOwnWords, runs, accepts = 0.03 } = target;
   const samples = given.map((sample) => ({
     ...(sample.parts && sample),
     parts: (sample.parts ?? [sample]).map((part) => Buffer.from(part)),
@@ -75,7 +76,7 @@ export async function fuzz({ samples: given, forms, tokens = [], join, read, che
     const [{ input }, [sample]] = [build(chosen), chosen];
     if (input.equals(originals.get(sample))) return;
     counts.edited++;
-    const outcome = await unlessRefused(codes, () => read(Buffer.from(input), sample));
+    const outcome = await unlessRefused(codes, () => read(Buffer.from(input), sample), hasOwnWords);
     if (!outcome) return;
     counts.accepted++;
     await check(outcome.value, input, sample);

@@ -1,6 +1,6 @@
 // The Open Inference Protocol: what a server is sent, and what a client is answered.
 import assert from "node:assert/strict";
-import { gzipSync } from "node:zlib";
+import { deflateSync, gzipSync } from "node:zlib";
 import { JSON_LENGTH, readMessage, writeMessage } from "../../../src/api/protocol/message.ts";
 import { DATATYPES } from "../../../src/api/protocol/values.ts";
 import { DTYPES } from "../../../src/api/tensor/dtype.ts";
@@ -23,14 +23,14 @@ function partsOf(fields, list, name, { dtype, shape, data }, isBinary) {
     : [body];
 }
 
-/** The header's value is the first line, so that it is edited too. */
+/** A header's value is the first line, so that it is edited too. */
 const withLength = ([json, binary]) =>
   Buffer.concat([Buffer.from(`${binary ? json.length : ""}\n`), json, binary ?? Buffer.alloc(0)]);
 
 function split(input) {
   const end = input.indexOf("\n");
-  const length = input.toString("latin1", 0, Math.min(end, 100)).replace(/[^!-~]/g, "");
-  return { length: length || null, headers: length ? { [JSON_LENGTH]: length } : {}, body: input.subarray(end + 1) };
+  const header = input.toString("latin1", 0, Math.min(end, 100)).replace(/[^!-~]/g, "");
+  return { header: header || null, headers: header ? { [JSON_LENGTH]: header } : {}, body: input.subarray(end + 1) };
 }
 
 const asTensor = ({ dtype, dims, data }) => ({ dtype, shape: dims, data });
@@ -40,7 +40,7 @@ async function ask(server, dtype, body, headers) {
   if (response.ok)
     return { length: response.headers.get(JSON_LENGTH), body: new Uint8Array(await response.arrayBuffer()) };
   const { code, error } = await response.json();
-  assert.ok([400, 413].includes(response.status), `${response.status}: ${error}`);
+  assert.ok([400, 413, 415].includes(response.status), `${response.status}: ${error}`);
   throw new TenonError(code, error);
 }
 
@@ -68,7 +68,7 @@ export async function requests() {
     // Each model gives its input back.
     check(answer, input) {
       assertInProportion(answer.body.length, input, 16);
-      const [sent] = readMessage(split(input).body, split(input).length, "inputs", 2 ** 28).tensors;
+      const [sent] = readMessage(split(input).body, split(input).header, "inputs", 2 ** 28).tensors;
       assertSame(asTensor(readMessage(answer.body, answer.length, "outputs", 2 ** 28).tensors[0]), asTensor(sent));
     },
     [Symbol.asyncDispose]: server[Symbol.asyncDispose],
@@ -79,12 +79,15 @@ export async function compressedRequests() {
   const server = await openHandler({ int32: identities().int32 });
   const [tensor] = samplesOf("int32");
   return {
-    samples: [gzipSync(partsOf({}, "inputs", "x", tensor, false)[0])],
+    samples: Object.entries({ gzip: gzipSync, deflate: deflateSync }).map(([encoding, compress]) => ({
+      parts: [encoding, compress(partsOf({}, "inputs", "x", tensor, false)[0])],
+    })),
     forms: ["binary"],
-    codes: ["INVALID_ARGUMENT"],
+    codes: ["INVALID_ARGUMENT", "UNSUPPORTED"],
+    join: ([encoding, body]) => Buffer.concat([encoding, Buffer.from("\n"), body]),
     runs: 300,
     accepts: 0,
-    read: (body) => ask(server, "int32", body, { "content-encoding": "gzip" }),
+    read: (input) => ask(server, "int32", split(input).body, { "content-encoding": split(input).header ?? "" }),
     check: ({ body }) => assertSame(asTensor(readMessage(body, null, "outputs", 2 ** 28).tensors[0]), tensor),
     [Symbol.asyncDispose]: server[Symbol.asyncDispose],
   };
