@@ -121,7 +121,7 @@ test("ncnn's and TNN's structure is read in linear time and with little stack", 
   assert.ok(cleanProto(protoOf(`x${" 1".repeat(3e6)}`)).length > 6e6);
 });
 
-test("what ncnn or TNN would read otherwise than it was checked is refused", () => {
+test("a setting, a name or a count that the vendor cannot take is refused first", () => {
   for (const setting of ["-1=1", "4294967295=1", "-23300=-1,1", "-23300=2000000000,1"])
     assert.throws(() => readParam(netOf(`Input x 0 1 x ${setting}`)), damaged("line 3", setting));
   assert.throws(() => readParam(netOf('Input x 0 1 "a b"')), damaged("line 3"));

@@ -39,7 +39,7 @@ function damaged(reason: string, line?: number): TenonError {
   return new TenonError("INVALID_MODEL", line ? `line ${line} ${reason}` : reason);
 }
 
-/** ncnn checks only the top of an id's range, and takes an array's length on trust. Arrays' ids run down from -23300. */
+/** An array's id runs down from -23300, and its length comes before its values. */
 function isSetting(text: string): boolean {
   const length = /^-23[3-9]\d\d=(\d+)(?:,|$)/.exec(text)?.[1];
   return length ? Number(length) < text.split(",").length : /^\d{1,3}=./s.test(text);
