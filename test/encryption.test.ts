@@ -6,6 +6,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { EngineGraph } from "../src/graph.ts";
 import { encryptModel, getModelInfo, Interpreter, Model, ModelManager } from "../src/mod.ts";
+import { containerLists } from "./fuzz/parsers/models.ts";
 import { testWith } from "./support/assets.ts";
 import { assertRuns } from "./support/branches.ts";
 import { assertTensor, invalid, sleep, tenonError } from "./support/expect.ts";
@@ -73,6 +74,15 @@ test("any changed byte, and any other length, is a clear error", async () => {
   const newer = file.with(8, 2);
   newer.set(createHash("sha256").update(newer.subarray(0, 64)).digest().subarray(0, 8), 64);
   await assert.rejects(Interpreter.open(newer, { key }), tenonError("UNSUPPORTED", "version 2", "newer Tenon"));
+});
+
+test("a genuine container whose list of files is not one is damaged", async () => {
+  const { join: seal, read } = await containerLists();
+  const model = { role: "model", name: "m", size: 1 };
+  for (const list of [[model, { name: "w", size: 1 }], [model, model], [{ ...model, size: 1.5 }], []]) {
+    const file = seal([Buffer.from(JSON.stringify(list)), Buffer.from("12")]);
+    await assert.rejects(read(file), tenonError("INVALID_MODEL", "list of files"));
+  }
 });
 
 testWith(["ncnn"], "a second file can be encrypted by itself, under its own key", async () => {

@@ -214,3 +214,10 @@ test("it prints itself as Mermaid, in which a name stays text", async () => {
     /e1\["InferenceEngine<br>device ×2"]\n.*\n {2}e0 --> e1\n {2}e1 --> e2\n$/,
   );
 });
+
+test("a config with no graphs, data that is not base64, or a list of lists for a key is refused", () => {
+  assert.throws(() => EngineGraph.parseAll('{"graphs":[]}'), invalid("empty"));
+  for (const data of ["a", "net.onnx"])
+    assert.throws(() => EngineGraph.parse(JSON.stringify([{ name: "a", models: [{ data }] }])), invalid("base64"));
+  assert.throws(() => EngineGraph.parse('[{"name":"a","models":[{"path":"a","subKey":[["k"]]}]}]'), invalid("sub_key"));
+});

@@ -70,7 +70,6 @@ test("a graph's config has limits, and is read in linear time", () => {
     [..."internalsoname"].map((one, bit) => ((at >> bit) & 1 ? one.toUpperCase() : one)).join("");
   const spellings = Object.fromEntries(numbered(16_000, (at) => [spelling(at), []]));
   assert.throws(() => parse({ soName: Array(250_000).fill(0), ...spellings }), exceeded("got 250000"));
-  assert.throws(() => EngineGraph.parseAll('{"graphs":[]}'), invalid("empty"));
   assert.throws(() => EngineGraph.parse(`${"a".repeat(4000)}.json`), invalid("its path", /^.{1,400}$/));
 });
 

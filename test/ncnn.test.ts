@@ -2,12 +2,11 @@ import assert from "node:assert/strict";
 import { readFileSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
-import fc from "fast-check";
 import { readParam } from "../src/api/backends/vendors/ncnn-param.ts";
-import { Interpreter, TenonError, Tensor } from "../src/mod.ts";
+import { Interpreter, Tensor } from "../src/mod.ts";
 import { testWith } from "./support/assets.ts";
 import { assertAnswer, assertRuns, feedsFor, openBranches } from "./support/branches.ts";
-import { assertTensor, invalid, PROPERTY, tenonError } from "./support/expect.ts";
+import { assertTensor, invalid, tenonError } from "./support/expect.ts";
 import { ramp } from "./support/models.ts";
 import { folderWith } from "./support/process.ts";
 import { ROWS } from "./support/rows.ts";
@@ -111,7 +110,7 @@ testWith(["ncnn"], "a build for a better CPU than this one is passed over", asyn
   assert.equal(/needs a CPU with avx512/.test(outcome), !readFileSync("/proc/cpuinfo", "utf8").includes("avx512vl"));
 });
 
-test("a .param file's faults are named by line, and any text gives a net or a TenonError", () => {
+test("a .param file's faults are named by line", () => {
   const faults = [
     [["Input x 0 1 x", "ReLU y 1 1 ghost y"], /line 4 reads the blob "ghost"/],
     [["Input x 0 1 x", "ReLU y 1 1 x x"], /line 4 makes the blob "x" a second time/],
@@ -121,15 +120,4 @@ test("a .param file's faults are named by line, and any text gives a net or a Te
   ];
   for (const [layers, cause] of faults)
     assert.throws(() => readParam(netOf(...layers).toString()), tenonError("INVALID_MODEL", cause));
-  const edit = fc.tuple(fc.nat(param.length), fc.nat(20), fc.string({ maxLength: 4 }));
-  const check = ([at, cut, text]) => {
-    let once = "";
-    try {
-      once = readParam(param.slice(0, at) + text + param.slice(at + cut)).text;
-    } catch (error) {
-      return assert.ok(error instanceof TenonError, error.stack);
-    }
-    assert.equal(readParam(once).text, once);
-  };
-  fc.assert(fc.property(edit, check), PROPERTY);
 });

@@ -62,7 +62,15 @@ const tensors = each(
 function onlyKey(keys: unknown): unknown {
   if (!Array.isArray(keys)) return keys;
   if (new Set(keys).size > 1) throw new TenonError("UNSUPPORTED", "A model takes one sub_key, for its second file");
+  if (Array.isArray(keys[0])) throw invalid("A model's sub_key must be a key, or a list of one; got a list of lists");
   return keys[0] || undefined;
+}
+
+/** The host's decoder would pass over whatever is not base64. */
+function fromBase64(data: unknown): unknown {
+  if (typeof data !== "string") return data;
+  if (/^[\w+/-]{2}[\w+/-]*={0,2}$/.test(data.replace(/\s/g, ""))) return Buffer.from(data, "base64");
+  throw invalid(`A model's data must be base64 when it is text, got ${show(data)}; a file goes in its path`);
 }
 
 const model = message(
@@ -72,7 +80,7 @@ const model = message(
     outputs: tensors,
     items,
     subKey: onlyKey,
-    data: (data) => (typeof data === "string" ? Buffer.from(data, "base64") : data),
+    data: fromBase64,
   },
   ["name", "path", "data", "key", "version", "size", "inputs", "outputs"],
 );

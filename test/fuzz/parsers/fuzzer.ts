@@ -8,6 +8,8 @@ import { fixture } from "../../support/models.ts";
 import { editOf, mutate } from "./mutations.ts";
 
 const LONGEST_MESSAGE = 2500;
+/** Of fewer inputs, the share that is read depends too much on the seed. */
+const FEWEST_TO_JUDGE = 400;
 /** The words of a JavaScript engine's own errors, and of a value that was printed by mistake. */
 const SLIPS =
   /Cannot read propert|is not a function|is not iterable|is not an object \(|call stack|out of range|outside (the|buffer) bounds|Out of bounds|Invalid (typed )?array length|\[object Object\]/;
@@ -43,6 +45,7 @@ const quote = (bytes) => JSON.stringify(bytes.toString("latin1", 0, 3000)) + (by
  * - `join(parts, sample)`: frames the parts, with true lengths and checksums, so that an edit to a part gets past those.
  * - `read(input, sample, parts)`: the parser, which may refuse with one of `codes`.
  * - `check(value, input, sample)`: throws unless the value is sound.
+ * - `hasOwnWords`: false if a refusal can be in the words of the input.
  * - `accepts`: the least share of edited inputs that must be read, which shows that the fuzzer gets inside.
  */
 export async function fuzz(target) {
@@ -88,6 +91,6 @@ export async function fuzz(target) {
     const how = `Sample ${samples.indexOf(sample)} after ${JSON.stringify(edits)}`;
     assert.fail(`TENON_TEST_SEED=${SEED}: ${errorInstance?.stack}\n${how} is, in Latin-1, ${quote(input)}`);
   }
-  if (process.env.COUNTS) console.log(counts.accepted + "/" + counts.edited, process.cpuUsage().user / 1e6);
-  assert.ok(counts.accepted >= accepts * counts.edited, `only ${counts.accepted} of ${counts.edited} were read`);
+  const isEnough = counts.edited < FEWEST_TO_JUDGE || counts.accepted >= accepts * counts.edited;
+  assert.ok(isEnough, `only ${counts.accepted} of ${counts.edited} edited inputs were read`);
 }

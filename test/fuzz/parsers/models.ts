@@ -186,7 +186,7 @@ export async function containerLists() {
         ["model", "weights"].slice(0, files.length),
       );
       for (const { size, source } of [...files, ...externalData.map(([, file]) => file)])
-        assert.equal(source.size, size);
+        assert.ok(source.size === size);
     },
   };
 }
