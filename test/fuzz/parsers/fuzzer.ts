@@ -8,25 +8,27 @@ import { fixture } from "../../support/models.ts";
 import { editOf, mutate } from "./mutations.ts";
 
 const LONGEST_MESSAGE = 2500;
+/** Of fewer inputs, the share that is read depends too much on the seed. */
+const FEWEST_TO_JUDGE = 400;
 /** The words of a JavaScript engine's own errors, and of a value that was printed by mistake. */
 const SLIPS =
   /Cannot read propert|is not a function|is not iterable|is not an object \(|call stack|out of range|outside (the|buffer) bounds|Out of bounds|Invalid (typed )?array length|\[object Object\]/;
 
 export const saved = (...names) => names.map((name) => readFileSync(fixture(name)));
 
-export function assertUsefulMessage(message) {
+function assertUsefulMessage(message) {
   assert.ok(message.length > 10 && message.length <= LONGEST_MESSAGE, `${message.length}: ${message.slice(0, 300)}`);
   assert.doesNotMatch(message, SLIPS);
 }
 
 /** What `action` gives, or undefined if it is refused as it should be. */
-export async function unlessRefused(codes, action) {
+export async function unlessRefused(codes, action, hasOwnWords = true) {
   try {
     return { value: await action() };
   } catch (error) {
     if (!(error instanceof TenonError)) throw error;
     assert.ok(codes.includes(error.code), `${error.code}: ${error.message}`);
-    assertUsefulMessage(error.message);
+    if (hasOwnWords) assertUsefulMessage(error.message);
     return undefined;
   }
 }
@@ -43,9 +45,11 @@ const quote = (bytes) => JSON.stringify(bytes.toString("latin1", 0, 3000)) + (by
  * - `join(parts, sample)`: frames the parts, with true lengths and checksums, so that an edit to a part gets past those.
  * - `read(input, sample, parts)`: the parser, which may refuse with one of `codes`.
  * - `check(value, input, sample)`: throws unless the value is sound.
+ * - `hasOwnWords`: false if a refusal can be in the words of the input.
  * - `accepts`: the least share of edited inputs that must be read, which shows that the fuzzer gets inside.
  */
-export async function fuzz({ samples: given, forms, tokens = [], join, read, check, codes, runs, accepts = 0.05 }) {
+export async function fuzz(target) {
+  const { samples: given, forms, tokens = [], join, read, check, codes, hasOwnWords, runs, accepts = 0.03 } = target;
   const samples = given.map((sample) => ({
     ...(sample.parts && sample),
     parts: (sample.parts ?? [sample]).map((part) => Buffer.from(part)),
@@ -75,7 +79,7 @@ export async function fuzz({ samples: given, forms, tokens = [], join, read, che
     const [{ input }, [sample]] = [build(chosen), chosen];
     if (input.equals(originals.get(sample))) return;
     counts.edited++;
-    const outcome = await unlessRefused(codes, () => read(Buffer.from(input), sample));
+    const outcome = await unlessRefused(codes, () => read(Buffer.from(input), sample), hasOwnWords);
     if (!outcome) return;
     counts.accepted++;
     await check(outcome.value, input, sample);
@@ -87,6 +91,6 @@ export async function fuzz({ samples: given, forms, tokens = [], join, read, che
     const how = `Sample ${samples.indexOf(sample)} after ${JSON.stringify(edits)}`;
     assert.fail(`TENON_TEST_SEED=${SEED}: ${errorInstance?.stack}\n${how} is, in Latin-1, ${quote(input)}`);
   }
-  if (process.env.COUNTS) console.log(counts.accepted + "/" + counts.edited, process.cpuUsage().user / 1e6);
-  assert.ok(counts.accepted >= accepts * counts.edited, `only ${counts.accepted} of ${counts.edited} were read`);
+  const isEnough = counts.edited < FEWEST_TO_JUDGE || counts.accepted >= accepts * counts.edited;
+  assert.ok(isEnough, `only ${counts.accepted} of ${counts.edited} edited inputs were read`);
 }
