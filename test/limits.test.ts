@@ -7,6 +7,7 @@ import { test } from "node:test";
 import { readParam } from "../src/api/backends/vendors/ncnn-param.ts";
 import { findExternalData } from "../src/api/backends/vendors/onnx-external.ts";
 import { readPaddlePorts } from "../src/api/backends/vendors/paddle-program.ts";
+import { readExtensionConfig } from "../src/api/backends/vendors/qnn-options.ts";
 import { cleanProto } from "../src/api/backends/vendors/tnn.ts";
 import { AT, checksumOf, Secret } from "../src/api/interpreter/container.ts";
 import { parseJson } from "../src/api/protocol/json.ts";
@@ -209,4 +210,10 @@ testWith(["mnn"], "an MNN file has a limit, however its tables are shared", asyn
 
 testWith(["paddle-lite"], "a Paddle Lite file has a limit, however its tables are shared", async () => {
   await assert.rejects(Interpreter.open(tangledPaddleLite({ count: 20_000 }), { backend: "paddle-lite" }), TANGLED);
+});
+
+test("QNN's extension file has a limit, and a profile in it must be a name", () => {
+  const read = (text) => readExtensionConfig(join(folderWith({ "htp.json": text }), "htp.json"), false);
+  assertLimit(1_000_000, (size) => read("{}".padEnd(size)), invalid("1000000"));
+  assert.throws(() => read('{"devices":[{"cores":[{"perf_profile":{"toString":0}}]}]}'), invalid("performanceMode"));
 });

@@ -1,9 +1,13 @@
-// What people write or keep beside a model: AIPP configs and blocks, graphs and labels.
+// What people write or keep beside a model: AIPP configs and blocks, graphs, labels and QNN's settings.
 import assert from "node:assert/strict";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { checkQnnOptions, readExtensionConfig } from "../../../src/api/backends/vendors/qnn-options.ts";
 import { EngineGraph } from "../../../src/graph.ts";
 import { Aipp } from "../../../src/mod.ts";
 import { parseLabels } from "../../../src/vision.ts";
 import { LABEL_FILES } from "../../support/label-files.ts";
+import { folderWith } from "../../support/process.ts";
 import { assertInProportion, saved, unlessRefused } from "./fuzzer.ts";
 
 const CODES = ["INVALID_ARGUMENT", "UNSUPPORTED", "LIMIT_EXCEEDED"];
@@ -157,3 +161,20 @@ export const labelFiles = () => ({
     if (labels.length < 100) assert.deepEqual(parseLabels(JSON.stringify({ id2label: { ...labels } })), labels);
   },
 });
+
+export function qnnConfigs() {
+  const file = join(folderWith(), "htp.json");
+  const core = { core_id: 0, perf_profile: "burst", rpc_control_latency: 100 };
+  return {
+    samples: [JSON.stringify({ devices: [{ device_id: 0, cores: [core, { core_id: 1 }] }], graphs: [] })],
+    forms: ["json"],
+    tokens: ["devices", "cores", "perf_profile", "rpc_polling_time", "default", "low_balanced"],
+    codes: ["INVALID_ARGUMENT", "UNSUPPORTED"],
+    runs: 500,
+    read(bytes) {
+      writeFileSync(file, bytes);
+      return readExtensionConfig(file, true);
+    },
+    check: (options) => assert.deepEqual(checkQnnOptions(options), options),
+  };
+}

@@ -125,7 +125,8 @@ export function readExtensionConfig(first: string, isCompiled: boolean): QnnOpti
   }
   const profile = shared("perf_profile");
   const options = {
-    performanceMode: profile === undefined || profile === "default" ? undefined : String(profile).replaceAll("_", "-"),
+    performanceMode:
+      profile === "default" ? undefined : typeof profile === "string" ? profile.replaceAll("_", "-") : profile,
     rpcControlLatency: shared("rpc_control_latency"),
     rpcPollingTime: shared("rpc_polling_time"),
     devices:
