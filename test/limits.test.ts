@@ -19,6 +19,7 @@ import { testWith } from "./support/assets.ts";
 import { invalid, tenonError } from "./support/expect.ts";
 import { addWeights, ramp } from "./support/models.ts";
 import { folderWith } from "./support/process.ts";
+import { listenWith } from "./support/servers.ts";
 import { tangledMnn, tangledPaddleLite, tangledTflite } from "./support/tangles.ts";
 
 const exceeded = (...parts) => tenonError("LIMIT_EXCEEDED", ...parts);
@@ -189,6 +190,14 @@ test("the protocol's JSON has limits", () => {
     assert.throws(() => parse(piece.repeat(limit)), invalid("not JSON"));
     assert.throws(() => parse(piece.repeat(limit + 1)), exceeded(`${limit}`));
   }
+});
+
+test("a server's metadata has a limit", async () => {
+  let size = 2 ** 26;
+  using server = await listenWith(({ url }) => new Response('{"name":"m"}'.padEnd(url.endsWith("/m") ? size : 0)));
+  await (await Interpreter.connect(`${server.url}/v2/models/m`)).close();
+  size++;
+  await assert.rejects(Interpreter.connect(`${server.url}/v2/models/m`), exceeded(`${2 ** 26}`));
 });
 
 const TANGLED = exceeded("refer to each other");
