@@ -285,6 +285,16 @@ test("a token is in no message, and follows no redirect", async () => {
   assert.equal(echo.seen.length, 2);
 });
 
+test("a scale that would lose every value is passed over, and the input travels as floats", async () => {
+  for (const scale of ["0", "1e999"]) {
+    const parameters = `{"native_datatype":"INT8","scale":${scale},"zero_point":1}`;
+    const body = `{"inputs":[{"name":"x","datatype":"FP32","shape":[1],"parameters":${parameters}}]}`;
+    using server = await listenWith(() => new Response(body));
+    await using model = await Interpreter.connect(`${server.url}/v2/models/m`);
+    assert.deepEqual(model.inputs, [{ index: 0, name: "x", dtype: "float32", shape: [1] }]);
+  }
+});
+
 test("without the shim, a cast gives the same values", () => {
   const dtypes = fc.constantFrom(...DTYPES.filter((dtype) => dtype !== "string"));
   // Rounding these to a double first would make them ties for float32 and bfloat16.

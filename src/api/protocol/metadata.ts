@@ -61,7 +61,8 @@ function readShape(shape: unknown): number[] | undefined {
 function readTensor({ name, datatype, shape, parameters }: Fields, index: number): TensorInfo | undefined {
   const { unknown_rank, layout: order, optional, native_datatype, scale, zero_point } = fieldsOf(parameters);
   const stored = dtypeOf(native_datatype);
-  const isScaled = stored && isQuantizable(stored) && typeof scale === "number" && Number.isInteger(zero_point);
+  const hasScale = typeof scale === "number" && Number.isFinite(scale) && scale !== 0;
+  const isScaled = stored && isQuantizable(stored) && hasScale && Number.isInteger(zero_point);
   const dtype = isScaled ? stored : dtypeOf(datatype);
   if (typeof name !== "string" || !dtype) return undefined;
   const dims = unknown_rank ? undefined : readShape(shape);

@@ -120,7 +120,8 @@ async function clientOf(replies) {
         assert.ok(
           DTYPES.includes(dtype) &&
             shape.every((dim) => Number.isSafeInteger(dim) && dim >= -1) &&
-            Number.isFinite(scale),
+            Number.isFinite(scale) &&
+            scale !== 0,
         );
       for (const tensor of Object.values(results).filter(Boolean)) {
         assert.equal(
