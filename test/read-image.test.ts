@@ -5,6 +5,7 @@ import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 import sharp from "sharp";
 import { readImage } from "../src/vision.ts";
+import { bmp } from "./support/bmp.ts";
 import { assertNear, invalid, tenonError } from "./support/expect.ts";
 import { root } from "./support/process.ts";
 
@@ -57,17 +58,6 @@ test("EXIF's rotation and mirroring are applied", async () => {
   await assertImage(saved(2), [BLUE, GREEN, RED, RED, BLACK, WHITE].flat());
 });
 
-/** `rows` are bytes, in the file's order. `table` is what follows the first 40 bytes of header: masks or a palette. */
-function bmp({ depth, rows, table = [], header = 40, compression = 0, width = 3, height = rows.length, colours = 0 }) {
-  const head = Buffer.alloc(14 + Math.max(header, 40 + 4 * table.length));
-  const body = rows.flatMap((row) => [...row, ...Array(-row.length & 3).fill(0)]);
-  head.write("BM");
-  const fields = [head.length + body.length, 0, head.length, header, width, height, 1 + (depth << 16), compression];
-  for (const [at, value] of [...fields, body.length, 0, 0, colours, 0, ...table].entries())
-    head.writeUInt32LE(value >>> 0, 2 + 4 * at);
-  return Buffer.concat([head, Uint8Array.from(body)]);
-}
-
 /** PIXELS from the bottom row up, given the values of red, green, blue and white. */
 const packed = (Type, red, green, blue, white) =>
   [Type.of(white, 0, red), Type.of(red, green, blue)].map(({ buffer }) => [...new Uint8Array(buffer)]);
@@ -98,6 +88,16 @@ test("a BMP is right at every depth, either way up", async () => {
   const veiled = { depth: 32, header: 124, compression: 3, table: masks32 };
   const rows = [[...BLACK, 0, ...BLACK, 128, ...BLACK, 255]];
   await assertImage(bmp({ ...veiled, rows }), [WHITE, [127, 127, 127], BLACK].flat(), { height: 1 });
+});
+
+test("a BMP whose header cannot be right is refused, with the cause", async () => {
+  const rows = [PIXELS.slice(0, 9)];
+  await assert.rejects(readImage(bmp({ depth: 8, rows })), invalid("palette is cut short"));
+  await assert.rejects(readImage(bmp({ depth: 24, rows, colours: 2 ** 32 - 1 })), invalid("palette is cut short"));
+  await assert.rejects(readImage(bmp({ depth: 32, rows: [[0]], compression: 3 })), invalid("cut short"));
+  await assert.rejects(readImage(bmp({ depth: 24, rows, header: 41 })), invalid("has 41 bytes"));
+  // A PNG inside, whose bytes would pass for pixels.
+  await assert.rejects(readImage(bmp({ depth: 24, rows, compression: 5 })), invalid("compression 5"));
 });
 
 test("what is not an image, or is too large, is refused", async () => {
