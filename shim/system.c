@@ -252,6 +252,17 @@ void sys_heap_trim(void) {
 #endif
 }
 
+size_t sys_heap_in_use(void) {
+  /* glibc's mallinfo2, which is newer than the oldest glibc that a release is built for. */
+  typedef struct heap_usage {
+    size_t arena, free_chunks, fast_chunks, mappings, mapped_bytes, unused, fast_bytes, used_bytes, rest[2];
+  } heap_usage;
+  heap_usage (*measure)(void) = (heap_usage (*)(void))dlsym(RTLD_DEFAULT, "mallinfo2");
+  if (!measure) return 0;
+  heap_usage usage = measure();
+  return usage.used_bytes + usage.mapped_bytes;
+}
+
 /* A library's symbols are bound once, among those of whatever first needs it. Beside QNN's own unwinder the
    system's would be bound to that, and then crash on any other vendor's exception. */
 static void load_unwinder_alone(void) {

@@ -54,6 +54,8 @@ void sys_shared_close(int descriptor);
 
 /* Gives the system the pages that malloc holds free. It can take milliseconds. */
 void sys_heap_trim(void);
+/* The bytes that malloc has handed out, or 0 where it does not tell. */
+size_t sys_heap_in_use(void);
 
 /* Libraries are never unloaded: their threads and destructors may still run. */
 void *sys_library_open(const char *path, const char **error);

@@ -10,7 +10,7 @@
 #include "backend.h"
 
 /* Raise it with any change to this file. */
-#define TENON_ABI 5
+#define TENON_ABI 6
 
 /* From tenon_finish: the job is still running. */
 #define TENON_PENDING 0xff
@@ -85,6 +85,8 @@ TENON_EXPORT void *tenon_pointer_to(double address);
 /* Across all threads, for leak checks. */
 TENON_EXPORT int32_t tenon_live_sessions(void);
 TENON_EXPORT int32_t tenon_live_blocks(void);
+/* By malloc, where the C library tells, and otherwise 0. */
+TENON_EXPORT double tenon_allocated_bytes(void);
 
 /* Both return the full length of the text, and copy it only if it fits. Replies and logs are JSON lines,
    and errors plain text. Logs that were copied are forgotten. */

@@ -15,6 +15,7 @@ export const SYMBOLS = {
   tenon_read_cpu_info: { parameters: ["buffer" /* text, out */, "i32" /* capacity */], result: "i32" },
   tenon_set_environment: { parameters: ["buffer" /* name */, "buffer" /* value */], result: "i32" },
   tenon_live_sessions: { parameters: [], result: "i32" },
+  tenon_allocated_bytes: { parameters: [], result: "f64" },
   tenon_live_blocks: { parameters: [], result: "i32" },
   tenon_read_reply: { parameters: ["buffer" /* text, out */, "i32" /* capacity */], result: "i32" },
   tenon_read_logs: { parameters: ["buffer" /* text, out */, "i32" /* capacity */], result: "i32" },

@@ -8,15 +8,16 @@ import { backendNamed } from "../../src/api/backends/registry.ts";
 import { surveyBackend } from "../../src/api/backends/survey.ts";
 import { cString, host, readText } from "../../src/ffi/shim.ts";
 import { Interpreter, TenonError } from "../../src/mod.ts";
+import { assetFolder } from "../support/assets.ts";
 import { compileLibrary } from "../support/compiler.ts";
 import { recorded } from "../support/log.ts";
 
 const here = import.meta.dirname;
 
 /** Made once for these `contents`, and found again by other processes. `make` writes the path that it is given. */
-function madeOnce(name, contents, make) {
+function madeOnce(folder, name, contents, make) {
   const hash = contents.reduce((sum, part) => sum.update(part), createHash("sha256").update(name));
-  const path = join(tmpdir(), "tenon-doubles", hash.digest("hex").slice(0, 16), name);
+  const path = join(folder, hash.digest("hex").slice(0, 16), name);
   if (existsSync(path)) return path;
   mkdirSync(dirname(path), { recursive: true });
   const partial = `${dirname(path)}.${process.pid}`;
@@ -26,7 +27,7 @@ function madeOnce(name, contents, make) {
 }
 
 /** The path of a model file for a double. */
-export const doubleFile = (name, bytes) => madeOnce(name, [bytes], (path) => writeFileSync(path, bytes));
+export const doubleFile = (name, bytes) => madeOnce(join(tmpdir(), "tenon-doubles"), name, [bytes], (path) => writeFileSync(path, bytes));
 
 const libraries = new Map();
 
@@ -40,10 +41,11 @@ export function doubleLibrary(folder, file, ...flags) {
   const sources = files.filter((name) => /\.(c|h|def)$/.test(name)).sort();
   const options = ["-std=c11", "-O2", "-fvisibility=hidden", "-pthread", onnx, ...flags, "-ldl", "-lm"];
   const contents = [process.env.CC ?? "", ...options, ...sources.map((source) => readFileSync(source))];
+  for (const name of ["api.h", "constants.def", "functions.def"]) contents.push(readFileSync(join(here, "../../shim/backends/onnx", name)));
   const build = () => compileLibrary(...sources.filter((name) => name.endsWith(".c")), ...options);
   libraries.set(
     key,
-    madeOnce(file, contents, (path) => copyFileSync(build(), path)),
+    madeOnce(assetFolder("doubles"), file, contents, (path) => copyFileSync(build(), path)),
   );
   return libraries.get(key);
 }

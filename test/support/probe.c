@@ -1,6 +1,5 @@
 /* What the tests need to know of memory, and JavaScript cannot find out. */
 #define _GNU_SOURCE
-#include <malloc.h>
 #include <stdint.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -11,9 +10,4 @@ double between_guard_pages(int32_t size) {
   char *start = mmap(NULL, (size_t)size + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   mprotect(start + page, (size_t)size, PROT_READ | PROT_WRITE);
   return (double)(uintptr_t)(start + page);
-}
-
-double allocated_bytes(void) {
-  struct mallinfo2 usage = mallinfo2();
-  return (double)(usage.uordblks + usage.hblkhd);
 }

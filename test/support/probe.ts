@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { host } from "../../src/ffi/shim.ts";
+import { host, shim } from "../../src/ffi/shim.ts";
 import { compileLibrary } from "./compiler.ts";
 
 let opened = null;
@@ -7,7 +7,6 @@ let opened = null;
 function probe() {
   opened ??= host().open(compileLibrary(join(import.meta.dirname, "probe.c")), {
     between_guard_pages: { parameters: ["i32"], result: "f64" },
-    allocated_bytes: { parameters: [], result: "f64" },
   });
   return opened;
 }
@@ -22,4 +21,4 @@ export function guarded(Type, length, arena, atStart = false) {
 }
 
 /** What malloc has handed out, which is where a vendor's leak shows long before it does in the process's size. */
-export const allocatedBytes = () => probe().allocated_bytes();
+export const allocatedBytes = () => shim().tenon_allocated_bytes();
