@@ -1,6 +1,6 @@
 // Checks of callers' arguments. `what` names the argument in the message.
 import { path } from "./builtins.ts";
-import { invalid, show, showAll } from "./error.ts";
+import { invalid, show, showAll, TenonError } from "./error.ts";
 
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value) && !ArrayBuffer.isView(value);
@@ -19,6 +19,12 @@ export function checkOptions(value: unknown, known: readonly string[], what: str
     if (!known.includes(key)) throw invalid(`${what} has no option ${show(key)}; it takes ${known.join(", ")}`);
   }
   return options;
+}
+
+/** The same as a copy, for spreading, which would drop the options that `value` inherits or has getters for. */
+export function copyOptions(value: unknown, known: readonly string[], what: string): Record<string, unknown> {
+  const options = checkOptions(value, known, what);
+  return Object.fromEntries(known.filter((key) => key in options).map((key) => [key, options[key]]));
 }
 
 export function checkChoice<T extends string>(value: unknown, choices: readonly T[], what: string): T {
@@ -66,12 +72,49 @@ export function between(least: number, most: number): Check<number> {
   return (value, what) => checkInteger(value, least, most, what);
 }
 
+/** Of a caller's array, where nothing sets another limit. */
+export const LONGEST_LIST: number = 2 ** 24;
+
+/** A Proxy of an array can give anything for its length, and something else each time. */
+export function lengthOfList({ length }: readonly unknown[], what: string, most = Number.MAX_SAFE_INTEGER): number {
+  if (!Number.isInteger(length) || length < 0) throw invalid(`${what} is an array whose length is ${show(length)}`);
+  if (length > most) throw new TenonError("LIMIT_EXCEEDED", `${what} has at most ${most} entries, got ${length}`);
+  return length;
+}
+
+/** Reads a caller's array once, by index: its own methods and iterator can do anything, and would skip its holes. */
+export function mapList<T>(
+  list: readonly unknown[],
+  what: string,
+  read: (entry: unknown, index: number) => T,
+  most: number = LONGEST_LIST,
+): T[] {
+  const length = lengthOfList(list, what, most);
+  const entries: T[] = [];
+  for (let index = 0; index < length; index++) entries.push(read(list[index], index));
+  return entries;
+}
+
+/** For an option that takes one value or an array of them. */
+export function asList(value: unknown): readonly unknown[] {
+  return Array.isArray(value) ? value : [value];
+}
+
 export function listOf<T>(check: Check<T>): Check<T[]> {
   return (value, what) => {
-    if (!Array.isArray(value) || value.length === 0)
-      throw invalid(`${what} must be a non-empty array, got ${show(value)}`);
-    return Array.from(value, (entry, index) => check(entry, `${what}[${index}]`));
+    const list = Array.isArray(value) ? mapList(value, what, (entry, index) => check(entry, `${what}[${index}]`)) : [];
+    if (list.length === 0) throw invalid(`${what} must be a non-empty array, got ${show(value)}`);
+    return list;
   };
+}
+
+/** The text of a URL, or undefined for any other value, even one with a URL's prototype. */
+export function hrefOf(value: unknown): string | undefined {
+  try {
+    return value instanceof URL ? Reflect.get(URL.prototype, "href", value) : undefined;
+  } catch {
+    return undefined;
+  }
 }
 
 /** A path, made absolute. */

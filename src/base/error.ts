@@ -40,13 +40,22 @@ export function closedError(): TenonError {
   return new TenonError("CLOSED", "The interpreter is closed");
 }
 
+/** This and `codeOf` never throw, although a caller can throw anything. */
 export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
+  try {
+    return String(error instanceof Error ? error.message : error);
+  } catch {
+    return "a value that cannot be printed";
+  }
 }
 
 /** The `code` of a TenonError or of a system error, such as ENOENT. */
 export function codeOf(error: unknown): string | undefined {
-  return (error as { code?: string } | undefined)?.code;
+  try {
+    return (error as { code?: string } | undefined)?.code;
+  } catch {
+    return undefined;
+  }
 }
 
 /** Why a file could not be read. */

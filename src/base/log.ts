@@ -92,6 +92,10 @@ export function noteLog(level: LogLevel, source: string, message: string, thrown
   waiting.push({ record: { level, source, message, time: new Date(), ...(request && { request }) }, thrown });
 }
 
+/** A callback that makes a call fail is called again from inside that call, which must not go on until the stack ends. */
+const DEEPEST_CALLBACK = 4;
+let depth = 0;
+
 export function flushLog(): void {
   if (waiting.length === 0) return;
   const batch = waiting;
@@ -99,9 +103,12 @@ export function flushLog(): void {
   for (const { record, thrown } of batch) {
     if (usesStderr && !thrown) process.stderr.write(format(record));
     try {
+      if (++depth > DEEPEST_CALLBACK) throw new Error("its callback keeps causing messages");
       sink?.(record);
     } catch (error) {
       process.stderr.write(`[tenon] The log failed (${messageOf(error)}) to take: ${format(record)}`);
+    } finally {
+      depth--;
     }
   }
 }

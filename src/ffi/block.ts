@@ -1,4 +1,4 @@
-import { revokeBuffer } from "../base/detach.ts";
+import { revokeBuffer, sizeOfBuffer } from "../base/detach.ts";
 import { checkHandle, checkStatus, host, shim } from "./shim.ts";
 
 /** Zeroed native memory, which a job off the JavaScript thread may use. It lives until `release`. */
@@ -24,7 +24,7 @@ export class Block {
   /** A caller who was given a view may have detached the buffer; then there is a new one. */
   get buffer(): ArrayBuffer {
     if (this.#handle < 0) return new ArrayBuffer(0);
-    if (this.#buffer?.byteLength) return this.#buffer;
+    if (this.#buffer && sizeOfBuffer(this.#buffer) > 0) return this.#buffer;
     if (this.#buffer) this.#escaped = true;
     this.#buffer = host().wrap(this.address, this.size);
     return this.#buffer;

@@ -1,5 +1,5 @@
 // Checks that the descriptions share.
-import type { Check } from "../../base/check.ts";
+import { type Check, mapList } from "../../base/check.ts";
 import { invalid, show, showAll, TenonError } from "../../base/error.ts";
 
 const MOST_ENTRIES = 10_000;
@@ -15,9 +15,7 @@ export function anyText(value: unknown, what: string): string {
 export function arrayOf<T>(check: Check<T>): Check<T[]> {
   return (value, what) => {
     if (!Array.isArray(value)) throw invalid(`${what} must be an array, got ${show(value)}`);
-    if (value.length > MOST_ENTRIES)
-      throw new TenonError("LIMIT_EXCEEDED", `${what} has at most ${MOST_ENTRIES} entries, got ${value.length}`);
-    return Array.from(value, (entry, index) => check(entry, `${what}[${index}]`));
+    return mapList(value, what, (entry, index) => check(entry, `${what}[${index}]`), MOST_ENTRIES);
   };
 }
 

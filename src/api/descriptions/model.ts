@@ -1,5 +1,5 @@
 // A model's description, and a manager's config, which holds defaults for its models.
-import { between, type Check, checkBoolean, checkFields, listOf } from "../../base/check.ts";
+import { asList, between, type Check, checkBoolean, checkFields, listOf, mapList } from "../../base/check.ts";
 import { invalid, show } from "../../base/error.ts";
 import type { Accelerator, Frequency } from "../backends/descriptor.ts";
 import { Aipp, optionsOf } from "../image/aipp.ts";
@@ -84,6 +84,15 @@ const anySize = between(0, Number.MAX_SAFE_INTEGER);
 /** The interpreter checks these as the model is opened. */
 const later = <T>(value: unknown): T => value as T;
 
+/** A copy of a pair or a list, whose files the Model checks. */
+function checkFiles<T>(value: unknown, what: string): T {
+  if (!Array.isArray(value)) return later(value);
+  return arrayOf((file, label) => {
+    if (Array.isArray(file)) throw invalid(`${label} must be a path, a URL or bytes, got ${show(file)}`);
+    return file;
+  })(value, what) as T;
+}
+
 function checkName(value: unknown, what: string): string {
   if (typeof value === "string" && value.length <= LONGEST_NAME && /^[\p{L}\p{M}\p{N}_.-]+$/u.test(value)) return value;
   throw invalid(`${what} must be 1 to ${LONGEST_NAME} letters, digits, "_", "." or "-", got ${show(value)}`);
@@ -101,7 +110,7 @@ function checkBatching(value: unknown, what: string): Batching {
 }
 
 function asAipps(value: unknown): Aipp[] {
-  return [value].flat().map((aipp) => (optionsOf(aipp) ? (aipp as Aipp) : new Aipp(aipp as AippOptions)));
+  return mapList(asList(value), "aipp", (aipp) => (optionsOf(aipp) ? (aipp as Aipp) : new Aipp(aipp as AippOptions)));
 }
 
 function checkDeclarations(value: unknown, what: string): ModelDescription["inputs"] {
@@ -136,9 +145,9 @@ export function checkManagerConfig(value: unknown, what: string): ManagerConfig 
 export function checkModelDescription(value: unknown, what: string): ModelDescription {
   const description = checkFields<ModelDescription>(value, what, {
     name: checkName,
-    path: later,
+    path: checkFiles,
     data: later,
-    subPath: later,
+    subPath: checkFiles,
     version: (version, label) => anyText(typeof version === "number" ? String(version) : version, label),
     type: anySize,
     size: anySize,

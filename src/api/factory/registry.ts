@@ -1,4 +1,4 @@
-import { isRecord } from "../../base/check.ts";
+import { isRecord, mapList } from "../../base/check.ts";
 import { invalid, show, showAll } from "../../base/error.ts";
 
 /** What makes one registry differ from another. */
@@ -11,11 +11,15 @@ export interface RegistryKind<Description, Creator, Options, Product> {
   make(creator: Creator, registered: Description, asked: string | Description, options: Options | undefined): Product;
 }
 
+const DEEPEST_NESTING = 64;
+
 /** Of arrays and plain objects only: a description can also hold bytes, Aipps and Models. */
-function copyOf<T>(value: T): T {
-  if (Array.isArray(value)) return value.map(copyOf) as T;
+function copyOf<T>(value: T, depth = 0): T {
+  if (depth > DEEPEST_NESTING)
+    throw invalid(`A description contains itself, or is nested over ${DEEPEST_NESTING} deep`);
+  if (Array.isArray(value)) return mapList(value, "A description's list", (entry) => copyOf(entry, depth + 1)) as T;
   if (!isRecord(value) || Object.getPrototypeOf(value) !== Object.prototype) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, copyOf(field)])) as T;
+  return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, copyOf(field, depth + 1)])) as T;
 }
 
 /** Creators by name, each with its description. A string stands for a description that has only a name. */
@@ -35,7 +39,7 @@ export class Registry<Description extends object, Creator, Options, Product> {
     if (typeof creator !== "function")
       throw invalid(`The ${noun} ${show(name)} needs a function, got ${show(creator)}`);
     if (this.#entries.has(name)) throw invalid(`The ${noun} ${show(name)} is registered already; unregister it first`);
-    const entry = { description: checked, creator };
+    const entry = { description: copyOf(checked), creator };
     this.#entries.set(name, entry);
     return { [Symbol.dispose]: () => void (this.#entries.get(name) === entry && this.#entries.delete(name)) };
   }

@@ -4,11 +4,11 @@ import { invalid, show } from "../../base/error.ts";
 import { deepFreeze } from "../../base/freeze.ts";
 import { textOf } from "../descriptions/items.ts";
 import { DATA_TYPES, type TensorDescription } from "../descriptions/tensor.ts";
-import { Aipp } from "../image/aipp.ts";
+import { Aipp, optionsOf } from "../image/aipp.ts";
 import { blockSize } from "../image/block.ts";
 import { FORMATS, layOutFrame } from "../image/frame-format.ts";
 import type { FrameFormat } from "../image/options.ts";
-import { bufferOf, byteOffsetOf, bytesOf } from "../tensor/arrays.ts";
+import { byteOffsetOf, bytesOf, copyElements, reinterpret } from "../tensor/arrays.ts";
 import { Contents } from "../tensor/contents.ts";
 import { ARRAY_TYPES, type DType, type NumericDType, type TensorData, type TypedArray } from "../tensor/dtype.ts";
 import { checkLayout, storedLength } from "../tensor/layout.ts";
@@ -69,13 +69,13 @@ export class AippParameterTensor extends SimpleTensor {
   }
 
   set aipp(aipp: Aipp) {
-    if (!(aipp instanceof Aipp)) throw invalid(`aipp must be an Aipp, got ${show(aipp)}`);
+    if (!optionsOf(aipp)) throw invalid(`aipp must be an Aipp, got ${show(aipp)}`);
     const block = aipp.toBlock();
     if (block.length !== this.byteLength)
       throw invalid(
         `That Aipp's block has ${block.length} bytes, and the tensor ${this.byteLength}; set batch_count to its number of items`,
       );
-    this.data.set(block);
+    copyElements(this.data, block);
   }
 }
 
@@ -114,14 +114,14 @@ export function contentsFor(
   }
   if (!bytes || own) {
     const contents = Contents.allocate(dtype, dims, layout, !bytes);
-    if (bytes) bytesOf(contents.data("The tensor") as TypedArray).set(bytes);
+    if (bytes) copyElements(bytesOf(contents.data("The tensor") as TypedArray), bytes);
     return contents;
   }
   if (byteOffsetOf(bytes) % type.BYTES_PER_ELEMENT)
     throw invalid(
       `The buffer does not start at a multiple of ${type.BYTES_PER_ELEMENT} bytes, as ${dtype} must; pass own: true`,
     );
-  return new Contents(dtype, dims, layout, new type(bufferOf(bytes), byteOffsetOf(bytes), length) as TensorData);
+  return new Contents(dtype, dims, layout, reinterpret(bytes, type, length) as TensorData);
 }
 
 /** `usual` is the size that its type implies, if it does. */

@@ -1,5 +1,5 @@
 // What a graph is built from.
-import { between, checkBoolean, checkFields, checkText, isRecord } from "../../base/check.ts";
+import { asList, between, checkBoolean, checkFields, checkText, isRecord } from "../../base/check.ts";
 import { invalid, show, TenonError } from "../../base/error.ts";
 import { anyText, arrayOf, checkPriority, enumOf, required } from "../descriptions/fields.ts";
 import { checkNodeConfig, type NodeConfig } from "../descriptions/items.ts";
@@ -106,7 +106,7 @@ function checkEngine(value: unknown, what: string): EngineDescription {
     priority: checkPriority,
     instances: between(1, MOST_INSTANCES),
     queueSize: between(1, LONGEST_QUEUE),
-    next: (next, label) => arrayOf(checkKey)([next].flat(), label),
+    next: (next, label) => arrayOf(checkKey)(asList(next), label),
     soNames: arrayOf(anyText),
     userInputCallback: checkBoolean,
     userOutputCallback: checkBoolean,

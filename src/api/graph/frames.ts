@@ -1,6 +1,7 @@
 import { checkInteger } from "../../base/check.ts";
 import { invalid, show } from "../../base/error.ts";
 import { asBytes } from "../image/conversion.ts";
+import { copyElements } from "../tensor/arrays.ts";
 import { MAX_TENSOR_BYTES } from "../tensor/shape.ts";
 import { abandon, checkInputs, type Reader, readerOf } from "./inputs.ts";
 
@@ -16,10 +17,15 @@ async function* cut(reader: Reader, frameBytes: number): AsyncGenerator<Uint8Arr
     while (filled + rest.length >= frameBytes) {
       frame.set(rest.subarray(0, frameBytes - filled), filled);
       rest = rest.subarray(frameBytes - filled);
+      const { length } = rest;
       yield frame;
+      if (rest.length !== length) {
+        abandon(reader);
+        throw invalid("A chunk's buffer was detached or resized before splitFrames had read all of it");
+      }
       [frame, filled] = [new Uint8Array(frameBytes), 0];
     }
-    frame.set(rest, filled);
+    copyElements(frame, rest, filled);
     filled += rest.length;
   }
   if (filled > 0)

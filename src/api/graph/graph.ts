@@ -1,4 +1,13 @@
-import { checkBoolean, checkFields, checkOptions, checkPath, checkRecord, ifGiven, oneOf } from "../../base/check.ts";
+import {
+  checkBoolean,
+  checkFields,
+  checkOptions,
+  checkPath,
+  checkRecord,
+  copyOptions,
+  ifGiven,
+  oneOf,
+} from "../../base/check.ts";
 import { invalid, messageOf, show, showAll, TenonError } from "../../base/error.ts";
 import { writeLog } from "../../base/log.ts";
 import { ACCELERATORS, type Accelerator } from "../backends/descriptor.ts";
@@ -105,7 +114,8 @@ export class EngineGraph implements Disposable, AsyncDisposable {
   /** An engine's node, such as its manager; that of its first operation unless you say. */
   getNode<T extends EngineNode = EngineNode>(engine: EngineKey, operation = 0): NoInfer<T> {
     const { steps, name } = this.#find(engine, "getNode");
-    if (!steps[operation]) throw invalid(`Engine ${show(name)} has no operation ${show(operation)}`);
+    if (typeof operation !== "number" || !steps[operation])
+      throw invalid(`Engine ${show(name)} has no operation ${show(operation)}`);
     return steps[operation].host.node as T;
   }
 
@@ -158,7 +168,7 @@ export class EngineGraph implements Disposable, AsyncDisposable {
   stream<T = ItemValue>(
     options?: StreamOptions,
   ): { readable: ReadableStream<ItemResult<NoInfer<T>>>; writable: WritableStream } {
-    const { signal, ...rest } = checkOptions(options, ["signal", "context", "source"], "stream");
+    const { signal, ...rest } = copyOptions(options, ["signal", "context", "source"], "stream");
     const { readable: inputs, writable } = new TransformStream();
     const cancelled = new AbortController();
     const unwatch = watchLimits(readLimits(signal, undefined), (reason) => cancelled.abort(reason));

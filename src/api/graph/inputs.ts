@@ -9,8 +9,11 @@ export interface Reader {
 }
 
 export function checkInputs(value: unknown, rule: string): Inputs {
+  if (value instanceof ReadableStream && value.locked) throw invalid(`${rule}, got a stream that has another reader`);
   const isIterable =
-    typeof value === "object" && value !== null && (Symbol.asyncIterator in value || Symbol.iterator in value);
+    typeof value === "object" &&
+    value !== null &&
+    typeof Reflect.get(value, Symbol.asyncIterator in value ? Symbol.asyncIterator : Symbol.iterator) === "function";
   if ((isIterable && !ArrayBuffer.isView(value)) || value instanceof ReadableStream) return value as Inputs;
   throw invalid(`${rule}, got ${show(value)}`);
 }

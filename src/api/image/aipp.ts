@@ -104,7 +104,10 @@ export class Aipp {
 
   /** A new Aipp in which each option that is named is replaced; undefined removes one. */
   with(changes: AippOptions): Aipp {
-    return new Aipp({ ...this.#options, ...checkRecord(changes, "The changes to an Aipp") });
+    const options: Record<string, unknown> = { ...this.#options };
+    for (const key in checkRecord(changes, "The changes to an Aipp"))
+      Object.defineProperty(options, key, { value: changes[key as keyof AippOptions], enumerable: true });
+    return new Aipp(options);
   }
 
   /** A new Aipp in which the sizes that were left out are those of a model's input. */

@@ -6,6 +6,7 @@ import {
   checkFields,
   checkRecord,
   checkText,
+  lengthOfList,
   listOf,
   oneOf,
 } from "../../base/check.ts";
@@ -29,8 +30,10 @@ function real(value: unknown, what: string): number {
 
 function listBetween<T>(least: number, most: number, check: Check<T>): Check<T[]> {
   return (value, what) => {
-    if (Array.isArray(value) && value.length >= least && value.length <= most) return listOf(check)(value, what);
-    const got = Array.isArray(value) ? value.length : show(value);
+    const length = Array.isArray(value) ? lengthOfList(value, what) : undefined;
+    if (length !== undefined && length >= least && length <= most)
+      return Array.from({ length }, (_, at) => check((value as unknown[])[at], `${what}[${at}]`));
+    const got = length ?? show(value);
     throw invalid(`${what} must be an array of ${least === most ? least : `${least} to ${most}`} entries, got ${got}`);
   };
 }

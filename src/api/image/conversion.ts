@@ -1,4 +1,6 @@
 // A caller's frames with the plan (shim/tenon.h) that turns them into one tensor.
+import { lengthOfList } from "../../base/check.ts";
+import { sizeOfBuffer } from "../../base/detach.ts";
 import { invalid, show, TenonError } from "../../base/error.ts";
 import { convertImage, simdFlag } from "../../ffi/kernels.ts";
 import { addressOf, bytesOf, kindOf, lengthOf } from "../tensor/arrays.ts";
@@ -38,7 +40,11 @@ export function asBytes(value: unknown): Uint8Array | undefined {
   const kind = kindOf(value);
   if (kind) return kind === "Uint8Array" || kind === "Uint8ClampedArray" ? bytesOf(value as TypedArray) : undefined;
   if (Object.prototype.toString.call(value) !== "[object ArrayBuffer]") return undefined;
-  return (value as ArrayBuffer).byteLength ? new Uint8Array(value as ArrayBuffer) : new Uint8Array();
+  try {
+    return sizeOfBuffer(value) ? new Uint8Array(value as ArrayBuffer) : new Uint8Array();
+  } catch {
+    return undefined;
+  }
 }
 
 export function isFrames(value: unknown): boolean {
@@ -46,9 +52,11 @@ export function isFrames(value: unknown): boolean {
 }
 
 function readParts(value: unknown): Uint8Array[] {
-  if (Array.isArray(value) && value.length > MAX_BATCH)
-    throw new TenonError("LIMIT_EXCEEDED", `A batch has at most ${MAX_BATCH} frames, got ${value.length}`);
-  return Array.from(Array.isArray(value) && value.length > 0 ? value : [value], (part) => {
+  const count = Array.isArray(value) ? lengthOfList(value, "A batch") : 0;
+  if (count > MAX_BATCH)
+    throw new TenonError("LIMIT_EXCEEDED", `A batch has at most ${MAX_BATCH} frames, got ${count}`);
+  return Array.from({ length: count || 1 }, (_, at) => {
+    const part = count ? (value as unknown[])[at] : value;
     const bytes = asBytes(part);
     if (!bytes) throw invalid(`A frame must be a Uint8Array or an ArrayBuffer, got ${show(part)}`);
     return bytes;

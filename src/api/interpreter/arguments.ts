@@ -1,5 +1,5 @@
 // The arguments of a run that mean the same wherever the model is. Nothing here needs the shim.
-import { checkRecord, isRecord } from "../../base/check.ts";
+import { checkRecord, isRecord, LONGEST_LIST, lengthOfList, mapList } from "../../base/check.ts";
 import { invalid, show, TenonError } from "../../base/error.ts";
 import { kindOf, lengthOf } from "../tensor/arrays.ts";
 import type { TypedArray } from "../tensor/dtype.ts";
@@ -32,7 +32,11 @@ export function missingInput(port: Port, inputs: Ports): TenonError {
 export function dimsByLength(port: Port, value: unknown): Dims | undefined {
   const { fixedDims, pattern } = port;
   if (fixedDims || !pattern || pattern.lastIndexOf(-1) !== 0) return fixedDims;
-  const length = kindOf(value) ? lengthOf(value as TypedArray) : Array.isArray(value) ? value.length : undefined;
+  const length = kindOf(value)
+    ? lengthOf(value as TypedArray)
+    : Array.isArray(value)
+      ? lengthOfList(value, port.label)
+      : undefined;
   if (length === undefined) return undefined;
   const rows = length / -countElements(pattern);
   return pattern.with(0, Number.isInteger(rows) && rows > 0 ? rows : 1);
@@ -43,10 +47,9 @@ export function arrangeFeeds(feeds: unknown, inputs: Ports): unknown[] {
   const count = inputs.list.length;
   const values: unknown[] = new Array(count);
   if (Array.isArray(feeds)) {
-    if (feeds.length > count)
-      throw invalid(
-        `An array of feeds has one entry for each input (${inputs.showNames()}), but this has ${feeds.length}`,
-      );
+    const length = lengthOfList(feeds, "An array of feeds");
+    if (length > count)
+      throw invalid(`An array of feeds has one entry for each input (${inputs.showNames()}), but this has ${length}`);
     for (let index = 0; index < count; index++) values[index] = feeds[index];
   } else if (!isRecord(feeds) || contentsOf(feeds)) {
     throw invalid(
@@ -69,7 +72,8 @@ export function readNatives(native: unknown, inputs: Ports, outputs: Ports): Nat
   if (!Array.isArray(native))
     throw invalid(`native must be true, false or an array of names and indices, got ${show(native)}`);
   const ports = new Set<Port>();
-  for (const key of native) {
+  for (let at = 0, length = lengthOfList(native, "native", LONGEST_LIST); at < length; at++) {
+    const key = native[at];
     const named = [inputs.find(key), outputs.find(key)].filter((port) => port !== undefined);
     if (named.length === 0) throw invalid(`native lists ${show(key)}, which is neither an input nor an output`);
     for (const port of named) ports.add(port);
@@ -80,7 +84,7 @@ export function readNatives(native: unknown, inputs: Ports, outputs: Ports): Nat
 export function readWishes(all: Ports, outputs: unknown, into: unknown, natives: Natives): Wish[] {
   if (outputs !== undefined && !Array.isArray(outputs))
     throw invalid(`outputs must be an array of names and indices, got ${show(outputs)}`);
-  const ports = outputs ? Array.from(outputs, (key) => all.get(key)) : all.list;
+  const ports = outputs ? mapList(outputs, "outputs", (key) => all.get(key)) : all.list;
   const repeated = outputs && ports.find((port, index) => ports.indexOf(port) !== index);
   if (repeated) throw invalid(`${repeated.label} is listed twice in outputs`);
 

@@ -1,4 +1,4 @@
-import { checkChoice, checkInteger, checkOptions, checkPath, ifGiven } from "../../base/check.ts";
+import { checkChoice, checkInteger, checkPath, copyOptions, ifGiven } from "../../base/check.ts";
 import { invalid } from "../../base/error.ts";
 import {
   ACCELERATORS,
@@ -119,7 +119,7 @@ export function configOptions(): string[] {
 
 export function checkConfig(value: unknown): CheckedConfig {
   const backends = allBackends();
-  const { key, subKey, ...given } = checkOptions(value, configOptions(), "The config");
+  const { key, subKey, ...given } = copyOptions(value, configOptions(), "The config");
   for (const [name, check] of Object.entries(CHECKS)) {
     if (given[name] !== undefined) given[name] = check(given[name]);
   }

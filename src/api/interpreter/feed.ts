@@ -1,4 +1,5 @@
 // Turns what a caller gives for an input into data of the port's own type, shape and layout.
+import { lengthOfList } from "../../base/check.ts";
 import { invalid, show, TenonError } from "../../base/error.ts";
 import { dtypeOfKind, kindOf, lengthOf, viewAs } from "../tensor/arrays.ts";
 import { Contents } from "../tensor/contents.ts";
@@ -56,7 +57,12 @@ function fromArray(port: Port, value: unknown, dims: Dims | undefined, quantizes
   if (!Array.isArray(value)) throw invalid(`${port.label} takes a Tensor or a typed array, got ${show(value)}`);
   checkFlat(value, port.label);
   const dtype = quantizes ? "float32" : port.dtype;
-  const contents = Contents.allocate(dtype, checkLength(port, dims, value.length, dtype), undefined, false);
+  const contents = Contents.allocate(
+    dtype,
+    checkLength(port, dims, lengthOfList(value, port.label), dtype),
+    undefined,
+    false,
+  );
   fillFromPlain(contents.data(port.label), dtype, value, port.label);
   return contents;
 }

@@ -1,11 +1,13 @@
 // A whole run: inputs in, outputs out. Data goes through native stages, which is both what a job needs and the
 // cheapest way for small tensors. A run on this thread uses large tensors where they are.
+
 import type { Session } from "../../ffi/session.ts";
 import { Conversion } from "../image/conversion.ts";
 import { bufferOf, copyElements, isSharedMemory, reinterpret } from "../tensor/arrays.ts";
 import { Contents } from "../tensor/contents.ts";
 import { ARRAY_TYPES, type NumericDType, type TypedArray } from "../tensor/dtype.ts";
 import type { Value } from "../tensor/packed.ts";
+import { copyStrings } from "../tensor/plain.ts";
 import { countElements, type Dims, sameDims } from "../tensor/shape.ts";
 import { contentsOf, tensorOf } from "../tensor/tensor.ts";
 import { slotDims } from "./feed.ts";
@@ -172,6 +174,7 @@ function overlapsOthers(target: Contents, { feeds, wishes }: Request): boolean {
 function deliverPacked({ port, into }: Wish, value: Value): Value {
   if (!into) return value;
   const strings = contentsOf(value) as Contents;
-  Object.assign(checkFits(port, contentsOf(into) as Contents, strings.dims).data(port.label), strings.data(port.label));
+  const target = checkFits(port, contentsOf(into) as Contents, strings.dims);
+  copyStrings(target.data(port.label) as string[], strings.data(port.label) as string[], port.label);
   return into;
 }

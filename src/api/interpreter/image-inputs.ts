@@ -1,4 +1,5 @@
 // Inputs that take frames: which Aipp each has, and the native memory from which a run converts them.
+import { asList, mapList } from "../../base/check.ts";
 import { invalid, show, TenonError } from "../../base/error.ts";
 import { SOURCE_PLAN } from "../../ffi/abi.ts";
 import type { Session } from "../../ffi/session.ts";
@@ -8,6 +9,7 @@ import { type Conversion, checkOutput, type Output, type Plan } from "../image/c
 import { checkBeforeStaticAipp, deviceBlockOf } from "../image/device.ts";
 import type { AippOptions } from "../image/options.ts";
 import { imageShapeOf } from "../image/target.ts";
+import { bytesOf } from "../tensor/arrays.ts";
 import { contentsOf } from "../tensor/tensor.ts";
 import type { Port, Ports } from "./ports.ts";
 import { Stage } from "./stage.ts";
@@ -19,16 +21,16 @@ export type Aipps = readonly (Aipp | undefined)[];
 export function unwrapFrames(value: unknown, port: Port): unknown {
   const contents = contentsOf(value);
   if (contents?.dtype !== "uint8" || ![1, 2].includes(contents.dims.length)) return value;
-  const [bytes, [rows, length]] = [contents.data(port.label) as Uint8Array, contents.dims];
+  const [bytes, [rows, length]] = [bytesOf(contents.data(port.label) as Uint8Array), contents.dims];
   if (length === undefined) return bytes;
   if (rows > MAX_BATCH) throw new TenonError("LIMIT_EXCEEDED", `A batch has at most ${MAX_BATCH} frames, got ${rows}`);
   return Array.from({ length: rows }, (_, row) => bytes.subarray(row * length, (row + 1) * length));
 }
 
 export function checkAipps(value: unknown): Aipp[] {
-  return Array.from(Array.isArray(value) ? value : [value], (aipp) => {
+  return mapList(asList(value), "aipp", (aipp) => {
     if (!optionsOf(aipp)) throw invalid(`aipp must be an Aipp or an array of them, got ${show(aipp)}`);
-    return aipp;
+    return aipp as Aipp;
   });
 }
 

@@ -5,7 +5,7 @@ import type { ConnectOptions } from "../client/connection.ts";
 import { type Config, type Context, checkConfig } from "./config.ts";
 import type { Delegation } from "./info.ts";
 import { Lifecycle } from "./lifecycle.ts";
-import { Model, type ModelSource, partsOf } from "./model.ts";
+import { isModel, Model, type ModelSource, partsOf } from "./model.ts";
 import { type Life, Runnable } from "./runnable.ts";
 
 export type { Results } from "./runnable.ts";
@@ -51,7 +51,7 @@ export class Interpreter extends Runnable {
   /** Checks the arguments and does nothing else, for a caller who wants `init` and `load` as separate stages. */
   static build(source: ModelSource, config?: Config): Interpreter {
     const checked = checkConfig(config);
-    const model = source instanceof Model ? source : new Model(source);
+    const model = isModel(source) ? source : new Model(source);
     return new Interpreter(new Lifecycle(partsOf(model), checked), Object.freeze({ model, config: checked.config }));
   }
 

@@ -28,15 +28,13 @@ export const NO_LIMITS: Limits = { signal: undefined, timeout: undefined };
 /** Throws if a limit has been reached already. */
 export function readLimits(signal: unknown, timeout: unknown): Limits {
   if (signal === undefined && timeout === undefined) return NO_LIMITS;
-  if (signal !== undefined && typeof (signal as AbortSignal | null)?.addEventListener !== "function") {
-    throw invalid(`signal must be an AbortSignal, got ${show(signal)}`);
-  }
+  const abort = signal === undefined ? undefined : readSignal(signal).abort;
   const unlimited = timeout === undefined || timeout === Number.POSITIVE_INFINITY;
   if (!unlimited && !(typeof timeout === "number" && timeout <= LONGEST_TIMEOUT)) {
     throw invalid(`timeout must be milliseconds, at most ${LONGEST_TIMEOUT}, got ${show(timeout)}`);
   }
   const limits = { signal: signal as AbortSignal | undefined, timeout: unlimited ? undefined : (timeout as number) };
-  if (limits.signal?.aborted) throw limits.signal.reason;
+  if (abort) throw abort.reason;
   if (limits.timeout !== undefined && limits.timeout <= 0) throw timedOut(limits.timeout);
   return limits;
 }
@@ -45,29 +43,68 @@ export function timedOut(timeout: number): TenonError {
   return new TenonError("TIMEOUT", `The call did not finish within its timeout of ${timeout} ms`);
 }
 
-/** One listener for each signal: hosts warn of a leak past ten, and a signal is often shared by many runs. */
-const watchers = new WeakMap<AbortSignal, Set<() => void>>();
-
-function watchersOf(signal: AbortSignal): Set<() => void> {
-  const known = watchers.get(signal);
-  if (known) return known;
-  const created = new Set<() => void>();
-  watchers.set(signal, created);
-  signal.addEventListener("abort", () => {
-    // The newest first, so that ending one run does not start the next, which is about to end too.
-    for (const watcher of [...created].reverse()) watcher();
-  });
-  return created;
+/** All that is known of a signal, which may be the caller's own object, with getters that can do anything. */
+interface Watch {
+  readonly callbacks: Set<(reason: unknown) => void>;
+  abort?: { readonly reason: unknown };
 }
 
-/** Calls `onReached` with the reason to reject with. Returns how to stop watching. */
+/** One listener for each signal: hosts warn of a leak past ten, and a signal is often shared by many runs. */
+const watches = new WeakMap<AbortSignal, Watch>();
+
+function noteAbort(signal: AbortSignal, watch: Watch): void {
+  try {
+    if (signal.aborted) watch.abort ??= { reason: signal.reason };
+  } catch (reason) {
+    watch.abort ??= { reason };
+  }
+  const { abort, callbacks } = watch;
+  if (!abort) return;
+  // The newest first, so that ending one run does not start the next, which is about to end too.
+  for (const callback of [...callbacks].reverse()) if (callbacks.delete(callback)) callback(abort.reason);
+}
+
+function watchOf(signal: AbortSignal): Watch {
+  const known = watches.get(signal);
+  if (known) return known;
+  const watch: Watch = { callbacks: new Set() };
+  signal.addEventListener("abort", () => noteAbort(signal, watch));
+  watches.set(signal, watch);
+  return watch;
+}
+
+/** After this, watching it runs none of the caller's code. */
+function readSignal(value: unknown): Watch {
+  const signal = value as AbortSignal;
+  let watch: Watch;
+  let isAborted: boolean;
+  try {
+    watch = watchOf(signal);
+    isAborted = signal.aborted;
+  } catch (cause) {
+    throw new TenonError("INVALID_ARGUMENT", `signal must be an AbortSignal, got ${show(value)}`, { cause });
+  }
+  if (isAborted) noteAbort(signal, watch);
+  return watch;
+}
+
+/** Whether a signal that `readLimits` has seen was aborted with this. */
+export function isAbortReason(signal: unknown, reason: unknown): boolean {
+  const abort = watches.get(signal as AbortSignal)?.abort;
+  return abort !== undefined && Object.is(abort.reason, reason);
+}
+
+/** Calls `onReached` with the reason to reject with, never at once. Returns how to stop watching. */
 export function watchLimits({ signal, timeout }: Limits, onReached: (reason: unknown) => void): () => void {
-  const onAbort = () => onReached(signal?.reason);
+  const onAbort = (reason: unknown) => onReached(reason);
   const timer =
     timeout === undefined ? undefined : timers().setTimeout(() => onReached(timedOut(timeout)), Math.ceil(timeout));
-  if (signal) watchersOf(signal).add(onAbort);
+  const watch = signal && watchOf(signal);
+  watch?.callbacks.add(onAbort);
+  // A getter among the later arguments has aborted it.
+  if (watch?.abort) queueMicrotask(() => watch.callbacks.delete(onAbort) && onAbort(watch.abort?.reason));
   return () => {
     if (timer !== undefined) timers().clearTimeout(timer);
-    if (signal) watchersOf(signal).delete(onAbort);
+    watch?.callbacks.delete(onAbort);
   };
 }

@@ -7,7 +7,7 @@ import type { GraphInfo, ModelMetadata, TensorInfo } from "./info.ts";
 import { fileNameOf, keptParts, sourcesOf, takeInventory } from "./inventory.ts";
 import { Lifecycle, type Placement } from "./lifecycle.ts";
 import { openFirst } from "./loader.ts";
-import { Model, type ModelSource, partsOf } from "./model.ts";
+import { isModel, Model, type ModelSource, partsOf } from "./model.ts";
 import { type OmHeader, readOmHeader } from "./om-header.ts";
 
 /** What `getModelInfo` finds. */
@@ -33,7 +33,7 @@ export async function readModelInfo(source: ModelSource, config: Config | undefi
   const checked = checkConfig(config);
   const { backend } = checked.config;
   const { signal } = new AbortController();
-  const given = partsOf(source instanceof Model ? source : new Model(source));
+  const given = partsOf(isModel(source) ? source : new Model(source));
   const inventory = await runTask(takeInventory(given, backend, signal));
   const kept = keptParts(given, inventory);
   const { source: first } = await runTask(openFirst(kept, checked, signal));

@@ -1,6 +1,17 @@
 import { url } from "../../base/builtins.ts";
-import { checkChoice, checkOptions, checkPath, checkRecord, checkText, ifGiven } from "../../base/check.ts";
+import {
+  checkChoice,
+  checkOptions,
+  checkPath,
+  checkRecord,
+  checkText,
+  hrefOf,
+  ifGiven,
+  lengthOfList,
+  mapList,
+} from "../../base/check.ts";
 import { invalid, messageOf, show } from "../../base/error.ts";
+import { kindOf, sizeIfBuffer } from "../tensor/arrays.ts";
 import { checkDType, type DType } from "../tensor/dtype.ts";
 import { checkShape } from "../tensor/shape.ts";
 import type { Source } from "./source.ts";
@@ -40,6 +51,8 @@ export interface ModelParts {
   readonly outputs: TensorDeclarations | undefined;
 }
 
+const MOST_DECLARATIONS = 65_536;
+
 function locateUrl(text: string): Location {
   try {
     const address = new URL(text);
@@ -52,20 +65,19 @@ function locateUrl(text: string): Location {
 }
 
 function locate(file: unknown): Location {
-  if (file instanceof URL) return locateUrl(file.href);
+  const href = hrefOf(file);
+  if (href) return locateUrl(href);
   if (typeof file === "string") {
     return /^[a-z][a-z\d+.-]+:\/\//i.test(file) ? locateUrl(file) : { path: checkPath(file, "A model's path") };
   }
-  const isBuffer = /^\[object (Shared)?ArrayBuffer]$/.test(Object.prototype.toString.call(file));
-  if (!isBuffer && !ArrayBuffer.isView(file))
+  const size = sizeIfBuffer(file);
+  if (size === undefined && !ArrayBuffer.isView(file))
     throw invalid(`A model must be a path, a URL, bytes or a pair of them, got ${show(file)}`);
   try {
-    const view = file as ArrayBufferView;
-    return {
-      bytes: isBuffer
-        ? new Uint8Array(file as ArrayBuffer)
-        : new Uint8Array(view.buffer, view.byteOffset, view.byteLength),
-    };
+    if (size !== undefined) return { bytes: new Uint8Array(file as ArrayBuffer, 0, size) };
+    // Past any of the view's own properties.
+    const read = (key: string) => Reflect.get(kindOf(file) ? Uint8Array.prototype : DataView.prototype, key, file);
+    return { bytes: new Uint8Array(read("buffer"), read("byteOffset"), read("byteLength")) };
   } catch {
     throw invalid("The model's bytes are in a buffer that was detached or resized");
   }
@@ -81,13 +93,15 @@ function checkDeclaration(value: unknown): TensorDeclaration {
 }
 
 function checkDeclarations(value: unknown): TensorDeclarations {
-  if (Array.isArray(value)) return Array.from(value, checkDeclaration);
+  if (Array.isArray(value)) return mapList(value, "Declarations", checkDeclaration, MOST_DECLARATIONS);
   return Object.fromEntries(
     Object.entries(checkRecord(value, "Declarations")).map(([name, entry]) => [name, checkDeclaration(entry)]),
   );
 }
 
 export let partsOf: (model: Model) => ModelParts;
+/** Unlike `instanceof`, false for a Proxy of one, and for whatever only has its prototype. */
+export let isModel: (value: unknown) => value is Model;
 
 /**
  * A model's files, and what is declared about its inputs and outputs. It reads nothing and holds no resource.
@@ -98,15 +112,16 @@ export class Model {
 
   static {
     partsOf = (model) => model.#parts;
+    isModel = (value): value is Model => typeof value === "object" && value !== null && #parts in value;
   }
 
   constructor(source: ModelFile | readonly [ModelFile, ModelFile], options?: ModelOptions) {
     const given = checkOptions(options, ["inputs", "outputs", "externalData"], "Model");
-    if (Array.isArray(source) && source.length !== 2)
-      throw invalid(`A pair of model files must have 2 entries, got ${source.length}`);
+    const count = Array.isArray(source) ? lengthOfList(source, "A pair of model files") : 2;
+    if (count !== 2) throw invalid(`A pair of model files must have 2 entries, got ${count}`);
     const external = Object.entries(checkRecord(given.externalData ?? {}, "externalData"));
     this.#parts = {
-      files: Array.isArray(source) ? Array.from(source, locate) : [locate(source)],
+      files: Array.isArray(source) ? [locate(source[0]), locate(source[1])] : [locate(source)],
       externalData: external.map(([name, file]) => [checkText(name, "A name in externalData"), locate(file)]),
       inputs: ifGiven(given.inputs, checkDeclarations),
       outputs: ifGiven(given.outputs, checkDeclarations),

@@ -4,7 +4,7 @@ import { flushLog } from "../../base/log.ts";
 import { type Operation, RUN } from "../../ffi/abi.ts";
 import type { Session } from "../../ffi/session.ts";
 import type { Frame } from "./frame.ts";
-import { HUNG_AFTER_MS, type Limits, NO_LIMITS, timedOut, watchLimits } from "./limits.ts";
+import { HUNG_AFTER_MS, isAbortReason, type Limits, NO_LIMITS, timedOut, watchLimits } from "./limits.ts";
 import { Pace, soon } from "./pace.ts";
 
 /** How long this thread waits for a remote run that should be short, before it leaves that to the event loop. */
@@ -188,7 +188,7 @@ export class Scheduler {
     else this.#settle(job, job.reject, reason);
     // A call that times out behind a run that was given up shows that this has hung, as much as its own would.
     const { signal, patience = this.#onIdle && HUNG_AFTER_MS } = job.limits;
-    const isTimeout = codeOf(reason) === "TIMEOUT" && reason !== signal?.reason;
+    const isTimeout = !isAbortReason(signal, reason) && codeOf(reason) === "TIMEOUT";
     if (isGivenUp(current)) this.#session.interrupt(isTimeout ? 0 : patience);
   }
 

@@ -1,10 +1,12 @@
 // Merges requests along their first axis, and splits the results.
+
 import { invalid, TenonError } from "../../base/error.ts";
 import type { Batching } from "../descriptions/model.ts";
 import { Conversion } from "../image/conversion.ts";
 import type { Limits } from "../interpreter/limits.ts";
 import type { Request, Wish } from "../interpreter/request.ts";
 import { deliver } from "../interpreter/result.ts";
+import { copyElements } from "../tensor/arrays.ts";
 import { Contents } from "../tensor/contents.ts";
 import type { TypedArray } from "../tensor/dtype.ts";
 import { showShape } from "../tensor/shape.ts";
@@ -28,7 +30,7 @@ function joinTensors(parts: readonly Contents[], rows: number): Contents {
   const data = whole.data(AN_INPUT) as Uint8Array;
   let at = 0;
   for (const part of parts) {
-    data.set(part.data(AN_INPUT) as Uint8Array, at);
+    copyElements(data, part.data(AN_INPUT) as TypedArray, at);
     at += part.length;
   }
   for (const row = whole.length / rows; at < whole.length; at += row) data.copyWithin(at, at - row, at);

@@ -19,6 +19,7 @@ const NO_CONTEXT = Object.freeze({});
 
 export class Fleet {
   #listener: Listener | undefined;
+  #hearsOfRequests = false;
   #defaults: ManagerConfig;
   readonly #budget: Budget;
   readonly #models = new Map<string, ServedModel>();
@@ -81,7 +82,7 @@ export class Fleet {
   }
 
   process(name: unknown, feeds: unknown, options: unknown): Promise<Outputs> {
-    const listener = this.#listener;
+    const listener = this.#hearsOfRequests ? this.#listener : undefined;
     let info: RequestInfo | undefined;
     let answer: Promise<Outputs>;
     try {
@@ -106,7 +107,8 @@ export class Fleet {
   }
 
   setListener(listener: Listener | null | undefined): void {
-    const hooks = listener ? [listener.onProcessDone, listener.onServiceDied].filter((hook) => hook !== undefined) : [];
+    const onProcessDone = listener?.onProcessDone;
+    const hooks = [onProcessDone, listener?.onServiceDied].filter((hook) => hook !== undefined);
     if (
       listener !== null &&
       listener !== undefined &&
@@ -114,6 +116,7 @@ export class Fleet {
     )
       throw invalid(`A listener must have the method onProcessDone or onServiceDied, got ${show(listener)}`);
     this.#listener = listener ?? undefined;
+    this.#hearsOfRequests = onProcessDone !== undefined;
   }
 
   setMaxIdleTime(milliseconds: unknown): void {
@@ -172,12 +175,13 @@ export class Fleet {
 
   /** Of a request that `#identify` refused. Its model is "" unless it named one. */
   #identifyRoughly(name: unknown, options: unknown): RequestInfo {
-    const { requestId, context } = isRecord(options) ? options : NO_OPTIONS;
-    return {
-      model: typeof name === "string" ? name : "",
-      requestId: isRequestId(requestId) ? requestId : this.#lastRequestId,
-      context: isRecord(context) ? context : NO_CONTEXT,
-    };
+    const usual = { model: typeof name === "string" ? name : "", requestId: this.#lastRequestId, context: NO_CONTEXT };
+    try {
+      const { requestId, context } = isRecord(options) ? options : NO_OPTIONS;
+      return { ...usual, ...(isRequestId(requestId) && { requestId }), ...(isRecord(context) && { context }) };
+    } catch {
+      return usual;
+    }
   }
 
   #checkOpen(): void {
@@ -202,7 +206,6 @@ async function tell(call: () => unknown): Promise<void> {
 
 /** This handles the rejection, so a caller with a listener can drop the promise. */
 function report(answer: Promise<Outputs>, info: RequestInfo, listener: Listener): void {
-  if (!listener.onProcessDone) return;
   answer.then(
     (outputs) => tell(() => listener.onProcessDone?.({ ...info, ok: true, outputs: outputs as never })),
     (error) => tell(() => listener.onProcessDone?.({ ...info, ok: false, error })),

@@ -1,6 +1,8 @@
 // Counts and logs how each of a model's requests went.
+
 import { codeOf, messageOf, show } from "../../base/error.ts";
-import { flushLog, log, noteLog, type RequestInfo } from "../../base/log.ts";
+import { flushLog, type LogLevel, log, noteLog, type RequestInfo } from "../../base/log.ts";
+import { isAbortReason } from "../interpreter/limits.ts";
 import { Statistics } from "./statistics.ts";
 import type { Accountant, Ticket } from "./ticket.ts";
 
@@ -10,14 +12,22 @@ const COUNTERS = new Map<string | undefined, "refused" | "superseded" | "timedOu
   ["TIMEOUT", "timedOut"],
 ]);
 
+function showContext(context: RequestInfo["context"]): string {
+  try {
+    const entries = Object.entries(Object.getOwnPropertyDescriptors(context)).slice(0, 20);
+    return entries.map(([key, { value }]) => `${key}=${show(value)}`).join(" ");
+  } catch {
+    return "its context cannot be read";
+  }
+}
+
 function showRequest({ model, requestId, context }: RequestInfo): string {
-  const entries = Object.entries(Object.getOwnPropertyDescriptors(context)).slice(0, 20);
-  const shown = entries.map(([key, { value }]) => `${key}=${show(value)}`).join(" ");
+  const shown = showContext(context);
   return `Request ${show(requestId)} to "${model}"${shown && ` (${shown})`}`;
 }
 
 export class Ledger extends Statistics implements Accountant {
-  #isFlushDue = false;
+  readonly #notes: { level: LogLevel; info: RequestInfo; what: string; thrown: boolean }[] = [];
 
   start(tickets: readonly Ticket[]): void {
     const now = performance.now();
@@ -46,8 +56,8 @@ export class Ledger extends Statistics implements Accountant {
     if (log.level === "info") this.#note("info", info, `ran in ${time.toFixed(3)} ms`, false);
   }
 
-  failed(info: RequestInfo, reason: unknown, signal: AbortSignal | undefined): void {
-    const isAborted = signal?.aborted && reason === signal.reason;
+  failed(info: RequestInfo, reason: unknown, signal: unknown): void {
+    const isAborted = isAbortReason(signal, reason);
     const counter = isAborted ? "aborted" : (COUNTERS.get(codeOf(reason)) ?? "failed");
     this.counters[counter]++;
     // These two are what the caller asked for.
@@ -57,14 +67,17 @@ export class Ledger extends Statistics implements Accountant {
     this.#note(level, info, isAborted ? "was aborted" : `failed: ${messageOf(reason)}`, true);
   }
 
-  /** The log's callback is the caller's code, so it waits until the scheduler is between steps. */
-  #note(level: "info" | "warning" | "error", info: RequestInfo, what: string, thrown: boolean): void {
-    noteLog(level, "tenon", `${showRequest(info)} ${what}`, thrown, info);
-    if (this.#isFlushDue) return;
-    this.#isFlushDue = true;
-    queueMicrotask(() => {
-      this.#isFlushDue = false;
-      flushLog();
-    });
+  /** Logs what has been noted. It runs the caller's code: the log's callback, and a context's if that is a Proxy. */
+  readonly flush = (): void => {
+    if (this.#notes.length > 0) {
+      for (const { level, info, what, thrown } of this.#notes.splice(0))
+        noteLog(level, "tenon", `${showRequest(info)} ${what}`, thrown, info);
+    }
+    flushLog();
+  };
+
+  /** It is logged once the scheduler is between steps. */
+  #note(level: LogLevel, info: RequestInfo, what: string, thrown: boolean): void {
+    if (this.#notes.push({ level, info, what, thrown }) === 1) queueMicrotask(this.flush);
   }
 }

@@ -1,4 +1,5 @@
 // Turns a model's description into all that is needed to load and serve it.
+
 import { path } from "../../base/builtins.ts";
 import { invalid, show, TenonError } from "../../base/error.ts";
 import type { Accelerator, Frequency } from "../backends/descriptor.ts";
@@ -14,7 +15,8 @@ import {
 } from "../descriptions/model.ts";
 import type { TensorDescription } from "../descriptions/tensor.ts";
 import { type CheckedConfig, checkConfig, configOptions } from "../interpreter/config.ts";
-import { Model, type ModelFile, type ModelOptions, type ModelParts, partsOf } from "../interpreter/model.ts";
+import { isModel, Model, type ModelFile, type ModelOptions, type ModelParts, partsOf } from "../interpreter/model.ts";
+import { bytesOf } from "../tensor/arrays.ts";
 
 const USUAL_QUEUE_LIMIT = 2048;
 export const USUAL_IDLE_TIME = 60_000;
@@ -92,10 +94,11 @@ function externalDataOf(files: readonly ModelFile[]): ModelOptions["externalData
 function modelOf({ path: source, data, size, subPath = [], inputs, outputs }: ModelDescription): ModelParts {
   if (data !== undefined && (typeof data !== "object" || data instanceof URL))
     throw invalid(`data must be bytes, got ${show(data)}`);
-  if (data && size !== undefined && size !== data.byteLength)
-    throw invalid(`size is ${size}, but data has ${data.byteLength} bytes`);
+  const [file] = data && size !== undefined ? partsOf(new Model(data)).files : [];
+  if (file && "bytes" in file && size !== file.bytes.length)
+    throw invalid(`size is ${size}, but data has ${file.bytes.length} bytes`);
   const others = [subPath].flat() as ModelFile[];
-  if (source instanceof Model) {
+  if (isModel(source)) {
     if (others.length > 0 || inputs || outputs)
       throw invalid("A Model in path brings its own second file, inputs and outputs");
     return partsOf(source);
@@ -114,7 +117,7 @@ function modelOf({ path: source, data, size, subPath = [], inputs, outputs }: Mo
 
 /** The caller may reuse its bytes at once, and they are needed again after each release. */
 function withOwnBytes(model: ModelParts): ModelParts {
-  const own = (file: ModelParts["files"][number]) => ("bytes" in file ? { bytes: new Uint8Array(file.bytes) } : file);
+  const own = (file: ModelParts["files"][number]) => ("bytes" in file ? { bytes: bytesOf(file.bytes).slice() } : file);
   return {
     ...model,
     files: model.files.map(own),

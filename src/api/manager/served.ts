@@ -1,6 +1,6 @@
 // A name in a manager: the version of the model that takes new requests, and any that still finish theirs.
 import { messageOf, show, TenonError } from "../../base/error.ts";
-import { flushLog, type RequestInfo, writeLog } from "../../base/log.ts";
+import { type RequestInfo, writeLog } from "../../base/log.ts";
 import { runTask } from "../../base/task.ts";
 import { about, checkPriority } from "../descriptions/fields.ts";
 import { type Request, RUN_OPTIONS } from "../interpreter/request.ts";
@@ -16,6 +16,15 @@ import { type Outputs, Ticket } from "./ticket.ts";
 const PROCESS_OPTIONS = [...RUN_OPTIONS, "priority", "context", "requestId"];
 
 type Options = Readonly<Record<string, unknown>> | undefined;
+
+/** For counting a request that has failed, perhaps because this getter threw. */
+function signalIn(options: Options): unknown {
+  try {
+    return options?.signal;
+  } catch {
+    return undefined;
+  }
+}
 
 export class ServedModel {
   readonly name: string;
@@ -74,7 +83,7 @@ export class ServedModel {
       deployment.add(ticket, lane);
       return ticket.promise;
     } catch (error) {
-      this.ledger.failed(info, error, options?.signal as AbortSignal | undefined);
+      this.ledger.failed(info, error, signalIn(options));
       return Promise.reject(error);
     } finally {
       this.room.noteRequest();
@@ -92,10 +101,10 @@ export class ServedModel {
       this.ledger.answered(info, startedAt);
       return outputs;
     } catch (error) {
-      this.ledger.failed(info, error, options?.signal as AbortSignal | undefined);
+      this.ledger.failed(info, error, signalIn(options));
       throw error;
     } finally {
-      flushLog();
+      this.ledger.flush();
     }
   }
 

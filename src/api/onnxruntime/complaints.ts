@@ -1,4 +1,5 @@
 // Programs tell onnxruntime-node's errors apart by class, so a wrong argument is a TypeError or a RangeError here too.
+import { mapList } from "../../base/check.ts";
 import { show, showAll } from "../../base/error.ts";
 import { writeLog } from "../../base/log.ts";
 
@@ -20,6 +21,11 @@ export function expectObject(value: unknown, what: string): Record<string, unkno
 export function expectArray(value: unknown, what: string): readonly unknown[] {
   if (!Array.isArray(value)) throw wrongType(what, "an array", value);
   return value;
+}
+
+/** A copy, with each entry read once. */
+export function expectList<T>(value: unknown, what: string, read: (entry: unknown) => T): T[] {
+  return mapList(expectArray(value, what), what, read);
 }
 
 export function expectString(value: unknown, what: string): string {

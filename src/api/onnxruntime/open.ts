@@ -3,11 +3,11 @@ import { codeOf, messageOf } from "../../base/error.ts";
 import { runTask } from "../../base/task.ts";
 import type { CheckedConfig } from "../interpreter/config.ts";
 import { Lifecycle } from "../interpreter/lifecycle.ts";
-import { Model, type ModelFile, type ModelParts, partsOf } from "../interpreter/model.ts";
-import { kindOf } from "../tensor/arrays.ts";
+import { isModel, Model, type ModelFile, type ModelParts, partsOf } from "../interpreter/model.ts";
+import { kindOf, sizeIfBuffer } from "../tensor/arrays.ts";
 import {
-  expectArray,
   expectInteger,
+  expectList,
   expectObject,
   expectString,
   warnOnce,
@@ -16,19 +16,17 @@ import {
 } from "./complaints.ts";
 import { planSession } from "./options.ts";
 
-const isBuffer = (value: unknown): value is ArrayBufferLike =>
-  /^\[object (Shared)?ArrayBuffer]$/.test(Object.prototype.toString.call(value));
-
 function readArguments([source, second, third, fourth]: readonly unknown[]): [model: Model, options: unknown] {
-  if (isBuffer(source) && typeof second === "number") {
-    const offset = expectInteger(second, "byteOffset", 0, source.byteLength - 1);
-    const rest = source.byteLength - offset;
+  const size = sizeIfBuffer(source);
+  if (size !== undefined && typeof second === "number") {
+    const offset = expectInteger(second, "byteOffset", 0, size - 1);
+    const rest = size - offset;
     const length = third === undefined ? rest : expectInteger(third, "byteLength", 1, rest);
-    return [new Model(new Uint8Array(source, offset, length)), fourth];
+    return [new Model(new Uint8Array(source as ArrayBuffer, offset, length)), fourth];
   }
-  if (source instanceof Model) return [source, second];
+  if (isModel(source)) return [source, second];
   const isFile =
-    typeof source === "string" || source instanceof URL || isBuffer(source) || kindOf(source) === "Uint8Array";
+    typeof source === "string" || source instanceof URL || size !== undefined || kindOf(source) === "Uint8Array";
   if (!isFile && !Array.isArray(source)) throw wrongType("A model", "a path, a Uint8Array or an ArrayBuffer", source);
   return [new Model(source as ModelFile), second];
 }
@@ -43,7 +41,7 @@ async function readExternalFile(entry: unknown): Promise<[name: string, file: Mo
 }
 
 async function withExternalData(model: Model, entries: unknown = []): Promise<ModelParts> {
-  const files = await Promise.all(expectArray(entries, "externalData").map(readExternalFile));
+  const files = await Promise.all(expectList(entries, "externalData", (entry) => entry).map(readExternalFile));
   // Only a Model can say where files are, and it needs some file of its own.
   const { externalData } = partsOf(new Model(new Uint8Array(0), { externalData: Object.fromEntries(files) }));
   const parts = partsOf(model);

@@ -10,6 +10,7 @@ import {
   expectInteger,
   expectObject,
   expectString,
+  outOfRange,
   warnUnused,
   wrongType,
 } from "./complaints.ts";
@@ -24,9 +25,11 @@ export interface Plan {
 }
 
 const MOST_THREADS = 1024;
+const DEEPEST_EXTRA = 16;
 const LEVELS = ["disabled", "basic", "extended", "layout", "all"] as const;
 
 function flatten(value: unknown, path: string[]): [string, string][] {
+  if (path.length > DEEPEST_EXTRA) throw outOfRange("The depth of extra", `at most ${DEEPEST_EXTRA}`, path.length);
   if (isRecord(value)) return Object.entries(value).flatMap(([key, inner]) => flatten(inner, [...path, key]));
   if (typeof value === "boolean" || typeof value === "number") return [[path.join("."), String(Number(value))]];
   if (typeof value !== "string") throw wrongType(`extra.${path.join(".")}`, "a string", value);

@@ -4,7 +4,7 @@ import { show, showAll, TenonError } from "../../base/error.ts";
 import type { Settings } from "../backends/planning.ts";
 import { surveyBackend } from "../backends/survey.ts";
 import { onnx, PROVIDER_NAMES } from "../backends/vendors/onnx.ts";
-import { expectArray, expectBoolean, expectObject, expectString, warnUnused } from "./complaints.ts";
+import { expectBoolean, expectList, expectObject, expectString, warnUnused } from "./complaints.ts";
 
 export interface Provider {
   readonly name: string;
@@ -65,7 +65,7 @@ function translate(name: string, given: Record<string, unknown>): Settings {
 
 /** All together, then each alone, and last the CPU if it was listed. */
 export function chooseProviders(value: unknown = []): ProviderChoice {
-  const entries = expectArray(value, "executionProviders").map((entry) =>
+  const entries = expectList(value, "executionProviders", (entry) =>
     typeof entry === "string" ? { name: entry } : expectObject(entry, "An execution provider"),
   );
   const names = entries.map(({ name }) => expectString(name, "An execution provider's name"));

@@ -7,7 +7,15 @@ import type { Port, Ports } from "../interpreter/ports.ts";
 import type { Request, Wish } from "../interpreter/request.ts";
 import type { Contents } from "../tensor/contents.ts";
 import type { Value } from "../tensor/packed.ts";
-import { expectArray, expectObject, expectString, outOfRange, warnUnused, wrongType } from "./complaints.ts";
+import {
+  expectArray,
+  expectList,
+  expectObject,
+  expectString,
+  outOfRange,
+  warnUnused,
+  wrongType,
+} from "./complaints.ts";
 import { takeSeverity } from "./env.ts";
 import { VERBOSITY_IS_UNUSED } from "./options.ts";
 import type { Tensor } from "./tensor.ts";
@@ -53,11 +61,11 @@ function fetchesOf(ports: readonly Port[], targets: readonly (Contents | undefin
   return { wishes, finish };
 }
 
-function fetchesByName(outputs: Ports, names: readonly unknown[]): Fetches {
+function fetchesByName(outputs: Ports, given: readonly unknown[]): Fetches {
+  const names = expectList(given, "The fetches", (name) => expectString(name, "A name in the fetches"));
   if (names.length === 0) throw wrongType("The fetches", "one name or more", names);
   for (const name of names) {
-    if (!outputs.find(expectString(name, "A name in the fetches")))
-      throw outOfRange("A name in the fetches", `one of ${outputs.showNames()}`, name);
+    if (!outputs.find(name)) throw outOfRange("A name in the fetches", `one of ${outputs.showNames()}`, name);
   }
   return fetchesOf(outputs.list.filter(({ name }) => names.includes(name)));
 }

@@ -1,9 +1,10 @@
-import { invalid, TenonError } from "../../base/error.ts";
-import { type DTYPE_OF_KIND, dtypeOfKind, kindOf, viewAs } from "../tensor/arrays.ts";
+import { LONGEST_LIST, lengthOfList } from "../../base/check.ts";
+import { invalid, messageOf, TenonError } from "../../base/error.ts";
+import { bytesOf, type DTYPE_OF_KIND, dtypeOfKind, kindOf, lengthOf, viewAs } from "../tensor/arrays.ts";
 import { ARRAY_TYPES, type DType, type NumericDType, type TensorData, type TypedArray } from "../tensor/dtype.ts";
 import { fillFromPlain } from "../tensor/plain.ts";
-import { showShape } from "../tensor/shape.ts";
-import { expectArray, outOfRange, wrongType } from "./complaints.ts";
+import { checkSize, showShape } from "../tensor/shape.ts";
+import { expectArray, expectList, outOfRange, wrongType } from "./complaints.ts";
 
 /** A tensor of one element type. Any object with these `type`, `data` and `dims` can be fed to a session. */
 export interface TypedTensor<T extends Tensor.Type> {
@@ -71,9 +72,19 @@ function typeOf(data: unknown): Tensor.Type {
 
 /** Numbers wrap and are cut short as a typed array's own are. */
 function fromPlain(dtype: NumericDType, values: Plain): TypedArray {
-  const array = new ARRAY_TYPES[dtype](values.length);
-  if (dtype.endsWith("float16")) fillFromPlain(array as TensorData, dtype, values.map(Number), "A tensor");
-  else array.set((dtype.endsWith("int64") ? values.map(BigInt) : values) as never);
+  const length = lengthOfList(values, "A tensor's data");
+  checkSize(dtype, length, [length]);
+  const array = new ARRAY_TYPES[dtype](length);
+  const each = (convert: typeof Number | typeof BigInt) => Array.from({ length }, (_, at) => convert(values[at]));
+  try {
+    if (dtype.endsWith("float16")) fillFromPlain(array as TensorData, dtype, each(Number), "A tensor");
+    else array.set((dtype.endsWith("int64") ? each(BigInt) : values) as never);
+  } catch (cause) {
+    const complain = cause instanceof RangeError ? outOfRange : wrongType;
+    throw Object.assign(complain(`The data of a ${dtype} tensor`, `convertible (${messageOf(cause)})`, values), {
+      cause,
+    });
+  }
   return array;
 }
 
@@ -83,19 +94,22 @@ function readData(type: string, data: unknown): Tensor.DataType {
   if (!Object.hasOwn(ARRAY_TYPES, dtype)) throw wrongType("A tensor's type", "an element type", type);
   if (Array.isArray(data) && dtype === type) return fromPlain(dtype, data) as Tensor.DataType;
   const kind = kindOf(data);
-  if (kind === "Uint8ClampedArray" && type === "uint8") return new Uint8Array(data as Uint8ClampedArray);
+  if (kind === "Uint8ClampedArray" && type === "uint8") return bytesOf(data as TypedArray).slice();
   const array = kind && kind !== "Uint8ClampedArray" && viewAs(dtype, data as TypedArray);
   if (!array) throw wrongType(`The data of a ${type} tensor`, `a ${ARRAY_TYPES[dtype].name}`, data);
   return array as Tensor.DataType;
 }
 
-function sizeOf(dims: unknown): number {
+function readDimension(dim: unknown): number {
+  if (!Number.isSafeInteger(dim)) throw wrongType("A dimension", "a whole number", dim);
+  if ((dim as number) < 0) throw outOfRange("A dimension", "0 or more", dim);
+  return dim as number;
+}
+
+function sizeOf(dims: readonly unknown[]): number {
   let size = 1;
-  for (const dim of expectArray(dims, "A tensor's dims") as number[]) {
-    if (!Number.isSafeInteger(dim)) throw wrongType("A dimension", "a whole number", dim);
-    if (dim < 0) throw outOfRange("A dimension", "0 or more", dim);
-    size *= dim;
-  }
+  for (let axis = 0, rank = lengthOfList(dims, "A tensor's dims", LONGEST_LIST); axis < rank; axis++)
+    size *= readDimension(dims[axis]);
   return size;
 }
 
@@ -110,12 +124,15 @@ class HostTensor implements Tensor {
   constructor(first: unknown, second?: unknown, third?: unknown) {
     const hasType = typeof first === "string";
     this.type = hasType ? (first as Tensor.Type) : typeOf(first);
-    const { length } = (this.cpuData = readData(this.type, hasType ? second : first));
+    const data = (this.cpuData = readData(this.type, hasType ? second : first));
+    const length = Array.isArray(data) ? lengthOfList(data, "A tensor's data") : lengthOf(data);
     const dims = hasType ? third : second;
     this.dims = dims === undefined ? [length] : (dims as Dims);
-    this.size = sizeOf(this.dims);
+    this.size = sizeOf(expectArray(this.dims, "A tensor's dims"));
     if (length !== this.size && !(isFourBit(this.type) && length === Math.ceil(this.size / 2)))
-      throw invalid(`The dims ${showShape(this.dims)} hold ${this.size} values, got ${length}`);
+      throw invalid(
+        `The dims ${showShape(expectList(this.dims, "A tensor's dims", readDimension))} hold ${this.size} values, got ${length}`,
+      );
   }
 
   get data(): Tensor.DataType {

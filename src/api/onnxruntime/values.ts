@@ -1,14 +1,16 @@
 // Values on their way to and from the interpreter.
+
 import { invalid, show, TenonError } from "../../base/error.ts";
 import { readFeed } from "../interpreter/feed.ts";
 import type { Port } from "../interpreter/ports.ts";
-import { copyElements, kindOf, viewAs } from "../tensor/arrays.ts";
+import { copyElements, kindOf, lengthOf, viewAs } from "../tensor/arrays.ts";
 import { Contents } from "../tensor/contents.ts";
 import { DTYPES, type DType, type TensorData, type TypedArray } from "../tensor/dtype.ts";
 import type { Value } from "../tensor/packed.ts";
+import { copyStrings } from "../tensor/plain.ts";
 import { checkShape, sameDims, showShape } from "../tensor/shape.ts";
 import { contentsOf, tensorOf } from "../tensor/tensor.ts";
-import { expectArray, expectString, wrongType } from "./complaints.ts";
+import { expectArray, expectList, expectString, wrongType } from "./complaints.ts";
 import { Tensor } from "./tensor.ts";
 
 /** By its fields, since it may be of any copy of onnxruntime-common. */
@@ -40,14 +42,14 @@ export function readTensor(value: unknown, what: string): Contents {
   const contents = new Contents(type as DType, checkShape(dims), undefined, data as TensorData);
   if (contents.intact) return contents;
   throw invalid(
-    `${what} has the dims ${showShape(contents.dims)}, which hold ${contents.length} values, got ${data.length}`,
+    `${what} has the dims ${showShape(contents.dims)}, which hold ${contents.length} values, got ${show(kindOf(data) ? lengthOf(data as TypedArray) : data.length)}`,
   );
 }
 
 /** Half of a surrogate pair becomes U+FFFD, as in any of the host's own conversions. */
 function wellFormed(contents: Contents, what: string): Contents {
   if (contents.dtype !== "string") return contents;
-  const strings = Array.from(contents.data(what) as string[], (text) =>
+  const strings = expectList(contents.data(what), what, (text) =>
     expectString(text, `Each value of ${what.replace("I", "i")}`).toWellFormed(),
   );
   return new Contents("string", contents.dims, undefined, strings);
@@ -56,7 +58,9 @@ function wellFormed(contents: Contents, what: string): Contents {
 function toFeed(value: unknown, { info, label }: Port): unknown {
   if (info.kind && !isTensor(value))
     return Array.isArray(value)
-      ? value.map((item) => (isTensor(item) ? tensorOf(wellFormed(readTensor(item, label), label)) : item))
+      ? expectList(value, label, (item) =>
+          isTensor(item) ? tensorOf(wellFormed(readTensor(item, label), label)) : item,
+        )
       : value;
   return tensorOf(wellFormed(readTensor(value, label), label));
 }
@@ -86,6 +90,6 @@ export function fillTarget({ label }: Port, target: Contents, result: Tensor | n
     const has = result ? `the dims ${showShape(result.dims)}` : "no value";
     throw invalid(`${label} has ${has}, but its tensor in the fetches has ${showShape(target.dims)}`);
   }
-  if (target.dtype === "string") Object.assign(target.data(label), result.data);
+  if (target.dtype === "string") copyStrings(target.data(label) as string[], result.data as string[], label);
   else copyElements(target.data(label) as TypedArray, result.data as TypedArray);
 }

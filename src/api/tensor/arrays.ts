@@ -1,5 +1,6 @@
 // Callers' typed arrays may come from another realm, or shadow `length` and `buffer` with anything. Whatever
 // decides a size or an address is therefore read through the language's own getters.
+import { sizeOfBuffer } from "../../base/detach.ts";
 import { TenonError } from "../../base/error.ts";
 import { ARRAY_TYPES, type ArrayType, type DType, type NumericDType, type TypedArray } from "./dtype.ts";
 import { native } from "./native.ts";
@@ -15,7 +16,7 @@ const getLength = getter<number>("length");
 const getByteLength = getter<number>("byteLength");
 const getByteOffset = getter<number>("byteOffset");
 const getBuffer = getter<ArrayBufferLike>("buffer");
-const setElements = Uint8Array.prototype.set as (this: TypedArray, source: TypedArray) => void;
+const setElements = Uint8Array.prototype.set as (this: TypedArray, source: TypedArray, offset: number) => void;
 
 /** "Float32Array" and so on, or undefined for anything that is not a typed array. */
 export const kindOf = (value: unknown): string | undefined => getKind.call(value);
@@ -23,8 +24,11 @@ export const kindOf = (value: unknown): string | undefined => getKind.call(value
 export const lengthOf = (array: TypedArray): number => getLength.call(array);
 export const byteOffsetOf = (array: TypedArray): number => getByteOffset.call(array);
 export const bufferOf = (array: TypedArray): ArrayBufferLike => getBuffer.call(array);
-/** Between arrays of one kind, this copies the bits. */
-export const copyElements = (to: TypedArray, from: TypedArray): void => setElements.call(to, from);
+
+/** Between arrays of one kind, this copies the bits. An empty one may be detached, which `set` would refuse. */
+export function copyElements(to: TypedArray, from: TypedArray, offset = 0): void {
+  if (lengthOf(from) > 0) setElements.call(to, from, offset);
+}
 
 /** Valid until a caller's code next runs. The array must not be empty. */
 export function addressOf(array: TypedArray): number {
@@ -41,10 +45,20 @@ export function bytesOf(array: TypedArray): Uint8Array {
   return reinterpret(array, Uint8Array, getByteLength.call(array)) as Uint8Array;
 }
 
+/** The size of a real ArrayBuffer or SharedArrayBuffer, and otherwise undefined. */
+export function sizeIfBuffer(value: unknown): number | undefined {
+  const [, kind] = /^\[object (SharedArrayBuffer|ArrayBuffer)]$/.exec(Object.prototype.toString.call(value)) ?? [];
+  try {
+    if (kind === "ArrayBuffer") return sizeOfBuffer(value);
+    return kind ? Reflect.get(SharedArrayBuffer.prototype, "byteLength", value) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
 export function isSharedMemory(array: TypedArray): boolean {
   try {
-    // It throws for a SharedArrayBuffer, of any realm.
-    Reflect.get(ArrayBuffer.prototype, "byteLength", bufferOf(array));
+    sizeOfBuffer(bufferOf(array));
     return false;
   } catch {
     return true;

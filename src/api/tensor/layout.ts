@@ -39,7 +39,7 @@ export function storedLength(dims: Dims, layout: Layout | undefined): number {
 /** Of NC4HW4 data, whose zeros a zero point changes. */
 export function clearPadding(data: TypedArray, [images, channels, height, width]: Dims): void {
   const [bytes, size, pixels] = [bytesOf(data), data.BYTES_PER_ELEMENT, height * width];
-  for (let image = 0; image < images && channels % 4; image++) {
+  for (let image = 0; image < images && pixels > 0 && channels % 4; image++) {
     const [first] = locate("NC4HW4", image, channels, channels, pixels);
     for (let at = first; at < first + 4 * pixels; at += 4) bytes.fill(0, at * size, (at + 4 - (channels % 4)) * size);
   }

@@ -1,5 +1,5 @@
 // Tensors' memory: ordinary ArrayBuffers, so that one that is dropped is collected like any array.
-import { moveBuffer } from "../../base/detach.ts";
+import { moveBuffer, sizeOfBuffer } from "../../base/detach.ts";
 import { TenonError } from "../../base/error.ts";
 import { ADDRESS_BATCH } from "../../ffi/adapter.ts";
 import { type NativeCode, native } from "./native.ts";
@@ -88,7 +88,7 @@ export function allocate(byteLength: number, zeroed: boolean): Allocation {
 
 /** Takes back a buffer from `allocate`. It is reused only after its old views have been emptied. */
 export function recycle(buffer: ArrayBuffer): void {
-  const moved = isPoolable(buffer.byteLength) ? moveBuffer(buffer) : undefined;
+  const moved = isPoolable(sizeOfBuffer(buffer)) ? moveBuffer(buffer) : undefined;
   if (!moved) return;
   pool.push(moved);
   pooledBytes += moved.byteLength;

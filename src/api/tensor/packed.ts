@@ -1,5 +1,6 @@
 // Strings, sequences, maps and optional values, to and from the packed form that shim/backend.h describes.
 // Every platform that Tenon runs on is little-endian.
+import { LONGEST_LIST, lengthOfList } from "../../base/check.ts";
 import { invalid, show, TenonError } from "../../base/error.ts";
 import { MAP, NOTHING, SEQUENCE, TENSOR } from "../../ffi/abi.ts";
 import { bytesOf } from "./arrays.ts";
@@ -21,7 +22,8 @@ interface InnerTypes {
 const DEEPEST_NESTING = 8;
 
 export function isMap(value: unknown): value is ReadonlyMap<unknown, unknown> {
-  return Object.prototype.toString.call(value) === "[object Map]";
+  const isTagged = Object.prototype.toString.call(value) === "[object Map]";
+  return isTagged && typeof (value as Iterable<unknown>)[Symbol.iterator] === "function";
 }
 
 function paddingAfter(size: number): number {
@@ -93,10 +95,11 @@ function packValue(value: unknown, types: InnerTypes, what: string, depth: numbe
     packTensor(contents.withCleanBools(what), what, parts);
   } else if (keyDtype && isMap(value)) {
     parts.push(header(MAP, 2));
-    packTensor(listOf([...value.keys()], keyDtype, `${what}: a key`), what, parts);
-    packTensor(listOf([...value.values()], dtype, what), what, parts);
+    const map = new Map(value);
+    packTensor(listOf([...map.keys()], keyDtype, `${what}: a key`), what, parts);
+    packTensor(listOf([...map.values()], dtype, what), what, parts);
   } else if (Array.isArray(value) && depth < DEEPEST_NESTING) {
-    const count = value.length;
+    const count = lengthOfList(value, what, LONGEST_LIST);
     parts.push(header(SEQUENCE, count));
     for (let index = 0; index < count; index++) packValue(value[index], types, what, depth + 1, parts);
   } else {

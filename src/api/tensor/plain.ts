@@ -1,6 +1,6 @@
 // Plain JavaScript values into a tensor's data. Floats round; anything else that would change is refused.
 import { invalid, show } from "../../base/error.ts";
-import { reinterpret } from "./arrays.ts";
+import { lengthOf, reinterpret } from "./arrays.ts";
 import type { DType, TensorData, TypedArray } from "./dtype.ts";
 import { bitsToHalf, halfToBits } from "./half.ts";
 
@@ -83,10 +83,19 @@ export function fillFromPlain(data: TensorData, dtype: DType, values: readonly u
   }
 }
 
+/** The caller may have frozen `target`, or given it setters, which are replaced and so never run. */
+export function copyStrings(target: string[], source: readonly string[], what: string): void {
+  for (let index = 0; index < source.length; index++) {
+    if (!Reflect.defineProperty(target, index, { value: source[index], writable: true }))
+      throw invalid(`${what} cannot be written to its tensor, whose array is read-only at index ${index}`);
+  }
+}
+
 /** The first `count` elements as plain values. */
-export function toPlain(data: TensorData, dtype: DType, count: number = data.length): Scalar[] {
+export function toPlain(data: TensorData, dtype: DType, count: number = Number.POSITIVE_INFINITY): Scalar[] {
+  const length = dtype === "string" ? data.length : lengthOf(data as TypedArray);
   const source = elementsOf(data, dtype);
-  return Array.from({ length: Math.min(count, data.length) }, (_, index) => {
+  return Array.from({ length: Math.min(count, length) }, (_, index) => {
     const value = source[index];
     if (dtype === "float16" || dtype === "bfloat16") return bitsToHalf(dtype, value as number);
     return dtype === "bool" ? value !== 0 : value;

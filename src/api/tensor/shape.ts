@@ -1,3 +1,4 @@
+import { lengthOfList } from "../../base/check.ts";
 import { invalid, show, TenonError } from "../../base/error.ts";
 import { MAX_RANK } from "../../ffi/abi.ts";
 import { ARRAY_TYPES, type DType } from "./dtype.ts";
@@ -15,7 +16,7 @@ export function showShape(dims: Dims): string {
 /** A checked copy of a caller's shape. `least` is -1 where dimensions may be dynamic. */
 export function checkShape(shape: unknown, what = "A shape", least = 0): Dims {
   if (!Array.isArray(shape)) throw invalid(`${what} must be an array of whole numbers, got ${show(shape)}`);
-  const rank = shape.length;
+  const rank = lengthOfList(shape, what);
   if (rank > MAX_RANK)
     throw new TenonError("LIMIT_EXCEEDED", `${what} has at most ${MAX_RANK} dimensions, got ${rank}`);
   const dims: number[] = [];

@@ -1,4 +1,4 @@
-import { checkOptions, ifGiven } from "../../base/check.ts";
+import { checkOptions, ifGiven, lengthOfList } from "../../base/check.ts";
 import { invalid, show, TenonError } from "../../base/error.ts";
 import { copyElements, type DTYPE_OF_KIND, dtypeOfKind, kindOf, lengthOf, viewAs } from "./arrays.ts";
 import { cast } from "./cast.ts";
@@ -163,7 +163,7 @@ export class Tensor<D extends DType = DType> implements Disposable {
   /** A float32 tensor as integers of up to 32 bits. It rounds ties to even, and saturates. */
   quantize<T extends QuantizedDType>(dtype: T, quantization: Quantization): Tensor<T> {
     const checked = checkQuantization(quantization);
-    if (this.#contents.dtype !== "float32" || !isQuantizable(checkDType(dtype)))
+    if (!isQuantizable(checkDType(dtype)) || this.#contents.dtype !== "float32")
       throw invalid(`quantize turns float32 into integers of up to 32 bits, not ${this.#contents.dtype} into ${dtype}`);
     return this.#mapped(dtype, (from, to) => quantize(from as Float32Array, to, dtype, checked));
   }
@@ -186,7 +186,7 @@ export class Tensor<D extends DType = DType> implements Disposable {
 
   [Symbol.for("nodejs.util.inspect.custom")](): string {
     const { dtype, dims, layout, length, closed, intact } = this.#contents;
-    const shown = closed || !intact ? ["closed"] : toPlain(this.data, dtype, 8).map(show);
+    const shown = closed || !intact ? ["closed"] : toPlain(this.#contents.data(THE_TENSOR), dtype, 8).map(show);
     if (shown.length === 8 && length > 8) shown.push("…");
     return `Tensor ${dtype} ${showShape(dims)}${layout ? ` ${layout}` : ""} { ${shown.join(", ")} }`;
   }
@@ -235,7 +235,7 @@ function describe(values: unknown, shape: unknown, options: unknown, what: strin
     throw invalid(`${what} cannot read ${show(values)} as ${dtype}. To convert the numbers, pass Array.from(values)`);
   const wanted = storedLength(dims, layout);
   checkSize(dtype, wanted, dims);
-  const length = array ? lengthOf(array) : (values as unknown[]).length;
+  const length = array ? lengthOf(array) : lengthOfList(values as unknown[], "The values");
   if (length !== wanted) {
     const padding = layout === "NC4HW4" ? " with NC4HW4's padding" : "";
     throw invalid(`The shape ${showShape(dims)} holds ${wanted} values${padding}, got ${length}`);

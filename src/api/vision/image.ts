@@ -1,6 +1,8 @@
 // Image files as frames for an Aipp.
+
 import { fs } from "../../base/builtins.ts";
 import { fileProblemOf, messageOf, TenonError } from "../../base/error.ts";
+import { bytesOf } from "../tensor/arrays.ts";
 import { decodeBmp, isBmp, sizeOfBmp } from "./bmp.ts";
 import { isBytes, pathOf } from "./source.ts";
 
@@ -46,7 +48,7 @@ export async function readImage(source: string | URL | Uint8Array): Promise<Deco
   const path = isBytes(source) ? undefined : pathOf(source, "readImage's source, unless it is a Uint8Array,");
   try {
     // Bytes are copied, so the caller may reuse them at once.
-    const file = path === undefined ? Buffer.from(source as Uint8Array) : await fs().promises.readFile(path);
+    const file = path === undefined ? Buffer.from(bytesOf(source as Uint8Array)) : await fs().promises.readFile(path);
     if (file.length === 0) throw new Error("it is empty");
     return isBmp(file) ? readBmp(file) : await readWithSharp(file);
   } catch (cause) {

@@ -2,9 +2,9 @@
 import { checkInteger } from "../../base/check.ts";
 import { invalid, show } from "../../base/error.ts";
 import { reinterpret } from "../tensor/arrays.ts";
-import type { DType, TypedArray } from "../tensor/dtype.ts";
+import { ARRAY_TYPES, type NumericDType, type TypedArray } from "../tensor/dtype.ts";
 import { bitsToHalf, type HalfDType } from "../tensor/half.ts";
-import { contentsOf, type Tensor } from "../tensor/tensor.ts";
+import { contentsOf, type Tensor, tensorOf } from "../tensor/tensor.ts";
 
 export type Floats = Float32Array | Float64Array;
 
@@ -18,15 +18,20 @@ function widenHalves(data: TypedArray, dtype: HalfDType): Float32Array {
   return floats;
 }
 
-/** The array itself where it already holds such floats, so the result is only to be read. */
-export function toFloats(data: TypedArray, dtype: DType): Floats {
+/** The same memory where it already holds such floats, so the result is only to be read. */
+export function toFloats(array: TypedArray, dtype: NumericDType): Floats {
+  const data = reinterpret(array, ARRAY_TYPES[dtype]);
   if (dtype === "float32" || dtype === "float64") return data as Floats;
   if (dtype === "float16" || dtype === "bfloat16") return widenHalves(data, dtype);
   if (dtype === "int64" || dtype === "uint64") return Float64Array.from(data as BigInt64Array, Number);
   return new Float64Array(data as Int32Array);
 }
 
-export const isTensor = (value: unknown): value is Tensor => contentsOf(value) !== undefined;
+/** A Tensor over the same contents, which lacks any properties that the caller has put on its own. */
+export function asTensor(value: unknown): Tensor | undefined {
+  const contents = contentsOf(value);
+  return contents && tensorOf(contents);
+}
 
 /** The elements in the row-major order of the tensor's shape. */
 export function floatsOf(tensor: Tensor, what: string): Floats {

@@ -1,10 +1,10 @@
 // A classifier's scores: probabilities from logits, and the best classes.
-import { between, checkFields, checkInteger } from "../../base/check.ts";
+import { between, checkFields, checkInteger, mapList } from "../../base/check.ts";
 import { invalid, show } from "../../base/error.ts";
 import { dtypeOfKind, kindOf } from "../tensor/arrays.ts";
 import type { TypedArray } from "../tensor/dtype.ts";
 import { Tensor } from "../tensor/tensor.ts";
-import { type Floats, floatsOf, isTensor, itemOf, toFloats } from "./numbers.ts";
+import { asTensor, type Floats, floatsOf, itemOf, toFloats } from "./numbers.ts";
 
 /** A score for each class. A Tensor has them on its last axis, or is [n, classes, 1, 1]. */
 export type Scores = Tensor | TypedArray | readonly number[];
@@ -15,16 +15,22 @@ export interface ClassScore {
   score: number;
 }
 
-function readRows(scores: unknown, what: string): { values: Floats; classes: number } {
-  if (isTensor(scores)) {
-    const { shape } = scores;
+function readRows(scores: unknown, what: string): { values: Floats; classes: number; shape?: readonly number[] } {
+  const tensor = asTensor(scores);
+  if (tensor) {
+    const { shape } = tensor;
     const isPooled = shape.length === 4 && shape[2] === 1 && shape[3] === 1;
-    return { values: floatsOf(scores, `${what}'s scores`), classes: (isPooled ? shape[1] : shape.at(-1)) ?? 1 };
+    return { values: floatsOf(tensor, `${what}'s scores`), classes: (isPooled ? shape[1] : shape.at(-1)) ?? 1, shape };
   }
   const kind = kindOf(scores);
-  if (!kind && !(Array.isArray(scores) && scores.every((score) => typeof score === "number")))
+  const refuse = (): never => {
     throw invalid(`${what} takes a Tensor, a typed array or a flat array of numbers, got ${show(scores)}`);
-  const values = kind ? toFloats(scores as TypedArray, dtypeOfKind(kind)) : Float64Array.from(scores as number[]);
+  };
+  if (!kind && !Array.isArray(scores)) refuse();
+  const readScore = (score: unknown) => (typeof score === "number" ? score : refuse());
+  const values = kind
+    ? toFloats(scores as TypedArray, dtypeOfKind(kind))
+    : new Float64Array(mapList(scores as unknown[], `${what}'s scores`, readScore));
   return { values, classes: values.length };
 }
 
@@ -45,8 +51,8 @@ export function softmax(scores: Tensor): Tensor<"float32">;
 export function softmax(scores: TypedArray | readonly number[]): Float32Array;
 export function softmax(scores: Scores): Tensor<"float32"> | Float32Array;
 export function softmax(scores: Scores): Tensor<"float32"> | Float32Array {
-  const { values, classes } = readRows(scores, "softmax");
-  const tensor = isTensor(scores) ? Tensor.alloc("float32", scores.shape) : undefined;
+  const { values, classes, shape } = readRows(scores, "softmax");
+  const tensor = shape && Tensor.alloc("float32", shape);
   const probabilities = tensor?.data ?? new Float32Array(values.length);
   for (let start = 0; start < values.length; start += classes)
     softmaxRow(values.subarray(start, start + classes), probabilities.subarray(start, start + classes));

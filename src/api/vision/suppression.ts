@@ -1,5 +1,5 @@
 // Non-maximum suppression: of the boxes that cover one object, the best stays.
-import { between, checkBoolean, checkFields, isRecord } from "../../base/check.ts";
+import { between, checkBoolean, checkFields, isRecord, mapList } from "../../base/check.ts";
 import { invalid, show } from "../../base/error.ts";
 import { checkFraction } from "./numbers.ts";
 import { byScore, type ClassScore } from "./scores.ts";
@@ -63,13 +63,18 @@ export function suppress<T extends Detection>(boxes: readonly T[], options: Supp
 
 const FIELDS = ["x", "y", "width", "height", "score", "classIndex"];
 
+/** Each field is read once. */
+function readBox(given: unknown, index: number): Detection & { given: unknown } {
+  const { x, y, width, height, score, classIndex } = isRecord(given) ? given : ({} as Record<string, unknown>);
+  const box: Record<string, unknown> = { x, y, width, height, score, classIndex, given };
+  const missing = FIELDS.find((field) => typeof box[field] !== "number");
+  if (missing) throw invalid(`Box ${index} has no number for ${missing}; a box is { ${FIELDS.join(", ")} }`);
+  return box as never;
+}
+
 /** The boxes that stay, best first, with ties in their order. One with a NaN or an infinite side is dropped. */
 export function nonMaxSuppression<T extends Detection>(boxes: readonly T[], options?: SuppressionOptions): T[] {
   const checked = checkFields<SuppressionOptions>(options, "nonMaxSuppression", SUPPRESSION_CHECKS);
   if (!Array.isArray(boxes)) throw invalid(`nonMaxSuppression takes an array of boxes, got ${show(boxes)}`);
-  for (const [index, box] of boxes.entries()) {
-    const missing = FIELDS.find((field) => !isRecord(box) || typeof box[field] !== "number");
-    if (missing) throw invalid(`Box ${index} has no number for ${missing}; a box is { ${FIELDS.join(", ")} }`);
-  }
-  return suppress(boxes, checked);
+  return suppress(mapList(boxes, "nonMaxSuppression's boxes", readBox), checked).map(({ given }) => given as T);
 }

@@ -2,7 +2,7 @@
 import { between, checkBoolean, checkFields, isRecord, listOf } from "../../base/check.ts";
 import { invalid, show } from "../../base/error.ts";
 import type { Tensor } from "../tensor/tensor.ts";
-import { checkFraction, isTensor } from "./numbers.ts";
+import { asTensor, checkFraction } from "./numbers.ts";
 import { type Detection, SUPPRESSION_CHECKS, type SuppressionOptions, suppress } from "./suppression.ts";
 import { type Anchors, candidatesOfHeads } from "./yolo-heads.ts";
 import { candidatesOfV5Table, candidatesOfV8Table, type Reading } from "./yolo-table.ts";
@@ -60,9 +60,10 @@ const CHECKS = {
 const V5_CHECKS = { ...CHECKS, anchors: checkAnchors, strides: listOf(checkPositive) };
 
 function tensorsOf(outputs: unknown, what: string): Tensor[] {
-  if (isTensor(outputs)) return [outputs];
-  const list = Array.isArray(outputs) || isRecord(outputs) ? Object.values(outputs) : [];
-  if (list.length > 0 && list.every(isTensor)) return list;
+  const only = asTensor(outputs);
+  if (only) return [only];
+  const list = Array.isArray(outputs) || isRecord(outputs) ? Object.values(outputs).map(asTensor) : [];
+  if (list.length > 0 && list.every((tensor) => tensor !== undefined)) return list;
   throw invalid(`${what} takes a Tensor, an array of Tensors or the results of a run, got ${show(outputs)}`);
 }
 
