@@ -1,5 +1,6 @@
-import { isRecord, mapList } from "../../base/check.ts";
+import { isRecord } from "../../base/check.ts";
 import { invalid, show, showAll } from "../../base/error.ts";
+import { copyDescription } from "../descriptions/copy.ts";
 
 /** What makes one registry differ from another. */
 export interface RegistryKind<Description, Creator, Options, Product> {
@@ -9,17 +10,6 @@ export interface RegistryKind<Description, Creator, Options, Product> {
   check(value: unknown, what: string): Description;
   /** `asked` is what the caller of `create` gave. */
   make(creator: Creator, registered: Description, asked: string | Description, options: Options | undefined): Product;
-}
-
-const DEEPEST_NESTING = 64;
-
-/** Of arrays and plain objects only: a description can also hold bytes, Aipps and Models. */
-function copyOf<T>(value: T, depth = 0): T {
-  if (depth > DEEPEST_NESTING)
-    throw invalid(`A description contains itself, or is nested over ${DEEPEST_NESTING} deep`);
-  if (Array.isArray(value)) return mapList(value, "A description's list", (entry) => copyOf(entry, depth + 1)) as T;
-  if (!isRecord(value) || Object.getPrototypeOf(value) !== Object.prototype) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, field]) => [key, copyOf(field, depth + 1)])) as T;
 }
 
 /** Creators by name, each with its description. A string stands for a description that has only a name. */
@@ -39,7 +29,7 @@ export class Registry<Description extends object, Creator, Options, Product> {
     if (typeof creator !== "function")
       throw invalid(`The ${noun} ${show(name)} needs a function, got ${show(creator)}`);
     if (this.#entries.has(name)) throw invalid(`The ${noun} ${show(name)} is registered already; unregister it first`);
-    const entry = { description: copyOf(checked), creator };
+    const entry = { description: copyDescription(checked), creator };
     this.#entries.set(name, entry);
     return { [Symbol.dispose]: () => void (this.#entries.get(name) === entry && this.#entries.delete(name)) };
   }
@@ -54,17 +44,17 @@ export class Registry<Description extends object, Creator, Options, Product> {
   }
 
   describe(name: string): Description {
-    return copyOf(this.#find(name).description);
+    return copyDescription(this.#find(name).description);
   }
 
   /** In the order of registration. */
   list(): Description[] {
-    return [...this.#entries.values()].map(({ description }) => copyOf(description));
+    return [...this.#entries.values()].map(({ description }) => copyDescription(description));
   }
 
   create(description: string | Description, options?: Options): Product {
     const entry = this.#find(description);
-    return this.#kind.make(entry.creator, copyOf(entry.description), description, options);
+    return this.#kind.make(entry.creator, copyDescription(entry.description), description, options);
   }
 
   #find(description: string | Description): { readonly description: Description; readonly creator: Creator } {

@@ -3,7 +3,7 @@ import { checkBoolean, checkOptions } from "../../base/check.ts";
 import { invalid, show } from "../../base/error.ts";
 import { checkTensorDescription, type TensorDescription } from "../descriptions/tensor.ts";
 import { asBytes } from "../image/conversion.ts";
-import { bytesOf, kindOf } from "../tensor/arrays.ts";
+import { bytesOf, checkAttached, kindOf } from "../tensor/arrays.ts";
 import type { TensorData, TypedArray } from "../tensor/dtype.ts";
 import { Registry } from "./registry.ts";
 import {
@@ -55,6 +55,7 @@ export type TensorFactory = {
 
 function readMemory(options: unknown): TensorMemory {
   const { buffer, own = false } = checkOptions(options, ["buffer", "own"], "tensors.create");
+  if (kindOf(buffer)) checkAttached(buffer as TypedArray, "The array in buffer");
   const bytes = kindOf(buffer) ? bytesOf(buffer as TypedArray) : asBytes(buffer);
   if (buffer !== undefined && !bytes)
     throw invalid(`buffer must be a typed array or an ArrayBuffer, got ${show(buffer)}`);

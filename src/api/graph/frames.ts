@@ -1,32 +1,37 @@
 import { checkInteger } from "../../base/check.ts";
 import { invalid, show } from "../../base/error.ts";
 import { asBytes } from "../image/conversion.ts";
-import { copyElements } from "../tensor/arrays.ts";
+import { checkAttached, copyElements, kindOf } from "../tensor/arrays.ts";
 import { MAX_TENSOR_BYTES } from "../tensor/shape.ts";
 import { abandon, checkInputs, type Reader, readerOf } from "./inputs.ts";
+
+function bytesOfChunk(chunk: unknown): Uint8Array {
+  const bytes = asBytes(chunk);
+  if (!bytes) throw invalid(`splitFrames takes chunks of bytes, got ${show(chunk)}`);
+  if (kindOf(chunk)) checkAttached(chunk as Uint8Array, "A chunk");
+  return bytes;
+}
 
 async function* cut(reader: Reader, frameBytes: number): AsyncGenerator<Uint8Array, void> {
   let frame = new Uint8Array(frameBytes);
   let filled = 0;
   for (let next = await reader.next(); !next.done; next = await reader.next()) {
-    let rest = asBytes(next.value);
-    if (!rest) {
-      abandon(reader);
-      throw invalid(`splitFrames takes chunks of bytes, got ${show(next.value)}`);
-    }
-    while (filled + rest.length >= frameBytes) {
-      frame.set(rest.subarray(0, frameBytes - filled), filled);
-      rest = rest.subarray(frameBytes - filled);
-      const { length } = rest;
-      yield frame;
-      if (rest.length !== length) {
-        abandon(reader);
-        throw invalid("A chunk's buffer was detached or resized before splitFrames had read all of it");
+    try {
+      let rest = bytesOfChunk(next.value);
+      while (filled + rest.length >= frameBytes) {
+        frame.set(rest.subarray(0, frameBytes - filled), filled);
+        rest = rest.subarray(frameBytes - filled);
+        const hasMore = rest.length > 0;
+        yield frame;
+        if (hasMore) checkAttached(rest, "A chunk");
+        [frame, filled] = [new Uint8Array(frameBytes), 0];
       }
-      [frame, filled] = [new Uint8Array(frameBytes), 0];
+      copyElements(frame, rest, filled);
+      filled += rest.length;
+    } catch (error) {
+      abandon(reader);
+      throw error;
     }
-    copyElements(frame, rest, filled);
-    filled += rest.length;
   }
   if (filled > 0)
     throw invalid(`The stream ended ${filled} bytes into a frame of ${frameBytes}; check the frames' size and format`);

@@ -11,6 +11,7 @@ import {
 import { invalid, messageOf, show, showAll, TenonError } from "../../base/error.ts";
 import { writeLog } from "../../base/log.ts";
 import { ACCELERATORS, type Accelerator } from "../backends/descriptor.ts";
+import { copyDescription } from "../descriptions/copy.ts";
 import { checkNode, type EngineNode, type ItemValue, type NodeFunction } from "../factory/node.ts";
 import { type InvokeOptions, readLimits, watchLimits } from "../interpreter/limits.ts";
 import { readGraph, readGraphs } from "./config.ts";
@@ -73,7 +74,7 @@ export class EngineGraph implements Disposable, AsyncDisposable {
 
   /** Creates every node and matches their tensors. If anything fails, no node stays open. */
   static async open(source: GraphSource, options?: GraphOptions): Promise<EngineGraph> {
-    const description = readGraph(source);
+    const description = readGraph(copyDescription(source));
     const maker = new StepMaker(checkGraphOptions(options));
     const engines = new Map<Vertex, Engine>();
     try {
@@ -99,7 +100,7 @@ export class EngineGraph implements Disposable, AsyncDisposable {
 
   /** A flowchart of a graph that need not be open. */
   static toMermaid(source: GraphSource): string {
-    return mermaidOf(topologyOf(readGraph(source)));
+    return mermaidOf(topologyOf(readGraph(copyDescription(source))));
   }
 
   toMermaid(): string {

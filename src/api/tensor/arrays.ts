@@ -1,7 +1,7 @@
 // Callers' typed arrays may come from another realm, or shadow `length` and `buffer` with anything. Whatever
 // decides a size or an address is therefore read through the language's own getters.
 import { sizeOfBuffer } from "../../base/detach.ts";
-import { TenonError } from "../../base/error.ts";
+import { invalid, TenonError } from "../../base/error.ts";
 import { ARRAY_TYPES, type ArrayType, type DType, type NumericDType, type TypedArray } from "./dtype.ts";
 import { native } from "./native.ts";
 
@@ -28,6 +28,15 @@ export const bufferOf = (array: TypedArray): ArrayBufferLike => getBuffer.call(a
 /** Between arrays of one kind, this copies the bits. An empty one may be detached, which `set` would refuse. */
 export function copyElements(to: TypedArray, from: TypedArray, offset = 0): void {
   if (lengthOf(from) > 0) setElements.call(to, from, offset);
+}
+
+/** For where any length is right, so that an array that has lost its memory would pass for an empty one. */
+export function checkAttached(array: TypedArray, what: string): void {
+  try {
+    Uint8Array.prototype.at.call(array, 0);
+  } catch {
+    throw invalid(`${what} is in a buffer that was detached or resized`);
+  }
 }
 
 /** Valid until a caller's code next runs. The array must not be empty. */

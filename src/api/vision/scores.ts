@@ -1,7 +1,7 @@
 // A classifier's scores: probabilities from logits, and the best classes.
 import { between, checkFields, checkInteger, mapList } from "../../base/check.ts";
 import { invalid, show } from "../../base/error.ts";
-import { dtypeOfKind, kindOf } from "../tensor/arrays.ts";
+import { checkAttached, dtypeOfKind, kindOf } from "../tensor/arrays.ts";
 import type { TypedArray } from "../tensor/dtype.ts";
 import { Tensor } from "../tensor/tensor.ts";
 import { asTensor, type Floats, floatsOf, itemOf, toFloats } from "./numbers.ts";
@@ -27,6 +27,7 @@ function readRows(scores: unknown, what: string): { values: Floats; classes: num
     throw invalid(`${what} takes a Tensor, a typed array or a flat array of numbers, got ${show(scores)}`);
   };
   if (!kind && !Array.isArray(scores)) refuse();
+  if (kind) checkAttached(scores as TypedArray, `The array that ${what} got`);
   const readScore = (score: unknown) => (typeof score === "number" ? score : refuse());
   const values = kind
     ? toFloats(scores as TypedArray, dtypeOfKind(kind))

@@ -16,7 +16,7 @@ const seed = Number(seedText);
 const trail = openSync(trailFile, "a");
 const NETS = netsOf(backends, mode === "remote" ? "remote" : "local");
 
-let world;
+let world = null;
 let steps = 0;
 
 function note(line) {
@@ -59,7 +59,7 @@ async function fuzzBesideWorkers() {
 
 /** What was dropped goes with a collection, and what a Worker had goes with its thread. */
 async function assertNothingIsLeft() {
-  world = undefined;
+  world = null;
   const left = () => ({ sessions: shim().tenon_live_sessions(), blocks: shim().tenon_live_blocks() });
   for (let round = 0; round < 300 && Object.values(left()).some(Boolean); round++)
     await sleep(10 + round, globalThis.gc());

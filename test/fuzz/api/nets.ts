@@ -69,7 +69,7 @@ export function netsOf(backends, implementation) {
       backend,
       config: { threads: 1, implementation },
       // A copy, since a step may detach it.
-      source: () => (typeof net.file === "string" ? net.file : net.file.slice()),
+      source: () => (typeof net.file === "string" ? net.file : new Uint8Array(net.file)),
       model: () => new Model(net.file, net.declared),
       [fc.toStringMethod]: () => `${implementation} ${backend} ${at}`,
     })),

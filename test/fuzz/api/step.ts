@@ -44,7 +44,7 @@ export class Step {
   /** Returns the result, or undefined if it threw. */
   call(action, args, prediction = {}) {
     const { invoke, onResult, onError } = this.#prepare(action, args, prediction);
-    let result;
+    let result = null;
     try {
       result = invoke();
     } catch (error) {
@@ -56,7 +56,7 @@ export class Step {
   /** For a call that gives a promise, and so must not throw. What this returns never rejects. */
   start(action, args, prediction = {}) {
     const { invoke, onResult, onError } = this.#prepare(action, args, prediction);
-    let promise;
+    let promise = null;
     try {
       promise = invoke();
     } catch (error) {

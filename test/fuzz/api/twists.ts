@@ -11,7 +11,18 @@ const METHODS = ["subarray", "slice", "set", "fill", "map", "every", "transfer",
 
 const valueLists = new WeakSet();
 /** Marks an array or a record whose numbers are values, and not sizes. */
-export const plainValues = (values) => (valueLists.add(values), values);
+export function plainValues(values) {
+  valueLists.add(values);
+  return values;
+}
+
+/** `action`, after `first`. */
+export function preceded(first, action) {
+  return (...args) => {
+    first();
+    return action(...args);
+  };
+}
 
 export const pick = (list, at) => list[at % list.length];
 const isView = (value) => ArrayBuffer.isView(value);
@@ -42,6 +53,7 @@ const withLength = (array, length) =>
 function junkFor(value, isReal) {
   const coerced = [() => Symbol("junk"), () => ({ [Symbol.toPrimitive]: () => value, valueOf: () => value })];
   const sizes = [Number.NaN, -2, 0.5, 2 ** 53, 1e300, Number.NEGATIVE_INFINITY, "1", 1n].map((size) => () => size);
+  if (typeof value === "bigint") return coerced;
   if (typeof value === "number") return isReal ? coerced : [...coerced, ...sizes];
   if (typeof value === "function") return [() => Symbol("junk"), () => 7, () => []];
   if (typeof value !== "object") return [...coerced, () => Object(value), () => cyclic([]), () => tagged(Symbol())];
@@ -59,9 +71,9 @@ function junkFor(value, isReal) {
     () => tagged("ArrayBuffer", { byteLength: 8, length: 2 ** 53 }),
     () => tagged("Map"),
   ];
-  // Their own methods fail on these, which is then the language's error.
-  if (value instanceof Map || value instanceof AbortSignal) return fakes.toSpliced(1, 1);
-  if (value instanceof URL) return fakes;
+  // A Map's own methods fail on one that has only its prototype, which is then the language's error.
+  if (value instanceof Map) return fakes.toSpliced(1, 1);
+  if (value instanceof URL || value instanceof AbortSignal) return fakes;
   return [...fakes, () => new Proxy(value, {}), ...(isView(value) && value.length ? [() => detached(value)] : [])];
 }
 
@@ -122,14 +134,14 @@ function oddity(value, isArgument, onFault) {
 
 /** Calls `onTouch` whenever anything is asked of `value` that JavaScript can answer. */
 function trapped(value, onTouch, undo) {
-  const passOn = (object) => (key) => (onTouch(), Reflect.get(Object.getPrototypeOf(object), key, object));
+  const passOn = (object) => preceded(onTouch, (key) => Reflect.get(Object.getPrototypeOf(object), key, object));
   if (isPlain(value)) {
-    const traps = new Proxy({}, { get: (_, trap) => (onTouch(), Reflect[trap]) });
+    const traps = new Proxy({}, { get: preceded(onTouch, (_, trap) => Reflect[trap]) });
     return new Proxy(Array.isArray(value) ? [...value] : { ...value }, traps);
   }
   if (value instanceof AbortSignal) {
     const member = (key) => (typeof value[key] === "function" ? value[key].bind(value) : value[key]);
-    return new Proxy({}, { get: (_, key) => (onTouch(), member(key)) });
+    return new Proxy({}, { get: preceded(onTouch, (_, key) => member(key)) });
   }
   if (typeof value !== "object") return value;
   if (isView(value)) shadow(value.buffer, ["byteLength"], passOn(value.buffer), undo);
@@ -171,7 +183,7 @@ export function applyTwist(args, { kind, at, after, choice }, hooks) {
   };
   const reading = (onTouch) =>
     path.length > 1 && (choice % 2 || typeof value !== "object")
-      ? { get: () => (onTouch(), value) }
+      ? { get: preceded(onTouch, () => value) }
       : { value: trapped(value, onTouch, undo) };
   const property = {
     disguise: () => ({ value: pick(disguisesFor(value, undo), choice)() }),

@@ -130,7 +130,7 @@ export class World {
   }
 
   within(promise) {
-    let timer;
+    let timer = null;
     const hung = new Promise((_, reject) => {
       timer = setTimeout(() => reject(new Error("A promise never settled")), HUNG_AFTER_MS);
     });

@@ -86,7 +86,9 @@ export const dropInActions = {
       ],
       a,
     );
-    const check = ({ data, size, location }) => assertValues([data[0], data[1], size, location], [1n, 2n, 2, "cpu"]);
+    // It is over the caller's array, which a getter may have detached.
+    const check = ({ data, size, location }, isDisturbed) =>
+      isDisturbed || assertValues([data[0], data[1], size, location], [1n, 2n, 2, "cpu"]);
     const tensor = step.call((...args) => new Tensor(...args), args, { isDropIn: true, check });
     if (!tensor) return;
     step.call((...args) => tensor.reshape(...args), [[2, 1]], { isDropIn: true, check });

@@ -3,9 +3,9 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { counter, counting, FOREVER, float, node, writeModel } from "../../../support/models.ts";
 import { folderWith } from "../../../support/process.ts";
-import { OWN } from "../step.ts";
+import { OWN, Step } from "../step.ts";
 import { api } from "../surface.ts";
-import { pick, plainValues } from "../twists.ts";
+import { pick, plainValues, preceded } from "../twists.ts";
 import { assertHolds, assertValues } from "../world.ts";
 
 const { Interpreter, Tensor, TenonError, log } = api.tenon;
@@ -43,12 +43,12 @@ export const otherActions = {
       const target = Tensor.alloc("string", [2]);
       const runAgain = () =>
         step.world.meddle(() =>
-          new step.constructor(step.world).call(() => real.runSync(mixedFeeds(b + 1)), [], { may: ["BUSY"] }),
+          new Step(step.world).call(() => real.runSync(mixedFeeds(b + 1)), [], { may: ["BUSY"] }),
         );
       if (a % 4 === 0) Object.freeze(target.data);
       if (a % 4 === 1) {
         let held = "";
-        Object.defineProperty(target.data, 0, { get: () => held, set: (value) => (runAgain(), (held = value)) });
+        Object.defineProperty(target.data, 0, { get: () => held, set: preceded(runAgain, (value) => (held = value)) });
       }
       const run = c % 2 ? (...args) => real.run(...args) : (...args) => real.runSync(...args);
       await step[c % 2 ? "start" : "call"](run, [mixedFeeds(b), { into: { sameText: target } }], {
@@ -71,7 +71,13 @@ export const otherActions = {
       const controller = new AbortController();
       const abort = () => controller.abort(step.world.ownError(b));
       const { steps, x } = counting(FOREVER);
-      const feeds = Object.defineProperty({ steps }, "x", { get: () => (a % 3 === 0 && abort(), x), enumerable: true });
+      const feeds = Object.defineProperty({ steps }, "x", {
+        get: preceded(
+          () => a % 3 === 0 && abort(),
+          () => x,
+        ),
+        enumerable: true,
+      });
       const ended = step.start((...args) => real.run(feeds, ...args), [{ signal: controller.signal }], {
         refuses: [OWN],
       });

@@ -130,9 +130,10 @@ export const tensorActions = {
     if (Object.hasOwn(buffer, "byteLength")) return;
     const size = buffer.byteLength;
     let isMoved = false;
-    const transfer = () => (
-      (isMoved = true), b % 2 ? new ArrayBuffer(size) : lying(new ArrayBuffer(8), undefined, size)
-    );
+    const transfer = () => {
+      isMoved = true;
+      return b % 2 ? new ArrayBuffer(size) : lying(new ArrayBuffer(8), undefined, size);
+    };
     Object.defineProperties(buffer, { transfer: { value: transfer }, byteLength: { get: () => (isMoved ? 0 : size) } });
   }),
 };
