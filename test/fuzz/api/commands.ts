@@ -9,7 +9,7 @@ import { managerActions, managerSubjects } from "./actions/managers.ts";
 import { otherActions, otherSubjects } from "./actions/others.ts";
 import { tensorActions } from "./actions/tensors.ts";
 import { Step } from "./step.ts";
-import { anyNumber, twists } from "./twists.ts";
+import { anyNumber, NO_TWIST, twists } from "./twists.ts";
 
 const GROUPS = [
   interpreterActions,
@@ -27,7 +27,15 @@ const SUBJECTS = { ...interpreterSubjects, ...managerSubjects, ...graphSubjects,
 const WEIGHTS = {
   ...{ run: 12, runSync: 10, setInputs: 8, invoke: 4, invokeSync: 6, readOutput: 8, writeInput: 5, runFrames: 5 },
   ...{ process: 12, processSync: 5, makeTensor: 5, convertTensor: 5, runSession: 5, processItem: 4, turn: 4 },
-  ...{ closeInterpreter: 1, closeManager: 1, closeGraph: 1, releaseSession: 1, collectGarbage: 1, setEnvironment: 1 },
+  ...{
+    closeInterpreter: 1,
+    closeManager: 1,
+    closeGraph: 1,
+    releaseSession: 1,
+    collectGarbage: 1,
+    encrypt: 1,
+    setEnvironment: 1,
+  },
 };
 
 /** What can happen in the middle of a call. None of these waits. */
@@ -114,7 +122,11 @@ export const commandLists = fc.oneof(
   }),
 );
 
+const tourOf = (names) =>
+  names.flatMap((name) =>
+    [0, 1, 2, 3, 4].map((n) => new Command(name, { a: n, b: n, c: n, d: n, e: n }, NO_TWIST, "abort")),
+  );
+
 /** Every action with each of its first choices, untwisted, so that what is covered does not depend on the seed. */
-export const TOUR = Object.keys(ACTIONS).flatMap((name) =>
-  [0, 1, 2, 3, 4].map((n) => new Command(name, { a: n, b: n, c: n, d: n, e: n }, { kind: "none" }, "abort")),
-);
+export const TOUR = tourOf(Object.keys(ACTIONS));
+export const RUN_TOUR = tourOf(["runSync", "run", "settle", "setInputs", "invokeSync", "readOutput"]);

@@ -6,7 +6,7 @@ import { isMainThread, parentPort, Worker, workerData } from "node:worker_thread
 import fc from "fast-check";
 import { shim } from "../../../src/ffi/shim.ts";
 import { sleep } from "../../support/expect.ts";
-import { commandLists, TOUR } from "./commands.ts";
+import { commandLists, RUN_TOUR, TOUR } from "./commands.ts";
 import { netsOf } from "./nets.ts";
 import { unusedNames } from "./surface.ts";
 import { World } from "./world.ts";
@@ -18,6 +18,7 @@ const NETS = netsOf(backends, mode === "remote" ? "remote" : "local");
 
 let world = null;
 let steps = 0;
+const backendsUsed = new Set();
 
 function note(line) {
   writeSync(trail, `${isMainThread ? "" : `[Worker ${seed}] `}${line}\n`);
@@ -30,6 +31,7 @@ async function play(nets, commands) {
   try {
     await fc.asyncModelRun(() => ({ model: world, real: world }), commands);
     await world.end(false);
+    for (const { real, isLoaded } of world.subjects.values()) if (isLoaded) backendsUsed.add(real.placement.backend);
   } catch (error) {
     note(`Failed: ${world.isOwn(error) ? "with an error of the caller's" : error.message}`);
     await world.end(true).catch(() => {});
@@ -74,10 +76,11 @@ function noteStray(error) {
 process.on("uncaughtException", noteStray).on("unhandledRejection", noteStray);
 try {
   if (mode === "tour") await play([NETS[0], NETS[0]], TOUR);
+  else if (mode === "nets") for (const net of NETS) await play([net, net], RUN_TOUR);
   else if (mode === "workers") await fuzzBesideWorkers();
   else await fuzz(Number(runs));
   await assertNothingIsLeft();
-  console.log(JSON.stringify({ steps, unused: unusedNames() }));
+  console.log(JSON.stringify({ steps, backends: [...backendsUsed], unused: unusedNames() }));
 } catch (error) {
   console.error(error.message, error.cause?.stack ?? error.stack);
   process.exit(1);

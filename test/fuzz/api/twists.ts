@@ -45,7 +45,7 @@ function cyclic(value) {
   return value;
 }
 
-const tagged = (tag, more) => ({ [Symbol.toStringTag]: tag, ...more });
+const tagged = (tag, more) => ({ [Symbol.toStringTag]: tag, isJunk: true, ...more });
 const withLength = (array, length) =>
   new Proxy([...array], { get: (to, key) => (key === "length" ? length : to[key]) });
 

@@ -121,6 +121,18 @@ export const interpreterActions = {
     step.call((...args) => subject.real.runSync(...args), [feeds, options], prediction);
   }),
 
+  /** It has no elements, so no limit on size stops it, and a vendor may keep a dimension in 32 bits. */
+  runEmpty: onInterpreter((step, { a, b }, subject) => {
+    const { real, net } = subject;
+    const shape = [0, 3, 2, 2].with(2 + (b % 2), pick([2, 2 ** 31, 2 ** 32 + 2, 2 ** 53 - 1], a));
+    const feeds = net.inputs.map(() => Tensor.alloc("float32", shape));
+    step.call((...args) => real.runSync(...args), [feeds], {
+      refuses: [flawOf(subject), net.shape && "INVALID_ARGUMENT"],
+      may: [busy(subject), "INVALID_ARGUMENT", "LIMIT_EXCEEDED", "UNSUPPORTED", "BACKEND_FAILED"],
+      check: (results) => Object.values(results).map((tensor) => assertHolds(tensor, { shape, values: [] })),
+    });
+  }),
+
   setInputs: onBound((step, { a, b }, subject) => {
     const { real, net } = subject;
     const shape = net.shape ?? pick(SHAPES, a);

@@ -102,6 +102,13 @@ export const otherActions = {
     assert.ok(["info", "warning"].includes(log.level) && new TenonError("BUSY", api.tenon.version).code === "BUSY");
   },
 
+  /** Deriving a key is slow, so this is rare, and has no model to load. */
+  async encrypt(step, { a }) {
+    if (a % 4) return;
+    const check = (bytes) => assert.ok(bytes.length > MIXED.length && !Buffer.from(bytes).includes("sameText"));
+    await step.start((source) => api.tenon.encryptModel(source, { key: "secret" }), [new Uint8Array(MIXED)], { check });
+  },
+
   registerDelegate(step) {
     const provider = { name: "mine", library: "libmine.so", rank: 1 };
     step.call((...args) => api.tenon.registerDelegate(...args), [provider])?.[Symbol.dispose]();
