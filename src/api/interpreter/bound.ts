@@ -2,7 +2,7 @@
 import { invalid, TenonError } from "../../base/error.ts";
 import type { Session } from "../../ffi/session.ts";
 import { Conversion } from "../image/conversion.ts";
-import { bytesOf, copyElements } from "../tensor/arrays.ts";
+import { bytesOf, cleanBools, copyElements } from "../tensor/arrays.ts";
 import { Contents } from "../tensor/contents.ts";
 import type { TensorData, TypedArray } from "../tensor/dtype.ts";
 import type { Value } from "../tensor/packed.ts";
@@ -70,12 +70,15 @@ export class BoundTensors {
   readonly #frame: Frame;
   readonly #inputs: readonly Binding[];
   readonly #outputs: readonly Binding[];
+  /** Any byte can be written through their views. */
+  readonly #boolInputs: readonly Binding[];
   readonly #resized: (Dims | undefined)[] = [];
   #hasOutputs = false;
 
   constructor(session: Session, frame: Frame, inputs: readonly Port[], outputs: readonly Port[]) {
     this.#frame = frame;
     this.#inputs = inputs.map((port) => new Binding(session, port));
+    this.#boolInputs = this.#inputs.filter(({ port }) => port.dtype === "bool" && !port.packed);
     this.#outputs = outputs.map((port) => new Binding(session, port));
   }
 
@@ -146,6 +149,9 @@ export class BoundTensors {
   /** Before a run. */
   prepare(): void {
     const frame = this.#frame;
+    for (let at = 0; at < this.#boolInputs.length; at++) {
+      if (this.#boolInputs[at].dims) cleanBools(this.#boolInputs[at].array());
+    }
     // After a run that was not collected, nothing is known of what the shim wrote to the slots.
     const isReady = frame.isBound && this.#hasOutputs;
     this.#hasOutputs = false;

@@ -57,6 +57,13 @@ export class Slot {
     this.#setMode(UNUSED);
   }
 
+  /** Whether it was last set to the caller's own memory, and some of that is in this range. */
+  overlaps(address: number, size: number): boolean {
+    const values = this.#values;
+    const start = values[SLOT_ADDRESS];
+    return values[SLOT_MODE] !== UNUSED && start !== 0 && start < address + size && address < start + values[SLOT_SIZE];
+  }
+
   /** Whether the output has the expected shape, and was written in place. */
   get isAsPlaced(): boolean {
     return this.#values[SLOT_RESULT] === AS_PLACED;

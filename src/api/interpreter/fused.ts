@@ -3,7 +3,7 @@
 
 import type { Session } from "../../ffi/session.ts";
 import { Conversion } from "../image/conversion.ts";
-import { bufferOf, copyElements, isSharedMemory, reinterpret } from "../tensor/arrays.ts";
+import { bufferOf, cleanBools, copyElements, hasCleanBools, isSharedMemory, reinterpret } from "../tensor/arrays.ts";
 import { Contents } from "../tensor/contents.ts";
 import { ARRAY_TYPES, type NumericDType, type TypedArray } from "../tensor/dtype.ts";
 import type { Value } from "../tensor/packed.ts";
@@ -92,10 +92,12 @@ export class FusedRun {
       const image = (this.#imageStages[port.index] ??= new ImageStage(this.#session));
       if (image.plan !== feed.plan) this.#frame.revision++;
       stage.place(slot, feed.plan.length, feed.dims, image.hold(feed, atOnce));
-    } else if (atOnce && !port.packed && !this.whyStaged(feed, port)) {
+    } else if (atOnce && !port.packed && !this.whyStaged(feed, port) && !hasOddBools(feed, port)) {
       slot.set(0, feed.locate(port.label), feed.length * stage.elementSize, feed.dims);
     } else {
-      copyElements(stage.array(feed.length), feed.data(port.label) as TypedArray);
+      const staged = stage.array(feed.length);
+      copyElements(staged, feed.data(port.label) as TypedArray);
+      if (feed.dtype === "bool") cleanBools(staged);
       stage.place(slot, feed.length, slotDims(port, feed.dims));
     }
   }
@@ -105,10 +107,20 @@ export class FusedRun {
     const slot = this.#frame.outputs[port.index];
     const stage = this.#outputStages[port.index];
     const destination = atOnce ? this.#chooseDestination(wish, request, stage) : undefined;
-    this.#destinations[port.index] = destination;
-    if (destination)
-      slot.set(0, destination.locate(port.label), destination.length * stage.elementSize, port.fixedDims);
+    const address = destination?.locate(port.label) ?? 0;
+    const size = (destination?.length ?? 0) * stage.elementSize;
+    const isInPlace = destination !== undefined && !(wish.into && this.#isTaken(address, size, wish, request));
+    this.#destinations[port.index] = isInPlace ? destination : undefined;
+    if (isInPlace) slot.set(0, address, size, port.fixedDims);
     else stage.offer(slot, port);
+  }
+
+  /** By an input or an earlier output. Two buffers can share memory, as a view's does with the one that it was moved to. */
+  #isTaken(address: number, size: number, wish: Wish, { wishes }: Request): boolean {
+    const { inputs, outputs } = this.#frame;
+    for (let at = 0; at < inputs.length; at++) if (inputs[at].overlaps(address, size)) return true;
+    for (let at = 0; wishes[at] !== wish; at++) if (outputs[wishes[at].port.index].overlaps(address, size)) return true;
+    return false;
   }
 
   #chooseDestination({ port, dequantizes, into }: Wish, request: Request, stage: Stage): Contents | undefined {
@@ -160,6 +172,11 @@ export class FusedRun {
     const whole = destination.data(port.label) as TypedArray;
     return reinterpret(whole, ARRAY_TYPES[port.dtype as NumericDType], countElements(dims));
   }
+}
+
+/** They were clean as they were read, but a getter among the later arguments can have written to them. */
+function hasOddBools(feed: Contents, port: Port): boolean {
+  return feed.dtype === "bool" && !hasCleanBools(feed.data(port.label) as TypedArray);
 }
 
 /** A backend must not write where it also reads. */

@@ -74,6 +74,16 @@ export function isSharedMemory(array: TypedArray): boolean {
   }
 }
 
+/** Whether each byte is 0 or 1, as vendors assume of a bool. */
+export function hasCleanBools(bytes: TypedArray): boolean {
+  for (let at = lengthOf(bytes) - 1; at >= 0; at--) if (bytes[at] > 1) return false;
+  return true;
+}
+
+export function cleanBools(bytes: TypedArray): void {
+  for (let at = lengthOf(bytes) - 1; at >= 0; at--) if (bytes[at] > 1) bytes[at] = 1;
+}
+
 export const DTYPE_OF_KIND = {
   Float32Array: "float32",
   Float64Array: "float64",

@@ -1,6 +1,6 @@
 // What a Tensor holds. The interpreter works on these, so that nothing a caller can overwrite decides a size.
 import { TenonError } from "../../base/error.ts";
-import { addressOf, bytesOf, lengthOf } from "./arrays.ts";
+import { addressOf, bytesOf, hasCleanBools, lengthOf } from "./arrays.ts";
 import { ARRAY_TYPES, type DType, type NumericDType, type TensorData, type TypedArray } from "./dtype.ts";
 import { fromNchw, type Layout, reorder, storedLength, toNchw } from "./layout.ts";
 import { allocate, recycle } from "./memory.ts";
@@ -95,7 +95,7 @@ export class Contents {
   withCleanBools(what: string): Contents {
     if (this.dtype !== "bool") return this;
     const bytes = bytesOf(this.data(what) as TypedArray);
-    if (bytes.every((byte) => byte <= 1)) return this;
+    if (hasCleanBools(bytes)) return this;
     return new Contents(
       this.dtype,
       this.dims,
