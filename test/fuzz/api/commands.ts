@@ -25,7 +25,17 @@ const SUBJECTS = { ...interpreterSubjects, ...managerSubjects, ...graphSubjects,
 
 /** The rest have a weight of 2. */
 const WEIGHTS = {
-  ...{ run: 12, runSync: 10, setInputs: 8, invoke: 4, invokeSync: 6, readOutput: 8, writeInput: 5, runFrames: 5 },
+  ...{
+    run: 12,
+    runSync: 10,
+    setInputs: 8,
+    invoke: 4,
+    invokeSync: 6,
+    readOutput: 8,
+    writeInput: 5,
+    runOnViews: 3,
+    runFrames: 5,
+  },
   ...{ process: 12, processSync: 5, makeTensor: 5, convertTensor: 5, runSession: 5, processItem: 4, turn: 4 },
   ...{
     closeInterpreter: 1,

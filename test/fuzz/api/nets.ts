@@ -4,7 +4,7 @@ import fc from "fast-check";
 import { Model, Tensor } from "../../../src/mod.ts";
 import { fixture, sumAndDifference } from "../../support/models.ts";
 import { OP, OPTIONS, optionsOf, writeTflite } from "../../support/tflite-writer.ts";
-import { pick, plainValues } from "./twists.ts";
+import { copyOn, pick, plainValues } from "./twists.ts";
 import { assertHolds } from "./world.ts";
 
 /** Each has another size: one that is copied, a batch, one that a run uses in place, and one that is pooled. */
@@ -100,14 +100,20 @@ export function feedOf(world, shape, choice, mayBeBare) {
   const kept = pick(candidates, choice >> 3);
   if (choice % 3 === 0 && kept?.values.every((value) => Math.abs(value) < 60))
     return { feed: kept.real, shape, values: kept.values, kept };
+  const size = 4 * values.length;
+  const buffer = new (choice & 64 ? SharedArrayBuffer : ArrayBuffer)(size, choice & 32 ? { maxByteLength: size } : {});
+  const array = copyOn(buffer, new Float32Array(values));
   const forms = [
-    () => Tensor.from(Float32Array.from(values), shape),
-    () => Tensor.wrap(Float32Array.from(values), shape),
-    () => Tensor.from(Float32Array.from(values), shape).toLayout("NC4HW4"),
-    () => Float32Array.from(values),
+    () => Tensor.from(array, shape),
+    () => Tensor.wrap(array, shape),
+    () => Tensor.from(array, shape).toLayout("NC4HW4"),
+    () => array,
     () => plainValues([...values]),
   ];
-  return { feed: pick(forms.slice(0, mayBeBare ? 5 : 3), choice)(), shape, values };
+  const feed = pick(forms.slice(0, mayBeBare ? 5 : 3), choice)();
+  /** What a caller may do as soon as a call has returned. */
+  const spoil = () => (feed instanceof Tensor ? feed.close() : feed[0] !== undefined && feed.fill(99));
+  return { feed, shape, values, spoil };
 }
 
 /** The feeds and options of a run, and what it must give. `bareShape(name)` is the shape that a bare array has. */
@@ -128,8 +134,9 @@ export function requestOf(world, net, { a, b, c, d }, bareShape) {
     feeds,
     options: (limits.options || outputs || into) && { ...limits.options, outputs, into },
     refuses: [...limits.refuses, ...kept.map(({ flaw }) => flaw)],
-    /** Until `promise` settles, the tensors that it reads are not written to. */
+    /** Until `promise` settles, the world's tensors that it reads are not written to. Its own feeds are spoilt. */
     lend(promise) {
+      for (const { spoil } of c % 3 ? inputs : []) spoil?.();
       for (const entry of kept) entry.loans++;
       return promise.finally(() => kept.map((entry) => entry.loans--));
     },

@@ -1,14 +1,12 @@
 // One action's calls: each has its arguments twisted, and its outcome judged against what the model predicts.
 import assert from "node:assert/strict";
 import { TenonError } from "../../../src/mod.ts";
-import { applyTwist, detach, NO_TWIST } from "./twists.ts";
+import { applyTwist, bufferOf, detach, NO_TWIST } from "./twists.ts";
 
 /** No argument excuses these: the first is a crash, only in another process. */
 const GRAVE_CODES = ["SERVICE_DIED", "BACKEND_FAILED", "OUT_OF_MEMORY", "SHIM_UNAVAILABLE"];
 /** In place of a code: something that the caller threw, or aborted with. */
 export const OWN = "the caller's own";
-
-const bufferOf = Object.getPrototypeOf(Uint8Array.prototype).__lookupGetter__("buffer");
 
 function arraysIn(value) {
   if (ArrayBuffer.isView(value)) return [value];
@@ -72,7 +70,7 @@ export class Step {
   }
 
   detachArguments() {
-    for (const array of arraysIn(this.#args)) detach(bufferOf.call(array));
+    for (const array of arraysIn(this.#args)) detach(bufferOf(array));
   }
 
   #prepare(action, args, { check, refuses = [], may = [], isDropIn }) {

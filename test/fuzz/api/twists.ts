@@ -29,9 +29,14 @@ const isView = (value) => ArrayBuffer.isView(value);
 const isBuffer = (value) => value instanceof ArrayBuffer;
 const isPlain = (value) => Array.isArray(value) || (value && Object.getPrototypeOf(value) === Object.prototype);
 
+/** Whatever the array says that it is. */
+export const bufferOf = (array) => Reflect.get(Uint8Array.prototype, "buffer", array);
+
+/** A resizable one shrinks instead, and a shared one stays. */
 export function detach(buffer) {
-  if (isBuffer(buffer) && !ArrayBuffer.prototype.__lookupGetter__("detached").call(buffer))
-    ArrayBuffer.prototype.transfer.call(buffer, 0);
+  if (!isBuffer(buffer) || buffer.detached) return;
+  if (buffer.resizable) buffer.resize(0);
+  else ArrayBuffer.prototype.transfer.call(buffer, 0);
 }
 
 function detached(array) {
@@ -94,7 +99,7 @@ export function lying(object, undo, size = 2 ** 31) {
   return shadow(object, [...SHADOWED, ...METHODS], lie, undo);
 }
 
-function copyOn(buffer, array, ...place) {
+export function copyOn(buffer, array, ...place) {
   const copy = new array.constructor(buffer, ...place);
   copy.set(array);
   return copy;

@@ -64,6 +64,7 @@ export const dropInActions = {
         if (d % 3 === 2 && !step.isTwisted) assertValues(target.data, values);
       },
     });
+    for (const { data } of Object.values(feeds)) if (data.length) data.fill(99);
   }),
 
   profile: onSession((step, _, subject) => {

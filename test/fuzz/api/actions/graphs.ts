@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { answersOf, assertAnswers, SHAPES, valuesOf } from "../nets.ts";
 import { OWN } from "../step.ts";
 import { api } from "../surface.ts";
-import { detach, pick } from "../twists.ts";
+import { bufferOf, detach, pick } from "../twists.ts";
 import { assertHolds, assertValues } from "../world.ts";
 
 const { Aipp, Tensor } = api.tenon;
@@ -131,7 +131,7 @@ export const graphActions = {
       const frames = [];
       for await (const frame of graph.splitFrames([chunk, Uint8Array.of(6)], size)) {
         frames.push(...frame);
-        if (a % 2 && ArrayBuffer.isView(chunk)) detach(Reflect.get(Uint8Array.prototype, "buffer", chunk));
+        if (a % 2 && ArrayBuffer.isView(chunk)) detach(bufferOf(chunk));
       }
       return frames;
     };

@@ -87,6 +87,7 @@ export const imageActions = {
       if (c % 2) return void step.call((...args) => real.runSync(...args), args, prediction);
       subject.runs++;
       step.start((...args) => real.run(...args), args, prediction).then(() => subject.runs--);
+      for (const frame of [frames].flat()) if (frame.byteLength) new Uint8Array(frame.buffer ?? frame).fill(99);
     },
     { subject: () => "interpreter 1" },
   ),

@@ -1,7 +1,7 @@
 // An interpreter's stages, runs and bound tensors.
 import assert from "node:assert/strict";
 import { pathToFileURL } from "node:url";
-import { answersOf, feedOf, isSameShape, requestOf, SHAPES, valuesOf } from "../nets.ts";
+import { answersOf, assertAnswers, feedOf, isSameShape, requestOf, SHAPES, valuesOf } from "../nets.ts";
 import { api } from "../surface.ts";
 import { lying, pick } from "../twists.ts";
 import { assertHolds, assertValues } from "../world.ts";
@@ -180,6 +180,26 @@ export const interpreterActions = {
     else if (c % 8 === 2) lying(array.buffer, undefined, 0);
     else if (c % 8 === 3) lying(array);
     subject.escaped = [...(subject.escaped ?? []), array];
+  }),
+
+  /** The feeds are the bound inputs' own views, and an output goes to the first of them or to a wrapping of its array. */
+  runOnViews: onBound((step, { a }, subject) => {
+    const { real, net, bound } = subject;
+    const inputs = net.inputs.map((name) => bound[name]);
+    if (flawOf(subject) || net.dtype !== "float32" || step.mayMeddle) return;
+    if (!inputs.every((input) => input?.values.every((value) => Math.abs(value) < 60))) return;
+    if (!inputs.every(({ shape }) => isSameShape(shape, inputs[0].shape))) return;
+    const [views, answers] = [net.inputs.map((name) => real.getInput(name)), answersOf(net, inputs)];
+    const [name] = Object.keys(answers);
+    const into = { [name]: a % 2 ? views[0] : Tensor.wrap(views[0].data, inputs[0].shape) };
+    const feeds = Object.fromEntries(net.inputs.map((input, at) => [input, views[at]]));
+    step.call((...args) => real.runSync(...args, { into }), [feeds], {
+      may: [busy(subject)],
+      check(results, isDisturbed) {
+        if (!isDisturbed) assertAnswers(results, answers);
+        if (bound[net.inputs[0]] === inputs[0]) bound[net.inputs[0]] = answers[name];
+      },
+    });
   }),
 
   invokeSync: onInterpreter((step, { a }, subject) => void invoke(step, subject, a, "call")),

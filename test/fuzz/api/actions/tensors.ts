@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { inspect } from "node:util";
 import { countOf, SHAPES, valuesOf } from "../nets.ts";
 import { api } from "../surface.ts";
-import { detach, lying, pick, plainValues } from "../twists.ts";
+import { bufferOf, detach, lying, pick, plainValues } from "../twists.ts";
 import { assertHolds } from "../world.ts";
 
 const { Tensor } = api.tenon;
@@ -115,18 +115,17 @@ export const tensorActions = {
     else entry.real[Symbol.dispose]();
   }),
 
-  detachTensor: onTensor(({ world }, entry, { b }) => {
-    const buffer = Reflect.get(Object.getPrototypeOf(Uint8Array.prototype), "buffer", entry.array);
+  detachTensor: onTensor(({ world }, entry) => {
+    const buffer = bufferOf(entry.array);
     if (!(buffer instanceof ArrayBuffer)) return;
     world.disturbances++;
     if (entry.values.length > 0) entry.flaw ??= "INVALID_ARGUMENT";
-    if (buffer.resizable && b % 2) buffer.resize(0);
-    else detach(buffer);
+    detach(buffer);
   }),
 
   /** The buffer's own `byteLength` and `transfer` then lie, as it is closed and pooled. */
   tamperWithBuffer: onTensor((_, { array }, { b }) => {
-    const buffer = Reflect.get(Object.getPrototypeOf(Uint8Array.prototype), "buffer", array);
+    const buffer = bufferOf(array);
     if (Object.hasOwn(buffer, "byteLength")) return;
     const size = buffer.byteLength;
     let isMoved = false;
