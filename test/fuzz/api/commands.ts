@@ -10,6 +10,7 @@ import { otherActions, otherSubjects } from "./actions/others.ts";
 import { tensorActions } from "./actions/tensors.ts";
 import { Step } from "./step.ts";
 import { anyNumber, NO_TWIST, twists } from "./twists.ts";
+import { collectGarbage } from "./world.ts";
 
 const GROUPS = [
   interpreterActions,
@@ -83,7 +84,7 @@ class Command {
     const subject = action.subject && (await this.#find(world, action));
     const step = new Step(world, this.twist, (during) => this.#meddle(during));
     await world.within(Promise.resolve(action(step, this.choices, subject)));
-    if (world.collectsAtEachStep) globalThis.gc();
+    if (world.collectsAtEachStep) collectGarbage();
     world.check();
   }
 

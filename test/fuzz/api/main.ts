@@ -1,4 +1,5 @@
-// `main.ts TRAIL MODE SEED RUNS BACKEND…`. Each step is appended to the file TRAIL before it is taken.
+// `main.ts TRAIL MODE SEED RUNS BACKEND…`, with --expose-gc. Each step is appended to the file TRAIL before it is
+// taken. fuzz-api.test.ts has the modes. A failure is shrunk, unless TENON_TEST_NO_SHRINK is set.
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { openSync, writeSync } from "node:fs";
@@ -9,7 +10,7 @@ import { sleep } from "../../support/expect.ts";
 import { commandLists, RUN_TOUR, TOUR } from "./commands.ts";
 import { netsOf } from "./nets.ts";
 import { unusedNames } from "./surface.ts";
-import { World } from "./world.ts";
+import { collectGarbage, World } from "./world.ts";
 
 const [trailFile, mode, seedText, runs, ...backends] = isMainThread ? process.argv.slice(2) : workerData.args;
 const seed = Number(seedText);
@@ -34,6 +35,7 @@ async function play(nets, commands) {
     for (const { real, isLoaded } of world.subjects.values()) if (isLoaded) backendsUsed.add(real.placement.backend);
   } catch (error) {
     note(`Failed: ${world.isOwn(error) ? "with an error of the caller's" : error.message}`);
+    parentPort?.postMessage(`A Worker failed: ${world.isOwn(error) || error.stack}`);
     await world.end(true).catch(() => {});
     throw world.isOwn(error) ? new Error("An error of the caller's was thrown at someone else") : error;
   }
@@ -55,7 +57,11 @@ async function fuzzBesideWorkers() {
   for (const [at, lastStep] of fc.sample(fc.integer({ min: 5, max: 150 }), { seed, numRuns: Number(runs) }).entries()) {
     const args = [trailFile, at % 3 === 2 ? "remote" : "local", seed + at + 1, 1e6, ...backends];
     const worker = new Worker(new URL(import.meta.url), { workerData: { args, lastStep } });
-    await Promise.all([once(worker, "message").then(() => worker.terminate()), fuzz(3)]);
+    const terminate = async ([message]) => {
+      await worker.terminate();
+      assert.equal(message, "now");
+    };
+    await Promise.all([once(worker, "message").then(terminate), fuzz(3)]);
   }
 }
 
@@ -64,7 +70,7 @@ async function assertNothingIsLeft() {
   world = null;
   const left = () => ({ sessions: shim().tenon_live_sessions(), blocks: shim().tenon_live_blocks() });
   for (let round = 0; round < 300 && Object.values(left()).some(Boolean); round++)
-    await sleep(10 + round, globalThis.gc());
+    await sleep(10 + round, collectGarbage());
   assert.deepEqual(left(), { sessions: 0, blocks: 0 });
 }
 
@@ -83,5 +89,5 @@ try {
   console.log(JSON.stringify({ steps, backends: [...backendsUsed], unused: unusedNames() }));
 } catch (error) {
   console.error(error.message, error.cause?.stack ?? error.stack);
-  process.exit(1);
+  if (isMainThread) process.exit(1);
 }

@@ -29,6 +29,9 @@ function failOwn() {
   throw ownError(0);
 }
 
+/** Bun's Workers do not inherit --expose-gc. */
+export const collectGarbage = () => (globalThis.Bun ? Bun.gc(true) : globalThis.gc());
+
 export function assertValues(data, values) {
   // Its `length` may be a lie.
   assert.equal(Array.isArray(data) ? data.length : lengthOf.call(data), values.length);

@@ -6,7 +6,7 @@ import { folderWith } from "../../../support/process.ts";
 import { OWN, Step } from "../step.ts";
 import { api } from "../surface.ts";
 import { pick, plainValues, preceded } from "../twists.ts";
-import { assertHolds, assertValues } from "../world.ts";
+import { assertHolds, assertValues, collectGarbage } from "../world.ts";
 
 const { Interpreter, Tensor, TenonError, log } = api.tenon;
 const logFile = join(folderWith(), "log.txt");
@@ -116,7 +116,7 @@ export const otherActions = {
   },
 
   abort: ({ world }, { a }) => world.abort(a),
-  collectGarbage: () => globalThis.gc(),
+  collectGarbage,
   turn: () => new Promise(setImmediate),
   settle: ({ world }) => world.settle(),
 };
