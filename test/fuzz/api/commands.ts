@@ -37,7 +37,7 @@ const WEIGHTS = {
     runOnViews: 3,
     runFrames: 5,
   },
-  ...{ process: 12, processSync: 5, makeTensor: 5, convertTensor: 5, runSession: 5, processItem: 4, turn: 4 },
+  ...{ process: 8, processSync: 5, makeTensor: 5, convertTensor: 5, runSession: 5, processItem: 4, turn: 4 },
   ...{
     closeInterpreter: 1,
     closeManager: 1,

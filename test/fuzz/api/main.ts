@@ -19,6 +19,7 @@ const NETS = netsOf(backends, mode === "remote" ? "remote" : "local");
 
 let world = null;
 let steps = 0;
+let failures = 0;
 const backendsUsed = new Set();
 
 function note(line) {
@@ -35,6 +36,8 @@ async function play(nets, commands) {
     for (const { real, isLoaded } of world.subjects.values()) if (isLoaded) backendsUsed.add(real.placement.backend);
   } catch (error) {
     note(`Failed: ${world.isOwn(error) ? "with an error of the caller's" : error.message}`);
+    // Now, in case shrinking outlasts the watchdog.
+    if (failures++ === 0) console.error("The first failure:", world.isOwn(error) || error.stack);
     parentPort?.postMessage(`A Worker failed: ${world.isOwn(error) || error.stack}`);
     await world.end(true).catch(() => {});
     throw world.isOwn(error) ? new Error("An error of the caller's was thrown at someone else") : error;

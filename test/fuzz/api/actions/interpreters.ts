@@ -204,9 +204,21 @@ export const interpreterActions = {
 
   invokeSync: onInterpreter((step, { a }, subject) => void invoke(step, subject, a, "call")),
 
-  invoke: onBound((step, { a }, subject) => {
+  invoke: onBound((step, { a, b }, subject) => {
+    const { real, net, bound } = subject;
+    const isSet = net.inputs.every((name) => bound[name]);
+    const isPending = isSet && !step.isTwisted && !flawOf(subject) && step.world.limits(a).refuses.length === 0;
     subject.invokes++;
     invoke(step, subject, a, "start").then(() => subject.invokes--);
+    const { shape } = bound[net.inputs[0]] ?? {};
+    const calls = [
+      () => real.setInput(0, Tensor.alloc("float32", shape)),
+      () => real.resizeInput(0, shape),
+      () => real.getInput(0),
+      () => real.getOutput(0),
+      () => real.invokeSync(),
+    ];
+    if (isPending) step.call(pick(calls, b), [], { refuses: ["BUSY", subject.closed && "CLOSED"] });
   }),
 
   readOutput: onBound((step, { a, b }, subject) => {

@@ -55,11 +55,14 @@ export const managerActions = {
     });
   },
 
+  /** Up to three at once, of one shape, so that they can be merged. */
   process: onManager((step, choices, subject, name) => {
-    const { args, refuses, check, lend } = requestTo(step, choices, name);
-    subject.requests++;
-    const prediction = { refuses: [flawOf(subject, name), ...refuses], check };
-    lend(step.start((...args) => subject.real.process(...args), args, prediction)).then(() => subject.requests--);
+    for (let at = 0; at <= (choices.e >> 1) % 3; at++) {
+      const { args, refuses, check, lend } = requestTo(step, { ...choices, b: choices.b + at }, name);
+      subject.requests++;
+      const prediction = { refuses: [flawOf(subject, name), ...refuses], check };
+      lend(step.start((...args) => subject.real.process(...args), args, prediction)).then(() => subject.requests--);
+    }
   }),
 
   processSync: onManager((step, choices, subject, name) => {
