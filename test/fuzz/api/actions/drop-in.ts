@@ -54,7 +54,8 @@ export const dropInActions = {
     const feeds = Object.fromEntries(inputs.map((input, at) => [net.inputs[at], feed(input)]));
     step.start((...args) => real.run(...args), [feeds, ...fetches, options], {
       isDropIn: true,
-      refuses: [closed && "CLOSED", ...(step.isTwisted && fetches.length > 0 ? [] : refuses)],
+      // Any object will do for its options, so junk can take their place.
+      refuses: [closed && "CLOSED", ...(step.isTwisted ? [] : refuses)],
       may: refuses,
       check(results) {
         const { values } = answersOf(net, inputs)[name];
