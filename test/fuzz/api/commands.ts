@@ -140,4 +140,13 @@ const tourOf = (names) =>
 
 /** Every action with each of its first choices, untwisted, so that what is covered does not depend on the seed. */
 export const TOUR = tourOf(Object.keys(ACTIONS));
-export const RUN_TOUR = tourOf(["runSync", "run", "settle", "setInputs", "invokeSync", "readOutput"]);
+export const RUN_TOUR = tourOf([
+  "runSync",
+  "run",
+  "settle",
+  "setInputs",
+  "invokeSync",
+  "readOutput",
+  "invoke",
+  "readOutput",
+]);

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { pathToFileURL } from "node:url";
 import { answersOf, assertAnswers, feedOf, isSameShape, requestOf, SHAPES, valuesOf } from "../nets.ts";
+import { Step } from "../step.ts";
 import { api } from "../surface.ts";
 import { lying, pick } from "../twists.ts";
 import { assertHolds, assertValues } from "../world.ts";
@@ -55,6 +56,12 @@ function invoke(step, subject, choice, how) {
     may: [how === "call" && busy(subject), ...(isOdd || step.mayMeddle ? ["BACKEND_FAILED", "INVALID_ARGUMENT"] : [])],
     check: (_, isDisturbed) => (subject.answers = isDisturbed ? null : answers),
   });
+}
+
+/** Or too few commands would get as far as an answer. */
+function mostlySet({ world }, choices, subject) {
+  if (choices.d % 4 > 0 && subject.invokes === 0 && !subject.net.inputs.every((name) => subject.bound[name]))
+    interpreterActions.setInputs(new Step(world), choices, subject);
 }
 
 export const interpreterActions = {
@@ -183,8 +190,9 @@ export const interpreterActions = {
   }),
 
   /** The feeds are the bound inputs' own views, and an output goes to the first of them or to a wrapping of its array. */
-  runOnViews: onBound((step, { a }, subject) => {
-    const { real, net, bound } = subject;
+  runOnViews: onBound((step, choices, subject) => {
+    const [{ real, net, bound }, { a }] = [subject, choices];
+    mostlySet(step, choices, subject);
     const inputs = net.inputs.map((name) => bound[name]);
     if (flawOf(subject) || net.dtype !== "float32" || step.mayMeddle) return;
     if (!inputs.every((input) => input?.values.every((value) => Math.abs(value) < 60))) return;
@@ -202,10 +210,14 @@ export const interpreterActions = {
     });
   }),
 
-  invokeSync: onInterpreter((step, { a }, subject) => void invoke(step, subject, a, "call")),
+  invokeSync: onInterpreter((step, choices, subject) => {
+    mostlySet(step, choices, subject);
+    invoke(step, subject, choices.a, "call");
+  }),
 
-  invoke: onBound((step, { a, b }, subject) => {
-    const { real, net, bound } = subject;
+  invoke: onBound((step, choices, subject) => {
+    const [{ real, net, bound }, { a }] = [subject, choices];
+    mostlySet(step, choices, subject);
     const isSet = net.inputs.every((name) => bound[name]);
     const isPending = isSet && !step.isTwisted && !flawOf(subject) && step.world.limits(a).refuses.length === 0;
     subject.invokes++;
@@ -218,7 +230,7 @@ export const interpreterActions = {
       () => real.getOutput(0),
       () => real.invokeSync(),
     ];
-    if (isPending) step.call(pick(calls, b), [], { refuses: ["BUSY", subject.closed && "CLOSED"] });
+    for (const call of isPending ? calls : []) step.call(call, [], { refuses: ["BUSY", subject.closed && "CLOSED"] });
   }),
 
   readOutput: onBound((step, { a, b }, subject) => {
