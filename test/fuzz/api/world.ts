@@ -30,7 +30,7 @@ function failOwn() {
 }
 
 /** Bun's Workers do not inherit --expose-gc. */
-export const collectGarbage = () => (globalThis.Bun ? Bun.gc(true) : globalThis.gc());
+export const collectGarbage = () => (globalThis.Bun ? globalThis.Bun.gc(true) : globalThis.gc());
 
 export function assertValues(data, values) {
   // Its `length` may be a lie.
