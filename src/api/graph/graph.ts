@@ -1,7 +1,17 @@
-import { checkBoolean, checkFields, checkOptions, checkPath, checkRecord, ifGiven, oneOf } from "../../base/check.ts";
+import {
+  checkBoolean,
+  checkFields,
+  checkOptions,
+  checkPath,
+  checkRecord,
+  copyOptions,
+  ifGiven,
+  oneOf,
+} from "../../base/check.ts";
 import { invalid, messageOf, show, showAll, TenonError } from "../../base/error.ts";
 import { writeLog } from "../../base/log.ts";
 import { ACCELERATORS, type Accelerator } from "../backends/descriptor.ts";
+import { copyDescription } from "../descriptions/copy.ts";
 import { checkNode, type EngineNode, type ItemValue, type NodeFunction } from "../factory/node.ts";
 import { type InvokeOptions, readLimits, watchLimits } from "../interpreter/limits.ts";
 import { readGraph, readGraphs } from "./config.ts";
@@ -64,7 +74,7 @@ export class EngineGraph implements Disposable, AsyncDisposable {
 
   /** Creates every node and matches their tensors. If anything fails, no node stays open. */
   static async open(source: GraphSource, options?: GraphOptions): Promise<EngineGraph> {
-    const description = readGraph(source);
+    const description = readGraph(copyDescription(source));
     const maker = new StepMaker(checkGraphOptions(options));
     const engines = new Map<Vertex, Engine>();
     try {
@@ -90,7 +100,7 @@ export class EngineGraph implements Disposable, AsyncDisposable {
 
   /** A flowchart of a graph that need not be open. */
   static toMermaid(source: GraphSource): string {
-    return mermaidOf(topologyOf(readGraph(source)));
+    return mermaidOf(topologyOf(readGraph(copyDescription(source))));
   }
 
   toMermaid(): string {
@@ -105,7 +115,8 @@ export class EngineGraph implements Disposable, AsyncDisposable {
   /** An engine's node, such as its manager; that of its first operation unless you say. */
   getNode<T extends EngineNode = EngineNode>(engine: EngineKey, operation = 0): NoInfer<T> {
     const { steps, name } = this.#find(engine, "getNode");
-    if (!steps[operation]) throw invalid(`Engine ${show(name)} has no operation ${show(operation)}`);
+    if (typeof operation !== "number" || !steps[operation])
+      throw invalid(`Engine ${show(name)} has no operation ${show(operation)}`);
     return steps[operation].host.node as T;
   }
 
@@ -158,7 +169,7 @@ export class EngineGraph implements Disposable, AsyncDisposable {
   stream<T = ItemValue>(
     options?: StreamOptions,
   ): { readable: ReadableStream<ItemResult<NoInfer<T>>>; writable: WritableStream } {
-    const { signal, ...rest } = checkOptions(options, ["signal", "context", "source"], "stream");
+    const { signal, ...rest } = copyOptions(options, ["signal", "context", "source"], "stream");
     const { readable: inputs, writable } = new TransformStream();
     const cancelled = new AbortController();
     const unwatch = watchLimits(readLimits(signal, undefined), (reason) => cancelled.abort(reason));

@@ -1,11 +1,13 @@
 // A whole run: inputs in, outputs out. Data goes through native stages, which is both what a job needs and the
 // cheapest way for small tensors. A run on this thread uses large tensors where they are.
+
 import type { Session } from "../../ffi/session.ts";
 import { Conversion } from "../image/conversion.ts";
-import { bufferOf, copyElements, isSharedMemory, reinterpret } from "../tensor/arrays.ts";
+import { bufferOf, cleanBools, copyElements, hasCleanBools, isSharedMemory, reinterpret } from "../tensor/arrays.ts";
 import { Contents } from "../tensor/contents.ts";
 import { ARRAY_TYPES, type NumericDType, type TypedArray } from "../tensor/dtype.ts";
 import type { Value } from "../tensor/packed.ts";
+import { copyStrings } from "../tensor/plain.ts";
 import { countElements, type Dims, sameDims } from "../tensor/shape.ts";
 import { contentsOf, tensorOf } from "../tensor/tensor.ts";
 import { slotDims } from "./feed.ts";
@@ -90,10 +92,12 @@ export class FusedRun {
       const image = (this.#imageStages[port.index] ??= new ImageStage(this.#session));
       if (image.plan !== feed.plan) this.#frame.revision++;
       stage.place(slot, feed.plan.length, feed.dims, image.hold(feed, atOnce));
-    } else if (atOnce && !port.packed && !this.whyStaged(feed, port)) {
+    } else if (atOnce && !port.packed && !this.whyStaged(feed, port) && !hasOddBools(feed, port)) {
       slot.set(0, feed.locate(port.label), feed.length * stage.elementSize, feed.dims);
     } else {
-      copyElements(stage.array(feed.length), feed.data(port.label) as TypedArray);
+      const staged = stage.array(feed.length);
+      copyElements(staged, feed.data(port.label) as TypedArray);
+      if (feed.dtype === "bool") cleanBools(staged);
       stage.place(slot, feed.length, slotDims(port, feed.dims));
     }
   }
@@ -103,10 +107,20 @@ export class FusedRun {
     const slot = this.#frame.outputs[port.index];
     const stage = this.#outputStages[port.index];
     const destination = atOnce ? this.#chooseDestination(wish, request, stage) : undefined;
-    this.#destinations[port.index] = destination;
-    if (destination)
-      slot.set(0, destination.locate(port.label), destination.length * stage.elementSize, port.fixedDims);
+    const address = destination?.locate(port.label) ?? 0;
+    const size = (destination?.length ?? 0) * stage.elementSize;
+    const isInPlace = destination !== undefined && !(wish.into && this.#isTaken(address, size, wish, request));
+    this.#destinations[port.index] = isInPlace ? destination : undefined;
+    if (isInPlace) slot.set(0, address, size, port.fixedDims);
     else stage.offer(slot, port);
+  }
+
+  /** By an input or an earlier output. Two buffers can share memory, as a view's does with the one that it was moved to. */
+  #isTaken(address: number, size: number, wish: Wish, { wishes }: Request): boolean {
+    const { inputs, outputs } = this.#frame;
+    for (let at = 0; at < inputs.length; at++) if (inputs[at].overlaps(address, size)) return true;
+    for (let at = 0; wishes[at] !== wish; at++) if (outputs[wishes[at].port.index].overlaps(address, size)) return true;
+    return false;
   }
 
   #chooseDestination({ port, dequantizes, into }: Wish, request: Request, stage: Stage): Contents | undefined {
@@ -160,6 +174,11 @@ export class FusedRun {
   }
 }
 
+/** They were clean as they were read, but a getter among the later arguments can have written to them. */
+function hasOddBools(feed: Contents, port: Port): boolean {
+  return feed.dtype === "bool" && !hasCleanBools(feed.data(port.label) as TypedArray);
+}
+
 /** A backend must not write where it also reads. */
 function overlapsOthers(target: Contents, { feeds, wishes }: Request): boolean {
   const bufferIn = (contents: Contents) => bufferOf(contents.data("A tensor of the run") as TypedArray);
@@ -172,6 +191,7 @@ function overlapsOthers(target: Contents, { feeds, wishes }: Request): boolean {
 function deliverPacked({ port, into }: Wish, value: Value): Value {
   if (!into) return value;
   const strings = contentsOf(value) as Contents;
-  Object.assign(checkFits(port, contentsOf(into) as Contents, strings.dims).data(port.label), strings.data(port.label));
+  const target = checkFits(port, contentsOf(into) as Contents, strings.dims);
+  copyStrings(target.data(port.label) as string[], strings.data(port.label) as string[], port.label);
   return into;
 }
