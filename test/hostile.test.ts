@@ -1,7 +1,7 @@
 // The smallest case of each kind of fault that hostile JavaScript has caused. fuzz-api.test.ts looks for more.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { EngineGraph, nodes, splitFrames, tensors } from "../src/graph.ts";
+import { deserializeTensor, EngineGraph, nodes, serializeTensor, splitFrames, tensors } from "../src/graph.ts";
 import { Aipp, Interpreter, log, Model, ModelManager, Tensor } from "../src/mod.ts";
 import * as ort from "../src/onnxruntime.ts";
 import { decodeYoloV8, nonMaxSuppression, readLabels, softmax, topK } from "../src/vision.ts";
@@ -273,4 +273,15 @@ test("a graph refuses a locked stream, and an operation that is not a number", a
   const stream = new ReadableStream();
   stream.getReader();
   await assert.rejects(graph.run(stream).next(), invalid("another reader"));
+});
+
+test("a key, a tensor to serialise and a config's list are read as they really are", async () => {
+  const opening = (key) => () => Interpreter.build(negate(1), { key });
+  assert.throws(opening(new Proxy(new Uint8Array(4), {})), invalid("must be a string or a Uint8Array"));
+  assert.throws(opening(withOwn(new Uint8Array(), { length: 4 })), invalid("got 0"));
+  const tensor = withOwn(Tensor.from([1, 2], [2]), { data: new Float32Array(9) });
+  assertTensor(deserializeTensor(serializeTensor(tensor)), [2], [1, 2]);
+  const engines = withOwn([{ name: "twice", node: (value) => 2 * value }], { slice: null, map: null });
+  await using graph = await EngineGraph.open(Object.assign(new (class Config {})(), { engines }));
+  assert.equal(await graph.process(4), 8);
 });

@@ -13,16 +13,6 @@ const MAY_PROBE = ["src/base/places.ts"];
 const MAY_BE_UNUSED = [
   // It mirrors the shim's header.
   "src/ffi/abi.ts: COPIED",
-  // These should lose their `export`.
-  "src/api/descriptions/model.ts: LONGEST_QUEUE",
-  "src/api/factory/tensors.ts: SIMPLE",
-  "src/api/image/stages.ts: sideOf",
-  "src/api/interpreter/implementation.ts: defaultSocket",
-  "src/api/onnxruntime/values.ts: readTensor",
-  "src/api/tensor/memory.ts: ALIGNMENT",
-  "src/api/tensor/shape.ts: MAX_STRINGS",
-  "src/api/vision/yolo-table.ts: sigmoid",
-  "src/service/http/options.ts: USUAL_BODY_BYTES",
 ];
 
 const project = readModules("src", "test", "scripts", "bench", "examples");

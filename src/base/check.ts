@@ -2,6 +2,9 @@
 import { path } from "./builtins.ts";
 import { invalid, show, showAll, TenonError } from "./error.ts";
 
+/** In milliseconds. A longer timer fires at once. */
+export const LONGEST_TIMEOUT: number = 2 ** 31 - 1;
+
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value) && !ArrayBuffer.isView(value);
 }

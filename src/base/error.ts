@@ -77,3 +77,10 @@ export function showAll(values: readonly unknown[]): string {
   const shown = values.slice(0, 20).map(show).join(", ");
   return values.length > 20 ? `${shown} and ${values.length - 20} more` : shown || "none";
 }
+
+/** The same error, saying what it is about. */
+export function about(subject: string, error: unknown): unknown {
+  return error instanceof TenonError
+    ? new TenonError(error.code, `${subject}: ${error.message}`, { cause: error.cause })
+    : error;
+}

@@ -50,3 +50,9 @@ export async function runTask<T>(task: Task<T>): Promise<T> {
   }
   return state.value;
 }
+
+/** Waits for every one of them, and only then throws the first failure. */
+export async function allEnded(promises: readonly Promise<unknown>[]): Promise<void> {
+  await Promise.allSettled(promises);
+  await Promise.all(promises);
+}

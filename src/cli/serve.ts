@@ -1,8 +1,9 @@
 import { lookup } from "node:dns/promises";
 import { ModelManager } from "../api/manager/manager.ts";
+import { LONGEST_TIMEOUT } from "../base/check.ts";
 import { invalid, messageOf } from "../base/error.ts";
 import { writeLog } from "../base/log.ts";
-import { LONGEST_TIMEOUT, readSettings } from "../service/http/options.ts";
+import { readSettings } from "../service/http/options.ts";
 import { type Command, countFlag, type FlagValues, print, table, UsageError } from "./command.ts";
 import { handlerOptionsOf, managerConfigOf, modelsOf, SERVE_FLAGS } from "./serve-flags.ts";
 

@@ -1,7 +1,15 @@
 import { closedError } from "../base/error.ts";
 import { Block } from "./block.ts";
 
-const forgotten = new FinalizationRegistry((holdings: Holdings) => holdings.release());
+let unclosed = 0;
+
+/** How many of this thread's sessions were never closed, whether or not they have been collected since. */
+export const unclosedCount = (): number => unclosed;
+
+const forgotten = new FinalizationRegistry((holdings: Holdings) => {
+  holdings.release();
+  unclosed++;
+});
 
 /** A session's handle and blocks. They are kept apart from it, so that they can be released after it is collected. */
 export class Holdings {
@@ -14,6 +22,7 @@ export class Holdings {
   constructor(owner: object, handle: number, releaseHandle: (handle: number) => void) {
     this.handle = handle;
     this.#releaseHandle = releaseHandle;
+    unclosed++;
     forgotten.register(owner, this, this);
   }
 
@@ -32,7 +41,10 @@ export class Holdings {
 
   release(): void {
     forgotten.unregister(this);
-    if (this.handle) this.#releaseHandle(this.handle);
+    if (this.handle) {
+      this.#releaseHandle(this.handle);
+      unclosed--;
+    }
     this.handle = 0;
     for (const block of this.#blocks) this.releaseBlock(block);
   }

@@ -1,5 +1,5 @@
 // The shared service. It is native code (shim/remote), which takes this process's place.
-import { messageOf, TenonError } from "../base/error.ts";
+import { about } from "../base/error.ts";
 import { runTask } from "../base/task.ts";
 import { FUSED_RUN } from "../ffi/protocol.ts";
 import { checkHandle, cString, errorFor, findLauncher, shim } from "../ffi/shim.ts";
@@ -14,9 +14,7 @@ function listen(socket: string): number {
   try {
     return checkHandle(shim().tenon_service_listen(cString(socket)));
   } catch (error) {
-    throw error instanceof TenonError
-      ? new TenonError(error.code, `Cannot listen at ${socket}: ${messageOf(error)}`)
-      : error;
+    throw about(`Cannot listen at ${socket}`, error);
   }
 }
 

@@ -27,7 +27,8 @@ function madeOnce(folder, name, contents, make) {
 }
 
 /** The path of a model file for a double. */
-export const doubleFile = (name, bytes) => madeOnce(join(tmpdir(), "tenon-doubles"), name, [bytes], (path) => writeFileSync(path, bytes));
+export const doubleFile = (name, bytes) =>
+  madeOnce(join(tmpdir(), "tenon-doubles"), name, [bytes], (path) => writeFileSync(path, bytes));
 
 const libraries = new Map();
 
@@ -41,7 +42,8 @@ export function doubleLibrary(folder, file, ...flags) {
   const sources = files.filter((name) => /\.(c|h|def)$/.test(name)).sort();
   const options = ["-std=c11", "-O2", "-fvisibility=hidden", "-pthread", onnx, ...flags, "-ldl", "-lm"];
   const contents = [process.env.CC ?? "", ...options, ...sources.map((source) => readFileSync(source))];
-  for (const name of ["api.h", "constants.def", "functions.def"]) contents.push(readFileSync(join(here, "../../shim/backends/onnx", name)));
+  for (const name of ["api.h", "constants.def", "functions.def"])
+    contents.push(readFileSync(join(here, "../../shim/backends/onnx", name)));
   const build = () => compileLibrary(...sources.filter((name) => name.endsWith(".c")), ...options);
   libraries.set(
     key,

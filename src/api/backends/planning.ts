@@ -71,7 +71,8 @@ let cpuFlags: ReadonlySet<string> | undefined;
 /** By Linux's names. Elsewhere it has none. */
 export function cpuHas(...flags: string[]): boolean {
   // None may only mean that the file could not be opened just then.
-  if (!cpuFlags?.size) cpuFlags = new Set(/^(?:flags|Features)\s*:(.*)/m.exec(readText(shim().tenon_read_cpu_info))?.[1].split(" "));
+  if (!cpuFlags?.size)
+    cpuFlags = new Set(/^(?:flags|Features)\s*:(.*)/m.exec(readText(shim().tenon_read_cpu_info))?.[1].split(" "));
   return flags.every((flag) => cpuFlags?.has(flag));
 }
 

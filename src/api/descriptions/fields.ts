@@ -1,10 +1,8 @@
 // Checks that the descriptions share.
-import { type Check, mapList } from "../../base/check.ts";
-import { invalid, show, showAll, TenonError } from "../../base/error.ts";
+import { type Check, LONGEST_TIMEOUT, mapList } from "../../base/check.ts";
+import { invalid, show, showAll } from "../../base/error.ts";
 
 const MOST_ENTRIES = 10_000;
-/** The longest that a host's timer can wait. */
-const LONGEST_WAIT = 2 ** 31 - 1;
 
 export function anyText(value: unknown, what: string): string {
   if (typeof value !== "string") throw invalid(`${what} must be a string, got ${show(value)}`);
@@ -19,7 +17,7 @@ export function arrayOf<T>(check: Check<T>): Check<T[]> {
   };
 }
 
-/** One of the document's enumerations: a name in any case, or its number there. */
+/** One of HiAI's enumerations: a name in any case, or its number there. */
 export function enumOf<const T extends string>(numbers: Readonly<Record<T, number | undefined>>): Check<T> {
   const names = Object.keys(numbers) as T[];
   return (value, what) => {
@@ -32,8 +30,8 @@ export function enumOf<const T extends string>(numbers: Readonly<Record<T, numbe
 }
 
 export function checkMilliseconds(value: unknown, what: string): number {
-  if (typeof value === "number" && value >= 0 && value <= LONGEST_WAIT) return value;
-  throw invalid(`${what} must be milliseconds, from 0 to ${LONGEST_WAIT}, got ${show(value)}`);
+  if (typeof value === "number" && value >= 0 && value <= LONGEST_TIMEOUT) return value;
+  throw invalid(`${what} must be milliseconds, from 0 to ${LONGEST_TIMEOUT}, got ${show(value)}`);
 }
 
 /** Infinity is never. */
@@ -49,11 +47,4 @@ export function checkPriority(value: unknown, what: string): number {
 export function required<T>(value: T | undefined, what: string): T {
   if (value === undefined) throw invalid(`${what} is missing`);
   return value;
-}
-
-/** The same error, saying what it is about. */
-export function about(subject: string, error: unknown): unknown {
-  return error instanceof TenonError
-    ? new TenonError(error.code, `${subject}: ${error.message}`, { cause: error.cause })
-    : error;
 }

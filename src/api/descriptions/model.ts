@@ -77,7 +77,7 @@ export const FREQUENCIES = { unset: 0, low: 1, medium: 2, high: 3 };
 export const DEVICES = { npu: 0, ipu: 1, mlu: 2, cpu: 3, none: 255 };
 export const FRAMEWORKS = { offline: 0, caffe: 1, tensorflow: 2 };
 export const MOST_INSTANCES = 256;
-export const LONGEST_QUEUE = 1_000_000;
+const LONGEST_QUEUE = 1_000_000;
 
 const LONGEST_NAME = 255;
 const anySize = between(0, Number.MAX_SAFE_INTEGER);

@@ -1,10 +1,10 @@
 // Tensors as bytes. docs/registries.md gives the layout, which no release may change.
+
 import { isRecord } from "../../base/check.ts";
-import { invalid, messageOf, show, TenonError } from "../../base/error.ts";
-import { about, required } from "../descriptions/fields.ts";
+import { about, invalid, messageOf, show, TenonError } from "../../base/error.ts";
+import { required } from "../descriptions/fields.ts";
 import { checkTensorDescription, type TensorDescription } from "../descriptions/tensor.ts";
-import { asBytes } from "../image/conversion.ts";
-import { bytesOf, kindOf } from "../tensor/arrays.ts";
+import { asBytes, bytesOf, kindOf } from "../tensor/arrays.ts";
 import type { TypedArray } from "../tensor/dtype.ts";
 import { storedLength } from "../tensor/layout.ts";
 import { fillFromPlain } from "../tensor/plain.ts";
@@ -37,7 +37,7 @@ function descriptionOf(tensor: Tensor | DescribedTensor): TensorDescription {
 /** A Tensor, or anything that the tensor factory made, as bytes that every later release reads. */
 export function serializeTensor(tensor: Tensor | DescribedTensor): Uint8Array {
   const description = descriptionOf(tensor);
-  const { data } = tensor;
+  const data = contentsOf(tensor)?.data("The tensor") ?? tensor.data;
   const isText = description.dtype === "string" && contentsOf(tensor) && Array.isArray(data);
   if (!isText && !kindOf(data)) throw invalid(`A tensor's data must be a typed array, got ${show(data)}`);
   const other = isText ? (data as unknown[]).findIndex((text) => typeof text !== "string") : -1;

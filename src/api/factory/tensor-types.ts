@@ -79,7 +79,7 @@ export class AippParameterTensor extends SimpleTensor {
   }
 }
 
-/** As in the document, 0 is not given. */
+/** As in HiAI, 0 is not given. */
 function numberOf({ parameters }: TensorDescription, name: string): number | undefined {
   const text = textOf(parameters, name) ?? "0";
   return (

@@ -1,9 +1,9 @@
 // The tensor factory.
+
 import { checkBoolean, checkOptions } from "../../base/check.ts";
 import { invalid, show } from "../../base/error.ts";
 import { checkTensorDescription, type TensorDescription } from "../descriptions/tensor.ts";
-import { asBytes } from "../image/conversion.ts";
-import { bytesOf, checkAttached, kindOf } from "../tensor/arrays.ts";
+import { asBytes, bytesOf, checkAttached, kindOf } from "../tensor/arrays.ts";
 import type { TensorData, TypedArray } from "../tensor/dtype.ts";
 import { Registry } from "./registry.ts";
 import {
@@ -18,7 +18,7 @@ import {
   type TensorMemory,
 } from "./tensor-types.ts";
 
-export const SIMPLE = "AISimpleTensor";
+const SIMPLE = "AISimpleTensor";
 export const NEURAL_NETWORK = "AINeuralNetworkBuffer";
 
 /** What every type in the factory makes. Its description and its data must be enough to make it again. */

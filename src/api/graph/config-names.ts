@@ -1,6 +1,6 @@
 // Turns the field names of the HiAI document and of graph.config into ours. Ours pass through, as does anything
 // that is not understood, for the checks to refuse.
-import { isRecord } from "../../base/check.ts";
+import { asList, isRecord, mapList } from "../../base/check.ts";
 import { invalid, show, TenonError } from "../../base/error.ts";
 
 /** By their name, in lower case with no underscores: ours, or null for a field that has no effect here. */
@@ -20,8 +20,8 @@ function renamed(value: Fields, names: Names): Fields {
     const earlier = fields[name];
     if (earlier !== undefined && !(Array.isArray(earlier) && Array.isArray(field)))
       throw invalid(`${show(name)} is given twice, once as ${show(key)}`);
-    if (earlier === undefined) fields[name] = Array.isArray(field) ? field.slice() : field;
-    else for (const entry of field as unknown[]) (earlier as unknown[]).push(entry);
+    if (earlier === undefined) fields[name] = Array.isArray(field) ? copyOf(field) : field;
+    else for (const entry of copyOf(field as unknown[])) (earlier as unknown[]).push(entry);
   }
   return { ...fields };
 }
@@ -40,8 +40,10 @@ function message(names: Names, inner: Record<string, Convert> = {}, unset: reado
   };
 }
 
+const copyOf = (list: readonly unknown[]): unknown[] => mapList(list, "A list in the config", (entry) => entry);
+
 function each(convert: Convert): Convert {
-  return (value) => (Array.isArray(value) ? value.map(convert) : value);
+  return (value) => (Array.isArray(value) ? copyOf(value).map(convert) : value);
 }
 
 /** The checks refuse whatever is deeper than this goes. */
@@ -86,7 +88,9 @@ const model = message(
 );
 const models: Convert = (value) =>
   Array.isArray(value)
-    ? value.map(model).map((entry, at) => (isRecord(entry) ? { name: at ? `model${at}` : "model", ...entry } : entry))
+    ? copyOf(value)
+        .map(model)
+        .map((entry, at) => (isRecord(entry) ? { name: at ? `model${at}` : "model", ...entry } : entry))
     : value;
 
 const engine = message(
@@ -163,5 +167,5 @@ export function graphsIn(value: unknown): unknown[] {
   const { graphs, ...rest } = value;
   if (Object.keys(rest).length > 0)
     throw invalid(`A config that has graphs cannot have ${show(Object.keys(rest)[0])} beside them`);
-  return [graphs].flat().map(atlasGraph);
+  return copyOf(asList(graphs)).map(atlasGraph);
 }

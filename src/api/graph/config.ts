@@ -1,7 +1,8 @@
 // Reads a graph in any of its forms.
+
 import { invalid, messageOf, show, TenonError } from "../../base/error.ts";
 import { decodeText } from "../../base/text.ts";
-import { asBytes } from "../image/conversion.ts";
+import { asBytes } from "../tensor/arrays.ts";
 import { graphsIn } from "./config-names.ts";
 import { readConfigText } from "./config-text.ts";
 import { checkGraphDescription, type GraphDescription } from "./description.ts";

@@ -1,7 +1,6 @@
 import { checkInteger } from "../../base/check.ts";
 import { invalid, show } from "../../base/error.ts";
-import { asBytes } from "../image/conversion.ts";
-import { checkAttached, copyElements, kindOf } from "../tensor/arrays.ts";
+import { asBytes, checkAttached, copyElements, kindOf } from "../tensor/arrays.ts";
 import { MAX_TENSOR_BYTES } from "../tensor/shape.ts";
 import { abandon, checkInputs, type Reader, readerOf } from "./inputs.ts";
 

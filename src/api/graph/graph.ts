@@ -10,6 +10,7 @@ import {
 } from "../../base/check.ts";
 import { invalid, messageOf, show, showAll, TenonError } from "../../base/error.ts";
 import { writeLog } from "../../base/log.ts";
+import { allEnded } from "../../base/task.ts";
 import { ACCELERATORS, type Accelerator } from "../backends/descriptor.ts";
 import { copyDescription } from "../descriptions/copy.ts";
 import { checkNode, type EngineNode, type ItemValue, type NodeFunction } from "../factory/node.ts";
@@ -280,6 +281,5 @@ async function* generate(
 /** Each gets its turn, whichever fail. */
 async function closeAll(hosts: readonly NodeHost[]): Promise<void> {
   const closings = hosts.map((host) => host.close());
-  await Promise.allSettled(closings);
-  await Promise.all(closings);
+  await allEnded(closings);
 }

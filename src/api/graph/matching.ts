@@ -1,12 +1,12 @@
 // Pairs the tensors that one step gives with those that the next takes.
+
 import { isRecord } from "../../base/check.ts";
 import { invalid, show, showAll } from "../../base/error.ts";
 import { textOf } from "../descriptions/items.ts";
 import type { TensorContract } from "../descriptions/operation.ts";
 import type { TensorDescription } from "../descriptions/tensor.ts";
 import { tensors } from "../factory/tensors.ts";
-import { asBytes } from "../image/conversion.ts";
-import { kindOf } from "../tensor/arrays.ts";
+import { asBytes, kindOf } from "../tensor/arrays.ts";
 import { toNchw } from "../tensor/layout.ts";
 import { showShape } from "../tensor/shape.ts";
 import { contentsOf } from "../tensor/tensor.ts";
@@ -56,7 +56,7 @@ function findDifference(given: TensorDescription, wanted: TensorDescription): [s
   if (given.dtype && wanted.dtype && given.dtype !== wanted.dtype) return [given.dtype, wanted.dtype];
   if (shapesDiffer(given, wanted)) return [`the shape ${showShape(given.shape ?? [])}`, showShape(wanted.shape ?? [])];
   for (const { name } of wanted.parameters ?? []) {
-    // As in the document, 0 is not given.
+    // As in HiAI, 0 is not given.
     const [a = "0", b = "0"] = [given, wanted].map(({ parameters }) => textOf(parameters, name));
     if (a !== "0" && b !== "0" && a !== b) return [`${name} ${show(a)}`, show(b)];
   }

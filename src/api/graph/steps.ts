@@ -1,8 +1,8 @@
 // Finds or creates the nodes that an engine runs.
+
 import { path } from "../../base/builtins.ts";
-import { invalid, show } from "../../base/error.ts";
+import { about, invalid, show } from "../../base/error.ts";
 import type { Accelerator } from "../backends/descriptor.ts";
-import { about } from "../descriptions/fields.ts";
 import type { TensorContract } from "../descriptions/operation.ts";
 import { MANAGER_NODE, modelsOf, PATH_ITEMS } from "../factory/manager-node.ts";
 import type { EngineNode, NodeCall, NodeSetup } from "../factory/node.ts";

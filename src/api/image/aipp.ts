@@ -1,7 +1,8 @@
 import { checkBoolean, checkInteger, checkOptions, checkRecord, ifGiven } from "../../base/check.ts";
-import { invalid, show, TenonError } from "../../base/error.ts";
+import { about, invalid, show } from "../../base/error.ts";
 import { deepFreeze } from "../../base/freeze.ts";
 import type { TensorInfo } from "../interpreter/info.ts";
+import { asBytes } from "../tensor/arrays.ts";
 import { Contents } from "../tensor/contents.ts";
 import { ARRAY_TYPES, checkDType, type NumericDType } from "../tensor/dtype.ts";
 import { checkLayoutName, type Layout } from "../tensor/layout.ts";
@@ -13,7 +14,7 @@ import { checkAippOptions } from "./check.ts";
 import { checkChipRanges } from "./chip.ts";
 import { cscOf } from "./colour.ts";
 import { readAippConfig } from "./config.ts";
-import { asBytes, Converter, type Frames } from "./conversion.ts";
+import { Converter, type Frames } from "./conversion.ts";
 import type { AippOptions } from "./options.ts";
 import { type Axis, checkWithOpenSizes, fillSizes, findOpenSize, resolveStages, type Size } from "./stages.ts";
 import { imageShapeOf } from "./target.ts";
@@ -83,9 +84,7 @@ export class Aipp {
       try {
         return new Aipp({ ...options, strict });
       } catch (error) {
-        throw error instanceof TenonError
-          ? new TenonError(error.code, `line ${line}: aipp_op: ${error.message}`)
-          : error;
+        throw about(`line ${line}: aipp_op`, error);
       }
     });
   }

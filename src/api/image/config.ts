@@ -1,6 +1,8 @@
 // Reads the aipp_op files that Huawei's converter takes as --insert_op_conf.
+
 import { invalid, show, type TenonError } from "../../base/error.ts";
 import { type Field, fieldError, type Message, readTextProto, repeatError } from "../../base/text-proto.ts";
+import { MAX_SIDE } from "./check.ts";
 import { CHIP_RANGES } from "./chip.ts";
 import type { AippItem, AippOptions, CscMatrix, FrameFormat } from "./options.ts";
 
@@ -112,7 +114,7 @@ const FRAME_FORMATS: Partial<Record<keyof typeof INPUT_FORMATS, FrameFormat>> = 
   YUYV_U8: "YUYV",
 };
 
-const SIZE: Range = [0, 16384];
+const SIZE: Range = [0, MAX_SIDE];
 const ORIGIN: Range = [0, 16383];
 const COEFFICIENT: Range = [-32768, 32767];
 const BIAS: Range = [0, 255];

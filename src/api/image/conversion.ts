@@ -1,10 +1,10 @@
 // A caller's frames with the plan (shim/tenon.h) that turns them into one tensor.
+
 import { lengthOfList } from "../../base/check.ts";
-import { sizeOfBuffer } from "../../base/detach.ts";
 import { invalid, show, TenonError } from "../../base/error.ts";
 import { convertImage, simdFlag } from "../../ffi/kernels.ts";
-import { addressOf, bytesOf, kindOf, lengthOf } from "../tensor/arrays.ts";
-import { DTYPES, type DType, type TypedArray } from "../tensor/dtype.ts";
+import { addressOf, asBytes, lengthOf } from "../tensor/arrays.ts";
+import { DTYPES, type DType } from "../tensor/dtype.ts";
 import { fromNchw, LAYOUTS, type Layout, storedLength } from "../tensor/layout.ts";
 import type { Quantization } from "../tensor/quantize.ts";
 import { checkSize, type Dims } from "../tensor/shape.ts";
@@ -35,17 +35,6 @@ export interface Output {
 const [ITEM_COUNT_AT, ITEM_LENGTH] = [1, 23];
 const OFFSET_BYTES = 8;
 const FILTERS = ["bilinear", "antialias", "bicubic"];
-
-export function asBytes(value: unknown): Uint8Array | undefined {
-  const kind = kindOf(value);
-  if (kind) return kind === "Uint8Array" || kind === "Uint8ClampedArray" ? bytesOf(value as TypedArray) : undefined;
-  if (Object.prototype.toString.call(value) !== "[object ArrayBuffer]") return undefined;
-  try {
-    return sizeOfBuffer(value) ? new Uint8Array(value as ArrayBuffer) : new Uint8Array();
-  } catch {
-    return undefined;
-  }
-}
 
 export function isFrames(value: unknown): boolean {
   return asBytes(Array.isArray(value) ? value[0] : value) !== undefined;

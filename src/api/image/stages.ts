@@ -41,7 +41,7 @@ export interface Stages {
   readonly height: number;
 }
 
-export const sideOf = ({ before, resized, after }: Axis): number => before + resized + after;
+const sideOf = ({ before, resized, after }: Axis): number => before + resized + after;
 
 function itemsOf(options: AippOptions): AippItem[] {
   return (options.items ?? [{}]).map((item) => ({ ...options, ...item }));

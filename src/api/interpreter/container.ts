@@ -1,9 +1,11 @@
 // The file that `tenon encrypt` writes. docs/encryption.md gives its layout, which no release may change.
+
 import { crypto } from "../../base/builtins.ts";
 import { invalid, show, TenonError } from "../../base/error.ts";
 import { step, type Task } from "../../base/task.ts";
 import { decodeText } from "../../base/text.ts";
 import type { LoadPlan } from "../backends/descriptor.ts";
+import { bytesOf, kindOf } from "../tensor/arrays.ts";
 import type { ModelParts } from "./model.ts";
 import { checkFileSize, inMemory, readPieces, type Source } from "./source.ts";
 
@@ -40,9 +42,10 @@ export class Secret {
   readonly #bytes: Uint8Array;
   #last: { readonly salt: string; readonly derived: Uint8Array } | undefined;
 
-  constructor(key: unknown, what: string) {
-    if (typeof key !== "string" && !(key instanceof Uint8Array))
-      throw invalid(`${what} must be a string or a Uint8Array, got a value of type ${typeof key}`);
+  constructor(given: unknown, what: string) {
+    if (typeof given !== "string" && kindOf(given) !== "Uint8Array")
+      throw invalid(`${what} must be a string or a Uint8Array, got a value of type ${typeof given}`);
+    const key = typeof given === "string" ? given : bytesOf(given as Uint8Array);
     if (key.length === 0 || key.length > LONGEST_KEY)
       throw invalid(`${what} must have 1 to ${LONGEST_KEY} characters or bytes, got ${key.length}`);
     this.#bytes = keyBytes(key);

@@ -1,6 +1,7 @@
 // Gets all of a model's files into the form that a load takes: paths, or blocks.
+
 import { path } from "../../base/builtins.ts";
-import { invalid, showAll, TenonError } from "../../base/error.ts";
+import { about, invalid, showAll, TenonError } from "../../base/error.ts";
 import type { Task } from "../../base/task.ts";
 import type { Block } from "../../ffi/block.ts";
 import type { Session } from "../../ffi/session.ts";
@@ -108,7 +109,7 @@ export class ModelFiles {
       this.options = options;
       return bytes ? { label, head, size: bytes.length, pieces: [bytes] } : source;
     } catch (error) {
-      throw error instanceof TenonError ? new TenonError(error.code, `Cannot load ${label}: ${error.message}`) : error;
+      throw about(`Cannot load ${label}`, error);
     }
   }
 }

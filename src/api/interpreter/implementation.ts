@@ -1,6 +1,7 @@
 // Where a model runs: in this process, or in a service.
+
 import { os, path } from "../../base/builtins.ts";
-import { between, checkFields, checkPath } from "../../base/check.ts";
+import { between, checkFields, checkPath, LONGEST_TIMEOUT } from "../../base/check.ts";
 import { invalid } from "../../base/error.ts";
 import type { Task } from "../../base/task.ts";
 import { LocalSession } from "../../ffi/local-session.ts";
@@ -21,7 +22,7 @@ export interface RemoteOptions {
 
 export type OpenSession = (backend: string) => Task<Session>;
 
-export function defaultSocket(): string {
+function defaultSocket(): string {
   const folder = process.env.XDG_RUNTIME_DIR;
   const { isAbsolute, join } = path();
   return folder && isAbsolute(folder)
@@ -37,7 +38,7 @@ export function checkSocket(value: unknown, name: string): string {
 }
 
 export function checkRemoteOptions(value: unknown): RemoteOptions {
-  return checkFields<RemoteOptions>(value, "remote", { socket: checkSocket, timeout: between(1, 2 ** 31 - 1) });
+  return checkFields<RemoteOptions>(value, "remote", { socket: checkSocket, timeout: between(1, LONGEST_TIMEOUT) });
 }
 
 /** `remote` is checked, or undefined for this process. */

@@ -1,9 +1,8 @@
 // What can end a call early: an abort signal, or a timeout.
-import { timers } from "../../base/builtins.ts";
-import { invalid, show, TenonError } from "../../base/error.ts";
 
-/** The longest that a host's timer can wait. */
-const LONGEST_TIMEOUT = 2 ** 31 - 1;
+import { timers } from "../../base/builtins.ts";
+import { LONGEST_TIMEOUT } from "../../base/check.ts";
+import { invalid, show, TenonError } from "../../base/error.ts";
 
 /** Options of `invoke` and `invokeSync`. Either one stops the backend too, between two operators. */
 export interface InvokeOptions {

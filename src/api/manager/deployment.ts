@@ -1,9 +1,8 @@
 // One version of a model: when it is loaded, released and closed.
-import { codeOf, messageOf, show, TenonError } from "../../base/error.ts";
+import { about, codeOf, messageOf, show, TenonError } from "../../base/error.ts";
 import { IdleTimer } from "../../base/idle-timer.ts";
 import { writeLog } from "../../base/log.ts";
 import { runTask, runTaskSync } from "../../base/task.ts";
-import { about } from "../descriptions/fields.ts";
 import type { Request } from "../interpreter/request.ts";
 import { BackOff } from "./back-off.ts";
 import type { Budget, Tenant } from "./budget.ts";

@@ -9,7 +9,7 @@ import { toNchw } from "../tensor/layout.ts";
 import { countElements, type Dims } from "../tensor/shape.ts";
 import type { Signature } from "./signature.ts";
 
-/** What the document fixes for an input that has an AIPP. */
+/** What HiAI fixes for an input that has an AIPP. */
 const AIPP_DATA_TYPE = 3;
 
 /** The size of one input or output. -1 is not known before a run. */

@@ -1,7 +1,9 @@
 // A manager's models by name, and who hears of their requests. `ModelManager.open` loads this.
+
 import { checkOptions, checkRecord, isRecord } from "../../base/check.ts";
 import { invalid, messageOf, show, showAll, TenonError } from "../../base/error.ts";
 import { type RequestInfo, writeLog } from "../../base/log.ts";
+import { allEnded } from "../../base/task.ts";
 import { arrayOf, checkIdleTime } from "../descriptions/fields.ts";
 import type { ManagerConfig } from "../descriptions/model.ts";
 import { readLimits } from "../interpreter/limits.ts";
@@ -128,8 +130,7 @@ export class Fleet {
   async close(): Promise<void> {
     this.isClosed = true;
     const closings = [...this.#models.values(), ...this.#leaving].map((model) => this.#remove(model));
-    await Promise.allSettled(closings);
-    await Promise.all(closings);
+    await allEnded(closings);
   }
 
   async #load(plan: Plan): Promise<void> {

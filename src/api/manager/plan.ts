@@ -1,9 +1,8 @@
 // Turns a model's description into all that is needed to load and serve it.
 
 import { path } from "../../base/builtins.ts";
-import { invalid, show, TenonError } from "../../base/error.ts";
+import { about, invalid, show, TenonError } from "../../base/error.ts";
 import type { Accelerator, Frequency } from "../backends/descriptor.ts";
-import { about } from "../descriptions/fields.ts";
 import { optionsFromItems } from "../descriptions/items.ts";
 import {
   type Batching,

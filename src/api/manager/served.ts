@@ -1,8 +1,9 @@
 // A name in a manager: the version of the model that takes new requests, and any that still finish theirs.
-import { messageOf, show, TenonError } from "../../base/error.ts";
+
+import { about, messageOf, show, TenonError } from "../../base/error.ts";
 import { type RequestInfo, writeLog } from "../../base/log.ts";
-import { runTask } from "../../base/task.ts";
-import { about, checkPriority } from "../descriptions/fields.ts";
+import { allEnded, runTask } from "../../base/task.ts";
+import { checkPriority } from "../descriptions/fields.ts";
 import { type Request, RUN_OPTIONS } from "../interpreter/request.ts";
 import type { Budget } from "./budget.ts";
 import { closedModel, Deployment } from "./deployment.ts";
@@ -114,8 +115,7 @@ export class ServedModel {
     this.#closer.abort(closedModel(this.name));
     this.room.close(closedModel(this.name));
     const closings = [...this.#versions].map((version) => version.close());
-    await Promise.allSettled(closings);
-    await Promise.all(closings);
+    await allEnded(closings);
   }
 
   async #switchTo(plan: Plan): Promise<Deployment | undefined> {

@@ -24,7 +24,7 @@ export function typeAt(port: Port): DType {
 }
 
 /** The result is over the caller's own array. */
-export function readTensor(value: unknown, what: string): Contents {
+function readTensor(value: unknown, what: string): Contents {
   if (!isTensor(value)) throw wrongType(what, "a Tensor", value);
   const { type, dims, location } = value;
   if (location !== "cpu" && location !== undefined && location !== "cpu-pinned") {

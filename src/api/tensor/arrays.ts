@@ -114,3 +114,14 @@ export function viewAs(dtype: DType, array: TypedArray): TypedArray | undefined 
     return undefined;
   return reinterpret(array, type);
 }
+
+export function asBytes(value: unknown): Uint8Array | undefined {
+  const kind = kindOf(value);
+  if (kind) return kind === "Uint8Array" || kind === "Uint8ClampedArray" ? bytesOf(value as TypedArray) : undefined;
+  if (Object.prototype.toString.call(value) !== "[object ArrayBuffer]") return undefined;
+  try {
+    return sizeOfBuffer(value) ? new Uint8Array(value as ArrayBuffer) : new Uint8Array();
+  } catch {
+    return undefined;
+  }
+}

@@ -4,7 +4,7 @@ import { TenonError } from "../../base/error.ts";
 import { ADDRESS_BATCH } from "../../ffi/adapter.ts";
 import { type NativeCode, native } from "./native.ts";
 
-export const ALIGNMENT = 512;
+const ALIGNMENT = 512;
 /** SIMD kernels read past the end of their input. */
 export const SPARE_BYTES = 64;
 

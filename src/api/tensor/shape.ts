@@ -5,7 +5,7 @@ import { ARRAY_TYPES, type DType } from "./dtype.ts";
 
 /** With its padding, still below the 4 GiB at which hosts' buffers end. */
 export const MAX_TENSOR_BYTES = 4_000_000_000;
-export const MAX_STRINGS: number = 2 ** 24;
+const MAX_STRINGS: number = 2 ** 24;
 
 export type Dims = readonly number[];
 

@@ -14,7 +14,7 @@ export interface Reading {
   readonly item?: number;
 }
 
-export const sigmoid = (logit: number): number => 1 / (1 + Math.exp(-logit));
+const sigmoid = (logit: number): number => 1 / (1 + Math.exp(-logit));
 
 /** The stored value below which a score cannot reach `minScore`. The margin is for the logarithm's rounding. */
 export function barOf({ minScore, logits }: Reading): number {

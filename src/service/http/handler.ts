@@ -1,17 +1,18 @@
 // The routes of the Open Inference Protocol, over a ModelManager.
+
 import { type Context, Hono } from "hono";
 import { cors } from "hono/cors";
 import { fleetOf, type ManagedModel, type ModelManager } from "../../api/manager/manager.ts";
 import { BINARY_EXTENSION, JSON_LENGTH } from "../../api/protocol/message.ts";
 import { writeMetadata } from "../../api/protocol/metadata.ts";
-import { checkInteger, checkOptions } from "../../base/check.ts";
+import { checkInteger, checkOptions, LONGEST_TIMEOUT } from "../../base/check.ts";
 import { invalid, show, showAll, TenonError } from "../../base/error.ts";
 import { version } from "../../base/version.ts";
 import { checkAccess } from "./access.ts";
 import { infer } from "./inference.ts";
 import { Intake } from "./intake.ts";
 import { METRICS_TYPE, writeMetrics } from "./metrics.ts";
-import { type HandlerOptions, LONGEST_TIMEOUT, readSettings, type Settings } from "./options.ts";
+import { type HandlerOptions, readSettings, type Settings } from "./options.ts";
 import { Refusal, reply, replyToError } from "./replies.ts";
 
 /** A server of the Open Inference Protocol that does not listen: give `fetch` to a host or to an app. */

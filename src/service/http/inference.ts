@@ -1,4 +1,5 @@
 // One inference: from a request's body, through the manager, to the response.
+
 import type { TensorInfo } from "../../api/interpreter/info.ts";
 import type { ManagedModel, ModelManager } from "../../api/manager/manager.ts";
 import {
@@ -12,10 +13,10 @@ import {
 } from "../../api/protocol/message.ts";
 import { Contents } from "../../api/tensor/contents.ts";
 import { contentsOf, type Tensor, tensorOf } from "../../api/tensor/tensor.ts";
-import { checkBoolean, checkInteger } from "../../base/check.ts";
+import { checkBoolean, checkInteger, LONGEST_TIMEOUT } from "../../base/check.ts";
 import { invalid, show, TenonError } from "../../base/error.ts";
 import { timed } from "./brevity.ts";
-import { LONGEST_TIMEOUT, type Settings } from "./options.ts";
+import type { Settings } from "./options.ts";
 
 /** Other servers' parameters that change the answer, so that to ignore one would give a wrong one. */
 const FOREIGN_PARAMETERS = ["classification", "sequence_id", "shared_memory_region"];

@@ -1,5 +1,5 @@
 import { MAX_TENSOR_BYTES } from "../../api/tensor/shape.ts";
-import { between, checkFields, checkText } from "../../base/check.ts";
+import { between, checkFields, checkText, LONGEST_TIMEOUT } from "../../base/check.ts";
 import { invalid, show } from "../../base/error.ts";
 
 /** Options of `createHandler`. */
@@ -22,8 +22,7 @@ export interface HandlerOptions {
 
 export type Settings = HandlerOptions & Required<Omit<HandlerOptions, "token" | "timeout">>;
 
-export const USUAL_BODY_BYTES: number = 256 * 1024 * 1024;
-export const LONGEST_TIMEOUT: number = 2 ** 31 - 1;
+const USUAL_BODY_BYTES: number = 256 * 1024 * 1024;
 
 function checkToken(value: unknown): string {
   if (typeof value === "string" && /^[!-~]+$/.test(value)) return value;
