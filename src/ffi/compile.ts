@@ -3,7 +3,7 @@ import { crypto, fs, path } from "../base/builtins.ts";
 import { codeOf, messageOf, TenonError } from "../base/error.ts";
 import { commandIn, execute } from "../base/execute.ts";
 import { cacheFolder, packageFolder, platformName } from "../base/places.ts";
-import type { Task } from "../base/task.ts";
+import { pause, runTaskSync, type Task } from "../base/task.ts";
 
 export type Language = "C" | "C++";
 
@@ -17,6 +17,12 @@ interface Build {
   readonly title: string;
   readonly language: Language;
   readonly sources: readonly string[];
+}
+
+interface Plan {
+  readonly build: Build;
+  readonly command: readonly string[];
+  readonly output: string;
 }
 
 export const COMPILERS = {
@@ -71,7 +77,7 @@ function buildOf(module: string | undefined): Build {
 }
 
 /** `output` appears whole or not at all. */
-function* compile({ language, sources }: Build, command: readonly string[], output: string): Task<void> {
+function* compile({ build: { language, sources }, command, output }: Plan): Task<void> {
   const file = path().basename(output);
   // The shim's threads and exit handlers outlive any host's handle to it.
   const linking = file.endsWith(".dylib") ? [] : [...(file.endsWith(".so") ? ["-Wl,-z,nodelete"] : []), "-ldl"];
@@ -91,37 +97,56 @@ function* compile({ language, sources }: Build, command: readonly string[], outp
   }
 }
 
-/**
- * The shim, or a module, under a hash of its sources. Processes that start together each compile a copy; the first
- * rename wins and the rest replace it with the same.
- */
-export function* compileOnce(module?: string, target?: CrossTarget): Task<string> {
+/** The output is under a hash of the sources. */
+function* planOf(module?: string, target?: CrossTarget): Task<Plan> {
   const build = buildOf(module);
   const platform = target?.platform ?? platformName();
   const { variable, usual, standard } = COMPILERS[build.language];
   const compiler = target?.compilers[build.language] ?? commandIn(variable, usual);
   const kind = module === LAUNCHER ? [] : ["-fPIC", "-shared", "-fvisibility=hidden"];
   const command = [...compiler, standard, "-O2", ...kind, "-pthread"];
+  yield* pause();
   // Any of this machine's own compilers will do, so that a cached copy needs none.
   const hash = crypto()
     .createHash("sha256")
     .update(command.slice(target ? 0 : 1).join(" "));
+  yield* pause();
   const headers = module === LAUNCHER ? [] : sourcesIn(shimFolder(), /\.(h|def)$/);
-  for (const file of [...build.sources, ...headers])
+  for (const file of [...build.sources, ...headers]) {
+    yield* pause();
     hash.update(`\0${file.slice(shimFolder().length)}\0`).update(fs().readFileSync(file));
+  }
   const output = path().join(
     cacheFolder(),
     "shim",
     `${platform}-${hash.digest("hex").slice(0, 16)}`,
     fileOf(module, platform),
   );
+  return { build, command, output };
+}
+
+/** Processes that start together each compile a copy; the first rename wins and the rest replace it with the same. */
+function* compileIfAbsent(plan: Plan): Task<string> {
+  const { build, output } = plan;
   try {
-    if (!fs().existsSync(output)) yield* compile(build, command, output);
+    if (!fs().existsSync(output)) yield* compile(plan);
   } catch (cause) {
     throw new TenonError("SHIM_UNAVAILABLE", `Cannot build ${build.title} into ${output}: ${messageOf(cause)}`, {
       cause,
     });
   }
+  return output;
+}
+
+/** The shim, or a module. */
+export function* compileOnce(module?: string, target?: CrossTarget): Task<string> {
+  return yield* compileIfAbsent(yield* planOf(module, target));
+}
+
+/** It blocks while the compiler runs, so that models that open together need only one. */
+export function* compiledShim(): Task<string> {
+  const output = runTaskSync(compileIfAbsent(yield* planOf()));
+  yield* pause();
   return output;
 }
 

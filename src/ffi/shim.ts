@@ -1,11 +1,11 @@
 // Opens the shim on first use, through the adapter of whichever host this is.
 import { messageOf, TenonError } from "../base/error.ts";
 import { platformName } from "../base/places.ts";
-import { runTaskSync, type Task } from "../base/task.ts";
+import { pause, runTaskSync, type Task } from "../base/task.ts";
 import { ABI, ERROR_CODES } from "./abi.ts";
 import type { HostAdapter, HostName } from "./adapter.ts";
 import { bunAdapter } from "./bun.ts";
-import { compileOnce } from "./compile.ts";
+import { compiledShim } from "./compile.ts";
 import { denoAdapter } from "./deno.ts";
 import { nodeAdapter } from "./node.ts";
 import { findPrebuilt, serviceLauncher } from "./prebuilt.ts";
@@ -47,31 +47,41 @@ export function openShimAt(file: string): Shim {
   }
 }
 
-function findAndOpen(): Shim {
+/** Another task may have opened the shim while this one paused. */
+function adopt(file: string, isFilePrebuilt = false): Shim {
+  if (!opened) [opened, isPrebuilt] = [openShimAt(file), isFilePrebuilt];
+  return opened;
+}
+
+function* findAndOpen(): Task<Shim> {
   // So that what the host lacks is said first.
   host();
+  yield* pause();
   const prebuilt = findPrebuilt();
-  if (!prebuilt) return openShimAt(runTaskSync(compileOnce()));
+  if (!prebuilt) return adopt(yield* compiledShim());
   try {
-    const found = openShimAt(prebuilt);
-    isPrebuilt = true;
-    return found;
+    return adopt(prebuilt, true);
   } catch (prebuiltError) {
     // It may be for another C library, or a newer one.
     try {
-      return openShimAt(runTaskSync(compileOnce()));
+      return adopt(yield* compiledShim());
     } catch (error) {
       throw new TenonError("SHIM_UNAVAILABLE", `${messageOf(prebuiltError)}\n${messageOf(error)}`);
     }
   }
 }
 
-export function shim(): Shim {
+/** In steps, since the first time takes too long for one turn of the event loop. */
+export function* openShim(): Task<Shim> {
   try {
-    return (opened ??= findAndOpen());
+    return opened ?? (yield* findAndOpen());
   } catch (error) {
     throw unavailable("Cannot find Tenon's shim", error);
   }
+}
+
+export function shim(): Shim {
+  return opened ?? runTaskSync(openShim());
 }
 
 /** The program that starts a service on this shim. */

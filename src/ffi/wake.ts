@@ -2,6 +2,7 @@
 import type { Socket } from "node:net";
 import { net, timers } from "../base/builtins.ts";
 import { flushLog } from "../base/log.ts";
+import { pause, step, type Task } from "../base/task.ts";
 import { checkStatus, hostName, shim } from "./shim.ts";
 
 export interface Sleeper {
@@ -65,6 +66,17 @@ function createAlarm(onWake: () => void): Alarm {
 export function wakeDescriptor(): number {
   alarm ??= createAlarm(wakeAll);
   return alarm.descriptor;
+}
+
+/** Takes the first job's set-up in short steps. A blocking task needs none. */
+export function* prepareToWake(): Task<void> {
+  for (const prepare of alarm ? [] : [net, wakeDescriptor]) {
+    yield* step<unknown>(
+      () => {},
+      async () => prepare(),
+    );
+    yield* pause();
+  }
 }
 
 /** The descriptor to give a link, before adding its watcher. */

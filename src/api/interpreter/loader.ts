@@ -5,7 +5,8 @@ import { log, noteLog } from "../../base/log.ts";
 import { pause, type Task } from "../../base/task.ts";
 import { CLOSE, LOAD } from "../../ffi/abi.ts";
 import type { Session } from "../../ffi/session.ts";
-import { host, shim } from "../../ffi/shim.ts";
+import { openShim, shim } from "../../ffi/shim.ts";
+import { prepareToWake } from "../../ffi/wake.ts";
 import { chooseBackend, noneOpened, shortlist } from "../backends/choice.ts";
 import type { BackendDescriptor, DeviceInfo, LoadPlan } from "../backends/descriptor.ts";
 import type { Format } from "../backends/format.ts";
@@ -74,9 +75,10 @@ export function* initialise(model: ModelParts, checked: CheckedConfig, signal: A
   choice.backend.checkFile?.(opened.source);
   const list = shortlist(choice, config, backendOptions);
   const absences: TenonError[] = [];
-  // The first time, each of these steps loads some of the host's own modules.
-  host();
   yield* pause();
+  yield* openShim();
+  yield* pause();
+  yield* prepareToWake();
   for (const backend of list.backends) {
     const session = yield* openSession(backend.name, checked.remote);
     const stop = () => session.interrupt(HUNG_AFTER_MS);
