@@ -1,4 +1,28 @@
-import { defineConfig } from "tsup";
+import { readFileSync } from "node:fs";
+import { resolve } from "node:path";
+import { defineConfig, type Options } from "tsup";
+
+const [MAIN, CLIENT] = [resolve("src/mod.ts"), resolve("src/client.ts")];
+
+/**
+ * esbuild makes a chunk for each set of entry points that share code, and Node takes most of a millisecond over each.
+ * So every entry point but the client, dynamic ones too, imports all of `tenon`, which then needs only a few.
+ */
+const fewChunks: NonNullable<Options["esbuildPlugins"]>[number] = {
+  name: "few-chunks",
+  setup(build) {
+    const entries = new Set<string>();
+    build.onResolve({ filter: /\.ts$/ }, ({ kind, path, resolveDir }) => {
+      if (kind === "entry-point" || kind === "dynamic-import") entries.add(resolve(resolveDir, path));
+      return undefined;
+    });
+    build.onLoad({ filter: /\.ts$/ }, ({ path }) =>
+      entries.has(path) && path !== MAIN && path !== CLIENT
+        ? { loader: "ts", contents: `${readFileSync(path, "utf8")}\nimport ${JSON.stringify(MAIN)};` }
+        : undefined,
+    );
+  },
+};
 
 export default defineConfig({
   entry: {
@@ -15,6 +39,7 @@ export default defineConfig({
   format: "esm",
   // The entry points must share one Tensor and one TenonError.
   splitting: true,
+  esbuildPlugins: [fewChunks],
   // Unlike other dependencies, an optional one would be bundled.
   external: ["sharp"],
   target: "node20",

@@ -72,23 +72,30 @@ function importing(host: Host): void {
   mkdirSync(join(folder, "node_modules"), { recursive: true });
   symlinkSync(root, join(folder, "node_modules", "tenon"));
   writeFileSync(join(folder, "package.json"), JSON.stringify({ type: "module", dependencies: { tenon: "*" } }));
-  const scripts = { "empty.js": "", "import.js": 'import { version } from "tenon"; if (!version) throw 1;' };
-  const times = Object.entries(scripts).map(([name, text]) => {
-    writeFileSync(join(folder, name), text);
-    return [] as number[];
+  const importOf = (from: string) => `import { version } from "${from}"; if (!version) throw 1;`;
+  // A checkout gives Bun the source, and a release gives it the build.
+  const scripts = {
+    empty: "",
+    import: importOf("tenon"),
+    ...(host.name === "bun" && { "import, the build": importOf("./node_modules/tenon/dist/mod.js") }),
+  };
+  const cases = Object.entries(scripts).map(([name, text], index) => {
+    writeFileSync(join(folder, `${index}.js`), text);
+    return { name, file: `${index}.js`, times: [] as number[] };
   });
   for (let round = 0; round < IMPORT_ROUNDS; round++) {
-    for (const [index, name] of Object.keys(scripts).entries()) {
+    for (const { file, times } of cases) {
       const start = performance.now();
-      output([...host.run, name], folder);
-      times[index].push(performance.now() - start);
+      output([...host.run, file], folder);
+      times.push(performance.now() - start);
     }
   }
-  const extra = median(times[1].map((time, round) => time - times[0][round]));
-  report("import", `${extra.toFixed(2).padStart(6)} ms on top of an empty script's ${median(times[0]).toFixed(1)} ms`, [
-    "< 30 ms",
-    extra < 30,
-  ]);
+  const [{ times: empty }, ...imports] = cases;
+  for (const { name, times } of imports) {
+    const extra = median(times.map((time, round) => time - empty[round]));
+    const figure = `${extra.toFixed(2).padStart(6)} ms on top of an empty script's ${median(empty).toFixed(1)} ms`;
+    report(name, figure, ["< 30 ms", extra < 30]);
+  }
 }
 
 output(["node", "scripts/setup.js", "bench", "--ignore-scripts"]);

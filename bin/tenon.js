@@ -1,3 +1,3 @@
 #!/usr/bin/env node
-// package.json sends Bun to the source and the others to the build, since they strip no types under node_modules.
+// package.json chooses between the source and the build, since only Bun strips types under node_modules.
 import "#cli";

@@ -48,6 +48,11 @@ function jobsFor(zig: string): [module: string | undefined, CrossTarget][] {
   return [...whole, [NNRT_DELEGATE, armv7]];
 }
 
+/** Bun gets the source only because it builds no git dependency. A release has the build, which loads faster. */
+function withoutBun(paths: object): object {
+  return JSON.parse(JSON.stringify(paths, (condition, target) => (condition === "bun" ? undefined : target)));
+}
+
 /** Its scripts are a checkout's, and would build over what is packed here. */
 function stageSources(folder: string): void {
   const {
@@ -56,6 +61,7 @@ function stageSources(folder: string): void {
     allowScripts: ___,
     ...manifest
   } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
+  for (const map of ["exports", "imports"]) manifest[map] = withoutBun(manifest[map]);
   writeFileSync(join(folder, "package.json"), `${JSON.stringify(manifest, null, 2)}\n`);
   for (const part of ["README.md", "LICENSE", ...manifest.files])
     if (part !== "prebuilt") cpSync(join(root, part), join(folder, part), { recursive: true });
