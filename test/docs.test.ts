@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { test } from "node:test";
+import { CHART, drawChart } from "../bench/chart.ts";
 import { testUnless } from "./support/assets.ts";
 import { brokenLinksOf } from "./support/docs/links.ts";
 import { commandsOf, examplesOf, PAGES } from "./support/docs/pages.ts";
@@ -47,12 +48,12 @@ for (const { page, examples } of pages) {
   });
 }
 
+test("the chart shows the figures that the page has", () => {
+  assert.equal(readFileSync(CHART, "utf8"), drawChart(), "Run node bench/chart.ts");
+});
+
 test("links lead to files and headings that exist", () => {
-  const awaited = "docs/remote.md: performance.md#remote-models";
-  assert.deepEqual(
-    PAGES.flatMap(brokenLinksOf).filter((link) => link !== awaited),
-    [],
-  );
+  assert.deepEqual(PAGES.flatMap(brokenLinksOf), []);
   assert.deepEqual(
     brokenLinksOf(FAULTY),
     ["absent.md", "#absent", "../../README.md#absent"].map((link) => `${FAULTY}: ${link}`),
