@@ -5,6 +5,7 @@ import { once } from "node:events";
 import { openSync, writeSync } from "node:fs";
 import { isMainThread, parentPort, Worker, workerData } from "node:worker_threads";
 import fc from "fast-check";
+import { log } from "../../../src/base/log.ts";
 import { shim } from "../../../src/ffi/shim.ts";
 import { sleep } from "../../support/expect.ts";
 import { commandLists, RUN_TOUR, TOUR } from "./commands.ts";
@@ -71,6 +72,8 @@ async function fuzzBesideWorkers() {
 /** What was dropped goes with a collection, and what a Worker had goes with its thread. */
 async function assertNothingIsLeft() {
   world = null;
+  // An action's callback would keep its world, with the interpreters that it left for the collector.
+  log.toCallback(() => {});
   const left = () => ({ sessions: shim().tenon_live_sessions(), blocks: shim().tenon_live_blocks() });
   for (let round = 0; round < 300 && Object.values(left()).some(Boolean); round++)
     await sleep(10 + round, collectGarbage());
