@@ -4,7 +4,7 @@ import { test } from "node:test";
 import { deserializeTensor, EngineGraph, nodes, serializeTensor, splitFrames, tensors } from "../src/graph.ts";
 import { Aipp, Interpreter, log, Model, ModelManager, Tensor } from "../src/mod.ts";
 import * as ort from "../src/onnxruntime.ts";
-import { decodeYoloV8, nonMaxSuppression, readLabels, softmax, topK } from "../src/vision.ts";
+import { decodeYoloV8, nonMaxSuppression, parseLabels, readLabels, softmax, topK } from "../src/vision.ts";
 import { assertTensor, invalid, tenonError } from "./support/expect.ts";
 import {
   counter,
@@ -95,6 +95,7 @@ test("an array's own properties decide no size", async () => {
   const table = Tensor.wrap(withOwn(Float32Array.of(2, 2, 2, 2, 0.5), lies), [1, 5, 1]);
   assert.equal(decodeYoloV8(table).length, 1);
   assert.equal(new ort.Tensor(withOwn(ramp(3), lies)).size, 3);
+  assert.deepEqual(parseLabels(withOwn(Uint8Array.of(97), { ...lies, length: 2 ** 31 })), ["a"]);
   await using model = await Interpreter.open(withOwn(new Uint8Array(negate(1, 1, 1, 2)), lies));
   const frames = Tensor.wrap(withOwn(Uint8Array.of(1, 2), lies), [1, 2]);
   assertTensor(model.runSync([frames], { aipp: new Aipp({ format: "GRAY" }) }).y, [1, 1, 1, 2], [-1, -2]);

@@ -4,6 +4,7 @@ import { fs } from "../../base/builtins.ts";
 import { isRecord } from "../../base/check.ts";
 import { fileProblemOf, invalid, messageOf, show, TenonError } from "../../base/error.ts";
 import { decodeText } from "../../base/text.ts";
+import { bytesOf } from "../tensor/arrays.ts";
 import { byIndex, fromLines } from "./label-lines.ts";
 import { isBytes, pathOf } from "./source.ts";
 
@@ -73,7 +74,7 @@ function parse(content: string | Uint8Array, isStructured: boolean, what: string
 export function parseLabels(content: string | Uint8Array): string[] {
   if (typeof content !== "string" && !isBytes(content))
     throw invalid(`parseLabels takes text or bytes, got ${show(content)}`);
-  return parse(content, false, "the labels");
+  return parse(typeof content === "string" ? content : bytesOf(content), false, "the labels");
 }
 
 /** `parseLabels` of a file. */
