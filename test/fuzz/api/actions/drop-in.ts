@@ -93,7 +93,8 @@ export const dropInActions = {
       isDisturbed || assertValues([data[0], data[1], size, location], [1n, 2n, 2, "cpu"]);
     const tensor = step.call((...args) => new Tensor(...args), args, { isDropIn: true, check });
     if (!tensor) return;
-    step.call((...args) => tensor.reshape(...args), [[2, 1]], { isDropIn: true, check });
+    const may = [tensor.data.length === 0 && "INVALID_ARGUMENT"];
+    step.call((...args) => tensor.reshape(...args), [[2, 1]], { isDropIn: true, check, may });
     tensor.dispose();
     await step.start(() => tensor.getData(), [], { refuses: ["CLOSED"] });
   },
