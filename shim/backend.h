@@ -11,6 +11,13 @@
 #define TENON_BACKEND_ABI 1
 #define TENON_MAX_RANK 16
 
+/* An option of `control`: the model's state becomes what it was after the load. A manager sends it before
+   every run, so it should be quick. */
+#define TENON_RESET_STATE "reset-state"
+/* An option of `load`: the model will never be run. A backend that can report the graphs without compiling
+   them should do only that. */
+#define TENON_DESCRIBE_ONLY "describe-only"
+
 typedef enum tenon_status {
   TENON_OK,
   TENON_INVALID_ARGUMENT,
@@ -165,6 +172,20 @@ typedef struct tenon_core {
      for each that says where its frame starts among the frames, and the frames. The backend checks the size.
    */
   void (*set_dynamic_aipp)(tenon_report *report, size_t largest_frame);
+  /* For `load`. The input that was added last has a value of its own, which a run uses when the input is not
+     `used`. Such inputs come after all the others. */
+  void (*set_default)(tenon_report *report);
+  /* For `load`. The port that was added last also answers to this name. */
+  void (*add_alias)(tenon_report *report, const char *name);
+  /* For `load`. The port that was added last has a scale and a zero point for each index along `axis`. */
+  void (*set_channel_quantization)(tenon_report *report, uint32_t axis, const float *scales,
+                                   const int64_t *zero_points, size_t count);
+  /* For `load`. The graph that was added last keeps values from run to run. `control` must then take
+     TENON_RESET_STATE. */
+  void (*set_stateful)(tenon_report *report);
+  /* For `load`. A run of the graph that was added last can crash the vendor, and no check can rule that out.
+     By default the model is then loaded again, in a process of its own. */
+  void (*set_fragile)(tenon_report *report);
 } tenon_core;
 
 /* A runtime is one opened vendor library; it is shared by all threads and never freed. A model gets one call

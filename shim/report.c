@@ -74,12 +74,12 @@ static void print_shape(tenon_buffer *text, const tenon_port *port) {
   buffer_print(text, "]");
 }
 
-static void print_quantization(tenon_buffer *text, const tenon_port *port) {
-  char scale[40];
-  snprintf(scale, sizeof scale, "%.17g", port->scale);
-  char *comma = strchr(scale, ','); /* a vendor may have set the locale */
+static void print_quantization(tenon_buffer *text, const char *before, double scale, int64_t zero_point) {
+  char digits[40];
+  snprintf(digits, sizeof digits, "%.17g", scale);
+  char *comma = strchr(digits, ','); /* a vendor may have set the locale */
   if (comma) *comma = '.';
-  buffer_print(text, ",\"quantization\":{\"scale\":%s,\"zeroPoint\":%" PRId64 "}", scale, port->zero_point);
+  buffer_print(text, "%s{\"scale\":%s,\"zeroPoint\":%" PRId64 "}", before, digits, zero_point);
 }
 
 static void add_port(tenon_report *report, bool is_output, const tenon_port *port) {
@@ -108,18 +108,24 @@ static void add_port(tenon_report *report, bool is_output, const tenon_port *por
   if (port->resizable) buffer_print(text, ",\"resizable\":true");
   if (port->has_keys) buffer_print(text, ",\"keyDtype\":%d", port->key_dtype);
   if (port->rank >= 0) print_shape(text, port);
-  if (port->scale != 0) print_quantization(text, port);
+  if (port->scale != 0) print_quantization(text, ",\"quantization\":", port->scale, port->zero_point);
   buffer_print(text, "}\n");
 }
 
-/* Starts a record that adds to the last port's, and returns that port. NULL unless it is an input. */
-static port_rule *extend_input(tenon_report *report) {
-  port_rule *last = report->rules.size ? (port_rule *)(report->rules.data + report->rules.size) - 1 : NULL;
-  if (!last || last->is_output) {
+/* Starts a record that adds to the last port's, and returns that port. NULL if there is none. */
+static port_rule *extend_port(tenon_report *report) {
+  if (!report->rules.size) {
     report->malformed = true;
     return NULL;
   }
   buffer_print(&report->text, "{\"record\":\"more\",");
+  return (port_rule *)(report->rules.data + report->rules.size) - 1;
+}
+
+/* The same, for what only an input can have. */
+static port_rule *extend_input(tenon_report *report) {
+  port_rule *last = extend_port(report);
+  report->malformed |= last && last->is_output;
   return last;
 }
 
@@ -143,6 +149,40 @@ static void set_dynamic_aipp(tenon_report *report, size_t largest_frame) {
   report->malformed |= rule->element_size != 1 || rule->packed;
   buffer_print(&report->text, "\"aipp\":{\"mode\":\"dynamic\",\"largestFrame\":%zu}}\n", largest_frame);
 }
+
+static void set_default(tenon_report *report) {
+  port_rule *rule = extend_input(report);
+  if (!rule) return;
+  rule->optional = true;
+  buffer_print(&report->text, "\"hasDefault\":true}\n");
+}
+
+static void add_alias(tenon_report *report, const char *name) {
+  if (!name || !extend_port(report)) return;
+  buffer_json(&report->text, "\"alias\":", name);
+  buffer_print(&report->text, "}\n");
+}
+
+static void set_channel_quantization(tenon_report *report, uint32_t axis, const float *scales,
+                                     const int64_t *zero_points, size_t count) {
+  const port_rule *rule = extend_port(report);
+  if (!rule) return;
+  report->malformed |= !count || axis >= TENON_MAX_RANK || (rule->rank >= 0 && axis >= (uint32_t)rule->rank);
+  buffer_print(&report->text, "\"channelQuantization\":{\"axis\":%" PRIu32 ",\"channels\":[", axis);
+  for (size_t i = 0; i < count; i++) {
+    report->malformed |= !isfinite(scales[i]);
+    print_quantization(&report->text, i ? "," : "", scales[i], zero_points[i]);
+  }
+  buffer_print(&report->text, "]}}\n");
+}
+
+static void mark_graph(tenon_report *report, const char *mark) {
+  report->malformed |= !report->graph_count;
+  buffer_print(&report->text, "{\"record\":\"%s\"}\n", mark);
+}
+
+static void set_stateful(tenon_report *report) { mark_graph(report, "stateful"); }
+static void set_fragile(tenon_report *report) { mark_graph(report, "fragile"); }
 
 static void add_metadata(tenon_report *report, bool custom, const char *key, const char *value) {
   buffer_json(&report->text, "{\"record\":", custom ? "custom" : "metadata");
@@ -169,4 +209,9 @@ const tenon_core core_services = {
     .set_batch_steps = set_batch_steps,
     .set_static_aipp = set_static_aipp,
     .set_dynamic_aipp = set_dynamic_aipp,
+    .set_default = set_default,
+    .add_alias = add_alias,
+    .set_channel_quantization = set_channel_quantization,
+    .set_stateful = set_stateful,
+    .set_fragile = set_fragile,
 };

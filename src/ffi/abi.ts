@@ -3,6 +3,8 @@ import type { ErrorCode } from "../base/error.ts";
 
 export const ABI = 6;
 export const MAX_RANK = 16;
+export const RESET_STATE = "reset-state";
+export const DESCRIBE_ONLY = "describe-only";
 
 /** By tenon_status, less one. */
 export const ERROR_CODES: readonly ErrorCode[] = [

@@ -47,6 +47,7 @@ function only(tests: Record<string, Test>): Test {
     having(tests)(value) && Object.keys(value as Fields).every((key) => key === "record" || Object.hasOwn(tests, key));
 }
 
+const isQuantization = having({ scale: Number.isFinite, zeroPoint: Number.isInteger });
 const isPort = only({
   name: isText,
   kind: (kind) => isCount(kind) && (kind as number) >= TENSOR && (kind as number) <= MAP,
@@ -55,8 +56,15 @@ const isPort = only({
   layout: optional(isText),
   shape: optional(listOf((dim) => dim === -1 || isCount(dim), MAX_RANK)),
   dimNames: optional(listOf(optional(isText), MAX_RANK)),
-  quantization: optional(having({ scale: Number.isFinite, zeroPoint: Number.isInteger })),
+  quantization: optional(isQuantization),
   ...Object.fromEntries(["optional", "zeroCopy", "resizable"].map((key) => [key, optional(isFlag)])),
+});
+const isMore = only({
+  batchSteps: optional(listOf(isCount)),
+  aipp: optional(having({ mode: isText })),
+  hasDefault: optional(isFlag),
+  alias: optional(isText),
+  channelQuantization: optional(having({ axis: isCount, channels: listOf(isQuantization) })),
 });
 const isEntry = having({ key: isText, value: isText });
 
@@ -70,7 +78,9 @@ const OF_MODEL = new Map<unknown, Test>([
   ["graph", having({ name: isText })],
   ["input", isPort],
   ["output", isPort],
-  ["more", only({ batchSteps: optional(listOf(isCount)), aipp: optional(having({ mode: isText })) })],
+  ["more", isMore],
+  ["stateful", only({})],
+  ["fragile", only({})],
   ["metadata", isEntry],
   ["custom", isEntry],
 ]);
@@ -96,9 +106,9 @@ export function checkModelRecords(records: readonly unknown[]): number[][] {
   for (const { record, kind, dtype, optional } of records as Fields[]) {
     if (record === "metadata" || record === "custom") continue;
     if (record === "graph") sizes.push([]);
-    if (sizes.length === 0 || (record === "more" && last !== "input")) throw new Error("its records are out of order");
+    if (sizes.length === 0 || (record === "more" && last === "graph")) throw new Error("its records are out of order");
     if (record === "output") sizes.at(-1)?.push(kind === TENSOR && !optional ? ELEMENT_SIZES[dtype as number] : 0);
-    if (record !== "more") last = record;
+    if (record === "graph" || record === "input" || record === "output") last = record;
   }
   if (sizes.length === 0) throw new Error("it has no graph");
   return sizes;

@@ -99,8 +99,7 @@ export class BoundValues {
     if (!outputs)
       throw new TenonError("INVALID_STATE", `Output ${show(key)} has no value until an invoke has succeeded`);
     const found = outputs.find(({ name }, index) => (port ? name === port.name : name === key || index === key));
-    if (found)
-      return deliverAnswer(found, port && { port, dequantizes: !!port.quantization && !native, into: undefined });
+    if (found) return deliverAnswer(found, port && { port, dequantizes: port.isQuantized && !native, into: undefined });
     if (port?.info.optional) return null;
     throw invalid(`The server gave no output ${show(key)}; it gave ${showAll(outputs.map(({ name }) => name))}`);
   }

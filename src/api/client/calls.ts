@@ -135,6 +135,11 @@ export class ServerCalls implements Calls {
     return { zeroCopy: false, reason: "the model is on a server" };
   }
 
+  /** A server starts each request from a fresh state. */
+  resetState(): Promise<void> {
+    return Promise.resolve();
+  }
+
   /** Waits for the requests that have been sent. */
   async close(): Promise<void> {
     this.closed = true;

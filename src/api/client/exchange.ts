@@ -20,10 +20,10 @@ export class Exchange {
   /** The inputs have been read by the time this returns. With none `wanted`, the server chooses the outputs. */
   infer(inputs: readonly NamedTensor[], wanted: readonly Port[], limits: Limits): Promise<NamedTensor[]> {
     const isBinary = this.#isBinary;
-    const outputs = wanted.map(({ name, quantization }) => ({
+    const outputs = wanted.map(({ name, isQuantized }) => ({
       name,
       // Quantised values travel as they are stored, which is smaller.
-      parameters: { ...(isBinary && { binary_data: true }), ...(quantization && { native: true }) },
+      parameters: { ...(isBinary && { binary_data: true }), ...(isQuantized && { native: true }) },
     }));
     const fields = outputs.length > 0 ? { outputs } : isBinary ? { parameters: { binary_data_output: true } } : {};
     const message = writeMessage(fields, "inputs", inputs, () => isBinary);

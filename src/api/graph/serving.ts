@@ -21,12 +21,12 @@ function contractOf({ signature: { inputs, outputs, aipps } }: Pool): TensorCont
   return {
     // With an Aipp it takes frames too, and when quantised float32 too.
     inputs: inputs.list.map((port) =>
-      aipps[port.index] ? { name: port.name } : { ...shapeOf(port), dtype: port.quantization ? undefined : port.dtype },
+      aipps[port.index] ? { name: port.name } : { ...shapeOf(port), dtype: port.isQuantized ? undefined : port.dtype },
     ),
     outputs: outputs.list.map((port) => ({
       ...shapeOf(port),
       type: NEURAL_NETWORK,
-      dtype: port.quantization ? "float32" : port.dtype,
+      dtype: port.isQuantized ? "float32" : port.dtype,
     })),
   };
 }

@@ -42,11 +42,16 @@ export function dimsByLength(port: Port, value: unknown): Dims | undefined {
   return pattern.with(0, Number.isInteger(rows) && rows > 0 ? rows : 1);
 }
 
+function setFeed(values: unknown[], { index, label }: Port, value: unknown): void {
+  if (values[index] !== undefined) throw invalid(`${label} is given twice`);
+  values[index] = value;
+}
+
 /** By input. */
 export function arrangeFeeds(feeds: unknown, inputs: Ports): unknown[] {
-  const count = inputs.list.length;
-  const values: unknown[] = new Array(count);
+  const values: unknown[] = new Array(inputs.list.length);
   if (Array.isArray(feeds)) {
+    const count = inputs.main.length;
     const length = lengthOfList(feeds, "An array of feeds");
     if (length > count)
       throw invalid(`An array of feeds has one entry for each input (${inputs.showNames()}), but this has ${length}`);
@@ -56,13 +61,9 @@ export function arrangeFeeds(feeds: unknown, inputs: Ports): unknown[] {
       `A run takes its inputs by name or in an array, got ${contentsOf(feeds) ? "one Tensor" : show(feeds)}. They are ${inputs.showNames()}`,
     );
   } else if (Symbol.iterator in feeds && isMap(feeds)) {
-    for (const [key, value] of feeds) {
-      const { index, label } = inputs.get(key);
-      if (index in values) throw invalid(`${label} is given twice`);
-      values[index] = value;
-    }
+    for (const [key, value] of feeds) setFeed(values, inputs.get(key), value);
   } else {
-    for (const name of Object.keys(feeds)) values[inputs.get(name).index] = feeds[name];
+    for (const name of Object.keys(feeds)) setFeed(values, inputs.get(name), feeds[name]);
   }
   return values;
 }
@@ -97,7 +98,7 @@ export function readWishes(all: Ports, outputs: unknown, into: unknown, natives:
     targets[port.index] = target;
   }
   return ports.map((port) => {
-    const dequantizes = port.quantization !== undefined && !isNative(natives, port);
+    const dequantizes = port.isQuantized && !isNative(natives, port);
     const target = targets[port.index];
     if (target !== undefined) checkTarget(port, target, dequantizes);
     return { port, dequantizes, into: target as Tensor | undefined };

@@ -141,7 +141,7 @@ export class BoundTensors {
       throw new TenonError("INVALID_STATE", `${port.label} has no value until an invoke has succeeded`);
     const binding = this.#outputs[port.index];
     if (port.packed) return unpacked(port, binding.array());
-    return port.quantization && !native
+    return port.isQuantized && !native
       ? tensorOf(dequantized(port, binding.array(), binding.dims as Dims))
       : binding.view();
   }
@@ -159,7 +159,7 @@ export class BoundTensors {
     for (const { port, stage, dims, sentBytes } of this.#inputs) {
       const slot = frame.inputs[port.index];
       if (dims) stage.place(slot, sentBytes ?? countElements(dims), slotDims(port, dims));
-      else if (port.info.optional) slot.clear();
+      else if (port.isOmissible) slot.clear();
       else
         throw new TenonError(
           "INVALID_STATE",

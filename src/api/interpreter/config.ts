@@ -96,6 +96,8 @@ export interface CheckedConfig {
   readonly subKey: Secret | undefined;
   /** Set by a manager. `instances` is how many share the processors. */
   readonly managed?: Hints;
+  /** Set for a model that will not be run, so that a backend need not compile it. */
+  readonly isOnlyDescribed?: boolean;
 }
 
 const CHECKS: Readonly<Record<string, (value: unknown) => unknown>> = {

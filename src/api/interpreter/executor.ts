@@ -20,6 +20,7 @@ import { type Limits, NO_LIMITS, readLimits } from "./limits.ts";
 import type { Ports } from "./ports.ts";
 import { type Request, RequestReader } from "./request.ts";
 import { Scheduler } from "./scheduler.ts";
+import type { VendorState } from "./vendor-state.ts";
 
 const NO_OPTIONS: Readonly<Record<string, unknown>> = {};
 
@@ -46,19 +47,29 @@ export class Executor {
   readonly #reader: RequestReader;
   readonly #scheduler: Scheduler;
   readonly #session: Session;
+  readonly #state: VendorState | undefined;
   #pendingInvokes = 0;
   #closed = false;
 
-  constructor(session: Session, graph: number, inputs: Ports, outputs: Ports, aipps: Aipps, takesAnyMemory: boolean) {
+  constructor(
+    session: Session,
+    graph: number,
+    inputs: Ports,
+    outputs: Ports,
+    aipps: Aipps,
+    takesAnyMemory: boolean,
+    state: VendorState | undefined,
+  ) {
     const frame = new Frame(session, graph, inputs.list.length, outputs.list.length);
     this.inputs = inputs;
     this.outputs = outputs;
     this.aipps = aipps;
     this.#session = session;
+    this.#state = state;
     this.#bound = new BoundTensors(session, frame, inputs.list, outputs.list);
     this.#fused = new FusedRun(session, frame, inputs.list, outputs.list, takesAnyMemory);
     this.#reader = new RequestReader(inputs, outputs, (port) => this.#bound.dimsOf(port), aipps);
-    this.#scheduler = new Scheduler(session, frame);
+    this.#scheduler = new Scheduler(session, frame, state);
   }
 
   run(feeds: unknown, options: unknown): Promise<Record<string, Value>> {
@@ -96,7 +107,9 @@ export class Executor {
     try {
       this.#fused.prepare(request, timeout === undefined && !this.#session.isRemote);
       this.#scheduler.runBlocking(timeout);
-      return this.#fused.collect(request);
+      const results = this.#fused.collect(request);
+      this.#state?.confirm();
+      return results;
     } finally {
       flushLog();
     }
@@ -124,6 +137,7 @@ export class Executor {
       this.#bound.prepare();
       this.#scheduler.runBlocking(timeout);
       this.#bound.collect();
+      this.#state?.confirm();
     } finally {
       flushLog();
     }
@@ -170,6 +184,13 @@ export class Executor {
     if (tensor !== undefined && !contents) throw invalid(`A binding is that of a Tensor, got ${show(tensor)}`);
     const reason = whyCopied(port, isOutput, contents) ?? (contents && this.#fused.whyStaged(contents, port));
     return reason ? { zeroCopy: false, reason } : { zeroCopy: true };
+  }
+
+  resetState(): Promise<void> {
+    const state = this.#state;
+    if (!state) return Promise.resolve();
+    const reset = { operation: CONTROL, prepare: () => state.beginReset(), collect: () => state.confirm() } as const;
+    return this.#scheduler.add(reset, NO_LIMITS);
   }
 
   /** Gives options to the backend's C half: before this returns, or else after the runs that are pending. */

@@ -6,10 +6,10 @@ import { Contents } from "../tensor/contents.ts";
 import { ARRAY_TYPES, type DType, type NumericDType, type TensorData, type TypedArray } from "../tensor/dtype.ts";
 import { isMap, pack } from "../tensor/packed.ts";
 import { checkFlat, fillFromPlain, type Scalar } from "../tensor/plain.ts";
-import { quantize } from "../tensor/quantize.ts";
 import { countElements, type Dims, showShape } from "../tensor/shape.ts";
 import { contentsOf, type Tensor } from "../tensor/tensor.ts";
 import type { Port } from "./ports.ts";
+import { quantizeFor } from "./real-values.ts";
 
 /**
  * The value of one input: a Tensor; a typed array or plain values, where the shape is known; an array or a Map
@@ -27,7 +27,7 @@ export type Feed =
 const NO_DIMS: Dims = [];
 
 function wrongType(port: Port, got: string): TenonError {
-  const real = port.quantization ? ", or float32 unless it is native" : "";
+  const real = port.isQuantized ? ", or float32 unless it is native" : "";
   return invalid(`${port.label} takes ${port.dtype}${real}, got ${got}`);
 }
 
@@ -78,12 +78,7 @@ function fromTensor(port: Port, given: Contents, quantizes: boolean): Contents {
 
 function quantized(port: Port, real: Contents): Contents {
   const stored = new ARRAY_TYPES[port.dtype as NumericDType](real.length);
-  quantize(
-    real.data(port.label) as Float32Array,
-    stored,
-    port.dtype,
-    port.quantization as NonNullable<Port["quantization"]>,
-  );
+  quantizeFor(port, real.dims, real.data(port.label) as Float32Array, stored);
   return new Contents(port.dtype, real.dims, undefined, stored as TensorData);
 }
 
@@ -96,9 +91,9 @@ function packed(port: Port, value: unknown): Contents {
 export function readFeed(port: Port, value: unknown, dims: Dims | undefined, native: boolean): Contents | undefined {
   if (port.sendsFrames)
     throw invalid(`${port.label} was compiled with a dynamic AIPP, so it takes only frames' bytes, with an Aipp`);
+  if (port.isOmissible && (value === null || value === undefined)) return undefined;
   if (port.packed) {
-    const { optional, kind } = port.info;
-    if (optional && (value === null || value === undefined)) return undefined;
+    const { kind } = port.info;
     if (kind && !(kind === "map" ? isMap(value) : Array.isArray(value))) {
       throw invalid(
         `${port.label} is a ${kind} and takes ${kind === "map" ? "a Map" : "an array"}, got ${show(value)}`,
@@ -112,7 +107,7 @@ export function readFeed(port: Port, value: unknown, dims: Dims | undefined, nat
 
 /** The same for a plain tensor, with strings left as they are. */
 export function readTensorFeed(port: Port, value: unknown, dims: Dims | undefined, native: boolean): Contents {
-  const quantizes = port.quantization !== undefined && !native;
+  const quantizes = port.isQuantized && !native;
   const given = contentsOf(value);
   const contents = given ? fromTensor(port, given, quantizes) : fromArray(port, value, dims, quantizes);
   return contents.dtype === port.dtype ? contents.withCleanBools(port.label) : quantized(port, contents);

@@ -15,7 +15,7 @@ import type { Frame } from "./frame.ts";
 import { ImageStage, packFrames } from "./image-inputs.ts";
 import type { Port } from "./ports.ts";
 import type { Request, Wish } from "./request.ts";
-import { checkFits, deliver, layoutOf, unpacked } from "./result.ts";
+import { addResult, checkFits, deliver, layoutOf, unpacked } from "./result.ts";
 import { Stage } from "./stage.ts";
 
 /** Copying less than this is cheaper than binding new memory to the backend. */
@@ -67,7 +67,7 @@ export class FusedRun {
     // With no prototype, "__proto__" and "constructor" are names like any other.
     const results: Record<string, Value> = Object.create(null);
     for (let index = 0; index < wishes.length; index++)
-      results[wishes[index].port.name] = this.#collectOutput(wishes[index]);
+      addResult(results, wishes[index].port, this.#collectOutput(wishes[index]));
     return results;
   }
 

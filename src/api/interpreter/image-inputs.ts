@@ -60,6 +60,14 @@ function shapeOf(port: Port, dims = port.pattern): ReturnType<typeof imageShapeO
   return imageShapeOf(dims, port.layout, port.label);
 }
 
+function quantizationOf({ info, isQuantized, label }: Port): Output["quantization"] {
+  if (!info.channelQuantization) return isQuantized ? info.quantization : undefined;
+  throw new TenonError(
+    "UNSUPPORTED",
+    `${label} is quantised per channel, which an Aipp cannot do in a run; feed it the float32 result of aipp.apply`,
+  );
+}
+
 function deviceOf({ info: { aipp }, label }: Port): Output["device"] {
   return aipp?.mode === "dynamic" ? { label, largestFrame: aipp.largestFrame } : undefined;
 }
@@ -70,7 +78,7 @@ export function checkAttached(aipps: Aipps, inputs: Ports): void {
     const aipp = aipps[port.index];
     const shape = aipp && !optionsOf(aipp)?.dynamic ? shapeOf(port) : undefined;
     if (!aipp || !shape) continue;
-    checkOutput(optionsOf(aipp) as AippOptions, { ...shape, dtype: port.dtype, quantization: port.quantization });
+    checkOutput(optionsOf(aipp) as AippOptions, { ...shape, dtype: port.dtype, quantization: quantizationOf(port) });
     if (!shape.width || !shape.height) continue;
     const [{ options, stages }, device] = [converterOf(aipp, shape), deviceOf(port)];
     if (device) deviceBlockOf(options, stages, device);
@@ -94,7 +102,7 @@ export function readFrames(
   const output = {
     ...shape,
     dtype: port.dtype,
-    quantization: native ? undefined : port.quantization,
+    quantization: native ? undefined : quantizationOf(port),
     device: deviceOf(port),
   };
   const conversion = converterOf(aipp, shape).read(frames, output, optionsOf(attached)?.maxFrameBytes);

@@ -2,7 +2,7 @@
 import { MAP, SEQUENCE } from "../../ffi/abi.ts";
 import { DTYPES, type DType } from "../tensor/dtype.ts";
 import type { Layout } from "../tensor/layout.ts";
-import type { Quantization } from "../tensor/quantize.ts";
+import { type ChannelQuantization, isQuantizable, type Quantization } from "../tensor/quantize.ts";
 
 /** An AIPP that was compiled into a model, and that the device performs. */
 export type DeviceAipp =
@@ -15,6 +15,8 @@ export type DeviceAipp =
 export interface TensorInfo {
   readonly index: number;
   readonly name: string;
+  /** Its other names, which every call takes too. */
+  readonly aliases?: readonly string[];
   /** The stored type; for a sequence or a map, that of its innermost values. */
   readonly dtype: DType;
   /** -1 is dynamic. Undefined where the file stores no shape. */
@@ -23,6 +25,8 @@ export interface TensorInfo {
   readonly dimNames?: readonly string[];
   readonly layout?: Layout;
   readonly quantization?: Quantization;
+  /** Present, in place of `quantization`, if each channel has its own. */
+  readonly channelQuantization?: ChannelQuantization;
   /** Present if this is not a tensor. */
   readonly kind?: "sequence" | "map";
   /** Present if this is or holds maps. */
@@ -34,11 +38,20 @@ export interface TensorInfo {
   readonly aipp?: DeviceAipp;
 }
 
+/** Whether its stored integers stand for real values, which a run takes and gives as float32. */
+export function isQuantized({ dtype, quantization, channelQuantization }: TensorInfo): boolean {
+  return (quantization ?? channelQuantization) !== undefined && isQuantizable(dtype);
+}
+
 /** One graph of a model file. */
 export interface GraphInfo {
   readonly name: string;
   readonly inputs: readonly TensorInfo[];
   readonly outputs: readonly TensorInfo[];
+  /** Further inputs, which have values in the file. A run may feed them by name. */
+  readonly defaultInputs?: readonly TensorInfo[];
+  /** Present if the vendor keeps values from one run to the next. */
+  readonly stateful?: true;
 }
 
 /** What a file says about its origin. A field that it leaves empty is absent. */
@@ -88,9 +101,17 @@ interface PortRecord extends Abilities {
   quantization?: Quantization;
 }
 
+/** It adds to the port before it. */
+interface MoreRecord extends Pick<TensorInfo, "batchSteps" | "aipp" | "channelQuantization"> {
+  record: "more";
+  alias?: string;
+  hasDefault?: boolean;
+}
+
 export type LoadRecord =
   | PortRecord
-  | ({ record: "more" } & Pick<TensorInfo, "batchSteps" | "aipp">)
+  | MoreRecord
+  | { record: "stateful" | "fragile" }
   | { record: "graph"; name: string }
   | { record: "metadata" | "custom"; key: string; value: string };
 
@@ -113,11 +134,55 @@ function toTensorInfo(
   };
 }
 
-/** Some formats allow tensors with no name, or with another's. */
-function distinctName({ name, record }: PortRecord, others: readonly TensorInfo[]): string {
-  let distinct = name || `${record}_${others.length}`;
-  while (others.some((other) => other.name === distinct)) distinct += `_${others.length}`;
-  return distinct;
+type Draft<T> = { -readonly [Key in keyof T]: T[Key] extends readonly (infer Item)[] | undefined ? Item[] : T[Key] };
+
+/** A graph's inputs or its outputs, as their records come. */
+class Side {
+  readonly infos: TensorInfo[] = [];
+  readonly #names = new Set<string>();
+
+  /** Some formats allow tensors with no name, or with another's. */
+  add(entry: PortRecord): TensorInfo {
+    const index = this.infos.length;
+    let name = entry.name || `${entry.record}_${index}`;
+    while (this.#names.has(name)) name += `_${index}`;
+    this.#names.add(name);
+    this.infos.push(toTensorInfo({ ...entry, name }, index));
+    return this.infos[index];
+  }
+
+  /** Leaves out an alias that is a port's own name, or an earlier one's alias. */
+  addAlias(info: Draft<TensorInfo>, alias: string): void {
+    if (this.#names.has(alias)) return;
+    this.#names.add(alias);
+    (info.aliases ??= []).push(alias);
+  }
+}
+
+function readGraph(name: string, records: readonly LoadRecord[], abilities: Map<TensorInfo, Abilities>): GraphInfo {
+  const sides = { input: new Side(), output: new Side() };
+  const aliases: [Side, TensorInfo, string][] = [];
+  const defaults = new Set<TensorInfo>();
+  let side = sides.input;
+  for (const entry of records) {
+    if (entry.record === "input" || entry.record === "output") {
+      side = sides[entry.record];
+      abilities.set(side.add(entry), entry);
+    } else if (entry.record === "more") {
+      const { record: _, alias, hasDefault, ...more } = entry;
+      const info = Object.assign(side.infos.at(-1) as TensorInfo, more);
+      if (alias) aliases.push([side, info, alias]);
+      if (hasDefault) defaults.add(info);
+    }
+  }
+  for (const [owner, info, alias] of aliases) owner.addAlias(info as Draft<TensorInfo>, alias);
+  return {
+    name,
+    inputs: sides.input.infos.slice(0, sides.input.infos.length - defaults.size),
+    outputs: sides.output.infos,
+    ...(defaults.size > 0 && { defaultInputs: sides.input.infos.slice(-defaults.size) }),
+    ...(records.some(({ record }) => record === "stateful") && { stateful: true }),
+  };
 }
 
 export interface Description {
@@ -127,24 +192,16 @@ export interface Description {
 }
 
 export function readDescription(records: readonly LoadRecord[]): Description {
-  const graphs: { name: string; inputs: TensorInfo[]; outputs: TensorInfo[] }[] = [];
-  const abilities = new Map<TensorInfo, Abilities>();
+  const byGraph: { name: string; records: LoadRecord[] }[] = [];
   const entries = { metadata: [] as [string, string][], custom: [] as [string, string][] };
   for (const entry of records) {
-    if (entry.record === "graph") graphs.push({ name: entry.name, inputs: [], outputs: [] });
+    if (entry.record === "graph") byGraph.push({ name: entry.name, records: [] });
     else if ("key" in entry) entries[entry.record].push([entry.key, entry.value]);
-    else if (entry.record === "more") {
-      const { record: _, ...more } = entry;
-      Object.assign(graphs[graphs.length - 1].inputs.at(-1) as TensorInfo, more);
-    } else {
-      const list = graphs[graphs.length - 1][`${entry.record}s`];
-      const info = toTensorInfo({ ...entry, name: distinctName(entry, list) }, list.length);
-      list.push(info);
-      abilities.set(info, entry);
-    }
+    else byGraph[byGraph.length - 1].records.push(entry);
   }
+  const abilities = new Map<TensorInfo, Abilities>();
   return {
-    graphs,
+    graphs: byGraph.map(({ name, records }) => readGraph(name, records, abilities)),
     abilities,
     metadata: { ...Object.fromEntries(entries.metadata), custom: Object.fromEntries(entries.custom) },
   };

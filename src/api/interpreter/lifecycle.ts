@@ -14,6 +14,7 @@ import { HUNG_AFTER_MS } from "./limits.ts";
 import { type Initialised, initialise, type Loaded, load } from "./loader.ts";
 import type { ModelParts } from "./model.ts";
 import { Ports } from "./ports.ts";
+import { VendorState } from "./vendor-state.ts";
 
 /** Where a model runs. */
 export interface Placement {
@@ -169,13 +170,13 @@ export class Lifecycle {
     const { graphs, abilities, metadata, device, sharesWeights, delegates } = loaded;
     const { config } = this.#config;
     const index = findGraph(graphs, config.graph);
-    const inputs = new Ports("Input", graphs[index].inputs, abilities, this.#model.inputs);
+    const inputs = new Ports("Input", graphs[index].inputs, abilities, this.#model.inputs, graphs[index].defaultInputs);
     const outputs = new Ports("Output", graphs[index].outputs, abilities, this.#model.outputs);
     const aipps = assignAipps(this.#config.aipps, inputs);
     checkAttached(aipps, inputs);
     const graph = {
-      name: graphs[index].name,
-      inputs: inputs.list.map(({ info }) => info),
+      ...graphs[index],
+      inputs: inputs.main.map(({ info }) => info),
       outputs: outputs.list.map(({ info }) => info),
     };
     const placement: Placement = {
@@ -186,7 +187,8 @@ export class Lifecycle {
       accelerator: device.accelerator === "cpu" ? "cpu" : (config.accelerator ?? device.accelerator),
       pid: session.pid,
     };
-    this.#executor = new Executor(session, index, inputs, outputs, aipps, backend.takesAnyMemory ?? false);
+    const state = graph.stateful && new VendorState(session, this.#config.managed !== undefined);
+    this.#executor = new Executor(session, index, inputs, outputs, aipps, backend.takesAnyMemory ?? false, state);
     this.#usable = session.failure ? undefined : this.#executor;
     session.onFailure = () => {
       this.#usable = undefined;

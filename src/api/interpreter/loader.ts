@@ -3,7 +3,7 @@ import { os } from "../../base/builtins.ts";
 import { invalid, messageOf, TenonError } from "../../base/error.ts";
 import { log, noteLog } from "../../base/log.ts";
 import { pause, type Task } from "../../base/task.ts";
-import { CLOSE, LOAD } from "../../ffi/abi.ts";
+import { CLOSE, DESCRIBE_ONLY, LOAD } from "../../ffi/abi.ts";
 import type { Session } from "../../ffi/session.ts";
 import { openShim, shim } from "../../ffi/shim.ts";
 import { prepareToWake } from "../../ffi/wake.ts";
@@ -193,6 +193,7 @@ export function* load(state: Initialised, checked: CheckedConfig, signal: AbortS
   const files = new ModelFiles(state.session, signal);
   try {
     yield* files.gather(sources, model.externalData, state.backend, plan);
+    if (checked.isOnlyDescribed) files.options.push([DESCRIBE_ONLY, ""]);
     return yield* tryEach(state, plan, files, delegates, signal);
   } finally {
     files.release();

@@ -2,9 +2,8 @@
 import { invalid, show, showAll } from "../../base/error.ts";
 import type { DType } from "../tensor/dtype.ts";
 import type { Layout } from "../tensor/layout.ts";
-import { isQuantizable, type Quantization } from "../tensor/quantize.ts";
 import { type Dims, fitsPattern, showShape } from "../tensor/shape.ts";
-import type { Abilities, TensorInfo } from "./info.ts";
+import { type Abilities, isQuantized, type TensorInfo } from "./info.ts";
 import type { TensorDeclaration, TensorDeclarations } from "./model.ts";
 
 /** An input's or an output's name, or its index. */
@@ -14,11 +13,14 @@ export class Port {
   readonly info: TensorInfo;
   readonly index: number;
   readonly name: string;
+  readonly aliases: readonly string[] | undefined;
   /** Starts a sentence about it. */
   readonly label: string;
   readonly dtype: DType;
   readonly layout: Layout | undefined;
-  readonly quantization: Quantization | undefined;
+  readonly isQuantized: boolean;
+  /** Whether a run may leave the input out. */
+  readonly isOmissible: boolean;
   /** Whether it crosses to the shim as packed bytes. */
   readonly packed: boolean;
   /** Whether the device converts its frames, so that it takes nothing else. */
@@ -36,6 +38,7 @@ export class Port {
     stored: TensorInfo,
     declared: TensorDeclaration | undefined,
     { zeroCopy = false, resizable }: Abilities,
+    hasDefault: boolean,
   ) {
     this.label = `${role} ${show(stored.name)}`;
     const shape = narrow(this.label, stored, declared);
@@ -43,8 +46,10 @@ export class Port {
     this.info = { ...stored, ...(shape && { shape: [...shape] }), ...(this.layout && { layout: this.layout }) };
     this.index = stored.index;
     this.name = stored.name;
+    this.aliases = stored.aliases;
     this.dtype = stored.dtype;
-    this.quantization = isQuantizable(stored.dtype) ? stored.quantization : undefined;
+    this.isQuantized = isQuantized(stored);
+    this.isOmissible = hasDefault || stored.optional === true;
     this.packed = stored.kind !== undefined || stored.dtype === "string" || stored.optional === true;
     this.sendsFrames = stored.aipp?.mode === "dynamic";
     this.pattern = role === "Input" ? shape : declared?.shape;
@@ -84,12 +89,9 @@ export class Port {
 }
 
 /** The result is a copy that is never frozen, since engines read frozen arrays slowly. */
-function narrow(
-  label: string,
-  { dtype, shape, kind, quantization }: TensorInfo,
-  declared: TensorDeclaration = {},
-): Dims | undefined {
-  if (declared.dtype && declared.dtype !== dtype && !(quantization && declared.dtype === "float32")) {
+function narrow(label: string, stored: TensorInfo, declared: TensorDeclaration = {}): Dims | undefined {
+  const { dtype, shape, kind } = stored;
+  if (declared.dtype && declared.dtype !== dtype && !(isQuantized(stored) && declared.dtype === "float32")) {
     throw invalid(`${label} is declared as ${declared.dtype}, but the model has ${dtype}`);
   }
   const wanted = declared.shape;
@@ -100,8 +102,13 @@ function narrow(
   throw invalid(`${label} is declared with the shape ${showShape(wanted)}, but the model has ${showShape(shape)}`);
 }
 
+const namesOf = ({ name, aliases = [] }: TensorInfo): string[] => [name, ...aliases];
+
 export class Ports {
+  /** Inputs that have a default value come last. */
   readonly list: readonly Port[];
+  /** Those that have none. */
+  readonly main: readonly Port[];
   readonly #byName: ReadonlyMap<string, Port>;
   readonly #noun: string;
 
@@ -110,6 +117,7 @@ export class Ports {
     stored: readonly TensorInfo[],
     abilities: ReadonlyMap<TensorInfo, Abilities>,
     declarations: TensorDeclarations = {},
+    defaults: readonly TensorInfo[] = [],
   ) {
     this.#noun = role.toLowerCase();
     const inOrder = Array.isArray(declarations);
@@ -117,10 +125,12 @@ export class Ports {
       throw invalid(`${declarations.length} ${this.#noun}s are declared, but the model has ${stored.length}`);
     }
     const declared = new Map(Object.entries(declarations));
-    this.list = stored.map(
-      (info) => new Port(role, info, declared.get(inOrder ? String(info.index) : info.name), abilities.get(info) ?? {}),
-    );
-    this.#byName = new Map(this.list.map((port) => [port.name, port]));
+    this.list = [...stored, ...defaults].map((info, at) => {
+      const key = inOrder ? String(info.index) : (namesOf(info).find((name) => declared.has(name)) as string);
+      return new Port(role, info, declared.get(key), abilities.get(info) ?? {}, at >= stored.length);
+    });
+    this.main = this.list.slice(0, stored.length);
+    this.#byName = new Map(this.list.flatMap((port) => namesOf(port.info).map((name) => [name, port])));
     if (!inOrder) for (const name of declared.keys()) this.get(name);
   }
 
@@ -135,6 +145,6 @@ export class Ports {
   }
 
   showNames(): string {
-    return showAll(this.list.map(({ name }) => name));
+    return showAll(this.main.map(({ name }) => name));
   }
 }

@@ -88,7 +88,7 @@ export class RequestReader {
     const contents: Request["feeds"] = new Array(ports.length);
     for (let index = 0; index < ports.length; index++) {
       const port = ports[index];
-      if (given[index] === undefined && !port.info.optional) throw missingInput(port, this.#inputs);
+      if (given[index] === undefined && !port.isOmissible) throw missingInput(port, this.#inputs);
       contents[index] = this.readInput(
         port,
         given[index],

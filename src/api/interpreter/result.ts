@@ -5,14 +5,20 @@ import { Contents } from "../tensor/contents.ts";
 import type { TensorData, TypedArray } from "../tensor/dtype.ts";
 import { fromNchw, type Layout, reorder, toNchw } from "../tensor/layout.ts";
 import { unpack, type Value } from "../tensor/packed.ts";
-import { dequantize, type Quantization } from "../tensor/quantize.ts";
 import { type Dims, sameDims, showShape } from "../tensor/shape.ts";
 import { contentsOf, type Tensor, tensorOf } from "../tensor/tensor.ts";
 import type { Port } from "./ports.ts";
+import { dequantizeFor } from "./real-values.ts";
 import type { Wish } from "./request.ts";
 
 export function layoutOf(port: Port, dims: Dims): Layout | undefined {
   return dims.length === 4 ? port.layout : undefined;
+}
+
+/** An alias reads as its output does, and is not listed among the results. */
+export function addResult(results: Record<string, Value>, { name, aliases }: Port, value: Value): void {
+  results[name] = value;
+  if (aliases) for (const alias of aliases) Object.defineProperty(results, alias, { value });
 }
 
 export function unpacked(port: Port, bytes: TypedArray): Value {
@@ -24,7 +30,7 @@ export function unpacked(port: Port, bytes: TypedArray): Value {
 
 export function dequantized(port: Port, stored: TypedArray, dims: Dims, into?: Contents): Contents {
   const real = into ?? Contents.allocate("float32", dims, layoutOf(port, dims), false);
-  dequantize(stored, real.data(port.label) as Float32Array, port.dtype, port.quantization as Quantization);
+  dequantizeFor(port, dims, stored, real.data(port.label) as Float32Array);
   return real;
 }
 

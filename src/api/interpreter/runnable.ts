@@ -36,6 +36,7 @@ export interface Calls {
   invokeSync(options: unknown): void;
   getOutput(key: unknown, options: unknown): Value;
   binding(isOutput: boolean, key: unknown, tensor: unknown): Binding;
+  resetState(): Promise<void>;
 }
 
 /** A Lifecycle, or a Connection. */
@@ -70,6 +71,16 @@ export abstract class Runnable implements Disposable, AsyncDisposable {
     return this.#life.facts.graph.outputs;
   }
 
+  /** Further inputs, which have values in the file. A run may feed them by name. */
+  get defaultInputs(): readonly TensorInfo[] {
+    return this.#life.facts.graph.defaultInputs ?? [];
+  }
+
+  /** Whether a run depends on the runs before it, as with TFLite's variables and OpenVINO's ReadValue. */
+  get stateful(): boolean {
+    return this.#life.facts.graph.stateful === true;
+  }
+
   /** Every graph in the file. `inputs` and `outputs` are those of the one that the config chose. */
   get graphs(): readonly GraphInfo[] {
     return this.#life.facts.graphs;
@@ -99,6 +110,11 @@ export abstract class Runnable implements Disposable, AsyncDisposable {
   /** The same as `run`, blocking. It throws BUSY while an asynchronous call is pending. */
   runSync<R extends { [Name in keyof R]: Value } = Results>(feeds: Feeds, options?: RunOptions): NoInfer<R> {
     return this.#life.executor().runSync(feeds, options) as R;
+  }
+
+  /** Makes a stateful model what it was after loading, once the runs already asked for are done. */
+  async resetState(): Promise<void> {
+    return this.#life.executor().resetState();
   }
 
   /** Copies data to a bound input, where it stays whatever `run` does. A Tensor brings its own shape, and frames are converted at once. */

@@ -6,6 +6,7 @@ import type { Session } from "../../ffi/session.ts";
 import type { Frame } from "./frame.ts";
 import { HUNG_AFTER_MS, isAbortReason, type Limits, NO_LIMITS, timedOut, watchLimits } from "./limits.ts";
 import { Pace, soon } from "./pace.ts";
+import type { VendorState } from "./vendor-state.ts";
 
 /** How long this thread waits for a remote run that should be short, before it leaves that to the event loop. */
 const SHORT_WAIT_MS = 0.2;
@@ -40,6 +41,7 @@ const isGivenUp = (job: Job): boolean => job.settled || job.givenUp !== undefine
 export class Scheduler {
   readonly #session: Session;
   readonly #frame: Frame;
+  readonly #state: VendorState | undefined;
   readonly #pace = new Pace();
   /** It has the frame. If it is already settled, it was given up and is stopping. */
   #current: Job | undefined;
@@ -48,8 +50,9 @@ export class Scheduler {
   #onIdle: (() => void) | undefined;
   #isInlineDue = false;
 
-  constructor(session: Session, frame: Frame) {
+  constructor(session: Session, frame: Frame, state: VendorState | undefined) {
     this.#session = session;
+    this.#state = state;
     this.#frame = frame;
   }
 
@@ -98,6 +101,7 @@ export class Scheduler {
 
   /** Runs the frame and blocks. With a timeout that takes a job, so the frame must hold native memory only. */
   runBlocking(timeout: number | undefined): void {
+    this.#state?.beginRun();
     if (timeout === undefined) this.#session.run();
     else this.#runWithin(timeout);
   }
@@ -130,6 +134,7 @@ export class Scheduler {
     try {
       job.work.prepare();
       const { operation = RUN } = job.work;
+      if (operation === RUN) this.#state?.beginRun();
       const isShort = operation === RUN && this.#pace.isShort(this.#frame.revision);
       const { isRemote } = this.#session;
       // A run on this thread could not be stopped.
@@ -168,7 +173,7 @@ export class Scheduler {
     try {
       if (job.givenUp) throw job.givenUp.reason;
       if (failure) throw failure;
-      if (!job.settled) this.#settle(job, job.resolve, job.work.collect());
+      if (!job.settled) this.#settle(job, job.resolve, this.#collect(job.work));
     } catch (error) {
       this.#settle(job, job.reject, error);
     }
@@ -178,6 +183,12 @@ export class Scheduler {
     this.#onIdle = undefined;
     onIdle?.();
     flushLog();
+  }
+
+  #collect(work: Work<unknown>): unknown {
+    const outcome = work.collect();
+    if (work.operation === undefined) this.#state?.confirm();
+    return outcome;
   }
 
   #giveUp(job: Job, reason: unknown): void {

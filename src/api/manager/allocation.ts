@@ -13,7 +13,7 @@ import type { Signature } from "./signature.ts";
 type Tensors = Record<string, Tensor>;
 
 function tensorFor(port: Port, dims: Dims, native: boolean): Tensor {
-  const dtype = port.quantization && !native ? "float32" : port.dtype;
+  const dtype = port.isQuantized && !native ? "float32" : port.dtype;
   return tensorOf(Contents.allocate(dtype, dims, layoutOf(port, dims), true));
 }
 

@@ -5,7 +5,7 @@ import type { Batching } from "../descriptions/model.ts";
 import { Conversion } from "../image/conversion.ts";
 import type { Limits } from "../interpreter/limits.ts";
 import type { Request, Wish } from "../interpreter/request.ts";
-import { deliver } from "../interpreter/result.ts";
+import { addResult, deliver } from "../interpreter/result.ts";
 import { copyElements } from "../tensor/arrays.ts";
 import { Contents } from "../tensor/contents.ts";
 import type { TypedArray } from "../tensor/dtype.ts";
@@ -78,7 +78,7 @@ export class Batch {
       const whole = contentsOf(this.#outputs[name]) as Contents;
       const row = whole.length / this.#rows;
       const stored = (whole.data(label) as TypedArray).subarray(first * row, (first + rows) * row);
-      outputs[name] = deliver(wish, stored, whole.dims.with(0, rows));
+      addResult(outputs, wish.port, deliver(wish, stored, whole.dims.with(0, rows)));
     }
     return outputs;
   }

@@ -42,7 +42,7 @@ const NONE_BORROWED: readonly unknown[] = [];
 function fetchesOf(ports: readonly Port[], targets: readonly (Contents | undefined)[] = []): Fetches {
   const wishes = ports.map((port) => ({
     port,
-    dequantizes: port.quantization !== undefined,
+    dequantizes: port.isQuantized,
     into: undefined,
     isBare: true,
   }));

@@ -20,7 +20,7 @@ export function isTensor(value: unknown): value is Tensor {
 
 /** A quantised port is float32 to the caller. */
 export function typeAt(port: Port): DType {
-  return port.quantization ? "float32" : port.dtype;
+  return port.isQuantized ? "float32" : port.dtype;
 }
 
 /** The result is over the caller's own array. */
