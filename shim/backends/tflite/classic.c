@@ -26,8 +26,6 @@
   X(void *, TensorData, (const void *))
 
 #define OPTIONAL_FUNCTIONS(X)                                                                                \
-  X(void *, XNNPackDelegateCreate, (const void *))                                                           \
-  X(void, XNNPackDelegateDelete, (void *))                                                                   \
   X(int, InterpreterOptionsEnableCancellation, (void *, bool))                                               \
   X(int, InterpreterCancel, (void *))                                                                        \
   X(void *, InterpreterGetSignatureRunner, (void *, const char *))                                           \
@@ -59,27 +57,6 @@ static void quote_error(void *core, const char *format, va_list arguments) {
   ((const tenon_core *)core)->quote(text);
 }
 
-/* Older builds have XNNPACK but do not apply it unasked. Its options have had this start until 2.17. */
-static tenon_status add_xnnpack(tflite_model *model, int threads, tenon_report *report) {
-  const classic_api *api = model->runtime->api;
-  enum { SIGNED_AND_UNSIGNED_8_BIT = 3 };
-  unsigned minor;
-  if (!api->XNNPackDelegateCreate || sscanf(model->runtime->version, "2.%u", &minor) != 1 || minor >= 17)
-    return TENON_OK;
-  struct {
-    int32_t threads;
-    uint32_t flags;
-    void *rest[15];
-  } options = {threads, SIGNED_AND_UNSIGNED_8_BIT, {0}};
-  void *delegate = api->XNNPackDelegateCreate(&options);
-  return delegate ? tflite_add_delegate(model,
-                                        (tflite_delegate){.handle = delegate,
-                                                          .destroy = api->XNNPackDelegateDelete,
-                                                          .position = -1},
-                                        report)
-                  : TENON_OK;
-}
-
 /* NULL if it failed. */
 static void *make_interpreter(const tflite_model *model) {
   const classic_api *api = model->runtime->api;
@@ -88,7 +65,7 @@ static void *make_interpreter(const tflite_model *model) {
   api->InterpreterOptionsSetNumThreads(options, model->threads);
   api->InterpreterOptionsSetErrorReporter(options, quote_error, (void *)model->core);
   if (api->InterpreterOptionsEnableCancellation) api->InterpreterOptionsEnableCancellation(options, true);
-  for (size_t i = 0; i < model->delegates_used; i++)
+  for (size_t i = 0; i < model->delegate_count; i++)
     api->InterpreterOptionsAddDelegate(options, model->delegates[i].handle);
   void *interpreter = api->InterpreterCreate(model->file, options);
   api->InterpreterOptionsDelete(options);
@@ -99,19 +76,9 @@ static tenon_status load(tflite_model *model, const tenon_request *request, teno
   const classic_api *api = model->runtime->api;
   const tenon_core *core = model->core;
   model->threads = option_number(request, "threads", 1);
-  size_t callers = model->delegate_count;
   if (!(model->file = api->ModelCreate(request->files[0].data, request->files[0].size)))
     return core->fail(report, TENON_INVALID_MODEL, "the file is damaged");
-  TRY(add_xnnpack(model, model->threads, report));
-  model->delegates_used = model->delegate_count;
   model->executable = make_interpreter(model);
-  /* An old XNNPACK refuses any graph in which a shape depends on the data. */
-  if (!model->executable && callers < model->delegate_count) {
-    model->delegates_used = callers;
-    for (size_t i = 0; i < callers; i++)
-      if (model->delegates[i].report) model->delegates[i].report(model->delegates[i].handle);
-    model->executable = make_interpreter(model);
-  }
   if (model->executable && api->InterpreterAllocateTensors(model->executable) == 0) return TENON_OK;
   return core->fail(report, TENON_UNSUPPORTED, "TensorFlow Lite %s cannot run it", model->runtime->version);
 }

@@ -1,17 +1,6 @@
 /* Reads a model's graphs from the file itself, since neither interface tells all of it. */
-#include "../flatbuffer.h"
+#include "fields.h"
 #include "tflite.h"
-
-/* Fields, by their places in the schema. */
-enum { MODEL_CODES = 1, MODEL_SUBGRAPHS, MODEL_DESCRIPTION, MODEL_BUFFERS, MODEL_SIGNATURES = 7 };
-enum { SUBGRAPH_TENSORS, SUBGRAPH_INPUTS, SUBGRAPH_OUTPUTS, SUBGRAPH_OPERATORS, SUBGRAPH_NAME };
-enum { TENSOR_SHAPE, TENSOR_TYPE, TENSOR_BUFFER, TENSOR_NAME, TENSOR_QUANTIZATION, TENSOR_SIGNATURE = 7 };
-enum { QUANTIZATION_SCALES = 2, QUANTIZATION_ZERO_POINTS };
-enum { OPERATOR_CODE, OPERATOR_INPUTS, OPERATOR_OUTPUTS };
-enum { CODE_SHORT, CODE_NAME, CODE_LONG = 3 };
-enum { BUFFER_DATA, BUFFER_OFFSET, BUFFER_SIZE };
-enum { SIGNATURE_INPUTS, SIGNATURE_OUTPUTS, SIGNATURE_KEY, SIGNATURE_SUBGRAPH = 4 };
-enum { ENTRY_NAME, ENTRY_TENSOR };
 
 static const dtype_code dtypes[] = {
     {0, TENON_FLOAT32}, {1, TENON_FLOAT16}, {2, TENON_INT32},    {3, TENON_UINT8},    {4, TENON_INT64},
@@ -89,16 +78,6 @@ static void find_layouts(subgraph *self) {
   }
 }
 
-static void read_quantization(flat *file, flat_table table, tenon_port *info) {
-  flat_vector scales = flat_list(file, table, QUANTIZATION_SCALES, 4);
-  flat_vector zero_points = flat_list(file, table, QUANTIZATION_ZERO_POINTS, 8);
-  if (scales.count != 1 || info->dtype < TENON_INT8) return;
-  float scale;
-  memcpy(&scale, file->data + scales.start, sizeof scale);
-  info->scale = scale;
-  info->zero_point = zero_points.count ? (int64_t)flat_read(file, zero_points.start, 8) : 0;
-}
-
 static void read_port(const subgraph *graph, int32_t index, const char *name, tflite_port *port) {
   flat *file = graph->file;
   flat_table tensor = flat_item(file, graph->tensors, (uint32_t)index);
@@ -117,7 +96,7 @@ static void read_port(const subgraph *graph, int32_t index, const char *name, tf
     port->shape.dims[axis] = flat_int(file, shape, axis);
     port->info.dims[axis] = flat_int(file, open.count == shape.count ? open : shape, axis);
   }
-  read_quantization(file, flat_child(file, tensor, TENSOR_QUANTIZATION), &port->info);
+  port->quantization = tflite_quantization_of(file, tensor);
 }
 
 /* Ports go in the subgraph's order, which is the model's own; a signature's table is sorted by name. */
@@ -230,7 +209,7 @@ static tenon_status too_many_ports(const tenon_core *core, tenon_report *report)
 
 tenon_status tflite_read_file(tflite_model *model, const tenon_file *source, tenon_report *report) {
   flat file = flat_over(source->data, source->size);
-  file.broken = file.size < 8 || memcmp(file.data + 4, "TFL3", 4) != 0;
+  file.broken = !is_tflite(&file);
   flat_vector signatures = flat_list(&file, flat_root(&file), MODEL_SIGNATURES, 4);
   size_t count = file.broken ? 0 : signatures.count ? signatures.count : 1;
   if (count > MOST_PORTS) return too_many_ports(model->core, report);

@@ -36,7 +36,8 @@ static tenon_status describe(tflite_model *model, tenon_report *report) {
       tflite_port *port = &graph->ports[i];
       port->info.resizable = !model->is_on_device;
       port->info.zero_copy = model->runtime->interface == &tflite_litert && !model->is_on_device;
-      TRY(add_tensor_port(model->core, report, i >= graph->input_count, &port->info, port->file_type));
+      TRY(tflite_add_port(model->core, report, i >= graph->input_count, &port->info, port->file_type,
+                          &port->quantization));
     }
   }
   return TENON_OK;

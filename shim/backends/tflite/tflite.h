@@ -5,11 +5,12 @@
 
 #include <stdatomic.h>
 
-#include "../support.h"
+#include "quantization.h"
 
 typedef struct tflite_port {
   tenon_port info; /* its name is the file's */
   int file_type;
+  tflite_quantization quantization;
   int32_t tensor; /* in its subgraph */
   const char *tensor_name;
   tenon_value shape; /* that the vendor has now */
@@ -56,11 +57,10 @@ typedef struct tflite_model {
   void *file, *environment; /* the vendor's objects */
   void *_Atomic executable; /* the compiled model, or the interpreter */
   atomic_int cancelling;    /* threads that are using the interpreter to cancel it */
-  int threads;              /* of the interpreter, and how many of the delegates it took */
-  size_t delegates_used;
-  bool computes_shapes; /* a RESHAPE's shape is not a constant */
-  bool has_npu_code;    /* compiled into the file */
-  bool is_on_device;    /* its buffers are the accelerator's */
+  int threads;              /* of the interpreter */
+  bool computes_shapes;     /* a RESHAPE's shape is not a constant */
+  bool has_npu_code;        /* compiled into the file */
+  bool is_on_device;        /* its buffers are the accelerator's */
 } tflite_model;
 
 typedef struct tflite_interface {

@@ -2,6 +2,7 @@
 #include "../../../shim/backends/rknn/files.c"
 #define number_at zip_number_at
 #include "../../../shim/backends/snpe/container.c"
+#include "../../../shim/backends/tflite/quantization.c"
 #include "../../../shim/backends/tflite/schema.c"
 
 tenon_status walk_tflite(const tenon_core *core, const tenon_file *file, size_t *found) {
