@@ -23,6 +23,8 @@ export const assets = {
   header: join(assetFolder("onnxruntime-cpp"), "include/onnxruntime/core/session/onnxruntime_c_api.h"),
   oldestOnnx: libraries("onnxruntime-1.17.0"),
   tooOldOnnx: libraries("onnxruntime-1.16.3"),
+  /** A real library of custom operators. */
+  onnxExtensions: join(assetFolder("onnxruntime-extensions-0.15.2"), "libortextensions.so"),
   resnet: model("timm/resnet18.a1_in1k/resnet18.onnx"),
   liteRt22: join(backendsCache(), installName("tflite", "2.2.0", platformName())),
   liteRt23: join(backendsCache(), installName("tflite", "2.3.0", platformName())),

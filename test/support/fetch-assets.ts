@@ -8,6 +8,7 @@ import { install } from "../../src/api/install/install.ts";
 import { fetchPackage } from "../../src/api/install/npm.ts";
 import { unpackWheel } from "../../src/api/install/pypi.ts";
 import { RECIPES } from "../../src/api/install/recipes.ts";
+import { wrapExtension } from "../../src/api/install/wrappers.ts";
 import { platformName } from "../../src/base/places.ts";
 import { runTask, runTaskSync } from "../../src/base/task.ts";
 import { compiledModule, NNRT_DELEGATE } from "../../src/ffi/compile.ts";
@@ -51,13 +52,17 @@ const installBackend = (name, version) =>
     ),
   );
 
-/** `take` gets the asset's folder and the unpacked wheel's. Only x86-64 Linux wheels are pinned. */
+/** `take` gets the asset's folder, the unpacked wheel's and the job. Only x86-64 Linux wheels are pinned. */
 const withWheel = (asset, name, version, file, take) =>
   fill(asset, (folder) => {
     const job = { platform: platformName(), scratch: join(folder, "scratch") };
     if (job.platform !== "linux-x64") throw new Error(`${name} is not pinned for ${job.platform}`);
     mkdirSync(job.scratch);
-    take(folder, runTaskSync(unpackWheel({ name, version, python: "3.11", files: { [job.platform]: file } }, job)));
+    take(
+      folder,
+      runTaskSync(unpackWheel({ name, version, python: "3.11", files: { [job.platform]: file } }, job)),
+      job,
+    );
     rmSync(job.scratch, { recursive: true });
   });
 
@@ -95,6 +100,19 @@ const FETCHERS = {
     }),
   oldestOnnx: oldOnnx("1.17.0"),
   tooOldOnnx: oldOnnx("1.16.3"),
+  onnxExtensions: () =>
+    withWheel(
+      "onnxruntime-extensions-0.15.2",
+      "onnxruntime-extensions",
+      "0.15.2",
+      ["manylinux_2_28_x86_64", "47f19c732a24f400a8c6a845ebdf1a9b83fa3e779e9dcf1bdfe864e72c77e15a"],
+      (folder, wheel, job) => {
+        // The wheel's only library is a Python extension, which no other process can load as it is.
+        const extension = "_extensions_pydll.cpython-311-x86_64-linux-gnu.so";
+        renameSync(join(wheel, "onnxruntime_extensions", extension), join(folder, extension));
+        runTaskSync(wrapExtension({ ...job, folder, announce() {} }, extension, "libortextensions.so"));
+      },
+    ),
   resnet: resnet18,
   liteRt22: () => installBackend("tflite", "2.2.0"),
   liteRt23: () => installBackend("tflite", "2.3.0"),
