@@ -139,6 +139,20 @@ size_t sys_read_start(const char *path, uint8_t *data, size_t capacity) {
   return size;
 }
 
+void *sys_file_map(const char *path, size_t *size) {
+  static char nothing;
+  struct stat status;
+  int file = open(path, O_RDONLY | O_CLOEXEC);
+  if (file < 0) return NULL;
+  void *pages = MAP_FAILED;
+  if (fstat(file, &status) == 0)
+    pages = (*size = (size_t)status.st_size) ? mmap(NULL, *size, PROT_READ, MAP_PRIVATE, file, 0) : &nothing;
+  int error = errno;
+  close(file);
+  errno = error;
+  return pages == MAP_FAILED ? NULL : pages;
+}
+
 uintptr_t sys_thread_id(void) { return (uintptr_t)pthread_self(); }
 
 bool sys_thread_start(void *(*main)(void *), void *argument) {

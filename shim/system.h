@@ -27,6 +27,8 @@ const char *sys_last_error(void);
 bool sys_set_environment(const char *name, const char *value);
 /* Returns how much of the file it read. It allocates nothing. */
 size_t sys_read_start(const char *path, uint8_t *data, size_t capacity);
+/* Read-only; NULL if it failed. An empty file needs no `sys_pages_unmap`, and any other does. */
+void *sys_file_map(const char *path, size_t *size);
 
 uintptr_t sys_thread_id(void);
 bool sys_thread_start(void *(*main)(void *), void *argument); /* detached */

@@ -5,7 +5,6 @@ import { truncateSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
 import { readParam } from "../src/api/backends/vendors/ncnn-param.ts";
-import { findExternalData } from "../src/api/backends/vendors/onnx-external.ts";
 import { readPaddlePorts } from "../src/api/backends/vendors/paddle-program.ts";
 import { readExtensionConfig } from "../src/api/backends/vendors/qnn-options.ts";
 import { cleanProto } from "../src/api/backends/vendors/tnn.ts";
@@ -18,7 +17,7 @@ import { parseLabels, readLabels } from "../src/vision.ts";
 import { saved } from "./fuzz/parsers/fuzzer.ts";
 import { testWith } from "./support/assets.ts";
 import { invalid, tenonError } from "./support/expect.ts";
-import { addWeights, ramp } from "./support/models.ts";
+import { addWeights, externalFilesIn, ramp } from "./support/models.ts";
 import { folderWith } from "./support/process.ts";
 import { listenWith } from "./support/servers.ts";
 import { tangledMnn, tangledPaddleLite, tangledTflite } from "./support/tangles.ts";
@@ -154,11 +153,7 @@ test("a Paddle program has a limit, and its ports are sorted in linear passes", 
 });
 
 test("the names of an ONNX model's other files have a limit, and cannot overlap", () => {
-  function namesIn(bytes) {
-    const finder = findExternalData();
-    finder.add(bytes);
-    return [...finder.names].map(({ length }) => length);
-  }
+  const namesIn = (bytes) => externalFilesIn(bytes).map(({ length }) => length);
   assert.deepEqual(
     [4096, 4097].map((length) => namesIn(addWeights(ramp(1), "w".repeat(length)))),
     [[4096], []],

@@ -5,10 +5,9 @@ import { join, resolve } from "node:path";
 import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 import fc from "fast-check";
-import { findExternalData } from "../src/api/backends/vendors/onnx-external.ts";
 import { Interpreter, log, Model, TenonError, Tensor } from "../src/mod.ts";
 import { assertTensor, invalid, PROPERTY, tenonError } from "./support/expect.ts";
-import { addWeights, fixture, float, negate, node, ramp, writeModel } from "./support/models.ts";
+import { addWeights, externalFilesIn, fixture, float, negate, node, ramp, writeModel } from "./support/models.ts";
 import { folderWith } from "./support/process.ts";
 
 const weights = ramp(300, 10);
@@ -86,7 +85,7 @@ test("a missing, empty, truncated or foreign file names the cause, and the next 
     "other.onnx": ["IMOD".padEnd(300, "\0"), "INVALID_MODEL", "its header counts 0"],
     "unknown-op.onnx": [
       writeModel({ inputs: { x: float(1) }, outputs: { y: float(1) }, nodes: [node("Frob", ["x"], ["y"])] }),
-      "INVALID_MODEL",
+      "UNSUPPORTED",
       "Frob",
     ],
   };
@@ -175,11 +174,11 @@ test("a model in memory never takes its external data from the working directory
         tenonError("INVALID_MODEL", location, "externalData"),
       );
     }
-    // Protobuf allows an entry's value before its key, which only ONNX Runtime's own parser follows.
+    // Protobuf allows an entry's value before its key.
     const swapped = Buffer.from(addWeights(weights, "w.bin"))
       .toString("latin1")
       .replace("\n\blocation\x12\x05w.bin", "\x12\x05w.bin\n\blocation");
-    await assert.rejects(Interpreter.open(Buffer.from(swapped, "latin1")), tenonError("INVALID_MODEL"));
+    await assert.rejects(Interpreter.open(Buffer.from(swapped, "latin1")), tenonError("INVALID_MODEL", "externalData"));
   } finally {
     process.chdir(before);
   }
@@ -192,19 +191,16 @@ test("the names of external data are found however the model is cut into pieces"
   const cuts = fc.array(fc.oneof(fc.nat(30), fc.nat(9000)), { maxLength: 20 });
   const property = fc.property(
     fc.integer({ min: 1, max: 3000 }),
-    fc.nat(3000),
+    fc.nat(9000),
     cuts,
     (nameLength, padding, lengths) => {
       const location = "w".repeat(nameLength);
-      const bytes = Buffer.concat([
-        new Uint8Array(padding * 4),
-        addWeights(weights, location),
-        new Uint8Array(padding),
-      ]);
-      const finder = findExternalData();
+      const weight = (data) => ({ dtype: "float32", shape: [padding], data });
+      const weights = { before: weight(ramp(padding)), w: weight({ location }), after: weight(ramp(padding)) };
+      const bytes = writeModel({ inputs: {}, outputs: {}, nodes: [], weights });
       let at = 0;
-      for (const length of [...lengths, bytes.length]) finder.add(bytes.subarray(at, (at += length)));
-      assert.deepEqual([...finder.names], [location]);
+      const pieces = [...lengths, bytes.length].map((length) => bytes.subarray(at, (at += length)));
+      assert.deepEqual(externalFilesIn(...pieces), [location]);
     },
   );
   fc.assert(property, PROPERTY);

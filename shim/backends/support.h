@@ -93,6 +93,14 @@ static inline tenon_dtype dtype_of_code(const dtype_code *codes, size_t count, i
   return TENON_DTYPE_COUNT;
 }
 
+/* Refuses a port whose element type has no dtype. `type` is the vendor's name for it. */
+static inline tenon_status unsupported_type(const tenon_core *core, tenon_report *report, bool is_output,
+                                            const char *name, const char *type) {
+  return core->fail(report, TENON_UNSUPPORTED,
+                    "its %s \"%s\" has the element type %s, which is not supported",
+                    is_output ? "output" : "input", name, type);
+}
+
 /* Reports a dense tensor, or refuses one whose type, the vendor's `code`, or rank cannot cross. */
 static inline tenon_status add_tensor_port(const tenon_core *core, tenon_report *report, bool is_output,
                                            tenon_port *port, int code) {

@@ -7,6 +7,9 @@ export const PIECE_BYTES: number = 512 * 1024;
 /** The piece is valid only during the call. */
 export type UsePiece = (piece: Uint8Array, offset: number) => void;
 
+/** Returns up to `length` bytes of a file. */
+export type ReadAt = (offset: number, length: number) => Uint8Array;
+
 export function readAt(descriptor: number, target: Uint8Array, position: number): Uint8Array {
   const size = fs().readSync(descriptor, target, 0, target.length, position);
   if (size === 0 && target.length > 0) throw new Error("it shrank while it was read");

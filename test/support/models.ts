@@ -2,6 +2,9 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { writeModel } from "../../examples/support/onnx-writer.ts";
+import { outlineOf } from "../../src/api/interpreter/references.ts";
+import { inMemory } from "../../src/api/interpreter/source.ts";
+import { runTaskSync } from "../../src/base/task.ts";
 import { Tensor } from "../../src/mod.ts";
 
 export { writeModel };
@@ -59,6 +62,11 @@ export function addWeights(weights, location) {
     weights: { w: { dtype: "float32", shape: [weights.length], data } },
   });
 }
+
+/** The files that an ONNX model names, given the model in pieces. */
+export const externalFilesIn = (...pieces) => [
+  ...(runTaskSync(outlineOf(inMemory("a.onnx", pieces), { namesItsFiles: true }))?.externalFiles ?? []),
+];
 
 /** A chain of this many nodes, which takes a while to load. */
 export function chain(length) {

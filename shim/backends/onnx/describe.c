@@ -66,26 +66,42 @@ static tenon_status add_port(onnx_call call, const OrtTypeInfo *type, bool is_ou
   return status;
 }
 
-static tenon_status describe_port(onnx_call call, onnx_model *model, size_t at) {
-  const ort_api *api = &call.runtime->api;
-  onnx_port *own = &model->ports[at];
-  bool is_output = at >= model->input_count;
-  size_t index = is_output ? at - model->input_count : at;
+/* How ONNX Runtime lists a session's inputs, those that have default values, or its outputs. */
+typedef struct port_list {
+  OrtStatus *(*name)(const OrtSession *, size_t, OrtAllocator *, char **);
+  OrtStatus *(*type)(const OrtSession *, size_t, OrtTypeInfo **);
+  bool is_output;
+} port_list;
+
+/* Appends to the model's ports, even if it fails. */
+static tenon_status describe_port(onnx_call call, onnx_model *model, port_list list, size_t index) {
+  onnx_port *own = &model->ports[model->count++];
   OrtTypeInfo *type;
-  TRY(onnx_check(call, (is_output ? api->SessionGetOutputName : api->SessionGetInputName)(
-                           model->session, index, call.runtime->allocator, &own->name)));
-  TRY(onnx_check(call, (is_output ? api->SessionGetOutputTypeInfo
-                                  : api->SessionGetInputTypeInfo)(model->session, index, &type)));
+  TRY(onnx_check(call, list.name(model->session, index, call.runtime->allocator, &own->name)));
+  TRY(onnx_check(call, list.type(model->session, index, &type)));
   tenon_port port = {.name = own->name, .kind = TENON_TENSOR, .rank = -1, .zero_copy = true};
-  tenon_status status = add_port(call, type, is_output, model->has_loose_scalars, &port);
-  api->ReleaseTypeInfo(type);
+  tenon_status status = add_port(call, type, list.is_output, model->has_loose_scalars, &port);
+  call.runtime->api.ReleaseTypeInfo(type);
   own->dtype = port.dtype;
   own->packed = tenon_port_is_packed(&port);
 
   /* ONNX Runtime never writes to an output that is also an input, and does not say so. */
-  for (size_t i = 0; is_output && i < model->input_count; i++)
+  for (size_t i = 0; list.is_output && i < model->input_count; i++)
     if (strcmp(model->ports[i].name, own->name) == 0) own->is_also_input = true;
   return status;
+}
+
+/* An input of a type that cannot be fed is left out, and so keeps its default value. */
+static tenon_status describe_default(onnx_call call, onnx_model *model, size_t index) {
+  const ort_api *api = &call.runtime->api;
+  port_list list = {api->SessionGetOverridableInitializerName, api->SessionGetOverridableInitializerTypeInfo,
+                    false};
+  tenon_status status = describe_port(call, model, list, index);
+  if (!status) call.runtime->core->set_default(call.report);
+  if (status != TENON_UNSUPPORTED) return status;
+  onnx_free(call.runtime, model->ports[--model->count].name);
+  model->ports[model->count] = (onnx_port){0};
+  return TENON_OK;
 }
 
 static tenon_status add_custom_metadata(onnx_call call, const OrtModelMetadata *metadata) {
@@ -140,16 +156,23 @@ tenon_status onnx_describe(onnx_call call, onnx_model *model) {
   call.runtime->api.ReleaseModelMetadata(metadata);
   TRY(status);
 
-  size_t output_count;
-  TRY(ORT(SessionGetInputCount, model->session, &model->input_count));
+  size_t input_count, default_count, output_count;
+  TRY(ORT(SessionGetInputCount, model->session, &input_count));
+  TRY(ORT(SessionGetOverridableInitializerCount, model->session, &default_count));
   TRY(ORT(SessionGetOutputCount, model->session, &output_count));
   if (!output_count) return FAIL(TENON_INVALID_MODEL, "The model has no outputs");
-  size_t count = model->input_count + output_count;
-  model->ports = calloc(count, sizeof *model->ports);
-  model->names = calloc(count, sizeof *model->names);
-  model->values = calloc(count, sizeof *model->values);
+  size_t most = input_count + default_count + output_count;
+  model->ports = calloc(most, sizeof *model->ports);
+  model->names = calloc(most, sizeof *model->names);
+  model->values = calloc(most, sizeof *model->values);
   if (!model->ports || !model->names || !model->values) return FAIL(TENON_OUT_OF_MEMORY, "Out of memory");
-  model->count = count;
-  for (size_t i = 0; i < count; i++) TRY(describe_port(call, model, i));
+
+  const ort_api *api = &call.runtime->api;
+  port_list inputs = {api->SessionGetInputName, api->SessionGetInputTypeInfo, false};
+  port_list outputs = {api->SessionGetOutputName, api->SessionGetOutputTypeInfo, true};
+  for (size_t i = 0; i < input_count; i++) TRY(describe_port(call, model, inputs, i));
+  for (size_t i = 0; i < default_count; i++) TRY(describe_default(call, model, i));
+  model->input_count = model->count;
+  for (size_t i = 0; i < output_count; i++) TRY(describe_port(call, model, outputs, i));
   return TENON_OK;
 }

@@ -9,12 +9,18 @@
 
 #define ENVIRONMENT_ID "tenon"
 
+/* ONNX Runtime gives these the code of a malformed graph. */
+static bool names_absent_operator(const char *message) {
+  return strstr(message, "is not a registered function/op") || strstr(message, "No Op registered for");
+}
+
 tenon_status onnx_fail(onnx_call call, OrtStatus *status, tenon_status failure) {
   const ort_api *api = &call.runtime->api;
   OrtErrorCode code = api->GetErrorCode(status);
-  if (code == ORT_NOT_IMPLEMENTED) failure = TENON_UNSUPPORTED;
+  const char *message = api->GetErrorMessage(status);
+  if (code == ORT_NOT_IMPLEMENTED || names_absent_operator(message)) failure = TENON_UNSUPPORTED;
   if (code == ORT_INVALID_ARGUMENT && failure == TENON_BACKEND_FAILED) failure = TENON_INVALID_ARGUMENT;
-  FAIL(failure, "%s", api->GetErrorMessage(status));
+  FAIL(failure, "%s", message);
   api->ReleaseStatus(status);
   return failure;
 }
@@ -134,20 +140,11 @@ static tenon_status create(void *runtime, void **result, tenon_report *report) {
 static tenon_status load(void *state, const tenon_request *request, tenon_report *report) {
   onnx_model *model = state;
   onnx_call call = {model->runtime, report};
-  const ort_api *api = &call.runtime->api;
   if (!request->file_count) return FAIL(TENON_INVALID_ARGUMENT, "No model file was given");
   model->has_loose_scalars = option_text(request, "loose-scalars") != NULL;
   if ((model->session = sharing_join(request))) return onnx_describe(call, model);
   TRY(onnx_configure(call, model->options, request));
-
-  const tenon_file *file = &request->files[0];
-  if (file->size > INT32_MAX)
-    return FAIL(TENON_LIMIT_EXCEEDED, "An ONNX model holds at most 2 GiB; save its weights as external data");
-  OrtStatus *status = file->path
-                          ? api->CreateSession(call.runtime->env, file->path, model->options, &model->session)
-                          : api->CreateSessionFromArray(call.runtime->env, file->data, file->size,
-                                                        model->options, &model->session);
-  if (status) return onnx_fail(call, status, TENON_INVALID_MODEL);
+  TRY(onnx_create_session(call, model, request));
   TRY(onnx_check_placement(call, model->session, request));
   sharing_offer(request, model->session);
   return onnx_describe(call, model);

@@ -74,6 +74,9 @@ tenon_status onnx_configure(onnx_call call, OrtSessionOptions *options, const te
 /* Fails if the request named a provider and all of the model stayed on the CPU. Needs 1.24 to tell. */
 tenon_status onnx_check_placement(onnx_call call, const OrtSession *session, const tenon_request *request);
 
+/* files.c */
+tenon_status onnx_create_session(onnx_call call, onnx_model *model, const tenon_request *request);
+
 /* control.c */
 tenon_status onnx_control(void *model, const tenon_request *request, tenon_report *report);
 void onnx_forget_run_settings(onnx_model *model);

@@ -1,5 +1,4 @@
-/* Applies the options that src/api/backends/vendors/onnx.ts and src/api/onnxruntime/options.ts send, and
- * external data in memory. */
+/* Applies the options that src/api/backends/vendors/onnx.ts and src/api/onnxruntime/options.ts send. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -68,6 +67,19 @@ static GraphOptimizationLevel optimization_level(const char *name) {
   return strcmp(name, "extended") == 0 ? ORT_ENABLE_EXTENDED : ORT_ENABLE_ALL;
 }
 
+static tenon_status add_custom_ops(onnx_call call, OrtSessionOptions *options, const char *library) {
+  const ort_api *api = &call.runtime->api;
+  /* Opening it here keeps it loaded, as every vendor's library is. */
+  const char *problem = "";
+  void *opened = call.runtime->core->open_library(library, &problem);
+  if (!opened) return FAIL(TENON_INVALID_ARGUMENT, "a library in onnx.customOps does not load: %s", problem);
+  if (!call.runtime->core->symbol(opened, "RegisterCustomOps"))
+    return FAIL(TENON_INVALID_ARGUMENT,
+                "%s is not a library of custom operators: it exports no RegisterCustomOps", library);
+  OrtStatus *status = api->RegisterCustomOpsLibrary_V2(options, library);
+  return status ? onnx_fail(call, status, TENON_UNSUPPORTED) : TENON_OK;
+}
+
 static tenon_status apply(onnx_call call, OrtSessionOptions *options, const tenon_option *list,
                           size_t length) {
   const char *key = list->key, *value = list->value, *rest;
@@ -84,7 +96,9 @@ static tenon_status apply(onnx_call call, OrtSessionOptions *options, const teno
   if (strcmp(key, "no-arena") == 0) return ORT(DisableCpuMemArena, options);
   if (strcmp(key, "no-memory-pattern") == 0) return ORT(DisableMemPattern, options);
   if (strcmp(key, "provider") == 0) return append_provider(call, options, list, length);
-  if (after("provider.", key) || strcmp(key, "share") == 0 || strcmp(key, "loose-scalars") == 0)
+  if (strcmp(key, "custom-ops") == 0) return add_custom_ops(call, options, value);
+  if (after("provider.", key) || strcmp(key, TENON_DESCRIBE_ONLY) == 0 || strcmp(key, "share") == 0 ||
+      strcmp(key, "loose-scalars") == 0)
     return TENON_OK;
   if ((rest = after("dimension.", key)))
     return ORT(AddFreeDimensionOverrideByName, options, rest, atoll(value));
@@ -92,22 +106,9 @@ static tenon_status apply(onnx_call call, OrtSessionOptions *options, const teno
   return FAIL(TENON_INVALID_ARGUMENT, "The ONNX backend has no option \"%s\"", key);
 }
 
-static tenon_status add_external_data(onnx_call call, OrtSessionOptions *options, const tenon_file *file) {
-  if (!call.runtime->api.AddExternalInitializersFromFilesInMemory)
-    return FAIL(
-        TENON_UNSUPPORTED,
-        "ONNX Runtime %s reads external data only from files beside the model; giving it any other way "
-        "needs 1.18 or later",
-        call.runtime->version);
-  if (!file->data) return FAIL(TENON_INVALID_ARGUMENT, "External data must be in memory");
-  char *data = file->data;
-  return ORT(AddExternalInitializersFromFilesInMemory, options, &file->name, &data, &file->size, 1);
-}
-
 tenon_status onnx_configure(onnx_call call, OrtSessionOptions *options, const tenon_request *request) {
   for (size_t i = 0; i < request->option_count; i++)
     TRY(apply(call, options, request->options + i, request->option_count - i));
-  for (size_t i = 1; i < request->file_count; i++) TRY(add_external_data(call, options, &request->files[i]));
   return TENON_OK;
 }
 

@@ -12,6 +12,20 @@ static const ONNXTensorElementDataType element_types[TENON_DTYPE_COUNT] = {
     [TENON_BOOL] = ELEMENT(BOOL),       [TENON_STRING] = ELEMENT(STRING),
 };
 
+/* By ONNX's numbers. */
+static const char *const other_types[] = {[14] = "complex64",
+                                          "complex128",
+                                          [17] = "float8e4m3fn",
+                                          "float8e4m3fnuz",
+                                          "float8e5m2",
+                                          "float8e5m2fnuz",
+                                          "uint4",
+                                          "int4",
+                                          "float4e2m1",
+                                          "float8e8m0",
+                                          "uint2",
+                                          "int2"};
+
 ONNXTensorElementDataType onnx_element_type(tenon_dtype dtype) { return element_types[dtype]; }
 
 tenon_status onnx_read_type(onnx_call call, const OrtTensorTypeAndShapeInfo *info, const char *name,
@@ -22,9 +36,10 @@ tenon_status onnx_read_type(onnx_call call, const OrtTensorTypeAndShapeInfo *inf
   for (*dtype = 0; *dtype < TENON_DTYPE_COUNT && element_types[*dtype] != type;) ++*dtype;
   if (*dtype == TENON_DTYPE_COUNT)
     return FAIL(TENON_UNSUPPORTED,
-                "\"%s\" has ONNX element type %d. Complex, 8-bit float and 4-bit types may be used inside a "
-                "model, but not as its inputs or outputs",
-                name, type);
+                "\"%s\" is %s, a type that may be used inside a model but not for an input or output", name,
+                (size_t)type < COUNT_OF(other_types) && other_types[type]
+                    ? other_types[type]
+                    : "of an element type that is newer than Tenon");
   TRY(ORT(GetDimensionsCount, info, &rank));
   if (rank > TENON_MAX_RANK)
     return FAIL(TENON_LIMIT_EXCEEDED, "\"%s\" has %zu dimensions, and the limit is %d", name, rank,

@@ -1,6 +1,7 @@
 // What TypeScript knows of a backend. Its other half is a tenon_backend in C (shim/backend.h).
 import type { Recipe } from "../install/recipe.ts";
 import type { Candidate } from "./search.ts";
+import type { OnnxOutline } from "./vendors/onnx-file.ts";
 
 export const BACKEND_NAMES = [
   "onnx",
@@ -80,6 +81,8 @@ export interface LoadSettings<Options> extends Hints {
   readonly format: string;
   /** Of the model's file and of its second, if it has one; undefined for one that is not on disk. */
   readonly paths: readonly (string | undefined)[];
+  /** Of an ONNX file that is well formed. */
+  readonly outline: OnnxOutline | undefined;
   readonly library: string;
   readonly version: string;
   readonly devices: readonly DeviceInfo[];
@@ -95,6 +98,12 @@ export interface LoadPlan {
   readonly attempts: readonly LoadAttempt[];
   /** For each file: whether the C half must get its bytes, even if it is on disk. */
   readonly inMemory?: readonly boolean[];
+  /** Whether the C half gets the paths of the files that the model names and that are beside it. */
+  readonly takesFilesBeside?: boolean;
+  /** Whether the vendor would map some of those files even so. */
+  readonly needsPrivateCopy?: boolean;
+  /** Whether the vendor was told of another folder for the files that the model names. */
+  readonly findsFilesElsewhere?: boolean;
   /** For a backend that cannot be given a model's other files: finds out that one in memory needs some. */
   readonly finder?: ReferenceFinder;
   /** Reads a structure file first. It may replace the file, and adds its options to every attempt. */
@@ -131,6 +140,8 @@ export interface BackendDescriptor<Options = unknown> {
   /** Whether the vendor can use arrays with neither our alignment nor spare bytes behind them. */
   readonly takesAnyMemory?: boolean;
   readonly takesDelegates?: boolean;
+  /** Whether the C half takes the files that a model names, after the model's own. */
+  readonly takesExternalData?: boolean;
 
   /** Checks and copies the part of a config that has this backend's name. */
   checkOptions(value: unknown): Options;
@@ -138,8 +149,6 @@ export interface BackendDescriptor<Options = unknown> {
   checkFile?(file: { readonly head: Uint8Array; readonly size: number; readonly label: string }): void;
   /** Completes what the C half said of a device. */
   describeDevice?(device: DeviceInfo): DeviceInfo;
-  /** For a format that names its other files. */
-  findReferences?(): ReferenceFinder;
   /** Throws for whatever the backend cannot honour. */
   plan(settings: LoadSettings<Options>): LoadPlan;
   /** What a vendor's message means, where that is not plain. */

@@ -59,9 +59,19 @@ function noModel(title: string, signature: RegExp | undefined, advice?: string, 
 const EXPORT = "Export the model to ONNX first";
 const PADDLE_WEIGHTS: SecondFile = {
   extension: ".pdiparams",
-  need: "always",
+  need: "usually",
   renamed: { __model__: "__params__", model: "params" },
 };
+
+/** What is often saved in place of a file. */
+const FAILED_DOWNLOADS = [
+  noModel("a Git LFS pointer", /^version https:\/\/git-lfs/, "Fetch the real file with `git lfs pull`"),
+  noModel(
+    "a web page",
+    /^(\xef\xbb\xbf)?(\s|<\?xml[^>]*>|<!--[^>]*>)*<(!doctype html|html|head>|body>|error>)/i,
+    "Download the raw file, not the page that shows it",
+  ),
+];
 
 /** A signature that comes earlier wins. */
 const formats: Format[] = [
@@ -166,12 +176,13 @@ const formats: Format[] = [
     ".pdiparams",
   ]),
   noModel("ncnn's binary form of a .param file", /^\xdd\x85\x76\0/, "Use the text form"),
-  noModel("a Git LFS pointer", /^version https:\/\/git-lfs/, "Fetch the real file with `git lfs pull`"),
-  noModel(
-    "a web page",
-    /^(\xef\xbb\xbf)?\s*<(!doctype html|html)/i,
-    "Download the raw file, not the page that shows it",
-  ),
+  ...FAILED_DOWNLOADS,
+  {
+    id: "task",
+    title: "a MediaPipe task bundle",
+    backends: [],
+    signature: /^\0{0,4}PK\x03\x04.{26}([\w.-]+\.(tflite|task)|TF_LITE)/s,
+  },
   noModel("a GGUF file", /^GGUF/, EXPORT),
   noModel("a safetensors file, which has weights but no graph", /^.{4}\0{4}\{"/s, EXPORT),
   noModel("an HDF5 file", /^\x89HDF/, EXPORT),
@@ -188,20 +199,27 @@ export function addFormat(format: Format): void {
   formats.push(format);
 }
 
+function matchContent(among: readonly Format[], head: Uint8Array): Format | undefined {
+  const text = String.fromCharCode(...head.subarray(0, HEAD_BYTES));
+  return among.find(({ signature }) => (signature instanceof RegExp ? signature.test(text) : signature?.(head)));
+}
+
+/** Raw weights have no signature, so this is all that can be told of them. */
+export function detectFailedDownload(head: Uint8Array): Format | undefined {
+  return matchContent(FAILED_DOWNLOADS, head);
+}
+
 /** With a backend named, what neither the content nor the name settles is taken as that backend's. */
 export function detectFormat(head: Uint8Array, name: string, backend?: string): Format | undefined {
   const opaque = formats.find(({ isOpaque, backends }) => isOpaque && backends[0] === backend);
   if (opaque) return opaque;
-  const text = String.fromCharCode(...head.subarray(0, HEAD_BYTES));
-  const byContent = formats.find(({ signature }) =>
-    signature instanceof RegExp ? signature.test(text) : signature?.(head),
-  );
+  const byContent = matchContent(formats, head);
   if (byContent) return byContent;
   const extension = name.match(/\.[^./]+$/)?.[0].toLowerCase() ?? "";
   const possible = backend ? formats.filter(({ backends }) => backends.includes(backend)) : formats;
   const byName = possible.find(({ extensions }) => extensions?.includes(extension));
   // A DLC file is a zip archive too.
-  const isZip = text.startsWith("PK\x03\x04");
+  const isZip = String.fromCharCode(...head.subarray(0, 4)) === "PK\x03\x04";
   const dlc = isZip && backend && possible.find(({ id }) => id === "dlc");
   if (dlc) return dlc;
   if (isZip && !backend && byName?.id !== "dlc") return ZIP;

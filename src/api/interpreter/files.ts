@@ -1,14 +1,17 @@
 // Gets all of a model's files into the form that a load takes: paths, or blocks.
 
-import { path } from "../../base/builtins.ts";
 import { about, invalid, showAll, TenonError } from "../../base/error.ts";
 import type { Task } from "../../base/task.ts";
 import type { Block } from "../../ffi/block.ts";
 import type { Session } from "../../ffi/session.ts";
-import type { BackendDescriptor, LoadPlan, Pairs, ReferenceFinder } from "../backends/descriptor.ts";
+import type { BackendDescriptor, LoadPlan, Pairs } from "../backends/descriptor.ts";
+import type { OnnxOutline } from "../backends/vendors/onnx-file.ts";
 import { SPARE_BYTES } from "../tensor/memory.ts";
 import type { ModelParts } from "./model.ts";
-import { checkFileSize, openSource, readPieces, type Source } from "./source.ts";
+import { PrivateCopy } from "./private-copy.ts";
+import { findBeside } from "./references.ts";
+import { openWeightsFile } from "./second.ts";
+import { checkFileSize, readPieces, type Source } from "./source.ts";
 
 const MAX_STRUCTURE_BYTES = 64_000_000;
 
@@ -25,9 +28,23 @@ function nameOfSecondFile(referenced: string[]): string {
   );
 }
 
+function missingFiles({ label, path }: Source, names: string[], { takesExternalData }: BackendDescriptor): TenonError {
+  const advice = takesExternalData
+    ? "Give that as a Model's externalData, or as the second file of a pair"
+    : path
+      ? "Put it there"
+      : "Open it by its path";
+  const where = path ? ", which is not in its folder" : "";
+  return new TenonError(
+    "INVALID_MODEL",
+    `Cannot load ${label}: it keeps its weights in ${showAll(names)}${where}. ${advice}`,
+  );
+}
+
 export class ModelFiles {
   /** What the plan read in them. */
   options: Pairs = [];
+  readonly privateCopy: PrivateCopy = new PrivateCopy();
   readonly #session: Session;
   readonly #signal: AbortSignal;
   readonly #files: [name: string, file: { path: string } | InMemory][] = [];
@@ -41,23 +58,32 @@ export class ModelFiles {
   *gather(
     [source, second]: readonly Source[],
     externalData: ModelParts["externalData"],
+    outline: OnnxOutline | undefined,
     backend: BackendDescriptor,
     plan: LoadPlan,
   ): Task<void> {
     const { inMemory = [], inspect } = plan;
-    if (externalData.length > 0 && !backend.findReferences)
+    if (externalData.length > 0 && !backend.takesExternalData)
       throw new TenonError("UNSUPPORTED", `${backend.title} takes no externalData; give a second file as a pair`);
-    const finder = second || !source.path ? (backend.findReferences?.() ?? plan.finder) : undefined;
     const first = inspect ? yield* this.#inspect(source, inspect) : source;
-    this.#files.push(["", first.path && !inMemory[0] ? { path: first.path } : yield* this.#copy(first, finder)]);
-    if (finder && source.path) yield* readPieces(source, finder.add);
-    const referenced = finder && [...finder.names];
-    if (second && referenced) this.#files.push([nameOfSecondFile(referenced), yield* this.#copy(second)]);
+    this.#files.push(["", first.path && !inMemory[0] ? { path: first.path } : yield* this.#copy(first)]);
+    if (second && outline) this.#files.push([nameOfSecondFile([...outline.externalFiles]), yield* this.#copy(second)]);
     else if (second)
       this.#files.push(["", second.path && !inMemory[1] ? { path: second.path } : yield* this.#copy(second)]);
     for (const [name, location] of externalData)
-      this.#files.push([name, yield* this.#copy(yield* openSource(location, this.#signal))]);
-    if (referenced && !source.path) this.#checkAllGiven(referenced, source, !plan.finder);
+      this.#files.push([name, yield* this.#copy(yield* openWeightsFile(location, this.#signal))]);
+
+    const { beside, missing } = yield* findBeside(
+      source,
+      outline,
+      this.#files.map(([name]) => name),
+      this.#signal,
+    );
+    if (missing.length > 0 && !plan.findsFilesElsewhere) throw missingFiles(source, missing, backend);
+    if (plan.needsPrivateCopy && beside.length > 0)
+      this.#files[0] = ["", { path: yield* this.privateCopy.make(source, beside) }];
+    if (plan.takesFilesBeside)
+      for (const [name, file] of beside) this.#files.push([name, { path: file.path as string }]);
   }
 
   send(): void {
@@ -68,29 +94,12 @@ export class ModelFiles {
     for (const block of this.#blocks.splice(0)) this.#session.releaseBlock(block);
   }
 
-  /** A model that is not on disk has no folder to find the rest in. */
-  #checkAllGiven(referenced: string[], { label }: Source, canBeGiven: boolean): void {
-    const { normalize } = path();
-    const missing = referenced.filter((wanted) => !this.#files.some(([name]) => normalize(name) === normalize(wanted)));
-    if (missing.length === 0) return;
-    const advice = canBeGiven
-      ? "Give that as a Model's externalData, or as the second file of a pair"
-      : "Open it by its path";
-    throw new TenonError(
-      "INVALID_MODEL",
-      `Cannot load ${label}: it keeps its weights in ${showAll(missing)}. ${advice}`,
-    );
-  }
-
-  /** A job may not read JavaScript's memory, so it gets a copy. `finder` sees it on the way. */
-  *#copy(source: Source, finder?: ReferenceFinder): Task<InMemory> {
+  /** A job may not read JavaScript's memory, so it gets a copy. */
+  *#copy(source: Source): Task<InMemory> {
     checkFileSize(source.size, source.label);
     const block = this.#session.createBlock(source.size + SPARE_BYTES);
     this.#blocks.push(block);
-    yield* readPieces(source, (piece, offset) => {
-      block.write(offset, piece);
-      finder?.add(piece);
-    });
+    yield* readPieces(source, (piece, offset) => block.write(offset, piece));
     return { block, size: source.size };
   }
 

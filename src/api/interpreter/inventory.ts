@@ -1,11 +1,12 @@
 // Finds all of a model's files without loading it.
-import { fs, path } from "../../base/builtins.ts";
+import { path } from "../../base/builtins.ts";
 import type { Task } from "../../base/task.ts";
 import { detectFormat, type Format } from "../backends/format.ts";
-import { findExternalData } from "../backends/vendors/onnx-external.ts";
+import { resolveFolder } from "./folder.ts";
 import type { Location, ModelParts } from "./model.ts";
-import { openSecond } from "./second.ts";
-import { examineSource, openSource, readPieces, type Source } from "./source.ts";
+import { findBeside, type NamedSource, outlineOf } from "./references.ts";
+import { openSecond, openWeightsFile } from "./second.ts";
+import { openSource, type Source } from "./source.ts";
 
 export interface Inventory {
   /** Undefined if it is not recognised, as an encrypted model's is not. */
@@ -13,45 +14,30 @@ export interface Inventory {
   /** The first, and the second if there is one. */
   readonly files: readonly Source[];
   /** What was given as externalData. */
-  readonly given: readonly (readonly [name: string, file: Source])[];
+  readonly given: readonly NamedSource[];
   /** What the model refers to and is in its folder. */
-  readonly beside: readonly (readonly [name: string, file: Source])[];
+  readonly beside: readonly NamedSource[];
   /** What it refers to and is neither. */
   readonly missing: readonly string[];
 }
 
-function* findReferences(first: Source, format: Format | undefined): Task<string[]> {
-  if (!format?.namesItsFiles) return [];
-  const finder = findExternalData();
-  yield* readPieces(first, finder.add);
-  return [...finder.names];
-}
-
-function pathBeside({ path: model }: Source, name: string): string | undefined {
-  const { dirname, isAbsolute, join, normalize } = path();
-  if (!model || isAbsolute(name) || normalize(name).startsWith("../")) return undefined;
-  const file = join(dirname(model), name);
-  return fs().existsSync(file) ? file : undefined;
-}
-
-export function* takeInventory(model: ModelParts, backend: string | undefined, signal: AbortSignal): Task<Inventory> {
+export function* takeInventory(parts: ModelParts, backend: string | undefined, signal: AbortSignal): Task<Inventory> {
+  const model = yield* resolveFolder(parts, backend, signal);
   const first = yield* openSource(model.files[0], signal);
   const format = detectFormat(first.head, first.label, backend);
   const second = format
     ? yield* openSecond(model, first, format, signal)
-    : model.files[1] && (yield* examineSource(model.files[1], signal));
-  const given: [string, Source][] = [];
-  for (const [name, location] of model.externalData) given.push([name, yield* openSource(location, signal)]);
-
-  const beside: [string, Source][] = [];
-  const missing: string[] = [];
-  for (const name of second ? [] : yield* findReferences(first, format)) {
-    if (given.some(([other]) => path().normalize(other) === path().normalize(name))) continue;
-    const file = pathBeside(first, name);
-    if (file) beside.push([name, yield* examineSource({ path: file }, signal)]);
-    else missing.push(name);
-  }
-  return { format, files: second ? [first, second] : [first], given, beside, missing };
+    : model.files[1] && (yield* openWeightsFile(model.files[1], signal, true));
+  const given: NamedSource[] = [];
+  for (const [name, location] of model.externalData) given.push([name, yield* openWeightsFile(location, signal)]);
+  const outline = second ? undefined : yield* outlineOf(first, format);
+  const others = yield* findBeside(
+    first,
+    outline,
+    given.map(([name]) => name),
+    signal,
+  );
+  return { format, files: second ? [first, second] : [first], given, ...others };
 }
 
 export function sourcesOf({ files, given, beside }: Inventory): Source[] {

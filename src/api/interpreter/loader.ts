@@ -9,18 +9,22 @@ import { openShim, shim } from "../../ffi/shim.ts";
 import { prepareToWake } from "../../ffi/wake.ts";
 import { chooseBackend, noneOpened, shortlist } from "../backends/choice.ts";
 import type { BackendDescriptor, DeviceInfo, LoadPlan } from "../backends/descriptor.ts";
-import type { Format } from "../backends/format.ts";
+import { detectFormat, type Format } from "../backends/format.ts";
 import { isAbsence, openRuntime, type Runtime } from "../backends/runtime.ts";
+import type { OnnxOutline } from "../backends/vendors/onnx-file.ts";
 import { Delegates, isAboutDelegate } from "../delegates/delegation.ts";
 import type { CheckedConfig } from "./config.ts";
 import { checkWritesNothing, decrypt, isEncrypted } from "./container.ts";
 import { ModelFiles } from "./files.ts";
+import { resolveFolder } from "./folder.ts";
 import { openSession } from "./implementation.ts";
 import { type Delegation, type Description, type LoadRecord, readDescription } from "./info.ts";
 import { HUNG_AFTER_MS } from "./limits.ts";
 import type { ModelParts } from "./model.ts";
+import { outlineOf } from "./references.ts";
 import { openSecond } from "./second.ts";
 import { openSource, type Source } from "./source.ts";
+import { refuseTaskBundle } from "./task-bundle.ts";
 
 /** A model's first file, and where the others are, once any container is decrypted. */
 export interface Opened {
@@ -43,7 +47,8 @@ export type Loaded = Description & {
   readonly delegates: readonly Delegation[];
 };
 
-export function* openFirst(model: ModelParts, { key }: CheckedConfig, signal: AbortSignal): Task<Opened> {
+export function* openFirst(parts: ModelParts, { key, config }: CheckedConfig, signal: AbortSignal): Task<Opened> {
+  const model = yield* resolveFolder(parts, config.backend, signal);
   const source = yield* openSource(model.files[0], signal);
   if (!key && !isEncrypted(source)) return { source, model };
   const plain = yield* decrypt(source, key, "key");
@@ -71,6 +76,7 @@ export function* initialise(model: ModelParts, checked: CheckedConfig, signal: A
   const { config, backendOptions } = checked;
   const opened = yield* openFirst(model, checked, signal);
   const { head, label } = opened.source;
+  if (detectFormat(head, label, config.backend)?.id === "task") yield* refuseTaskBundle(opened.source);
   const choice = chooseBackend(head, label, config.backend);
   choice.backend.checkFile?.(opened.source);
   const list = shortlist(choice, config, backendOptions);
@@ -126,6 +132,7 @@ function* findDelegates(backend: BackendDescriptor, checked: CheckedConfig): Tas
 function makePlan(
   { backend, format, runtime }: Initialised,
   sources: readonly Source[],
+  outline: OnnxOutline | undefined,
   checked: CheckedConfig,
   delegates: Delegates,
 ): LoadPlan {
@@ -142,6 +149,7 @@ function makePlan(
     options: checked.backendOptions.get(backend.name) ?? {},
     verbose: log.level === "info",
     format: format.id,
+    outline,
     paths: sources.map(({ path }) => path),
   });
 }
@@ -188,14 +196,16 @@ export function* load(state: Initialised, checked: CheckedConfig, signal: AbortS
   const second = yield* openWeights(state, checked, signal);
   const sources = second ? [source, second] : [source];
   const delegates = yield* findDelegates(state.backend, checked);
-  const plan = makePlan(state, sources, checked, delegates);
+  const outline = yield* outlineOf(source, state.format);
+  const plan = makePlan(state, sources, outline, checked, delegates);
   if (checked.key || checked.subKey) checkWritesNothing(plan);
   const files = new ModelFiles(state.session, signal);
   try {
-    yield* files.gather(sources, model.externalData, state.backend, plan);
+    yield* files.gather(sources, model.externalData, outline, state.backend, plan);
     if (checked.isOnlyDescribed) files.options.push([DESCRIBE_ONLY, ""]);
     return yield* tryEach(state, plan, files, delegates, signal);
   } finally {
     files.release();
+    files.privateCopy.remove();
   }
 }

@@ -2,7 +2,7 @@
 import { fs } from "../../base/builtins.ts";
 import { invalid, TenonError } from "../../base/error.ts";
 import type { Task } from "../../base/task.ts";
-import type { Format, SecondFile } from "../backends/format.ts";
+import { detectFailedDownload, type Format, type SecondFile } from "../backends/format.ts";
 import type { Location, ModelParts } from "./model.ts";
 import { examineSource, openSource, type Source } from "./source.ts";
 
@@ -28,6 +28,16 @@ function locateBeside(first: Location, second: SecondFile): Location | undefined
   return { url };
 }
 
+export function* openWeightsFile(location: Location, signal: AbortSignal, mayBeEmpty = false): Task<Source> {
+  const source = yield* (mayBeEmpty ? examineSource : openSource)(location, signal);
+  const wrong = detectFailedDownload(source.head);
+  if (!wrong) return source;
+  throw new TenonError(
+    "INVALID_MODEL",
+    `Cannot load ${source.label}: it is ${wrong.title}, not weights. ${wrong.advice}`,
+  );
+}
+
 export function* openSecond(
   { files }: ModelParts,
   { label }: Source,
@@ -38,7 +48,7 @@ export function* openSecond(
   if (files[1] && !second && !format.namesItsFiles) throw invalid(`${label} is ${title}, which has no second file`);
   const location = files[1] ?? (second && locateBeside(files[0], second));
   // A model with no weights has an empty file of them.
-  if (location) return yield* (second?.need === "usually" ? examineSource : openSource)(location, signal);
+  if (location) return yield* openWeightsFile(location, signal, second?.need === "usually");
   if (second?.need !== "always") return undefined;
   const where = "path" in files[0] ? `there is no ${namesBeside(label, second)[0]}` : "none was given";
   throw new TenonError(

@@ -1,7 +1,7 @@
 // Reads a model's files, in pieces small enough to leave the event loop free.
 import { fs } from "../../base/builtins.ts";
 import { fileProblemOf, messageOf, TenonError } from "../../base/error.ts";
-import { PIECE_BYTES, readAt, readFromDisk, type UsePiece } from "../../base/pieces.ts";
+import { PIECE_BYTES, type ReadAt, readAt, readFromDisk, type UsePiece } from "../../base/pieces.ts";
 import { isEmbedded } from "../../base/places.ts";
 import { pause, step, type Task } from "../../base/task.ts";
 import { HEAD_BYTES } from "../backends/format.ts";
@@ -134,4 +134,26 @@ function* readFromMemory({ pieces = [], size, label }: Source, use: UsePiece): T
 export function readPieces(source: Source, use: UsePiece): Task<void> {
   if (!source.path) return readFromMemory(source, use);
   return withFile(source.path, (descriptor) => readFromDisk(descriptor, source.size, use));
+}
+
+/** It is quickest for reads that go forwards. */
+function readerOfPieces({ pieces = [] }: Source): ReadAt {
+  let [index, start] = [0, 0];
+  return (offset, length) => {
+    if (offset < start) [index, start] = [0, 0];
+    while (index < pieces.length && start + pieces[index].length <= offset) start += pieces[index++].length;
+    const parts: Uint8Array[] = [];
+    for (let at = index, from = offset - start, rest = length; rest > 0 && at < pieces.length; from = 0) {
+      parts.push(pieces[at++].subarray(from, from + rest));
+      rest -= parts[parts.length - 1].length;
+    }
+    return parts.length === 1 ? parts[0] : Buffer.concat(parts);
+  };
+}
+
+export function withRandomAccess<T>(source: Source, use: (read: ReadAt) => Task<T>): Task<T> {
+  if (!source.path) return use(readerOfPieces(source));
+  return withFile(source.path, (descriptor, size) =>
+    use((offset, length) => readAt(descriptor, new Uint8Array(Math.max(Math.min(length, size - offset), 0)), offset)),
+  );
 }

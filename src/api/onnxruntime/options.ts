@@ -127,7 +127,10 @@ export function planSession(options: Record<string, unknown>): Plan {
       ...own,
       onnx: { ...onnx, ...(providers.length > 0 && { providers }), ...own.onnx, config },
     });
-    (checked.backendOptions.get("onnx") as CheckedOptions).pairs.push(...pairs);
+    const forBackend = checked.backendOptions.get("onnx") as CheckedOptions;
+    forBackend.pairs.push(...pairs);
+    // Libraries give one set of overrides to each model of a pipeline, whether or not it has those names.
+    if (!own.onnx?.dimensions) forBackend.dimensionNames = [];
     return checked;
   });
   return { configs, forOnnx };

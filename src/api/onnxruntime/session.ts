@@ -112,7 +112,7 @@ export class InferenceSession implements AsyncDisposable {
     const executor = life.executor();
     this.#life = life;
     this.#runner = new Runner(executor, life.facts.placement.backend);
-    this.inputMetadata = executor.inputs.list.map(describe);
+    this.inputMetadata = executor.inputs.main.map(describe);
     this.outputMetadata = executor.outputs.list.map(describe);
     this.inputNames = this.inputMetadata.map(({ name }) => name);
     this.outputNames = this.outputMetadata.map(({ name }) => name);

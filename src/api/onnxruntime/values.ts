@@ -66,7 +66,7 @@ function toFeed(value: unknown, { info, label }: Port): unknown {
 }
 
 export function readInput(port: Port, value: unknown): Contents | undefined {
-  if (port.info.optional && (value === undefined || value === null)) return undefined;
+  if (port.isOmissible && (value === undefined || value === null)) return undefined;
   if (value === undefined) throw invalid(`${port.label} is missing from the feeds`);
   return readFeed(port, toFeed(value, port), undefined, false);
 }

@@ -5,7 +5,6 @@ import { readdirSync } from "node:fs";
 import { chooseBackend } from "../../../src/api/backends/choice.ts";
 import { HEAD_BYTES } from "../../../src/api/backends/format.ts";
 import { readParam } from "../../../src/api/backends/vendors/ncnn-param.ts";
-import { findExternalData } from "../../../src/api/backends/vendors/onnx-external.ts";
 import { readPaddlePorts } from "../../../src/api/backends/vendors/paddle-program.ts";
 import { cleanProto } from "../../../src/api/backends/vendors/tnn.ts";
 import { AT, checksumOf, decrypt, Secret } from "../../../src/api/interpreter/container.ts";
@@ -14,7 +13,7 @@ import { inMemory } from "../../../src/api/interpreter/source.ts";
 import { runTask } from "../../../src/base/task.ts";
 import { decodeText } from "../../../src/base/text.ts";
 import { writeOm } from "../../doubles/ascend/om-writer.ts";
-import { addWeights, fixture, negate, ramp } from "../../support/models.ts";
+import { addWeights, externalFilesIn, fixture, negate, ramp } from "../../support/models.ts";
 import { assertInProportion, saved, unlessRefused } from "./fuzzer.ts";
 
 const DAMAGED = ["INVALID_MODEL", "LIMIT_EXCEEDED"];
@@ -129,9 +128,8 @@ export const paddlePrograms = () => ({
 });
 
 function externalNames(bytes, pieceSize) {
-  const finder = findExternalData();
-  for (let at = 0; at < bytes.length; at += pieceSize) finder.add(bytes.subarray(at, at + pieceSize));
-  return [...finder.names].sort();
+  const starts = Array.from({ length: Math.ceil(bytes.length / pieceSize) || 0 }, (_, at) => at * pieceSize);
+  return externalFilesIn(...starts.map((at) => bytes.subarray(at, at + pieceSize)));
 }
 
 export const externalData = () => ({

@@ -4,9 +4,11 @@ import {
   checkChoice,
   checkInteger,
   checkOptions,
+  checkPath,
   checkRecord,
   checkText,
   ifGiven,
+  mapList,
 } from "../../../base/check.ts";
 import { invalid, show, showAll, TenonError } from "../../../base/error.ts";
 import { npmLibrary } from "../../install/npm.ts";
@@ -19,8 +21,7 @@ import type {
   LoadSettings,
   Pairs,
 } from "../descriptor.ts";
-import { checkPrecision, checkSettings, type Settings, sharingPairs, threadPairs } from "../planning.ts";
-import { findExternalData } from "./onnx-external.ts";
+import { checkPrecision, checkSettings, type Settings, sharingPairs, threadPairs, unsupported } from "../planning.ts";
 
 /** ONNX Runtime's own options. */
 export interface OnnxOptions {
@@ -30,6 +31,10 @@ export interface OnnxOptions {
   providers?: readonly (string | { name: string; options?: Settings })[];
   /** Fixed sizes for dynamic dimensions, by name. */
   dimensions?: Readonly<Record<string, number>>;
+  /** Libraries of custom operators, such as that of onnxruntime-extensions. They run as part of the process. */
+  customOps?: readonly string[];
+  /** Reads external data from its files as it is needed, which loads faster. The files must then never change. */
+  mapWeights?: boolean;
   /** False gives memory back after each run, at some cost in speed. */
   arena?: boolean;
   memoryPattern?: boolean;
@@ -44,6 +49,9 @@ interface Provider {
 
 export interface CheckedOptions {
   providers: Provider[] | undefined;
+  /** The names that the model must have among its inputs' dimensions. */
+  dimensionNames: string[];
+  mapsWeights: boolean;
   pairs: Pairs;
 }
 
@@ -85,7 +93,7 @@ function checkProviders(value: unknown): Provider[] {
 function checkOnnxOptions(value: unknown): CheckedOptions {
   const given = checkOptions(
     value,
-    ["optimization", "providers", "dimensions", "arena", "memoryPattern", "config"],
+    ["optimization", "providers", "dimensions", "customOps", "mapWeights", "arena", "memoryPattern", "config"],
     "onnx",
   );
   const pairs = checkSettings(given.config, "config.", "onnx.config");
@@ -95,11 +103,36 @@ function checkOnnxOptions(value: unknown): CheckedOptions {
   ]);
   if (!checkBoolean(given.arena ?? true, "onnx.arena")) pairs.push(["no-arena", ""]);
   if (!checkBoolean(given.memoryPattern ?? true, "onnx.memoryPattern")) pairs.push(["no-memory-pattern", ""]);
-  for (const [name, size] of Object.entries(checkRecord(given.dimensions ?? {}, "onnx.dimensions"))) {
+  if (given.customOps !== undefined && !Array.isArray(given.customOps))
+    throw invalid(`onnx.customOps must be an array of paths, got ${show(given.customOps)}`);
+  for (const library of mapList(given.customOps ?? [], "onnx.customOps", (entry) =>
+    checkPath(entry, "Each of onnx.customOps"),
+  ))
+    pairs.push(["custom-ops", library]);
+  const dimensions = Object.entries(checkRecord(given.dimensions ?? {}, "onnx.dimensions"));
+  for (const [name, size] of dimensions) {
     const checked = checkInteger(size, 0, Number.MAX_SAFE_INTEGER, `onnx.dimensions[${show(name)}]`);
     pairs.push([`dimension.${checkText(name, "A dimension's name")}`, String(checked)]);
   }
-  return { providers: ifGiven(given.providers, checkProviders), pairs };
+  return {
+    providers: ifGiven(given.providers, checkProviders),
+    dimensionNames: dimensions.map(([name]) => name),
+    mapsWeights: checkBoolean(given.mapWeights ?? false, "onnx.mapWeights"),
+    pairs,
+  };
+}
+
+function checkDimensionNames(settings: LoadSettings<CheckedOptions>): void {
+  const { options, outline, format } = settings;
+  if (!options.dimensionNames?.length) return;
+  if (format === "ort")
+    throw unsupported(settings, "apply onnx.dimensions to an .ort file; declare the shapes on a Model");
+  const names = new Set(
+    outline?.inputs.flatMap(({ shape = [] }) => shape.filter((dim) => dim && typeof dim === "string")),
+  );
+  const unknown = outline && options.dimensionNames.find((name) => !names.has(name));
+  if (unknown !== undefined)
+    throw invalid(`onnx.dimensions has ${show(unknown)}, but the inputs' named dimensions are ${showAll([...names])}`);
 }
 
 /** On Qualcomm's chips, "dsp" and "npu" are one device. */
@@ -144,12 +177,15 @@ function spinningPairs({ instances, frequency }: Hints): Pairs {
   ];
 }
 
+const WEIGHTS_FOLDER = "config.session.model_external_initializers_file_folder_path";
+
 function plan(settings: LoadSettings<CheckedOptions>): LoadPlan {
   checkPrecision(settings, []);
+  checkDimensionNames(settings);
   // Left to itself, ONNX Runtime goes by the file's extension.
   const common: Pairs = [["config.session.load_model_format", settings.format === "ort" ? "ORT" : "ONNX"]];
   // A model in memory would otherwise read its external data from the working directory.
-  if (!settings.paths[0]) common.push(["config.session.model_external_initializers_file_folder_path", "/nonexistent"]);
+  if (!settings.paths[0]) common.push([WEIGHTS_FOLDER, "/nonexistent"]);
   common.push(...threadPairs(settings));
   if (settings.verbose) common.push(["verbose", ""]);
   common.push(...spinningPairs(settings), ...(settings.options.pairs ?? []));
@@ -163,7 +199,18 @@ function plan(settings: LoadSettings<CheckedOptions>): LoadPlan {
   }));
   const [{ device, options }] = attempts;
   if (device.name === "cpu") options.push(...sharingPairs(settings, device));
-  return { attempts };
+  const isSet = (wanted: string) => settings.options.pairs?.some(([key]) => key === wanted) ?? false;
+  const findsFilesElsewhere = settings.paths[0] !== undefined && isSet(WEIGHTS_FOLDER);
+  // Weights that were given in memory would be written into the optimised model, which holds at most 2 GiB.
+  const mapsWeights = settings.options.mapsWeights || findsFilesElsewhere || isSet("optimized_model");
+  // It takes only the main graph's weights from memory, and none before 1.18.
+  const mapsAnyway = settings.outline?.hasInnerExternalData || /^1\.17\./.test(settings.version);
+  return {
+    attempts,
+    takesFilesBeside: !mapsWeights,
+    needsPrivateCopy: !mapsWeights && mapsAnyway,
+    findsFilesElsewhere,
+  };
 }
 
 const MEANINGS: readonly (readonly [RegExp, string])[] = [
@@ -174,6 +221,10 @@ const MEANINGS: readonly (readonly [RegExp, string])[] = [
   [
     /Unsupported model IR version|is under development and support for this is limited/,
     "the model is newer than this ONNX Runtime; export it for an older version, or give libraryPath a newer build",
+  ],
+  [
+    /is not a registered function\/op|No Op registered for|No opset import for domain/,
+    "it has an operator that this ONNX Runtime lacks. If that is a custom one, give its library in onnx.customOps",
   ],
   [
     /libonnxruntime_providers_\w+\.so: cannot open/,
@@ -205,12 +256,12 @@ export const onnx: BackendDescriptor<CheckedOptions> = {
   }),
   environment: () => ({ ORT_DISABLE_TELEMETRY: "1" }),
   takesAnyMemory: true,
+  takesExternalData: true,
   checkOptions: checkOnnxOptions,
   describeDevice(device) {
     const name = device.name.replace(/ExecutionProvider$/, "").toLowerCase();
     return { ...device, name, accelerator: PROVIDERS[name]?.[1] ?? device.accelerator };
   },
-  findReferences: findExternalData,
   plan,
   explain: (message) => MEANINGS.find(([pattern]) => pattern.test(message))?.[1],
 };
