@@ -66,6 +66,18 @@ static block *create_shared(size_t size) {
   return self;
 }
 
+bool block_renew(block *self) {
+  int descriptor = sys_shared_create(self->size);
+  if (descriptor < 0) return false;
+  void *copy = sys_shared_map(NULL, descriptor, self->size);
+  if (copy) sys_pages_unmap(memcpy(copy, self->data, self->size), self->size);
+  if (copy && sys_shared_map(self->data, descriptor, self->size))
+    self->descriptor = descriptor;
+  else
+    sys_shared_close(descriptor);
+  return self->descriptor >= 0;
+}
+
 int32_t tenon_block_create(double wanted, int32_t shared) {
   size_t size;
   if (!to_size(wanted, &size) || size > (size_t)1 << (CLASS_COUNT - 1))

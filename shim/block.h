@@ -20,6 +20,9 @@ typedef struct block {
  */
 block *block_create(size_t size);
 block *block_map(int descriptor, size_t size);
+/* Moves a shared block's contents to new shared memory at the same address, so that it has a descriptor
+   again. Whoever mapped the old memory no longer reaches it. */
+bool block_renew(block *self);
 /* Borrowed from the handle; NULL, with a message left, if there is no such block. */
 block *block_get(int32_t handle);
 /* Changes whenever a handle is released. */

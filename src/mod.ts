@@ -60,7 +60,7 @@ export type { Latency, ModelStatistics } from "./api/manager/statistics.ts";
 export type { DType, TensorData, TypedArray } from "./api/tensor/dtype.ts";
 export type { Layout } from "./api/tensor/layout.ts";
 export type { Value } from "./api/tensor/packed.ts";
-export type { Quantization } from "./api/tensor/quantize.ts";
+export type { ChannelQuantization, Quantization } from "./api/tensor/quantize.ts";
 export { Tensor, type TensorOptions } from "./api/tensor/tensor.ts";
 export { type ErrorCode, TenonError } from "./base/error.ts";
 export { type Log, type LogLevel, type LogRecord, log, type RequestInfo } from "./base/log.ts";

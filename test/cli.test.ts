@@ -16,6 +16,7 @@ import {
   negate,
   node,
   ramp,
+  withUnusedWeight,
   writeModel,
 } from "./support/models.ts";
 import { folderWith, runScript } from "./support/process.ts";
@@ -141,6 +142,28 @@ test("bench gives p50, p99 and runs a second", async () => {
   assert.deepEqual([runs, inputs], [300, [{ name: "x", shape: [5, 2] }]]);
   assert.ok(p50 > 0 && p99 >= p50 && runsPerSecond > 0);
   assert.match(await output(["bench", "m.onnx", "--seconds", "0.05"], { cwd }), /x \[1, 2\].*p50.*p99.*runs a second/s);
+});
+
+test("bench asks for the shape of an input that is open in more than its batch", async () => {
+  const cwd = folderWith({ "m.onnx": negate("n", 3, "height", "width"), "state.onnx": negate(2, "batch_size", 4) });
+  for (const flags of [[], ["--all"]]) {
+    const { code, stderr } = await tenon(["bench", "m.onnx", "--runs", "1", ...flags], { cwd });
+    assert.equal(code, 2);
+    assert.match(stderr, /add --shape x=1,3,height,width/);
+  }
+  assert.match(await output(["bench", "state.onnx", "--runs", "1"], { cwd }), /x \[2, 1, 4\]/);
+});
+
+test("info describes a model that cannot be compiled, and leaves out the vendor's warnings", async () => {
+  const graph = { inputs: { x: float("n", 3) }, outputs: { y: float(7) }, nodes: [node("Frob", ["x"], ["y"])] };
+  const cwd = folderWith({ "odd.onnx": writeModel(graph), "noisy.onnx": withUnusedWeight("idle") });
+  assert.match(
+    await output(["info", "odd.onnx"], { cwd }),
+    /x +float32 +\[n, 3\].*y +float32 +\[7\].*cannot run here.*Frob/s,
+  );
+  assert.match((await output(["info", "odd.onnx", "--json"], { cwd })).cannotRun, /Frob/);
+  assert.equal((await tenon(["info", "odd.onnx", "--threads", "1"], { cwd })).code, 1);
+  assert.doesNotMatch(await output(["info", "noisy.onnx"], { cwd }), /idle/);
 });
 
 testUnless(!existsSync("/dev/full") && "needs /dev/full", "output that cannot be written is a failure", async () => {

@@ -189,12 +189,14 @@ test("an optional input can be left out, and an absent output is null", async ()
 });
 
 test("an element type that Tenon lacks is refused by name", async () => {
-  const complex = { dtype: 14, shape: [1] };
-  const model = writeModel({ inputs: { z: complex }, outputs: { z: complex }, nodes: [] });
-  await assert.rejects(
-    Interpreter.open(model),
-    (error) => /UNSUPPORTED|INVALID_MODEL/.test(error.code) && /type/i.test(error.message),
-  );
+  const model = writeModel({
+    inputs: { x: float(2) },
+    outputs: { z: { dtype: 17, shape: [2] } },
+    nodes: [node("Cast", ["x"], ["z"], { to: 17 })],
+  });
+  // The type came with opset 19.
+  const newer = Buffer.from(Buffer.from(model).toString("latin1").replace("\n\0\x10\x11", "\n\0\x10\x13"), "latin1");
+  await assert.rejects(Interpreter.open(newer), tenonError("UNSUPPORTED", '"z" is float8e4m3fn'));
 });
 
 test("any byte but 0 is true", async () => {

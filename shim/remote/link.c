@@ -151,7 +151,10 @@ int32_t tenon_link_share(int32_t handle, int32_t block_handle) {
   service_link *self = handle_get(&link_type, handle);
   block *memory = self ? block_get(block_handle) : NULL;
   if (!memory) return TENON_CLOSED;
-  if (memory->descriptor < 0) return realm_fail(TENON_INVALID_ARGUMENT, "The block cannot be shared");
+  if (!memory->is_shared) return realm_fail(TENON_INVALID_ARGUMENT, "The block cannot be shared");
+  if (memory->descriptor < 0 && !block_renew(memory))
+    return realm_fail(TENON_OUT_OF_MEMORY, "Cannot share %zu bytes again: %s", memory->size,
+                      sys_last_error());
   send_work(self, (message_header){0, ADD_REGION, .first = (uint64_t)block_handle, .second = memory->size},
             NULL, &(descriptors){{memory->descriptor}, .count = 1});
   os_close(&memory->descriptor);

@@ -83,7 +83,8 @@ function feedReference(model: Interpreter, reference: Interpreter, flags: FlagVa
   return [tensors, feeds];
 }
 
-function resultsOf(model: Interpreter): Result[] {
+async function resultsOf(model: Interpreter): Promise<Result[]> {
+  await model.resetState();
   model.invokeSync();
   return model.outputs.filter(isComparable).map(({ name, layout, index }) => {
     const tensor = model.getOutput(index);
@@ -126,9 +127,9 @@ function compareOutputs(got: Result[], wanted: Result[], tolerance: number) {
 }
 
 /** Leaves both models with their inputs set. Inputs that fit in several layouts are tried in each, all together. */
-export function compareModels(model: Interpreter, reference: Interpreter, flags: FlagValues, tolerance: number) {
+export async function compareModels(model: Interpreter, reference: Interpreter, flags: FlagValues, tolerance: number) {
   const [tensors, feeds] = feedReference(model, reference, flags);
-  const wanted = resultsOf(reference);
+  const wanted = await resultsOf(reference);
   const feedModel = (plan: Arrangement[]) => {
     for (const [at, { input, tensor }] of feeds.entries())
       model.setInput(at, inTypeOf(arranged(tensor, plan[at], input), input));
@@ -137,10 +138,10 @@ export function compareModels(model: Interpreter, reference: Interpreter, flags:
     feeds.map(({ ways }) => (ways.includes(how) ? how : ways[0])),
   );
   const failures: unknown[] = [];
-  const attempt = (plan: Arrangement[]) => {
+  const attempt = async (plan: Arrangement[]) => {
     try {
       feedModel(plan);
-      const found = compareOutputs(resultsOf(model), wanted, tolerance);
+      const found = compareOutputs(await resultsOf(model), wanted, tolerance);
       const worst = Math.max(0, ...found.outputs.map(({ relativeError }) => relativeError));
       return { plan, found, relativeError: Number.isNaN(worst) ? Number.MAX_VALUE : Math.min(worst, Number.MAX_VALUE) };
     } catch (error) {
@@ -149,7 +150,10 @@ export function compareModels(model: Interpreter, reference: Interpreter, flags:
       return { plan, relativeError: Number.POSITIVE_INFINITY };
     }
   };
-  const best = bestOf([...new Map(plans.map((plan) => [String(plan), plan])).values()], attempt, tolerance);
+  const outcomes: Awaited<ReturnType<typeof attempt>>[] = [];
+  for (const plan of new Map(plans.map((plan) => [String(plan), plan])).values())
+    if (!outcomes.some(({ relativeError }) => relativeError <= tolerance)) outcomes.push(await attempt(plan));
+  const best = bestOf(outcomes, (outcome) => outcome, tolerance);
   if (!best?.found) throw failures[0];
   feedModel(best.plan);
   const { outputs, missing } = best.found;

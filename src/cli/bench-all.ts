@@ -1,5 +1,6 @@
 // `tenon bench --all`: every installed backend that reads a file, on the same inputs, against the first's answers.
 import { chooseBackend } from "../api/backends/choice.ts";
+import { isQuantized } from "../api/interpreter/info.ts";
 import type { Interpreter } from "../api/interpreter/interpreter.ts";
 import type { Placement } from "../api/interpreter/runnable.ts";
 import type { TypedArray } from "../api/tensor/dtype.ts";
@@ -9,7 +10,7 @@ import { Tensor } from "../api/tensor/tensor.ts";
 import { show, TenonError } from "../base/error.ts";
 import { type Flag, type FlagValues, numberFlag, type Outcome, printable, table, UsageError } from "./command.ts";
 import { readInputs } from "./inputs.ts";
-import { makeUp } from "./made-up.ts";
+import { makeUpToTime } from "./made-up.ts";
 import { describePlacement, firstFileOf, withModel } from "./model.ts";
 import { showRate, showTime, type Timing, timerFor } from "./timing.ts";
 
@@ -48,21 +49,21 @@ function copyOf({ data, shape, dtype }: Tensor): Tensor {
 }
 
 function makeReference(model: Interpreter, flags: FlagValues): Reference {
-  const feeds = readInputs(model, flags, makeUp);
+  const feeds = readInputs(model, flags, makeUpToTime);
   for (const [index, feed] of feeds.entries()) model.setInput(index, feed);
   model.invokeSync();
   const tensors = model.outputs.filter(({ kind, optional }) => !kind && !optional);
   return {
     inputs: new Map(
-      model.inputs.map(({ name, index, quantization }) => [
-        name,
-        quantization ? copyOf(model.getInput(index)) : feeds[index],
+      model.inputs.map((info) => [
+        info.name,
+        isQuantized(info) ? copyOf(model.getInput(info.index)) : feeds[info.index],
       ]),
     ),
     outputs: new Map(
-      tensors.map(({ name, quantization }) => [
-        name,
-        { tensor: copyOf(model.getOutput(name, { native: true })), isQuantised: !!quantization },
+      tensors.map((info) => [
+        info.name,
+        { tensor: copyOf(model.getOutput(info.name, { native: true })), isQuantised: isQuantized(info) },
       ]),
     ),
   };
@@ -153,11 +154,16 @@ export async function benchAll(operands: string[], flags: FlagValues): Promise<O
           if (flags.shape && feed) model.resizeInput(keys[index], feed.shape);
           model.setInput(keys[index], feed);
         }
+        const timing = time(model);
+        if (model.stateful) {
+          await model.resetState();
+          model.invokeSync();
+        }
         rows.push({
           backend,
           placement: model.placement,
           where: describePlacement(model),
-          ...time(model),
+          ...timing,
           ...agreementOf(model, reference, tolerance),
         });
       });

@@ -2,7 +2,7 @@ import { showShape } from "../api/tensor/shape.ts";
 import { ALL_FLAGS, benchAll } from "./bench-all.ts";
 import { type Command, table, UsageError } from "./command.ts";
 import { INPUT_FLAGS, readInputs } from "./inputs.ts";
-import { makeUp } from "./made-up.ts";
+import { makeUpToTime } from "./made-up.ts";
 import { describePlacement, MODEL_FLAGS, MODEL_OPERANDS, withModel } from "./model.ts";
 import { showRate, showTime, TIMING_FLAGS, timerFor } from "./timing.ts";
 
@@ -15,7 +15,7 @@ export const bench: Command = {
     if (flags.tolerance !== undefined) throw new UsageError("--tolerance needs --all");
     const time = timerFor(flags);
     return withModel(operands, flags, async (model) => {
-      const feeds = readInputs(model, flags, makeUp);
+      const feeds = readInputs(model, flags, makeUpToTime);
       for (const [index, feed] of feeds.entries()) model.setInput(index, feed);
       const timing = time(model);
       const inputs = model.inputs.map(({ name }, index) => ({ name, shape: feeds[index]?.shape }));

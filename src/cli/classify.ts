@@ -1,4 +1,4 @@
-import type { TensorInfo } from "../api/interpreter/info.ts";
+import { isQuantized, type TensorInfo } from "../api/interpreter/info.ts";
 import type { Interpreter } from "../api/interpreter/interpreter.ts";
 import { showShape } from "../api/tensor/shape.ts";
 import { parseLabels, readLabels } from "../api/vision/labels.ts";
@@ -41,11 +41,12 @@ function scoresOutputOf({ inputs, outputs }: Interpreter): TensorInfo {
   if (inputs.length !== 1)
     throw invalid(`classify needs a model with one input, but this has ${showAll(inputs.map(({ name }) => name))}`);
   // Some exports give the best class's number as well as the scores.
-  const output = outputs.find(({ dtype, kind, quantization }) => !kind && (quantization || dtype.includes("float")));
+  const output = outputs.find((info) => !info.kind && (isQuantized(info) || info.dtype.includes("float")));
   return output ?? outputs[0];
 }
 
 async function scoresOf(model: Interpreter, output: TensorInfo, { frame, aipp }: Awaited<ReturnType<FrameReader>>) {
+  await model.resetState();
   const start = performance.now();
   const tensor = (await model.run([frame], { aipp, outputs: [output.index] }))[output.name];
   const milliseconds = performance.now() - start;

@@ -1,6 +1,6 @@
 // A model's inputs from files: .npy, or raw little-endian data of the input's own type.
 import { readFileSync, statSync } from "node:fs";
-import type { TensorInfo } from "../api/interpreter/info.ts";
+import { isQuantized, type TensorInfo } from "../api/interpreter/info.ts";
 import type { Interpreter } from "../api/interpreter/interpreter.ts";
 import { bytesOf } from "../api/tensor/arrays.ts";
 import { ARRAY_TYPES, type TypedArray } from "../api/tensor/dtype.ts";
@@ -77,8 +77,8 @@ function readFile(file: string): Buffer {
 }
 
 /** NumPy saves float64 and int64 unless told otherwise. Floats round; whole numbers must fit. */
-function converted(tensor: Tensor, { dtype, quantization }: TensorInfo, file: string): Tensor {
-  const wanted = quantization && tensor.dtype.startsWith("float") ? "float32" : dtype;
+function converted(tensor: Tensor, info: TensorInfo, file: string): Tensor {
+  const wanted = isQuantized(info) && tensor.dtype.startsWith("float") ? "float32" : info.dtype;
   if (tensor.dtype === wanted) return tensor;
   const values = toPlain(tensor.data, tensor.dtype).map((value) =>
     (typeof value === "bigint" && !wanted.endsWith("int64")) || typeof value === "boolean" ? Number(value) : value,

@@ -9,7 +9,7 @@ import { UsageError } from "./command.ts";
 const spread = (at: number, input: number): number => (at * 0.6180339887 + (at + 1) * input * (Math.SQRT2 - 1)) % 1;
 
 /** Floats spread over [0, 1). Everything else is zero, which is always a valid index. */
-export function makeUp({ index, name, dtype, shape }: TensorInfo, given: Dims | undefined): Tensor {
+function makeUp({ index, name, dtype, shape }: TensorInfo, given: Dims | undefined): Tensor {
   const dims = given ?? shape?.map((dim) => (dim === -1 ? 1 : dim));
   if (!dims) throw new UsageError(`The model gives ${show(name)} no shape; add --shape ${name}=D,D,…`);
   const tensor = Tensor.alloc(dtype, dims);
@@ -17,6 +17,15 @@ export function makeUp({ index, name, dtype, shape }: TensorInfo, given: Dims | 
   const { data } = tensor;
   for (let at = 0, count = countElements(dims); at < count; at++) data[at] = spread(at, index);
   return tensor;
+}
+
+/** A batch of 1 is a real one, but a time for a picture of one pixel or a text of one token would mislead. */
+export function makeUpToTime(info: TensorInfo, given: Dims | undefined): Tensor {
+  const { name, shape = [], dimNames } = info;
+  const isBatch = (axis: number) => (axis === 0 && shape.length > 1) || /batch/i.test(dimNames?.[axis] ?? "");
+  if (given || shape.every((dim, axis) => dim !== -1 || isBatch(axis))) return makeUp(info, given);
+  const example = shape.map((dim, axis) => (dim !== -1 ? dim : isBatch(axis) ? 1 : dimNames?.[axis] || "D"));
+  throw new UsageError(`The input ${show(name)} has open sizes, which decide the time; add --shape ${name}=${example}`);
 }
 
 /** Zeros would hide most faults, so bytes take every level, and other whole numbers, which may be indices, 0 and 1. */

@@ -84,7 +84,13 @@ export async function search(
   const [{ runs, range, folder }, seed] = [settings, settings.seed ?? newSeed()];
   const found = await searchForDisagreement({
     model,
-    reference: { inputs, outputs: reference.outputs, run: reference.run.bind(reference) },
+    reference: {
+      inputs,
+      outputs: reference.outputs,
+      run: reference.run.bind(reference),
+      stateful: reference.stateful,
+      resetState: () => reference.resetState(),
+    },
     bridge,
     feeds: {
       ...range,

@@ -30,7 +30,11 @@ function withoutPreprocessing(config: Config): Config {
 const showPair = ({ name, reference }: { name: string; reference: string }): string =>
   name === reference ? name : `${name} (${reference})`;
 
-function describeOutputs({ outputs, missing, uncompared }: Omit<ReturnType<typeof compareModels>, "tensors">): string {
+function describeOutputs({
+  outputs,
+  missing,
+  uncompared,
+}: Omit<Awaited<ReturnType<typeof compareModels>>, "tensors">): string {
   const header = ["output", "shape", "max error", "mean error", "relative error", "cosine", ""];
   const rows = outputs.map((output) => [
     showPair(output),
@@ -79,7 +83,7 @@ export const verify: Command = {
     try {
       opened.push(await Interpreter.open(against, { backend: "onnx" }));
       const [model, reference] = opened;
-      const { tensors, ...found } = compareModels(model, reference, flags, tolerance);
+      const { tensors, ...found } = await compareModels(model, reference, flags, tolerance);
       const [own, original] = [operands[0], against].map((file, at) =>
         describeSide(file, opened[at], time(opened[at])),
       );

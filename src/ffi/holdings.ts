@@ -26,6 +26,15 @@ export class Holdings {
     forgotten.register(owner, this, this);
   }
 
+  get blocks(): ReadonlySet<Block> {
+    return this.#blocks;
+  }
+
+  replaceHandle(handle: number): void {
+    this.#releaseHandle(this.handle);
+    this.handle = handle;
+  }
+
   createBlock(size: number, isShared: boolean): Block {
     if (!this.handle) throw closedError();
     const block = new Block(size, isShared);

@@ -38,6 +38,7 @@ function open(address: ServiceAddress): number {
 
 export class Link {
   readonly #shim: Shim = shim();
+  readonly #address: ServiceAddress;
   readonly #holdings: Holdings;
   /** While a request is unanswered the service reads nothing, so news of blocks waits. */
   #isAwaitingReply = true;
@@ -46,7 +47,16 @@ export class Link {
 
   /** Its first reply is to be received. It is released once `owner` is collected. */
   constructor(owner: object, address: ServiceAddress) {
+    this.#address = address;
     this.#holdings = new Holdings(owner, open(address), this.#shim.tenon_link_release);
+  }
+
+  /** Connects afresh, and shares every block again. The first reply is to be received. */
+  reopen(): void {
+    this.#holdings.replaceHandle(open(this.#address));
+    this.#isAwaitingReply = true;
+    this.#undropped.length = 0;
+    for (const block of this.#holdings.blocks) this.#unshared.add(block);
   }
 
   get isReleased(): boolean {

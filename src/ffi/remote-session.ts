@@ -73,14 +73,28 @@ export class RemoteSession implements Session {
   static *open(backend: string, address: ServiceAddress, timeout: number): Task<RemoteSession> {
     const session = new RemoteSession(backend, address, timeout);
     try {
-      const [welcome] = yield* session.#exchange<{ pid: number; capabilities: number }>([]);
-      session.pid = welcome.pid;
-      session.#fusesRuns = (welcome.capabilities & FUSED_RUN) !== 0;
+      session.#takeWelcome(yield* session.#exchange([]));
       return session;
     } catch (error) {
       session.release();
       throw error;
     }
+  }
+
+  /** Leaves the service for a new one, which has the same blocks and no model. This is a job, as `submit` starts. */
+  reconnect(onFinish: OnFinish): void {
+    this.#link.reopen();
+    this.failure = this.#ending = undefined;
+    this.#start([], false, (error, records) => {
+      if (!error) this.#takeWelcome(records);
+      onFinish(error);
+    });
+  }
+
+  #takeWelcome([welcome]: readonly unknown[]): void {
+    const { pid, capabilities } = welcome as { pid: number; capabilities: number };
+    this.pid = pid;
+    this.#fusesRuns = (capabilities & FUSED_RUN) !== 0;
   }
 
   createBlock(size: number): Block {

@@ -1,6 +1,6 @@
 // One model in a backend, in this process (local-session.ts) or in a service (remote-session.ts).
 import type { TenonError } from "../base/error.ts";
-import { LOG_LEVELS, noteLog } from "../base/log.ts";
+import { LOG_LEVELS, log, noteLog } from "../base/log.ts";
 import type { Task } from "../base/task.ts";
 import type { Operation } from "./abi.ts";
 import type { Block } from "./block.ts";
@@ -46,12 +46,23 @@ export interface Session {
   end(): Task<void>;
 }
 
+/** Of one call. A vendor can have one for each of a model's weights. */
+const MOST_WARNINGS = 3;
+
 /** `logs` is the shim's text for the call that ended with `error`. */
 export function noteOutcome(backend: string, error: TenonError | undefined, logs: string): void {
+  let warnings = 0;
   for (const { level, message } of parseLines<{ level: number; message: string }>(logs)) {
+    const isSurplus = LOG_LEVELS[level] === "warning" && ++warnings > MOST_WARNINGS;
     // Vendors also log the errors that they return, each time with a different prefix.
     const thrown = error?.message.includes(message.trim().slice(-40)) ?? false;
-    noteLog(LOG_LEVELS[level] ?? "error", backend, message, thrown);
+    noteLog(isSurplus ? "info" : (LOG_LEVELS[level] ?? "error"), backend, message, thrown);
   }
+  if (warnings > MOST_WARNINGS && log.level !== "info")
+    noteLog(
+      "warning",
+      backend,
+      `There are ${warnings - MOST_WARNINGS} more warnings, which the log level "info" shows`,
+    );
   if (error && error.code !== "BACKEND_NOT_FOUND") noteLog("error", backend, error.message, true);
 }

@@ -14,7 +14,7 @@ import { configOf } from "./rows.ts";
 
 const countOf = (shape) => shape.reduce((a, b) => a * b);
 const valuesOf = (results) => Object.fromEntries(Object.entries(results).map(([name, { data }]) => [name, [...data]]));
-const isRemote = (row) => row.config?.implementation === "remote";
+const isRemote = (row) => row.config?.implementation === "remote" || Boolean(row.isFragile);
 const negated = (value) => -value;
 
 /** Runs `fork` on NCHW values, and returns a function that checks its results, then or later. */

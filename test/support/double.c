@@ -2,7 +2,7 @@
    laid-out ports, ports with no shape, borrowed files, no interruption, loads that must not overlap, and a
    clean-up that can fail. Every graph copies its input to its output. A model is text: "DOUBLE", a digit that
    says how many times destroy fails, and "!" if loading fails. With "?", a run's first value can make it
-   crash or hang. Given an option, it refuses with that as its reason. */
+   crash or hang, and with "~" it says so. Given an option, it refuses with that as its reason. */
 #define _POSIX_C_SOURCE 200809L
 #include <signal.h>
 #include <stdatomic.h>
@@ -67,6 +67,7 @@ static tenon_status load(void *state, const tenon_request *request, tenon_report
             (tenon_port){.dtype = TENON_INT8, .rank = 1, .dims = {6}, .scale = 0.5, .zero_point = -3});
   add_graph(report, "image",
             (tenon_port){.dtype = TENON_FLOAT32, .rank = 4, .dims = {1, 1, 2, 3}, .layout = "NHWC"});
+  if (strchr(self->text, '~')) core->set_fragile(report);
   core->log(TENON_LOG_WARNING, "the double has \"loaded\"\nits graphs");
   return TENON_OK;
 }

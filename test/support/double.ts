@@ -15,6 +15,7 @@ addBackend({
   systemNames: [],
   checkOptions: () => undefined,
   plan: ({ accelerator, devices: [device] }) => ({
+    inMemory: [true],
     attempts: [
       ...(accelerator ? [{ device: { ...device, name: "broken" }, options: [["refuse", "no driver"]] }] : []),
       { device, options: [] },
@@ -26,9 +27,11 @@ addBackend({
 export const [ABORT, SEGFAULT, EXIT] = [1, 2, 3];
 
 /** The arguments of Interpreter.open or build. */
-export function double({ failedDestroys = 0, refuses = false, misbehaves = false, graph } = {}) {
+export function double({ failedDestroys = 0, refuses = false, misbehaves = false, isFragile = false, graph } = {}) {
   return [
-    new TextEncoder().encode(`DOUBLE${failedDestroys}${refuses ? "!" : ""}${misbehaves ? "?" : ""}`),
+    new TextEncoder().encode(
+      `DOUBLE${failedDestroys}${refuses ? "!" : ""}${misbehaves ? "?" : ""}${isFragile ? "~" : ""}`,
+    ),
     { backend: "double", libraryPath: module, graph },
   ];
 }

@@ -33,7 +33,8 @@ const qnn = { backend: "qnn", refusesThreads: true, lacks: "gpu", fixedShape: [1
  * `files` is the `branches` network, and `fork` the other (see fixtures/convert_fixtures.py). A row with no `fork`
  * is another format for a library that has a full row; if it is slow to load, the leak check has only `loads` turns.
  * `answers` names other reference outputs than ONNX Runtime's. `lacks` is an accelerator to refuse. Where `fork` takes
- * only some shapes, it has one `fixedShape` or a list of `shapes`. `double` gives the path of a TEST DOUBLE's library.
+ * only some shapes, it has one `fixedShape` or a list of `shapes`. A backend that
+ * `isFragile` runs in a process of its own by default. `double` gives the path of a TEST DOUBLE's library.
  */
 export const ROWS = {
   onnx: {
@@ -66,9 +67,14 @@ export const ROWS = {
   "MNN's wheel": mnn,
   // Its softmax is approximate.
   "a plain libMNN.so": { ...mnn, library: "plainMnn", tolerance: 3e-4 },
-  tnn: { backend: "tnn", files: branches("model.tnnproto", "model.tnnmodel"), fork: fork("model.tnnproto") },
+  tnn: {
+    backend: "tnn",
+    isFragile: true,
+    files: branches("model.tnnproto", "model.tnnmodel"),
+    fork: fork("model.tnnproto"),
+  },
   paddle: { backend: "paddle", ...paddle, fork: fork("model.pdmodel") },
-  "paddle-lite": { backend: "paddle-lite", files: branches("model.nb"), fork: fork("model.nb") },
+  "paddle-lite": { backend: "paddle-lite", isFragile: true, files: branches("model.nb"), fork: fork("model.nb") },
   mindspore: { backend: "mindspore", files: branches("model.ms"), fork: fork("model.ms") },
   "mindspore, MindIR": { backend: "mindspore", files: branches("model.mindir") },
   openvino: {

@@ -11,7 +11,8 @@
 
 /* ONNX Runtime gives these the code of a malformed graph. */
 static bool names_absent_operator(const char *message) {
-  return strstr(message, "is not a registered function/op") || strstr(message, "No Op registered for");
+  return strstr(message, "is not a registered function/op") || strstr(message, "No Op registered for") ||
+         strstr(message, "No opset import for domain");
 }
 
 tenon_status onnx_fail(onnx_call call, OrtStatus *status, tenon_status failure) {

@@ -1,4 +1,5 @@
 // What TypeScript knows of a backend. Its other half is a tenon_backend in C (shim/backend.h).
+import type { Task } from "../../base/task.ts";
 import type { Recipe } from "../install/recipe.ts";
 import type { Candidate } from "./search.ts";
 import type { OnnxOutline } from "./vendors/onnx-file.ts";
@@ -140,6 +141,8 @@ export interface BackendDescriptor<Options = unknown> {
   /** Whether the vendor can use arrays with neither our alignment nor spare bytes behind them. */
   readonly takesAnyMemory?: boolean;
   readonly takesDelegates?: boolean;
+  /** Whether the vendor can crash on any model, so that by default each gets a process of its own. */
+  readonly isFragile?: boolean;
   /** Whether the C half takes the files that a model names, after the model's own. */
   readonly takesExternalData?: boolean;
 
@@ -149,6 +152,8 @@ export interface BackendDescriptor<Options = unknown> {
   checkFile?(file: { readonly head: Uint8Array; readonly size: number; readonly label: string }): void;
   /** Completes what the C half said of a device. */
   describeDevice?(device: DeviceInfo): DeviceInfo;
+  /** Does the work on files that its options need before a load, and returns the options to plan with. */
+  prepare?(options: Options): Task<Options>;
   /** Throws for whatever the backend cannot honour. */
   plan(settings: LoadSettings<Options>): LoadPlan;
   /** What a vendor's message means, where that is not plain. */

@@ -80,7 +80,7 @@ export class BoundValues {
   /** Before an invoke. */
   prepare(): NamedTensor[] {
     this.#outputs = undefined;
-    const unset = this.#described.list.find(({ name, info }) => !info.optional && !this.#inputs.has(name));
+    const unset = this.#described.list.find(({ name, isOmissible }) => !isOmissible && !this.#inputs.has(name));
     if (unset)
       throw new TenonError(
         "INVALID_STATE",

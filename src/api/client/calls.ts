@@ -14,7 +14,8 @@ import {
 } from "../interpreter/arguments.ts";
 import type { Binding } from "../interpreter/binding.ts";
 import { readLimits } from "../interpreter/limits.ts";
-import type { Ports } from "../interpreter/ports.ts";
+import { Ports } from "../interpreter/ports.ts";
+import { addResult } from "../interpreter/result.ts";
 import type { Calls } from "../interpreter/runnable.ts";
 import type { NamedTensor } from "../protocol/message.ts";
 import type { Described } from "../protocol/metadata.ts";
@@ -52,9 +53,9 @@ export class ServerCalls implements Calls {
   readonly #pending = new Set<Promise<unknown>>();
   #pendingInvokes = 0;
 
-  constructor(exchange: Exchange, { inputs, outputs }: Described, frames = NO_FRAMES) {
+  constructor(exchange: Exchange, { inputs, outputs, defaultInputs }: Described, frames = NO_FRAMES) {
     this.#exchange = exchange;
-    this.#inputs = portsOf("Input", inputs);
+    this.#inputs = new Ports("Input", inputs, new Map(), undefined, defaultInputs);
     this.#outputs = portsOf("Output", outputs);
     this.#frames = frames;
     this.#bound = new BoundValues(this.#inputs);
@@ -108,7 +109,7 @@ export class ServerCalls implements Calls {
     const port = guessed ? portFor("Input", guessed.name, guessed.dtype) : this.#inputs.get(key);
     this.#claimBound("setInput");
     const dims = this.#bound.currentDims(port);
-    if (value === null && port.info.optional) this.#bound.unset(port);
+    if (value === null && port.isOmissible) this.#bound.unset(port);
     else if (aipp !== undefined) this.#bound.set(port, this.#frames.convert(port, value, aipp, dims, native));
     else this.#bound.set(port, readInput(port, value, dims ?? dimsByLength(port, value), native));
   }
@@ -152,7 +153,7 @@ export class ServerCalls implements Calls {
     const given = arrangeFeeds(feeds, inputs);
     return inputs.list.flatMap((port) => {
       const [value, native, dims] = [given[port.index], isNative(natives, port), this.#bound.dimsOf(port)];
-      if (value === undefined && !port.info.optional) throw missingInput(port, inputs);
+      if (value === undefined && !port.isOmissible) throw missingInput(port, inputs);
       // The protocol's metadata cannot say that an input is optional, so null is left to the server.
       if (value === undefined || value === null) return [];
       if (aipps[port.index]) return named(port, this.#frames.convert(port, value, aipps[port.index], dims, native));
@@ -165,7 +166,8 @@ export class ServerCalls implements Calls {
     const results: Record<string, Value> = Object.create(null);
     for (const tensor of answered) {
       const wish = wishes.find(({ port }) => port.name === tensor.name);
-      if (wish || !areChosen) results[tensor.name] = deliverAnswer(tensor, wish);
+      if (wish) addResult(results, wish.port, deliverAnswer(tensor, wish));
+      else if (!areChosen) results[tensor.name] = deliverAnswer(tensor, undefined);
     }
     for (const { port, into } of wishes) {
       if (port.name in results) continue;

@@ -40,8 +40,8 @@ export class Connection implements Life {
   readonly #calls: ServerCalls;
 
   private constructor(described: Described, calls: ServerCalls) {
-    const { name, inputs, outputs, metadata, placement } = described;
-    const graph = { name, inputs, outputs };
+    const { name, inputs, outputs, defaultInputs, metadata, placement } = described;
+    const graph = { name, inputs, outputs, ...(defaultInputs.length > 0 && { defaultInputs }) };
     this.facts = deepFreeze({ graph, graphs: [graph], metadata, placement });
     this.#calls = calls;
   }

@@ -20,7 +20,7 @@ function contractOf({ signature: { inputs, outputs, aipps } }: Pool): TensorCont
   const shapeOf = ({ name, info: { shape, layout } }: Port) => ({ name, shape, layout });
   return {
     // With an Aipp it takes frames too, and when quantised float32 too.
-    inputs: inputs.list.map((port) =>
+    inputs: inputs.main.map((port) =>
       aipps[port.index] ? { name: port.name } : { ...shapeOf(port), dtype: port.isQuantized ? undefined : port.dtype },
     ),
     outputs: outputs.list.map((port) => ({

@@ -60,7 +60,10 @@ export interface Config extends BackendOptions {
   threads?: number;
   /** By default the model's own, which "float32" also means. */
   precision?: Precision;
-  /** "remote" runs the model in another process, whose crash is then an error here. */
+  /**
+   * "remote" runs the model in another process, whose crash is then an error here. "local" keeps it in this one.
+   * By default it is local, unless a legal run can crash the vendor.
+   */
   implementation?: "local" | "remote";
   remote?: RemoteOptions;
   /** The vendor's library, or its folder. Nowhere else is searched. */

@@ -2,12 +2,15 @@
 
 import { os, path } from "../../base/builtins.ts";
 import { between, checkFields, checkPath, LONGEST_TIMEOUT } from "../../base/check.ts";
-import { invalid } from "../../base/error.ts";
+import { about, invalid } from "../../base/error.ts";
 import type { Task } from "../../base/task.ts";
+import { IsolatedSession } from "../../ffi/isolated-session.ts";
 import { LocalSession } from "../../ffi/local-session.ts";
 import { RemoteSession } from "../../ffi/remote-session.ts";
 import type { Session } from "../../ffi/session.ts";
 import { findLauncher } from "../../ffi/shim.ts";
+import type { BackendDescriptor } from "../backends/descriptor.ts";
+import { HUNG_AFTER_MS } from "./limits.ts";
 
 /** What a Unix socket's address holds on macOS; Linux takes four more. */
 const LONGEST_SOCKET_PATH = 103;
@@ -46,4 +49,14 @@ export function* openSession(backend: string, remote: RemoteOptions | undefined)
   if (!remote) return new LocalSession(backend);
   const address = remote.socket ? { socket: remote.socket as string } : { launcher: yield* findLauncher() };
   return yield* RemoteSession.open(backend, address, remote.timeout ?? Number.POSITIVE_INFINITY);
+}
+
+/** For a model that is moved out of this process unasked. */
+export function* openIsolatedSession({ name, title }: BackendDescriptor): Task<Session> {
+  try {
+    const remote = yield* RemoteSession.open(name, { launcher: yield* findLauncher() }, Number.POSITIVE_INFINITY);
+    return new IsolatedSession(remote, title, HUNG_AFTER_MS);
+  } catch (error) {
+    throw about(`${title} can crash, so it needs a process of its own, unless implementation is "local"`, error);
+  }
 }

@@ -189,6 +189,8 @@ export interface Description {
   readonly graphs: readonly GraphInfo[];
   readonly abilities: ReadonlyMap<TensorInfo, Abilities>;
   readonly metadata: ModelMetadata;
+  /** Whether a run can crash the vendor. */
+  readonly isFragile: boolean;
 }
 
 export function readDescription(records: readonly LoadRecord[]): Description {
@@ -203,6 +205,7 @@ export function readDescription(records: readonly LoadRecord[]): Description {
   return {
     graphs: byGraph.map(({ name, records }) => readGraph(name, records, abilities)),
     abilities,
+    isFragile: records.some(({ record }) => record === "fragile"),
     metadata: { ...Object.fromEntries(entries.metadata), custom: Object.fromEntries(entries.custom) },
   };
 }

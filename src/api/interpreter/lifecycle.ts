@@ -11,7 +11,7 @@ import { Executor } from "./executor.ts";
 import { assignAipps, checkAttached } from "./image-inputs.ts";
 import type { Delegation, GraphInfo, ModelMetadata } from "./info.ts";
 import { HUNG_AFTER_MS } from "./limits.ts";
-import { type Initialised, initialise, type Loaded, load } from "./loader.ts";
+import { type Initialised, initialise, type Loaded, load, startSession } from "./loader.ts";
 import type { ModelParts } from "./model.ts";
 import { Ports } from "./ports.ts";
 import { VendorState } from "./vendor-state.ts";
@@ -91,6 +91,9 @@ export class Lifecycle {
   /** They can still be read after closing. */
   get facts(): Facts {
     if (!this.#facts) throw this.#notReady("load");
+    const [{ placement }, { pid }] = [this.#facts, (this.#initialised as Initialised).session];
+    // An isolated model has a new process after a crash.
+    if (pid !== placement.pid) this.#facts = deepFreeze({ ...this.#facts, placement: { ...placement, pid } });
     return this.#facts;
   }
 
@@ -115,7 +118,7 @@ export class Lifecycle {
     try {
       this.#initialised ??= yield* initialise(this.#model, this.#config, this.#giveUp.signal);
       this.#checkOpen();
-      if (stage === "load" && !this.#facts) yield* this.#load(this.#initialised);
+      while (stage === "load" && !this.#facts) yield* this.#load(this.#initialised);
     } catch (error) {
       throw codeOf(error) === "TIMEOUT" && this.#giveUp.signal.aborted ? closedError() : error;
     } finally {
@@ -148,6 +151,8 @@ export class Lifecycle {
     try {
       const loaded = yield* load(state, this.#config, this.#giveUp.signal);
       this.#checkOpen();
+      if (loaded.isFragile && !state.session.isRemote && this.#config.config.implementation === undefined)
+        return yield* this.#isolate(state);
       this.#adopt(state, loaded);
       state.opened = undefined;
     } catch (error) {
@@ -155,6 +160,14 @@ export class Lifecycle {
       yield* this.#cleanUpAfterFailure(state);
       throw error;
     }
+  }
+
+  /** Leaves the model to be loaded again, by a session in a process of its own. */
+  *#isolate(state: Initialised): Task<void> {
+    yield* closeModel(state.session);
+    this.#initialised = { ...state, ...(yield* startSession(state.backend, this.#config, true, this.#giveUp.signal)) };
+    state.session.release();
+    this.#checkOpen();
   }
 
   *#cleanUpAfterFailure({ session }: Initialised): Task<void> {

@@ -17,7 +17,7 @@ import type { CheckedConfig } from "./config.ts";
 import { checkWritesNothing, decrypt, isEncrypted } from "./container.ts";
 import { ModelFiles } from "./files.ts";
 import { resolveFolder } from "./folder.ts";
-import { openSession } from "./implementation.ts";
+import { openIsolatedSession, openSession } from "./implementation.ts";
 import { type Delegation, type Description, type LoadRecord, readDescription } from "./info.ts";
 import { HUNG_AFTER_MS } from "./limits.ts";
 import type { ModelParts } from "./model.ts";
@@ -86,26 +86,43 @@ export function* initialise(model: ModelParts, checked: CheckedConfig, signal: A
   yield* pause();
   yield* prepareToWake();
   for (const backend of list.backends) {
-    const session = yield* openSession(backend.name, checked.remote);
-    const stop = () => session.interrupt(HUNG_AFTER_MS);
-    signal.addEventListener("abort", stop);
     try {
-      yield* pause();
-      signal.throwIfAborted();
-      // The C library would keep what a vendor frees as it loads and closes, and a manager needs that back.
-      if (checked.managed) session.addOption("trim", "");
-      const runtime = yield* openRuntime(session, backend, config.libraryPath, backendOptions.get(backend.name));
-      return { backend, format: choice.format, session, opened, runtime };
+      const isolates = backend.isFragile === true && config.implementation === undefined;
+      return { backend, format: choice.format, opened, ...(yield* startSession(backend, checked, isolates, signal)) };
     } catch (error) {
-      session.release();
       if (!isAbsence(error)) throw error;
       absences.push(error);
       if (backend !== list.backends.at(-1)) noteLog("info", "tenon", error.message);
-    } finally {
-      signal.removeEventListener("abort", stop);
     }
   }
   throw noneOpened(label, list, absences);
+}
+
+/** Opens a session, and in it the backend's library. */
+export function* startSession(
+  backend: BackendDescriptor,
+  { config, backendOptions, remote, managed }: CheckedConfig,
+  isolates: boolean,
+  signal: AbortSignal,
+): Task<Pick<Initialised, "session" | "runtime">> {
+  const session = yield* isolates ? openIsolatedSession(backend) : openSession(backend.name, remote);
+  const stop = () => session.interrupt(HUNG_AFTER_MS);
+  signal.addEventListener("abort", stop);
+  try {
+    yield* pause();
+    signal.throwIfAborted();
+    // The C library would keep what a vendor frees as it loads and closes, and a manager needs that back.
+    if (managed) session.addOption("trim", "");
+    return {
+      session,
+      runtime: yield* openRuntime(session, backend, config.libraryPath, backendOptions.get(backend.name)),
+    };
+  } catch (error) {
+    session.release();
+    throw error;
+  } finally {
+    signal.removeEventListener("abort", stop);
+  }
 }
 
 /** Vendors count the machine's processors, not those that a container or taskset leaves to this process. */
@@ -129,14 +146,15 @@ function* findDelegates(backend: BackendDescriptor, checked: CheckedConfig): Tas
   return delegates;
 }
 
-function makePlan(
+function* makePlan(
   { backend, format, runtime }: Initialised,
   sources: readonly Source[],
   outline: OnnxOutline | undefined,
   checked: CheckedConfig,
   delegates: Delegates,
-): LoadPlan {
+): Task<LoadPlan> {
   const { precision, threads } = checked.config;
+  const options = checked.backendOptions.get(backend.name);
   return backend.plan({
     ...runtime,
     ...checked.managed,
@@ -146,7 +164,7 @@ function makePlan(
     threads,
     threadLimit: threadLimit(checked.managed?.instances),
     delegates: delegates.found,
-    options: checked.backendOptions.get(backend.name) ?? {},
+    options: (options && backend.prepare ? ((yield* backend.prepare(options)) as object) : options) ?? {},
     verbose: log.level === "info",
     format: format.id,
     outline,
@@ -177,7 +195,7 @@ function* tryEach(
       return {
         ...readDescription(records.filter((record) => !isAboutDelegate(record))),
         ...delegates.conclude(records, attempt.device),
-        sharesWeights: attempt.options.some(([key]) => key === "share"),
+        sharesWeights: !session.isRemote && attempt.options.some(([key]) => key === "share"),
       };
     } catch (error) {
       if (!(error instanceof TenonError)) throw error;
@@ -197,7 +215,7 @@ export function* load(state: Initialised, checked: CheckedConfig, signal: AbortS
   const sources = second ? [source, second] : [source];
   const delegates = yield* findDelegates(state.backend, checked);
   const outline = yield* outlineOf(source, state.format);
-  const plan = makePlan(state, sources, outline, checked, delegates);
+  const plan = yield* makePlan(state, sources, outline, checked, delegates);
   if (checked.key || checked.subKey) checkWritesNothing(plan);
   const files = new ModelFiles(state.session, signal);
   try {

@@ -18,7 +18,7 @@ export function layoutOf(port: Port, dims: Dims): Layout | undefined {
 /** An alias reads as its output does, and is not listed among the results. */
 export function addResult(results: Record<string, Value>, { name, aliases }: Port, value: Value): void {
   results[name] = value;
-  if (aliases) for (const alias of aliases) Object.defineProperty(results, alias, { value });
+  if (aliases) for (const alias of aliases) Object.defineProperty(results, alias, { value, configurable: true });
 }
 
 export function unpacked(port: Port, bytes: TypedArray): Value {

@@ -27,7 +27,7 @@ export function createInputs({ inputs, aipps }: Signature, options: unknown): Te
   const native = checkBoolean(given.native ?? false, "native");
   const named = Object.entries(checkRecord(given.shapes ?? {}, "shapes"));
   const shapes = new Map(named.map(([name, shape]) => [inputs.get(name), checkShape(shape)]));
-  return byName(inputs.list, (port) => {
+  return byName(inputs.main, (port) => {
     const { pattern, label, info } = port;
     if (info.kind) throw new TenonError("UNSUPPORTED", `${label} is a ${info.kind}, so no tensor can be made for it`);
     const isOpen = pattern?.[0] === -1 || (pattern?.length && given.batch !== undefined);
@@ -51,7 +51,7 @@ export function createInputs({ inputs, aipps }: Signature, options: unknown): Te
 function originOf({ inputs, batcher }: Signature, { info }: Port, axis: number): [number, number] | undefined {
   if (batcher && axis === 0) return [0, 0];
   const name = info.dimNames?.[axis];
-  const input = name ? inputs.list.find((port) => !port.packed && port.info.dimNames?.includes(name)) : undefined;
+  const input = name ? inputs.main.find((port) => !port.packed && port.info.dimNames?.includes(name)) : undefined;
   return input && [input.index, input.info.dimNames?.indexOf(name as string) as number];
 }
 

@@ -41,10 +41,13 @@ function joinTensors(parts: readonly Contents[], rows: number): Contents {
 export class Batch {
   readonly request: Request;
   readonly #rows: number;
+  readonly #merged: Request["feeds"];
   #outputs: Outputs = {};
 
-  constructor(requests: readonly Request[], rows: number, limits: Limits) {
+  constructor(requests: readonly Request[], rows: number, limits: Limits, inputCount: number) {
     const feeds = requests[0].feeds.map((first, index) => {
+      // An input that has a default value has no rows, and a request that feeds one is merged with no other.
+      if (index >= inputCount) return first;
       const parts = requests.map((request) => request.feeds[index]);
       return first instanceof Conversion
         ? Conversion.join(parts as Conversion[], rows)
@@ -54,6 +57,7 @@ export class Batch {
     const wishes = [...wanted].map((port): Wish => ({ port, dequantizes: false, into: undefined }));
     this.request = { feeds, wishes, limits, given: [] };
     this.#rows = rows;
+    this.#merged = feeds.slice(0, inputCount);
   }
 
   /** Throws unless each output has a row for each row of the inputs. */
@@ -85,7 +89,7 @@ export class Batch {
 
   /** Lets the merged tensors' memory be reused. */
   close(): void {
-    for (const feed of this.request.feeds) if (feed instanceof Contents) feed.close();
+    for (const feed of this.#merged) if (feed instanceof Contents) feed.close();
     for (const output of Object.values(this.#outputs)) contentsOf(output)?.close();
   }
 }
@@ -96,9 +100,12 @@ export class Batcher {
   readonly largestRun: number;
   /** The most rows that are merged. It falls if the model proves unable to take so many. */
   maxRows: number;
+  readonly #inputCount: number;
   readonly #steps: readonly number[] | undefined;
 
-  constructor({ maxBatch, maxDelay = 0 }: Batching, steps: readonly number[] | undefined) {
+  /** `inputCount` leaves out the inputs that have default values, which have no rows. */
+  constructor({ maxBatch, maxDelay = 0 }: Batching, steps: readonly number[] | undefined, inputCount: number) {
+    this.#inputCount = inputCount;
     this.maxDelay = maxDelay;
     this.maxRows = Math.min(maxBatch, steps?.at(-1) ?? maxBatch);
     this.#steps = steps;
@@ -107,13 +114,18 @@ export class Batcher {
 
   /** Requests with the same lane can be merged. Undefined is one that runs as it is. */
   laneOf(request: Request): string | undefined {
-    const [feeds, rows] = [request.feeds as Feed[], rowsOf(request)];
+    const hasDefaults = request.feeds.length > this.#inputCount;
+    const [feeds, rows] = [
+      (hasDefaults ? request.feeds.slice(0, this.#inputCount) : request.feeds) as Feed[],
+      rowsOf(request),
+    ];
     const isRegular = rows > 0 && feeds.every(({ dims }) => dims[0] === rows);
     const most = this.#steps?.at(-1);
     if (most && !(isRegular && rows <= most)) {
       const shapes = feeds.map(({ dims }) => showShape(dims)).join(", ");
       throw invalid(`The inputs must have the same first dimension, from 1 to ${most}; got ${shapes}`);
     }
+    if (hasDefaults && request.feeds.findLastIndex(Boolean) >= this.#inputCount) return undefined;
     return isRegular ? feeds.map(kindOf).join(";") : undefined;
   }
 
@@ -125,6 +137,6 @@ export class Batcher {
   merge(requests: readonly Request[], limits: Limits): Batch | undefined {
     const rows = requests.reduce((total, request) => total + rowsOf(request), 0);
     const isAsItIs = requests.length === 1 && (!this.#steps || this.#steps.includes(rows));
-    return isAsItIs ? undefined : new Batch(requests, this.sizeFor(rows), limits);
+    return isAsItIs ? undefined : new Batch(requests, this.sizeFor(rows), limits, this.#inputCount);
   }
 }

@@ -69,7 +69,7 @@ function outputName({ name, index }: Port): string {
 export function dimensionsOf(signature: Signature): { inputs: TensorDimension[]; outputs: TensorDimension[] } {
   const { inputs, outputs, aipps } = signature;
   return {
-    inputs: inputs.list.map((port) => dimensionOf(port, signature.largestDims(port), port.name, aipps[port.index])),
+    inputs: inputs.main.map((port) => dimensionOf(port, signature.largestDims(port), port.name, aipps[port.index])),
     outputs: outputs.list.map((port) => dimensionOf(port, signature.largestDims(port), outputName(port))),
   };
 }

@@ -44,6 +44,10 @@ export interface ManagedModel {
   readonly version: string | undefined;
   readonly inputs: readonly TensorInfo[];
   readonly outputs: readonly TensorInfo[];
+  /** Further inputs, which have values in the file. */
+  readonly defaultInputs: readonly TensorInfo[];
+  /** If so, each request starts from a fresh state. */
+  readonly stateful: boolean;
   readonly metadata: ModelMetadata;
   readonly placement: Placement;
   readonly instances: number;
@@ -120,6 +124,8 @@ export class ModelManager implements Disposable, AsyncDisposable {
       version: pool.plan.version,
       inputs: facts.graph.inputs,
       outputs: facts.graph.outputs,
+      defaultInputs: facts.graph.defaultInputs ?? [],
+      stateful: facts.graph.stateful === true,
       metadata: facts.metadata,
       placement: pool.placement,
       instances: pool.plan.instances,

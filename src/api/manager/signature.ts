@@ -10,9 +10,10 @@ import { ARRAY_TYPES, type NumericDType } from "../tensor/dtype.ts";
 import { countElements, type Dims } from "../tensor/shape.ts";
 import { Batcher } from "./batcher.ts";
 
-function withOpenBatch(role: "Input" | "Output", { list }: Ports): Ports {
-  const infos = list.map(({ info }) => (info.shape?.length ? { ...info, shape: info.shape.with(0, -1) } : info));
-  return new Ports(role, infos, new Map());
+function withOpenBatch(role: "Input" | "Output", { main, list }: Ports): Ports {
+  const infos = main.map(({ info }) => (info.shape?.length ? { ...info, shape: info.shape.with(0, -1) } : info));
+  const defaults = list.slice(main.length).map(({ info }) => info);
+  return new Ports(role, infos, new Map(), undefined, defaults);
 }
 
 /** Exporters often leave an output's first axis at 1 although it grows, so that proves nothing. */
@@ -21,22 +22,23 @@ function isByRow({ info: { shape, dimNames } }: Port, first: Port, fixedSize: nu
   return (rows <= 1 || rows === fixedSize) && !(name && dimNames?.includes(name, 1));
 }
 
+const refuse = (reason: string) => new TenonError("UNSUPPORTED", `its requests cannot be batched, because ${reason}`);
+
 /** The sizes that batches must have, if the model or its description says. */
 function findSteps({ steps }: Batching, inputs: Ports, outputs: Ports): readonly number[] | undefined {
-  const refuse = (reason: string) => new TenonError("UNSUPPORTED", `its requests cannot be batched, because ${reason}`);
-  const odd = [...inputs.list, ...outputs.list].find(({ packed, pattern }) => packed || pattern?.length === 0);
+  const odd = [...inputs.main, ...outputs.list].find(({ packed, pattern }) => packed || pattern?.length === 0);
   if (odd) throw refuse(`${odd.label} is ${odd.packed ? "not plain numbers" : "a scalar"}`);
-  if (inputs.list.length === 0) throw refuse("it has no inputs");
-  const fixed = inputs.list.filter(({ pattern }) => pattern && pattern[0] !== -1);
+  if (inputs.main.length === 0) throw refuse("it has no inputs");
+  const fixed = inputs.main.filter(({ pattern }) => pattern && pattern[0] !== -1);
   const size = fixed[0]?.pattern?.[0];
   const other = fixed.find(({ pattern }) => pattern?.[0] !== size);
   if (other) throw refuse(`${fixed[0].label} and ${other.label} differ along their first axis`);
   const rigid = fixed.find(({ isResizable }) => !isResizable);
   if (rigid && (size === 1 || steps?.some((step) => step !== size)))
     throw refuse(`${rigid.label} has a first axis that is fixed at ${size}; export the model with a dynamic one`);
-  const across = [...inputs.list, ...outputs.list].find((port) => !isByRow(port, inputs.list[0], size));
+  const across = [...inputs.main, ...outputs.list].find((port) => !isByRow(port, inputs.main[0], size));
   if (across) throw refuse(`the first axis of ${across.label} is not the batch's`);
-  const compiled = inputs.list.find(({ info }) => info.batchSteps)?.info.batchSteps;
+  const compiled = inputs.main.find(({ info }) => info.batchSteps)?.info.batchSteps;
   const stray = compiled && steps?.find((step) => !compiled.includes(step));
   if (stray) throw refuse(`it was compiled for batches of ${compiled.join(", ")}, and steps has ${stray}`);
   return steps?.toSorted((a, b) => a - b) ?? compiled ?? (size && size > 1 ? [size] : undefined);
@@ -54,7 +56,8 @@ export class Signature {
   constructor(life: Lifecycle, batching: Batching | undefined) {
     const { inputs, outputs, aipps } = life.executor();
     this.facts = life.facts;
-    this.batcher = batching && new Batcher(batching, findSteps(batching, inputs, outputs));
+    if (batching && this.facts.graph.stateful) throw refuse("it holds state, which the rows would share");
+    this.batcher = batching && new Batcher(batching, findSteps(batching, inputs, outputs), inputs.main.length);
     this.inputs = batching ? withOpenBatch("Input", inputs) : inputs;
     this.outputs = batching ? withOpenBatch("Output", outputs) : outputs;
     this.aipps = aipps;
@@ -73,7 +76,7 @@ export class Signature {
 
   /** Of one instance's inputs and outputs, with 1 for each dimension that is not known. */
   get tensorBytes(): number {
-    return [...this.inputs.list, ...this.outputs.list]
+    return [...this.inputs.main, ...this.outputs.list]
       .filter(({ packed }) => !packed)
       .map((port) => {
         const [dims, { aipp }] = [this.largestDims(port) ?? [], port.info];

@@ -1,19 +1,10 @@
 // A model's files as a manager keeps them, so that it can load them again.
-import { fs } from "../../base/builtins.ts";
+import { stampOf } from "../../base/file-stamp.ts";
 import type { Task } from "../../base/task.ts";
 import { keptParts, sourcesOf, takeInventory } from "../interpreter/inventory.ts";
 import type { ModelParts } from "../interpreter/model.ts";
 import type { Source } from "../interpreter/source.ts";
 import type { Plan } from "./plan.ts";
-
-function stampOf(path: string): string {
-  try {
-    const { ino, size, mtimeMs } = fs().statSync(path);
-    return `${ino} ${size} ${mtimeMs}`;
-  } catch {
-    return "";
-  }
-}
 
 export class StoredModel {
   readonly parts: ModelParts;

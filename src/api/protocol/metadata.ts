@@ -1,36 +1,40 @@
 // A model's metadata. What the protocol has no field for travels in "parameters", which other clients pass over.
 import { isRecord } from "../../base/check.ts";
 import { MAX_RANK } from "../../ffi/abi.ts";
-import type { ModelMetadata, TensorInfo } from "../interpreter/info.ts";
+import { isQuantized, type ModelMetadata, type TensorInfo } from "../interpreter/info.ts";
 import type { Placement } from "../interpreter/runnable.ts";
 import type { ManagedModel } from "../manager/manager.ts";
 import { LAYOUTS } from "../tensor/layout.ts";
 import { isQuantizable } from "../tensor/quantize.ts";
+import { parseJson } from "./json.ts";
 import type { Fields } from "./message.ts";
 import { DATATYPES, dtypeOf } from "./values.ts";
 
 const ORIGIN_KEYS = ["producer", "domain", "description", "version"] as const;
-const [ORIGIN, CUSTOM] = ["model_", "custom_"];
+const [ORIGIN, CUSTOM, ALIAS] = ["model_", "custom_", "alias_"];
 
 /** A quantised tensor is FP32 to the world, as it is to a caller of `run`. */
-function writeTensor({ name, dtype, shape, layout, quantization, optional }: TensorInfo, isBatched: boolean): Fields {
-  const scaled = isQuantizable(dtype) ? quantization : undefined;
+function writeTensor(info: TensorInfo, isBatched: boolean): Fields {
+  const { name, aliases, dtype, shape, layout, quantization, optional } = info;
+  const scaled = isQuantized(info) ? quantization : undefined;
   const parameters = {
     ...(!shape && { unknown_rank: true }),
     ...(layout && { layout }),
     ...(optional && { optional }),
+    ...Object.fromEntries(aliases?.map((alias, at) => [ALIAS + at, alias]) ?? []),
     ...(scaled && { native_datatype: DATATYPES[dtype], scale: scaled.scale, zero_point: scaled.zeroPoint }),
   };
   return {
     name,
-    datatype: DATATYPES[scaled ? "float32" : dtype],
+    datatype: DATATYPES[isQuantized(info) ? "float32" : dtype],
     shape: shape?.map((dim, axis) => (isBatched && axis === 0 ? -1 : dim)) ?? [-1],
     ...(Object.keys(parameters).length > 0 && { parameters }),
   };
 }
 
 /** Sequences and maps are left out, since the protocol has only tensors. */
-export function writeMetadata({ name, version, inputs, outputs, placement, metadata, maxBatch }: ManagedModel): Fields {
+export function writeMetadata(model: ManagedModel): Fields {
+  const { name, version, inputs, outputs, defaultInputs, placement, metadata, maxBatch } = model;
   const { backend, accelerator } = placement;
   const write = (infos: readonly TensorInfo[]) =>
     infos.filter(({ kind }) => !kind).map((info) => writeTensor(info, maxBatch > 1));
@@ -44,6 +48,9 @@ export function writeMetadata({ name, version, inputs, outputs, placement, metad
       backend,
       backend_version: placement.version,
       accelerator,
+      ...(defaultInputs.length > 0 && {
+        default_inputs: JSON.stringify(defaultInputs.map((info) => writeTensor(info, false))),
+      }),
       ...Object.fromEntries(ORIGIN_KEYS.map((key) => [ORIGIN + key, metadata[key]])),
       ...Object.fromEntries(Object.entries(metadata.custom).map(([key, value]) => [CUSTOM + key, value])),
     },
@@ -52,6 +59,12 @@ export function writeMetadata({ name, version, inputs, outputs, placement, metad
 
 const fieldsOf = (value: unknown): Fields => (isRecord(value) ? value : {});
 const textOf = (value: unknown): string => (typeof value === "string" ? value : "");
+
+function textsUnder(prefix: string, parameters: Fields): [key: string, text: string][] {
+  return Object.entries(parameters).flatMap(([key, value]) =>
+    key.startsWith(prefix) && typeof value === "string" ? [[key.slice(prefix.length), value]] : [],
+  );
+}
 
 function readShape(shape: unknown): number[] | undefined {
   if (!Array.isArray(shape) || shape.length > MAX_RANK) return undefined;
@@ -67,9 +80,11 @@ function readTensor({ name, datatype, shape, parameters }: Fields, index: number
   if (typeof name !== "string" || !dtype) return undefined;
   const dims = unknown_rank ? undefined : readShape(shape);
   const layout = LAYOUTS.find((known) => known === order);
+  const aliases = textsUnder(ALIAS, fieldsOf(parameters)).map(([, alias]) => alias);
   return {
     index,
     name,
+    ...(aliases.length > 0 && { aliases }),
     dtype,
     ...(dims && { shape: dims }),
     ...(layout && { layout }),
@@ -85,9 +100,22 @@ function readTensors(list: unknown): TensorInfo[] {
   return isSound ? (infos as TensorInfo[]) : [];
 }
 
+/** A parameter cannot be a list, so this one is JSON in a string. */
+function readDefaultInputs(text: unknown, first: number): TensorInfo[] {
+  try {
+    return readTensors(parseJson(new TextEncoder().encode(textOf(text)))).map((info) => ({
+      ...info,
+      index: first + info.index,
+    }));
+  } catch {
+    return [];
+  }
+}
+
 export interface Described {
   readonly name: string;
   readonly inputs: readonly TensorInfo[];
+  readonly defaultInputs: readonly TensorInfo[];
   readonly outputs: readonly TensorInfo[];
   readonly metadata: ModelMetadata;
   readonly placement: Placement;
@@ -95,17 +123,15 @@ export interface Described {
 
 export function readMetadata(model: Fields, server: Fields, url: string): Described {
   const parameters = fieldsOf(model.parameters);
-  const under = (prefix: string) =>
-    Object.entries(parameters).flatMap(([key, value]) =>
-      key.startsWith(prefix) && typeof value === "string" ? [[key.slice(prefix.length), value]] : [],
-    );
+  const inputs = readTensors(model.inputs);
   return {
     name: textOf(model.name),
-    inputs: readTensors(model.inputs),
+    inputs,
+    defaultInputs: readDefaultInputs(parameters.default_inputs, inputs.length),
     outputs: readTensors(model.outputs),
     metadata: {
-      ...Object.fromEntries(under(ORIGIN).filter(([key]) => ORIGIN_KEYS.includes(key as never))),
-      custom: Object.fromEntries(under(CUSTOM)),
+      ...Object.fromEntries(textsUnder(ORIGIN, parameters).filter(([key]) => ORIGIN_KEYS.includes(key as never))),
+      custom: Object.fromEntries(textsUnder(CUSTOM, parameters)),
     },
     placement: {
       backend: textOf(parameters.backend) || textOf(model.platform) || textOf(server.name) || "unknown",

@@ -21,7 +21,7 @@ export interface Bridge {
   readonly outputs: readonly Pair[];
 }
 
-export type Model = Pick<Runnable, "inputs" | "outputs" | "run">;
+export type Model = Pick<Runnable, "stateful" | "resetState" | "inputs" | "outputs" | "run">;
 
 /** Of the ways that fit, the one in which most dimensions are equal, since an open one fits anything. */
 function likeliest(shape: Dims | undefined, own: TensorInfo): Arrangement | undefined {

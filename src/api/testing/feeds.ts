@@ -3,9 +3,9 @@ import type { Arbitrary } from "fast-check";
 import { checkInteger, checkOptions, checkRecord, ifGiven, isRecord } from "../../base/check.ts";
 import { invalid, show, showAll, TenonError } from "../../base/error.ts";
 import type { Feed } from "../interpreter/feed.ts";
-import type { TensorInfo } from "../interpreter/info.ts";
+import { isQuantized, type TensorInfo } from "../interpreter/info.ts";
 import { integerRange } from "../tensor/plain.ts";
-import { isQuantizable } from "../tensor/quantize.ts";
+import type { Quantization } from "../tensor/quantize.ts";
 import { checkShape, fitsPattern, MAX_TENSOR_BYTES, showShape } from "../tensor/shape.ts";
 import { contentsOf, type Tensor } from "../tensor/tensor.ts";
 import { domainOf, isFloat, type Range, VALUE_OPTIONS, type ValueOptions } from "./domain.ts";
@@ -31,11 +31,14 @@ export interface FeedsOptions extends ValueOptions, SizeOptions {
 
 export const FEEDS_OPTIONS: readonly string[] = [...VALUE_OPTIONS, ...SIZE_OPTIONS, "inputs", "dimensions"];
 
-/** The real values that a quantised input can hold. */
-export function quantisedRange({ dtype, quantization }: TensorInfo): Range | undefined {
-  if (!quantization || !isQuantizable(dtype)) return undefined;
-  const [least, most] = integerRange(dtype).map((end) => (Number(end) - quantization.zeroPoint) * quantization.scale);
-  return [least, most];
+/** The real values that a quantised input can hold, in every channel. */
+export function quantisedRange(info: TensorInfo): Range | undefined {
+  if (!isQuantized(info)) return undefined;
+  const channels = info.channelQuantization?.channels ?? [info.quantization as Quantization];
+  const [least, most] = integerRange(info.dtype).map((end) =>
+    channels.map(({ scale, zeroPoint }) => (Number(end) - zeroPoint) * scale),
+  );
+  return [least.reduce((a, b) => Math.max(a, b)), most.reduce((a, b) => Math.min(a, b))];
 }
 
 /** Bytes are usually pixels, and other whole numbers may be indices. */

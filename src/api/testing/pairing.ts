@@ -1,7 +1,7 @@
 // Two conversions of one network name, order, lay out and store their tensors differently. This bridges them.
 
 import { invalid, show } from "../../base/error.ts";
-import type { TensorInfo } from "../interpreter/info.ts";
+import { isQuantized, type TensorInfo } from "../interpreter/info.ts";
 import { toPlain } from "../tensor/plain.ts";
 import { countElements, type Dims, sameDims, showShape } from "../tensor/shape.ts";
 import { Tensor } from "../tensor/tensor.ts";
@@ -97,9 +97,10 @@ export function pairUp<Own extends Port, Other extends Port>(
 }
 
 /** A quantised input takes float32 as it is. */
-export function inTypeOf(tensor: Tensor, { name, dtype, quantization }: TensorInfo): Tensor {
+export function inTypeOf(tensor: Tensor, info: TensorInfo): Tensor {
+  const { name, dtype } = info;
   const isFloat = tensor.dtype.includes("float");
-  const wanted = quantization && isFloat ? "float32" : dtype;
+  const wanted = isQuantized(info) && isFloat ? "float32" : dtype;
   if (wanted === tensor.dtype) return tensor;
   if (isFloat && !wanted.includes("float"))
     throw invalid(

@@ -62,6 +62,7 @@ function feedsOfBoth({ model, reference, bridge, feeds }: Search) {
 
 async function attempt(model: Model, feeds: Record<string, Feed> | Feed[], timeout: number | undefined) {
   try {
+    if (model.stateful) await model.resetState();
     return { results: await model.run<Results>(feeds, { timeout }) };
   } catch (error) {
     if (MISUSE.includes(codeOf(error) ?? "")) throw error;

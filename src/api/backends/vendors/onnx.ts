@@ -12,6 +12,7 @@ import {
 } from "../../../base/check.ts";
 import { invalid, show, showAll, TenonError } from "../../../base/error.ts";
 import { npmLibrary } from "../../install/npm.ts";
+import { loadableFormOf } from "../../install/wrappers.ts";
 import type {
   Accelerator,
   BackendDescriptor,
@@ -261,6 +262,12 @@ export const onnx: BackendDescriptor<CheckedOptions> = {
   describeDevice(device) {
     const name = device.name.replace(/ExecutionProvider$/, "").toLowerCase();
     return { ...device, name, accelerator: PROVIDERS[name]?.[1] ?? device.accelerator };
+  },
+  *prepare(options) {
+    const pairs: Pairs = [];
+    for (const [key, value] of options.pairs)
+      pairs.push([key, key === "custom-ops" ? yield* loadableFormOf(value) : value]);
+    return { ...options, pairs };
   },
   plan,
   explain: (message) => MEANINGS.find(([pattern]) => pattern.test(message))?.[1],

@@ -86,6 +86,7 @@ export const tnn: BackendDescriptor<TnnOptions> = {
   name: "tnn",
   title: "TNN",
   module: true,
+  isFragile: true,
   libraryPattern: /^libTNN\.so(\.\d+)*$/,
   systemNames: ["libTNN.so.0", "libTNN.so"],
   checkOptions: (value) => checkFields<TnnOptions>(value, "tnn", { cacheFolder: checkPath, tuneKernels: checkBoolean }),

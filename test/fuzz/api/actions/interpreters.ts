@@ -93,22 +93,40 @@ export const interpreterActions = {
   describeInterpreter: onInterpreter((step, { a }, subject) => {
     const { real, net, isLoaded } = subject;
     assert.equal(real.closed, Boolean(subject.closed));
-    step.call(() => [real.inputs, real.outputs, real.graphs, real.metadata, real.placement, real.delegates], [], {
-      refuses: [!isLoaded && flawOf(subject)],
-      check([inputs, outputs, graphs, , { backend, pid }]) {
-        assert.deepEqual([backend, pid === process.pid], [net.backend, net.config.implementation === "local"]);
-        assert.deepEqual(
-          [...inputs, ...outputs].map(({ name }) => name).sort(),
-          [...net.inputs, ...Object.keys(net.outputs)].sort(),
-        );
-        assert.ok(Object.isFrozen(inputs[0].shape) && graphs.length === 1 && real.devices.includes(real.device));
+    step.call(
+      () => [
+        real.inputs,
+        real.outputs,
+        real.graphs,
+        real.metadata,
+        real.placement,
+        real.delegates,
+        real.defaultInputs,
+        real.stateful,
+      ],
+      [],
+      {
+        refuses: [!isLoaded && flawOf(subject)],
+        check([inputs, outputs, graphs, , { backend, pid }, , defaultInputs, stateful]) {
+          assert.deepEqual([defaultInputs, stateful], [[], false]);
+          assert.deepEqual([backend, pid === process.pid], [net.backend, net.config.implementation === "local"]);
+          assert.deepEqual(
+            [...inputs, ...outputs].map(({ name }) => name).sort(),
+            [...net.inputs, ...Object.keys(net.outputs)].sort(),
+          );
+          assert.ok(Object.isFrozen(inputs[0].shape) && graphs.length === 1 && real.devices.includes(real.device));
+        },
       },
-    });
+    );
     const ask = a % 2 ? (...args) => real.inputBinding(...args) : (...args) => real.outputBinding(...args);
     step.call(ask, [0, Tensor.alloc("int64", [1])], {
       refuses: [flawOf(subject)],
       check: ({ zeroCopy }) => assert.equal(zeroCopy, false),
     });
+  }),
+
+  resetState: onInterpreter((step, _, subject) => {
+    step.start(() => subject.real.resetState(), [], { refuses: [flawOf(subject)] });
   }),
 
   run: onInterpreter((step, choices, subject) => {

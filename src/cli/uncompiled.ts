@@ -1,0 +1,59 @@
+// What can be read of a model that cannot be compiled here, such as one for an Edge TPU.
+import { detectFormat } from "../api/backends/format.ts";
+import type { OnnxPort } from "../api/backends/vendors/onnx-file.ts";
+import { type Config, checkConfig } from "../api/interpreter/config.ts";
+import type { GraphInfo, TensorInfo } from "../api/interpreter/info.ts";
+import { Lifecycle } from "../api/interpreter/lifecycle.ts";
+import { openFirst } from "../api/interpreter/loader.ts";
+import { isModel, Model, type ModelSource, partsOf } from "../api/interpreter/model.ts";
+import { outlineOf } from "../api/interpreter/references.ts";
+import type { DType } from "../api/tensor/dtype.ts";
+import { TenonError } from "../base/error.ts";
+import { runTask } from "../base/task.ts";
+
+/** By ONNX's numbers. */
+const DTYPES: Readonly<Record<number, DType>> = {
+  1: "float32",
+  2: "uint8",
+  3: "int8",
+  4: "uint16",
+  5: "int16",
+  6: "int32",
+  7: "int64",
+  8: "string",
+  9: "bool",
+  10: "float16",
+  11: "float64",
+  12: "uint32",
+  13: "uint64",
+  16: "bfloat16",
+};
+
+function infoOf({ name, elementType, shape }: OnnxPort, index: number): TensorInfo {
+  const dtype = DTYPES[elementType];
+  if (!dtype) throw new TenonError("UNSUPPORTED", `${name} is not a tensor of a type that Tenon has`);
+  const dimNames = shape?.map((dim) => (typeof dim === "string" ? dim : ""));
+  return {
+    index,
+    name,
+    dtype,
+    ...(shape && { shape: shape.map((dim) => (typeof dim === "string" ? -1 : dim)) }),
+    ...(dimNames?.some(Boolean) && { dimNames }),
+  };
+}
+
+/** It throws if the backend cannot read the graphs without compiling them. */
+export async function describeUncompiled(source: ModelSource, config: Config): Promise<readonly GraphInfo[]> {
+  const [parts, checked] = [partsOf(isModel(source) ? source : new Model(source)), checkConfig(config)];
+  const { source: first } = await runTask(openFirst(parts, checked, new AbortController().signal));
+  const outline = await runTask(outlineOf(first, detectFormat(first.head, first.label, config.backend)));
+  if (outline)
+    return [{ name: outline.graphName, inputs: outline.inputs.map(infoOf), outputs: outline.outputs.map(infoOf) }];
+  const life = new Lifecycle(parts, { ...checked, isOnlyDescribed: true });
+  try {
+    await runTask(life.advance("load"));
+    return life.facts.graphs;
+  } finally {
+    await life.close();
+  }
+}

@@ -1,0 +1,195 @@
+// A model in a process of its own, for a vendor that can crash. To its caller it is like one in this process: a crash
+// fails one run, and the next operation first loads the model again in a new process.
+import { about, TenonError } from "../base/error.ts";
+import { stampOf } from "../base/file-stamp.ts";
+import type { Task } from "../base/task.ts";
+import { CLOSE, INIT, LOAD, type Operation, RUN } from "./abi.ts";
+import type { Block } from "./block.ts";
+import type { RemoteSession } from "./remote-session.ts";
+import type { ModelFile, OnFinish, Session } from "./session.ts";
+
+/** A message that has no reply. */
+type Message = () => void;
+
+interface Step {
+  readonly messages: readonly Message[];
+  readonly operation: Operation;
+}
+
+export class IsolatedSession implements Session {
+  readonly isRemote = true;
+  onFailure: (() => void) | undefined;
+  readonly #remote: RemoteSession;
+  readonly #title: string;
+  readonly #leastPatience: number;
+  /** For the next operation. */
+  #messages: Message[] = [];
+  /** What brings a new process to where this one is. */
+  #history: Step[] = [];
+  #sendFrame: Message = () => {};
+  /** The model's files must outlast every load. */
+  readonly #fileBlocks = new Set<Block>();
+  readonly #stamps = new Map<string, string>();
+  #isLoaded = false;
+  /** Set from the start of a restart until it has succeeded. */
+  #isRestarting = false;
+  /** How many jobs have been started by the end of another. */
+  #stepCount = 0;
+
+  /** A run that is given up has `leastPatience` milliseconds to end, before its process is. */
+  constructor(remote: RemoteSession, title: string, leastPatience: number) {
+    this.#remote = remote;
+    this.#title = title;
+    this.#leastPatience = leastPatience;
+  }
+
+  get pid(): number {
+    return this.#remote.pid;
+  }
+
+  /** A loaded model never fails for good. */
+  get failure(): TenonError | undefined {
+    return this.#isLoaded ? undefined : this.#remote.failure;
+  }
+
+  createBlock(size: number): Block {
+    return this.#remote.createBlock(size);
+  }
+
+  releaseBlock(block: Block): void {
+    if (!this.#fileBlocks.has(block)) this.#remote.releaseBlock(block);
+  }
+
+  setEnvironment(name: string, value: string): void {
+    this.#messages.push(() => this.#remote.setEnvironment(name, value));
+  }
+
+  addOption(key: string, value: string): void {
+    this.#messages.push(() => this.#remote.addOption(key, value));
+  }
+
+  addFile(name: string, file: ModelFile): void {
+    if ("path" in file) this.#stamps.set(file.path, stampOf(file.path));
+    else this.#fileBlocks.add(file.block);
+    this.#messages.push(() => this.#remote.addFile(name, file));
+  }
+
+  setFrame(graph: number, block: Block, inputCount: number, outputCount: number): void {
+    this.#sendFrame = () => this.#remote.setFrame(graph, block, inputCount, outputCount);
+    this.#sendFrame();
+  }
+
+  run(): void {
+    let failure: TenonError | undefined;
+    if (this.#needsRestart) {
+      this.submit(RUN, (error) => (failure = error));
+      this.wait(Number.POSITIVE_INFINITY);
+    } else {
+      try {
+        this.#send(this.#takeMessages());
+        this.#remote.run();
+      } catch (error) {
+        failure = this.#explain(error as TenonError, RUN);
+      }
+    }
+    if (failure) throw failure;
+  }
+
+  readOutput(index: number, address: number, size: number): void {
+    this.#remote.readOutput(index, address, size);
+  }
+
+  *perform<T>(operation: Operation): Task<T[]> {
+    const messages = this.#takeMessages();
+    if (operation === CLOSE) this.#forgetModel();
+    try {
+      this.#send(messages);
+      const records = yield* this.#remote.perform<T>(operation);
+      if (operation === INIT || operation === LOAD) this.#history.push({ messages, operation });
+      this.#isLoaded ||= operation === LOAD;
+      return records;
+    } catch (error) {
+      throw this.#explain(error as TenonError, operation);
+    }
+  }
+
+  submit(operation: Operation, onFinish: OnFinish): void {
+    const messages = this.#takeMessages();
+    if (this.#needsRestart) this.#restart({ operation, messages: [this.#sendFrame, ...messages] }, onFinish);
+    else this.#begin({ messages, operation }, onFinish);
+  }
+
+  /** A restart is several of the remote session's jobs, each of which starts the next as it finishes. */
+  wait(milliseconds: number): boolean {
+    const until = performance.now() + milliseconds;
+    for (let step = this.#stepCount; this.#remote.wait(Math.max(until - performance.now(), 0)); step = this.#stepCount)
+      if (step === this.#stepCount) return true;
+    return false;
+  }
+
+  interrupt(patience: number = Number.POSITIVE_INFINITY): void {
+    this.#remote.interrupt(Math.max(patience, this.#leastPatience));
+  }
+
+  release(): void {
+    this.#remote.release();
+  }
+
+  end(): Task<void> {
+    return this.#remote.end();
+  }
+
+  get #needsRestart(): boolean {
+    return this.#isLoaded && (this.#isRestarting || this.#remote.failure !== undefined);
+  }
+
+  #takeMessages(): Message[] {
+    return this.#messages.splice(0);
+  }
+
+  #send(messages: readonly Message[]): void {
+    for (const send of messages) send();
+  }
+
+  #begin({ messages, operation }: Step, onFinish: OnFinish): void {
+    this.#send(messages);
+    this.#remote.submit(operation, (error) => onFinish(error && this.#explain(error, operation)));
+  }
+
+  #restart(last: Step, onFinish: OnFinish): void {
+    const changed = [...this.#stamps].find(([path, stamp]) => stampOf(path) !== stamp);
+    if (changed)
+      throw new TenonError(
+        "INVALID_MODEL",
+        `${this.#title} crashed, and ${changed[0]} has changed since it was opened; open it again`,
+      );
+    const steps = [...this.#history];
+    const next: OnFinish = (error) => {
+      try {
+        if (error) throw about("Cannot load the model again", error);
+        const step = steps.shift();
+        this.#begin(step ?? last, step ? next : onFinish);
+        this.#isRestarting = step !== undefined;
+        this.#stepCount++;
+      } catch (failure) {
+        onFinish(failure as TenonError);
+      }
+    };
+    this.#isRestarting = true;
+    this.#remote.reconnect(next);
+  }
+
+  #forgetModel(): void {
+    this.#isLoaded = false;
+    this.#history = this.#history.filter(({ operation }) => operation === INIT);
+  }
+
+  #explain(error: TenonError, operation: Operation): TenonError {
+    if (error.code !== "SERVICE_DIED") return error;
+    const what =
+      operation === RUN
+        ? "in this run, as it does on inputs that the model cannot take. The next run loads the model again"
+        : "as it loaded the model";
+    return new TenonError("BACKEND_FAILED", `${this.#title} crashed ${what}. ${error.message}`);
+  }
+}
