@@ -73,6 +73,16 @@ testWith(
   },
 );
 
+testWith(
+  ["qnn"],
+  "with a test double of a model .so: an output that has a scale for each channel is real values",
+  async () => {
+    const library = compileLibrary(support("qnn-model.c"), "-DPER_AXIS");
+    await using model = await Interpreter.open(library, { qnn: { allowNativeCode: true } });
+    assertTensor((await model.run([[-1, 2, 6, 4]])).y, [1, 4], [0, 4, 2, 16]);
+  },
+);
+
 testWith(["qnn"], "QNN takes custom devices, performance modes and a batch size", async () => {
   const { devices } = await assertRuns(row, undefined, {
     qnn: { performanceMode: "burst", devices: [{ id: 0, cores: [0] }] },

@@ -107,7 +107,8 @@ static inline tenon_status add_tensor_port(const tenon_core *core, tenon_report 
   const char *role = is_output ? "output" : "input";
   if (port->dtype == TENON_DTYPE_COUNT)
     return core->fail(report, TENON_UNSUPPORTED,
-                      "its %s \"%s\" has an element type (%d) that is not supported", role, port->name, code);
+                      "its %s \"%s\" has an element type (%d) that Tenon does not know", role, port->name,
+                      code);
   if (port->rank > TENON_MAX_RANK)
     return core->fail(report, TENON_LIMIT_EXCEEDED, "its %s \"%s\" has over %d dimensions", role, port->name,
                       TENON_MAX_RANK);

@@ -1,5 +1,7 @@
 /* A TEST DOUBLE of a QNN model library: written by hand, since Qualcomm's converter is not in any package. It
-   builds two graphs on the real backend. Each takes 4 floats; "rectify" is a ReLU, and "negate" negates. */
+   builds two graphs on the real backend. Each takes 4 floats; "rectify" is a ReLU, and "negate" negates.
+   With -DPER_AXIS they take bytes in steps of 1, and describe their outputs as having a scale for each value.
+ */
 #include <stdlib.h>
 
 #include "../../shim/backends/qnn/api.h"
@@ -41,11 +43,19 @@ static qnn_composed_graph *build(const table *api, void *context, const char *na
                                        .quantization = {.is_defined = UNDEFINED, .encoding = UNDEFINED},
                                        .rank = 2,
                                        .dims = dims};
+#ifdef PER_AXIS
+    self->tensors[role].type = 0x408;
+    self->tensors[role].quantization = (qnn_quantization){1, QNN_PER_TENSOR, .per_tensor = {1, -128}};
+#endif
     error = ((qnn_error (*)(void *, qnn_tensor *))api->slots[TENSOR_CREATE])(self->info.handle,
                                                                              &self->tensors[role]);
   }
   operation step = {1, name, "qti.aisw", type, 0, NULL, 1, &self->tensors[0], 1, &self->tensors[1]};
   if (!error) error = ((qnn_error (*)(void *, operation))api->slots[ADD_NODE])(self->info.handle, step);
+#ifdef PER_AXIS
+  static const qnn_step steps[] = {{1, -128}, {2, -128}, {0.5f, -130}, {4, -128}};
+  self->tensors[1].quantization = (qnn_quantization){1, QNN_PER_AXIS, .per_axis = {1, 4, steps}};
+#endif
   return error ? NULL : &self->info;
 }
 

@@ -7,6 +7,11 @@ static const dtype_code dtypes[] = {
     {11, TENON_FLOAT64}, {12, TENON_BOOL},   {27, TENON_BFLOAT16},
 };
 
+static const char *const other_types[] = {[13] = "string", [16] = "complex64", "complex128",  [29] = "int4",
+                                          "uint1",         [33] = "complex32", "hifloat8",    "float8_e5m2",
+                                          "float8_e4m3fn", "float8_e8m0",      "float6_e3m2", "float6_e2m3",
+                                          "float4_e2m1",   "float4_e1m2"};
+
 tenon_status ascend_read_dims(const ascend_model *model, const acl_dims *dims, tenon_port *port,
                               tenon_report *report) {
   if (dims->rank > TENON_MAX_RANK)
@@ -81,6 +86,8 @@ static tenon_status report_ports(ascend_model *model, tenon_report *report) {
     if (at == model->input_count) place = 0;
     if (port->is_hidden) continue;
     port->place = place++;
+    if ((size_t)port->type < COUNT_OF(other_types) && other_types[port->type])
+      return unsupported_type(model->core, report, is_output, port->described.name, other_types[port->type]);
     TRY(add_tensor_port(model->core, report, is_output, &port->described, port->type));
     if (is_output) continue;
     if (port->described.dim_names[0]) model->core->set_batch_steps(report, steps, step_count);

@@ -15,18 +15,33 @@ typedef void qnn_log_callback(const char *format, uint32_t level, uint64_t time,
 enum { QNN_CPU = 3, QNN_GPU = 4, QNN_HTP = 6 };
 enum { QNN_NOT_SUPPORTED = 1000 };
 
+typedef struct qnn_step {
+  float scale;
+  int32_t offset; /* the zero point, negated */
+} qnn_step;
+
+enum { QNN_PER_TENSOR, QNN_PER_AXIS, QNN_NO_ENCODING = 0x7fffffff };
+
+typedef struct qnn_quantization {
+  uint32_t is_defined, encoding; /* `is_defined` is 1 for yes */
+  union {
+    qnn_step per_tensor;
+    struct {
+      int32_t axis;
+      uint32_t count;
+      const qnn_step *steps;
+    } per_axis;
+    uint64_t room[4];
+  };
+} qnn_quantization;
+
 /* Versions 1 and 2 alike; in version 1 the tail can be garbage. */
 typedef struct qnn_tensor {
   uint64_t version;
   uint32_t id;
   const char *name;
   uint32_t role, format, type;
-  struct {
-    uint32_t is_defined, encoding; /* 1 and 0 for one scale and offset */
-    float scale;
-    int32_t offset; /* the zero point, negated */
-    uint64_t other_encodings[3];
-  } quantization;
+  qnn_quantization quantization;
   uint32_t rank;
   uint32_t *dims;
   uint32_t memory_type; /* 0: `data` is an address. 1: it is a registered handle */

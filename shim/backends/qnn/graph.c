@@ -1,4 +1,6 @@
 /* A graph's tensors, and running it. QNN checks no buffer's size, so only the core's checks protect them. */
+#include <stdio.h>
+
 #include "qnn.h"
 
 /* The high byte is signed, unsigned, float, signed fixed, unsigned fixed or bool; the low one spells the
@@ -10,6 +12,31 @@ static const dtype_code dtypes[] = {{0x008, TENON_INT8},    {0x016, TENON_INT16}
                                     {0x316, TENON_INT16},   {0x332, TENON_INT32},   {0x408, TENON_UINT8},
                                     {0x416, TENON_UINT16},  {0x432, TENON_UINT32},  {0x508, TENON_BOOL}};
 
+static tenon_status refuse_type(const tenon_core *core, const qnn_tensor *tensor, bool is_output,
+                                tenon_report *report) {
+  static const char *const kinds[] = {"int", "uint", "float", "sfixed", "ufixed", "bool", "string"};
+  char name[32];
+  uint32_t kind = tensor->type >> 8;
+  snprintf(name, sizeof name, "%s%x", kind < COUNT_OF(kinds) ? kinds[kind] : "0x",
+           kind < COUNT_OF(kinds) ? tensor->type & 255 : tensor->type);
+  return unsupported_type(core, report, is_output, tensor->name, name);
+}
+
+static tenon_status report_channels(const tenon_core *core, const qnn_quantization *quantization,
+                                    tenon_report *report) {
+  size_t count = quantization->per_axis.steps ? quantization->per_axis.count : 0;
+  int64_t *zero_points = calloc(count + 1, sizeof(int64_t) + sizeof(float));
+  if (!zero_points) return out_of_memory(core, report);
+  float *scales = (float *)(zero_points + count);
+  for (size_t i = 0; i < count; i++) {
+    scales[i] = quantization->per_axis.steps[i].scale;
+    zero_points[i] = -(int64_t)quantization->per_axis.steps[i].offset;
+  }
+  core->set_channel_quantization(report, (uint32_t)quantization->per_axis.axis, scales, zero_points, count);
+  free(zero_points);
+  return TENON_OK;
+}
+
 static tenon_status add_port(qnn_model *model, qnn_tensor *tensor, qnn_port *port, bool is_output,
                              tenon_report *report) {
   const tenon_core *core = model->core;
@@ -17,10 +44,17 @@ static tenon_status add_port(qnn_model *model, qnn_tensor *tensor, qnn_port *por
                      .dtype = dtype_of_code(dtypes, COUNT_OF(dtypes), (int)tensor->type),
                      .rank = (int32_t)tensor->rank,
                      .zero_copy = model->api->provider->backend_id == QNN_CPU};
+  const qnn_quantization *quantization = &tensor->quantization;
   bool is_fixed_point = tensor->type >> 8 == 3 || tensor->type >> 8 == 4;
-  if (is_fixed_point && tensor->quantization.is_defined == 1 && tensor->quantization.encoding == 0) {
-    info.scale = tensor->quantization.scale;
-    info.zero_point = -(int64_t)tensor->quantization.offset;
+  uint32_t encoding =
+      is_fixed_point && quantization->is_defined == 1 ? quantization->encoding : QNN_NO_ENCODING;
+  if (info.dtype == TENON_DTYPE_COUNT) return refuse_type(core, tensor, is_output, report);
+  if (encoding == QNN_PER_TENSOR) {
+    info.scale = quantization->per_tensor.scale;
+    info.zero_point = -(int64_t)quantization->per_tensor.offset;
+  } else if (encoding != QNN_PER_AXIS && encoding != QNN_NO_ENCODING) {
+    return core->fail(report, TENON_UNSUPPORTED,
+                      "\"%s\" is quantised in blocks, or to fewer bits than its type has", tensor->name);
   }
   if (model->batch > 1 && !tensor->rank)
     return core->fail(report, TENON_UNSUPPORTED, "\"%s\" is a scalar, so it cannot be batched", tensor->name);
@@ -28,6 +62,7 @@ static tenon_status add_port(qnn_model *model, qnn_tensor *tensor, qnn_port *por
   for (uint32_t axis = 0; axis < tensor->rank && axis < TENON_MAX_RANK; axis++)
     port->shape.dims[axis] = info.dims[axis] = (int64_t)tensor->dims[axis] * (axis ? 1 : model->batch);
   TRY(add_tensor_port(core, report, is_output, &info, (int)tensor->type));
+  if (encoding == QNN_PER_AXIS) TRY(report_channels(core, quantization, report));
   if (!measure_value(&port->shape, core->dtype_size(info.dtype)) || port->shape.size > INT32_MAX)
     return core->fail(report, TENON_LIMIT_EXCEEDED, "\"%s\" has over 2 GiB", tensor->name);
   tensor->memory_type = 0;

@@ -138,6 +138,7 @@ static tenon_status start_port(rk_model *model, uint32_t at, const tenon_request
   self->port = (tenon_port){.name = stored->name,
                             .dtype = dtype_of_code(dtypes, COUNT_OF(dtypes), (int)self->type),
                             .rank = (int32_t)stored->rank};
+  if (self->type == RK_INT4) return unsupported_type(model->core, report, is_output, stored->name, "int4");
   if (self->port.dtype == TENON_DTYPE_COUNT)
     return add_tensor_port(model->core, report, is_output, &self->port, (int)self->type);
   if (stored->rank == 4 && stored->layout <= RK_NHWC)

@@ -82,7 +82,8 @@ export class ModelFiles {
     if (missing.length > 0 && !plan.findsFilesElsewhere) throw missingFiles(source, missing, backend);
     if (plan.needsPrivateCopy && beside.length > 0)
       this.#files[0] = ["", { path: yield* this.privateCopy.make(source, beside) }];
-    if (plan.takesFilesBeside)
+    // A vendor that is given one of the files looks for no other.
+    if (plan.takesFilesBeside && (!plan.needsPrivateCopy || this.#files.length > 1))
       for (const [name, file] of beside) this.#files.push([name, { path: file.path as string }]);
   }
 

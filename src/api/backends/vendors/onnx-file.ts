@@ -19,6 +19,8 @@ export interface OnnxOutline {
   readonly externalFiles: Set<string>;
   /** Whether any tensor but the main graph's weights is in one of them. */
   hasInnerExternalData: boolean;
+  /** The bytes of the largest tensor that is in one of them. */
+  largestExternalTensor: number;
 }
 
 /** By message and field number, the messages that can lead to a tensor or describe a port. */
@@ -95,6 +97,7 @@ class Collector {
     outputs: [],
     externalFiles: new Set(),
     hasInnerExternalData: false,
+    largestExternalTensor: 0,
   };
   readonly weights = new Set<string>();
   #port: OnnxPort = { name: "", elementType: 0 };
@@ -126,6 +129,8 @@ class Collector {
   #addToEntry(field: number, text: string): void {
     this.#entry[field] = text;
     const [, key, value] = this.#entry;
+    if (key === "length" && Number(value) > this.outline.largestExternalTensor)
+      this.outline.largestExternalTensor = Number(value);
     if (key === "location" && value && !value.includes("\0")) this.outline.externalFiles.add(value);
   }
 

@@ -204,8 +204,9 @@ function plan(settings: LoadSettings<CheckedOptions>): LoadPlan {
   const findsFilesElsewhere = settings.paths[0] !== undefined && isSet(WEIGHTS_FOLDER);
   // Weights that were given in memory would be written into the optimised model, which holds at most 2 GiB.
   const mapsWeights = settings.options.mapsWeights || findsFilesElsewhere || isSet("optimized_model");
-  // It takes only the main graph's weights from memory, and none before 1.18.
-  const mapsAnyway = settings.outline?.hasInnerExternalData || /^1\.17\./.test(settings.version);
+  // From memory it takes only the main graph's weights, of under 2 GiB each, and none before 1.18.
+  const { hasInnerExternalData, largestExternalTensor = 0 } = settings.outline ?? {};
+  const mapsAnyway = hasInnerExternalData || largestExternalTensor >= 2 ** 31 || /^1\.17\./.test(settings.version);
   return {
     attempts,
     takesFilesBeside: !mapsWeights,

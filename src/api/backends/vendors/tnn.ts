@@ -3,7 +3,7 @@ import { checkBoolean, checkFields, checkPath } from "../../../base/check.ts";
 import { show, TenonError } from "../../../base/error.ts";
 import { decodeText } from "../../../base/text.ts";
 import type { BackendDescriptor, LoadPlan, LoadSettings } from "../descriptor.ts";
-import { attemptsOn, checkFloat16, pairsOf } from "../planning.ts";
+import { attemptsOn, checkFloat16, pairsOf, unsupported } from "../planning.ts";
 import { splitStructure } from "./structure-text.ts";
 
 /** TNN's own options. */
@@ -66,6 +66,8 @@ export function cleanProto(text: string): string {
 function plan(settings: LoadSettings<TnnOptions>): LoadPlan {
   const { threads, precision, options } = settings;
   checkFloat16(settings);
+  if ((options.cacheFolder || options.tuneKernels) && settings.accelerator !== "gpu")
+    throw unsupported(settings, "cache or tune kernels off a GPU");
   const common = {
     threads,
     precision: precision === "float16" ? PRECISION_NORMAL : PRECISION_HIGH,
