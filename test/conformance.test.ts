@@ -3,19 +3,25 @@ import { watched } from "./doubles/kit.ts";
 import { isPresent, testWith } from "./support/assets.ts";
 import { checksFor } from "./support/conformance.ts";
 import { repeats } from "./support/effort.ts";
-import { repeat, runProgram, runScript } from "./support/process.ts";
+import { repeat, runScript } from "./support/process.ts";
 import { needsOf, ROWS } from "./support/rows.ts";
 
 /** glibc otherwise keeps a few ended threads, as chance has it, with their thread-local data. */
 const STEADY_HEAP = { GLIBC_TUNABLES: "glibc.pthread.stack_cache_size=0:glibc.malloc.arena_max=2" };
 
-/** Nothing may reach stdout or stderr, and the exit code must be 0. */
-async function quietly(...args) {
-  const { code, stdout, stderr } = await runScript("test/programs/backend.ts", args);
+/** QNN's CPU threads race with the pinning that they are asked for, and now and then say so from their own threads. */
+const QNN_PINNING = /^WARNING: Failed to set thread affinity for cpuset .*\n/gm;
+
+/** Runs a part of the suite that needs a process. The exit code must be 0, and stderr empty. Returns stdout. */
+async function outputOf(args, options) {
+  const { code, stdout, stderr } = await runScript("test/programs/backend.ts", args, options);
   // MindSpore starts a shell as it loads, which complains if the process exits under it.
   const own = args[0] === "busy" ? stderr.replace(/^\w+: .*Broken pipe\n/gm, "") : stderr;
-  assert.deepEqual({ code, stdout, stderr: own }, { code: 0, stdout: "", stderr: "" });
+  assert.deepEqual({ code, stderr: own.replace(QNN_PINNING, "") }, { code: 0, stderr: "" });
+  return stdout;
 }
+
+const quietly = async (...args) => assert.equal(await outputOf(args), "");
 
 for (const [name, row] of Object.entries(ROWS)) {
   const needs = needsOf(row);
@@ -36,7 +42,7 @@ for (const [name, row] of Object.entries(ROWS)) {
     `${name} ${row.leaksBytes ? "leaks no more than is known" : "keeps memory flat"} over ${loads} loads, prints nothing and exits cleanly, idle or busy`,
     async () => {
       const endings = repeat(2, (turn) => quietly(turn ? "busy" : "together", name));
-      const [report] = await Promise.all([runProgram("backend", ["cycles", name], { env: STEADY_HEAP }), endings]);
+      const [report] = await Promise.all([outputOf(["cycles", name], { env: STEADY_HEAP }), endings]);
       const { allocated, resident, threads, files } = JSON.parse(report);
       // The hosts' own heaps and thread pools account for this much.
       const leaked = loads * (row.leaksBytes ?? 0) + (row.threadBytes ?? 0);
