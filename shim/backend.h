@@ -186,6 +186,9 @@ typedef struct tenon_core {
   /* For `load`. A run of the graph that was added last can crash the vendor, and no check can rule that out.
      By default the model is then loaded again, in a process of its own. */
   void (*set_fragile)(tenon_report *report);
+  /* For `load`. The format may have lost what the author left open in the input that was added last, which is
+     resizable. Its shape stays the usual one, but its first axis takes any size, and a scalar any shape. */
+  void (*set_loose)(tenon_report *report);
 } tenon_core;
 
 /* A runtime is one opened vendor library; it is shared by all threads and never freed. A model gets one call

@@ -157,6 +157,13 @@ static void set_default(tenon_report *report) {
   buffer_print(&report->text, "\"hasDefault\":true}\n");
 }
 
+static void set_loose(tenon_report *report) {
+  port_rule *rule = extend_input(report);
+  if (!rule) return;
+  if (rule->rank == 0) rule->rank = -1;
+  buffer_print(&report->text, "\"isLoose\":true}\n");
+}
+
 static void add_alias(tenon_report *report, const char *name) {
   if (!name || !extend_port(report)) return;
   buffer_json(&report->text, "\"alias\":", name);
@@ -214,4 +221,5 @@ const tenon_core core_services = {
     .set_channel_quantization = set_channel_quantization,
     .set_stateful = set_stateful,
     .set_fragile = set_fragile,
+    .set_loose = set_loose,
 };

@@ -63,6 +63,7 @@ const isMore = only({
   batchSteps: optional(listOf(isCount)),
   aipp: optional(having({ mode: isText })),
   hasDefault: optional(isFlag),
+  isLoose: optional(isFlag),
   alias: optional(isText),
   channelQuantization: optional(having({ axis: isCount, channels: listOf(isQuantization) })),
 });

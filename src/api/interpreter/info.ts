@@ -86,6 +86,8 @@ export interface Delegation {
 export interface Abilities {
   readonly zeroCopy?: boolean;
   readonly resizable?: boolean;
+  /** Whether its first axis takes any size, or a scalar any shape, with no `resizeInput`. */
+  readonly isLoose?: boolean;
 }
 
 interface PortRecord extends Abilities {
@@ -106,6 +108,7 @@ interface MoreRecord extends Pick<TensorInfo, "batchSteps" | "aipp" | "channelQu
   record: "more";
   alias?: string;
   hasDefault?: boolean;
+  isLoose?: boolean;
 }
 
 export type LoadRecord =
@@ -169,10 +172,11 @@ function readGraph(name: string, records: readonly LoadRecord[], abilities: Map<
       side = sides[entry.record];
       abilities.set(side.add(entry), entry);
     } else if (entry.record === "more") {
-      const { record: _, alias, hasDefault, ...more } = entry;
+      const { record: _, alias, hasDefault, isLoose, ...more } = entry;
       const info = Object.assign(side.infos.at(-1) as TensorInfo, more);
       if (alias) aliases.push([side, info, alias]);
       if (hasDefault) defaults.add(info);
+      if (isLoose) abilities.set(info, { ...abilities.get(info), isLoose });
     }
   }
   for (const [owner, info, alias] of aliases) owner.addAlias(info as Draft<TensorInfo>, alias);

@@ -37,7 +37,7 @@ export class Port {
     role: "Input" | "Output",
     stored: TensorInfo,
     declared: TensorDeclaration | undefined,
-    { zeroCopy = false, resizable }: Abilities,
+    { zeroCopy = false, resizable, isLoose }: Abilities,
     hasDefault: boolean,
   ) {
     this.label = `${role} ${show(stored.name)}`;
@@ -53,6 +53,8 @@ export class Port {
     this.packed = stored.kind !== undefined || stored.dtype === "string" || stored.optional === true;
     this.sendsFrames = stored.aipp?.mode === "dynamic";
     this.pattern = role === "Input" ? shape : declared?.shape;
+    if (isLoose && shape?.length === 0) this.pattern = declared?.shape && shape;
+    else if (isLoose) this.pattern = shape?.with(0, declared?.shape?.[0] ?? -1);
     this.fixedDims = shape?.includes(-1) ? undefined : shape;
     this.zeroCopy = zeroCopy;
     this.#resizeLimit = resizable ? (declared?.shape ?? shape?.map(() => -1)) : undefined;
