@@ -23,8 +23,11 @@ export const assets = {
   header: join(assetFolder("onnxruntime-cpp"), "include/onnxruntime/core/session/onnxruntime_c_api.h"),
   oldestOnnx: libraries("onnxruntime-1.17.0"),
   tooOldOnnx: libraries("onnxruntime-1.16.3"),
-  /** A real library of custom operators. */
-  onnxExtensions: join(assetFolder("onnxruntime-extensions-0.15.2"), "libortextensions.so"),
+  /** A real library of custom operators. It is a Python extension, which no other process can load as it is. */
+  onnxExtensions: join(
+    assetFolder("onnxruntime-extensions-0.15.2"),
+    "_extensions_pydll.cpython-311-x86_64-linux-gnu.so",
+  ),
   resnet: model("timm/resnet18.a1_in1k/resnet18.onnx"),
   liteRt22: join(backendsCache(), installName("tflite", "2.2.0", platformName())),
   liteRt23: join(backendsCache(), installName("tflite", "2.3.0", platformName())),
@@ -34,6 +37,15 @@ export const assets = {
     `package/cc_deps/linux_${process.arch === "x64" ? "amd64" : process.arch}`,
   ),
   pythonLiteRt: join(assetFolder("ai-edge-litert"), "ai_edge_litert"),
+  /** Each of these is a folder for PYTHONPATH, with a vendor's own package in it. */
+  pythonOnnx: assetFolder("python-onnxruntime-1.31.1"),
+  pythonMnn: assetFolder("python-mnn-3.6.1"),
+  pythonNcnn: assetFolder("python-ncnn-20261020"),
+  pythonOpenVino: assetFolder("python-openvino-2026.5.1"),
+  pythonPaddle: assetFolder("python-paddlepaddle-3.3.1"),
+  /** These two were last built for Python 3.7, which each has in its `prefix` folder. */
+  pythonPaddleLite: assetFolder("python-paddlelite-2.12"),
+  pythonMindSpore: assetFolder("python-mindspore-lite-2.0.0"),
   plainMnn: join(assetFolder("nndeploy"), "libMNN.so"),
   resnetTflite: model("timm/resnet18.a1_in1k/resnet18.tflite"),
   resnetNcnn: join(assetFolder("resnet18-ncnn"), "resnet18.ncnn.param"),

@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { copyFileSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { cached, hubFile } from "../../examples/support/hub.ts";
 import { imagenetLabels, resnet18, resnet18Graph } from "../../examples/support/resnet18.ts";
 import { allBackends, backendNamed } from "../../src/api/backends/registry.ts";
@@ -8,7 +8,6 @@ import { install } from "../../src/api/install/install.ts";
 import { fetchPackage } from "../../src/api/install/npm.ts";
 import { unpackWheel } from "../../src/api/install/pypi.ts";
 import { RECIPES } from "../../src/api/install/recipes.ts";
-import { wrapExtension } from "../../src/api/install/wrappers.ts";
 import { platformName } from "../../src/base/places.ts";
 import { runTask, runTaskSync } from "../../src/base/task.ts";
 import { compiledModule, NNRT_DELEGATE } from "../../src/ffi/compile.ts";
@@ -31,14 +30,32 @@ const pipInstall = (cwd, target, ...packages) =>
     ...packages,
   );
 
-function fill(name, make) {
-  const partial = `${assetFolder(name)}.partial`;
+const fill = (name, make) => fillFolder(assetFolder(name), make);
+
+function fillFolder(folder, make) {
+  const partial = `${folder}.partial`;
   rmSync(partial, { recursive: true, force: true });
   mkdirSync(partial, { recursive: true });
   make(partial);
-  rmSync(assetFolder(name), { recursive: true, force: true });
-  renameSync(partial, assetFolder(name));
+  rmSync(folder, { recursive: true, force: true });
+  renameSync(partial, folder);
 }
+
+const NUMPY = "numpy==2.4.6";
+
+/** No other dependency is installed, since some of those report their use. */
+const pythonPackages =
+  (asset, ...packages) =>
+  () =>
+    fillFolder(assets[asset], (folder) => pipInstall(folder, ".", "--no-compile", NUMPY, ...packages));
+
+const python37With = (asset, wanted) => () =>
+  fillFolder(assets[asset], (folder) => {
+    const prefix = join(folder, "prefix");
+    execute(folder, "micromamba", "create", "-y", "-p", prefix, "-c", "conda-forge", "python=3.7", "pip");
+    const flags = ["--no-deps", "--only-binary=:all:", "--no-compile", "--target=."];
+    execute(folder, "prefix/bin/python", "-m", "pip", "install", ...flags, "numpy==1.21.6", wanted);
+  });
 
 const oldOnnx = (version) => () =>
   fill(`onnxruntime-${version}`, (folder) => runTaskSync(fetchPackage("onnxruntime-node", version, folder)));
@@ -52,17 +69,13 @@ const installBackend = (name, version) =>
     ),
   );
 
-/** `take` gets the asset's folder, the unpacked wheel's and the job. Only x86-64 Linux wheels are pinned. */
+/** `take` gets the asset's folder and the unpacked wheel's. Only x86-64 Linux wheels are pinned. */
 const withWheel = (asset, name, version, file, take) =>
   fill(asset, (folder) => {
     const job = { platform: platformName(), scratch: join(folder, "scratch") };
     if (job.platform !== "linux-x64") throw new Error(`${name} is not pinned for ${job.platform}`);
     mkdirSync(job.scratch);
-    take(
-      folder,
-      runTaskSync(unpackWheel({ name, version, python: "3.11", files: { [job.platform]: file } }, job)),
-      job,
-    );
+    take(folder, runTaskSync(unpackWheel({ name, version, python: "3.11", files: { [job.platform]: file } }, job)));
     rmSync(job.scratch, { recursive: true });
   });
 
@@ -106,11 +119,9 @@ const FETCHERS = {
       "onnxruntime-extensions",
       "0.15.2",
       ["manylinux_2_28_x86_64", "47f19c732a24f400a8c6a845ebdf1a9b83fa3e779e9dcf1bdfe864e72c77e15a"],
-      (folder, wheel, job) => {
-        // The wheel's only library is a Python extension, which no other process can load as it is.
-        const extension = "_extensions_pydll.cpython-311-x86_64-linux-gnu.so";
-        renameSync(join(wheel, "onnxruntime_extensions", extension), join(folder, extension));
-        runTaskSync(wrapExtension({ ...job, folder, announce() {} }, extension, "libortextensions.so"));
+      (folder, wheel) => {
+        const library = basename(assets.onnxExtensions);
+        renameSync(join(wheel, "onnxruntime_extensions", library), join(folder, library));
       },
     ),
   resnet: resnet18,
@@ -122,8 +133,18 @@ const FETCHERS = {
       execute(folder, "npm", "pack", "--ignore-scripts", "tfjs-tflite-node@0.0.2");
       execute(folder, "tar", "xf", "tfjs-tflite-node-0.0.2.tgz");
     }),
-  pythonLiteRt: () =>
-    fill("ai-edge-litert", (folder) => pipInstall(folder, ".", "ai-edge-litert==2.4.1", "numpy==2.4.6")),
+  pythonLiteRt: () => fill("ai-edge-litert", (folder) => pipInstall(folder, ".", "ai-edge-litert==2.4.1", NUMPY)),
+  pythonOnnx: pythonPackages("pythonOnnx", "onnxruntime==1.31.1"),
+  pythonMnn: pythonPackages("pythonMnn", "mnn==3.6.1"),
+  pythonNcnn: pythonPackages("pythonNcnn", "ncnn==1.0.20261020", "pnnx==20261020"),
+  pythonOpenVino: pythonPackages("pythonOpenVino", "openvino==2026.5.1"),
+  pythonPaddle: pythonPackages(
+    "pythonPaddle",
+    ...["paddlepaddle==3.3.1", "protobuf==7.37.1", "pillow==13.0.0", "opt_einsum==3.3.0", "networkx==3.6.1"],
+    ...["safetensors==0.8.0", "typing_extensions==4.16.0", "httpx==0.29.0", "idna==3.22", "setuptools==65.5.0"],
+  ),
+  pythonPaddleLite: python37With("pythonPaddleLite", "paddlelite==2.12"),
+  pythonMindSpore: python37With("pythonMindSpore", "mindspore-lite==2.0.0"),
   plainMnn: () =>
     withWheel(
       "nndeploy",
@@ -193,6 +214,12 @@ const OWNERS = {
   plainMnn: "mnn",
   resnetMnn: "mnn",
   resnetNcnn: "ncnn",
+  pythonMnn: "mnn",
+  pythonNcnn: "ncnn",
+  pythonOpenVino: "openvino",
+  pythonPaddle: "paddle",
+  pythonPaddleLite: "paddle-lite",
+  pythonMindSpore: "mindspore",
 };
 
 /** The shim and ONNX Runtime are required. Anything else that cannot be had is reported, and left out. */
