@@ -1,75 +1,101 @@
-/* Reading a model, describing it, and compiling it for a device. */
+/* Loading a model, compiling it for a device, and resetting its state. */
 #define _POSIX_C_SOURCE 200809L
 #include "openvino.h"
 
-static const dtype_code dtypes[] = {
-    {1, TENON_BOOL},    {2, TENON_BFLOAT16},     {3, TENON_FLOAT16}, {OV_FLOAT32, TENON_FLOAT32},
-    {5, TENON_FLOAT64}, {7, TENON_INT8},         {8, TENON_INT16},   {9, TENON_INT32},
-    {10, TENON_INT64},  {OV_UINT8, TENON_UINT8}, {17, TENON_UINT16}, {18, TENON_UINT32},
-    {19, TENON_UINT64}};
-
-static int read_graph(ov_model *model, const tenon_request *request) {
+/* Where the request keeps a port's data. NULL if it is dynamic or empty. */
+static void *memory_of(const ov_model *model, size_t index) {
   const ov_runtime *api = model->api;
-  const tenon_file *file = &request->files[0], *weights = request->file_count > 1 ? file + 1 : NULL;
-  if (file->path)
-    return api->core_read_model(api->engine, file->path, weights ? weights->path : NULL, &model->graph);
-  int status =
-      weights && weights->size
-          ? api->tensor_create_from_host_ptr(OV_UINT8, (ov_shape){1, (int64_t[]){(int64_t)weights->size}},
-                                             weights->data, &model->weights)
-          : 0;
-  return status ? status
-                : api->core_read_model_from_memory_buffer(api->engine, file->data, file->size, model->weights,
-                                                          &model->graph);
+  const ov_port *port = &model->ports[index];
+  tenon_value shape = {.rank = (uint32_t)port->info.rank};
+  void *tensor, *data = NULL;
+  memcpy(shape.dims, port->info.dims, sizeof shape.dims);
+  if (!measure_value(&shape, api->core->dtype_size(port->info.dtype)) || !shape.size ||
+      (index < model->input_count
+           ? api->infer_request_get_input_tensor_by_index
+           : api->infer_request_get_output_tensor_by_index)(model->request, port->position, &tensor))
+    return NULL;
+  if (api->tensor_data(tensor, &data)) data = NULL;
+  api->tensor_free(tensor);
+  return data;
 }
 
-static int read_port(ov_model *model, ov_port *port, bool is_output) {
-  const ov_runtime *api = model->api;
-  void *handle;
-  ov_open_shape shape;
-  int status = (is_output ? api->model_const_output_by_index
-                          : api->model_const_input_by_index)(model->graph, port->position, &handle);
-  if (status) return status;
-  /* A tensor need not have a name. */
-  if (!port->name && api->port_get_any_name(handle, &port->name)) port->name = NULL;
-  if (!(status = api->port_get_element_type(handle, &port->code)) &&
-      !(status = api->port_get_partial_shape(handle, &shape))) {
-    bool has_rank = shape.rank.least == shape.rank.most && shape.rank.least >= 0;
-    port->info = (tenon_port){.name = port->name ? port->name : "",
-                              .dtype = dtype_of_code(dtypes, COUNT_OF(dtypes), port->code),
-                              .rank = has_rank ? (int32_t)shape.rank.least : -1};
-    for (int32_t axis = 0; axis < port->info.rank && axis < TENON_MAX_RANK; axis++)
-      port->info.dims[axis] = shape.dims[axis].least == shape.dims[axis].most ? shape.dims[axis].least : -1;
-    api->partial_shape_free(&shape);
+/* Ports that are one tensor of the graph have one slot in a request, so placing the second would displace the
+   first. The second is copied from the first instead. */
+static void find_placeable(ov_model *model) {
+  for (size_t i = 0; i < model->count; i++) {
+    ov_port *port = &model->ports[i];
+    port->is_placeable = (port->bound.data = memory_of(model, i));
+    for (const ov_port *earlier = model->ports; earlier < port; earlier++)
+      port->is_placeable &= earlier->bound.data != port->bound.data;
   }
-  api->output_const_port_free(handle);
+  for (size_t i = 0; i < model->count; i++) model->ports[i].bound.data = NULL;
+}
+
+static int renew_request(ov_model *model) {
+  void *request = NULL;
+  ov_replace_request(model, NULL);
+  int status = model->api->compiled_model_create_infer_request(model->compiled, &request);
+  ov_replace_request(model, request);
   return status;
 }
 
-static tenon_status read_ports(ov_model *model, tenon_report *report) {
-  for (size_t i = 0; i < model->count; i++) {
-    TRY(ov_check(model->api, read_port(model, &model->ports[i], i >= model->input_count),
-                 TENON_BACKEND_FAILED, report));
-    model->ports[i].bound.data = NULL;
-  }
-  return TENON_OK;
+/* A device that lacks a precision takes another without a word. */
+static tenon_status check_precision(const ov_model *model, tenon_report *report) {
+  const ov_runtime *api = model->api;
+  const char *wanted = model->precision;
+  char *used;
+  if (!wanted || api->compiled_model_get_property(model->compiled, "INFERENCE_PRECISION_HINT", &used))
+    return TENON_OK;
+  tenon_status status =
+      strcmp(used, wanted) == 0
+          ? TENON_OK
+          : api->core->fail(report, TENON_UNSUPPORTED, "%s cannot compute in %s here, and would use %s",
+                            model->device, wanted, used);
+  api->free(used);
+  return status;
 }
 
-#define PAIRS_AT(p, i) p[i], p[i + 1], p[i + 2], p[i + 3], p[i + 4], p[i + 5], p[i + 6], p[i + 7]
+#define EIGHT(p) (p)[0], (p)[1], (p)[2], (p)[3], (p)[4], (p)[5], (p)[6], (p)[7]
+#define THIRTY_TWO(p) EIGHT(p), EIGHT((p) + 8), EIGHT((p) + 16), EIGHT((p) + 24)
+
+static int compile(ov_model *model) {
+  const ov_runtime *api = model->api;
+  const char *p[2 * (OV_MOST_PROPERTIES + 1)] = {0};
+  size_t count = 2 * model->property_count;
+  memcpy(p, model->properties, count * sizeof *p);
+  if (model->has_no_streams) p[count++] = "NUM_STREAMS", p[count++] = "0";
+  api->compiled_model_free(model->compiled);
+  model->compiled = NULL;
+  /* The call is variadic, and reads as many as the count says. */
+  return api->core_compile_model(api->engine, model->graph, model->device, count, &model->compiled,
+                                 THIRTY_TWO(p), THIRTY_TWO(p + 32), THIRTY_TWO(p + 64), THIRTY_TWO(p + 96));
+}
+
+static bool is_one(const ov_model *model, const char *property) {
+  char *value;
+  if (model->api->compiled_model_get_property(model->compiled, property, &value)) return false;
+  bool result = strcmp(value, "1") == 0;
+  model->api->free(value);
+  return result;
+}
 
 tenon_status ov_compile(ov_model *model, tenon_status failure, tenon_report *report) {
   const ov_runtime *api = model->api;
-  void *compiled = NULL, *request = NULL;
-  char **p = model->properties;
-  ov_replace_compiled(model, NULL, NULL);
-  /* The call is variadic, and reads as many as the count says. */
-  int status =
-      api->core_compile_model(api->engine, model->graph, model->device, 2 * model->property_count, &compiled,
-                              PAIRS_AT(p, 0), PAIRS_AT(p, 8), PAIRS_AT(p, 16), PAIRS_AT(p, 24));
-  if (!status) status = api->compiled_model_create_infer_request(compiled, &request);
-  ov_replace_compiled(model, compiled, request);
+  ov_replace_request(model, NULL);
+  TRY(ov_read_ports(model, report));
+  model->is_dynamic = api->model_is_dynamic(model->graph);
+  int status = compile(model);
+  /* With one stream of one thread, a run that fails says that it succeeded, and a later one can crash. With
+     no streams it runs on one thread too, and fails as it should. */
+  if (!status && model->is_on_cpu && is_one(model, "NUM_STREAMS") && is_one(model, "INFERENCE_NUM_THREADS")) {
+    model->has_no_streams = true;
+    status = compile(model);
+  }
   TRY(ov_check(api, status, failure, report));
-  return read_ports(model, report);
+  TRY(check_precision(model, report));
+  TRY(ov_check(api, renew_request(model), failure, report));
+  find_placeable(model);
+  return TENON_OK;
 }
 
 static tenon_status keep_options(ov_model *model, const tenon_request *request, tenon_report *report) {
@@ -83,70 +109,28 @@ static tenon_status keep_options(ov_model *model, const tenon_request *request, 
                         OV_MOST_PROPERTIES);
     char **pair = &model->properties[2 * model->property_count++];
     has_room &= (pair[0] = strdup(key)) && (pair[1] = strdup(request->options[i].value));
+    if (option_text(request, "precision") && strcmp(key, "INFERENCE_PRECISION_HINT") == 0)
+      model->precision = pair[1];
   }
   return has_room ? TENON_OK : out_of_memory(core, report);
 }
 
-/* A device that lacks a precision takes another without a word. */
-static tenon_status check_precision(const ov_model *model, const char *wanted, tenon_report *report) {
-  const ov_runtime *api = model->api;
-  char *used;
-  if (!wanted || api->compiled_model_get_property(model->compiled, "INFERENCE_PRECISION_HINT", &used))
-    return TENON_OK;
-  tenon_status status =
-      strcmp(used, wanted) == 0
-          ? TENON_OK
-          : api->core->fail(report, TENON_UNSUPPORTED, "%s cannot compute in %s here, and would use %s",
-                            model->device, wanted, used);
-  api->free(used);
-  return status;
-}
-
-/* The port from `first` on that has `name` among its names, or NULL. */
-static ov_port *port_named(ov_model *model, ov_port *first, ov_port *end, const char *name, bool is_output) {
-  const ov_runtime *api = model->api;
-  void *handle;
-  char *shown = NULL;
-  if ((is_output ? api->model_const_output_by_name : api->model_const_input_by_name)(model->graph, name,
-                                                                                     &handle))
-    return NULL;
-  if (api->port_get_any_name(handle, &shown)) first = end;
-  while (first < end && strcmp(first->info.name, shown) != 0) first++;
-  api->free(shown);
-  api->output_const_port_free(handle);
-  return first < end ? first : NULL;
-}
-
-/* A tensor can have several names, and OpenVINO tells any one. "input" and "output" options give the file's
-   own, in the file's order. */
-static tenon_status describe_side(ov_model *model, const tenon_request *request, bool is_output,
-                                  tenon_report *report) {
-  ov_port *port = model->ports + (is_output ? model->input_count : 0),
-          *end = model->ports + (is_output ? model->count : model->input_count);
-  const tenon_option *option = request->options, *last = option + request->option_count;
-  for (; port < end; port++) {
-    while (option < last && strcmp(option->key, is_output ? "output" : "input") != 0) option++;
-    const char *name = option < last ? option++->value : NULL;
-    ov_port *found = name ? port_named(model, port, end, name, is_output) : NULL, displaced = *port;
-    if (found) {
-      *port = *found;
-      *found = displaced;
-    }
-    tenon_port info = port->info;
-    if (found) info.name = name;
-    info.resizable = true;
-    info.zero_copy = strcmp(model->device, "CPU") == 0;
-    TRY(add_tensor_port(model->api->core, report, is_output, &info, port->code));
+static bool has_open_input(const ov_model *model) {
+  bool is_open = false;
+  for (const ov_port *port = model->ports; port < model->ports + model->input_count; port++) {
+    is_open |= port->info.rank < 0;
+    for (int32_t axis = 0; axis < port->info.rank; axis++) is_open |= port->info.dims[axis] < 0;
   }
-  return TENON_OK;
+  return is_open;
 }
 
-tenon_status ov_load(void *state, const tenon_request *request, tenon_report *report) {
-  ov_model *model = state;
+static tenon_status load(ov_model *model, const tenon_request *request, ov_source *source,
+                         tenon_report *report) {
   const ov_runtime *api = model->api;
   size_t inputs = 0, outputs = 0;
   TRY(keep_options(model, request, report));
-  TRY(ov_check(api, read_graph(model, request), TENON_INVALID_MODEL, report));
+  model->is_on_cpu = strcmp(model->device, "CPU") == 0;
+  TRY(ov_read_graph(model, request, source, report));
   api->model_inputs_size(model->graph, &inputs);
   api->model_outputs_size(model->graph, &outputs);
   if (!outputs) return api->core->fail(report, TENON_INVALID_MODEL, "it has no outputs");
@@ -155,9 +139,36 @@ tenon_status ov_load(void *state, const tenon_request *request, tenon_report *re
   model->input_count = inputs;
   model->count = inputs + outputs;
   for (size_t i = 0; i < model->count; i++) model->ports[i].position = i < inputs ? i : i - inputs;
-  TRY(ov_compile(model, TENON_UNSUPPORTED, report));
-  TRY(check_precision(model, option_text(request, "precision"), report));
+  TRY(ov_read_ports(model, report));
+  TRY(ov_widen_ports(model, report));
   api->core->add_graph(report, "main");
-  TRY(describe_side(model, request, false, report));
-  return describe_side(model, request, true, report);
+  bool is_stateful = ov_has_variables(source);
+  if (is_stateful) api->core->set_stateful(report);
+  TRY(ov_describe_ports(model, request, source, report));
+  if (option_text(request, TENON_DESCRIBE_ONLY)) return TENON_OK;
+  tenon_status status = ov_compile(model, TENON_UNSUPPORTED, report);
+  /* The inputs' shapes usually settle every rank. Compiling for each would lose a model's state. */
+  model->needs_exact_shapes =
+      status && !model->compiled && !is_stateful && has_open_input(model) && ov_refused_open_rank(api);
+  return model->needs_exact_shapes ? TENON_OK : status;
+}
+
+tenon_status ov_load(void *model, const tenon_request *request, tenon_report *report) {
+  ov_source source = {0};
+  tenon_status status = load(model, request, &source, report);
+  free(source.copy.data);
+  return status;
+}
+
+/* A new request has fresh variables too. It takes longer to make, but the C interface catches its failure. */
+tenon_status ov_control(void *state, const tenon_request *request, tenon_report *report) {
+  ov_model *model = state;
+  if (!option_text(request, TENON_RESET_STATE))
+    return model->api->core->fail(report, TENON_UNSUPPORTED, "OpenVINO takes no options once it has loaded");
+  if (model->state == OV_FRESH) return TENON_OK;
+  if (model->state == OV_IN_DOUBT || !model->is_on_cpu)
+    return ov_check(model->api, renew_request(model), TENON_BACKEND_FAILED, report);
+  ov_reset_variables(model->api, model->request);
+  model->state = OV_FRESH;
+  return TENON_OK;
 }

@@ -3,14 +3,6 @@
 
 #include <stdio.h>
 
-tenon_status ov_check(const ov_runtime *api, int status, tenon_status failure, tenon_report *report) {
-  if (!status) return TENON_OK;
-  const char *message = api->get_last_err_msg();
-  api->core->fail(report, failure, "%s", message ? message : "OpenVINO gave no reason");
-  api->free(message);
-  return failure;
-}
-
 /* Element types were numbered differently before 2025. */
 static bool numbers_types_as_we_do(const ov_runtime *api) {
   float value;
@@ -37,7 +29,10 @@ static tenon_status open_runtime(const tenon_core *core, void *library, void **r
   ov_runtime runtime = {.core = core}, *api = &runtime;
   symbol_binder binder = {core, library, "ov_", ""};
   OV_FUNCTIONS(BIND_FUNCTION)
+  ov_bind_objects(api, &binder);
   TRY(check_bound(&binder, "OpenVINO", report));
+  binder.prefix = "ov_";
+  BIND_FUNCTION(int, tensor_create_from_string_array, (const char **, size_t, ov_shape, void **))
   ov_version version;
   TRY(ov_check(api, api->get_openvino_version(&version), TENON_BACKEND_NOT_FOUND, report));
   snprintf(api->version, sizeof api->version, "%.*s", (int)strcspn(version.build, "-"), version.build);
@@ -79,24 +74,28 @@ static void interrupt(void *state, bool stop) {
   atomic_flag_clear(&model->request_lock);
 }
 
-void ov_replace_compiled(ov_model *model, void *compiled, void *request) {
+void ov_replace_request(ov_model *model, void *request) {
   while (atomic_flag_test_and_set(&model->request_lock)) continue;
   void *old = model->request;
   model->request = request;
   atomic_flag_clear(&model->request_lock);
   model->api->infer_request_free(old);
-  model->api->compiled_model_free(model->compiled);
-  model->compiled = compiled;
+  model->state = OV_FRESH;
+  for (size_t i = 0; i < model->count; i++) model->ports[i].bound.data = NULL;
 }
 
 static tenon_status destroy(void *state, tenon_report *report) {
   (void)report;
   ov_model *model = state;
-  ov_replace_compiled(model, NULL, NULL);
+  ov_replace_request(model, NULL);
+  model->api->compiled_model_free(model->compiled);
   model->api->model_free(model->graph);
   model->api->tensor_free(model->weights);
   for (size_t i = 0; i < model->count; i++) {
-    model->api->free(model->ports[i].name);
+    model->api->free(model->ports[i].any_name);
+    model->api->tensor_free(model->ports[i].strings);
+    free(model->ports[i].name);
+    free(model->ports[i].packing.data);
     free(model->ports[i].spare.data);
   }
   for (size_t i = 0; i < 2 * model->property_count; i++) free(model->properties[i]);
@@ -118,4 +117,5 @@ const tenon_backend openvino_backend = {
     .run = ov_run,
     .interrupt = interrupt,
     .destroy = destroy,
+    .control = ov_control,
 };

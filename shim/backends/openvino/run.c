@@ -1,41 +1,64 @@
 /* One inference, in the caller's memory wherever shapes are known beforehand. */
+#include <inttypes.h>
+
 #include "openvino.h"
+
+/* A packed input's shape is known once it is unpacked. */
+static const tenon_value *shape_of(const ov_port *port, const tenon_value *input) {
+  return port->info.dtype == TENON_STRING ? &port->bound : input;
+}
 
 static bool fits(const tenon_port *port, const tenon_value *value) {
   for (int32_t axis = 0; axis < port->rank; axis++)
     if (port->dims[axis] >= 0 && port->dims[axis] != value->dims[axis]) return false;
-  return true;
+  return port->rank < 0 || port->rank == (int32_t)value->rank;
 }
 
-/* A fixed dimension can only change by compiling the model again. */
-static tenon_status recompile(ov_model *model, const tenon_value *inputs, tenon_report *report) {
+/* Gives the graph the inputs' sizes: along every axis, or else only along the fixed ones. */
+static tenon_status reshape(ov_model *model, const tenon_value *inputs, bool is_exact, tenon_report *report) {
   const ov_runtime *api = model->api;
   size_t count = model->input_count, *positions = calloc(count + 1, sizeof *positions);
   ov_open_shape *shapes = calloc(count + 1, sizeof *shapes);
   ov_range *dims = calloc(count * TENON_MAX_RANK + 1, sizeof *dims);
   tenon_status status = positions && shapes && dims ? TENON_OK : out_of_memory(api->core, report);
   for (size_t i = 0; i < count && !status; i++) {
-    const tenon_port *port = &model->ports[i].info;
-    positions[i] = model->ports[i].position;
-    shapes[i] = (ov_open_shape){{port->rank, port->rank}, dims + i * TENON_MAX_RANK};
-    for (int32_t axis = 0; axis < port->rank; axis++) {
-      int64_t size = port->dims[axis] < 0 ? -1 : inputs[i].dims[axis];
-      shapes[i].dims[axis] = (ov_range){size, size};
-    }
+    const ov_port *port = &model->ports[i];
+    const tenon_value *given = shape_of(port, &inputs[i]);
+    int64_t rank = is_exact ? (int64_t)given->rank : port->info.rank;
+    positions[i] = port->position;
+    shapes[i] = (ov_open_shape){{rank, rank}, dims + i * TENON_MAX_RANK};
+    for (int32_t axis = 0; axis < rank; axis++)
+      shapes[i].dims[axis] = is_exact || port->info.dims[axis] >= 0
+                                 ? (ov_range){given->dims[axis], given->dims[axis]}
+                                 : port->ranges[axis];
   }
-  if (!status)
+  if (!status && count)
     status = ov_check(api, api->model_reshape_by_port_indexes(model->graph, positions, shapes, count),
                       TENON_INVALID_ARGUMENT, report);
   free(positions);
   free(shapes);
   free(dims);
-  return status ? status : ov_compile(model, TENON_INVALID_ARGUMENT, report);
+  return status;
+}
+
+static tenon_status check_bounds(const ov_model *model, const ov_port *port, const tenon_value *shape,
+                                 tenon_report *report) {
+  for (int32_t axis = 0; axis < port->info.rank; axis++) {
+    ov_range range = port->ranges[axis];
+    int64_t size = shape->dims[axis];
+    bool is_small = size < range.least;
+    if (is_small || (range.most >= 0 && size > range.most))
+      return model->api->core->fail(
+          report, TENON_INVALID_ARGUMENT,
+          "Input \"%s\" must have a size of at %s %" PRId64 " along axis %d, got %" PRId64, port->name,
+          is_small ? "least" : "most", is_small ? range.least : range.most, axis, size);
+  }
+  return TENON_OK;
 }
 
 static int bind_port(ov_model *model, ov_port *port, const tenon_value *value, bool is_output) {
   const ov_runtime *api = model->api;
   void *tensor;
-  if (is_same_tensor(&port->bound, value)) return 0;
   port->bound = *value;
   int status = api->tensor_create_from_host_ptr(port->code, (ov_shape){value->rank, port->bound.dims},
                                                 value->data, &tensor);
@@ -49,35 +72,93 @@ static int bind_port(ov_model *model, ov_port *port, const tenon_value *value, b
   return status;
 }
 
-/* False if the output is dynamic, and so is left to OpenVINO. */
-static bool fixed_shape(const ov_model *model, const ov_port *port, tenon_value *shape) {
-  *shape = (tenon_value){.rank = (uint32_t)port->info.rank};
-  memcpy(shape->dims, port->info.dims, sizeof shape->dims);
-  return measure_value(shape, model->api->core->dtype_size(port->info.dtype));
+static tenon_status bind_input(ov_model *model, ov_port *port, const tenon_value *input,
+                               tenon_report *report) {
+  const ov_runtime *api = model->api;
+  TRY(check_bounds(model, port, shape_of(port, input), report));
+  int status = port->strings ? api->infer_request_set_input_tensor_by_index(model->request, port->position,
+                                                                            port->strings)
+                             : bind_port(model, port, input, false);
+  return ov_check(api, status, TENON_INVALID_ARGUMENT, report);
+}
+
+static tenon_status set_inputs(ov_model *model, const tenon_value *inputs, tenon_report *report) {
+  bool is_compiled = model->request;
+  for (size_t i = 0; i < model->input_count; i++) {
+    ov_port *port = &model->ports[i];
+    if (port->info.dtype == TENON_STRING) TRY(ov_unpack_strings(model->api, port, &inputs[i], report));
+    is_compiled &= fits(&port->info, shape_of(port, &inputs[i]));
+  }
+  /* A fixed dimension can only change by compiling the model again. */
+  if (!is_compiled) {
+    TRY(reshape(model, inputs, model->needs_exact_shapes, report));
+    TRY(ov_compile(model, model->needs_exact_shapes ? TENON_UNSUPPORTED : TENON_INVALID_ARGUMENT, report));
+  }
+  for (size_t i = 0; i < model->input_count; i++)
+    if (!is_same_tensor(&model->ports[i].bound, &inputs[i]))
+      TRY(bind_input(model, &model->ports[i], &inputs[i], report));
+  return TENON_OK;
+}
+
+static tenon_status place_output(ov_model *model, ov_port *port, tenon_value *output, tenon_report *report) {
+  const ov_runtime *api = model->api;
+  tenon_value shape = {.rank = (uint32_t)port->info.rank};
+  memcpy(shape.dims, port->info.dims, sizeof shape.dims);
+  measure_value(&shape, api->core->dtype_size(port->info.dtype));
+  if (!find_room(output, &shape, &port->spare)) return out_of_memory(api->core, report);
+  if (is_same_tensor(&port->bound, output)) return TENON_OK;
+  return ov_check(api, bind_port(model, port, output, true), TENON_BACKEND_FAILED, report);
 }
 
 /* The data stays the request's. */
-static tenon_status read_dynamic(ov_model *model, const ov_port *port, tenon_value *output,
-                                 tenon_report *report) {
+static bool view_tensor(const ov_runtime *api, void *tensor, tenon_dtype dtype, tenon_value *result) {
+  ov_shape shape = {0};
+  size_t count;
+  /* The C interface fails to give a scalar's shape. */
+  if (api->tensor_get_shape(tensor, &shape) && (api->tensor_get_size(tensor, &count) || count != 1))
+    return false;
+  *result = (tenon_value){.rank = (uint32_t)shape.rank};
+  for (int64_t axis = 0; axis < shape.rank && axis < TENON_MAX_RANK; axis++)
+    result->dims[axis] = shape.dims[axis];
+  if (shape.dims) api->shape_free(&shape);
+  return measure_value(result, dtype == TENON_STRING ? 1 : api->core->dtype_size(dtype)) &&
+         (!result->size || !api->tensor_data(tensor, &result->data));
+}
+
+static bool is_callers_memory(const ov_model *model, const void *data) {
+  for (size_t i = 0; i < model->count; i++)
+    if (model->ports[i].bound.data == data) return true;
+  return false;
+}
+
+static tenon_status read_output(ov_model *model, ov_port *port, tenon_value *output, tenon_report *report) {
   const ov_runtime *api = model->api;
   void *tensor;
-  ov_shape shape;
-  tenon_value result = {0};
+  tenon_value result;
   TRY(ov_check(api, api->infer_request_get_output_tensor_by_index(model->request, port->position, &tensor),
                TENON_BACKEND_FAILED, report));
-  bool is_valid = !api->tensor_get_shape(tensor, &shape);
-  if (is_valid) {
-    result.rank = (uint32_t)shape.rank;
-    for (int64_t axis = 0; axis < shape.rank && axis < TENON_MAX_RANK; axis++)
-      result.dims[axis] = shape.dims[axis];
-    api->shape_free(&shape);
-    is_valid = measure_value(&result, api->core->dtype_size(port->info.dtype)) &&
-               (!result.size || !api->tensor_data(tensor, &result.data));
-  }
+  bool is_valid = view_tensor(api, tensor, port->info.dtype, &result);
   api->tensor_free(tensor);
-  if (!is_valid) return impossible_output(api->core, report, port->info.name);
-  give_output(output, &result);
+  if (!is_valid) return impossible_output(api->core, report, port->name);
+  if (port->info.dtype == TENON_STRING) TRY(ov_pack_strings(api, port, &result, report));
+  if (!result.size || !is_callers_memory(model, result.data)) {
+    give_output(output, &result);
+    return TENON_OK;
+  }
+  if (!find_room(output, &result, &port->spare)) return out_of_memory(api->core, report);
+  memmove(output->data, result.data, result.size);
   return TENON_OK;
+}
+
+/* Open shapes meet the operators only in a run. They are to blame if the graph does not take them either.
+   The compiled model has a copy of the graph, and compiling again starts by reshaping it. */
+static tenon_status handle_failure(ov_model *model, const tenon_value *inputs, int status,
+                                   tenon_report *report) {
+  ov_check(model->api, status, TENON_BACKEND_FAILED, report);
+  /* The CPU's operators are left with the sizes of two runs, and only compiling again clears them. */
+  if (model->is_on_cpu && model->is_dynamic) ov_replace_request(model, NULL);
+  tenon_status verdict = atomic_load(&model->stop) ? TENON_OK : reshape(model, inputs, true, report);
+  return verdict ? verdict : TENON_BACKEND_FAILED;
 }
 
 tenon_status ov_run(void *state, uint32_t graph, const tenon_value *inputs, tenon_value *outputs,
@@ -87,21 +168,15 @@ tenon_status ov_run(void *state, uint32_t graph, const tenon_value *inputs, teno
   const ov_runtime *api = model->api;
   ov_port *results = model->ports + model->input_count;
   size_t result_count = model->count - model->input_count;
-  bool is_compiled = model->request;
-  tenon_value shape;
-  for (size_t i = 0; i < model->input_count; i++) is_compiled &= fits(&model->ports[i].info, &inputs[i]);
-  if (!is_compiled) TRY(recompile(model, inputs, report));
-
-  for (size_t i = 0; i < model->input_count; i++)
-    TRY(ov_check(api, bind_port(model, &model->ports[i], &inputs[i], false), TENON_INVALID_ARGUMENT, report));
-  for (size_t i = 0; i < result_count; i++) {
-    if (!fixed_shape(model, &results[i], &shape)) continue;
-    if (!find_room(&outputs[i], &shape, &results[i].spare)) return out_of_memory(api->core, report);
-    TRY(ov_check(api, bind_port(model, &results[i], &outputs[i], true), TENON_BACKEND_FAILED, report));
-  }
-  if (atomic_load(&model->stop)) return api->core->fail(report, TENON_BACKEND_FAILED, "The run was stopped");
-  TRY(ov_check(api, api->infer_request_infer(model->request), TENON_BACKEND_FAILED, report));
+  TRY(set_inputs(model, inputs, report));
   for (size_t i = 0; i < result_count; i++)
-    if (outputs[i].used && !results[i].bound.data) TRY(read_dynamic(model, &results[i], &outputs[i], report));
+    if (results[i].is_placeable) TRY(place_output(model, &results[i], &outputs[i], report));
+  if (atomic_load(&model->stop)) return api->core->fail(report, TENON_BACKEND_FAILED, "The run was stopped");
+  int status = api->infer_request_infer(model->request);
+  model->state = status ? OV_IN_DOUBT : OV_USED;
+  if (status) return handle_failure(model, inputs, status, report);
+  for (size_t i = 0; i < result_count; i++)
+    if (outputs[i].used && !results[i].is_placeable)
+      TRY(read_output(model, &results[i], &outputs[i], report));
   return TENON_OK;
 }

@@ -1,10 +1,10 @@
 // The descriptor of OpenVINO. shim/backends/openvino/ reads the options that it sends.
 import { checkFields, checkPath, checkText, oneOf } from "../../../base/check.ts";
-import { invalid } from "../../../base/error.ts";
+import { invalid, TenonError } from "../../../base/error.ts";
 import type { BackendDescriptor, DeviceInfo, LoadPlan, LoadSettings, Pairs } from "../descriptor.ts";
 import { checkSettings, deviceNamed, devicesFor, pairsOf, type Settings, unsupported } from "../planning.ts";
 import { foldersIn } from "../search.ts";
-import { findExternalData } from "./onnx-external.ts";
+import type { OnnxPort } from "./onnx-file.ts";
 import { readPaddlePorts } from "./paddle-program.ts";
 
 /** OpenVINO's own options. */
@@ -22,6 +22,8 @@ export interface OpenVinoOptions {
 type Checked = Omit<OpenVinoOptions, "properties"> & { properties?: Pairs };
 
 const PRECISIONS = { float32: "f32", float16: "f16", bfloat16: "bf16" };
+/** By ONNX's numbers. OpenVINO refuses them without saying which type it means. */
+const COMPLEX: Readonly<Record<number, string>> = { 14: "complex64", 15: "complex128" };
 
 function chooseDevices(settings: LoadSettings<Checked>): DeviceInfo[] {
   const { accelerator, options } = settings;
@@ -30,6 +32,16 @@ function chooseDevices(settings: LoadSettings<Checked>): DeviceInfo[] {
   if (accelerator && device.accelerator !== accelerator)
     throw invalid(`accelerator is "${accelerator}", but openvino.device is ${device.name}`);
   return [device];
+}
+
+function cpuProperties(threads: number | undefined): Record<string, string | number | undefined> {
+  return {
+    INFERENCE_NUM_THREADS: threads,
+    // It would pin the calling thread, which may be the host's.
+    ENABLE_CPU_PINNING: "NO",
+    // One stream of one thread hides failures, so the shim would compile the model again without it.
+    NUM_STREAMS: threads === 1 ? "0" : undefined,
+  };
 }
 
 function optionsFor(settings: LoadSettings<Checked>, { name, accelerator }: DeviceInfo): Pairs {
@@ -42,39 +54,66 @@ function optionsFor(settings: LoadSettings<Checked>, { name, accelerator }: Devi
       INFERENCE_PRECISION_HINT: wanted && PRECISIONS[wanted],
       PERFORMANCE_HINT: options.performance?.toUpperCase(),
       CACHE_DIR: options.cacheFolder,
-      // It would pin the calling thread, which may be the host's.
-      ...(accelerator === "cpu" && { INFERENCE_NUM_THREADS: threads ?? threadLimit, ENABLE_CPU_PINNING: "NO" }),
+      ...(accelerator === "cpu" && cpuProperties(threads ?? threadLimit)),
     }),
     ...(options.properties ?? []),
   ]);
-  const precision = settings.precision && properties.get("INFERENCE_PRECISION_HINT");
   return [
-    ...pairsOf({ device: name, precision }),
+    ...pairsOf({ device: name, precision: settings.precision }),
     ...[...properties].map(([key, value]): Pairs[number] => [`property.${key}`, value]),
   ];
 }
 
+const namePairs = (inputs: readonly string[], outputs: readonly string[]): Pairs => [
+  ...inputs.flatMap((input) => pairsOf({ input })),
+  ...outputs.flatMap((output) => pairsOf({ output })),
+];
+
 function inspectPaddle(program: Uint8Array): { options: Pairs } {
   const { inputs, outputs } = readPaddlePorts(program);
-  return {
-    options: [...inputs.flatMap((input) => pairsOf({ input })), ...outputs.flatMap((output) => pairsOf({ output }))],
-  };
+  return { options: namePairs(inputs, outputs) };
+}
+
+function inspectOnnx(settings: LoadSettings<Checked>): Pairs {
+  const { inputs = [], outputs = [] } = settings.outline ?? {};
+  for (const { name, elementType } of [...inputs, ...outputs])
+    if (elementType in COMPLEX) throw unsupported(settings, `take "${name}", whose type is ${COMPLEX[elementType]}`);
+  const namesOf = (ports: readonly OnnxPort[]) => ports.map(({ name }) => name).filter((name) => !name.includes("\0"));
+  return namePairs(namesOf(inputs), namesOf(outputs));
+}
+
+/** TFLite's and Paddle's readers know their files only by the usual names. */
+function takesPaths({ format, paths: [first, second], paths }: LoadSettings<Checked>): boolean {
+  if (first === undefined || paths.includes(undefined)) return false;
+  if (format === "tflite") return first.endsWith(".tflite");
+  if (format !== "paddle") return true;
+  return first.endsWith(".pdmodel") && (second === undefined || second === first.replace(/model$/, "iparams"));
 }
 
 function plan(settings: LoadSettings<Checked>): LoadPlan {
   const { format, paths } = settings;
-  const inMemory = paths.includes(undefined);
+  const inMemory = !takesPaths(settings);
   if (format === "onnx" && paths.length > 1)
     throw unsupported(settings, "take an ONNX model's weights as a second file; it finds them beside the model");
-  if (inMemory && format !== "ir" && format !== "onnx")
-    throw unsupported(settings, "read this format from memory; give it a path");
+  const common = [...pairsOf({ format }), ...inspectOnnx(settings)];
   return {
-    attempts: chooseDevices(settings).map((device) => ({ device, options: optionsFor(settings, device) })),
+    attempts: chooseDevices(settings).map((device) => ({
+      device,
+      options: [...optionsFor(settings, device), ...common],
+    })),
     inMemory: [inMemory, inMemory],
-    // It would read them from the working directory.
-    finder: format === "onnx" && inMemory ? findExternalData() : undefined,
     inspect: format === "paddle" ? inspectPaddle : undefined,
   };
+}
+
+/** OpenVINO would say only that it cannot read the file. */
+function checkFile({ head, label }: { head: Uint8Array; label: string }): void {
+  const version = /^[^<]{0,16}(?:<\?xml[^>]*>\s*)?<net\s[^>]*\bversion="(\d)"/.exec(String.fromCharCode(...head))?.[1];
+  if (version)
+    throw new TenonError(
+      "UNSUPPORTED",
+      `Cannot load ${label}: it is in version ${version} of the IR, and OpenVINO reads 10 and later. Convert the model again`,
+    );
 }
 
 export const openvino: BackendDescriptor<Checked> = {
@@ -92,5 +131,6 @@ export const openvino: BackendDescriptor<Checked> = {
       cacheFolder: checkPath,
       properties: (given, what) => checkSettings(given, "", what),
     }),
+  checkFile,
   plan,
 };
