@@ -7,11 +7,11 @@ import { recorded } from "./support/log.ts";
 import { ramp } from "./support/models.ts";
 import { compare, nnrt, openOn } from "./support/nnrt-delegate.ts";
 import { countOf, Net } from "./support/tflite-net.ts";
-import { OP, optionsOf, writeTflite } from "./support/tflite-writer.ts";
+import { OP, optionsOf } from "./support/tflite-writer.ts";
 
 const counted = (...shape) => Tensor.from(ramp(countOf(shape)), shape);
 const reasonsOf = ({ nodes }) => nodes.flatMap(({ reason }) => reason ?? []);
-const [SCALAR, ONE, TWO] = [{ shape: [] }, { shape: [1] }, { shape: [2] }];
+const [SCALAR, ONE] = [{ shape: [] }, { shape: [1] }];
 const item = (net, list, at) => net.slice(list, [], [[at], [at + 1], [1]], [0, 0, 0, 0, 1]);
 const scalar = (net, value) => net.numbers([value], []);
 const gather = (net, list, ...places) =>
@@ -128,48 +128,17 @@ for (const library of ["tflite", "liteRt22", "classicTflite"]) {
     assert.deepEqual([...model.runSync([counted(8)])[y.name].data], isClassic ? [2] : [2, 3, 4]);
   });
 
-  alone("an output is never labelled with a shape that the data has changed", async () => {
+  both("an output has the shape that the data gave it, not the file's", async (config) => {
     const net = new Net();
     const y = net.node("NEG", [net.reshape(net.input([6]), [2, 3], net.input([2], "int32"))]);
-    await using model = await openOn(library, net.write(y));
+    await using model = await openOn(library, net.write(y), config);
     for (const shape of [
       [2, 3],
       [3, 2],
       [3, 2],
       [2, 3],
-    ]) {
-      const run = () => model.runSync([ramp(6), shape])[y.name].shape;
-      if (isClassic || shape[0] === 2) assert.deepEqual(run(), shape);
-      else assert.throws(run, /depends on the data/);
-    }
-  });
-
-  alone("a reshape is not taken for the output of another subgraph", async () => {
-    const reshaping = {
-      key: "second",
-      tensors: {
-        x: { shape: [6] },
-        s: { ...TWO, dtype: "int32" },
-        r: { shape: [-1, -1] },
-        y: SCALAR,
-        axes: { ...TWO, dtype: "int32", data: Int32Array.of(0, 1) },
-      },
-      inputs: ["x", "s"],
-      outputs: ["y"],
-      nodes: [
-        [OP.RESHAPE, ["x", "s"], ["r"]],
-        [OP.MEAN, ["r", "axes"], ["y"], optionsOf(27, "b", 0)],
-      ],
-    };
-    const negating = {
-      key: "first",
-      tensors: { x: TWO, spare: TWO, y: TWO },
-      inputs: ["x"],
-      outputs: ["y"],
-      nodes: [[OP.NEG, ["x"], ["y"]]],
-    };
-    await using model = await openOn(library, writeTflite(negating, reshaping));
-    assertTensor(model.runSync([[1, 2]]).y, [2], [-1, -2]);
+    ])
+      assert.deepEqual(model.runSync([ramp(6), shape])[y.name].shape, shape);
   });
 
   delegated("pools of open height and width are delegated, and compiled at the first real size", async () => {
@@ -250,24 +219,24 @@ for (const library of ["tflite", "liteRt22", "classicTflite"]) {
       }
     }
   });
-}
 
-testWith(["classicTflite", "onnx"], "with the test double of NNRt: the data can empty a tensor", async () => {
-  const net = new Net();
-  const found = net.node("WHERE", [net.input([3], "bool")], { shape: [-1, 1], dtype: "int64" });
-  const y = Object.assign(net.concatenate([found, net.numbers([9], [1, 1], "int64")], 0), { shape: [-1, 1] });
-  await using model = await openOn("classicTflite", net.write(y), { delegates: [nnrt()] });
-  assert.equal(model.delegates[0].nodes[1].partition, 0);
-  for (const [flags, places] of [
-    [
-      [1, 0, 1],
-      [0n, 2n, 9n],
-    ],
-    [[0, 0, 0], [9n]],
-    [
-      [0, 1, 0],
-      [1n, 9n],
-    ],
-  ])
-    assertTensor(model.runSync([Uint8Array.from(flags)])[y.name], [places.length, 1], places);
-});
+  delegated("the data can empty a tensor", async () => {
+    const net = new Net();
+    const found = net.node("WHERE", [net.input([3], "bool")], { shape: [-1, 1], dtype: "int64" });
+    const y = Object.assign(net.concatenate([found, net.numbers([9], [1, 1], "int64")], 0), { shape: [-1, 1] });
+    await using model = await openOn(library, net.write(y), { delegates: [nnrt()] });
+    assert.equal(model.delegates[0].nodes[1].partition, 0);
+    for (const [flags, places] of [
+      [
+        [1, 0, 1],
+        [0n, 2n, 9n],
+      ],
+      [[0, 0, 0], [9n]],
+      [
+        [0, 1, 0],
+        [1n, 9n],
+      ],
+    ])
+      assertTensor(model.runSync([Uint8Array.from(flags)])[y.name], [places.length, 1], places);
+  });
+}

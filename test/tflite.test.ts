@@ -104,15 +104,10 @@ for (const library of ["tflite", "liteRt23", "liteRt22", "classicTflite"]) {
     }
   });
 
-  test("an output's shape can depend on the data only in the classic library, and LiteRT says so", async () => {
+  test("an output's length can depend on the data, and be 0", async () => {
     await using model = await open(
       writeTflite(unary(OP.WHERE, { shape: [4], dtype: "bool" }, { shape: [-1, 1], dtype: "int64" })),
     );
-    if (library !== "classicTflite")
-      return assert.throws(
-        () => model.runSync([new Uint8Array(4)]),
-        tenonError("BACKEND_FAILED", "depends on the data"),
-      );
     for (const [x, places] of [
       [
         [0, 1, 0, 1],
@@ -127,12 +122,43 @@ for (const library of ["tflite", "liteRt23", "liteRt22", "classicTflite"]) {
       assertTensor(model.runSync([Uint8Array.from(x)]).y, [places.length, 1], places);
   });
 
-  test("an unknown operator and a string input are refused as it loads, by name", async () => {
-    await assert.rejects(open(writeTflite(unary(OP.CUSTOM, three))), unsupported("NoSuchOperator"));
+  test("a missing operator and an element type are refused as it loads, by name", async () => {
+    for (const shape of [[3], [-1]])
+      for (const [name, cause] of [
+        ["NoSuchOperator", "custom operator"],
+        ["FlexErf", "Flex delegate"],
+        ["edgetpu-custom-op", "Edge TPU"],
+      ])
+        await assert.rejects(open(writeTflite(unary(name, { shape }))), unsupported(`"${name}"`, cause));
     await assert.rejects(
-      open(writeTflite(unary(OP.NEG, { shape: [1], dtype: "string" }))),
-      unsupported('input "x"', "element type"),
+      open(writeTflite(unary(OP.NEG, { shape: [1], dtype: "complex64" }))),
+      unsupported('input "x"', "complex64"),
     );
+  });
+
+  test("a signature runs though another lacks an operator", async () => {
+    const [saves, infers] = [unary("FlexSave", three, three, "save"), unary(OP.NEG, three, three, "infer")];
+    const isClassic = library === "classicTflite";
+    await using model = await open(isClassic ? writeTflite(infers, saves) : writeTflite(saves, infers), {
+      graph: "infer",
+    });
+    assertTensor(model.runSync([[1, 2, 3]]).y, [3], [-1, -2, -3]);
+    await using saving = await open(writeTflite(saves, infers));
+    assert.throws(() => saving.runSync([[1, 2, 3]]), unsupported("FlexSave"));
+  });
+
+  test("an output whose shape the file lacks has its true one, or none", async () => {
+    for (const [shape, reported] of [
+      [
+        [1, 3],
+        [1, 3],
+      ],
+      [[-1, 3], undefined],
+    ]) {
+      await using model = await open(writeTflite(unary(OP.NEG, { shape }, { shape: [] })));
+      assert.deepEqual(model.outputs[0].shape, reported);
+      assertTensor(model.runSync([Tensor.from([1, 2, 3], [1, 3])]).y, [1, 3], [-1, -2, -3]);
+    }
   });
 
   test("a reshape whose shape is computed follows each resize, inside a graph or as its output", async () => {
@@ -152,26 +178,29 @@ for (const library of ["tflite", "liteRt23", "liteRt22", "classicTflite"]) {
     }
   });
 
-  test("a shape that depends on the data gives the right output or an error, never a stale one", async () => {
-    for (const follows of [false, true]) {
-      const net = new Net();
-      const reshaped = net.reshape(net.input([4]), [-1, -1], net.input([2], "int32"));
-      const y = follows ? net.node("NEG", [net.mean(reshaped, [1], false)]) : reshaped;
-      const run = async (shape) => {
-        await using model = await open(net.write(y));
-        return model.runSync([[1, 3, 5, 7], shape])[y.name];
-      };
-      if (library === "classicTflite")
-        assertTensor(
-          await run([2, 2]),
-          ...(follows
-            ? [[2], [-2, -6]]
-            : [
-                [2, 2],
-                [1, 3, 5, 7],
-              ]),
-        );
-      else await recorded("fatal", () => assert.rejects(run([2, 2]), /depends on the data/));
+  test("a reshape can take its shape from the data, as an output or on the way to one", async () => {
+    const net = new Net();
+    const reshaped = net.reshape(net.input([4]), [-1, -1], net.input([2], "int32"));
+    const means = net.node("NEG", [net.mean(reshaped, [1], false)]);
+    await using model = await open(net.write(reshaped, means));
+    for (const [shape, wanted] of [
+      [
+        [2, 2],
+        [-2, -6],
+      ],
+      [[1, 4], [-4]],
+      [
+        [4, 1],
+        [-1, -3, -5, -7],
+      ],
+      [
+        [2, 2],
+        [-2, -6],
+      ],
+    ]) {
+      const results = model.runSync([[1, 3, 5, 7], shape]);
+      assertTensor(results[reshaped.name], shape, [1, 3, 5, 7]);
+      assertTensor(results[means.name], [shape[0]], wanted);
     }
   });
 

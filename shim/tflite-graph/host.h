@@ -18,11 +18,17 @@ enum {
   HOST_INT8 = 9,
   HOST_FLOAT16
 };
+/* A tensor's allocation. */
 enum {
-  HOST_IN_FILE = 1,
+  HOST_UNMANAGED,
+  HOST_IN_FILE, /* a constant */
   HOST_ARENA,
-  HOST_DYNAMIC = 4
-}; /* a tensor's allocation; the first is a constant's */
+  HOST_PERSISTENT,
+  HOST_DYNAMIC, /* its shape is known only once its node has run */
+  HOST_FOLDED,  /* computed as the graph was prepared */
+  HOST_CUSTOM,
+  HOST_EXTERNAL = 8, /* LiteRT will give it memory */
+};
 enum { HOST_AFFINE = 1 }; /* a kind of quantisation */
 enum { HOST_SAME = 1, HOST_VALID };
 enum { HOST_NO_ACTIVATION, HOST_RELU, HOST_RELU6 = 3 };
@@ -36,6 +42,7 @@ enum {
   OP_CONV_2D = 3,
   OP_DEPTHWISE_CONV_2D = 4,
   OP_DEQUANTIZE = 6,
+  OP_EMBEDDING_LOOKUP = 7,
   OP_FULLY_CONNECTED = 9,
   OP_LOGISTIC = 14,
   OP_MAX_POOL_2D = 17,
@@ -58,6 +65,7 @@ enum {
   OP_MINIMUM = 57,
   OP_NEG = 59,
   OP_SLICE = 65,
+  OP_SPARSE_TO_DENSE = 68,
   OP_EXPAND_DIMS = 70,
   OP_SUM = 74,
   OP_SHAPE = 77,
@@ -68,9 +76,16 @@ enum {
   OP_REDUCE_MIN = 89,
   OP_FLOOR_DIV = 90,
   OP_FLOOR_MOD = 95,
+  OP_GATHER_ND = 107,
   OP_RANK = 110,
   OP_QUANTIZE = 114,
   OP_HARD_SWISH = 117,
+  OP_SCATTER_ND = 122,
+  OP_BATCH_MATMUL = 126,
+  OP_CALL_ONCE = 129,
+  OP_VAR_HANDLE = 142,
+  OP_READ_VARIABLE = 143,
+  OP_ASSIGN_VARIABLE = 144,
 };
 
 typedef struct int_list {
@@ -139,7 +154,8 @@ typedef struct host_partition {
   int_list *nodes, *inputs, *outputs;
 } host_partition;
 
-/* Its start. `plan`, `node_at`, `replace` and `preview` work only during a delegate's own `prepare`. */
+/* Its start. `plan`, `node_at`, and the functions from `replace` on work only during a delegate's own
+ * `prepare`. */
 struct host_context {
   size_t tensor_count;
   int (*plan)(host_context *, int_list **);
@@ -152,6 +168,9 @@ struct host_context {
   int (*replace)(host_context *, host_operator, const int_list *nodes, host_delegate *);
   void *unused[10];
   int (*preview)(host_context *, const int_list *nodes, host_partition **, int *count);
+  void *more_unused[3];
+  /* These two give another subgraph's context, and 2.9 lacks them. */
+  int (*acquire)(host_context *, int subgraph, host_context **), (*release)(host_context *, int subgraph);
 };
 
 /* How the operators' options start. Those of ADD, SUB, MUL and DIV start with the activation, SOFTMAX's

@@ -45,7 +45,7 @@ export const OP = {
   QUANTIZE: 114,
   HARD_SWISH: 117,
 };
-const TYPES = { float32: 0, float16: 1, int32: 2, uint8: 3, int64: 4, string: 5, bool: 6, int8: 9 };
+const TYPES = { float32: 0, float16: 1, int32: 2, uint8: 3, int64: 4, string: 5, bool: 6, complex64: 8, int8: 9 };
 
 // Each of these makes a field's value: a scalar, or a function that writes it and returns its offset.
 const byte = (value) => ({ add: "addFieldInt8", value });
@@ -119,7 +119,8 @@ function tensorTable(name, { shape, dtype = "float32", scale, zeroPoint = 0, axi
 
 /**
  * A graph is `{ key?, tensors, inputs, outputs, nodes }`. `tensors` has `{ shape, dtype?, scale?, zeroPoint?, axis?, data? }`
- * by name, where `scale` can be a list along `axis`, and a node is `[code, inputs, outputs, options?]`. A graph with a key gets a signature.
+ * by name, where `scale` can be a list along `axis`, and a node is `[code, inputs, outputs, options?]`. A code that is a
+ * string names a custom operator. A graph with a key gets a signature.
  */
 export function writeTflite(...graphs) {
   const buffers = [table()];
@@ -149,7 +150,9 @@ export function writeTflite(...graphs) {
     );
   });
   const codeTables = codes.map((code) =>
-    table(byte(code), code === OP.CUSTOM && text("NoSuchOperator"), int(1), int(code)),
+    typeof code === "string"
+      ? table(byte(OP.CUSTOM), text(code), int(1), int(OP.CUSTOM))
+      : table(byte(code), null, int(1), int(code)),
   );
   const builder = new Builder();
   builder.finish(

@@ -18,12 +18,8 @@
   X(int, InterpreterResizeInputTensor, (void *, int32_t, const int *, int32_t))                              \
   X(int, InterpreterAllocateTensors, (void *))                                                               \
   X(int, InterpreterInvoke, (void *))                                                                        \
-  X(void *, InterpreterGetInputTensor, (void *, int32_t))                                                    \
-  X(void *, InterpreterGetOutputTensor, (void *, int32_t))                                                   \
-  X(int32_t, TensorNumDims, (const void *))                                                                  \
-  X(int32_t, TensorDim, (const void *, int32_t))                                                             \
-  X(size_t, TensorByteSize, (const void *))                                                                  \
-  X(void *, TensorData, (const void *))
+  X(host_tensor *, InterpreterGetInputTensor, (void *, int32_t))                                             \
+  X(host_tensor *, InterpreterGetOutputTensor, (void *, int32_t))
 
 #define OPTIONAL_FUNCTIONS(X)                                                                                \
   X(int, InterpreterOptionsEnableCancellation, (void *, bool))                                               \
@@ -32,8 +28,8 @@
   X(int, SignatureRunnerResizeInputTensor, (void *, const char *, const int *, int32_t))                     \
   X(int, SignatureRunnerAllocateTensors, (void *))                                                           \
   X(int, SignatureRunnerInvoke, (void *))                                                                    \
-  X(void *, SignatureRunnerGetInputTensor, (void *, const char *))                                           \
-  X(void *, SignatureRunnerGetOutputTensor, (void *, const char *))                                          \
+  X(host_tensor *, SignatureRunnerGetInputTensor, (void *, const char *))                                    \
+  X(host_tensor *, SignatureRunnerGetOutputTensor, (void *, const char *))                                   \
   X(void, SignatureRunnerDelete, (void *))
 
 typedef struct classic_api {
@@ -48,6 +44,7 @@ static tenon_status bind_api(tflite_runtime *runtime, tenon_report *report) {
   TRY(check_bound(&binder, "LiteRT or TensorFlow Lite", report));
   OPTIONAL_FUNCTIONS(BIND_FUNCTION)
   runtime->version = api->Version();
+  runtime->needs_guards = true;
   return keep_runtime(runtime->core, api, sizeof *api, &runtime->api, report);
 }
 
@@ -58,17 +55,20 @@ static void quote_error(void *core, const char *format, va_list arguments) {
 }
 
 /* NULL if it failed. */
-static void *make_interpreter(const tflite_model *model) {
+static void *make_interpreter(tflite_model *model) {
   const classic_api *api = model->runtime->api;
   void *options = api->InterpreterOptionsCreate();
   if (!options) return NULL;
   api->InterpreterOptionsSetNumThreads(options, model->threads);
   api->InterpreterOptionsSetErrorReporter(options, quote_error, (void *)model->core);
   if (api->InterpreterOptionsEnableCancellation) api->InterpreterOptionsEnableCancellation(options, true);
+  /* It comes first, since an old release takes no delegate after one that needs fixed shapes. */
+  api->InterpreterOptionsAddDelegate(options, tflite_observe(model));
   for (size_t i = 0; i < model->delegate_count; i++)
     api->InterpreterOptionsAddDelegate(options, model->delegates[i].handle);
   void *interpreter = api->InterpreterCreate(model->file, options);
   api->InterpreterOptionsDelete(options);
+  for (size_t i = 0; !interpreter && i < model->subgraph_count; i++) model->subgraphs[i].host = NULL;
   return interpreter;
 }
 
@@ -78,9 +78,9 @@ static tenon_status load(tflite_model *model, const tenon_request *request, teno
   model->threads = option_number(request, "threads", 1);
   if (!(model->file = api->ModelCreate(request->files[0].data, request->files[0].size)))
     return core->fail(report, TENON_INVALID_MODEL, "the file is damaged");
-  model->executable = make_interpreter(model);
-  if (model->executable && api->InterpreterAllocateTensors(model->executable) == 0) return TENON_OK;
-  return core->fail(report, TENON_UNSUPPORTED, "TensorFlow Lite %s cannot run it", model->runtime->version);
+  if (!(model->executable = make_interpreter(model)))
+    return core->fail(report, TENON_UNSUPPORTED, "TensorFlow Lite %s cannot run it", model->runtime->version);
+  return tflite_check_release(model, report);
 }
 
 static void drop_interpreter(tflite_model *model) {
@@ -93,6 +93,8 @@ static void drop_interpreter(tflite_model *model) {
     graph->is_prepared = false;
     for (size_t i = 0; i < graph->input_count; i++) graph->ports[i].shape.rank = TENON_MAX_RANK + 1;
   }
+  for (size_t i = 0; i < model->subgraph_count; i++) model->subgraphs[i].host = NULL;
+  tflite_drop_state(model);
   if (interpreter) api->InterpreterDelete(interpreter);
 }
 
@@ -109,19 +111,40 @@ static tenon_status find_runner(tflite_model *model, tflite_graph *graph, tenon_
       model->runtime->version, graph->name);
 }
 
+static host_tensor *tensor_of(const tflite_model *model, const tflite_graph *graph, size_t index) {
+  const classic_api *api = model->runtime->api;
+  bool is_input = index < graph->input_count;
+  const tflite_port *port = &graph->ports[index];
+  if (graph->runner)
+    return (is_input ? api->SignatureRunnerGetInputTensor
+                     : api->SignatureRunnerGetOutputTensor)(graph->runner, port->info.name);
+  return (is_input ? api->InterpreterGetInputTensor
+                   : api->InterpreterGetOutputTensor)(model->executable, (int32_t)port->position);
+}
+
 static tenon_status prepare(tflite_model *model, tflite_graph *graph, const tenon_value *inputs,
                             tenon_report *report) {
   const classic_api *api = model->runtime->api;
+  if (!model->executable && !(model->executable = make_interpreter(model)))
+    return model->core->fail(report, TENON_BACKEND_FAILED, "The model could not be set up again");
+  TRY(find_runner(model, graph, report));
   int failed = 0, dims[TENON_MAX_RANK];
-  for (size_t i = 0; i < graph->input_count && !failed; i++) {
+  for (size_t i = 0; inputs && i < graph->input_count && !failed; i++) {
     tflite_port *port = &graph->ports[i];
-    if (is_same_shape(&port->shape, &inputs[i])) continue;
-    TRY(narrow_dims(model->core, report, port->info.name, &inputs[i], dims));
-    int32_t rank = (int32_t)inputs[i].rank;
-    graph->is_prepared = false;
-    failed = graph->runner ? api->SignatureRunnerResizeInputTensor(graph->runner, port->info.name, dims, rank)
-                           : api->InterpreterResizeInputTensor(model->executable, (int32_t)i, dims, rank);
-    if (!failed) port->shape = inputs[i];
+    if (port->info.dtype != TENON_STRING && is_same_shape(&port->shape, &inputs[i])) continue;
+    tenon_value shape;
+    TRY(tflite_read_input(model, port, &inputs[i], &shape, report));
+    if (!is_same_shape(&port->shape, &shape)) {
+      TRY(narrow_dims(model->core, report, port->info.name, &shape, dims));
+      int32_t rank = (int32_t)shape.rank;
+      host_tensor *tensor = tensor_of(model, graph, i);
+      if (tensor) tflite_take_back(tensor);
+      graph->is_prepared = false;
+      failed = graph->runner
+                   ? api->SignatureRunnerResizeInputTensor(graph->runner, port->info.name, dims, rank)
+                   : api->InterpreterResizeInputTensor(model->executable, (int32_t)i, dims, rank);
+    }
+    port->shape = shape;
   }
   if (!failed && !graph->is_prepared)
     failed = graph->runner ? api->SignatureRunnerAllocateTensors(graph->runner)
@@ -129,48 +152,27 @@ static tenon_status prepare(tflite_model *model, tflite_graph *graph, const teno
   if ((graph->is_prepared = !failed)) return TENON_OK;
   /* Its delegates are now half undone, and it would crash in the next run. */
   drop_interpreter(model);
-  return model->core->fail(report, TENON_INVALID_ARGUMENT, "The model cannot take inputs of these shapes");
-}
-
-static void *tensor_of(const tflite_model *model, const tflite_graph *graph, size_t index) {
-  const classic_api *api = model->runtime->api;
-  bool is_input = index < graph->input_count;
-  if (graph->runner)
-    return (is_input ? api->SignatureRunnerGetInputTensor
-                     : api->SignatureRunnerGetOutputTensor)(graph->runner, graph->ports[index].info.name);
-  return (is_input ? api->InterpreterGetInputTensor : api->InterpreterGetOutputTensor)(
-      model->executable, (int32_t)graph->ports[index].position);
+  return tflite_failed_to_prepare(model, graph, report);
 }
 
 static tenon_status run(tflite_model *model, tflite_graph *graph, const tenon_value *inputs,
                         tenon_value *outputs, tenon_report *report) {
   const classic_api *api = model->runtime->api;
-  const tenon_core *core = model->core;
-  if (!model->executable && !(model->executable = make_interpreter(model)))
-    return core->fail(report, TENON_BACKEND_FAILED, "The model could not be set up again");
-  TRY(find_runner(model, graph, report));
-  TRY(prepare(model, graph, inputs, report));
   for (size_t i = 0; i < graph->input_count; i++) {
-    void *tensor = tensor_of(model, graph, i);
-    if (!tensor || api->TensorByteSize(tensor) != inputs[i].size)
-      return core->fail(report, TENON_BACKEND_FAILED, "Input \"%s\" has no room", graph->ports[i].info.name);
-    if (api->TensorData(tensor)) memcpy(api->TensorData(tensor), inputs[i].data, inputs[i].size);
+    const tflite_port *port = &graph->ports[i];
+    host_tensor *tensor = tensor_of(model, graph, i);
+    if (tensor && port->info.dtype == TENON_STRING)
+      tflite_lend(tensor, port->shape.data, port->shape.size);
+    else if (!tensor || tensor->bytes != inputs[i].size)
+      return model->core->fail(report, TENON_BACKEND_FAILED, "Input \"%s\" has no room", port->info.name);
+    else if (tensor->data)
+      memcpy(tensor->data, inputs[i].data, inputs[i].size);
   }
   if (graph->runner ? api->SignatureRunnerInvoke(graph->runner) : api->InterpreterInvoke(model->executable))
-    return core->fail(report, TENON_BACKEND_FAILED, "The run failed");
-
-  for (size_t i = graph->input_count; i < graph->count; i++) {
-    const tenon_port *info = &graph->ports[i].info;
-    void *tensor = tensor_of(model, graph, i);
-    if (!tensor) return impossible_output(core, report, info->name);
-    tenon_value result = {.rank = (uint32_t)api->TensorNumDims(tensor), .data = api->TensorData(tensor)};
-    for (uint32_t axis = 0; axis < result.rank && axis < TENON_MAX_RANK; axis++)
-      result.dims[axis] = api->TensorDim(tensor, (int32_t)axis);
-    if (!measure_value(&result, core->dtype_size(info->dtype)) || result.size > api->TensorByteSize(tensor) ||
-        (result.size && !result.data))
-      return impossible_output(core, report, info->name);
-    give_output(&outputs[i - graph->input_count], &result);
-  }
+    return tflite_failed_to_run(model, graph, report);
+  for (size_t i = graph->input_count; i < graph->count; i++)
+    TRY(tflite_give_output(model, &graph->ports[i], tensor_of(model, graph, i),
+                           &outputs[i - graph->input_count], report));
   return TENON_OK;
 }
 
@@ -188,4 +190,4 @@ static void release(tflite_model *model) {
   if (model->file) api->ModelDelete(model->file);
 }
 
-const tflite_interface tflite_classic = {bind_api, load, run, cancel, release};
+const tflite_interface tflite_classic = {bind_api, load, prepare, run, cancel, release};

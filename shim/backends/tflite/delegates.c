@@ -2,7 +2,6 @@
    as "delegate.KEY". */
 #include <stdio.h>
 
-#include "../../tflite-graph/graph.h"
 #include "tflite.h"
 
 #define MOST_OPTIONS 256
@@ -15,7 +14,8 @@ static void complain(const char *text) {
   snprintf(complaint + length, sizeof complaint - length, ": %s", text);
 }
 
-tenon_status tflite_add_delegate(tflite_model *model, tflite_delegate added, tenon_report *report) {
+/* Takes over a delegate, or destroys it if memory runs out. */
+static tenon_status add_delegate(tflite_model *model, tflite_delegate added, tenon_report *report) {
   tflite_delegate *grown = realloc(model->delegates, (model->delegate_count + 1) * sizeof *grown);
   if (!grown) {
     added.destroy(added.handle);
@@ -72,7 +72,7 @@ tenon_status tflite_open_delegates(tflite_model *model, const tenon_request *req
     tflite_delegate delegate = {.position = position++};
     tenon_status status = start(model->core, option, end, &delegate);
     if (!status)
-      TRY(tflite_add_delegate(model, delegate, report));
+      TRY(add_delegate(model, delegate, report));
     else if (is_optional && status != TENON_LIMIT_EXCEEDED && status != TENON_OUT_OF_MEMORY)
       say(model, report, "unavailable-delegate", delegate.position, complaint);
     else
@@ -81,19 +81,18 @@ tenon_status tflite_open_delegates(tflite_model *model, const tenon_request *req
   return TENON_OK;
 }
 
-tenon_status tflite_report_delegates(tflite_model *model, tenon_status loaded, tenon_report *report) {
-  for (tflite_delegate *each = model->delegates; !loaded && each < model->delegates + model->delegate_count;
-       each++) {
+tenon_status tflite_report_delegates(tflite_model *model, tenon_report *report) {
+  for (tflite_delegate *each = model->delegates; each < model->delegates + model->delegate_count; each++) {
     if (!each->report) continue;
     const char *text = each->report(each->handle);
     if (!text) return out_of_memory(model->core, report);
     say(model, report, "applied-delegate", each->position, text);
   }
-  return loaded;
+  return TENON_OK;
 }
 
 tenon_status tflite_check_memory(tflite_model *model, tenon_status status, tenon_report *report) {
-  bool was_short = take_shortage();
+  bool was_short = false;
   for (size_t i = 0; i < model->delegate_count; i++)
     was_short |= model->delegates[i].lacked_memory && model->delegates[i].lacked_memory();
   return was_short ? out_of_memory(model->core, report) : status;

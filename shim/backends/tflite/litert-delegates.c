@@ -8,7 +8,7 @@ typedef struct definition {
 } definition;
 
 /* LiteRT gives an accelerator's callbacks no data of ours, but calls them on the thread that compiles. */
-static _Thread_local const tflite_model *compiling;
+static _Thread_local tflite_model *compiling;
 
 static int get_name(void *accelerator, const char **name) {
   (void)accelerator;
@@ -36,6 +36,8 @@ static void leave_delegate(void *delegate) { (void)delegate; }
 static int wrap_delegate(void *context, void *environment, void *accelerator, void *options, void **wrapper) {
   (void)context, (void)environment, (void)options;
   const litert_api *api = compiling->runtime->api;
+  if (accelerator == compiling->observer_accelerator)
+    return api->WrapDelegate(tflite_observe(compiling), leave_delegate, wrapper);
   for (size_t i = 0; i < compiling->delegate_count; i++)
     if (compiling->delegates[i].accelerator == accelerator)
       return api->WrapDelegate(compiling->delegates[i].handle, leave_delegate, wrapper);
@@ -66,20 +68,26 @@ static const definition *find_xnnpack(const tflite_runtime *runtime) {
   return found && *found && (*found)->size == 200 && (*found)->major == 1 ? *found : NULL;
 }
 
-bool litert_takes_delegates(const tflite_runtime *runtime) { return find_xnnpack(runtime); }
+static const definition external = {.name = (void *)get_name,
+                                    .version = (void *)get_version,
+                                    .hardware = (void *)get_hardware,
+                                    .create = (void *)wrap_delegate};
 
-tenon_status litert_register_delegates(tflite_model *model, tenon_report *report) {
-  const definition external = {.name = (void *)get_name,
-                               .version = (void *)get_version,
-                               .hardware = (void *)get_hardware,
-                               .create = (void *)wrap_delegate};
+static tenon_status add_before_xnnpack(tflite_model *model, tenon_report *report) {
   const definition *xnnpack = find_xnnpack(model->runtime);
   if (!xnnpack)
     return model->core->fail(report, TENON_UNSUPPORTED,
                              "delegates need LiteRT 2.2 to 2.4, or the classic library");
   for (size_t i = 0; i < model->delegate_count; i++)
     TRY(add_accelerator(model, &external, &model->delegates[i].accelerator, report));
-  compiling = model;
   void *last;
   return add_accelerator(model, xnnpack, &last, report);
+}
+
+tenon_status litert_register_delegates(tflite_model *model, tenon_report *report) {
+  compiling = model;
+  if (model->delegate_count) TRY(add_before_xnnpack(model, report));
+  /* Each further delegate makes an accelerator prepare its kernels again. */
+  if (model->is_on_device && !model->is_stateful) return TENON_OK;
+  return add_accelerator(model, &external, &model->observer_accelerator, report);
 }

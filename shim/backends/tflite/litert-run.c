@@ -1,71 +1,121 @@
 /* One inference on LiteRT. On the CPU it works in the caller's memory, and while that and the shapes stay
-   the same it costs one call of the vendor's. An accelerator has buffers of its own. */
+   the same it costs one call of the vendor's. An accelerator has buffers of its own.
+
+   LiteRT wants a buffer for each output before a run, and then binds the tensor to it. No buffer suits
+   strings, over 8 dimensions, or a shape that only the run will find. Such a tensor wears a mask while LiteRT
+   binds it to a stand-in, and is itself again before the first operator runs. TFLite then manages it as it
+   does for any other caller, and it is read through the observer's context. */
+#include <stdalign.h>
+
 #include "litert.h"
 
 enum { LOCK_TO_READ, LOCK_TO_WRITE };
 
-/* By tenon_dtype. */
-static const int32_t element_types[TENON_DTYPE_COUNT] = {1, 11, 10, 19, 9, 7, 2, 4, 3, 17, 16, 13, 6};
+/* By tenon_dtype. A stand-in for strings is bytes. */
+static const int32_t element_types[TENON_DTYPE_COUNT] = {1, 11, 10, 19, 9, 7, 2, 4, 3, 17, 16, 13, 6, 3};
+
+/* Nothing reads or writes it. */
+static alignas(64) uint8_t nowhere[64];
+static const tenon_value stand_in = {.rank = 1, .dims = {1}, .data = nowhere, .size = sizeof nowhere};
+
+/* NULL on an accelerator, where every port has a buffer. */
+static host_tensor *tensors_of(const tflite_model *model, const tflite_graph *graph) {
+  return model->is_on_device ? NULL : tflite_host(model, graph)->tensors;
+}
+
+static bool can_bind(const tflite_port *port) {
+  return port->info.dtype != TENON_STRING && port->shape.rank <= LITERT_MAX_RANK;
+}
+
+static void choose_bindings(const tflite_model *model, tflite_graph *graph) {
+  const host_tensor *tensors = tensors_of(model, graph);
+  bool is_deferred = tflite_defers_shapes(model, graph);
+  graph->has_masks = false;
+  for (size_t i = 0; i < graph->count; i++) {
+    tflite_port *port = &graph->ports[i];
+    const host_tensor *tensor = &tensors[port->tensor];
+    if (port->first != i)
+      port->is_bound = graph->ports[port->first].is_bound;
+    else if (i < graph->input_count)
+      port->is_bound = can_bind(port);
+    else
+      port->is_bound = !is_deferred && tensor->allocation == HOST_ARENA &&
+                       tflite_read_shape(model, port, tensor, &port->shape) && port->shape.size &&
+                       can_bind(port);
+    graph->has_masks |= !port->is_bound;
+  }
+}
+
+static tenon_status take_layouts(const tflite_model *model, tflite_graph *graph, const litert_layout *layouts,
+                                 tenon_report *report) {
+  for (size_t i = 0; i < graph->count; i++) {
+    tflite_port *port = &graph->ports[i];
+    if (i >= graph->input_count) {
+      port->shape = (tenon_value){.rank = layouts[port->position].rank_and_flags & 127};
+      for (uint32_t axis = 0; axis < port->shape.rank && axis < LITERT_MAX_RANK; axis++)
+        port->shape.dims[axis] = layouts[port->position].dims[axis];
+    }
+    if (!(port->is_bound =
+              can_bind(port) && measure_value(&port->shape, model->core->dtype_size(port->info.dtype))))
+      return model->core->fail(report, TENON_UNSUPPORTED,
+                               "An accelerator takes only numbers in up to %d dimensions, unlike \"%s\"",
+                               LITERT_MAX_RANK, port->info.name);
+  }
+  return TENON_OK;
+}
+
+/* Asking for the outputs' layouts is the one way to make LiteRT prepare a graph. */
+static tenon_status allocate(tflite_model *model, tflite_graph *graph, tenon_report *report) {
+  /* It writes as many dimensions as a tensor has, even past a layout's end. */
+  enum { SPARE_LAYOUTS = 8 };
+  const litert_api *api = model->runtime->api;
+  size_t count = graph->count - graph->input_count;
+  litert_layout *layouts = calloc(count + SPARE_LAYOUTS, sizeof *layouts);
+  if (!layouts) return out_of_memory(model->core, report);
+  tenon_status status = TENON_OK;
+  if (api->GetCompiledModelOutputTensorLayouts(model->executable, graph->signature, count, layouts, true))
+    status = tflite_failed_to_prepare(model, graph, report);
+  else if (model->is_on_device)
+    status = take_layouts(model, graph, layouts, report);
+  else
+    choose_bindings(model, graph);
+  free(layouts);
+  graph->is_prepared = !status;
+  return status;
+}
+
+static tenon_status resize(tflite_model *model, tflite_graph *graph, size_t index, const tenon_value *shape,
+                           tenon_report *report) {
+  const litert_api *api = model->runtime->api;
+  host_tensor *tensors = tensors_of(model, graph);
+  int dims[TENON_MAX_RANK];
+  TRY(narrow_dims(model->core, report, graph->ports[index].info.name, shape, dims));
+  graph->is_prepared = false;
+  for (size_t i = 0; tensors && i < graph->count; i++)
+    if (i >= graph->input_count || !graph->ports[i].is_bound)
+      tflite_take_back(&tensors[graph->ports[i].tensor]);
+  if (api->CompiledModelResizeInputTensorNonStrict(model->executable, graph->signature, index, dims,
+                                                   shape->rank))
+    return tflite_failed_to_prepare(model, graph, report);
+  return TENON_OK;
+}
+
+tenon_status litert_prepare(tflite_model *model, tflite_graph *graph, const tenon_value *inputs,
+                            tenon_report *report) {
+  for (size_t i = 0; inputs && i < graph->input_count; i++) {
+    tflite_port *port = &graph->ports[i];
+    if (port->info.dtype != TENON_STRING && is_same_shape(&port->shape, &inputs[i])) continue;
+    tenon_value shape;
+    TRY(tflite_read_input(model, port, &inputs[i], &shape, report));
+    if (!is_same_shape(&port->shape, &shape)) TRY(resize(model, graph, i, &shape, report));
+    port->shape = shape;
+  }
+  return graph->is_prepared ? TENON_OK : allocate(model, graph, report);
+}
 
 static void drop_buffer(const litert_api *api, tflite_port *port) {
   if (port->buffer) api->DestroyTensorBuffer(port->buffer);
   port->buffer = NULL;
-}
-
-/* `has_changed` is set if an output's shape is not its port's. The ports take them only if it `allocates`. */
-static int read_shapes(tflite_model *model, tflite_graph *graph, bool allocates, bool *has_changed) {
-  const litert_api *api = model->runtime->api;
-  size_t count = graph->count - graph->input_count;
-  litert_layout *layouts = calloc(count + 1, sizeof *layouts);
-  int status = layouts ? api->GetCompiledModelOutputTensorLayouts(model->executable, graph->signature, count,
-                                                                  layouts, allocates)
-                       : LITERT_NO_MEMORY;
-  for (size_t i = 0; i < count && !status; i++) {
-    tflite_port *port = &graph->ports[graph->input_count + i];
-    tenon_value shape = {.rank = layouts[i].rank_and_flags & 127};
-    for (uint32_t axis = 0; axis < shape.rank && axis < LITERT_MAX_RANK; axis++)
-      shape.dims[axis] = layouts[i].dims[axis];
-    status =
-        shape.rank > LITERT_MAX_RANK || !measure_value(&shape, model->core->dtype_size(port->info.dtype));
-    *has_changed |= !is_same_shape(&port->shape, &shape);
-    if (!status && allocates) port->shape = shape;
-  }
-  free(layouts);
-  return status;
-}
-
-/* Finds the outputs' shapes, which LiteRT must know before a run. */
-tenon_status litert_prepare(tflite_model *model, tflite_graph *graph, tenon_status failure,
-                            tenon_report *report) {
-  for (size_t i = 0; i < graph->count; i++)
-    if (graph->ports[i].shape.rank > LITERT_MAX_RANK)
-      return model->core->fail(report, TENON_LIMIT_EXCEEDED, "LiteRT takes at most %d dimensions",
-                               LITERT_MAX_RANK);
-  int status = read_shapes(model, graph, true, &(bool){false});
-  graph->is_prepared = !status;
-  graph->is_settled = false;
-  return litert_check(model, status, failure,
-                      failure == TENON_INVALID_ARGUMENT ? "The model cannot take inputs of these shapes"
-                                                        : "LiteRT cannot prepare its operators",
-                      report);
-}
-
-static tenon_status resize(tflite_model *model, tflite_graph *graph, const tenon_value *inputs,
-                           tenon_report *report) {
-  const litert_api *api = model->runtime->api;
-  for (size_t i = 0; i < graph->input_count; i++) {
-    tflite_port *port = &graph->ports[i];
-    int dims[TENON_MAX_RANK];
-    if (is_same_shape(&port->shape, &inputs[i])) continue;
-    TRY(narrow_dims(model->core, report, port->info.name, &inputs[i], dims));
-    graph->is_prepared = false;
-    int status = api->CompiledModelResizeInputTensorNonStrict(model->executable, graph->signature, i, dims,
-                                                              inputs[i].rank);
-    TRY(litert_check(model, status, TENON_INVALID_ARGUMENT, "The model cannot take inputs of these shapes",
-                     report));
-    port->shape = inputs[i];
-  }
-  return graph->is_prepared ? TENON_OK : litert_prepare(model, graph, TENON_INVALID_ARGUMENT, report);
 }
 
 static int make_buffer(tflite_model *model, tflite_graph *graph, size_t index, const tenon_value *value) {
@@ -108,19 +158,66 @@ static int transfer(const litert_api *api, const tflite_port *port, int mode) {
   return api->UnlockTensorBuffer(port->buffer);
 }
 
-/* A tensor has one place in memory, even if it is an input and an output, or several outputs. */
-static size_t first_with_tensor(const tflite_graph *graph, size_t index) {
-  size_t first = 0;
-  while (graph->ports[first].tensor != graph->ports[index].tensor) first++;
-  return first;
+static int bind_input(tflite_model *model, tflite_graph *graph, size_t index, const tenon_value *input) {
+  tflite_port *port = &graph->ports[index];
+  if (port->is_bound) {
+    int status = bind_port(model, graph, index, input);
+    return status || !model->is_on_device ? status : transfer(model->runtime->api, port, LOCK_TO_WRITE);
+  }
+  const tenon_value *value = port->info.dtype == TENON_STRING ? &port->shape : input;
+  tflite_lend(&tensors_of(model, graph)[port->tensor], value->data, value->size);
+  graph->buffers[index] = NULL;
+  return 0;
 }
 
-static bool has_open_output(const tflite_graph *graph) {
-  for (const tflite_port *port = graph->ports + graph->input_count; port < graph->ports + graph->count;
-       port++)
-    for (int32_t axis = 0; axis < port->info.rank; axis++)
-      if (port->info.dims[axis] < 0) return true;
-  return false;
+/* A tensor has one place in memory, even if it is an input and an output, or several outputs. */
+static int bind_output(tflite_model *model, tflite_graph *graph, size_t index, tenon_value *output) {
+  tflite_port *port = &graph->ports[index];
+  if (!port->is_bound) return bind_port(model, graph, index, &stand_in);
+  if (port->first == index)
+    return find_room(output, &port->shape, &port->spare) ? bind_port(model, graph, index, output)
+                                                         : LITERT_NO_MEMORY;
+  graph->buffers[index] = graph->buffers[port->first];
+  /* 2.2 cannot lock one buffer twice. */
+  return model->is_on_device ? 0 : bind_port(model, graph, index, &graph->ports[port->first].bound);
+}
+
+static void put_on_masks(tflite_model *model, tflite_graph *graph) {
+  host_tensor *tensors = tensors_of(model, graph);
+  for (size_t i = graph->input_count; i < graph->count; i++)
+    graph->ports[i].unmasked = tensors[graph->ports[i].tensor];
+  for (size_t i = graph->input_count; i < graph->count; i++) {
+    if (graph->ports[i].is_bound) continue;
+    host_tensor *tensor = &tensors[graph->ports[i].tensor];
+    tensor->type = HOST_UINT8;
+    tensor->allocation = HOST_CUSTOM;
+    tensor->bytes = 0;
+  }
+  model->masked = graph;
+}
+
+void litert_take_off_masks(tflite_model *model) {
+  const tflite_graph *graph = model->masked;
+  host_tensor *tensors = tensors_of(model, graph);
+  for (size_t i = graph->input_count; i < graph->count; i++)
+    if (!graph->ports[i].is_bound) tensors[graph->ports[i].tensor] = graph->ports[i].unmasked;
+  model->masked = NULL;
+}
+
+static tenon_status finish_output(tflite_model *model, tflite_graph *graph, size_t index, tenon_value *output,
+                                  tenon_report *report) {
+  tflite_port *port = &graph->ports[index];
+  const host_tensor *tensor = model->is_on_device ? NULL : &tensors_of(model, graph)[port->tensor];
+  if (!port->is_bound) return tflite_give_output(model, port, tensor, output, report);
+  if (port->first != index)
+    give_output(output, &graph->ports[port->first].bound);
+  else if (!tensor)
+    return litert_check(model, transfer(model->runtime->api, port, LOCK_TO_READ), TENON_BACKEND_FAILED,
+                        "The run failed", report);
+  /* A delegate's kernel can change a shape that it has already given. */
+  else if (tensor->data != output->data || !tflite_has_shape(tensor, output))
+    return impossible_output(model->core, report, port->info.name);
+  return TENON_OK;
 }
 
 tenon_status litert_run(tflite_model *model, tflite_graph *graph, const tenon_value *inputs,
@@ -128,46 +225,17 @@ tenon_status litert_run(tflite_model *model, tflite_graph *graph, const tenon_va
   const litert_api *api = model->runtime->api;
   size_t input_count = graph->input_count;
   int status = 0;
-  TRY(resize(model, graph, inputs, report));
-  for (size_t i = 0; i < input_count && !status; i++) {
-    status = bind_port(model, graph, i, &inputs[i]);
-    if (!status && model->is_on_device) status = transfer(api, &graph->ports[i], LOCK_TO_WRITE);
-  }
-  for (size_t i = input_count; i < graph->count && !status; i++) {
-    size_t first = first_with_tensor(graph, i);
-    if (first != i) {
-      graph->buffers[i] = graph->buffers[first];
-      /* 2.2 cannot lock one buffer twice. */
-      if (!model->is_on_device) status = bind_port(model, graph, i, &graph->ports[first].bound);
-      continue;
-    }
-    if (!find_room(&outputs[i - input_count], &graph->ports[i].shape, &graph->ports[i].spare))
-      return out_of_memory(model->core, report);
-    status = bind_port(model, graph, i, &outputs[i - input_count]);
-  }
-  if (!status)
-    status = api->RunCompiledModel(model->executable, graph->signature, input_count, graph->buffers,
-                                   graph->count - input_count, graph->buffers + input_count);
-  for (size_t i = input_count; i < graph->count && !status; i++) {
-    size_t first = first_with_tensor(graph, i);
-    if (first != i)
-      give_output(&outputs[i - input_count], &graph->ports[first].bound);
-    else if (model->is_on_device)
-      status = transfer(api, &graph->ports[i], LOCK_TO_READ);
-  }
-  /* LiteRT says nothing of an output that came out in another shape than it had foreseen, if it fits. */
-  bool has_changed = false;
-  if (!status && !graph->is_settled && !model->is_on_device) {
-    status = read_shapes(model, graph, false, &has_changed);
-    graph->is_settled = !status && !has_changed && graph->has_fixed_shapes;
-  }
-  if (has_changed) return model->core->fail(report, TENON_BACKEND_FAILED, LITERT_LATE_SHAPE);
-  return !status
-             ? TENON_OK
-             : litert_check(model, status, TENON_BACKEND_FAILED,
-                            has_open_output(graph) && !graph->has_fixed_shapes
-                                ? "The run failed. If an output's shape depends on the data, or is computed "
-                                  "in a way that only a run shows, only the classic library can run the model"
-                                : "The run failed",
-                            report);
+  for (size_t i = 0; i < graph->count && !status; i++)
+    status = i < input_count ? bind_input(model, graph, i, &inputs[i])
+                             : bind_output(model, graph, i, &outputs[i - input_count]);
+  TRY(litert_check(model, status, TENON_BACKEND_FAILED, "LiteRT did not take the tensors", report));
+  if (graph->has_masks) put_on_masks(model, graph);
+  status = api->RunCompiledModel(model->executable, graph->signature, input_count, graph->buffers,
+                                 graph->count - input_count, graph->buffers + input_count);
+  if (model->masked) litert_take_off_masks(model);
+  if (status == LITERT_NO_MEMORY) return out_of_memory(model->core, report);
+  if (status) return tflite_failed_to_run(model, graph, report);
+  for (size_t i = input_count; i < graph->count; i++)
+    TRY(finish_output(model, graph, i, &outputs[i - input_count], report));
+  return TENON_OK;
 }

@@ -1,4 +1,6 @@
 /* LiteRT: compiling a model, and releasing it. */
+#include <stdio.h>
+
 #include "litert.h"
 
 enum {
@@ -34,6 +36,7 @@ static tenon_status bind_api(tflite_runtime *runtime, tenon_report *report) {
   bind_symbol(&binder, "GetCompiledModelEnvironment");
   TRY(check_bound(&binder, "LiteRT 2.2 or later", report));
   runtime->version = release_of(runtime);
+  runtime->needs_guards = strcmp(runtime->version, "2.2") == 0;
   return keep_runtime(runtime->core, api, sizeof *api, &runtime->api, report);
 }
 
@@ -50,7 +53,7 @@ static tenon_status create_environment(tflite_model *model, const tenon_request 
     settings[count++] = (litert_setting){tag, {TYPE_TEXT, {.text = npu}}};
   TRY(litert_check(model, api->CreateEnvironment(count, settings, &model->environment), TENON_BACKEND_FAILED,
                    "LiteRT did not start", report));
-  return model->delegate_count ? litert_register_delegates(model, report) : TENON_OK;
+  return litert_register_delegates(model, report);
 }
 
 /* Each "settings.ID" option is the TOML text of one part of the runtime. */
@@ -73,59 +76,58 @@ static int compile(tflite_model *model, const tenon_request *request, int hardwa
   status = api->SetOptionsHardwareAccelerators(options, hardware);
   for (size_t i = 0; i < request->option_count && !status; i++)
     status = add_settings(api, options, &request->options[i]);
+  tenon_buffer hidden = {0};
+  if (!model->uses_signatures) litert_hide_signatures(model, &hidden);
+  if (hidden.failed) status = LITERT_NO_MEMORY;
   if (!status) status = api->CreateCompiledModel(model->environment, model->file, options, &compiled);
+  litert_reveal(&hidden);
   api->DestroyOptions(options);
   if (!status) model->executable = compiled;
   return status;
 }
 
-static tenon_status find_signature(tflite_model *model, tflite_graph *graph, tenon_report *report) {
-  const litert_api *api = model->runtime->api;
-  size_t count = 0, inputs, outputs;
-  api->GetNumModelSignatures(model->file, &count);
-  for (graph->signature = 0; graph->signature < count; graph->signature++) {
-    void *signature;
-    const char *key;
-    if (api->GetModelSignature(model->file, graph->signature, &signature) ||
-        api->GetSignatureKey(signature, &key))
-      break;
-    if (graph->is_signature && strcmp(key, graph->name) != 0) continue;
-    if (api->GetNumSignatureInputs(signature, &inputs) || api->GetNumSignatureOutputs(signature, &outputs))
-      break;
-    if (inputs == graph->input_count && inputs + outputs == graph->count) return TENON_OK;
+/* Without signatures LiteRT finds a port by its tensor's name, and aborts if another has the same. */
+static void name_tensors(tflite_graph *graph, host_context *host) {
+  for (size_t i = 0; i < graph->count; i++) {
+    tflite_port *port = &graph->ports[i];
+    bool is_taken = false;
+    for (size_t before = 0; before < i && port->first == i && !is_taken; before++)
+      is_taken = strcmp(graph->ports[before].info.name, port->info.name) == 0;
+    if (!is_taken && *port->info.name) continue;
+    snprintf(port->unique_name, sizeof port->unique_name, "tensor #%d", (int)port->tensor);
+    host->tensors[port->tensor].name = port->unique_name;
   }
-  return model->core->fail(report, TENON_INVALID_MODEL, "its signature \"%s\" does not match its graph",
-                           graph->name);
 }
 
-static bool should_stop(void *model) {
-  return atomic_load_explicit(&((tflite_model *)model)->stop, memory_order_relaxed);
+/* TFLite asks this before each operator, and so once LiteRT has bound the tensors. */
+static bool should_stop(void *state) {
+  tflite_model *model = state;
+  if (model->masked) litert_take_off_masks(model);
+  return atomic_load_explicit(&model->stop, memory_order_relaxed);
 }
 
 static tenon_status load(tflite_model *model, const tenon_request *request, tenon_report *report) {
   const litert_api *api = model->runtime->api;
-  const tenon_file *file = &request->files[0];
   int hardware = option_number(request, "hardware", LITERT_CPU);
   /* With no NPU, such a file fails. Any other would quietly stay on the CPU, if that were allowed. */
-  if (hardware == LITERT_NPU && model->has_npu_code) hardware |= LITERT_CPU;
-  if (model->computes_shapes && !model->is_on_device && litert_takes_delegates(model->runtime))
-    TRY(litert_add_reshaper(model, report));
+  if (hardware == LITERT_NPU && tflite_has_custom_operator(model, "DISPATCH_OP")) hardware |= LITERT_CPU;
   TRY(create_environment(model, request, hardware, report));
-  TRY(litert_check(model,
-                   api->CreateModelFromBuffer(model->environment, file->data, file->size, &model->file),
-                   TENON_INVALID_MODEL, "the file is damaged", report));
+  TRY(litert_parse(model, hardware & LITERT_NPU, report));
   TRY(litert_check(model, compile(model, request, hardware), TENON_UNSUPPORTED,
                    model->is_on_device ? "the accelerator is absent, or cannot run all of the model"
-                                       : "LiteRT cannot run it with these options",
+                                       : "LiteRT cannot compile it",
                    report));
   api->SetCompiledModelCancellationFunction(model->executable, model, should_stop);
   for (tflite_graph *graph = model->graphs; graph < model->graphs + model->graph_count; graph++) {
     if (!(graph->buffers = calloc(graph->count + 1, sizeof *graph->buffers)))
       return out_of_memory(model->core, report);
-    TRY(find_signature(model, graph, report));
+    host_context *host = tflite_host(model, graph);
+    if (!host && !model->is_on_device)
+      return model->core->fail(report, TENON_UNSUPPORTED, "LiteRT does not show its graph \"%s\"",
+                               graph->name);
+    if (host && !model->uses_signatures) name_tensors(graph, host);
   }
-  /* An unknown operator compiles, and only fails here. */
-  return litert_prepare(model, model->graphs, TENON_UNSUPPORTED, report);
+  return TENON_OK;
 }
 
 static void release(tflite_model *model) {
@@ -142,4 +144,4 @@ static void release(tflite_model *model) {
   if (model->environment) api->DestroyEnvironment(model->environment);
 }
 
-const tflite_interface tflite_litert = {bind_api, load, litert_run, NULL, release};
+const tflite_interface tflite_litert = {bind_api, load, litert_prepare, litert_run, NULL, release};

@@ -8,10 +8,6 @@
 enum { LITERT_CPU = 1, LITERT_NPU = 4 };
 enum { LITERT_NO_MEMORY = 2 }; /* a status */
 
-#define LITERT_LATE_SHAPE                                                                                    \
-  "An output's shape depends on the data, or is computed in a way that only a run shows, "                   \
-  "so only the classic library can run the model"
-
 typedef struct litert_layout {
   uint32_t rank_and_flags; /* the rank is the low 7 bits; the others, and unused dims, may be garbage */
   int32_t dims[LITERT_MAX_RANK];
@@ -47,11 +43,6 @@ typedef struct litert_setting {
   X(int, CreateCompiledModel, (void *, void *, void *, void **))                                             \
   X(void, DestroyCompiledModel, (void *))                                                                    \
   X(int, SetCompiledModelCancellationFunction, (void *, void *, bool (*)(void *)))                           \
-  X(int, GetNumModelSignatures, (void *, size_t *))                                                          \
-  X(int, GetModelSignature, (void *, size_t, void **))                                                       \
-  X(int, GetSignatureKey, (void *, const char **))                                                           \
-  X(int, GetNumSignatureInputs, (void *, size_t *))                                                          \
-  X(int, GetNumSignatureOutputs, (void *, size_t *))                                                         \
   X(int, CompiledModelResizeInputTensorNonStrict, (void *, size_t, size_t, const int *, size_t))             \
   X(int, GetCompiledModelOutputTensorLayouts, (void *, size_t, size_t, litert_layout *, bool))               \
   X(int, GetCompiledModelInputBufferRequirements, (void *, size_t, size_t, void **))                         \
@@ -79,17 +70,22 @@ typedef struct litert_api {
 tenon_status litert_check(const tflite_model *model, int status, tenon_status failure, const char *what,
                           tenon_report *report);
 
-/* litert-delegates.c: adds the model's delegates to its environment, and XNNPACK behind them. */
-bool litert_takes_delegates(const tflite_runtime *runtime);
+/* litert-parse.c. The first makes the model's `file`. If LiteRT will write that out again, as it does for an
+   NPU's compiler, it must see all of it. */
+tenon_status litert_parse(tflite_model *model, bool is_rewritten, tenon_report *report);
+/* `list` starts empty, and is `failed` if memory ran out. The second undoes the first, and frees it. */
+void litert_hide_signatures(const tflite_model *model, tenon_buffer *list);
+void litert_reveal(tenon_buffer *list);
+
+/* litert-delegates.c: adds the model's delegates to its environment, then XNNPACK, then the observer. */
 tenon_status litert_register_delegates(tflite_model *model, tenon_report *report);
 
-/* litert-reshapes.c */
-tenon_status litert_add_reshaper(tflite_model *model, tenon_report *report);
-
 /* litert-run.c */
-tenon_status litert_prepare(tflite_model *model, tflite_graph *graph, tenon_status failure,
+tenon_status litert_prepare(tflite_model *model, tflite_graph *graph, const tenon_value *inputs,
                             tenon_report *report);
 tenon_status litert_run(tflite_model *model, tflite_graph *graph, const tenon_value *inputs,
                         tenon_value *outputs, tenon_report *report);
+/* While the model has a graph that is `masked`. */
+void litert_take_off_masks(tflite_model *model);
 
 #endif

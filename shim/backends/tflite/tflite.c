@@ -29,37 +29,71 @@ static tenon_status create(void *state, void **result, tenon_report *report) {
   return TENON_OK;
 }
 
-static tenon_status describe(tflite_model *model, tenon_report *report) {
-  for (tflite_graph *graph = model->graphs; graph < model->graphs + model->graph_count; graph++) {
-    model->core->add_graph(report, graph->name);
-    for (size_t i = 0; i < graph->count; i++) {
-      tflite_port *port = &graph->ports[i];
-      port->info.resizable = !model->is_on_device;
-      port->info.zero_copy = model->runtime->interface == &tflite_litert && !model->is_on_device;
-      TRY(tflite_add_port(model->core, report, i >= graph->input_count, &port->info, port->file_type,
-                          &port->quantization));
-    }
-  }
-  return TENON_OK;
+static bool has_open_input(const tflite_graph *graph) {
+  for (const tflite_port *port = graph->ports; port < graph->ports + graph->input_count; port++)
+    for (int32_t axis = 0; axis < port->info.rank; axis++)
+      if (port->info.dims[axis] < 0) return true;
+  return false;
+}
+
+/* The file has 1 for an open size, which many models cannot take, so such a graph waits for its first inputs.
+   So does each of several, since only one may ever be run. */
+static tenon_status prepare_early(tflite_model *model, tenon_report *report) {
+  tflite_graph *first = model->graphs;
+  bool lacks_kernels = true;
+  for (const tflite_graph *graph = first; graph < first + model->graph_count; graph++)
+    lacks_kernels &= model->subgraphs[graph->subgraph].missing != NULL;
+  /* Only LiteRT lets the observer see what the other delegates have left. */
+  if (lacks_kernels && model->runtime->interface == &tflite_litert)
+    return tflite_check_operators(model, first, false, report);
+  if (!lacks_kernels && (model->graph_count > 1 || has_open_input(first))) return TENON_OK;
+  return model->runtime->interface->prepare(model, first, NULL, report);
+}
+
+static tenon_status compile(tflite_model *model, const tenon_request *request, tenon_report *report) {
+  tflite_use_guards(model);
+  TRY(tflite_open_delegates(model, request, report));
+  tenon_status status = model->runtime->interface->load(model, request, report);
+  if (!status) status = prepare_early(model, report);
+  /* Even if it loaded: TFLite may have gone on without a delegate. */
+  TRY(tflite_check_memory(model, status, report));
+  if (model->state.variables.failed || model->state.initialisers.failed)
+    return out_of_memory(model->core, report);
+  return tflite_report_delegates(model, report);
 }
 
 static tenon_status load(void *state, const tenon_request *request, tenon_report *report) {
   tflite_model *model = state;
   model->is_on_device = option_text(request, "hardware") != NULL;
   TRY(tflite_read_file(model, &request->files[0], report));
-  TRY(describe(model, report));
-  TRY(tflite_open_delegates(model, request, report));
-  /* Even if it loaded: TFLite may have gone on without a delegate. */
-  tenon_status status =
-      tflite_check_memory(model, model->runtime->interface->load(model, request, report), report);
-  return tflite_report_delegates(model, status, report);
+  TRY(tflite_check_ports(model, report));
+  if (!(model->subgraphs = calloc(model->subgraph_count, sizeof *model->subgraphs)))
+    return out_of_memory(model->core, report);
+  if (!option_text(request, TENON_DESCRIBE_ONLY)) {
+    TRY(compile(model, request, report));
+    model->is_loaded = true;
+  }
+  return tflite_describe(model, report);
 }
 
-static tenon_status run(void *state, uint32_t graph, const tenon_value *inputs, tenon_value *outputs,
+static tenon_status run(void *state, uint32_t index, const tenon_value *inputs, tenon_value *outputs,
                         tenon_report *report) {
   tflite_model *model = state;
-  tenon_status status = model->runtime->interface->run(model, &model->graphs[graph], inputs, outputs, report);
-  return status ? tflite_check_memory(model, status, report) : TENON_OK;
+  const tflite_interface *interface = model->runtime->interface;
+  tflite_graph *graph = &model->graphs[index];
+  if (!model->is_loaded) return model->core->fail(report, TENON_UNSUPPORTED, "The model was only described");
+  if (model->runtime->needs_guards) tflite_use_guards(model);
+  tenon_status status = interface->prepare(model, graph, inputs, report);
+  if (!status && model->is_stateful && !model->state.has_started)
+    status = tflite_start_state(model, graph, report);
+  if (!status) status = interface->run(model, graph, inputs, outputs, report);
+  if (status) return tflite_check_memory(model, status, report);
+  graph->has_run = true;
+  return TENON_OK;
+}
+
+static tenon_status control(void *state, const tenon_request *request, tenon_report *report) {
+  return option_text(request, TENON_RESET_STATE) ? tflite_reset_state(state, report) : TENON_OK;
 }
 
 static void interrupt(void *state, bool stop) {
@@ -73,7 +107,12 @@ static tenon_status destroy(void *state, tenon_report *report) {
   tflite_model *model = state;
   model->runtime->interface->release(model);
   tflite_close_delegates(model);
-  for (size_t i = 0; i < model->graph_count; i++) free(model->graphs[i].ports);
+  tflite_drop_state(model);
+  for (tflite_graph *graph = model->graphs; graph < model->graphs + model->graph_count; graph++) {
+    for (size_t i = 0; i < graph->count; i++) free(graph->ports[i].text.data);
+    free(graph->ports);
+  }
+  free(model->subgraphs);
   free(model->graphs);
   free(model);
   return TENON_OK;
@@ -91,4 +130,5 @@ const tenon_backend tflite_backend = {
     .run = run,
     .interrupt = interrupt,
     .destroy = destroy,
+    .control = control,
 };

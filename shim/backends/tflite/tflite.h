@@ -5,38 +5,58 @@
 
 #include <stdatomic.h>
 
+#include "../../tflite-graph/host.h"
 #include "quantization.h"
 
 typedef struct tflite_port {
   tenon_port info; /* its name is the file's */
   int file_type;
   tflite_quantization quantization;
-  int32_t tensor; /* in its subgraph */
-  const char *tensor_name;
+  int32_t tensor;    /* in its subgraph */
+  bool has_rank;     /* a file writes an unknown rank as it does a scalar's, unless it sets this */
+  size_t position;   /* among the graph's inputs or outputs */
   tenon_value shape; /* that the vendor has now */
+  tenon_buffer text; /* strings, as the vendor reads an input's or the core reads an output's */
 
   /* LiteRT's. */
-  size_t position;   /* among the signature's inputs or outputs */
+  size_t first;      /* the first port that has the same tensor */
+  bool is_bound;     /* its buffer holds its data, and is no stand-in */
   void *buffer;      /* kept while `bound` stays the same */
-  tenon_value bound; /* the data of this run */
+  tenon_value bound; /* the memory of that buffer */
   spare_room spare;
+  host_tensor unmasked; /* what its tensor was before it put on a mask */
+  char unique_name[24];
 } tflite_port;
 
 /* A signature, or the main subgraph of a file that has none. */
 typedef struct tflite_graph {
   const char *name;
-  bool is_signature;
   uint32_t subgraph;
+  size_t signature; /* its place in the file */
   size_t input_count, count;
-  tflite_port *ports;    /* inputs, then outputs */
-  bool has_fixed_shapes; /* they follow from the inputs' shapes alone */
-  bool is_settled;       /* it has, and a run has shown that the outputs' are those that were foreseen */
-  bool is_prepared;      /* for the inputs' current shapes */
+  tflite_port *ports; /* inputs, then outputs */
+  bool is_stateful;
+  bool is_prepared; /* for the inputs' current shapes */
+  bool has_run;
 
-  size_t signature; /* LiteRT's index */
-  void **buffers;   /* LiteRT's arguments */
-  void *runner;     /* the classic interface's */
+  void **buffers; /* LiteRT's arguments */
+  bool has_masks; /* one of its ports is not bound */
+  void *runner;   /* the classic interface's */
 } tflite_graph;
+
+/* What the observer saw of one. */
+typedef struct tflite_subgraph {
+  host_context *host;  /* NULL if it was not seen. It lasts as long as the executable */
+  const char *missing; /* a custom operator that had no kernel */
+} tflite_subgraph;
+
+/* The model's resource variables, which only state.c reads. */
+typedef struct tflite_state {
+  host_context *host;
+  int (*read)(host_context *, host_node *), (*assign)(host_context *, host_node *);
+  tenon_buffer variables, initialisers;
+  bool has_started; /* the executable has run its initialisers */
+} tflite_state;
 
 typedef struct tflite_delegate {
   void *handle;
@@ -44,29 +64,46 @@ typedef struct tflite_delegate {
   void *accelerator;                   /* that stands for it in LiteRT */
   const char *(*report)(void *handle); /* only our own has one; each call starts it afresh */
   bool (*lacked_memory)(void);         /* likewise */
-  int position;                        /* among those that were asked for; -1 is one of the backend's own */
+  int position;                        /* among those that were asked for */
 } tflite_delegate;
 
 typedef struct tflite_model {
   const struct tflite_runtime *runtime;
   const tenon_core *core;
-  size_t graph_count, delegate_count;
+  tenon_file source;
+  size_t graph_count, subgraph_count, delegate_count;
   tflite_graph *graphs;
+  tflite_subgraph *subgraphs;
   tflite_delegate *delegates;
+  bool uses_signatures; /* otherwise its one graph is the main subgraph */
+  bool is_stateful;     /* one of its graphs is */
+  bool is_loaded;
+  host_delegate observer;
+  size_t next_observed;
+  tflite_state state;
+  int (*guarded[6])(host_context *, host_node *); /* the kernels behind the guards */
   atomic_bool stop;
   void *file, *environment; /* the vendor's objects */
   void *_Atomic executable; /* the compiled model, or the interpreter */
-  atomic_int cancelling;    /* threads that are using the interpreter to cancel it */
-  int threads;              /* of the interpreter */
-  bool computes_shapes;     /* a RESHAPE's shape is not a constant */
-  bool has_npu_code;        /* compiled into the file */
-  bool is_on_device;        /* its buffers are the accelerator's */
+
+  /* The classic interface's. */
+  atomic_int cancelling; /* threads that are using the interpreter to cancel it */
+  int threads;
+
+  /* LiteRT's. */
+  bool is_on_device; /* its buffers are the accelerator's */
+  void *observer_accelerator;
+  tflite_graph *masked; /* whose tensors have masks on now */
 } tflite_model;
 
 typedef struct tflite_interface {
-  /* Sets the runtime's `api` and `version`. */
+  /* Sets the runtime's `api`, `version` and `needs_guards`. */
   tenon_status (*bind)(struct tflite_runtime *runtime, tenon_report *report);
   tenon_status (*load)(tflite_model *model, const tenon_request *request, tenon_report *report);
+  /* Readies a graph for these inputs, or with NULL for the file's shapes. */
+  tenon_status (*prepare)(tflite_model *model, tflite_graph *graph, const tenon_value *inputs,
+                          tenon_report *report);
+  /* The graph has been prepared for these inputs. */
   tenon_status (*run)(tflite_model *model, tflite_graph *graph, const tenon_value *inputs,
                       tenon_value *outputs, tenon_report *report);
   void (*cancel)(tflite_model *model); /* optional */
@@ -79,18 +116,79 @@ typedef struct tflite_runtime {
   const tflite_interface *interface;
   void *api;
   const char *version;
+  bool needs_guards;
 } tflite_runtime;
 
 extern const tflite_interface tflite_litert, tflite_classic;
 
+static inline flat tflite_bytes(const tflite_model *model) {
+  return flat_over(model->source.data, model->source.size);
+}
+
+/* NULL on an accelerator, unless the model has state. */
+static inline host_context *tflite_host(const tflite_model *model, const tflite_graph *graph) {
+  return model->subgraphs[graph->subgraph].host;
+}
+
 /* schema.c: fills in the graphs, and reports the file's metadata. */
 tenon_status tflite_read_file(tflite_model *model, const tenon_file *file, tenon_report *report);
 
-/* delegates.c. The first takes over a delegate, or destroys it if memory runs out. */
-tenon_status tflite_add_delegate(tflite_model *model, tflite_delegate added, tenon_report *report);
+/* traits.c: what a file's operators imply. The first sets each `is_stateful`, and is false if memory ran out.
+ */
+bool tflite_find_state(tflite_model *model, flat *file);
+bool tflite_has_custom_operator(const tflite_model *model, const char *name);
+/* Of a prepared graph: whether a shape is left for a run to find. */
+bool tflite_defers_shapes(const tflite_model *model, const tflite_graph *graph);
+
+/* ports.c. The first refuses ports that cannot cross, and the second reports all. */
+tenon_status tflite_check_ports(const tflite_model *model, tenon_report *report);
+tenon_status tflite_describe(tflite_model *model, tenon_report *report);
+
+/* observer.c. The first gives a delegate that takes no node, and fills in the subgraphs of one executable. */
+host_delegate *tflite_observe(tflite_model *model);
+/* Refuses a graph that has an operator with no kernel. One in a subgraph that it may call counts only if
+   something `has_failed`. */
+tenon_status tflite_check_operators(const tflite_model *model, const tflite_graph *graph, bool has_failed,
+                                    tenon_report *report);
+/* Each of these reports why the vendor could not do that. */
+tenon_status tflite_failed_to_prepare(const tflite_model *model, const tflite_graph *graph,
+                                      tenon_report *report);
+tenon_status tflite_failed_to_run(const tflite_model *model, const tflite_graph *graph, tenon_report *report);
+
+/* values.c. The first sets `shape` to the input's, with its data in the vendor's form. */
+tenon_status tflite_read_input(const tflite_model *model, tflite_port *port, const tenon_value *input,
+                               tenon_value *shape, tenon_report *report);
+/* Makes a tensor use memory of ours, which the vendor will neither move nor free. */
+void tflite_lend(host_tensor *tensor, void *data, size_t size);
+/* Undoes that, or a buffer of LiteRT's. TFLite finds it memory when it next prepares the graph. */
+void tflite_take_back(host_tensor *tensor);
+bool tflite_has_shape(const host_tensor *tensor, const tenon_value *shape);
+/* False if no tensor of ours can have its shape. */
+bool tflite_read_shape(const tflite_model *model, const tflite_port *port, const host_tensor *tensor,
+                       tenon_value *shape);
+tenon_status tflite_give_output(const tflite_model *model, tflite_port *port, const host_tensor *tensor,
+                                tenon_value *output, tenon_report *report);
+
+/* state.c. The first is for the observer, with each node. */
+void tflite_note_state(tflite_model *model, host_context *host, const host_node *node,
+                       const host_operator *kind);
+/* Before an executable's first run. */
+tenon_status tflite_start_state(tflite_model *model, const tflite_graph *graph, tenon_report *report);
+tenon_status tflite_reset_state(tflite_model *model, tenon_report *report);
+/* For when an executable is destroyed, and its variables with it. */
+void tflite_drop_state(tflite_model *model);
+
+/* classic-limits.c: refuses a file that this release would get wrong, or cannot read. */
+tenon_status tflite_check_release(const tflite_model *model, tenon_report *report);
+
+/* guards.c. The first is for the observer, with each node's own copy of its kernel. The second must
+   come before a thread runs any of the model's nodes. */
+void tflite_guard_kernel(tflite_model *model, host_operator *kind);
+void tflite_use_guards(const tflite_model *model);
+
+/* delegates.c */
 tenon_status tflite_open_delegates(tflite_model *model, const tenon_request *request, tenon_report *report);
-/* Returns how the load ended. */
-tenon_status tflite_report_delegates(tflite_model *model, tenon_status loaded, tenon_report *report);
+tenon_status tflite_report_delegates(tflite_model *model, tenon_report *report);
 /* After a call that may have reached our own delegates: `status`, or else that one of them ran out of memory.
  */
 tenon_status tflite_check_memory(tflite_model *model, tenon_status status, tenon_report *report);

@@ -4,6 +4,7 @@
 #include "../../../shim/backends/snpe/container.c"
 #include "../../../shim/backends/tflite/quantization.c"
 #include "../../../shim/backends/tflite/schema.c"
+#include "../../../shim/backends/tflite/traits.c"
 
 tenon_status walk_tflite(const tenon_core *core, const tenon_file *file, size_t *found) {
   tflite_model model = {.core = core};

@@ -1,0 +1,102 @@
+/* Neither interface shows a graph's tensors or kernels, but TFLite shows a delegate all of them, in a context
+   that lasts. The observer is a delegate that takes no node, and keeps that context. */
+#include "fields.h"
+#include "tflite.h"
+
+/* LiteRT skips the subgraphs that an earlier delegate has absorbed, but can be asked for each context. The
+   classic library has the observer first, and skips by name. */
+static bool is_subgraph(const tflite_model *model, host_context *host, size_t index) {
+  if (model->runtime->interface == &tflite_classic) {
+    flat file = tflite_bytes(model);
+    const char *name = flat_string(&file, flat_item(&file, subgraphs_of(&file), index), SUBGRAPH_NAME);
+    return strncmp(name, "VALIDATION:", strlen("VALIDATION:")) != 0;
+  }
+  host_context *found;
+  if (host->acquire(host, (int)index, &found)) return false;
+  host->release(host, (int)index);
+  return found == host;
+}
+
+static bool lacks_kernel(const host_operator *kind) { return kind->code == OP_CUSTOM && !kind->prepare; }
+
+/* LiteRT 2.4 sets outputs aside for its buffers before anyone knows whether a buffer will suit them. */
+static void take_back_outputs(const tflite_model *model, size_t subgraph) {
+  for (const tflite_graph *graph = model->graphs; graph < model->graphs + model->graph_count; graph++)
+    for (size_t i = graph->input_count; graph->subgraph == subgraph && i < graph->count; i++)
+      tflite_take_back(&tflite_host(model, graph)->tensors[graph->ports[i].tensor]);
+}
+
+/* TFLite offers the subgraphs in their order, and may offer one again after a resize. */
+static int observe(host_context *host, host_delegate *base) {
+  tflite_model *model = base->data;
+  for (size_t i = 0; i < model->next_observed; i++)
+    if (model->subgraphs[i].host == host) return HOST_OK;
+  size_t index = model->next_observed;
+  while (index < model->subgraph_count && !is_subgraph(model, host, index)) index++;
+  int_list *plan;
+  if (index == model->subgraph_count || host->plan(host, &plan)) return HOST_OK;
+  model->next_observed = index + 1;
+  tflite_subgraph *seen = &model->subgraphs[index];
+  seen->host = host;
+  if (!model->is_on_device) take_back_outputs(model, index);
+
+  host_node *node;
+  host_operator *kind;
+  int node_count = 0;
+  for (int i = 0; i < plan->size; i++) {
+    if (plan->data[i] >= node_count) node_count = plan->data[i] + 1;
+    if (host->node_at(host, plan->data[i], &node, &kind)) continue;
+    if (!seen->missing && lacks_kernel(kind)) seen->missing = kind->name;
+    if (model->runtime->needs_guards) tflite_guard_kernel(model, kind);
+  }
+  /* The nodes that a delegate took are still there, before its own. */
+  for (int i = 0; model->is_stateful && i < node_count; i++)
+    if (!host->node_at(host, i, &node, &kind)) tflite_note_state(model, host, node, kind);
+  return HOST_OK;
+}
+
+host_delegate *tflite_observe(tflite_model *model) {
+  model->observer = (host_delegate){.data = model, .prepare = observe, .flags = HOST_ALLOWS_DYNAMIC};
+  model->next_observed = 0;
+  return &model->observer;
+}
+
+static bool is_graph(const tflite_model *model, size_t subgraph) {
+  for (size_t i = 0; i < model->graph_count; i++)
+    if (model->graphs[i].subgraph == subgraph) return true;
+  return false;
+}
+
+tenon_status tflite_check_operators(const tflite_model *model, const tflite_graph *graph, bool has_failed,
+                                    tenon_report *report) {
+  const char *name = model->subgraphs[graph->subgraph].missing;
+  for (size_t i = 0; has_failed && !name && i < model->subgraph_count; i++)
+    if (model->subgraphs[i].missing && !is_graph(model, i)) name = model->subgraphs[i].missing;
+  /* The classic library's delegates come after the observer, and may have taken the node. */
+  if (!name || graph->has_run) return TENON_OK;
+  const char *subject = model->is_loaded ? "The model" : "it";
+  if (strcmp(name, "edgetpu-custom-op") == 0)
+    return model->core->fail(
+        report, TENON_UNSUPPORTED,
+        "%s was compiled for an Edge TPU: its operator \"%s\" needs that device's delegate", subject, name);
+  if (strncmp(name, "Flex", 4) == 0)
+    return model->core->fail(report, TENON_UNSUPPORTED,
+                             "%s has TensorFlow's own operator \"%s\", which needs the Flex delegate",
+                             subject, name);
+  return model->core->fail(report, TENON_UNSUPPORTED,
+                           "%s has the custom operator \"%s\", which this library lacks", subject, name);
+}
+
+tenon_status tflite_failed_to_prepare(const tflite_model *model, const tflite_graph *graph,
+                                      tenon_report *report) {
+  TRY(tflite_check_operators(model, graph, true, report));
+  if (model->is_loaded)
+    return model->core->fail(report, TENON_INVALID_ARGUMENT, "The model cannot take inputs of these shapes");
+  return model->core->fail(report, TENON_UNSUPPORTED, "the library cannot prepare its operators");
+}
+
+tenon_status tflite_failed_to_run(const tflite_model *model, const tflite_graph *graph,
+                                  tenon_report *report) {
+  TRY(tflite_check_operators(model, graph, true, report));
+  return model->core->fail(report, TENON_BACKEND_FAILED, "The run failed");
+}
