@@ -5,7 +5,7 @@
 #include <pthread.h>
 
 #include "../backends/support.h"
-#include "../tflite-graph/graph.h"
+#include "graph/graph.h"
 #include "nnrt.h"
 
 typedef struct nn_api {

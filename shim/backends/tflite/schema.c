@@ -142,16 +142,20 @@ static void find_first_ports(tflite_graph *graph) {
     while (graph->ports[graph->ports[i].first].tensor != graph->ports[i].tensor) graph->ports[i].first++;
 }
 
-/* `ports` counts those of the graphs so far. */
-static tenon_status read_graph(flat *file, flat_table signature, tflite_graph *graph, size_t *ports) {
+static size_t count_ports(flat *file, flat_table signature) {
+  size_t subgraph = flat_number(file, signature, SIGNATURE_SUBGRAPH, 4);
+  return (size_t)list_in_subgraph(file, subgraph, SUBGRAPH_INPUTS).count +
+         list_in_subgraph(file, subgraph, SUBGRAPH_OUTPUTS).count;
+}
+
+static tenon_status read_graph(flat *file, flat_table signature, tflite_graph *graph) {
   graph->subgraph = (uint32_t)flat_number(file, signature, SIGNATURE_SUBGRAPH, 4);
   subgraph source = {.file = file, .table = flat_item(file, subgraphs_of(file), graph->subgraph)};
   source.tensors = flat_list(file, source.table, SUBGRAPH_TENSORS, 4);
   graph->name = signature ? flat_string(file, signature, SIGNATURE_KEY)
                           : flat_string(file, source.table, SUBGRAPH_NAME);
-  size_t count = (size_t)flat_list(file, source.table, SUBGRAPH_INPUTS, 4).count +
-                 flat_list(file, source.table, SUBGRAPH_OUTPUTS, 4).count;
-  if ((*ports += count ? count : 1) > MOST_PORTS) return TENON_LIMIT_EXCEEDED;
+  size_t count = count_ports(file, signature);
+  if (count > MOST_PORTS) return TENON_LIMIT_EXCEEDED;
   graph->ports = calloc(count + 1, sizeof *graph->ports);
   if (!graph->ports || !(source.is_nhwc = calloc((size_t)source.tensors.count + 1, sizeof(bool))))
     return TENON_OUT_OF_MEMORY;
@@ -191,6 +195,7 @@ static tenon_status read_graphs(tflite_model *model, flat *file) {
   size_t count = 0, ports = 0;
   for (uint32_t i = 0; i < signatures.count && !file->broken; i++) {
     flat_table signature = flat_item(file, signatures, i);
+    if ((ports += count_ports(file, signature)) > MOST_PORTS) return TENON_LIMIT_EXCEEDED;
     bool is_main = flat_number(file, signature, SIGNATURE_SUBGRAPH, 4) == 0;
     if (is_sound(file, signature)) {
       model->graphs[count++].signature = i;
@@ -204,9 +209,8 @@ static tenon_status read_graphs(tflite_model *model, flat *file) {
   model->graph_count = model->uses_signatures ? count : 1;
   for (tflite_graph *graph = model->graphs; graph < model->graphs + model->graph_count && !file->broken;
        graph++)
-    TRY(read_graph(file,
-                   model->uses_signatures ? flat_item(file, signatures, graph->signature) : unsound_main,
-                   graph, &ports));
+    TRY(read_graph(
+        file, model->uses_signatures ? flat_item(file, signatures, graph->signature) : unsound_main, graph));
   return TENON_OK;
 }
 
@@ -221,7 +225,7 @@ tenon_status tflite_read_file(tflite_model *model, const tenon_file *source, ten
   if (status || (!file.broken && !tflite_find_state(model, &file))) return out_of_memory(model->core, report);
   const char *description = flat_string(&file, flat_root(&file), MODEL_DESCRIPTION);
   if (flat_is_tangled(&file)) return model->core->fail(report, TENON_LIMIT_EXCEEDED, FLAT_TANGLED);
-  if (file.broken)
+  if (file.broken || !flat_number(&file, flat_root(&file), MODEL_VERSION, 4))
     return model->core->fail(report, TENON_INVALID_MODEL,
                              "the file is truncated, damaged or not a TFLite model");
   if (*description) model->core->add_metadata(report, false, "description", description);

@@ -37,7 +37,7 @@ static bool has_open_input(const tflite_graph *graph) {
 }
 
 /* The file has 1 for an open size, which many models cannot take, so such a graph waits for its first inputs.
-   So does each of several, since only one may ever be run. */
+   So does each of several, since only one may ever be run, unless a delegate may yet refuse it. */
 static tenon_status prepare_early(tflite_model *model, tenon_report *report) {
   tflite_graph *first = model->graphs;
   bool lacks_kernels = true;
@@ -46,7 +46,9 @@ static tenon_status prepare_early(tflite_model *model, tenon_report *report) {
   /* Only LiteRT lets the observer see what the other delegates have left. */
   if (lacks_kernels && model->runtime->interface == &tflite_litert)
     return tflite_check_operators(model, first, false, report);
-  if (!lacks_kernels && (model->graph_count > 1 || has_open_input(first))) return TENON_OK;
+  bool is_needed =
+      model->graph_count == 1 || (model->delegate_count && !model->subgraphs[first->subgraph].missing);
+  if (!lacks_kernels && (!is_needed || has_open_input(first))) return TENON_OK;
   return model->runtime->interface->prepare(model, first, NULL, report);
 }
 

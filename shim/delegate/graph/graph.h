@@ -1,4 +1,4 @@
-/* TFLite's graph as a delegate sees it, for both the shim and the NNRt delegate. TFLite does not prepare the
+/* TFLite's graph as a delegate sees it. TFLite does not prepare the
    nodes that it has handed over, so their shapes are worked out, and checked, here. */
 #ifndef TENON_TFLITE_GRAPH_H
 #define TENON_TFLITE_GRAPH_H
@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "host.h"
+#include "../../tflite-graph/host.h"
 
 #define MOST_RANK 8
 #define FOLDED_INPUTS 3
