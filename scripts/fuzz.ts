@@ -6,7 +6,15 @@ import { HOSTS, root } from "./hosts.ts";
 const SOAK_RUNS = 1_000_000;
 const EFFORT = "3";
 /** Words that pick the test files whose cases come from the seed. */
-const SEEDED = ["fuzz-", "kernels-", "manager-model", "nnrt-operators", "remote-chaos", "remote-protocol"];
+const SEEDED = [
+  "fuzz-",
+  "kernels-",
+  "manager-model",
+  "nnrt-operators",
+  "random-graphs",
+  "remote-chaos",
+  "remote-protocol",
+];
 
 const { values } = parseArgs({ options: { minutes: { type: "string", default: "20" }, seed: { type: "string" } } });
 const [minutes, firstSeed] = [Number(values.minutes), Number(values.seed ?? Date.now() % 2 ** 31)];

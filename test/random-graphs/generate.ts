@@ -17,6 +17,7 @@ function addFirstInput(g, { isFloatOnly, keepsBatch }) {
     [batch, dim(1, 6, 0.6)],
     [batch, dim(1, 6, 0.7), g.between(2, 6)],
   ];
+  if (isFloatOnly && dtype !== "float32") return g.input(dtype, shapes[0]);
   return g.input(dtype, g.pick(keepsBatch ? shapes : [...shapes, ...shapes, [dim(1, 8, 0.9)], []]));
 }
 
@@ -62,7 +63,8 @@ function oddFeeds(g, feeds) {
 export function generate(seed, limits = {}) {
   const g = new Builder(seed);
   const first = addFirstInput(g, limits);
-  if (limits.isFloatOnly && first.isIds) g.values = [STEPS.embedding(g, STEPS.transpose(g, first, 1) || first)];
+  if (limits.isFloatOnly && first.isIds)
+    g.values = [STEPS.embedding(g, (g.chance(0.3) && STEPS.slice(g, first, 1)) || first)];
   grow(g, limits);
   const outputs = chooseOutputs(g, limits);
   const shapeIn = (run, { shape }) => shape.map((dim) => sizeIn(run, dim));

@@ -5,6 +5,7 @@ import { test } from "node:test";
 import { backendNamed } from "../../src/api/backends/registry.ts";
 import { backendsCache, exclusiveCandidates, installName, usualCandidates } from "../../src/api/backends/search.ts";
 import { cacheFolder, platformName } from "../../src/base/places.ts";
+import { fingerprintOf, modelsFor } from "../zoo/list.ts";
 
 export const assetFolder = (name) => join(cacheFolder(), "test-assets", `${name}-${platformName()}`);
 
@@ -12,6 +13,9 @@ const NODE_CASES = "usr/share/libonnx-testdata/data/node";
 const libraries = (name) =>
   join(assetFolder(name), `node_modules/onnxruntime-node/bin/napi-v3/${process.platform}/${process.arch}`);
 const model = (name) => join(cacheFolder(), "models", name);
+
+/** Its name changes with the files that are listed. */
+const zooFolder = (backend) => assetFolder(`zoo-${backend}-${fingerprintOf(modelsFor(backend))}`);
 
 /** "" if it is not installed. Debian keeps nginx where only root's PATH looks. */
 const program = (name) =>
@@ -46,6 +50,10 @@ export const assets = {
   /** These two were last built for Python 3.7, which each has in its `prefix` folder. */
   pythonPaddleLite: assetFolder("python-paddlelite-2.12"),
   pythonMindSpore: assetFolder("python-mindspore-lite-2.0.0"),
+  /** Other people's models. */
+  zooOnnx: zooFolder("onnx"),
+  zooTflite: zooFolder("tflite"),
+  zooPaddle: zooFolder("paddle"),
   plainMnn: join(assetFolder("nndeploy"), "libMNN.so"),
   resnetTflite: model("timm/resnet18.a1_in1k/resnet18.tflite"),
   resnetNcnn: join(assetFolder("resnet18-ncnn"), "resnet18.ncnn.param"),

@@ -12,6 +12,7 @@ import { platformName } from "../../src/base/places.ts";
 import { runTask, runTaskSync } from "../../src/base/task.ts";
 import { compiledModule, NNRT_DELEGATE } from "../../src/ffi/compile.ts";
 import { shim } from "../../src/ffi/shim.ts";
+import { fetchModels, modelsFor } from "../zoo/list.ts";
 import { assetFolder, assets, isPresent } from "./assets.ts";
 import { convertResNet } from "./tflite-writer.ts";
 
@@ -87,6 +88,8 @@ export const fetchProtocolPeers = () =>
     execute(folder, "bin/python", "-m", "pip", "install", "--only-binary=:all:", "--requirement", pinned);
   });
 
+const zoo = (asset, backend) => () => fillFolder(assets[asset], (folder) => fetchModels(modelsFor(backend), folder));
+
 const FETCHERS = {
   nodeCases: () =>
     fill("libonnx-testdata", (folder) => {
@@ -145,6 +148,9 @@ const FETCHERS = {
   ),
   pythonPaddleLite: python37With("pythonPaddleLite", "paddlelite==2.12"),
   pythonMindSpore: python37With("pythonMindSpore", "mindspore-lite==2.0.0"),
+  zooOnnx: zoo("zooOnnx", "onnx"),
+  zooTflite: zoo("zooTflite", "tflite"),
+  zooPaddle: zoo("zooPaddle", "paddle"),
   plainMnn: () =>
     withWheel(
       "nndeploy",
@@ -214,6 +220,8 @@ const OWNERS = {
   plainMnn: "mnn",
   resnetMnn: "mnn",
   resnetNcnn: "ncnn",
+  zooTflite: "tflite",
+  zooPaddle: "paddle",
   pythonMnn: "mnn",
   pythonNcnn: "ncnn",
   pythonOpenVino: "openvino",

@@ -5,6 +5,7 @@
 // `names`, which is a name or an index. `data` is the bytes in base64.
 
 const ARRAYS = {
+  float16: Float16Array,
   float32: Float32Array,
   float64: Float64Array,
   int8: Int8Array,

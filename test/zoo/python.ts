@@ -1,6 +1,5 @@
 // Has a vendor's Python package do jobs, and keeps each result, so that it is worked out once on a machine.
 import { execFileSync } from "node:child_process";
-import { createHash } from "node:crypto";
 import {
   existsSync,
   mkdirSync,
@@ -14,6 +13,7 @@ import {
 import { cpus, tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { assetFolder, assets } from "../support/assets.ts";
+import { sha256 } from "./list.ts";
 
 /** By backend, the asset that has its vendor's package. */
 export const PACKAGES = {
@@ -29,8 +29,6 @@ export const PACKAGES = {
 
 /** Results for other seeds than the usual would never be read again, so those go where `npm test` removes them. */
 const STORE = process.env.TENON_TEST_SEED ? mkdtempSync(join(tmpdir(), "tenon-")) : assetFolder("python-results");
-
-export const sha256 = (content) => createHash("sha256").update(content).digest("hex");
 
 /** Vendors choose their kernels by what the processor has, and a virtual one's name does not say. */
 function processor() {

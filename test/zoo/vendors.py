@@ -54,6 +54,7 @@ def tflite():
             for port, array in zip(model.get_input_details(), arrays):
                 if tuple(port["shape"]) != array.shape:
                     model.resize_tensor_input(port["index"], array.shape)
+            # This keeps a model's state unless an input was resized.
             model.allocate_tensors()
             for port, array in zip(ports, arrays):
                 model.set_tensor(port["index"], array)
