@@ -2,6 +2,7 @@
 // allocation in the shim.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import { checkStatus, cString, shim } from "../../src/ffi/shim.ts";
 import { Aipp, Interpreter, ModelManager, Tensor } from "../../src/mod.ts";
 import { InferenceSession } from "../../src/onnxruntime.ts";
@@ -9,9 +10,11 @@ import { echo } from "../doubles/ascend/models.ts";
 import { card } from "../doubles/ascend/rows.ts";
 import { nnrtDouble } from "../doubles/nnrt/rows.ts";
 import { assertAnswer, assertAnswers, feedsFor, inNchw, nameIn, openBranches } from "../support/branches.ts";
+import { assertExpected, CASES, feedsOf as feedsOfStep } from "../support/cases.ts";
+import { compileLibrary } from "../support/compiler.ts";
 import { assertTensor } from "../support/expect.ts";
 import { noise } from "../support/kernels.ts";
-import { float, identity, negate, ramp, withUnusedWeight } from "../support/models.ts";
+import { addWeights, fixture, float, identity, negate, ramp, withUnusedWeight } from "../support/models.ts";
 import { assertSameResults, feedsOf, nnrt, openOn } from "../support/nnrt-delegate.ts";
 import { folderWith } from "../support/process.ts";
 import { REMOTE, startService } from "../support/remote.ts";
@@ -156,6 +159,29 @@ function* recompiling() {
     assertTensor(model.runSync([x]).y, x.shape, [-1, -2, -3]);
   }
   yield { open: () => Interpreter.open(negate(2), { backend: "openvino" }), uses: [runResized] };
+  yield {
+    open: () => Interpreter.open(readFileSync(fixture("branches/model.tflite")), { backend: "openvino" }),
+    uses: [],
+  };
+}
+
+/** A conformance case's steps, but for those that it refuses. */
+function* ofCases(...names) {
+  for (const testCase of CASES.filter(({ name }) => names.includes(name))) {
+    const uses = testCase.steps
+      .filter(({ refused }) => !refused)
+      .map((step) => async (model) => {
+        await model.resetState();
+        const results = model.runSync(feedsOfStep(step));
+        if (!testCase.stateful) assertExpected(step, model, results, testCase.tolerance);
+      });
+    yield { open: () => Interpreter.open(testCase.path, { backend: testCase.backend, ...testCase.config }), uses };
+  }
+}
+
+function* externalData() {
+  const folder = folderWith({ "m.onnx": addWeights(ramp(4), "w.bin"), "w.bin": ramp(4) });
+  yield { open: () => Interpreter.open(join(folder, "m.onnx")), uses: [] };
 }
 
 function* environment() {
@@ -220,8 +246,20 @@ export const GROUPS = {
     needs: ["qnn"],
     scenarios: () => [branches({ ...ROWS["QNN's HTP emulator"], config: { qnn: { performanceMode: "balanced" } } })],
   },
+  "QNN's scales for each channel": {
+    needs: ["qnn"],
+    scenarios() {
+      const library = compileLibrary(join(import.meta.dirname, "../support/qnn-model.c"), "-DPER_AXIS");
+      return [{ open: () => Interpreter.open(library, { qnn: { allowNativeCode: true } }), uses: [] }];
+    },
+  },
   "Ascend's gears and AIPP": { needs: ["onnx"], double: card, scenarios: ascendModels },
   "OpenVINO's resizing": { needs: ["openvino"], scenarios: recompiling },
+  "OpenVINO's strings and state": {
+    needs: ["openvino"],
+    scenarios: () => ofCases("openvino-strings", "openvino-state-kinds", "openvino-tflite-per-channel"),
+  },
+  "external data": { needs: ["onnx"], scenarios: externalData },
   "the environment": { needs: [], scenarios: environment },
   "a private service": { needs: [], scenarios: () => served(REMOTE) },
   "a shared service": {

@@ -29,10 +29,10 @@ export const CASES = readdirSync(fixture("cases"), { withFileTypes: true })
   });
 
 const tensorOf = ({ data, shape, dtype }) => Tensor.from(data, shape, { dtype });
-const feedsOf = ({ feeds }) =>
+export const feedsOf = ({ feeds }) =>
   new Map(Object.entries(feeds).map(([key, value]) => [Array.isArray(feeds) ? Number(key) : key, tensorOf(value)]));
 
-function assertExpected({ expect }, { outputs }, results, tolerance = 1e-4) {
+export function assertExpected({ expect }, { outputs }, results, tolerance = 1e-4) {
   for (const [key, { dtype, shape, data }] of Object.entries(expect)) {
     const got = results[Array.isArray(expect) ? outputs[key].name : key];
     assert.deepEqual({ key, dtype: got?.dtype, shape: got && [...got.shape] }, { key, dtype, shape });

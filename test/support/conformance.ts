@@ -141,17 +141,16 @@ const FOR_EVERY_FILE = {
   async "loads from bytes, as a pair, and under any name"(row) {
     const contents = row.files.map((file) => new Uint8Array(readFileSync(file)));
     const source = contents.length > 1 ? contents : contents[0];
-    if (row.needsPath) await assert.rejects(openBranches(row, source), tenonError("UNSUPPORTED", "from memory"));
-    else {
+    {
       await using model = await openBranches(row, source);
       for (const bytes of contents) bytes.fill(0);
       assertAnswers(row, model, model.runSync(feedsFor(row)));
     }
-    const names = row.files.map((file, index) => `模型 😀/${row.needsPath ? basename(file) : `part ${index}`}`);
+    const names = row.files.map((_, index) => `模型 😀/part ${index}`);
     const folder = folderWith(Object.fromEntries(names.map((name, index) => [name, readFileSync(row.files[index])])));
     const paths = names.map((name) => join(folder, name));
     await assertRuns(row, paths.length > 1 ? paths : paths[0]);
-    if (paths.length > 1 && !row.needsPath) await assertRuns(row, [paths[0], readFileSync(paths[1])]);
+    if (paths.length > 1) await assertRuns(row, [paths[0], readFileSync(paths[1])]);
   },
 
   async "refuses a truncated, empty or foreign file, and then loads a good one"(row) {

@@ -90,9 +90,8 @@ export const ROWS = {
     files: branches("model.tflite"),
     declaresNhwc: true,
     loads: 40,
-    needsPath: true,
   },
-  "openvino, Paddle": { backend: "openvino", isNamed: true, ...paddle, needsPath: true, loads: 40 },
+  "openvino, Paddle": { backend: "openvino", isNamed: true, ...paddle, loads: 40 },
   "QNN's HTP emulator": {
     ...qnn,
     files: branches("model.qnn.bin"),

@@ -105,16 +105,8 @@ export interface LoadPlan {
   readonly needsPrivateCopy?: boolean;
   /** Whether the vendor was told of another folder for the files that the model names. */
   readonly findsFilesElsewhere?: boolean;
-  /** For a backend that cannot be given a model's other files: finds out that one in memory needs some. */
-  readonly finder?: ReferenceFinder;
   /** Reads a structure file first. It may replace the file, and adds its options to every attempt. */
   readonly inspect?: (bytes: Uint8Array) => { readonly bytes?: Uint8Array; readonly options?: Pairs };
-}
-
-/** Is given a model piece by piece, and collects the names of the files that it refers to. */
-export interface ReferenceFinder {
-  readonly add: (piece: Uint8Array) => void;
-  readonly names: ReadonlySet<string>;
 }
 
 export interface BackendDescriptor<Options = unknown> {
