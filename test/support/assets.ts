@@ -54,7 +54,7 @@ export const assets = {
   zooOnnx: zooFolder("onnx"),
   zooTflite: zooFolder("tflite"),
   zooPaddle: zooFolder("paddle"),
-  plainMnn: join(assetFolder("nndeploy"), "libMNN.so"),
+  plainMnn: join(assetFolder("nndeploy-3.0.10"), "libMNN.so"),
   resnetTflite: model("timm/resnet18.a1_in1k/resnet18.tflite"),
   resnetNcnn: join(assetFolder("resnet18-ncnn"), "resnet18.ncnn.param"),
   resnetMnn: join(assetFolder("resnet18-mnn"), "resnet18.mnn"),

@@ -153,11 +153,14 @@ const FETCHERS = {
   zooPaddle: zoo("zooPaddle", "paddle"),
   plainMnn: () =>
     withWheel(
-      "nndeploy",
+      "nndeploy-3.0.10",
       "nndeploy",
       "3.0.10",
       ["manylinux_2_28_x86_64", "cc37d5316d485fee056d2b2803e650aff1b9a7c5f51ab92fa58a432e5e6c75c3"],
-      (folder, wheel) => renameSync(join(wheel, "nndeploy/libMNN.so"), join(folder, "libMNN.so")),
+      (folder, wheel) => {
+        for (const name of ["libMNN.so", "libMNN_Express.so"])
+          renameSync(join(wheel, "nndeploy", name), join(folder, name));
+      },
     ),
   resnetTflite: () =>
     cached("timm/resnet18.a1_in1k/resnet18.tflite", async (path) =>

@@ -22,7 +22,7 @@ export const fingerprintOf = (entries) => sha256(JSON.stringify(entries.map(({ p
 /** Puts the entries' files in `folder`. Wheels are only unpacked, so the same ones serve every platform. */
 export function fetchModels(entries, folder) {
   const flags = ["--no-deps", "--no-compile", "--only-binary=:all:", "--ignore-requires-python"];
-  const tags = ["--python-version=3.11", "--platform=manylinux2014_x86_64", "--platform=manylinux_2_28_x86_64"];
+  const tags = ["--python-version=3.11", "--platform=manylinux2014_x86_64", "--platform=manylinux_2_35_x86_64"];
   const packages = new Set(entries.map((entry) => `${entry.package}==${entry.version}`));
   const wheels = mkdtempSync(join(folder, "wheels-"));
   try {
