@@ -1,102 +1,15 @@
-/* The MNN backend, over its Session interface. It serves builds with either of libstdc++'s string types. */
-#include <map>
-
-#include "mnn-file.h"
+/* The MNN backend. A model runs in a session if all its shapes follow from its inputs', and else as a module.
+ */
+#include "mnn-express.h"
+#include "mnn-indices.h"
+#include "mnn-session.h"
+#include "mnn-weights.h"
 
 namespace {
+using namespace mnn;
 
-struct ElementType {
-  int32_t code;
-  uint8_t bits;
-  uint16_t lanes;
-};
-
-/* How a tensor starts. */
-struct Tensor {
-  uint64_t device[2];
-  void *host;
-  uint64_t flags;
-  ElementType type;
-  int32_t rank;
-  struct Axis {
-    int32_t first, size, stride, flags;
-  } *axes;
-
-  std::vector<int> dims() const {
-    std::vector<int> dims;
-    for (int32_t axis = 0; axis < rank; axis++) dims.push_back(axes[axis].size);
-    return dims;
-  }
-};
-
-struct BackendConfig {
-  int memory, power, precision;
-  size_t flags;
-};
-
-struct ScheduleConfig {
-  std::vector<void *> kept_tensors;
-  int forward, threads_or_mode;
-  std::vector<void *> path_inputs, path_outputs;
-  int path_mode, padding, backup;
-  BackendConfig *backend;
-};
-
-/* Both string types start with their text's address, so the keys can be read. The values cannot. */
-using NameMap = std::map<const char *, void *>;
-
-enum { FORWARD_CPU = 0 };
-enum { INFO_FORWARD = 2, INFO_RESIZE_STATUS };
-enum { MODE_RELEASE = 1 };
-enum { ORDER_NHWC = 0 };
-
-/* By the kind (int, unsigned, float, bfloat) and the bits. */
-const dtype_code dtypes[] = {{8, TENON_INT8},      {16, TENON_INT16},    {32, TENON_INT32},
-                             {64, TENON_INT64},    {108, TENON_UINT8},   {116, TENON_UINT16},
-                             {132, TENON_UINT32},  {216, TENON_FLOAT16}, {232, TENON_FLOAT32},
-                             {416, TENON_BFLOAT16}};
-
-struct Runtime : Library {
-  static constexpr const char *TITLE = "MNN";
-#define INTERPRETER(rest) "_ZN3MNN11Interpreter" rest
-#define CONST_INTERPRETER(rest) "_ZNK3MNN11Interpreter" rest
-  const char *(*version)() = need("_ZN3MNN10getVersionEv");
-  void *(*create)(const void *, size_t) = need(INTERPRETER("16createFromBufferEPKvm"));
-  void (*destroy)(void *) = need(INTERPRETER("7destroyEPS0_"));
-  void (*set_mode)(void *, int) = need(INTERPRETER("14setSessionModeENS0_11SessionModeE"));
-  void (*set_weights)(void *, const char *, size_t) = find(INTERPRETER("15setExternalFileEPKcm"));
-  void *(*create_session)(void *, const ScheduleConfig &) =
-      need(INTERPRETER("13createSessionERKNS_14ScheduleConfigE"));
-  bool (*info)(void *, void *, int,
-               int *) = need(INTERPRETER("14getSessionInfoEPKNS_7SessionENS0_15SessionInfoCodeEPv"));
-  const NameMap &(*all_inputs)(void *,
-                               void *) = need(CONST_INTERPRETER("18getSessionInputAllB5cxx11EPKNS_7SessionE"),
-                                              CONST_INTERPRETER("18getSessionInputAllEPKNS_7SessionE"));
-  const NameMap &(*all_outputs)(void *, void *) =
-      need(CONST_INTERPRETER("19getSessionOutputAllB5cxx11EPKNS_7SessionE"),
-           CONST_INTERPRETER("19getSessionOutputAllEPKNS_7SessionE"));
-  Tensor *(*input)(void *, void *, const char *) = need(INTERPRETER("15getSessionInputEPKNS_7SessionEPKc"));
-  Tensor *(*output)(void *, void *, const char *) = need(INTERPRETER("16getSessionOutputEPKNS_7SessionEPKc"));
-  void (*resize_tensor)(void *, Tensor *, const std::vector<int> &) =
-      need(INTERPRETER("12resizeTensorEPNS_6TensorERKSt6vectorIiSaIiEE"));
-  void (*resize_session)(void *, void *) = need(INTERPRETER("13resizeSessionEPNS_7SessionE"));
-  int (*run)(void *, void *) = need(CONST_INTERPRETER("10runSessionEPNS_7SessionE"));
-  Tensor *(*wrap)(const std::vector<int> &, ElementType, void *, int) =
-      need("_ZN3MNN6Tensor6createERKSt6vectorIiSaIiEE13halide_type_tPvNS0_13DimensionTypeE");
-  void (*destroy_tensor)(Tensor *) = need("_ZN3MNN6Tensor7destroyEPS0_");
-  bool (*copy_in)(Tensor *, const Tensor *) = need("_ZN3MNN6Tensor18copyFromHostTensorEPKS0_");
-  bool (*copy_out)(const Tensor *, Tensor *) = need("_ZNK3MNN6Tensor16copyToHostTensorEPS0_");
-  int (*order)(const Tensor *) = need("_ZNK3MNN6Tensor16getDimensionTypeEv");
-  const void *(*creator_for)(int) = find("_ZN3MNN25MNNGetExtraRuntimeCreatorE14MNNForwardType");
-
-  /* A build may keep these in libraries of their own, which register themselves as they load. */
-  void load_gpu_libraries() const {
-    const char *problem, *path = core->library_path(handle);
-    std::string folder = path ? path : "";
-    folder.erase(folder.rfind('/') + 1);
-    for (const char *file : {"libMNN_CL.so", "libMNN_Vulkan.so"})
-      if (!folder.empty()) core->open_library((folder + file).c_str(), &problem);
-  }
+struct Runtime : Api {
+  Runtime(const Library &library) : Api{library} { Watch::install(*this); }
 
   void probe(tenon_report *report) const {
     const tenon_device others[] = {{"cuda", "gpu", 0, 2, 0, nullptr},   {"metal", "gpu", 0, 1, 0, nullptr},
@@ -104,153 +17,309 @@ struct Runtime : Library {
                                    {"opengl", "gpu", 0, 6, 0, nullptr}, {"nn", "npu", 0, 5, 0, nullptr}};
     core->add_version(report, version());
     add_plain_device(core, report, "cpu", "cpu", FORWARD_CPU);
-    load_gpu_libraries();
+    /* These register themselves as they load. */
+    for (const char *file : {"libMNN_CL.so", "libMNN_Vulkan.so"}) open_sibling(file);
     for (const tenon_device &device : others)
       if (!creator_for || creator_for(static_cast<int>(device.type))) core->add_device(report, &device);
   }
 };
 
+/* Whether values decide any shape, or which operators run. */
+bool needs_module(const Api &api, const MnnFile &file) {
+  if (file.is_static) return false;
+  std::vector<bool> is_known(file.makers.size());
+  for (const Operator &entry : file.main.operators) {
+    if (entry.is_control_flow() || entry.is_any_of({WHERE, SEGMENT, UNIQUE, SUPPRESSION, EXPERTS}))
+      return true;
+    if (!api.deciding_inputs || !api.reads_values || entry.type == INPUT) continue;
+    int count = static_cast<int>(entry.inputs.size());
+    for (int at : api.deciding_inputs(entry.address(), count))
+      if (at >= 0 && at < count && !is_known[entry.inputs[at]]) return true;
+    bool is_fixed = true;
+    for (int at = 0; at < count; at++)
+      is_fixed &= is_known[entry.inputs[at]] || !api.reads_values(entry.address(), at);
+    for (int tensor : entry.outputs) is_known[tensor] = is_fixed;
+  }
+  return false;
+}
+
+void check_operators(const Api &api, const MnnFile &file, int forward) {
+  file.each_operator([&](const Operator &entry) {
+    /* On a GPU, one of these can be a kernel's source. */
+    if (entry.type == CUSTOM && forward == FORWARD_CPU)
+      throw Failure{TENON_UNSUPPORTED, "MNN has no operator " + quoted(entry.parameters.text(0)) +
+                                           ", which its converter kept as a custom one"};
+    /* The vendor would look it up past the end of a table. */
+    if (entry.type > LAST_TYPE && strverscmp(api.version(), "3.6.1") <= 0)
+      throw Failure{TENON_UNSUPPORTED, "its operator " + quoted(entry.name) +
+                                           " is of a type that is newer than MNN " + api.version()};
+  });
+}
+
 class Model {
-  struct Port {
-    std::string name;
-    Tensor *tensor; /* the session's, in whatever layout and padding it likes */
-    tenon_dtype dtype;
-    std::unique_ptr<Tensor, void (*)(Tensor *)> host; /* dense, over the data in `bound` */
-    tenon_value bound = {}, shape = {};
-    Spare spare = {};
+  /* Where a tensor's value is: in an input, or in one of the engine's outputs. */
+  struct Source {
+    bool is_input;
+    size_t index;
   };
 
   const Runtime &api;
-  std::unique_ptr<void, void (*)(void *)> interpreter;
-  void *session = nullptr;
-  std::vector<Port> inputs, outputs;
-  bool is_ready = false; /* for the inputs' current shapes */
+  std::vector<uint8_t> own_bytes; /* of a model that may have to start again */
+  tenon_file bytes = {};
+  std::optional<MnnFile> file;
+  std::optional<Watch> watch;
+  Settings settings;
+  Weights weights;
+  TensorTypes types;
+  /* The engine gives the outputs that are computed, and the indices that are checked. */
+  std::vector<Terminal> inputs, computed;
+  std::vector<Source> outputs;
+  std::vector<Spare> copies; /* by input, for one that is also an output */
+  std::vector<std::pair<IndexCheck, Source>> index_checks;
+  bool is_module = false, has_run = false, must_restart = false;
+  std::unique_ptr<Engine> engine;
 
-  int info(int code) const {
-    int values[8] = {};
-    api.info(interpreter.get(), session, code, values);
-    return values[0];
+  bool is_input(int tensor) const { return file->makers[tensor] && file->makers[tensor]->type == INPUT; }
+
+  int format_of(int tensor) const {
+    return is_input(tensor) ? file->makers[tensor]->parameters.byte(2, FORMAT_NC4HW4) : FORMAT_NCHW;
   }
 
-  void start_session(const tenon_request *request) {
-    BackendConfig backend = {option_number(request, "memory", 0), option_number(request, "power", 0),
-                             option_number(request, "precision", 0), 0};
-    ScheduleConfig config = {};
-    config.forward = option_number(request, "forward", FORWARD_CPU);
-    config.backup = option_number(request, "backup", FORWARD_CPU);
-    config.threads_or_mode = option_number(request, "threads", 1);
-    config.backend = &backend;
-    api.set_mode(interpreter.get(), MODE_RELEASE);
-    if (!(session = api.create_session(interpreter.get(), config)))
-      throw Failure{TENON_UNSUPPORTED, "MNN cannot make a session of it"};
-    /* MNN would carry on with the backup. */
-    if (config.forward != FORWARD_CPU && info(INFO_FORWARD) != config.forward)
-      throw Failure{TENON_UNSUPPORTED, "the device did not start"};
-    is_ready = info(INFO_RESIZE_STATUS) == 0;
+  bool is_needed(int tensor) const {
+    return file->is_read[tensor] || file->outputs.count(file->main.tensors[tensor]);
   }
 
-  void add_port(tenon_report *report, bool is_output, const char *name, Tensor *tensor,
-                const std::vector<int> *dims, const char *layout = nullptr) {
-    int code = tensor->type.code * 100 + tensor->type.bits;
-    std::vector<Port> &side = is_output ? outputs : inputs;
-    side.push_back(
-        {name, tensor, dtype_of_code(dtypes, COUNT_OF(dtypes), code), {nullptr, api.destroy_tensor}});
-    side.back().shape = value_of(tensor->dims());
-    tenon_port port = port_of(side.back().name, side.back().dtype, dims ? *dims : std::vector<int>());
-    if (!dims) port.rank = -1;
-    port.layout = port.rank != 4 ? layout : api.order(tensor) == ORDER_NHWC ? "NHWC" : "NCHW";
-    port.resizable = true;
-    check(add_tensor_port(api.core, report, is_output, &port, code));
+  Source source_of(int tensor) {
+    std::vector<Terminal> &side = is_input(tensor) ? inputs : computed;
+    size_t at = 0;
+    while (at < side.size() && side[at].tensor != tensor) at++;
+    if (at == side.size())
+      side.push_back({file->main.tensors[tensor], tensor, types[tensor].dtype, format_of(tensor),
+                      file->is_read[tensor]});
+    return {is_input(tensor), at};
   }
 
-  void describe(MnnFile &stored, tenon_report *report) {
-    bool is_dynamic = false;
+  void plan_ports() {
+    for (const auto &[name, tensor] : file->inputs)
+      if (is_needed(tensor)) source_of(tensor);
+    for (const auto &[name, tensor] : file->outputs) outputs.push_back(source_of(tensor));
+    copies.resize(inputs.size());
+    if (file->is_static) return;
+    for (const IndexCheck &found : IndexFinder(*file, types).find(*watch))
+      index_checks.emplace_back(found, source_of(found.tensor));
+  }
+
+  void start_engine() {
+    engine.reset();
+    Blueprint plan = {api, bytes, settings, weights.path, inputs, computed, *watch};
+    if (is_module)
+      engine = std::make_unique<ExpressEngine>(plan);
+    else if (!computed.empty())
+      engine = std::make_unique<SessionEngine>(plan);
+    has_run = must_restart = false;
+  }
+
+  /* A file has no dimensions for a scalar and for an unknown rank alike. These formats always give a rank. */
+  bool has_ranks() const { return file->source == FROM_ONNX || file->source == FROM_TFLITE; }
+
+  /* What the file's own shapes tell. */
+  struct Trial {
+    const SessionEngine *session = nullptr; /* if it took them */
+    bool is_exact = true;                   /* no axis was open */
+    bool is_refused = false;
+  };
+
+  /* Prepares a session where no axis but the first is open, which is enough to tell the outputs' ranks. */
+  Trial try_stored_shapes() {
+    Trial trial;
+    if (is_module || !engine) return trial;
+    std::vector<tenon_value> values;
+    bool is_certain = true;
+    for (const Terminal &input : inputs) {
+      Dims dims = file->input_shapes.at(input.name);
+      if (dims.size() > MOST_AXES || (dims.empty() && !has_ranks())) return trial;
+      for (size_t axis = 1; axis < dims.size(); axis++)
+        if (dims[axis] < 1) return trial;
+      is_certain &= !dims.empty() && dims[0] > 1;
+      if (!dims.empty() && dims[0] < 1) {
+        trial.is_exact = false;
+        dims[0] = 1;
+      }
+      values.push_back(value_of(dims));
+    }
+    try {
+      engine->prepare(values.data());
+      trial.session = static_cast<const SessionEngine *>(engine.get());
+    } catch (const Failure &failure) {
+      if (failure.status != TENON_INVALID_ARGUMENT) throw;
+      if (is_certain)
+        throw Failure{TENON_UNSUPPORTED, "MNN cannot prepare it at its own shapes. " + failure.message};
+      trial.is_refused = true;
+    }
+    return trial;
+  }
+
+  tenon_port stored_port(const std::string &name, const Trial &trial) const {
+    Dims dims = file->input_shapes.at(name);
+    /* Old converters wrote an open size as 0. */
+    for (int &dim : dims) dim = dim < 1 ? -1 : dim;
+    int tensor = file->inputs.at(name);
+    tenon_port port = port_of(name, types[tensor].dtype, dims);
+    if (dims.empty() && (!has_ranks() || trial.is_refused)) port.rank = -1;
+    if (port.rank == 4) port.layout = format_of(tensor) == FORMAT_NHWC ? "NHWC" : "NCHW";
+    return port;
+  }
+
+  void add_input(const std::string &name, int tensor, const Trial &trial, tenon_report *report) const {
+    StoredType type = stored_type(file->makers[tensor]->parameters.integer(1, 1));
+    if (type.dtype == TENON_DTYPE_COUNT)
+      check(unsupported_type(api.core, report, false, name.c_str(), type.name));
+    tenon_port port = stored_port(name, trial);
+    port.resizable = !file->is_static;
+    check(add_tensor_port(api.core, report, false, &port, 0));
+    /* The converter writes an open first axis as 1. */
+    if (port.resizable && (port.rank == 0 || port.dims[0] == 1)) api.core->set_loose(report);
+    if (!is_needed(tensor)) api.core->set_default(report);
+  }
+
+  void add_output(const std::string &name, Source source, const Trial &trial, tenon_report *report) {
+    tenon_port port;
+    if (source.is_input) {
+      port = stored_port(name, trial);
+    } else if (trial.session) {
+      const Tensor &tensor = trial.session->output(source.index);
+      computed[source.index].dtype = dtype_of(tensor.type);
+      port = port_of(name, dtype_of(tensor.type), trial.is_exact ? tensor.dims() : Dims(tensor.rank, -1));
+      if (port.rank == 4) port.layout = api.order(&tensor) == ORDER_NHWC ? "NHWC" : "NCHW";
+    } else {
+      port = port_of(name, computed[source.index].dtype, Dims());
+      port.rank = -1;
+      /* The other frameworks have only this order. */
+      if (file->source != FROM_TENSORFLOW && file->source != FROM_TFLITE) port.layout = "NCHW";
+    }
+    check(add_tensor_port(api.core, report, true, &port, 0));
+  }
+
+  /* A branch that fails ends in a null pointer, as may a loop. Indices that are computed are seen too late.
+   */
+  bool is_fragile() const {
+    bool is_found = false;
+    for (const Operator &entry : file->main.operators) is_found |= entry.is_control_flow();
+    for (const auto &[found, source] : index_checks)
+      is_found |= found.guards_memory() && (is_module || !source.is_input);
+    return is_found;
+  }
+
+  void describe(const Trial &trial, tenon_report *report) {
     api.core->add_graph(report, "main");
-    for (const auto &entry : api.all_inputs(interpreter.get(), session)) {
-      const std::vector<int> &dims = stored.input_shapes[entry.first];
-      for (int dim : dims) is_dynamic |= dim < 0;
-      is_dynamic |= dims.empty();
-      add_port(report, false, entry.first, api.input(interpreter.get(), session, entry.first),
-               dims.empty() ? nullptr : &dims);
-    }
-    if (!is_ready && !is_dynamic) throw Failure{TENON_UNSUPPORTED, "MNN cannot prepare its operators"};
-    for (const auto &entry : api.all_outputs(interpreter.get(), session)) {
-      Tensor *tensor = api.output(interpreter.get(), session, entry.first);
-      std::vector<int> dims = is_dynamic ? std::vector<int>(tensor->dims().size(), -1) : tensor->dims();
-      add_port(report, true, entry.first, tensor, is_ready ? &dims : nullptr,
-               !is_ready && stored.is_nchw ? "NCHW" : nullptr);
-    }
+    for (bool wanted : {true, false})
+      for (const auto &[name, tensor] : file->inputs)
+        if (is_needed(tensor) == wanted) add_input(name, tensor, trial, report);
+    size_t at = 0;
+    for (const auto &[name, tensor] : file->outputs) add_output(name, outputs[at++], trial, report);
+    if (file->is_stateful) api.core->set_stateful(report);
+    if (engine && is_fragile()) api.core->set_fragile(report);
   }
 
-  void resize(const tenon_value *given, tenon_report *report) {
-    for (Port &port : inputs) {
-      const tenon_value &value = *given++;
-      if (is_same_shape(&port.shape, &value)) continue;
-      if (value.rank > MOST_AXES)
-        throw Failure{TENON_LIMIT_EXCEEDED, "MNN takes at most " + std::to_string(MOST_AXES) + " dimensions"};
-      api.resize_tensor(interpreter.get(), port.tensor, int_dims(api.core, report, port.name, value));
-      port.shape = value;
-      is_ready = false;
+  /* A model that was made for one item may reshape to [1, -1, ...], and would run several together. */
+  void check_batch(const tenon_value *given, tenon_report *report) {
+    int items = watch->fold.items;
+    bool is_batch = false;
+    for (size_t at = 0; at < inputs.size(); at++) {
+      if (given[at].rank < 2 || given[at].dims[0] != items) continue;
+      const Dims &stored = file->input_shapes.at(inputs[at].name);
+      is_batch |= !stored.empty() && stored[0] == 1;
     }
-    if (is_ready) return;
-    api.resize_session(interpreter.get(), session);
-    if (info(INFO_RESIZE_STATUS) != 0)
-      throw Failure{TENON_INVALID_ARGUMENT, "The model cannot take inputs of these shapes"};
-    measure_outputs(report);
-    is_ready = true;
+    if (!is_batch) return;
+    for (Source source : outputs)
+      if (tenon_value result = value_at(source, given, report); result.rank < 2 || result.dims[0] != 1)
+        return;
+    throw Failure{TENON_INVALID_ARGUMENT, "The model takes a batch of 1, not " + std::to_string(items) +
+                                              ": its operator " + quoted(watch->fold.name) +
+                                              " reshapes a batch to one item"};
   }
 
-  void measure_outputs(tenon_report *report) {
-    for (Port &port : outputs)
-      port.shape = result_of(api.core, report, port.name, port.dtype, port.tensor->dims());
+  tenon_value value_at(Source source, const tenon_value *given, tenon_report *report) {
+    if (source.is_input) return given[source.index];
+    tenon_value value = {};
+    value.used = true;
+    engine->read(source.index, value, report);
+    return value;
   }
 
-  Tensor *host_tensor(Port &port, const tenon_value &value) const {
-    if (!port.host || !is_same_tensor(&port.bound, &value)) {
-      port.host.reset(api.wrap({value.dims, value.dims + value.rank}, port.tensor->type, value.data,
-                               api.order(port.tensor)));
-      port.bound = value;
-    }
-    return port.host.get();
+  static void pass(const tenon_value &input, tenon_value &result, Spare &spare) {
+    spare.place(result, input);
+    memmove(result.data, input.data, input.size);
   }
 
-  static constexpr uint32_t MOST_AXES = 8;
+  void compute(const tenon_value *given, tenon_report *report) {
+    engine->prepare(given);
+    /* A session knows the limits before it runs, and a module only afterwards. */
+    for (const auto &[found, source] : index_checks)
+      if (source.is_input && !is_module) found.check(given[source.index]);
+    has_run = true;
+    engine->run(given);
+    for (const auto &[found, source] : index_checks)
+      if (!source.is_input || is_module) found.check(value_at(source, given, report));
+    if (watch->fold.items) check_batch(given, report);
+  }
 
 public:
-  explicit Model(const Runtime &runtime) : api(runtime), interpreter(nullptr, runtime.destroy) {}
+  explicit Model(const Runtime &runtime) : api(runtime) {}
 
   void load(const tenon_request *request, tenon_report *report) {
-    const tenon_file &file = request->files[0];
-    MnnFile stored(file);
-    interpreter.reset(api.create(file.data, file.size));
-    if (!interpreter) throw Failure{TENON_INVALID_MODEL, "the file is truncated or damaged"};
-    if (request->file_count > 1) {
-      if (!request->files[1].path || !api.set_weights)
-        throw Failure{TENON_UNSUPPORTED, "this MNN takes separate weights only as a file on disk, if at all"};
-      api.set_weights(interpreter.get(), request->files[1].path, 128);
+    bytes = request->files[0];
+    file.emplace(bytes);
+    if (api.is_well_formed && !api.is_well_formed(bytes.data, bytes.size)) throw damage();
+    settings = {{option_number(request, "memory", 0), option_number(request, "power", 0),
+                 option_number(request, "precision", 0), 0},
+                option_number(request, "forward", FORWARD_CPU),
+                option_number(request, "backup", FORWARD_CPU),
+                option_number(request, "threads", 1)};
+    watch.emplace(*file);
+    types = TypeFinder(*file).find();
+    plan_ports();
+    if (!option_text(request, TENON_DESCRIBE_ONLY)) {
+      check_operators(api, *file, settings.forward);
+      weights.keep(*file, request->file_count > 1 ? &request->files[1] : nullptr);
+      is_module = !computed.empty() && needs_module(api, *file);
+      file->check_whole();
+      start_engine();
     }
-    stored.check_weights(request->file_count > 1 ? request->files[1].path : nullptr);
-    start_session(request);
-    describe(stored, report);
-    if (is_ready) measure_outputs(report);
+    describe(try_stored_shapes(), report);
+    file->let_go();
+    if (!file->is_stateful) return;
+    own_bytes.assign(static_cast<uint8_t *>(bytes.data), static_cast<uint8_t *>(bytes.data) + bytes.size);
+    bytes.data = own_bytes.data();
   }
 
   void run(const tenon_value *given, tenon_value *results, tenon_report *report) {
-    resize(given, report);
-    /* A run overwrites the session's inputs, so all are copied every time. */
-    for (Port &port : inputs) api.copy_in(port.tensor, host_tensor(port, *given++));
-    if (int error = api.run(interpreter.get(), session))
-      throw Failure{TENON_BACKEND_FAILED, "The run failed (error " + std::to_string(error) + ")"};
-    for (Port &port : outputs) {
+    if (must_restart) start_engine();
+    if (engine) compute(given, report);
+    for (Source source : outputs) {
       tenon_value &result = *results++;
       if (!result.used) continue;
-      port.spare.place(result, port.shape);
-      if (result.size && !api.copy_out(port.tensor, host_tensor(port, result)))
-        check(impossible_output(api.core, report, port.name.c_str()));
+      if (source.is_input)
+        pass(given[source.index], result, copies[source.index]);
+      else
+        engine->read(source.index, result, report);
     }
   }
+
+  /* The vendor cannot reset a state, so the next run starts the engine again. */
+  void reset_state() { must_restart |= has_run && file->is_stateful; }
 };
 
 } // namespace
 
-DEFINE_MODULE("mnn", Runtime, Model)
+extern "C" TENON_EXPORT const tenon_backend *tenon_backend_entry(void) {
+  static const tenon_backend backend = [] {
+    tenon_backend made = *Module<Runtime, Model>::table("mnn");
+    made.control = [](void *model, const tenon_request *request, tenon_report *) {
+      if (option_text(request, TENON_RESET_STATE)) static_cast<Model *>(model)->reset_state();
+      return TENON_OK;
+    };
+    return made;
+  }();
+  return &backend;
+}

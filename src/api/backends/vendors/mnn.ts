@@ -78,8 +78,8 @@ export const mnn: BackendDescriptor<MnnOptions> = {
       gpuMode: between(0, 2 ** 31 - 1),
     }),
   plan,
-  explain: (message) =>
-    /module api/i.test(message)
-      ? "An MNN session cannot run a model whose shapes depend on its data, or that has control flow"
-      : undefined,
+  explain(message) {
+    const missing = /Don't support type \[(\w+)\]/.exec(message)?.[1];
+    return missing && `This build of MNN cannot run its operator ${missing}`;
+  },
 };
