@@ -3,11 +3,13 @@ import { join } from "node:path";
 import { Interpreter, Model, Tensor } from "../src/mod.ts";
 import { assets, testWith } from "./support/assets.ts";
 import { assertRuns } from "./support/branches.ts";
+import { assertCase, CASES } from "./support/cases.ts";
 import { compileLibrary, compileText } from "./support/compiler.ts";
 import { assertTensor, invalid, tenonError } from "./support/expect.ts";
 import { recorded } from "./support/log.ts";
 import { fixture, ramp } from "./support/models.ts";
-import { folderWith } from "./support/process.ts";
+import { nnrt } from "./support/nnrt-delegate.ts";
+import { folderWith, runScript } from "./support/process.ts";
 import { ROWS } from "./support/rows.ts";
 import { Net } from "./support/tflite-net.ts";
 import { OP, OPTIONS, writeTflite } from "./support/tflite-writer.ts";
@@ -204,6 +206,26 @@ for (const library of ["tflite", "liteRt23", "liteRt22", "classicTflite"]) {
     }
   });
 
+  async function assertCasesBehind(delegate, ...kinds) {
+    const row = Object.keys(ROWS).find((name) => (ROWS[name].library ?? ROWS[name].backend) === library);
+    for (const kind of kinds) {
+      const found = CASES.find(({ name }) => name === `tflite-${kind}`);
+      const steps = found.steps.filter(({ refused }) => !refused);
+      await recorded("fatal", () => assertCase({ ...found, steps, config: { delegates: [delegate] } }, row));
+    }
+  }
+
+  test("state and ten dimensions work behind a delegate that needs fixed shapes", () =>
+    assertCasesBehind(
+      { library: compileLibrary(join(import.meta.dirname, "support/delegate.c")) },
+      "svdf-state",
+      "ten-dimensions",
+    ));
+
+  testWith([library, "onnx"], `${library}: with the test double of NNRt, state, strings and late shapes work`, () =>
+    assertCasesBehind(nnrt(), "resource-variables", "strings", "data-shape", "growing-loop"),
+  );
+
   test("external delegates get their options and their nodes, in order, and the CPU the rest", async () => {
     const delegate = compileLibrary(join(import.meta.dirname, "support/delegate.c"));
     const tensors = Object.fromEntries(["a", "b", "sum", "negated", "result"].map((name) => [name, three]));
@@ -246,6 +268,13 @@ for (const library of ["tflite", "liteRt23", "liteRt22", "classicTflite"]) {
       );
   });
 }
+
+testWith(["tflite"], "tenon info describes a file for an Edge TPU, and says why it cannot run", async () => {
+  const folder = folderWith({ "coral.tflite": writeTflite(unary("edgetpu-custom-op", three)) });
+  const { stdout, stderr } = await runScript("src/cli/main.ts", ["info", join(folder, "coral.tflite")]);
+  assert.match(stdout, /input 0 +x +float32 +\[3\]\n +output 0 +y +float32 +\[3\]/);
+  assert.match(stdout + stderr, /compiled for an Edge TPU/);
+});
 
 testWith(["tflite"], "a tensor is NHWC only if it reaches an image operator with its axes unchanged", async () => {
   await using branches = await Interpreter.open(fixture("branches/model.int8.tflite"));

@@ -115,6 +115,8 @@ static host_tensor *tensor_of(const tflite_model *model, const tflite_graph *gra
   const classic_api *api = model->runtime->api;
   bool is_input = index < graph->input_count;
   const tflite_port *port = &graph->ports[index];
+  /* A signature need not name a repeated output twice. */
+  if (port->first >= graph->input_count) port = &graph->ports[port->first];
   if (graph->runner)
     return (is_input ? api->SignatureRunnerGetInputTensor
                      : api->SignatureRunnerGetOutputTensor)(graph->runner, port->info.name);

@@ -84,10 +84,8 @@ static tenon_status add_before_xnnpack(tflite_model *model, tenon_report *report
   return add_accelerator(model, xnnpack, &last, report);
 }
 
-tenon_status litert_register_delegates(tflite_model *model, tenon_report *report) {
+tenon_status litert_register_delegates(tflite_model *model, bool observes, tenon_report *report) {
   compiling = model;
   if (model->delegate_count) TRY(add_before_xnnpack(model, report));
-  /* Each further delegate makes an accelerator prepare its kernels again. */
-  if (model->is_on_device && !model->is_stateful) return TENON_OK;
-  return add_accelerator(model, &external, &model->observer_accelerator, report);
+  return observes ? add_accelerator(model, &external, &model->observer_accelerator, report) : TENON_OK;
 }

@@ -51,9 +51,8 @@ static tenon_status create_environment(tflite_model *model, const tenon_request 
   if (runtime) settings[count++] = (litert_setting){TAG_RUNTIME_FOLDER, {TYPE_TEXT, {.text = runtime}}};
   for (int tag = TAG_COMPILER_FOLDER; npu && tag <= TAG_DISPATCH_FOLDER; tag++)
     settings[count++] = (litert_setting){tag, {TYPE_TEXT, {.text = npu}}};
-  TRY(litert_check(model, api->CreateEnvironment(count, settings, &model->environment), TENON_BACKEND_FAILED,
-                   "LiteRT did not start", report));
-  return litert_register_delegates(model, report);
+  return litert_check(model, api->CreateEnvironment(count, settings, &model->environment),
+                      TENON_BACKEND_FAILED, "LiteRT did not start", report);
 }
 
 /* Each "settings.ID" option is the TOML text of one part of the runtime. */
@@ -87,16 +86,26 @@ static int compile(tflite_model *model, const tenon_request *request, int hardwa
 }
 
 /* Without signatures LiteRT finds a port by its tensor's name, and aborts if another has the same. */
+static bool repeats_name(const tflite_graph *graph, size_t index) {
+  for (size_t before = 0; before < index && graph->ports[index].first == index; before++)
+    if (strcmp(graph->ports[before].tensor_name, graph->ports[index].tensor_name) == 0) return true;
+  return false;
+}
+
 static void name_tensors(tflite_graph *graph, host_context *host) {
   for (size_t i = 0; i < graph->count; i++) {
     tflite_port *port = &graph->ports[i];
-    bool is_taken = false;
-    for (size_t before = 0; before < i && port->first == i && !is_taken; before++)
-      is_taken = strcmp(graph->ports[before].info.name, port->info.name) == 0;
-    if (!is_taken && *port->info.name) continue;
+    if (!repeats_name(graph, i)) continue;
     snprintf(port->unique_name, sizeof port->unique_name, "tensor #%d", (int)port->tensor);
     host->tensors[port->tensor].name = port->unique_name;
   }
+}
+
+/* Each further delegate makes an accelerator prepare its kernels again, so there it must have a use. */
+static bool needs_observer(const tflite_model *model) {
+  for (size_t i = 0; !model->uses_signatures && i < model->graphs->count; i++)
+    if (repeats_name(model->graphs, i)) return true;
+  return !model->is_on_device || model->is_stateful;
 }
 
 /* TFLite asks this before each operator, and so once LiteRT has bound the tensors. */
@@ -112,6 +121,7 @@ static tenon_status load(tflite_model *model, const tenon_request *request, teno
   /* With no NPU, such a file fails. Any other would quietly stay on the CPU, if that were allowed. */
   if (hardware == LITERT_NPU && tflite_has_custom_operator(model, "DISPATCH_OP")) hardware |= LITERT_CPU;
   TRY(create_environment(model, request, hardware, report));
+  TRY(litert_register_delegates(model, needs_observer(model), report));
   TRY(litert_parse(model, hardware & LITERT_NPU, report));
   TRY(litert_check(model, compile(model, request, hardware), TENON_UNSUPPORTED,
                    model->is_on_device ? "the accelerator is absent, or cannot run all of the model"

@@ -76,9 +76,10 @@ static void read_port(const subgraph *graph, int32_t index, const char *name, tf
   flat_vector shape = flat_list(file, tensor, TENSOR_SHAPE, 4),
               open = flat_list(file, tensor, TENSOR_SIGNATURE, 4);
   port->tensor = index;
+  port->tensor_name = flat_string(file, tensor, TENSOR_NAME);
   port->has_rank = flat_number(file, tensor, TENSOR_HAS_RANK, 1);
   port->file_type = (int)flat_number(file, tensor, TENSOR_TYPE, 1);
-  port->info = (tenon_port){.name = name ? name : flat_string(file, tensor, TENSOR_NAME),
+  port->info = (tenon_port){.name = name ? name : port->tensor_name,
                             .dtype = dtype_of_code(dtypes, COUNT_OF(dtypes), port->file_type),
                             .rank = (int32_t)shape.count,
                             .layout = graph->is_nhwc[index] ? "NHWC" : NULL};

@@ -19,6 +19,7 @@ typedef struct tflite_port {
   tenon_buffer text; /* strings, as the vendor reads an input's or the core reads an output's */
 
   /* LiteRT's. */
+  const char *tensor_name;
   size_t first;      /* the first port that has the same tensor */
   bool is_bound;     /* its buffer holds its data, and is no stand-in */
   void *buffer;      /* kept while `bound` stays the same */
@@ -125,7 +126,7 @@ static inline flat tflite_bytes(const tflite_model *model) {
   return flat_over(model->source.data, model->source.size);
 }
 
-/* NULL on an accelerator, unless the model has state. */
+/* On an accelerator it may be NULL. */
 static inline host_context *tflite_host(const tflite_model *model, const tflite_graph *graph) {
   return model->subgraphs[graph->subgraph].host;
 }
