@@ -1,9 +1,10 @@
 // Compares a backend with ONNX Runtime on random graphs. Where they differ, the vendor's own binding says whose fault it is.
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { arrayOf, base64, describeFailure, difference, runOf, valuesOf } from "../zoo/answers.ts";
+import { arrayOf, base64, describeFailure, difference, named, runOf, valuesOf } from "../zoo/answers.ts";
 import { vendorAnswers } from "../zoo/python.ts";
 import { tenonAnswers } from "../zoo/tenon.ts";
+import { isKnown, least } from "./builder.ts";
 import { generate, writeOnnx } from "./generate.ts";
 
 const TOLERANCE = 1e-3;
@@ -43,10 +44,10 @@ function withSteps(graphs, folder) {
   });
 }
 
-const byName = (outputs, name) => outputs.find(({ names }) => names.includes(name));
+const byName = (outputs, { name }) => named(outputs, name);
 
 /** A run's outputs in the graph's order. */
-const inOrder = ({ find = byName }, graph, { outputs }) => graph.outputs.map(({ name }, at) => find(outputs, name, at));
+const inOrder = ({ find = byName }, graph, { outputs }) => graph.outputs.map((value, at) => find(outputs, value, at));
 
 /** How an output differs from ONNX Runtime's, beyond what the converter is known to change. */
 function strays({ narrows = [], ignoresOnes }, got, wanted) {
@@ -85,12 +86,22 @@ function arbitrate(target, graph, step, ours, theirs) {
 const rank = ([verdict]) => Object.keys(VERDICTS).indexOf(verdict);
 const worstOf = (findings) => findings.reduce((worst, next) => (rank(next) > rank(worst) ? next : worst), ["agrees"]);
 
+/** ONNX Runtime refuses an image that is smaller than a kernel. An empty result is as right, and misleads no one. */
+const hasNoWindows = (target, graph, run) =>
+  graph.nodes.some(({ attributes }) => attributes.kernel_shape) &&
+  inOrder(target, graph, run).some(
+    (got, at) => got?.shape.includes(0) && graph.outputs[at].shape.every((dim) => isKnown(dim) && least(dim) > 0),
+  );
+
 function judge(target, { graph, runs, ours, theirs }) {
   if (ours.crashed) return ["fault", describeFailure(ours)];
   const findings = graph.steps.map((step, at) => {
     const run = runOf(ours, at);
     const label = `run ${at} on ${runs[at].map(({ shape }) => `[${shape}]`).join(" ")}`;
-    if (!step.outputs) return run.outputs ? ["fault", `${label}: a wrong shape was given an answer`] : ["agrees"];
+    if (!step.outputs)
+      return !run.outputs || hasNoWindows(target, graph, run)
+        ? ["agrees"]
+        : ["fault", `${label}: a wrong shape was given an answer`];
     if (matches(target, graph, step, run)) return ["agrees"];
     const [verdict, reason] = arbitrate(target, graph, step, run, theirs[at]);
     return [verdict, `${ours.runs ? label : "loading"}: ${reason}`];

@@ -11,7 +11,12 @@ function addFirstInput(g, { isFloatOnly, keepsBatch }) {
       ? `s${g.between(low + 2, high)}_${g.between(low, low + 1)}_${g.between(low + 2, high)}`
       : g.between(Math.max(low, 2), high);
   const batch = g.chance(0.4) ? 1 : dim(1, 4, 0.7);
-  if (g.chance(0.4)) return g.input("float32", [batch, g.pick([1, 3, 4]), dim(3, 9, 0.7), dim(3, 9, 0.7)]);
+  if (g.chance(0.4)) {
+    const shape = [batch, g.pick([1, 3, 4]), dim(3, 9, 0.7), dim(3, 9, 0.7)];
+    if (isFloatOnly || g.chance(0.85)) return g.input("float32", shape);
+    g.values = [g.add("Cast", [g.input("uint8", shape)], { dtype: "float32" })];
+    return g.inputs[0];
+  }
   const dtype = g.chance(0.6) ? "float32" : g.pick(isFloatOnly ? ["int64"] : ["int64", "int32", "bool"]);
   const shapes = [
     [batch, dim(1, 6, 0.6)],
@@ -24,7 +29,10 @@ function addFirstInput(g, { isFloatOnly, keepsBatch }) {
 function grow(g, { steps = Object.keys(STEPS), without = [], keepsBatch }) {
   const names = steps.filter((name) => !without.includes(name));
   // Most steps suit any value, and would otherwise crowd out those that need an image or ids.
-  const choices = [...names, ...names.filter((name) => ["convolution", "embedding", "dense"].includes(name))];
+  const choices = [
+    ...names,
+    ...names.filter((name) => ["convolution", "deconvolution", "embedding", "dense"].includes(name)),
+  ];
   for (let [left, tries] = [g.between(1, 6), 200]; left > 0 && tries > 0; tries--) {
     const x = g.chance(0.6) ? g.values.at(-1) : g.pick(g.values);
     const results = STEPS[g.pick(choices)](g, x, keepsBatch ? 1 : 0);
@@ -34,13 +42,15 @@ function grow(g, { steps = Object.keys(STEPS), without = [], keepsBatch }) {
   }
 }
 
-/** All that nothing reads, and now and then an inner value, an input, or one value under two names. */
+/** All that nothing reads, and now and then an inner value, an input, a constant, or one value under two names. */
 function chooseOutputs(g, { passesThrough = true }) {
   const read = new Set(g.nodes.flatMap(({ inputs }) => inputs));
   const outputs = new Set(g.values.filter((value) => !read.has(value)));
+  const repeat = (value) => outputs.add(g.add("Identity", [value], { original: value.original ?? value.name }));
   if (g.chance(0.3)) outputs.add(g.pick(g.values.filter((value) => passesThrough || !g.inputs.includes(value))));
-  if (passesThrough && g.chance(0.2)) outputs.add(g.add("Identity", [g.pick(g.inputs)]));
-  if (passesThrough && g.chance(0.2)) outputs.add(g.add("Identity", [g.pick([...outputs])]));
+  if (passesThrough && g.chance(0.2)) repeat(g.pick(g.inputs));
+  if (passesThrough && g.chance(0.2)) repeat(g.pick([...outputs]));
+  if (passesThrough && g.chance(0.07)) outputs.add(g.add("Neg", [g.constant("float32", [2, 3])]));
   return [...outputs];
 }
 
@@ -68,7 +78,8 @@ export function generate(seed, limits = {}) {
   grow(g, limits);
   const outputs = chooseOutputs(g, limits);
   const shapeIn = (run, { shape }) => shape.map((dim) => sizeIn(run, dim));
-  const runs = RUNS.map((run) => g.inputs.map((input) => feedOf(g, input, shapeIn(run, input))));
+  // The last run has the shapes of the one before it, and other values.
+  const runs = [...RUNS, RUNS.at(-1)].map((run) => g.inputs.map((input) => feedOf(g, input, shapeIn(run, input))));
   const odd = Array.from({ length: 3 }, () => oddFeeds(g, runs[0])).filter(Boolean);
   return { seed, inputs: g.inputs, constants: g.constants, nodes: g.nodes, outputs, runs, odd };
 }
@@ -78,6 +89,7 @@ const namesOf = (values) => values.map(({ name }) => name);
 function onnxNode({ op, inputs, outputs, attributes }, typeOf) {
   const node = { op, inputs: namesOf(inputs), outputs: namesOf(outputs), attributes };
   if (op === "Cast") return { ...node, attributes: { to: ELEMENT_TYPES[outputs[0].dtype] } };
+  if (op === "Resize") return { ...node, inputs: node.inputs.toSpliced(1, 0, "") };
   if (op !== "If") return node;
   const [then_branch, else_branch] = attributes.branches.map((inner) => {
     const name = `${outputs[0].name}_${inner}`;

@@ -8,7 +8,7 @@ import base64
 import numpy as np
 import paddle
 
-TYPE_NUMBERS = {"bool": 0, "int32": 2, "int64": 3, "float32": 5}
+TYPE_NUMBERS = {"bool": 0, "int32": 2, "int64": 3, "float32": 5, "uint8": 20}
 UNARY = {"Relu": "relu", "Abs": "abs", "Sigmoid": "sigmoid", "Tanh": "tanh", "Not": "logical_not"}
 BINARY = {
     "Add": "elementwise_add",
@@ -72,6 +72,17 @@ def build(graph):
             inputs = {**slots("X"), "Shape": cast(variable(values[1]), "int64", "int32")}
             return add("reshape2", dtype, inputs, ["Out", "XShape"], shape=[-1, -1])
 
+        def split():
+            halves = [block.create_var(dtype=dtype) for _ in range(2)]
+            block.append_op(type="split", inputs=slots("X"), outputs={"Out": halves}, attrs={"num": 2, "axis": given["axis"]})
+            return halves
+
+        def where():
+            # The operator does not broadcast, so Paddle's own API adds zeros to each side first.
+            zeros = add("scale", dtype, {"X": cast(variable(values[0]), "bool", dtype)}, scale=0.0)
+            x, y = [add("elementwise_add", dtype, {"X": zeros, "Y": variable(value)}) for value in values[1:]]
+            return add("where", dtype, {**slots("Condition"), "X": x, "Y": y})
+
         def reduce(kind):
             return on_x(kind, dim=given["axes"], keep_dim=bool(given["keepdims"]))
 
@@ -83,6 +94,9 @@ def build(graph):
             "Identity": lambda: variable(values[0]),
             "Neg": lambda: on_x("scale", scale=-1.0),
             "Conv": convolution,
+            "ConvTranspose": lambda: add("conv2d_transpose", dtype, slots("Input", "Filter"), ["Output"], strides=[2, 2]),
+            "Resize": lambda: on_x("nearest_interp_v2", scale=[2.0, 2.0], interp_method="nearest", align_corners=False, out_h=-1, out_w=-1),
+            "Split": split,
             "MaxPool": lambda: on_x("pool2d", pooling_type="max", ksize=[2, 2], strides=[2, 2]),
             "GlobalAveragePool": lambda: on_x("pool2d", pooling_type="avg", ksize=[1, 1], global_pooling=True),
             "Softmax": lambda: on_x("softmax", axis=-1),
@@ -99,7 +113,7 @@ def build(graph):
             "Squeeze": lambda: on_x("squeeze2", ["Out", "XShape"], axes=listed(1)),
             "Concat": lambda: add("concat", dtype, {"X": [variable(value) for value in values]}, axis=given["axis"]),
             "Slice": lambda: add("slice", dtype, slots("Input"), starts=listed(1), ends=listed(2), axes=listed(3)),
-            "Where": lambda: add("where", dtype, slots("Condition", "X", "Y")),
+            "Where": where,
             "Cast": lambda: cast(variable(values[0]), values[0]["dtype"], dtype),
             "Shape": lambda: cast(add("shape", "int32", slots("Input")), "int32", "int64"),
             "Range": lambda: add("range", dtype, slots("Start", "End", "Step")),

@@ -1,6 +1,6 @@
 // The ways in which a random graph grows. Each step takes the builder, a value and the first axis that it may touch.
 // It returns its results, or something falsy, having added nothing, if it does not suit that value.
-import { derived, isKnown, least, product } from "./builder.ts";
+import { derived, isKnown, least, product, sizeIn } from "./builder.ts";
 
 const isFloat = ({ dtype }) => dtype === "float32";
 const isNumber = ({ dtype }) => dtype !== "bool";
@@ -8,6 +8,7 @@ const hasKnownShape = ({ shape }) => shape.every(isKnown);
 const isImage = (x) => isFloat(x) && x.shape.length === 4 && hasKnownShape(x) && typeof x.shape[1] === "number";
 const axesOf = ({ shape }, first) => [...shape.keys()].slice(first);
 const times = (dims) => derived((...sizes) => product(sizes), ...dims);
+const doubled = (shape) => shape.map((dim, axis) => (axis < 2 ? dim : derived((size) => 2 * size, dim)));
 const ROUGH = { isExact: false };
 /** What stays true of values that are only moved. */
 const moved = ({ isDistinct, isIds }, shape) => ({ isDistinct, isIds, shape });
@@ -61,6 +62,18 @@ export const STEPS = {
     const weights = [g.constant("float32", [count, depth, side, side]), g.constant("float32", [count])];
     const window = { kernel_shape: [side, side], strides: [stride, stride], dilations: [dilation, dilation] };
     return g.add("Conv", [x, ...weights], { shape, ...ROUGH }, { ...window, pads: Array(4).fill(pad), group: 1 });
+  },
+  deconvolution(g, x) {
+    if (!isImage(x) || x.shape.slice(2).some((dim) => sizeIn(0, dim) > 9)) return;
+    const window = { kernel_shape: [2, 2], strides: [2, 2], dilations: [1, 1], pads: [0, 0, 0, 0], group: 1 };
+    const weights = g.constant("float32", [x.shape[1], 3, 2, 2]);
+    return g.add("ConvTranspose", [x, weights], { shape: doubled(x.shape.with(1, 3)), ...ROUGH }, window);
+  },
+  upsample(g, x) {
+    if (!isImage(x) || x.shape.slice(2).some((dim) => sizeIn(0, dim) > 9)) return;
+    const scales = g.constant("float32", [4], [1, 1, 2, 2]);
+    const how = { mode: "nearest", coordinate_transformation_mode: "asymmetric", nearest_mode: "floor" };
+    return g.add("Resize", [x, scales], { shape: doubled(x.shape) }, how);
   },
   pool(g, x) {
     if (!isImage(x) || x.shape.slice(2).some((dim) => least(dim) < 2)) return;
@@ -132,6 +145,21 @@ export const STEPS = {
     const dim = derived((a, b) => a + b, x.shape[axis], y.shape[axis]);
     return g.add("Concat", [x, y], { shape: x.shape.with(axis, dim), isIds: x.isIds }, { axis });
   }),
+  /** An input that is empty in one run, as a decoder's past is at first. Nothing else reads it. */
+  past: alongAxis((g, x, axis) => {
+    if (g.inputs.length > 2 || g.chance(0.5)) return;
+    const past = g.input(x.dtype, x.shape.with(axis, g.pick(["s0_1_3", "s2_0_3"])));
+    g.values.pop();
+    const dim = derived((a, b) => a + b, past.shape[axis], x.shape[axis]);
+    return g.add("Concat", [past, x], { shape: x.shape.with(axis, dim) }, { axis });
+  }),
+  split: alongAxis(
+    (g, x, axis) => {
+      const half = moved(x, x.shape.with(axis, x.shape[axis] / 2));
+      return g.node("Split", [x], { axis }, half, half);
+    },
+    (dim) => dim % 2 === 0,
+  ),
   slice: alongAxis(
     (g, x, axis) => {
       const shape = x.shape.with(

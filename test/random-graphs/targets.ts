@@ -1,7 +1,7 @@
 // Each backend and format that random graphs are compared on, and how a graph gets there.
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { base64 } from "../zoo/answers.ts";
+import { base64, named } from "../zoo/answers.ts";
 import { askPython, PACKAGES } from "../zoo/python.ts";
 import { writeAsTflite } from "./tflite.ts";
 
@@ -52,14 +52,25 @@ function toPaddleLite(graphs) {
 const toMindSpore = (graphs) =>
   fromOnnx("mindspore")(graphs).map((result) => ({ ...result, adapt: (feed, at) => ({ ...feed, key: at }) }));
 
-const byPlace = (outputs, _name, at) => outputs[at];
+const byPlace = (outputs, _value, at) => outputs[at];
 const inTflite = { convert: toTflite, limits: { without: ["branch"] }, find: byPlace };
 const inPaddle = { limits: { without: ["branch"] }, find: byPlace };
 
 const NCNN_LIMITS = {
   steps: [
-    ...["unary", "squash", "arithmetic", "convolution", "pool", "globalPool", "dense", "softmax"],
-    ...["reduce", "transpose", "flatten", "unsqueeze", "concat", "slice"],
+    ...[
+      "unary",
+      "squash",
+      "arithmetic",
+      "convolution",
+      "deconvolution",
+      "upsample",
+      "pool",
+      "globalPool",
+      "dense",
+      "softmax",
+    ],
+    ...["reduce", "transpose", "flatten", "unsqueeze", "concat", "split", "slice"],
   ],
   isFloatOnly: true,
   passesThrough: false,
@@ -79,12 +90,17 @@ export const TARGETS = {
     backend: "ncnn",
     convert: toNcnn,
     limits: NCNN_LIMITS,
-    find: (outputs, _name, at) => outputs.find(({ names }) => names.includes(`out${at}`)),
+    find: (outputs, _value, at) => named(outputs, `out${at}`),
     ignoresOnes: true,
   },
   openvino: { backend: "openvino", convert: fromOnnx("openvino") },
   "openvino-onnx": { backend: "openvino", convert: asOnnx },
-  "openvino-tflite": { backend: "openvino", ...inTflite },
+  "openvino-tflite": {
+    backend: "openvino",
+    ...inTflite,
+    // OpenVINO lists a tensor once, however often the file does.
+    find: (outputs, { name, original }) => named(outputs, original ?? name),
+  },
   paddle: { backend: "paddle", convert: toPaddle(false), ...inPaddle },
   "paddle-json": { backend: "paddle", convert: toPaddle(true), ...inPaddle },
   "paddle-lite": { backend: "paddle-lite", convert: toPaddleLite, ...inPaddle, converters: ["paddle"] },

@@ -5,7 +5,7 @@ import { arrayOf } from "../zoo/answers.ts";
 const CODES = {
   ...OP,
   ...{ TANH: 28, TOPK_V2: 48, ARG_MAX: 56, LESS: 58, GREATER: 61, EQUAL: 71, LOGICAL_AND: 86, LOGICAL_NOT: 87 },
-  ...{ RANGE: 96, ABS: 101, SELECT_V2: 123 },
+  ...{ SPLIT: 49, TRANSPOSE_CONV: 67, RANGE: 96, RESIZE_NEAREST_NEIGHBOR: 97, ABS: 101, SELECT_V2: 123 },
 };
 const TYPE_NUMBERS = { int32: 2, int64: 4 };
 
@@ -71,7 +71,35 @@ export function writeAsTflite(graph) {
     return { dtype: "float32", shape, data: weights.data.map((_, at) => weights.data[placeOf(at)]) };
   }
 
+  /** As a converter writes the shape of a result: a constant if it is fixed, and else worked out from the input's. */
+  function sizesFor(image, wanted, factors, offsets) {
+    if (wanted.every((dim) => typeof dim === "number")) return int32(wanted);
+    const list = () => ({ dtype: "int32", shape: [4] });
+    const shape = add("SHAPE", [image], list(), optionsOf(55, "b", TYPE_NUMBERS.int32));
+    return add(
+      "ADD",
+      [add("MUL", [shape, int32(factors)], list(), OPTIONS.multiply), int32(offsets)],
+      list(),
+      OPTIONS.add,
+    );
+  }
+
   const OTHERS = {
+    ConvTranspose([x, weights], [y]) {
+      const [image, result] = [transpose(x, TO_NHWC), permuted(y, TO_NHWC)];
+      const sizes = sizesFor(image, result.shape, [1, 2, 2, 0], [0, 0, 0, y.shape[1]]);
+      add("TRANSPOSE_CONV", [sizes, reordered(weights, [1, 2, 3, 0]), image], result, optionsOf(49, "bii", 1, 2, 2));
+      transpose(result, TO_NCHW, y);
+    },
+    Resize([x], [y]) {
+      const [image, result] = [transpose(x, TO_NHWC), permuted(y, TO_NHWC)];
+      const sizes = sizesFor(image, result.shape, [1, 2, 2, 1], [0, 0, 0, 0]);
+      const sides = sizes.data
+        ? int32(sizes.data.slice(1, 3))
+        : add("SLICE", [sizes, int32([1]), int32([2])], { dtype: "int32", shape: [2] });
+      transpose(add("RESIZE_NEAREST_NEIGHBOR", [image, sides], result, optionsOf(74, "")), TO_NCHW, y);
+    },
+    Split: ([x], halves, { axis }) => add("SPLIT", [int32([axis], []), x], halves, optionsOf(35, "i", 2)),
     Identity: ([x], [y]) => sameAs.set(y, x),
     Conv([x, weights, bias], [y], { pads: [pad], strides, dilations }) {
       let image = transpose(x, TO_NHWC);

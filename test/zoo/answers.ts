@@ -22,6 +22,8 @@ export const arrayOf = (dtype, values) => ARRAYS[dtype].from(values, dtype === "
 
 export const valuesOf = ({ dtype, data }) => new ARRAYS[dtype](new Uint8Array(Buffer.from(data, "base64")).buffer);
 
+export const named = (outputs, name) => outputs.find(({ names }) => names.includes(name));
+
 /** A model that did not load fails every run. */
 export const runOf = (answer, index) => answer.runs?.[index] ?? answer;
 

@@ -46,6 +46,14 @@ function answerDifference(backend, answer, wanted) {
   }
 }
 
+/** Leaves only a type and a shape to compare for each output that is not the same in both of the vendor's answers. */
+function withoutUnstableValues(answer, again) {
+  const isUnstable = (at) =>
+    RUNS.some((run) => difference(again.runs[run].outputs[at], answer.runs[run].outputs[at], TOLERANCE));
+  const stable = (output, at) => (isUnstable(at) ? { ...output, data: "" } : output);
+  return { runs: answer.runs.map(({ outputs }) => ({ outputs: outputs.map(stable) })) };
+}
+
 function judge(backend, job, ours, theirs) {
   if (ours.crashed) return { verdict: "differs", reason: describeFailure(ours) };
   const [our, their] = [ours, theirs].map((answer) => (answer.runs ?? [answer]).find((run) => !run.outputs));
@@ -57,8 +65,11 @@ function judge(backend, job, ours, theirs) {
   const reason = answerDifference(backend, ours, theirs);
   if (!reason) return { verdict: "agrees" };
   // The extra field only keeps this job's answer apart from the first.
-  const wobble = !our && answerDifference(backend, vendorAnswers(backend, [{ ...job, attempt: 2 }])[0], theirs);
-  return wobble ? { verdict: "unstable", reason: wobble } : { verdict: "differs", reason };
+  const [again] = vendorAnswers(backend, [{ ...job, attempt: 2 }]);
+  const wobble = again.runs && answerDifference(backend, again, theirs);
+  if (!wobble) return { verdict: "differs", reason };
+  const rest = answerDifference(backend, ours, withoutUnstableValues(theirs, again));
+  return rest ? { verdict: "differs", reason: rest } : { verdict: "unstable", reason: wobble };
 }
 
 /** Returns each entry with a `verdict` and its `reason`. All are for one backend, and their files are under `folder`. */

@@ -24,13 +24,25 @@ function tensorsFor({ inputs }, feeds) {
   return tensors;
 }
 
+/** Runs take these in turn. */
+const CALLS = [
+  (model, feeds) => model.run(feeds),
+  (model, feeds) => model.runSync(feeds),
+  (model, feeds) => {
+    for (const [key, tensor] of feeds) model.setInput(key, tensor);
+    model.invokeSync();
+    const copyOf = ({ data, shape, dtype }) => Tensor.from(data, shape, { dtype });
+    return Object.fromEntries(model.outputs.map(({ name }) => [name, copyOf(model.getOutput(name))]));
+  },
+];
+
 async function answer({ files, config, runs }) {
   await using model = await Interpreter.open(files[0], config);
   const results = [];
   for (const [index, feeds] of runs.entries()) {
     writeFileSync(join(folder, "stage"), `run ${index}`);
     try {
-      results.push({ tensors: await model[index % 2 ? "runSync" : "run"](tensorsFor(model, feeds)) });
+      results.push({ tensors: await CALLS[index % CALLS.length](model, tensorsFor(model, feeds)) });
     } catch (error) {
       results.push(refusal(error));
     }
