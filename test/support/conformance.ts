@@ -99,10 +99,12 @@ const FOR_EVERY_FILE = {
     await using model = await (row.hasNoShapes ? Interpreter.open(declared, configOf(row)) : openBranches(row));
     const feeds = feedsFor(row);
     const length = countOf(SHAPES.image);
+    // An MNN file does not say whether its batch is fixed, so only a run can refuse one.
+    const batches = row.backend === "mnn" ? [] : [[2, 3, 13, 17]];
     const cases = [
       [undefined, "missing"],
       ...[length - 1, length + 1].map((wrong) => [new Float32Array(wrong), `${length} values`, `got ${wrong}`]),
-      ...[[1, 2, 13, 17], [2, 3, 13, 17], [1, 3, 17, 13], [length]].map((shape) => [
+      ...[[1, 2, 13, 17], ...batches, [1, 3, 17, 13], [length]].map((shape) => [
         Tensor.alloc("float32", shape),
         "must have the shape",
       ]),
@@ -208,13 +210,12 @@ const FOR_EVERY_LIBRARY = {
       assert.throws(() => model.resizeInput("x", [1, 3, 5, 5]), invalid("must have the shape"));
       return runFork(model, centredRamp(row.fixedShape))();
     }
-    const batch = row.hasNoShapes ? 1 : 2;
     const shapes = row.shapes ?? [
       [1, 3, 5, 5],
       [1, 4, 99, 99],
       [1, 2, 1, 1],
       [1, 4, 9, 9],
-      ...[1, 3, 4, 5].map((channels) => [batch, channels, 3, 2]),
+      ...[1, 3, 4, 5].map((channels) => [2, channels, 3, 2]),
       [1, 3, 5, 5],
     ];
     for (const check of shapes.map((shape) => runFork(model, centredRamp(shape)))) check();
@@ -292,7 +293,7 @@ const FOR_THE_MANAGER = {
           0,
         );
     });
-    assert.equal(manager.describe().maxBatch, row.hasNoShapes ? 1 : 4);
+    assert.equal(manager.describe().maxBatch, 4);
   },
 
   async "opens its files from one encrypted container"(row) {

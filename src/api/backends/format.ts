@@ -103,7 +103,7 @@ const formats: Format[] = [
     id: "ncnn",
     title: "an ncnn model",
     backends: ["ncnn"],
-    signature: /^(\xef\xbb\xbf)?\s*7767517\s/,
+    signature: /^((\xef\xbb\xbf)?\s*7767517\s|\xdd\x85\x76\0)/,
     extensions: [".param"],
     second: { extension: ".bin", need: "usually" },
   },
@@ -175,7 +175,6 @@ const formats: Format[] = [
     ".tnnmodel",
     ".pdiparams",
   ]),
-  noModel("ncnn's binary form of a .param file", /^\xdd\x85\x76\0/, "Use the text form"),
   ...FAILED_DOWNLOADS,
   {
     id: "task",

@@ -13,7 +13,7 @@ interface Found {
   readonly isSure: boolean;
 }
 
-/** The names that say nothing of their format: Paddle 3's, Paddle 1's and a QNN context binary's. */
+/** The names that say nothing of their format: Paddle 3's, Paddle 1's, ncnn's binary form's and a QNN context binary's. */
 const VAGUE_NAME = /\.(json|bin)$|^[^.]+$/i;
 
 function isFolder(file: string): boolean {
@@ -46,7 +46,7 @@ function* identify(file: string, signal: AbortSignal): Task<Found | undefined> {
   // Much XML is no model.
   if (byName?.id === "ir" && !byContent) return undefined;
   if (byName) return { file, format: byName, isSure: byContent === byName };
-  const isModel = byContent && ["paddle", "paddle-json", "binary"].includes(byContent.id);
+  const isModel = byContent && ["paddle", "paddle-json", "ncnn", "binary"].includes(byContent.id);
   return isModel ? { file, format: byContent, isSure: true } : undefined;
 }
 
@@ -58,9 +58,9 @@ function* modelsAmong(files: readonly string[], backend: string | undefined, sig
     if (model && (!backend || model.format.backends.includes(backend))) found.push(model);
   }
   if (found.some(({ isSure }) => isSure)) found = found.filter(({ isSure }) => isSure);
-  // Paddle 3 can save one program in both forms, and itself prefers the JSON.
+  // Of one graph that is saved in two forms, Paddle 3 prefers the JSON, and ncnn's text has the tensors' names.
   const twins = new Set(
-    found.map(({ file, format }) => format.id === "paddle-json" && file.replace(/json$/, "pdmodel")),
+    found.map(({ file }) => (file.endsWith(".json") ? file.replace(/json$/, "pdmodel") : `${file}.bin`)),
   );
   return found.filter(({ file }) => !twins.has(file));
 }

@@ -8,7 +8,8 @@ import { examineSource, openSource, type Source } from "./source.ts";
 
 function namesBeside(file: string, { extension, renamed = {}, isAppended }: SecondFile): string[] {
   const [, folder, name] = /^(.*\/)?(.*)$/s.exec(file) as string[];
-  const stem = isAppended ? name : name.replace(/\.[^.]*$/, "");
+  // The weights of ncnn's binary net.param.bin are net.bin.
+  const stem = isAppended ? name : name.replace(/\.param\.bin$|\.[^.]*$/i, "");
   const names = [
     stem + extension,
     stem + extension.toUpperCase(),
