@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { readFileSync, symlinkSync } from "node:fs";
+import { readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { readParam } from "../src/api/backends/vendors/ncnn-param.ts";
@@ -7,17 +7,21 @@ import { Interpreter, Tensor } from "../src/mod.ts";
 import { testWith } from "./support/assets.ts";
 import { assertAnswer, assertRuns, feedsFor, openBranches } from "./support/branches.ts";
 import { assertTensor, invalid, tenonError } from "./support/expect.ts";
-import { ramp } from "./support/models.ts";
+import { fixture, ramp } from "./support/models.ts";
+import { netOf, waves } from "./support/ncnn-nets.ts";
 import { folderWith } from "./support/process.ts";
 import { ROWS } from "./support/rows.ts";
 
 const row = ROWS.ncnn;
 const [param, weights] = [readFileSync(row.files[0], "utf8"), readFileSync(row.files[1])];
-const netOf = (...layers) => Buffer.from(["7767517", `${layers.length} ${layers.length}`, ...layers].join("\n"));
+const ids = (...values) => Tensor.from(Int32Array.from(values), [1, values.length]);
+/** Its rows are [0, 1], [2, 3] and so on. */
+const TABLE = Buffer.concat([Buffer.alloc(4), Buffer.from(ramp(600).buffer)]);
+const EMBED = "0=2 1=300 3=600";
 
 testWith(
   ["ncnn"],
-  "ncnn takes its shapes from the tensors, with a leading batch of 1 that the outputs get too",
+  "ncnn takes its shapes from the tensors, with a leading batch that the outputs get too",
   async () => {
     await using model = await Interpreter.open(row.fork);
     assert.equal(model.inputs[0].shape, undefined);
@@ -26,44 +30,33 @@ testWith(
       [1, 3, 5],
       [1, 3, 1, 5],
       [1, 3, 2, 1, 5],
+      [2, 7],
+      [3, 3, 5],
+      [2, 3, 1, 5],
+      [5, 3, 2, 1, 5],
     ]) {
       const x = ramp(shape.reduce((a, b) => a * b));
       assertTensor(model.runSync([Tensor.from(x, shape)]).positive, shape, x);
     }
-    for (const shape of [[], [4], [2, 4], [3, 5, 5], [1, 1, 1, 1, 1, 1]])
-      assert.throws(() => model.runSync([Tensor.alloc("float32", shape)]), invalid('"x"', "leading batch of 1"));
+    for (const shape of [[], [4], [1, 1, 1, 1, 1, 1]])
+      assert.throws(() => model.runSync([Tensor.alloc("float32", shape)]), invalid('"x"', "leading batch"));
     assert.throws(() => model.runSync([Tensor.alloc("float32", [1, 0])]), tenonError("UNSUPPORTED", "0 bytes"));
     assert.throws(() => model.runSync([ramp(4)]), invalid("unknown", "Tensor"));
   },
 );
 
-testWith(["ncnn"], "ncnn is never given other channels than its first convolution has weights for", async () => {
-  await using model = await openBranches(row);
-  for (const shape of [
-    [1, 2, 13, 17],
-    [1, 64, 13, 17],
-    [1, 13, 17, 3],
-    [1, 3, 17],
-    [1, 3],
-    [1, 3, 2, 13, 17],
-  ])
-    assert.throws(
-      () => model.runSync({ ...feedsFor(row), in0: Tensor.alloc("float32", shape) }),
-      invalid('"in0" must have 3 channels'),
-    );
-});
-
-testWith(["ncnn"], "nor another number of values than its first inner product has", async () => {
-  // The weights start with a word that says that they are float32.
-  const net = [
-    netOf("Input x 0 1 x", "InnerProduct y 1 1 x y 0=1 2=4"),
-    new Uint8Array(Float32Array.of(0, 1, 2, 3, 4).buffer),
-  ];
-  await using model = await Interpreter.open(net);
-  assertTensor(model.runSync([Tensor.from([1, 1, 1, 1], [1, 4])]).y, [1, 1], [10]);
-  assertTensor(model.runSync([Tensor.from(ramp(8), [1, 2, 4])]).y, [1, 2, 1], [20, 60]);
-  for (const length of [3, 5, 400_000])
-    assert.throws(() => model.runSync([Tensor.alloc("float32", [1, length])]), invalid("must have 4 values"));
+testWith(["ncnn"], "an ncnn without batches refuses them, and runs the rest", async () => {
+  const { placement } = await assertRuns(row);
+  const older = readFileSync(placement.library);
+  older.write("X", older.indexOf("ncnn_mat_get_nstep"));
+  const config = { libraryPath: folderWith({ "libncnn.so.1": older }), implementation: "remote" };
+  await using model = await Interpreter.open(row.fork, config);
+  await assert.rejects(model.run([waves([2, 4])]), tenonError("UNSUPPORTED", "batch of 2", "only a batch of 1"));
+  assertTensor((await model.run([Tensor.from([1, 2], [1, 2])])).twice, [1, 2], [2, 4]);
+  await assert.rejects(
+    Interpreter.open(fixture("cases/ncnn-batch-output/model.ncnn.param"), config),
+    tenonError("UNSUPPORTED", '"reshape_1" reshapes a batch'),
+  );
 });
 
 testWith(["ncnn"], "an inner ncnn blob can be an output, beside those that are computed from it", async () => {
@@ -80,10 +73,51 @@ testWith(["ncnn"], "an inner ncnn blob can be an output, beside those that are c
   await assert.rejects(openBranches(row, undefined, { ncnn: { outputs: ["nowhere"] } }), invalid('"nowhere"'));
 });
 
-testWith(["ncnn"], "an input that feeds an embedding is int32", async () => {
-  const table = Buffer.concat([Buffer.alloc(4), Buffer.from(ramp(6).buffer)]);
-  await using model = await Interpreter.open([netOf("Input ids 0 1 ids", "Embed embed 1 1 ids y 0=2 1=3 3=6"), table]);
-  assertTensor(model.runSync([Tensor.from(Int32Array.of(2, 0), [1, 2])]).y, [1, 2, 2], [4, 5, 0, 1]);
+testWith(["ncnn"], "ids are int32 through every layer that only moves them, and exact at any precision", async () => {
+  const net = netOf(
+    ...["a", "b", "like"].map((name) => `Input ${name} 0 1 ${name}`),
+    "Concat joined 2 1 a b joined",
+    'Reshape table 2 1 joined like table 6="1w,-1"',
+    "Permute turned 1 1 table turned 0=1",
+    "Flatten flat 1 1 turned flat",
+    "Slice parts 1 2 flat head rest -23300=2,3,-233",
+    `Embed y 1 1 head y ${EMBED}`,
+  );
+  for (const precision of ["float32", "bfloat16"]) {
+    await using model = await Interpreter.open([net, TABLE], { precision });
+    assert.deepEqual(
+      [...model.inputs, ...model.outputs].map(({ name, dtype }) => `${name} ${dtype}`),
+      ["a int32", "b int32", "like float32", "rest int32", "y float32"],
+    );
+    const { y, rest } = model.runSync([ids(299, 1), ids(2, 77_777), waves([1, 2])]);
+    assertTensor(y, [1, 3, 2], [598, 599, 4, 5, 2, 3]);
+    assertTensor(rest, [1, 1], [77_777]);
+  }
+});
+
+testWith(["ncnn"], "a Cast at either end of an ncnn model leaves its ports float32", async () => {
+  const net = netOf("Input x 0 1 x", "Cast wide 1 1 x wide 0=2 1=1", "Cast y 1 1 wide y 0=1 1=2");
+  await using model = await Interpreter.open(net, { ncnn: { outputs: ["y", "wide"] } });
+  const { y, wide } = model.runSync([Tensor.from([1.5, 2048.25], [1, 2])]);
+  assertTensor(wide, [1, 2], [1.5, 2048.25]);
+  assertTensor(y, [1, 2], [1.5, 2048]);
+});
+
+testWith(["ncnn"], "a type of layer that ncnn lacks is named, with every other", async () => {
+  const net = netOf("Input x 0 1 x", "YoloV5Focus a 1 1 x a", "torch.topk b 1 1 a b", "YoloV5Focus y 1 1 b y");
+  await assert.rejects(Interpreter.open(net), tenonError("UNSUPPORTED", 'type "YoloV5Focus", "torch.topk". '));
+  await assert.rejects(
+    Interpreter.open(netOf("Input x 0 1 x", "Padding y 1 1 x y 4=9")),
+    tenonError("INVALID_MODEL", "refuses its layers"),
+  );
+});
+
+testWith(["ncnn"], "a loaded ncnn model does not depend on its files", async () => {
+  const folder = folderWith({ "a.param": param, "a.bin": weights });
+  await using model = await openBranches(row, join(folder, "a.param"));
+  writeFileSync(join(folder, "a.bin"), Buffer.alloc(weights.length), { flag: "r+" });
+  writeFileSync(join(folder, "a.param"), "");
+  assertAnswer(row, model, "probs", model.runSync(feedsFor(row)).out1);
 });
 
 testWith(["ncnn"], "ncnn's switches pass through, and its weights must be there and be all used", async () => {
@@ -96,10 +130,6 @@ testWith(["ncnn"], "ncnn's switches pass through, and its weights must be there 
   );
   await assertRuns(row, longer, { ncnn: { allowUnusedWeights: true } });
   await assert.rejects(openBranches(row, Buffer.from(param)), tenonError("INVALID_MODEL", "needs its weights"));
-  await assert.rejects(
-    Interpreter.open(netOf("Input x 0 1 x", "Unheard y 1 1 x y")),
-    tenonError("INVALID_MODEL", "layer Unheard not exists"),
-  );
 });
 
 testWith(["ncnn"], "a build for a better CPU than this one is passed over", async () => {

@@ -1,9 +1,10 @@
-// The descriptor of ncnn. shim/backends/ncnn.c reads the options that it sends.
+// The descriptor of ncnn. shim/backends/ncnn/ncnn.c reads the options that it sends.
 import { between, checkBoolean, checkFields, checkText, listOf } from "../../../base/check.ts";
 import { decodeText } from "../../../base/text.ts";
 import type { BackendDescriptor, LoadPlan, LoadSettings, Pairs } from "../descriptor.ts";
 import { attemptsOn, checkFloat16, cpuHas, pairsOf, sharingPairs, threadPairs, unsupported } from "../planning.ts";
 import type { Candidate } from "../search.ts";
+import { isBinaryParam, textOfBinaryParam } from "./ncnn-binary.ts";
 import { type ParamPort, readParam } from "./ncnn-param.ts";
 
 /** ncnn's own options. */
@@ -58,9 +59,7 @@ function switches({ precision = "float32", options }: LoadSettings<NcnnOptions>)
 }
 
 function portPairs(role: string, ports: readonly ParamPort[]): Pairs {
-  return ports.flatMap(({ name, blob, channels, features, dtype }) =>
-    pairsOf({ [role]: name, blob, channels, features, dtype }),
-  );
+  return ports.flatMap(({ name, blob, dtype }) => pairsOf({ [role]: name, blob, dtype }));
 }
 
 function plan(settings: LoadSettings<NcnnOptions>): LoadPlan {
@@ -77,7 +76,7 @@ function plan(settings: LoadSettings<NcnnOptions>): LoadPlan {
     ]),
     inMemory: [true, true],
     inspect(bytes) {
-      const param = readParam(decodeText(bytes), outputs);
+      const param = readParam(isBinaryParam(bytes) ? textOfBinaryParam(bytes) : decodeText(bytes), outputs);
       return {
         bytes: new TextEncoder().encode(param.text),
         options: [...portPairs("input", param.inputs), ...portPairs("output", param.outputs)],
