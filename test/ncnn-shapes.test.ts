@@ -222,7 +222,7 @@ testWith(["ncnn"], "a model with a layer that values can crash gets a process of
   await using safe = await open(net("ROIPooling"));
   await using fragile = await open(net("ROIAlign"));
   assert.deepEqual(
-    [safe, fragile].map(({ placement }) => placement.pid !== undefined),
+    [safe, fragile].map(({ placement }) => placement.pid !== process.pid),
     [false, true],
   );
 });

@@ -74,7 +74,7 @@ const ROWS = [
   ["BatchNorm 0=4", "4 4 4 4", "4 4x3 4x2x3 4x2x1x3", "3 3x4 8x2x3"],
   ["GroupNorm 0=2 1=4", "4 4", "4x3 4x2x3", "2x2x3 8x2x3"],
   ["Bias 0=3", "3", "3x2x2", "4x2x2 3"],
-  ["InstanceNorm 0=3 1=0.001", "3 3", "3x2x3", "4x2x3", "InstanceNormalization", { epsilon: 0.001 }],
+  ["InstanceNorm 0=3 1=0.00001", "3 3", "3x2x3", "4x2x3", "InstanceNormalization"],
   ["Normalize 3=4", "4", "4x2x3", "8x2x3"],
   ["PReLU 0=4", "4", "4 4x2x3", "5x2x3"],
   ["PReLU 0=1", "1", "4 5x2x3", ""],
