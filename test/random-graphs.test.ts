@@ -8,7 +8,8 @@ import { testWith } from "./support/assets.ts";
 import { repeats, SEED } from "./support/effort.ts";
 import { folderWith } from "./support/process.ts";
 
-const COUNT = repeats(24);
+/** More effort adds no graphs, since the fuzzer has to convert each round's anew. */
+const COUNT = Math.min(repeats(24), 24);
 /** Times a thousand, so that the fuzzer's rounds, whose seeds follow one another, share no graph. */
 const SEEDS = Array.from({ length: COUNT }, (_, at) => SEED * 1000 + at);
 /** With fewer than this share agreeing, a converter or a vendor has broken, and the comparison shows little. */

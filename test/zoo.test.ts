@@ -25,7 +25,7 @@ for (const [backend, asset] of Object.entries({ onnx: "zooOnnx", tflite: "zooTfl
   }
 }
 
-/** Runs one interpreter on each shape in turn. The vendor gets a new predictor for each, as it is only right with its first. */
+/** Runs one interpreter on each shape in turn. The vendor's predictor is new for each, since only its first is right. */
 async function onPaddleLite(name, shapes) {
   const source = ["pdmodel", "pdiparams"].map((extension) => join(assets.zooPaddle, `paddle/${name}.${extension}`));
   const [converted] = convertWith("paddle-lite", [{ files: source }]);

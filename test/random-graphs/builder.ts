@@ -23,9 +23,9 @@ export class Builder {
   nodes = [];
   constants = [];
   /**
-   * What a step may read: `{ name, dtype, shape }` and three flags. `isExact` says that every runtime gets the same bits,
-   * so that it is safe to compare or round. `isDistinct` says that no two elements tie. `isIds` says that each is a row
-   * of a table.
+   * What a step may read: `{ name, dtype, shape }` and three flags. `isExact` says that every runtime gets the same
+   * bits, so that it is safe to compare or round. `isDistinct` says that no two elements tie. `isIds` says that each is
+   * a row of a table.
    */
   values = [];
   #state;

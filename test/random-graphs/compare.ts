@@ -1,4 +1,4 @@
-// Compares a backend with ONNX Runtime on random graphs. Where they differ, the vendor's own binding says whose fault it is.
+// Compares a backend with ONNX Runtime on random graphs. Where they differ, the vendor's own binding is the arbiter.
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { arrayOf, base64, describeFailure, difference, named, runOf, valuesOf } from "../zoo/answers.ts";
@@ -109,7 +109,7 @@ function judge(target, { graph, runs, ours, theirs }) {
   return worstOf(findings);
 }
 
-/** Adds the vendor's answers to those trials that need them. Each run gets a new instance, which is the vendor at its best. */
+/** Adds the vendor's answers to the trials that need them. Each run gets a new instance, to see it at its best. */
 function consultVendor(target, trials) {
   const agrees = ({ graph, ours }) =>
     graph.steps.every((step, at) => !step.outputs || matches(target, graph, step, runOf(ours, at)));

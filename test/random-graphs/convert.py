@@ -1,4 +1,4 @@
-"""Converts models with the vendors' own converters. A result has the `files` that were made, the first being the model."""
+"""Converts models with the vendors' own converters. A result has the `files` that were made, the model first."""
 
 import os
 import re
@@ -90,4 +90,5 @@ def mindspore():
     return convert
 
 
-serve({converter.__name__.replace("_", "-"): converter for converter in [mnn, ncnn, openvino, paddle, paddle_lite, mindspore]})
+CONVERTERS = [mnn, ncnn, openvino, paddle, paddle_lite, mindspore]
+serve({converter.__name__.replace("_", "-"): converter for converter in CONVERTERS})

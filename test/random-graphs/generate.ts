@@ -68,7 +68,8 @@ function oddFeeds(g, feeds) {
 
 /**
  * `limits` keeps to what a format has: the `steps` to use or to do `without`, whether it `passesThrough` values,
- * whether it `isFloatOnly` but for an embedding's ids, and whether it `keepsBatch`, the first axis, out of every operator.
+ * whether it `isFloatOnly` but for an embedding's ids, and whether it `keepsBatch`, the first axis, out of every
+ * operator.
  */
 export function generate(seed, limits = {}) {
   const g = new Builder(seed);
@@ -118,8 +119,9 @@ export function writeOnnx({ inputs, constants, nodes, outputs }, { isLoose = fal
 export function listing({ inputs, nodes, outputs }) {
   const typed = ({ name, dtype, shape }) => `${name}: ${dtype}[${shape}]`;
   const read = ({ name, shape, data }) => (data ? (data.length > 4 ? `weights[${shape}]` : `[${data}]`) : name);
+  const settings = (attributes) => JSON.stringify(attributes).replace(/^{}$|"/g, "");
   const line = ({ op, inputs: from, outputs: to, attributes }) =>
-    `${to.map(typed).join(", ")} = ${op}(${from.map(read).join(", ")}) ${JSON.stringify(attributes).replace(/^{}$|"/g, "")}`;
+    `${to.map(typed).join(", ")} = ${op}(${from.map(read).join(", ")}) ${settings(attributes)}`;
   return [...inputs.map((input) => `input ${typed(input)}`), ...nodes.map(line), `outputs ${namesOf(outputs)}`].join(
     "\n",
   );

@@ -26,7 +26,7 @@ if (!(count > 0) || !Number.isInteger(from)) throw new Error("--seeds and --from
 if (positionals.length === 0 || positionals.some((name) => !(name in TARGETS)))
   throw new Error(`Name one or more of ${Object.keys(TARGETS).join(", ")}`);
 
-/** Keeps the files, the graph in words, and each step's feeds with what ONNX Runtime, Tenon and the vendor made of them. */
+/** Keeps the files, the graph in words, and each step's feeds with what ONNX Runtime, Tenon and the vendor gave. */
 function keep(folder, { graph, files = [], runs, ours, theirs, verdict, reason }) {
   rmSync(folder, { recursive: true, force: true });
   mkdirSync(folder, { recursive: true });

@@ -1,6 +1,6 @@
 """Builds a random graph from Paddle's own operators, and saves it with Paddle's own exporter.
 
-Paddle's converter from ONNX, X2Paddle, is for older releases. The operators are those of a .pdmodel, which Paddle Lite reads too.
+The operators are those of a .pdmodel, which Paddle Lite reads too.
 """
 
 import base64
@@ -66,6 +66,17 @@ def build(graph):
             plain = add("conv2d", dtype, slots("Input", "Filter"), ["Output"], groups=1, **window)
             return add("elementwise_add", dtype, {"X": plain, "Y": variable(values[2])}, axis=1)
 
+        def deconvolution():
+            return add("conv2d_transpose", dtype, slots("Input", "Filter"), ["Output"], strides=[2, 2])
+
+        def upsample():
+            how = {"interp_method": "nearest", "align_corners": False, "out_h": -1, "out_w": -1}
+            return on_x("nearest_interp_v2", scale=[2.0, 2.0], **how)
+
+        def non_zero():
+            rows = add("where_index", dtype, slots("Condition"))
+            return add("transpose2", dtype, {"X": rows}, ["Out", "XShape"], axis=[1, 0])
+
         def reshape():
             if "data" in values[1]:
                 return on_x("reshape2", ["Out", "XShape"], shape=listed(1))
@@ -74,7 +85,8 @@ def build(graph):
 
         def split():
             halves = [block.create_var(dtype=dtype) for _ in range(2)]
-            block.append_op(type="split", inputs=slots("X"), outputs={"Out": halves}, attrs={"num": 2, "axis": given["axis"]})
+            attributes = {"num": 2, "axis": given["axis"]}
+            block.append_op(type="split", inputs=slots("X"), outputs={"Out": halves}, attrs=attributes)
             return halves
 
         def where():
@@ -94,8 +106,8 @@ def build(graph):
             "Identity": lambda: variable(values[0]),
             "Neg": lambda: on_x("scale", scale=-1.0),
             "Conv": convolution,
-            "ConvTranspose": lambda: add("conv2d_transpose", dtype, slots("Input", "Filter"), ["Output"], strides=[2, 2]),
-            "Resize": lambda: on_x("nearest_interp_v2", scale=[2.0, 2.0], interp_method="nearest", align_corners=False, out_h=-1, out_w=-1),
+            "ConvTranspose": deconvolution,
+            "Resize": upsample,
             "Split": split,
             "MaxPool": lambda: on_x("pool2d", pooling_type="max", ksize=[2, 2], strides=[2, 2]),
             "GlobalAveragePool": lambda: on_x("pool2d", pooling_type="avg", ksize=[1, 1], global_pooling=True),
@@ -117,9 +129,7 @@ def build(graph):
             "Cast": lambda: cast(variable(values[0]), values[0]["dtype"], dtype),
             "Shape": lambda: cast(add("shape", "int32", slots("Input")), "int32", "int64"),
             "Range": lambda: add("range", dtype, slots("Start", "End", "Step")),
-            "NonZero": lambda: add(
-                "transpose2", dtype, {"X": add("where_index", dtype, slots("Condition"))}, ["Out", "XShape"], axis=[1, 0]
-            ),
+            "NonZero": non_zero,
         }[op]()
 
     for value in graph["inputs"]:

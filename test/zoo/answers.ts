@@ -1,7 +1,7 @@
 // What a model answered, in the one form that Tenon's child process and the vendors' Python both write.
 //
-// An answer is { runs }, or else a failure: { refused: { code, message } }, or { crashed }, which says how a process ended.
-// A run is { outputs }, or else a refusal. An output is { names, dtype, shape, data }, and a feed has a `key` in place of
+// An answer is { runs }, or a failure: { refused: { code, message } }, or { crashed }, which says how a process ended.
+// A run is { outputs }, or a refusal. An output is { names, dtype, shape, data }, and a feed has a `key` in place of
 // `names`, which is a name or an index. `data` is the bytes in base64.
 
 const ARRAYS = {

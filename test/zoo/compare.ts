@@ -72,7 +72,7 @@ function judge(backend, job, ours, theirs) {
   return rest ? { verdict: "differs", reason: rest } : { verdict: "unstable", reason: wobble };
 }
 
-/** Returns each entry with a `verdict` and its `reason`. All are for one backend, and their files are under `folder`. */
+/** Returns each entry with a `verdict` and its `reason`. Their files are under `folder`. */
 export async function compareModels(backend, entries, folder) {
   const isThere = ({ file, sha256: listed }) =>
     existsSync(join(folder, file)) && (!listed || sha256(readFileSync(join(folder, file))) === listed);

@@ -5,7 +5,7 @@ import os
 import signal
 import sys
 
-SECONDS_FOR_A_JOB = 300
+SECONDS_FOR_A_JOB = 120
 
 
 def failure(error):

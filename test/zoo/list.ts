@@ -1,8 +1,9 @@
 // Lists of other people's models. None of their files is ever committed.
 //
 // An entry has its `file`, whose first folder is named for its backend, and `parts`, which is each of its files as
-// { file, sha256, path }. `path` is its place in the wheel of `package` at `version`, if it comes from PyPI. `shapes` has one
-// for each input, where any is open. `refusal` has the `code` and the `cause` that Tenon must give if the vendor refuses it.
+// { file, sha256, path }. `path` is its place in the wheel of `package` at `version`, if it comes from PyPI.
+// `shapes` has one for each input, where any is open. If the vendor refuses the model, `refusal` has the `code` and the
+// `cause` that Tenon must give.
 import { execFileSync } from "node:child_process";
 import { createHash } from "node:crypto";
 import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";

@@ -52,16 +52,13 @@ function runPython(backend, script, args) {
 }
 
 /**
- * Returns each job's result, with the `folder` that it worked in. `script` calls `serve` of jobs.py. A result is kept under
- * a hash of the job, the content of its `files`, the scripts, the versions of the packages and the processor.
+ * Returns each job's result, with the `folder` that it worked in. `script` calls `serve` of jobs.py. A result is
+ * kept under a hash of the job, the content of its `files`, the scripts, the versions of the packages and the processor.
  */
 export function askPython(backend, script, jobs) {
-  const scripts = [...new Set([dirname(script), import.meta.dirname])].flatMap((folder) =>
-    readdirSync(folder)
-      .filter((name) => name.endsWith(".py"))
-      .sort()
-      .map((name) => sha256(readFileSync(join(folder, name)))),
-  );
+  const beside = readdirSync(dirname(script)).filter((name) => name.endsWith(".py"));
+  const sources = [join(import.meta.dirname, "jobs.py"), ...beside.sort().map((name) => join(dirname(script), name))];
+  const scripts = sources.map((source) => sha256(readFileSync(source)));
   const versions = readdirSync(packageFolder(backend)).filter((name) => name.endsWith(".dist-info"));
   const setting = [backend, scripts, versions.sort(), processor()];
   const folders = jobs.map(({ files, ...rest }) =>

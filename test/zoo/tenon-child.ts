@@ -1,4 +1,5 @@
-// usage: tenon-child.ts FOLDER FIRST. Answers the jobs in FOLDER/jobs.json from that index on, each in a file of its own.
+// usage: tenon-child.ts FOLDER FIRST
+// Answers the jobs in FOLDER/jobs.json from that index on, each in a file of its own.
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Interpreter, log, TenonError, Tensor } from "../../src/mod.ts";

@@ -1,7 +1,7 @@
 """Runs models in the vendors' own Python packages. answers.ts describes a job's result.
 
-A job has `files`, and then either `runs`, each a list of feeds, or `seeded`, a number of runs to make up feeds for, with
-`shapes` for the inputs where those are open. Every vendor computes in float32, as Tenon does by default.
+A job has `files`, and then either `runs`, each a list of feeds, or `seeded`, a number of runs to make up feeds for,
+with `shapes` for the inputs where those are open. Every vendor computes in float32, as Tenon does by default.
 
 Each binding takes a model's files, and returns its inputs and a function from their arrays to the outputs.
 """
@@ -110,7 +110,8 @@ def mnn():
         def variable(port, array):
             is_packed = port.data_format == expr.NC4HW4
             plain = expr.placeholder(list(array.shape), expr.NCHW if is_packed else port.data_format, port.dtype)
-            plain.write(array.ravel().tolist())
+            if array.size:
+                plain.write(array.ravel().tolist())
             return expr.convert(plain, expr.NC4HW4) if is_packed else plain
 
         def read(result):
