@@ -306,7 +306,7 @@ testWith(
   ["tflite", "classicTflite"],
   "LiteRT takes its own options, and the classic library refuses them",
   async () => {
-    for (const tflite of [{ kernels: "builtin" }, { kernels: "reference" }]) {
+    for (const tflite of [{ kernels: "builtin" }, { kernels: "reference" }, { kernels: "xnnpack" }]) {
       await assertRuns(ROWS["LiteRT 2.4"], undefined, { tflite });
       await assert.rejects(
         assertRuns(ROWS["classic TFLite"], undefined, { tflite }),
@@ -316,6 +316,8 @@ testWith(
     for (const tflite of [{ allowPartial: true }, { npuFolder: folderWith() }])
       await assert.rejects(assertRuns(ROWS["LiteRT 2.4"], undefined, { tflite }), unsupported(Object.keys(tflite)[0]));
     await assert.rejects(assertRuns(ROWS["LiteRT 2.4"], undefined, { accelerator: "npu" }), unsupported("npuFolder"));
+    const idle = { accelerator: "gpu", tflite: { kernels: "builtin" } };
+    await assert.rejects(assertRuns(ROWS["LiteRT 2.4"], undefined, idle), unsupported("tflite.kernels"));
     const config = { accelerator: "npu", tflite: { npuFolder: folderWith() } };
     await recorded("fatal", () =>
       assert.rejects(assertRuns(ROWS["LiteRT 2.4"], undefined, config), unsupported("accelerator is absent")),

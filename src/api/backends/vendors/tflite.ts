@@ -33,6 +33,11 @@ function liteRtOptions(settings: Settings, hardware: number): Pairs {
   if (allowPartial && asked !== "gpu")
     throw unsupported(settings, "take tflite.allowPartial off its own GPU accelerator");
   if (npuFolder && asked !== "npu") throw unsupported(settings, "take tflite.npuFolder off its own NPU accelerator");
+  if (options.kernels && asked === "gpu" && !allowPartial)
+    throw unsupported(
+      settings,
+      "take tflite.kernels on the GPU, where only tflite.allowPartial leaves the CPU any work",
+    );
   const isFloat16 = precision === "float16";
   checkPrecision(settings, hardware === CPU && kernels !== "xnnpack" ? [] : ["float16"]);
   const cpu = toml({
@@ -55,7 +60,7 @@ function liteRtOptions(settings: Settings, hardware: number): Pairs {
 }
 
 function classicOptions(settings: Settings): Pairs {
-  const [named] = Object.entries(settings.options).filter(([, value]) => value !== "xnnpack");
+  const [named] = Object.entries(settings.options).filter(([, value]) => value !== undefined);
   if (named) throw unsupported(settings, `take tflite.${named[0]} through the classic library, ${settings.version}`);
   checkPrecision(settings, [], " through the classic library");
   return pairsOf({ threads: settings.threads });
