@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
-import { existsSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { resolve } from "node:path";
 import { Interpreter, Tensor } from "../../src/mod.ts";
 import { classifier } from "../support/docs/stand-ins.ts";
-import { float, node, writeModel } from "../support/models.ts";
+import { fixture, float, node, writeModel } from "../support/models.ts";
 
 /** As scikit-learn's converter writes one. */
 function linearClassifier() {
@@ -43,6 +43,22 @@ export default {
         await using model = await Interpreter.open(source);
         assert.deepEqual([source.path, model.inputs[0].shape], [resolve("encoder.onnx"), [1, 128]]);
       },
+    },
+    "gain.onnx": {
+      files: () => ({
+        "gain.onnx": writeModel({
+          inputs: { x: float(2), gain: float(1) },
+          outputs: { y: float(2) },
+          nodes: [node("Mul", ["x", "gain"], ["y"])],
+          weights: { gain: { dtype: "float32", shape: [1], data: Float32Array.of(2) } },
+        }),
+      }),
+    },
+    "wake-word.tflite": {
+      needs: ["tflite"],
+      files: () => ({ "wake-word.tflite": readFileSync(fixture("cases/tflite-fused-lstm/model.tflite")) }),
+      given: () => ({ recordings: [1, 2].map(() => [new Float32Array(9), new Float32Array(9)]) }),
+      check: ({ model }) => assert.equal(model.stateful, true),
     },
     "Interpreter.build": {
       given: () => ({ source: "model.onnx", config: { threads: 1 } }),
