@@ -137,6 +137,12 @@ static tenon_status prepare(tflite_model *model, tflite_graph *graph, const teno
     tenon_value shape;
     TRY(tflite_read_input(model, port, &inputs[i], &shape, report));
     if (!is_same_shape(&port->shape, &shape)) {
+      /* Its softmax, transposition and image resizes, among others, crash on one. */
+      if (tflite_is_empty(&shape))
+        return model->core->fail(
+            report, TENON_UNSUPPORTED,
+            "Input \"%s\" is empty, and the classic library takes no empty tensor. Use LiteRT",
+            port->info.name);
       TRY(narrow_dims(model->core, report, port->info.name, &shape, dims));
       int32_t rank = (int32_t)shape.rank;
       host_tensor *tensor = tensor_of(model, graph, i);

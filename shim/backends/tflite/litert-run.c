@@ -2,9 +2,9 @@
    the same it costs one call of the vendor's. An accelerator has buffers of its own.
 
    LiteRT wants a buffer for each output before a run, and then binds the tensor to it. No buffer suits
-   strings, over 8 dimensions, or a shape that only the run will find. Such a tensor wears a mask while LiteRT
-   binds it to a stand-in, and is itself again before the first operator runs. TFLite then manages it as it
-   does for any other caller, and it is read through the observer's context. */
+   strings, an empty tensor, over 8 dimensions, or a shape that only the run will find. Such a tensor wears a
+   mask while LiteRT binds it to a stand-in, and is itself again before the first operator runs. TFLite then
+   manages it as it does for any other caller, and it is read through the observer's context. */
 #include <stdalign.h>
 
 #include "litert.h"
@@ -24,7 +24,8 @@ static host_tensor *tensors_of(const tflite_model *model, const tflite_graph *gr
 }
 
 static bool can_bind(const tflite_port *port) {
-  return port->info.dtype != TENON_STRING && port->shape.rank <= LITERT_MAX_RANK;
+  return port->info.dtype != TENON_STRING && port->shape.rank <= LITERT_MAX_RANK &&
+         !tflite_is_empty(&port->shape);
 }
 
 static void choose_bindings(const tflite_model *model, tflite_graph *graph) {
@@ -40,8 +41,7 @@ static void choose_bindings(const tflite_model *model, tflite_graph *graph) {
       port->is_bound = can_bind(port);
     else
       port->is_bound = !is_deferred && tensor->allocation == HOST_ARENA &&
-                       tflite_read_shape(model, port, tensor, &port->shape) && port->shape.size &&
-                       can_bind(port);
+                       tflite_read_shape(model, port, tensor, &port->shape) && can_bind(port);
     graph->has_masks |= !port->is_bound;
   }
 }
@@ -84,20 +84,54 @@ static tenon_status allocate(tflite_model *model, tflite_graph *graph, tenon_rep
   return status;
 }
 
-static tenon_status resize(tflite_model *model, tflite_graph *graph, size_t index, const tenon_value *shape,
-                           tenon_report *report) {
+static tenon_status find_dims(const tflite_model *model, const tflite_port *port, const tenon_value *shape,
+                              int *dims, tenon_report *report) {
+  if (model->is_on_device || !tflite_is_empty(shape))
+    return narrow_dims(model->core, report, port->info.name, shape, dims);
+  /* Kernels multiply the other dimensions too. */
+  int product = 1;
+  for (uint32_t axis = 0; axis < shape->rank; axis++) {
+    dims[axis] = (int)shape->dims[axis];
+    if (shape->dims[axis] && __builtin_mul_overflow(product, shape->dims[axis], &product))
+      return model->core->fail(report, TENON_LIMIT_EXCEEDED,
+                               "Input \"%s\" is empty, but its other sizes are too large", port->info.name);
+  }
+  return TENON_OK;
+}
+
+static int ask_to_resize(tflite_model *model, tflite_graph *graph, size_t index, const int *dims,
+                         size_t rank) {
   const litert_api *api = model->runtime->api;
   host_tensor *tensors = tensors_of(model, graph);
-  int dims[TENON_MAX_RANK];
-  TRY(narrow_dims(model->core, report, graph->ports[index].info.name, shape, dims));
-  graph->is_prepared = false;
   for (size_t i = 0; tensors && i < graph->count; i++)
     if (i >= graph->input_count || !graph->ports[i].is_bound)
       tflite_take_back(&tensors[graph->ports[i].tensor]);
-  if (api->CompiledModelResizeInputTensorNonStrict(model->executable, graph->signature, index, dims,
-                                                   shape->rank))
-    return tflite_failed_to_prepare(model, graph, report);
-  return TENON_OK;
+  graph->is_prepared = false;
+  return api->CompiledModelResizeInputTensorNonStrict(model->executable, graph->signature, index, dims, rank);
+}
+
+/* LiteRT refuses a size of 0, which TFLite takes. Any other new shape makes it prepare the graph again. */
+static int resize_to_empty(tflite_model *model, tflite_graph *graph, size_t index, const int *dims,
+                           size_t rank) {
+  host_context *host = tflite_host(model, graph);
+  const int_list *now = host->tensors[graph->ports[index].tensor].dims;
+  int_list *wanted = malloc(sizeof *wanted + rank * sizeof *dims);
+  if (!wanted) return LITERT_NO_MEMORY;
+  wanted->size = (int)rank;
+  memcpy(wanted->data, dims, rank * sizeof *dims);
+  int status = ask_to_resize(model, graph, index, (int[]){now->size && now->data[0] == 1 ? 2 : 1}, 1);
+  if (status) free(wanted);
+  return status ? status : host->resize(host, &host->tensors[graph->ports[index].tensor], wanted);
+}
+
+static tenon_status resize(tflite_model *model, tflite_graph *graph, size_t index, const tenon_value *shape,
+                           tenon_report *report) {
+  int dims[TENON_MAX_RANK];
+  TRY(find_dims(model, &graph->ports[index], shape, dims, report));
+  int status =
+      (tflite_is_empty(shape) ? resize_to_empty : ask_to_resize)(model, graph, index, dims, shape->rank);
+  if (status == LITERT_NO_MEMORY) return out_of_memory(model->core, report);
+  return status ? tflite_failed_to_prepare(model, graph, report) : TENON_OK;
 }
 
 tenon_status litert_prepare(tflite_model *model, tflite_graph *graph, const tenon_value *inputs,

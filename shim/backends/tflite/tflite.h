@@ -159,6 +159,7 @@ tenon_status tflite_failed_to_run(const tflite_model *model, const tflite_graph 
 /* values.c. The first sets `shape` to the input's, with its data in the vendor's form. */
 tenon_status tflite_read_input(const tflite_model *model, tflite_port *port, const tenon_value *input,
                                tenon_value *shape, tenon_report *report);
+bool tflite_is_empty(const tenon_value *shape);
 /* Makes a tensor use memory of ours, which the vendor will neither move nor free. */
 void tflite_lend(host_tensor *tensor, void *data, size_t size);
 /* Undoes that, or a buffer of LiteRT's. TFLite finds it memory when it next prepares the graph. */

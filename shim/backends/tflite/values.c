@@ -57,7 +57,7 @@ static tenon_status unpack_strings(const tenon_core *core, tflite_port *port, co
     }
     head[1 + count] = (int32_t)end;
     shape->data = head;
-    shape->size = count ? end : 0;
+    shape->size = end;
     if (!from.failed) return TENON_OK;
   }
   return core->fail(report, TENON_INVALID_ARGUMENT,
@@ -70,6 +70,12 @@ tenon_status tflite_read_input(const tflite_model *model, tflite_port *port, con
   if (port->info.dtype == TENON_STRING) return unpack_strings(model->core, port, input, shape, report);
   *shape = *input;
   return TENON_OK;
+}
+
+bool tflite_is_empty(const tenon_value *shape) {
+  for (uint32_t axis = 0; axis < shape->rank; axis++)
+    if (!shape->dims[axis]) return true;
+  return false;
 }
 
 void tflite_lend(host_tensor *tensor, void *data, size_t size) {
