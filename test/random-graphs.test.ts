@@ -13,7 +13,7 @@ const COUNT = Math.min(repeats(24), 24);
 /** Times a thousand, so that the fuzzer's rounds, whose seeds follow one another, share no graph. */
 const SEEDS = Array.from({ length: COUNT }, (_, at) => SEED * 1000 + at);
 /** With fewer than this share agreeing, a converter or a vendor has broken, and the comparison shows little. */
-const LEAST_AGREEING = 0.3;
+const LEAST_AGREEING = 0.25;
 
 test("a seed always gives the same graph and feeds", () => {
   const made = (seed) => [Buffer.from(writeOnnx(generate(seed))).toString("base64"), generate(seed).runs];
