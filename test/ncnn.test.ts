@@ -2,13 +2,15 @@ import assert from "node:assert/strict";
 import { readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
+import { textOfBinaryParam } from "../src/api/backends/vendors/ncnn-binary.ts";
 import { readParam } from "../src/api/backends/vendors/ncnn-param.ts";
 import { Interpreter, Tensor } from "../src/mod.ts";
 import { testWith } from "./support/assets.ts";
 import { assertAnswer, assertRuns, feedsFor, openBranches } from "./support/branches.ts";
 import { assertTensor, invalid, tenonError } from "./support/expect.ts";
+import { recorded } from "./support/log.ts";
 import { fixture, ramp } from "./support/models.ts";
-import { netOf, waves } from "./support/ncnn-nets.ts";
+import { netOf, waves, weightsOf } from "./support/ncnn-nets.ts";
 import { folderWith } from "./support/process.ts";
 import { ROWS } from "./support/rows.ts";
 
@@ -95,6 +97,22 @@ testWith(["ncnn"], "ids are int32 through every layer that only moves them, and 
   }
 });
 
+testWith(
+  ["ncnn"],
+  "a convolution of a pooled vector gives ncnn's answer without its warning in every run",
+  async () => {
+    const convolution = "Convolution y 1 1 pooled y 0=3 1=1 5=1 6=12 9=3 -23310=2,0.0,1.0";
+    const open = (...layers) => Interpreter.open([netOf(...layers, convolution), weightsOf("+12 3")]);
+    await using direct = await open("Input pooled 0 1 pooled");
+    await using pooled = await open("Input x 0 1 x", "Pooling pooled 1 1 x pooled 4=1");
+    const results = [];
+    const warningsOf = (model, shape) => recorded("info", () => results.push(model.runSync([waves(shape)]).y));
+    assert.match(JSON.stringify(await warningsOf(direct, [2, 4])), /deprecated/);
+    assert.deepEqual(await warningsOf(pooled, [2, 4, 1, 1]), []);
+    assertTensor(results[1], [2, 3], results[0].data);
+  },
+);
+
 testWith(["ncnn"], "a Cast at either end of an ncnn model leaves its ports float32", async () => {
   const net = netOf("Input x 0 1 x", "Cast wide 1 1 x wide 0=2 1=1", "Cast y 1 1 wide y 0=1 1=2");
   await using model = await Interpreter.open(net, { ncnn: { outputs: ["y", "wide"] } });
@@ -110,6 +128,24 @@ testWith(["ncnn"], "a type of layer that ncnn lacks is named, with every other",
     Interpreter.open(netOf("Input x 0 1 x", "Padding y 1 1 x y 4=9")),
     tenonError("INVALID_MODEL", "refuses its layers"),
   );
+});
+
+testWith(["ncnn"], "a layer that no input could run is the file's fault", async () => {
+  await using model = await Interpreter.open(netOf("Input x 0 1 x", "Slice s 1 2 x a b", "Eltwise y 1 1 x y"));
+  const run = (output) => () => model.runSync([waves([1, 4])], { outputs: [output] });
+  assert.throws(run("a"), tenonError("INVALID_MODEL", 'Slice layer "s" needs the sizes of its parts'));
+  assert.throws(run("y"), tenonError("INVALID_MODEL", 'Eltwise layer "y" needs 2 inputs'));
+});
+
+test("pnnx's own graph, and a binary .param file's faults, are named", () => {
+  const graph = netOf("pnnx.Input pnnx_input_0 0 1 0 #0=(1,3)f32").toString();
+  assert.throws(() => readParam(graph), tenonError("UNSUPPORTED", ".ncnn.param"));
+  const bytes = readFileSync(fixture("cases/ncnn-binary-param/model.param.bin"));
+  for (let length = 4; length < bytes.length; length++)
+    assert.throws(() => textOfBinaryParam(bytes.subarray(0, length)), tenonError("INVALID_MODEL", "truncated"));
+  // ncnn numbers custom layers from 256.
+  bytes.writeInt32LE(256, 12);
+  assert.throws(() => textOfBinaryParam(bytes), tenonError("UNSUPPORTED", "layer 0 has a custom or newer type"));
 });
 
 testWith(["ncnn"], "a loaded ncnn model does not depend on its files", async () => {

@@ -93,6 +93,10 @@ static void add_shape(phrase *self, size_t index, size_t count, const char *name
 static tenon_status refuse(const run_check *self, const layer_check *check) {
   const ncnn_model *model = self->model;
   const graph_layer *layer = check->layer;
+  if (check->is_incomplete)
+    return model->api->core->fail(self->report, TENON_INVALID_MODEL,
+                                  "The model cannot run on any input: its %s layer \"%s\" needs %s",
+                                  layer->type, layer->name, check->need);
   phrase inputs = {""}, shapes = {""};
   for (size_t i = 0; i < model->input_count; i++)
     add_shape(&inputs, i, model->input_count, model->ports[i].name, model->ports[i].shape);
@@ -182,7 +186,7 @@ static bool takes_batches(layer_check *check, int64_t *batch) {
 static bool is_accepted(layer_check *check, size_t empty_count, int64_t *batch) {
   const layer_rule *rule = check->layer->rule;
   NEED(!empty_count, "inputs that are not empty");
-  NEED(!rule || check->layer->input_count >= rule->least_inputs, "%zu inputs", rule->least_inputs);
+  NEED_FROM_FILE(!rule || check->layer->input_count >= rule->least_inputs, "%zu inputs", rule->least_inputs);
   if (has_flag(check->layer, RULE_KEEPS_SHAPE)) check->result = input_shape(check, 0);
   return takes_batches(check, batch) && (!rule || !rule->accepts || rule->accepts(check));
 }

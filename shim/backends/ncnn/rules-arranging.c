@@ -46,6 +46,7 @@ static bool slice(layer_check *check) {
   if (!resolve_axis(check, &shape, &axis)) return false;
   int64_t length = axis_size(shape, axis);
   bool has_ends = ends.count;
+  NEED_FROM_FILE(sizes.count || has_ends, "the sizes of its parts, which its converter left out");
   for (int64_t left = (int64_t)check->layer->output_count; left; left--) {
     int64_t size = take_from_list(has_ends ? &ends : &sizes);
     if (has_ends)
@@ -82,11 +83,14 @@ bool reshapes_batch(const graph_layer *layer) {
 static bool reshape_batch(layer_check *check, int64_t *sizes, size_t rank) {
   blob_shape shape = input_shape(check, 0);
   int64_t batch_axis = setting(check, 12, NO_AXIS);
+  int64_t result_axis = setting(check, 13, NO_AXIS), axes = (int64_t)rank;
+  NEED_FROM_FILE(result_axis == NO_AXIS || (axes > 1 && result_axis >= -axes && result_axis < axes),
+                 "sizes for its batch and for another axis");
   bool has_batch = batch_axis != NO_AXIS;
   if (batch_axis < 0) batch_axis += shape.rank + 1;
   NEED(has_batch || shape.n == 1, "a batch of 1");
   NEED(!has_batch || (batch_axis >= 0 && batch_axis <= shape.rank), "more dimensions");
-  for (int64_t i = 0; i < (int64_t)rank && i < shape.rank + has_batch; i++)
+  for (int64_t i = 0; i < axes && i < shape.rank + has_batch; i++)
     if (!sizes[i]) sizes[i] = i == batch_axis ? shape.n : axis_size(shape, i - (i > batch_axis));
   return holds_values(check, sizes, rank, times(shape.n, value_count(&shape)));
 }
@@ -104,7 +108,7 @@ static bool reshape(layer_check *check) {
   for (size_t i = 0; i < rank; i++)
     sizes[i] = expression ? inner_first[rank - 1 - i] : *axis_field(&wanted, (int)rank, (int64_t)i);
   if (reshapes_batch(check->layer)) return reshape_batch(check, sizes, rank);
-  NEED(rank >= 1 && rank <= 4, "1 to 4 sizes");
+  NEED_FROM_FILE(rank >= 1 && rank <= 4, "1 to 4 sizes");
   for (size_t i = 0; i < rank; i++)
     if (!sizes[i]) sizes[i] = *axis_field(&shape, (int)rank, (int64_t)i);
   return holds_values(check, sizes, rank, value_count(&shape));
@@ -126,7 +130,7 @@ static bounds read_bounds(const layer_check *check, int id) {
 
 static bool evaluate_bounds(layer_check *check, int id, bounds *self) {
   const char *expression = text_setting(&check->settings, id);
-  NEED(expression, "an expression as its setting %d", id);
+  NEED_FROM_FILE(expression, "an expression as its setting %d", id);
   return evaluate_sizes(check, expression, self->values, &self->count);
 }
 
@@ -196,7 +200,7 @@ static bool crop(layer_check *check) {
   blob_shape most = read_sizes(check, CROP_SIZE_IDS, 0), margins = read_sizes(check, CROP_MARGIN_IDS, 0);
   /* With neither sizes nor margins, it takes the sizes of its second input. */
   if (has_same_sizes(&most, &(blob_shape){0}) && has_same_sizes(&margins, &most)) {
-    NEED(check->layer->input_count > 1, "2 inputs");
+    NEED_FROM_FILE(check->layer->input_count > 1, "2 inputs");
     sizes = input_shape(check, 1);
     if (sizes.rank != shape.rank) sizes.c = shape.c;
     return contains_region(check, offsets, sizes);
@@ -231,7 +235,7 @@ static bool padding(layer_check *check) {
     /* In old releases, such a mark takes the padding from a second input. */
     if (before <= UNSET || (!before && !after)) continue;
     NEED(i < shape.rank, "at least %d dimensions", i + 2);
-    NEED(before >= 0 && after >= 0, "padding that is not negative");
+    NEED_FROM_FILE(before >= 0 && after >= 0, "padding that is not negative");
     int64_t *size = axis_field(&shape, shape.rank, shape.rank - 1 - i),
             most = before > after ? before : after;
     NEED(!reflects || most < *size, "more than %lld in dimension %d, to reflect", (long long)most,
@@ -255,7 +259,7 @@ static bool interp(layer_check *check) {
     width = (double)sizes.values[0];
     height = (double)(sizes.count > 1 ? sizes.values[1] : shape.h);
   } else if (setting(check, 5, 0) == 1) {
-    NEED(reference.rank, "2 inputs");
+    NEED_FROM_FILE(reference.rank, "2 inputs");
     int rank = shape.rank == 2 ? 2 : 3;
     return reference.rank >= rank || passes_for_rank(check, &reference, rank);
   } else if (!width || !height) {

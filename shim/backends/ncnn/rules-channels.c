@@ -112,7 +112,7 @@ static blob_shape line_up(blob_shape shape, blob_shape other) {
 
 static bool binary_op(layer_check *check) {
   if (setting(check, 1, 0)) return keep_shape(check);
-  NEED(check->layer->input_count > 1, "2 inputs");
+  NEED_FROM_FILE(check->layer->input_count > 1, "2 inputs");
   blob_shape first = input_shape(check, 0), second = input_shape(check, 1);
   blob_shape result = line_up(first, second), other = line_up(second, first);
   for (int axis = 0; axis < result.rank; axis++) {

@@ -7,7 +7,7 @@
 static bool prior_box(layer_check *check) {
   bool has_no_width = setting(check, 9, 0) == UNSET, has_no_height = setting(check, 10, 0) == UNSET;
   bool is_mxnet = has_no_width && has_no_height && !list_setting(&check->settings, 1).count;
-  NEED(check->layer->input_count > 1 || is_mxnet || !(has_no_width || has_no_height), "2 inputs");
+  NEED_FROM_FILE(check->layer->input_count > 1 || is_mxnet || !(has_no_width || has_no_height), "2 inputs");
   return true;
 }
 

@@ -89,7 +89,7 @@ static bool einsum(layer_check *check) {
     }
     NEED(rank == shape.rank, "%d dimensions in input %zu", rank + 1, i);
     if (letter == ',') continue;
-    NEED(i + 1 == check->layer->input_count, "%zu inputs", i + 1);
+    NEED_FROM_FILE(i + 1 == check->layer->input_count, "%zu inputs", i + 1);
     return true;
   }
 }
@@ -144,7 +144,8 @@ static bool takes_mask(layer_check *check, blob_shape mask, int64_t heads, int64
 /* Its inputs are the queries, perhaps keys and values, perhaps a mask, and perhaps two caches. */
 static bool multi_head_attention(layer_check *check) {
   size_t caches = first_cache_input(check->layer), has_mask = setting(check, 5, 0) != 0;
-  NEED(caches > has_mask && (caches < check->layer->input_count || !setting(check, 7, 0)), "more inputs");
+  NEED_FROM_FILE(caches > has_mask && (caches < check->layer->input_count || !setting(check, 7, 0)),
+                 "more inputs");
   size_t sources = caches - has_mask;
   int64_t width = setting(check, 0, 0), past = 0, quantization = setting(check, 18, 0);
   int64_t widths[] = {quotient(setting(check, 2, 0), width), setting(check, 3, width),
@@ -170,7 +171,7 @@ static bool multi_head_attention(layer_check *check) {
 /* The descriptor has turned its cache into other layers. */
 static bool scaled_dot_product_attention(layer_check *check) {
   blob_shape queries = input_shape(check, 0), keys = input_shape(check, 1), values = input_shape(check, 2);
-  NEED(!setting(check, 7, 0), "two more inputs and outputs, for its cache");
+  NEED_FROM_FILE(!setting(check, 7, 0), "two more inputs and outputs, for its cache");
   NEED(queries.d == 1 && keys.d == 1 && values.d == 1, "4 dimensions");
   NEED(keys.w == queries.w, "keys as wide as its queries");
   NEED(keys.c == values.c && keys.h == values.h, "as many values as keys");

@@ -69,8 +69,22 @@ static bool takes_rank(layer_check *check, const blob_shape *shape, int axes) {
   return passes_for_rank(check, shape, axes + 1);
 }
 
+/* Where one axis needs padding and a stride skips the end of another, ncnn pads that by less than nothing. */
+static bool pads_soundly(layer_check *check, const window *self, blob_shape shape) {
+  int padded = -1, skipped = -1;
+  for (int i = 0; i < self->axes; i++) {
+    int64_t last = *size_along(&shape, i) - 1;
+    int64_t padding = extent_of(self, i) + quotient(last, self->stride[i]) * self->stride[i] - last - 1;
+    if (padding) *(padding > 0 ? &padded : &skipped) = i;
+  }
+  NEED(padded < 0 || skipped < 0, "a %s whose end its stride does not skip, or ncnn pads it wrongly",
+       AXIS_NAMES[skipped]);
+  return true;
+}
+
 /* Turns the shape's sizes into the counts of the window's places. */
 static bool slide(layer_check *check, const window *self, blob_shape *shape) {
+  if (self->keeps_size && !pads_soundly(check, self, *shape)) return false;
   for (int i = 0; i < self->axes; i++) {
     int64_t *size = size_along(shape, i);
     int64_t least = self->keeps_size ? 1 : extent_of(self, i) - self->before[i] - self->after[i];

@@ -25,7 +25,8 @@ typedef struct layer_check {
   int32_t region[CROP_VALUE_COUNT]; /* the values of the second input, where `crops_by_values` */
   /* A rule may set the shape that every output has, without its batch. That saves copying them to see. */
   blob_shape result;
-  char need[160]; /* why a rule refused; it completes "the layer needs" */
+  bool is_incomplete; /* the rule refused the layer itself, whatever its shapes */
+  char need[160];     /* why a rule refused; it completes "the layer needs" */
 } layer_check;
 
 enum {
@@ -72,6 +73,9 @@ bool resolve_axis(layer_check *check, const blob_shape *shape, int64_t *axis);
   do {                                                                                                       \
     if (!(condition)) return layer_needs(check, __VA_ARGS__);                                                \
   } while (0)
+
+/* For what the file should have given the layer. */
+#define NEED_FROM_FILE(condition, ...) NEED(!(check->is_incomplete = !(condition)), __VA_ARGS__)
 
 static inline int64_t setting(const layer_check *check, int id, int64_t otherwise) {
   return integer_setting(&check->settings, id, otherwise);

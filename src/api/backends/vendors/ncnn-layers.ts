@@ -63,6 +63,8 @@ export function readLayers(text: string): Layer[] {
     throw damaged(`it is not an ncnn .param file, which is text that starts with ${MAGIC}`);
   const stated = Number(/^(\d+)\s+\d+$/.exec(counts?.content ?? "")?.[1]);
   if (!stated) throw damaged("it does not say how many layers and blobs it has");
+  if (rest[0]?.content.startsWith("pnnx.Input"))
+    throw new TenonError("UNSUPPORTED", "it is pnnx's own graph. Open the .ncnn.param file that pnnx writes beside it");
   const made = new Set<string>();
   const layers = rest.map(({ content, number }) => readLayer(content, number, made));
   if (layers.length !== stated)

@@ -1,6 +1,7 @@
 // Finds the inputs and outputs of an ncnn .param file, and writes it again in a form that is safe to run.
 import { invalid, show } from "../../../base/error.ts";
-import { type Layer, readLayers, settingOf, withSetting, writeLayers } from "./ncnn-layers.ts";
+import { type Layer, readLayers, writeLayers } from "./ncnn-layers.ts";
+import { replaceLayers } from "./ncnn-replacements.ts";
 import { castAtPorts, findIntegerBlobs, limitPrecision } from "./ncnn-types.ts";
 
 export interface ParamPort {
@@ -16,9 +17,6 @@ export interface Param {
   readonly outputs: readonly ParamPort[];
 }
 
-/** The ids of SDPA's settings. */
-const [HAS_MASK, HAS_CACHE] = [5, 7];
-
 /** Gives names that no blob has. */
 function namesBeside(layers: readonly Layer[]): () => string {
   const taken = new Set(layers.flatMap(({ outputs }) => outputs));
@@ -33,24 +31,6 @@ function countUses(layers: readonly Layer[]): Map<string, number> {
   const uses = new Map(layers.flatMap(({ outputs }) => outputs.map((blob) => [blob, 0])));
   for (const { inputs } of layers) for (const blob of inputs) uses.set(blob, (uses.get(blob) ?? 0) + 1);
   return uses;
-}
-
-/** SDPA keeps its cache in tiles that reach past the blob's shape, so no tensor can hold it. Concat's is plain. */
-function openCache(layer: Layer): Layer[] {
-  const { type, name, inputs, outputs } = layer;
-  const firstCache = settingOf(layer, HAS_MASK) ? 4 : 3;
-  if (type !== "SDPA" || !settingOf(layer, HAS_CACHE) || inputs.length !== firstCache + 2 || outputs.length !== 3)
-    return [layer];
-  const [result, ...caches] = outputs;
-  const joins = caches.map((cache, at) => ({
-    type: "Concat",
-    name,
-    inputs: [inputs[firstCache + at], inputs[1 + at]],
-    outputs: [cache],
-    settings: ["0=-2"],
-  }));
-  const attended = [inputs[0], ...caches, ...inputs.slice(3, firstCache)];
-  return [...joins, withSetting({ ...layer, inputs: attended, outputs: [result] }, HAS_CACHE, 0)];
 }
 
 /** ncnn frees a blob after its first use, so each use, a result's included, needs a copy from a Split layer. */
@@ -82,7 +62,7 @@ export function readParam(text: string, wanted: readonly string[] | undefined): 
 
   const ends = [...uses].flatMap(([blob, count]) => (count === 0 ? [blob] : []));
   const results = new Map((wanted ?? ends).map((blob) => [blob, blob]));
-  const safe = splitShared(castAtPorts(layers.flatMap(openCache), results, namesBeside(layers)), results);
+  const safe = splitShared(castAtPorts(replaceLayers(layers), results, namesBeside(layers)), results);
   const integers = findIntegerBlobs(safe);
   const portOf = (name: string, blob: string): ParamPort => ({
     name,
