@@ -57,11 +57,13 @@ function chooseOutputs(g, { passesThrough = true }) {
 const feedOf = (g, { name, dtype }, shape) => ({ key: name, dtype, shape, data: base64(g.fill(dtype, shape)) });
 
 /** The first run's feeds, with one dimension of one input changed. That need not be wrong for the graph. */
-function oddFeeds(g, feeds) {
+function oddFeeds(g, feeds, { keepsBatch }) {
   const at = g.between(0, feeds.length - 1);
   const { shape } = feeds[at];
   if (shape.length === 0) return undefined;
   const axis = g.between(0, shape.length - 1);
+  // A format that keeps the batch apart drops it from a reshape's target, which then suits any batch.
+  if (axis === 0 && keepsBatch && g.nodes.some(({ op }) => op === "Reshape")) return undefined;
   const size = g.pick([shape[axis] + 1, shape[axis] * 3, shape[axis] > 2 ? 2 : 5]);
   return feeds.with(at, feedOf(g, g.inputs[at], shape.with(axis, size)));
 }
@@ -81,7 +83,7 @@ export function generate(seed, limits = {}) {
   const shapeIn = (run, { shape }) => shape.map((dim) => sizeIn(run, dim));
   // The last run has the shapes of the one before it, and other values.
   const runs = [...RUNS, RUNS.at(-1)].map((run) => g.inputs.map((input) => feedOf(g, input, shapeIn(run, input))));
-  const odd = Array.from({ length: 3 }, () => oddFeeds(g, runs[0])).filter(Boolean);
+  const odd = Array.from({ length: 3 }, () => oddFeeds(g, runs[0], limits)).filter(Boolean);
   return { seed, inputs: g.inputs, constants: g.constants, nodes: g.nodes, outputs, runs, odd };
 }
 

@@ -156,7 +156,7 @@ export const STEPS = {
   split: alongAxis(
     (g, x, axis) => {
       const half = moved(x, x.shape.with(axis, x.shape[axis] / 2));
-      return g.node("Split", [x], { axis }, half, half);
+      return g.node("Split", [x, g.integers([half.shape[axis], half.shape[axis]])], { axis }, half, half);
     },
     (dim) => dim % 2 === 0,
   ),

@@ -30,7 +30,7 @@ function toNcnn(graphs) {
   const jobs = graphs.map(({ onnx, runs }) => ({ files: [onnx], flags: flagsOf(runs.map(shapes)) }));
   return convertWith("ncnn", jobs).map((result) => ({
     ...result,
-    adapt: (feed, at) => ({ ...feed, key: `in${at}`, shape: result.hasBatch[at] ? feed.shape : [1, ...feed.shape] }),
+    adapt: (feed, at) => ({ ...feed, key: at, shape: result.hasBatch[at] ? feed.shape : [1, ...feed.shape] }),
   }));
 }
 

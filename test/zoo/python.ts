@@ -91,4 +91,9 @@ function publish(from, to) {
 }
 
 /** What the vendor's own binding makes of each job. vendors.py describes those. */
-export const vendorAnswers = (backend, jobs) => askPython(backend, join(import.meta.dirname, "vendors.py"), jobs);
+export function vendorAnswers(backend, jobs) {
+  const answers = askPython(backend, join(import.meta.dirname, "vendors.py"), jobs);
+  const at = answers.findIndex(({ refused }) => refused?.code === "MissingFeed");
+  if (at >= 0) throw new Error(`No feed is named ${answers[at].refused.message}, an input of ${jobs[at].files[0]}`);
+  return answers;
+}

@@ -7,6 +7,7 @@ Each binding takes a model's files, and returns its inputs and a function from t
 """
 
 import base64
+import os
 from collections import namedtuple
 
 import numpy as np
@@ -15,6 +16,10 @@ from jobs import failure, serve
 # A port's `scale` and `zero_point` are shaped to broadcast over its tensor.
 Input = namedtuple("Input", "name dtype shape scale zero_point", defaults=(None, None, None, None))
 Output = namedtuple("Output", "names array scale zero_point", defaults=(None, None))
+
+
+class MissingFeed(Exception):
+    """The job is at fault, and not the vendor."""
 
 
 def onnx():
@@ -102,7 +107,9 @@ def mnn():
     types = [(expr.float, "float32"), (expr.int, "int32"), (expr.uint8, "uint8")]
 
     def load(files):
-        module = nn.load_module_from_file(files[0], [], [], precision_mode=expr.PrecisionMode.High)
+        # Its approximate exponential varies with how the work is shared out, so it gets Tenon's number of threads.
+        runtime = nn.create_runtime_manager(({"precision": "high", "numThread": min(4, len(os.sched_getaffinity(0)))},))
+        module = nn.load_module_from_file(files[0], [], [], runtime_manager=runtime)
         info = module.get_info()
         ports = info["inputs"]
         dtypes = [next(name for kind, name in types if kind == port.dtype) for port in ports]
@@ -226,7 +233,9 @@ def written(array, port):
 
 def given(feeds, index, port):
     """A converter may have narrowed the input's type."""
-    feed = next(feed for feed in feeds if feed["key"] in [index, *names_of(port)])
+    feed = next((feed for feed in feeds if feed["key"] in [index, *names_of(port)]), None)
+    if not feed:
+        raise MissingFeed(port.name)
     array = np.frombuffer(base64.b64decode(feed["data"]), feed["dtype"]).reshape(feed["shape"])
     return array.astype(port.dtype or array.dtype)
 
