@@ -157,7 +157,8 @@ static tenon_status prepare(tflite_model *model, tflite_graph *graph, const teno
   if (!failed && !graph->is_prepared)
     failed = graph->runner ? api->SignatureRunnerAllocateTensors(graph->runner)
                            : api->InterpreterAllocateTensors(model->executable);
-  if ((graph->is_prepared = !failed)) return TENON_OK;
+  graph->was_ever_prepared |= graph->is_prepared = !failed;
+  if (!failed) return TENON_OK;
   /* Its delegates are now half undone, and it would crash in the next run. */
   drop_interpreter(model);
   return tflite_failed_to_prepare(model, graph, report);

@@ -80,7 +80,7 @@ static tenon_status allocate(tflite_model *model, tflite_graph *graph, tenon_rep
   else
     choose_bindings(model, graph);
   free(layouts);
-  graph->is_prepared = !status;
+  graph->was_ever_prepared |= graph->is_prepared = !status;
   return status;
 }
 

@@ -38,7 +38,7 @@ typedef struct tflite_graph {
   tflite_port *ports; /* inputs, then outputs */
   bool is_stateful;
   bool is_prepared; /* for the inputs' current shapes */
-  bool has_run;
+  bool was_ever_prepared, has_run;
 
   void **buffers; /* LiteRT's arguments */
   bool has_masks; /* one of its ports is not bound */
