@@ -1,7 +1,9 @@
-// The descriptor of MindSpore Lite. shim/backends/mindspore.c reads the options that it sends.
+// The descriptor of MindSpore Lite. shim/backends/mindspore/ reads the options that it sends.
+import { path } from "../../../base/builtins.ts";
 import { checkFields, oneOf } from "../../../base/check.ts";
 import type { BackendDescriptor, LoadPlan, LoadSettings } from "../descriptor.ts";
 import { attemptsOn, checkFloat16, pairsOf, threadPairs } from "../planning.ts";
+import { foldersIn } from "../search.ts";
 
 const AFFINITIES = { none: 0, big: 1, little: 2 };
 const BY_FREQUENCY = { low: "little", medium: "none", high: "big" } as const;
@@ -12,6 +14,11 @@ export interface MindSporeOptions {
   affinity?: keyof typeof AFFINITIES;
 }
 
+/** A large MindIR model keeps its weights in a folder, which MindSpore Lite finds only from the model's path. */
+function mayHaveWeightsBeside(file: string | undefined): boolean {
+  return file !== undefined && foldersIn(path().dirname(file), /_variables$/, "").length > 0;
+}
+
 function plan(settings: LoadSettings<MindSporeOptions>): LoadPlan {
   const { affinity = process.arch === "arm64" ? BY_FREQUENCY[settings.frequency ?? "medium"] : "none" } =
     settings.options;
@@ -19,8 +26,8 @@ function plan(settings: LoadSettings<MindSporeOptions>): LoadPlan {
   const common = { affinity: AFFINITIES[affinity], float16: settings.precision === "float16" };
   return {
     attempts: attemptsOn(settings, ({ type }) => [...threadPairs(settings), ...pairsOf({ ...common, device: type })]),
-    // Layouts and quantisation are read from a .ms file. A MindIR file may have weights beside it.
-    inMemory: [settings.format === "ms"],
+    // The shim reads a .ms file too, and builds a model again from its bytes.
+    inMemory: [settings.format === "ms" || !mayHaveWeightsBeside(settings.paths[0])],
   };
 }
 

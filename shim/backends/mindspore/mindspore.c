@@ -1,6 +1,8 @@
 /* The MindSpore Lite backend, over the C interface that devices have. OpenHarmony gives it another prefix. */
-#include "flatbuffer.h"
-#include "support.h"
+#define _POSIX_C_SOURCE 200809L
+#include <sys/stat.h>
+
+#include "file.h"
 
 typedef struct ms_tensors {
   size_t count;
@@ -47,12 +49,21 @@ typedef struct ms_runtime {
   const char *(*BridgeVersion)(void); /* the C interface has no version call; our bridge does */
 } ms_runtime;
 
+/* MindSpore Lite's own model is built again wherever it would otherwise give wrong values: after a run that
+   failed, and when sizes that it keeps from its first run would change. */
 typedef struct ms_model {
   const ms_runtime *api;
-  void *handle;
-  size_t output_count;
-  ms_shape *shapes;  /* by input: what the model was last resized to */
-  bool needs_resize; /* that failed */
+  void *handle;                  /* NULL if it must be built */
+  tenon_file file;               /* its path is our copy */
+  struct stat stamp;             /* of that path, at the load */
+  int device, threads, affinity; /* `threads` is 0 for the default */
+  bool uses_float16;
+  ms_outline outline;
+  size_t input_count, output_count;
+  ms_shape *shapes;            /* by input: what the handle was last resized to */
+  tenon_buffer output_types;   /* MindSpore's codes, as ints */
+  tenon_buffer shaping_values; /* those of the outline's shaping inputs, in the handle's first run */
+  bool has_run;                /* the handle has */
 } ms_model;
 
 static tenon_status open_runtime(const tenon_core *core, void *library, void **result, tenon_report *report) {
@@ -92,46 +103,51 @@ static tenon_status create(void *state, void **result, tenon_report *report) {
 }
 
 /* NULL if the device cannot be had. The context owns its devices. */
-static void *make_context(const ms_runtime *api, const tenon_request *request) {
+static void *make_context(const ms_model *model) {
+  const ms_runtime *api = model->api;
   void *context = api->ContextCreate();
-  void *device = context ? api->DeviceInfoCreate(option_number(request, "device", 0)) : NULL;
+  void *device = context ? api->DeviceInfoCreate(model->device) : NULL;
   if (!device) {
     api->ContextDestroy(&context);
     return NULL;
   }
-  if (option_text(request, "float16")) api->DeviceInfoSetEnableFP16(device, true);
+  if (model->uses_float16) api->DeviceInfoSetEnableFP16(device, true);
   api->ContextAddDeviceInfo(context, device);
-  if (option_text(request, "threads"))
-    api->ContextSetThreadNum(context, option_number(request, "threads", 1));
-  api->ContextSetThreadAffinityMode(context, option_number(request, "affinity", 0));
+  if (model->threads) api->ContextSetThreadNum(context, model->threads);
+  api->ContextSetThreadAffinityMode(context, model->affinity);
   return context;
+}
+
+static void discard(ms_model *model) {
+  if (model->handle) model->api->ModelDestroy(&model->handle);
+  model->handle = NULL;
+  model->has_run = false;
+}
+
+static tenon_status build(ms_model *model, tenon_report *report) {
+  const ms_runtime *api = model->api;
+  const tenon_file *file = &model->file;
+  if (!(model->handle = api->ModelCreate())) return out_of_memory(api->core, report);
+  void *context = make_context(model);
+  /* The model takes the context, even if this fails. */
+  int status = !context     ? -1
+               : file->path ? api->ModelBuildFromFile(model->handle, file->path, 0, context)
+                            : api->ModelBuild(model->handle, file->data, file->size, 0, context);
+  if (!status) return TENON_OK;
+  discard(model);
+  if (!context) return api->core->fail(report, TENON_UNSUPPORTED, "MindSpore Lite cannot use that device");
+  if (model->outline.is_whole)
+    return api->core->fail(report, TENON_UNSUPPORTED,
+                           "this build of MindSpore Lite cannot prepare it (status %d)", status);
+  return api->core->fail(report, TENON_INVALID_MODEL,
+                         "the file is damaged, or is not for this build of MindSpore Lite (status %d)",
+                         status);
 }
 
 static void read_shape(const ms_runtime *api, void *tensor, ms_shape *shape) {
   const int64_t *dims = api->TensorGetShape(tensor, &shape->rank);
   for (size_t axis = 0; axis < shape->rank && axis < COUNT_OF(shape->dims); axis++)
     shape->dims[axis] = dims[axis];
-}
-
-/* The interface gives no quantisation, and some builds misreport layouts. A .ms file has both. */
-static void read_stored_facts(const tenon_file *source, bool is_output, size_t index, tenon_port *port) {
-  enum { GRAPH_INPUTS = 3, GRAPH_OUTPUTS, GRAPH_TENSORS = 7, TENSOR_FORMAT = 3, TENSOR_QUANTIZATION = 7 };
-  enum { SCALE, ZERO_POINT, IS_SET = 6 };
-  flat file = {.data = source->data, .size = source->size};
-  if (file.size < 8 || memcmp(file.data + 4, "MSL2", 4) != 0) return;
-  flat_table root = flat_root(&file);
-  int32_t at = flat_int(&file, flat_list(&file, root, is_output ? GRAPH_OUTPUTS : GRAPH_INPUTS, 4), index);
-  flat_table tensor = flat_item(&file, flat_list(&file, root, GRAPH_TENSORS, 4), (uint32_t)at);
-  uint64_t format = flat_number(&file, tensor, TENSOR_FORMAT, 4);
-  if (tensor && port->rank == 4 && format <= 1) port->layout = format ? "NHWC" : "NCHW";
-
-  flat_vector parameters = flat_list(&file, tensor, TENSOR_QUANTIZATION, 4);
-  flat_table only = parameters.count == 1 && port->dtype >= TENON_INT8 ? flat_item(&file, parameters, 0) : 0;
-  if (!flat_number(&file, only, IS_SET, 1)) return;
-  uint64_t bits = flat_number(&file, only, SCALE, 8);
-  port->scale = 1;
-  if (bits) memcpy(&port->scale, &bits, sizeof bits);
-  port->zero_point = (int32_t)flat_number(&file, only, ZERO_POINT, 4);
 }
 
 static tenon_status describe(const ms_runtime *api, const tenon_file *file, bool is_output,
@@ -147,77 +163,136 @@ static tenon_status describe(const ms_runtime *api, const tenon_file *file, bool
     memcpy(port.dims, shape.dims, sizeof port.dims);
     /* Until the inputs have shapes, an output has none, or just [-1]. */
     if (is_output && (shape.rank == 0 || (shape.rank == 1 && shape.dims[0] < 0))) port.rank = -1;
-    read_stored_facts(file, is_output, i, &port);
+    ms_read_stored_facts(file, is_output, i, &port);
     TRY(add_tensor_port(api->core, report, is_output, &port, code));
   }
   return TENON_OK;
+}
+
+static void read_input_shapes(ms_model *model) {
+  ms_tensors inputs = model->api->ModelGetInputs(model->handle);
+  for (size_t i = 0; i < model->input_count; i++)
+    read_shape(model->api, inputs.handles[i], &model->shapes[i]);
 }
 
 static tenon_status load(void *state, const tenon_request *request, tenon_report *report) {
   ms_model *model = state;
   const ms_runtime *api = model->api;
   const tenon_file *file = &request->files[0];
-  if (!(model->handle = api->ModelCreate())) return out_of_memory(api->core, report);
-  void *context = make_context(api, request);
-  if (!context) return api->core->fail(report, TENON_UNSUPPORTED, "MindSpore Lite cannot use that device");
-  /* The model takes the context, even if this fails. */
-  int status = file->path ? api->ModelBuildFromFile(model->handle, file->path, 0, context)
-                          : api->ModelBuild(model->handle, file->data, file->size, 0, context);
-  if (status)
-    return api->core->fail(report, TENON_INVALID_MODEL,
-                           "the file is damaged, or is not for this build of MindSpore Lite (status %d)",
-                           status);
+  model->device = option_number(request, "device", 0);
+  model->threads = option_number(request, "threads", 0);
+  model->affinity = option_number(request, "affinity", 0);
+  model->uses_float16 = option_text(request, "float16");
+  model->file = (tenon_file){.data = file->data, .size = file->size};
+  if (file->path && !(model->file.path = strdup(file->path))) return out_of_memory(api->core, report);
+  if (file->path) stat(file->path, &model->stamp);
+  TRY(ms_read_outline(api->core, file, &model->outline, report));
+  TRY(build(model, report));
 
   ms_tensors inputs = api->ModelGetInputs(model->handle), outputs = api->ModelGetOutputs(model->handle);
-  if (!(model->shapes = calloc(inputs.count + 1, sizeof *model->shapes)))
+  for (size_t i = 0; i < outputs.count; i++)
+    api->core->append(&model->output_types, &(int){api->TensorGetDataType(outputs.handles[i])}, sizeof(int));
+  if (model->output_types.failed || !(model->shapes = calloc(inputs.count + 1, sizeof *model->shapes)))
     return out_of_memory(api->core, report);
-  for (size_t i = 0; i < inputs.count; i++) read_shape(api, inputs.handles[i], &model->shapes[i]);
+  model->input_count = inputs.count;
   model->output_count = outputs.count;
   api->core->add_graph(report, "main");
+  if (model->outline.selects) api->core->set_fragile(report);
+  read_input_shapes(model);
   TRY(describe(api, file, false, inputs, report));
   return describe(api, file, true, outputs, report);
 }
 
-static tenon_status resize(ms_model *model, ms_tensors tensors, const tenon_value *inputs,
-                           tenon_report *report) {
+static tenon_status rebuild(ms_model *model, tenon_report *report) {
   const ms_runtime *api = model->api;
-  for (size_t i = 0; i < tensors.count; i++) {
-    ms_shape *shape = &model->shapes[i];
-    size_t size = inputs[i].rank * sizeof *shape->dims;
-    if (shape->rank == inputs[i].rank && memcmp(shape->dims, inputs[i].dims, size) == 0) continue;
-    TRY(narrow_dims(api->core, report, api->TensorGetName(tensors.handles[i]), &inputs[i],
-                    (int[TENON_MAX_RANK]){0}));
-    shape->rank = inputs[i].rank;
-    memcpy(shape->dims, inputs[i].dims, size);
-    model->needs_resize = true;
+  const struct stat *before = &model->stamp;
+  struct stat now;
+  bool is_same = !model->file.path || (stat(model->file.path, &now) == 0 && now.st_ino == before->st_ino &&
+                                       now.st_size == before->st_size && now.st_ctime == before->st_ctime);
+  if (is_same) TRY(build(model, report));
+  if (is_same && api->ModelGetInputs(model->handle).count == model->input_count) {
+    read_input_shapes(model);
+    return TENON_OK;
   }
-  if (model->needs_resize && api->ModelResize(model->handle, tensors, model->shapes, tensors.count))
-    return api->core->fail(report, TENON_INVALID_ARGUMENT, "The model cannot take inputs of these shapes");
-  model->needs_resize = false;
-  return TENON_OK;
+  discard(model);
+  return api->core->fail(report, TENON_BACKEND_FAILED,
+                         "The model must be built again for this run, and its file has changed");
 }
 
-static tenon_status read_output(const ms_runtime *api, void *tensor, tenon_value *output,
+static bool has_shape(const ms_shape *shape, const tenon_value *value) {
+  return shape->rank == value->rank &&
+         memcmp(shape->dims, value->dims, value->rank * sizeof *shape->dims) == 0;
+}
+
+/* From a batch of over 1, so that no axis of size 1 grows. */
+static bool is_only_rebatched(const ms_shape *shape, const tenon_value *value) {
+  return shape->rank && shape->rank == value->rank && shape->dims[0] > 1 &&
+         memcmp(shape->dims + 1, value->dims + 1, (value->rank - 1) * sizeof *shape->dims) == 0;
+}
+
+/* Whether the handle keeps sizes that these inputs could change. */
+static bool is_stale(const ms_model *model, const tenon_value *inputs) {
+  size_t at = 0;
+  for (size_t i = 0; i < model->input_count; i++) {
+    const ms_shape *shape = &model->shapes[i];
+    if (!has_shape(shape, &inputs[i]) &&
+        (model->outline.keeps_sizes || (model->outline.reduces && !is_only_rebatched(shape, &inputs[i]))))
+      return true;
+    if (!(model->outline.shaping_inputs & ms_input_bit(i)) || !inputs[i].size) continue;
+    if (memcmp(model->shaping_values.data + at, inputs[i].data, inputs[i].size) != 0) return true;
+    at += inputs[i].size;
+  }
+  return false;
+}
+
+static tenon_status keep_shaping_values(ms_model *model, const tenon_value *inputs, tenon_report *report) {
+  tenon_buffer *kept = &model->shaping_values;
+  kept->size = kept->failed = 0;
+  for (size_t i = 0; i < model->input_count; i++)
+    if (model->outline.shaping_inputs & ms_input_bit(i))
+      model->api->core->append(kept, inputs[i].data, inputs[i].size);
+  return kept->failed ? out_of_memory(model->api->core, report) : TENON_OK;
+}
+
+static tenon_status resize(ms_model *model, const tenon_value *inputs, bool *is_resized,
+                           tenon_report *report) {
+  const ms_runtime *api = model->api;
+  ms_tensors tensors = api->ModelGetInputs(model->handle);
+  for (size_t i = 0; i < tensors.count; i++) {
+    if (has_shape(&model->shapes[i], &inputs[i])) continue;
+    TRY(narrow_dims(api->core, report, api->TensorGetName(tensors.handles[i]), &inputs[i],
+                    (int[TENON_MAX_RANK]){0}));
+    *is_resized = true;
+  }
+  if (!*is_resized) return TENON_OK;
+  for (size_t i = 0; i < tensors.count; i++) {
+    model->shapes[i].rank = inputs[i].rank;
+    memcpy(model->shapes[i].dims, inputs[i].dims, inputs[i].rank * sizeof *inputs[i].dims);
+  }
+  if (!api->ModelResize(model->handle, tensors, model->shapes, tensors.count)) return TENON_OK;
+  discard(model);
+  return api->core->fail(report, TENON_INVALID_ARGUMENT, "The model cannot take inputs of these shapes");
+}
+
+static tenon_status read_output(const ms_runtime *api, void *tensor, int code, tenon_value *output,
                                 tenon_report *report) {
   ms_shape shape;
   read_shape(api, tensor, &shape);
   tenon_value result = {.rank = (uint32_t)shape.rank};
   memcpy(result.dims, shape.dims, sizeof result.dims);
-  tenon_dtype dtype = dtype_of_code(dtypes, COUNT_OF(dtypes), api->TensorGetDataType(tensor));
-  if (!measure_value(&result, api->core->dtype_size(dtype)) ||
-      result.size != api->TensorGetDataSize(tensor) ||
-      (result.size && !(result.data = api->TensorGetMutableData(tensor))))
+  /* Asking an empty tensor for its size divides by zero. */
+  if (api->TensorGetDataType(tensor) != code ||
+      !measure_value(&result, api->core->dtype_size(dtype_of_code(dtypes, COUNT_OF(dtypes), code))) ||
+      (result.size &&
+       (result.size != api->TensorGetDataSize(tensor) || !(result.data = api->TensorGetMutableData(tensor)))))
     return impossible_output(api->core, report, api->TensorGetName(tensor));
   give_output(output, &result);
   return TENON_OK;
 }
 
-static tenon_status run(void *state, uint32_t graph, const tenon_value *inputs, tenon_value *outputs,
-                        tenon_report *report) {
-  (void)graph;
-  ms_model *model = state;
+static tenon_status predict(ms_model *model, const tenon_value *inputs, tenon_value *outputs, bool is_resized,
+                            tenon_report *report) {
   const ms_runtime *api = model->api;
-  TRY(resize(model, api->ModelGetInputs(model->handle), inputs, report));
   ms_tensors tensors = api->ModelGetInputs(model->handle), results = {0};
   for (size_t i = 0; i < tensors.count; i++) {
     void *tensor = tensors.handles[i];
@@ -228,17 +303,39 @@ static tenon_status run(void *state, uint32_t graph, const tenon_value *inputs, 
     memcpy(room, inputs[i].data, inputs[i].size);
   }
   int status = api->ModelPredict(model->handle, tensors, &results, NULL, NULL);
+  /* A resize may leave all its checks to the run. */
   if (status || results.count != model->output_count)
-    return api->core->fail(report, TENON_BACKEND_FAILED, "The run failed (status %d)", status);
-  for (size_t i = 0; i < results.count; i++) TRY(read_output(api, results.handles[i], &outputs[i], report));
+    return api->core->fail(report, TENON_BACKEND_FAILED, "The run failed (status %d)%s", status,
+                           is_resized ? "; the model may not take inputs of these shapes" : "");
+  for (size_t i = 0; i < results.count; i++)
+    TRY(read_output(api, results.handles[i], ((const int *)model->output_types.data)[i], &outputs[i],
+                    report));
   return TENON_OK;
+}
+
+static tenon_status run(void *state, uint32_t graph, const tenon_value *inputs, tenon_value *outputs,
+                        tenon_report *report) {
+  (void)graph;
+  ms_model *model = state;
+  bool is_resized = false;
+  if (model->has_run && is_stale(model, inputs)) discard(model);
+  if (!model->handle) TRY(rebuild(model, report));
+  if (!model->has_run) TRY(keep_shaping_values(model, inputs, report));
+  TRY(resize(model, inputs, &is_resized, report));
+  tenon_status status = predict(model, inputs, outputs, is_resized, report);
+  model->has_run = true;
+  if (status) discard(model);
+  return status;
 }
 
 static tenon_status destroy(void *state, tenon_report *report) {
   (void)report;
   ms_model *model = state;
-  model->api->ModelDestroy(&model->handle);
+  discard(model);
+  free((char *)model->file.path);
   free(model->shapes);
+  free(model->output_types.data);
+  free(model->shaping_values.data);
   free(model);
   return TENON_OK;
 }
