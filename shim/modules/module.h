@@ -95,8 +95,11 @@ public:
   }
 };
 
+template <class Model, class = void> constexpr bool has_state = false;
+template <class Model> constexpr bool has_state<Model, std::void_t<decltype(&Model::reset_state)>> = true;
+
 /* The table for a Runtime, made from a Library and with `probe`, and a Model, made from a Runtime and with
-   `load` and `run`. */
+   `load`, `run` and, if it can hold state, `reset_state`. */
 template <class Runtime, class Model> class Module {
   static inline const tenon_core *core;
 
@@ -149,6 +152,12 @@ public:
         return guard(report, TENON_BACKEND_FAILED,
                      [&] { static_cast<Model *>(model)->run(inputs, outputs, report); });
       };
+      if constexpr (has_state<Model>)
+        made.control = [](void *model, const tenon_request *request, tenon_report *report) {
+          return guard(report, TENON_BACKEND_FAILED, [&] {
+            if (option_text(request, TENON_RESET_STATE)) static_cast<Model *>(model)->reset_state();
+          });
+        };
       made.destroy = [](void *model, tenon_report *) {
         delete static_cast<Model *>(model);
         return TENON_OK;
