@@ -67,7 +67,7 @@ function cSourcesIn(...folders: string[]): string[] {
 function buildOf(module: string | undefined): Build {
   if (module === LAUNCHER) return { title: "Tenon's service", language: "C", sources: cSourcesIn("launcher") };
   if (module === NNRT_DELEGATE)
-    return { title: "Tenon's NNRt delegate", language: "C", sources: cSourcesIn("delegate", "tflite-graph") };
+    return { title: "Tenon's NNRt delegate", language: "C", sources: cSourcesIn("delegate") };
   if (module) {
     const sources = [path().join(shimFolder(), "modules", `${module}.cc`)];
     return { title: `Tenon's module for ${module}`, language: "C++", sources };

@@ -147,11 +147,6 @@ async function* delegated(library) {
   }
 }
 
-async function* computedShapes() {
-  const net = new Net();
-  yield await sameAsCpu("tflite", net, net.flatten(net.node("RELU", [net.input([-1, 2, 3])]), 6), {}, [1, 2]);
-}
-
 function* recompiling() {
   const x = Tensor.from([1, 2, 3], [3]);
   function runResized(model) {
@@ -230,7 +225,10 @@ export const GROUPS = {
   "strings and sequences": { needs: ["onnx"], scenarios: packedValues },
   frames: { needs: ["onnx"], scenarios: frames },
   logs: { needs: ["onnx"], scenarios: logs },
-  "computed shapes": { needs: ["tflite"], scenarios: computedShapes },
+  "kinds of TFLite model": {
+    needs: ["tflite"],
+    scenarios: () => ofCases("tflite-strings", "tflite-resource-variables", "tflite-per-channel", "tflite-empty-input"),
+  },
   "the NNRt delegate in LiteRT": {
     needs: ["tflite", "onnx"],
     double: nnrtDouble,
