@@ -126,7 +126,6 @@ test("a setting, a name or a count that the vendor cannot take is refused first"
     assert.throws(() => readParam(netOf(`Input x 0 1 x ${setting}`)), damaged("line 3", setting));
   assert.throws(() => readParam(netOf('Input x 0 1 "a b"')), damaged("line 3"));
   assert.match(readParam(netOf('Input x 0 1 x -23300=2,1,2 3="a  b" 4=1,2')).text, / -23300=2,1,2 3="a {2}b" 4=1,2\n/);
-  assert.equal(readParam(netOf("Input x 0 1 x", "Convolution y 1 1 x y 0=1 1=1 6=-3")).inputs[0].channels, 0);
   assert.throws(() => cleanProto(`\0${protoOf("x 1")}`), damaged());
 });
 

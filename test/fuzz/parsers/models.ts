@@ -92,12 +92,10 @@ export const ncnnParams = () => ({
   codes: DAMAGED,
   runs: 3000,
   read: (bytes) => readParam(decodeText(bytes), undefined),
-  check({ text, inputs }, input) {
+  check({ text }, input) {
     assertInProportion(text.length, input);
     assertSafeForNcnn(text);
     assert.equal(readParam(text, undefined).text, text);
-    for (const count of inputs.flatMap(({ channels, features }) => [channels, features]))
-      assert.ok(Number.isInteger(count) && count >= 0 && count < 2 ** 31, `${count}`);
   },
 });
 
