@@ -8,7 +8,8 @@
 #include <cstdio>
 
 #include "../../../shim/modules/mnn-file.h"
-#include "../../../shim/modules/paddle-lite-file.h"
+#include "../../../shim/modules/paddle-lite-faults.h"
+#include "../../../shim/modules/paddle-lite-shapes.h"
 #include "../../../shim/modules/paddle-weights.h"
 #undef DEFINE_MODULE
 #define DEFINE_MODULE(...)
@@ -32,6 +33,27 @@ static tenon_status fail(tenon_report *, tenon_status status, const char *format
   return status;
 }
 
+/* The inputs have their declared shapes, with 4 for an open size. That the program cannot take them is no
+   fault. */
+static size_t walk_paddle_lite(const LiteFile &file) {
+  size_t found = 0;
+  for (auto &[variable, entry] : file.variables) found += variable.size() + entry.dims.size();
+  std::vector<Dims> shapes;
+  for (const std::string &name : file.inputs) {
+    auto declared = file.variables.find(name);
+    Dims &dims = shapes.emplace_back(declared == file.variables.end() ? Dims{} : declared->second.dims);
+    std::replace(dims.begin(), dims.end(), -1, 4);
+  }
+  try {
+    file.each_operator([](const LiteOperator &op, bool) { fault_of(op); });
+    check_no_lod_is_needed(file);
+    LiteShapes(file, shapes);
+  } catch (const Failure &failure) {
+    if (failure.status != TENON_INVALID_ARGUMENT && failure.status != TENON_UNSUPPORTED) throw;
+  }
+  return found;
+}
+
 static tenon_status walk(const std::string &name, const tenon_file &file, size_t *found) {
   tenon_core core = {};
   core.fail = fail;
@@ -41,8 +63,7 @@ static tenon_status walk(const std::string &name, const tenon_file &file, size_t
   if (name == "mnn")
     for (auto &[input, dims] : MnnFile(file).input_shapes) *found += input.size() + dims.size();
   else if (name == "paddle-lite")
-    for (auto &[variable, entry] : LiteFile(file.data, file.size).variables)
-      *found += variable.size() + entry.dims.size();
+    *found = walk_paddle_lite(LiteFile(file.data, file.size));
   else if (name == "paddle")
     PaddleWeights(file).check();
   else if (name == "tnn" ? !ends_with_whole_array({static_cast<char *>(file.data), file.size})

@@ -38,6 +38,7 @@ export const paddleLite: BackendDescriptor<PaddleLiteOptions> = {
   libraryPattern: /^libpaddle_(light|full)_api_shared\.so$/,
   systemNames: ["libpaddle_light_api_shared.so", "libpaddle_full_api_shared.so"],
   isInstallable: true,
+  isFragile: true,
   takesAnyMemory: true,
   checkOptions: (value) => checkFields<PaddleLiteOptions>(value, "paddle-lite", { powerMode: oneOf(POWER_MODES) }),
   plan,
