@@ -7,8 +7,13 @@
 #define TENON_PADDLE_WEIGHTS_H
 
 #include <fstream>
+#include <optional>
 
 #include "module.h"
+
+/* A file of one float32. */
+constexpr char SPARE_WEIGHT[] = {0, 0, 0, 0, 0, 0, 0, 0, 0,  0, 0, 0, 0, 0,
+                                 0, 0, 4, 0, 0, 0, 8, 5, 16, 1, 0, 0, 0, 0};
 
 class PaddleWeights {
   const tenon_file &file;
@@ -71,8 +76,12 @@ public:
     size = static_cast<uint64_t>(stream.tellg());
   }
 
-  void check() {
-    while (at < size && skip_tensor()) continue;
+  /* Returns how many tensors there are, or nothing if that cannot be told. */
+  std::optional<size_t> check() {
+    size_t count = 0;
+    for (; at < size; count++)
+      if (!skip_tensor()) return std::nullopt;
+    return count;
   }
 };
 

@@ -1,181 +1,201 @@
-/* The Paddle Inference backend. */
-#include <map>
+/* The Paddle Inference backend. The descriptor reads the program, and sends its ports as options. */
+#include <iterator>
 
+#include "paddle-api.h"
+#include "paddle-error.h"
+#include "paddle-files.h"
 #include "paddle-weights.h"
 
 namespace {
 
-/* The vendor exports no destructor for a tensor's handle. Its name is the only part that owns memory. */
-struct Tensor;
-struct Keep {
-  void operator()(Tensor *) const {}
-};
+using namespace paddle_api;
 
-using Names = std::vector<std::string>;
-using Shapes = std::map<std::string, std::vector<int64_t>>;
-using Types = std::map<std::string, int>;
-
-/* In the order of the vendor's codes, with each type's spelling in a mangled name. */
-const struct {
-  tenon_dtype dtype;
-  const char *spelling;
-} dtypes[] = {{TENON_FLOAT32, "f"}, {TENON_INT64, "l"},   {TENON_INT32, "i"},
-              {TENON_UINT8, "h"},   {TENON_INT8, "a"},    {TENON_FLOAT16, "N3phi5dtype7float16E"},
-              {TENON_BOOL, "b"},    {TENON_FLOAT64, "d"}, {TENON_BFLOAT16, "N3phi5dtype8bfloat16E"}};
-
-constexpr uint64_t FIRST_GPU_POOL_MB = 100;
-
-struct Runtime : Library {
-  static constexpr const char *TITLE = "Paddle Inference";
-#define CONFIG(rest) "_ZN6paddle14AnalysisConfig" rest
-#define PREDICTOR(rest) "_ZN12paddle_infer9Predictor" rest
-  std::string (*version)() = need("_ZN12paddle_infer10GetVersionB5cxx11Ev");
-  void (*make_config)(void *) = need(CONFIG("C1Ev"));
-  void (*destroy_config)(void *) = find(CONFIG("D1Ev"));
-  void (*set_files)(void *, const std::string &,
-                    const std::string &) = need(CONFIG("8SetModelERK" STRING "S8_"));
-  void (*set_bytes)(void *, const void *, size_t, const void *,
-                    size_t) = need(CONFIG("14SetModelBufferEPKcmS2_m"));
-  void (*be_quiet)(void *) = need(CONFIG("15DisableGlogInfoEv"));
-  void (*set_threads)(void *, int) = need(CONFIG("27SetCpuMathLibraryNumThreadsEi"));
-  void (*enable_onednn)(void *) = need(CONFIG("12EnableMKLDNNEv"));
-  void (*disable_onednn)(void *) = find(CONFIG("13DisableMKLDNNEv"));
-  void (*set_optimizing)(void *, int) = need(CONFIG("13SwitchIrOptimEi"));
-  void (*enable_gpu)(void *, uint64_t, int, int) = find(CONFIG("12EnableUseGpuEmiNS0_9PrecisionE"));
-  bool (*uses_gpu)(const void *) = find("_ZNK6paddle14AnalysisConfig7use_gpuEv");
-  std::shared_ptr<void> (*create)(const void *) =
-      need("_ZN12paddle_infer15CreatePredictorERKN6paddle14AnalysisConfigE");
-  Names (*input_names)(void *) = need(PREDICTOR("13GetInputNamesB5cxx11Ev"));
-  Names (*output_names)(void *) = need(PREDICTOR("14GetOutputNamesB5cxx11Ev"));
-  Shapes (*input_shapes)(void *) = need(PREDICTOR("19GetInputTensorShapeB5cxx11Ev"));
-  Shapes (*output_shapes)(void *) = need(PREDICTOR("20GetOutputTensorShapeB5cxx11Ev"));
-  Types (*input_types)(void *) = need(PREDICTOR("13GetInputTypesB5cxx11Ev"));
-  Types (*output_types)(void *) = need(PREDICTOR("14GetOutputTypesB5cxx11Ev"));
-  std::unique_ptr<Tensor, Keep> (*input)(void *,
-                                         const std::string &) = need(PREDICTOR("14GetInputHandleERK" STRING));
-  std::unique_ptr<Tensor, Keep> (*output)(void *, const std::string &) =
-      need(PREDICTOR("15GetOutputHandleERK" STRING));
-  bool (*run)(void *) = need(PREDICTOR("3RunEv"));
-  void (*reshape)(Tensor *,
-                  const std::vector<int> &) = need("_ZN12paddle_infer6Tensor7ReshapeERKSt6vectorIiSaIiEE");
-  std::vector<int> (*shape)(const Tensor *) = need("_ZNK12paddle_infer6Tensor5shapeEv");
-  int (*type)(const Tensor *) = need("_ZNK12paddle_infer6Tensor4typeEv");
-  std::string &(*name)(const Tensor *) = need("_ZNK12paddle_infer6Tensor4nameB5cxx11Ev");
-
-  std::shared_ptr<Tensor> handle_of(void *predictor, bool is_output, const std::string &port) const {
-    return {(is_output ? output : input)(predictor, port).release(), [this](Tensor *tensor) {
-              std::destroy_at(&name(tensor));
-              ::operator delete(tensor);
-            }};
-  }
-
-  void probe(tenon_report *report) const;
-};
-
-/* The vendor's config, whose size depends on the build; this is several times any seen. */
-class Config {
-  const Runtime &api;
-  std::vector<max_align_t> room = std::vector<max_align_t>(16384 / sizeof(max_align_t));
-
-public:
-  explicit Config(const Runtime &runtime) : api(runtime) { api.make_config(get()); }
-  Config(const Config &) = delete;
-  ~Config() {
-    if (api.destroy_config) api.destroy_config(get());
-  }
-  void *get() { return room.data(); }
-};
-
-void Runtime::probe(tenon_report *report) const {
-  /* It is several lines, starting "version: 3.3.1". */
-  std::string text = version();
-  size_t start = text.find(' ') + 1;
-  core->add_version(report, text.substr(start, text.find('\n') - start).c_str());
-  add_plain_device(core, report, "cpu", "cpu", 0);
-  if (!enable_gpu || !uses_gpu) return;
-  /* A build without CUDA leaves the GPU off. */
-  Config config(*this);
-  enable_gpu(config.get(), FIRST_GPU_POOL_MB, 0, 0);
-  if (uses_gpu(config.get())) add_plain_device(core, report, "cuda", "gpu", 0);
+std::vector<std::string> option_list(const tenon_request *request, const char *key) {
+  std::vector<std::string> values;
+  for (size_t i = 0; i < request->option_count; i++)
+    if (strcmp(request->options[i].key, key) == 0) values.push_back(request->options[i].value);
+  return values;
 }
+
+/* What the descriptor sends of a variable: its type, its dimensions and its name, each on a line. */
+struct Declaration {
+  std::string type_name, name;
+  std::vector<int64_t> dims;
+  const ElementType *type = nullptr;
+
+  explicit Declaration(const std::string &text) {
+    std::istringstream lines(text);
+    std::string sizes;
+    std::getline(std::getline(std::getline(lines, type_name), sizes), name, '\0');
+    std::istringstream numbers(sizes);
+    dims.assign(std::istream_iterator<int64_t>(numbers), {});
+    for (const ElementType &known : element_types)
+      if (type_name == known.name) type = &known;
+  }
+};
 
 class Model {
   struct Port {
     std::string name;
-    int code;
-    std::shared_ptr<Tensor> tensor;
-    void (*copy)(Tensor *, void *); /* from or to the caller */
+    const ElementType *type;
+    std::shared_ptr<Tensor> tensor = {};
+    Copy copy = nullptr; /* from or to the caller */
     Spare spare = {};
+  };
+
+  /* A weight that runs change, as it was loaded. */
+  struct Saved {
+    std::shared_ptr<Tensor> tensor;
+    std::vector<int> dims;
+    std::vector<char> bytes;
+    Copy restore;
   };
 
   const Runtime &api;
   std::shared_ptr<void> predictor;
   std::vector<Port> inputs, outputs;
+  std::vector<Saved> state;
 
   void configure(void *config, const tenon_request *request) const {
-    const tenon_file &structure = request->files[0], &weights = request->files[1];
-    if (structure.path)
-      api.set_files(config, structure.path, weights.path);
-    else
-      api.set_bytes(config, structure.data, structure.size, weights.data, weights.size);
     api.be_quiet(config);
     api.set_threads(config, option_number(request, "threads", 1));
-    api.set_optimizing(config, option_number(request, "optimize", 1));
-    if (const char *gpu = option_text(request, "gpu")) {
+    const char *gpu = option_text(request, "gpu");
+    bool optimizes = option_number(request, "optimize", 1),
+         uses_onednn = !gpu && option_number(request, "onednn", 1);
+    api.set_optimizing(config, optimizes);
+    /* That switch does not reach a Paddle 3 program, whose operators get to oneDNN by a pass. */
+    if (!optimizes && api.choose_passes && option_number(request, "json", 0))
+      api.choose_passes(config, std::vector<std::string>(uses_onednn, "onednn_placement_pass"), true);
+    for (const std::string &pass : option_list(request, "skipped-pass"))
+      if (api.skip_pass) api.skip_pass(config, pass);
+    if (gpu) {
       api.enable_gpu(config, FIRST_GPU_POOL_MB, atoi(gpu), option_number(request, "precision", 0));
-    } else if (option_number(request, "onednn", 1)) {
+    } else if (uses_onednn) {
       api.enable_onednn(config);
+      std::vector<std::string> chosen = option_list(request, "onednn-operator");
+      if (!chosen.empty() && api.choose_onednn_operators)
+        api.choose_onednn_operators(config, {chosen.begin(), chosen.end()});
     } else if (api.disable_onednn) {
       api.disable_onednn(config);
     }
   }
 
-  void describe(bool is_output, tenon_report *report) {
-    void *self = predictor.get();
-    Shapes shapes = (is_output ? api.output_shapes : api.input_shapes)(self);
-    Types types = (is_output ? api.output_types : api.input_types)(self);
-    for (const std::string &name : (is_output ? api.output_names : api.input_names)(self)) {
-      int code = types.at(name);
-      bool is_known = static_cast<size_t>(code) < COUNT_OF(dtypes);
-      tenon_port port = port_of(name, is_known ? dtypes[code].dtype : TENON_DTYPE_COUNT, shapes[name]);
-      port.resizable = true;
-      check(add_tensor_port(api.core, report, is_output, &port, code));
-      std::string spelling = dtypes[code].spelling;
-      (is_output ? outputs : inputs)
-          .push_back({name, code, api.handle_of(self, is_output, name),
-                      api.need(is_output ? "_ZNK12paddle_infer6Tensor9CopyToCpuI" + spelling + "EEvPT_"
-                                         : "_ZN12paddle_infer6Tensor11CopyFromCpuI" + spelling + "EEvPKT_")});
-    }
+  void describe(bool is_output, const Declaration &declared, tenon_report *report) {
+    const auto &[type_name, name, dims, type] = declared;
+    if (!type) check(unsupported_type(api.core, report, is_output, name.c_str(), type_name.c_str()));
+    tenon_port port = port_of(name, type->dtype, dims);
+    port.resizable = true;
+    check(add_tensor_port(api.core, report, is_output, &port, 0));
+    (is_output ? outputs : inputs).push_back({name, type});
+  }
+
+  void create_predictor(const tenon_request *request) {
+    std::string joined = join_weight_files(option_list(request, "weight-file"));
+    const tenon_file &program = request->files[0];
+    tenon_file weights =
+        request->file_count > 1 ? request->files[1] : tenon_file{"", nullptr, joined.data(), joined.size()};
+    bool is_json = option_number(request, "json", 0);
+    size_t wanted = static_cast<size_t>(option_number(request, "weights", 0)),
+           found = PaddleWeights(weights).check().value_or(wanted);
+    if (found != wanted)
+      throw Failure{TENON_INVALID_MODEL, "its weights are truncated or another model's: they number " +
+                                             std::to_string(found) + " where it needs " +
+                                             std::to_string(wanted)};
+    /* The descriptor has added this weight to the program. */
+    if (is_json && !wanted) weights = {"", nullptr, const_cast<char *>(SPARE_WEIGHT), sizeof SPARE_WEIGHT};
+    Config config(api);
+    std::optional<FilePath> program_path, weights_path;
+    if (is_json || program.path || weights.path || !weights.size)
+      api.set_files(config.get(), program_path.emplace(program).passing_for(is_json ? ".json" : ".pdmodel"),
+                    weights_path.emplace(weights).get());
+    else
+      api.set_bytes(config.get(), program.data, program.size, weights.data, weights.size);
+    configure(config.get(), request);
+    if (!(predictor = api.create(config.get())))
+      throw Failure{TENON_INVALID_MODEL, "Paddle made no predictor of it"};
+  }
+
+  void bind(Port &port, bool is_output, const std::string &variable) {
+    port.tensor = api.handle_of(predictor.get(), is_output, variable);
+    port.copy = api.copier(*port.type, is_output);
+  }
+
+  void save(const Declaration &weight, tenon_report *report) {
+    if (!weight.type)
+      throw Failure{TENON_UNSUPPORTED, "its state " + quoted(weight.name) + " has the element type " +
+                                           weight.type_name + ", which is not supported"};
+    std::shared_ptr<Tensor> tensor = api.handle_of(predictor.get(), false, weight.name);
+    std::vector<int> dims = api.shape(tensor.get());
+    std::vector<char> bytes(result_of(api.core, report, weight.name, weight.type->dtype, dims).size);
+    if (!bytes.empty()) api.copier(*weight.type, true)(tensor.get(), bytes.data());
+    state.push_back({tensor, dims, std::move(bytes), api.copier(*weight.type, false)});
+  }
+
+  /* Paddle 3 fails on an operator that it lacks with words that name neither it nor the cause. */
+  void check_operators(const tenon_request *request) const {
+    for (const std::string &name : option_list(request, "operator"))
+      if (api.lacks_operator(name))
+        throw Failure{TENON_UNSUPPORTED, "this build of Paddle has no operator " + quoted(name)};
+  }
+
+  void give(Port &port, const tenon_value &value, tenon_report *report) {
+    api.reshape(port.tensor.get(), int_dims(api.core, report, port.name, value));
+    port.copy(port.tensor.get(), value.data);
+  }
+
+  void take(Port &port, tenon_value &result, tenon_report *report) {
+    Tensor *tensor = port.tensor.get();
+    tenon_value wanted = result_of(api.core, report, port.name, port.type->dtype, api.shape(tensor));
+    if (wanted.size && api.type(tensor) != port.type - element_types)
+      check(impossible_output(api.core, report, port.name.c_str()));
+    port.spare.place(result, wanted);
+    if (result.size) port.copy(tensor, result.data);
   }
 
 public:
   explicit Model(const Runtime &runtime) : api(runtime) {}
 
   void load(const tenon_request *request, tenon_report *report) {
-    PaddleWeights(request->files[1]).check();
-    Config config(api);
-    configure(config.get(), request);
-    if (!(predictor = api.create(config.get())))
-      throw Failure{TENON_INVALID_MODEL, "Paddle made no predictor of it"};
     api.core->add_graph(report, "main");
-    describe(false, report);
-    describe(true, report);
-    if (outputs.empty()) throw Failure{TENON_INVALID_MODEL, "it has no outputs"};
+    for (const std::string &text : option_list(request, "input")) describe(false, Declaration(text), report);
+    for (const std::string &text : option_list(request, "output")) describe(true, Declaration(text), report);
+    if (option_text(request, "state")) api.core->set_stateful(report);
+    if (option_text(request, TENON_DESCRIBE_ONLY)) return;
+    if (const char *name = option_text(request, "lod"))
+      throw Failure{TENON_UNSUPPORTED, "its input " + quoted(name) +
+                                           " is a LoD tensor, whose sequence lengths a Tensor cannot carry"};
+    if (option_number(request, "fragile", 0)) api.core->set_fragile(report);
+    try {
+      create_predictor(request);
+      for (Port &port : inputs) bind(port, false, port.name);
+      std::vector<std::string> fetches = option_list(request, "fetch");
+      for (size_t i = 0; i < outputs.size(); i++) bind(outputs[i], true, fetches.at(i));
+      for (const std::string &text : option_list(request, "state")) save(Declaration(text), report);
+    } catch (const std::bad_alloc &) {
+      throw;
+    } catch (const std::exception &error) {
+      check_operators(request);
+      throw PaddleError(error.what()).of_load();
+    }
+  }
+
+  void reset_state() {
+    for (Saved &saved : state) {
+      api.reshape(saved.tensor.get(), saved.dims);
+      saved.restore(saved.tensor.get(), saved.bytes.data());
+    }
   }
 
   void run(const tenon_value *given, tenon_value *results, tenon_report *report) {
-    for (Port &port : inputs) {
-      api.reshape(port.tensor.get(), int_dims(api.core, report, port.name, *given));
-      port.copy(port.tensor.get(), given++->data);
-    }
-    if (!api.run(predictor.get())) throw Failure{TENON_BACKEND_FAILED, "The run failed"};
-    for (Port &port : outputs) {
-      tenon_value &result = *results++;
-      if (!result.used) continue;
-      tenon_dtype dtype =
-          api.type(port.tensor.get()) == port.code ? dtypes[port.code].dtype : TENON_DTYPE_COUNT;
-      port.spare.place(result, result_of(api.core, report, port.name, dtype, api.shape(port.tensor.get())));
-      if (result.size) port.copy(port.tensor.get(), result.data);
+    try {
+      for (Port &port : inputs) give(port, *given++, report);
+      if (!api.run(predictor.get())) throw Failure{TENON_BACKEND_FAILED, "The run failed"};
+      for (Port &port : outputs)
+        if (tenon_value &result = *results++; result.used) take(port, result, report);
+    } catch (const std::bad_alloc &) {
+      throw;
+    } catch (const std::exception &error) {
+      throw PaddleError(error.what()).of_run();
     }
   }
 };

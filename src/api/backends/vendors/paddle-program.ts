@@ -1,15 +1,65 @@
-// Reads the names of a .pdmodel's inputs and outputs. Paddle crashes on a file that has none, and OpenVINO's C
-// interface does not tell them from their tensors' other names.
+// Reads a .pdmodel's inputs, outputs and weights. Paddle crashes on a file that has no outputs and cannot tell every
+// type, and OpenVINO's C interface does not tell the ports' names from their tensors' other names.
 import { TenonError } from "../../../base/error.ts";
 
-const [BLOCKS, OPERATORS] = [1, 4];
+export interface PaddleVariable {
+  readonly name: string;
+  /** A dtype, or else the name of a type that Tenon lacks. */
+  readonly type: string;
+  /** -1 is dynamic. */
+  readonly dims: readonly number[];
+  /** Whether it is declared as a batch of sequences, with their lengths (LoD) beside it. */
+  readonly hasLod: boolean;
+}
+
+/** What a program says of itself, in either of Paddle's formats. */
+export interface PaddleProgram {
+  readonly inputs: readonly PaddleVariable[];
+  readonly outputs: readonly PaddleVariable[];
+  readonly weights: readonly PaddleVariable[];
+  /** The weights that a run changes for the next. */
+  readonly state: readonly PaddleVariable[];
+  readonly operators: ReadonlySet<string>;
+  /** Whether any operator takes its channels on the last axis. */
+  readonly hasChannelsLast: boolean;
+}
+
+const [BLOCKS, VARIABLES, OPERATORS] = [1, 3, 4];
 const [INPUTS, OUTPUTS, TYPE, ATTRIBUTES] = [1, 2, 3, 4];
-const [NAME, ARGUMENTS, INTEGER] = [1, 2, 3];
+const [NAME, ARGUMENTS, INTEGER, TEXT] = [1, 2, 3, 5];
+const [VARIABLE_TYPE, PERSISTS] = [2, 3];
+const [CODE, DENSE, TENSOR, LOD_LEVEL, DIMS] = [1, 3, 1, 2, 2];
+
+const DENSE_TENSOR = 7;
+/** The lists of feeds and fetches, and raw values, persist but are not saved. */
+const UNSAVED = [9, 10, 17];
+const TYPES: Readonly<Record<number, string>> = {
+  0: "bool",
+  1: "int16",
+  2: "int32",
+  3: "int64",
+  4: "float16",
+  5: "float32",
+  6: "float64",
+  8: "selected rows",
+  13: "tensor array",
+  20: "uint8",
+  21: "int8",
+  22: "bfloat16",
+  23: "complex64",
+  24: "complex128",
+  25: "string",
+  26: "string",
+  30: "sparse tensor",
+  31: "sparse tensor",
+};
 
 /** Of one kind in one message. Only operators come in numbers. */
 const MOST_FIELDS = 1 << 18;
+/** One more than a port can have is enough to refuse it. */
+const MOST_DIMS = 17;
 
-const damaged = () => new TenonError("INVALID_MODEL", "the file is truncated, damaged or not a Paddle model");
+export const damaged = () => new TenonError("INVALID_MODEL", "the file is truncated, damaged or not a Paddle model");
 
 /** The fields of a protobuf message that have this number: whole numbers, or bytes. */
 function fieldsOf<T extends Uint8Array | number = Uint8Array>(message: Uint8Array, number: number): T[] {
@@ -39,10 +89,12 @@ function textOf(bytes: Uint8Array | number | undefined): string {
   return bytes instanceof Uint8Array ? new TextDecoder().decode(bytes).replaceAll("\0", "") : "";
 }
 
-function placeOf(operator: Uint8Array): number {
-  const column = fieldsOf(operator, ATTRIBUTES).find((attribute) => textOf(fieldsOf(attribute, NAME)[0]) === "col");
-  return column ? Number(fieldsOf<number>(column, INTEGER)[0]) : 0;
+/** Empty if the operator has none of that name. */
+function attributeOf(operator: Uint8Array, name: string): Uint8Array {
+  return fieldsOf(operator, ATTRIBUTES).find((entry) => textOf(fieldsOf(entry, NAME)[0]) === name) ?? new Uint8Array(0);
 }
+
+const placeOf = (operator: Uint8Array) => numberOf(attributeOf(operator, "col"), INTEGER);
 
 /** As in Paddle, it is the first argument. */
 function nameOf(operator: Uint8Array, side: number): string {
@@ -63,4 +115,72 @@ export function readPaddlePorts(program: Uint8Array): { inputs: string[]; output
   const outputs = namesAt("fetch", INPUTS);
   if (outputs.length === 0) throw damaged();
   return { inputs: namesAt("feed", OUTPUTS), outputs };
+}
+
+/** The first field that has this number, or an empty message. */
+function childOf(message: Uint8Array, number: number): Uint8Array {
+  const [found] = fieldsOf(message, number);
+  return found instanceof Uint8Array ? found : new Uint8Array(0);
+}
+
+const numberOf = (message: Uint8Array, number: number) => Number(fieldsOf<number>(message, number)[0] ?? 0);
+
+function describe(name: string, variable: Uint8Array | undefined): PaddleVariable {
+  if (!variable) throw damaged();
+  const type = childOf(variable, VARIABLE_TYPE);
+  const dense = childOf(type, DENSE);
+  const tensor = childOf(dense, TENSOR);
+  const kind = numberOf(type, CODE);
+  return {
+    name,
+    type: TYPES[kind === DENSE_TENSOR ? numberOf(tensor, CODE) : kind] ?? "unknown",
+    // A negative number reads as one near 2 ** 64.
+    dims: fieldsOf<number>(tensor, DIMS)
+      .slice(0, MOST_DIMS)
+      .map((dim) => (Number.isSafeInteger(dim) ? dim : -1)),
+    hasLod: numberOf(dense, LOD_LEVEL) > 0,
+  };
+}
+
+const isSaved = (variable: Uint8Array) =>
+  numberOf(variable, PERSISTS) !== 0 && !UNSAVED.includes(numberOf(childOf(variable, VARIABLE_TYPE), CODE));
+
+export const LAYOUT_ATTRIBUTES = ["data_format", "data_layout"];
+export const isChannelsLast = (layout: unknown) => layout === "NHWC" || layout === "NDHWC";
+
+/** The variables that are read and later written. A batch norm's statistics are written back unchanged. */
+function findCarried(block: Uint8Array): Set<string> {
+  const [firstRead, written, carried] = [new Set<string>(), new Set<string>(), new Set<string>()];
+  const namesIn = (slots: Uint8Array[]) => slots.flatMap((slot) => fieldsOf(slot, ARGUMENTS).map(textOf));
+  for (const operator of fieldsOf(block, OPERATORS)) {
+    for (const name of namesIn(fieldsOf(operator, INPUTS))) if (!written.has(name)) firstRead.add(name);
+    for (const name of namesIn(fieldsOf(operator, OUTPUTS).filter((slot) => textOf(childOf(slot, NAME)) === "Out")))
+      (firstRead.has(name) ? carried : written).add(name);
+  }
+  return carried;
+}
+
+export function readPaddleProgram(program: Uint8Array): PaddleProgram {
+  const { inputs, outputs } = readPaddlePorts(program);
+  const operators = fieldsOf(program, BLOCKS).flatMap((block) => fieldsOf(block, OPERATORS));
+  const variables = new Map(
+    fieldsOf(childOf(program, BLOCKS), VARIABLES).map((entry) => [textOf(childOf(entry, NAME)), entry]),
+  );
+  const described = new Map<string, PaddleVariable>();
+  function find(name: string): PaddleVariable {
+    if (!described.has(name)) described.set(name, describe(name, variables.get(name)));
+    return described.get(name) as PaddleVariable;
+  }
+  const weights = [...variables].filter(([, entry]) => isSaved(entry)).map(([name]) => find(name));
+  const carried = findCarried(childOf(program, BLOCKS));
+  return {
+    inputs: inputs.map(find),
+    outputs: outputs.map(find),
+    weights,
+    state: weights.filter(({ name }) => carried.has(name)),
+    operators: new Set(operators.map((operator) => textOf(childOf(operator, TYPE)))),
+    hasChannelsLast: operators.some((operator) =>
+      LAYOUT_ATTRIBUTES.some((name) => isChannelsLast(textOf(childOf(attributeOf(operator, name), TEXT)))),
+    ),
+  };
 }

@@ -1,40 +1,102 @@
 // The descriptor of Paddle Inference. shim/modules/paddle.cc reads the options that it sends.
+import { fs, path } from "../../../base/builtins.ts";
 import { between, checkBoolean, checkFields } from "../../../base/check.ts";
-import type { BackendDescriptor, LoadPlan, LoadSettings } from "../descriptor.ts";
+import { TenonError } from "../../../base/error.ts";
+import type { BackendDescriptor, LoadPlan, LoadSettings, Pairs } from "../descriptor.ts";
 import { attemptsOn, checkPrecision, pairsOf, unsupported } from "../planning.ts";
-import { readPaddlePorts } from "./paddle-program.ts";
+import { readPaddleJson } from "./paddle-json.ts";
+import { type PaddleProgram, type PaddleVariable, readPaddleProgram } from "./paddle-program.ts";
+import { canShrinkToNothing, oneDnnGuards, repairPaddleJson } from "./paddle-repairs.ts";
 
 /** Paddle Inference's own options. */
 export interface PaddleOptions {
   /** False runs the graph as it was saved, with no fusing. */
   optimize?: boolean;
-  /** False keeps oneDNN's kernels, which are several times faster, off an x86 CPU. */
+  /** Whether to use oneDNN's faster kernels. By default an x86 CPU does, unless an operator takes NHWC. */
   oneDnn?: boolean;
   /** Which CUDA device is the GPU; 0 by default. */
   gpuIndex?: number;
 }
 
 const GPU_PRECISIONS = { float32: 0, float16: 2, bfloat16: 3 };
+/** The operators that need their inputs' sequence lengths. A model with none of them runs without. */
+const READS_LOD = /seq|lod|lstm|gru|crf|ctc|roi|beam_search|row_conv|edit_distance|match_matrix|var_conv|pyramid_hash/;
+
+const repeated = (key: string, values: readonly string[]): Pairs => values.map((value) => [key, value]);
+const namesOf = (variables: readonly PaddleVariable[]) => variables.map(({ name }) => name);
+
+function portsOf({ inputs, outputs, state, operators }: PaddleProgram): Pairs {
+  const textOf = ({ type, dims, name }: PaddleVariable) => `${type}\n${dims.join(" ")}\n${name}`;
+  const needingLod = [...operators].some((name) => READS_LOD.test(name)) ? inputs.filter(({ hasLod }) => hasLod) : [];
+  return [
+    ...repeated("input", inputs.map(textOf)),
+    ...repeated("output", outputs.map(textOf)),
+    ...repeated("state", state.map(textOf)),
+    ...repeated("lod", namesOf(needingLod)),
+  ];
+}
+
+/** Paddle's first format has a file for each weight, beside the program and under the weight's name. */
+function findLooseWeights({ weights }: PaddleProgram, program: string | undefined): string[] {
+  const { basename, dirname, extname, join } = path();
+  const names = namesOf(weights).sort();
+  const files = program === undefined ? [] : names.map((name) => join(dirname(program), basename(name)));
+  const missing = files.filter((file) => !fs().existsSync(file));
+  if (missing.length < names.length && files.length > 0) {
+    if (missing.length === 0) return files;
+    throw new TenonError("INVALID_MODEL", `it has a file for each weight, and there is no ${missing[0]}`);
+  }
+  const where = program
+    ? `there is no ${program.slice(0, program.length - extname(program).length)}.pdiparams`
+    : "none was given";
+  throw new TenonError(
+    "INVALID_MODEL",
+    `its weights are in a .pdiparams file, and ${where}. Give both files as a pair`,
+  );
+}
+
+function inspect(bytes: Uint8Array, { format, paths, options, accelerator }: LoadSettings<PaddleOptions>) {
+  const isJson = format === "paddle-json";
+  const program = isJson ? readPaddleJson(bytes) : readPaddleProgram(bytes);
+  const weights = program.weights.length;
+  const loose = weights > 0 && paths.length === 1 ? findLooseWeights(program, paths[0]) : [];
+  // Paddle has one layout for all of oneDNN's operators, and mixes up the axes of a model that has two.
+  const { oneDnn = process.arch === "x64" && accelerator !== "gpu" && !program.hasChannelsLast } = options;
+  const repaired = isJson ? repairPaddleJson(bytes, program, oneDnn) : undefined;
+  const { outputs } = repaired ? readPaddleJson(repaired) : program;
+  return {
+    bytes: repaired,
+    options: [
+      ...pairsOf({
+        json: Number(isJson),
+        onednn: Number(oneDnn),
+        weights,
+        fragile: Number(canShrinkToNothing(program)),
+      }),
+      ...portsOf(program),
+      ...repeated("fetch", namesOf(outputs)),
+      ...repeated("operator", isJson ? [...program.operators] : []),
+      ...repeated("weight-file", loose),
+      ...(oneDnn ? oneDnnGuards(program, isJson) : []),
+    ],
+  };
+}
 
 function plan(settings: LoadSettings<PaddleOptions>): LoadPlan {
   const { threads, precision = "float32", accelerator, paths, format } = settings;
-  const { optimize = true, oneDnn = process.arch === "x64", gpuIndex = 0 } = settings.options;
+  const { optimize = true, gpuIndex = 0 } = settings.options;
   if (accelerator !== "gpu") checkPrecision(settings, [], " on the CPU");
   if (settings.options.gpuIndex !== undefined && accelerator !== "gpu")
     throw unsupported(settings, "take paddle.gpuIndex off a GPU");
-  const inMemory = paths.includes(undefined);
-  if (inMemory && format === "paddle-json")
-    throw unsupported(settings, "read a Paddle 3 model from memory; give it the files' paths");
-  const common = { threads, optimize: Number(optimize), onednn: Number(oneDnn) };
+  if (settings.options.oneDnn && accelerator === "gpu") throw unsupported(settings, "take paddle.oneDnn on a GPU");
+  const inMemory = format === "paddle" && paths.includes(undefined);
+  const common = { threads, optimize: Number(optimize) };
   return {
     attempts: attemptsOn(settings, () =>
       pairsOf({ ...common, ...(accelerator === "gpu" && { gpu: gpuIndex, precision: GPU_PRECISIONS[precision] }) }),
     ),
     inMemory: [inMemory, inMemory],
-    inspect(bytes) {
-      if (format === "paddle") readPaddlePorts(bytes);
-      return {};
-    },
+    inspect: (bytes) => inspect(bytes, settings),
   };
 }
 
