@@ -13,6 +13,7 @@ constexpr int MOST_AXES = 8;
 
 enum { FORWARD_CPU = 0 };
 enum { ORDER_NHWC };
+enum { INFO_FORWARD = 2, INFO_RESIZE_STATUS };
 
 /* By default a resize patches the copies that it planned for the last shapes. It can leave their old strides,
    and the results are then wrong. This hint leaves all on but that. */

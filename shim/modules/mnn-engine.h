@@ -8,13 +8,13 @@ namespace mnn {
 
 struct Settings {
   BackendConfig backend = {};
-  int forward = FORWARD_CPU, backup = FORWARD_CPU, threads_or_mode = 1;
+  int forward = FORWARD_CPU, threads_or_mode = 1;
 
   /* The result borrows from this. */
   ScheduleConfig schedule() const {
     ScheduleConfig config = {};
     config.forward = forward;
-    config.backup = backup;
+    config.backup = FORWARD_CPU;
     config.threads_or_mode = threads_or_mode;
     config.backend = &backend;
     return config;

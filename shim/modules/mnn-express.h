@@ -50,6 +50,7 @@ struct ExpressApi : Library {
       need(MANAGER("20createRuntimeManagerERKNS_14ScheduleConfigE"));
   void (*destroy_manager)(void *) = need(MANAGER("7destroyEPS2_"));
   void (*set_hint)(void *, int, int) = need(MANAGER("7setHintENS_11Interpreter8HintModeEi"));
+  bool (*info)(void *, int, int *) = need(MANAGER("7getInfoENS_11Interpreter15SessionInfoCodeEPv"));
   /* A string that is passed by value goes by its address. */
   void (*set_weights)(void *, const void *) = need(MANAGER("15setExternalFileE" STRING),
                                                    MANAGER("15setExternalFileESs"));
@@ -142,6 +143,9 @@ class ExpressEngine final : public Engine {
                               false))
       throw device_failure();
     manager = Shared(express.create_manager(settings.schedule()), express.destroy_manager);
+    int forward = settings.forward;
+    express.info(manager.get(), INFO_FORWARD, &forward);
+    if (forward != settings.forward) throw device_failure();
     express.set_hint(manager.get(), HINT_GEOMETRY, GEOMETRY_WITHOUT_REUSE);
     bool are_old = plan.api.has_old_strings;
     Strings path({plan.weights_path}, are_old), inputs(Blueprint::names_of(plan.inputs), are_old),

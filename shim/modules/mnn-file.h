@@ -63,6 +63,7 @@ enum OperatorType {
   WHERE = 103,
   GRU = 105,
   UNSQUEEZE = 107,
+  DEPTH_TO_SPACE = 109,
   CONVOLUTION_3D = 113,
   GATHER_ND = 115,
   DETECTION_POST_PROCESS,
@@ -82,7 +83,8 @@ enum OperatorType {
   ARRAY_SCATTER,
   ARRAY_SPLIT,
   ARRAY_CONCAT,
-  RANDOM_NORMAL = 144,
+  ROI_ALIGN = 143,
+  RANDOM_NORMAL,
   ARRAY_INSERT,
   ARRAY_ERASE,
   SCATTER_ELEMENTS = 151,
@@ -175,6 +177,12 @@ struct Operator {
   const uint8_t *address() const { return table.file->data + table.at; }
   bool is_constant() const { return type == CONSTANT || type == TRAINABLE; }
   bool is_control_flow() const { return type == IF || (type == WHILE && kind == WHILE_KIND); }
+  bool is_division() const {
+    enum { DIVIDE = 3, REAL_DIVIDE = 7, FLOOR_DIVIDE = 13, FLOOR_MOD = 17, MOD = 19 };
+    int operation = type == BINARY && inputs.size() == 2 ? parameters.integer(0) : 0;
+    return operation == DIVIDE || operation == REAL_DIVIDE || operation == FLOOR_DIVIDE ||
+           operation == FLOOR_MOD || operation == MOD;
+  }
   bool is_any_of(std::initializer_list<int> types) const {
     return std::find(types.begin(), types.end(), type) != types.end();
   }
@@ -249,8 +257,15 @@ class MnnFile {
   void read_links(mnn::Table net) {
     makers.resize(main.tensors.size());
     is_read.resize(main.tensors.size());
+    is_early.resize(main.tensors.size());
     for (const mnn::Operator &entry : main.operators) {
-      for (int tensor : entry.inputs) is_read[tensor] = true;
+      bool is_known = entry.type != mnn::INPUT;
+      for (int tensor : entry.inputs) {
+        is_read[tensor] = true;
+        is_known = is_known && is_early[tensor];
+      }
+      for (int tensor : entry.outputs)
+        is_early[tensor] = is_known || entry.is_any_of({mnn::SHAPE, mnn::SIZE, mnn::RANK});
       for (int tensor : entry.outputs)
         if (!makers[tensor])
           makers[tensor] = &entry;
@@ -297,6 +312,9 @@ public:
    */
   std::vector<const mnn::Operator *> makers;
   std::vector<bool> is_read;
+  /* By tensor, whether it follows from constants and shapes. The vendor computes those along with the shapes.
+   */
+  std::vector<bool> is_early;
   /* Tensors by name, in the order in which a session lists them. */
   std::map<std::string, int> inputs, outputs;
   std::map<std::string, std::vector<int>> input_shapes;

@@ -34,10 +34,13 @@ public:
       : sighting(watch.follow(user)), entry(user), tensor(holder), wraps(is_wrapped) {}
 
   static bool picks_by_rows(const Operator &entry) { return entry.is_any_of({GATHER_ND, SCATTER_ND}); }
-  static size_t operand_of(const Operator &entry) { return entry.type == SCATTER_ND ? 0 : 1; }
+  static size_t operand_of(const Operator &entry) {
+    return entry.type == SCATTER_ND ? 0 : entry.type == ROI_ALIGN ? 2 : 1;
+  }
 
-  /* A scatter that combines values is the one that the vendor does not keep inside its tensors. */
+  /* The vendor keeps inside its tensors, except for these and for a scatter that combines values. */
   bool guards_memory() const {
+    if (entry.type == ROI_ALIGN) return true;
     return entry.is_any_of({SCATTER_ELEMENTS, SCATTER_ND}) && entry.kind == BINARY_KIND &&
            entry.parameters.integer(0) >= 0;
   }
@@ -49,11 +52,7 @@ public:
     for (size_t at = 0, axis = 0; !sizes.empty() && at < value.size / sizeof *indices; at++) {
       int size = sizes[axis], lowest = wraps ? -size : 0;
       if (++axis == sizes.size()) axis = 0;
-      if (indices[at] < lowest || indices[at] >= size)
-        throw Failure{TENON_INVALID_ARGUMENT, "The index " + std::to_string(indices[at]) +
-                                                  " is out of range: the operator " + quoted(entry.name) +
-                                                  " takes " + std::to_string(lowest) + " to " +
-                                                  std::to_string(size - 1)};
+      if (indices[at] < lowest || indices[at] >= size) throw out_of_range(entry, indices[at], lowest, size);
     }
   }
 };
@@ -71,12 +70,12 @@ class IndexFinder {
     return is_it ? maker : nullptr;
   }
 
-  /* The converter writes ONNX's index i as (i + n) % n, which hides that it is out of range. Gives i, or -1.
-   */
-  int unwrapped(int tensor) const {
+  /* The converter writes ONNX's index i as (i + n) % n, which hides that it is out of range. Gives the sum,
+   * if so. */
+  const Operator *wrapping_sum(int tensor) const {
     const Operator *mod = file.source == FROM_ONNX ? binary_maker(tensor, MOD) : nullptr;
     const Operator *sum = mod ? binary_maker(mod->inputs[0], ADD) : nullptr;
-    return sum && sum->inputs[1] == mod->inputs[1] ? sum->inputs[0] : -1;
+    return sum && sum->inputs[1] == mod->inputs[1] ? sum : nullptr;
   }
 
   /* The input whose values are all those of `tensor`, or else `tensor`. */
@@ -117,18 +116,24 @@ public:
     std::vector<IndexCheck> checks;
     std::vector<bool> is_callers = find_callers_integers();
     for (const Operator &entry : file.main.operators) {
-      if (!entry.is_any_of({GATHER, GATHER_V2, GATHER_ND, GATHER_ELEMENTS, SCATTER_ELEMENTS, SCATTER_ND}))
+      if (!entry.is_any_of(
+              {GATHER, GATHER_V2, GATHER_ND, GATHER_ELEMENTS, SCATTER_ELEMENTS, SCATTER_ND, ROI_ALIGN}))
         continue;
       /* With batch axes, the converter has mixed offsets into the indices. */
-      if (entry.inputs.size() < 2 || entry.outputs.empty() ||
-          (entry.type == GATHER_ND && entry.kind == AXIS_KIND))
+      if (entry.inputs.size() < 2 || entry.inputs.size() <= IndexCheck::operand_of(entry) ||
+          entry.outputs.empty() || (entry.type == GATHER_ND && entry.kind == AXIS_KIND))
         continue;
-      int used = entry.inputs[IndexCheck::operand_of(entry)], plain = unwrapped(used);
-      int tensor = origin(plain < 0 ? used : plain, IndexCheck::picks_by_rows(entry));
+      int used = entry.inputs[IndexCheck::operand_of(entry)];
+      const Operator *sum = wrapping_sum(used);
+      if (sum && file.is_early[sum->outputs[0]]) {
+        watch.check_early_indices(*sum, entry);
+        continue;
+      }
+      int tensor = origin(sum ? sum->inputs[0] : used, IndexCheck::picks_by_rows(entry));
       const Operator *maker = file.makers[tensor];
       if (!maker || maker->is_constant() || types[tensor].dtype != TENON_INT32) continue;
-      if (plain >= 0 || is_callers[tensor] || entry.is_any_of({GATHER_ELEMENTS, SCATTER_ELEMENTS}))
-        checks.emplace_back(watch, entry, tensor, plain >= 0);
+      if (sum || is_callers[tensor] || entry.is_any_of({GATHER_ELEMENTS, SCATTER_ELEMENTS}))
+        checks.emplace_back(watch, entry, tensor, sum != nullptr);
     }
     return checks;
   }

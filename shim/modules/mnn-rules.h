@@ -14,12 +14,18 @@ inline std::string show(const Dims &dims) {
   return "[" + text + "]";
 }
 
+inline Failure out_of_range(const Operator &entry, int index, int lowest, int size) {
+  return {TENON_INVALID_ARGUMENT, "The index " + std::to_string(index) + " is out of range: the operator " +
+                                      quoted(entry.name) + " takes " + std::to_string(lowest) + " to " +
+                                      std::to_string(size - 1)};
+}
+
 /* Ends the sentence that an operator's name starts. */
 struct Misfit {
   std::string reason;
 };
 
-/* Each rule throws a Misfit. */
+/* Each rule throws a Misfit, or a Failure where the fault is not the caller's. */
 class Rules {
   const Api &api;
   const Operator &entry;
@@ -39,10 +45,20 @@ class Rules {
     return *inputs[at];
   }
 
-  /* The first value of an input that is known by now. */
+  /* NULL if the input has none. */
+  const int32_t *integers(size_t at) const {
+    bool has_some =
+        at < inputs.size() && inputs[at]->count() > 0 && dtype_of(inputs[at]->type) == TENON_INT32;
+    return has_some ? static_cast<const int32_t *>(inputs[at]->host) : nullptr;
+  }
+
   int value(size_t at, int usual) const {
-    bool is_known = at < inputs.size() && inputs[at]->host && inputs[at]->count() > 0;
-    return is_known ? *static_cast<const int32_t *>(inputs[at]->host) : usual;
+    const int32_t *first = integers(at);
+    return first ? *first : usual;
+  }
+
+  [[noreturn]] void unsupported(const char *reason) const {
+    throw Failure{TENON_UNSUPPORTED, "MNN cannot run the operator " + quoted(entry.name) + ": " + reason};
   }
 
   bool is_channels_last() const { return input(0).rank == 4 && api.order(inputs[0]) == ORDER_NHWC; }
@@ -79,6 +95,9 @@ class Rules {
     if (entry.is_any_of({DEPTHWISE, DEPTHWISE_DECONVOLUTION, DEPTHWISE_INT8})) {
       if (filters) require_count(channels(), filters, "channels");
     } else if (is_given_weights) {
+      if (filters && (stored < 0 || common.integer(KERNEL_X, 1) < 1))
+        unsupported("the converter did not know its weights' shape");
+      if (filters && groups) require_count(input(1).count(), filters * area * channels() / groups, "weights");
       if (input(1).rank == 4 && api.order(inputs[1]) != ORDER_NHWC)
         require_count(channels(), is_transposed ? input(1).size(0) : input(1).size(1) * groups, "channels");
     } else if (double count = with.has(COMPRESSED) ? 0 : weight_count(WEIGHT); count && filters && area) {
@@ -111,12 +130,8 @@ class Rules {
 
   void check_split() const {
     enum { AXIS, SIZES, SOURCE };
-    if (with.byte(SOURCE) == FROM_CAFFE || with.byte(SOURCE) == FROM_TORCH) return;
-    Dims sizes = with.numbers(SIZES);
-    if (inputs.size() > 1 && input(1).host) {
-      const int32_t *given = static_cast<const int32_t *>(input(1).host);
-      sizes.assign(given, given + static_cast<size_t>(input(1).count()));
-    }
+    if (with.byte(SOURCE) == FROM_CAFFE) return;
+    Dims sizes = inputs.size() > 1 ? values(1) : with.numbers(SIZES);
     int length = input(0).size(with.integer(AXIS));
     double total = 0;
     for (int size : sizes) total += size;
@@ -124,6 +139,30 @@ class Rules {
       require_count(length, total, "items to split");
     if (sizes.empty() && !outputs.empty())
       require(length % outputs.size() == 0, "cannot split its input evenly");
+  }
+
+  void check_padding() const {
+    enum { MODE_REFLECT = 1, MODE_SYMMETRIC };
+    int mode = with.byte(0);
+    Dims pads = mode ? values(1) : Dims();
+    for (size_t at = 0; at < pads.size(); at++) {
+      int size = input(0).size(static_cast<int>(at / 2));
+      bool is_enough = mode == MODE_REFLECT     ? size > pads[at]
+                       : mode == MODE_SYMMETRIC ? size >= pads[at]
+                                                : size > 0;
+      require(pads[at] <= 0 || is_enough, "has too little to pad from");
+    }
+  }
+
+  void check_pool() const {
+    enum { IS_GLOBAL = 2, STRIDE_X = 5, STRIDE_Y };
+    if (!with.byte(IS_GLOBAL) && (!with.integer(STRIDE_X) || !with.integer(STRIDE_Y)))
+      unsupported("the converter gave it no strides");
+  }
+
+  void check_reshape() const {
+    Dims shape = values(1);
+    require(std::count(shape.begin(), shape.end(), -1) < 2, "is given a shape with two open sizes");
   }
 
   void check_lstm() const {
@@ -166,6 +205,13 @@ public:
   Rules(const Api &vendor, const Operator &checked, const Tensors &given, const Tensors &results)
       : api(vendor), entry(checked), with(checked.parameters), inputs(given), outputs(results) {}
 
+  /* The integers in an input, which must be one that the vendor has computed by now. */
+  Dims values(size_t at) const {
+    const int32_t *first = integers(at);
+    if (!first) return {};
+    return {first, first + static_cast<size_t>(inputs[at]->count())};
+  }
+
   /* Of an operator that gathers or scatters along one axis. */
   int indexed_axis() const {
     int axis = entry.kind == AXIS_KIND ? with.integer(0) : value(entry.type == SCATTER_ELEMENTS ? 3 : 2, 0);
@@ -174,6 +220,11 @@ public:
 
   /* Before the vendor computes the outputs' shapes. */
   void check_inputs() const {
+    if (size_t shape = entry.type == FILL         ? 0
+                       : entry.type == SCATTER_ND ? 2
+                                                  : 1;
+        entry.is_any_of({RESHAPE, BROADCAST, FILL, SCATTER_ND}) && shape < inputs.size())
+      require(input(shape).count() <= MOST_AXES + 1, "is given a shape with too many dimensions");
     switch (entry.type) {
       case CONVOLUTION:
       case DEPTHWISE:
@@ -199,11 +250,6 @@ public:
       case GRU: return check_gru();
       case GATHER_ELEMENTS:
       case SCATTER_ELEMENTS: return check_elements();
-      case GATHER:
-      case GATHER_V2:
-        if (inputs.size() > 1)
-          require(input(0).size(indexed_axis()) || !input(1).count(), "has nothing to gather from");
-        return;
       case ELTWISE:
       case PACK:
         for (const Tensor *other : inputs)
@@ -219,14 +265,21 @@ public:
       case TOP_K:
         return require(value(1, 0) <= input(0).size(value(2, -1)), "picks more items than there are");
       case GRID_SAMPLE:
+        require_count(input(1).size(-1), input(0).rank - 2, "coordinates for each point");
         return require(input(0).size(0) == input(1).size(0), "takes a grid for each item of the batch");
-      case RESHAPE:
-      case BROADCAST:
-      case FILL:
-      case SCATTER_ND:
-        if (size_t shape = entry.type == FILL ? 0 : entry.type == SCATTER_ND ? 2 : 1; shape < inputs.size())
-          require(input(shape).count() <= MOST_AXES + 1, "is given a shape with too many dimensions");
+      case ROI_ALIGN:
+        require_count(input(1).count(1), inputs.size() == 2 ? 5 : 4, "numbers for each region");
+        if (inputs.size() > 2)
+          require_count(input(2).count(), input(1).size(0), "indices, one for each region");
         return;
+      case DEPTH_TO_SPACE:
+        if (int64_t block = with.integer(0))
+          require(channels() % (block * block) == 0, "takes channels that fill whole blocks");
+        return;
+      case TILE: return require_count(input(1).count(), input(0).rank, "repeats, one for each axis");
+      case PAD: return check_padding();
+      case POOL: return check_pool();
+      case RESHAPE: return check_reshape();
     }
   }
 
@@ -236,7 +289,16 @@ public:
         require(output->size(axis) >= 0, "would give a negative size");
       require(output->count() <= INT32_MAX, "would give more values than MNN can count");
     }
-    if (entry.type == SCATTER_ND && !outputs.empty()) check_scatter();
+    double count = outputs.empty() ? 0 : outputs[0]->count();
+    if (!count) return;
+    if (entry.type == SCATTER_ND) check_scatter();
+    if (entry.is_any_of({GATHER, GATHER_V2, GATHER_ND, GATHER_ELEMENTS, POOL, GRID_SAMPLE, ROI_ALIGN,
+                         INTERPOLATE, ARG_MAX, ARG_MIN}))
+      require(input(0).count(), "cannot make values from an empty tensor");
+    /* The vendor broadcasts the last input only if the second needs it too. */
+    if (entry.type == SELECT && input(1).count() == count && input(2).count() != count &&
+        input(2).count() != 1)
+      unsupported("it would not broadcast the values for a false condition; expand them in the model");
   }
 };
 

@@ -7,13 +7,13 @@
 namespace mnn {
 
 class SessionEngine final : public Engine {
-  enum { INFO_FORWARD = 2, INFO_RESIZE_STATUS };
+
   enum { MODE_RELEASE = 1, MODE_RESIZE_LATER = 7 };
 
   struct Port {
     Tensor *tensor; /* the session's, in whatever layout and padding it likes */
-    std::unique_ptr<Tensor, void (*)(Tensor *)> host; /* dense, over the data in `bound` */
-    tenon_value bound = {}, shape = {};
+    std::unique_ptr<Tensor, void (*)(Tensor *)> host; /* dense, and dropped when the shape changes */
+    tenon_value shape = {};
     Spare spare = {};
   };
 
@@ -37,11 +37,10 @@ class SessionEngine final : public Engine {
   }
 
   Tensor *host_tensor(Port &port, const tenon_value &value) const {
-    if (!port.host || !is_same_tensor(&port.bound, &value)) {
+    if (!port.host || port.host->host != value.data)
       port.host.reset(api.wrap({value.dims, value.dims + value.rank}, port.tensor->type, value.data,
                                api.order(port.tensor)));
-      port.bound = value;
-    }
+
     return port.host.get();
   }
 
@@ -78,6 +77,7 @@ public:
     for (size_t at = 0; at < inputs.size(); at++) {
       if (!inputs[at].tensor || inputs[at].tensor->has_shape(given[at])) continue;
       api.resize_tensor(interpreter.get(), inputs[at].tensor, dims_of(plan.inputs[at], given[at]));
+      inputs[at].host.reset();
       is_ready = false;
     }
     if (is_ready) return;
@@ -87,10 +87,7 @@ public:
     });
     if (!is_ready) throw Failure{TENON_UNSUPPORTED, "MNN cannot prepare its operators"};
     /* A result's type or layout may have changed with its shape. */
-    for (Port &port : outputs) {
-      port.host.reset();
-      port.shape.rank = UINT32_MAX;
-    }
+    for (Port &port : outputs) port.shape.rank = UINT32_MAX;
   }
 
   void run(const tenon_value *given) override {
@@ -107,6 +104,7 @@ public:
     const Terminal &output = plan.outputs[index];
     /* A detector's last operator shortens its result as it runs. */
     if (!port.tensor->has_shape(port.shape)) {
+      port.host.reset();
       check_type(output, port.tensor->type);
       port.shape = result_of(api.core, report, output.name, output.dtype, port.tensor->dims());
     }

@@ -38,10 +38,13 @@ private:
   static inline thread_local Watch *current = nullptr;
 
   const MnnFile &file;
-  std::map<int, Sighting> sightings; /* by the first output */
+  std::map<int, Sighting> sightings;             /* by the first output */
+  std::map<int, const Operator *> early_indices; /* by the output of the sum that starts their wrapping */
   std::vector<Suppression> suppressions;
   std::optional<Failure> refusal;
-  bool is_out_of_memory = false;
+  bool is_out_of_memory = false, is_plugin_missing = false;
+  /* The last operator that gave an empty tensor. The vendor cannot always find room for one. */
+  std::optional<Failure> emptiness;
 
   static bool compute_plainly(const Wrapper &self, const uint8_t *address, const Tensors &inputs,
                               const Tensors &outputs) {
@@ -97,6 +100,7 @@ private:
 
   void refuse(const Operator &entry, const Tensors &inputs, const std::string &reason) {
     if (entry.type == PLUGIN) {
+      is_plugin_missing = true;
       refusal = {TENON_UNSUPPORTED, "MNN cannot run the plugin operator " + quoted(entry.parameters.text(0))};
       return;
     }
@@ -114,16 +118,34 @@ private:
     if (entry.type == RESHAPE && from.rank > 2 && from.size(0) > 1 && to.rank > 1 && to.size(0) == 1 &&
         !adds_axis)
       fold = {entry.name, from.size(0)};
+    if (!to.count())
+      emptiness =
+          misfit_at(entry, "gives an empty tensor, " + show(to.dims()) + ", which MNN cannot go on with");
     size_t first = entry.outputs[0];
     const Operator *maker = first < file.makers.size() ? file.makers[first] : nullptr;
     if (!maker || maker->type != entry.type || maker->name != entry.name) return;
     for (size_t at = 0; at < outputs.size() && !suppressions.empty(); at++)
       see(entry.outputs[at], outputs[at]->dims());
+    if (to.count()) check_early_values(entry, *maker, rules);
     auto found = sightings.find(entry.outputs[0]);
     if (found == sightings.end()) return;
     found->second = {
-        maker, {}, entry.is_any_of({GATHER_ND, SCATTER_ND}) ? 0 : rules.indexed_axis(), to.dims()};
+        maker, {}, entry.is_any_of({GATHER_ND, SCATTER_ND, ROI_ALIGN}) ? 0 : rules.indexed_axis(), to.dims()};
     for (const Tensor *input : inputs) found->second.inputs.push_back(input->dims());
+  }
+
+  /* Some values are known along with the shapes, so they need no check at each run. */
+  void check_early_values(const Operator &entry, const Operator &stored, const Rules &rules) const {
+    if (entry.type != BINARY || stored.inputs.size() != 2 || !file.is_early[stored.inputs[1]]) return;
+    auto user = early_indices.find(stored.outputs[0]);
+    if (user == early_indices.end() && !entry.is_division()) return;
+    Dims sizes = rules.values(1);
+    if (entry.is_division() && std::count(sizes.begin(), sizes.end(), 0)) throw Misfit{"would divide by 0"};
+    if (user == early_indices.end() || sizes.empty()) return;
+    size_t at = 0;
+    for (int index : rules.values(0))
+      if (int size = sizes[at++ % sizes.size()]; index < -size || index >= size)
+        throw out_of_range(*user->second, index, -size, size);
   }
 
   static void check(const Suppression &suppression) {
@@ -175,6 +197,14 @@ public:
     return sightings.try_emplace(entry.outputs[0], Sighting{&entry}).first->second;
   }
 
+  /* `sum` adds an axis's size to indices for `user`, and both follow from constants and shapes. */
+  void check_early_indices(const Operator &sum, const Operator &user) {
+    early_indices[sum.outputs[0]] = &user;
+  }
+
+  /* Whether the last action failed at some operator's shapes, so that others may work. */
+  bool has_refused() const { return refusal && !is_plugin_missing; }
+
   /* Tells of a tensor's shape in this run. */
   void see(int tensor, const Dims &dims) {
     for (Suppression &suppression : suppressions) {
@@ -195,11 +225,13 @@ public:
     } turn;
     current = this;
     refusal.reset();
+    emptiness.reset();
     is_out_of_memory = false;
     for (Suppression &suppression : suppressions)
       suppression.is_current[0] = suppression.is_current[1] = false;
     bool is_done = action();
     if (is_out_of_memory) throw std::bad_alloc();
+    if (!is_done && !refusal) refusal = emptiness;
     if (refusal) throw *refusal;
     /* A part of the model whose shapes stayed the same was not seen again. */
     for (size_t at = 0; is_done && at < suppressions.size(); at++) check(suppressions[at]);

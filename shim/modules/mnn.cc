@@ -2,6 +2,7 @@
  */
 #include "mnn-express.h"
 #include "mnn-indices.h"
+#include "mnn-repairs.h"
 #include "mnn-session.h"
 #include "mnn-weights.h"
 
@@ -64,7 +65,7 @@ class Model {
   };
 
   const Runtime &api;
-  std::vector<uint8_t> own_bytes; /* of a model that may have to start again */
+  std::vector<uint8_t> own_bytes; /* what `bytes` points to, where that is not the caller's */
   tenon_file bytes = {};
   std::optional<MnnFile> file;
   std::optional<Watch> watch;
@@ -151,7 +152,7 @@ class Model {
       engine->prepare(values.data());
       trial.session = static_cast<const SessionEngine *>(engine.get());
     } catch (const Failure &failure) {
-      if (failure.status != TENON_INVALID_ARGUMENT) throw;
+      if (!watch->has_refused()) throw;
       if (is_certain)
         throw Failure{TENON_UNSUPPORTED, "MNN cannot prepare it at its own shapes. " + failure.message};
       trial.is_refused = true;
@@ -200,11 +201,14 @@ class Model {
     check(add_tensor_port(api.core, report, true, &port, 0));
   }
 
-  /* A branch that fails ends in a null pointer, as may a loop. Indices that are computed are seen too late.
-   */
+  /* A branch that fails ends in a null pointer, as may a loop. An integer division by 0 is a signal. Indices
+   * that are computed are seen too late. */
   bool is_fragile() const {
     bool is_found = false;
-    for (const Operator &entry : file->main.operators) is_found |= entry.is_control_flow();
+    for (const Operator &entry : file->main.operators)
+      is_found |=
+          entry.is_control_flow() || (entry.is_division() && types[entry.inputs[1]].dtype == TENON_INT32 &&
+                                      !file->is_early[entry.inputs[1]]);
     for (const auto &[found, source] : index_checks)
       is_found |= found.guards_memory() && (is_module || !source.is_input);
     return is_found;
@@ -274,7 +278,7 @@ public:
     settings = {{option_number(request, "memory", 0), option_number(request, "power", 0),
                  option_number(request, "precision", 0), 0},
                 option_number(request, "forward", FORWARD_CPU),
-                option_number(request, "backup", FORWARD_CPU),
+
                 option_number(request, "threads", 1)};
     watch.emplace(*file);
     types = TypeFinder(*file).find();
@@ -284,13 +288,16 @@ public:
       weights.keep(*file, request->file_count > 1 ? &request->files[1] : nullptr);
       is_module = !computed.empty() && needs_module(api, *file);
       file->check_whole();
+      own_bytes = repair(*file, bytes);
+      if (own_bytes.empty() && file->is_stateful)
+        own_bytes.assign(static_cast<uint8_t *>(bytes.data), static_cast<uint8_t *>(bytes.data) + bytes.size);
+      if (!own_bytes.empty()) bytes.data = own_bytes.data();
       start_engine();
     }
     describe(try_stored_shapes(), report);
     file->let_go();
-    if (!file->is_stateful) return;
-    own_bytes.assign(static_cast<uint8_t *>(bytes.data), static_cast<uint8_t *>(bytes.data) + bytes.size);
-    bytes.data = own_bytes.data();
+    /* Only a reset of the state starts an engine again. */
+    if (!file->is_stateful) own_bytes = std::vector<uint8_t>();
   }
 
   void run(const tenon_value *given, tenon_value *results, tenon_report *report) {

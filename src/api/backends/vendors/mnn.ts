@@ -15,7 +15,7 @@ const WIDE_TUNING = 4;
 export interface MnnOptions {
   /** The forward type. By default the accelerator's first that starts. */
   forward?: (typeof FORWARDS)[number];
-  /** The forward type for operators that the first lacks; "cpu" by default. */
+  /** The forward type for operators that the first lacks. MNN takes only "cpu". */
   backup?: (typeof FORWARDS)[number];
   /** MNN's hint, which a device may ignore; instead of the common `precision`. "high" by default. */
   precision?: keyof typeof PRECISIONS;
@@ -44,13 +44,15 @@ function plan(settings: Settings): LoadPlan {
     throw invalid(`accelerator is "${accelerator}", but mnn.forward, "${forward}", does not drive one`);
   if (precision && hint) throw invalid("Give precision or mnn.precision, not both");
   checkFloat16({ ...settings, accelerator: devices[0].accelerator });
+  if (backup !== "cpu")
+    throw unsupported(settings, `use "${backup}" as mnn.backup: it gives the CPU whatever a device lacks`);
   // One field holds both.
   const isOnGpu = devices[0].accelerator === "gpu";
   if (isOnGpu ? threads : gpuMode !== undefined)
     throw unsupported(settings, isOnGpu ? "take a number of threads on a GPU" : "take mnn.gpuMode off a GPU");
   const common = {
     threads: isOnGpu ? (gpuMode ?? WIDE_TUNING) : (threads ?? Math.min(USUAL_THREADS, threadLimit)),
-    backup: deviceNamed(settings, backup).type,
+
     precision: PRECISIONS[hint ?? (precision === "float16" ? "low" : "high")],
     power: LEVELS[power ?? (frequency === "medium" ? "normal" : frequency)],
     memory: LEVELS[memory],
