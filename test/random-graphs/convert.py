@@ -57,7 +57,7 @@ def openvino():
 def paddle():
     import paddle_program
 
-    return lambda job: made(*paddle_program.save(job["graph"], job["asJson"]))
+    return lambda job: made(*paddle_program.save(job["graph"], job["form"]))
 
 
 def paddle_lite():

@@ -62,8 +62,9 @@ function oddFeeds(g, feeds, { keepsBatch }) {
   const { shape } = feeds[at];
   if (shape.length === 0) return undefined;
   const axis = g.between(0, shape.length - 1);
-  // A format that keeps the batch apart drops it from a reshape's target, which then suits any batch.
-  if (axis === 0 && keepsBatch && g.nodes.some(({ op }) => op === "Reshape")) return undefined;
+  // A format that keeps the batch apart shares a batch of 1 among all items, and leaves the batch out of a reshape.
+  const suitsAnyBatch = keepsBatch && (shape[0] === 1 || g.nodes.some(({ op }) => op === "Reshape"));
+  if (axis === 0 && suitsAnyBatch) return undefined;
   const size = g.pick([shape[axis] + 1, shape[axis] * 3, shape[axis] > 2 ? 2 : 5]);
   return feeds.with(at, feedOf(g, g.inputs[at], shape.with(axis, size)));
 }

@@ -27,7 +27,7 @@ def array_of(constant):
     return np.frombuffer(base64.b64decode(constant["data"]), constant["dtype"]).reshape(constant["shape"])
 
 
-def build(graph):
+def build(graph, is_for_lite):
     """Returns the variables of the inputs and of the outputs."""
     block = paddle.static.default_main_program().global_block()
     variables = {}
@@ -38,6 +38,8 @@ def build(graph):
         return variables[value["name"]]
 
     def constant(array):
+        # Paddle Lite is from before Paddle had tensors of rank 0.
+        array = np.atleast_1d(array) if is_for_lite else array
         if array.dtype != np.float32:
             return paddle.assign(array)
         start = paddle.nn.initializer.Assign(array)
@@ -81,7 +83,7 @@ def build(graph):
             if "data" in values[1]:
                 return on_x("reshape2", ["Out", "XShape"], shape=listed(1))
             inputs = {**slots("X"), "Shape": cast(variable(values[1]), "int64", "int32")}
-            return add("reshape2", dtype, inputs, ["Out", "XShape"], shape=[-1, -1])
+            return add("reshape2", dtype, inputs, ["Out", "XShape"], shape=[0, -1])
 
         def split():
             halves = [block.create_var(dtype=dtype) for _ in range(2)]
@@ -98,6 +100,8 @@ def build(graph):
         def reduce(kind):
             return on_x(kind, dim=given["axes"], keep_dim=bool(given["keepdims"]))
 
+        if op == "Unsqueeze" and not values[0]["shape"]:
+            return on_x("reshape2", ["Out", "XShape"], shape=[1])
         if op in UNARY:
             return on_x(UNARY[op])
         if op in BINARY:
@@ -142,15 +146,15 @@ def build(graph):
     return [[variable(value) for value in graph[side]] for side in ["inputs", "outputs"]]
 
 
-def save(graph, as_json):
-    """Writes model.pdmodel, or else Paddle 3's model.json, and returns the files."""
+def save(graph, form):
+    """Writes a model in the form "pdmodel", "json" or "for lite", and returns its files."""
     paddle.enable_static()
     with paddle.pir_utils.OldIrGuard(), paddle.static.program_guard(paddle.static.Program(), paddle.static.Program()):
-        inputs, outputs = build(graph)
+        inputs, outputs = build(graph, form == "for lite")
         executor = paddle.static.Executor(paddle.CPUPlace())
         executor.run(paddle.static.default_startup_program())
         paddle.static.save_inference_model("./model", inputs, outputs, executor)
-    if not as_json:
+    if form != "json":
         return ["model.pdmodel", "model.pdiparams"]
     with open("model.pdmodel", "rb") as file:
         program = paddle.pir.translate_to_pir(paddle.base.core.ProgramDesc(file.read()))

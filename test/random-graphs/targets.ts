@@ -34,15 +34,15 @@ function toNcnn(graphs) {
   }));
 }
 
-const toPaddle = (asJson) => (graphs) => {
+const toPaddle = (form) => (graphs) => {
   const plain = (_, value) => (ArrayBuffer.isView(value) ? base64(value) : value);
   const described = ({ inputs, nodes, outputs }) => JSON.parse(JSON.stringify({ inputs, nodes, outputs }, plain));
-  const jobs = graphs.map((graph) => ({ files: [], graph: described(graph), asJson }));
+  const jobs = graphs.map((graph) => ({ files: [], graph: described(graph), form }));
   return convertWith("paddle", jobs);
 };
 
 function toPaddleLite(graphs) {
-  const programs = toPaddle(false)(graphs);
+  const programs = toPaddle("for lite")(graphs);
   const jobs = programs.filter(({ files }) => files).map(({ files }) => ({ files }));
   const results = convertWith("paddle-lite", jobs);
   return programs.map((program) => (program.files ? results.shift() : program));
@@ -101,9 +101,15 @@ export const TARGETS = {
     // OpenVINO lists a tensor once, however often the file does.
     find: (outputs, { name, original }) => named(outputs, original ?? name),
   },
-  paddle: { backend: "paddle", convert: toPaddle(false), ...inPaddle },
-  "paddle-json": { backend: "paddle", convert: toPaddle(true), ...inPaddle },
-  "paddle-lite": { backend: "paddle-lite", convert: toPaddleLite, ...inPaddle, converters: ["paddle"] },
+  paddle: { backend: "paddle", convert: toPaddle("pdmodel"), ...inPaddle },
+  "paddle-json": { backend: "paddle", convert: toPaddle("json"), ...inPaddle },
+  "paddle-lite": {
+    backend: "paddle-lite",
+    convert: toPaddleLite,
+    limits: { without: ["branch", "toScalar", "count"] },
+    find: byPlace,
+    converters: ["paddle"],
+  },
   mindspore: { backend: "mindspore", convert: toMindSpore, narrows: ["int64"], find: byPlace },
 };
 
