@@ -64,7 +64,7 @@ testWith(
     model.resizeInput("image", [1, 3, 40, 40]);
     assert.throws(
       () => model.runSync([Tensor.alloc("float32", [1, 3, 40, 40]), skip]),
-      tenonError("BACKEND_FAILED", /Broadcast|dimension/i),
+      invalid(/Broadcast|dimension/i),
     );
     model.resizeInput("image", [1, 3, 13, 17]);
     assert.deepEqual(model.runSync([Tensor.alloc("float32", [1, 3, 13, 17]), skip]).probs.shape, [1, 10]);
@@ -73,7 +73,7 @@ testWith(
 
 testWith(
   ["paddle-lite"],
-  "Paddle Lite is never given what would abort it: another CPU's file, an unknown operator or a new shape",
+  "Paddle Lite is never given what would abort it: another CPU's file, an unknown operator or a wrong shape",
   async () => {
     const row = ROWS["paddle-lite"];
     await assert.rejects(
@@ -87,7 +87,9 @@ testWith(
     const renamed = Buffer.from(readFileSync(row.files[0], "latin1").replaceAll("softmax\0", "softmix\0"), "latin1");
     await assert.rejects(Interpreter.open(renamed), tenonError("UNSUPPORTED", '"softmix"'));
     await using model = await openBranches(row, undefined, { "paddle-lite": { powerMode: "unbound" } });
-    assert.throws(() => model.resizeInput("image", [1, 3, 40, 40]), invalid("[1, 3, 13, 17]"));
+    model.resizeInput("image", [1, 3, 40, 40]);
+    const feeds = [Tensor.alloc("float32", [1, 3, 40, 40]), Tensor.alloc("float32", [1, 6, 7, 9])];
+    assert.throws(() => model.runSync(feeds), invalid("[1, 6, 7, 9]"));
   },
 );
 

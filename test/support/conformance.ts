@@ -245,7 +245,7 @@ const FOR_EVERY_LIBRARY = {
 };
 
 /** The others cannot be resized, or do not check that shapes agree. */
-const CHECKS_SHAPES = ["tflite", "mnn", "paddle", "mindspore", "openvino"];
+const CHECKS_SHAPES = ["tflite", "mnn", "paddle", "paddle-lite", "mindspore", "openvino"];
 const FOR_CHECKED_SHAPES = {
   async "runs again after shapes that it cannot take"(row) {
     await using model = await openBranches(row);

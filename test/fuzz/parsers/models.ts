@@ -5,7 +5,8 @@ import { readdirSync } from "node:fs";
 import { chooseBackend } from "../../../src/api/backends/choice.ts";
 import { HEAD_BYTES } from "../../../src/api/backends/format.ts";
 import { readParam } from "../../../src/api/backends/vendors/ncnn-param.ts";
-import { readPaddlePorts } from "../../../src/api/backends/vendors/paddle-program.ts";
+import { readPaddleJson } from "../../../src/api/backends/vendors/paddle-json.ts";
+import { readPaddleProgram } from "../../../src/api/backends/vendors/paddle-program.ts";
 import { cleanProto } from "../../../src/api/backends/vendors/tnn.ts";
 import { AT, checksumOf, decrypt, Secret } from "../../../src/api/interpreter/container.ts";
 import { checkOmFile, readOmHeader } from "../../../src/api/interpreter/om-header.ts";
@@ -118,11 +119,20 @@ export const paddlePrograms = () => ({
   forms: ["binary"],
   codes: DAMAGED,
   runs: 2000,
-  read: readPaddlePorts,
+  read: readPaddleProgram,
   check({ inputs, outputs }, input) {
-    assert.ok(outputs.length > 0 && [...inputs, ...outputs].every((name) => !name.includes("\0")));
-    assertInProportion([...inputs, ...outputs].join().length, input, 1);
+    const names = [...inputs, ...outputs].map(({ name }) => name);
+    assert.ok(outputs.length > 0 && names.every((name) => !name.includes("\0")));
+    assertInProportion(names.join().length, input, 1);
   },
+});
+
+export const paddleJson = () => ({
+  ...paddlePrograms(),
+  samples: saved("fork/inference.json", "cases/paddle-state/model.json"),
+  forms: ["json", "binary"],
+  runs: 500,
+  read: readPaddleJson,
 });
 
 function externalNames(bytes, pieceSize) {

@@ -19,7 +19,11 @@ const walking = (name, samplesOf, runs, more) => () => {
 
 export const tflite = walking("tflite", () => saved("branches/model.tflite", "branches/model.int8.tflite"), 3000);
 export const mnn = walking("mnn", () => saved("branches/external.mnn", "fork/model.mnn", "fork/pool.mnn"), 1500);
-export const paddleLite = walking("paddle-lite", () => saved("branches/model.nb", "fork/model.nb"), 1000);
+export const paddleLite = walking(
+  "paddle-lite",
+  () => saved("branches/model.nb", "fork/model.nb", "cases/paddle-lite-wrong-shapes/model.nb"),
+  1000,
+);
 export const paddleWeights = walking("paddle", () => saved("branches/model.pdiparams", "fork/model.pdiparams"), 700);
 export const tnnWeights = walking("tnn", () => saved("branches/model.tnnmodel", "fork/model.tnnmodel"), 500);
 export const rknn = walking("rknn", () => [echo([1, 3], PIXELS)], 1000);
