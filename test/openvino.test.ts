@@ -68,10 +68,23 @@ test("a failed run is an error on one thread too, and a good one follows it", as
 });
 
 test("a dimension keeps its bounds when another is resized", async () => {
-  await using model = await open(edited("shared-outputs-open", '"?,3"', '"2..4,3"'));
-  model.resizeInput(0, [2, 1]);
-  assert.deepEqual(model.runSync([zeros(4, 1)]).x.shape, [4, 1]);
-  assert.throws(() => model.runSync([zeros(1, 1)]), invalid("at least 2"));
+  for (const bounds of ["2..4", "2.."]) {
+    await using model = await open(edited("shared-outputs-open", '"?,3"', `"${bounds},3"`));
+    model.resizeInput(0, [2, 1]);
+    assert.deepEqual(model.runSync([zeros(4, 1)]).x.shape, [4, 1]);
+    assert.throws(() => model.runSync([zeros(1, 1)]), invalid("at least 2"));
+  }
+});
+
+test("a scalar stays one when another input is resized", async () => {
+  const ports = { inputs: { x: float(2), k: float() }, outputs: { y: float(2), minus: float() } };
+  await using model = await open(
+    writeModel({ ...ports, nodes: [node("Mul", ["x", "k"], ["y"]), node("Neg", ["k"], ["minus"])] }),
+  );
+  model.resizeInput("x", [3]);
+  const { y, minus } = model.runSync({ x: [1, 2, 3], k: Tensor.from([2], []) });
+  assertTensor(y, [3], [2, 4, 6]);
+  assertTensor(minus, [], [-2]);
 });
 
 test("state is fresh after an aborted run and a reset", async () => {

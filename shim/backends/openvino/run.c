@@ -14,23 +14,28 @@ static bool fits(const tenon_port *port, const tenon_value *value) {
   return port->rank < 0 || port->rank == (int32_t)value->rank;
 }
 
-/* Gives the graph the inputs' sizes: along every axis, or else only along the fixed ones. */
+/* Gives the graph the inputs' sizes: along every axis, or else only along the fixed ones. The C interface
+   takes a scalar and an open rank for a vector, so those inputs are left as they are. */
 static tenon_status reshape(ov_model *model, const tenon_value *inputs, bool is_exact, tenon_report *report) {
   const ov_runtime *api = model->api;
-  size_t count = model->input_count, *positions = calloc(count + 1, sizeof *positions);
-  ov_open_shape *shapes = calloc(count + 1, sizeof *shapes);
-  ov_range *dims = calloc(count * TENON_MAX_RANK + 1, sizeof *dims);
+  size_t most = model->input_count + 1, count = 0, *positions = calloc(most, sizeof *positions);
+  ov_open_shape *shapes = calloc(most, sizeof *shapes);
+  ov_range *dims = calloc(most * TENON_MAX_RANK, sizeof *dims);
   tenon_status status = positions && shapes && dims ? TENON_OK : out_of_memory(api->core, report);
-  for (size_t i = 0; i < count && !status; i++) {
+  for (size_t i = 0; i < model->input_count && !status; i++) {
     const ov_port *port = &model->ports[i];
     const tenon_value *given = shape_of(port, &inputs[i]);
-    int64_t rank = is_exact ? (int64_t)given->rank : port->info.rank;
-    positions[i] = port->position;
-    shapes[i] = (ov_open_shape){{rank, rank}, dims + i * TENON_MAX_RANK};
+    int64_t rank = model->needs_exact_shapes ? (int64_t)given->rank : port->info.rank;
+    if (rank == 0 && port->info.rank != 0)
+      status = api->core->fail(report, TENON_UNSUPPORTED,
+                               "Input \"%s\" has an open rank, and cannot be a scalar", port->name);
+    if (rank <= 0) continue;
+    ov_range *sizes = dims + count * TENON_MAX_RANK;
     for (int32_t axis = 0; axis < rank; axis++)
-      shapes[i].dims[axis] = is_exact || port->info.dims[axis] >= 0
-                                 ? (ov_range){given->dims[axis], given->dims[axis]}
-                                 : port->ranges[axis];
+      sizes[axis] = is_exact || port->info.dims[axis] >= 0 ? (ov_range){given->dims[axis], given->dims[axis]}
+                                                           : port->ranges[axis];
+    positions[count] = port->position;
+    shapes[count++] = (ov_open_shape){{rank, rank}, sizes};
   }
   if (!status && count)
     status = ov_check(api, api->model_reshape_by_port_indexes(model->graph, positions, shapes, count),
