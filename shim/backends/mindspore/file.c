@@ -15,7 +15,6 @@ enum { NODE_NAME, NODE_PRIMITIVE = 2, NODE_INPUTS, NODE_OUTPUTS };
 enum {
   SUPPRESSION = 104,
   RANK = 114,
-  REDUCE = 118,
   SHAPE = 130,
   TOP_K = 161,
   UNIQUE = 163,
@@ -29,34 +28,34 @@ enum {
 
 /* By operator: the inputs whose values decide the shape of its result, a bit for each. */
 static const uint8_t deciding_inputs[256] = {
-    [21] = FROM(1),                      /* BatchToSpace */
-    [22] = FROM(1),                      /* BatchToSpaceND */
-    [27] = FROM(1),                      /* BroadcastTo */
-    [38] = FROM(0),                      /* ConstantOfShape */
-    [56] = FROM(1),                      /* ExpandDims */
-    [66] = FROM(1),                      /* Fill */
-    [69] = FROM(2),                      /* Gather */
-    [105] = ONLY(1),                     /* OneHot */
-    [107] = ONLY(1),                     /* Pad */
-    [115] = FROM(0),                     /* Range */
-    [REDUCE] = FROM(1), [119] = FROM(1), /* Reshape */
-    [120] = FROM(1),                     /* Resize */
-    [128] = FROM(2),                     /* ScatterNd */
-    [135] = FROM(1),                     /* Slice */
-    [140] = FROM(1),                     /* SpaceToBatch */
-    [141] = FROM(1),                     /* SpaceToBatchND */
-    [144] = ONLY(1),                     /* SparseToDense */
-    [145] = FROM(1),                     /* Split */
-    [147] = FROM(1),                     /* Squeeze */
-    [151] = FROM(1),                     /* StridedSlice */
-    [160] = FROM(1),                     /* Tile */
-    [TOP_K] = FROM(1),  [162] = FROM(1), /* Transpose */
-    [164] = FROM(2),                     /* UnsortedSegmentSum */
-    [176] = FROM(0),                     /* RandomStandardNormal */
-    [177] = FROM(3),                     /* CropAndResize */
-    [181] = FROM(2),                     /* LinSpace */
-    [182] = FROM(0),                     /* UniformReal */
-    [195] = FROM(0),                     /* RaggedRange */
+    [21] = FROM(1),                                  /* BatchToSpace */
+    [22] = FROM(1),                                  /* BatchToSpaceND */
+    [27] = FROM(1),                                  /* BroadcastTo */
+    [38] = FROM(0),                                  /* ConstantOfShape */
+    [56] = FROM(1),                                  /* ExpandDims */
+    [66] = FROM(1),                                  /* Fill */
+    [69] = FROM(2),                                  /* Gather */
+    [105] = ONLY(1),                                 /* OneHot */
+    [107] = ONLY(1),                                 /* Pad */
+    [115] = FROM(0),                                 /* Range */
+    [118] = FROM(1),   /* Reduce */ [119] = FROM(1), /* Reshape */
+    [120] = FROM(1),                                 /* Resize */
+    [128] = FROM(2),                                 /* ScatterNd */
+    [135] = FROM(1),                                 /* Slice */
+    [140] = FROM(1),                                 /* SpaceToBatch */
+    [141] = FROM(1),                                 /* SpaceToBatchND */
+    [144] = ONLY(1),                                 /* SparseToDense */
+    [145] = FROM(1),                                 /* Split */
+    [147] = FROM(1),                                 /* Squeeze */
+    [151] = FROM(1),                                 /* StridedSlice */
+    [160] = FROM(1),                                 /* Tile */
+    [TOP_K] = FROM(1), [162] = FROM(1),              /* Transpose */
+    [164] = FROM(2),                                 /* UnsortedSegmentSum */
+    [176] = FROM(0),                                 /* RandomStandardNormal */
+    [177] = FROM(3),                                 /* CropAndResize */
+    [181] = FROM(2),                                 /* LinSpace */
+    [182] = FROM(0),                                 /* UniformReal */
+    [195] = FROM(0),                                 /* RaggedRange */
 };
 
 /* The graph's inputs on whose values a tensor's values, and its shape, depend. */
@@ -94,7 +93,6 @@ static void follow_node(flat *file, flat_table node, sources *all, uint32_t coun
     outline->shaping_inputs |= input->of_values;
     result.of_shape |= input->of_values;
   }
-  outline->reduces |= type == REDUCE;
   if (type == TOP_K) {
     outline->keeps_sizes = true;
     outline->shaping_inputs |= result.of_shape;

@@ -6,10 +6,8 @@
 
 typedef struct ms_outline {
   bool is_whole; /* it is a .ms file, and all of its graph and weights are there */
-  /* A model that has run gives wrong values, or corrupts its heap, once an input's shape changes. */
+  /* A model that has run gives wrong values, or corrupts its heap, even if only its batch changes. */
   bool keeps_sizes;
-  /* It has a Reduce, which only ever copies once it has met an axis of size 1. */
-  bool reduces;
   /* Some tensor's shape depends on the data, as with NonZero. Several operators crash if it is empty. */
   bool selects;
   /* The inputs on whose values the kept sizes depend, each as ms_input_bit. */

@@ -197,7 +197,7 @@ static tenon_status load(void *state, const tenon_request *request, tenon_report
   model->input_count = inputs.count;
   model->output_count = outputs.count;
   api->core->add_graph(report, "main");
-  if (model->outline.selects) api->core->set_fragile(report);
+  if (model->outline.selects || model->outline.shaping_inputs) api->core->set_fragile(report);
   read_input_shapes(model);
   TRY(describe(api, file, false, inputs, report));
   return describe(api, file, true, outputs, report);
@@ -224,7 +224,8 @@ static bool has_shape(const ms_shape *shape, const tenon_value *value) {
          memcmp(shape->dims, value->dims, value->rank * sizeof *shape->dims) == 0;
 }
 
-/* From a batch of over 1, so that no axis of size 1 grows. */
+/* Operators such as Reduce and Transpose keep a shortcut that they took for an axis of size 1. Only a change
+   from a batch of over 1 is sure not to lengthen such an axis. */
 static bool is_only_rebatched(const ms_shape *shape, const tenon_value *value) {
   return shape->rank && shape->rank == value->rank && shape->dims[0] > 1 &&
          memcmp(shape->dims + 1, value->dims + 1, (value->rank - 1) * sizeof *shape->dims) == 0;
@@ -236,7 +237,7 @@ static bool is_stale(const ms_model *model, const tenon_value *inputs) {
   for (size_t i = 0; i < model->input_count; i++) {
     const ms_shape *shape = &model->shapes[i];
     if (!has_shape(shape, &inputs[i]) &&
-        (model->outline.keeps_sizes || (model->outline.reduces && !is_only_rebatched(shape, &inputs[i]))))
+        (model->outline.keeps_sizes || !is_only_rebatched(shape, &inputs[i])))
       return true;
     if (!(model->outline.shaping_inputs & ms_input_bit(i)) || !inputs[i].size) continue;
     if (memcmp(model->shaping_values.data + at, inputs[i].data, inputs[i].size) != 0) return true;
