@@ -179,6 +179,13 @@ function* externalData() {
   yield { open: () => Interpreter.open(join(folder, "m.onnx")), uses: [] };
 }
 
+/** Only a MindIR model with such a folder beside it is loaded by its path. */
+function* splitMindIr() {
+  const row = ROWS["mindspore, MindIR"];
+  const folder = folderWith({ "m.mindir": readFileSync(row.files[0]), "m_variables/data_0": "" });
+  yield { open: () => openBranches(row, join(folder, "m.mindir")), uses: [] };
+}
+
 function* environment() {
   let count = 0;
   const set = () => checkStatus(shim().tenon_set_environment(cString("TENON_TEST_COUNT"), cString(String(++count))));
@@ -257,6 +264,7 @@ export const GROUPS = {
     needs: ["openvino"],
     scenarios: () => ofCases("openvino-strings", "openvino-state-kinds", "openvino-tflite-per-channel"),
   },
+  "MindSpore's files on disk": { needs: ["mindspore"], scenarios: splitMindIr },
   "external data": { needs: ["onnx"], scenarios: externalData },
   "the environment": { needs: [], scenarios: environment },
   "a private service": { needs: [], scenarios: () => served(REMOTE) },

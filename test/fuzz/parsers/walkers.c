@@ -1,4 +1,5 @@
 /* The walkers that are in C, for walkers.cc. The linker drops whatever else their files have. */
+#include "../../../shim/backends/mindspore/file.c"
 #include "../../../shim/backends/rknn/files.c"
 #define number_at zip_number_at
 #include "../../../shim/backends/snpe/container.c"
@@ -15,6 +16,15 @@ tenon_status walk_tflite(const tenon_core *core, const tenon_file *file, size_t 
     free(graph->ports);
   }
   free(model.graphs);
+  return status;
+}
+
+tenon_status walk_mindspore(const tenon_core *core, const tenon_file *file, size_t *found) {
+  ms_outline outline;
+  tenon_port port = {.dtype = TENON_INT8, .rank = 4};
+  ms_read_stored_facts(file, true, 0, &port);
+  tenon_status status = ms_read_outline(core, file, &outline, NULL);
+  *found = outline.is_whole;
   return status;
 }
 

@@ -17,6 +17,7 @@
 
 extern "C" {
 tenon_status walk_tflite(const tenon_core *core, const tenon_file *file, size_t *found);
+tenon_status walk_mindspore(const tenon_core *core, const tenon_file *file, size_t *found);
 tenon_status walk_rknn(const tenon_core *core, const tenon_file *file, size_t *found);
 bool is_whole_zip(const tenon_file *file);
 }
@@ -59,6 +60,7 @@ static tenon_status walk(const std::string &name, const tenon_file &file, size_t
   core.fail = fail;
   core.add_metadata = [](tenon_report *, bool, const char *, const char *) {};
   if (name == "tflite") return walk_tflite(&core, &file, found);
+  if (name == "mindspore") return walk_mindspore(&core, &file, found);
   if (name == "rknn") return walk_rknn(&core, &file, found);
   if (name == "mnn")
     for (auto &[input, dims] : MnnFile(file).input_shapes) *found += input.size() + dims.size();

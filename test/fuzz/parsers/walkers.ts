@@ -26,6 +26,12 @@ export const paddleLite = walking(
 );
 export const paddleWeights = walking("paddle", () => saved("branches/model.pdiparams", "fork/model.pdiparams"), 700);
 export const tnnWeights = walking("tnn", () => saved("branches/model.tnnmodel", "fork/model.tnnmodel"), 500);
+export const mindspore = walking(
+  "mindspore",
+  () => saved("branches/model.ms", "cases/mindspore-open-shapes/model.ms"),
+  1000,
+  { codes: ["UNSUPPORTED"] },
+);
 export const rknn = walking("rknn", () => [echo([1, 3], PIXELS)], 1000);
 
 /** Only a zip's directory is read, which comes last. */
