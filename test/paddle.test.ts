@@ -87,6 +87,7 @@ testWith(["paddle"], "Paddle's refusal of a shape is one line, with or without o
       () => model.runSync([zeros(1, 1, 5, 5), zeros(1, 2, 2, 2)]),
       (error) => invalid()(error) && !/\n|Traceback|\.cc|\.h:/.test(error.message),
     );
+    assert.throws(() => model.runSync([zeros(0, 1, 4, 4), zeros(1, 2, 2, 2)]), tenonError("UNSUPPORTED", '"x" has 0'));
     assert.deepEqual(first(model.runSync([zeros(1, 1, 4, 4), zeros(1, 2, 2, 2)])).shape, [1, 3]);
   }
 });
@@ -107,6 +108,15 @@ testWith(
     assert.deepEqual([total.stateful, add()], [true, start]);
   },
 );
+
+testWith(["paddle"], "by default, a matmul after a convolution gives what Paddle's own kernels give", async () => {
+  const answers = [];
+  for (const paddle of [{}, { oneDnn: false }]) {
+    await using model = await Interpreter.open(fixture("paddle/convolved-matmul.json"), { paddle });
+    answers.push(first(model.runSync([Tensor.from(ramp(48), [1, 8, 2, 3])])).data);
+  }
+  assertNear(...answers, 1e-3);
+});
 
 test("repairing a Paddle 3 program keeps its 64-bit numbers, and leaves a sound one alone", () => {
   assert.equal(repairPaddleJson(FORK[0], readPaddleJson(FORK[0]), true), undefined);

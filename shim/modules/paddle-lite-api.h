@@ -54,6 +54,10 @@ struct Runtime : Library {
     return need(CONST_API("6Tensor12mutable_dataI") + std::string(type.spelling) + "EEPT_NS0_10TargetTypeE");
   }
 
+  bool has_known_faults() const {
+    return TARGET_HERE == TARGET_X86 && version && version(nullptr) == "v2.12";
+  }
+
   void probe(tenon_report *report) const {
     std::string text = version ? version(nullptr) : "unknown";
     core->add_version(report, text.c_str() + (text[0] == 'v'));

@@ -22,6 +22,9 @@ inline std::string fault_of(const LiteOperator &op) {
   if (type == "fill_constant" && op.integers("shape").empty() && op.inputs("ShapeTensor").empty() &&
       op.inputs("ShapeTensorList").empty())
     return "for a scalar" + newer;
+  if (type == "assign_value" && !op.has("fp32_values") && !op.has("int32_values") &&
+      !op.has("int64_values") && !op.has("bool_values"))
+    return "with values of no stated type, as Paddle writes it since 2.6";
   if (type.rfind("reduce_", 0) == 0 && op.integers("dim").empty() && !op.flag("reduce_all"))
     return "over an empty list of axes" + newer;
   if (type.rfind("fusion_elementwise_", 0) == 0 && op.target() == TARGET_X86 && op.text("act_type") == "abs")

@@ -67,6 +67,7 @@ public:
   template <class Visit> void each_input(Visit visit) const { each_argument(INPUTS, visit); }
   template <class Visit> void each_output(Visit visit) const { each_argument(OUTPUTS, visit); }
 
+  bool has(const char *name) const { return find(ATTRIBUTES, name); }
   std::string text(const char *name) const { return flat_string(file, find(ATTRIBUTES, name), TEXT); }
   bool flag(const char *name) const { return flat_number(file, find(ATTRIBUTES, name), BOOLEAN, 1); }
   std::vector<double> floats(const char *name) const { return list<float, double>(name, FLOATS); }

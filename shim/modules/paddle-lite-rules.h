@@ -74,6 +74,12 @@ inline void broadcast(LiteStep &step) {
   step.give(wide, "Out", arithmetic(step.op.type(), step.tensor("X").values, step.tensor("Y").values));
 }
 
+inline void compare(LiteStep &step) {
+  if (step.has_faults && step.shape("X").empty() != step.shape("Y").empty())
+    step.refuse(TENON_UNSUPPORTED, "cannot broadcast a scalar in");
+  broadcast(step);
+}
+
 /* The padding of both ends of a spatial axis together. */
 inline int64_t padding_of(const LiteOperator &op, size_t axis, int64_t size, int64_t window) {
   Dims pads = op.integers("paddings"), strides = op.integers("strides");
@@ -190,7 +196,7 @@ inline void multiply_matrices(LiteStep &step) {
     int64_t left = x[x.size() - back], right = y[y.size() - back];
     step.require(left == right || left == 1 || right == 1);
   }
-  if (x.size() > 2 && y.size() > 2 && step.op.target() == TARGET_X86 &&
+  if (x.size() > 2 && y.size() > 2 && step.has_faults &&
       count_of(x, 0, x.size() - 2) != count_of(y, 0, y.size() - 2))
     step.refuse(TENON_UNSUPPORTED, "cannot broadcast");
   Dims result = x.size() >= y.size() ? x : y;
@@ -312,7 +318,7 @@ inline void reduce(LiteStep &step) {
     std::iota(axes.begin(), axes.end(), 0);
   }
   /* The x86 kernel has no code for these, and leaves its output as it was. */
-  if (x.size() > 4 && axes.size() < x.size() && step.op.target() == TARGET_X86)
+  if (x.size() > 4 && axes.size() < x.size() && step.has_faults)
     step.refuse(TENON_UNSUPPORTED, "takes at most 4 dimensions, unlike");
   for (int64_t axis : axes) x[axis_in(x, axis)] = 1;
   step.give(step.op.flag("keep_dim") ? x : without_axes(x, axes));
@@ -365,7 +371,7 @@ inline Rule rule_for(const std::string &type) {
         {scale, "scale"},
         {normalize_channels, "batch_norm group_norm instance_norm sync_batch_norm"},
         {normalize_layer, "layer_norm"},
-        {broadcast, "equal greater_equal greater_than less_equal less_than not_equal"},
+        {compare, "equal greater_equal greater_than less_equal less_than not_equal"},
         {convolve, "conv2d depthwise_conv2d"},
         {convolve_transposed, "conv2d_transpose"},
         {pool, "pool2d"},

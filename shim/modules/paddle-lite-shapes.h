@@ -12,6 +12,7 @@ class LiteShapes {
   std::set<std::string> loose_shapes, loose_values;
   LiteTensors known;
   Dims input_sizes;
+  bool has_faults;
 
   void follow_looseness(const LiteOperator &op, const std::string &type) {
     bool is_shape_loose = false, are_values_loose = mentions(type, {"random", "sampling"});
@@ -34,7 +35,7 @@ class LiteShapes {
   }
 
   void follow_shapes(const LiteOperator &op, const std::string &type) {
-    LiteStep step(op, known);
+    LiteStep step(op, known, has_faults);
     try {
       if (lite_rules::Rule rule = lite_rules::rule_for(type)) rule(step);
     } catch (const std::bad_optional_access &) {
@@ -73,7 +74,8 @@ public:
   }
 
   /* Throws if an operator cannot take the shapes that would reach it. */
-  LiteShapes(const LiteFile &file, const std::vector<Dims> &shapes) : known(file.weights) {
+  LiteShapes(const LiteFile &file, const std::vector<Dims> &shapes, bool is_faulty)
+      : known(file.weights), has_faults(is_faulty) {
     for (size_t i = 0; i < shapes.size(); i++) {
       known[file.inputs[i]] = LiteTensor::of(shapes[i], {});
       loose_values.insert(file.inputs[i]);

@@ -56,9 +56,11 @@ class LiteStep {
 
 public:
   const LiteOperator &op;
+  const bool has_faults; /* the library is 2.12 on x86 */
   LiteTensors results = {};
 
-  LiteStep(const LiteOperator &step, const LiteTensors &so_far) : known(so_far), op(step) {}
+  LiteStep(const LiteOperator &step, const LiteTensors &so_far, bool is_faulty)
+      : known(so_far), op(step), has_faults(is_faulty) {}
 
   bool has(const char *slot) const { return !op.inputs(slot).empty(); }
   const LiteTensor &tensor(const char *slot) const { return known.at(op.inputs(slot).at(0)); }

@@ -21,11 +21,22 @@ struct Instance {
   bool has_run = false;
 };
 
+/* `from` has the size of the integers. False if a float is not a whole number that it must hold exactly. */
+template <class Integer> bool convert_exactly(const tenon_value &from, tenon_value &to) {
+  for (size_t i = 0; i < from.size / sizeof(Integer); i++) {
+    float value = static_cast<const float *>(from.data)[i];
+    if (!(std::abs(value) < 1 << 24) || value != std::trunc(value)) return false;
+    static_cast<Integer *>(to.data)[i] = static_cast<Integer>(value);
+  }
+  return true;
+}
+
 class Model {
   struct Port {
     std::string name;
     const ElementType *type;
     Allocate room; /* a model may write to an input, so that is not the caller's memory */
+    Spare spare = {};
   };
 
   const Runtime &api;
@@ -57,7 +68,7 @@ class Model {
   }
 
   void check_for_faults() const {
-    if (TARGET_HERE != TARGET_X86 || !api.version || api.version(nullptr) != "v2.12") return;
+    if (!api.has_known_faults()) return;
     file->each_operator([](const LiteOperator &op, bool) {
       if (std::string fault = fault_of(op); !fault.empty())
         throw Failure{TENON_UNSUPPORTED,
@@ -93,7 +104,7 @@ class Model {
 
   const Values &check_shapes() {
     if (auto found = keys.find(shapes); found != keys.end()) return found->second;
-    LiteShapes followed(*file, shapes);
+    LiteShapes followed(*file, shapes, api.has_known_faults());
     if (keys.size() == MOST_CHECKED_SHAPES) keys.clear();
     return keys[shapes] = followed.is_unforeseeable ? Values{} : followed.key;
   }
@@ -128,6 +139,24 @@ class Model {
     return *chosen;
   }
 
+  void take(Port &port, const Tensor *tensor, tenon_value &output, tenon_report *report) {
+    tenon_value result = result_of(api.core, report, port.name, port.type->dtype, api.shape(tensor));
+    if (result.size && !(result.data = api.data(tensor)))
+      check(impossible_output(api.core, report, port.name.c_str()));
+    if (!result.size || api.precision(tensor) == port.type->precision) return give_output(&output, &result);
+    if (!output.used) return;
+    /* The converter runs an integer operator in float32 where it lacks a kernel, and does not convert back.
+     */
+    enum { FLOAT32 = 1 };
+    tenon_dtype dtype = port.type->dtype;
+    if (api.precision(tensor) != FLOAT32 || (dtype != TENON_INT32 && dtype != TENON_INT64))
+      check(impossible_output(api.core, report, port.name.c_str()));
+    port.spare.place(output, result);
+    if (!(dtype == TENON_INT32 ? convert_exactly<int32_t> : convert_exactly<int64_t>)(result, output))
+      throw Failure{TENON_BACKEND_FAILED, "Paddle Lite computed " + quoted(port.name) +
+                                              " in float32, which cannot hold its values exactly"};
+  }
+
 public:
   explicit Model(const Runtime &runtime) : api(runtime) {}
 
@@ -158,26 +187,22 @@ public:
 
   void run(const tenon_value *given, tenon_value *results, tenon_report *report) {
     for (size_t i = 0; i < inputs.size(); i++) {
+      const tenon_value &value = given[i];
       int narrowed[TENON_MAX_RANK];
-      check(narrow_dims(api.core, report, inputs[i].name.c_str(), &given[i], narrowed));
-      shapes[i].assign(narrowed, narrowed + given[i].rank);
+      if (value.size) check(narrow_dims(api.core, report, inputs[i].name.c_str(), &value, narrowed));
+      shapes[i].assign(value.dims, value.dims + value.rank);
     }
     Instance &instance = instance_for(check_shapes());
     for (size_t i = 0; i < inputs.size(); i++) {
       Tensor *tensor = instance.inputs[i].get();
       api.resize(tensor, shapes[i]);
-      memcpy(inputs[i].room(tensor, TARGET_HOST), given[i].data, given[i].size);
+      void *room = inputs[i].room(tensor, TARGET_HOST);
+      if (given[i].size) memcpy(room, given[i].data, given[i].size);
       api.set_precision(tensor, inputs[i].type->precision);
     }
     instance.predictor->methods->run(instance.predictor.get());
-    for (size_t i = 0; i < outputs.size(); i++) {
-      const Port &port = outputs[i];
-      Tensor *tensor = instance.outputs[i].get();
-      tenon_value result = result_of(api.core, report, port.name, port.type->dtype, api.shape(tensor));
-      if (result.size && (api.precision(tensor) != port.type->precision || !(result.data = api.data(tensor))))
-        check(impossible_output(api.core, report, port.name.c_str()));
-      give_output(&results[i], &result);
-    }
+    for (size_t i = 0; i < outputs.size(); i++)
+      take(outputs[i], instance.outputs[i].get(), results[i], report);
   }
 };
 

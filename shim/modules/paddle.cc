@@ -1,4 +1,5 @@
 /* The Paddle Inference backend. The descriptor reads the program, and sends its ports as options. */
+#include <algorithm>
 #include <iterator>
 
 #include "paddle-api.h"
@@ -15,6 +16,12 @@ std::vector<std::string> option_list(const tenon_request *request, const char *k
   for (size_t i = 0; i < request->option_count; i++)
     if (strcmp(request->options[i].key, key) == 0) values.push_back(request->options[i].value);
   return values;
+}
+
+std::vector<int> empty_dims(const std::string &name, const tenon_value &input) {
+  if (*std::max_element(input.dims, input.dims + input.rank) > INT32_MAX)
+    throw Failure{TENON_LIMIT_EXCEEDED, "Input " + quoted(name) + " has a dimension of 2 ** 31 or more"};
+  return {input.dims, input.dims + input.rank};
 }
 
 /* What the descriptor sends of a variable: its type, its dimensions and its name, each on a line. */
@@ -41,6 +48,7 @@ class Model {
     std::shared_ptr<Tensor> tensor = {};
     Copy copy = nullptr; /* from or to the caller */
     Spare spare = {};
+    bool may_be_empty = false;
   };
 
   /* A weight that runs change, as it was loaded. */
@@ -138,8 +146,13 @@ class Model {
         throw Failure{TENON_UNSUPPORTED, "this build of Paddle has no operator " + quoted(name)};
   }
 
-  void give(Port &port, const tenon_value &value, tenon_report *report) {
-    api.reshape(port.tensor.get(), int_dims(api.core, report, port.name, value));
+  void give(Port &port, const tenon_value &value, bool are_all_empty, tenon_report *report) {
+    if (!value.size && (!port.may_be_empty || are_all_empty))
+      throw Failure{TENON_UNSUPPORTED,
+                    "Input " + quoted(port.name) +
+                        " has 0 bytes, and Paddle takes an empty tensor only to join it to another"};
+    api.reshape(port.tensor.get(),
+                value.size ? int_dims(api.core, report, port.name, value) : empty_dims(port.name, value));
     port.copy(port.tensor.get(), value.data);
   }
 
@@ -158,6 +171,8 @@ public:
   void load(const tenon_request *request, tenon_report *report) {
     api.core->add_graph(report, "main");
     for (const std::string &text : option_list(request, "input")) describe(false, Declaration(text), report);
+    for (const std::string &name : option_list(request, "may-be-empty"))
+      for (Port &port : inputs) port.may_be_empty |= port.name == name;
     for (const std::string &text : option_list(request, "output")) describe(true, Declaration(text), report);
     if (option_text(request, "state")) api.core->set_stateful(report);
     if (option_text(request, TENON_DESCRIBE_ONLY)) return;
@@ -187,8 +202,10 @@ public:
   }
 
   void run(const tenon_value *given, tenon_value *results, tenon_report *report) {
+    bool are_all_empty =
+        std::all_of(given, given + inputs.size(), [](const tenon_value &value) { return !value.size; });
     try {
-      for (Port &port : inputs) give(port, *given++, report);
+      for (Port &port : inputs) give(port, *given++, are_all_empty, report);
       if (!api.run(predictor.get())) throw Failure{TENON_BACKEND_FAILED, "The run failed"};
       for (Port &port : outputs)
         if (tenon_value &result = *results++; result.used) take(port, result, report);

@@ -48,7 +48,7 @@ static size_t walk_paddle_lite(const LiteFile &file) {
   try {
     file.each_operator([](const LiteOperator &op, bool) { fault_of(op); });
     check_no_lod_is_needed(file);
-    LiteShapes(file, shapes);
+    LiteShapes(file, shapes, true);
   } catch (const Failure &failure) {
     if (failure.status != TENON_INVALID_ARGUMENT && failure.status != TENON_UNSUPPORTED) throw;
   }

@@ -4,6 +4,7 @@ import {
   isChannelsLast,
   LAYOUT_ATTRIBUTES,
   type PaddleProgram,
+  type PaddleStep,
   type PaddleVariable,
 } from "./paddle-program.ts";
 
@@ -51,6 +52,15 @@ function attributeOf(operator: Node, name: string): unknown {
   return nodeOf(nodeOf(listOf(operator.A).find((attribute) => nodeOf(attribute).N === name)).AT).D;
 }
 
+function idOf(value: unknown): string {
+  const id = nodeOf(value)["%"];
+  return typeof id === "number" ? String(id) : "";
+}
+
+function stepOf(operator: Node): PaddleStep {
+  return { type: tagOf(operator), reads: listOf(operator.I).map(idOf), gives: listOf(operator.O).map(idOf) };
+}
+
 function describe(name: unknown, result: unknown): PaddleVariable {
   const whole = nodeOf(nodeOf(result).TT);
   const isDense = tagOf(whole) === "t_dtensor";
@@ -59,6 +69,7 @@ function describe(name: unknown, result: unknown): PaddleVariable {
   if (typeof name !== "string" || name.includes("\0") || !/^\w+$/.test(type)) throw damaged();
   return {
     name,
+    id: idOf(result),
     type: TYPES.get(type) ?? type,
     dims: listOf(dims).map((dim) => (Number.isSafeInteger(dim) ? Math.max(dim as number, -1) : -1)),
     hasLod: listOf(lod).length > 0,
@@ -86,7 +97,7 @@ function atAnyDepth(operators: Node[]): Node[] {
 }
 
 /** The id of the value that an operator whose name ends in "_" changes in place. */
-const targetOf = (operator: Node) => nodeOf(listOf(operator.I)[tagOf(operator) === "assign_out_" ? 1 : 0])["%"];
+const targetOf = (operator: Node) => idOf(listOf(operator.I)[tagOf(operator) === "assign_out_" ? 1 : 0]);
 
 export function readPaddleJson(bytes: Uint8Array): PaddleProgram {
   const operators = operatorsIn(parse(bytes).program);
@@ -108,7 +119,8 @@ export function readPaddleJson(bytes: Uint8Array): PaddleProgram {
     inputs: tagged("data", "feed").map(portOf),
     outputs: fetches.sort((a, b) => a.column - b.column).map(({ operator }) => portOf(operator)),
     weights: parameters.map(weightOf),
-    state: parameters.filter((operator) => overwritten.has(nodeOf(operator.O)["%"])).map(weightOf),
+    state: parameters.filter((operator) => overwritten.has(idOf(operator.O))).map(weightOf),
+    steps: operators.map(stepOf),
     operators: new Set(all.filter((operator) => tagOf(operator) !== "p").map(fullNameOf)),
     hasChannelsLast: all.some((operator) =>
       LAYOUT_ATTRIBUTES.some((name) => isChannelsLast(attributeOf(operator, name))),

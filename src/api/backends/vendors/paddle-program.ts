@@ -4,12 +4,21 @@ import { TenonError } from "../../../base/error.ts";
 
 export interface PaddleVariable {
   readonly name: string;
+  /** What its program's steps call it. */
+  readonly id: string;
   /** A dtype, or else the name of a type that Tenon lacks. */
   readonly type: string;
   /** -1 is dynamic. */
   readonly dims: readonly number[];
   /** Whether it is declared as a batch of sequences, with their lengths (LoD) beside it. */
   readonly hasLod: boolean;
+}
+
+/** An operator, and the ids of the values that it reads and gives. */
+export interface PaddleStep {
+  readonly type: string;
+  readonly reads: readonly string[];
+  readonly gives: readonly string[];
 }
 
 /** What a program says of itself, in either of Paddle's formats. */
@@ -19,6 +28,8 @@ export interface PaddleProgram {
   readonly weights: readonly PaddleVariable[];
   /** The weights that a run changes for the next. */
   readonly state: readonly PaddleVariable[];
+  /** Those of the main block, in order. */
+  readonly steps: readonly PaddleStep[];
   readonly operators: ReadonlySet<string>;
   /** Whether any operator takes its channels on the last axis. */
   readonly hasChannelsLast: boolean;
@@ -133,6 +144,7 @@ function describe(name: string, variable: Uint8Array | undefined): PaddleVariabl
   const kind = numberOf(type, CODE);
   return {
     name,
+    id: name,
     type: TYPES[kind === DENSE_TENSOR ? numberOf(tensor, CODE) : kind] ?? "unknown",
     // A negative number reads as one near 2 ** 64.
     dims: fieldsOf<number>(tensor, DIMS)
@@ -148,14 +160,22 @@ const isSaved = (variable: Uint8Array) =>
 export const LAYOUT_ATTRIBUTES = ["data_format", "data_layout"];
 export const isChannelsLast = (layout: unknown) => layout === "NHWC" || layout === "NDHWC";
 
-/** The variables that are read and later written. A batch norm's statistics are written back unchanged. */
-function findCarried(block: Uint8Array): Set<string> {
-  const [firstRead, written, carried] = [new Set<string>(), new Set<string>(), new Set<string>()];
+/** Only the usual result counts: a batch norm's other results write its statistics back unchanged. */
+function stepOf(operator: Uint8Array): PaddleStep {
   const namesIn = (slots: Uint8Array[]) => slots.flatMap((slot) => fieldsOf(slot, ARGUMENTS).map(textOf));
-  for (const operator of fieldsOf(block, OPERATORS)) {
-    for (const name of namesIn(fieldsOf(operator, INPUTS))) if (!written.has(name)) firstRead.add(name);
-    for (const name of namesIn(fieldsOf(operator, OUTPUTS).filter((slot) => textOf(childOf(slot, NAME)) === "Out")))
-      (firstRead.has(name) ? carried : written).add(name);
+  return {
+    type: textOf(childOf(operator, TYPE)),
+    reads: namesIn(fieldsOf(operator, INPUTS)),
+    gives: namesIn(fieldsOf(operator, OUTPUTS).filter((slot) => textOf(childOf(slot, NAME)) === "Out")),
+  };
+}
+
+/** The variables that are read first, and written later. */
+function findCarried(steps: readonly PaddleStep[]): Set<string> {
+  const [firstRead, written, carried] = [new Set<string>(), new Set<string>(), new Set<string>()];
+  for (const { reads, gives } of steps) {
+    for (const name of reads) if (!written.has(name)) firstRead.add(name);
+    for (const name of gives) (firstRead.has(name) ? carried : written).add(name);
   }
   return carried;
 }
@@ -172,11 +192,13 @@ export function readPaddleProgram(program: Uint8Array): PaddleProgram {
     return described.get(name) as PaddleVariable;
   }
   const weights = [...variables].filter(([, entry]) => isSaved(entry)).map(([name]) => find(name));
-  const carried = findCarried(childOf(program, BLOCKS));
+  const steps = fieldsOf(childOf(program, BLOCKS), OPERATORS).map(stepOf);
+  const carried = findCarried(steps);
   return {
     inputs: inputs.map(find),
     outputs: outputs.map(find),
     weights,
+    steps,
     state: weights.filter(({ name }) => carried.has(name)),
     operators: new Set(operators.map((operator) => textOf(childOf(operator, TYPE)))),
     hasChannelsLast: operators.some((operator) =>

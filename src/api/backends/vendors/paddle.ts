@@ -4,15 +4,16 @@ import { between, checkBoolean, checkFields } from "../../../base/check.ts";
 import { TenonError } from "../../../base/error.ts";
 import type { BackendDescriptor, LoadPlan, LoadSettings, Pairs } from "../descriptor.ts";
 import { attemptsOn, checkPrecision, pairsOf, unsupported } from "../planning.ts";
+import { canShrinkToNothing, inputsThatMayBeEmpty, isRightOnOneDnn, oneDnnGuards } from "./paddle-guards.ts";
 import { readPaddleJson } from "./paddle-json.ts";
 import { type PaddleProgram, type PaddleVariable, readPaddleProgram } from "./paddle-program.ts";
-import { canShrinkToNothing, oneDnnGuards, repairPaddleJson } from "./paddle-repairs.ts";
+import { repairPaddleJson } from "./paddle-repairs.ts";
 
 /** Paddle Inference's own options. */
 export interface PaddleOptions {
   /** False runs the graph as it was saved, with no fusing. */
   optimize?: boolean;
-  /** Whether to use oneDNN's faster kernels. By default an x86 CPU does, unless an operator takes NHWC. */
+  /** Whether to use oneDNN's faster kernels. By default an x86 CPU does, unless they would get the model wrong. */
   oneDnn?: boolean;
   /** Which CUDA device is the GPU; 0 by default. */
   gpuIndex?: number;
@@ -60,8 +61,7 @@ function inspect(bytes: Uint8Array, { format, paths, options, accelerator }: Loa
   const program = isJson ? readPaddleJson(bytes) : readPaddleProgram(bytes);
   const weights = program.weights.length;
   const loose = weights > 0 && paths.length === 1 ? findLooseWeights(program, paths[0]) : [];
-  // Paddle has one layout for all of oneDNN's operators, and mixes up the axes of a model that has two.
-  const { oneDnn = process.arch === "x64" && accelerator !== "gpu" && !program.hasChannelsLast } = options;
+  const { oneDnn = process.arch === "x64" && accelerator !== "gpu" && isRightOnOneDnn(program, isJson) } = options;
   const repaired = isJson ? repairPaddleJson(bytes, program, oneDnn) : undefined;
   const { outputs } = repaired ? readPaddleJson(repaired) : program;
   return {
@@ -74,6 +74,7 @@ function inspect(bytes: Uint8Array, { format, paths, options, accelerator }: Loa
         fragile: Number(canShrinkToNothing(program)),
       }),
       ...portsOf(program),
+      ...repeated("may-be-empty", inputsThatMayBeEmpty(program)),
       ...repeated("fetch", namesOf(outputs)),
       ...repeated("operator", isJson ? [...program.operators] : []),
       ...repeated("weight-file", loose),
