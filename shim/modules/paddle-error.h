@@ -56,9 +56,13 @@ public:
 
   Failure of_load() const { return failure(TENON_INVALID_MODEL); }
 
+  /* oneDNN's exceptions say what it "could not" do, and Paddle 3 loses even that. */
+  bool is_from_onednn() const {
+    return kind.empty() && (cause == "std::exception" || cause.rfind("could not ", 0) == 0);
+  }
+
   Failure of_run() const {
-    /* oneDNN's exceptions say what it "could not" do, and Paddle 3 loses even that. */
-    if (kind.empty() && (cause == "std::exception" || cause.rfind("could not ", 0) == 0))
+    if (is_from_onednn())
       return {TENON_INVALID_ARGUMENT,
               "oneDNN refused the shapes that these inputs give an operator. With paddle.oneDnn false, "
               "Paddle takes them or says why it cannot"};

@@ -63,6 +63,7 @@ class Model {
   std::shared_ptr<void> predictor;
   std::vector<Port> inputs, outputs;
   std::vector<Saved> state;
+  bool can_retry = false;
 
   void configure(void *config, const tenon_request *request) const {
     api.be_quiet(config);
@@ -156,6 +157,25 @@ class Model {
     port.copy(port.tensor.get(), value.data);
   }
 
+  void compute(const tenon_value *given, tenon_report *report) {
+    bool are_all_empty =
+        std::all_of(given, given + inputs.size(), [](const tenon_value &value) { return !value.size; });
+    for (Port &port : inputs) give(port, *given++, are_all_empty, report);
+    if (!api.run(predictor.get())) throw Failure{TENON_BACKEND_FAILED, "The run failed"};
+  }
+
+  /* In a .pdmodel, a tensor that turns empty, as when nothing is detected, keeps the last run's layout, and
+   * oneDNN refuses that. */
+  void compute_or_retry(const tenon_value *given, tenon_report *report) {
+    try {
+      return compute(given, report);
+    } catch (const std::exception &error) {
+      if (!can_retry || !PaddleError(error.what()).is_from_onednn()) throw;
+    }
+    api.forget_intermediates(predictor.get());
+    compute(given, report);
+  }
+
   void take(Port &port, tenon_value &result, tenon_report *report) {
     Tensor *tensor = port.tensor.get();
     tenon_value wanted = result_of(api.core, report, port.name, port.type->dtype, api.shape(tensor));
@@ -180,6 +200,8 @@ public:
       throw Failure{TENON_UNSUPPORTED, "its input " + quoted(name) +
                                            " is a LoD tensor, whose sequence lengths a Tensor cannot carry"};
     if (option_number(request, "fragile", 0)) api.core->set_fragile(report);
+    can_retry =
+        api.forget_intermediates && !option_number(request, "json", 0) && !option_text(request, "state");
     try {
       create_predictor(request);
       for (Port &port : inputs) bind(port, false, port.name);
@@ -202,11 +224,8 @@ public:
   }
 
   void run(const tenon_value *given, tenon_value *results, tenon_report *report) {
-    bool are_all_empty =
-        std::all_of(given, given + inputs.size(), [](const tenon_value &value) { return !value.size; });
     try {
-      for (Port &port : inputs) give(port, *given++, are_all_empty, report);
-      if (!api.run(predictor.get())) throw Failure{TENON_BACKEND_FAILED, "The run failed"};
+      compute_or_retry(given, report);
       for (Port &port : outputs)
         if (tenon_value &result = *results++; result.used) take(port, result, report);
     } catch (const std::bad_alloc &) {

@@ -52,14 +52,31 @@ function jsonGuards(program: PaddleProgram): Pairs {
   ]);
 }
 
+/** Fusing a scale into a fully connected layer, with or without its activation, loses the scale. */
+function scalesFullyConnected({ steps }: PaddleProgram): boolean {
+  const connected = new Set<string>();
+  for (const { type, reads, gives } of steps) {
+    const follows = connected.has(reads[0]) || connected.has(reads[1]);
+    if (follows && type === "scale") return true;
+    const canFuse =
+      type === "elementwise_add" || (reads.length === 1 && !/softmax|slice/.test(type) && !DROPS_LAYOUT.test(type));
+    if (/^(fc|mul|matmul|matmul_v2)$/.test(type) || (follows && canFuse)) for (const id of gives) connected.add(id);
+  }
+  return false;
+}
+
 /**
- * Fusing a scale into a fully connected layer loses the scale. oneDNN's resizing picks other neighbours than Paddle's
- * own at a factor that is not whole, and at one pixel it gives a layout that the next operator misreads or writes past.
+ * oneDNN's resizing picks other neighbours than Paddle's own at a factor that is not whole, and at one pixel it gives
+ * a layout that the next operator misreads or writes past.
  */
-function pdmodelGuards({ operators }: PaddleProgram): Pairs {
-  const others = [...operators].filter((name) => !/^(nearest|bilinear)_interp/.test(name));
-  const allowed: Pairs = others.length < operators.size ? others.map((name) => ["onednn-operator", name]) : [];
-  return [...skipping(["operator_scale_onednn_fuse_pass", "interpolate_onednn_pass"]), ...allowed];
+function pdmodelGuards(program: PaddleProgram): Pairs {
+  const others = [...program.operators].filter((name) => !/^(nearest|bilinear)_interp/.test(name));
+  const allowed: Pairs = others.length < program.operators.size ? others.map((name) => ["onednn-operator", name]) : [];
+  const passes = [
+    "interpolate_onednn_pass",
+    ...(scalesFullyConnected(program) ? ["operator_scale_onednn_fuse_pass"] : []),
+  ];
+  return [...skipping(passes), ...allowed];
 }
 
 /** The options that keep a program off the parts of Paddle's oneDNN support that are not sound. */

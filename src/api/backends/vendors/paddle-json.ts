@@ -1,12 +1,5 @@
 // Reads the inputs, outputs and weights of a Paddle 3 program. Paddle calls every one of its ports float32.
-import {
-  damaged,
-  isChannelsLast,
-  LAYOUT_ATTRIBUTES,
-  type PaddleProgram,
-  type PaddleStep,
-  type PaddleVariable,
-} from "./paddle-program.ts";
+import { damaged, isChannelsLast, type PaddleProgram, type PaddleStep, type PaddleVariable } from "./paddle-program.ts";
 
 /** The file's objects have a tag under "#" and their contents under letters. */
 type Node = { readonly [key: string]: unknown };
@@ -39,6 +32,7 @@ function tagOf(node: unknown): string {
   return typeof tag === "string" ? tag.slice(tag.indexOf(".") + 1) : "";
 }
 
+const LAYOUT_ATTRIBUTES = ["data_format", "data_layout"];
 const DIALECTS = ["builtin", "pd_op", "cf", "custom_op"];
 
 /** The file numbers the dialects. */

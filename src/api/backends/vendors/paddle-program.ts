@@ -65,6 +65,8 @@ const TYPES: Readonly<Record<number, string>> = {
   31: "sparse tensor",
 };
 
+/** Of a field, by its wire type. */
+const FIXED_SIZES = [0, 8, undefined, undefined, undefined, 4];
 /** Of one kind in one message. Only operators come in numbers. */
 const MOST_FIELDS = 1 << 18;
 /** One more than a port can have is enough to refuse it. */
@@ -86,7 +88,7 @@ function fieldsOf<T extends Uint8Array | number = Uint8Array>(message: Uint8Arra
   while (at < message.length) {
     const tag = varint();
     const value = tag % 8 === 0 || tag % 8 === 2 ? varint() : 0;
-    const size = [0, 8, value, Number.NaN, Number.NaN, 4][tag % 8] ?? Number.NaN;
+    const size = tag % 8 === 2 ? value : (FIXED_SIZES[tag % 8] ?? Number.NaN);
     if (tag >> 3 === number) found.push(tag % 8 === 0 ? value : message.subarray(at, at + size));
     if (found.length > MOST_FIELDS)
       throw new TenonError("LIMIT_EXCEEDED", `it has more than ${MOST_FIELDS} operators, or other entries of one kind`);
@@ -96,8 +98,10 @@ function fieldsOf<T extends Uint8Array | number = Uint8Array>(message: Uint8Arra
   return found as T[];
 }
 
+const decoder = new TextDecoder();
+
 function textOf(bytes: Uint8Array | number | undefined): string {
-  return bytes instanceof Uint8Array ? new TextDecoder().decode(bytes).replaceAll("\0", "") : "";
+  return bytes instanceof Uint8Array ? decoder.decode(bytes).replaceAll("\0", "") : "";
 }
 
 /** Empty if the operator has none of that name. */
@@ -157,14 +161,20 @@ function describe(name: string, variable: Uint8Array | undefined): PaddleVariabl
 const isSaved = (variable: Uint8Array) =>
   numberOf(variable, PERSISTS) !== 0 && !UNSAVED.includes(numberOf(childOf(variable, VARIABLE_TYPE), CODE));
 
-export const LAYOUT_ATTRIBUTES = ["data_format", "data_layout"];
 export const isChannelsLast = (layout: unknown) => layout === "NHWC" || layout === "NDHWC";
+
+const takesChannelsLast = (operator: Uint8Array) =>
+  fieldsOf(operator, ATTRIBUTES).some((attribute) => isChannelsLast(textOf(fieldsOf(attribute, TEXT)[0])));
 
 /** Only the usual result counts: a batch norm's other results write its statistics back unchanged. */
 function stepOf(operator: Uint8Array): PaddleStep {
   const namesIn = (slots: Uint8Array[]) => slots.flatMap((slot) => fieldsOf(slot, ARGUMENTS).map(textOf));
+  const type = textOf(childOf(operator, TYPE));
+  // Paddle makes a scale of a dropout that did not scale in training.
+  const scales =
+    type === "dropout" && textOf(childOf(attributeOf(operator, "dropout_implementation"), TEXT)) !== "upscale_in_train";
   return {
-    type: textOf(childOf(operator, TYPE)),
+    type: scales ? "scale" : type,
     reads: namesIn(fieldsOf(operator, INPUTS)),
     gives: namesIn(fieldsOf(operator, OUTPUTS).filter((slot) => textOf(childOf(slot, NAME)) === "Out")),
   };
@@ -201,8 +211,6 @@ export function readPaddleProgram(program: Uint8Array): PaddleProgram {
     steps,
     state: weights.filter(({ name }) => carried.has(name)),
     operators: new Set(operators.map((operator) => textOf(childOf(operator, TYPE)))),
-    hasChannelsLast: operators.some((operator) =>
-      LAYOUT_ATTRIBUTES.some((name) => isChannelsLast(textOf(childOf(attributeOf(operator, name), TEXT)))),
-    ),
+    hasChannelsLast: operators.some(takesChannelsLast),
   };
 }
