@@ -1,13 +1,18 @@
-export type { ConnectOptions } from "./api/client/connection.ts";
-export { Interpreter } from "./api/client/interpreter.ts";
-export type { Feed } from "./api/interpreter/feed.ts";
-export type { ModelMetadata, TensorInfo } from "./api/interpreter/info.ts";
-export type { InvokeOptions } from "./api/interpreter/limits.ts";
+import { HttpRunner } from "./api/interpreter/http/runner.ts";
+import { provideRunners } from "./api/interpreter/interpreter.ts";
+
+export type { ConnectOptions } from "./api/interpreter/http/runner.ts";
+export type { Results } from "./api/interpreter/interpreter.ts";
+export { Interpreter } from "./api/interpreter/interpreter.ts";
 export type { TensorKey } from "./api/interpreter/ports.ts";
-export type { Feeds, RunOptions } from "./api/interpreter/request.ts";
-export type { Placement, Results } from "./api/interpreter/runnable.ts";
+export type { Feed, Feeds, RunOptions } from "./api/interpreter/reader.ts";
+export type { Placement } from "./api/interpreter/runner.ts";
+export type { ModelMetadata, TensorInfo } from "./api/model/info.ts";
 export type { DType, TensorData, TypedArray } from "./api/tensor/dtype.ts";
 export type { Layout } from "./api/tensor/layout.ts";
 export type { Quantization } from "./api/tensor/quantize.ts";
 export { Tensor, type TensorOptions } from "./api/tensor/tensor.ts";
+export type { InvokeOptions } from "./base/cancellation.ts";
 export { type ErrorCode, TenonError } from "./base/error.ts";
+
+provideRunners({ connect: HttpRunner.connect });

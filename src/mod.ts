@@ -1,5 +1,3 @@
-import "./api/tensor/with-shim.ts";
-
 export type { Accelerator, BackendName, DeviceInfo, Frequency, Precision } from "./api/backends/descriptor.ts";
 export type { AscendOptions } from "./api/backends/vendors/ascend.ts";
 export type { MindSporeOptions } from "./api/backends/vendors/mindspore.ts";
@@ -15,8 +13,7 @@ export type { RknnOptions } from "./api/backends/vendors/rknn.ts";
 export type { SnpeOptions } from "./api/backends/vendors/snpe.ts";
 export type { TfliteOptions } from "./api/backends/vendors/tflite.ts";
 export type { TnnOptions } from "./api/backends/vendors/tnn.ts";
-export type { ConnectOptions } from "./api/client/connection.ts";
-export type { Delegate, NamedDelegate } from "./api/delegates/delegation.ts";
+export type { Delegate, Delegation, NamedDelegate } from "./api/delegates/delegation.ts";
 export type { NnrtDelegateOptions } from "./api/delegates/nnrt.ts";
 export { type DelegateProvider, registerDelegate } from "./api/delegates/providers.ts";
 export type { ConfigItem, TensorParameter } from "./api/descriptions/items.ts";
@@ -25,28 +22,17 @@ export type { TensorDescription } from "./api/descriptions/tensor.ts";
 export { Aipp, type ApplyOptions, type Box } from "./api/image/aipp.ts";
 export type { Frames } from "./api/image/conversion.ts";
 export type { AippItem, AippOptions, CscMatrix, CscPreset, FrameFormat } from "./api/image/options.ts";
-export type { Binding } from "./api/interpreter/binding.ts";
 export type { BackendOptions, Config, Context } from "./api/interpreter/config.ts";
-export type { ModelKey } from "./api/interpreter/container.ts";
-export type { Feed } from "./api/interpreter/feed.ts";
-export type { RemoteOptions } from "./api/interpreter/implementation.ts";
-export type { Delegation, DeviceAipp, GraphInfo, ModelMetadata, TensorInfo } from "./api/interpreter/info.ts";
-export { Interpreter, type Results } from "./api/interpreter/interpreter.ts";
-export type { InvokeOptions } from "./api/interpreter/limits.ts";
-export {
-  Model,
-  type ModelFile,
-  type ModelOptions,
-  type ModelSource,
-  type TensorDeclaration,
-} from "./api/interpreter/model.ts";
+export type { ConnectOptions } from "./api/interpreter/http/runner.ts";
+export type { Binding, Results } from "./api/interpreter/interpreter.ts";
 export type { ModelInfo } from "./api/interpreter/model-info.ts";
-export type { OmHeader } from "./api/interpreter/om-header.ts";
+export type { RemoteOptions } from "./api/interpreter/native/sessions.ts";
 export type { TensorKey } from "./api/interpreter/ports.ts";
-export { type BackendDefinition, registerBackend } from "./api/interpreter/register.ts";
-export type { Feeds, RunOptions } from "./api/interpreter/request.ts";
-export type { Placement } from "./api/interpreter/runnable.ts";
-export { encryptModel, getModelInfo } from "./api/interpreter/tools.ts";
+export type { Preprocessor } from "./api/interpreter/prepared.ts";
+export type { Feed, Feeds, RunOptions } from "./api/interpreter/reader.ts";
+export { type BackendDefinition, registerBackend } from "./api/interpreter/register-backend.ts";
+export type { Placement } from "./api/interpreter/runner.ts";
+export { getModelInfo, Interpreter } from "./api/interpreter/with-native.ts";
 export type { TensorDimension } from "./api/manager/dimensions.ts";
 export {
   type InputOptions,
@@ -57,11 +43,23 @@ export {
   type ProcessOptions,
 } from "./api/manager/manager.ts";
 export type { Latency, ModelStatistics } from "./api/manager/statistics.ts";
+export type { ModelKey } from "./api/model/container.ts";
+export { encryptModel } from "./api/model/container.ts";
+export type { DeviceAipp, GraphInfo, ModelMetadata, TensorInfo } from "./api/model/info.ts";
+export {
+  Model,
+  type ModelFile,
+  type ModelOptions,
+  type ModelSource,
+  type TensorDeclaration,
+} from "./api/model/model.ts";
+export type { OmHeader } from "./api/model/om-header.ts";
 export type { DType, TensorData, TypedArray } from "./api/tensor/dtype.ts";
 export type { Layout } from "./api/tensor/layout.ts";
 export type { Value } from "./api/tensor/packed.ts";
 export type { ChannelQuantization, Quantization } from "./api/tensor/quantize.ts";
 export { Tensor, type TensorOptions } from "./api/tensor/tensor.ts";
+export type { InvokeOptions } from "./base/cancellation.ts";
 export { type ErrorCode, TenonError } from "./base/error.ts";
 export { type Log, type LogLevel, type LogRecord, log, type RequestInfo } from "./base/log.ts";
 export { version } from "./base/version.ts";

@@ -1,2 +1,2 @@
-export { createHandler, type InferenceHandler } from "./service/http/handler.ts";
-export type { HandlerOptions } from "./service/http/options.ts";
+export { createHandler, type InferenceHandler } from "./server/handler.ts";
+export type { HandlerOptions } from "./server/options.ts";

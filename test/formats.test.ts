@@ -3,7 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { basename, join } from "node:path";
 import { test } from "node:test";
-import { detectFormat } from "../src/api/backends/format.ts";
+import { detectFormat } from "../src/api/model/format.ts";
 import { Interpreter, Model } from "../src/mod.ts";
 import { testWith } from "./support/assets.ts";
 import { assertRuns } from "./support/branches.ts";

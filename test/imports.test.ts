@@ -4,7 +4,25 @@ import { test } from "node:test";
 import { parseModules, readModules } from "./support/modules.ts";
 
 /** Each may import from those before it. */
-const LAYERS = ["base", "ffi", "api", "service", "cli"];
+const LAYERS = ["base", "ffi", "api", "server", "cli"];
+/** The same holds for the folders of src/api/, and for their types too. */
+const API_FOLDERS = [
+  "tensor",
+  "vision",
+  "model",
+  "protocol",
+  "install",
+  "backends",
+  "delegates",
+  "interpreter",
+  "image",
+  "descriptions",
+  "manager",
+  "factory",
+  "graph",
+  "testing",
+  "onnxruntime",
+];
 const HOST_PROBE =
   /\b(?:Bun|Deno)(?:\??\.\w|" in\b)|typeof (?:Bun|Deno)\b|\.(?:Bun|Deno)\b|\bversions\??\.(?:bun|deno|node)\b|\buserAgent\b/;
 
@@ -32,6 +50,21 @@ function upwardImports(modules) {
       .filter(({ from }) => (from.startsWith("src/") ? layerOf(from) > layerOf(file) : modules.has(from)))
       .map(({ from }) => `${file} → ${from}`),
   );
+}
+
+const folderOf = (file) => /^src\/api\/([^/]+)\//.exec(file)?.[1];
+
+/** A folder that is not in the list may be imported by no other. */
+function backwardImports(modules) {
+  const rankOf = (folder) => (API_FOLDERS.includes(folder) ? API_FOLDERS.indexOf(folder) : Infinity);
+  const isBackward = (from, to) => from && to && from !== to && rankOf(to) >= rankOf(from);
+  return sourceOf(modules).flatMap(([file, { imports }]) =>
+    imports.filter(({ from }) => isBackward(folderOf(file), folderOf(from))).map(({ from }) => `${file} → ${from}`),
+  );
+}
+
+function mutableExports(modules) {
+  return sourceOf(modules).flatMap(([file, { code }]) => (/^export let /m.test(code) ? [file] : []));
 }
 
 /** What a file loads, directly or not, before it starts to run. */
@@ -71,8 +104,16 @@ function unusedExports(modules) {
   });
 }
 
-test("imports run one way: cli, service, api, ffi, base", () => {
+test("imports run one way: cli, server, api, ffi, base", () => {
   assert.deepEqual(upwardImports(project), []);
+});
+
+test("imports run one way between the folders of src/api/", () => {
+  assert.deepEqual(backwardImports(project), []);
+});
+
+test("no file exports a variable", () => {
+  assert.deepEqual(mutableExports(project), []);
 });
 
 test("no file loads itself through others", () => {
@@ -92,7 +133,10 @@ test("tenon/client imports no FFI and no package, and tenon neither the client n
   assert.deepEqual(outside.sort(), ["src/ffi/abi.ts", "src/ffi/adapter.ts"], "these two are only constants");
   const main = [...loadedBy(project, "src/mod.ts")];
   assert.deepEqual(
-    [main.includes("src/ffi/shim.ts"), main.filter((path) => /hono|api\/(client|protocol)|service\/http/.test(path))],
+    [
+      main.includes("src/ffi/shim.ts"),
+      main.filter((path) => /hono|interpreter\/http|api\/protocol|src\/server/.test(path)),
+    ],
     [true, []],
   );
 });
@@ -115,4 +159,18 @@ test("each of those faults is found, and what only looks like one is not", () =>
   assert.deepEqual(filesInCycles(faulty), ["src/api/a.ts", "src/api/b.ts"]);
   assert.deepEqual(hostProbes(faulty), ["src/base/d.ts"]);
   assert.deepEqual(unusedExports(faulty), ["src/api/b.ts: Lost", "src/base/d.ts: spare", "src/ffi/f.ts"]);
+});
+
+test("an import against the order of the folders is found, even of a type, and so is an exported variable", () => {
+  const faulty = parseModules({
+    "src/api/interpreter/native/a.ts": 'import type { B } from "../../image/b.ts";\nimport "../../tensor/c.ts";',
+    "src/api/image/b.ts": 'import "../interpreter/native/a.ts";\nexport let b;',
+    "src/api/tensor/c.ts": 'await import("../unlisted/d.ts");',
+    "src/api/unlisted/d.ts": 'import "../graph/e.ts";',
+  });
+  assert.deepEqual(backwardImports(faulty), [
+    "src/api/interpreter/native/a.ts → src/api/image/b.ts",
+    "src/api/tensor/c.ts → src/api/unlisted/d.ts",
+  ]);
+  assert.deepEqual(mutableExports(faulty), ["src/api/image/b.ts"]);
 });

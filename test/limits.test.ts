@@ -8,7 +8,7 @@ import { readParam } from "../src/api/backends/vendors/ncnn-param.ts";
 import { readPaddlePorts } from "../src/api/backends/vendors/paddle-program.ts";
 import { readExtensionConfig } from "../src/api/backends/vendors/qnn-options.ts";
 import { cleanProto } from "../src/api/backends/vendors/tnn.ts";
-import { AT, checksumOf, Secret } from "../src/api/interpreter/container.ts";
+import { AT, checksumOf, Secret } from "../src/api/model/container.ts";
 import { parseJson } from "../src/api/protocol/json.ts";
 import { readNpy } from "../src/api/tensor/npy.ts";
 import { deserializeTensor, EngineGraph } from "../src/graph.ts";

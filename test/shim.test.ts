@@ -55,7 +55,7 @@ test("the shim checks handles, sizes and memory itself", () => {
 
   const [frame, data] = [session.createBlock(4096), session.createBlock(16)];
   session.setFrame(0, frame);
-  const input = new Float64Array(frame.buffer).subarray(abi.FRAME_HEADER);
+  const input = new Float64Array(frame.buffer).subarray(abi.TABLE_HEADER);
   const good = { MODE: abi.PLACED, BLOCK: data.handle, ADDRESS: 0, SIZE: 16, RANK: 1, DIMS: 4 };
   const fields = new Map(Object.entries(abi));
   const write = (changes) =>

@@ -1,6 +1,7 @@
 // Runs a converted model and its reference on the same inputs, and measures how far apart their outputs are.
-import type { TensorInfo } from "../api/interpreter/info.ts";
+
 import type { Interpreter } from "../api/interpreter/interpreter.ts";
+import type { TensorInfo } from "../api/model/info.ts";
 import { toPlain } from "../api/tensor/plain.ts";
 import { showShape } from "../api/tensor/shape.ts";
 import type { Tensor } from "../api/tensor/tensor.ts";

@@ -1,8 +1,8 @@
 // `tenon bench --all`: every installed backend that reads a file, on the same inputs, against the first's answers.
 import { chooseBackend } from "../api/backends/choice.ts";
-import { isQuantized } from "../api/interpreter/info.ts";
 import type { Interpreter } from "../api/interpreter/interpreter.ts";
-import type { Placement } from "../api/interpreter/runnable.ts";
+import type { Placement } from "../api/interpreter/runner.ts";
+import { isQuantized } from "../api/model/info.ts";
 import type { TypedArray } from "../api/tensor/dtype.ts";
 import { toPlain } from "../api/tensor/plain.ts";
 import { sameDims } from "../api/tensor/shape.ts";

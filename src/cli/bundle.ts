@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { makeBundle } from "../api/install/bundle.ts";
+import { makeBundle } from "../api/backends/bundle.ts";
 import { runTask } from "../base/task.ts";
 import type { Command } from "./command.ts";
 import { backendOperand, interruptibly, PROGRESS, platformFlag } from "./install.ts";

@@ -2,7 +2,7 @@
 import { Aipp } from "../api/image/aipp.ts";
 import type { AippOptions } from "../api/image/options.ts";
 import { imageShapeOf } from "../api/image/target.ts";
-import type { TensorInfo } from "../api/interpreter/info.ts";
+import type { TensorInfo } from "../api/model/info.ts";
 import { readImage } from "../api/vision/image.ts";
 import { invalid, messageOf, show } from "../base/error.ts";
 import { choiceFlag, type Flag, type FlagValues, numberFlag, readFile, UsageError } from "./command.ts";

@@ -1,5 +1,5 @@
-import { isQuantized, type TensorInfo } from "../api/interpreter/info.ts";
 import type { Interpreter } from "../api/interpreter/interpreter.ts";
+import { isQuantized, type TensorInfo } from "../api/model/info.ts";
 import { showShape } from "../api/tensor/shape.ts";
 import { parseLabels, readLabels } from "../api/vision/labels.ts";
 import { type Floats, floatsOf } from "../api/vision/numbers.ts";

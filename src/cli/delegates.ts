@@ -1,5 +1,5 @@
 // What a delegate took of a model, as text.
-import type { Delegation } from "../api/interpreter/info.ts";
+import type { Delegation } from "../api/delegates/delegation.ts";
 import { printable, table } from "./command.ts";
 
 type Node = NonNullable<Delegation["nodes"]>[number];

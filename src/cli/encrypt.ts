@@ -1,7 +1,7 @@
 import { closeSync, fsyncSync, openSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { Secret } from "../api/interpreter/container.ts";
-import { encrypt as encryptFiles, entriesOf, findFiles } from "../api/interpreter/encrypt.ts";
-import { type Inventory, sourcesOf } from "../api/interpreter/inventory.ts";
+import { Secret } from "../api/model/container.ts";
+import { encrypt as encryptFiles, entriesOf, findFiles } from "../api/model/encrypt.ts";
+import { type Inventory, sourcesOf } from "../api/model/inventory.ts";
 import { invalid, messageOf, TenonError } from "../base/error.ts";
 import { runTask } from "../base/task.ts";
 import { type Command, printable, UsageError } from "./command.ts";

@@ -1,7 +1,7 @@
 // A model's inputs from files: .npy, or raw little-endian data of the input's own type.
 import { readFileSync, statSync } from "node:fs";
-import { isQuantized, type TensorInfo } from "../api/interpreter/info.ts";
 import type { Interpreter } from "../api/interpreter/interpreter.ts";
+import { isQuantized, type TensorInfo } from "../api/model/info.ts";
 import { bytesOf } from "../api/tensor/arrays.ts";
 import { ARRAY_TYPES, type TypedArray } from "../api/tensor/dtype.ts";
 import { isNpy, readNpy } from "../api/tensor/npy.ts";

@@ -1,10 +1,10 @@
 import { constants } from "node:os";
 import { resolve } from "node:path";
 import { BACKEND_NAMES, type BackendDescriptor, type BackendName } from "../api/backends/descriptor.ts";
+import { RECIPES } from "../api/backends/recipes.ts";
 import { backendNamed } from "../api/backends/registry.ts";
 import { install as installBackend } from "../api/install/install.ts";
 import type { Recipe } from "../api/install/recipe.ts";
-import { RECIPES } from "../api/install/recipes.ts";
 import { showAll, TenonError } from "../base/error.ts";
 import { PLATFORMS, platformName } from "../base/places.ts";
 import { runTask } from "../base/task.ts";

@@ -1,6 +1,6 @@
 // The flags that give an encrypted model's key.
 import { closeSync, openSync, readSync } from "node:fs";
-import { LONGEST_KEY, type ModelKey } from "../api/interpreter/container.ts";
+import { LONGEST_KEY, type ModelKey } from "../api/model/container.ts";
 import { fileProblemOf, invalid } from "../base/error.ts";
 import { type Flag, type FlagValues, UsageError } from "./command.ts";
 

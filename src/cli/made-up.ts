@@ -1,5 +1,5 @@
 // Values for the inputs that the command line does not give.
-import type { TensorInfo } from "../api/interpreter/info.ts";
+import type { TensorInfo } from "../api/model/info.ts";
 import { countElements, type Dims } from "../api/tensor/shape.ts";
 import { Tensor } from "../api/tensor/tensor.ts";
 import { show } from "../base/error.ts";

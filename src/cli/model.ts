@@ -2,10 +2,10 @@
 
 import { ACCELERATORS, BACKEND_NAMES, PRECISIONS } from "../api/backends/descriptor.ts";
 import { type Config, checkConfig } from "../api/interpreter/config.ts";
-import { Interpreter } from "../api/interpreter/interpreter.ts";
-import { openFirst } from "../api/interpreter/loader.ts";
-import { Model, type ModelSource, partsOf } from "../api/interpreter/model.ts";
-import type { Source } from "../api/interpreter/source.ts";
+import { openFirst } from "../api/interpreter/native/loader.ts";
+import { Interpreter } from "../api/interpreter/with-native.ts";
+import { Model, type ModelSource, partsOf } from "../api/model/model.ts";
+import type { Source } from "../api/model/source.ts";
 import { checkRecord } from "../base/check.ts";
 import { messageOf } from "../base/error.ts";
 import { log } from "../base/log.ts";

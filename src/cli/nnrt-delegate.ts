@@ -1,4 +1,4 @@
-import { ownFile } from "../api/install/bundle.ts";
+import { ownFile } from "../api/backends/bundle.ts";
 import { runTask } from "../base/task.ts";
 import { NNRT_DELEGATE } from "../ffi/compile.ts";
 import type { Command } from "./command.ts";

@@ -1,6 +1,6 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import type { TensorInfo } from "../api/interpreter/info.ts";
+import type { TensorInfo } from "../api/model/info.ts";
 import { bytesOf } from "../api/tensor/arrays.ts";
 import type { TypedArray } from "../api/tensor/dtype.ts";
 import { writeNpy } from "../api/tensor/npy.ts";

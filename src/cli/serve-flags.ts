@@ -1,7 +1,7 @@
 // The flags of `tenon serve`, as the manager's descriptions and the handler's options.
 import type { ManagerConfig, ModelDescription } from "../api/descriptions/model.ts";
 import { decodeText } from "../base/text.ts";
-import type { HandlerOptions } from "../service/http/options.ts";
+import type { HandlerOptions } from "../server/options.ts";
 import { choiceFlag, type Flag, type FlagValues, numberFlag, readFile, UsageError } from "./command.ts";
 import { configOf, MODEL_FLAGS } from "./model.ts";
 

@@ -3,7 +3,7 @@ import { ModelManager } from "../api/manager/manager.ts";
 import { LONGEST_TIMEOUT } from "../base/check.ts";
 import { invalid, messageOf } from "../base/error.ts";
 import { writeLog } from "../base/log.ts";
-import { readSettings } from "../service/http/options.ts";
+import { readSettings } from "../server/options.ts";
 import { type Command, countFlag, type FlagValues, print, table, UsageError } from "./command.ts";
 import { handlerOptionsOf, managerConfigOf, modelsOf, SERVE_FLAGS } from "./serve-flags.ts";
 
@@ -59,8 +59,8 @@ export const serve: Command = {
     const settings = readSettings(handlerOptionsOf(flags, isLoopback));
     // The other commands should not pay for loading these.
     const [{ createHandler }, { listen }] = await Promise.all([
-      import("../service/http/handler.ts"),
-      import("../service/http/listen.ts"),
+      import("../server/handler.ts"),
+      import("../server/listen.ts"),
     ]);
 
     const manager = await ModelManager.open(models, config);

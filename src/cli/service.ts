@@ -1,5 +1,5 @@
-import { checkSocket } from "../api/interpreter/implementation.ts";
-import { becomeService } from "../service/shared.ts";
+import { checkSocket } from "../api/interpreter/native/sessions.ts";
+import { becomeService } from "../ffi/shared-service.ts";
 import { type Command, numberFlag, print, printable, UsageError } from "./command.ts";
 
 const DEFAULT_SLOTS = 32;

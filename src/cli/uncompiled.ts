@@ -1,12 +1,13 @@
 // What can be read of a model that cannot be compiled here, such as one for an Edge TPU.
-import { detectFormat } from "../api/backends/format.ts";
-import type { OnnxPort } from "../api/backends/vendors/onnx-file.ts";
+
 import { type Config, checkConfig } from "../api/interpreter/config.ts";
-import type { GraphInfo, TensorInfo } from "../api/interpreter/info.ts";
-import { Lifecycle } from "../api/interpreter/lifecycle.ts";
-import { openFirst } from "../api/interpreter/loader.ts";
-import { isModel, Model, type ModelSource, partsOf } from "../api/interpreter/model.ts";
-import { outlineOf } from "../api/interpreter/references.ts";
+import { openFirst } from "../api/interpreter/native/loader.ts";
+import { NativeRunner } from "../api/interpreter/native/runner.ts";
+import { detectFormat } from "../api/model/format.ts";
+import type { GraphInfo, TensorInfo } from "../api/model/info.ts";
+import { type ModelSource, partsOf, toModel } from "../api/model/model.ts";
+import type { OnnxPort } from "../api/model/onnx-file.ts";
+import { outlineOf } from "../api/model/weights.ts";
 import type { DType } from "../api/tensor/dtype.ts";
 import { TenonError } from "../base/error.ts";
 import { runTask } from "../base/task.ts";
@@ -44,16 +45,12 @@ function infoOf({ name, elementType, shape }: OnnxPort, index: number): TensorIn
 
 /** It throws if the backend cannot read the graphs without compiling them. */
 export async function describeUncompiled(source: ModelSource, config: Config): Promise<readonly GraphInfo[]> {
-  const [parts, checked] = [partsOf(isModel(source) ? source : new Model(source)), checkConfig(config)];
+  const [parts, checked] = [partsOf(toModel(source)), checkConfig(config)];
   const { source: first } = await runTask(openFirst(parts, checked, new AbortController().signal));
   const outline = await runTask(outlineOf(first, detectFormat(first.head, first.label, config.backend)));
   if (outline)
     return [{ name: outline.graphName, inputs: outline.inputs.map(infoOf), outputs: outline.outputs.map(infoOf) }];
-  const life = new Lifecycle(parts, { ...checked, isOnlyDescribed: true });
-  try {
-    await runTask(life.advance("load"));
-    return life.facts.graphs;
-  } finally {
-    await life.close();
-  }
+  const runner = await runTask(new NativeRunner(parts, { ...checked, isOnlyDescribed: true }).open());
+  await runner.close();
+  return runner.facts.graphs;
 }

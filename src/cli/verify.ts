@@ -5,7 +5,7 @@ import { basename } from "node:path";
 import { Board } from "../api/backends/boards/board.ts";
 import { describeFinding, inspectBoard, isUnproven, ONLY_ON_A_DOUBLE } from "../api/backends/boards/inspect.ts";
 import type { Config } from "../api/interpreter/config.ts";
-import { Interpreter } from "../api/interpreter/interpreter.ts";
+import { Interpreter } from "../api/interpreter/with-native.ts";
 import { showShape } from "../api/tensor/shape.ts";
 import { showAll } from "../base/error.ts";
 import { platformName } from "../base/places.ts";

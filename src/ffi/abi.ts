@@ -35,8 +35,8 @@ export const TENSOR = 1;
 export const SEQUENCE = 2;
 export const MAP = 3;
 
-export const FRAME_ELAPSED = 0;
-export const FRAME_HEADER = 1;
+export const TABLE_ELAPSED = 0;
+export const TABLE_HEADER = 1;
 
 export const SLOT_MODE = 0;
 export const SLOT_BLOCK = 1;

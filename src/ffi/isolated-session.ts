@@ -26,7 +26,7 @@ export class IsolatedSession implements Session {
   #messages: Message[] = [];
   /** What brings a new process to where this one is. */
   #history: Step[] = [];
-  #sendFrame: Message = () => {};
+  #sendSlotTable: Message = () => {};
   /** The model's files must outlast every load. */
   readonly #fileBlocks = new Set<Block>();
   readonly #stamps = new Map<string, string>();
@@ -74,9 +74,9 @@ export class IsolatedSession implements Session {
     this.#messages.push(() => this.#remote.addFile(name, file));
   }
 
-  setFrame(graph: number, block: Block, inputCount: number, outputCount: number): void {
-    this.#sendFrame = () => this.#remote.setFrame(graph, block, inputCount, outputCount);
-    this.#sendFrame();
+  setSlotTable(graph: number, block: Block, inputCount: number, outputCount: number): void {
+    this.#sendSlotTable = () => this.#remote.setSlotTable(graph, block, inputCount, outputCount);
+    this.#sendSlotTable();
   }
 
   run(): void {
@@ -115,7 +115,7 @@ export class IsolatedSession implements Session {
 
   submit(operation: Operation, onFinish: OnFinish): void {
     const messages = this.#takeMessages();
-    if (this.#needsRestart) this.#restart({ operation, messages: [this.#sendFrame, ...messages] }, onFinish);
+    if (this.#needsRestart) this.#restart({ operation, messages: [this.#sendSlotTable, ...messages] }, onFinish);
     else this.#begin({ messages, operation }, onFinish);
   }
 

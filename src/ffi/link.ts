@@ -2,8 +2,8 @@
 import { messageOf, TenonError } from "../base/error.ts";
 import { ENDED, ERROR_CODES, HAS_TEXT, PENDING } from "./abi.ts";
 import type { Block } from "./block.ts";
-import { Holdings } from "./holdings.ts";
 import { DROP_REGION } from "./protocol.ts";
+import { SessionResources } from "./session-resources.ts";
 import { checkHandle, checkStatus, cString, readText, shim } from "./shim.ts";
 import type { Shim } from "./symbols.ts";
 import { newsDescriptor, wakeDescriptor } from "./wake.ts";
@@ -39,7 +39,7 @@ function open(address: ServiceAddress): number {
 export class Link {
   readonly #shim: Shim = shim();
   readonly #address: ServiceAddress;
-  readonly #holdings: Holdings;
+  readonly #resources: SessionResources;
   /** While a request is unanswered the service reads nothing, so news of blocks waits. */
   #isAwaitingReply = true;
   readonly #unshared = new Set<Block>();
@@ -48,23 +48,23 @@ export class Link {
   /** Its first reply is to be received. It is released once `owner` is collected. */
   constructor(owner: object, address: ServiceAddress) {
     this.#address = address;
-    this.#holdings = new Holdings(owner, open(address), this.#shim.tenon_link_release);
+    this.#resources = new SessionResources(owner, open(address), this.#shim.tenon_link_release);
   }
 
   /** Connects afresh, and shares every block again. The first reply is to be received. */
   reopen(): void {
-    this.#holdings.replaceHandle(open(this.#address));
+    this.#resources.replaceHandle(open(this.#address));
     this.#isAwaitingReply = true;
     this.#undropped.length = 0;
-    for (const block of this.#holdings.blocks) this.#unshared.add(block);
+    for (const block of this.#resources.blocks) this.#unshared.add(block);
   }
 
   get isReleased(): boolean {
-    return this.#holdings.handle === 0;
+    return this.#resources.handle === 0;
   }
 
   createBlock(size: number): Block {
-    const block = this.#holdings.createBlock(size, true);
+    const block = this.#resources.createBlock(size, true);
     this.#unshared.add(block);
     this.#sendBlocks();
     return block;
@@ -72,7 +72,7 @@ export class Link {
 
   releaseBlock(block: Block): void {
     const { handle } = block;
-    if (this.#holdings.releaseBlock(block) && !this.#unshared.delete(block)) this.#undropped.push(handle);
+    if (this.#resources.releaseBlock(block) && !this.#unshared.delete(block)) this.#undropped.push(handle);
     this.#sendBlocks();
   }
 
@@ -80,19 +80,19 @@ export class Link {
   send(kind: number, first: number, second: number, texts: readonly string[] = []): void {
     const body = cString(texts.join("\0"));
     checkStatus(
-      this.#shim.tenon_link_send(this.#holdings.handle, kind, first, second, body, texts.length && body.length),
+      this.#shim.tenon_link_send(this.#resources.handle, kind, first, second, body, texts.length && body.length),
     );
   }
 
   /** With `wakes`, the reply wakes the event loop. */
   request(kind: number, index: number, wakes: boolean): void {
-    checkStatus(this.#shim.tenon_link_request(this.#holdings.handle, kind, index, wakes ? 1 : 0));
+    checkStatus(this.#shim.tenon_link_request(this.#resources.handle, kind, index, wakes ? 1 : 0));
     this.#isAwaitingReply = true;
   }
 
   /** Undefined if the time ran out. */
   receive(milliseconds: number): Reply | undefined {
-    const outcome = this.#shim.tenon_link_wait(this.#holdings.handle, milliseconds);
+    const outcome = this.#shim.tenon_link_wait(this.#resources.handle, milliseconds);
     if (outcome === PENDING) return undefined;
     const reply = outcome === 0 ? EMPTY_REPLY : this.#read(outcome);
     this.#isAwaitingReply = false;
@@ -101,22 +101,22 @@ export class Link {
   }
 
   readOutput(index: number, address: number, size: number): void {
-    checkStatus(this.#shim.tenon_link_read_output(this.#holdings.handle, index, address, size));
+    checkStatus(this.#shim.tenon_link_read_output(this.#resources.handle, index, address, size));
   }
 
   interrupt(): void {
-    this.#shim.tenon_link_interrupt(this.#holdings.handle);
+    this.#shim.tenon_link_interrupt(this.#resources.handle);
   }
 
   /** Gives up the model. All that can then be received is the end. */
   leave(): void {
-    this.#shim.tenon_link_leave(this.#holdings.handle);
+    this.#shim.tenon_link_leave(this.#resources.handle);
   }
 
   release(): void {
     this.#unshared.clear();
     this.#undropped.length = 0;
-    this.#holdings.release();
+    this.#resources.release();
   }
 
   #read(outcome: number): Reply {
@@ -130,7 +130,7 @@ export class Link {
   #sendBlocks(): void {
     if (this.#isAwaitingReply || (this.#undropped.length === 0 && this.#unshared.size === 0)) return;
     for (const handle of this.#undropped.splice(0)) this.send(DROP_REGION, handle, 0);
-    for (const { handle } of this.#unshared) checkStatus(this.#shim.tenon_link_share(this.#holdings.handle, handle));
+    for (const { handle } of this.#unshared) checkStatus(this.#shim.tenon_link_share(this.#resources.handle, handle));
     this.#unshared.clear();
   }
 }

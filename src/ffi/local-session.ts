@@ -2,8 +2,8 @@ import type { TenonError } from "../base/error.ts";
 import { step, type Task } from "../base/task.ts";
 import { HAS_LOGS, INIT, LOAD, type Operation, PENDING } from "./abi.ts";
 import type { Block } from "./block.ts";
-import { Holdings } from "./holdings.ts";
 import { type ModelFile, noteOutcome, type OnFinish, type Session } from "./session.ts";
+import { SessionResources } from "./session-resources.ts";
 import { checkHandle, checkStatus, cString, errorFor, parseLines, readText, shim } from "./shim.ts";
 import type { Shim } from "./symbols.ts";
 import { addSleeper, removeSleeper, wakeDescriptor } from "./wake.ts";
@@ -17,13 +17,13 @@ export class LocalSession implements Session {
   readonly #shim: Shim = shim();
   /** Apart, because looking it up among the symbols is a measurable part of a tiny run. */
   readonly #run = this.#shim.tenon_run;
-  readonly #holdings: Holdings;
+  readonly #resources: SessionResources;
   readonly #backend: string;
   #onFinish: OnFinish | undefined;
 
   constructor(backend: string) {
     this.#backend = backend;
-    this.#holdings = new Holdings(
+    this.#resources = new SessionResources(
       this,
       checkHandle(this.#shim.tenon_session_create()),
       this.#shim.tenon_session_release,
@@ -31,11 +31,11 @@ export class LocalSession implements Session {
   }
 
   createBlock(size: number): Block {
-    return this.#holdings.createBlock(size, false);
+    return this.#resources.createBlock(size, false);
   }
 
   releaseBlock(block: Block): void {
-    this.#holdings.releaseBlock(block);
+    this.#resources.releaseBlock(block);
   }
 
   setEnvironment(name: string, value: string): void {
@@ -43,25 +43,25 @@ export class LocalSession implements Session {
   }
 
   addOption(key: string, value: string): void {
-    checkStatus(this.#shim.tenon_session_add_option(this.#holdings.handle, cString(key), cString(value)));
+    checkStatus(this.#shim.tenon_session_add_option(this.#resources.handle, cString(key), cString(value)));
   }
 
   addFile(name: string, file: ModelFile): void {
     const [path, block, size] = "path" in file ? [file.path, 0, 0] : ["", file.block.handle, file.size];
-    checkStatus(this.#shim.tenon_session_add_file(this.#holdings.handle, cString(name), cString(path), block, size));
+    checkStatus(this.#shim.tenon_session_add_file(this.#resources.handle, cString(name), cString(path), block, size));
   }
 
-  setFrame(graph: number, block: Block): void {
-    this.#check(this.#shim.tenon_session_set_frame(this.#holdings.handle, graph, block.handle));
+  setSlotTable(graph: number, block: Block): void {
+    this.#check(this.#shim.tenon_session_set_frame(this.#resources.handle, graph, block.handle));
   }
 
   run(): void {
-    const status = this.#run(this.#holdings.handle);
+    const status = this.#run(this.#resources.handle);
     if (status !== 0) this.#check(status);
   }
 
   readOutput(index: number, address: number, size: number): void {
-    this.#check(this.#shim.tenon_read_output(this.#holdings.handle, index, address, size));
+    this.#check(this.#shim.tenon_read_output(this.#resources.handle, index, address, size));
   }
 
   perform<T>(operation: Operation): Task<T[]> {
@@ -69,7 +69,7 @@ export class LocalSession implements Session {
       operation === INIT || operation === LOAD ? parseLines<T>(readText(this.#shim.tenon_read_reply)) : [];
     return step(
       () => {
-        this.#check(this.#shim.tenon_call(this.#holdings.handle, operation));
+        this.#check(this.#shim.tenon_call(this.#resources.handle, operation));
         return reply();
       },
       () =>
@@ -78,7 +78,7 @@ export class LocalSession implements Session {
   }
 
   submit(operation: Operation, onFinish: OnFinish): void {
-    this.#check(this.#shim.tenon_submit(this.#holdings.handle, operation, wakeDescriptor()));
+    this.#check(this.#shim.tenon_submit(this.#resources.handle, operation, wakeDescriptor()));
     this.#onFinish = onFinish;
     addSleeper(this);
   }
@@ -86,7 +86,7 @@ export class LocalSession implements Session {
   wait(milliseconds: number): boolean {
     const onFinish = this.#onFinish;
     if (!onFinish) return true;
-    const status = this.#shim.tenon_finish(this.#holdings.handle, milliseconds);
+    const status = this.#shim.tenon_finish(this.#resources.handle, milliseconds);
     if (status === PENDING) return false;
     this.#onFinish = undefined;
     removeSleeper(this);
@@ -99,11 +99,11 @@ export class LocalSession implements Session {
   }
 
   interrupt(): void {
-    if (this.#onFinish) this.#shim.tenon_interrupt(this.#holdings.handle);
+    if (this.#onFinish) this.#shim.tenon_interrupt(this.#resources.handle);
   }
 
   release(): void {
-    this.#holdings.release();
+    this.#resources.release();
   }
 
   // biome-ignore lint/correctness/useYield: there is nothing to wait for

@@ -6,7 +6,7 @@ export const SET_ENVIRONMENT = 16;
 export const ADD_OPTION = 17;
 export const ADD_FILE = 18;
 export const DROP_REGION = 20;
-export const SET_FRAME = 21;
+export const SET_SLOT_TABLE = 21;
 /** Plus any other Operation than CONTROL, it is the request for that. */
 export const REQUEST_INIT = 32;
 export const GET_MODEL_INFO = 36;

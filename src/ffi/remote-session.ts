@@ -15,8 +15,8 @@ import {
   REQUEST_CONTROL,
   REQUEST_INIT,
   SET_ENVIRONMENT,
-  SET_FRAME,
   SET_INPUT,
+  SET_SLOT_TABLE,
 } from "./protocol.ts";
 import { checkLibraryRecords, checkModelRecords, checkResults, checkWelcome } from "./replies.ts";
 import { type ModelFile, noteOutcome, type OnFinish, type Session } from "./session.ts";
@@ -58,7 +58,7 @@ export class RemoteSession implements Session {
   #job: Job | undefined;
   /** Of each graph's outputs. */
   #elementSizes: number[][] = [];
-  #checkFrame: (() => void) | undefined;
+  #checkSlotTable: (() => void) | undefined;
   /** The service's last word. BACKEND_FAILED says that it could not release the model. */
   #ending: TenonError | undefined;
 
@@ -118,10 +118,10 @@ export class RemoteSession implements Session {
     else this.#link.send(ADD_FILE, file.block.handle, file.size, [name, ""]);
   }
 
-  setFrame(graph: number, block: Block, inputCount: number, outputCount: number): void {
-    this.#link.send(SET_FRAME, block.handle, graph);
-    const frame = new Float64Array(block.buffer);
-    this.#checkFrame = () => checkResults(frame, inputCount, this.#elementSizes[graph]);
+  setSlotTable(graph: number, block: Block, inputCount: number, outputCount: number): void {
+    this.#link.send(SET_SLOT_TABLE, block.handle, graph);
+    const table = new Float64Array(block.buffer);
+    this.#checkSlotTable = () => checkResults(table, inputCount, this.#elementSizes[graph]);
     if (!this.#fusesRuns)
       this.#runRequests = [...each(SET_INPUT, inputCount), [INVOKE, 0], ...each(GET_OUTPUT, outputCount)];
   }
@@ -284,7 +284,7 @@ export class RemoteSession implements Session {
     if (kind === undefined) checkWelcome(records);
     else if (kind === REQUEST_INIT + INIT) checkLibraryRecords(records);
     else if (kind === GET_MODEL_INFO) this.#elementSizes = checkModelRecords(records);
-    else if (requests === this.#runRequests && sent === requests.length) this.#checkFrame?.();
+    else if (requests === this.#runRequests && sent === requests.length) this.#checkSlotTable?.();
   }
 
   #giveUp(job: Job): void {

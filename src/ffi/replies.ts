@@ -2,7 +2,6 @@
 import {
   AS_PLACED,
   COPIED,
-  FRAME_HEADER,
   HELD,
   MAP,
   MAX_RANK,
@@ -14,6 +13,7 @@ import {
   SLOT_RESULT,
   SLOT_RESULT_SIZE,
   SLOT_SIZE,
+  TABLE_HEADER,
   TENSOR,
   UNUSED,
 } from "./abi.ts";
@@ -115,24 +115,24 @@ export function checkModelRecords(records: readonly unknown[]): number[][] {
   return sizes;
 }
 
-function isSoundResult(frame: Float64Array, slot: number, elementSize: number): boolean {
-  const result = frame[slot + SLOT_RESULT];
-  if (result === AS_PLACED) return frame[slot + SLOT_MODE] === PLACED;
-  const size = frame[slot + SLOT_RESULT_SIZE];
-  if (!isCount(size) || !(result === HELD || (result === COPIED && size <= frame[slot + SLOT_SIZE]))) return false;
+function isSoundResult(table: Float64Array, slot: number, elementSize: number): boolean {
+  const result = table[slot + SLOT_RESULT];
+  if (result === AS_PLACED) return table[slot + SLOT_MODE] === PLACED;
+  const size = table[slot + SLOT_RESULT_SIZE];
+  if (!isCount(size) || !(result === HELD || (result === COPIED && size <= table[slot + SLOT_SIZE]))) return false;
   if (elementSize === 0) return true;
-  const rank = frame[slot + SLOT_RANK];
+  const rank = table[slot + SLOT_RANK];
   let bytes = isCount(rank) && rank <= MAX_RANK ? elementSize : Number.NaN;
   for (let at = slot + SLOT_DIMS; bytes >= 0 && at < slot + SLOT_DIMS + rank; at++)
-    bytes *= isCount(frame[at]) ? frame[at] : Number.NaN;
+    bytes *= isCount(table[at]) ? table[at] : Number.NaN;
   return bytes === size;
 }
 
 /** After a run, each output's size must be that of its shape. */
-export function checkResults(frame: Float64Array, inputCount: number, elementSizes: readonly number[]): void {
+export function checkResults(table: Float64Array, inputCount: number, elementSizes: readonly number[]): void {
   for (let index = 0; index < elementSizes.length; index++) {
-    const slot = FRAME_HEADER + (inputCount + index) * SLOT_LENGTH;
-    if (frame[slot + SLOT_MODE] !== UNUSED && !isSoundResult(frame, slot, elementSizes[index]))
+    const slot = TABLE_HEADER + (inputCount + index) * SLOT_LENGTH;
+    if (table[slot + SLOT_MODE] !== UNUSED && !isSoundResult(table, slot, elementSizes[index]))
       throw new Error(`the size and the shape of output ${index} disagree`);
   }
 }

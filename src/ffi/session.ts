@@ -7,6 +7,7 @@ import type { Block } from "./block.ts";
 import { parseLines } from "./shim.ts";
 
 export type ModelFile = { readonly path: string } | { readonly block: Block; readonly size: number };
+export type OpenSession = (backend: string) => Task<Session>;
 export type OnFinish = (error?: TenonError) => void;
 
 /** It owns the blocks that serve it, and has at most one job at a time. */
@@ -26,9 +27,9 @@ export interface Session {
   /** These two are for the next operation. */
   addOption(key: string, value: string): void;
   addFile(name: string, file: ModelFile): void;
-  setFrame(graph: number, block: Block, inputCount: number, outputCount: number): void;
+  setSlotTable(graph: number, block: Block, inputCount: number, outputCount: number): void;
 
-  /** Runs the frame, and blocks. */
+  /** Runs the slot table, and blocks. */
   run(): void;
   readOutput(index: number, address: number, size: number): void;
   /** Performs an operation, and returns the records of its reply if it has one. */

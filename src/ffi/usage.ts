@@ -1,7 +1,7 @@
 // What the process holds, for leak checks.
 import { fs } from "../base/builtins.ts";
 import { codeOf } from "../base/error.ts";
-import { unclosedCount } from "./holdings.ts";
+import { unclosedCount } from "./session-resources.ts";
 import { hostName, shim } from "./shim.ts";
 
 export interface Usage {

@@ -3,7 +3,8 @@ import { existsSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { test } from "node:test";
 import { backendNamed } from "../../src/api/backends/registry.ts";
-import { backendsCache, exclusiveCandidates, installName, usualCandidates } from "../../src/api/backends/search.ts";
+import { exclusiveCandidates, usualCandidates } from "../../src/api/backends/search.ts";
+import { backendsCache, installName } from "../../src/api/install/install.ts";
 import { cacheFolder, platformName } from "../../src/base/places.ts";
 import { fingerprintOf, modelsFor } from "../zoo/list.ts";
 

@@ -1,7 +1,7 @@
 // Builds and registers double.c, a TEST DOUBLE of a backend.
 import { join } from "node:path";
-import { addFormat } from "../../src/api/backends/format.ts";
 import { addBackend } from "../../src/api/backends/registry.ts";
+import { addFormat } from "../../src/api/model/format.ts";
 import { compileLibrary } from "./compiler.ts";
 
 const module = compileLibrary(join(import.meta.dirname, "double.c"));

@@ -3,11 +3,11 @@ import { copyFileSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync, w
 import { basename, join } from "node:path";
 import { cached, hubFile } from "../../examples/support/hub.ts";
 import { imagenetLabels, resnet18, resnet18Graph } from "../../examples/support/resnet18.ts";
+import { RECIPES } from "../../src/api/backends/recipes.ts";
 import { allBackends, backendNamed } from "../../src/api/backends/registry.ts";
 import { install } from "../../src/api/install/install.ts";
 import { fetchPackage } from "../../src/api/install/npm.ts";
 import { unpackWheel } from "../../src/api/install/pypi.ts";
-import { RECIPES } from "../../src/api/install/recipes.ts";
 import { platformName } from "../../src/base/places.ts";
 import { runTask, runTaskSync } from "../../src/base/task.ts";
 import { compiledModule, NNRT_DELEGATE } from "../../src/ffi/compile.ts";

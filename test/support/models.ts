@@ -2,8 +2,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { writeModel } from "../../examples/support/onnx-writer.ts";
-import { outlineOf } from "../../src/api/interpreter/references.ts";
-import { inMemory } from "../../src/api/interpreter/source.ts";
+import { inMemory } from "../../src/api/model/source.ts";
+import { outlineOf } from "../../src/api/model/weights.ts";
 import { runTaskSync } from "../../src/base/task.ts";
 import { Tensor } from "../../src/mod.ts";
 

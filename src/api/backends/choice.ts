@@ -1,7 +1,7 @@
 import { path } from "../../base/builtins.ts";
 import { TenonError } from "../../base/error.ts";
+import { detectFormat, type Format } from "../model/format.ts";
 import type { BackendDescriptor } from "./descriptor.ts";
-import { detectFormat, type Format } from "./format.ts";
 import { backendNamed } from "./registry.ts";
 
 export interface Choice {

@@ -1,8 +1,8 @@
 // What TypeScript knows of a backend. Its other half is a tenon_backend in C (shim/backend.h).
 import type { Task } from "../../base/task.ts";
 import type { Recipe } from "../install/recipe.ts";
+import type { OnnxOutline } from "../model/onnx-file.ts";
 import type { Candidate } from "./search.ts";
-import type { OnnxOutline } from "./vendors/onnx-file.ts";
 
 export const BACKEND_NAMES = [
   "onnx",

@@ -1,8 +1,10 @@
 // Where a vendor's library may be, in the order to try. Never the working directory.
+
 import { fs, path } from "../../base/builtins.ts";
 import { codeOf, invalid, messageOf } from "../../base/error.ts";
 import { nativeFolder } from "../../base/native-folder.ts";
-import { ancestorsOf, cacheFolder, codeFile, platformName } from "../../base/places.ts";
+import { ancestorsOf, codeFile, platformName } from "../../base/places.ts";
+import { backendsCache } from "../install/install.ts";
 import type { BackendDescriptor } from "./descriptor.ts";
 
 const FOLDER_VARIABLES = ["TENON_BACKEND_LIBRARY_DIR", "AIDLITE_BACKEND_LIBRARY_DIR"];
@@ -14,15 +16,6 @@ export interface Candidate {
   readonly path: string;
   /** Set if it is not worth opening. */
   readonly problem?: string;
-}
-
-export function backendsCache(): string {
-  return path().join(cacheFolder(), "backends");
-}
-
-/** What `tenon install` calls a backend's folder, in the cache or anywhere else. */
-export function installName(backend: string, version: string, platform: string): string {
-  return `${backend}-${version}-${platform}`;
 }
 
 function isInstallOf({ name }: BackendDescriptor, folder: string): boolean {

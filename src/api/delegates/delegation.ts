@@ -3,10 +3,10 @@ import { checkBoolean, checkOptions, checkText } from "../../base/check.ts";
 import { codeOf, invalid, messageOf, show, TenonError } from "../../base/error.ts";
 import { noteLog } from "../../base/log.ts";
 import type { Task } from "../../base/task.ts";
+import type { OpenSession } from "../../ffi/session.ts";
 import type { Accelerator, CheckedDelegate, DeviceInfo } from "../backends/descriptor.ts";
 import type { Settings } from "../backends/planning.ts";
-import type { OpenSession } from "../interpreter/implementation.ts";
-import type { Delegation, LoadRecord } from "../interpreter/info.ts";
+import type { LoadRecord } from "../interpreter/native/description.ts";
 import type { NnrtDelegateOptions } from "./nnrt.ts";
 import { type Locator, libraryProvider, type Provider, providerNamed, rankedProviders } from "./providers.ts";
 
@@ -139,4 +139,22 @@ function isInUse({ unavailable, nodes }: Delegation): boolean {
 function whyUnused({ name, unavailable, nodes: [first] = [] }: Delegation): string {
   if (unavailable) return `The delegate ${show(name)} is left out: ${unavailable}`;
   return `The delegate ${show(name)} took no node${first ? `; ${first.operator} stayed because ${first.reason}` : ""}`;
+}
+
+/** What became of one TFLite delegate, as the model was loaded. */
+export interface Delegation {
+  /** Its provider's name, or its library. */
+  readonly name: string;
+  /** Why it was left out, if it was. */
+  readonly unavailable?: string;
+  /** These two are absent for a delegate that gives no report, as other vendors' do not. */
+  readonly device?: string;
+  /** Those that it was offered. Each has a partition, or else the reason that it stayed. */
+  readonly nodes?: readonly {
+    readonly subgraph: number;
+    readonly index: number;
+    readonly operator: string;
+    readonly partition?: number;
+    readonly reason?: string;
+  }[];
 }

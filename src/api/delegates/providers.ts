@@ -3,9 +3,9 @@ import { path } from "../../base/builtins.ts";
 import { between, checkFields, checkText, oneOf } from "../../base/check.ts";
 import { invalid, show, showAll } from "../../base/error.ts";
 import type { Task } from "../../base/task.ts";
+import type { OpenSession } from "../../ffi/session.ts";
 import { ACCELERATORS, type Accelerator, type Pairs } from "../backends/descriptor.ts";
 import { checkSettings, type Settings } from "../backends/planning.ts";
-import type { OpenSession } from "../interpreter/implementation.ts";
 import { nnrtProvider } from "./nnrt.ts";
 
 /** Another vendor's external delegate, for `registerDelegate`. */

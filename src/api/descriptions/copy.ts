@@ -1,6 +1,5 @@
-import { isRecord } from "../../base/check.ts";
+import { arrayOf, isRecord } from "../../base/check.ts";
 import { invalid } from "../../base/error.ts";
-import { arrayOf } from "./fields.ts";
 
 const DEEPEST_NESTING = 128;
 

@@ -1,7 +1,6 @@
 // The two trees of names and values: a config's items, and a tensor's parameters.
-import { type Check, checkFields, checkText } from "../../base/check.ts";
+import { arrayOf, type Check, checkFields, checkString, checkText, required } from "../../base/check.ts";
 import { TenonError } from "../../base/error.ts";
-import { anyText, arrayOf, required } from "./fields.ts";
 
 const DEEPEST_NESTING = 16;
 
@@ -29,7 +28,7 @@ export interface TensorParameter {
 }
 
 function asText(value: unknown, what: string): string {
-  return typeof value === "number" || typeof value === "boolean" ? String(value) : anyText(value, what);
+  return typeof value === "number" || typeof value === "boolean" ? String(value) : checkString(value, what);
 }
 
 function treeOf<T extends { name: string }>(branches: string, others: object, depth = 0): Check<T[]> {
@@ -45,8 +44,8 @@ function treeOf<T extends { name: string }>(branches: string, others: object, de
 
 export const checkItems: Check<ConfigItem[]> = treeOf("subItems", {});
 export const checkParameters: Check<TensorParameter[]> = treeOf("subParameters", {
-  type: anyText,
-  description: anyText,
+  type: checkString,
+  description: checkString,
 });
 
 export function checkNodeConfig(value: unknown, what: string): NodeConfig {

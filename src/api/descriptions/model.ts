@@ -1,13 +1,28 @@
 // A model's description, and a manager's config, which holds defaults for its models.
-import { asList, between, type Check, checkBoolean, checkFields, listOf, mapList } from "../../base/check.ts";
+import {
+  arrayOf,
+  asList,
+  between,
+  type Check,
+  checkBoolean,
+  checkFields,
+  checkIdleTime,
+  checkMilliseconds,
+  checkString,
+  enumOf,
+  listOf,
+  mapList,
+  required,
+} from "../../base/check.ts";
 import { invalid, show } from "../../base/error.ts";
 import type { Accelerator, Frequency } from "../backends/descriptor.ts";
-import { Aipp, optionsOf } from "../image/aipp.ts";
+import { Aipp } from "../image/aipp.ts";
 import { MAX_BATCH } from "../image/check.ts";
 import type { AippOptions } from "../image/options.ts";
+import { optionsOf } from "../image/preparer.ts";
 import { type Config, configOptions } from "../interpreter/config.ts";
-import type { ModelFile, ModelOptions, ModelSource } from "../interpreter/model.ts";
-import { anyText, arrayOf, checkIdleTime, checkMilliseconds, enumOf, required } from "./fields.ts";
+import type { Preprocessor } from "../interpreter/prepared.ts";
+import type { ModelFile, ModelOptions, ModelSource } from "../model/model.ts";
 import { type ConfigItem, checkItems } from "./items.ts";
 import { checkTensorDescription, type TensorDescription } from "./tensor.ts";
 
@@ -24,7 +39,7 @@ export interface Batching {
 /** An Interpreter's config, and how the model is served. */
 export interface ServingOptions extends Omit<Config, "aipp"> {
   /** An Aipp, or its options; one for each input that takes frames. */
-  aipp?: Aipp | AippOptions | readonly (Aipp | AippOptions)[];
+  aipp?: Preprocessor | AippOptions | readonly (Preprocessor | AippOptions)[];
   /** How many runs can happen at once; 1 by default. */
   instances?: number;
   batching?: Batching;
@@ -148,7 +163,7 @@ export function checkModelDescription(value: unknown, what: string): ModelDescri
     path: checkFiles,
     data: later,
     subPath: checkFiles,
-    version: (version, label) => anyText(typeof version === "number" ? String(version) : version, label),
+    version: (version, label) => checkString(typeof version === "number" ? String(version) : version, label),
     type: anySize,
     size: anySize,
     device: enumOf({ ...DEVICES, gpu: undefined, dsp: undefined }),

@@ -1,6 +1,5 @@
 // What nodes and algorithms say of themselves.
-import { type Check, checkBoolean, checkFields, checkText } from "../../base/check.ts";
-import { anyText, arrayOf, required } from "./fields.ts";
+import { arrayOf, type Check, checkBoolean, checkFields, checkString, checkText, required } from "../../base/check.ts";
 import { checkNodeConfig, type NodeConfig } from "./items.ts";
 import { checkModelDescription, type ModelDescription } from "./model.ts";
 import { checkTensorDescription, type TensorDescription } from "./tensor.ts";
@@ -45,7 +44,7 @@ export const CONTRACT_CHECKS: { [Key in keyof TensorContract]-?: Check<TensorCon
 
 const ALGORITHM_CHECKS = {
   name: checkText,
-  description: anyText,
+  description: checkString,
   preallocatesOutputs: checkBoolean,
   config: checkNodeConfig,
   ...CONTRACT_CHECKS,

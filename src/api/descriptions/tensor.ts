@@ -1,8 +1,7 @@
-import { checkFields, checkText } from "../../base/check.ts";
+import { arrayOf, checkFields, checkString, checkText } from "../../base/check.ts";
 import { checkDType, type DType } from "../tensor/dtype.ts";
 import { checkLayoutName, type Layout } from "../tensor/layout.ts";
 import { checkShape } from "../tensor/shape.ts";
-import { anyText, arrayOf } from "./fields.ts";
 import { checkParameters, type TensorParameter } from "./items.ts";
 
 /** What a tensor is. Whatever is left out can be anything. */
@@ -38,8 +37,8 @@ export const DATA_TYPES: readonly (DType | undefined)[] = [
 
 export function checkTensorDescription(value: unknown, what: string): TensorDescription {
   return checkFields<TensorDescription>(value, what, {
-    name: anyText,
-    type: anyText,
+    name: checkString,
+    type: checkString,
     compatibleTypes: arrayOf(checkText),
     parameters: checkParameters,
     dtype: checkDType,

@@ -1,8 +1,7 @@
 // What an engine of a graph runs.
-import { isRecord } from "../../base/check.ts";
+import { checkIdleTime, isRecord } from "../../base/check.ts";
 import { invalid, show } from "../../base/error.ts";
 import type { Accelerator } from "../backends/descriptor.ts";
-import { checkIdleTime } from "../descriptions/fields.ts";
 import type { NodeConfig } from "../descriptions/items.ts";
 import type { ModelDescription } from "../descriptions/model.ts";
 

@@ -1,8 +1,7 @@
 // The registries of nodes and of algorithms.
-import { between, checkFields, oneOf } from "../../base/check.ts";
+import { arrayOf, between, checkFields, oneOf } from "../../base/check.ts";
 import { invalid, show } from "../../base/error.ts";
 import { ACCELERATORS } from "../backends/descriptor.ts";
-import { arrayOf } from "../descriptions/fields.ts";
 import { checkNodeConfig, type NodeConfig } from "../descriptions/items.ts";
 import { checkModelDescription, MOST_INSTANCES } from "../descriptions/model.ts";
 import {

@@ -1,8 +1,7 @@
 // Tensors as bytes. docs/registries.md gives the layout, which no release may change.
 
-import { isRecord } from "../../base/check.ts";
+import { isRecord, required } from "../../base/check.ts";
 import { about, invalid, messageOf, show, TenonError } from "../../base/error.ts";
-import { required } from "../descriptions/fields.ts";
 import { checkTensorDescription, type TensorDescription } from "../descriptions/tensor.ts";
 import { asBytes, bytesOf, kindOf } from "../tensor/arrays.ts";
 import type { TypedArray } from "../tensor/dtype.ts";

@@ -1,7 +1,18 @@
 // What a graph is built from.
-import { asList, between, checkBoolean, checkFields, checkText, isRecord } from "../../base/check.ts";
+import {
+  arrayOf,
+  asList,
+  between,
+  checkBoolean,
+  checkFields,
+  checkPriority,
+  checkString,
+  checkText,
+  enumOf,
+  isRecord,
+  required,
+} from "../../base/check.ts";
 import { invalid, show, TenonError } from "../../base/error.ts";
-import { anyText, arrayOf, checkPriority, enumOf, required } from "../descriptions/fields.ts";
 import { checkNodeConfig, type NodeConfig } from "../descriptions/items.ts";
 import { checkModelDescription, MOST_INSTANCES, type ModelDescription } from "../descriptions/model.ts";
 import { CONTRACT_CHECKS, type TensorContract } from "../descriptions/operation.ts";
@@ -107,7 +118,7 @@ function checkEngine(value: unknown, what: string): EngineDescription {
     instances: between(1, MOST_INSTANCES),
     queueSize: between(1, LONGEST_QUEUE),
     next: (next, label) => arrayOf(checkKey)(asList(next), label),
-    soNames: arrayOf(anyText),
+    soNames: arrayOf(checkString),
     userInputCallback: checkBoolean,
     userOutputCallback: checkBoolean,
     ...CONTRACT_CHECKS,
@@ -146,7 +157,7 @@ export function checkGraphDescription(value: unknown): GraphDescription {
     connections: arrayOf(checkConnection),
     priority: checkPriority,
     id: anId,
-    deviceId: anyText,
+    deviceId: checkString,
   });
   if (!graph.engines?.length) throw invalid("A graph needs at least one engine");
   return graph;

@@ -38,8 +38,8 @@ export class Engine {
     this.queueSize = engine.queueSize ?? USUAL_QUEUE_SIZE;
     const wanted = steps.filter(({ isSized }) => isSized || !engine.instances).map(({ concurrency }) => concurrency);
     this.width = Math.max(engine.instances ?? 1, ...wanted);
-    this.generates = first.host.node.generate !== undefined;
-    const misplaced = steps.find(({ host }, at) => host.node.generate && (at > 0 || inputs.length > 0));
+    this.generates = first.keeper.node.generate !== undefined;
+    const misplaced = steps.find(({ keeper }, at) => keeper.node.generate && (at > 0 || inputs.length > 0));
     if (misplaced) throw invalid(`Only a source can generate items, and ${misplaced.label} is fed by another`);
 
     const ignoredTensors = [...(engine.ignoredTensors ?? []), ...(first.ignoredTensors ?? [])];

@@ -1,3 +1,4 @@
+import { type InvokeOptions, readCancellation, watchCancellation } from "../../base/cancellation.ts";
 import {
   checkBoolean,
   checkFields,
@@ -14,7 +15,6 @@ import { allEnded } from "../../base/task.ts";
 import { ACCELERATORS, type Accelerator } from "../backends/descriptor.ts";
 import { copyDescription } from "../descriptions/copy.ts";
 import { checkNode, type EngineNode, type ItemValue, type NodeFunction } from "../factory/node.ts";
-import { type InvokeOptions, readLimits, watchLimits } from "../interpreter/limits.ts";
 import { readGraph, readGraphs } from "./config.ts";
 import type { EngineKey, GraphDescription } from "./description.ts";
 import { Engine } from "./engine.ts";
@@ -22,7 +22,7 @@ import { Flow } from "./flow.ts";
 import { checkInputs, type Inputs } from "./inputs.ts";
 import { Item, type ItemResult, type Origin } from "./item.ts";
 import { mermaidOf } from "./mermaid.ts";
-import type { NodeHost } from "./node-host.ts";
+import type { NodeKeeper } from "./node-keeper.ts";
 import { Run } from "./run.ts";
 import { StepMaker, type StepOptions } from "./steps.ts";
 import { findVertex, topologyOf, type Vertex } from "./topology.ts";
@@ -57,7 +57,7 @@ export class EngineGraph implements Disposable, AsyncDisposable {
   /** As it was checked, in our own field names. */
   readonly description: GraphDescription;
   readonly #engines: ReadonlyMap<Vertex, Engine>;
-  readonly #hosts: readonly NodeHost[];
+  readonly #keepers: readonly NodeKeeper[];
   readonly #flow: Flow;
   /** One for each run, and each call of `process`, that is under way. */
   readonly #callers = new Map<AbortController, Run | undefined>();
@@ -65,11 +65,15 @@ export class EngineGraph implements Disposable, AsyncDisposable {
   #closed = false;
   #closing: Promise<void> | undefined;
 
-  private constructor(description: GraphDescription, engines: ReadonlyMap<Vertex, Engine>, hosts: readonly NodeHost[]) {
+  private constructor(
+    description: GraphDescription,
+    engines: ReadonlyMap<Vertex, Engine>,
+    keepers: readonly NodeKeeper[],
+  ) {
     if (!(engines instanceof Map)) throw invalid("Make an EngineGraph with EngineGraph.open");
     this.description = description;
     this.#engines = engines;
-    this.#hosts = hosts;
+    this.#keepers = keepers;
     this.#flow = new Flow([...engines.values()]);
   }
 
@@ -83,9 +87,9 @@ export class EngineGraph implements Disposable, AsyncDisposable {
         const steps = await maker.make(vertex.engine, vertex.name);
         engines.set(vertex, new Engine(vertex, steps, description.priority ?? 0, engines));
       }
-      return new EngineGraph(description, engines, [...maker.hosts.values()]);
+      return new EngineGraph(description, engines, [...maker.keepers.values()]);
     } catch (error) {
-      await closeAll([...maker.hosts.values()]).catch((failure) => writeLog("error", messageOf(failure)));
+      await closeAll([...maker.keepers.values()]).catch((failure) => writeLog("error", messageOf(failure)));
       throw error;
     }
   }
@@ -118,12 +122,12 @@ export class EngineGraph implements Disposable, AsyncDisposable {
     const { steps, name } = this.#find(engine, "getNode");
     if (typeof operation !== "number" || !steps[operation])
       throw invalid(`Engine ${show(name)} has no operation ${show(operation)}`);
-    return steps[operation].host.node as T;
+    return steps[operation].keeper.node as T;
   }
 
   /** The sum of the nodes' own estimates, in bytes. */
   estimateMemory(): number {
-    return this.#hosts.reduce((total, { node }) => total + (node.estimateMemory?.() ?? 0), 0);
+    return this.#keepers.reduce((total, { node }) => total + (node.estimateMemory?.() ?? 0), 0);
   }
 
   /** One item's result: its destination's, or with several theirs by name. It rejects with what an engine threw. */
@@ -173,7 +177,7 @@ export class EngineGraph implements Disposable, AsyncDisposable {
     const { signal, ...rest } = copyOptions(options, ["signal", "context", "source"], "stream");
     const { readable: inputs, writable } = new TransformStream();
     const cancelled = new AbortController();
-    const unwatch = watchLimits(readLimits(signal, undefined), (reason) => cancelled.abort(reason));
+    const unwatch = watchCancellation(readCancellation(signal, undefined), (reason) => cancelled.abort(reason));
     const results = this.run<T>(inputs, { ...rest, signal: cancelled.signal });
     const end = async (reason?: unknown) => {
       unwatch();
@@ -207,7 +211,7 @@ export class EngineGraph implements Disposable, AsyncDisposable {
     }
     this.#closing ??= this.#flow
       .drained()
-      .then(() => closeAll(this.#hosts))
+      .then(() => closeAll(this.#keepers))
       .finally(() => (this.#closing = undefined));
     await this.#closing;
   }
@@ -222,13 +226,13 @@ export class EngineGraph implements Disposable, AsyncDisposable {
   }
 
   #begin(options: Record<string, unknown>): { origin: Origin; controller: AbortController; end: () => void } {
-    const limits = readLimits(options.signal, options.timeout);
+    const cancellation = readCancellation(options.signal, options.timeout);
     const context = ifGiven(options.context, (value) => checkRecord(value, "context"));
     const source = ifGiven(options.source, (key) => this.#find(key as EngineKey, "The option source"));
     if (source?.vertex.inputs.length) throw invalid(`Engine ${show(source.name)} is not a source`);
     if (this.#closed) throw new TenonError("CLOSED", "The graph is closed");
     const controller = new AbortController();
-    const unwatch = watchLimits(limits, (reason) => controller.abort(reason));
+    const unwatch = watchCancellation(cancellation, (reason) => controller.abort(reason));
     this.#callers.set(controller, undefined);
     const end = () => {
       unwatch();
@@ -275,11 +279,11 @@ async function* generate(
 ): AsyncGenerator<unknown> {
   let requestId = 0;
   for await (const input of inputs)
-    yield* steps[0].host.generate(input, { context: { ...context }, requestId: requestId++, priority, signal });
+    yield* steps[0].keeper.generate(input, { context: { ...context }, requestId: requestId++, priority, signal });
 }
 
 /** Each gets its turn, whichever fail. */
-async function closeAll(hosts: readonly NodeHost[]): Promise<void> {
-  const closings = hosts.map((host) => host.close());
+async function closeAll(keepers: readonly NodeKeeper[]): Promise<void> {
+  const closings = keepers.map((keeper) => keeper.close());
   await allEnded(closings);
 }

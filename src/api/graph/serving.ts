@@ -38,7 +38,9 @@ export function servingOf(fleet: Fleet, named: string | undefined): Serving {
   const only = models.length === 1 ? models[0].name : undefined;
   return {
     contract: only ? contractOf(pools[0]) : {},
-    concurrency: Math.max(...pools.map(({ plan, signature }) => plan.instances * (signature.batcher?.maxRows ?? 1))),
+    concurrency: Math.max(
+      ...pools.map(({ settings, signature }) => settings.instances * (signature.batcher?.maxRows ?? 1)),
+    ),
     call(input, call) {
       const model = fleet.get(only ?? call.context.model_name);
       const request = () => fleet.process(model.name, isData(input) ? [input] : input, call);

@@ -10,12 +10,12 @@ import { algorithms, nodes } from "../factory/operations.ts";
 import { fleetOf } from "../manager/manager.ts";
 import type { EngineDescription, EngineOperation } from "./description.ts";
 import type { Party } from "./matching.ts";
-import { NodeHost } from "./node-host.ts";
+import { NodeKeeper } from "./node-keeper.ts";
 import { servingOf } from "./serving.ts";
 
 /** A node in its place in an engine. */
 export interface Step extends Party {
-  readonly host: NodeHost;
+  readonly keeper: NodeKeeper;
   /** A promise, unless the node answers at once. */
   readonly call: (input: unknown, call: NodeCall) => unknown;
   /** How many calls at once keep it busy. */
@@ -53,7 +53,7 @@ function withinFolder(
 
 export class StepMaker {
   /** One for each node, however many engines share it. */
-  readonly hosts = new Map<EngineNode, NodeHost>();
+  readonly keepers = new Map<EngineNode, NodeKeeper>();
   readonly #options: StepOptions;
 
   constructor(options: StepOptions) {
@@ -134,12 +134,12 @@ export class StepMaker {
     isOwned: boolean,
     described: TensorContract = {},
   ): Step {
-    const host = this.hosts.get(node) ?? new NodeHost(node, label, isOwned);
-    this.hosts.set(node, host);
-    host.checkValid();
+    const keeper = this.keepers.get(node) ?? new NodeKeeper(node, label, isOwned);
+    this.keepers.set(node, keeper);
+    keeper.checkValid();
     const fleet = fleetOf(node);
-    const { contract = {}, concurrency = 1, call = host.call.bind(host) } = fleet ? servingOf(fleet, model) : {};
+    const { contract = {}, concurrency = 1, call = keeper.call.bind(keeper) } = fleet ? servingOf(fleet, model) : {};
     const { inputs, outputs, needVerify, ignoredTensors } = { ...contract, ...described };
-    return { host, label, inputs, outputs, needVerify, ignoredTensors, call, concurrency, isSized: isOwned };
+    return { keeper, label, inputs, outputs, needVerify, ignoredTensors, call, concurrency, isSized: isOwned };
   }
 }

@@ -1,7 +1,8 @@
 import { checkBoolean, checkInteger, checkOptions, checkRecord, ifGiven } from "../../base/check.ts";
 import { about, invalid, show } from "../../base/error.ts";
 import { deepFreeze } from "../../base/freeze.ts";
-import type { TensorInfo } from "../interpreter/info.ts";
+import { type Preprocessor, registerPreparer } from "../interpreter/prepared.ts";
+import type { TensorInfo } from "../model/info.ts";
 import { asBytes } from "../tensor/arrays.ts";
 import { Contents } from "../tensor/contents.ts";
 import { ARRAY_TYPES, checkDType, type NumericDType } from "../tensor/dtype.ts";
@@ -9,14 +10,13 @@ import { checkLayoutName, type Layout } from "../tensor/layout.ts";
 import { checkQuantization, type Quantization } from "../tensor/quantize.ts";
 import { checkShape, sameDims, showShape } from "../tensor/shape.ts";
 import { contentsOf, type Tensor, tensorOf } from "../tensor/tensor.ts";
-import { readBlock, writeBlock } from "./block.ts";
 import { checkAippOptions } from "./check.ts";
-import { checkChipRanges } from "./chip.ts";
-import { cscOf } from "./colour.ts";
 import { readAippConfig } from "./config.ts";
-import { Converter, type Frames } from "./conversion.ts";
+import type { Frames } from "./conversion.ts";
 import type { AippOptions } from "./options.ts";
-import { type Axis, checkWithOpenSizes, fillSizes, findOpenSize, resolveStages, type Size } from "./stages.ts";
+import { readBlock, writeBlock } from "./parameters.ts";
+import { FramePreparer } from "./preparer.ts";
+import type { Axis } from "./stages.ts";
 import { imageShapeOf } from "./target.ts";
 
 type ImageDType = "float32" | "float16" | "uint8" | "int8" | "uint16" | "int16";
@@ -41,30 +41,15 @@ export interface Box {
   readonly height: number;
 }
 
-/** Undefined for any other value. */
-export let optionsOf: (value: unknown) => AippOptions | undefined;
-/** Sizes that the Aipp leaves out are taken from `model`. */
-export let converterOf: (aipp: Aipp, model: Size) => Converter;
-
 /** How to turn a camera's frames into a model's input. It never changes, and holds no resource. */
-export class Aipp {
+export class Aipp implements Preprocessor {
   readonly #options: AippOptions;
-  #converter: Converter | undefined;
-  /** What the converter's open sizes were taken from; undefined if there are none. */
-  #model: Size | undefined;
-
-  static {
-    optionsOf = (value) =>
-      typeof value === "object" && value !== null && #options in value ? value.#options : undefined;
-    converterOf = (aipp, model) => aipp.#converterFor(model);
-  }
+  readonly #preparer: FramePreparer;
 
   constructor(options: AippOptions) {
     this.#options = deepFreeze(checkAippOptions(options));
-    if (this.#options.dynamic) return;
-    cscOf(this.#options);
-    if (findOpenSize(this.#options)) checkWithOpenSizes(this.#options);
-    else this.#converter = makeConverter(this.#options);
+    this.#preparer = new FramePreparer(this, this.#options);
+    registerPreparer(this.#preparer);
   }
 
   /** Reads the text or the bytes of an Ascend config that has one `aipp_op`. */
@@ -113,7 +98,9 @@ export class Aipp {
   fittedTo(input: Pick<TensorInfo, "shape" | "layout">): Aipp {
     const { shape, layout } = checkRecord(input, "A model's input");
     const dims = ifGiven(shape, (value) => checkShape(value, "The input's shape", -1));
-    return new Aipp(this.#converterFor(imageShapeOf(dims, ifGiven(layout, checkLayoutName), "The input")).options);
+    return new Aipp(
+      this.#preparer.converterFor(imageShapeOf(dims, ifGiven(layout, checkLayoutName), "The input")).options,
+    );
   }
 
   /** Converts on this thread, to a tensor [n, c, h, w], or [n, h, w, c] in NHWC. */
@@ -130,8 +117,8 @@ export class Aipp {
     const layout = ifGiven(order, checkLayoutName) ?? target?.layout ?? "NCHW";
     const shape = target && imageShapeOf(target.dims, layout, "The tensor in into");
     const output = { ...shape, dtype, layout, quantization: ifGiven(quantization, checkQuantization) };
-    const conversion = this.#converterFor(shape ?? {}).read(frames, output);
-    const { dims, length } = conversion.plan;
+    const conversion = this.#preparer.converterFor(shape ?? {}).read(frames, output);
+    const { dims, length } = conversion;
     if (
       target &&
       !(
@@ -145,7 +132,7 @@ export class Aipp {
       throw invalid(`The Aipp gives ${dtype} ${showShape(dims)} ${layout}, but the tensor in into is ${given}`);
     }
     const result = target ?? Contents.allocate(dtype, dims, layout, false);
-    conversion.writeTo(
+    conversion.convertTo(
       result.locate("The tensor in into"),
       length * ARRAY_TYPES[dtype as NumericDType].BYTES_PER_ELEMENT,
     );
@@ -156,7 +143,7 @@ export class Aipp {
   toSource<B extends Box>(box: B, item = 0): B {
     const { x, y, width, height } = checkRecord(box, "A box") as unknown as Box;
     if (![x, y, width, height].every(Number.isFinite)) throw invalid("A box needs a finite x, y, width and height");
-    const { items } = this.#converterFor({}).stages;
+    const { items } = this.#preparer.converterFor({}).stages;
     const axes = this.#options.items ? items[checkInteger(item, 0, items.length - 1, "The item")] : items[0];
     const [left, top] = [traceBack(axes.x, x), traceBack(axes.y, y)];
     return {
@@ -170,23 +157,9 @@ export class Aipp {
 
   /** Ascend's binary block of dynamic parameters. It rounds min and varReci to float16. */
   toBlock(): Uint8Array {
-    const { options, stages } = this.#converterFor({});
+    const { options, stages } = this.#preparer.converterFor({});
     return writeBlock(options, stages);
   }
-
-  #converterFor({ width, height }: Size): Converter {
-    const isStale = this.#model && (this.#model.width !== width || this.#model.height !== height);
-    if (this.#converter && !isStale) return this.#converter;
-    this.#converter = makeConverter(fillSizes(this.#options, { width, height }));
-    this.#model = { width, height };
-    return this.#converter;
-  }
-}
-
-function makeConverter(options: AippOptions): Converter {
-  const stages = resolveStages(options);
-  if (options.strict) checkChipRanges(options, stages);
-  return new Converter(options, stages);
 }
 
 function traceBack({ start, length, resized, before }: Axis, position: number): number {

@@ -1,19 +1,20 @@
-// A caller's frames with the plan (shim/tenon.h) that turns them into one tensor.
+// A caller's frames with the program (a plan in shim/tenon.h) that turns them into one tensor.
 
 import { lengthOfList } from "../../base/check.ts";
 import { invalid, show, TenonError } from "../../base/error.ts";
 import { convertImage, simdFlag } from "../../ffi/kernels.ts";
-import { addressOf, asBytes, lengthOf } from "../tensor/arrays.ts";
-import { DTYPES, type DType } from "../tensor/dtype.ts";
+import type { PreparedInput } from "../interpreter/prepared.ts";
+import { addressOf, asBytes, bytesOf, lengthOf } from "../tensor/arrays.ts";
+import { DTYPES, type DType, type TypedArray } from "../tensor/dtype.ts";
 import { fromNchw, LAYOUTS, type Layout, storedLength } from "../tensor/layout.ts";
 import type { Quantization } from "../tensor/quantize.ts";
 import { checkSize, type Dims } from "../tensor/shape.ts";
 import "../tensor/with-shim.ts";
-import { BLOCK_COUNT_AT, blockSize } from "./block.ts";
 import { MAX_BATCH } from "./check.ts";
 import { channelCounts, colourNumbers } from "./colour.ts";
-import { type Device, type DeviceBlock, deviceBlockOf } from "./device.ts";
+import { type Device, type DeviceParameters, deviceParametersOf } from "./device.ts";
 import type { AippOptions } from "./options.ts";
+import { BLOCK_COUNT_AT, blockSize } from "./parameters.ts";
 import type { Item, Stages } from "./stages.ts";
 
 /** One frame, the frames of a batch end to end, or an array of them. */
@@ -31,7 +32,7 @@ export interface Output {
   readonly device?: Device | undefined;
 }
 
-/** Where a plan has its number of items, and the numbers in each. An item starts with its frame's offset. */
+/** Where a program has its number of items, and the numbers in each. An item starts with its frame's offset. */
 const [ITEM_COUNT_AT, ITEM_LENGTH] = [1, 23];
 const OFFSET_BYTES = 8;
 const FILTERS = ["bilinear", "antialias", "bicubic"];
@@ -78,20 +79,20 @@ function itemNumbers(item: Item): number[] {
   return [...axes, FILTERS.indexOf(item.filter), Number(item.padsWithLevels), ...values];
 }
 
-export interface Plan {
+interface Program {
   readonly numbers: Float64Array;
   readonly dims: Dims;
-  /** Of the tensor's data. */
+  /** The tensor's data has this many elements. */
   readonly length: number;
-  /** For a device that converts the frames. It has a record for each item. */
-  readonly block?: DeviceBlock | undefined;
+  /** A device that converts the frames gets these, with a record for each item. */
+  readonly parameters?: DeviceParameters | undefined;
 }
 
-/** An Aipp whose sizes are all known. It keeps its last plan, since a stream of frames needs the same each time. */
+/** An Aipp whose sizes are all known. It keeps its last program, since a stream of frames needs the same each time. */
 export class Converter {
   readonly options: AippOptions;
   readonly stages: Stages;
-  #last: { readonly key: string; readonly plan: Plan } | undefined;
+  #last: { readonly key: string; readonly compiled: Program } | undefined;
 
   constructor(options: AippOptions, stages: Stages) {
     this.options = options;
@@ -107,12 +108,12 @@ export class Converter {
       throw invalid(`The Aipp has ${items.length} items, so it takes one frame or ${items.length}, got ${count}`);
     const { dtype, layout, quantization, channels, device } = output;
     const key = `${simdFlag()} ${count} ${dtype} ${layout} ${channels} ${quantization?.scale} ${quantization?.zeroPoint} ${device?.largestFrame}`;
-    if (this.#last?.key !== key) this.#last = { key, plan: this.#plan(output, count) };
-    const conversion = new Conversion(this.#last.plan, parts);
-    if (maxBytes !== undefined && conversion.frameBytes > maxBytes)
+    if (this.#last?.key !== key) this.#last = { key, compiled: this.#compile(output, count) };
+    const conversion = new Conversion(this.#last.compiled, parts);
+    if (maxBytes !== undefined && conversion.sourceBytes > maxBytes)
       throw new TenonError(
         "LIMIT_EXCEEDED",
-        `The frames have ${conversion.frameBytes} bytes, and maxFrameBytes is ${maxBytes}`,
+        `The frames have ${conversion.sourceBytes} bytes, and maxFrameBytes is ${maxBytes}`,
       );
     return conversion;
   }
@@ -130,7 +131,7 @@ export class Converter {
     );
   }
 
-  #plan(output: Output, frameCount: number): Plan {
+  #compile(output: Output, frameCount: number): Program {
     const { frame, items, width, height } = this.stages;
     const { dtype, layout, quantization } = output;
     const channels = checkOutput(this.options, output);
@@ -148,62 +149,70 @@ export class Converter {
         ...itemNumbers(items[at % items.length]),
       ]),
     ];
-    const block = output.device && deviceBlockOf(this.options, this.stages, output.device, batch);
-    return { numbers: Float64Array.from(numbers.flat()), dims, length, block };
+    const parameters = output.device && deviceParametersOf(this.options, this.stages, output.device, batch);
+    return { numbers: Float64Array.from(numbers.flat()), dims, length, parameters };
   }
 }
 
-export class Conversion {
-  readonly plan: Plan;
-  readonly frameBytes: number;
+export class Conversion implements PreparedInput {
+  readonly compiled: Program;
+  readonly sourceBytes: number;
   #parts: readonly Uint8Array[];
 
-  constructor(plan: Plan, parts: readonly Uint8Array[]) {
-    this.plan = plan;
+  constructor(compiled: Program, parts: readonly Uint8Array[]) {
+    this.compiled = compiled;
     this.#parts = parts;
-    this.frameBytes = sizeOf(parts);
+    this.sourceBytes = sizeOf(parts);
   }
 
   get dims(): Dims {
-    return this.plan.dims;
+    return this.compiled.dims;
   }
 
-  /** The same for any two that `join` can take. */
   get kind(): string {
-    return `${headOf(this.plan).with(ITEM_COUNT_AT, 0).join()} ${this.plan.block?.header.join() ?? ""}`;
+    return `${headOf(this.compiled).with(ITEM_COUNT_AT, 0).join()} ${this.compiled.parameters?.header.join() ?? ""}`;
   }
 
-  /** What `packTo` fills. */
-  get sentBytes(): number {
-    return blockSize(this.dims[0]) + this.dims[0] * OFFSET_BYTES + this.frameBytes;
+  get length(): number {
+    const [count] = this.dims;
+    return this.compiled.parameters ? blockSize(count) + count * OFFSET_BYTES + this.sourceBytes : this.compiled.length;
   }
 
-  /** All of their items in turn, and then the last again until there are `count`. */
-  static join(all: readonly Conversion[], count: number): Conversion {
-    const [{ plan }] = all;
-    const numbers = new Float64Array(headOf(plan).length + count * ITEM_LENGTH);
-    numbers.set(headOf(plan).with(ITEM_COUNT_AT, count));
-    let [at, offset] = [headOf(plan).length, 0];
-    for (const { plan: own, frameBytes } of all) {
+  /** A device that converts the frames needs none. */
+  get program(): Float64Array | undefined {
+    return this.compiled.parameters ? undefined : this.compiled.numbers;
+  }
+
+  writeTo(array: TypedArray, address: number): void {
+    if (this.compiled.parameters) this.#packTo(array as Uint8Array);
+    else this.convertTo(address, bytesOf(array).length);
+  }
+
+  join(all: readonly Conversion[], count: number): Conversion {
+    const { compiled } = this;
+    const numbers = new Float64Array(headOf(compiled).length + count * ITEM_LENGTH);
+    numbers.set(headOf(compiled).with(ITEM_COUNT_AT, count));
+    let [at, offset] = [headOf(compiled).length, 0];
+    for (const { compiled: own, sourceBytes } of all) {
       const items = own.numbers.subarray(headOf(own).length);
       numbers.set(items, at);
       for (const end = at + items.length; at < end; at += ITEM_LENGTH) numbers[at] += offset;
-      offset += frameBytes;
+      offset += sourceBytes;
     }
     for (; at < numbers.length; at += ITEM_LENGTH) numbers.copyWithin(at, at - ITEM_LENGTH, at);
-    const records = all.flatMap((conversion) => conversion.plan.block?.records ?? []);
-    const block = plan.block && {
-      header: plan.block.header,
+    const records = all.flatMap((conversion) => conversion.compiled.parameters?.records ?? []);
+    const parameters = compiled.parameters && {
+      header: compiled.parameters.header,
       records: Array.from({ length: count }, (_, item) => records[Math.min(item, records.length - 1)]),
     };
     return new Conversion(
-      { numbers, dims: plan.dims.with(0, count), length: (plan.length / plan.dims[0]) * count, block },
+      { numbers, dims: compiled.dims.with(0, count), length: (compiled.length / compiled.dims[0]) * count, parameters },
       all.flatMap((conversion) => conversion.#intactParts()),
     );
   }
 
   /** Puts the frames end to end. */
-  copyTo(bytes: Uint8Array): void {
+  copySourceTo(bytes: Uint8Array): void {
     let at = 0;
     for (const part of this.#intactParts()) {
       bytes.set(part, at);
@@ -211,50 +220,49 @@ export class Conversion {
     }
   }
 
-  /** For a device that converts the frames: its block, where each item's frame is, and the frames (shim/backend.h). */
-  packTo(bytes: Uint8Array): void {
-    const { header, records } = this.plan.block as DeviceBlock;
-    const [count, first] = [records.length, headOf(this.plan).length];
-    this.copyTo(bytes.subarray(bytes.length - this.frameBytes));
+  /** A device that converts the frames gets its parameters, where each item's frame is, and the frames (shim/backend.h). */
+  #packTo(bytes: Uint8Array): void {
+    const { header, records } = this.compiled.parameters as DeviceParameters;
+    const [count, first] = [records.length, headOf(this.compiled).length];
+    this.copySourceTo(bytes.subarray(bytes.length - this.sourceBytes));
     bytes.set(header);
     bytes[BLOCK_COUNT_AT] = count;
     const offsets = new BigUint64Array(bytes.buffer, bytes.byteOffset + blockSize(count), count);
     for (let item = 0; item < count; item++) {
       bytes.set(records[item], blockSize(item));
-      offsets[item] = BigInt(this.plan.numbers[first + item * ITEM_LENGTH]);
+      offsets[item] = BigInt(this.compiled.numbers[first + item * ITEM_LENGTH]);
     }
   }
 
-  /** Copies the frames, so that the caller's are not read again. */
   detach(): void {
-    const copy = new Uint8Array(this.frameBytes);
-    this.copyTo(copy);
+    const copy = new Uint8Array(this.sourceBytes);
+    this.copySourceTo(copy);
     this.#parts = [copy];
   }
 
-  /** Where the frames are, end to end, until a caller's code next runs. */
-  locate(): number {
+  /** This puts the frames end to end if they are not. */
+  locateSource(): number {
     if (this.#parts.length > 1) this.detach();
     return addressOf(this.#intactParts()[0]);
   }
 
   /** Converts on this thread. */
-  writeTo(address: number, size: number): void {
-    let frames = this.locate();
-    if (frames < address + size && address < frames + this.frameBytes) {
+  convertTo(address: number, size: number): void {
+    let frames = this.locateSource();
+    if (frames < address + size && address < frames + this.sourceBytes) {
       this.detach();
-      frames = this.locate();
+      frames = this.locateSource();
     }
-    convertImage(this.plan.numbers, frames, this.frameBytes, address, size);
+    convertImage(this.compiled.numbers, frames, this.sourceBytes, address, size);
   }
 
   #intactParts(): readonly Uint8Array[] {
-    if (sizeOf(this.#parts) === this.frameBytes) return this.#parts;
+    if (sizeOf(this.#parts) === this.sourceBytes) return this.#parts;
     throw invalid("A frame's buffer was detached or resized");
   }
 }
 
-function headOf({ numbers, dims }: Plan): Float64Array {
+function headOf({ numbers, dims }: Program): Float64Array {
   return numbers.subarray(0, numbers.length - dims[0] * ITEM_LENGTH);
 }
 

@@ -1,8 +1,8 @@
 // An Aipp at an input that has an AIPP compiled in, which an Ascend chip performs.
 import { messageOf, TenonError } from "../../base/error.ts";
-import { BLOCK_COUNT_AT, blockSize, writeBlock } from "./block.ts";
 import { checkChipRanges, isResized } from "./chip.ts";
 import type { AippOptions } from "./options.ts";
+import { BLOCK_COUNT_AT, blockSize, writeBlock } from "./parameters.ts";
 import type { Stages } from "./stages.ts";
 
 /** An input with a dynamic AIPP. */
@@ -13,7 +13,7 @@ export interface Device {
 }
 
 /** A parameter block in parts, so that batches can be joined. Its header counts no items. */
-export interface DeviceBlock {
+export interface DeviceParameters {
   readonly header: Uint8Array;
   readonly records: readonly Uint8Array[];
 }
@@ -36,7 +36,7 @@ function blockOrRefusal(options: AippOptions, stages: Stages, label: string): Ui
 }
 
 /** Throws for what the chip cannot do. An Aipp with one item has it repeated up to `count`. */
-export function deviceBlockOf(options: AippOptions, stages: Stages, device: Device, count = 1): DeviceBlock {
+export function deviceParametersOf(options: AippOptions, stages: Stages, device: Device, count = 1): DeviceParameters {
   const block = blockOrRefusal(options, stages, device.label);
   const { frame, items } = stages;
   if (frame.bytes > device.largestFrame)

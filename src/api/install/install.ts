@@ -1,10 +1,8 @@
 // Puts a vendor's pinned library in a folder of its own, which appears whole and verified, or not at all.
 import { fs, path } from "../../base/builtins.ts";
 import { messageOf, showAll, TenonError } from "../../base/error.ts";
-import { platformName } from "../../base/places.ts";
+import { cacheFolder, platformName } from "../../base/places.ts";
 import { runTask, runTaskSync, step, type Task } from "../../base/task.ts";
-import type { BackendDescriptor } from "../backends/descriptor.ts";
-import { backendsCache, installName } from "../backends/search.ts";
 import { isIntact, writeChecksums } from "./checksums.ts";
 import type { Job, Recipe, Target } from "./recipe.ts";
 
@@ -21,6 +19,22 @@ export interface Installation {
   readonly library: string;
   /** False if it was already there. */
   readonly fetched: boolean;
+}
+
+/** What an install needs to know of a backend. */
+interface Installable {
+  readonly name: string;
+  readonly title: string;
+  readonly libraryPattern: RegExp;
+}
+
+export function backendsCache(): string {
+  return path().join(cacheFolder(), "backends");
+}
+
+/** What `tenon install` calls a backend's folder, in the cache or anywhere else. */
+export function installName(backend: string, version: string, platform: string): string {
+  return `${backend}-${version}-${platform}`;
 }
 
 function isOffline(): boolean {
@@ -45,7 +59,7 @@ function* removeAbandonedScratch(parent: string): Task<void> {
   }
 }
 
-function libraryIn(folder: string, backend: BackendDescriptor): string {
+function libraryIn(folder: string, backend: Installable): string {
   const name = fs()
     .readdirSync(folder)
     .find((file) => backend.libraryPattern.test(file));
@@ -86,7 +100,7 @@ function* make(
   }
 }
 
-function* installOnce(backend: BackendDescriptor, recipe: Recipe, options: InstallOptions): Task<Installation> {
+function* installOnce(backend: Installable, recipe: Recipe, options: InstallOptions): Task<Installation> {
   const { platform = platformName(), gpu = false, to } = options;
   const source = `${recipe.name}@${recipe.version}`;
   if (!recipe.platforms.includes(platform)) {
@@ -118,7 +132,7 @@ function* installOnce(backend: BackendDescriptor, recipe: Recipe, options: Insta
 const underWay = new Map<Recipe, Promise<Installation>>();
 
 /** Non-blocking calls for one recipe that overlap share one download, with the first one's options. */
-export function install(backend: BackendDescriptor, recipe: Recipe, options: InstallOptions): Task<Installation> {
+export function install(backend: Installable, recipe: Recipe, options: InstallOptions): Task<Installation> {
   return step(
     () => runTaskSync(installOnce(backend, recipe, options)),
     () => {

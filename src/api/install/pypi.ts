@@ -2,9 +2,9 @@
 import { fs, path } from "../../base/builtins.ts";
 import { type ExecuteOptions, execute } from "../../base/execute.ts";
 import type { Task } from "../../base/task.ts";
+import { commandFor, PIP, PIP_OR_UV, processorOf, requireTools, type Tool } from "./build-tools.ts";
 import { checkSha256, filesIn } from "./checksums.ts";
 import type { Job, Recipe, Target } from "./recipe.ts";
-import { commandFor, PIP, PIP_OR_UV, processorOf, requireTools, type Tool } from "./tools.ts";
 
 export interface Wheel {
   readonly name: string;

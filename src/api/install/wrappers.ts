@@ -5,8 +5,8 @@ import { type ExecuteOptions, execute } from "../../base/execute.ts";
 import { stampOf } from "../../base/file-stamp.ts";
 import { cacheFolder, packageFolder, platformName } from "../../base/places.ts";
 import type { Task } from "../../base/task.ts";
+import { commandFor, compilerFor, READELF } from "./build-tools.ts";
 import type { Job, Target } from "./recipe.ts";
-import { commandFor, compilerFor, READELF } from "./tools.ts";
 
 /** Links `engine`, a path in the install, so that it and all that it needs are found wherever the install goes. */
 function linkTo(job: Job, engine: string, output: string): string[] {

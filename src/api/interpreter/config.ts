@@ -25,11 +25,11 @@ import type { SnpeOptions } from "../backends/vendors/snpe.ts";
 import type { TfliteOptions } from "../backends/vendors/tflite.ts";
 import type { TnnOptions } from "../backends/vendors/tnn.ts";
 import { checkDelegates, type Delegate, type DelegateRequest, type NamedDelegate } from "../delegates/delegation.ts";
-import type { Aipp } from "../image/aipp.ts";
-import { type ModelKey, Secret } from "./container.ts";
-import { checkAipps } from "./image-inputs.ts";
-import { checkRemoteOptions, type RemoteOptions } from "./implementation.ts";
-import type { Model } from "./model.ts";
+import { type ModelKey, Secret } from "../model/container.ts";
+import type { Model } from "../model/model.ts";
+import { checkRemoteOptions, type RemoteOptions } from "./native/sessions.ts";
+import type { Preparer, Preprocessor } from "./prepared.ts";
+import { checkPreparers } from "./prepared.ts";
 
 const MAX_THREADS = 1024;
 
@@ -72,8 +72,8 @@ export interface Config extends BackendOptions {
   graph?: string | number;
   /** For TFLite, the most wanted first. The CPU takes the nodes that they leave. "auto" is all that work here, by rank. */
   delegates?: readonly (Delegate | NamedDelegate | string)[] | "auto";
-  /** Lets an input take frames: the one that the Aipp names, or else the first. */
-  aipp?: Aipp | readonly Aipp[];
+  /** An Aipp lets an input take frames: the one that it names, or else the first. */
+  aipp?: Preprocessor | readonly Preprocessor[];
   /** Opens a model that `tenon encrypt` wrote. */
   key?: ModelKey;
   /** For a second file that was encrypted by itself; `key` by default. */
@@ -94,7 +94,7 @@ export interface CheckedConfig {
   /** Undefined for a model in this process. */
   readonly remote: RemoteOptions | undefined;
   readonly delegates: readonly DelegateRequest[];
-  readonly aipps: readonly Aipp[];
+  readonly preparers: readonly Preparer[];
   readonly key: Secret | undefined;
   readonly subKey: Secret | undefined;
   /** Set by a manager. `instances` is how many share the processors. */
@@ -138,7 +138,7 @@ export function checkConfig(value: unknown): CheckedConfig {
     backendOptions,
     remote: given.implementation === "remote" ? (given.remote ?? {}) : undefined,
     delegates: ifGiven(given.delegates, checkDelegates) ?? [],
-    aipps: ifGiven(given.aipp, checkAipps) ?? [],
+    preparers: ifGiven(given.aipp, checkPreparers) ?? [],
     key: ifGiven(key, (secret) => new Secret(secret, "key")),
     subKey: ifGiven(subKey, (secret) => new Secret(secret, "subKey")),
   };

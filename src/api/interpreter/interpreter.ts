@@ -1,35 +1,78 @@
-import { invalid, TenonError } from "../../base/error.ts";
+// The one Interpreter of "tenon" and of "tenon/client". It imports neither runner: each entry point provides its own.
+
+import type { InvokeOptions } from "../../base/cancellation.ts";
+import { invalid, messageOf, show, TenonError } from "../../base/error.ts";
+import { writeLog } from "../../base/log.ts";
 import { runTask, runTaskSync, type Task } from "../../base/task.ts";
 import type { DeviceInfo } from "../backends/descriptor.ts";
-import type { ConnectOptions } from "../client/connection.ts";
-import { type Config, type Context, checkConfig } from "./config.ts";
-import type { Delegation } from "./info.ts";
-import { Lifecycle } from "./lifecycle.ts";
-import { isModel, Model, type ModelSource, partsOf } from "./model.ts";
-import { type Life, Runnable } from "./runnable.ts";
+import type { Delegation } from "../delegates/delegation.ts";
+import type { GraphInfo, ModelMetadata, TensorInfo } from "../model/info.ts";
+import type { ModelSource } from "../model/model.ts";
+import type { Value } from "../tensor/packed.ts";
+import { contentsOf, type Tensor } from "../tensor/tensor.ts";
+import { BoundTensors } from "./bound.ts";
+import type { Config, Context } from "./config.ts";
+import type { ConnectOptions } from "./http/runner.ts";
+import type { NativeRunner } from "./native/runner.ts";
+import type { TensorKey } from "./ports.ts";
+import type { Preprocessor } from "./prepared.ts";
+import type { Feed, Feeds, RunOptions } from "./reader.ts";
+import type { Placement, Runner } from "./runner.ts";
 
-export type { Results } from "./runnable.ts";
+/** Outputs by name, which the caller owns. Give `run` a type of your own for exact dtypes, sequences or maps. */
+export type Results = Record<string, Tensor>;
 
-let client: typeof import("../client/with-frames.ts") | undefined;
+/** How an input's or an output's data reaches the vendor's code. */
+export interface Binding {
+  readonly zeroCopy: boolean;
+  /** Why it is copied. */
+  readonly reason?: string;
+}
+
+/** A model that is loaded here, and what it was built from. */
+interface Built {
+  readonly runner: NativeRunner;
+  readonly context: Context;
+}
+
+interface RunnerMakers {
+  build(source: ModelSource, config: unknown): Built;
+  connect(serverUrl: unknown, options: unknown): Promise<Runner>;
+}
+
+const makers: RunnerMakers = {
+  build() {
+    throw new TenonError("UNSUPPORTED", '"tenon/client" can only connect; import "tenon" to open a model here');
+  },
+  connect() {
+    throw new TenonError("UNSUPPORTED", 'Import "tenon" or "tenon/client" to connect to a server');
+  },
+};
+
+export function provideRunners(provided: Partial<RunnerMakers>): void {
+  Object.assign(makers, provided);
+}
+
+/** Only this file has it, so only this file can call the constructor. */
+const MAKER = Symbol();
 
 /**
- * One model, loaded in one backend or reached on a server.
+ * One model, loaded in one backend or reached on a server. With "tenon/client" alone it can only be reached.
  *
  * @example
  * await using model = await Interpreter.open("model.onnx");
  * const { probs } = await model.run({ image: Tensor.alloc("float32", [1, 3, 224, 224]) });
  */
-export class Interpreter extends Runnable {
-  /** Both are undefined for a model on a server. */
-  readonly #life: Lifecycle | undefined;
-  readonly #context: Context | undefined;
+export class Interpreter implements Disposable, AsyncDisposable {
+  readonly #runner: Runner;
+  /** A model on a server has none. */
+  readonly #built: Built | undefined;
+  #bound: BoundTensors | undefined;
 
-  private constructor(life: Life, context?: Context) {
-    if (!(life instanceof Lifecycle || (client && life instanceof client.Connection)))
-      throw invalid("Make an Interpreter with Interpreter.open, openSync, build or connect");
-    super(life);
-    this.#life = life instanceof Lifecycle ? life : undefined;
-    this.#context = context;
+  private constructor(maker: symbol, runner: Runner, built?: Built) {
+    if (maker !== MAKER) throw invalid("Make an Interpreter with Interpreter.open, openSync, build or connect");
+    this.#runner = runner;
+    this.#built = built;
   }
 
   /** Loads a model off the event loop. */
@@ -44,26 +87,18 @@ export class Interpreter extends Runnable {
 
   /** Reaches a model on a server of the Open Inference Protocol, at a URL such as "http://host/v2/models/NAME". */
   static async connect(serverUrl: string | URL, options?: ConnectOptions): Promise<Interpreter> {
-    client ??= await import("../client/with-frames.ts");
-    return new Interpreter(await client.Connection.open(serverUrl, options, client.FRAMES));
+    return new Interpreter(MAKER, await makers.connect(serverUrl, options));
   }
 
-  /** Checks the arguments and does nothing else, for a caller who wants `init` and `load` as separate stages. */
+  /** Checks the arguments and does nothing else, for a caller who wants `init` and `load` as separate steps. */
   static build(source: ModelSource, config?: Config): Interpreter {
-    const checked = checkConfig(config);
-    const model = isModel(source) ? source : new Model(source);
-    return new Interpreter(new Lifecycle(partsOf(model), checked), Object.freeze({ model, config: checked.config }));
+    const built = makers.build(source, config);
+    return new Interpreter(MAKER, built.runner, built);
   }
 
   static *#open(source: ModelSource, config: Config | undefined): Task<Interpreter> {
-    const interpreter = Interpreter.build(source, config);
-    try {
-      yield* interpreter.#advance("load");
-      return interpreter;
-    } catch (error) {
-      interpreter.#life?.abandon();
-      throw error;
-    }
+    const built = makers.build(source, config);
+    return new Interpreter(MAKER, yield* built.runner.open(), built);
   }
 
   /** Chooses the backend and opens its library; `devices` is then known. */
@@ -85,26 +120,161 @@ export class Interpreter extends Runnable {
   }
 
   get context(): Context {
-    return this.#context ?? notOnServer("context");
+    return this.#built?.context ?? notOnServer("context");
   }
 
   /** What the backend's library can run on. */
   get devices(): readonly DeviceInfo[] {
-    return this.#life?.devices ?? notOnServer("devices");
+    return this.#built?.runner.devices ?? notOnServer("devices");
   }
 
   /** The one of `devices` that has the model. */
   get device(): DeviceInfo {
-    return this.#life?.facts.device ?? notOnServer("device");
+    return this.#built?.runner.facts.device ?? notOnServer("device");
   }
 
   /** Which nodes each of the config's delegates took, and why the others stayed. */
   get delegates(): readonly Delegation[] {
-    return this.#life?.facts.delegates ?? [];
+    return this.#built?.runner.facts.delegates ?? [];
   }
 
-  *#advance(stage: "init" | "load"): Task<void> {
-    if (this.#life) yield* this.#life.advance(stage);
+  get placement(): Placement {
+    return this.#runner.facts.placement;
+  }
+
+  get inputs(): readonly TensorInfo[] {
+    return this.#runner.facts.graph.inputs;
+  }
+
+  get outputs(): readonly TensorInfo[] {
+    return this.#runner.facts.graph.outputs;
+  }
+
+  /** Further inputs, which have values in the file. A run may feed them by name. */
+  get defaultInputs(): readonly TensorInfo[] {
+    return this.#runner.facts.graph.defaultInputs ?? [];
+  }
+
+  /** Whether a run depends on the runs before it, as with TFLite's variables and OpenVINO's ReadValue. */
+  get stateful(): boolean {
+    return this.#runner.facts.graph.stateful === true;
+  }
+
+  /** Every graph in the file. `inputs` and `outputs` are those of the one that the config chose. */
+  get graphs(): readonly GraphInfo[] {
+    return this.#runner.facts.graphs;
+  }
+
+  get metadata(): ModelMetadata {
+    return this.#runner.facts.metadata;
+  }
+
+  /** True from the moment that `close` is called. */
+  get closed(): boolean {
+    return this.#runner.closed;
+  }
+
+  /**
+   * Runs the model off the event loop, after any runs already asked for.
+   * Every feed has been read by the time this returns. The tensors of `into` are borrowed until it settles.
+   */
+  run<R extends { [Name in keyof R]: Value } = Results>(feeds: Feeds, options?: RunOptions): Promise<NoInfer<R>> {
+    try {
+      return this.#runner.run(this.#runner.reader.read(feeds, options)) as Promise<R>;
+    } catch (error) {
+      return Promise.reject(error);
+    }
+  }
+
+  /** The same as `run`, blocking. It throws BUSY while an asynchronous call is pending. */
+  runSync<R extends { [Name in keyof R]: Value } = Results>(feeds: Feeds, options?: RunOptions): NoInfer<R> {
+    return this.#runner.runSync(this.#runner.reader.read(feeds, options)) as R;
+  }
+
+  /** Makes a stateful model what it was after loading, once the runs already asked for are done. */
+  async resetState(): Promise<void> {
+    return this.#runner.resetState();
+  }
+
+  /** Copies data to a bound input, where it stays whatever `run` does. A Tensor brings its own shape, and frames are converted at once. */
+  setInput(key: TensorKey, data: Feed, options?: { native?: boolean; aipp?: Preprocessor }): void {
+    this.#bind().setInput(key, data, options);
+  }
+
+  /** A writable view of a bound input, in its stored type. It is closed when the input changes shape. */
+  getInput<T extends Tensor = Tensor>(key: TensorKey): NoInfer<T> {
+    return this.#bind().getInput(key) as T;
+  }
+
+  /**
+   * Gives an input a shape: that of its view, and of bare arrays fed to it. A new shape unsets the input.
+   * Where the backend can, this also changes dimensions that the file fixes.
+   */
+  resizeInput(key: TensorKey, shape: readonly number[]): void {
+    this.#bind().resizeInput(key, shape);
+  }
+
+  /** Runs the model on the bound inputs, off the event loop. */
+  invoke(options?: InvokeOptions): Promise<void> {
+    try {
+      return this.#bind().invoke(options);
+    } catch (error) {
+      return Promise.reject(error);
+    }
+  }
+
+  /** The same as `invoke`, blocking: the fastest way to run a model. */
+  invokeSync(options?: InvokeOptions): void {
+    this.#bind().invokeSync(options);
+  }
+
+  /** A view of an output of the last invoke. It holds until the next invoke or run; copy what you keep. */
+  getOutput<T extends Value = Tensor>(key: TensorKey, options?: { native?: boolean }): NoInfer<T> {
+    return this.#bind().getOutput(key, options) as T;
+  }
+
+  /** Whether the vendor reads the bound input where it is; or, given a tensor, whether it does so in `runSync`. */
+  inputBinding(key: TensorKey, tensor?: Tensor): Binding {
+    return this.#binding(false, key, tensor);
+  }
+
+  /** Whether the vendor writes the bound output where it is; or, given a tensor for `into`, that. */
+  outputBinding(key: TensorKey, tensor?: Tensor): Binding {
+    return this.#binding(true, key, tensor);
+  }
+
+  /**
+   * Refuses new work at once, rejects what is queued and empties the views. The promise waits for what is
+   * running, and rejects if the vendor's clean-up fails; calling this again then retries.
+   */
+  close(): Promise<void> {
+    const closing = this.#runner.close();
+    this.#bound?.close();
+    return closing;
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
+  /** Starts closing, and logs a failure. */
+  [Symbol.dispose](): void {
+    this.close().catch((error) => writeLog("error", messageOf(error)));
+  }
+
+  *#advance(goal: "init" | "load"): Task<void> {
+    if (this.#built) yield* this.#built.runner.advance(goal);
+  }
+
+  #bind(): BoundTensors {
+    return (this.#bound ??= new BoundTensors(this.#runner));
+  }
+
+  #binding(isOutput: boolean, key: unknown, tensor: unknown): Binding {
+    const contents = contentsOf(tensor);
+    const reason = this.#runner.whyCopied(isOutput, key, contents);
+    if (tensor !== undefined && !contents) throw invalid(`A binding is that of a Tensor, got ${show(tensor)}`);
+    return reason ? { zeroCopy: false, reason } : { zeroCopy: true };
   }
 }
 

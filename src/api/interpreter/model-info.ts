@@ -1,14 +1,14 @@
 import { path } from "../../base/builtins.ts";
 import { runTask } from "../../base/task.ts";
 import { chooseBackend } from "../backends/choice.ts";
-import { detectFormat } from "../backends/format.ts";
+import { detectFormat } from "../model/format.ts";
+import type { GraphInfo, ModelMetadata, TensorInfo } from "../model/info.ts";
+import { fileNameOf, keptParts, sourcesOf, takeInventory } from "../model/inventory.ts";
+import { type ModelSource, partsOf, toModel } from "../model/model.ts";
+import { type OmHeader, readOmHeader } from "../model/om-header.ts";
 import { type Config, checkConfig } from "./config.ts";
-import type { GraphInfo, ModelMetadata, TensorInfo } from "./info.ts";
-import { fileNameOf, keptParts, sourcesOf, takeInventory } from "./inventory.ts";
-import { Lifecycle, type Placement } from "./lifecycle.ts";
-import { openFirst } from "./loader.ts";
-import { isModel, Model, type ModelSource, partsOf } from "./model.ts";
-import { type OmHeader, readOmHeader } from "./om-header.ts";
+import { openFirst } from "./native/loader.ts";
+import { type NativePlacement, NativeRunner } from "./native/runner.ts";
 
 /** What `getModelInfo` finds. */
 export interface ModelInfo {
@@ -16,7 +16,7 @@ export interface ModelInfo {
   readonly name: string;
   /** Such as "onnx", "tflite" or "om". */
   readonly format: string;
-  readonly backend: Placement["backend"];
+  readonly backend: NativePlacement["backend"];
   /** Bytes, of all its files. */
   readonly size: number;
   /** By `tenon encrypt`. */
@@ -33,7 +33,7 @@ export async function readModelInfo(source: ModelSource, config: Config | undefi
   const checked = checkConfig(config);
   const { backend } = checked.config;
   const { signal } = new AbortController();
-  const given = partsOf(isModel(source) ? source : new Model(source));
+  const given = partsOf(toModel(source));
   const inventory = await runTask(takeInventory(given, backend, signal));
   const kept = keptParts(given, inventory);
   const { source: first } = await runTask(openFirst(kept, checked, signal));
@@ -47,10 +47,9 @@ export async function readModelInfo(source: ModelSource, config: Config | undefi
     const nothing = { inputs: [], outputs: [], graphs: [], metadata: { custom: {} } };
     return { ...common, name: om.name || common.name, format: "om", backend: "ascend", ...nothing, om };
   }
-  const life = new Lifecycle(kept, checked);
+  const runner = await runTask(new NativeRunner(kept, checked).open());
   try {
-    await runTask(life.advance("load"));
-    const { graph, graphs, metadata, placement } = life.facts;
+    const { graph, graphs, metadata, placement } = runner.facts;
     const { id } = chooseBackend(first.head, first.label, backend).format;
     return {
       ...common,
@@ -62,6 +61,6 @@ export async function readModelInfo(source: ModelSource, config: Config | undefi
       metadata,
     };
   } finally {
-    await life.close();
+    await runner.close();
   }
 }

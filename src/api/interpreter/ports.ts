@@ -1,36 +1,58 @@
 // A graph's inputs and outputs as the interpreter uses them, narrowed by what the Model declares.
+
 import { invalid, show, showAll } from "../../base/error.ts";
-import type { DType } from "../tensor/dtype.ts";
+import { isQuantized, type TensorInfo } from "../model/info.ts";
+import type { TensorDeclaration, TensorDeclarations } from "../model/model.ts";
+import type { DType, TypedArray } from "../tensor/dtype.ts";
 import type { Layout } from "../tensor/layout.ts";
+import {
+  type ChannelQuantization,
+  dequantize,
+  dequantizeChannels,
+  quantize,
+  quantizeChannels,
+} from "../tensor/quantize.ts";
 import { type Dims, fitsPattern, showShape } from "../tensor/shape.ts";
-import { type Abilities, isQuantized, type TensorInfo } from "./info.ts";
-import type { TensorDeclaration, TensorDeclarations } from "./model.ts";
 
 /** An input's or an output's name, or its index. */
 export type TensorKey = string | number;
+
+/** What the backend can do with a port. */
+export interface Abilities {
+  readonly zeroCopy?: boolean;
+  readonly resizable?: boolean;
+  /** Whether its first axis takes any size, or a scalar any shape, with no `resizeInput`. */
+  readonly isLoose?: boolean;
+}
 
 export class Port {
   readonly info: TensorInfo;
   readonly index: number;
   readonly name: string;
   readonly aliases: readonly string[] | undefined;
-  /** Starts a sentence about it. */
+  /** This can start a sentence about the port. */
   readonly label: string;
   readonly dtype: DType;
   readonly layout: Layout | undefined;
   readonly isQuantized: boolean;
   /** Whether a run may leave the input out. */
   readonly isOmissible: boolean;
+  /** If so, its description is only the server's advice, and its values cross no shim. */
+  readonly isOnServer: boolean;
   /** Whether it crosses to the shim as packed bytes. */
   readonly packed: boolean;
   /** Whether the device converts its frames, so that it takes nothing else. */
   readonly sendsFrames: boolean;
-  /** What a shape must fit. Files are often wrong about their outputs, so for those only what was declared. */
+  /** A shape must fit this. Files are often wrong about their outputs, so those must fit only what was declared. */
   pattern: Dims | undefined;
-  /** The shape, where no dimension is dynamic. */
+  /** This is the shape, if no dimension is dynamic. */
   fixedDims: Dims | undefined;
+  /** This is the fixed shape, or else the one that `resize` last gave. */
+  knownDims: Dims | undefined;
   readonly zeroCopy: boolean;
-  /** What `resize` must keep to, if the backend can change fixed dimensions. */
+  /** Some servers write [] or [-1] for a shape that they do not know, so a Tensor's own is left to them. */
+  readonly #isVague: boolean;
+  /** `resize` must keep to this, if the backend can change fixed dimensions. */
   readonly #resizeLimit: Dims | undefined;
 
   constructor(
@@ -39,6 +61,7 @@ export class Port {
     declared: TensorDeclaration | undefined,
     { zeroCopy = false, resizable, isLoose }: Abilities,
     hasDefault: boolean,
+    isOnServer: boolean,
   ) {
     this.label = `${role} ${show(stored.name)}`;
     const shape = narrow(this.label, stored, declared);
@@ -50,12 +73,15 @@ export class Port {
     this.dtype = stored.dtype;
     this.isQuantized = isQuantized(stored);
     this.isOmissible = hasDefault || stored.optional === true;
-    this.packed = stored.kind !== undefined || stored.dtype === "string" || stored.optional === true;
+    this.isOnServer = isOnServer;
+    this.packed = !isOnServer && (stored.kind !== undefined || stored.dtype === "string" || stored.optional === true);
     this.sendsFrames = stored.aipp?.mode === "dynamic";
     this.pattern = role === "Input" ? shape : declared?.shape;
     if (isLoose && shape?.length === 0) this.pattern = declared?.shape && shape;
     else if (isLoose) this.pattern = shape?.with(0, declared?.shape?.[0] ?? -1);
     this.fixedDims = shape?.includes(-1) ? undefined : shape;
+    this.knownDims = this.fixedDims;
+    this.#isVague = isOnServer && shape !== undefined && shape.length <= 1 && (shape[0] ?? -1) === -1;
     this.zeroCopy = zeroCopy;
     this.#resizeLimit = resizable ? (declared?.shape ?? shape?.map(() => -1)) : undefined;
   }
@@ -71,6 +97,33 @@ export class Port {
       this.fixedDims &&= dims;
     }
     this.checkDims(dims);
+    this.knownDims = this.fixedDims ?? dims;
+  }
+
+  /** Only data of four dimensions has the port's layout. */
+  layoutOf(dims: Dims): Layout | undefined {
+    return dims.length === 4 ? this.layout : undefined;
+  }
+
+  quantize(dims: Dims, real: Float32Array, stored: TypedArray): void {
+    const { dtype, info } = this;
+    if (info.quantization) quantize(real, stored, dtype, info.quantization);
+    else quantizeChannels(real, stored, dtype, this.#channelsFor(dims), dims);
+  }
+
+  dequantize(dims: Dims, stored: TypedArray, real: Float32Array): void {
+    const { dtype, info } = this;
+    if (info.quantization) dequantize(stored, real, dtype, info.quantization);
+    else dequantizeChannels(stored, real, this.#channelsFor(dims), dims);
+  }
+
+  #channelsFor(dims: Dims): ChannelQuantization {
+    const quantization = this.info.channelQuantization as ChannelQuantization;
+    const { axis, channels } = quantization;
+    if (dims[axis] === channels.length) return quantization;
+    throw invalid(
+      `${this.label} has scales for ${channels.length} channels on axis ${axis}, but the shape ${showShape(dims)}`,
+    );
   }
 
   /** Whether data in this layout must be reordered. Where the port's is unknown, only NC4HW4 surely differs. */
@@ -79,7 +132,7 @@ export class Port {
   }
 
   checkDims(dims: Dims): void {
-    if (!this.pattern || fitsPattern(dims, this.pattern)) return;
+    if (!this.pattern || fitsPattern(dims, this.pattern) || this.#isVague) return;
     const layout = this.layout && this.pattern.length === 4 ? ` in ${this.layout}` : "";
     throw invalid(`${this.label} must have the shape ${this.showPattern()}${layout}, got ${showShape(dims)}`);
   }
@@ -106,10 +159,18 @@ function narrow(label: string, stored: TensorInfo, declared: TensorDeclaration =
 
 const namesOf = ({ name, aliases = [] }: TensorInfo): string[] => [name, ...aliases];
 
+interface PortsOptions {
+  readonly abilities?: ReadonlyMap<TensorInfo, Abilities>;
+  readonly declarations?: TensorDeclarations | undefined;
+  /** These further inputs have values in the file. */
+  readonly defaults?: readonly TensorInfo[] | undefined;
+  readonly isOnServer?: boolean;
+}
+
 export class Ports {
   /** Inputs that have a default value come last. */
   readonly list: readonly Port[];
-  /** Those that have none. */
+  /** These are the ones that have none. */
   readonly main: readonly Port[];
   readonly #byName: ReadonlyMap<string, Port>;
   readonly #noun: string;
@@ -117,9 +178,7 @@ export class Ports {
   constructor(
     role: "Input" | "Output",
     stored: readonly TensorInfo[],
-    abilities: ReadonlyMap<TensorInfo, Abilities>,
-    declarations: TensorDeclarations = {},
-    defaults: readonly TensorInfo[] = [],
+    { abilities, declarations = {}, defaults = [], isOnServer = false }: PortsOptions,
   ) {
     this.#noun = role.toLowerCase();
     const inOrder = Array.isArray(declarations);
@@ -129,7 +188,7 @@ export class Ports {
     const declared = new Map(Object.entries(declarations));
     this.list = [...stored, ...defaults].map((info, at) => {
       const key = inOrder ? String(info.index) : (namesOf(info).find((name) => declared.has(name)) as string);
-      return new Port(role, info, declared.get(key), abilities.get(info) ?? {}, at >= stored.length);
+      return new Port(role, info, declared.get(key), abilities?.get(info) ?? {}, at >= stored.length, isOnServer);
     });
     this.main = this.list.slice(0, stored.length);
     this.#byName = new Map(this.list.flatMap((port) => namesOf(port.info).map((name) => [name, port])));

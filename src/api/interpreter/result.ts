@@ -5,18 +5,14 @@ import { Contents } from "../tensor/contents.ts";
 import type { TensorData, TypedArray } from "../tensor/dtype.ts";
 import { fromNchw, type Layout, reorder, toNchw } from "../tensor/layout.ts";
 import { unpack, type Value } from "../tensor/packed.ts";
+import { copyStrings } from "../tensor/plain.ts";
 import { type Dims, sameDims, showShape } from "../tensor/shape.ts";
 import { contentsOf, type Tensor, tensorOf } from "../tensor/tensor.ts";
 import type { Port } from "./ports.ts";
-import { dequantizeFor } from "./real-values.ts";
-import type { Wish } from "./request.ts";
-
-export function layoutOf(port: Port, dims: Dims): Layout | undefined {
-  return dims.length === 4 ? port.layout : undefined;
-}
+import type { Outputs, WantedOutput } from "./runner.ts";
 
 /** An alias reads as its output does, and is not listed among the results. */
-export function addResult(results: Record<string, Value>, { name, aliases }: Port, value: Value): void {
+export function addResult(results: Outputs, { name, aliases }: Port, value: Value): void {
   results[name] = value;
   if (aliases) for (const alias of aliases) Object.defineProperty(results, alias, { value, configurable: true });
 }
@@ -28,36 +24,39 @@ export function unpacked(port: Port, bytes: TypedArray): Value {
   return value;
 }
 
-export function dequantized(port: Port, stored: TypedArray, dims: Dims, into?: Contents): Contents {
-  const real = into ?? Contents.allocate("float32", dims, layoutOf(port, dims), false);
-  dequantizeFor(port, dims, stored, real.data(port.label) as Float32Array);
-  return real;
-}
-
 export function checkFits(port: Port, target: Contents, dims: Dims): Contents {
   if (sameDims(target.dims, dims)) return target;
   throw invalid(`${port.label} has the shape ${showShape(dims)}, but its tensor in into has ${showShape(target.dims)}`);
 }
 
-function reorderInto(target: Contents, { port, dequantizes }: Wish, stored: TypedArray, dims: Dims): void {
+function reorderInto(target: Contents, wanted: WantedOutput, stored: TypedArray, dims: Dims): void {
+  const { port, dequantizes } = wanted;
   const [from, to] = [port.layout ?? "NCHW", target.layout as Layout];
   checkFits(port, target, dims.length === 4 ? fromNchw(toNchw(dims, from), to) : dims);
-  const source = dequantizes ? dequantized(port, stored, dims).data(port.label) : (stored as TensorData);
+  const source = dequantizes ? deliver({ ...wanted, into: undefined }, stored, dims).data : (stored as TensorData);
   reorder(target.dtype, toNchw(dims, from), source, from, target.data(port.label), to);
 }
 
+export function deliverStrings({ port, into }: WantedOutput, strings: readonly string[], dims: Dims): Tensor {
+  if (!into) return tensorOf(new Contents("string", dims, undefined, strings.slice()));
+  const target = checkFits(port, contentsOf(into) as Contents, dims);
+  copyStrings(target.data(port.label) as string[], strings, port.label);
+  return into;
+}
+
 /** The result shares no memory with `stored`. */
-export function deliver(wish: Wish, stored: TypedArray, dims: Dims): Tensor {
-  const { port, into, dequantizes } = wish;
+export function deliver(wanted: WantedOutput, stored: TypedArray | TensorData, dims: Dims): Tensor {
+  if (Array.isArray(stored)) return deliverStrings(wanted, stored, dims);
+  const { port, into, dequantizes } = wanted;
   const target = contentsOf(into);
   if (target && port.differsFrom(target.layout)) {
-    reorderInto(target, wish, stored, dims);
+    reorderInto(target, wanted, stored, dims);
     return into as Tensor;
   }
   const result = target
     ? checkFits(port, target, dims)
-    : Contents.allocate(dequantizes ? "float32" : port.dtype, dims, layoutOf(port, dims), false);
-  if (dequantizes) dequantized(port, stored, dims, result);
+    : Contents.allocate(dequantizes ? "float32" : port.dtype, dims, port.layoutOf(dims), false);
+  if (dequantizes) port.dequantize(dims, stored, result.data(port.label) as Float32Array);
   else copyElements(result.data(port.label) as TypedArray, stored);
   return into ?? tensorOf(result);
 }

@@ -3,7 +3,6 @@ import { checkBoolean, checkInteger, checkOptions, checkRecord } from "../../bas
 import { invalid, TenonError } from "../../base/error.ts";
 import { MAX_BATCH } from "../image/check.ts";
 import type { Port } from "../interpreter/ports.ts";
-import { layoutOf } from "../interpreter/result.ts";
 import { Contents } from "../tensor/contents.ts";
 import { checkShape, type Dims } from "../tensor/shape.ts";
 import { type Tensor, tensorOf } from "../tensor/tensor.ts";
@@ -14,7 +13,7 @@ type Tensors = Record<string, Tensor>;
 
 function tensorFor(port: Port, dims: Dims, native: boolean): Tensor {
   const dtype = port.isQuantized && !native ? "float32" : port.dtype;
-  return tensorOf(Contents.allocate(dtype, dims, layoutOf(port, dims), true));
+  return tensorOf(Contents.allocate(dtype, dims, port.layoutOf(dims), true));
 }
 
 function byName(ports: readonly Port[], make: (port: Port) => Tensor): Tensors {

@@ -1,7 +1,8 @@
 // Runs a batch so that a bad request fails alone.
+
+import { UNCANCELLABLE } from "../../base/cancellation.ts";
 import { messageOf } from "../../base/error.ts";
 import { writeLog } from "../../base/log.ts";
-import { NO_LIMITS } from "../interpreter/limits.ts";
 import { type Batch, type Batcher, rowsOf } from "./batcher.ts";
 import type { Instance } from "./instance.ts";
 import type { Ticket } from "./ticket.ts";
@@ -23,11 +24,11 @@ function answerEach(batch: Batch, tickets: readonly Ticket[]): void {
 async function runTogether(instance: Instance, batcher: Batcher, tickets: readonly Ticket[]): Promise<void> {
   const batch = batcher.merge(
     tickets.map(({ request }) => request),
-    NO_LIMITS,
+    UNCANCELLABLE,
   );
   try {
     const outputs = await instance.run(batch?.request ?? tickets[0].request, tickets);
-    if (!batch) return tickets[0].resolve(outputs);
+    if (!batch) return void tickets[0].resolve(outputs);
     batch.receive(outputs);
     answerEach(batch, tickets);
   } finally {
@@ -45,7 +46,7 @@ export async function runBatch(instance: Instance, batcher: Batcher, given: read
     if (tickets.length > 0) await runTogether(instance, batcher, tickets);
     return tickets.length === given.length;
   } catch (error) {
-    if (instance.life.failure) throw error;
+    if (instance.runner.failure) throw error;
     if (tickets.length === 1) {
       tickets[0].reject(error);
       return false;

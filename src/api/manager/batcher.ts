@@ -1,19 +1,18 @@
 // Merges requests along their first axis, and splits the results.
 
+import type { Cancellation } from "../../base/cancellation.ts";
 import { invalid, TenonError } from "../../base/error.ts";
 import type { Batching } from "../descriptions/model.ts";
-import { Conversion } from "../image/conversion.ts";
-import type { Limits } from "../interpreter/limits.ts";
-import type { Request, Wish } from "../interpreter/request.ts";
+import type { PreparedInput } from "../interpreter/prepared.ts";
 import { addResult, deliver } from "../interpreter/result.ts";
+import type { Outputs, Request, WantedOutput } from "../interpreter/runner.ts";
 import { copyElements } from "../tensor/arrays.ts";
 import { Contents } from "../tensor/contents.ts";
 import type { TypedArray } from "../tensor/dtype.ts";
 import { showShape } from "../tensor/shape.ts";
 import { contentsOf } from "../tensor/tensor.ts";
-import type { Outputs } from "./ticket.ts";
 
-type Feed = Contents | Conversion;
+type Feed = Contents | PreparedInput;
 const AN_INPUT = "An input";
 
 export function rowsOf({ feeds }: Request): number {
@@ -21,7 +20,7 @@ export function rowsOf({ feeds }: Request): number {
 }
 
 function kindOf(feed: Feed): string {
-  return feed instanceof Conversion ? feed.kind : feed.dims.slice(1).join();
+  return feed instanceof Contents ? feed.dims.slice(1).join() : feed.kind;
 }
 
 /** Padding repeats the last row, because zeros can be bad input. */
@@ -44,18 +43,18 @@ export class Batch {
   readonly #merged: Request["feeds"];
   #outputs: Outputs = {};
 
-  constructor(requests: readonly Request[], rows: number, limits: Limits, inputCount: number) {
+  constructor(requests: readonly Request[], rows: number, cancellation: Cancellation, inputCount: number) {
     const feeds = requests[0].feeds.map((first, index) => {
       // An input that has a default value has no rows, and a request that feeds one is merged with no other.
       if (index >= inputCount) return first;
       const parts = requests.map((request) => request.feeds[index]);
-      return first instanceof Conversion
-        ? Conversion.join(parts as Conversion[], rows)
-        : joinTensors(parts as Contents[], rows);
+      return first instanceof Contents
+        ? joinTensors(parts as Contents[], rows)
+        : first?.join(parts as PreparedInput[], rows);
     });
-    const wanted = new Set(requests.flatMap(({ wishes }) => wishes.map(({ port }) => port)));
-    const wishes = [...wanted].map((port): Wish => ({ port, dequantizes: false, into: undefined }));
-    this.request = { feeds, wishes, limits, given: [] };
+    const ports = new Set(requests.flatMap(({ wanted }) => wanted.map(({ port }) => port)));
+    const wanted = [...ports].map((port): WantedOutput => ({ port, dequantizes: false, into: undefined }));
+    this.request = { inputs: requests[0].inputs, feeds, wanted, listsOutputs: true, cancellation };
     this.#rows = rows;
     this.#merged = feeds.slice(0, inputCount);
   }
@@ -63,7 +62,7 @@ export class Batch {
   /** Throws unless each output has a row for each row of the inputs. */
   receive(outputs: Outputs): void {
     this.#outputs = outputs;
-    for (const { port } of this.request.wishes) {
+    for (const { port } of this.request.wanted) {
       const { dims } = contentsOf(outputs[port.name]) as Contents;
       if (dims[0] === this.#rows) continue;
       throw new TenonError(
@@ -77,12 +76,12 @@ export class Batch {
   outputsFor(request: Request, first: number): Outputs {
     const rows = rowsOf(request);
     const outputs: Outputs = Object.create(null);
-    for (const wish of request.wishes) {
-      const { name, label } = wish.port;
+    for (const wanted of request.wanted) {
+      const { name, label } = wanted.port;
       const whole = contentsOf(this.#outputs[name]) as Contents;
       const row = whole.length / this.#rows;
       const stored = (whole.data(label) as TypedArray).subarray(first * row, (first + rows) * row);
-      addResult(outputs, wish.port, deliver(wish, stored, whole.dims.with(0, rows)));
+      addResult(outputs, wanted.port, deliver(wanted, stored, whole.dims.with(0, rows)));
     }
     return outputs;
   }
@@ -134,9 +133,9 @@ export class Batcher {
   }
 
   /** Undefined for one request that needs no padding. */
-  merge(requests: readonly Request[], limits: Limits): Batch | undefined {
+  merge(requests: readonly Request[], cancellation: Cancellation): Batch | undefined {
     const rows = requests.reduce((total, request) => total + rowsOf(request), 0);
     const isAsItIs = requests.length === 1 && (!this.#steps || this.#steps.includes(rows));
-    return isAsItIs ? undefined : new Batch(requests, this.sizeFor(rows), limits, this.#inputCount);
+    return isAsItIs ? undefined : new Batch(requests, this.sizeFor(rows), cancellation, this.#inputCount);
   }
 }

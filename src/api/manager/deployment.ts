@@ -3,14 +3,14 @@ import { about, codeOf, messageOf, show, TenonError } from "../../base/error.ts"
 import { IdleTimer } from "../../base/idle-timer.ts";
 import { writeLog } from "../../base/log.ts";
 import { runTask, runTaskSync } from "../../base/task.ts";
-import type { Request } from "../interpreter/request.ts";
+import type { Outputs, Request } from "../interpreter/runner.ts";
 import { BackOff } from "./back-off.ts";
 import type { Budget, Tenant } from "./budget.ts";
 import { Dispatcher } from "./dispatcher.ts";
 import type { Instance } from "./instance.ts";
 import type { Ledger } from "./ledger.ts";
 import type { Pool } from "./pool.ts";
-import type { Outputs, Ticket } from "./ticket.ts";
+import type { Ticket } from "./ticket.ts";
 
 const ignore = (): void => {};
 /** `close` tries that clean-up again. */
@@ -25,6 +25,15 @@ export interface DeploymentEvents {
   onDied(error: TenonError): void;
 }
 
+/**
+ * Instances are loaded in every state but "released". A draining deployment serves the requests that it has and is then
+ * released. A dead one is released as soon as nothing runs, because its service has died.
+ */
+type State = "released" | "serving" | "draining" | "dead";
+
+/** A version that has been replaced is retiring while it answers its requests, and then retired. */
+type Fate = "current" | "closed" | "retiring" | "retired";
+
 export class Deployment implements Tenant {
   readonly name: string;
   readonly pool: Pool;
@@ -34,20 +43,17 @@ export class Deployment implements Tenant {
   readonly #ledger: Ledger;
   readonly #events: DeploymentEvents;
   readonly #backOff = new BackOff();
-  /** Whether the instances that were loaded last are being released for their service's death. */
-  #isDead = false;
-  #isLoaded = false;
-  #isRetired = false;
-  #isClosed = false;
+  #state: State = "released";
+  #fate: Fate = "current";
+  /** This is the load that is under way, which may be waiting for a release. */
   #loading: Promise<void> | undefined;
-  #releasing: Promise<void> | undefined;
-  /** The vendor's last clean-up. It never rejects. */
-  #unloading: Promise<void> = Promise.resolve();
+  /** This is the last release or clean-up. It never rejects. */
+  #released: Promise<void> = Promise.resolve();
   /** Each is called after any progress, and is dropped once it returns true. */
   #watchers: (() => boolean)[] = [];
 
   constructor(pool: Pool, budget: Budget, ledger: Ledger, events: DeploymentEvents) {
-    this.name = pool.plan.name;
+    this.name = pool.settings.name;
     this.pool = pool;
     this.#budget = budget;
     this.#ledger = ledger;
@@ -57,7 +63,7 @@ export class Deployment implements Tenant {
       onProgress: () => this.#onProgress(),
       onFailed: (instance) => this.#checkService(instance),
     });
-    this.idleTimer = new IdleTimer(pool.plan.maxIdleTime, () => {
+    this.idleTimer = new IdleTimer(pool.settings.maxIdleTime, () => {
       if (!this.isBusy) this.releaseIfPossible();
     });
   }
@@ -67,7 +73,19 @@ export class Deployment implements Tenant {
   }
 
   get isLoaded(): boolean {
-    return this.#isLoaded;
+    return this.#state !== "released";
+  }
+
+  get #isAlive(): boolean {
+    return this.#state === "serving" || this.#state === "draining";
+  }
+
+  get #isRetired(): boolean {
+    return this.#fate === "retiring" || this.#fate === "retired";
+  }
+
+  get #isClosed(): boolean {
+    return this.#fate === "closed" || this.#fate === "retired";
   }
 
   get isBusy(): boolean {
@@ -80,22 +98,22 @@ export class Deployment implements Tenant {
 
   /** A model whose file has changed could not be loaded again. */
   get canBeReleased(): boolean {
-    return !this.#isLoaded || this.#releasing !== undefined || !this.pool.stored.changedFile;
+    return this.#state !== "serving" || !this.pool.stored.changedFile;
   }
 
   add(ticket: Ticket, lane: string | undefined): void {
     this.dispatcher.add(ticket, lane);
-    if (!this.#isLoaded && !this.#loading) this.resume().catch(ignore);
+    if (!this.isLoaded && !this.#loading) this.resume().catch(ignore);
   }
 
   runSync(request: Request): Outputs {
-    if (!this.#isLoaded) this.#resumeSync();
+    if (!this.isLoaded) this.#resumeSync();
     const { instances, signature } = this.pool;
     const instance = instances.find(({ tickets }) => !tickets) ?? instances.find(({ isUnwanted }) => isUnwanted);
     if (!instance) throw this.#busy("has no free instance");
-    const batch = signature.batcher?.merge([request], request.limits);
+    const batch = signature.batcher?.merge([request], request.cancellation);
     try {
-      const outputs = instance.runSync(batch?.request ?? request);
+      const outputs = instance.runner.runSync(batch?.request ?? request);
       batch?.receive(outputs);
       return batch?.outputsFor(request, 0) ?? outputs;
     } finally {
@@ -107,7 +125,7 @@ export class Deployment implements Tenant {
 
   /** If it fails, so does every request that waits. */
   resume(): Promise<void> {
-    if (this.#isLoaded && !this.#releasing) return Promise.resolve();
+    if (this.#state === "serving") return Promise.resolve();
     this.#loading ??= this.#load();
     return this.#loading;
   }
@@ -122,8 +140,8 @@ export class Deployment implements Tenant {
 
   /** Serves those that wait now. Later ones load the model again. */
   release(): Promise<void> {
-    if (this.#isLoaded) this.#releasing ??= this.#release(this.dispatcher.queued);
-    return this.#releasing ?? this.#unloading;
+    if (this.#state === "serving") this.#released = this.#release("draining");
+    return this.#released;
   }
 
   async releaseIfPossible(): Promise<void> {
@@ -134,14 +152,14 @@ export class Deployment implements Tenant {
 
   /** Serves all that wait, and then closes. */
   async retire(): Promise<void> {
-    this.#isRetired = true;
-    if (this.#isLoaded && !this.#releasing) this.#serve();
+    this.#fate = this.#isClosed ? "retired" : "retiring";
+    if (this.#state === "serving") this.#serve();
     await this.#until(() => !this.isBusy);
     await this.close();
   }
 
   async close(): Promise<void> {
-    this.#isClosed = true;
+    this.#fate = this.#isRetired ? "retired" : "closed";
     this.#backOff.cancel();
     this.dispatcher.reject(() => closedModel(this.name));
     if (this.dispatcher.isRunning) await this.#until(() => !this.dispatcher.isRunning);
@@ -150,11 +168,11 @@ export class Deployment implements Tenant {
 
   async #load(): Promise<void> {
     try {
-      await this.#releasing;
+      await this.#released;
       if (this.#backOff.remaining > 0) await this.#backOff.wait();
       await this.#budget.admit(this, async () => {
         this.#checkOpen();
-        if (this.#isLoaded) return;
+        if (this.isLoaded) return;
         await runTask(this.pool.load());
         this.#checkOpen();
         this.#noteLoaded();
@@ -191,8 +209,7 @@ export class Deployment implements Tenant {
   }
 
   #noteLoaded(): void {
-    this.#isLoaded = true;
-    this.#isDead = false;
+    this.#state = "serving";
     this.#backOff.cause = undefined;
     for (const instance of this.pool.instances) this.#watch(instance);
     this.#ledger.counters.loads++;
@@ -202,7 +219,7 @@ export class Deployment implements Tenant {
   }
 
   #watch(instance: Instance): void {
-    instance.life.onFailure = () => queueMicrotask(() => this.#checkService(instance));
+    instance.runner.onFailure = () => queueMicrotask(() => this.#checkService(instance));
   }
 
   #noteDeath(error: TenonError): void {
@@ -218,11 +235,11 @@ export class Deployment implements Tenant {
 
   /** Requests that wait are kept, for the other instances or for new ones. */
   #checkService(instance: Instance): void {
-    const { failure } = instance.life;
-    if (!failure || this.#isDead || !this.#isLoaded || !this.pool.instances.includes(instance)) return;
+    const { failure } = instance.runner;
+    if (!failure || !this.#isAlive || !this.pool.instances.includes(instance)) return;
     this.#noteDeath(failure);
     if (this.pool.instances.length > 1) void this.#replace(instance);
-    else this.#releaseAfterDeath();
+    else this.#released = this.#release("dead");
   }
 
   async #replace(dead: Instance): Promise<void> {
@@ -235,38 +252,33 @@ export class Deployment implements Tenant {
     } catch (error) {
       this.#noteFailedLoad(error);
       writeLog("error", messageOf(about(`Model ${show(this.name)}`, error)));
-      if (!this.#isDead) this.#releaseAfterDeath();
+      if (this.#isAlive) this.#released = this.#release("dead");
     }
-  }
-
-  #releaseAfterDeath(): void {
-    this.#isDead = true;
-    this.#releasing = this.#release(0);
   }
 
   #serve(): void {
     this.dispatcher.allow(this.#isRetired ? this.dispatcher.queued : Number.POSITIVE_INFINITY);
   }
 
-  async #release(quota: number): Promise<void> {
-    this.dispatcher.allow(quota);
+  async #release(state: "draining" | "dead"): Promise<void> {
+    this.#state = state;
+    this.dispatcher.allow(state === "dead" ? 0 : this.dispatcher.queued);
     if (this.dispatcher.isRunning) await this.#until(() => this.dispatcher.isFinished);
     this.#ledger.counters.releases++;
     await this.#unload().catch(logFailure);
-    this.#releasing = undefined;
     this.#resumeIfNeeded();
   }
 
   #resumeIfNeeded(): void {
-    if (!this.#isLoaded && this.dispatcher.queued > 0) this.resume().catch(ignore);
+    if (!this.isLoaded && this.dispatcher.queued > 0) this.resume().catch(ignore);
   }
 
   #unload(): Promise<void> {
-    this.#isLoaded = false;
+    this.#state = "released";
     this.dispatcher.allow(0);
     this.idleTimer.stop();
-    const released = this.pool.release().finally(() => this.#isLoaded || this.#budget.delete(this));
-    this.#unloading = released.catch(ignore);
+    const released = this.pool.release().finally(() => this.isLoaded || this.#budget.delete(this));
+    this.#released = released.catch(ignore);
     return released;
   }
 
@@ -281,7 +293,7 @@ export class Deployment implements Tenant {
   }
 
   #onProgress(): void {
-    if (this.#isLoaded) this.idleTimer.noteUse();
+    if (this.isLoaded) this.idleTimer.noteUse();
     if (this.#watchers.length > 0) this.#watchers = this.#watchers.filter((watcher) => !watcher());
   }
 

@@ -1,6 +1,7 @@
 // Gives waiting requests to free instances.
+
 import { timers } from "../../base/builtins.ts";
-import { NO_LIMITS, watchLimits } from "../interpreter/limits.ts";
+import { holdRequest } from "../interpreter/hold.ts";
 import { runBatch } from "./batch-run.ts";
 import type { Instance } from "./instance.ts";
 import type { Ledger } from "./ledger.ts";
@@ -64,12 +65,11 @@ export class Dispatcher {
 
   /** `lane` is the request's, if it can be merged. */
   add(ticket: Ticket, lane: string | undefined): void {
-    const { reader, batcher } = this.#pool.signature;
+    const { batcher } = this.#pool.signature;
     const { request } = ticket;
     const startsNow = !batcher && this.#canStartAtOnce;
-    ticket.giveBack = reader.hold(request, !startsNow);
-    if (request.limits !== NO_LIMITS)
-      ticket.unwatch = watchLimits(request.limits, (reason) => this.giveUp(ticket, reason));
+    ticket.release = holdRequest(request, !startsNow);
+    ticket.watch(request.cancellation, this);
     if (startsNow) this.#start([ticket]);
     else this.#enqueue(ticket, lane);
   }

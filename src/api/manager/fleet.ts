@@ -1,18 +1,17 @@
 // A manager's models by name, and who hears of their requests. `ModelManager.open` loads this.
 
-import { checkOptions, checkRecord, isRecord } from "../../base/check.ts";
+import { readCancellation } from "../../base/cancellation.ts";
+import { arrayOf, checkIdleTime, checkOptions, checkRecord, isRecord } from "../../base/check.ts";
 import { invalid, messageOf, show, showAll, TenonError } from "../../base/error.ts";
 import { type RequestInfo, writeLog } from "../../base/log.ts";
 import { allEnded } from "../../base/task.ts";
-import { arrayOf, checkIdleTime } from "../descriptions/fields.ts";
 import type { ManagerConfig } from "../descriptions/model.ts";
-import { readLimits } from "../interpreter/limits.ts";
+import type { Outputs } from "../interpreter/runner.ts";
 import { Budget } from "./budget.ts";
 import type { Deployment } from "./deployment.ts";
 import type { Listener } from "./manager.ts";
-import { makePlan, type Plan, readManagerConfig } from "./plan.ts";
 import { ServedModel } from "./served.ts";
-import type { Outputs } from "./ticket.ts";
+import { type ModelSettings, makePlan, readManagerConfig } from "./settings.ts";
 
 export { canPreallocateOutputs, createInputs, createOutputs } from "./allocation.ts";
 export { dimensionsOf } from "./dimensions.ts";
@@ -37,11 +36,14 @@ export class Fleet {
 
   static async open(descriptions: unknown, config: unknown): Promise<Fleet> {
     const fleet = new Fleet(readManagerConfig(config));
-    const plans = arrayOf((description, what) => makePlan(description, fleet.#defaults, what))(descriptions, "models");
-    const repeated = plans.find(({ name }, at) => plans.findIndex((other) => other.name === name) !== at);
+    const allSettings = arrayOf((description, what) => makePlan(description, fleet.#defaults, what))(
+      descriptions,
+      "models",
+    );
+    const repeated = allSettings.find(({ name }, at) => allSettings.findIndex((other) => other.name === name) !== at);
     if (repeated) throw invalid(`Two models are named ${show(repeated.name)}`);
     try {
-      for (const plan of plans) await fleet.#load(plan);
+      for (const settings of allSettings) await fleet.#load(settings);
       return fleet;
     } catch (error) {
       await fleet.close().catch((failure) => writeLog("error", messageOf(failure)));
@@ -75,8 +77,8 @@ export class Fleet {
   }
 
   async replace(description: unknown): Promise<void> {
-    const plan = makePlan(description, this.#defaults, "The model");
-    await this.#deploy(this.get(plan.name), plan);
+    const settings = makePlan(description, this.#defaults, "The model");
+    await this.#deploy(this.get(settings.name), settings);
   }
 
   async unload(name: unknown): Promise<void> {
@@ -104,8 +106,8 @@ export class Fleet {
 
   async waitForRoom(name: unknown, options: unknown): Promise<void> {
     const { signal, timeout } = checkOptions(options, ["signal", "timeout"], "waitForRoom");
-    const limits = readLimits(signal, timeout);
-    await this.get(name).room.wait(limits);
+    const cancellation = readCancellation(signal, timeout);
+    await this.get(name).vacancies.wait(cancellation);
   }
 
   setListener(listener: Listener | null | undefined): void {
@@ -133,15 +135,16 @@ export class Fleet {
     await allEnded(closings);
   }
 
-  async #load(plan: Plan): Promise<void> {
+  async #load(settings: ModelSettings): Promise<void> {
     this.#checkOpen();
-    if (this.#models.has(plan.name)) throw invalid(`There is a model ${show(plan.name)} already; replace it instead`);
-    const model = new ServedModel(plan.name, this.#budget, (error) =>
-      tell(() => this.#listener?.onServiceDied?.({ model: plan.name, error })),
+    if (this.#models.has(settings.name))
+      throw invalid(`There is a model ${show(settings.name)} already; replace it instead`);
+    const model = new ServedModel(settings.name, this.#budget, (error) =>
+      tell(() => this.#listener?.onServiceDied?.({ model: settings.name, error })),
     );
-    this.#models.set(plan.name, model);
+    this.#models.set(settings.name, model);
     try {
-      await this.#deploy(model, plan);
+      await this.#deploy(model, settings);
     } catch (error) {
       await this.#remove(model).catch(() => {});
       throw error;
@@ -149,9 +152,9 @@ export class Fleet {
   }
 
   /** `setMaxIdleTime` may be called meanwhile. */
-  async #deploy(model: ServedModel, plan: Plan): Promise<void> {
+  async #deploy(model: ServedModel, settings: ModelSettings): Promise<void> {
     const before = this.#defaults;
-    await model.deploy(plan);
+    await model.deploy(settings);
     if (this.#defaults !== before && model.isReady)
       model.current.idleTimer.maxIdleTime = this.#defaults.maxIdleTime as number;
   }

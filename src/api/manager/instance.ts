@@ -1,43 +1,40 @@
+import { type Cancellation, HUNG_AFTER_MS, UNCANCELLABLE } from "../../base/cancellation.ts";
 import type { Task } from "../../base/task.ts";
 import type { CheckedConfig } from "../interpreter/config.ts";
-import { Lifecycle } from "../interpreter/lifecycle.ts";
-import { HUNG_AFTER_MS, type Limits, NO_LIMITS } from "../interpreter/limits.ts";
-import type { ModelParts } from "../interpreter/model.ts";
-import type { Request } from "../interpreter/request.ts";
-import type { Outputs, Ticket } from "./ticket.ts";
+import { NativeRunner } from "../interpreter/native/runner.ts";
+import type { Outputs, Request } from "../interpreter/runner.ts";
+import type { ModelParts } from "../model/model.ts";
+import type { Ticket } from "./ticket.ts";
 
-/** One interpreter of a model. It runs one request, or one batch, at a time. */
+/** One runner of a model, as the manager uses it. It runs one request, or one batch, at a time. */
 export class Instance {
-  readonly life: Lifecycle;
+  readonly runner: NativeRunner;
   readonly config: CheckedConfig;
-  /** Those that it was given, until the backend has stopped; undefined while it is free. */
+  /** It keeps the tickets that it was given until the backend has stopped, and has none while it is free. */
   tickets: readonly Ticket[] | undefined;
-  /** Those in the run that is under way. */
+  /** These are in the run that is under way. */
   #running: readonly Ticket[] = [];
   #stopper = new AbortController();
-  #stoppable = limitsOf(this.#stopper);
+  #stoppable = cancellationOf(this.#stopper);
 
   constructor(model: ModelParts, config: CheckedConfig) {
     this.config = config;
-    this.life = new Lifecycle(model, config);
+    this.runner = new NativeRunner(model, config);
   }
 
   load(): Task<void> {
-    return this.life.advance("load");
+    return this.runner.advance("load");
   }
 
   /** A run that someone may give up must leave the event loop, where the others need not. */
   run(request: Request, tickets: readonly Ticket[]): Promise<Outputs> {
     this.#running = tickets;
-    const { failure } = this.life;
-    if (failure) return Promise.reject(failure);
-    return this.life.executor().perform(request, tickets.some(canBeGivenUp) ? this.#stoppable : NO_LIMITS);
-  }
-
-  runSync(request: Request): Outputs {
-    const executor = this.life.executor();
-    executor.waitForStop(request.limits.timeout);
-    return executor.performSync(request);
+    const cancellation = tickets.some(canBeGivenUp) ? this.#stoppable : UNCANCELLABLE;
+    try {
+      return this.runner.run(cancellation === request.cancellation ? request : { ...request, cancellation });
+    } catch (error) {
+      return Promise.reject(error);
+    }
   }
 
   /** Whether nobody waits for what it is doing. */
@@ -49,7 +46,7 @@ export class Instance {
     if (!this.#running.every(isSettled)) return;
     const stopper = this.#stopper;
     this.#stopper = new AbortController();
-    this.#stoppable = limitsOf(this.#stopper);
+    this.#stoppable = cancellationOf(this.#stopper);
     stopper.abort(null);
   }
 
@@ -59,7 +56,13 @@ export class Instance {
   }
 }
 
-const limitsOf = ({ signal }: AbortController): Limits => ({ signal, timeout: undefined, patience: HUNG_AFTER_MS });
+/** An instance is not free until its backend has stopped. */
+const cancellationOf = ({ signal }: AbortController): Cancellation => ({
+  signal,
+  timeout: undefined,
+  patience: HUNG_AFTER_MS,
+  awaitsStop: true,
+});
 const NONE: readonly Ticket[] = [];
 const isSettled = (ticket: Ticket): boolean => ticket.isSettled;
-const canBeGivenUp = (ticket: Ticket): boolean => ticket.request.limits !== NO_LIMITS;
+const canBeGivenUp = (ticket: Ticket): boolean => ticket.request.cancellation !== UNCANCELLABLE;

@@ -1,10 +1,10 @@
 // Counts and logs how each of a model's requests went.
 
+import { isAbortReason } from "../../base/cancellation.ts";
 import { codeOf, messageOf, show } from "../../base/error.ts";
 import { flushLog, type LogLevel, log, noteLog, type RequestInfo } from "../../base/log.ts";
-import { isAbortReason } from "../interpreter/limits.ts";
 import { Statistics } from "./statistics.ts";
-import type { Accountant, Ticket } from "./ticket.ts";
+import type { Ticket } from "./ticket.ts";
 
 const COUNTERS = new Map<string | undefined, "refused" | "superseded" | "timedOut">([
   ["QUEUE_FULL", "refused"],
@@ -26,7 +26,7 @@ function showRequest({ model, requestId, context }: RequestInfo): string {
   return `Request ${show(requestId)} to "${model}"${shown && ` (${shown})`}`;
 }
 
-export class Ledger extends Statistics implements Accountant {
+export class Ledger extends Statistics {
   readonly #notes: { level: LogLevel; info: RequestInfo; what: string; thrown: boolean }[] = [];
 
   start(tickets: readonly Ticket[]): void {
@@ -46,7 +46,7 @@ export class Ledger extends Statistics implements Accountant {
 
   onFailed({ info, instance, request }: Ticket, reason: unknown): void {
     if (instance) this.counters.running--;
-    this.failed(info, reason, request.limits.signal);
+    this.failed(info, reason, request.cancellation.signal);
   }
 
   answered(info: RequestInfo, startedAt: number): void {

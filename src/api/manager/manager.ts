@@ -1,12 +1,13 @@
 // The manager's public face. The rest is loaded by `open`, so that `import "tenon"` stays small.
+
+import type { InvokeOptions } from "../../base/cancellation.ts";
 import { invalid, messageOf, type TenonError } from "../../base/error.ts";
 import { type RequestInfo, writeLog } from "../../base/log.ts";
 import type { ManagerConfig, ModelDescription } from "../descriptions/model.ts";
-import type { ModelMetadata, TensorInfo } from "../interpreter/info.ts";
 import type { Results } from "../interpreter/interpreter.ts";
-import type { Placement } from "../interpreter/lifecycle.ts";
-import type { InvokeOptions } from "../interpreter/limits.ts";
-import type { Feeds, RunOptions } from "../interpreter/request.ts";
+import type { NativePlacement } from "../interpreter/native/runner.ts";
+import type { Feeds, RunOptions } from "../interpreter/reader.ts";
+import type { ModelMetadata, TensorInfo } from "../model/info.ts";
 import type { Value } from "../tensor/packed.ts";
 import type { TensorDimension } from "./dimensions.ts";
 import type { Fleet } from "./fleet.ts";
@@ -49,7 +50,7 @@ export interface ManagedModel {
   /** If so, each request starts from a fresh state. */
   readonly stateful: boolean;
   readonly metadata: ModelMetadata;
-  readonly placement: Placement;
+  readonly placement: NativePlacement;
   readonly instances: number;
   /** Whether its instances use one copy of the weights. */
   readonly sharesWeights: boolean;
@@ -72,8 +73,12 @@ export interface InputOptions {
 type Outputs<R> = { [Name in keyof R]: Value };
 let parts: typeof import("./fleet.ts") | undefined;
 
-/** The fleet of a manager, or undefined for any other value. */
-export let fleetOf: (value: unknown) => Fleet | undefined;
+const fleets = new WeakMap<object, Fleet>();
+
+/** Gives the fleet of a manager, and undefined for any other value. */
+export function fleetOf(value: unknown): Fleet | undefined {
+  return fleets.get(value as object);
+}
 
 /**
  * Serves several models by name, each with a queue. Where it has only one, the name can be left out.
@@ -87,13 +92,10 @@ export class ModelManager implements Disposable, AsyncDisposable {
   readonly executionMode = "both";
   readonly #fleet: Fleet;
 
-  static {
-    fleetOf = (value) => (typeof value === "object" && value !== null && #fleet in value ? value.#fleet : undefined);
-  }
-
   private constructor(fleet: Fleet) {
     if (!parts || !(fleet instanceof parts.Fleet)) throw invalid("Make a ModelManager with ModelManager.open");
     this.#fleet = fleet;
+    fleets.set(this, fleet);
   }
 
   /** Loads every model, or none. Bytes must not change until it settles. */
@@ -120,22 +122,22 @@ export class ModelManager implements Disposable, AsyncDisposable {
     const { pool, isLoaded } = this.#fleet.get(name).current;
     const { facts, batcher } = pool.signature;
     return {
-      name: pool.plan.name,
-      version: pool.plan.version,
+      name: pool.settings.name,
+      version: pool.settings.version,
       inputs: facts.graph.inputs,
       outputs: facts.graph.outputs,
       defaultInputs: facts.graph.defaultInputs ?? [],
       stateful: facts.graph.stateful === true,
       metadata: facts.metadata,
       placement: pool.placement,
-      instances: pool.plan.instances,
+      instances: pool.settings.instances,
       sharesWeights: facts.sharesWeights,
       maxBatch: batcher?.maxRows ?? 1,
       loaded: isLoaded,
     };
   }
 
-  /** Queues a run. Arrays and frames have been read by the time this returns; Tensors are borrowed until it settles. */
+  /** Queues a run. Every feed has been read by the time this returns; `into` is borrowed until it settles. */
   process<R extends Outputs<R> = Results>(name: string, feeds: Feeds, options?: ProcessOptions): Promise<NoInfer<R>>;
   process<R extends Outputs<R> = Results>(feeds: Feeds, options?: ProcessOptions): Promise<NoInfer<R>>;
   process(first: unknown, second?: unknown, third?: unknown): Promise<unknown> {

@@ -3,23 +3,23 @@ import { crypto } from "../../base/builtins.ts";
 import { closedError, TenonError } from "../../base/error.ts";
 import { writeLog } from "../../base/log.ts";
 import { runTask, type Task } from "../../base/task.ts";
-import type { Placement } from "../interpreter/lifecycle.ts";
+import type { NativePlacement } from "../interpreter/native/runner.ts";
 import { Instance } from "./instance.ts";
-import type { Plan } from "./plan.ts";
+import type { ModelSettings } from "./settings.ts";
 import { Signature } from "./signature.ts";
 import type { StoredModel } from "./stored.ts";
 
 export class Pool {
-  readonly plan: Plan;
+  readonly settings: ModelSettings;
   readonly stored: StoredModel;
   instances: readonly Instance[] = [];
   #signature: Signature | undefined;
-  #placement: Placement | undefined;
+  #placement: NativePlacement | undefined;
   /** What a release must close besides: those whose clean-up has not yet succeeded, and those on their way in. */
   readonly #closing = new Set<Instance>();
 
-  constructor(plan: Plan, stored: StoredModel) {
-    this.plan = plan;
+  constructor(settings: ModelSettings, stored: StoredModel) {
+    this.settings = settings;
     this.stored = stored;
   }
 
@@ -29,13 +29,13 @@ export class Pool {
   }
 
   /** Of the first instance, as it was last loaded. */
-  get placement(): Placement {
-    return this.#placement as Placement;
+  get placement(): NativePlacement {
+    return this.#placement as NativePlacement;
   }
 
   /** The weights, once for each copy of them, and each instance's inputs and outputs. */
   get estimatedBytes(): number {
-    const { memory, instances, config } = this.plan;
+    const { memory, instances, config } = this.settings;
     const signature = this.#signature;
     // Until the first load has shown otherwise, instances are taken to share.
     const copies = signature?.facts.sharesWeights === false || config.remote ? instances : 1;
@@ -44,7 +44,7 @@ export class Pool {
 
   /** After a failure the caller must `release`. */
   *load(): Task<void> {
-    const { config, frequency, instances: count } = this.plan;
+    const { config, frequency, instances: count } = this.settings;
     const changedFile = this.#signature && this.stored.changedFile;
     const managed = {
       frequency,
@@ -58,11 +58,11 @@ export class Pool {
     this.instances = instances;
     for (const instance of instances) yield* instance.load();
     if (this.instances !== instances) throw closedError();
-    this.#signature ??= new Signature(instances[0].life, this.plan.batching);
+    this.#signature ??= new Signature(instances[0].runner, this.settings.batching);
     for (const instance of instances) this.#checkFit(instance);
-    this.#placement = instances[0].life.facts.placement;
+    this.#placement = instances[0].runner.facts.placement;
     if (changedFile)
-      writeLog("warning", `${changedFile} changed while "${this.plan.name}" was released; it now serves that`);
+      writeLog("warning", `${changedFile} changed while "${this.settings.name}" was released; it now serves that`);
     this.stored.acceptChanges();
   }
 
@@ -70,17 +70,17 @@ export class Pool {
   async replace(dead: Instance, delay: Promise<void>): Promise<Instance | undefined> {
     const fresh = new Instance(this.stored.parts, dead.config);
     this.instances = this.instances.filter((instance) => instance !== dead);
-    this.#placement = this.instances[0].life.facts.placement;
+    this.#placement = this.instances[0].runner.facts.placement;
     this.#closing.add(dead).add(fresh);
     try {
-      await Promise.all([dead.life.close(), delay]);
+      await Promise.all([dead.runner.close(), delay]);
       this.#closing.delete(dead);
       await runTask(fresh.load());
       this.#checkFit(fresh);
     } catch (error) {
-      if (!fresh.life.closed) throw error;
+      if (!fresh.runner.closed) throw error;
     }
-    if (fresh.life.closed) return undefined;
+    if (fresh.runner.closed) return undefined;
     this.#closing.delete(fresh);
     this.instances = [...this.instances, fresh];
     return fresh;
@@ -91,14 +91,14 @@ export class Pool {
     for (const instance of this.instances) this.#closing.add(instance);
     this.instances = [];
     const outcomes = await Promise.allSettled(
-      [...this.#closing].map((instance) => instance.life.close().then(() => this.#closing.delete(instance))),
+      [...this.#closing].map((instance) => instance.runner.close().then(() => this.#closing.delete(instance))),
     );
     for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
   }
 
-  #checkFit({ life }: Instance): void {
-    if (life.failure) throw life.failure;
-    if (!this.signature.isThatOf(life))
+  #checkFit({ runner }: Instance): void {
+    if (runner.failure) throw runner.failure;
+    if (!this.signature.isThatOf(runner))
       throw new TenonError("INVALID_MODEL", "its file has changed, and has other inputs or outputs; replace the model");
   }
 }

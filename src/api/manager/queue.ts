@@ -1,17 +1,18 @@
 // The requests that wait for one version of a model.
+
+import { type Place, Queue } from "../../base/queue.ts";
 import { rowsOf } from "./batcher.ts";
-import { type Place, PriorityQueue } from "./priority-queue.ts";
 import type { Ticket } from "./ticket.ts";
 
 /** The requests that can be merged with each other. */
 export interface Lane {
   readonly key: string;
-  readonly tickets: PriorityQueue<Ticket>;
+  readonly tickets: Queue<Ticket>;
   rows: number;
 }
 
 export class RequestQueue {
-  readonly #all = new PriorityQueue<Ticket>();
+  readonly #all = new Queue<Ticket>();
   readonly #lanes = new Map<string, Lane>();
   /** Those that had a whole batch when they last grew. */
   readonly #full = new Set<Lane>();
@@ -28,7 +29,7 @@ export class RequestQueue {
   add(ticket: Ticket, key: string | undefined, maxRows: number): void {
     ticket.place = this.#all.add(ticket, ticket.priority);
     if (key === undefined) return;
-    const lane = this.#lanes.get(key) ?? { key, tickets: new PriorityQueue(), rows: 0 };
+    const lane = this.#lanes.get(key) ?? { key, tickets: new Queue(), rows: 0 };
     if (lane.rows === 0) this.#lanes.set(key, lane);
     ticket.lane = { of: lane, place: lane.tickets.add(ticket, ticket.priority) };
     lane.rows += rowsOf(ticket.request);

@@ -1,18 +1,19 @@
 // A name in a manager: the version of the model that takes new requests, and any that still finish theirs.
 
+import { checkPriority } from "../../base/check.ts";
 import { about, messageOf, show, TenonError } from "../../base/error.ts";
 import { type RequestInfo, writeLog } from "../../base/log.ts";
 import { allEnded, runTask } from "../../base/task.ts";
-import { checkPriority } from "../descriptions/fields.ts";
-import { type Request, RUN_OPTIONS } from "../interpreter/request.ts";
+import { RUN_OPTIONS } from "../interpreter/reader.ts";
+import type { Outputs, Request } from "../interpreter/runner.ts";
 import type { Budget } from "./budget.ts";
 import { closedModel, Deployment } from "./deployment.ts";
 import { Ledger } from "./ledger.ts";
-import type { Plan } from "./plan.ts";
 import { Pool } from "./pool.ts";
-import { Room } from "./room.ts";
+import type { ModelSettings } from "./settings.ts";
 import { StoredModel } from "./stored.ts";
-import { type Outputs, Ticket } from "./ticket.ts";
+import { Ticket } from "./ticket.ts";
+import { Vacancies } from "./vacancies.ts";
 
 const PROCESS_OPTIONS = [...RUN_OPTIONS, "priority", "context", "requestId"];
 
@@ -31,7 +32,9 @@ export class ServedModel {
   readonly name: string;
   readonly ledger: Ledger = new Ledger();
   readonly #onDied: (error: TenonError) => void;
-  readonly room: Room = new Room(() => this.current.pool.plan.queueLimit - this.ledger.counters.queued);
+  readonly vacancies: Vacancies = new Vacancies(
+    () => this.current.pool.settings.queueLimit - this.ledger.counters.queued,
+  );
   readonly #budget: Budget;
   /** Oldest first. */
   readonly #versions = new Set<Deployment>();
@@ -54,7 +57,7 @@ export class ServedModel {
 
   /** Whether a request would be accepted, and not take a place that was promised to a waiter. */
   get hasRoom(): boolean {
-    return this.current.pool.plan.latestOnly || this.room.isFree;
+    return this.current.pool.settings.latestOnly || this.vacancies.isFree;
   }
 
   get current(): Deployment {
@@ -62,8 +65,8 @@ export class ServedModel {
   }
 
   /** Resolves once the new version serves, and the old one has answered its requests and closed. */
-  async deploy(plan: Plan): Promise<void> {
-    const switched = this.#turn.then(() => this.#switchTo(plan));
+  async deploy(settings: ModelSettings): Promise<void> {
+    const switched = this.#turn.then(() => this.#switchTo(settings));
     this.#turn = switched.catch(() => {});
     const old = await switched;
     if (old) await this.#drop(old, old.retire());
@@ -71,15 +74,15 @@ export class ServedModel {
 
   process(feeds: unknown, options: Options, info: RequestInfo): Promise<Outputs> {
     const deployment = this.current;
-    const { plan, signature } = deployment.pool;
+    const { settings, signature } = deployment.pool;
     try {
       // Before the feeds are read, so that a refusal costs little.
-      if (!plan.latestOnly) this.#checkRoom(plan);
+      if (!settings.latestOnly) this.#checkRoom(settings);
       const priority = checkPriority(options?.priority ?? 0, "priority");
       const request = this.#read(feeds, options, "process");
       const lane = signature.batcher?.laneOf(request);
-      if (plan.latestOnly) this.#supersede(info);
-      else this.#checkRoom(plan);
+      if (settings.latestOnly) this.#supersede(info);
+      else this.#checkRoom(settings);
       const ticket = new Ticket(request, info, priority, this.ledger);
       deployment.add(ticket, lane);
       return ticket.promise;
@@ -87,7 +90,7 @@ export class ServedModel {
       this.ledger.failed(info, error, signalIn(options));
       return Promise.reject(error);
     } finally {
-      this.room.noteRequest();
+      this.vacancies.noteRequest();
     }
   }
 
@@ -113,18 +116,18 @@ export class ServedModel {
   async close(): Promise<void> {
     this.#isClosed = true;
     this.#closer.abort(closedModel(this.name));
-    this.room.close(closedModel(this.name));
+    this.vacancies.close(closedModel(this.name));
     const closings = [...this.#versions].map((version) => version.close());
     await allEnded(closings);
   }
 
-  async #switchTo(plan: Plan): Promise<Deployment | undefined> {
-    const stored = await runTask(StoredModel.find(plan, this.#closer.signal)).catch((error) => {
+  async #switchTo(settings: ModelSettings): Promise<Deployment | undefined> {
+    const stored = await runTask(StoredModel.find(settings, this.#closer.signal)).catch((error) => {
       throw about(`Model ${show(this.name)}`, error);
     });
     this.#checkOpen();
-    const deployment = new Deployment(new Pool(plan, stored), this.#budget, this.ledger, {
-      onRoom: () => this.room.offer(),
+    const deployment = new Deployment(new Pool(settings, stored), this.#budget, this.ledger, {
+      onRoom: () => this.vacancies.offer(),
       onDied: this.#onDied,
     });
     this.#versions.add(deployment);
@@ -137,7 +140,7 @@ export class ServedModel {
     }
     const old = this.#current;
     this.#current = deployment;
-    this.room.offer();
+    this.vacancies.offer();
     return old;
   }
 
@@ -160,7 +163,7 @@ export class ServedModel {
     if (this.#isClosed) throw closedModel(this.name);
   }
 
-  #checkRoom({ queueLimit }: Plan): void {
+  #checkRoom({ queueLimit }: ModelSettings): void {
     if (this.ledger.counters.queued < queueLimit) return;
     throw new TenonError(
       "QUEUE_FULL",
@@ -170,7 +173,7 @@ export class ServedModel {
 
   #supersede({ requestId }: RequestInfo): void {
     for (const { dispatcher, pool } of this.#versions) {
-      if (pool.plan.latestOnly)
+      if (pool.settings.latestOnly)
         dispatcher.reject(() => new TenonError("SUPERSEDED", `Request ${show(requestId)} took this one's place`));
     }
   }

@@ -1,11 +1,10 @@
 // What a model takes and gives. It is plain data, so requests are read and checked even while the model is released.
 import { TenonError } from "../../base/error.ts";
 import type { Batching } from "../descriptions/model.ts";
-import { dimsByLength } from "../interpreter/arguments.ts";
-import type { Aipps } from "../interpreter/image-inputs.ts";
-import type { Facts, Lifecycle } from "../interpreter/lifecycle.ts";
+import type { Aipp } from "../image/aipp.ts";
+import type { NativeFacts, NativeRunner } from "../interpreter/native/runner.ts";
 import { type Port, Ports } from "../interpreter/ports.ts";
-import { RequestReader } from "../interpreter/request.ts";
+import { RequestReader } from "../interpreter/reader.ts";
 import { ARRAY_TYPES, type NumericDType } from "../tensor/dtype.ts";
 import { countElements, type Dims } from "../tensor/shape.ts";
 import { Batcher } from "./batcher.ts";
@@ -13,7 +12,7 @@ import { Batcher } from "./batcher.ts";
 function withOpenBatch(role: "Input" | "Output", { main, list }: Ports): Ports {
   const infos = main.map(({ info }) => (info.shape?.length ? { ...info, shape: info.shape.with(0, -1) } : info));
   const defaults = list.slice(main.length).map(({ info }) => info);
-  return new Ports(role, infos, new Map(), undefined, defaults);
+  return new Ports(role, infos, { defaults });
 }
 
 /** Exporters often leave an output's first axis at 1 although it grows, so that proves nothing. */
@@ -45,27 +44,28 @@ function findSteps({ steps }: Batching, inputs: Ports, outputs: Ports): readonly
 }
 
 export class Signature {
-  readonly facts: Facts;
+  readonly facts: NativeFacts;
   /** With batching, their first axes are open. */
   readonly inputs: Ports;
   readonly outputs: Ports;
-  readonly aipps: Aipps;
+  /** There is one, or a gap, for each input. */
+  readonly aipps: readonly (Aipp | undefined)[];
   readonly reader: RequestReader;
   readonly batcher: Batcher | undefined;
 
-  constructor(life: Lifecycle, batching: Batching | undefined) {
-    const { inputs, outputs, aipps } = life.executor();
-    this.facts = life.facts;
+  constructor(runner: NativeRunner, batching: Batching | undefined) {
+    const { inputs, outputs, attached } = runner.reader;
+    this.facts = runner.facts;
     if (batching && this.facts.graph.stateful) throw refuse("it holds state, which the rows would share");
     this.batcher = batching && new Batcher(batching, findSteps(batching, inputs, outputs), inputs.main.length);
     this.inputs = batching ? withOpenBatch("Input", inputs) : inputs;
     this.outputs = batching ? withOpenBatch("Output", outputs) : outputs;
-    this.aipps = aipps;
-    this.reader = new RequestReader(this.inputs, this.outputs, dimsByLength, aipps);
+    this.aipps = attached.map((preparer) => preparer?.owner as Aipp | undefined);
+    this.reader = new RequestReader(this.inputs, this.outputs, attached);
   }
 
-  isThatOf({ facts }: Lifecycle): boolean {
-    const portsOf = ({ graph }: Facts) => JSON.stringify([graph.inputs, graph.outputs]);
+  isThatOf({ facts }: NativeRunner): boolean {
+    const portsOf = ({ graph }: NativeFacts) => JSON.stringify([graph.inputs, graph.outputs]);
     return portsOf(facts) === portsOf(this.facts);
   }
 

@@ -1,10 +1,10 @@
 // A model's files as a manager keeps them, so that it can load them again.
 import { stampOf } from "../../base/file-stamp.ts";
 import type { Task } from "../../base/task.ts";
-import { keptParts, sourcesOf, takeInventory } from "../interpreter/inventory.ts";
-import type { ModelParts } from "../interpreter/model.ts";
-import type { Source } from "../interpreter/source.ts";
-import type { Plan } from "./plan.ts";
+import { keptParts, sourcesOf, takeInventory } from "../model/inventory.ts";
+import type { ModelParts } from "../model/model.ts";
+import type { Source } from "../model/source.ts";
+import type { ModelSettings } from "./settings.ts";
 
 export class StoredModel {
   readonly parts: ModelParts;
@@ -22,7 +22,7 @@ export class StoredModel {
     this.#stamps = new Map(sources.flatMap(({ path }) => (path ? [[path, stampOf(path)]] : [])));
   }
 
-  static *find({ model, config }: Plan, signal: AbortSignal): Task<StoredModel> {
+  static *find({ model, config }: ModelSettings, signal: AbortSignal): Task<StoredModel> {
     const inventory = yield* takeInventory(model, config.config.backend, signal);
     return new StoredModel(keptParts(model, inventory), sourcesOf(inventory));
   }

@@ -1,66 +1,40 @@
 import type { RequestInfo } from "../../base/log.ts";
-import type { Request } from "../interpreter/request.ts";
-import type { Value } from "../tensor/packed.ts";
+import { Pending } from "../../base/pending.ts";
+import type { Place } from "../../base/queue.ts";
+import type { Outputs, Request } from "../interpreter/runner.ts";
 import type { Instance } from "./instance.ts";
-import type { Place } from "./priority-queue.ts";
+import type { Ledger } from "./ledger.ts";
 import type { Lane } from "./queue.ts";
 
-export type Outputs = Record<string, Value>;
-
-/** Hears once how each ticket ended. */
-export interface Accountant {
-  onAnswered(ticket: Ticket): void;
-  onFailed(ticket: Ticket, reason: unknown): void;
-}
-
-/** A request that was accepted. However many things try to settle it, the first counts. */
-export class Ticket {
+/** A request that a manager has accepted. Its ledger hears once how it ended. */
+export class Ticket extends Pending<Outputs> {
   readonly request: Request;
   readonly info: RequestInfo;
   readonly priority: number;
-  readonly promise: Promise<Outputs>;
   readonly arrivedAt: number = performance.now();
   startedAt = 0;
-  isSettled = false;
-  /** While it waits: its place among all, and among those that it can be merged with. */
-  place: Place<Ticket> | undefined;
+  /** While it waits, it also has a place among the tickets that it can be merged with. */
   lane: { readonly of: Lane; readonly place: Place<Ticket> } | undefined;
   instance: Instance | undefined;
-  /** Both are called as it settles. */
-  giveBack: (() => void) | undefined;
-  unwatch: (() => void) | undefined;
-  readonly #accountant: Accountant;
-  #resolve!: (outputs: Outputs) => void;
-  #reject!: (reason: unknown) => void;
+  readonly #ledger: Ledger;
 
-  constructor(request: Request, info: RequestInfo, priority: number, accountant: Accountant) {
+  constructor(request: Request, info: RequestInfo, priority: number, ledger: Ledger) {
+    super();
     this.request = request;
     this.info = info;
     this.priority = priority;
-    this.#accountant = accountant;
-    this.promise = new Promise((resolve, reject) => {
-      this.#resolve = resolve;
-      this.#reject = reject;
-    });
+    this.#ledger = ledger;
   }
 
-  resolve(outputs: Outputs): void {
-    if (!this.#end()) return;
-    this.#accountant.onAnswered(this);
-    this.#resolve(outputs);
+  override resolve(outputs: Outputs): boolean {
+    if (!super.resolve(outputs)) return false;
+    this.#ledger.onAnswered(this);
+    return true;
   }
 
-  reject(reason: unknown): void {
-    if (!this.#end()) return;
-    this.#accountant.onFailed(this, reason);
-    this.#reject(reason);
-  }
-
-  #end(): boolean {
-    if (this.isSettled) return false;
-    this.isSettled = true;
-    this.unwatch?.();
-    this.giveBack?.();
+  override reject(reason: unknown): boolean {
+    if (!super.reject(reason)) return false;
+    this.#ledger.onFailed(this, reason);
     return true;
   }
 }

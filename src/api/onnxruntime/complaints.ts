@@ -1,6 +1,6 @@
 // Programs tell onnxruntime-node's errors apart by class, so a wrong argument is a TypeError or a RangeError here too.
-import { mapList } from "../../base/check.ts";
-import { show, showAll } from "../../base/error.ts";
+import { type Check, checkArray, checkBoolean, checkString, mapList, oneOf } from "../../base/check.ts";
+import { show, TenonError } from "../../base/error.ts";
 import { writeLog } from "../../base/log.ts";
 
 const CODE = { code: "INVALID_ARGUMENT" };
@@ -18,24 +18,24 @@ export function expectObject(value: unknown, what: string): Record<string, unkno
   return value as Record<string, unknown>;
 }
 
-export function expectArray(value: unknown, what: string): readonly unknown[] {
-  if (!Array.isArray(value)) throw wrongType(what, "an array", value);
-  return value;
+/** Makes one of Tenon's own checks throw a TypeError. */
+function withTypeError<T>(check: Check<T>): Check<T> {
+  return (value, what) => {
+    try {
+      return check(value, what);
+    } catch (error) {
+      throw error instanceof TenonError ? Object.assign(new TypeError(error.message), CODE) : error;
+    }
+  };
 }
 
-/** A copy, with each entry read once. */
+export const expectArray: Check<readonly unknown[]> = withTypeError(checkArray);
+export const expectString: Check<string> = withTypeError(checkString);
+export const expectBoolean: Check<boolean> = withTypeError(checkBoolean);
+
+/** Makes a copy, and reads each entry once. */
 export function expectList<T>(value: unknown, what: string, read: (entry: unknown) => T): T[] {
   return mapList(expectArray(value, what), what, read);
-}
-
-export function expectString(value: unknown, what: string): string {
-  if (typeof value !== "string") throw wrongType(what, "a string", value);
-  return value;
-}
-
-export function expectBoolean(value: unknown, what: string): boolean {
-  if (typeof value !== "boolean") throw wrongType(what, "true or false", value);
-  return value;
 }
 
 export function expectInteger(value: unknown, what: string, least = 0, most: number = Number.MAX_SAFE_INTEGER): number {
@@ -45,8 +45,7 @@ export function expectInteger(value: unknown, what: string, least = 0, most: num
 }
 
 export function expectChoice<T extends string>(value: unknown, what: string, choices: readonly T[]): T {
-  if (!choices.includes(value as T)) throw wrongType(what, `one of ${showAll(choices)}`, value);
-  return value as T;
+  return withTypeError(oneOf(choices))(value, what);
 }
 
 const warned = new Set<string>();

@@ -2,8 +2,8 @@
 import { codeOf, messageOf } from "../../base/error.ts";
 import { runTask } from "../../base/task.ts";
 import type { CheckedConfig } from "../interpreter/config.ts";
-import { Lifecycle } from "../interpreter/lifecycle.ts";
-import { isModel, Model, type ModelFile, type ModelParts, partsOf } from "../interpreter/model.ts";
+import { NativeRunner } from "../interpreter/native/runner.ts";
+import { isModel, Model, type ModelFile, type ModelParts, partsOf } from "../model/model.ts";
 import { kindOf, sizeIfBuffer } from "../tensor/arrays.ts";
 import {
   expectInteger,
@@ -48,48 +48,38 @@ async function withExternalData(model: Model, entries: unknown = []): Promise<Mo
   return { ...parts, externalData: [...parts.externalData, ...externalData] };
 }
 
-async function load(parts: ModelParts, config: CheckedConfig): Promise<Lifecycle> {
-  const life = new Lifecycle(parts, config);
-  try {
-    await runTask(life.advance("load"));
-    return life;
-  } catch (error) {
-    life.abandon();
-    throw error;
-  }
-}
-
-/** `executionProviders` is a list of wishes, so one that cannot be had gives way to the next, with a warning. */
+/** `executionProviders` is a list of preferences, so one that cannot be had gives way to the next, with a warning. */
 async function loadFirst(
   parts: ModelParts,
   [config, ...rest]: readonly CheckedConfig[],
   failures: string[] = [],
-): Promise<Lifecycle> {
+): Promise<NativeRunner> {
   try {
-    const life = await load(parts, config);
+    const runner = await runTask(new NativeRunner(parts, config).open());
     if (failures.length > 0)
       warnOnce(
-        [`Using ${life.facts.device.name}, since not all of executionProviders can be used`, ...new Set(failures)].join(
-          "\n",
-        ),
+        [
+          `Using ${runner.facts.device.name}, since not all of executionProviders can be used`,
+          ...new Set(failures),
+        ].join("\n"),
       );
-    return life;
+    return runner;
   } catch (error) {
     if (codeOf(error) !== "UNSUPPORTED" || rest.length === 0) throw error;
     return loadFirst(parts, rest, [...failures, messageOf(error)]);
   }
 }
 
-export async function open(given: readonly unknown[]): Promise<Lifecycle> {
+export async function open(given: readonly unknown[]): Promise<NativeRunner> {
   const [model, optionsGiven = {}] = readArguments(given);
   const options = expectObject(optionsGiven, "A session's options");
   const { configs, forOnnx } = planSession(options);
-  const life = await loadFirst(await withExternalData(model, options.externalData), configs);
-  const { backend } = life.facts.placement;
+  const runner = await loadFirst(await withExternalData(model, options.externalData), configs);
+  const { backend } = runner.facts.placement;
   for (const name of backend === "onnx" ? [] : forOnnx)
     warnUnused(
       `The session option ${name}`,
       `it is ONNX Runtime's, and ${backend} runs the model. Use the option tenon`,
     );
-  return life;
+  return runner;
 }

@@ -1,12 +1,12 @@
-import { codeOf, invalid, messageOf } from "../../base/error.ts";
+import type { InvokeOptions } from "../../base/cancellation.ts";
+import { closedError, codeOf, invalid, messageOf } from "../../base/error.ts";
 import { writeLog } from "../../base/log.ts";
 import type { Config } from "../interpreter/config.ts";
-import { Lifecycle, type Placement } from "../interpreter/lifecycle.ts";
-import type { InvokeOptions } from "../interpreter/limits.ts";
-import type { ModelSource } from "../interpreter/model.ts";
+import { type NativePlacement, NativeRunner } from "../interpreter/native/runner.ts";
 import type { Port } from "../interpreter/ports.ts";
+import type { ModelSource } from "../model/model.ts";
 import { open } from "./open.ts";
-import { Runner } from "./runner.ts";
+import { RunTranslator } from "./run.ts";
 import type { Tensor } from "./tensor.ts";
 import { typeAt } from "./values.ts";
 
@@ -104,16 +104,16 @@ export class InferenceSession implements AsyncDisposable {
   readonly outputNames: readonly string[];
   readonly inputMetadata: readonly InferenceSession.ValueMetadata[];
   readonly outputMetadata: readonly InferenceSession.ValueMetadata[];
-  readonly #life: Lifecycle;
-  readonly #runner: Runner;
+  readonly #runner: NativeRunner;
+  readonly #translator: RunTranslator;
 
-  private constructor(life: Lifecycle) {
-    if (!(life instanceof Lifecycle)) throw invalid("Make a session with InferenceSession.create");
-    const executor = life.executor();
-    this.#life = life;
-    this.#runner = new Runner(executor, life.facts.placement.backend);
-    this.inputMetadata = executor.inputs.main.map(describe);
-    this.outputMetadata = executor.outputs.list.map(describe);
+  private constructor(runner: NativeRunner) {
+    if (!(runner instanceof NativeRunner)) throw invalid("Make a session with InferenceSession.create");
+    const { reader } = runner;
+    this.#runner = runner;
+    this.#translator = new RunTranslator(runner);
+    this.inputMetadata = reader.inputs.main.map(describe);
+    this.outputMetadata = reader.outputs.list.map(describe);
     this.inputNames = this.inputMetadata.map(({ name }) => name);
     this.outputNames = this.outputMetadata.map(({ name }) => name);
   }
@@ -132,8 +132,8 @@ export class InferenceSession implements AsyncDisposable {
   }
 
   /** Where the model runs. This is Tenon's own. */
-  get placement(): Placement {
-    return this.#life.facts.placement;
+  get placement(): NativePlacement {
+    return this.#runner.facts.placement;
   }
 
   /** Runs the model, after any runs already asked for. The feeds have been read by the time this returns. */
@@ -146,7 +146,7 @@ export class InferenceSession implements AsyncDisposable {
   ): Promise<InferenceSession.ReturnType>;
   run(feeds: unknown, second?: unknown, third?: unknown): Promise<InferenceSession.ReturnType> {
     try {
-      return this.#runner.run(this.#life.executor(), feeds, second, third);
+      return this.#translator.run(feeds, second, third);
     } catch (error) {
       return Promise.reject(error);
     }
@@ -157,9 +157,10 @@ export class InferenceSession implements AsyncDisposable {
 
   /** Writes the profile, if there is one: before this returns, or else after the runs that are pending. */
   endProfiling(): void {
-    const executor = this.#life.executor();
+    if (this.#runner.closed) throw closedError();
+    if (this.#runner.failure) throw this.#runner.failure;
     if (this.placement.backend !== "onnx") return;
-    executor.control([["end-profile", ""]]).catch((error) => {
+    this.#runner.control([["end-profile", ""]]).catch((error) => {
       // Releasing the session writes the profile too.
       if (codeOf(error) !== "CLOSED") writeLog("error", `Cannot end the profile: ${messageOf(error)}`);
     });
@@ -167,7 +168,7 @@ export class InferenceSession implements AsyncDisposable {
 
   /** Rejects the runs that are queued, and waits for the one that is running. It may be repeated. */
   release(): Promise<void> {
-    return this.#life.close();
+    return this.#runner.close();
   }
 
   [Symbol.asyncDispose](): Promise<void> {

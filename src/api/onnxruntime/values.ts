@@ -1,7 +1,6 @@
 // Values on their way to and from the interpreter.
 
 import { invalid, show, TenonError } from "../../base/error.ts";
-import { readFeed } from "../interpreter/feed.ts";
 import type { Port } from "../interpreter/ports.ts";
 import { copyElements, kindOf, lengthOf, viewAs } from "../tensor/arrays.ts";
 import { Contents } from "../tensor/contents.ts";
@@ -55,7 +54,10 @@ function wellFormed(contents: Contents, what: string): Contents {
   return new Contents("string", contents.dims, undefined, strings);
 }
 
-function toFeed(value: unknown, { info, label }: Port): unknown {
+/** Gives the value as Tenon's own calls take it. */
+export function toFeed({ info, label, isOmissible }: Port, value: unknown): unknown {
+  if (isOmissible && (value === undefined || value === null)) return undefined;
+  if (value === undefined) throw invalid(`${label} is missing from the feeds`);
   if (info.kind && !isTensor(value))
     return Array.isArray(value)
       ? expectList(value, label, (item) =>
@@ -63,12 +65,6 @@ function toFeed(value: unknown, { info, label }: Port): unknown {
         )
       : value;
   return tensorOf(wellFormed(readTensor(value, label), label));
-}
-
-export function readInput(port: Port, value: unknown): Contents | undefined {
-  if (port.isOmissible && (value === undefined || value === null)) return undefined;
-  if (value === undefined) throw invalid(`${port.label} is missing from the feeds`);
-  return readFeed(port, toFeed(value, port), undefined, false);
 }
 
 /** Each array is all of its buffer, because programs hand on `data.buffer` as if it were the data. */

@@ -1,9 +1,7 @@
 // A model's metadata. What the protocol has no field for travels in "parameters", which other clients pass over.
 import { isRecord } from "../../base/check.ts";
 import { MAX_RANK } from "../../ffi/abi.ts";
-import { isQuantized, type ModelMetadata, type TensorInfo } from "../interpreter/info.ts";
-import type { Placement } from "../interpreter/runnable.ts";
-import type { ManagedModel } from "../manager/manager.ts";
+import { isQuantized, type ModelMetadata, type TensorInfo } from "../model/info.ts";
 import { LAYOUTS } from "../tensor/layout.ts";
 import { isQuantizable } from "../tensor/quantize.ts";
 import { parseJson } from "./json.ts";
@@ -32,8 +30,15 @@ function writeTensor(info: TensorInfo, isBatched: boolean): Fields {
   };
 }
 
+/** What a server tells of a model. */
+interface Served extends Omit<Described, "placement"> {
+  readonly version: string | undefined;
+  readonly maxBatch: number;
+  readonly placement: Omit<Described["placement"], "url">;
+}
+
 /** Sequences and maps are left out, since the protocol has only tensors. */
-export function writeMetadata(model: ManagedModel): Fields {
+export function writeMetadata(model: Served): Fields {
   const { name, version, inputs, outputs, defaultInputs, placement, metadata, maxBatch } = model;
   const { backend, accelerator } = placement;
   const write = (infos: readonly TensorInfo[]) =>
@@ -118,7 +123,14 @@ export interface Described {
   readonly defaultInputs: readonly TensorInfo[];
   readonly outputs: readonly TensorInfo[];
   readonly metadata: ModelMetadata;
-  readonly placement: Placement;
+  readonly placement: {
+    readonly backend: string;
+    readonly version: string;
+    readonly library: string;
+    readonly accelerator: "cpu" | "gpu" | "dsp" | "npu" | "unknown";
+    readonly pid: number;
+    readonly url: string;
+  };
 }
 
 export function readMetadata(model: Fields, server: Fields, url: string): Described {

@@ -3,7 +3,7 @@
 import { sizeOfBuffer } from "../../base/detach.ts";
 import { invalid, TenonError } from "../../base/error.ts";
 import { ARRAY_TYPES, type ArrayType, type DType, type NumericDType, type TypedArray } from "./dtype.ts";
-import { native } from "./native.ts";
+import { nativeCode } from "./native.ts";
 
 const prototype: object = Object.getPrototypeOf(Uint8Array.prototype);
 
@@ -41,6 +41,7 @@ export function checkAttached(array: TypedArray, what: string): void {
 
 /** Valid until a caller's code next runs. The array must not be empty. */
 export function addressOf(array: TypedArray): number {
+  const native = nativeCode();
   if (!native) throw new TenonError("UNSUPPORTED", 'A tensor of "tenon/client" has no address; import "tenon" for one');
   return native.host().addressOf(bufferOf(array)) + byteOffsetOf(array);
 }

@@ -1,7 +1,7 @@
 // Conversion among the element types: by the shim, or where there is none by JavaScript, to the same values.
 import { addressOf, lengthOf } from "./arrays.ts";
 import { DTYPES, type DType, type TensorData, type TypedArray } from "./dtype.ts";
-import { native } from "./native.ts";
+import { nativeCode } from "./native.ts";
 import { fillFromPlain, integerRange, type Scalar, toPlain } from "./plain.ts";
 
 /** Fewer elements than this are done sooner in JavaScript than the shim can be called on Node. */
@@ -11,6 +11,7 @@ export const FEWEST_FOR_SHIM = 2048;
 export function cast(source: TypedArray, from: DType, target: TypedArray, to: DType, scale = 0, zeroPoint = 0): void {
   const length = lengthOf(source);
   if (length === 0) return;
+  const native = nativeCode();
   if (!native) {
     castInJavaScript(source, from, target, to);
     return;

@@ -10,10 +10,12 @@ export class Contents {
   readonly dtype: DType;
   readonly dims: Dims;
   readonly layout: Layout | undefined;
-  /** Of the data, as it should be. */
+  /** The data should have this many elements. */
   readonly length: number;
-  /** Of memory that we aligned and padded; 0 for a caller's. Use it only straight after `data()`. */
+  /** This is the address of memory that we aligned and padded, and 0 for a caller's. Use it only straight after `data()`. */
   readonly address: number;
+  /** If so, no caller can reach the data, and so a request that waits need not copy it. */
+  isPrivate = false;
   #data: TensorData | undefined;
   /** The buffer to recycle. */
   #owned: ArrayBuffer | undefined;
@@ -102,6 +104,11 @@ export class Contents {
       this.layout,
       bytes.map((byte) => Math.min(byte, 1)),
     );
+  }
+
+  markPrivate(): this {
+    this.isPrivate = true;
+    return this;
   }
 
   /** Until `giveBack`, closing does not take the data away. */

@@ -3,7 +3,7 @@ import { invalid } from "../../base/error.ts";
 import { addressOf, bytesOf, reinterpret } from "./arrays.ts";
 import { FEWEST_FOR_SHIM } from "./cast.ts";
 import { ARRAY_TYPES, type DType, type TensorData, type TypedArray } from "./dtype.ts";
-import { native } from "./native.ts";
+import { nativeCode } from "./native.ts";
 import { countElements, type Dims, showShape } from "./shape.ts";
 
 /** In the order of the shim's tenon_layout. */
@@ -72,6 +72,7 @@ export function reorder(
   if (countElements(nchw) === 0) return;
   const [images, channels, height, width] = nchw;
   const pixels = height * width;
+  const native = nativeCode();
   if (native && dtype !== "string" && countElements(nchw) >= FEWEST_FOR_SHIM) {
     const { checkStatus, shim, simdFlag } = native;
     const [output, input] = [addressOf(target as TypedArray), addressOf(source as TypedArray)];

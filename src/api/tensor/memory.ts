@@ -2,14 +2,14 @@
 import { moveBuffer, sizeOfBuffer } from "../../base/detach.ts";
 import { TenonError } from "../../base/error.ts";
 import { ADDRESS_BATCH } from "../../ffi/adapter.ts";
-import { type NativeCode, native } from "./native.ts";
+import { type NativeCode, nativeCode } from "./native.ts";
 
 const ALIGNMENT = 512;
 /** SIMD kernels read past the end of their input. */
 export const SPARE_BYTES = 64;
 
 /** Below this, a new buffer is cheaper than detaching an old one. */
-const SMALLEST_POOLED = 64 * 1024;
+export const SMALLEST_POOLED: number = 64 * 1024;
 const POOL_BYTES = 128 * 1024 * 1024;
 
 const LARGEST_STOCKED = 16 * 1024;
@@ -49,7 +49,7 @@ function createBuffer(size: number): ArrayBuffer {
   }
 }
 
-const host = () => (native as NativeCode).host();
+const host = () => (nativeCode() as NativeCode).host();
 
 function align(buffer: ArrayBuffer, start = host().addressOf(buffer)): Allocation {
   const byteOffset = -start & (ALIGNMENT - 1);
@@ -73,7 +73,7 @@ function allocateSmall(needed: number): Allocation {
 
 /** Unless `zeroed`, the caller must overwrite all `byteLength` bytes before anyone sees them. */
 export function allocate(byteLength: number, zeroed: boolean): Allocation {
-  if (!native) return { buffer: createBuffer(byteLength), byteOffset: 0, address: 0 };
+  if (!nativeCode()) return { buffer: createBuffer(byteLength), byteOffset: 0, address: 0 };
   const needed = byteLength + ALIGNMENT + SPARE_BYTES;
   if (needed < SMALLEST_POOLED) return allocateSmall(needed);
   if (!isPoolable(needed)) return align(createBuffer(needed));

@@ -9,9 +9,13 @@ export interface NativeCode {
   checkStatus(status: number): void;
 }
 
-/** Set by importing with-shim.ts. Without it tensors are unaligned, have no address and are converted in JavaScript. */
-export let native: NativeCode | undefined;
+let provided: NativeCode | undefined;
+
+/** Importing with-shim.ts provides it. Without it tensors are unaligned, have no address and are converted in JavaScript. */
+export function nativeCode(): NativeCode | undefined {
+  return provided;
+}
 
 export function useNative(code: NativeCode): void {
-  native = code;
+  provided = code;
 }

@@ -3,7 +3,7 @@ import { invalid, show } from "../../base/error.ts";
 import { lengthOf } from "./arrays.ts";
 import { cast, FEWEST_FOR_SHIM } from "./cast.ts";
 import type { DType, TypedArray } from "./dtype.ts";
-import { native } from "./native.ts";
+import { nativeCode } from "./native.ts";
 import { roundTiesToEven } from "./rounding.ts";
 import { countElements, type Dims } from "./shape.ts";
 
@@ -47,13 +47,13 @@ function quantizeOne(real: number, scale: number, zeroPoint: number, range: read
 export function quantize(real: Float32Array, stored: TypedArray, dtype: DType, quantization: Quantization): void {
   const [scale, zeroPoint, length] = [Math.fround(quantization.scale), quantization.zeroPoint, lengthOf(real)];
   const range = RANGES[dtype] as readonly [number, number];
-  if (native && length >= FEWEST_FOR_SHIM) cast(real, "float32", stored, dtype, scale, zeroPoint);
+  if (nativeCode() && length >= FEWEST_FOR_SHIM) cast(real, "float32", stored, dtype, scale, zeroPoint);
   else for (let index = 0; index < length; index++) stored[index] = quantizeOne(real[index], scale, zeroPoint, range);
 }
 
 export function dequantize(stored: TypedArray, real: Float32Array, dtype: DType, quantization: Quantization): void {
   const [scale, zeroPoint, length] = [Math.fround(quantization.scale), quantization.zeroPoint, lengthOf(stored)];
-  if (native && length >= FEWEST_FOR_SHIM) cast(stored, dtype, real, "float32", scale, zeroPoint);
+  if (nativeCode() && length >= FEWEST_FOR_SHIM) cast(stored, dtype, real, "float32", scale, zeroPoint);
   else for (let index = 0; index < length; index++) real[index] = ((stored[index] as number) - zeroPoint) * scale;
 }
 

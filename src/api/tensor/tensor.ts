@@ -33,9 +33,8 @@ type QuantizedDType = "int8" | "uint8" | "int16" | "uint16" | "int32" | "uint32"
 
 const THE_TENSOR = "The tensor";
 
-/** The contents of a Tensor, or undefined for any other value. */
-export let contentsOf: (value: unknown) => Contents | undefined;
-export let tensorOf: (contents: Contents) => Tensor;
+/** Only the class's own body can name its private field, so it makes this function. */
+let readContents!: (value: unknown) => Contents | undefined;
 
 /** A dense array of one dtype with a shape. Closing it is optional, and lets its memory be reused at once. */
 export class Tensor<D extends DType = DType> implements Disposable {
@@ -43,9 +42,8 @@ export class Tensor<D extends DType = DType> implements Disposable {
   #shape: readonly number[] | undefined;
 
   static {
-    contentsOf = (value) =>
+    readContents = (value) =>
       typeof value === "object" && value !== null && #contents in value ? value.#contents : undefined;
-    tensorOf = (contents) => new Tensor(contents);
   }
 
   protected constructor(contents: Contents) {
@@ -209,6 +207,13 @@ export class Tensor<D extends DType = DType> implements Disposable {
   #imageAxis(axis: number): number {
     return toNchw(this.#contents.dims, this.#contents.layout)[axis] ?? 1;
   }
+}
+
+/** Gives the contents of a Tensor, and undefined for any other value. */
+export const contentsOf: (value: unknown) => Contents | undefined = readContents;
+
+export function tensorOf(contents: Contents): Tensor {
+  return new (Tensor as unknown as new (contents: Contents) => Tensor)(contents);
 }
 
 interface Description {

@@ -1,8 +1,8 @@
 // Runs a model in its reference's terms: with that one's names, layouts and types going in and coming out.
 import { invalid, show } from "../../base/error.ts";
-import type { Feed } from "../interpreter/feed.ts";
-import type { TensorInfo } from "../interpreter/info.ts";
-import type { Runnable } from "../interpreter/runnable.ts";
+import type { Interpreter } from "../interpreter/interpreter.ts";
+import type { Feed } from "../interpreter/reader.ts";
+import type { TensorInfo } from "../model/info.ts";
 import type { Value } from "../tensor/packed.ts";
 import { type Dims, showShape } from "../tensor/shape.ts";
 import { contentsOf, type Tensor } from "../tensor/tensor.ts";
@@ -21,7 +21,7 @@ export interface Bridge {
   readonly outputs: readonly Pair[];
 }
 
-export type Model = Pick<Runnable, "stateful" | "resetState" | "inputs" | "outputs" | "run">;
+export type Model = Pick<Interpreter, "stateful" | "resetState" | "inputs" | "outputs" | "run">;
 
 /** Of the ways that fit, the one in which most dimensions are equal, since an open one fits anything. */
 function likeliest(shape: Dims | undefined, own: TensorInfo): Arrangement | undefined {

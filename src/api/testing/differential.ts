@@ -1,9 +1,9 @@
 // The differential check of two interpreters.
 import { AssertionError } from "node:assert";
+import { readCancellation } from "../../base/cancellation.ts";
 import { checkInteger, checkOptions, checkPath, ifGiven } from "../../base/check.ts";
 import { invalid, show } from "../../base/error.ts";
-import { readLimits } from "../interpreter/limits.ts";
-import { Runnable } from "../interpreter/runnable.ts";
+import { Interpreter } from "../interpreter/interpreter.ts";
 import { bridgeBetween, type Model } from "./bridge.ts";
 import { checkTolerance, findMismatches, TOLERANCE_OPTIONS, type Tolerance } from "./closeness.ts";
 import { fastCheck } from "./fast-check.ts";
@@ -30,11 +30,11 @@ export async function findDisagreement(
   options?: AgreementOptions,
 ): Promise<Disagreement | undefined> {
   for (const side of [model, reference])
-    if (!(side instanceof Runnable)) throw invalid(`Only open Interpreters can be compared, got ${show(side)}`);
+    if (!(side instanceof Interpreter)) throw invalid(`Only open Interpreters can be compared, got ${show(side)}`);
   const given: AgreementOptions = { ...checkOptions(options, OPTIONS, "findDisagreement") };
   const usual = fastCheck().readConfigureGlobal();
   const allowance = checkTolerance(given);
-  readLimits(undefined, given.timeout);
+  readCancellation(undefined, given.timeout);
   return await searchForDisagreement({
     model,
     reference,

@@ -2,8 +2,8 @@
 import type { Arbitrary } from "fast-check";
 import { checkInteger, checkOptions, checkRecord, ifGiven, isRecord } from "../../base/check.ts";
 import { invalid, show, showAll, TenonError } from "../../base/error.ts";
-import type { Feed } from "../interpreter/feed.ts";
-import { isQuantized, type TensorInfo } from "../interpreter/info.ts";
+import type { Feed } from "../interpreter/reader.ts";
+import { isQuantized, type TensorInfo } from "../model/info.ts";
 import { integerRange } from "../tensor/plain.ts";
 import type { Quantization } from "../tensor/quantize.ts";
 import { checkShape, fitsPattern, MAX_TENSOR_BYTES, showShape } from "../tensor/shape.ts";

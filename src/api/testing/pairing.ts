@@ -1,7 +1,7 @@
 // Two conversions of one network name, order, lay out and store their tensors differently. This bridges them.
 
 import { invalid, show } from "../../base/error.ts";
-import { isQuantized, type TensorInfo } from "../interpreter/info.ts";
+import { isQuantized, type TensorInfo } from "../model/info.ts";
 import { toPlain } from "../tensor/plain.ts";
 import { countElements, type Dims, sameDims, showShape } from "../tensor/shape.ts";
 import { Tensor } from "../tensor/tensor.ts";

@@ -2,7 +2,7 @@
 import { fs, os, path } from "../../base/builtins.ts";
 import { messageOf, show } from "../../base/error.ts";
 import { fileStemOf } from "../../base/file-name.ts";
-import type { Feed } from "../interpreter/feed.ts";
+import type { Feed } from "../interpreter/reader.ts";
 import { writeNpy } from "../tensor/npy.ts";
 import { contentsOf, type Tensor } from "../tensor/tensor.ts";
 

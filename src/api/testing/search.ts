@@ -1,7 +1,7 @@
 // Looks for an input on which two models differ, and shrinks it.
 import { codeOf, invalid, messageOf } from "../../base/error.ts";
-import type { Feed } from "../interpreter/feed.ts";
-import type { TensorInfo } from "../interpreter/info.ts";
+import type { Feed } from "../interpreter/reader.ts";
+import type { TensorInfo } from "../model/info.ts";
 import type { Value } from "../tensor/packed.ts";
 import { type Bridge, feedsAcross, type Model, resultsAcross } from "./bridge.ts";
 import { describeMismatches, type Mismatch } from "./closeness.ts";

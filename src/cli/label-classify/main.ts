@@ -1,6 +1,6 @@
 // Stands in for OpenHarmony's label_classify, whose users' scripts read its lines; so those keep its spelling.
 import { readFileSync, statSync } from "node:fs";
-import { Interpreter } from "../../api/interpreter/interpreter.ts";
+import { Interpreter } from "../../api/interpreter/with-native.ts";
 import { type Dims, sameDims } from "../../api/tensor/shape.ts";
 import { readImage } from "../../api/vision/image.ts";
 import { floatsOf } from "../../api/vision/numbers.ts";

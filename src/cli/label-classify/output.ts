@@ -1,5 +1,5 @@
 // label_classify's lines.
-import type { TensorInfo } from "../../api/interpreter/info.ts";
+import type { TensorInfo } from "../../api/model/info.ts";
 import type { Tensor } from "../../api/tensor/tensor.ts";
 import { floatsOf } from "../../api/vision/numbers.ts";
 import { printable } from "../command.ts";

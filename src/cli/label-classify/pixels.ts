@@ -1,5 +1,5 @@
 // An image as label_classify's model gets it. An Aipp samples at pixels' centres, and so gives other values.
-import type { TensorInfo } from "../../api/interpreter/info.ts";
+import type { TensorInfo } from "../../api/model/info.ts";
 import { countElements, type Dims, showShape } from "../../api/tensor/shape.ts";
 import { Tensor } from "../../api/tensor/tensor.ts";
 import type { DecodedImage } from "../../api/vision/image.ts";

@@ -6,13 +6,13 @@ import { DTYPES } from "../../../src/api/tensor/dtype.ts";
 import { pack } from "../../../src/api/tensor/packed.ts";
 import {
   ERROR_CODES,
-  FRAME_HEADER,
   HELD,
   SLOT_DIMS,
   SLOT_LENGTH,
   SLOT_RANK,
   SLOT_RESULT,
   SLOT_RESULT_SIZE,
+  TABLE_HEADER,
 } from "../../../src/ffi/abi.ts";
 import { cString, host } from "../../../src/ffi/shim.ts";
 import { Interpreter, log, Tensor } from "../../../src/mod.ts";
@@ -64,7 +64,7 @@ function scriptOf([welcome, init, info, logs, result, held]) {
   const numbers = numbersOf(result);
   const write = (field, from, to) => ({
     kind: WRITE_FRAME,
-    first: 8 * (FRAME_HEADER + SLOT_LENGTH + field),
+    first: 8 * (TABLE_HEADER + SLOT_LENGTH + field),
     body: new Uint8Array(numbers.slice(from, to).buffer),
   });
   const reply = (sequence, body) => ({ kind: REPLY, instance: 7, sequence, body });

@@ -1,6 +1,6 @@
 // The descriptor of Huawei's AscendCL. shim/backends/ascend/ reads the options that it sends.
 import { between, checkFields, listOf } from "../../../base/check.ts";
-import { checkOmFile } from "../../interpreter/om-header.ts";
+import { checkOmFile } from "../../model/om-header.ts";
 import type { BackendDescriptor, LoadPlan, LoadSettings } from "../descriptor.ts";
 import { checkPrecision, pairsOf, unsupported } from "../planning.ts";
 

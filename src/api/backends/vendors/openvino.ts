@@ -1,10 +1,10 @@
 // The descriptor of OpenVINO. shim/backends/openvino/ reads the options that it sends.
 import { checkFields, checkPath, checkText, oneOf } from "../../../base/check.ts";
 import { invalid, TenonError } from "../../../base/error.ts";
+import type { OnnxPort } from "../../model/onnx-file.ts";
 import type { BackendDescriptor, DeviceInfo, LoadPlan, LoadSettings, Pairs } from "../descriptor.ts";
 import { checkSettings, deviceNamed, devicesFor, pairsOf, type Settings, unsupported } from "../planning.ts";
 import { foldersIn } from "../search.ts";
-import type { OnnxPort } from "./onnx-file.ts";
 import { readPaddlePorts } from "./paddle-program.ts";
 
 /** OpenVINO's own options. */

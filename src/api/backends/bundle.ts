@@ -1,0 +1,94 @@
+// Gathers the native files that a bundled or compiled program needs into one folder.
+import { fs, path } from "../../base/builtins.ts";
+import { invalid, messageOf, showAll, TenonError } from "../../base/error.ts";
+import { BUNDLE_FOLDER, MANIFEST, type Manifest } from "../../base/native-folder.ts";
+import { packageFolder, platformName } from "../../base/places.ts";
+import type { Task } from "../../base/task.ts";
+import { version } from "../../base/version.ts";
+import { compileOnce, LAUNCHER, NNRT_DELEGATE } from "../../ffi/compile.ts";
+import { ADDON_FILE, findAddon } from "../../ffi/ffi-rs.ts";
+import { findPrebuilt } from "../../ffi/prebuilt.ts";
+import type { BackendDescriptor } from "../backends/descriptor.ts";
+import { filesIn, sha256Of } from "../install/checksums.ts";
+import { type InstallOptions, install } from "../install/install.ts";
+import { RECIPES } from "./recipes.ts";
+
+export interface BundleOptions extends Omit<InstallOptions, "to" | "gpu"> {
+  readonly platform: string;
+  /** Where the folder goes. */
+  readonly parent: string;
+}
+
+/** The shim, or one of its modules. */
+export function* ownFile(module: string | undefined, platform: string): Task<string> {
+  const prebuilt = findPrebuilt(module, platform);
+  if (prebuilt) return prebuilt;
+  if (platform === platformName()) return yield* compileOnce(module);
+  const folder = path().join(packageFolder(), "prebuilt");
+  const present = fs().existsSync(folder) ? fs().readdirSync(folder) : [];
+  throw new TenonError(
+    "UNSUPPORTED",
+    `This copy of Tenon has no ${module ?? "shim"} for ${platform}; it was built for ${showAll(present)}. A release has every platform`,
+  );
+}
+
+function* addOwnFiles(
+  made: string,
+  backends: readonly BackendDescriptor[],
+  { platform, announce }: BundleOptions,
+): Task<void> {
+  const { basename, join } = path();
+  const folder = join(made, "prebuilt", platform);
+  const modules = backends.flatMap(({ name, module, takesDelegates }) =>
+    module === true ? [name] : takesDelegates ? [NNRT_DELEGATE] : [],
+  );
+  fs().mkdirSync(folder, { recursive: true });
+  for (const module of [undefined, LAUNCHER, ...modules]) {
+    const file = yield* ownFile(module, platform);
+    fs().copyFileSync(file, join(folder, basename(file)));
+  }
+  for (const notice of ["LICENSE", "NOTICE"]) fs().copyFileSync(join(packageFolder(), notice), join(made, notice));
+  const addon = findAddon(platform);
+  if (addon) fs().copyFileSync(addon, join(folder, ADDON_FILE));
+  else announce(`ffi-rs's addon for ${platform} is not installed, so the folder will serve Bun and Deno, but not Node`);
+}
+
+function* addLibrary(made: string, backend: BackendDescriptor, options: BundleOptions): Task<void> {
+  const { basename, dirname, join } = path();
+  const recipe = RECIPES[backend.name]?.[0];
+  const to = join(made, "backends", options.platform);
+  if (!recipe) return options.announce(`${backend.title} has no package, so the machine that runs this must have it`);
+  // The cache's copy will do, unless that is built for this very processor.
+  const usesCache = options.platform === platformName() && !recipe.variant;
+  const folder = dirname((yield* install(backend, recipe, { ...options, to: usesCache ? undefined : to })).library);
+  if (usesCache) fs().cpSync(folder, join(to, basename(folder)), { recursive: true });
+}
+
+function* writeManifest(made: string, platform: string): Task<void> {
+  const files: Record<string, string> = {};
+  for (const name of filesIn(made)) files[name] = yield* sha256Of(path().join(made, name));
+  const manifest: Manifest = { version, platform, files };
+  fs().writeFileSync(path().join(made, MANIFEST), `${JSON.stringify(manifest, null, 2)}\n`);
+}
+
+/** Returns the folder, which takes the place of one that was made before. */
+export function* makeBundle(backends: readonly BackendDescriptor[], options: BundleOptions): Task<string> {
+  const { join } = path();
+  const folder = join(options.parent, BUNDLE_FOLDER);
+  if (fs().existsSync(folder) && !fs().existsSync(join(folder, MANIFEST)))
+    throw invalid(`${folder} exists, and \`tenon bundle\` did not make it`);
+  const made = `${folder}.partial-${process.pid}`;
+  try {
+    yield* addOwnFiles(made, backends, options);
+    for (const backend of backends) yield* addLibrary(made, backend, options);
+    yield* writeManifest(made, options.platform);
+    fs().rmSync(folder, { recursive: true, force: true });
+    fs().renameSync(made, folder);
+    return folder;
+  } catch (cause) {
+    if (cause instanceof TenonError) throw cause;
+    throw new TenonError("INSTALL_FAILED", `Cannot make ${folder}: ${messageOf(cause)}`, { cause });
+  } finally {
+    if (fs().existsSync(made)) fs().rmSync(made, { recursive: true });
+  }
+}

@@ -1,0 +1,127 @@
+// An Aipp as the interpreter uses it: it makes a port's input of frames.
+import { invalid, TenonError } from "../../base/error.ts";
+import type { Port, TensorKey } from "../interpreter/ports.ts";
+import { type Preparer, type Preprocessor, preparerOf } from "../interpreter/prepared.ts";
+import { bytesOf } from "../tensor/arrays.ts";
+import { contentsOf } from "../tensor/tensor.ts";
+import { MAX_BATCH } from "./check.ts";
+import { checkChipRanges } from "./chip.ts";
+import { cscOf } from "./colour.ts";
+import { type Conversion, Converter, checkOutput, isFrames, type Output } from "./conversion.ts";
+import { checkBeforeStaticAipp, deviceParametersOf } from "./device.ts";
+import type { AippOptions } from "./options.ts";
+import { checkWithOpenSizes, fillSizes, findOpenSize, resolveStages, type Size } from "./stages.ts";
+import { imageShapeOf } from "./target.ts";
+
+/** Gives the options of an Aipp, and undefined for any other value. */
+export function optionsOf(value: unknown): AippOptions | undefined {
+  const preparer = preparerOf(value);
+  return preparer instanceof FramePreparer ? preparer.options : undefined;
+}
+
+function makeConverter(options: AippOptions): Converter {
+  const stages = resolveStages(options);
+  if (options.strict) checkChipRanges(options, stages);
+  return new Converter(options, stages);
+}
+
+/** A flat uint8 Tensor is only bytes, so it can hold frames. One with rows has a frame in each. */
+function unwrapFrames(value: unknown, port: Port): unknown {
+  const contents = contentsOf(value);
+  if (contents?.dtype !== "uint8" || ![1, 2].includes(contents.dims.length)) return value;
+  const [bytes, [rows, length]] = [bytesOf(contents.data(port.label) as Uint8Array), contents.dims];
+  if (length === undefined) return bytes;
+  if (rows > MAX_BATCH) throw new TenonError("LIMIT_EXCEEDED", `A batch has at most ${MAX_BATCH} frames, got ${rows}`);
+  return Array.from({ length: rows }, (_, row) => bytes.subarray(row * length, (row + 1) * length));
+}
+
+function shapeOf(port: Port, dims = port.pattern): ReturnType<typeof imageShapeOf> {
+  return imageShapeOf(dims, port.layout, port.label);
+}
+
+function quantizationOf({ info, isQuantized, label }: Port): Output["quantization"] {
+  if (!info.channelQuantization) return isQuantized ? info.quantization : undefined;
+  throw new TenonError(
+    "UNSUPPORTED",
+    `${label} is quantised per channel, which an Aipp cannot do in a run; feed it the float32 result of aipp.apply`,
+  );
+}
+
+function deviceOf({ info: { aipp }, label }: Port): Output["device"] {
+  return aipp?.mode === "dynamic" ? { label, largestFrame: aipp.largestFrame } : undefined;
+}
+
+export class FramePreparer implements Preparer {
+  readonly owner: Preprocessor;
+  readonly options: AippOptions;
+  readonly input: TensorKey;
+  #converter: Converter | undefined;
+  /** The converter's open sizes were taken from this, if it has any. */
+  #model: Size | undefined;
+
+  constructor(owner: Preprocessor, options: AippOptions) {
+    this.owner = owner;
+    this.options = options;
+    this.input = options.input ?? 0;
+    if (options.dynamic) return;
+    cscOf(options);
+    if (findOpenSize(options)) checkWithOpenSizes(options);
+    else this.#converter = makeConverter(options);
+  }
+
+  /** Sizes that the Aipp leaves out are taken from the argument. */
+  converterFor({ width, height }: Size): Converter {
+    const isStale = this.#model && (this.#model.width !== width || this.#model.height !== height);
+    if (this.#converter && !isStale) return this.#converter;
+    this.#converter = makeConverter(fillSizes(this.options, { width, height }));
+    this.#model = { width, height };
+    return this.#converter;
+  }
+
+  checkServes({ info, label }: Port): void {
+    if (info.kind || info.optional || info.dtype === "string")
+      throw invalid(`${label} is not plain numbers, so it cannot have an Aipp`);
+    if (info.aipp?.mode === "static") checkBeforeStaticAipp(this.options, info.aipp.format, label);
+    if (this.options.inputEdges?.some(Boolean))
+      throw new TenonError(
+        "UNSUPPORTED",
+        `${label} is converted for all of its consumers, so inputEdges cannot choose among them`,
+      );
+  }
+
+  checkAttached(port: Port): void {
+    if (this.options.dynamic) return;
+    const shape = shapeOf(port);
+    checkOutput(this.options, { ...shape, dtype: port.dtype, quantization: quantizationOf(port) });
+    if (!shape.width || !shape.height) return;
+    const [{ options, stages }, device] = [this.converterFor(shape), deviceOf(port)];
+    if (device) deviceParametersOf(options, stages, device);
+    const { width, height } = stages;
+    // The caller may yet resize an input that can be.
+    if ((width !== shape.width || height !== shape.height) && !port.isResizable)
+      throw invalid(`${port.label} is ${shape.width}×${shape.height}, but its Aipp gives ${width}×${height}`);
+  }
+
+  read(port: Port, value: unknown, native: boolean, attached: Preparer | undefined): Conversion {
+    return this.#convert(port, unwrapFrames(value, port), native, attached);
+  }
+
+  readIfSource(port: Port, value: unknown, native: boolean): Conversion | undefined {
+    const frames = unwrapFrames(value, port);
+    return isFrames(frames) ? this.#convert(port, frames, native, this) : undefined;
+  }
+
+  #convert(port: Port, frames: unknown, native: boolean, attached: Preparer | undefined): Conversion {
+    const shape = shapeOf(port, port.knownDims);
+    const output = {
+      ...shape,
+      dtype: port.dtype,
+      quantization: native ? undefined : quantizationOf(port),
+      device: deviceOf(port),
+    };
+    const maxBytes = attached instanceof FramePreparer ? attached.options.maxFrameBytes : undefined;
+    const conversion = this.converterFor(shape).read(frames, output, maxBytes);
+    port.checkDims(conversion.dims);
+    return conversion;
+  }
+}

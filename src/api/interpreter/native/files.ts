@@ -1,0 +1,124 @@
+// Gets all of a model's files into the form that a load takes: paths, or blocks.
+
+import { about, invalid, showAll, TenonError } from "../../../base/error.ts";
+import type { Task } from "../../../base/task.ts";
+import type { Block } from "../../../ffi/block.ts";
+import type { Session } from "../../../ffi/session.ts";
+import type { BackendDescriptor, LoadPlan, Pairs } from "../../backends/descriptor.ts";
+import type { ModelParts } from "../../model/model.ts";
+import type { OnnxOutline } from "../../model/onnx-file.ts";
+import { checkFileSize, readPieces, type Source } from "../../model/source.ts";
+import { findBeside, openWeightsFile } from "../../model/weights.ts";
+import { SPARE_BYTES } from "../../tensor/memory.ts";
+import { PrivateCopy } from "./private-copy.ts";
+
+const MAX_STRUCTURE_BYTES = 64_000_000;
+
+interface InMemory {
+  readonly block: Block;
+  readonly size: number;
+}
+
+function nameOfSecondFile(referenced: string[]): string {
+  if (referenced.length === 1) return referenced[0];
+  if (referenced.length === 0) throw invalid("The model refers to no external data, so it takes no second file");
+  throw invalid(
+    `The model refers to several files (${showAll(referenced)}); give them by name, as a Model's externalData`,
+  );
+}
+
+function missingFiles({ label, path }: Source, names: string[], { takesExternalData }: BackendDescriptor): TenonError {
+  const advice = takesExternalData
+    ? "Give that as a Model's externalData, or as the second file of a pair"
+    : path
+      ? "Put it there"
+      : "Open it by its path";
+  const where = path ? ", which is not in its folder" : "";
+  return new TenonError(
+    "INVALID_MODEL",
+    `Cannot load ${label}: it keeps its weights in ${showAll(names)}${where}. ${advice}`,
+  );
+}
+
+export class ModelFiles {
+  /** What the plan read in them. */
+  options: Pairs = [];
+  readonly privateCopy: PrivateCopy = new PrivateCopy();
+  readonly #session: Session;
+  readonly #signal: AbortSignal;
+  readonly #files: [name: string, file: { path: string } | InMemory][] = [];
+  readonly #blocks: Block[] = [];
+
+  constructor(session: Session, signal: AbortSignal) {
+    this.#session = session;
+    this.#signal = signal;
+  }
+
+  *gather(
+    [source, second]: readonly Source[],
+    externalData: ModelParts["externalData"],
+    outline: OnnxOutline | undefined,
+    backend: BackendDescriptor,
+    plan: LoadPlan,
+  ): Task<void> {
+    const { inMemory = [], inspect } = plan;
+    if (externalData.length > 0 && !backend.takesExternalData)
+      throw new TenonError("UNSUPPORTED", `${backend.title} takes no externalData; give a second file as a pair`);
+    const first = inspect ? yield* this.#inspect(source, inspect) : source;
+    this.#files.push(["", first.path && !inMemory[0] ? { path: first.path } : yield* this.#copy(first)]);
+    if (second && outline) this.#files.push([nameOfSecondFile([...outline.externalFiles]), yield* this.#copy(second)]);
+    else if (second)
+      this.#files.push(["", second.path && !inMemory[1] ? { path: second.path } : yield* this.#copy(second)]);
+    for (const [name, location] of externalData)
+      this.#files.push([name, yield* this.#copy(yield* openWeightsFile(location, this.#signal))]);
+
+    const { beside, missing } = yield* findBeside(
+      source,
+      outline,
+      this.#files.map(([name]) => name),
+      this.#signal,
+    );
+    if (missing.length > 0 && !plan.findsFilesElsewhere) throw missingFiles(source, missing, backend);
+    if (plan.needsPrivateCopy && beside.length > 0)
+      this.#files[0] = ["", { path: yield* this.privateCopy.make(source, beside) }];
+    // A vendor that is given one of the files looks for no other.
+    if (plan.takesFilesBeside && (!plan.needsPrivateCopy || this.#files.length > 1))
+      for (const [name, file] of beside) this.#files.push([name, { path: file.path as string }]);
+  }
+
+  send(): void {
+    for (const [name, file] of this.#files) this.#session.addFile(name, file);
+  }
+
+  release(): void {
+    for (const block of this.#blocks.splice(0)) this.#session.releaseBlock(block);
+  }
+
+  /** A job may not read JavaScript's memory, so it gets a copy. */
+  *#copy(source: Source): Task<InMemory> {
+    checkFileSize(source.size, source.label);
+    const block = this.#session.createBlock(source.size + SPARE_BYTES);
+    this.#blocks.push(block);
+    yield* readPieces(source, (piece, offset) => block.write(offset, piece));
+    return { block, size: source.size };
+  }
+
+  /** Returns the file to load in its place. */
+  *#inspect(source: Source, inspect: NonNullable<LoadPlan["inspect"]>): Task<Source> {
+    const { label, head, size } = source;
+    if (size > MAX_STRUCTURE_BYTES)
+      throw new TenonError(
+        "LIMIT_EXCEEDED",
+        `Cannot load ${label}: a structure file has at most ${MAX_STRUCTURE_BYTES} bytes`,
+      );
+    const whole = new Uint8Array(size);
+    yield* readPieces(source, (piece, offset) => whole.set(piece, offset));
+    try {
+      const { bytes, options = [] } = inspect(whole);
+      this.options = options;
+      return bytes ? { label, head, size: bytes.length, pieces: [bytes] } : source;
+    } catch (error) {
+      throw about(`Cannot load ${label}`, error);
+    }
+  }
+}

@@ -1,0 +1,243 @@
+// The two steps that turn a Model into a loaded session.
+import { os } from "../../../base/builtins.ts";
+import { HUNG_AFTER_MS } from "../../../base/cancellation.ts";
+import { invalid, messageOf, show, TenonError } from "../../../base/error.ts";
+import { log, noteLog } from "../../../base/log.ts";
+import { pause, type Task } from "../../../base/task.ts";
+import { CLOSE, DESCRIBE_ONLY, LOAD } from "../../../ffi/abi.ts";
+import type { Session } from "../../../ffi/session.ts";
+import { openShim, shim } from "../../../ffi/shim.ts";
+import { prepareToWake } from "../../../ffi/wake.ts";
+import { chooseBackend, noneOpened, shortlist } from "../../backends/choice.ts";
+import type { BackendDescriptor, DeviceInfo, LoadPlan } from "../../backends/descriptor.ts";
+import { isAbsence, openRuntime, type Runtime } from "../../backends/runtime.ts";
+import { Delegates, type Delegation, isAboutDelegate } from "../../delegates/delegation.ts";
+import { decrypt, isEncrypted } from "../../model/container.ts";
+import { resolveFolder } from "../../model/folder.ts";
+import { detectFormat, type Format } from "../../model/format.ts";
+import type { ModelParts } from "../../model/model.ts";
+import type { OnnxOutline } from "../../model/onnx-file.ts";
+import { openSource, type Source } from "../../model/source.ts";
+import { refuseTaskBundle } from "../../model/task-bundle.ts";
+import { openSecond, outlineOf } from "../../model/weights.ts";
+import type { CheckedConfig } from "../config.ts";
+import { type Description, type LoadRecord, readDescription } from "./description.ts";
+import { ModelFiles } from "./files.ts";
+import { openIsolatedSession, openSession } from "./sessions.ts";
+
+/** A model's first file, and where the others are, once any container is decrypted. */
+export interface Opened {
+  readonly source: Source;
+  readonly model: ModelParts;
+}
+
+export interface Initialised {
+  readonly backend: BackendDescriptor;
+  readonly format: Format;
+  readonly session: Session;
+  readonly runtime: Runtime;
+  /** Until the model has loaded. */
+  opened: Opened | undefined;
+}
+
+export type Loaded = Description & {
+  readonly device: DeviceInfo;
+  readonly sharesWeights: boolean;
+  readonly delegates: readonly Delegation[];
+};
+
+export function* openFirst(parts: ModelParts, { key, config }: CheckedConfig, signal: AbortSignal): Task<Opened> {
+  const model = yield* resolveFolder(parts, config.backend, signal);
+  const source = yield* openSource(model.files[0], signal);
+  if (!key && !isEncrypted(source)) return { source, model };
+  const plain = yield* decrypt(source, key, "key");
+  const files = model.files[1] ? [plain.files[0], model.files[1]] : plain.files;
+  return {
+    source: yield* openSource(files[0], signal),
+    model: { ...model, files, externalData: [...plain.externalData, ...model.externalData] },
+  };
+}
+
+function* openWeights(
+  initialised: Initialised,
+  { key, subKey }: CheckedConfig,
+  signal: AbortSignal,
+): Task<Source | undefined> {
+  const { model, source } = initialised.opened as Opened;
+  const second = yield* openSecond(model, source, initialised.format, signal);
+  if (subKey && !second) throw invalid(`A subKey was given, but ${source.label} has no second file`);
+  if (!second || !(subKey || isEncrypted(second))) return second;
+  return yield* openSource((yield* decrypt(second, subKey ?? key, "subKey")).files[0], signal);
+}
+
+/** Chooses the backend, and opens its library. */
+export function* initialise(model: ModelParts, checked: CheckedConfig, signal: AbortSignal): Task<Initialised> {
+  const { config, backendOptions } = checked;
+  const opened = yield* openFirst(model, checked, signal);
+  const { head, label } = opened.source;
+  if (detectFormat(head, label, config.backend)?.id === "task") yield* refuseTaskBundle(opened.source);
+  const choice = chooseBackend(head, label, config.backend);
+  choice.backend.checkFile?.(opened.source);
+  const list = shortlist(choice, config, backendOptions);
+  const absences: TenonError[] = [];
+  yield* pause();
+  yield* openShim();
+  yield* pause();
+  yield* prepareToWake();
+  for (const backend of list.backends) {
+    try {
+      const isolates = backend.isFragile === true && config.implementation === undefined;
+      return { backend, format: choice.format, opened, ...(yield* startSession(backend, checked, isolates, signal)) };
+    } catch (error) {
+      if (!isAbsence(error)) throw error;
+      absences.push(error);
+      if (backend !== list.backends.at(-1)) noteLog("info", "tenon", error.message);
+    }
+  }
+  throw noneOpened(label, list, absences);
+}
+
+/** Opens a session, and in it the backend's library. */
+export function* startSession(
+  backend: BackendDescriptor,
+  { config, backendOptions, remote, managed }: CheckedConfig,
+  isolates: boolean,
+  signal: AbortSignal,
+): Task<Pick<Initialised, "session" | "runtime">> {
+  const session = yield* isolates ? openIsolatedSession(backend) : openSession(backend.name, remote);
+  const stop = () => session.interrupt(HUNG_AFTER_MS);
+  signal.addEventListener("abort", stop);
+  try {
+    yield* pause();
+    signal.throwIfAborted();
+    // The C library would keep what a vendor frees as it loads and closes, and a manager needs that back.
+    if (managed) session.addOption("trim", "");
+    return {
+      session,
+      runtime: yield* openRuntime(session, backend, config.libraryPath, backendOptions.get(backend.name)),
+    };
+  } catch (error) {
+    session.release();
+    throw error;
+  } finally {
+    signal.removeEventListener("abort", stop);
+  }
+}
+
+/** Vendors count the machine's processors, not those that a container or taskset leaves to this process. */
+function threadLimit(instances = 1): number | undefined {
+  const allowed = Math.max(Math.floor(os().availableParallelism() / instances), 1);
+  return allowed < shim().tenon_online_cpus() ? allowed : undefined;
+}
+
+function explained(error: unknown, backend: BackendDescriptor): string {
+  const message = messageOf(error).trim();
+  const meaning = backend.explain?.(message);
+  return meaning ? `${meaning}. ${backend.title} says: ${message}` : message;
+}
+
+/** Vendors' options that save a model, compiled or optimised, go by such names. */
+const WRITES_MODEL = /cache|dump|optimized_model|ep\.context_(enable|file)/i;
+
+function checkWritesNothing({ attempts }: LoadPlan): void {
+  const [key] =
+    attempts
+      .flatMap(({ options }) => options)
+      .find(([name, value]) => WRITES_MODEL.test(name) && !/^(0|false|)$/i.test(value)) ?? [];
+  if (!key) return;
+  throw new TenonError(
+    "UNSUPPORTED",
+    `An encrypted model takes no cache or dump, which would hold its plain weights; leave out what sets ${show(key.replace(/^\w+\./, ""))}`,
+  );
+}
+
+function* findDelegates(backend: BackendDescriptor, checked: CheckedConfig): Task<Delegates> {
+  if (!backend.takesDelegates && checked.delegates.some(({ isAutomatic }) => !isAutomatic))
+    throw new TenonError("UNSUPPORTED", `${backend.title} takes no delegates; they are for the tflite backend`);
+  const delegates = new Delegates(backend.takesDelegates ? checked.delegates : [], checked.config.accelerator);
+  // Asking what a delegate has must not take a second slot of a shared service.
+  yield* delegates.find((name) => openSession(name, checked.remote && { timeout: checked.remote.timeout }));
+  return delegates;
+}
+
+function* makePlan(
+  { backend, format, runtime }: Initialised,
+  sources: readonly Source[],
+  outline: OnnxOutline | undefined,
+  checked: CheckedConfig,
+  delegates: Delegates,
+): Task<LoadPlan> {
+  const { precision, threads } = checked.config;
+  const options = checked.backendOptions.get(backend.name);
+  return backend.plan({
+    ...runtime,
+    ...checked.managed,
+    title: backend.title,
+    accelerator: delegates.acceleratorToPlanFor,
+    precision,
+    threads,
+    threadLimit: threadLimit(checked.managed?.instances),
+    delegates: delegates.found,
+    options: (options && backend.prepare ? ((yield* backend.prepare(options)) as object) : options) ?? {},
+    verbose: log.level === "info",
+    format: format.id,
+    outline,
+    paths: sources.map(({ path }) => path),
+  });
+}
+
+function* tryEach(
+  initialised: Initialised,
+  { attempts }: LoadPlan,
+  files: ModelFiles,
+  delegates: Delegates,
+  signal: AbortSignal,
+): Task<Loaded> {
+  const { backend, session } = initialised;
+  const { label } = (initialised.opened as Opened).source;
+  const failures: string[] = [];
+  for (const attempt of attempts) {
+    if (failures.length > 0) yield* session.perform(CLOSE);
+    signal.throwIfAborted();
+    for (const [key, value] of [...attempt.options, ...files.options]) session.addOption(key, value);
+    files.send();
+    // The shim holds them now, and frees them on its own thread.
+    if (attempt === attempts.at(-1)) files.release();
+    try {
+      const records = yield* session.perform<LoadRecord>(LOAD);
+      noteLog("info", "tenon", [`Loaded ${label} on ${attempt.device.name}`, ...failures].join("\n"));
+      return {
+        ...readDescription(records.filter((record) => !isAboutDelegate(record))),
+        ...delegates.conclude(records, attempt.device),
+        sharesWeights: !session.isRemote && attempt.options.some(([key]) => key === "share"),
+      };
+    } catch (error) {
+      if (!(error instanceof TenonError)) throw error;
+      if (error.code !== "UNSUPPORTED" || attempts.length === 1)
+        throw new TenonError(error.code, `Cannot load ${label}: ${explained(error, backend)}`);
+      failures.push(`${attempt.device.name}: ${explained(error, backend)}`);
+    }
+  }
+  const kinds = [...new Set(attempts.map(({ device }) => device.accelerator))].join(" or the ");
+  throw new TenonError("UNSUPPORTED", [`Cannot load ${label} on the ${kinds}`, ...failures].join("\n  "));
+}
+
+/** After a failure the session may hold a model, for the caller to close. */
+export function* load(initialised: Initialised, checked: CheckedConfig, signal: AbortSignal): Task<Loaded> {
+  const { source, model } = initialised.opened as Opened;
+  const second = yield* openWeights(initialised, checked, signal);
+  const sources = second ? [source, second] : [source];
+  const delegates = yield* findDelegates(initialised.backend, checked);
+  const outline = yield* outlineOf(source, initialised.format);
+  const plan = yield* makePlan(initialised, sources, outline, checked, delegates);
+  if (checked.key || checked.subKey) checkWritesNothing(plan);
+  const files = new ModelFiles(initialised.session, signal);
+  try {
+    yield* files.gather(sources, model.externalData, outline, initialised.backend, plan);
+    if (checked.isOnlyDescribed) files.options.push([DESCRIBE_ONLY, ""]);
+    return yield* tryEach(initialised, plan, files, delegates, signal);
+  } finally {
+    files.release();
+    files.privateCopy.remove();
+  }
+}

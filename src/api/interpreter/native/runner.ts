@@ -1,0 +1,365 @@
+// A model in a backend's library, whether its session is in this process or in a service.
+import { type Cancellation, HUNG_AFTER_MS, UNCANCELLABLE } from "../../../base/cancellation.ts";
+import { closedError, codeOf, invalid, messageOf, show, showAll, TenonError } from "../../../base/error.ts";
+import { deepFreeze } from "../../../base/freeze.ts";
+import { flushLog, noteLog } from "../../../base/log.ts";
+import { runTask, runTaskSync, type Task } from "../../../base/task.ts";
+import { CLOSE, CONTROL } from "../../../ffi/abi.ts";
+import type { Session } from "../../../ffi/session.ts";
+import type { Accelerator, BackendName, DeviceInfo, Pairs } from "../../backends/descriptor.ts";
+import type { Delegation } from "../../delegates/delegation.ts";
+import type { GraphInfo } from "../../model/info.ts";
+import type { ModelParts } from "../../model/model.ts";
+import type { Contents } from "../../tensor/contents.ts";
+import type { BoundTensors, Store } from "../bound.ts";
+import type { BackendOptions, CheckedConfig } from "../config.ts";
+import { holdRequest } from "../hold.ts";
+import { type Port, Ports } from "../ports.ts";
+import { assignPreparers } from "../prepared.ts";
+import { RequestReader } from "../reader.ts";
+import type { Facts, Outputs, Placement, Request, Runner } from "../runner.ts";
+import { type Initialised, initialise, type Loaded, load, startSession } from "./loader.ts";
+import { Scheduler } from "./scheduler.ts";
+import { PortBuffer, SlotTable } from "./slots.ts";
+import { Transfer } from "./transfer.ts";
+import { VendorState } from "./vendor-state.ts";
+
+/** Where a model runs on this machine. */
+export interface NativePlacement extends Omit<Placement, "url"> {
+  readonly backend: BackendName | keyof BackendOptions;
+  readonly accelerator: Accelerator;
+}
+
+export interface NativeFacts extends Facts {
+  readonly placement: NativePlacement;
+  readonly device: DeviceInfo;
+  readonly sharesWeights: boolean;
+  readonly delegates: readonly Delegation[];
+}
+
+/** A runner has these from its load until it closes. */
+interface Machinery {
+  readonly session: Session;
+  readonly reader: RequestReader;
+  readonly transfer: Transfer;
+  readonly scheduler: Scheduler;
+  readonly vendorState: VendorState | undefined;
+}
+
+/**
+ * A runner is unloaded until `advance` loads it, and again after an attempt that fails. It has failed once its service
+ * has died. It is closing from `close` on, and is left as closed if that fails and so may be tried again.
+ */
+type State =
+  | { readonly name: "unloaded" | "closed" }
+  | { readonly name: "advancing"; readonly ended: Promise<void>; readonly stopper: AbortController }
+  | { readonly name: "loaded" | "failed"; readonly machinery: Machinery }
+  | { readonly name: "closing"; readonly done: Promise<void> };
+
+function findGraph(graphs: readonly GraphInfo[], key: string | number = 0): number {
+  const index = typeof key === "number" ? key : graphs.findIndex(({ name }) => name === key);
+  if (graphs[index]) return index;
+  throw invalid(`The model has no graph ${show(key)}; its graphs are ${showAll(graphs.map(({ name }) => name))}`);
+}
+
+/** A service whose session has failed closes the model by itself, if it is there to do so. */
+function* closeModel(session: Session): Task<void> {
+  try {
+    yield* session.perform(CLOSE);
+  } catch (error) {
+    if (!session.failure) throw error;
+  }
+}
+
+function notReady(goal: "init" | "load"): TenonError {
+  return new TenonError("INVALID_STATE", `The interpreter is not ready; call ${goal}() and let it finish`);
+}
+
+export class NativeRunner implements Runner {
+  /** This is called as a service dies or times out, in the middle of whatever noticed that. */
+  onFailure: (() => void) | undefined;
+  readonly #model: ModelParts;
+  readonly #config: CheckedConfig;
+  #state: State = { name: "unloaded" };
+  /** These two are what `init` and `load` found, which can still be read after closing. */
+  #initialised: Initialised | undefined;
+  #facts: NativeFacts | undefined;
+
+  constructor(model: ModelParts, config: CheckedConfig) {
+    this.#model = model;
+    this.#config = config;
+  }
+
+  get closed(): boolean {
+    return this.#state.name === "closing" || this.#state.name === "closed";
+  }
+
+  /** This says why a remote model can no longer be used. */
+  get failure(): TenonError | undefined {
+    return this.#initialised?.session.failure;
+  }
+
+  get devices(): readonly DeviceInfo[] {
+    if (!this.#initialised) throw this.closed ? closedError() : notReady("init");
+    return this.#initialised.runtime.devices;
+  }
+
+  get facts(): NativeFacts {
+    if (!this.#facts) throw this.closed ? closedError() : notReady("load");
+    const [{ placement }, { pid }] = [this.#facts, (this.#initialised as Initialised).session];
+    // An isolated model has a new process after a crash.
+    if (pid !== placement.pid) this.#facts = deepFreeze({ ...this.#facts, placement: { ...placement, pid } });
+    return this.#facts;
+  }
+
+  get reader(): RequestReader {
+    return this.#machinery().reader;
+  }
+
+  run(request: Request): Promise<Outputs> {
+    const { transfer, scheduler } = this.#machinery();
+    const release = holdRequest(request, !scheduler.isIdle);
+    const work = { prepare: () => transfer.place(request, false), collect: () => transfer.collect(request) };
+    return scheduler.add(work, request.cancellation, release);
+  }
+
+  runSync(request: Request): Outputs {
+    const { timeout } = request.cancellation;
+    const { session, transfer, scheduler, vendorState } = this.#claim("runSync", timeout);
+    try {
+      transfer.place(request, timeout === undefined && !session.isRemote);
+      scheduler.runBlocking(timeout);
+      const outputs = transfer.collect(request);
+      vendorState?.confirm();
+      return outputs;
+    } finally {
+      flushLog();
+    }
+  }
+
+  createStore(port: Port): Store {
+    return new PortBuffer(this.#machinery().session, port);
+  }
+
+  invoke(bound: BoundTensors, cancellation: Cancellation, onSettled: () => void): Promise<void> {
+    const { transfer, scheduler } = this.#machinery();
+    const work = {
+      // The caller can write to the memory that the job reads.
+      awaitsStop: true,
+      prepare: () => transfer.placeBound(bound),
+      collect: () => (this.closed ? undefined : transfer.collectBound(bound)),
+    };
+    return scheduler.add(work, cancellation, onSettled);
+  }
+
+  invokeSync(bound: BoundTensors, timeout: number | undefined): void {
+    const { transfer, scheduler, vendorState } = this.#claim("invokeSync", timeout);
+    try {
+      transfer.placeBound(bound);
+      scheduler.runBlocking(timeout);
+      transfer.collectBound(bound);
+      vendorState?.confirm();
+    } finally {
+      flushLog();
+    }
+  }
+
+  whyCopied(isOutput: boolean, key: unknown, tensor: Contents | undefined): string | undefined {
+    const { reader, transfer } = this.#machinery();
+    return transfer.whyCopied((isOutput ? reader.outputs : reader.inputs).get(key), isOutput, tensor);
+  }
+
+  resetState(): Promise<void> {
+    const { scheduler, vendorState: state } = this.#machinery();
+    if (!state) return Promise.resolve();
+    const reset = { operation: CONTROL, prepare: () => state.beginReset(), collect: () => state.confirm() } as const;
+    return scheduler.add(reset, UNCANCELLABLE);
+  }
+
+  /** Gives options to the backend's C half: before this returns, or else after the runs that are pending. */
+  async control(options: Pairs): Promise<void> {
+    const { session, scheduler } = this.#machinery();
+    const prepare = (): void => {
+      for (const [key, value] of options) session.addOption(key, value);
+    };
+    if (!scheduler.isIdle) return scheduler.add({ operation: CONTROL, prepare, collect() {} }, UNCANCELLABLE);
+    try {
+      prepare();
+      runTaskSync(session.perform(CONTROL));
+    } finally {
+      flushLog();
+    }
+  }
+
+  /** Loads the model. A failure releases everything, since the caller then has nothing to close. */
+  *open(): Task<this> {
+    try {
+      yield* this.advance("load");
+      return this;
+    } catch (error) {
+      this.#state = { name: "closed" };
+      this.#initialised?.session.release();
+      throw error;
+    }
+  }
+
+  /** Goes as far as `goal`, doing only what has not been done. After a failure it may be tried again. */
+  *advance(goal: "init" | "load"): Task<void> {
+    this.#checkOpen();
+    if (this.#state.name === "advancing")
+      throw new TenonError("BUSY", `${goal}() cannot be used while init() or load() is pending; await that first`);
+    if (this.#state.name !== "unloaded") return;
+    let end = (): void => {};
+    const stopper = new AbortController();
+    const advancing: State = { name: "advancing", ended: new Promise((resolve) => (end = resolve)), stopper };
+    this.#state = advancing;
+    try {
+      this.#initialised ??= yield* initialise(this.#model, this.#config, stopper.signal);
+      this.#checkOpen();
+      while (goal === "load" && !this.#facts) yield* this.#load(this.#initialised, stopper.signal);
+    } catch (error) {
+      throw codeOf(error) === "TIMEOUT" && stopper.signal.aborted ? closedError() : error;
+    } finally {
+      if (this.#state === advancing) this.#state = { name: "unloaded" };
+      end();
+      flushLog();
+    }
+  }
+
+  /** When nothing is running, the backend starts to close before this returns. */
+  close(): Promise<void> {
+    const state = this.#state;
+    if (state.name === "closing") return state.done;
+    let destroy = (): void => {};
+    const done = new Promise<void>((resolve) => (destroy = () => resolve(runTask(this.#destroy())))).catch((error) => {
+      this.#state = { name: "closed" };
+      throw error;
+    });
+    this.#state = { name: "closing", done };
+    if ("machinery" in state) state.machinery.scheduler.close(destroy);
+    else if (state.name === "advancing") {
+      state.stopper.abort(closedError());
+      this.#initialised?.session.interrupt(HUNG_AFTER_MS);
+      state.ended.then(destroy);
+    } else destroy();
+    return done;
+  }
+
+  #machinery(): Machinery {
+    const state = this.#state;
+    if (state.name === "loaded") return state.machinery;
+    throw this.closed ? closedError() : (this.failure ?? notReady("load"));
+  }
+
+  #claim(call: string, timeout: number | undefined): Machinery {
+    const machinery = this.#machinery();
+    if (machinery.scheduler.isIdle) return machinery;
+    machinery.scheduler.claim(call, timeout);
+    // Waiting can flush the log, and so run the caller's code.
+    return this.#machinery();
+  }
+
+  #checkOpen(): void {
+    if (this.closed) throw closedError();
+  }
+
+  *#load(initialised: Initialised, signal: AbortSignal): Task<void> {
+    try {
+      const loaded = yield* load(initialised, this.#config, signal);
+      this.#checkOpen();
+      if (loaded.isFragile && !initialised.session.isRemote && this.#config.config.implementation === undefined)
+        return yield* this.#isolate(initialised, signal);
+      this.#adopt(initialised, loaded);
+      initialised.opened = undefined;
+    } catch (error) {
+      this.#checkOpen();
+      yield* this.#cleanUpAfterFailure(initialised);
+      throw error;
+    }
+  }
+
+  /** Leaves the model to be loaded again, by a session in a process of its own. */
+  *#isolate(initialised: Initialised, signal: AbortSignal): Task<void> {
+    yield* closeModel(initialised.session);
+    this.#initialised = { ...initialised, ...(yield* startSession(initialised.backend, this.#config, true, signal)) };
+    initialised.session.release();
+    this.#checkOpen();
+  }
+
+  *#cleanUpAfterFailure({ session }: Initialised): Task<void> {
+    try {
+      yield* closeModel(session);
+    } catch (error) {
+      if (!this.closed) this.#state = { name: "closed" };
+      noteLog("error", "tenon", `The clean-up after a failed load failed too: ${messageOf(error)}`);
+    }
+  }
+
+  #adopt({ backend, session, runtime }: Initialised, loaded: Loaded): void {
+    const { graphs, abilities, metadata, device, sharesWeights, delegates } = loaded;
+    const { config, preparers, managed } = this.#config;
+    const index = findGraph(graphs, config.graph);
+    const stored = graphs[index];
+    const defaults = stored.defaultInputs;
+    const inputs = new Ports("Input", stored.inputs, { abilities, declarations: this.#model.inputs, defaults });
+    const outputs = new Ports("Output", stored.outputs, { abilities, declarations: this.#model.outputs });
+    const attached = assignPreparers(preparers, inputs);
+    for (const port of inputs.list) attached[port.index]?.checkAttached(port);
+
+    const table = new SlotTable(session, index, inputs.list.length, outputs.list.length);
+    const vendorState = stored.stateful && new VendorState(session, managed !== undefined);
+    const machinery = {
+      session,
+      reader: new RequestReader(inputs, outputs, attached),
+      transfer: new Transfer(session, table, inputs.list, outputs.list, backend.takesAnyMemory ?? false),
+      scheduler: new Scheduler(session, table, vendorState),
+      vendorState,
+    };
+    this.#state = { name: session.failure ? "failed" : "loaded", machinery };
+    session.onFailure = () => {
+      if (this.#state.name === "loaded") this.#state = { ...this.#state, name: "failed" };
+      this.onFailure?.();
+    };
+
+    const graph = {
+      ...stored,
+      inputs: inputs.main.map(({ info }) => info),
+      outputs: outputs.list.map(({ info }) => info),
+    };
+    const placement: NativePlacement = {
+      backend: backend.name as BackendName,
+      version: runtime.version,
+      library: runtime.library,
+      // One device can go by two names, as Qualcomm's "dsp" and "npu" do.
+      accelerator: device.accelerator === "cpu" ? "cpu" : (config.accelerator ?? device.accelerator),
+      pid: session.pid,
+    };
+    this.#facts = deepFreeze({
+      graphs: graphs.with(index, graph),
+      graph,
+      metadata,
+      placement,
+      device,
+      sharesWeights,
+      delegates,
+    });
+  }
+
+  *#destroy(): Task<void> {
+    const initialised = this.#initialised;
+    if (!initialised) return;
+    const { session, backend } = initialised;
+    try {
+      yield* closeModel(session);
+      yield* session.end();
+      initialised.opened = undefined;
+    } catch (error) {
+      const kept = session.isRemote ? "It keeps its slot in the service. " : "";
+      const advice = session.failure ? "Restart the service to free that" : "Call close() again to retry";
+      const message = `${backend.title} did not release the model: ${messageOf(error)}. ${kept}${advice}`;
+      throw new TenonError(codeOf(error) === "LIMIT_EXCEEDED" ? "LIMIT_EXCEEDED" : "BACKEND_FAILED", message);
+    } finally {
+      flushLog();
+    }
+  }
+}

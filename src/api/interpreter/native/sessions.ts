@@ -1,0 +1,60 @@
+// Where a model runs: in this process, or in a service.
+
+import { os, path } from "../../../base/builtins.ts";
+import { HUNG_AFTER_MS } from "../../../base/cancellation.ts";
+import { between, checkFields, checkPath, LONGEST_TIMEOUT } from "../../../base/check.ts";
+import { about, invalid } from "../../../base/error.ts";
+import type { Task } from "../../../base/task.ts";
+import { IsolatedSession } from "../../../ffi/isolated-session.ts";
+import { LocalSession } from "../../../ffi/local-session.ts";
+import { RemoteSession } from "../../../ffi/remote-session.ts";
+import type { Session } from "../../../ffi/session.ts";
+import { findLauncher } from "../../../ffi/shim.ts";
+import type { BackendDescriptor } from "../../backends/descriptor.ts";
+
+/** What a Unix socket's address holds on macOS; Linux takes four more. */
+const LONGEST_SOCKET_PATH = 103;
+
+/** For `implementation: "remote"`. */
+export interface RemoteOptions {
+  /** Of a `tenon service`; `true` is its default one. Without this, the model gets a private service. */
+  socket?: string | true;
+  /** The most milliseconds for any one step or run, after which the interpreter is unusable. No limit by default. */
+  timeout?: number;
+}
+
+function defaultSocket(): string {
+  const folder = process.env.XDG_RUNTIME_DIR;
+  const { isAbsolute, join } = path();
+  return folder && isAbsolute(folder)
+    ? join(folder, "tenon.sock")
+    : join(os().tmpdir(), `tenon-${process.getuid?.()}.sock`);
+}
+
+export function checkSocket(value: unknown, name: string): string {
+  const socket = value === true ? defaultSocket() : checkPath(value, name);
+  const { length } = new TextEncoder().encode(socket);
+  if (length <= LONGEST_SOCKET_PATH) return socket;
+  throw invalid(`A socket's path has at most ${LONGEST_SOCKET_PATH} bytes, and ${socket} has ${length}`);
+}
+
+export function checkRemoteOptions(value: unknown): RemoteOptions {
+  return checkFields<RemoteOptions>(value, "remote", { socket: checkSocket, timeout: between(1, LONGEST_TIMEOUT) });
+}
+
+/** `remote` is checked, or undefined for this process. */
+export function* openSession(backend: string, remote: RemoteOptions | undefined): Task<Session> {
+  if (!remote) return new LocalSession(backend);
+  const address = remote.socket ? { socket: remote.socket as string } : { launcher: yield* findLauncher() };
+  return yield* RemoteSession.open(backend, address, remote.timeout ?? Number.POSITIVE_INFINITY);
+}
+
+/** For a model that is moved out of this process unasked. */
+export function* openIsolatedSession({ name, title }: BackendDescriptor): Task<Session> {
+  try {
+    const remote = yield* RemoteSession.open(name, { launcher: yield* findLauncher() }, Number.POSITIVE_INFINITY);
+    return new IsolatedSession(remote, title, HUNG_AFTER_MS);
+  } catch (error) {
+    throw about(`${title} can crash, so it needs a process of its own, unless implementation is "local"`, error);
+  }
+}

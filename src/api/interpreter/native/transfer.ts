@@ -1,0 +1,315 @@
+// Puts a run's inputs in the slot table, and takes its outputs from there. A request's data goes through native
+// buffers, which a job needs and which are also the cheapest way for small tensors. A run on this thread uses large
+// tensors where they are. Bound tensors are in native buffers already.
+import { SOURCE_PLAN } from "../../../ffi/abi.ts";
+import type { Session } from "../../../ffi/session.ts";
+import { bufferOf, cleanBools, copyElements, hasCleanBools, isSharedMemory, reinterpret } from "../../tensor/arrays.ts";
+import { Contents } from "../../tensor/contents.ts";
+import { ARRAY_TYPES, type NumericDType, type TypedArray } from "../../tensor/dtype.ts";
+import type { Value } from "../../tensor/packed.ts";
+import { countElements, type Dims, sameDims } from "../../tensor/shape.ts";
+import { contentsOf, tensorOf } from "../../tensor/tensor.ts";
+import type { BoundTensor, BoundTensors } from "../bound.ts";
+import type { Port } from "../ports.ts";
+import type { PreparedInput } from "../prepared.ts";
+import { addResult, checkFits, deliver, deliverStrings, unpacked } from "../result.ts";
+import type { CheckedFeed, Outputs, Request, WantedOutput } from "../runner.ts";
+import { PortBuffer, type SlotTable } from "./slots.ts";
+
+/** Copying less than this is cheaper than binding new memory to the backend. */
+const SMALLEST_UNCOPIED = 8 * 1024;
+/** The shim is told no shape for a packed port. */
+const NO_DIMS: Dims = [];
+
+/** The native memory from which a run makes one prepared input. It is an image source in shim/tenon.h. */
+class SourceBuffers {
+  /** This is the last one that was given. */
+  program: Float64Array | undefined;
+  readonly #header: PortBuffer;
+  readonly #bytes: PortBuffer;
+
+  constructor(session: Session) {
+    this.#header = new PortBuffer(session, "float64");
+    this.#bytes = new PortBuffer(session, "uint8");
+  }
+
+  /** Returns the header's block. Only a run on this thread, `atOnce`, can read the caller's bytes where they are. */
+  fill(input: PreparedInput, program: Float64Array, atOnce: boolean): number {
+    const { sourceBytes } = input;
+    const numbers = this.#header.array(SOURCE_PLAN + program.length) as Float64Array;
+    if (program !== this.program) numbers.set(program, SOURCE_PLAN);
+    this.program = program;
+    if (!atOnce) input.copySourceTo(this.#bytes.array(sourceBytes) as Uint8Array);
+    numbers.set(atOnce ? [0, input.locateSource(), sourceBytes] : [this.#bytes.handle, 0, sourceBytes]);
+    return this.#header.handle;
+  }
+}
+
+/** A run uses this much of the caller's own memory. */
+interface Extent {
+  readonly start: number;
+  readonly end: number;
+  /** An input's extent has none. */
+  readonly output?: number;
+}
+
+export class Transfer {
+  readonly #session: Session;
+  readonly #table: SlotTable;
+  readonly #inputs: readonly Port[];
+  readonly #inputBuffers: readonly PortBuffer[];
+  readonly #outputBuffers: readonly PortBuffer[];
+  readonly #sources: SourceBuffers[] = [];
+  readonly #takesAnyMemory: boolean;
+  /** For each output, this has the tensor that the backend was told to write to instead of the output's buffer. */
+  readonly #destinations: (Contents | undefined)[];
+  /** Whether the slots still describe the bound tensors. */
+  #isBound = false;
+
+  constructor(
+    session: Session,
+    table: SlotTable,
+    inputs: readonly Port[],
+    outputs: readonly Port[],
+    takesAnyMemory: boolean,
+  ) {
+    this.#session = session;
+    this.#table = table;
+    this.#inputs = inputs;
+    this.#inputBuffers = inputs.map((port) => new PortBuffer(session, port));
+    this.#outputBuffers = outputs.map((port) => new PortBuffer(session, port));
+    this.#takesAnyMemory = takesAnyMemory;
+    this.#destinations = outputs.map(() => undefined);
+  }
+
+  /** With `atOnce`, the caller must run the table on this thread before any other code runs. */
+  place(request: Request, atOnce: boolean): void {
+    const { feeds, wanted, backendOptions } = request;
+    const slots = this.#table.outputs;
+    this.#isBound = false;
+    for (let index = 0; index < feeds.length; index++) this.#placeInput(this.#inputs[index], feeds[index], atOnce);
+    if (wanted.length < slots.length) this.#clearOthers(wanted);
+
+    let usesTargets = false;
+    for (let index = 0; index < wanted.length; index++) {
+      const { port, into } = wanted[index];
+      const buffer = this.#outputBuffers[port.index];
+      const destination = atOnce ? this.#chooseDestination(wanted[index], buffer) : undefined;
+      this.#destinations[port.index] = destination;
+      if (!destination) buffer.offer(slots[port.index], port);
+      else
+        slots[port.index].set(
+          0,
+          destination.locate(port.label),
+          destination.length * buffer.elementSize,
+          port.fixedDims,
+        );
+      if (destination && into) usesTargets = true;
+    }
+    if (usesTargets) this.#avoidOverlaps(request);
+    if (backendOptions) for (const [key, value] of backendOptions) this.#session.addOption(key, value);
+  }
+
+  collect({ wanted }: Request): Outputs {
+    // With no prototype, "__proto__" and "constructor" are names like any other.
+    const results: Outputs = Object.create(null);
+    for (let index = 0; index < wanted.length; index++)
+      addResult(results, wanted[index].port, this.#collectOutput(wanted[index]));
+    return results;
+  }
+
+  placeBound(bound: BoundTensors): void {
+    // After a run that was not collected, nothing is known of what the shim wrote to the slots.
+    if (!bound.begin() && this.#isBound) return;
+    const { inputs, outputs } = this.#table;
+    for (const { port, store, dims, length } of bound.inputs) {
+      if (dims) (store as PortBuffer).place(inputs[port.index], length, port.packed ? NO_DIMS : dims);
+      else inputs[port.index].clear();
+    }
+    for (const { port, store } of bound.outputs) (store as PortBuffer).offer(outputs[port.index], port);
+    this.#isBound = true;
+  }
+
+  collectBound(bound: BoundTensors): void {
+    const slots = this.#table.outputs;
+    for (let index = 0; index < slots.length; index++) {
+      const output = bound.outputs[index];
+      if (!slots[index].isAsPlaced) this.#receiveBound(output);
+      else if (output.dims !== output.port.fixedDims) output.reshape(output.port.fixedDims);
+    }
+    bound.end();
+  }
+
+  /** Says why the vendor would not use a port's bound tensor, or in a run on this thread this tensor, where it is. */
+  whyCopied(port: Port, isOutput: boolean, tensor: Contents | undefined): string | undefined {
+    if (port.packed) return "it is not plain numbers";
+    if (!port.zeroCopy) return "the backend works in memory of its own";
+    if (isOutput && !port.fixedDims) return "its shape is not known before a run";
+    if (!tensor) return undefined;
+    if (tensor.dtype !== port.dtype) return `the tensor is ${tensor.dtype}, not ${port.dtype}`;
+    if (port.differsFrom(tensor.layout)) return `the tensor's layout, ${tensor.layout}, is converted`;
+    return this.#whyBuffered(tensor, port);
+  }
+
+  #whyBuffered(contents: Contents, port: Port): string | undefined {
+    if (this.#session.isRemote) return "the model is in another process, which shares only the bound tensors";
+    if (contents.length * ARRAY_TYPES[port.dtype as NumericDType].BYTES_PER_ELEMENT < SMALLEST_UNCOPIED)
+      return "the tensor is so small that copying it is faster";
+    if (contents.address !== 0) return undefined;
+    if (!this.#takesAnyMemory) return "the backend needs memory that is aligned and padded, as Tensor.alloc gives it";
+    // Another thread could change it between a vendor's checking an index and using it.
+    return isSharedMemory(contents.data(port.label) as TypedArray) ? "the tensor is in shared memory" : undefined;
+  }
+
+  #placeInput(port: Port, feed: CheckedFeed, atOnce: boolean): void {
+    const slot = this.#table.inputs[port.index];
+    const buffer = this.#inputBuffers[port.index];
+    if (!feed) slot.clear();
+    else if (!(feed instanceof Contents)) {
+      buffer.place(slot, feed.length, feed.dims, this.#placeSource(port, feed, atOnce));
+    } else if (atOnce && !port.packed && !this.#whyBuffered(feed, port) && !hasOddBools(feed, port)) {
+      slot.set(0, feed.locate(port.label), feed.length * buffer.elementSize, feed.dims);
+    } else {
+      const copy = buffer.array(feed.length);
+      copyElements(copy, feed.data(port.label) as TypedArray);
+      if (feed.dtype === "bool") cleanBools(copy);
+      buffer.place(slot, feed.length, port.packed ? NO_DIMS : feed.dims);
+    }
+  }
+
+  /** Returns the block from which the run makes the input, or 0 if it has been made. */
+  #placeSource(port: Port, input: PreparedInput, atOnce: boolean): number {
+    const { program } = input;
+    if (!program) {
+      const buffer = this.#inputBuffers[port.index];
+      input.writeTo(buffer.array(input.length), buffer.address);
+      return 0;
+    }
+    const source = (this.#sources[port.index] ??= new SourceBuffers(this.#session));
+    if (source.program !== program) this.#table.revision++;
+    return source.fill(input, program, atOnce);
+  }
+
+  #clearOthers(wanted: readonly WantedOutput[]): void {
+    const isWanted: boolean[] = new Array(this.#table.outputs.length);
+    for (const { port } of wanted) isWanted[port.index] = true;
+    this.#table.outputs.forEach((slot, index) => {
+      if (!isWanted[index]) slot.clear();
+    });
+  }
+
+  #chooseDestination({ port, dequantizes, into }: WantedOutput, buffer: PortBuffer): Contents | undefined {
+    const dims = port.fixedDims;
+    if (!dims || port.packed || dequantizes || countElements(dims) * buffer.elementSize < SMALLEST_UNCOPIED)
+      return undefined;
+    const target = contentsOf(into);
+    if (!target) return Contents.allocate(port.dtype, dims, port.layoutOf(dims), false);
+    const fits = !port.differsFrom(target.layout) && sameDims(target.dims, dims);
+    return fits && !this.#whyBuffered(target, port) ? target : undefined;
+  }
+
+  /**
+   * A backend must not write where it also reads or writes something else, so a target that shares its buffer or its
+   * memory is filled afterwards. Two buffers can share memory, as a view's does with the one that it was moved to.
+   */
+  #avoidOverlaps({ feeds, wanted }: Request): void {
+    const { inputs, outputs } = this.#table;
+    const users = new Map<ArrayBufferLike, number>();
+    const extents: Extent[] = [];
+    const count = (tensor: CheckedFeed): void => {
+      if (!(tensor instanceof Contents) || tensor.dtype === "string") return;
+      const buffer = bufferIn(tensor);
+      users.set(buffer, (users.get(buffer) ?? 0) + 1);
+    };
+    feeds.forEach(count);
+    for (const { into } of wanted) count(contentsOf(into));
+    for (const { address, size } of inputs) if (address) extents.push({ start: address, end: address + size });
+    for (const { port, into } of wanted) {
+      const destination = this.#destinations[port.index];
+      const { address, size } = outputs[port.index];
+      if (!into || !destination) continue;
+      if (users.get(bufferIn(destination)) === 1)
+        extents.push({ start: address, end: address + size, output: port.index });
+      else this.#redirect(port);
+    }
+    const overlapping = findOverlapping(extents);
+    if (overlapping) for (const { port } of wanted) if (overlapping.has(port.index)) this.#redirect(port);
+  }
+
+  #redirect(port: Port): void {
+    this.#destinations[port.index] = undefined;
+    this.#outputBuffers[port.index].offer(this.#table.outputs[port.index], port);
+  }
+
+  #collectOutput(wanted: WantedOutput): Value {
+    const { port, into } = wanted;
+    const slot = this.#table.outputs[port.index];
+    const destination = this.#destinations[port.index];
+    this.#destinations[port.index] = undefined;
+    if (port.packed) return deliverPacked(wanted, this.#outputBuffers[port.index].receive(slot, port));
+
+    const { isAsPlaced } = slot;
+    const dims = isAsPlaced ? (port.fixedDims as Dims) : slot.resultDims();
+    if (!isAsPlaced) port.checkDims(dims);
+    if (wanted.dequantizes || (into && port.differsFrom(contentsOf(into)?.layout)))
+      return deliver(wanted, this.#stored(port, dims, undefined), dims);
+    const target = into && checkFits(port, contentsOf(into) as Contents, dims);
+    if (destination && sameDims(dims, destination.dims)) return into ?? tensorOf(destination);
+
+    const result =
+      target ??
+      (wanted.isBare
+        ? Contents.bare(port.dtype as NumericDType, dims)
+        : Contents.allocate(port.dtype, dims, port.layoutOf(dims), false));
+    // A remote output goes through its buffer, which then grows, so that it fits the next time.
+    if (!isAsPlaced && slot.isHeld && !this.#session.isRemote)
+      this.#session.readOutput(port.index, result.locate(port.label), slot.resultSize);
+    else copyElements(result.data(port.label) as TypedArray, this.#stored(port, dims, destination));
+    return into ?? tensorOf(result);
+  }
+
+  /** The backend left the output in its buffer, or at the start of a destination of another shape. */
+  #stored(port: Port, dims: Dims, destination: Contents | undefined): TypedArray {
+    const slot = this.#table.outputs[port.index];
+    const buffer = this.#outputBuffers[port.index];
+    if (!destination) return slot.isAsPlaced ? buffer.array(countElements(dims)) : buffer.receive(slot, port);
+    const whole = destination.data(port.label) as TypedArray;
+    return reinterpret(whole, ARRAY_TYPES[port.dtype as NumericDType], countElements(dims));
+  }
+
+  #receiveBound(output: BoundTensor): void {
+    const { port, store } = output;
+    const slot = this.#table.outputs[port.index];
+    // The shim has overwritten the slot's shape, and the buffer may be about to move.
+    if (slot.isHeld || port.fixedDims) this.#isBound = false;
+    const dims = port.packed ? [slot.resultSize] : slot.resultDims();
+    if (!port.packed) port.checkDims(dims);
+    output.reshape(dims);
+    (store as PortBuffer).receive(slot, port);
+  }
+}
+
+const bufferIn = (tensor: Contents): ArrayBufferLike => bufferOf(tensor.data("A tensor of the run") as TypedArray);
+
+/** Finds the outputs whose extents overlap any other. */
+function findOverlapping(extents: Extent[]): Set<number | undefined> | undefined {
+  let found: Set<number | undefined> | undefined;
+  let furthest: Extent | undefined;
+  for (const extent of extents.sort((a, b) => a.start - b.start)) {
+    if (furthest && extent.start < furthest.end) (found ??= new Set()).add(furthest.output).add(extent.output);
+    if (!furthest || extent.end > furthest.end) furthest = extent;
+  }
+  return found;
+}
+
+/** The bools were clean as they were read, but a getter among the later arguments can have written to them. */
+function hasOddBools(feed: Contents, port: Port): boolean {
+  return feed.dtype === "bool" && !hasCleanBools(feed.data(port.label) as TypedArray);
+}
+
+function deliverPacked(wanted: WantedOutput, bytes: TypedArray): Value {
+  const value = unpacked(wanted.port, bytes);
+  if (!wanted.into) return value;
+  const strings = contentsOf(value) as Contents;
+  return deliverStrings(wanted, strings.data(wanted.port.label) as string[], strings.dims);
+}

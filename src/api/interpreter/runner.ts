@@ -1,0 +1,87 @@
+// What an Interpreter needs of whatever has its model. native/ and http/ each implement it.
+import type { Cancellation } from "../../base/cancellation.ts";
+import type { Accelerator, BackendName, Pairs } from "../backends/descriptor.ts";
+import type { GraphInfo, ModelMetadata } from "../model/info.ts";
+import type { Contents } from "../tensor/contents.ts";
+import type { Value } from "../tensor/packed.ts";
+import type { Tensor } from "../tensor/tensor.ts";
+import type { BoundTensors, Store } from "./bound.ts";
+import type { BackendOptions } from "./config.ts";
+import type { Port, Ports } from "./ports.ts";
+import type { PreparedInput } from "./prepared.ts";
+import type { RequestReader } from "./reader.ts";
+
+/** Where a model runs. On a server, `library` is "" and `pid` is 0. */
+export interface Placement {
+  /** On a server other than Tenon's, this is the platform that it names, and `version` is the server's. */
+  readonly backend: BackendName | keyof BackendOptions | (string & {});
+  /** The version of the vendor's library. */
+  readonly version: string;
+  readonly library: string;
+  /** Only a server other than Tenon's leaves it unknown. */
+  readonly accelerator: Accelerator | "unknown";
+  readonly pid: number;
+  /** The model's URL, if it is on a server. */
+  readonly url?: string;
+}
+
+/** What is known of a loaded model. */
+export interface Facts {
+  readonly graphs: readonly GraphInfo[];
+  /** The graph that is run. */
+  readonly graph: GraphInfo;
+  readonly metadata: ModelMetadata;
+  readonly placement: Placement;
+}
+
+/** One input's value, in its port's own type and layout. An input that is left out has none. */
+export type CheckedFeed = Contents | PreparedInput | undefined;
+
+/** An output that a request asks for, and the form to give it in. */
+export interface WantedOutput {
+  readonly port: Port;
+  readonly dequantizes: boolean;
+  readonly into: Tensor | undefined;
+  /** This asks for an array that is all of its buffer, and so neither aligned nor padded, where that saves a copy. */
+  readonly isBare?: boolean;
+}
+
+/** The arguments of a run, read and checked. Using one runs none of the caller's code. */
+export interface Request {
+  readonly inputs: Ports;
+  /** There is one for each of `inputs`. It may be the caller's own memory, until `holdRequest` has copied it. */
+  readonly feeds: CheckedFeed[];
+  readonly wanted: readonly WantedOutput[];
+  /** Whether the caller listed the outputs. */
+  readonly listsOutputs: boolean;
+  readonly cancellation: Cancellation;
+  /** The backend's C half gets these for this run only. */
+  readonly backendOptions?: Pairs | undefined;
+}
+
+export type Outputs = Record<string, Value>;
+
+/** A runner takes checked requests and gives outputs. While it cannot run, `reader` and every run throw the reason. */
+export interface Runner {
+  /** This is true from the moment that `close` is called. */
+  readonly closed: boolean;
+  /** These can still be read after closing. */
+  readonly facts: Facts;
+  readonly reader: RequestReader;
+
+  /** It has read the feeds by the time it returns, and borrows the tensors of `into` until it settles. */
+  run(request: Request): Promise<Outputs>;
+  runSync(request: Request): Outputs;
+  resetState(): Promise<void>;
+
+  /** Makes the memory for one bound tensor. */
+  createStore(port: Port): Store;
+  /** Runs on the bound inputs, between `bound.begin` and `bound.end`. It calls `onSettled` unless it throws. */
+  invoke(bound: BoundTensors, cancellation: Cancellation, onSettled: () => void): Promise<void>;
+  invokeSync(bound: BoundTensors, timeout: number | undefined): void;
+  /** Says why the vendor would not use a port's bound tensor, or else this tensor, where it is. */
+  whyCopied(isOutput: boolean, key: unknown, tensor: Contents | undefined): string | undefined;
+
+  /** Refuses new work at once. The promise waits for what is running. */
+  close(): Promise<void>;
+}

@@ -1,0 +1,25 @@
+// Importing this lets an Interpreter load models here. What only some programs need is loaded on first use.
+import "../tensor/with-shim.ts";
+import { type ModelSource, partsOf, toModel } from "../model/model.ts";
+import { type Config, checkConfig } from "./config.ts";
+import { provideRunners } from "./interpreter.ts";
+import type { ModelInfo } from "./model-info.ts";
+import { NativeRunner } from "./native/runner.ts";
+
+export { Interpreter } from "./interpreter.ts";
+
+provideRunners({
+  build(source, config) {
+    const [checked, model] = [checkConfig(config), toModel(source)];
+    return {
+      runner: new NativeRunner(partsOf(model), checked),
+      context: Object.freeze({ model, config: checked.config }),
+    };
+  },
+  connect: async (serverUrl, options) => (await import("./http/on-demand.ts")).HttpRunner.connect(serverUrl, options),
+});
+
+/** Loads a model for long enough to describe it. Of an .om file it reads the header, which needs no backend. */
+export async function getModelInfo(source: ModelSource, config?: Config): Promise<ModelInfo> {
+  return (await import("./model-info.ts")).readModelInfo(source, config);
+}

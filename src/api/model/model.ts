@@ -1,0 +1,152 @@
+import { url } from "../../base/builtins.ts";
+import {
+  checkChoice,
+  checkOptions,
+  checkPath,
+  checkRecord,
+  checkText,
+  hrefOf,
+  ifGiven,
+  lengthOfList,
+  mapList,
+} from "../../base/check.ts";
+import { invalid, messageOf, show } from "../../base/error.ts";
+import { kindOf, sizeIfBuffer } from "../tensor/arrays.ts";
+import { checkDType, type DType } from "../tensor/dtype.ts";
+import { checkShape } from "../tensor/shape.ts";
+import type { Source } from "./source.ts";
+
+/** A path, a `file:`, `http:` or `https:` URL, or the file's bytes. */
+export type ModelFile = string | URL | ArrayBufferLike | ArrayBufferView;
+
+/** One file, or a structure file and a weights file. */
+export type ModelSource = ModelFile | readonly [ModelFile, ModelFile] | Model;
+
+/** What an input or output must be. In `shape`, -1 leaves a dimension as the file has it. */
+export interface TensorDeclaration {
+  readonly shape?: readonly number[];
+  readonly dtype?: DType;
+  /** For a format that does not say. A tensor marked with another layout is then converted. */
+  readonly layout?: "NCHW" | "NHWC";
+}
+
+/** By name, or all of them in the model's order. */
+export type TensorDeclarations = readonly TensorDeclaration[] | Readonly<Record<string, TensorDeclaration>>;
+
+/** Options of a `Model`. */
+export interface ModelOptions {
+  inputs?: TensorDeclarations;
+  outputs?: TensorDeclarations;
+  /** Files that the model refers to, by the names that it uses. Those beside a model on disk are found anyway. */
+  externalData?: Readonly<Record<string, ModelFile>>;
+}
+
+export type Location =
+  { readonly path: string } | { readonly url: URL } | { readonly bytes: Uint8Array } | { readonly source: Source };
+
+export interface ModelParts {
+  readonly files: readonly Location[];
+  readonly externalData: readonly (readonly [name: string, file: Location])[];
+  readonly inputs: TensorDeclarations | undefined;
+  readonly outputs: TensorDeclarations | undefined;
+}
+
+const MOST_DECLARATIONS = 65_536;
+
+function locateUrl(text: string): Location {
+  try {
+    const address = new URL(text);
+    if (address.protocol === "file:") return { path: checkText(url().fileURLToPath(address), "Its path") };
+    if (address.protocol === "http:" || address.protocol === "https:") return { url: address };
+    throw new Error(`it must be file:, http: or https:, not ${address.protocol}`);
+  } catch (error) {
+    throw invalid(`Cannot use the model's URL: ${messageOf(error)}`);
+  }
+}
+
+function locate(file: unknown): Location {
+  const href = hrefOf(file);
+  if (href) return locateUrl(href);
+  if (typeof file === "string") {
+    return /^[a-z][a-z\d+.-]+:\/\//i.test(file) ? locateUrl(file) : { path: checkPath(file, "A model's path") };
+  }
+  const size = sizeIfBuffer(file);
+  if (size === undefined && !ArrayBuffer.isView(file))
+    throw invalid(`A model must be a path, a URL, bytes or a pair of them, got ${show(file)}`);
+  try {
+    if (size !== undefined) return { bytes: new Uint8Array(file as ArrayBuffer, 0, size) };
+    // Past any of the view's own properties.
+    const read = (key: string) => Reflect.get(kindOf(file) ? Uint8Array.prototype : DataView.prototype, key, file);
+    return { bytes: new Uint8Array(read("buffer"), read("byteOffset"), read("byteLength")) };
+  } catch {
+    throw invalid("The model's bytes are in a buffer that was detached or resized");
+  }
+}
+
+function checkDeclaration(value: unknown): TensorDeclaration {
+  const { shape, dtype, layout } = checkOptions(value, ["shape", "dtype", "layout"], "A declaration");
+  return {
+    shape: ifGiven(shape, (given) => checkShape(given, "A declared shape", -1)),
+    dtype: ifGiven(dtype, checkDType),
+    layout: ifGiven(layout, (given) => checkChoice(given, ["NCHW", "NHWC"], "A declared layout")),
+  };
+}
+
+function checkDeclarations(value: unknown): TensorDeclarations {
+  if (Array.isArray(value)) return mapList(value, "Declarations", checkDeclaration, MOST_DECLARATIONS);
+  return Object.fromEntries(
+    Object.entries(checkRecord(value, "Declarations")).map(([name, entry]) => [name, checkDeclaration(entry)]),
+  );
+}
+
+const parts = new WeakMap<object, ModelParts>();
+
+/** Unlike `instanceof`, this is false for a Proxy of one, and for whatever only has its prototype. */
+export function isModel(value: unknown): value is Model {
+  return parts.has(value as object);
+}
+
+export function toModel(source: ModelSource): Model {
+  return isModel(source) ? source : new Model(source);
+}
+
+export function partsOf(model: Model): ModelParts {
+  return parts.get(model) as ModelParts;
+}
+
+/**
+ * A model's files, and what is declared about its inputs and outputs. It reads nothing and holds no resource.
+ * Paths are made absolute at once. Bytes are borrowed, and must not change while an interpreter loads them.
+ */
+export class Model {
+  readonly #parts: ModelParts;
+
+  constructor(source: ModelFile | readonly [ModelFile, ModelFile], options?: ModelOptions) {
+    const given = checkOptions(options, ["inputs", "outputs", "externalData"], "Model");
+    const count = Array.isArray(source) ? lengthOfList(source, "A pair of model files") : 2;
+    if (count !== 2) throw invalid(`A pair of model files must have 2 entries, got ${count}`);
+    const external = Object.entries(checkRecord(given.externalData ?? {}, "externalData"));
+    this.#parts = {
+      files: Array.isArray(source) ? [locate(source[0]), locate(source[1])] : [locate(source)],
+      externalData: external.map(([name, file]) => [checkText(name, "A name in externalData"), locate(file)]),
+      inputs: ifGiven(given.inputs, checkDeclarations),
+      outputs: ifGiven(given.outputs, checkDeclarations),
+    };
+    parts.set(this, this.#parts);
+  }
+
+  /** The absolute path of the only file or of the structure file; undefined if it is not on disk. */
+  get path(): string | undefined {
+    return this.#pathOf(0);
+  }
+
+  /** The absolute path of the second file of a pair. */
+  get weightsPath(): string | undefined {
+    return this.#pathOf(1);
+  }
+
+  #pathOf(index: number): string | undefined {
+    const file = this.#parts.files[index];
+    return file && "path" in file ? file.path : undefined;
+  }
+}

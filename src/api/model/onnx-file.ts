@@ -1,0 +1,170 @@
+// Reads what Tenon needs of an ONNX file: its external files and its ports. Weights are skipped, not read.
+import type { ReadAt } from "../../base/pieces.ts";
+import { pause, type Task } from "../../base/task.ts";
+
+export interface OnnxPort {
+  name: string;
+  /** ONNX's number for it; 0 for what is not a tensor. */
+  elementType: number;
+  /** A size, or the name of an open dimension, which may be empty. */
+  shape?: (number | string)[];
+}
+
+export interface OnnxOutline {
+  graphName: string;
+  /** Without those that are weights. */
+  inputs: OnnxPort[];
+  outputs: OnnxPort[];
+  /** As the model spells them. */
+  readonly externalFiles: Set<string>;
+  /** Whether any tensor but the main graph's weights is in one of them. */
+  hasInnerExternalData: boolean;
+  /** The bytes of the largest tensor that is in one of them. */
+  largestExternalTensor: number;
+}
+
+/** By message and field number, the messages that can lead to a tensor or describe a port. */
+const CHILDREN = {
+  model: { 7: "mainGraph", 25: "function" },
+  mainGraph: { 1: "node", 5: "weight", 11: "input", 12: "output", 15: "sparse" },
+  graph: { 1: "node", 5: "tensor", 15: "sparse" },
+  function: { 7: "node" },
+  node: { 5: "attribute" },
+  attribute: { 5: "tensor", 6: "graph", 10: "tensor", 11: "graph", 22: "sparse" },
+  sparse: { 1: "tensor", 2: "tensor" },
+  weight: { 13: "externalEntry" },
+  tensor: { 13: "externalEntry" },
+  externalEntry: {},
+  input: { 2: "type" },
+  output: { 2: "type" },
+  type: { 1: "tensorType" },
+  tensorType: { 2: "shape" },
+  shape: { 1: "dimension" },
+  dimension: {},
+} as const;
+type Message = keyof typeof CHILDREN;
+
+const WINDOW_BYTES = 16 * 1024;
+const LONGEST_TEXT = 4096;
+/** Protobuf's own limit. */
+const DEEPEST = 100;
+/** They take about half a millisecond. A new window counts as this many fields. */
+const [FIELDS_IN_A_TURN, FIELDS_FOR_A_WINDOW] = [4000, 200];
+const [VARINT, DELIMITED] = [0, 2];
+const FIXED_SIZES: Readonly<Record<number, number>> = { 1: 8, 5: 4 };
+
+class Cursor {
+  at = 0;
+  /** Grows with the time that reading has taken. */
+  effort = 0;
+  readonly #read: ReadAt;
+  #window: Uint8Array = new Uint8Array(0);
+  #start = 0;
+
+  constructor(read: ReadAt) {
+    this.#read = read;
+  }
+
+  /** NaN if it is malformed. Those above 2^53, such as negative ones, are not exact. */
+  varint(): number {
+    this.#reach(10);
+    for (let value = 0, scale = 1; scale < 2 ** 70; scale *= 128) {
+      const byte = this.#window[this.at++ - this.#start] ?? Number.NaN;
+      value += (byte % 128) * scale;
+      if (!(byte >= 128)) return value;
+    }
+    return Number.NaN;
+  }
+
+  /** It does not move the cursor. */
+  text(length: number): string {
+    if (length > LONGEST_TEXT) return "";
+    this.#reach(length);
+    return new TextDecoder().decode(this.#window.subarray(this.at - this.#start, this.at - this.#start + length));
+  }
+
+  #reach(length: number): void {
+    if (this.at + length <= this.#start + this.#window.length) return;
+    this.#window = this.#read((this.#start = this.at), WINDOW_BYTES);
+    this.effort += FIELDS_FOR_A_WINDOW;
+  }
+}
+
+class Collector {
+  readonly outline: OnnxOutline = {
+    graphName: "",
+    inputs: [],
+    outputs: [],
+    externalFiles: new Set(),
+    hasInnerExternalData: false,
+    largestExternalTensor: 0,
+  };
+  readonly weights = new Set<string>();
+  #port: OnnxPort = { name: "", elementType: 0 };
+  /** The key and the value of an external entry, by field number. */
+  #entry: string[] = [];
+
+  enter(message: Message, parent: Message): void {
+    if (message === "externalEntry" && parent !== "weight") this.outline.hasInnerExternalData = true;
+    if (message === "input" || message === "output")
+      this.outline[`${message}s`].push((this.#port = { name: "", elementType: 0 }));
+    else if (message === "externalEntry") this.#entry = [];
+    else if (message === "shape") this.#port.shape = [];
+    else if (message === "dimension") this.#port.shape?.push("");
+  }
+
+  number(message: Message, field: number, value: number): void {
+    if (message === "tensorType" && field === 1) this.#port.elementType = value;
+    else if (message === "dimension" && field === 1 && Number.isSafeInteger(value)) this.#setDimension(value);
+  }
+
+  text(message: Message, field: number, cursor: Cursor, length: number): void {
+    if (message === "externalEntry" && field <= 2) this.#addToEntry(field, cursor.text(length));
+    else if (message === "weight" && field === 8) this.weights.add(cursor.text(length));
+    else if (message === "mainGraph" && field === 2) this.outline.graphName = cursor.text(length);
+    else if ((message === "input" || message === "output") && field === 1) this.#port.name = cursor.text(length);
+    else if (message === "dimension" && field === 2) this.#setDimension(cursor.text(length));
+  }
+
+  #addToEntry(field: number, text: string): void {
+    this.#entry[field] = text;
+    const [, key, value] = this.#entry;
+    if (key === "length" && Number(value) > this.outline.largestExternalTensor)
+      this.outline.largestExternalTensor = Number(value);
+    if (key === "location" && value && !value.includes("\0")) this.outline.externalFiles.add(value);
+  }
+
+  #setDimension(dim: number | string): void {
+    this.#port.shape?.splice(-1, 1, dim);
+  }
+}
+
+/** Undefined if the file is not well formed, which is the vendor's to report. */
+export function* readOnnxOutline(read: ReadAt, size: number): Task<OnnxOutline | undefined> {
+  const [cursor, collector] = [new Cursor(read), new Collector()];
+  const open: { message: Message; end: number }[] = [{ message: "model", end: size }];
+  while (open.length > 0) {
+    const { message, end } = open[open.length - 1];
+    if (cursor.at === end) {
+      open.pop();
+      continue;
+    }
+    const tag = cursor.varint();
+    const [field, wireType] = [Math.floor(tag / 8), tag % 8];
+    const value = wireType === VARINT || wireType === DELIMITED ? cursor.varint() : 0;
+    const length = wireType === DELIMITED ? value : wireType === VARINT ? 0 : FIXED_SIZES[wireType];
+    if (!(field > 0 && value >= 0 && cursor.at + length <= end) || open.length > DEEPEST) return undefined;
+    const child = wireType === DELIMITED && (CHILDREN[message] as Record<number, Message>)[field];
+    if (child) {
+      open.push({ message: child, end: cursor.at + length });
+      collector.enter(child, message);
+    } else if (wireType === DELIMITED) collector.text(message, field, cursor, length);
+    else collector.number(message, field, value);
+    if (!child) cursor.at += length;
+    if (++cursor.effort < FIELDS_IN_A_TURN) continue;
+    cursor.effort = 0;
+    yield* pause();
+  }
+  const { outline, weights } = collector;
+  return { ...outline, inputs: outline.inputs.filter(({ name }) => !weights.has(name)) };
+}

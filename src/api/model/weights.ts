@@ -1,0 +1,98 @@
+// Finds the weights that a model keeps outside its first file: in a second one, or in those that an ONNX model names.
+
+import { fs, path } from "../../base/builtins.ts";
+import { invalid, TenonError } from "../../base/error.ts";
+import type { Task } from "../../base/task.ts";
+import { detectFailedDownload, type Format, type SecondFile } from "./format.ts";
+import type { Location, ModelParts } from "./model.ts";
+import { type OnnxOutline, readOnnxOutline } from "./onnx-file.ts";
+import { examineSource, openSource, type Source, withRandomAccess } from "./source.ts";
+
+function namesBeside(file: string, { extension, renamed = {}, isAppended }: SecondFile): string[] {
+  const [, folder, name] = /^(.*\/)?(.*)$/s.exec(file) as string[];
+  // The weights of ncnn's binary net.param.bin are net.bin.
+  const stem = isAppended ? name : name.replace(/\.param\.bin$|\.[^.]*$/i, "");
+  const names = [
+    stem + extension,
+    stem + extension.toUpperCase(),
+    ...(Object.hasOwn(renamed, name) ? [renamed[name]] : []),
+  ];
+  return names.map((other) => (folder ?? "") + other).filter((other) => other !== file);
+}
+
+function locateBeside(first: Location, second: SecondFile): Location | undefined {
+  if ("path" in first) {
+    const found = namesBeside(first.path, second).find((file) => fs().existsSync(file));
+    return found ? { path: found } : undefined;
+  }
+  if (!("url" in first) || second.need === "rarely") return undefined;
+  const url = new URL(first.url);
+  url.pathname = namesBeside(url.pathname, second)[0];
+  return { url };
+}
+
+export function* openWeightsFile(location: Location, signal: AbortSignal, mayBeEmpty = false): Task<Source> {
+  const source = yield* (mayBeEmpty ? examineSource : openSource)(location, signal);
+  const wrong = detectFailedDownload(source.head);
+  if (!wrong) return source;
+  throw new TenonError(
+    "INVALID_MODEL",
+    `Cannot load ${source.label}: it is ${wrong.title}, not weights. ${wrong.advice}`,
+  );
+}
+
+export function* openSecond(
+  { files }: ModelParts,
+  { label }: Source,
+  format: Format,
+  signal: AbortSignal,
+): Task<Source | undefined> {
+  const { second, title } = format;
+  if (files[1] && !second && !format.namesItsFiles) throw invalid(`${label} is ${title}, which has no second file`);
+  const location = files[1] ?? (second && locateBeside(files[0], second));
+  // A model with no weights has an empty file of them.
+  if (location) return yield* openWeightsFile(location, signal, second?.need === "usually");
+  if (second?.need !== "always") return undefined;
+  const where = "path" in files[0] ? `there is no ${namesBeside(label, second)[0]}` : "none was given";
+  throw new TenonError(
+    "INVALID_MODEL",
+    `Cannot load ${label}: it is ${title}, whose weights are in a ${second.extension} file, and ${where}. Give both files as a pair`,
+  );
+}
+
+export type NamedSource = readonly [name: string, file: Source];
+
+/** It gives undefined for another format, and for a damaged file. */
+export function* outlineOf(source: Source, format: Format | undefined): Task<OnnxOutline | undefined> {
+  if (!format?.namesItsFiles) return undefined;
+  return yield* withRandomAccess(source, (read) => readOnnxOutline(read, source.size));
+}
+
+/** A model may not reach out of its folder. A model that is a link, as in Hugging Face's cache, has its target's too. */
+function pathBeside(model: string, name: string): string | undefined {
+  const { dirname, isAbsolute, join, normalize, sep } = path();
+  const { realpathSync } = fs();
+  const file = join(dirname(model), name);
+  if (isAbsolute(name) || normalize(name).startsWith(`..${sep}`) || !fs().existsSync(file)) return undefined;
+  const folders = [realpathSync(dirname(model)), dirname(realpathSync(model))];
+  return folders.some((folder) => realpathSync(file).startsWith(join(folder, sep))) ? file : undefined;
+}
+
+/** Sorts the files that the model names, and that are not `given`, into those that are beside it and the rest. */
+export function* findBeside(
+  model: Source,
+  outline: OnnxOutline | undefined,
+  given: readonly string[],
+  signal: AbortSignal,
+): Task<{ beside: NamedSource[]; missing: string[] }> {
+  const { normalize } = path();
+  const known = new Set(given.map(normalize));
+  const [beside, missing]: [NamedSource[], string[]] = [[], []];
+  for (const name of outline?.externalFiles ?? []) {
+    if (known.has(normalize(name))) continue;
+    const file = model.path && pathBeside(model.path, name);
+    if (file) beside.push([name, yield* openWeightsFile({ path: file }, signal, true)]);
+    else missing.push(name);
+  }
+  return { beside, missing };
+}
