@@ -75,8 +75,19 @@ async function findFastestSetup(): Promise<PeerSetup> {
 async function startOurs({ run }: Host, ...flags: string[]): Promise<Server> {
   const [model, port] = [join(scratch, "small.onnx"), await freePort()];
   writeFileSync(model, smallModel());
-  const command = [...run, "bin/tenon.js", "serve", "--port", `${port}`, "--model", `small=${model}`, "--threads", "1"];
-  return startPeer([...command, ...flags], `http://127.0.0.1:${port}/v2/health/ready`);
+  const [program, ...given] = run;
+  const command = [
+    ...given,
+    "bin/tenon.js",
+    "serve",
+    "--port",
+    `${port}`,
+    "--model",
+    `small=${model}`,
+    "--threads",
+    "1",
+  ];
+  return startPeer([program, ...command, ...flags], `http://127.0.0.1:${port}/v2/health/ready`);
 }
 
 export async function server(host: Host): Promise<void> {

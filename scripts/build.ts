@@ -1,11 +1,11 @@
 // Makes what a package carries beyond its sources: JavaScript, type declarations and this platform's shim.
-import { execFileSync } from "node:child_process";
+import { execFileSync, type StdioOptions } from "node:child_process";
 import { join } from "node:path";
 import { packageFolder } from "../src/base/places.ts";
 import { LAUNCHER } from "../src/ffi/compile.ts";
 import { addPrebuilt } from "./prebuilt.ts";
 
-const options = { cwd: packageFolder(), stdio: ["ignore", 2, 2] as const };
+const options = { cwd: packageFolder(), stdio: ["ignore", 2, 2] satisfies StdioOptions };
 const tool = (name: string) => join(packageFolder(), "node_modules", ".bin", name);
 execFileSync(tool("tsup"), [], options);
 execFileSync(

@@ -1,6 +1,6 @@
 // `npm run release [-- FOLDER]`: packs Tenon with its shim for every platform, and prints the tarball's path.
 // It runs on Linux, with Python and g++ for both x86-64 and arm64.
-import { execFileSync } from "node:child_process";
+import { execFileSync, type StdioOptions } from "node:child_process";
 import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { availableParallelism, tmpdir } from "node:os";
 import { join, resolve } from "node:path";
@@ -20,7 +20,7 @@ const TARGETS: Record<(typeof PLATFORMS)[number], { zig: string; gxx?: string }>
   "darwin-arm64": { zig: "aarch64-macos.12.0" },
 };
 
-const quietly = { cwd: root, stdio: ["ignore", 2, 2] as const };
+const quietly = { cwd: root, stdio: ["ignore", 2, 2] satisfies StdioOptions };
 
 function installZig(): string {
   const folder = join(cacheFolder(), `ziglang-${ZIG_VERSION}`);

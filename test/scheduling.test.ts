@@ -14,6 +14,23 @@ async function ticksDuring(work) {
 
 const answer = async (running) => (await running).y.data[0];
 
+/** Only the event loop hears that a job has ended, so a run that settles among the microtasks was done inline. */
+async function isInline(running) {
+  let hasSettled = false;
+  const settled = running.then(() => (hasSettled = true));
+  for (let turn = 0; turn < 8; turn++) await null;
+  const wasInline = hasSettled;
+  await settled;
+  return wasInline;
+}
+
+/** Runs the model until it has proved so short that its next run is inline. */
+async function reachInline(model, feeds) {
+  const deadline = performance.now() + 30_000;
+  for (let inRow = 0; inRow < 8; inRow = (await isInline(model.run(feeds))) ? inRow + 1 : 0)
+    assert.ok(performance.now() < deadline, "no run was done inline");
+}
+
 test("timers keep firing through a long run and a long load, and sync and async agree", async () => {
   await using model = await Interpreter.open(counter());
   assert.ok((await ticksDuring(async () => assert.equal(await answer(model.run(counting(100_000))), 100_000))) > 10);
@@ -32,6 +49,7 @@ test("timers fire during 10,000 tiny runs, awaited in turn or all at once", asyn
     for (let call = 0; call < 10_000; call++) await model.run(x);
   };
   await inTurn();
+  await reachInline(model, x);
   assert.ok((await ticksDuring(inTurn)) >= 3);
   assert.ok((await ticksDuring(() => Promise.all(Array.from({ length: 10_000 }, () => model.run(x))))) >= 3);
 });
@@ -106,7 +124,7 @@ test("a timeout counts from the call, so it also ends a run that is still queued
 
 test("a model that has been quick can still be stopped when its data makes it slow", async () => {
   await using model = await Interpreter.open(counter());
-  for (let call = 0; call < 2000; call++) await model.run(counting(0));
+  await reachInline(model, counting(0));
   await assert.rejects(model.run(counting(FOREVER), { timeout: 10 }), tenonError("TIMEOUT"));
 });
 
@@ -114,6 +132,7 @@ test("a sync call during an async one is BUSY, however short the run", async () 
   await using model = await Interpreter.open(negate(1));
   model.setInput(0, ramp(1));
   for (let call = 1; call < 200; call++) {
+    if (call % 50 === 0) await reachInline(model, [ramp(1)]);
     const running = model.run([ramp(1, call)]);
     assert.throws(() => model.runSync([ramp(1)]), tenonError("BUSY", "runSync"));
     assert.throws(() => model.invokeSync(), tenonError("BUSY", "invokeSync"));
@@ -121,7 +140,7 @@ test("a sync call during an async one is BUSY, however short the run", async () 
   }
 });
 
-test("a queued run keeps a Tensor that is closed meanwhile, and reports one that is detached", async () => {
+test("a queued run has read a Tensor that is closed or detached meanwhile, and reports a detached into", async () => {
   const length = 50_000;
   await using model = await Interpreter.open(counter(length));
   const tensor = () => Tensor.from(ramp(length), [length]);
@@ -130,14 +149,14 @@ test("a queued run keeps a Tensor that is closed meanwhile, and reports one that
     model.run(counting(200, running)),
     model.run(counting(1, closed)),
     model.run(counting(2, bare)),
-    assert.rejects(model.run(counting(3, detached)), invalid('"x"', "detached")),
+    model.run(counting(3, detached)),
     assert.rejects(model.run(counting(4, tensor()), { into: { y: into } }), invalid('"y"', "detached")),
   ];
   closed.close();
   tensor().data.fill(-1);
   for (const array of [running.data, detached.data, into.data, bare]) array.buffer.transfer(0);
   const results = await Promise.all(runs);
-  for (const [index, steps] of [200, 1, 2].entries()) assertTensor(results[index].y, [length], ramp(length, steps));
+  for (const [index, steps] of [200, 1, 2, 3].entries()) assertTensor(results[index].y, [length], ramp(length, steps));
 });
 
 test("detaching the bound views during an invoke does not disturb it", async () => {
@@ -188,10 +207,14 @@ test("any mix of runs, aborts, pauses and a close settles every run once, with i
 });
 
 test("a model that once held the event loop up stays off it", async () => {
-  await using model = await Interpreter.open(counter());
-  for (const round of ["surprise", "again"]) {
-    for (let call = 0; call < 1000; call++) await model.run(counting(0));
-    const ticks = await ticksDuring(() => model.run(counting(100_000)));
-    if (round === "again") assert.ok(ticks > 10);
+  // One slow run can end the trust in a model just before its long run, so there are several tries.
+  for (let tries = 0; tries < 5; tries++) {
+    await using model = await Interpreter.open(counter());
+    await reachInline(model, counting(0));
+    if ((await ticksDuring(() => model.run(counting(100_000)))) > 10) continue;
+    for (let call = 0; call < 1000; call++) assert.equal(await isInline(model.run(counting(0))), false);
+    assert.ok((await ticksDuring(() => model.run(counting(100_000)))) > 10);
+    return;
   }
+  assert.fail("the long run was never inline");
 });

@@ -51,10 +51,10 @@ test("the shim checks handles, sizes and memory itself", () => {
   runTaskSync(openRuntime(session, onnx));
   session.addFile("", { path: join(folderWith({ "m.onnx": negate(4) }), "m.onnx") });
   runTaskSync(session.perform(abi.LOAD));
-  assert.throws(() => session.setFrame(0, session.createBlock(8)), invalid("too small"));
+  assert.throws(() => session.setSlotTable(0, session.createBlock(8)), invalid("too small"));
 
   const [frame, data] = [session.createBlock(4096), session.createBlock(16)];
-  session.setFrame(0, frame);
+  session.setSlotTable(0, frame);
   const input = new Float64Array(frame.buffer).subarray(abi.TABLE_HEADER);
   const good = { MODE: abi.PLACED, BLOCK: data.handle, ADDRESS: 0, SIZE: 16, RANK: 1, DIMS: 4 };
   const fields = new Map(Object.entries(abi));

@@ -6,7 +6,6 @@ import type { Task } from "../../base/task.ts";
 import type { OpenSession } from "../../ffi/session.ts";
 import type { Accelerator, CheckedDelegate, DeviceInfo } from "../backends/descriptor.ts";
 import type { Settings } from "../backends/planning.ts";
-import type { LoadRecord } from "../interpreter/native/description.ts";
 import type { NnrtDelegateOptions } from "./nnrt.ts";
 import { type Locator, libraryProvider, type Provider, providerNamed, rankedProviders } from "./providers.ts";
 
@@ -65,8 +64,15 @@ export function checkDelegates(value: unknown): DelegateRequest[] {
 /** shim/backends/tflite/delegates.c speaks of each delegate that it was given, as metadata with its position. */
 const [APPLIED, UNAVAILABLE] = ["applied-delegate", "unavailable-delegate"];
 
-export function isAboutDelegate(record: LoadRecord): record is LoadRecord & { key: string; value: string } {
-  return record.record === "metadata" && [APPLIED, UNAVAILABLE].includes(record.key.split(" ")[0]);
+/** These are the fields of a load's record that a delegate's report uses. */
+interface Report {
+  readonly record: string;
+  readonly key?: string;
+  readonly value?: string;
+}
+
+export function isAboutDelegate({ record, key = "" }: Report): boolean {
+  return record === "metadata" && [APPLIED, UNAVAILABLE].includes(key.split(" ")[0]);
 }
 
 type Outcome = Delegation & { readonly accelerator?: Accelerator | undefined };
@@ -103,7 +109,7 @@ export class Delegates {
   }
 
   /** `planned` has the model unless a delegate does. */
-  conclude(records: readonly LoadRecord[], planned: DeviceInfo): { device: DeviceInfo; delegates: Delegation[] } {
+  conclude(records: readonly Report[], planned: DeviceInfo): { device: DeviceInfo; delegates: Delegation[] } {
     const said = new Map(records.filter(isAboutDelegate).map(({ key, value }) => [key, value]));
     let position = -1;
     const outcomes = this.#requests.map((request): Outcome => {

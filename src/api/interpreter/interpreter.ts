@@ -250,6 +250,7 @@ export class Interpreter implements Disposable, AsyncDisposable {
   close(): Promise<void> {
     const closing = this.#runner.close();
     this.#bound?.close();
+    this.#bound = undefined;
     return closing;
   }
 
@@ -266,6 +267,7 @@ export class Interpreter implements Disposable, AsyncDisposable {
     if (this.#built) yield* this.#built.runner.advance(goal);
   }
 
+  /** It throws while the model is not loaded. */
   #bind(): BoundTensors {
     return (this.#bound ??= new BoundTensors(this.#runner));
   }
