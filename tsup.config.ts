@@ -3,6 +3,8 @@ import { resolve } from "node:path";
 import { defineConfig, type Options } from "tsup";
 
 const [MAIN, CLIENT] = [resolve("src/mod.ts"), resolve("src/client.ts")];
+/** esbuild keeps those of a class's members, which every import would then read. The type declarations have them all. */
+const DOC_COMMENT = /^ *\/\*\*[\s\S]*?\*\/\n/gm;
 
 /**
  * esbuild makes a chunk for each set of entry points that share code, and Node takes most of a millisecond over each.
@@ -16,11 +18,11 @@ const fewChunks: NonNullable<Options["esbuildPlugins"]>[number] = {
       if (kind === "entry-point" || kind === "dynamic-import") entries.add(resolve(resolveDir, path));
       return undefined;
     });
-    build.onLoad({ filter: /\.ts$/ }, ({ path }) =>
-      entries.has(path) && path !== MAIN && path !== CLIENT
-        ? { loader: "ts", contents: `${readFileSync(path, "utf8")}\nimport ${JSON.stringify(MAIN)};` }
-        : undefined,
-    );
+    build.onLoad({ filter: /\.ts$/ }, ({ path }) => {
+      const code = readFileSync(path, "utf8").replace(DOC_COMMENT, "");
+      const importsMain = entries.has(path) && path !== MAIN && path !== CLIENT;
+      return { loader: "ts", contents: importsMain ? `${code}\nimport ${JSON.stringify(MAIN)};` : code };
+    });
   },
 };
 

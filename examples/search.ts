@@ -13,9 +13,10 @@ const BATCH_SIZE = 32;
 /** A unit vector for each text: the direction of the mean of its tokens' states. */
 async function embed(model: Interpreter, tokenizer: Tokenizer, texts: string[]): Promise<Float32Array[]> {
   // A text that is too long loses its end, but keeps the closing token.
-  const rows = texts.map((text) =>
-    tokenizer.encode(text).ids.filter((_, at, ids) => at < MOST_TOKENS - 1 || at === ids.length - 1),
-  );
+  const rows = texts.map((text) => {
+    const ids: number[] = tokenizer.encode(text).ids;
+    return ids.filter((_, at) => at < MOST_TOKENS - 1 || at === ids.length - 1);
+  });
   const length = Math.max(...rows.map((ids) => ids.length));
   const padded = (value: (id: number) => number) => {
     const values = rows.flatMap((ids) => Array.from({ length }, (_, at) => (at < ids.length ? value(ids[at]) : 0)));

@@ -118,7 +118,7 @@ test("a bad request fails alone", async () => {
   stopper.abort({ code: "ABORTED" });
   assert.deepEqual(
     (await outcomes).map(({ value, reason }) => reason?.code ?? [...value.y.data]),
-    [[0], "INVALID_ARGUMENT", "INVALID_ARGUMENT", "INVALID_ARGUMENT", [4, 5], "ABORTED", [7]],
+    [[0], "INVALID_ARGUMENT", "INVALID_ARGUMENT", [3], [4, 5], "ABORTED", [7]],
   );
   assert.deepEqual([manager.statistics().batchSizes, manager.describe().maxBatch], [{ 7: 1 }, 16]);
 });

@@ -3,7 +3,7 @@
 import { lengthOfList } from "../../base/check.ts";
 import { invalid, show, TenonError } from "../../base/error.ts";
 import { convertImage, simdFlag } from "../../ffi/kernels.ts";
-import type { PreparedInput } from "../interpreter/prepared.ts";
+import type { JoinableInput, KernelSource } from "../interpreter/prepared.ts";
 import { addressOf, asBytes, bytesOf, lengthOf } from "../tensor/arrays.ts";
 import { DTYPES, type DType, type TypedArray } from "../tensor/dtype.ts";
 import { fromNchw, LAYOUTS, type Layout, storedLength } from "../tensor/layout.ts";
@@ -154,7 +154,7 @@ export class Converter {
   }
 }
 
-export class Conversion implements PreparedInput {
+export class Conversion implements JoinableInput, KernelSource {
   readonly compiled: Program;
   readonly sourceBytes: number;
   #parts: readonly Uint8Array[];
@@ -179,8 +179,12 @@ export class Conversion implements PreparedInput {
   }
 
   /** A device that converts the frames needs none. */
-  get program(): Float64Array | undefined {
-    return this.compiled.parameters ? undefined : this.compiled.numbers;
+  get source(): KernelSource | undefined {
+    return this.compiled.parameters ? undefined : this;
+  }
+
+  get program(): Float64Array {
+    return this.compiled.numbers;
   }
 
   writeTo(array: TypedArray, address: number): void {

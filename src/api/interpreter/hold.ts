@@ -60,7 +60,7 @@ function copyOf(feed: Contents, label: string): Contents {
 export function holdRequest({ inputs, feeds, wanted }: Request, mustWait: boolean): (() => void) | undefined {
   for (let index = 0; mustWait && index < feeds.length; index++) {
     const feed = feeds[index];
-    if (!(feed instanceof Contents)) feed?.detach();
+    if (!(feed instanceof Contents)) feed?.detach?.();
     else if (!feed.isPrivate) feeds[index] = copyOf(feed, inputs.list[index].label);
   }
   let hasTargets = false;

@@ -6,23 +6,31 @@ import { nativeCode } from "../tensor/native.ts";
 import type { Dims } from "../tensor/shape.ts";
 import type { Port, Ports, TensorKey } from "./ports.ts";
 
-/** A caller's bytes, with all that is needed to make an input of them. */
-export interface PreparedInput {
-  readonly dims: Dims;
-  /** How many elements of the input's memory it fills. */
-  readonly length: number;
-  /** Fills the input's memory on this thread. `address` is that of `array`. */
-  writeTo(array: TypedArray, address: number): void;
-  /** Copies the source, so that the caller's bytes are not read again. */
-  detach(): void;
-
-  /** If it has these numbers for the shim's kernels, a run can make the input itself, off this thread. */
-  readonly program: Float64Array | undefined;
+/** From this the shim's kernels can make an input in the course of a run, off this thread. */
+export interface KernelSource {
+  /** These numbers tell the kernels what to do. */
+  readonly program: Float64Array;
   readonly sourceBytes: number;
   copySourceTo(bytes: Uint8Array): void;
   /** The address holds until a caller's code next runs. */
   locateSource(): number;
+}
 
+/** An input that is not a tensor yet, but can be written straight to where a run needs it. */
+export interface PreparedInput {
+  readonly dims: Dims;
+  /** It fills this many elements of the input's memory. */
+  readonly length: number;
+  /** If it has one, a run uses that instead of `writeTo`. */
+  readonly source?: KernelSource | undefined;
+  /** Fills the input's memory on this thread. `address` is that of `array`. */
+  writeTo(array: TypedArray, address: number): void;
+  /** Copies whatever the caller could change. */
+  detach?(): void;
+}
+
+/** What a preparer reads can be part of a batch. */
+export interface JoinableInput extends PreparedInput {
   /** Two that have the same kind can be joined. */
   readonly kind: string;
   /** Makes one batch of `all`, which starts with this one. Its last item is repeated until it has `rows`. */
@@ -44,9 +52,9 @@ export interface Preparer {
   /** Throws as a model loads what its first run would. */
   checkAttached(port: Port): void;
   /** `attached` is the one that the config gave this port. */
-  read(port: Port, value: unknown, native: boolean, attached: Preparer | undefined): PreparedInput;
+  read(port: Port, value: unknown, native: boolean, attached: Preparer | undefined): JoinableInput;
   /** Reads for the port that it is attached to. It gives undefined if the value is the input itself. */
-  readIfSource(port: Port, value: unknown, native: boolean): PreparedInput | undefined;
+  readIfSource(port: Port, value: unknown, native: boolean): JoinableInput | undefined;
 }
 
 /** There is one, or a gap, for each input. */

@@ -3,16 +3,16 @@
 import type { Cancellation } from "../../base/cancellation.ts";
 import { invalid, TenonError } from "../../base/error.ts";
 import type { Batching } from "../descriptions/model.ts";
-import type { PreparedInput } from "../interpreter/prepared.ts";
+import type { JoinableInput, PreparedInput } from "../interpreter/prepared.ts";
 import { addResult, deliver } from "../interpreter/result.ts";
 import type { Outputs, Request, WantedOutput } from "../interpreter/runner.ts";
-import { copyElements } from "../tensor/arrays.ts";
+import { cleanBools, copyElements } from "../tensor/arrays.ts";
 import { Contents } from "../tensor/contents.ts";
 import type { TypedArray } from "../tensor/dtype.ts";
 import { showShape } from "../tensor/shape.ts";
 import { contentsOf } from "../tensor/tensor.ts";
 
-type Feed = Contents | PreparedInput;
+type Feed = Contents | JoinableInput;
 const AN_INPUT = "An input";
 
 export function rowsOf({ feeds }: Request): number {
@@ -23,24 +23,29 @@ function kindOf(feed: Feed): string {
   return feed instanceof Contents ? feed.dims.slice(1).join() : feed.kind;
 }
 
-/** Padding repeats the last row, because zeros can be bad input. */
-function joinTensors(parts: readonly Contents[], rows: number): Contents {
-  const whole = Contents.allocate(parts[0].dtype, parts[0].dims.with(0, rows), undefined, false);
-  const data = whole.data(AN_INPUT) as Uint8Array;
-  let at = 0;
-  for (const part of parts) {
-    copyElements(data, part.data(AN_INPUT) as TypedArray, at);
-    at += part.length;
-  }
-  for (const row = whole.length / rows; at < whole.length; at += row) data.copyWithin(at, at - row, at);
-  return whole;
+/** The rows go straight to the run's own memory. Padding repeats the last one, because zeros can be bad input. */
+function joinTensors(parts: readonly Contents[], rows: number): PreparedInput {
+  const [{ dtype, dims, length }] = parts;
+  const row = length / dims[0];
+  return {
+    dims: dims.with(0, rows),
+    length: rows * row,
+    writeTo(whole) {
+      let at = 0;
+      for (const part of parts) {
+        copyElements(whole, part.data(AN_INPUT) as TypedArray, at);
+        at += part.length;
+      }
+      for (; at < rows * row; at += row) whole.copyWithin(at, at - row, at);
+      if (dtype === "bool") cleanBools(whole);
+    },
+  };
 }
 
 /** A merged run, from whose outputs each request takes its own rows. */
 export class Batch {
   readonly request: Request;
   readonly #rows: number;
-  readonly #merged: Request["feeds"];
   #outputs: Outputs = {};
 
   constructor(requests: readonly Request[], rows: number, cancellation: Cancellation, inputCount: number) {
@@ -50,13 +55,12 @@ export class Batch {
       const parts = requests.map((request) => request.feeds[index]);
       return first instanceof Contents
         ? joinTensors(parts as Contents[], rows)
-        : first?.join(parts as PreparedInput[], rows);
+        : (first as JoinableInput).join(parts as JoinableInput[], rows);
     });
     const ports = new Set(requests.flatMap(({ wanted }) => wanted.map(({ port }) => port)));
     const wanted = [...ports].map((port): WantedOutput => ({ port, dequantizes: false, into: undefined }));
     this.request = { inputs: requests[0].inputs, feeds, wanted, listsOutputs: true, cancellation };
     this.#rows = rows;
-    this.#merged = feeds.slice(0, inputCount);
   }
 
   /** Throws unless each output has a row for each row of the inputs. */
@@ -86,9 +90,8 @@ export class Batch {
     return outputs;
   }
 
-  /** Lets the merged tensors' memory be reused. */
+  /** Lets the merged outputs' memory be reused. */
   close(): void {
-    for (const feed of this.#merged) if (feed instanceof Contents) feed.close();
     for (const output of Object.values(this.#outputs)) contentsOf(output)?.close();
   }
 }

@@ -1,9 +1,10 @@
 // Puts a run's inputs in the slot table, and takes its outputs from there. A request's data goes through native
 // buffers, which a job needs and which are also the cheapest way for small tensors. A run on this thread uses large
 // tensors where they are. Bound tensors are in native buffers already.
+
 import { SOURCE_PLAN } from "../../../ffi/abi.ts";
 import type { Session } from "../../../ffi/session.ts";
-import { bufferOf, cleanBools, copyElements, hasCleanBools, isSharedMemory, reinterpret } from "../../tensor/arrays.ts";
+import { cleanBools, copyElements, hasCleanBools, isSharedMemory, reinterpret } from "../../tensor/arrays.ts";
 import { Contents } from "../../tensor/contents.ts";
 import { ARRAY_TYPES, type NumericDType, type TypedArray } from "../../tensor/dtype.ts";
 import type { Value } from "../../tensor/packed.ts";
@@ -11,7 +12,7 @@ import { countElements, type Dims, sameDims } from "../../tensor/shape.ts";
 import { contentsOf, tensorOf } from "../../tensor/tensor.ts";
 import type { BoundTensor, BoundTensors } from "../bound.ts";
 import type { Port } from "../ports.ts";
-import type { PreparedInput } from "../prepared.ts";
+import type { KernelSource, PreparedInput } from "../prepared.ts";
 import { addResult, checkFits, deliver, deliverStrings, unpacked } from "../result.ts";
 import type { CheckedFeed, Outputs, Request, WantedOutput } from "../runner.ts";
 import { PortBuffer, type SlotTable } from "./slots.ts";
@@ -34,13 +35,13 @@ class SourceBuffers {
   }
 
   /** Returns the header's block. Only a run on this thread, `atOnce`, can read the caller's bytes where they are. */
-  fill(input: PreparedInput, program: Float64Array, atOnce: boolean): number {
-    const { sourceBytes } = input;
+  fill(source: KernelSource, atOnce: boolean): number {
+    const { program, sourceBytes } = source;
     const numbers = this.#header.array(SOURCE_PLAN + program.length) as Float64Array;
     if (program !== this.program) numbers.set(program, SOURCE_PLAN);
     this.program = program;
-    if (!atOnce) input.copySourceTo(this.#bytes.array(sourceBytes) as Uint8Array);
-    numbers.set(atOnce ? [0, input.locateSource(), sourceBytes] : [this.#bytes.handle, 0, sourceBytes]);
+    if (!atOnce) source.copySourceTo(this.#bytes.array(sourceBytes) as Uint8Array);
+    numbers.set(atOnce ? [0, source.locateSource(), sourceBytes] : [this.#bytes.handle, 0, sourceBytes]);
     return this.#header.handle;
   }
 }
@@ -50,7 +51,7 @@ interface Extent {
   readonly start: number;
   readonly end: number;
   /** An input's extent has none. */
-  readonly output?: number;
+  readonly port: Port | undefined;
 }
 
 export class Transfer {
@@ -106,7 +107,7 @@ export class Transfer {
         );
       if (destination && into) usesTargets = true;
     }
-    if (usesTargets) this.#avoidOverlaps(request);
+    if (usesTargets) this.#avoidOverlaps(wanted);
     if (backendOptions) for (const [key, value] of backendOptions) this.#session.addOption(key, value);
   }
 
@@ -179,15 +180,15 @@ export class Transfer {
 
   /** Returns the block from which the run makes the input, or 0 if it has been made. */
   #placeSource(port: Port, input: PreparedInput, atOnce: boolean): number {
-    const { program } = input;
-    if (!program) {
+    const { source } = input;
+    if (!source) {
       const buffer = this.#inputBuffers[port.index];
       input.writeTo(buffer.array(input.length), buffer.address);
       return 0;
     }
-    const source = (this.#sources[port.index] ??= new SourceBuffers(this.#session));
-    if (source.program !== program) this.#table.revision++;
-    return source.fill(input, program, atOnce);
+    const buffers = (this.#sources[port.index] ??= new SourceBuffers(this.#session));
+    if (buffers.program !== source.program) this.#table.revision++;
+    return buffers.fill(source, atOnce);
   }
 
   #clearOthers(wanted: readonly WantedOutput[]): void {
@@ -209,31 +210,24 @@ export class Transfer {
   }
 
   /**
-   * A backend must not write where it also reads or writes something else, so a target that shares its buffer or its
-   * memory is filled afterwards. Two buffers can share memory, as a view's does with the one that it was moved to.
+   * A backend must not write where it also reads or writes something else, so such a target is filled afterwards.
+   * Addresses decide, since two buffers can share memory, as a view's does with the one that it was moved to.
    */
-  #avoidOverlaps({ feeds, wanted }: Request): void {
+  #avoidOverlaps(wanted: readonly WantedOutput[]): void {
     const { inputs, outputs } = this.#table;
-    const users = new Map<ArrayBufferLike, number>();
     const extents: Extent[] = [];
-    const count = (tensor: CheckedFeed): void => {
-      if (!(tensor instanceof Contents) || tensor.dtype === "string") return;
-      const buffer = bufferIn(tensor);
-      users.set(buffer, (users.get(buffer) ?? 0) + 1);
-    };
-    feeds.forEach(count);
-    for (const { into } of wanted) count(contentsOf(into));
-    for (const { address, size } of inputs) if (address) extents.push({ start: address, end: address + size });
-    for (const { port, into } of wanted) {
-      const destination = this.#destinations[port.index];
+    for (const { address, size } of inputs)
+      if (address) extents.push({ start: address, end: address + size, port: undefined });
+    for (const { port } of wanted) {
       const { address, size } = outputs[port.index];
-      if (!into || !destination) continue;
-      if (users.get(bufferIn(destination)) === 1)
-        extents.push({ start: address, end: address + size, output: port.index });
-      else this.#redirect(port);
+      if (address) extents.push({ start: address, end: address + size, port });
     }
-    const overlapping = findOverlapping(extents);
-    if (overlapping) for (const { port } of wanted) if (overlapping.has(port.index)) this.#redirect(port);
+    let furthest: Extent | undefined;
+    for (const extent of extents.sort((a, b) => a.start - b.start)) {
+      if (furthest && extent.start < furthest.end)
+        for (const { port } of [furthest, extent]) if (port) this.#redirect(port);
+      if (!furthest || extent.end > furthest.end) furthest = extent;
+    }
   }
 
   #redirect(port: Port): void {
@@ -287,19 +281,6 @@ export class Transfer {
     output.reshape(dims);
     (store as PortBuffer).receive(slot, port);
   }
-}
-
-const bufferIn = (tensor: Contents): ArrayBufferLike => bufferOf(tensor.data("A tensor of the run") as TypedArray);
-
-/** Finds the outputs whose extents overlap any other. */
-function findOverlapping(extents: Extent[]): Set<number | undefined> | undefined {
-  let found: Set<number | undefined> | undefined;
-  let furthest: Extent | undefined;
-  for (const extent of extents.sort((a, b) => a.start - b.start)) {
-    if (furthest && extent.start < furthest.end) (found ??= new Set()).add(furthest.output).add(extent.output);
-    if (!furthest || extent.end > furthest.end) furthest = extent;
-  }
-  return found;
 }
 
 /** The bools were clean as they were read, but a getter among the later arguments can have written to them. */
