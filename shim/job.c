@@ -26,7 +26,7 @@ static void do_job(session *self) {
   double start = sys_now();
   tenon_status status = operation_perform(self, operation);
   double elapsed_ms = sys_now() - start;
-  if (operation == TENON_RUN) frame_let_go(&self->frame);
+  if (operation == TENON_RUN) table_let_go(&self->table);
 
   sys_lock(&self->lock);
   self->status = status;
@@ -111,7 +111,7 @@ int32_t tenon_submit(int32_t handle, int32_t operation, int32_t wake_fd) {
   sys_unlock(&self->lock);
   if (!self->busy) {
     status = realm_fail(TENON_LIMIT_EXCEEDED, "Cannot start a thread: %s", sys_last_error());
-    frame_let_go(&self->frame);
+    table_let_go(&self->table);
     request_clear(&self->request);
     return status;
   }
@@ -133,7 +133,7 @@ int32_t tenon_finish(int32_t handle, double wait_ms) {
   }
   sys_unlock(&self->lock);
   if (self->busy) return TENON_PENDING;
-  if (self->operation == TENON_RUN && !self->status) frame_write_elapsed(&self->frame, self->elapsed_ms);
+  if (self->operation == TENON_RUN && !self->status) table_write_elapsed(&self->table, self->elapsed_ms);
   return operation_end(self, self->operation, self->status);
 }
 

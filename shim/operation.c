@@ -86,13 +86,13 @@ static tenon_status control(session *self) {
 }
 
 static tenon_status run(session *self) {
-  frame *frame = &self->frame;
-  tenon_status status = frame->has_images ? frame_convert_images(frame, &self->report) : TENON_OK;
+  slot_table *table = &self->table;
+  tenon_status status = table->has_images ? table_convert_images(table, &self->report) : TENON_OK;
   if (self->request.options.size && !status) status = control(self);
   if (!status)
-    status = self->runtime->backend.run(self->model, frame->graph, frame->values,
-                                        frame->values + frame->input_count, &self->report);
-  return status ? status : frame_gather(frame, &self->report);
+    status = self->runtime->backend.run(self->model, table->graph, table->values,
+                                        table->values + table->input_count, &self->report);
+  return status ? status : table_gather(table, &self->report);
 }
 
 static tenon_status destroy_model(session *self, tenon_report *report) {
@@ -106,7 +106,7 @@ static tenon_status destroy_model(session *self, tenon_report *report) {
 
 static tenon_status close_model(session *self) {
   self->loaded = false;
-  frame_close(&self->frame);
+  table_close(&self->table);
   report_free(&self->report);
   if (!self->model) return TENON_OK;
   tenon_status status = destroy_model(self, &self->report);
@@ -126,7 +126,7 @@ tenon_status operation_begin(session *self, int32_t operation, bool as_job) {
     return report_fail(&self->report, TENON_INVALID_ARGUMENT, "No operation %d", operation);
   if (operation != TENON_RUN && operation != TENON_CONTROL) return TENON_OK;
   if (!self->loaded) return report_fail(&self->report, TENON_CLOSED, "The session has no model");
-  return operation == TENON_RUN ? frame_read(&self->frame, as_job, &self->report) : TENON_OK;
+  return operation == TENON_RUN ? table_read(&self->table, as_job, &self->report) : TENON_OK;
 }
 
 static bool may_print(const session *self, tenon_operation operation) {
@@ -163,7 +163,7 @@ tenon_status operation_perform(session *self, tenon_operation operation) {
 }
 
 int32_t operation_end(session *self, tenon_operation operation, tenon_status status) {
-  if (operation == TENON_RUN && !status) frame_write(&self->frame);
+  if (operation == TENON_RUN && !status) table_write(&self->table);
   return realm_reply(self->owner, status, &self->report);
 }
 

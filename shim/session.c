@@ -33,7 +33,7 @@ int32_t tenon_session_create(void) {
 void session_release(session *self) {
   if (atomic_fetch_sub(&self->references, 1) > 1) return;
   exit_guest_remove(&self->guest);
-  frame_close(&self->frame);
+  table_close(&self->table);
   request_clear(&self->request);
   /* A model that would not be destroyed may still read its files. */
   if (!self->model) request_clear(&self->borrowed);
@@ -84,13 +84,13 @@ int32_t tenon_session_add_file(int32_t handle, const char *name, const char *pat
   return drop_request(self, TENON_OUT_OF_MEMORY, "Out of memory for a file");
 }
 
-int32_t tenon_session_set_frame(int32_t handle, int32_t graph, int32_t block_handle) {
+int32_t tenon_session_set_slot_table(int32_t handle, int32_t graph, int32_t block_handle) {
   session *self;
   tenon_status status = session_get_idle(handle, &self);
   if (status) return status;
   block *slots = block_get(block_handle);
   if (!slots) return TENON_CLOSED;
-  status = frame_open(&self->frame, (uint32_t)graph, slots, &self->report);
+  status = table_open(&self->table, (uint32_t)graph, slots, &self->report);
   return realm_reply(self->owner, status, &self->report);
 }
 
@@ -102,7 +102,7 @@ int32_t tenon_read_output(int32_t handle, int32_t index, double address, double 
   if (index < 0 || !to_size(address, &to) || !to || !to_size(byte_count, &size))
     return realm_fail(TENON_INVALID_ARGUMENT, "An output needs an index, an address and a size");
   if (!exit_enter(&self->guest)) return realm_fail(TENON_CLOSED, "The process is exiting");
-  status = frame_copy_output(&self->frame, (size_t)index, (void *)(uintptr_t)to, size, &self->report);
+  status = table_copy_output(&self->table, (size_t)index, (void *)(uintptr_t)to, size, &self->report);
   exit_leave(&self->guest);
   return realm_reply(self->owner, status, &self->report);
 }

@@ -3,10 +3,10 @@
 #define TENON_SESSION_H
 
 #include "exit.h"
-#include "frame.h"
 #include "realm.h"
 #include "request.h"
 #include "runtime.h"
+#include "slot-table.h"
 #include "system.h"
 #include "tenon.h"
 
@@ -26,7 +26,7 @@ typedef struct session {
   bool trims_heap; /* after a load and a close; Init's "trim" option sets it */
   request request;
   request borrowed; /* files that the model still reads */
-  frame frame;
+  slot_table table;
   tenon_report report;
 
   sys_mutex lock; /* guards the rest */

@@ -10,7 +10,7 @@
 #include "backend.h"
 
 /* Raise it with any change to this file. */
-#define TENON_ABI 6
+#define TENON_ABI 7
 
 /* From tenon_finish: the job is still running. */
 #define TENON_PENDING 0xff
@@ -26,13 +26,13 @@ typedef enum tenon_operation {
      only finds out whether the library loads. */
   TENON_INIT,
   TENON_LOAD,    /* loads the files with the options; replies */
-  TENON_RUN,     /* runs the frame, after giving the model any options */
+  TENON_RUN,     /* runs the slot table, after giving the model any options */
   TENON_CLOSE,   /* destroys the model; may be repeated after a failure */
   TENON_CONTROL, /* gives the model the options */
 } tenon_operation;
 
-/* A frame is a block of doubles: a header, then a slot for each input, then one for each output. */
-enum { TENON_FRAME_ELAPSED /* out: milliseconds that the last job took */, TENON_FRAME_HEADER };
+/* A slot table is a block of doubles: a header, then a slot for each input, then one for each output. */
+enum { TENON_TABLE_ELAPSED /* out: milliseconds that the last job took */, TENON_TABLE_HEADER };
 enum {
   TENON_SLOT_MODE,
   TENON_SLOT_BLOCK,   /* the block that holds the data, or 0: host memory, for calls on this thread only */
@@ -110,7 +110,7 @@ TENON_EXPORT int32_t tenon_session_create(void);
 TENON_EXPORT int32_t tenon_session_add_option(int32_t session, const char *key, const char *value);
 TENON_EXPORT int32_t tenon_session_add_file(int32_t session, const char *name, const char *path,
                                             int32_t block, double size);
-TENON_EXPORT int32_t tenon_session_set_frame(int32_t session, int32_t graph, int32_t block);
+TENON_EXPORT int32_t tenon_session_set_slot_table(int32_t session, int32_t graph, int32_t block);
 /* Gives up the handle. A job is interrupted, and a model that is still open is closed in the background. */
 TENON_EXPORT int32_t tenon_session_release(int32_t session);
 

@@ -17,16 +17,16 @@ import { folderWith } from "./support/process.ts";
 import { encode, HELLO, KIND, RawClient } from "./support/raw-client.ts";
 import { holdingsOf, isAlive, REMOTE, startService, testOnLinux } from "./support/remote.ts";
 
-const [FILE, FRAME, INPUT, OUTPUT] = [1, 2, 3, 4];
+const [FILE, TABLE, INPUT, OUTPUT] = [1, 2, 3, 4];
 const REGION_BYTES = 16_384;
 const numRuns = repeats(300);
 
 /** One that copies `count` floats from the input's region to the output's. */
-function frameFor(count) {
-  const frame = new Float64Array(1 + 2 * SLOT_LENGTH);
-  frame.set([1, INPUT, 0, 4 * count, 0, 0, 0, 1, count], 1);
-  frame.set([2, OUTPUT, 0, REGION_BYTES], 1 + SLOT_LENGTH);
-  return frame;
+function tableFor(count) {
+  const table = new Float64Array(1 + 2 * SLOT_LENGTH);
+  table.set([1, INPUT, 0, 4 * count, 0, 0, 0, 1, count], 1);
+  table.set([2, OUTPUT, 0, REGION_BYTES], 1 + SLOT_LENGTH);
+  return table;
 }
 
 function loadDouble(client) {
@@ -37,10 +37,10 @@ function loadDouble(client) {
   client.addRegion(FILE, 100).write(bytes);
   client.send({ kind: KIND.ADD_FILE, first: FILE, second: bytes.length, body: "\0\0" });
   assert.deepEqual(client.send({ kind: KIND.LOAD }).text, "");
-  const [frame, input, output] = [FRAME, INPUT, OUTPUT].map((id) => client.addRegion(id, REGION_BYTES));
-  client.send({ kind: KIND.SET_FRAME, first: FRAME });
-  frame.write(frameFor(3));
-  return { frame, input, output };
+  const [table, input, output] = [TABLE, INPUT, OUTPUT].map((id) => client.addRegion(id, REGION_BYTES));
+  client.send({ kind: KIND.SET_SLOT_TABLE, first: TABLE });
+  table.write(tableFor(3));
+  return { table, input, output };
 }
 
 /** Runs `action` beside an honest client, which must not notice, and requires that nothing of it is left. */
@@ -95,7 +95,7 @@ testOnLinux("with the test double: each broken rule is named", () =>
         (client) => client.send({ kind: KIND.ADD_REGION, first: 9, second: 8 }, client.memory(8, false).descriptor),
         /can shrink/,
       ],
-      [(client) => client.send({ kind: KIND.SET_FRAME, first: FILE }), /does not fit/],
+      [(client) => client.send({ kind: KIND.SET_SLOT_TABLE, first: FILE }), /does not fit/],
     ];
     for (const [breach, words] of breaches) {
       using client = new RawClient(socket);
@@ -107,10 +107,10 @@ testOnLinux("with the test double: each broken rule is named", () =>
 
     using client = new RawClient(socket);
     client.greet();
-    const { frame } = loadDouble(client);
-    frame.write(frameFor(REGION_BYTES / 4 + 1));
+    const { table } = loadDouble(client);
+    table.write(tableFor(REGION_BYTES / 4 + 1));
     assert.match(client.send({ kind: KIND.RUN }).text, /outside its block/);
-    frame.write(frameFor(3).fill(0, 2, 3).fill(4096, 3, 4));
+    table.write(tableFor(3).fill(0, 2, 3).fill(4096, 3, 4));
     assert.match(client.send({ kind: KIND.RUN }).text, /host memory/);
 
     using newer = new RawClient(socket);
@@ -146,7 +146,7 @@ testOnLinux("no bytes on a control socket crash the service, or disturb another 
   }),
 );
 
-testOnLinux("with the test double: no message or frame crashes a worker", () =>
+testOnLinux("with the test double: no message or slot table crashes a worker", () =>
   besideHonestClient(({ socket }) => {
     const value = fc.oneof(
       number.map(Number),
@@ -168,7 +168,7 @@ testOnLinux("with the test double: no message or frame crashes a worker", () =>
       fc.property(fc.array(step, { maxLength: 8 }), (steps) => {
         using client = new RawClient(socket);
         client.greet();
-        const { frame } = loadDouble(client);
+        const { table } = loadDouble(client);
         for (const { message, memory, count, changes } of steps) {
           if (message) {
             // The double itself assumes a file in memory, which its descriptor would see to.
@@ -176,7 +176,7 @@ testOnLinux("with the test double: no message or frame crashes a worker", () =>
               client.send(message, memory === null ? -1 : client.memory(memory).descriptor);
             continue;
           }
-          frame.write(Object.assign(frameFor(count), Object.fromEntries(changes)));
+          table.write(Object.assign(tableFor(count), Object.fromEntries(changes)));
           outcomes.add(client.send({ kind: KIND.RUN })?.status);
         }
         assert.match(client.leave().text, /exited with status [03]/);

@@ -53,9 +53,9 @@ test("the shim checks handles, sizes and memory itself", () => {
   runTaskSync(session.perform(abi.LOAD));
   assert.throws(() => session.setSlotTable(0, session.createBlock(8)), invalid("too small"));
 
-  const [frame, data] = [session.createBlock(4096), session.createBlock(16)];
-  session.setSlotTable(0, frame);
-  const input = new Float64Array(frame.buffer).subarray(abi.TABLE_HEADER);
+  const [table, data] = [session.createBlock(4096), session.createBlock(16)];
+  session.setSlotTable(0, table);
+  const input = new Float64Array(table.buffer).subarray(abi.TABLE_HEADER);
   const good = { MODE: abi.PLACED, BLOCK: data.handle, ADDRESS: 0, SIZE: 16, RANK: 1, DIMS: 4 };
   const fields = new Map(Object.entries(abi));
   const write = (changes) =>
@@ -92,7 +92,7 @@ test("the shim checks handles, sizes and memory itself", () => {
   assert.throws(() => session.run(), invalid("outside its block"));
   session.release();
   assert.throws(() => session.run(), tenonError("CLOSED"));
-  assert.notEqual(shim().tenon_run(frame.handle), 0);
+  assert.notEqual(shim().tenon_run(table.handle), 0);
 });
 
 test("processes that start together each compile or find one whole shim", async () => {

@@ -41,7 +41,7 @@ typedef enum message_kind {
   ADD_FILE,             /* a region or 0, and its size; texts: name, path */
   ADD_REGION,           /* an id, and a size. Brings shared memory that cannot shrink */
   DROP_REGION,          /* its id */
-  SET_FRAME,            /* a region, and the graph. In its slots, a block is a region's id */
+  SET_SLOT_TABLE,       /* a region, and the graph. In its slots, a block is a region's id */
 
   /* Requests, with flags 1 if the reply should be followed by a byte on the wake socket. */
   REQUEST_INIT = 32, /* these four are in tenon_operation's order */

@@ -12,7 +12,7 @@
 #include "lifeline.h"
 #include "regions.h"
 #include "service.h"
-#include "shared-frame.h"
+#include "shared-table.h"
 
 #define REFUSED_STATUS 3
 
@@ -75,20 +75,20 @@ static int32_t operate(worker *self, tenon_operation operation) {
 }
 
 static int32_t step(bool is_done) {
-  return is_done ? TENON_OK : realm_fail(TENON_INVALID_ARGUMENT, "The frame has no such slot");
+  return is_done ? TENON_OK : realm_fail(TENON_INVALID_ARGUMENT, "The slot table has no such slot");
 }
 
 static int32_t perform(worker *self, const message_header *request, int *held) {
   switch (request->kind) {
     case REQUEST_RUN: {
-      shared_frame_take_inputs(self->model, ALL_SLOTS);
-      int32_t outcome = shared_frame_run(self->model, held);
-      shared_frame_give_outputs(self->model, ALL_SLOTS);
+      shared_table_take_inputs(self->model, ALL_SLOTS);
+      int32_t outcome = shared_table_run(self->model, held);
+      shared_table_give_outputs(self->model, ALL_SLOTS);
       return outcome;
     }
-    case SET_INPUT: return step(shared_frame_take_inputs(self->model, request->first));
-    case INVOKE: return shared_frame_run(self->model, held);
-    case GET_OUTPUT: return step(shared_frame_give_outputs(self->model, request->first));
+    case SET_INPUT: return step(shared_table_take_inputs(self->model, request->first));
+    case INVOKE: return shared_table_run(self->model, held);
+    case GET_OUTPUT: return step(shared_table_give_outputs(self->model, request->first));
     case GET_MODEL_INFO: return give_model_info(self);
     case REQUEST_CONTROL: return operate(self, TENON_CONTROL);
     default: return operate(self, (tenon_operation)(request->kind - REQUEST_INIT));
@@ -138,7 +138,7 @@ static const char *take(worker *self, const message_header *message) {
     case ADD_REGION:
       return region_add(message->first, brought->count ? brought->each[0] : -1, message->second);
     case DROP_REGION: return region_drop(message->first);
-    case SET_FRAME: return shared_frame_open(self->model, message->first, message->second);
+    case SET_SLOT_TABLE: return shared_table_open(self->model, message->first, message->second);
     default: return "a message is of no known kind";
   }
 }

@@ -52,7 +52,7 @@ export class LocalSession implements Session {
   }
 
   setSlotTable(graph: number, block: Block): void {
-    this.#check(this.#shim.tenon_session_set_frame(this.#resources.handle, graph, block.handle));
+    this.#check(this.#shim.tenon_session_set_slot_table(this.#resources.handle, graph, block.handle));
   }
 
   run(): void {

@@ -30,7 +30,7 @@ export const SYMBOLS = {
     parameters: ["i32", "buffer" /* name */, "buffer" /* path */, "i32" /* block */, "f64" /* size */],
     result: "i32",
   },
-  tenon_session_set_frame: { parameters: ["i32", "i32" /* graph */, "i32" /* block */], result: "i32" },
+  tenon_session_set_slot_table: { parameters: ["i32", "i32" /* graph */, "i32" /* block */], result: "i32" },
   tenon_session_release: { parameters: ["i32"], result: "i32" },
   tenon_call: { parameters: ["i32", "i32" /* operation */], result: "i32" },
   tenon_run: { parameters: ["i32"], result: "i32" },

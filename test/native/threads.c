@@ -46,7 +46,7 @@ typedef struct worker {
   int32_t wake[2], news[2];
 } worker;
 
-enum { FRAME, INPUT, OUTPUT, BLOCK_COUNT };
+enum { TABLE, INPUT, OUTPUT, BLOCK_COUNT };
 
 typedef struct model {
   int32_t handle; /* of a session or a link; 0 once it is closed */
@@ -67,7 +67,7 @@ static unsigned pick(worker *self, unsigned count) { return (unsigned)rand_r(&se
 static void *data_of(int32_t block) { return tenon_pointer_to(tenon_block_address(block)); }
 
 static double *slot_of(const model *self, int index) {
-  return (double *)data_of(self->blocks[FRAME]) + TENON_FRAME_HEADER + index * TENON_SLOT_LENGTH;
+  return (double *)data_of(self->blocks[TABLE]) + TENON_TABLE_HEADER + index * TENON_SLOT_LENGTH;
 }
 
 static int32_t status_of(int32_t outcome) {
@@ -149,11 +149,12 @@ static void open_model(worker *at, model *self) {
       self->is_remote ? tenon_link_open(launcher_path, "", at->wake[1], at->news[1]) : tenon_session_create();
   CHECK(self->handle > 0 && (!self->is_remote || !finish(at, self)));
   load(at, self);
-  self->blocks[FRAME] = add_block(self, (TENON_FRAME_HEADER + 3 * TENON_SLOT_LENGTH) * sizeof(double));
+  self->blocks[TABLE] = add_block(self, (TENON_TABLE_HEADER + 3 * TENON_SLOT_LENGTH) * sizeof(double));
   self->blocks[INPUT] = add_block(self, MOST_VALUES * sizeof(float));
   self->blocks[OUTPUT] = add_block(self, MOST_VALUES * sizeof(float));
-  CHECK(!status_of(self->is_remote ? tenon_link_send(self->handle, SET_FRAME, self->blocks[FRAME], 0, NULL, 0)
-                                   : tenon_session_set_frame(self->handle, 0, self->blocks[FRAME])));
+  CHECK(!status_of(self->is_remote
+                       ? tenon_link_send(self->handle, SET_SLOT_TABLE, self->blocks[TABLE], 0, NULL, 0)
+                       : tenon_session_set_slot_table(self->handle, 0, self->blocks[TABLE])));
 }
 
 static void describe(double *slot, int32_t block, tenon_slot_mode mode, size_t length) {

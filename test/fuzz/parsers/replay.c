@@ -1,8 +1,8 @@
 /* A TEST DOUBLE of a service, which answers one client from a script of messages, whatever it was asked.
 
-   Two kinds are not sent: the body of WRITE_FRAME goes into the run's frame at the byte `first`, and that of
-   HOLD becomes the next reply's shared memory. What is left when the client leaves goes to its control
-   socket. */
+   Two kinds are not sent: the body of WRITE_TABLE goes into the run's slot table at the byte `first`, and
+   that of HOLD becomes the next reply's shared memory. What is left when the client leaves goes to its
+   control socket. */
 #include "../../support/raw-client.c"
 
 #include <pthread.h>
@@ -11,9 +11,9 @@
 
 #include "../../../shim/remote/protocol.h"
 
-enum { WRITE_FRAME = 100, HOLD, MOST_REGIONS = 64 };
+enum { WRITE_TABLE = 100, HOLD, MOST_REGIONS = 64 };
 
-static int listener, control, work, wake, frame;
+static int listener, control, work, wake, table;
 static uint8_t *script, *next, *end;
 static pthread_t thread;
 
@@ -36,14 +36,14 @@ static bool receive(int socket, message_header *header, int brought[2]) {
 static bool reply(void) {
   int held = -1;
   message_header header = {.kind = HOLD};
-  while (header.kind == WRITE_FRAME || header.kind == HOLD) {
+  while (header.kind == WRITE_TABLE || header.kind == HOLD) {
     if ((size_t)(end - next) < sizeof header) break;
     memcpy(&header, next, sizeof header);
     uint8_t *body = next + sizeof header;
     if (header.size > (size_t)(end - body)) header.kind = 0;
     int size = header.kind ? (int)header.size : (int)(end - body);
-    if (header.kind == WRITE_FRAME)
-      (void)!pwrite(frame, body, (size_t)size, (off_t)(header.first % 4096));
+    if (header.kind == WRITE_TABLE)
+      (void)!pwrite(table, body, (size_t)size, (off_t)(header.first % 4096));
     else if (header.kind == HOLD && held < 0)
       raw_write(held = raw_memory(size, true), body, size);
     else
@@ -64,7 +64,7 @@ static void *serve(void *unused) {
   int brought[2], count = 0;
   if ((control = accept4(listener, NULL, NULL, SOCK_CLOEXEC)) < 0) return unused;
   bool goes_on = receive(control, &header, brought);
-  work = brought[0], wake = brought[1], frame = -1;
+  work = brought[0], wake = brought[1], table = -1;
   for (goes_on = goes_on && reply(); goes_on;) {
     struct pollfd sockets[] = {{work, POLLIN, 0}, {control, POLLIN, 0}};
     if (poll(sockets, 2, -1) < 0) continue;
@@ -73,8 +73,8 @@ static void *serve(void *unused) {
       regions[count].id = header.first, regions[count++].memory = brought[0];
     else
       close(brought[0]);
-    for (int at = 0; header.kind == SET_FRAME && at < count; at++)
-      if (regions[at].id == header.first) frame = regions[at].memory;
+    for (int at = 0; header.kind == SET_SLOT_TABLE && at < count; at++)
+      if (regions[at].id == header.first) table = regions[at].memory;
     if (header.kind >= REQUEST_INIT) goes_on = reply();
   }
   send(control, next, (size_t)(end - next), MSG_NOSIGNAL | MSG_DONTWAIT);

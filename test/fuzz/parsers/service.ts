@@ -23,7 +23,7 @@ import { encode, KIND, RawClient } from "../../support/raw-client.ts";
 import { REMOTE, startService } from "../../support/remote.ts";
 import { assertInProportion } from "./fuzzer.ts";
 
-const [REPLY, WRITE_FRAME, HOLD] = [64, 100, 101];
+const [REPLY, WRITE_TABLE, HOLD] = [64, 100, 101];
 const MODEL = negate("n", 2);
 const LOGS = `${JSON.stringify({ level: 1, message: "a warning" })}\n`;
 
@@ -63,7 +63,7 @@ function numbersOf(part) {
 function scriptOf([welcome, init, info, logs, result, held]) {
   const numbers = numbersOf(result);
   const write = (field, from, to) => ({
-    kind: WRITE_FRAME,
+    kind: WRITE_TABLE,
     first: 8 * (TABLE_HEADER + SLOT_LENGTH + field),
     body: new Uint8Array(numbers.slice(from, to).buffer),
   });

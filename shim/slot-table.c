@@ -1,25 +1,25 @@
-#include "frame.h"
+#include "slot-table.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "tenon.h"
 
-static double *slot_at(const frame *self, size_t index) {
-  return (double *)self->slots->data + TENON_FRAME_HEADER + index * TENON_SLOT_LENGTH;
+static double *slot_at(const slot_table *self, size_t index) {
+  return (double *)self->slots->data + TENON_TABLE_HEADER + index * TENON_SLOT_LENGTH;
 }
 
-static size_t slot_bytes(const frame *self) { return self->count * TENON_SLOT_LENGTH * sizeof(double); }
+static size_t slot_bytes(const slot_table *self) { return self->count * TENON_SLOT_LENGTH * sizeof(double); }
 
-static void add_ports(frame *self, const tenon_report *report, bool outputs) {
+static void add_ports(slot_table *self, const tenon_report *report, bool outputs) {
   const port_rule *rules = (const port_rule *)report->rules.data;
   for (size_t i = 0; i < report->rules.size / sizeof *rules; i++)
     if (rules[i].graph == self->graph && rules[i].is_output == outputs)
       self->ports[self->count++].rule = rules[i];
 }
 
-tenon_status frame_open(frame *self, uint32_t graph, block *slots, tenon_report *report) {
-  frame_close(self);
+tenon_status table_open(slot_table *self, uint32_t graph, block *slots, tenon_report *report) {
+  table_close(self);
   if (graph >= report->graph_count) return report_fail(report, TENON_INVALID_ARGUMENT, "No graph %u", graph);
   size_t most = report->rules.size / sizeof(port_rule) + 1;
   self->graph = graph;
@@ -28,28 +28,29 @@ tenon_status frame_open(frame *self, uint32_t graph, block *slots, tenon_report 
   self->values = calloc(most, sizeof *self->values);
   self->checked = calloc(most * TENON_SLOT_LENGTH, sizeof(double));
   if (!self->ports || !self->values || !self->checked)
-    return report_fail(report, TENON_OUT_OF_MEMORY, "Out of memory for a frame");
+    return report_fail(report, TENON_OUT_OF_MEMORY, "Out of memory for a slot table");
   add_ports(self, report, false);
   self->input_count = self->count;
   add_ports(self, report, true);
-  if (slots->size / sizeof(double) < TENON_FRAME_HEADER + self->count * TENON_SLOT_LENGTH)
-    return report_fail(report, TENON_INVALID_ARGUMENT, "The frame is too small for %zu slots", self->count);
+  if (slots->size / sizeof(double) < TENON_TABLE_HEADER + self->count * TENON_SLOT_LENGTH)
+    return report_fail(report, TENON_INVALID_ARGUMENT, "The slot table is too small for %zu slots",
+                       self->count);
   self->slots = block_retain(slots);
   return TENON_OK;
 }
 
-void frame_close(frame *self) {
-  frame_let_go(self);
+void table_close(slot_table *self) {
+  table_let_go(self);
   block_release(self->slots);
   free(self->ports);
   free(self->values);
   free(self->checked);
-  *self = (frame){0};
+  *self = (slot_table){0};
 }
 
-void frame_let_go(frame *self) {
+void table_let_go(slot_table *self) {
   for (size_t i = 0; i < self->count; i++) {
-    frame_port *port = &self->ports[i];
+    table_port *port = &self->ports[i];
     block_release(port->room.held);
     block_release(port->pixels.held);
     free(port->plan);
@@ -86,13 +87,13 @@ static bool read_shape(const double *slot, tenon_value *value) {
   return true;
 }
 
-static block *block_at(const frame *self, double handle) {
+static block *block_at(const slot_table *self, double handle) {
   size_t whole;
   return to_size(handle, &whole) && whole <= INT32_MAX ? self->find_block((int32_t)whole) : NULL;
 }
 
 /* Reads a block, an address and a size. This and the next two return what is wrong, or NULL. */
-static const char *read_memory(const frame *self, const double *place, memory *into, bool for_job) {
+static const char *read_memory(const slot_table *self, const double *place, memory *into, bool for_job) {
   if (!to_size(place[TENON_SOURCE_SIZE], &into->size)) return "has no valid size";
   if (place[TENON_SOURCE_BLOCK]) {
     block *whole = block_at(self, place[TENON_SOURCE_BLOCK]);
@@ -105,7 +106,7 @@ static const char *read_memory(const frame *self, const double *place, memory *i
   return to_pointer(place[TENON_SOURCE_ADDRESS], &into->data) ? NULL : "has no address";
 }
 
-static const char *read_image(const frame *self, double handle, frame_port *port, bool for_job) {
+static const char *read_image(const slot_table *self, double handle, table_port *port, bool for_job) {
   const block *source = block_at(self, handle);
   if (!source || source->size < TENON_SOURCE_PLAN * sizeof(double) || port->rule.is_output)
     return "has no valid image source";
@@ -117,7 +118,7 @@ static const char *read_image(const frame *self, double handle, frame_port *port
                                port->pixels.size, port->room.size, &port->plan);
 }
 
-static const char *read_slot(const frame *self, const double *slot, frame_port *port, tenon_value *value,
+static const char *read_slot(const slot_table *self, const double *slot, table_port *port, tenon_value *value,
                              bool for_job) {
   const port_rule *rule = &port->rule;
   value->used = slot[TENON_SLOT_MODE] != TENON_UNUSED;
@@ -139,8 +140,8 @@ static const char *read_slot(const frame *self, const double *slot, frame_port *
   return shape_obeys_rule(value, rule) ? NULL : "has a shape that the model does not take";
 }
 
-tenon_status frame_read(frame *self, bool for_job, tenon_report *report) {
-  if (!self->slots) return report_fail(report, TENON_INVALID_ARGUMENT, "The session has no frame");
+tenon_status table_read(slot_table *self, bool for_job, tenon_report *report) {
+  if (!self->slots) return report_fail(report, TENON_INVALID_ARGUMENT, "The session has no slot table");
   bool is_repeat = self->has_results && self->is_checked && !for_job && !self->has_images &&
                    self->checked_epoch == block_epoch() &&
                    memcmp(self->checked, slot_at(self, 0), slot_bytes(self)) == 0;
@@ -148,30 +149,30 @@ tenon_status frame_read(frame *self, bool for_job, tenon_report *report) {
   self->is_checked = is_repeat;
   if (is_repeat) return TENON_OK;
   self->checked_epoch = block_epoch();
-  if (self->has_images) frame_let_go(self);
+  if (self->has_images) table_let_go(self);
   self->has_images = false;
   for (size_t i = 0; i < self->count; i++) {
     const char *problem = read_slot(self, slot_at(self, i), &self->ports[i], &self->values[i], for_job);
     self->has_images |= self->ports[i].plan != NULL;
     if (!problem) continue;
-    frame_let_go(self);
+    table_let_go(self);
     return report_fail(report, problem == image_no_memory ? TENON_OUT_OF_MEMORY : TENON_INVALID_ARGUMENT,
-                       "Slot %zu of the frame %s", i, problem);
+                       "Slot %zu of the slot table %s", i, problem);
   }
   return TENON_OK;
 }
 
-tenon_status frame_convert_images(const frame *self, tenon_report *report) {
-  for (const frame_port *port = self->ports; port < self->ports + self->input_count; port++)
+tenon_status table_convert_images(const slot_table *self, tenon_report *report) {
+  for (const table_port *port = self->ports; port < self->ports + self->input_count; port++)
     if (port->plan && !image_convert(port->plan, port->pixels.data, port->room.data))
       return report_fail(report, TENON_OUT_OF_MEMORY, "Out of memory for converting a frame");
   return TENON_OK;
 }
 
-tenon_status frame_gather(frame *self, tenon_report *report) {
+tenon_status table_gather(slot_table *self, tenon_report *report) {
   for (size_t i = self->input_count; i < self->count; i++) {
     const tenon_value *value = &self->values[i];
-    frame_port *port = &self->ports[i];
+    table_port *port = &self->ports[i];
     if (!value->used) continue;
     if (value->placed && value->data == port->room.data) {
       port->result = TENON_AS_PLACED;
@@ -188,9 +189,11 @@ tenon_status frame_gather(frame *self, tenon_report *report) {
   return TENON_OK;
 }
 
-void frame_write_elapsed(frame *self, double ms) { ((double *)self->slots->data)[TENON_FRAME_ELAPSED] = ms; }
+void table_write_elapsed(slot_table *self, double ms) {
+  ((double *)self->slots->data)[TENON_TABLE_ELAPSED] = ms;
+}
 
-void frame_write(frame *self) {
+void table_write(slot_table *self) {
   if (self->is_checked) return;
   self->is_checked = true;
   for (size_t i = self->input_count; i < self->count; i++) {
@@ -208,7 +211,8 @@ void frame_write(frame *self) {
   if (self->is_checked) memcpy(self->checked, slot_at(self, 0), slot_bytes(self));
 }
 
-tenon_status frame_copy_output(const frame *self, size_t index, void *to, size_t size, tenon_report *report) {
+tenon_status table_copy_output(const slot_table *self, size_t index, void *to, size_t size,
+                               tenon_report *report) {
   size_t at = self->input_count + index;
   if (!self->has_results || index >= self->count - self->input_count || !self->values[at].used ||
       self->ports[at].result != TENON_HELD || self->values[at].size != size)
