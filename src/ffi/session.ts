@@ -14,7 +14,7 @@ export type OnFinish = (error?: TenonError) => void;
 export interface Session {
   /** If so, a run can use no memory but its blocks, and this thread must not wait for it lightly. */
   readonly isRemote: boolean;
-  /** Of the process that has the model. */
+  /** This process has the model. */
   readonly pid: number;
   /** Why it can no longer be used, if that is so. `onFailure` is called as this is set. */
   readonly failure: TenonError | undefined;
@@ -22,7 +22,7 @@ export interface Session {
 
   createBlock(size: number): Block;
   releaseBlock(block: Block): void;
-  /** In the process that has the model. */
+  /** It sets the variable in the process that has the model. */
   setEnvironment(name: string, value: string): void;
   /** These two are for the next operation. */
   addOption(key: string, value: string): void;
@@ -47,7 +47,7 @@ export interface Session {
   end(): Task<void>;
 }
 
-/** Of one call. A vendor can have one for each of a model's weights. */
+/** One call logs at most this many. A vendor can have one for each of a model's weights. */
 const MOST_WARNINGS = 3;
 
 /** `logs` is the shim's text for the call that ended with `error`. */

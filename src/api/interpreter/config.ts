@@ -89,17 +89,17 @@ export interface Context {
 
 export interface CheckedConfig {
   readonly config: Readonly<Config>;
-  /** By backend, as its descriptor checked them. */
+  /** Each backend's descriptor has checked its own. */
   readonly backendOptions: ReadonlyMap<string, object | undefined>;
-  /** Undefined for a model in this process. */
+  /** A model in this process has none. */
   readonly remote: RemoteOptions | undefined;
   readonly delegates: readonly DelegateRequest[];
   readonly preparers: readonly Preparer[];
   readonly key: Secret | undefined;
   readonly subKey: Secret | undefined;
-  /** Set by a manager. `instances` is how many share the processors. */
+  /** A manager sets this. `instances` is how many share the processors. */
   readonly managed?: Hints;
-  /** Set for a model that will not be run, so that a backend need not compile it. */
+  /** If so, the model will not be run, and a backend need not compile it. */
   readonly isOnlyDescribed?: boolean;
 }
 

@@ -12,14 +12,14 @@ import { type NativePlacement, NativeRunner } from "./native/runner.ts";
 
 /** What `getModelInfo` finds. */
 export interface ModelInfo {
-  /** From an .om file's header, or else the file's name. */
+  /** It comes from an .om file's header, or else is the file's name. */
   readonly name: string;
   /** Such as "onnx", "tflite" or "om". */
   readonly format: string;
   readonly backend: NativePlacement["backend"];
-  /** Bytes, of all its files. */
+  /** All of its files have this many bytes. */
   readonly size: number;
-  /** By `tenon encrypt`. */
+  /** Whether `tenon encrypt` wrote it. */
   readonly encrypted: boolean;
   /** These three are empty for an .om file, of which only the header is read. */
   readonly inputs: readonly TensorInfo[];

@@ -5,7 +5,7 @@ const LONGEST_DELAY_MS = 10_000;
 
 /** Spaces out the loads of a model whose service keeps dying. The first is at once. */
 export class BackOff {
-  /** Of the last failure, until a load succeeds. */
+  /** This is the last failure's, until a load succeeds. */
   cause: unknown;
   #strikes = 0;
   #answered = 0;

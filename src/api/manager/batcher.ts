@@ -135,7 +135,7 @@ export class Batcher {
     return this.#steps?.find((step) => step >= rows) ?? rows;
   }
 
-  /** Undefined for one request that needs no padding. */
+  /** It gives undefined for one request that needs no padding. */
   merge(requests: readonly Request[], cancellation: Cancellation): Batch | undefined {
     const rows = requests.reduce((total, request) => total + rowsOf(request), 0);
     const isAsItIs = requests.length === 1 && (!this.#steps || this.#steps.includes(rows));

@@ -31,7 +31,7 @@ export interface TensorDimension {
 
 const productOf = (dims: Dims) => (dims.includes(-1) ? -1 : countElements(dims));
 
-/** Of one frame. Undefined where each request says. */
+/** Gives the bytes of one frame, or undefined where each request sets its own size. */
 export function frameBytesOf(aipp: Aipp, port: Port): number | undefined {
   if (optionsOf(aipp)?.dynamic) return undefined;
   const { width, height } = optionsOf(aipp) as AippOptions;

@@ -97,7 +97,7 @@ export class Dispatcher {
     while (this.#queue.first) this.giveUp(this.#queue.first, reason());
   }
 
-  /** In a microtask, so that requests that are made together are merged. */
+  /** It waits for a microtask, so that requests that are made together are merged. */
   #dispatchSoon(): void {
     if (this.#isDispatchDue) return;
     this.#isDispatchDue = true;

@@ -11,7 +11,7 @@ import { Budget } from "./budget.ts";
 import type { Deployment } from "./deployment.ts";
 import type { Listener } from "./manager.ts";
 import { ServedModel } from "./served.ts";
-import { type ModelSettings, makePlan, readManagerConfig } from "./settings.ts";
+import { type ModelSettings, readManagerConfig, readModelSettings } from "./settings.ts";
 
 export { canPreallocateOutputs, createInputs, createOutputs } from "./allocation.ts";
 export { dimensionsOf } from "./dimensions.ts";
@@ -36,7 +36,7 @@ export class Fleet {
 
   static async open(descriptions: unknown, config: unknown): Promise<Fleet> {
     const fleet = new Fleet(readManagerConfig(config));
-    const allSettings = arrayOf((description, what) => makePlan(description, fleet.#defaults, what))(
+    const allSettings = arrayOf((description, what) => readModelSettings(description, fleet.#defaults, what))(
       descriptions,
       "models",
     );
@@ -55,7 +55,7 @@ export class Fleet {
     return [...this.#models.values()].filter(({ isReady }) => isReady);
   }
 
-  /** With no name, the only one. */
+  /** With no name, it gives the only model. */
   get(name: unknown): ServedModel {
     const named = this.#models.get(name as string);
     if (named?.isReady) return named;
@@ -73,11 +73,11 @@ export class Fleet {
   }
 
   async load(description: unknown): Promise<void> {
-    await this.#load(makePlan(description, this.#defaults, "The model"));
+    await this.#load(readModelSettings(description, this.#defaults, "The model"));
   }
 
   async replace(description: unknown): Promise<void> {
-    const settings = makePlan(description, this.#defaults, "The model");
+    const settings = readModelSettings(description, this.#defaults, "The model");
     await this.#deploy(this.get(settings.name), settings);
   }
 
@@ -177,7 +177,7 @@ export class Fleet {
     return { model: typeof model === "string" ? model : this.get(model).name, requestId, context };
   }
 
-  /** Of a request that `#identify` refused. Its model is "" unless it named one. */
+  /** Describes a request that `#identify` refused. Its model is "" unless it named one. */
   #identifyRoughly(name: unknown, options: unknown): RequestInfo {
     const usual = { model: typeof name === "string" ? name : "", requestId: this.#lastRequestId, context: NO_CONTEXT };
     try {

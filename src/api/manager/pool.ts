@@ -15,7 +15,7 @@ export class Pool {
   instances: readonly Instance[] = [];
   #signature: Signature | undefined;
   #placement: NativePlacement | undefined;
-  /** What a release must close besides: those whose clean-up has not yet succeeded, and those on their way in. */
+  /** A release must close these too: those whose clean-up has not yet succeeded, and those on their way in. */
   readonly #closing = new Set<Instance>();
 
   constructor(settings: ModelSettings, stored: StoredModel) {
@@ -23,12 +23,12 @@ export class Pool {
     this.stored = stored;
   }
 
-  /** Known from the first load on. */
+  /** It is known from the first load on. */
   get signature(): Signature {
     return this.#signature as Signature;
   }
 
-  /** Of the first instance, as it was last loaded. */
+  /** This is the first instance's, as it was last loaded. */
   get placement(): NativePlacement {
     return this.#placement as NativePlacement;
   }

@@ -14,7 +14,7 @@ export interface Lane {
 export class RequestQueue {
   readonly #all = new Queue<Ticket>();
   readonly #lanes = new Map<string, Lane>();
-  /** Those that had a whole batch when they last grew. */
+  /** These had a whole batch when they last grew. */
   readonly #full = new Set<Lane>();
 
   get size(): number {

@@ -19,7 +19,7 @@ const PROCESS_OPTIONS = [...RUN_OPTIONS, "priority", "context", "requestId"];
 
 type Options = Readonly<Record<string, unknown>> | undefined;
 
-/** For counting a request that has failed, perhaps because this getter threw. */
+/** Finds the signal of a request that has failed, perhaps because this getter threw. */
 function signalIn(options: Options): unknown {
   try {
     return options?.signal;

@@ -124,7 +124,7 @@ function withOwnBytes(model: ModelParts): ModelParts {
   };
 }
 
-export function makePlan(value: unknown, defaults: ManagerConfig, what: string): ModelSettings {
+export function readModelSettings(value: unknown, defaults: ManagerConfig, what: string): ModelSettings {
   const given = checkModelDescription(value, what);
   try {
     checkKind(given);

@@ -74,7 +74,7 @@ export class Signature {
     return this.batcher && shape?.length ? shape.with(0, this.batcher.largestRun) : shape;
   }
 
-  /** Of one instance's inputs and outputs, with 1 for each dimension that is not known. */
+  /** One instance's inputs and outputs take this much, if each dimension that is not known is 1. */
   get tensorBytes(): number {
     return [...this.inputs.main, ...this.outputs.list]
       .filter(({ packed }) => !packed)

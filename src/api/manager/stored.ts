@@ -8,9 +8,9 @@ import type { ModelSettings } from "./settings.ts";
 
 export class StoredModel {
   readonly parts: ModelParts;
-  /** Of all the files. */
+  /** All the files have this many bytes. */
   readonly size: number;
-  /** Of those that are in memory. */
+  /** Those that are in memory have this many. */
   readonly heldSize: number;
   readonly #stamps: Map<string, string>;
 

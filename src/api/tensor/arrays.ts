@@ -23,7 +23,7 @@ export const kindOf = (value: unknown): string | undefined => getKind.call(value
 /** 0 once the buffer is detached, or shrunk past the array. */
 export const lengthOf = (array: TypedArray): number => getLength.call(array);
 export const byteOffsetOf = (array: TypedArray): number => getByteOffset.call(array);
-export const bufferOf = (array: TypedArray): ArrayBufferLike => getBuffer.call(array);
+const bufferOf = (array: TypedArray): ArrayBufferLike => getBuffer.call(array);
 
 /** Between arrays of one kind, this copies the bits. An empty one may be detached, which `set` would refuse. */
 export function copyElements(to: TypedArray, from: TypedArray, offset = 0): void {

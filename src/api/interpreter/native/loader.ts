@@ -36,7 +36,7 @@ export interface Initialised {
   readonly format: Format;
   readonly session: Session;
   readonly runtime: Runtime;
-  /** Until the model has loaded. */
+  /** This is kept only until the model has loaded. */
   opened: Opened | undefined;
 }
 

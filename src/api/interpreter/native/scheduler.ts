@@ -205,7 +205,7 @@ const SHORT_RUNS_NEEDED = 4;
 const SURPRISE_MS = 1;
 /** So it takes short runs worth ten times its length to be trusted again. */
 const DISTRUST = 10 / HAND_OFF_MS;
-/** How long inline runs may keep the event loop from its timers and I/O. */
+/** Inline runs may keep the event loop from its timers and I/O for this long. */
 const SLICE_MS = 1;
 
 /** Decides from measurements whether a model's next run is short. */

@@ -12,12 +12,12 @@ import type { Session } from "../../../ffi/session.ts";
 import { findLauncher } from "../../../ffi/shim.ts";
 import type { BackendDescriptor } from "../../backends/descriptor.ts";
 
-/** What a Unix socket's address holds on macOS; Linux takes four more. */
+/** A Unix socket's address holds this much on macOS; Linux takes four more. */
 const LONGEST_SOCKET_PATH = 103;
 
-/** For `implementation: "remote"`. */
+/** Options of `implementation: "remote"`. */
 export interface RemoteOptions {
-  /** Of a `tenon service`; `true` is its default one. Without this, the model gets a private service. */
+  /** The socket of a `tenon service`; `true` is its default one. Without this, the model gets a private service. */
   socket?: string | true;
   /** The most milliseconds for any one step or run, after which the interpreter is unusable. No limit by default. */
   timeout?: number;
@@ -49,7 +49,7 @@ export function* openSession(backend: string, remote: RemoteOptions | undefined)
   return yield* RemoteSession.open(backend, address, remote.timeout ?? Number.POSITIVE_INFINITY);
 }
 
-/** For a model that is moved out of this process unasked. */
+/** Opens a session for a model that is moved out of this process unasked. */
 export function* openIsolatedSession({ name, title }: BackendDescriptor): Task<Session> {
   try {
     const remote = yield* RemoteSession.open(name, { launcher: yield* findLauncher() }, Number.POSITIVE_INFINITY);
