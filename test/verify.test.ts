@@ -108,7 +108,7 @@ testWith(["onnx"], "models that do not match are refused", async () => {
 async function compare(converted, original, flags = {}) {
   await using model = await Interpreter.open(converted);
   await using reference = await Interpreter.open(original);
-  return compareModels(model, reference, flags, 1e-4);
+  return await compareModels(model, reference, flags, 1e-4);
 }
 const test = (name, body) => testWith(["onnx"], name, body);
 const pairsOf = (list) => list.map(({ name, reference, arrangement }) => `${name}=${reference}, ${arrangement}`);
