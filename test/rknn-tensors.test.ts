@@ -136,7 +136,7 @@ testDouble("integers keep their type, and a name in inputType must suit its inpu
   await assert.rejects(open({ image: "uint8" }), invalid('"image"', "not one of its inputs"));
   await assert.rejects(open("int8"), invalid("rknn.inputType", '"stored"'));
   await assert.rejects(open({ x: 3 }), invalid('rknn.inputType["x"]'));
-  await assert.rejects(withModel(echo([1, 2], {}, { type: "int4" }), {}), unsupported('output "y"', "(10)"));
+  await assert.rejects(withModel(echo([1, 2], {}, { type: "int4" }), {}), unsupported('output "y"', "int4"));
 });
 
 testDouble("strides and NC1HWC2 are undone for any size, on chips with 8 and 16 bytes to a block", async () => {
