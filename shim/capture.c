@@ -46,7 +46,17 @@ void capture_begin(capture *self) {
   sys_streams_divert(take);
 }
 
+/* Logs the lines at the start that the vendor marks as news, which explain no failure. Returns the rest. */
+static char *log_news(char *text) {
+  for (char *end; strncmp(text, "INFO: ", 6) == 0 && (end = strchr(text, '\n')); text = end + 1) {
+    *end = '\0';
+    log_write(TENON_LOG_INFO, text);
+  }
+  return text;
+}
+
 static void deliver(char *text, tenon_report *failed) {
+  if (failed) text = log_news(text);
   size_t end = strlen(text), used = failed ? strlen(failed->error) : 0;
   while (end && strchr(" \r\n", text[end - 1])) text[--end] = '\0';
   if (end && failed)

@@ -324,3 +324,10 @@ testWith(
     );
   },
 );
+
+// LiteRT prints its news once, so this needs a new process.
+testWith(["tflite"], "info describes a file that needs Flex, and ends with the cause", async () => {
+  const cwd = folderWith({ "flex.tflite": writeTflite(unary("FlexErf", three)) });
+  const { stdout } = await runScript("src/cli/main.ts", ["info", "flex.tflite"], { cwd });
+  assert.match(stdout, /x +float32 +\[3\].*"FlexErf", which needs the Flex delegate\n$/s);
+});
