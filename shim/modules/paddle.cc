@@ -199,7 +199,6 @@ public:
     if (const char *name = option_text(request, "lod"))
       throw Failure{TENON_UNSUPPORTED, "its input " + quoted(name) +
                                            " is a LoD tensor, whose sequence lengths a Tensor cannot carry"};
-    if (option_number(request, "fragile", 0)) api.core->set_fragile(report);
     can_retry =
         api.forget_intermediates && !option_number(request, "json", 0) && !option_text(request, "state");
     try {

@@ -11,7 +11,9 @@ import { allocatedBytes } from "../support/probe.ts";
 import { ROWS } from "../support/rows.ts";
 
 const [mode, ...names] = process.argv.slice(2);
-const rows = names.map((name) => ROWS[name]);
+/** A leak, a clash between vendors or a crash at exit shows only where the vendor's library is in this process. */
+const inThisProcess = (row) => (row.isFragile ? { ...row, config: { implementation: "local", ...row.config } } : row);
+const rows = names.map((name) => (mode === "checks" ? ROWS[name] : inThisProcess(ROWS[name])));
 const [row] = rows;
 
 async function levelAfter(cycles) {

@@ -73,7 +73,7 @@ export const ROWS = {
     files: branches("model.tnnproto", "model.tnnmodel"),
     fork: fork("model.tnnproto"),
   },
-  paddle: { backend: "paddle", ...paddle, fork: fork("model.pdmodel") },
+  paddle: { backend: "paddle", isFragile: true, ...paddle, fork: fork("model.pdmodel") },
   "paddle-lite": { backend: "paddle-lite", isFragile: true, files: branches("model.nb"), fork: fork("model.nb") },
   mindspore: { backend: "mindspore", files: branches("model.ms"), fork: fork("model.ms") },
   "mindspore, MindIR": { backend: "mindspore", files: branches("model.mindir") },

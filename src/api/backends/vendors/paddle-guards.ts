@@ -84,14 +84,6 @@ export function oneDnnGuards(program: PaddleProgram, isJson: boolean): Pairs {
   return isJson ? jsonGuards(program) : pdmodelGuards(program);
 }
 
-/**
- * Whether a size that the ports allow can make a tensor inside empty, which Paddle does not check and can crash on:
- * an image smaller than a window, or a slice of too few rows.
- */
-export function canShrinkToNothing({ inputs, operators }: PaddleProgram): boolean {
-  return inputs.some(({ dims }) => dims.includes(-1, 1)) && [...operators].some((name) => /conv|pool|slice/.test(name));
-}
-
 /** Paddle 3 first combines a list of tensors into one value. */
 const PASSES_EMPTY_ON = new Set(["assign", "cast", "combine", "scale"]);
 const TAKES_EMPTY = new Set(["concat", "fetch", "shape", "shape64"]);

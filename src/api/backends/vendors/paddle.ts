@@ -4,7 +4,7 @@ import { between, checkBoolean, checkFields } from "../../../base/check.ts";
 import { TenonError } from "../../../base/error.ts";
 import type { BackendDescriptor, LoadPlan, LoadSettings, Pairs } from "../descriptor.ts";
 import { attemptsOn, checkPrecision, pairsOf, unsupported } from "../planning.ts";
-import { canShrinkToNothing, inputsThatMayBeEmpty, isRightOnOneDnn, oneDnnGuards } from "./paddle-guards.ts";
+import { inputsThatMayBeEmpty, isRightOnOneDnn, oneDnnGuards } from "./paddle-guards.ts";
 import { readPaddleJson } from "./paddle-json.ts";
 import { type PaddleProgram, type PaddleVariable, readPaddleProgram } from "./paddle-program.ts";
 import { repairPaddleJson } from "./paddle-repairs.ts";
@@ -67,12 +67,7 @@ function inspect(bytes: Uint8Array, { format, paths, options, accelerator }: Loa
   return {
     bytes: repaired,
     options: [
-      ...pairsOf({
-        json: Number(isJson),
-        onednn: Number(oneDnn),
-        weights,
-        fragile: Number(canShrinkToNothing(program)),
-      }),
+      ...pairsOf({ json: Number(isJson), onednn: Number(oneDnn), weights }),
       ...portsOf(program),
       ...repeated("may-be-empty", inputsThatMayBeEmpty(program)),
       ...repeated("fetch", namesOf(outputs)),
@@ -108,6 +103,8 @@ export const paddle: BackendDescriptor<PaddleOptions> = {
   libraryPattern: /^libpaddle_inference\.so$/,
   systemNames: ["libpaddle_inference.so"],
   isInstallable: true,
+  // Paddle can crash on an input so small that a tensor inside is empty, and `resizeInput` allows that of any model.
+  isFragile: true,
   takesAnyMemory: true,
   checkOptions: (value) =>
     checkFields<PaddleOptions>(value, "paddle", {
