@@ -39,11 +39,13 @@ public:
   void *const handle;
   const char *const title;
 
-  Symbol find(const std::string &name) const { return {core->symbol(handle, name.c_str())}; }
+  Symbol find(const std::string &name, const std::string &otherwise = "") const {
+    void *address = core->symbol(handle, name.c_str());
+    return {address || otherwise.empty() ? address : core->symbol(handle, otherwise.c_str())};
+  }
 
   Symbol need(const std::string &name, const std::string &otherwise = "") const {
-    for (Symbol symbol : {find(name), find(otherwise)})
-      if (symbol.address) return symbol;
+    if (Symbol symbol = find(name, otherwise); symbol.address) return symbol;
     throw Failure{TENON_BACKEND_NOT_FOUND,
                   std::string("it is not a build of ") + title + " that Tenon knows: it exports no " + name};
   }

@@ -46,8 +46,9 @@ struct Runtime : Library {
                     size_t) = need(CONFIG("14SetModelBufferEPKcmS2_m"));
   void (*be_quiet)(void *) = need(CONFIG("15DisableGlogInfoEv"));
   void (*set_threads)(void *, int) = need(CONFIG("27SetCpuMathLibraryNumThreadsEi"));
-  void (*enable_onednn)(void *) = need(CONFIG("12EnableMKLDNNEv"));
-  void (*disable_onednn)(void *) = find(CONFIG("13DisableMKLDNNEv"));
+  // Paddle 3.3 prints a warning for each use of the older names.
+  void (*enable_onednn)(void *) = need(CONFIG("12EnableONEDNNEv"), CONFIG("12EnableMKLDNNEv"));
+  void (*disable_onednn)(void *) = find(CONFIG("13DisableONEDNNEv"), CONFIG("13DisableMKLDNNEv"));
   void (*set_optimizing)(void *, int) = need(CONFIG("13SwitchIrOptimEi"));
   void (*choose_passes)(void *, const std::vector<std::string> &,
                         bool) = find(CONFIG("18EnableCustomPassesERKSt6vectorI" STRING "SaIS7_EEb"));
