@@ -66,7 +66,7 @@ static tenon_status reshape_input(ncnn_model *model, ncnn_port *port, const teno
                            port->name, (long long)input->dims[0]);
   void *mat = NULL;
   if (input->size || !may_be_empty(model, port)) {
-    int dims[TENON_MAX_RANK];
+    int dims[TENON_MAX_RANK] = {0};
     TRY(narrow_dims(api->core, report, port->name, input, dims));
     if (!api->mat_get_data(mat = create_mat(api, input->rank, dims))) {
       api->mat_destroy(mat);
