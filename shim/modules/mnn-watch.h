@@ -24,7 +24,8 @@ public:
 private:
   struct Wrapper : Sizer {
     const Sizer *original; /* NULL where outputs are like the inputs */
-    const Api *api;
+    /* A copy, since the wrapper outlives a runtime that fails to open. */
+    std::shared_ptr<const Api> api;
   };
 
   /* The vendor's suppression is not among the operators that have shapes computed, so its inputs are
@@ -178,11 +179,12 @@ public:
     /* This makes the vendor fill its table. */
     api.creator_for(FORWARD_CPU);
     void *table = api.sizers();
+    auto kept = std::make_shared<const Api>(api);
     for (int type = 0; table && type <= LAST_TYPE; type++) {
       const Sizer *original = api.sizer_for(table, type);
       if (type == WHILE || type == IF || (original && original->methods == &METHODS)) continue;
       api.set_sizer(table,
-                    new Wrapper{{&METHODS, original ? original->deciding_inputs : Dims()}, original, &api},
+                    new Wrapper{{&METHODS, original ? original->deciding_inputs : Dims()}, original, kept},
                     type);
     }
   }

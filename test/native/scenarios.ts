@@ -18,7 +18,7 @@ import { addWeights, fixture, float, identity, negate, ramp, withUnusedWeight } 
 import { assertSameResults, feedsOf, nnrt, openOn } from "../support/nnrt-delegate.ts";
 import { folderWith } from "../support/process.ts";
 import { REMOTE, startService } from "../support/remote.ts";
-import { configOf, needsOf, ROWS } from "../support/rows.ts";
+import { configOf, inThisProcess, needsOf, ROWS } from "../support/rows.ts";
 import { countOf, Net } from "../support/tflite-net.ts";
 
 /** With a timeout, no run is done on this thread. */
@@ -224,7 +224,7 @@ const rowGroup = (row) => ({
   needs: needsOf(row),
   isVariant: isVariant(row),
   double: row.double,
-  scenarios: () => ofRow(row),
+  scenarios: () => ofRow(inThisProcess(row)),
 });
 
 export const GROUPS = {

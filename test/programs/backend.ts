@@ -8,11 +8,9 @@ import { checksFor } from "../support/conformance.ts";
 import { repeats } from "../support/effort.ts";
 import { sleep } from "../support/expect.ts";
 import { allocatedBytes } from "../support/probe.ts";
-import { ROWS } from "../support/rows.ts";
+import { inThisProcess, ROWS } from "../support/rows.ts";
 
 const [mode, ...names] = process.argv.slice(2);
-/** A leak, a clash between vendors or a crash at exit shows only where the vendor's library is in this process. */
-const inThisProcess = (row) => (row.isFragile ? { ...row, config: { implementation: "local", ...row.config } } : row);
 const rows = names.map((name) => (mode === "checks" ? ROWS[name] : inThisProcess(ROWS[name])));
 const [row] = rows;
 

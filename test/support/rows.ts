@@ -124,3 +124,7 @@ export const configOf = ({ backend, isNamed, library, double, config }, more) =>
   ...config,
   ...more,
 });
+
+/** A leak, a clash between vendors or a crash at exit shows only where the vendor's library is in this process. */
+export const inThisProcess = (row) =>
+  row.isFragile ? { ...row, config: { implementation: "local", ...row.config } } : row;

@@ -1,5 +1,7 @@
 /* Makes a session from a model's files. ONNX Runtime would map the external data that it finds by itself, and
    so depend on those files for as long as the session lives. Data that it is given in memory, it copies. */
+#include <errno.h>
+
 #include "../../system.h"
 #include "onnx.h"
 
@@ -10,11 +12,11 @@ static tenon_status add_external_data(onnx_call call, OrtSessionOptions *options
     return file->path ? TENON_OK
                       : FAIL(TENON_UNSUPPORTED,
                              "ONNX Runtime %s reads external data only from files beside the model; giving "
-                             "it any other way "
-                             "needs 1.18 or later",
+                             "it any other way needs 1.18 or later",
                              call.runtime->version);
   if (file->path && !(mapped->data = sys_file_map(file->path, &mapped->size)))
-    return FAIL(TENON_INVALID_MODEL, "%s cannot be read: %s", file->path, sys_last_error());
+    return FAIL(errno == ENOMEM ? TENON_OUT_OF_MEMORY : TENON_INVALID_MODEL, "%s cannot be read: %s",
+                file->path, sys_last_error());
   const tenon_file *held = file->path ? mapped : file;
   char *data = held->data;
   return ORT(AddExternalInitializersFromFilesInMemory, options, &file->name, &data, &held->size, 1);
