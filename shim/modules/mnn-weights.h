@@ -5,23 +5,15 @@
 #include <cerrno>
 #include <fcntl.h>
 #include <sys/sendfile.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
+#include "memory-file.h"
 #include "mnn-file.h"
 
 namespace mnn {
 
 class Weights {
-  struct Descriptor {
-    int number = -1;
-    ~Descriptor() {
-      if (number >= 0) close(number);
-    }
-  };
-
-  /* A file in memory, which only this process has. */
-  Descriptor copy;
+  MemoryFile copy;
 
   struct Extent {
     uint64_t end = 0;
@@ -72,17 +64,18 @@ class Weights {
 
   /* Returns the size of the copy. */
   uint64_t copy_from(const tenon_file &source) {
-    enum { CLOSE_ON_EXEC = 1, MOST_AT_ONCE = 1 << 30 };
+    enum { MOST_AT_ONCE = 1 << 30 };
     Descriptor original;
     if (source.path && (original.number = open(source.path, O_RDONLY | O_CLOEXEC)) < 0)
       throw Failure{TENON_INVALID_MODEL,
                     std::string("its weights, ") + source.path + ", cannot be read: " + strerror(errno)};
-    if ((copy.number = static_cast<int>(syscall(SYS_memfd_create, "tenon-mnn-weights", CLOSE_ON_EXEC))) < 0)
-      fail_to_copy();
+    if (!copy.create()) fail_to_copy();
+    if (!source.path) {
+      if (!copy.append(source.data, source.size)) fail_to_copy();
+      return source.size;
+    }
     for (uint64_t size = 0;;) {
-      ssize_t step =
-          source.path ? sendfile(copy.number, original.number, nullptr, MOST_AT_ONCE)
-                      : write(copy.number, static_cast<const char *>(source.data) + size, source.size - size);
+      ssize_t step = sendfile(copy.number, original.number, nullptr, MOST_AT_ONCE);
       if (step == 0) return size;
       if (step > 0)
         size += step;
@@ -109,7 +102,7 @@ public:
                         (size < extent.end ? " are truncated or another model's" : " are another model's") +
                         ": they have " + std::to_string(size) + " bytes, and it needs " +
                         std::to_string(extent.end)};
-    path = "/proc/self/fd/" + std::to_string(copy.number);
+    path = copy.path();
     if (access(path.c_str(), R_OK))
       throw Failure{TENON_UNSUPPORTED, "its separate weights need /proc to be mounted"};
   }

@@ -2,22 +2,15 @@
 #ifndef TENON_PADDLE_FILES_H
 #define TENON_PADDLE_FILES_H
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <cerrno>
 #include <fstream>
 
+#include "memory-file.h"
 #include "module.h"
 
 /* The path of a file. One in memory gets a path that lasts as long as this, and never touches a disk. */
 class FilePath {
-  struct Descriptor {
-    int number = -1;
-    ~Descriptor() {
-      if (number >= 0) close(number);
-    }
-  } descriptor;
+  MemoryFile copy;
   std::string path;
 
   static Failure failure() {
@@ -31,16 +24,9 @@ public:
       path = file.path;
       return;
     }
-    if ((descriptor.number = memfd_create("tenon", MFD_CLOEXEC)) < 0) throw failure();
-    for (size_t done = 0; done < file.size;) {
-      ssize_t count = write(descriptor.number, static_cast<const char *>(file.data) + done, file.size - done);
-      if (count < 0 && errno != EINTR) throw failure();
-      if (count > 0) done += static_cast<size_t>(count);
-    }
-    path = "/proc/self/fd/" + std::to_string(descriptor.number);
+    if (!copy.create() || !copy.append(file.data, file.size)) throw failure();
+    path = copy.path();
   }
-
-  FilePath(const FilePath &) = delete;
 
   const std::string &get() const { return path; }
 
