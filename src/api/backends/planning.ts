@@ -81,3 +81,8 @@ export function checkFloat16(settings: AnySettings): void {
   const isOnCpu = (settings.accelerator ?? "cpu") === "cpu";
   checkPrecision(settings, !isOnCpu || cpuHas("asimdhp") ? ["float16"] : [], isOnCpu ? " on this CPU" : "");
 }
+
+/** The same option once for each value. */
+export function repeated(key: string, values: readonly string[]): Pairs {
+  return values.map((value) => [key, value]);
+}

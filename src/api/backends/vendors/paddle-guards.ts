@@ -1,5 +1,6 @@
 // Keeps a program away from what Paddle 3.3 crashes on or gets wrong, mostly in its use of oneDNN.
 import type { Pairs } from "../descriptor.ts";
+import { repeated } from "../planning.ts";
 import type { PaddleProgram } from "./paddle-program.ts";
 
 const IS_CONVOLUTION = /conv\dd/;
@@ -40,7 +41,7 @@ function addsVectorToConvolved({ steps, weights }: PaddleProgram): boolean {
   return steps.some(({ type, reads }) => type === "add" && convolved.has(reads[0]) && vectors.has(reads[1]));
 }
 
-const skipping = (passes: string[]): Pairs => passes.map((pass) => ["skipped-pass", pass]);
+const skipping = (passes: string[]): Pairs => repeated("skipped-pass", passes);
 
 function jsonGuards(program: PaddleProgram): Pairs {
   const { operators } = program;
@@ -71,7 +72,7 @@ function scalesFullyConnected({ steps }: PaddleProgram): boolean {
  */
 function pdmodelGuards(program: PaddleProgram): Pairs {
   const others = [...program.operators].filter((name) => !/^(nearest|bilinear)_interp/.test(name));
-  const allowed: Pairs = others.length < program.operators.size ? others.map((name) => ["onednn-operator", name]) : [];
+  const allowed = others.length < program.operators.size ? repeated("onednn-operator", others) : [];
   const passes = [
     "interpolate_onednn_pass",
     ...(scalesFullyConnected(program) ? ["operator_scale_onednn_fuse_pass"] : []),

@@ -3,7 +3,7 @@ import { fs, path } from "../../../base/builtins.ts";
 import { between, checkBoolean, checkFields } from "../../../base/check.ts";
 import { TenonError } from "../../../base/error.ts";
 import type { BackendDescriptor, LoadPlan, LoadSettings, Pairs } from "../descriptor.ts";
-import { attemptsOn, checkPrecision, pairsOf, unsupported } from "../planning.ts";
+import { attemptsOn, checkPrecision, pairsOf, repeated, unsupported } from "../planning.ts";
 import { inputsThatMayBeEmpty, isRightOnOneDnn, oneDnnGuards } from "./paddle-guards.ts";
 import { readPaddleJson } from "./paddle-json.ts";
 import { type PaddleProgram, type PaddleVariable, readPaddleProgram } from "./paddle-program.ts";
@@ -23,7 +23,6 @@ const GPU_PRECISIONS = { float32: 0, float16: 2, bfloat16: 3 };
 /** The operators that need their inputs' sequence lengths. A model with none of them runs without. */
 const READS_LOD = /seq|lod|lstm|gru|crf|ctc|roi|beam_search|row_conv|edit_distance|match_matrix|var_conv|pyramid_hash/;
 
-const repeated = (key: string, values: readonly string[]): Pairs => values.map((value) => [key, value]);
 const namesOf = (variables: readonly PaddleVariable[]) => variables.map(({ name }) => name);
 
 function portsOf({ inputs, outputs, state, operators }: PaddleProgram): Pairs {
