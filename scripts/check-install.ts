@@ -21,7 +21,7 @@ function project(name: string, install: readonly string[]): string {
   mkdirSync(folder);
   writeFileSync(join(folder, "package.json"), '{ "name": "user", "type": "module" }');
   cpSync(join(root, "test/fixtures/branches"), join(folder, "branches"), { recursive: true });
-  copyFileSync(join(root, "test/programs/installed.js"), join(folder, "main.js"));
+  copyFileSync(join(root, "test/package/installed.js"), join(folder, "main.js"));
   copyFileSync(join(root, "examples/grace_hopper.jpg"), join(folder, "photo.jpg"));
   execute(folder, install);
   return folder;
@@ -107,7 +107,7 @@ assert.match(attempt(byNpm, search, noCompiler).stderr, /npm install --save-dev 
 execute(byNpm, ["npm", "install", "--save-dev", "fast-check@4.0.0"]);
 assert.match(execute(byNpm, search, noCompiler).stdout, /also agree on 5/);
 console.log("ok: a search says that it needs fast-check, and works with the oldest that is allowed");
-copyFileSync(join(root, "test/programs/installed-types.ts"), join(byNpm, "types.ts"));
+copyFileSync(join(root, "test/package/installed-types.program.ts"), join(byNpm, "types.ts"));
 execute(byNpm, [
   join(root, "node_modules/.bin/tsc"),
   "--strict",
@@ -122,7 +122,7 @@ console.log("ok: the command and the type declarations");
 
 const LEAST_PERMISSIONS = ["--allow-ffi", "--allow-read", "--allow-env"];
 execute(root, [process.execPath, "src/cli/main.ts", "install", "ncnn"]);
-copyFileSync(join(root, "test/programs/installed-permissions.js"), join(byNpm, "permissions.js"));
+copyFileSync(join(root, "test/package/installed-permissions.js"), join(byNpm, "permissions.js"));
 const withOnly = (flags: string[]) =>
   attempt(byNpm, [deno.run[0], "run", "--no-prompt", ...flags, "permissions.js"], noCompiler);
 assert.equal(withOnly(LEAST_PERMISSIONS).stdout, "ran 10\n");

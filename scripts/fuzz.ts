@@ -7,13 +7,13 @@ const SOAK_RUNS = 1_000_000;
 const EFFORT = "3";
 /** Words that pick the test files whose cases come from the seed. */
 const SEEDED = [
-  "fuzz-",
-  "kernels-",
-  "manager-model",
-  "nnrt-operators",
+  "fuzz/",
+  "kernels/",
+  "model-based",
+  "delegate/operators",
   "random-graphs",
-  "remote-chaos",
-  "remote-protocol",
+  "remote/chaos",
+  "remote/protocol",
 ];
 
 const { values } = parseArgs({ options: { minutes: { type: "string", default: "20" }, seed: { type: "string" } } });
@@ -44,5 +44,5 @@ let rounds = 0;
 for (; minutesSoFar() < minutes; rounds++)
   step(tasks[rounds % tasks.length], { TENON_TEST_SEED: String(firstSeed + rounds), TENON_TEST_EFFORT: EFFORT });
 const summary = `${rounds} rounds from seed ${firstSeed} in ${minutesSoFar().toFixed(1)} minutes`;
-for (const { run } of HOSTS) step([...run, "test/programs/soak.ts", String(SOAK_RUNS)]);
+for (const { run } of HOSTS) step([...run, "test/fuzz/soak.program.ts", String(SOAK_RUNS)]);
 console.log(`\nNo fault in ${summary}, nor in a soak of ${SOAK_RUNS} runs on each host.`);

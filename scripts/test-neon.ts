@@ -18,7 +18,7 @@ addArm64Addon(scratch);
 const env = { TENON_TEST_EFFORT: "0.4", ...process.env, CC: "aarch64-linux-gnu-gcc", TMPDIR: scratch };
 const [qemu, ...node] = arm64Node(scratch);
 const flags = ["--test", "--test-isolation=none", "--test-reporter=spec"];
-execFileSync(qemu, [...node, ...flags, "test/kernels-image.test.ts", "test/kernels-tensor.test.ts"], {
+execFileSync(qemu, [...node, ...flags, "test/shim/kernels/image.test.ts", "test/shim/kernels/tensor.test.ts"], {
   cwd: scratch,
   env,
   stdio: "inherit",

@@ -85,7 +85,7 @@ function summarise(results: Result[]): string {
 
 const words = process.argv.slice(2).filter((word) => !HOSTS.some(({ name }) => name === word));
 const named = HOSTS.filter(({ name }) => process.argv.includes(name));
-const files = readdirSync(join(root, "test"))
+const files = readdirSync(join(root, "test"), { recursive: true, encoding: "utf8" })
   .filter((file) => file.endsWith(".test.ts") && (words.length === 0 || words.some((word) => file.includes(word))))
   .map((file) => `./test/${file}`);
 if (files.length === 0) throw new Error(`No test file matches ${words.join(" or ")}`);

@@ -5,9 +5,9 @@ import { isAbsolute, join } from "node:path";
 import { HOSTS } from "../../scripts/hosts.ts";
 import { backendNamed } from "../../src/api/backends/registry.ts";
 import { usualCandidates } from "../../src/api/backends/search.ts";
+import { needsOf, ROWS } from "../conformance/rows.ts";
 import { isPresent } from "../support/assets.ts";
 import { SEED } from "../support/effort.ts";
-import { needsOf, ROWS } from "../support/rows.ts";
 import type { Bench, Sanitiser, Traits } from "./builds.ts";
 import { GROUPS } from "./scenarios.ts";
 
@@ -28,36 +28,35 @@ const TITLES = { address: "ASan", thread: "TSan" };
 const MODULES = ["mnn", "paddle", "paddle-lite", "tnn"];
 
 /** The suite's files that do most in the shim. */
-const USUAL_TESTS = ["run", "invoke", "values", "log", "double", "kernels-image", "kernels-tensor"];
+const USUAL_TESTS = [
+  ...["run", "invoke", "values", "double"].map((name) => `api/interpreter/${name}`),
+  ...["base/log", "shim/kernels/image", "shim/kernels/tensor"],
+];
 /** ASan holds freed memory back, so memory is not flat under it. */
 const TESTS_THAT_CAN_RUN = "^(?!.*memory.*flat)";
 const LONG_TESTS = [
-  ...[
-    "aipp",
-    "aipp-run",
-    "scheduling",
-    "lifecycle",
-    "workers",
-    "shim",
-    "onnx-node-cases",
-    "remote-protocol",
-    "remote-conformance",
-  ],
-  ...[
-    "tflite",
-    "tflite-shapes",
-    "ncnn",
-    "mnn",
-    "snpe",
-    "rknn",
-    "rknn-tensors",
-    "ascend",
-    "ascend-aipp",
-    "ascend-shapes",
-    "nnrt",
-    "nnrt-operators",
-    "nnrt-delegate",
-  ],
+  "api/image/aipp",
+  "api/image/run",
+  "api/interpreter/scheduling",
+  "api/interpreter/lifecycle",
+  "ffi/workers",
+  "ffi/shim",
+  "shim/remote/protocol",
+  "conformance/remote",
+  "shim/delegate/operators",
+  "shim/delegate/delegate",
+  "api/backends/onnx/node-cases",
+  "api/backends/tflite/tflite",
+  "api/backends/tflite/shapes",
+  "api/backends/ncnn/ncnn",
+  "api/backends/mnn/mnn",
+  "api/backends/snpe/snpe",
+  "api/backends/rknn/rknn",
+  "api/backends/rknn/tensors",
+  "api/backends/ascend/ascend",
+  "api/backends/ascend/aipp",
+  "api/backends/ascend/shapes",
+  "api/backends/nnrt/nnrt",
 ];
 
 function echoChecks(sanitiser: Sanitiser, isLong: boolean): Check[] {

@@ -1,6 +1,6 @@
 // Sweeps one of the groups in scenarios.ts. scripts/sanitize.ts runs it.
 import assert from "node:assert/strict";
-import { watched } from "../doubles/kit.ts";
+import { watched } from "../support/doubles/kit.ts";
 import { recorded } from "../support/log.ts";
 import { GROUPS } from "./scenarios.ts";
 import { hasLeaks, sweep, tally } from "./sweep.ts";

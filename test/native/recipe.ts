@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { INIT } from "../../src/ffi/abi.ts";
 import { LocalSession } from "../../src/ffi/local-session.ts";
 import { ModelManager } from "../../src/mod.ts";
-import { configOf, ROWS } from "../support/rows.ts";
+import { configOf, ROWS } from "../conformance/rows.ts";
 
 const [name, folder] = process.argv.slice(2);
 const row = ROWS[name];

@@ -6,11 +6,12 @@ import { join } from "node:path";
 import { checkStatus, cString, shim } from "../../src/ffi/shim.ts";
 import { Aipp, Interpreter, ModelManager, Tensor } from "../../src/mod.ts";
 import { InferenceSession } from "../../src/onnxruntime.ts";
-import { echo } from "../doubles/ascend/models.ts";
-import { card } from "../doubles/ascend/rows.ts";
-import { nnrtDouble } from "../doubles/nnrt/rows.ts";
+import { echo } from "../api/backends/ascend/models.ts";
+import { card } from "../api/backends/ascend/rows.ts";
+import { nnrtDouble } from "../api/backends/nnrt/rows.ts";
+import { assertExpected, CASES, feedsOf as feedsOfStep } from "../conformance/cases.ts";
+import { configOf, inThisProcess, needsOf, ROWS } from "../conformance/rows.ts";
 import { assertAnswer, assertAnswers, feedsFor, inNchw, nameIn, openBranches } from "../support/branches.ts";
-import { assertExpected, CASES, feedsOf as feedsOfStep } from "../support/cases.ts";
 import { compileLibrary } from "../support/compiler.ts";
 import { assertTensor } from "../support/expect.ts";
 import { noise } from "../support/kernels.ts";
@@ -18,7 +19,6 @@ import { addWeights, fixture, float, identity, negate, ramp, withUnusedWeight } 
 import { assertSameResults, feedsOf, nnrt, openOn } from "../support/nnrt-delegate.ts";
 import { folderWith } from "../support/process.ts";
 import { REMOTE, startService } from "../support/remote.ts";
-import { configOf, inThisProcess, needsOf, ROWS } from "../support/rows.ts";
 import { countOf, Net } from "../support/tflite-net.ts";
 
 /** With a timeout, no run is done on this thread. */
@@ -254,7 +254,7 @@ export const GROUPS = {
   "QNN's scales for each channel": {
     needs: ["qnn"],
     scenarios() {
-      const library = compileLibrary(join(import.meta.dirname, "../support/qnn-model.c"), "-DPER_AXIS");
+      const library = compileLibrary(join(import.meta.dirname, "../api/backends/qnn/model.c"), "-DPER_AXIS");
       return [{ open: () => Interpreter.open(library, { qnn: { allowNativeCode: true } }), uses: [] }];
     },
   },

@@ -6,7 +6,7 @@ import { backendNamed } from "../../src/api/backends/registry.ts";
 import { exclusiveCandidates, usualCandidates } from "../../src/api/backends/search.ts";
 import { backendsCache, installName } from "../../src/api/install/install.ts";
 import { cacheFolder, platformName } from "../../src/base/places.ts";
-import { fingerprintOf, modelsFor } from "../zoo/list.ts";
+import { fingerprintOf, modelsFor } from "../conformance/zoo/list.ts";
 
 export const assetFolder = (name) => join(cacheFolder(), "test-assets", `${name}-${platformName()}`);
 

@@ -1,9 +1,9 @@
 // Running the `branches` network in any format, and checking its answers.
 import assert from "node:assert/strict";
 import { Interpreter, Model, Tensor } from "../../src/mod.ts";
+import { configOf } from "../conformance/rows.ts";
 import { assertNear } from "./expect.ts";
 import { floatsOf } from "./models.ts";
-import { configOf } from "./rows.ts";
 
 export const SHAPES = { image: [1, 3, 13, 17], skip: [1, 6, 7, 9], features: [1, 5, 7, 9], probs: [1, 10] };
 

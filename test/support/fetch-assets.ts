@@ -12,7 +12,7 @@ import { platformName } from "../../src/base/places.ts";
 import { runTask, runTaskSync } from "../../src/base/task.ts";
 import { compiledModule, NNRT_DELEGATE } from "../../src/ffi/compile.ts";
 import { shim } from "../../src/ffi/shim.ts";
-import { fetchModels, modelsFor } from "../zoo/list.ts";
+import { fetchModels, modelsFor } from "../conformance/zoo/list.ts";
 import { assetFolder, assets, isPresent } from "./assets.ts";
 import { convertResNet } from "./tflite-writer.ts";
 

@@ -1,9 +1,9 @@
 // Runs the NNRt delegate in a real TFLite, over the TEST DOUBLE of NNRt.
 import assert from "node:assert/strict";
 import { Interpreter, Tensor } from "../../src/mod.ts";
-import { watched } from "../doubles/kit.ts";
-import { nnrtDouble } from "../doubles/nnrt/rows.ts";
+import { nnrtDouble } from "../api/backends/nnrt/rows.ts";
 import { assets } from "./assets.ts";
+import { watched } from "./doubles/kit.ts";
 import { assertNear } from "./expect.ts";
 import { recorded } from "./log.ts";
 import { valuesFor } from "./tflite-net.ts";

@@ -62,10 +62,10 @@ export function runScript(
   });
 }
 
-/** Runs one of test/programs, requires exit code 0 and an empty stderr, and returns its stdout. */
-export async function runProgram(name, args, options) {
-  const { code, stdout, stderr } = await runScript(`test/programs/${name}.ts`, args, options);
-  assert.deepEqual({ code, stderr }, { code: 0, stderr: "" }, `${name} ${args?.join(" ")} gave ${code}: ${stderr}`);
+/** Runs a script, requires exit code 0 and an empty stderr, and returns its stdout. */
+export async function runProgram(script, args, options) {
+  const { code, stdout, stderr } = await runScript(script, args, options);
+  assert.deepEqual({ code, stderr }, { code: 0, stderr: "" }, `${script} ${args?.join(" ")} gave ${code}: ${stderr}`);
   return stdout.trim();
 }
 

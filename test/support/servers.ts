@@ -131,7 +131,7 @@ export async function startMlserver(models, settings = {}) {
       ...more,
     });
   }
-  const env = { PYTHONPATH: join(root, "test/programs"), PYTHONDONTWRITEBYTECODE: "1", ORT_DISABLE_TELEMETRY: "1" };
+  const env = { PYTHONPATH: join(root, "test/support"), PYTHONDONTWRITEBYTECODE: "1", ORT_DISABLE_TELEMETRY: "1" };
   const command = [assets.protocolPeers, "-m", "mlserver.cli.main", "start", "."];
   // The server as a whole is "ready" before it has found its models.
   const server = await startPeer(command, `http://127.0.0.1:${port}/v2/models/${Object.keys(models)[0]}/ready`, {

@@ -1,5 +1,5 @@
 // `main.ts TRAIL MODE SEED RUNS BACKEND…`, with --expose-gc. Each step is appended to the file TRAIL before it is
-// taken. fuzz-api.test.ts has the modes. A failure is shrunk, unless TENON_TEST_NO_SHRINK is set.
+// taken. ../api.test.ts has the modes. A failure is shrunk, unless TENON_TEST_NO_SHRINK is set.
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { openSync, writeSync } from "node:fs";

@@ -13,7 +13,7 @@ import { checkOmFile, readOmHeader } from "../../../src/api/model/om-header.ts";
 import { inMemory } from "../../../src/api/model/source.ts";
 import { runTask } from "../../../src/base/task.ts";
 import { decodeText } from "../../../src/base/text.ts";
-import { writeOm } from "../../doubles/ascend/om-writer.ts";
+import { writeOm } from "../../api/backends/ascend/om-writer.ts";
 import { addWeights, externalFilesIn, fixture, negate, ramp } from "../../support/models.ts";
 import { assertInProportion, saved, unlessRefused } from "./fuzzer.ts";
 

@@ -1,5 +1,5 @@
 // What a service answers. A real one's replies are recorded, and a TEST DOUBLE plays them back with edits.
-// remote-protocol.test.ts has the other direction.
+// test/shim/remote/protocol.test.ts has the other direction.
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { DTYPES } from "../../../src/api/tensor/dtype.ts";

@@ -1,5 +1,5 @@
 // The parts of model files that the shim reads before a vendor sees them.
-import { echo, PIXELS } from "../../doubles/rknn/models.ts";
+import { echo, PIXELS } from "../../api/backends/rknn/models.ts";
 import { assertInProportion, saved } from "./fuzzer.ts";
 import { WalkerProcess } from "./walker-process.ts";
 

@@ -1,4 +1,4 @@
-// A manager with two models, of which one batches. test/manager-model.test.ts has the finer points of its queues.
+// A manager with two models, of which one batches. test/api/manager/ has the finer points of its queues.
 import assert from "node:assert/strict";
 import { countOf, requestOf, SHAPES } from "../nets.ts";
 import { api } from "../surface.ts";

@@ -1,0 +1,72 @@
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { Interpreter, registerBackend, Tensor } from "../../../src/mod.ts";
+import { testUnless } from "../../support/assets.ts";
+import { compileLibrary, compileText } from "../../support/compiler.ts";
+import { assertTensor, invalid, tenonError } from "../../support/expect.ts";
+import { recorded } from "../../support/log.ts";
+import { folderWith, root, runScript } from "../../support/process.ts";
+
+const test = (name, body) => testUnless(process.platform !== "linux" && "needs Linux", name, body);
+const compileExample = () => compileLibrary(join(root, "examples/backend/math.c"), `-I${join(root, "shim")}`);
+
+test("the example of a backend outside the project runs as the manual says", async () => {
+  assert.deepEqual(await runScript("examples/backend/main.ts", [compileExample()]), {
+    code: 0,
+    stdout: "math 2×2 10 20 30 90\n",
+    stderr: "",
+  });
+});
+
+test("a registered backend is chosen by extension, refuses what it did not list, and cannot take a name", async () => {
+  const definition = {
+    name: "sums",
+    module: compileExample(),
+    libraries: ["libm.so.6"],
+    extensions: [".Sums"],
+    inMemory: true,
+  };
+  registerBackend(definition);
+  const file = join(folderWith({ "m.sums": "MATH floorf" }), "m.sums");
+  await using model = await Interpreter.open(file);
+  assertTensor(model.runSync([Tensor.from([1.5], [1])]).y, [1], [1]);
+  for (const config of [{ threads: 2 }, { precision: "float16" }, { accelerator: "gpu" }])
+    await assert.rejects(Interpreter.open(file, config), tenonError("UNSUPPORTED"));
+  await assert.rejects(Interpreter.open(file, { sums: { gain: 2 } }), invalid('no option "gain"'));
+  await assert.rejects(
+    Interpreter.open(Buffer.from("MATH system"), { backend: "sums" }),
+    tenonError("UNSUPPORTED", '"system"'),
+  );
+
+  for (const name of ["sums", "onnx", "rknn", "threads", "constructor"])
+    assert.throws(() => registerBackend({ ...definition, name }), invalid("is taken"));
+  assert.throws(() => registerBackend({ name: "other" }), invalid("needs a name, a module and libraries"));
+  registerBackend({ ...definition, name: "hollow", module: compileText("int other;"), extensions: undefined });
+  await assert.rejects(
+    Interpreter.open(file, { backend: "hollow" }),
+    tenonError("BACKEND_NOT_FOUND", "no tenon_backend_entry"),
+  );
+});
+
+test("what a vendor prints goes to the log, or into the error that it explains", async () => {
+  const talkative = (symbol) =>
+    compileText(
+      `#include <stdio.h>\nint ${symbol};\n__attribute__((constructor)) static void tell(void) { puts("on stdout"); fputs("on stderr\\n", stderr); }`,
+    );
+  registerBackend({ name: "talker", module: compileExample(), libraries: ["none.so"], inMemory: true });
+  const open = (libraryPath) => Interpreter.open(Buffer.from("MATH"), { backend: "talker", libraryPath });
+  await assert.rejects(open(talkative("other")), tenonError("BACKEND_NOT_FOUND", "no expf\non stdout\non stderr"));
+  const records = await recorded("info", async () => (await open(talkative("expf"))).close());
+  assert.deepEqual(
+    records.filter(({ source }) => source === "talker").map(({ level, message }) => [level, message]),
+    [["info", "on stdout\non stderr"]],
+  );
+});
+
+test("the program's own output is never swallowed, nor are a vendor's last words", async () => {
+  assert.deepEqual(await runScript("test/api/backends/printing.program.ts"), {
+    code: 7,
+    stdout: "from our C\nfrom JavaScript\nfrom our C\n",
+    stderr: "before\nCheck failed: its last words\n",
+  });
+});

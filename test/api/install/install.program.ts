@@ -1,0 +1,26 @@
+// Opens a model where ONNX Runtime is not installed, or installs a package that cannot be right.
+
+import { onnx } from "../../../src/api/backends/vendors/onnx.ts";
+import { install } from "../../../src/api/install/install.ts";
+import { npmLibrary } from "../../../src/api/install/npm.ts";
+import { wheelRecipe } from "../../../src/api/install/pypi.ts";
+import { platformName } from "../../../src/base/places.ts";
+import { runTask } from "../../../src/base/task.ts";
+import { Interpreter } from "../../../src/mod.ts";
+import { negate } from "../../support/models.ts";
+
+const mode = process.argv[2];
+if (mode.startsWith("open")) {
+  const models = await Promise.all([1, 2, 3].map(() => Interpreter[mode](negate(1))));
+  console.log(models[2].placement.library);
+} else {
+  const version = mode === "no-version" ? "0.0.999" : "1.31.1";
+  const pinned = npmLibrary("onnxruntime-common", version, "MIT", {
+    [platformName()]: ["package.json", "0".repeat(64)],
+  });
+  const files = { [platformName()]: ["any", "0".repeat(64)] };
+  const wheel = wheelRecipe({ name: "six", version: "1.16.0", licence: "MIT", python: "3.11", files, keep: [] });
+  await runTask(install(onnx, mode === "wrong-wheel" ? wheel : pinned, { announce() {} })).catch(({ code, message }) =>
+    console.log(code, message),
+  );
+}

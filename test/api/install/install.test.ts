@@ -1,0 +1,114 @@
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { existsSync, readdirSync, readFileSync, renameSync, truncateSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { test } from "node:test";
+import { platformName } from "../../../src/base/places.ts";
+import { testUnless } from "../../support/assets.ts";
+import { fixture } from "../../support/models.ts";
+import { folderWith, repeat, runScript, withEmptyCache } from "../../support/process.ts";
+
+test("the first opens fetch the pinned library once and say so; install then verifies and repairs it", async () => {
+  const env = withEmptyCache({ TENON_OFFLINE: "" });
+  const first = await runScript("test/api/install/install.program.ts", ["open"], { env });
+  assert.equal(first.code, 0, first.stderr);
+  assert.match(
+    first.stderr,
+    /^\[tenon\] Fetching ONNX Runtime .*onnxruntime-node@1.31.1 \(MIT licence\).*TENON_OFFLINE=1[^\n]*\n$/,
+  );
+  const library = first.stdout.trim();
+  assert.deepEqual(readdirSync(dirname(dirname(library))).length, 1);
+
+  const install = async (extra) =>
+    JSON.parse(
+      (await runScript("src/cli/main.ts", ["install", "onnx", "--json"], { env: { ...env, ...extra } })).stdout,
+    );
+  assert.deepEqual(await install(), { backend: "onnx", version: "1.31.1", licence: "MIT", library, fetched: false });
+  truncateSync(library, 1_000_000);
+  assert.match((await install({ TENON_OFFLINE: "1" })).error.message, /TENON_OFFLINE/);
+  const again = await runScript("test/api/install/install.program.ts", ["openSync"], { env });
+  assert.deepEqual([again.code, again.stdout.trim()], [0, library]);
+  assert.equal((await install()).fetched, false);
+});
+
+test("a package with the wrong hash, or none at all, leaves nothing installed", async () => {
+  for (const [mode, cause] of [
+    ["wrong-hash", /SHA-256 [\da-f]{64}, not the pinned 0{64}/],
+    ["wrong-wheel", /DO NOT MATCH THE HASHES|Hash mismatch/],
+    ["no-version", /(npm|bun|deno)(.exe)? failed/],
+  ]) {
+    const env = withEmptyCache({ TENON_OFFLINE: "" });
+    const { stdout } = await runScript("test/api/install/install.program.ts", [mode], { env });
+    assert.match(stdout, /^INSTALL_FAILED/);
+    assert.match(stdout, cause);
+    const backends = join(env.TENON_CACHE_DIR, "backends");
+    assert.deepEqual(existsSync(backends) && readdirSync(backends), []);
+  }
+});
+
+const onLinux = (name, body) => testUnless(platformName() !== "linux-x64" && "needs linux-x64", name, body);
+const tenon = (args, env, options) => runScript("src/cli/main.ts", args, { env, ...options });
+
+onLinux("install wraps a Python extension for another machine's folder, which works wherever it is moved", async () => {
+  const [env, to] = [withEmptyCache({ TENON_OFFLINE: "" }), join(folderWith(), "for the board, 板")];
+  const { code, stderr } = await tenon(["install", "mnn", "--platform", "linux-x64", "--to", to], env);
+  assert.equal(code, 0, stderr);
+  assert.match(stderr, /mnn@3\.6\.1 \(BSD-3-Clause licence\).*Wrapping _mnncengine/s);
+  assert.deepEqual(
+    [readdirSync(to), existsSync(join(env.TENON_CACHE_DIR, "backends"))],
+    [["mnn-3.6.1-linux-x64"], false],
+  );
+
+  const moved = join(folderWith(), "moved");
+  renameSync(to, moved);
+  execFileSync("sha256sum", ["--check", "--quiet", "SHA256SUMS"], { cwd: join(moved, "mnn-3.6.1-linux-x64") });
+  const withNoPython = { ...withEmptyCache(), TENON_BACKEND_LIBRARY_DIR: moved, PATH: folderWith(), LD_BIND_NOW: "1" };
+  const { stdout } = await tenon(["info", fixture("branches/model.mnn"), "--json"], withNoPython);
+  assert.equal(JSON.parse(stdout).placement.library, join(moved, "mnn-3.6.1-linux-x64/libMNN.so"));
+});
+
+onLinux("install gets another platform's library", async () => {
+  const { stdout } = await tenon(
+    ["install", "tflite", "--platform", "linux-arm64", "--to", folderWith(), "--json"],
+    withEmptyCache({ TENON_OFFLINE: "" }),
+  );
+  const AARCH64 = 183;
+  assert.equal(readFileSync(JSON.parse(stdout).library).readUInt16LE(18), AARCH64);
+});
+
+onLinux("install names every missing tool, or what it cannot do, before it downloads anything", async () => {
+  const env = withEmptyCache({ TENON_OFFLINE: "", PATH: folderWith() });
+  const arm = ["--platform", "linux-arm64", "--to", join(env.TENON_CACHE_DIR, "backends")];
+  const cases = [
+    [["ncnn"], 1, /PATH: pip; cmake; ninja or make; a C compiler .*; a C\+\+ compiler/],
+    [["openvino"], 1, /PATH: pip or uv\n/],
+    [["mnn", ...arm], 1, /a C compiler for linux-arm64 \(aarch64-linux-gnu-gcc.*readelf/],
+    [["paddle", ...arm], 1, /no package for linux-arm64/],
+    [["tnn"], 1, /publish no package/],
+    [["qnn@9"], 2, /"2\.7\.0", "2\.3\.0"/],
+    [["tflite", "--platform", "linux-arm64"], 2, /needs --to/],
+  ];
+  await repeat(cases.length, async (index) => {
+    const [args, expected, cause] = cases[index];
+    const { code, stderr } = await tenon(["install", ...args], env);
+    assert.deepEqual([code, /Fetching/.test(stderr)], [expected, false], stderr);
+    assert.match(stderr, cause);
+  });
+  assert.ok(!existsSync(join(env.TENON_CACHE_DIR, "backends")));
+});
+
+onLinux("an install that is interrupted leaves nothing, and one that is killed nothing that is found", async () => {
+  for (const signal of ["SIGINT", "SIGKILL"]) {
+    const env = withEmptyCache({ TENON_OFFLINE: "" });
+    // After child.kill, Deno reports the signal whatever the child's exit code was.
+    let isSent = false;
+    const interrupt = (child) =>
+      child.stderr.on("data", (text) => {
+        if (!isSent && /Downloading|Using cached/.test(text)) isSent = process.kill(child.pid, signal);
+      });
+    const { code } = await tenon(["install", "tflite"], env, { onStart: interrupt });
+    const left = readdirSync(join(env.TENON_CACHE_DIR, "backends")).map((name) => name.slice(0, 11));
+    assert.deepEqual([code, left], signal === "SIGINT" ? [130, []] : [signal, [".installing"]]);
+    assert.match((await tenon(["backends", "tflite"], env)).stdout, /^tflite: LiteRT is not found/);
+  }
+});

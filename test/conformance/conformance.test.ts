@@ -1,0 +1,57 @@
+import assert from "node:assert/strict";
+import { isPresent, testWith } from "../support/assets.ts";
+import { watched } from "../support/doubles/kit.ts";
+import { repeats } from "../support/effort.ts";
+import { repeat, runScript } from "../support/process.ts";
+import { checksFor } from "./checks.ts";
+import { needsOf, ROWS } from "./rows.ts";
+
+/** glibc otherwise keeps a few ended threads, as chance has it, with their thread-local data. */
+const STEADY_HEAP = { GLIBC_TUNABLES: "glibc.pthread.stack_cache_size=0:glibc.malloc.arena_max=2" };
+
+/** QNN's CPU threads race with the pinning that they are asked for, and now and then say so from their own threads. */
+const QNN_PINNING = /^WARNING: Failed to set thread affinity for cpuset .*\n/gm;
+
+/** Runs a part of the suite that needs a process. The exit code must be 0, and stderr empty. Returns stdout. */
+async function outputOf(args, options) {
+  const { code, stdout, stderr } = await runScript("test/conformance/backend.program.ts", args, options);
+  // MindSpore starts a shell as it loads, which complains if the process exits under it.
+  const own = args[0] === "busy" ? stderr.replace(/^\w+: .*Broken pipe\n/gm, "") : stderr;
+  assert.deepEqual({ code, stderr: own.replace(QNN_PINNING, "") }, { code: 0, stderr: "" });
+  return stdout;
+}
+
+const quietly = async (...args) => assert.equal(await outputOf(args), "");
+
+for (const [name, row] of Object.entries(ROWS)) {
+  const needs = needsOf(row);
+  if (!needs.every(isPresent)) {
+    testWith(needs, `${name} conforms`, assert.fail);
+    continue;
+  }
+  if (row.needsOwnProcess) testWith(needs, `${name} conforms, in a process of its own`, () => quietly("checks", name));
+  else {
+    const perform = (check) => (row.double ? watched(row.double(), {}, () => check(row)) : check(row));
+    for (const [title, check] of checksFor(row)) testWith(needs, `${name} ${title}`, () => perform(check));
+  }
+
+  if (process.platform !== "linux") continue;
+  const loads = repeats(row.loads ?? 200);
+  testWith(
+    needs,
+    `${name} ${row.leaksBytes ? "leaks no more than is known" : "keeps memory flat"} over ${loads} loads, prints nothing and exits cleanly, idle or busy`,
+    async () => {
+      const endings = repeat(2, (turn) => quietly(turn ? "busy" : "together", name));
+      const [report] = await Promise.all([outputOf(["cycles", name], { env: STEADY_HEAP }), endings]);
+      const { allocated, resident, threads, files } = JSON.parse(report);
+      // The hosts' own heaps and thread pools account for this much.
+      const leaked = loads * (row.leaksBytes ?? 0) + (row.threadBytes ?? 0);
+      assert.ok(allocated < 3e6 + leaked && resident < 40e6 + 5 * leaked && threads <= 4 && files <= 2, report);
+    },
+  );
+}
+
+const together = Object.keys(ROWS).filter((name) => ROWS[name].fork && needsOf(ROWS[name]).every(isPresent));
+testWith([], "all the backends that are here run in one process, loaded in either order", () =>
+  repeat(2, (turn) => quietly("together", ...(turn ? together.toReversed() : together))),
+);

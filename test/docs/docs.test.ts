@@ -1,0 +1,86 @@
+// The README and docs/: links, and examples, all in one child process. docs/development.md says how to set one up.
+import assert from "node:assert/strict";
+import { readdirSync, readFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { test } from "node:test";
+import { CHART, drawChart } from "../../bench/chart.ts";
+import { testUnless } from "../support/assets.ts";
+import { folderWith, root, runScript } from "../support/process.ts";
+import { brokenLinksOf } from "./links.ts";
+import { commandsOf, examplesOf, PAGES } from "./pages.ts";
+
+const FAULTY = "test/fixtures/faulty.md";
+
+async function runAll() {
+  const report = join(folderWith({ report: "" }), "report");
+  const ending = await runScript("test/docs/docs.program.ts", [report, ...PAGES, FAULTY]);
+  const lines = readFileSync(report, "utf8").split("\n").filter(Boolean);
+  return { ...ending, outcomes: lines.map((line) => JSON.parse(line)) };
+}
+
+let running = null;
+
+/** Empty if all is well. */
+async function errorsOf(id) {
+  const { outcomes, code, stderr } = await (running ??= runAll());
+  const own = outcomes.filter((outcome) => outcome.id === id);
+  assert.ok(own.length > 0, `The process ended with ${code}, just after ${outcomes.at(-1)?.id}: ${stderr}`);
+  return own.map(({ error }) => error ?? "").join("");
+}
+
+async function assertWorks(id) {
+  const errors = await errorsOf(id);
+  assert.ok(!errors, `${id}: ${errors}`);
+}
+
+const pages = await Promise.all(PAGES.map(async (page) => ({ page, ...(await examplesOf(page)) })));
+const faulty = [...(await examplesOf(FAULTY)).examples, ...commandsOf(FAULTY)];
+
+for (const { page, examples } of pages) {
+  for (const { id, missing, cannotRun } of examples) {
+    const name = `the example at ${id} ${cannotRun ? `parses, and is NOT RUN: ${cannotRun}` : "runs"}`;
+    testUnless(missing.length > 0 && `needs ${missing.join(", ")}`, name, () => assertWorks(id));
+  }
+  const commands = commandsOf(page);
+  if (commands.length === 0) continue;
+  test(`the command lines in ${page} have real commands and flags`, async () => {
+    for (const { id } of commands) await assertWorks(id);
+  });
+}
+
+test("the chart shows the figures that the page has", () => {
+  assert.equal(readFileSync(CHART, "utf8"), drawChart(), "Run node bench/chart.ts");
+});
+
+test("links lead to files and headings that exist", () => {
+  assert.deepEqual(PAGES.flatMap(brokenLinksOf), []);
+  assert.deepEqual(
+    brokenLinksOf(FAULTY),
+    ["absent.md", "#absent", "../../README.md#absent"].map((link) => `${FAULTY}: ${link}`),
+  );
+});
+
+test("each set-up is for a page, and each of its keys picks one block", () => {
+  const names = PAGES.map((page) => `${basename(page, ".md")}.ts`);
+  const orphans = readdirSync(join(root, "test/docs/setups")).filter((name) => !names.includes(name));
+  assert.deepEqual([...orphans, ...pages.flatMap(({ page, strays }) => strays.map((key) => `${page}: ${key}`))], []);
+});
+
+test("an example or a command line that is wrong fails", async () => {
+  const reasons = [
+    /Tensor\.zeros is not a function/,
+    /Tensor is not defined/,
+    /feeds is not defined/,
+    /Missing/,
+    /absent\.onnx/,
+    /absent\.onnx/,
+    /says \[2, 4\]/,
+    /says \[0\.4, …\]/,
+    /must replace https:\/\/example\.invalid/,
+    /--fast/,
+    /"convert" is not a command/,
+    /--colour/,
+  ];
+  assert.equal(faulty.length, reasons.length);
+  for (const [index, { id }] of faulty.entries()) assert.match(await errorsOf(id), reasons[index]);
+});

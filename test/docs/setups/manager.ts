@@ -1,0 +1,38 @@
+import assert from "node:assert/strict";
+import { ModelManager, Tensor } from "../../../src/mod.ts";
+import { until } from "../../support/managers.ts";
+import { float, node, writeModel } from "../../support/models.ts";
+import { tfliteModel } from "../stand-ins.ts";
+
+const embedder = writeModel({
+  inputs: { features: float("n", 2) },
+  outputs: { vector: float("n", 2) },
+  nodes: [node("Neg", ["features"], ["vector"])],
+});
+const features = Tensor.from([1, 2], [1, 2]);
+const open = () => ModelManager.open([{ name: "embedder", data: embedder, queueLimit: 1 }]);
+
+export default {
+  blocks: {
+    "ModelManager.open": {
+      needs: ["tflite"],
+      files: () => ({ "embedder.onnx": embedder, "detector.tflite": tfliteModel() }),
+      given: () => ({ features }),
+      // A busy machine can take longer.
+      replace: () => ({ "timeout: 100 ": "timeout: 60_000 " }),
+      check: ({ vector }) => assert.deepEqual([...vector.data], [-1, -2]),
+    },
+    waitForRoom: {
+      async given() {
+        const ends = [];
+        const [save, report] = [() => ends.push("saved"), (error) => ends.push(error)];
+        return { manager: await open(), work: Array(4).fill({ features }), save, report, ends };
+      },
+      async check({ ends }) {
+        await until(() => ends.length === 4);
+        assert.deepEqual(ends, Array(4).fill("saved"));
+      },
+    },
+    setListener: { given: async () => ({ manager: await open() }) },
+  },
+};

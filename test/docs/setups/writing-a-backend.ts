@@ -1,0 +1,13 @@
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { Tensor } from "../../../src/mod.ts";
+import { compileLibrary } from "../../support/compiler.ts";
+import { root } from "../../support/process.ts";
+
+export default {
+  files: () => ({ "steps.math": "MATH sqrtf" }),
+  replace: () => ({
+    "/tmp/libmath-backend.so": compileLibrary(join(root, "examples/backend/math.c"), `-I${join(root, "shim")}`),
+  }),
+  check: ({ model }) => assert.equal(model.runSync([Tensor.from([9], [1])]).y.data[0], 30),
+};

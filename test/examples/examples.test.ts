@@ -1,0 +1,156 @@
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { test } from "node:test";
+import sharp from "sharp";
+import { readImage } from "../../src/vision.ts";
+import { testWith } from "../support/assets.ts";
+import { assertNear } from "../support/expect.ts";
+import { float, node, writeModel } from "../support/models.ts";
+import { folderWith, runScript } from "../support/process.ts";
+
+async function example(name, args, cwd) {
+  const { code, stdout, stderr } = await runScript(`examples/${name}.ts`, args, { cwd });
+  assert.equal(code, 0, stderr);
+  return [...stdout.matchAll(/^ {2}(-?\d\.\d+) {2}(.*)$/gm)].map(([, score, text]) => ({ score: Number(score), text }));
+}
+
+testWith(["resnet", "labels"], "ResNet-18 gives the photograph its published scores", async () => {
+  const best = await example("classify", []);
+  assert.equal(best.length, 5);
+  assert.deepEqual(
+    best.slice(0, 3).map(({ text }) => text),
+    ["suit, suit of clothes (834)", "military uniform (652)", "bulletproof vest (465)"],
+  );
+  assertNear(
+    best.slice(0, 3).map(({ score }) => score),
+    [0.3435, 0.2336, 0.0785],
+    2e-4,
+  );
+});
+
+test("the classifier takes the user's own model, image and labels", async () => {
+  const meanColour = node("ReduceMean", ["x"], ["y"], { axes: [1, 2], keepdims: 0 });
+  const blank = (background, channels) => sharp({ create: { width: 9, height: 7, channels, background } });
+  const cwd = folderWith({
+    "m.onnx": writeModel({ inputs: { x: float(1, 4, 4, 3) }, outputs: { y: float(1, 3) }, nodes: [meanColour] }),
+    "labels.txt": "red\ngreen\nblue\n",
+    "short.txt": "red\n",
+    "green.png": await blank("green", 4).png().toBuffer(),
+    "grey.png": await blank("gray", 3).toColourspace("grey16").png().toBuffer(),
+  });
+  const flags = ["--model", "m.onnx", "--labels"];
+  const best = await example("classify", [...flags, "labels.txt", "green.png", "grey.png"], cwd);
+  assert.deepEqual([best[0].text, best[3].text], ["green (1)", "blue (2)"]);
+  assert.match(
+    (await runScript("examples/classify.ts", [...flags, "short.txt", "green.png"], { cwd })).stderr,
+    /3 scores.*1 labels/,
+  );
+  assert.match(
+    (await runScript("examples/classify.ts", [...flags, "labels.txt", "m.onnx"], { cwd })).stderr,
+    /Cannot read the image m.onnx/,
+  );
+});
+
+/**
+ * A double for a detector, with each version's output: a box for each 8×8 cell of the input. The cell's mean red and
+ * mean blue, less its green, are the scores of two classes.
+ */
+function colourDetector({ version, fractions }) {
+  const weight = (shape, values) => ({ dtype: "float32", shape, data: Float32Array.from(values) });
+  const cells = Array.from({ length: 64 }, (_, cell) => cell);
+  const boxes = [(cell) => (cell % 8) * 8 + 4, (cell) => (cell >> 3) * 8 + 4, () => 8, () => 8]
+    .flatMap((field) => cells.map(field))
+    .map((value) => (fractions ? value / 64 : value));
+  const leading = version === 5 ? [...boxes, ...cells.map(() => 1)] : boxes;
+  const graph = {
+    inputs: { images: float(1, 3, 64, 64) },
+    outputs: { output0: version === 5 ? float(1, 64, 7) : float(1, 6, 64) },
+    nodes: [
+      node("AveragePool", ["images"], ["means"], { kernel_shape: [8, 8], strides: [8, 8] }),
+      node("Conv", ["means", "mix"], ["grid"]),
+      node("Reshape", ["grid", "flat"], ["scores"]),
+      node("Concat", ["leading", "scores"], ["table"], { axis: 1 }),
+      node("Transpose", ["table"], ["output0"], { perm: version === 5 ? [0, 2, 1] : [0, 1, 2] }),
+    ],
+    weights: {
+      mix: weight([2, 3, 1, 1], [1, -1, 0, 0, -1, 1]),
+      flat: { dtype: "int64", shape: [3], data: BigInt64Array.of(1n, 2n, 64n) },
+      leading: weight([1, leading.length / 64, 64], leading),
+    },
+  };
+  return writeModel(graph, { names: "{0: 'red', 1: '</text><b>&blue'}" });
+}
+
+test("the detector maps boxes back through the letterbox, and draws them whatever their labels", async () => {
+  const square = (background, left, top) => ({
+    input: { create: { width: 32, height: 32, channels: 3, background } },
+    left,
+    top,
+  });
+  const scene = sharp({ create: { width: 256, height: 128, channels: 3, background: "black" } });
+  const cwd = folderWith({
+    "scene.png": await scene
+      .composite([square("#f00", 32, 64), square("#00c", 160, 32)])
+      .png()
+      .toBuffer(),
+    "v8.onnx": colourDetector({ version: 8 }),
+    "v5.onnx": colourDetector({ version: 5 }),
+    "fractions.onnx": colourDetector({ version: 8, fractions: true }),
+  });
+  for (const model of ["v8", "v5", "fractions"]) {
+    assert.deepEqual(await example("detect", ["--model", `${model}.onnx`, "scene.png", "--out", `${model}.png`], cwd), [
+      { score: 1, text: "red: 32×32 at 32, 64" },
+      { score: 0.8, text: "</text><b>&blue: 32×32 at 160, 32" },
+    ]);
+    const { data, width, height } = await readImage(join(cwd, `${model}.png`));
+    const pixel = (x, y) => [...data.subarray(3 * (y * width + x), 3 * (y * width + x + 1))];
+    assert.deepEqual(
+      [width, height, pixel(48, 80), pixel(48, 96), pixel(48, 99)],
+      [256, 128, [255, 0, 0], [204, 0, 0], [0, 0, 0]],
+    );
+  }
+  assert.match((await runScript("examples/detect.ts", [], { cwd })).stderr, /--model FILE/);
+});
+
+testWith(["miniLm"], "the search finds sentences by meaning, across batches and past the token limit", async () => {
+  assert.match((await example("search", ["how", "is", "furniture", "built?"]))[0].text, /tenon/);
+  const filler = Array.from({ length: 40 }, (_, index) => `Invoice ${index} is overdue.`);
+  const cwd = folderWith({ "own.txt": [...filler, "word ".repeat(900), "The puppy barked."].join("\n") });
+  assert.equal((await example("search", ["a noisy dog", "--sentences", "own.txt"], cwd))[0].text, "The puppy barked.");
+});
+
+test("the video pipeline turns raw frames on stdin into JSON lines, in order", async () => {
+  const meanColour = node("ReduceMean", ["x"], ["y"], { axes: [2, 3], keepdims: 0 });
+  const cwd = folderWith({
+    "m.onnx": writeModel({ inputs: { x: float(1, 3, 4, 4) }, outputs: { y: float(1, 3) }, nodes: [meanColour] }),
+    "labels.txt": "red\ngreen\nblue\n",
+  });
+  const colours = Object.entries({ red: [81, 90, 240], green: [145, 54, 34], blue: [41, 240, 110] });
+  const video = Array.from({ length: 40 }, (_, frame) => colours[((frame * frame) % 7) % 3]);
+  const nv12 = ([, [y, ...uv]]) => Buffer.concat([Buffer.alloc(128 * 72, y), Buffer.alloc(64 * 72, Buffer.from(uv))]);
+  const input = Buffer.concat([...video.map(nv12), Buffer.alloc(5)]);
+  const args = ["--size", "128x72", "--model", "m.onnx", "--labels", "labels.txt"];
+  const { code, stdout, stderr } = await runScript("examples/video.ts", args, { cwd, input });
+  assert.deepEqual(
+    stdout
+      .trim()
+      .split("\n")
+      .map((line) => JSON.parse(line))
+      .map(({ frame, top }) => [frame, top[0].label]),
+    video.map(([label], frame) => [frame, label]),
+  );
+  assert.deepEqual([code, /ended 5 bytes into a frame/.test(stderr)], [1, true]);
+});
+
+testWith(
+  ["miniLm", "miniLmQuantized"],
+  "the int8 MiniLM is caught straying from the float one, on a short text",
+  async () => {
+    const { code, stdout, stderr } = await runScript("examples/disagree.ts", ["--seed", "1", "--tolerance", "0.1"]);
+    assert.equal(code, 0, stderr);
+    assert.match(
+      stdout,
+      /seed 1:\n"last_hidden_state": .* where 0.1 is allowed.*input_ids\.npy.*As text, that is "\S+( \S+){0,2}"/s,
+    );
+  },
+);

@@ -1,0 +1,12 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { repeats } from "../support/effort.ts";
+import { repeat, runProgram } from "../support/process.ts";
+
+test("16 Workers released together into first use all get their answers", () =>
+  repeat(repeats(6), async () => assert.equal(await runProgram("test/ffi/workers.program.ts", ["barrier"]), "16")));
+
+test("Workers terminated mid-run leave the others working, and nothing of theirs behind", () =>
+  repeat(repeats(4), async () =>
+    assert.equal(await runProgram("test/ffi/workers.program.ts", ["terminate"]), "clean"),
+  ));

@@ -1,0 +1,143 @@
+// The image kernels against a reference, and against OpenCV and Pillow. CI also runs this on NEON.
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { test } from "node:test";
+import fc from "fast-check";
+import { ARRAY_TYPES } from "../../../src/api/tensor/dtype.ts";
+import { shim } from "../../../src/ffi/shim.ts";
+import { Aipp, Tensor } from "../../../src/mod.ts";
+import { assertNear } from "../../support/expect.ts";
+import { noise, runsOf, withBothKernels } from "../../support/kernels.ts";
+import { fixture } from "../../support/models.ts";
+import { guarded } from "../../support/probe.ts";
+import { FORMATS, layoutOf, referenceFor } from "./aipp-reference.ts";
+
+const upTo = (min, max) => fc.integer({ min, max });
+const maybe = (arbitrary) => fc.option(arbitrary, { nil: undefined, freq: 3 });
+const several = (arbitrary, length) => fc.array(arbitrary, { minLength: length, maxLength: length });
+const perChannel = (arbitrary) => maybe(fc.oneof(arbitrary, several(arbitrary, 3)));
+const fraction = (limit) => upTo(-1000, 1000).map((value) => (value * limit) / 997);
+
+const csc = fc.record({
+  matrix: fc.oneof(several(upTo(-300, 600), 9), several(fc.constantFrom(-32768, -1, 0, 256, 32767), 9)),
+  inputBias: several(upTo(0, 255), 3),
+  outputBias: several(upTo(0, 255), 3),
+});
+
+const spanIn = (side) => upTo(1, side).chain((length) => fc.tuple(upTo(0, side - length), fc.constant(length)));
+const cropIn = (frame) =>
+  fc.tuple(spanIn(frame.width), spanIn(frame.height)).map(([[x, width], [y, height]]) => ({ x, y, width, height }));
+const normalising = {
+  mean: perChannel(fc.oneof(upTo(0, 255), fraction(300))),
+  min: perChannel(fraction(255)),
+  varReci: perChannel(fc.oneof(fraction(0.1), fraction(1e5))),
+};
+const sides = { top: upTo(0, 2), bottom: upTo(0, 2), left: upTo(0, 9), right: upTo(0, 9) };
+const padding = fc.oneof(
+  fc.record({ ...sides, value: fraction(300) }),
+  fc.record({ ...sides, color: several(upTo(0, 255), 3) }),
+);
+const resize = fc.record({
+  width: fc.oneof(upTo(1, 12), upTo(1, 70)),
+  height: upTo(1, 7),
+  filter: fc.constantFrom("bilinear", "bilinear", "bilinear", "antialias", "bicubic"),
+});
+
+const anyOptions = fc
+  .record({ format: fc.constantFrom(...FORMATS), width: fc.oneof(upTo(1, 20), upTo(1, 200)), height: upTo(1, 9) })
+  .chain((frame) =>
+    fc
+      .record({
+        stride: maybe(upTo(0, 19).map((more) => layoutOf(frame).rowBytes + more)),
+        heightStride: maybe(upTo(frame.height, frame.height + 3)),
+        swapRbUv: fc.boolean(),
+        csc: frame.format === "GRAY" ? fc.constant(undefined) : maybe(csc),
+        crop: maybe(cropIn(frame)),
+        resize: maybe(resize),
+        padding: maybe(padding),
+        ...normalising,
+        items: fc.option(fc.array(fc.record({ crop: cropIn(frame), ...normalising }), { minLength: 1, maxLength: 3 }), {
+          nil: undefined,
+          freq: 2,
+        }),
+      })
+      .map((rest) => ({ ...frame, ...rest, items: rest.resize && rest.items })),
+  );
+
+const layout = fc.constantFrom("NCHW", "NHWC", "NC4HW4");
+const anyOutput = fc.oneof(
+  fc.record({ layout, dtype: fc.constantFrom("float32", "float32", "float16", "uint8", "int8") }),
+  fc.record({
+    layout,
+    dtype: fc.constantFrom("uint8", "int8", "uint16", "int16"),
+    quantization: fc.record({ scale: fc.constantFrom(0.0078125, 0.0186, 0.5, 3), zeroPoint: upTo(-128, 255) }),
+  }),
+);
+
+test("this CPU's vector kernels are the ones in use", () => assert.equal(shim().tenon_has_simd(), 1));
+
+test("SIMD and scalar both equal the reference for any format, size, stride, crop and output, between guard pages", () => {
+  const property = fc.property(
+    anyOptions,
+    anyOutput,
+    fc.integer(),
+    fc.boolean(),
+    fc.boolean(),
+    (options, output, seed, isShared, atStart) => {
+      const { size } = layoutOf(options);
+      const count = isShared ? 1 : (options.items?.length ?? 1);
+      const bytes = guarded(Uint8Array, count * size, 0, atStart);
+      bytes.set(noise(bytes.length, seed));
+      const frames = Array.from({ length: count }, (_, at) => bytes.slice(at * size, (at + 1) * size));
+      const { shape, values } = referenceFor(frames, options, output);
+      withBothKernels((kernels) => {
+        const data = guarded(ARRAY_TYPES[output.dtype], values.length, 1, atStart).fill(77);
+        new Aipp(options).apply(bytes, { ...output, into: Tensor.wrap(data, shape, { layout: output.layout }) });
+        const wrong = values.findIndex(
+          (value, at) => value !== data[at] && !(Number.isNaN(value) && Number.isNaN(data[at])),
+        );
+        assert.equal(wrong, -1, `${kernels}: element ${wrong} is ${data[wrong]}, not ${values[wrong]}`);
+      });
+    },
+  );
+  fc.assert(property, runsOf(1500));
+});
+
+test("SIMD equals scalar on frames as wide and as tall as the limit, shrunk or enlarged", () => {
+  for (const [format, width, height, across, down] of [
+    ["NV12", 16384, 6, 227, 3],
+    ["RGB", 16384, 2, 1, 1],
+    ["I420", 5, 16384, 3, 2],
+    ["YUYV", 3, 2, 16384, 3],
+    ["ABGR", 2, 3, 2, 16384],
+    ["NV21", 1920, 108, 640, 36],
+  ]) {
+    for (const filter of ["bilinear", "antialias", "bicubic"]) {
+      const options = { format, width, height, csc: { to: "BGR" }, resize: { width: across, height: down, filter } };
+      const frame = guarded(Uint8Array, layoutOf(options).size, 0);
+      frame.set(noise(frame.length, width));
+      const results = [];
+      withBothKernels(() => results.push(new Aipp(options).apply(frame).data));
+      assertNear(results[0], results[1], 0);
+    }
+  }
+});
+
+test("bilinear is within one level of OpenCV's, and the antialiased filters of Pillow's", () => {
+  const source = readFileSync(fixture("resized/source.rgb"));
+  for (const filter of ["bilinear", "antialias", "bicubic"]) {
+    const wanted = readFileSync(fixture(`resized/${filter}.rgb`));
+    withBothKernels(() => {
+      const got = [
+        [7, 5],
+        [29, 17],
+        [61, 9],
+        [96, 50],
+      ].flatMap(([width, height]) => {
+        const aipp = new Aipp({ format: "RGB", width: 61, height: 43, resize: { width, height, filter } });
+        return [...aipp.apply(source, { dtype: "uint8", layout: "NHWC" }).data];
+      });
+      assertNear(got, wanted, 1);
+    });
+  }
+});
