@@ -1,18 +1,19 @@
+export type { AscendOptions } from "./api/backends/ascend/descriptor.ts";
+export type { OmHeader } from "./api/backends/ascend/header.ts";
 export type { Accelerator, BackendName, DeviceInfo, Frequency, Precision } from "./api/backends/descriptor.ts";
-export type { AscendOptions } from "./api/backends/vendors/ascend.ts";
-export type { MindSporeOptions } from "./api/backends/vendors/mindspore.ts";
-export type { MnnOptions } from "./api/backends/vendors/mnn.ts";
-export type { NcnnOptions } from "./api/backends/vendors/ncnn.ts";
-export type { NnrtOptions } from "./api/backends/vendors/nnrt.ts";
-export type { OnnxOptions } from "./api/backends/vendors/onnx.ts";
-export type { OpenVinoOptions } from "./api/backends/vendors/openvino.ts";
-export type { PaddleOptions } from "./api/backends/vendors/paddle.ts";
-export type { PaddleLiteOptions } from "./api/backends/vendors/paddle-lite.ts";
-export type { QnnOptions } from "./api/backends/vendors/qnn-options.ts";
-export type { RknnOptions } from "./api/backends/vendors/rknn.ts";
-export type { SnpeOptions } from "./api/backends/vendors/snpe.ts";
-export type { TfliteOptions } from "./api/backends/vendors/tflite.ts";
-export type { TnnOptions } from "./api/backends/vendors/tnn.ts";
+export type { MindSporeOptions } from "./api/backends/mindspore/descriptor.ts";
+export type { MnnOptions } from "./api/backends/mnn/descriptor.ts";
+export type { NcnnOptions } from "./api/backends/ncnn/descriptor.ts";
+export type { NnrtOptions } from "./api/backends/nnrt/descriptor.ts";
+export type { OnnxOptions } from "./api/backends/onnx/descriptor.ts";
+export type { OpenVinoOptions } from "./api/backends/openvino/descriptor.ts";
+export type { PaddleOptions } from "./api/backends/paddle/descriptor.ts";
+export type { PaddleLiteOptions } from "./api/backends/paddle-lite/descriptor.ts";
+export type { QnnOptions } from "./api/backends/qnn/options.ts";
+export type { RknnOptions } from "./api/backends/rknn/descriptor.ts";
+export type { SnpeOptions } from "./api/backends/snpe/descriptor.ts";
+export type { TfliteOptions } from "./api/backends/tflite/descriptor.ts";
+export type { TnnOptions } from "./api/backends/tnn/descriptor.ts";
 export type { Delegate, Delegation, NamedDelegate } from "./api/delegates/delegation.ts";
 export type { NnrtDelegateOptions } from "./api/delegates/nnrt.ts";
 export { type DelegateProvider, registerDelegate } from "./api/delegates/providers.ts";
@@ -53,7 +54,6 @@ export {
   type ModelSource,
   type TensorDeclaration,
 } from "./api/model/model.ts";
-export type { OmHeader } from "./api/model/om-header.ts";
 export type { DType, TensorData, TypedArray } from "./api/tensor/dtype.ts";
 export type { Layout } from "./api/tensor/layout.ts";
 export type { Value } from "./api/tensor/packed.ts";

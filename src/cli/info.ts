@@ -1,7 +1,7 @@
+import { type OmHeader, readOmHeader } from "../api/backends/ascend/header.ts";
 import type { Interpreter } from "../api/interpreter/interpreter.ts";
 import { detectFormat } from "../api/model/format.ts";
 import type { GraphInfo, TensorInfo } from "../api/model/info.ts";
-import { type OmHeader, readOmHeader } from "../api/model/om-header.ts";
 import { codeOf, messageOf, showAll } from "../base/error.ts";
 import { log } from "../base/log.ts";
 import { type Command, type Outcome, printable, table } from "./command.ts";

@@ -2,7 +2,7 @@
 import { statSync } from "node:fs";
 import { release, type } from "node:os";
 import { basename } from "node:path";
-import { Board } from "../api/backends/boards/board.ts";
+import { Board } from "../api/backends/board.ts";
 import { describeFinding, inspectBoard, isUnproven, ONLY_ON_A_DOUBLE } from "../api/backends/boards/inspect.ts";
 import type { Config } from "../api/interpreter/config.ts";
 import { Interpreter } from "../api/interpreter/with-native.ts";

@@ -1,11 +1,11 @@
 // What `tenon install` can get. `import "tenon"` does not load this.
 import { fs, path } from "../../base/builtins.ts";
-import { onnx } from "../backends/vendors/onnx.ts";
 import { compilerFor, processorOf, READELF } from "../install/build-tools.ts";
 import { type Wheel, wheelRecipe } from "../install/pypi.ts";
 import type { Recipe, Target } from "../install/recipe.ts";
 import { bridgeMindSpore, wrapExtension } from "../install/wrappers.ts";
-import { ncnnBuild } from "./ncnn-build.ts";
+import { ncnnBuild } from "./ncnn/recipes.ts";
+import { onnx } from "./onnx/descriptor.ts";
 
 const wrappingTools = (target: Target) => [compilerFor("C", target), READELF];
 

@@ -6,9 +6,9 @@ import { compiledModule, NNRT_DELEGATE } from "../../ffi/compile.ts";
 import { findPrebuilt } from "../../ffi/prebuilt.ts";
 import type { Session } from "../../ffi/session.ts";
 import type { Accelerator } from "../backends/descriptor.ts";
+import { nnrt } from "../backends/nnrt/descriptor.ts";
 import { pairsOf } from "../backends/planning.ts";
 import { openRuntime, type Runtime } from "../backends/runtime.ts";
-import { nnrt } from "../backends/vendors/nnrt.ts";
 import type { Provider } from "./providers.ts";
 
 /** The options of the delegate "nnrt". One that the device lacks fails the load. */

@@ -1,5 +1,6 @@
 import { checkChoice, checkInteger, checkPath, copyOptions, ifGiven } from "../../base/check.ts";
 import { invalid } from "../../base/error.ts";
+import type { AscendOptions } from "../backends/ascend/descriptor.ts";
 import {
   ACCELERATORS,
   type Accelerator,
@@ -9,21 +10,20 @@ import {
   PRECISIONS,
   type Precision,
 } from "../backends/descriptor.ts";
+import type { MindSporeOptions } from "../backends/mindspore/descriptor.ts";
+import type { MnnOptions } from "../backends/mnn/descriptor.ts";
+import type { NcnnOptions } from "../backends/ncnn/descriptor.ts";
+import type { NnrtOptions } from "../backends/nnrt/descriptor.ts";
+import type { OnnxOptions } from "../backends/onnx/descriptor.ts";
+import type { OpenVinoOptions } from "../backends/openvino/descriptor.ts";
+import type { PaddleOptions } from "../backends/paddle/descriptor.ts";
+import type { PaddleLiteOptions } from "../backends/paddle-lite/descriptor.ts";
+import type { QnnOptions } from "../backends/qnn/options.ts";
 import { allBackends } from "../backends/registry.ts";
-import type { AscendOptions } from "../backends/vendors/ascend.ts";
-import type { MindSporeOptions } from "../backends/vendors/mindspore.ts";
-import type { MnnOptions } from "../backends/vendors/mnn.ts";
-import type { NcnnOptions } from "../backends/vendors/ncnn.ts";
-import type { NnrtOptions } from "../backends/vendors/nnrt.ts";
-import type { OnnxOptions } from "../backends/vendors/onnx.ts";
-import type { OpenVinoOptions } from "../backends/vendors/openvino.ts";
-import type { PaddleOptions } from "../backends/vendors/paddle.ts";
-import type { PaddleLiteOptions } from "../backends/vendors/paddle-lite.ts";
-import type { QnnOptions } from "../backends/vendors/qnn-options.ts";
-import type { RknnOptions } from "../backends/vendors/rknn.ts";
-import type { SnpeOptions } from "../backends/vendors/snpe.ts";
-import type { TfliteOptions } from "../backends/vendors/tflite.ts";
-import type { TnnOptions } from "../backends/vendors/tnn.ts";
+import type { RknnOptions } from "../backends/rknn/descriptor.ts";
+import type { SnpeOptions } from "../backends/snpe/descriptor.ts";
+import type { TfliteOptions } from "../backends/tflite/descriptor.ts";
+import type { TnnOptions } from "../backends/tnn/descriptor.ts";
 import { checkDelegates, type Delegate, type DelegateRequest, type NamedDelegate } from "../delegates/delegation.ts";
 import { type ModelKey, Secret } from "../model/container.ts";
 import type { Model } from "../model/model.ts";

@@ -1,11 +1,11 @@
 import { path } from "../../base/builtins.ts";
 import { runTask } from "../../base/task.ts";
+import { type OmHeader, readOmHeader } from "../backends/ascend/header.ts";
 import { chooseBackend } from "../backends/choice.ts";
 import { detectFormat } from "../model/format.ts";
 import type { GraphInfo, ModelMetadata, TensorInfo } from "../model/info.ts";
 import { fileNameOf, keptParts, sourcesOf, takeInventory } from "../model/inventory.ts";
 import { type ModelSource, partsOf, toModel } from "../model/model.ts";
-import { type OmHeader, readOmHeader } from "../model/om-header.ts";
 import { type Config, checkConfig } from "./config.ts";
 import { openFirst } from "./native/loader.ts";
 import { type NativePlacement, NativeRunner } from "./native/runner.ts";

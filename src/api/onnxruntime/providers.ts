@@ -1,9 +1,9 @@
 // `executionProviders`, in the terms of the onnx backend.
 import { ifGiven } from "../../base/check.ts";
 import { show, showAll, TenonError } from "../../base/error.ts";
+import { onnx, PROVIDER_NAMES } from "../backends/onnx/descriptor.ts";
 import type { Settings } from "../backends/planning.ts";
 import { surveyBackend } from "../backends/survey.ts";
-import { onnx, PROVIDER_NAMES } from "../backends/vendors/onnx.ts";
 import { expectBoolean, expectList, expectObject, expectString, warnUnused } from "./complaints.ts";
 
 export interface Provider {

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
-import { cleanProto } from "../../../src/api/backends/vendors/tnn.ts";
+import { cleanProto } from "../../../src/api/backends/tnn/descriptor.ts";
 import { bridgeMindSpore } from "../../../src/api/install/wrappers.ts";
 import { platformName } from "../../../src/base/places.ts";
 import { runTask } from "../../../src/base/task.ts";

@@ -1,6 +1,6 @@
 // Opens a model where ONNX Runtime is not installed, or installs a package that cannot be right.
 
-import { onnx } from "../../../src/api/backends/vendors/onnx.ts";
+import { onnx } from "../../../src/api/backends/onnx/descriptor.ts";
 import { install } from "../../../src/api/install/install.ts";
 import { npmLibrary } from "../../../src/api/install/npm.ts";
 import { wheelRecipe } from "../../../src/api/install/pypi.ts";

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { checkQnnOptions, readExtensionConfig } from "../../../src/api/backends/vendors/qnn-options.ts";
+import { checkQnnOptions, readExtensionConfig } from "../../../src/api/backends/qnn/options.ts";
 import { EngineGraph } from "../../../src/graph.ts";
 import { Aipp } from "../../../src/mod.ts";
 import { parseLabels } from "../../../src/vision.ts";

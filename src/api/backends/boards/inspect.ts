@@ -1,10 +1,11 @@
 // What usually goes wrong on a board, by backend.
+
+import { inspectAscend } from "../ascend/board.ts";
+import { Board, type Finding, type Inspection } from "../board.ts";
+import { inspectNnrt } from "../nnrt/board.ts";
+import { inspectRknn } from "../rknn/board.ts";
 import type { Runtime } from "../runtime.ts";
-import { inspectAscend } from "./ascend.ts";
-import { Board, type Finding, type Inspection } from "./board.ts";
-import { inspectNnrt } from "./nnrt.ts";
-import { inspectRknn } from "./rknn.ts";
-import { inspectSnpe } from "./snpe.ts";
+import { inspectSnpe } from "../snpe/board.ts";
 
 export const ONLY_ON_A_DOUBLE = "tested against a double, not on hardware";
 

@@ -2,8 +2,8 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { Board } from "../../../../src/api/backends/boards/board.ts";
-import { inspectNnrt } from "../../../../src/api/backends/boards/nnrt.ts";
+import { Board } from "../../../../src/api/backends/board.ts";
+import { inspectNnrt } from "../../../../src/api/backends/nnrt/board.ts";
 import { Interpreter, ModelManager, Tensor } from "../../../../src/mod.ts";
 import { testWith } from "../../../support/assets.ts";
 import { compileText } from "../../../support/compiler.ts";

@@ -1,9 +1,9 @@
 // What `tenon backends` reports of a Rockchip board, on made-up root folders.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { Board } from "../../../../src/api/backends/boards/board.ts";
+import { Board } from "../../../../src/api/backends/board.ts";
 import { describeFinding } from "../../../../src/api/backends/boards/inspect.ts";
-import { inspectRknn } from "../../../../src/api/backends/boards/rknn.ts";
+import { inspectRknn } from "../../../../src/api/backends/rknn/board.ts";
 import { folderWith } from "../../../support/process.ts";
 
 const CHIP = { "proc/device-tree/compatible": "radxa,rock-5b\0rockchip,rk3588\0" };

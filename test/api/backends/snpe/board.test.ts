@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { test } from "node:test";
-import { Board } from "../../../../src/api/backends/boards/board.ts";
+import { Board } from "../../../../src/api/backends/board.ts";
 import { describeFinding } from "../../../../src/api/backends/boards/inspect.ts";
-import { inspectSnpe } from "../../../../src/api/backends/boards/snpe.ts";
+import { inspectSnpe } from "../../../../src/api/backends/snpe/board.ts";
 import { folderWith } from "../../../support/process.ts";
 
 const CHIP = { "proc/device-tree/compatible": "qcom,qcs6490-rb3gen2\0qcom,qcm6490\0" };

@@ -1,8 +1,8 @@
 // What usually goes wrong on a Rockchip board.
 import { basename } from "node:path";
+import type { Board, Finding, Inspection } from "../board.ts";
 import type { Runtime } from "../runtime.ts";
 import { byVersion } from "../search.ts";
-import type { Board, Finding, Inspection } from "./board.ts";
 
 const COMPATIBLE = "/proc/device-tree/compatible";
 const CHIPS = /\brockchip,(rk356[268]|rk3576|rk358[238]|rv1126b)[a-z]?\b/;

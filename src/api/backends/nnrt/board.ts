@@ -1,7 +1,7 @@
 // What usually goes wrong with NNRt on an OpenHarmony device.
 import { dirname } from "node:path";
+import { Board, type Finding, type Inspection } from "../board.ts";
 import type { Runtime } from "../runtime.ts";
-import { Board, type Finding, type Inspection } from "./board.ts";
 
 const OLDEST_LEVEL = 11;
 const PARAMETER_FILES = ["/system/etc/param/ohos_const/ohos.para", "/system/etc/param/ohos.para"];

@@ -4,7 +4,7 @@ import { show, TenonError } from "../../../base/error.ts";
 import { decodeText } from "../../../base/text.ts";
 import type { BackendDescriptor, LoadPlan, LoadSettings } from "../descriptor.ts";
 import { attemptsOn, checkFloat16, pairsOf, unsupported } from "../planning.ts";
-import { splitStructure } from "./structure-text.ts";
+import { splitStructure } from "../structure-text.ts";
 
 /** TNN's own options. */
 export interface TnnOptions {

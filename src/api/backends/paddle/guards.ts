@@ -1,7 +1,7 @@
 // Keeps a program away from what Paddle 3.3 crashes on or gets wrong, mostly in its use of oneDNN.
 import type { Pairs } from "../descriptor.ts";
 import { repeated } from "../planning.ts";
-import type { PaddleProgram } from "./paddle-program.ts";
+import type { PaddleProgram } from "./program.ts";
 
 const IS_CONVOLUTION = /conv\dd/;
 /** These give their result in the plain order, whatever the layout of their operand. */

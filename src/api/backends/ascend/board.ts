@@ -1,7 +1,7 @@
 // What usually goes wrong on a machine with an Ascend chip.
 import { dirname, join } from "node:path";
+import { Board, checkCompanion, type Finding, type Inspection } from "../board.ts";
 import type { Runtime } from "../runtime.ts";
-import { Board, checkCompanion, type Finding, type Inspection } from "./board.ts";
 
 const CHIPS = /^v?davinci\d+$/;
 const MANAGER = "/dev/davinci_manager";

@@ -3,8 +3,8 @@ import { invalid, TenonError } from "../../../base/error.ts";
 import type { BackendDescriptor, DeviceInfo, LoadPlan, LoadSettings, Pairs } from "../descriptor.ts";
 import { checkPrecision, devicesFor, pairsOf, unsupported } from "../planning.ts";
 import { findDamage } from "../search.ts";
-import { checkQnnOptions, PERFORMANCE_MODES, type QnnOptions, readExtensionConfig } from "./qnn-options.ts";
-import { arrangeSdks, QNN_SDK, sdkFolders, skelEnvironment } from "./qnn-sdk.ts";
+import { checkQnnOptions, PERFORMANCE_MODES, type QnnOptions, readExtensionConfig } from "./options.ts";
+import { arrangeSdks, QNN_SDK, sdkFolders, skelEnvironment } from "./sdk.ts";
 
 type Settings = LoadSettings<QnnOptions>;
 

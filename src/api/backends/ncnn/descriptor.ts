@@ -4,8 +4,8 @@ import { decodeText } from "../../../base/text.ts";
 import type { BackendDescriptor, LoadPlan, LoadSettings, Pairs } from "../descriptor.ts";
 import { attemptsOn, checkFloat16, cpuHas, pairsOf, sharingPairs, threadPairs, unsupported } from "../planning.ts";
 import type { Candidate } from "../search.ts";
-import { isBinaryParam, textOfBinaryParam } from "./ncnn-binary.ts";
-import { type ParamPort, readParam } from "./ncnn-param.ts";
+import { isBinaryParam, textOfBinaryParam } from "./binary.ts";
+import { type ParamPort, readParam } from "./param.ts";
 
 /** ncnn's own options. */
 export interface NcnnOptions {

@@ -1,6 +1,6 @@
 // Edits a Paddle 3 program that Paddle saves but cannot run, into an equal one that it can. The edits are made to the
 // text, because JSON.parse would round its 64-bit numbers.
-import type { PaddleProgram } from "./paddle-program.ts";
+import type { PaddleProgram } from "./program.ts";
 
 /** One float32 that nothing reads. Its value's id is beyond any that Paddle gives. */
 const SPARE_WEIGHT = JSON.stringify({

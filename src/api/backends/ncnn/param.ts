@@ -1,8 +1,8 @@
 // Finds the inputs and outputs of an ncnn .param file, and writes it again in a form that is safe to run.
 import { invalid, show } from "../../../base/error.ts";
-import { type Layer, readLayers, writeLayers } from "./ncnn-layers.ts";
-import { replaceLayers } from "./ncnn-replacements.ts";
-import { castAtPorts, findIntegerBlobs, limitPrecision } from "./ncnn-types.ts";
+import { type Layer, readLayers, writeLayers } from "./layers.ts";
+import { replaceLayers } from "./replacements.ts";
+import { castAtPorts, findIntegerBlobs, limitPrecision } from "./types.ts";
 
 export interface ParamPort {
   readonly name: string;

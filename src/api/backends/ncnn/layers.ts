@@ -1,6 +1,6 @@
 // Reads and writes the text of an ncnn .param file, which ncnn itself barely checks.
 import { show, TenonError } from "../../../base/error.ts";
-import { splitStructure } from "./structure-text.ts";
+import { splitStructure } from "../structure-text.ts";
 
 export interface Layer {
   readonly type: string;

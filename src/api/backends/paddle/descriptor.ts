@@ -4,10 +4,10 @@ import { between, checkBoolean, checkFields } from "../../../base/check.ts";
 import { TenonError } from "../../../base/error.ts";
 import type { BackendDescriptor, LoadPlan, LoadSettings, Pairs } from "../descriptor.ts";
 import { attemptsOn, checkPrecision, pairsOf, repeated, unsupported } from "../planning.ts";
-import { inputsThatMayBeEmpty, isRightOnOneDnn, oneDnnGuards } from "./paddle-guards.ts";
-import { readPaddleJson } from "./paddle-json.ts";
-import { type PaddleProgram, type PaddleVariable, readPaddleProgram } from "./paddle-program.ts";
-import { repairPaddleJson } from "./paddle-repairs.ts";
+import { inputsThatMayBeEmpty, isRightOnOneDnn, oneDnnGuards } from "./guards.ts";
+import { readPaddleJson } from "./json.ts";
+import { type PaddleProgram, type PaddleVariable, readPaddleProgram } from "./program.ts";
+import { repairPaddleJson } from "./repairs.ts";
 
 /** Paddle Inference's own options. */
 export interface PaddleOptions {

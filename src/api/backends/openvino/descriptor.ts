@@ -3,9 +3,9 @@ import { checkFields, checkPath, checkText, oneOf } from "../../../base/check.ts
 import { invalid, TenonError } from "../../../base/error.ts";
 import type { OnnxPort } from "../../model/onnx-file.ts";
 import type { BackendDescriptor, DeviceInfo, LoadPlan, LoadSettings, Pairs } from "../descriptor.ts";
+import { readPaddlePorts } from "../paddle/program.ts";
 import { checkSettings, deviceNamed, devicesFor, pairsOf, type Settings, unsupported } from "../planning.ts";
 import { foldersIn } from "../search.ts";
-import { readPaddlePorts } from "./paddle-program.ts";
 
 /** OpenVINO's own options. */
 export interface OpenVinoOptions {

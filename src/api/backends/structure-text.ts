@@ -1,5 +1,5 @@
 // What ncnn's and TNN's structure files share: they are text, with an entry for each layer.
-import { TenonError } from "../../../base/error.ts";
+import { TenonError } from "../../base/error.ts";
 
 const LONGEST_TEXT = 1 << 24;
 const MOST_ENTRIES = 1 << 18;

@@ -1,5 +1,5 @@
 // Replaces the ncnn layers that would not serve as they are with others that compute the same.
-import { type Layer, settingOf, withSetting } from "./ncnn-layers.ts";
+import { type Layer, settingOf, withSetting } from "./layers.ts";
 
 /** The ids of SDPA's settings. */
 const [HAS_MASK, HAS_CACHE] = [5, 7];

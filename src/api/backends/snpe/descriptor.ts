@@ -11,7 +11,7 @@ import type {
   Pairs,
 } from "../descriptor.ts";
 import { checkPrecision, pairsOf, unsupported } from "../planning.ts";
-import { arrangeSdks, SNPE_SDK, sdkFolders, skelEnvironment } from "./qnn-sdk.ts";
+import { arrangeSdks, SNPE_SDK, sdkFolders, skelEnvironment } from "../qnn/sdk.ts";
 
 const PROFILES = {
   burst: 5,

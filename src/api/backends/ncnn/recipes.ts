@@ -1,13 +1,13 @@
 // Builds ncnn from its makers' source package, since their wheel does not export the C interface.
-import { fs, os, path } from "../../base/builtins.ts";
-import { execute } from "../../base/execute.ts";
-import { platformName } from "../../base/places.ts";
-import type { Task } from "../../base/task.ts";
-import { cpuHas } from "../backends/planning.ts";
-import { NCNN_LEVELS } from "../backends/vendors/ncnn.ts";
-import { CMAKE, commandFor, compilerFor, MAKE, PIP, processorOf, requireTools } from "../install/build-tools.ts";
-import { downloadSource } from "../install/pypi.ts";
-import type { Job, Recipe, Target } from "../install/recipe.ts";
+import { fs, os, path } from "../../../base/builtins.ts";
+import { execute } from "../../../base/execute.ts";
+import { platformName } from "../../../base/places.ts";
+import type { Task } from "../../../base/task.ts";
+import { CMAKE, commandFor, compilerFor, MAKE, PIP, processorOf, requireTools } from "../../install/build-tools.ts";
+import { downloadSource } from "../../install/pypi.ts";
+import type { Job, Recipe, Target } from "../../install/recipe.ts";
+import { cpuHas } from "../planning.ts";
+import { NCNN_LEVELS } from "./descriptor.ts";
 
 const DATE = "20261020";
 const VERSION = `1.0.${DATE}`;

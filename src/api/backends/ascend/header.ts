@@ -1,6 +1,6 @@
 // Reads the 256 bytes that start an Ascend .om file.
-import { TenonError } from "../../base/error.ts";
-import type { Source } from "./source.ts";
+import { TenonError } from "../../../base/error.ts";
+import type { Source } from "../../model/source.ts";
 
 const HEADER_BYTES = 256;
 /** Files from the current compiler. Those for phones lay out the header's end differently. */

@@ -1,6 +1,6 @@
 // Turns the binary form of an ncnn .param file into text. It has no names, so its layers and blobs go by number.
 import { TenonError } from "../../../base/error.ts";
-import { damaged, type Layer, MAGIC, writeLayers } from "./ncnn-layers.ts";
+import { damaged, type Layer, MAGIC, writeLayers } from "./layers.ts";
 
 /** The types by number. The file does not say which settings are floats, so their ids follow each colon. */
 const TYPES = `

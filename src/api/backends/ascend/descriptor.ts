@@ -1,8 +1,8 @@
 // The descriptor of Huawei's AscendCL. shim/backends/ascend/ reads the options that it sends.
 import { between, checkFields, listOf } from "../../../base/check.ts";
-import { checkOmFile } from "../../model/om-header.ts";
 import type { BackendDescriptor, LoadPlan, LoadSettings } from "../descriptor.ts";
 import { checkPrecision, pairsOf, unsupported } from "../planning.ts";
+import { checkOmFile } from "./header.ts";
 
 /** AscendCL's own options. */
 export interface AscendOptions {

@@ -2,7 +2,7 @@
 import { accessSync, constants, readdirSync, readFileSync, statSync } from "node:fs";
 import { userInfo } from "node:os";
 import { dirname, join } from "node:path";
-import type { Runtime } from "../runtime.ts";
+import type { Runtime } from "./runtime.ts";
 
 /** One thing that was looked at. */
 export interface Finding {

@@ -1,5 +1,5 @@
 // ncnn's blobs have no types, so what each holds is told by the layers around it.
-import { type Layer, settingOf, withSetting } from "./ncnn-layers.ts";
+import { type Layer, settingOf, withSetting } from "./layers.ts";
 
 /** These only move the values of their first input. Any other input gives them sizes. */
 const MOVES_FIRST =

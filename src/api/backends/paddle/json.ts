@@ -1,5 +1,5 @@
 // Reads the inputs, outputs and weights of a Paddle 3 program. Paddle calls every one of its ports float32.
-import { damaged, isChannelsLast, type PaddleProgram, type PaddleStep, type PaddleVariable } from "./paddle-program.ts";
+import { damaged, isChannelsLast, type PaddleProgram, type PaddleStep, type PaddleVariable } from "./program.ts";
 
 /** The file's objects have a tag under "#" and their contents under letters. */
 type Node = { readonly [key: string]: unknown };
