@@ -2,16 +2,16 @@
 // It runs on Linux, with Python and g++ for both x86-64 and arm64.
 import { execFileSync, type StdioOptions } from "node:child_process";
 import { cpSync, existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { availableParallelism, tmpdir } from "node:os";
+import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { cacheFolder, type PLATFORMS } from "../src/base/places.ts";
-import { type CrossTarget, LAUNCHER, NNRT_DELEGATE } from "../src/ffi/compile.ts";
+import { NNRT_DELEGATE } from "../src/ffi/compile.ts";
 import { root } from "./hosts.ts";
-import { addPrebuilt, CXX_MODULES } from "./prebuilt.ts";
+import { addAllPrebuilt, CXX_MODULES, ESSENTIALS, type Part } from "./prebuilt.ts";
 
 const ZIG_VERSION = "0.17.1";
 
-/** Zig's C++ library is not the vendors', so modules need g++, and exist only where there is libstdc++. */
+/** Zig's C++ library is not the vendors', so the C++ modules need g++, and exist only where there is libstdc++. */
 const TARGETS: Record<(typeof PLATFORMS)[number], { zig: string; gxx?: string }> = {
   "linux-x64": { zig: "x86_64-linux-gnu.2.28", gxx: "x86_64-linux-gnu-g++" },
   "linux-arm64": { zig: "aarch64-linux-gnu.2.28", gxx: "aarch64-linux-gnu-g++" },
@@ -34,14 +34,16 @@ function installZig(): string {
   return zig;
 }
 
-function jobsFor(zig: string): [module: string | undefined, CrossTarget][] {
+function partsFor(zig: string): Part[] {
   // For musl, zig would otherwise link the launcher statically, and that cannot open libraries.
   const cc = (target: string) => [zig, "cc", "-target", target, "-dynamic", "-s", "-Wall", "-Wextra", "-Werror"];
   const whole = Object.entries(TARGETS).flatMap(([platform, { zig: target, gxx }]) =>
-    [undefined, LAUNCHER, NNRT_DELEGATE, ...(gxx ? CXX_MODULES : [])].map((module): [typeof module, CrossTarget] => [
-      module,
-      { platform, compilers: { C: cc(target), "C++": [gxx ?? "", "-s", "-Wall", "-Wextra", "-Werror"] } },
-    ]),
+    [...ESSENTIALS, NNRT_DELEGATE, ...(gxx ? CXX_MODULES : [])].map(
+      (module): Part => [
+        module,
+        { platform, compilers: { C: cc(target), "C++": [gxx ?? "", "-s", "-Wall", "-Wextra", "-Werror"] } },
+      ],
+    ),
   );
   // 32-bit OpenHarmony passes floats in integer registers.
   const armv7 = { platform: "linux-arm-musl", compilers: { C: [...cc("arm-linux-musleabi"), "-mcpu=cortex_a7"] } };
@@ -72,12 +74,7 @@ process.on("exit", () => rmSync(stage, { recursive: true, force: true }));
 execFileSync(process.execPath, ["scripts/build.ts"], quietly);
 stageSources(stage);
 
-const jobs = jobsFor(installZig());
-await Promise.all(
-  Array.from({ length: availableParallelism() }, async () => {
-    for (let job = jobs.shift(); job; job = jobs.shift()) await addPrebuilt(stage, ...job);
-  }),
-);
+await addAllPrebuilt(stage, partsFor(installZig()));
 
 const destination = resolve(process.env.INIT_CWD ?? "", process.argv[2] ?? "");
 const name = execFileSync("npm", ["pack", "--silent", "--pack-destination", destination], {

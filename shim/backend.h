@@ -189,6 +189,9 @@ typedef struct tenon_core {
   /* For `load`. The format may have lost what the author left open in the input that was added last, which is
      resizable. Its shape stays the usual one, but its first axis takes any size, and a scalar any shape. */
   void (*set_loose)(tenon_report *report);
+  void *(*join_shared)(const tenon_request *request);
+  void (*offer_shared)(const tenon_request *request, void *object);
+  bool (*leave_shared)(void *object);
 } tenon_core;
 
 /* A runtime is one opened vendor library; it is shared by all threads and never freed. A model gets one call

@@ -10,7 +10,7 @@
 #include "backend.h"
 
 /* Raise it with any change to this file. */
-#define TENON_ABI 7
+#define TENON_ABI 8
 
 /* From tenon_finish: the job is still running. */
 #define TENON_PENDING 0xff
@@ -22,8 +22,8 @@
 #define TENON_ENDED 0x400
 
 typedef enum tenon_operation {
-  /* Opens the option "library" for "backend", or for the backend in "module", and replies. With neither, it
-     only finds out whether the library loads. */
+  /* Opens the option "library" for the backend in "module", and replies. With no module, it only finds out
+     whether the library loads. */
   TENON_INIT,
   TENON_LOAD,    /* loads the files with the options; replies */
   TENON_RUN,     /* runs the slot table, after giving the model any options */
@@ -37,7 +37,7 @@ enum {
   TENON_SLOT_MODE,
   TENON_SLOT_BLOCK,   /* the block that holds the data, or 0: host memory, for calls on this thread only */
   TENON_SLOT_ADDRESS, /* of the host memory */
-  TENON_SLOT_SIZE,    /* bytes of an input, or of room for an output */
+  TENON_SLOT_SIZE,    /* bytes of an input, or the capacity of an output's memory */
   TENON_SLOT_IMAGE,   /* 0, or the block of an image source, from which the run first fills this input */
   TENON_SLOT_RESULT,  /* out: a tenon_slot_result */
   TENON_SLOT_RESULT_SIZE,
@@ -52,14 +52,14 @@ typedef enum tenon_slot_mode {
 } tenon_slot_mode;
 typedef enum tenon_slot_result {
   TENON_AS_PLACED,
-  TENON_COPIED, /* it fitted in the room given */
+  TENON_COPIED, /* it fitted in the memory given */
   TENON_HELD,   /* it did not: fetch it with tenon_read_output before the next operation */
 } tenon_slot_result;
 
 typedef enum tenon_layout { TENON_NCHW, TENON_NHWC, TENON_NC4HW4 } tenon_layout;
 typedef enum tenon_filter { TENON_BILINEAR, TENON_ANTIALIAS, TENON_BICUBIC } tenon_filter;
 
-/* An image plan is doubles, in this order:
+/* An image program is doubles, in this order:
      simd, the number of items
      output : width, height, channels, dtype, layout, scale (0 if not quantised), zero point
      frame  : width, height; for each of 3 components its offset, stride, step, x shift and y shift
@@ -67,8 +67,8 @@ typedef enum tenon_filter { TENON_BILINEAR, TENON_ANTIALIAS, TENON_BICUBIC } ten
      items  : where its frame starts; for x and then y the crop's start and length, the length once resized
               and the padding before it; filter; whether the padding is levels; for each of 3 channels its
               mean, min, factor and padding
-   An image source is a block of doubles: where the frames are, as in a slot, and then a plan. */
-enum { TENON_SOURCE_BLOCK, TENON_SOURCE_ADDRESS, TENON_SOURCE_SIZE, TENON_SOURCE_PLAN };
+   An image source is a block of doubles: where the frames are, as in a slot, and then a program. */
+enum { TENON_SOURCE_BLOCK, TENON_SOURCE_ADDRESS, TENON_SOURCE_SIZE, TENON_SOURCE_PROGRAM };
 
 TENON_EXPORT int32_t tenon_abi(void);
 TENON_EXPORT int32_t tenon_online_cpus(void);
@@ -152,8 +152,8 @@ TENON_EXPORT int32_t tenon_service_main(int32_t count, char **arguments); /* for
 /* These work on this thread, between memory that does not overlap. With `simd` 0 they use the scalar kernels.
  */
 TENON_EXPORT int32_t tenon_has_simd(void);
-TENON_EXPORT int32_t tenon_convert_image(const double *plan, int32_t count, double frames, double frames_size,
-                                         double output, double output_size);
+TENON_EXPORT int32_t tenon_convert_image(const double *program, int32_t count, double frames,
+                                         double frames_size, double output, double output_size);
 TENON_EXPORT int32_t tenon_reorder(int32_t simd, double to, int32_t to_layout, double from,
                                    int32_t from_layout, double images, double channels, double pixels,
                                    int32_t element_size);

@@ -4,7 +4,7 @@
 
 #include <pthread.h>
 
-#include "../backends/support.h"
+#include "../support.h"
 #include "graph/graph.h"
 #include "nnrt.h"
 

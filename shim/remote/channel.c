@@ -5,8 +5,8 @@
 #include <poll.h>
 #include <sched.h>
 
-#include "../buffer.h"
-#include "../system.h"
+#include "../core/buffer.h"
+#include "../core/system.h"
 
 /* Waking an idle core takes tens of microseconds, which is more than a small model's run. */
 #define SPIN_MS 0.2

@@ -36,7 +36,8 @@ const char *channel_text(const channel *self);
 /* The caller then owns it; -1 if the message did not bring that many. */
 int channel_take(channel *self, size_t index);
 
-/* Waits for room, first waking the reader through `wake` unless that is -1. `with` may be NULL. */
+/* Waits until the socket takes it, first waking the reader through `wake` unless that is -1. `with` may be
+ * NULL. */
 bool channel_send(int socket, const message_header *header, const void *body, const descriptors *with,
                   int wake);
 /* For a short message that must not block. False if it was not sent. */

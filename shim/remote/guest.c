@@ -10,13 +10,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "../system.h"
+#include "../core/system.h"
 #include "../tenon.h"
 
 /* So that one who floods a socket cannot keep the service from the others. */
 #define MOST_READS_IN_A_TURN 64
 
-guest guest_on(int control, const host *at) {
+guest guest_on(int control, const service_view *at) {
   return (guest){.control = channel_on(control, 0),
                  .lifeline = channel_on(-1, MOST_ENDING_BYTES),
                  .work = -1,
@@ -48,7 +48,7 @@ static void kill_worker(guest *self) {
   self->was_killed = true;
 }
 
-static void leave(guest *self, const host *at) {
+static void leave(guest *self, const service_view *at) {
   if (!self->worker) self->state = GUEST_GONE;
   if (self->state != GUEST_SERVED) return;
   self->state = GUEST_LEAVING;
@@ -57,7 +57,7 @@ static void leave(guest *self, const host *at) {
     kill_worker(self);
 }
 
-void guest_dismiss(guest *self, const host *at, tenon_status refusal, const char *format, ...) {
+void guest_dismiss(guest *self, const service_view *at, tenon_status refusal, const char *format, ...) {
   char reason[MOST_ENDING_BYTES];
   va_list arguments;
   va_start(arguments, format);
@@ -69,7 +69,7 @@ void guest_dismiss(guest *self, const host *at, tenon_status refusal, const char
   leave(self, at);
 }
 
-static void hear_greeting(guest *self, const host *at) {
+static void hear_greeting(guest *self, const service_view *at) {
   const message_header *hello = &self->control.header;
   self->capabilities = hello->flags & at->settings->capabilities;
   self->work = channel_take(&self->control, 0);
@@ -88,7 +88,7 @@ static void hear_greeting(guest *self, const host *at) {
     guest_dismiss(self, at, TENON_INVALID_ARGUMENT, "The greeting brought no work socket");
 }
 
-static void hear_message(guest *self, const host *at) {
+static void hear_message(guest *self, const service_view *at) {
   const message_header *header = &self->control.header;
   if (self->state == GUEST_GREETING)
     hear_greeting(self, at);
@@ -100,7 +100,7 @@ static void hear_message(guest *self, const host *at) {
     channel_post(self->lifeline.socket, header, NULL);
 }
 
-static void hear_client(guest *self, const host *at) {
+static void hear_client(guest *self, const service_view *at) {
   for (int turn = 0; turn < MOST_READS_IN_A_TURN && self->control.socket >= 0 && !self->has_hung_up; turn++) {
     channel_state state = channel_receive(&self->control);
     if (state == CHANNEL_WAITING) return;
@@ -110,7 +110,7 @@ static void hear_client(guest *self, const host *at) {
   }
 }
 
-static void hear_lifeline(guest *self, const host *at) {
+static void hear_lifeline(guest *self, const service_view *at) {
   channel_state state = self->lifeline.socket < 0 ? CHANNEL_WAITING : channel_receive(&self->lifeline);
   if (state == CHANNEL_WAITING) return;
   const char *failure = channel_text(&self->lifeline);
@@ -141,7 +141,7 @@ static void hear_output(guest *self) {
   }
 }
 
-void guest_attend(guest *self, const host *at) {
+void guest_attend(guest *self, const service_view *at) {
   hear_client(self, at);
   hear_lifeline(self, at);
   hear_output(self);
@@ -166,7 +166,7 @@ static _Noreturn void become_worker(guest *self, int lifeline, int output, void 
   worker_run(mine.work, mine.wake, lifeline, mine.instance, mine.capabilities);
 }
 
-void guest_start_worker(guest *self, uint64_t instance, void (*forget_others)(void), const host *at) {
+void guest_start_worker(guest *self, uint64_t instance, void (*forget_others)(void), const service_view *at) {
   int lifeline[2] = {-1, -1}, output[2] = {-1, -1};
   bool is_ready = os_socket_pair(lifeline) && pipe(output) == 0 && fcntl(output[0], F_SETFL, O_NONBLOCK) == 0;
   self->lifeline.socket = lifeline[0];
@@ -186,7 +186,7 @@ void guest_start_worker(guest *self, uint64_t instance, void (*forget_others)(vo
   self->state = GUEST_SERVED;
 }
 
-static void report_end(guest *self, int status, const host *at) {
+static void report_end(guest *self, int status, const service_view *at) {
   char how[64] = "was stopped, as by SIGSTOP, and so was killed";
   if (!self->is_stopped || !self->was_killed) os_describe_status(status, how, sizeof how);
   hear_output(self);
@@ -198,7 +198,7 @@ static void report_end(guest *self, int status, const host *at) {
                 words[0] ? ". Its last words:\n" : "", words);
 }
 
-void guest_hear_of_worker(guest *self, int status, const host *at) {
+void guest_hear_of_worker(guest *self, int status, const service_view *at) {
   if (WIFEXITED(status) || WIFSIGNALED(status)) {
     report_end(self, status, at);
   } else if ((self->is_stopped = !WIFCONTINUED(status))) {

@@ -32,21 +32,21 @@ typedef struct guest {
 } guest;
 
 /* The service, as its guests see it. */
-typedef struct host {
+typedef struct service_view {
   const service_settings *settings;
   double now;
-} host;
+} service_view;
 
-guest guest_on(int control, const host *at);
+guest guest_on(int control, const service_view *at);
 void guest_close_descriptors(guest *self);
 /* Reads what its sockets have, and acts on the time. */
-void guest_attend(guest *self, const host *at);
+void guest_attend(guest *self, const service_view *at);
 /* In the new process, `forget_others` closes what a worker must not hold. */
-void guest_start_worker(guest *self, uint64_t instance, void (*forget_others)(void), const host *at);
+void guest_start_worker(guest *self, uint64_t instance, void (*forget_others)(void), const service_view *at);
 /* `status` is from waitpid. */
-void guest_hear_of_worker(guest *self, int status, const host *at);
+void guest_hear_of_worker(guest *self, int status, const service_view *at);
 /* Tells the client why, with the status of a refusal or 0, and has its worker finish. */
-void guest_dismiss(guest *self, const host *at, tenon_status refusal, const char *format, ...)
+void guest_dismiss(guest *self, const service_view *at, tenon_status refusal, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
 
 #endif

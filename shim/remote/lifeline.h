@@ -2,7 +2,7 @@
 #ifndef TENON_LIFELINE_H
 #define TENON_LIFELINE_H
 
-#include "../session.h"
+#include "../core/session.h"
 
 /* When the client leaves, it interrupts the session and shuts `work` down. It ends the process with the
  * service. */

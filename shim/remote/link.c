@@ -8,9 +8,9 @@
 #include <string.h>
 #include <sys/socket.h>
 
-#include "../block.h"
-#include "../buffer.h"
-#include "../realm.h"
+#include "../core/block.h"
+#include "../core/buffer.h"
+#include "../core/realm.h"
 #include "../tenon.h"
 #include "service.h"
 

@@ -4,7 +4,7 @@
 
 #include <stdatomic.h>
 
-#include "../system.h"
+#include "../core/system.h"
 #include "channel.h"
 
 typedef struct service_link {

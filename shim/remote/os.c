@@ -30,7 +30,7 @@ extern char ***_NSGetEnviron(void);
 
 typedef union ancillary {
   struct cmsghdr alignment;
-  /* macOS installs even those descriptors that do not fit, so there is room for more than are wanted. */
+  /* macOS installs even those descriptors that do not fit, so this holds more than are wanted. */
   char bytes[CMSG_SPACE(256 * sizeof(int))];
 } ancillary;
 
@@ -132,7 +132,7 @@ ssize_t os_receive(int socket, void *data, size_t size, descriptors *with) {
   return received;
 }
 
-static int plan_start(posix_spawn_file_actions_t *actions, posix_spawnattr_t *attributes, int input) {
+static int prepare_spawn(posix_spawn_file_actions_t *actions, posix_spawnattr_t *attributes, int input) {
   sigset_t none, all;
   sigemptyset(&none);
   sigfillset(&all);
@@ -150,7 +150,7 @@ bool os_start(char *const arguments[], int input, pid_t *pid) {
   if ((errno = posix_spawn_file_actions_init(&actions))) return false;
   int failure = posix_spawnattr_init(&attributes);
   if (!failure) {
-    failure = plan_start(&actions, &attributes, input);
+    failure = prepare_spawn(&actions, &attributes, input);
     if (!failure) failure = posix_spawn(pid, arguments[0], &actions, &attributes, arguments, environ);
     posix_spawnattr_destroy(&attributes);
   }

@@ -23,7 +23,7 @@ int os_accept(int listener);
 bool os_peer_is_this_user(int socket);
 
 ssize_t os_send(int socket, struct iovec *parts, int count, const descriptors *with);
-/* Adds to `with`, and closes those that it has no room for. */
+/* Adds to `with`, and closes those that do not fit. */
 ssize_t os_receive(int socket, void *data, size_t size, descriptors *with);
 /* Takes -1, and leaves it. */
 void os_close(int *descriptor);

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "../buffer.h"
-#include "../system.h"
+#include "../core/buffer.h"
+#include "../core/system.h"
 
 typedef struct region {
   uint64_t id;

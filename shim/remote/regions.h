@@ -2,7 +2,7 @@
 #ifndef TENON_REGIONS_H
 #define TENON_REGIONS_H
 
-#include "../block.h"
+#include "../core/block.h"
 
 /* These two return what is wrong, or NULL. The descriptor stays the caller's. */
 const char *region_add(uint64_t id, int descriptor, uint64_t size);

@@ -11,14 +11,14 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "../system.h"
+#include "../core/system.h"
 #include "guest.h"
 
 /* Connections beyond the slots: those that are greeting, or waiting for one. */
 #define MOST_WITHOUT_SLOT 256
 #define TICK_MS (HEARTBEAT_MS / 2)
 
-static host here;
+static service_view here;
 static guest *guests;
 static size_t guest_count;
 static int listener = -1, signal_pair[2];

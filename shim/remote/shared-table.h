@@ -3,7 +3,7 @@
 #ifndef TENON_SHARED_TABLE_H
 #define TENON_SHARED_TABLE_H
 
-#include "../session.h"
+#include "../core/session.h"
 
 /* Returns what is wrong, or NULL. */
 const char *shared_table_open(session *self, uint64_t region, uint64_t graph);

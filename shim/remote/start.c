@@ -1,4 +1,4 @@
-/* How a service comes to run: the launcher (shim/launcher) opens this library and calls tenon_service_main.
+/* How a service comes to run: the launcher (launcher/main.c) opens this library and calls tenon_service_main.
  */
 #define _GNU_SOURCE
 #include <errno.h>
@@ -9,8 +9,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "../realm.h"
-#include "../system.h"
+#include "../core/realm.h"
+#include "../core/system.h"
 #include "../tenon.h"
 #include "service.h"
 

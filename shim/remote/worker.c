@@ -8,7 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "../buffer.h"
+#include "../core/buffer.h"
 #include "lifeline.h"
 #include "regions.h"
 #include "service.h"
@@ -29,11 +29,11 @@ typedef struct worker {
 
 static void add_text(tenon_buffer *body, int32_t (*read)(uint8_t *, int32_t)) {
   uint8_t none;
-  for (int32_t size = read(&none, 0), room = -1; size > room;) {
-    uint8_t *text = buffer_append(body, NULL, (size_t)(room = size));
+  for (int32_t size = read(&none, 0), capacity = -1; size > capacity;) {
+    uint8_t *text = buffer_append(body, NULL, (size_t)(capacity = size));
     if (!text) return;
-    size = read(text, room);
-    body->size -= (size_t)(size > room ? room : room - size);
+    size = read(text, capacity);
+    body->size -= (size_t)(size > capacity ? capacity : capacity - size);
   }
 }
 

@@ -8,7 +8,7 @@ import type { Recipe } from "../api/install/recipe.ts";
 import { showAll, TenonError } from "../base/error.ts";
 import { PLATFORMS, platformName } from "../base/places.ts";
 import { runTask } from "../base/task.ts";
-import { compiledModule } from "../ffi/compile.ts";
+import { compiledModule, languageOf } from "../ffi/compile.ts";
 import { findPrebuilt } from "../ffi/prebuilt.ts";
 import { type Command, type FlagValues, UsageError } from "./command.ts";
 
@@ -75,8 +75,8 @@ export const install: Command = {
     if (gpu && !recipe.canBuildGpu)
       throw new UsageError(`--gpu is for ncnn; ${backend.title}'s package is as its makers built it`);
 
-    // This needs a compiler too, so it comes before the download.
-    if (backend.module === true && !to && recipe.platforms.includes(platform) && !findPrebuilt(name))
+    // The module needs g++, so it comes before the download.
+    if (!to && recipe.platforms.includes(platform) && !findPrebuilt(name) && languageOf(name) === "C++")
       await runTask(compiledModule(name));
     const options = { ...PROGRESS, platform, gpu, to: to && resolve(to) };
     const { library, fetched } = await interruptibly((signal) =>

@@ -1,7 +1,7 @@
 // The constants of shim/tenon.h and shim/backend.h.
 import type { ErrorCode } from "../base/error.ts";
 
-export const ABI = 7;
+export const ABI = 8;
 export const MAX_RANK = 16;
 export const RESET_STATE = "reset-state";
 export const DESCRIBE_ONLY = "describe-only";
@@ -49,7 +49,7 @@ export const SLOT_RANK = 7;
 export const SLOT_DIMS = 8;
 export const SLOT_LENGTH: number = SLOT_DIMS + MAX_RANK;
 
-export const SOURCE_PLAN = 3;
+export const SOURCE_PROGRAM = 3;
 
 export const UNUSED = 0;
 export const PLACED = 1;

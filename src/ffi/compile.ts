@@ -3,24 +3,23 @@ import { crypto, fs, path } from "../base/builtins.ts";
 import { codeOf, messageOf, TenonError } from "../base/error.ts";
 import { commandIn, execute } from "../base/execute.ts";
 import { cacheFolder, packageFolder, platformName } from "../base/places.ts";
-import { pause, runTaskSync, type Task } from "../base/task.ts";
+import { pause, runTask, runTaskSync, step, type Task } from "../base/task.ts";
 
 export type Language = "C" | "C++";
 
-/** For another platform than this, or other compilers than its own. */
+/** A target names another platform than this, or other compilers than its own. */
 export interface CrossTarget {
   readonly platform: string;
   readonly compilers: Readonly<Partial<Record<Language, readonly string[]>>>;
 }
 
-interface Build {
+interface Unit {
   readonly title: string;
   readonly language: Language;
   readonly sources: readonly string[];
 }
 
-interface Plan {
-  readonly build: Build;
+interface Build extends Unit {
   readonly command: readonly string[];
   readonly output: string;
 }
@@ -30,54 +29,81 @@ export const COMPILERS = {
   "C++": { variable: "CXX", usual: "g++", standard: "-std=c++17" },
 } as const;
 
-/** The one module that is not a backend, and is in C. */
+/** The delegate is built as a module is, though it is no backend. */
 export const NNRT_DELEGATE = "nnrt-delegate";
 
-/** The program that a service runs as, which is built as a module is. */
+/** The program that a service runs as is also built as a module is. */
 export const LAUNCHER = "service";
 
-function shimFolder(): string {
-  return path().join(packageFolder(), "shim");
-}
+const inShim = (...parts: string[]): string => path().join(packageFolder(), "shim", ...parts);
 
-function sourcesIn(folder: string, pattern: RegExp): string[] {
+/** Each folder of shim/backends is the module of the backend of that name. */
+export function backendModules(): string[] {
   return fs()
-    .readdirSync(folder, { withFileTypes: true })
-    .flatMap((entry) => {
-      const file = path().join(folder, entry.name);
-      return entry.isDirectory()
-        ? sourcesIn(file, pattern)
-        : !entry.name.startsWith(".") && pattern.test(entry.name)
-          ? [file]
-          : [];
-    })
+    .readdirSync(inShim("backends"), { withFileTypes: true })
+    .flatMap((entry) => (entry.isDirectory() && !entry.name.startsWith(".") ? [entry.name] : []))
     .sort();
 }
 
-/** The shim's, or a module's. */
+/** With no module, it names the shim's file. */
 export function fileOf(module: string | undefined, platform: string): string {
   const name = module ? `tenon-${module}` : "tenon";
   return module === LAUNCHER ? name : `lib${name}.${platform.startsWith("darwin") ? "dylib" : "so"}`;
 }
 
-function cSourcesIn(...folders: string[]): string[] {
-  return folders.flatMap((folder) => sourcesIn(path().join(shimFolder(), folder), /\.c$/));
+/** Folders within these are left out, so that a backend can keep a bridge in one. */
+function unitIn(title: string, ...folders: string[]): Unit {
+  const sources = folders.flatMap((folder) =>
+    fs()
+      .readdirSync(inShim(folder))
+      .filter((name) => /^[^.].*\.cc?$/.test(name))
+      .sort()
+      .map((name) => inShim(folder, name)),
+  );
+  return { title, language: sources.some((file) => file.endsWith(".cc")) ? "C++" : "C", sources };
 }
 
-function buildOf(module: string | undefined): Build {
-  if (module === LAUNCHER) return { title: "Tenon's service", language: "C", sources: cSourcesIn("launcher") };
-  if (module === NNRT_DELEGATE)
-    return { title: "Tenon's NNRt delegate", language: "C", sources: cSourcesIn("delegate") };
-  if (module) {
-    const sources = [path().join(shimFolder(), "modules", `${module}.cc`)];
-    return { title: `Tenon's module for ${module}`, language: "C++", sources };
+function unitOf(module: string | undefined): Unit {
+  if (module === LAUNCHER) return unitIn("Tenon's service", "remote/launcher");
+  if (module === NNRT_DELEGATE) return unitIn("Tenon's NNRt delegate", "delegate", "delegate/graph");
+  if (module) return unitIn(`Tenon's module for ${module}`, `backends/${module}`);
+  return unitIn("Tenon's shim", "core", "kernels", "kernels/image", "kernels/tensor", "remote");
+}
+
+export function languageOf(module: string): Language {
+  return unitOf(module).language;
+}
+
+/** The hash covers the sources and whatever they include in quotes, and no other file. */
+function* hashOf(command: readonly string[], sources: readonly string[]): Task<string> {
+  const { dirname, join } = path();
+  const hash = crypto().createHash("sha256").update(command.join(" "));
+  const files = new Set(sources);
+  for (const file of files) {
+    yield* pause();
+    const text = fs().readFileSync(file, "utf8");
+    hash.update(`\0${file.slice(inShim().length)}\0${text}`);
+    for (const [, name] of text.matchAll(/^#include "(.+?)"/gm)) files.add(join(dirname(file), name));
   }
-  const others = cSourcesIn("delegate", "launcher");
-  return { title: "Tenon's shim", language: "C", sources: cSourcesIn("").filter((file) => !others.includes(file)) };
+  return hash.digest("hex").slice(0, 16);
+}
+
+function* buildOf(module?: string, target?: CrossTarget): Task<Build> {
+  const unit = unitOf(module);
+  const platform = target?.platform ?? platformName();
+  const { variable, usual, standard } = COMPILERS[unit.language];
+  const compiler = target?.compilers[unit.language] ?? commandIn(variable, usual);
+  const kind = module === LAUNCHER ? [] : ["-fPIC", "-shared", "-fvisibility=hidden"];
+  const command = [...compiler, standard, "-O2", ...kind, "-pthread"];
+  yield* pause();
+  // Any of this machine's own compilers will do, so that a cached copy needs none.
+  const hash = yield* hashOf(command.slice(target ? 0 : 1), unit.sources);
+  const output = path().join(cacheFolder(), "shim", `${platform}-${hash}`, fileOf(module, platform));
+  return { ...unit, command, output };
 }
 
 /** `output` appears whole or not at all. */
-function* compile({ build: { language, sources }, command, output }: Plan): Task<void> {
+function* compile({ language, sources, command, output }: Build): Task<void> {
   const file = path().basename(output);
   // The shim's threads and exit handlers outlive any host's handle to it.
   const linking = file.endsWith(".dylib") ? [] : [...(file.endsWith(".so") ? ["-Wl,-z,nodelete"] : []), "-ldl"];
@@ -97,62 +123,46 @@ function* compile({ build: { language, sources }, command, output }: Plan): Task
   }
 }
 
-/** The output is under a hash of the sources. */
-function* planOf(module?: string, target?: CrossTarget): Task<Plan> {
-  const build = buildOf(module);
-  const platform = target?.platform ?? platformName();
-  const { variable, usual, standard } = COMPILERS[build.language];
-  const compiler = target?.compilers[build.language] ?? commandIn(variable, usual);
-  const kind = module === LAUNCHER ? [] : ["-fPIC", "-shared", "-fvisibility=hidden"];
-  const command = [...compiler, standard, "-O2", ...kind, "-pthread"];
-  yield* pause();
-  // Any of this machine's own compilers will do, so that a cached copy needs none.
-  const hash = crypto()
-    .createHash("sha256")
-    .update(command.slice(target ? 0 : 1).join(" "));
-  yield* pause();
-  const headers = module === LAUNCHER ? [] : sourcesIn(shimFolder(), /\.(h|def)$/);
-  for (const file of [...build.sources, ...headers]) {
-    yield* pause();
-    hash.update(`\0${file.slice(shimFolder().length)}\0`).update(fs().readFileSync(file));
-  }
-  const output = path().join(
-    cacheFolder(),
-    "shim",
-    `${platform}-${hash.digest("hex").slice(0, 16)}`,
-    fileOf(module, platform),
-  );
-  return { build, command, output };
-}
-
 /** Processes that start together each compile a copy; the first rename wins and the rest replace it with the same. */
-function* compileIfAbsent(plan: Plan): Task<string> {
-  const { build, output } = plan;
+function* compileIfAbsent(build: Build): Task<string> {
+  const { title, output } = build;
   try {
-    if (!fs().existsSync(output)) yield* compile(plan);
+    if (!fs().existsSync(output)) yield* compile(build);
   } catch (cause) {
-    throw new TenonError("SHIM_UNAVAILABLE", `Cannot build ${build.title} into ${output}: ${messageOf(cause)}`, {
-      cause,
-    });
+    throw new TenonError("SHIM_UNAVAILABLE", `Cannot build ${title} into ${output}: ${messageOf(cause)}`, { cause });
   }
   return output;
 }
 
-/** The shim, or a module. */
+/** With no module, it compiles the shim. */
 export function* compileOnce(module?: string, target?: CrossTarget): Task<string> {
-  return yield* compileIfAbsent(yield* planOf(module, target));
+  return yield* compileIfAbsent(yield* buildOf(module, target));
 }
 
 /** It blocks while the compiler runs, so that models that open together need only one. */
 export function* compiledShim(): Task<string> {
-  const output = runTaskSync(compileIfAbsent(yield* planOf()));
+  const output = runTaskSync(compileIfAbsent(yield* buildOf()));
   yield* pause();
   return output;
 }
 
-const modules = new Map<string, string>();
+const compiled = new Map<string, string>();
+const compiling = new Map<string, Promise<string>>();
+
+/** Models that open together wait for one compiler. */
+function compileTogether(name: string): Promise<string> {
+  const result = compiling.get(name) ?? runTask(compileOnce(name)).finally(() => compiling.delete(name));
+  compiling.set(name, result);
+  return result;
+}
 
 export function* compiledModule(name: string): Task<string> {
-  if (!modules.has(name)) modules.set(name, yield* compileOnce(name));
-  return modules.get(name) as string;
+  const file =
+    compiled.get(name) ??
+    (yield* step(
+      () => runTaskSync(compileOnce(name)),
+      () => compileTogether(name),
+    ));
+  compiled.set(name, file);
+  return file;
 }

@@ -14,6 +14,12 @@ export function useSimd(wanted: boolean): void {
   simd = Number(wanted);
 }
 
-export function convertImage(plan: Float64Array, frames: number, frameBytes: number, to: number, size: number): void {
-  checkStatus(shim().tenon_convert_image(new Uint8Array(plan.buffer), plan.length, frames, frameBytes, to, size));
+export function convertImage(
+  program: Float64Array,
+  frames: number,
+  frameBytes: number,
+  to: number,
+  size: number,
+): void {
+  checkStatus(shim().tenon_convert_image(new Uint8Array(program.buffer), program.length, frames, frameBytes, to, size));
 }

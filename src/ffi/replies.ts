@@ -69,7 +69,7 @@ const isMore = only({
 });
 const isEntry = having({ key: isText, value: isText });
 
-/** As shim/report.c writes them. */
+/** As shim/core/report.c writes them. */
 const OF_LIBRARY = new Map<unknown, Test>([
   ["library", having({ path: optional(isText) })],
   ["version", having({ version: optional(isText) })],

@@ -57,7 +57,7 @@ export const SYMBOLS = {
   },
   tenon_has_simd: { parameters: [], result: "i32" },
   tenon_convert_image: {
-    parameters: ["buffer" /* plan */, "i32", "f64" /* frames */, "f64", "f64" /* output */, "f64"],
+    parameters: ["buffer" /* program */, "i32", "f64" /* frames */, "f64", "f64" /* output */, "f64"],
     result: "i32",
   },
   tenon_reorder: {

@@ -67,7 +67,7 @@ function echoChecks(sanitiser: Sanitiser, isLong: boolean): Check[] {
     findsLeaks: true,
     command: ({ threads, launcher, echo }) => [
       ...[threads, mode, String(seed), String(rounds), launcher],
-      ...["init", "backend", "echo", "init", "module", echo, "init", "library", echo],
+      ...["init", "module", echo, "init", "library", echo],
       ...["bytes", "", here("echo.c"), "run", "", "0"],
     ],
   });

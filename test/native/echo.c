@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <time.h>
 
-#include "../../shim/backends/support.h"
+#include "../../shim/support.h"
 
 typedef struct model {
   const char *file; /* borrowed; it is this source */

@@ -4,13 +4,13 @@ import { basename, join } from "node:path";
 import { cached, hubFile } from "../../examples/support/hub.ts";
 import { imagenetLabels, resnet18, resnet18Graph } from "../../examples/support/resnet18.ts";
 import { RECIPES } from "../../src/api/backends/recipes.ts";
-import { allBackends, backendNamed } from "../../src/api/backends/registry.ts";
+import { backendNamed } from "../../src/api/backends/registry.ts";
 import { install } from "../../src/api/install/install.ts";
 import { fetchPackage } from "../../src/api/install/npm.ts";
 import { unpackWheel } from "../../src/api/install/pypi.ts";
 import { platformName } from "../../src/base/places.ts";
 import { runTask, runTaskSync } from "../../src/base/task.ts";
-import { compiledModule, NNRT_DELEGATE } from "../../src/ffi/compile.ts";
+import { backendModules, compiledModule, languageOf, NNRT_DELEGATE } from "../../src/ffi/compile.ts";
 import { shim } from "../../src/ffi/shim.ts";
 import { fetchModels, modelsFor } from "../conformance/zoo/list.ts";
 import { assetFolder, assets, isPresent } from "./assets.ts";
@@ -237,8 +237,8 @@ const OWNERS = {
 export async function fetchAssets() {
   shim();
   await installBackend("onnx");
-  for (const { name, module } of allBackends())
-    if (module === true && isPresent(name)) await runTask(compiledModule(name));
+  for (const name of backendModules())
+    if (languageOf(name) === "C" || isPresent(name)) await runTask(compiledModule(name));
   await runTask(compiledModule(NNRT_DELEGATE));
   for (const [name, fetcher] of Object.entries(FETCHERS)) {
     if (existsSync(assets[name]) || !isPresent(OWNERS[name] ?? "onnx")) continue;

@@ -141,7 +141,7 @@ static tenon_status destroy(void *state, tenon_report *report) {
   return status;
 }
 
-const tenon_backend ascend_backend = {
+static const tenon_backend backend = {
     .abi = TENON_BACKEND_ABI,
     .struct_size = sizeof(tenon_backend),
     .name = "ascend",
@@ -155,3 +155,5 @@ const tenon_backend ascend_backend = {
     .run = run,
     .destroy = destroy,
 };
+
+TENON_EXPORT const tenon_backend *tenon_backend_entry(void) { return &backend; }

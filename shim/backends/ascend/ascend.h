@@ -2,7 +2,7 @@
 #ifndef TENON_ASCEND_H
 #define TENON_ASCEND_H
 
-#include "../support.h"
+#include "../../support.h"
 #include "api.h"
 
 typedef struct ascend_runtime {

@@ -2,7 +2,7 @@
 #ifndef TENON_MINDSPORE_FILE_H
 #define TENON_MINDSPORE_FILE_H
 
-#include "../support.h"
+#include "../../support.h"
 
 typedef struct ms_outline {
   bool is_whole; /* it is a .ms file, and all of its graph and weights are there */

@@ -341,7 +341,7 @@ static tenon_status destroy(void *state, tenon_report *report) {
   return TENON_OK;
 }
 
-const tenon_backend mindspore_backend = {
+static const tenon_backend backend = {
     .abi = TENON_BACKEND_ABI,
     .struct_size = sizeof(tenon_backend),
     .name = "mindspore",
@@ -354,3 +354,5 @@ const tenon_backend mindspore_backend = {
     .run = run,
     .destroy = destroy,
 };
+
+TENON_EXPORT const tenon_backend *tenon_backend_entry(void) { return &backend; }

@@ -2,7 +2,7 @@
 #ifndef TENON_NCNN_GRAPH_H
 #define TENON_NCNN_GRAPH_H
 
-#include "../support.h"
+#include "../../support.h"
 
 #define SETTING_COUNT 32
 /* What ncnn writes for "none", "all" or "work it out". */

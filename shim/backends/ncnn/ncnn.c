@@ -2,8 +2,6 @@
 #define _POSIX_C_SOURCE 200809L
 #include "ncnn.h"
 
-#include "../sharing.h"
-
 static tenon_status open_runtime(const tenon_core *core, void *library, void **result, tenon_report *report) {
   ncnn_runtime runtime = {.core = core, .library = library}, *api = &runtime;
   symbol_binder binder = {core, library, "ncnn_", ""};
@@ -166,7 +164,7 @@ static tenon_status load_net(ncnn_model *model, const tenon_request *request, te
       !api->option_get_use_vulkan_compute(api->net_get_option(model->net)))
     return api->core->fail(report, TENON_UNSUPPORTED, "ncnn found no such Vulkan device");
   TRY(load_weights(model, request, report));
-  sharing_offer(request, model->net);
+  model->api->core->offer_shared(request, model->net);
   return TENON_OK;
 }
 
@@ -175,7 +173,7 @@ static tenon_status load(void *state, const tenon_request *request, tenon_report
   const ncnn_runtime *api = model->api;
   TRY(read_ncnn_graph(&model->graph, request->files[0].data, api->core, report));
   if (option_text(request, TENON_DESCRIBE_ONLY)) return describe(model, request, report);
-  if (!(model->net = sharing_join(request))) TRY(load_net(model, request, report));
+  if (!(model->net = model->api->core->join_shared(request))) TRY(load_net(model, request, report));
   TRY(describe(model, request, report));
   model->context = (rule_context){
       .core = api->core,
@@ -194,7 +192,7 @@ static tenon_status destroy(void *state, tenon_report *report) {
     free(port->name);
     free(port->spare.data);
   }
-  if (model->net && sharing_leave(model->net)) model->api->net_destroy(model->net);
+  if (model->net && model->api->core->leave_shared(model->net)) model->api->net_destroy(model->net);
   free_ncnn_graph(&model->graph);
   free(model->passed.keys);
   free(model->ports);
@@ -202,7 +200,7 @@ static tenon_status destroy(void *state, tenon_report *report) {
   return TENON_OK;
 }
 
-const tenon_backend ncnn_backend = {
+static const tenon_backend backend = {
     .abi = TENON_BACKEND_ABI,
     .struct_size = sizeof(tenon_backend),
     .name = "ncnn",
@@ -213,3 +211,5 @@ const tenon_backend ncnn_backend = {
     .run = run_ncnn,
     .destroy = destroy,
 };
+
+TENON_EXPORT const tenon_backend *tenon_backend_entry(void) { return &backend; }

@@ -1,9 +1,9 @@
 /* The backend for OpenHarmony's Neural Network Runtime: its devices, and their makers' offline models. */
 #include "nnrt.h"
 
-#include <stdio.h>
+#include <pthread.h>
 
-#include "../../system.h"
+#include <stdio.h>
 
 #define HIAI_LIBRARY "libhiai_foundation.so"
 
@@ -109,13 +109,13 @@ static tenon_status destroy(void *state, tenon_report *report) {
 }
 
 /* NNRt's headers do not allow calls from several threads at once. */
-static sys_mutex lock = SYS_MUTEX_INIT;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 #define IN_TURN(name, parameters, ...)                                                                       \
   static tenon_status name##_in_turn parameters {                                                            \
-    sys_lock(&lock);                                                                                         \
+    pthread_mutex_lock(&lock);                                                                               \
     tenon_status status = name(__VA_ARGS__);                                                                 \
-    sys_unlock(&lock);                                                                                       \
+    pthread_mutex_unlock(&lock);                                                                             \
     return status;                                                                                           \
   }
 
@@ -126,7 +126,7 @@ IN_TURN(nnrt_run,
         state, graph, inputs, outputs, report)
 IN_TURN(destroy, (void *state, tenon_report *report), state, report)
 
-const tenon_backend nnrt_backend = {
+static const tenon_backend backend = {
     .abi = TENON_BACKEND_ABI,
     .struct_size = sizeof(tenon_backend),
     .name = "nnrt",
@@ -139,3 +139,5 @@ const tenon_backend nnrt_backend = {
     .run = nnrt_run_in_turn,
     .destroy = destroy_in_turn,
 };
+
+TENON_EXPORT const tenon_backend *tenon_backend_entry(void) { return &backend; }

@@ -2,7 +2,7 @@
 #ifndef TENON_NNRT_H
 #define TENON_NNRT_H
 
-#include "../support.h"
+#include "../../support.h"
 #include "api.h"
 
 typedef struct nnrt_runtime {

@@ -5,8 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../sharing.h"
-
 #define ENVIRONMENT_ID "tenon"
 
 /* ONNX Runtime gives these the code of a malformed graph. */
@@ -76,7 +74,7 @@ static tenon_status start(onnx_runtime *runtime, void *library, tenon_report *re
           ENVIRONMENT_ID, &runtime->env));
   TRY(ORT(DisableTelemetryEvents, runtime->env));
   TRY(ORT(GetAllocatorWithDefaultOptions, &runtime->allocator));
-  return ORT(CreateCpuMemoryInfo, OrtDeviceAllocator, OrtMemTypeDefault, &runtime->host_memory);
+  return ORT(CreateCpuMemoryInfo, OrtDeviceAllocator, OrtMemTypeDefault, &runtime->cpu_memory);
 }
 
 static tenon_status open_runtime(const tenon_core *core, void *library, void **result, tenon_report *report) {
@@ -114,7 +112,7 @@ static tenon_status destroy(void *state, tenon_report *report) {
     onnx_free(model->runtime, model->ports[i].name);
     free(model->ports[i].packing.data);
   }
-  if (sharing_leave(model->session)) api->ReleaseSession(model->session);
+  if (model->runtime->core->leave_shared(model->session)) api->ReleaseSession(model->session);
   api->ReleaseRunOptions(model->run_options);
   api->ReleaseSessionOptions(model->options);
   free(model->ports);
@@ -143,11 +141,11 @@ static tenon_status load(void *state, const tenon_request *request, tenon_report
   onnx_call call = {model->runtime, report};
   if (!request->file_count) return FAIL(TENON_INVALID_ARGUMENT, "No model file was given");
   model->has_loose_scalars = option_text(request, "loose-scalars") != NULL;
-  if ((model->session = sharing_join(request))) return onnx_describe(call, model);
+  if ((model->session = call.runtime->core->join_shared(request))) return onnx_describe(call, model);
   TRY(onnx_configure(call, model->options, request));
   TRY(onnx_create_session(call, model, request));
   TRY(onnx_check_placement(call, model->session, request));
-  sharing_offer(request, model->session);
+  call.runtime->core->offer_shared(request, model->session);
   return onnx_describe(call, model);
 }
 
@@ -160,7 +158,7 @@ static void interrupt(void *state, bool stop) {
     onnx_ignore(model->runtime, api->SessionOptionsSetLoadCancellationFlag(model->options, stop));
 }
 
-const tenon_backend onnx_backend = {
+static const tenon_backend backend = {
     .abi = TENON_BACKEND_ABI,
     .struct_size = sizeof(tenon_backend),
     .name = "onnx",
@@ -174,3 +172,5 @@ const tenon_backend onnx_backend = {
     .destroy = destroy,
     .control = onnx_control,
 };
+
+TENON_EXPORT const tenon_backend *tenon_backend_entry(void) { return &backend; }

@@ -2,7 +2,7 @@
 #ifndef TENON_ONNX_H
 #define TENON_ONNX_H
 
-#include "../support.h"
+#include "../../support.h"
 #include "api.h"
 
 typedef struct onnx_runtime {
@@ -10,7 +10,7 @@ typedef struct onnx_runtime {
   const tenon_core *core;
   const char *version;
   OrtEnv *env;
-  OrtMemoryInfo *host_memory;
+  OrtMemoryInfo *cpu_memory;
   OrtAllocator *allocator;
 } onnx_runtime;
 

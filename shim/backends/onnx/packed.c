@@ -105,12 +105,12 @@ static tenon_status unpack_strings(onnx_call call, reader in, const int64_t *dim
           result));
   for (size_t i = 0; i < count; i++) {
     uint32_t length;
-    char *room;
+    char *element;
     uint8_t *text = take(&in, &length, sizeof length) ? take(&in, NULL, length) : NULL;
     if (!text) return malformed(call);
     /* Unlike the calls that fill strings, this keeps embedded NULs. */
-    TRY(ORT(GetResizedStringTensorElementBuffer, *result, i, length, &room));
-    if (length) memcpy(room, text, length);
+    TRY(ORT(GetResizedStringTensorElementBuffer, *result, i, length, &element));
+    if (length) memcpy(element, text, length);
   }
   return TENON_OK;
 }
@@ -124,7 +124,7 @@ static tenon_status unpack_tensor(onnx_call call, reader *in, size_t rank, OrtVa
   uint8_t *data = take(in, NULL, size);
   if (!data || !take(in, NULL, padding_after(size))) return malformed(call);
   if (dtype == TENON_STRING) return unpack_strings(call, (reader){data, size}, dims, rank, result);
-  return ORT(CreateTensorWithDataAsOrtValue, call.runtime->host_memory, data, size, dims, rank,
+  return ORT(CreateTensorWithDataAsOrtValue, call.runtime->cpu_memory, data, size, dims, rank,
              onnx_element_type((tenon_dtype)dtype), result);
 }
 

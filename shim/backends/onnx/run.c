@@ -10,7 +10,7 @@ static tenon_status wrap(onnx_call call, onnx_port *port, const tenon_value *val
   if (port->wrapper && is_same_tensor(&port->wrapped, value)) return TENON_OK;
   release(call, &port->wrapper);
   port->wrapped = *value;
-  return ORT(CreateTensorWithDataAsOrtValue, call.runtime->host_memory, value->data, value->size, value->dims,
+  return ORT(CreateTensorWithDataAsOrtValue, call.runtime->cpu_memory, value->data, value->size, value->dims,
              value->rank, onnx_element_type(port->dtype), &port->wrapper);
 }
 

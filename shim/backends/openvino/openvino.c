@@ -105,7 +105,7 @@ static tenon_status destroy(void *state, tenon_report *report) {
   return TENON_OK;
 }
 
-const tenon_backend openvino_backend = {
+static const tenon_backend backend = {
     .abi = TENON_BACKEND_ABI,
     .struct_size = sizeof(tenon_backend),
     .name = "openvino",
@@ -119,3 +119,5 @@ const tenon_backend openvino_backend = {
     .destroy = destroy,
     .control = ov_control,
 };
+
+TENON_EXPORT const tenon_backend *tenon_backend_entry(void) { return &backend; }

@@ -4,7 +4,7 @@
 
 #include <stdatomic.h>
 
-#include "../support.h"
+#include "../../support.h"
 
 /* No device has so many. */
 #define OV_MOST_PROPERTIES 63

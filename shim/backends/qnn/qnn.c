@@ -145,7 +145,7 @@ static tenon_status destroy(void *state, tenon_report *report) {
   return TENON_OK;
 }
 
-const tenon_backend qnn_backend = {
+static const tenon_backend backend = {
     .abi = TENON_BACKEND_ABI,
     .struct_size = sizeof(tenon_backend),
     .name = "qnn",
@@ -158,3 +158,5 @@ const tenon_backend qnn_backend = {
     .run = qnn_run,
     .destroy = destroy,
 };
+
+TENON_EXPORT const tenon_backend *tenon_backend_entry(void) { return &backend; }

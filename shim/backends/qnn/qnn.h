@@ -2,7 +2,7 @@
 #ifndef TENON_QNN_H
 #define TENON_QNN_H
 
-#include "../support.h"
+#include "../../support.h"
 #include "api.h"
 
 #define DECLARE_SLOT(slot, name, parameters) qnn_error(*name) parameters;

@@ -3,8 +3,6 @@
 
 #include <stdio.h>
 
-#include "../sharing.h"
-
 static tenon_status open_runtime(const tenon_core *core, void *library, void **result, tenon_report *report) {
   rk_api state = {.core = core}, *api = &state;
   symbol_binder binder = {core, library, "rknn_", ""};
@@ -82,12 +80,12 @@ static tenon_status load(void *state, const tenon_request *request, tenon_report
   if (option_text(request, "share") && !model->api->dup_context)
     return model->core->fail(report, TENON_UNSUPPORTED, "this library cannot share weights");
   TRY(rk_check_file(model->core, request->files, report));
-  model->original = sharing_join(request);
+  model->original = model->core->join_shared(request);
   TRY(model->original ? copy_context(model, report) : load_weights(model, request->files, report));
   TRY(rk_describe(model, request, report));
   TRY(rk_choose_cores(model, request, report));
   add_notes(model, request->files, report);
-  if (!model->is_copy) sharing_offer(request, model->original);
+  if (!model->is_copy) model->core->offer_shared(request, model->original);
   return TENON_OK;
 }
 
@@ -96,7 +94,8 @@ static tenon_status load(void *state, const tenon_request *request, tenon_report
 static tenon_status destroy_contexts(rk_model *model, tenon_report *report) {
   if (model->is_copy) TRY(rk_check(model, model->api->destroy(model->context), "rknn_destroy", report));
   model->is_copy = false;
-  if (!model->frees_original) model->frees_original = model->original && sharing_leave(model->original);
+  if (!model->frees_original)
+    model->frees_original = model->original && model->core->leave_shared(model->original);
   if (!model->frees_original) return TENON_OK;
   TRY(rk_check(model, model->api->destroy(model->original->context), "rknn_destroy", report));
   free(model->original);
@@ -123,7 +122,7 @@ static tenon_status destroy(void *state, tenon_report *report) {
   return TENON_OK;
 }
 
-const tenon_backend rknn_backend = {
+static const tenon_backend backend = {
     .abi = TENON_BACKEND_ABI,
     .struct_size = sizeof(tenon_backend),
     .name = "rknn",
@@ -136,3 +135,5 @@ const tenon_backend rknn_backend = {
     .run = rk_run,
     .destroy = destroy,
 };
+
+TENON_EXPORT const tenon_backend *tenon_backend_entry(void) { return &backend; }

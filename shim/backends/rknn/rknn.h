@@ -2,7 +2,7 @@
 #ifndef TENON_RKNN_H
 #define TENON_RKNN_H
 
-#include "../support.h"
+#include "../../support.h"
 #include "api.h"
 
 typedef struct rk_api {

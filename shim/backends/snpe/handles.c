@@ -1,5 +1,6 @@
 /* SNPE's errors, and the ownership of its handles. */
-#include "../../system.h"
+#include <pthread.h>
+
 #include "snpe.h"
 
 typedef struct owned_handle {
@@ -9,10 +10,10 @@ typedef struct owned_handle {
 
 /* SNPE is built on QNN, which crashes when two models load at once. `loads_in_turn` would miss a run that
  * builds. */
-static sys_mutex turn = SYS_MUTEX_INIT;
+static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
 
-void snpe_take_turn(void) { sys_lock(&turn); }
-void snpe_end_turn(void) { sys_unlock(&turn); }
+void snpe_take_turn(void) { pthread_mutex_lock(&turn); }
+void snpe_end_turn(void) { pthread_mutex_unlock(&turn); }
 
 static const char *advice_for(snpe_error error) {
   switch (error) {

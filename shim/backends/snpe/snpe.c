@@ -96,7 +96,7 @@ static tenon_status destroy(void *state, tenon_report *report) {
   return TENON_OK;
 }
 
-const tenon_backend snpe_backend = {
+static const tenon_backend backend = {
     .abi = TENON_BACKEND_ABI,
     .struct_size = sizeof(tenon_backend),
     .name = "snpe",
@@ -108,3 +108,5 @@ const tenon_backend snpe_backend = {
     .run = snpe_run,
     .destroy = destroy,
 };
+
+TENON_EXPORT const tenon_backend *tenon_backend_entry(void) { return &backend; }

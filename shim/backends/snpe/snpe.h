@@ -2,7 +2,7 @@
 #ifndef TENON_SNPE_H
 #define TENON_SNPE_H
 
-#include "../support.h"
+#include "../../support.h"
 #include "api.h"
 
 #define SNPE_PROCESSOR_COUNT 5

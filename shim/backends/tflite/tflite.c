@@ -120,7 +120,7 @@ static tenon_status destroy(void *state, tenon_report *report) {
   return TENON_OK;
 }
 
-const tenon_backend tflite_backend = {
+static const tenon_backend backend = {
     .abi = TENON_BACKEND_ABI,
     .struct_size = sizeof(tenon_backend),
     .name = "tflite",
@@ -134,3 +134,5 @@ const tenon_backend tflite_backend = {
     .destroy = destroy,
     .control = control,
 };
+
+TENON_EXPORT const tenon_backend *tenon_backend_entry(void) { return &backend; }

@@ -5,7 +5,7 @@
 
 #include <stdatomic.h>
 
-#include "../../tflite-graph/host.h"
+#include "graph.h"
 #include "quantization.h"
 
 typedef struct tflite_port {

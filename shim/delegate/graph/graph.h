@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../../tflite-graph/host.h"
+#include "../../backends/tflite/graph.h"
 
 #define MOST_RANK 8
 #define FOLDED_INPUTS 3

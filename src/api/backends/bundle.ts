@@ -39,8 +39,9 @@ function* addOwnFiles(
 ): Task<void> {
   const { basename, join } = path();
   const folder = join(made, "prebuilt", platform);
-  const modules = backends.flatMap(({ name, module, takesDelegates }) =>
-    module === true ? [name] : takesDelegates ? [NNRT_DELEGATE] : [],
+  // The delegate finds NNRt's devices through that backend.
+  const modules = new Set(
+    backends.flatMap(({ name, takesDelegates }) => (takesDelegates ? [name, NNRT_DELEGATE, "nnrt"] : [name])),
   );
   fs().mkdirSync(folder, { recursive: true });
   for (const module of [undefined, LAUNCHER, ...modules]) {

@@ -35,17 +35,26 @@ function* loadLibrary(session: Session, library: string): Task<void> {
 }
 
 /** A module of ours may have to be compiled, which is only worth doing for a vendor's library that loads. */
-function* ownModule(session: Session, name: string, library: string): Task<string> {
+function* findModule(session: Session, name: string, library: string): Task<string> {
   yield* loadLibrary(session, library);
   const prebuilt = findPrebuilt(name);
   try {
     if (prebuilt) yield* loadLibrary(session, prebuilt);
     if (prebuilt) return prebuilt;
   } catch (error) {
-    // It may be for a newer libstdc++.
+    // It may be for another C library, or a newer libstdc++.
     if (codeOf(error) !== "BACKEND_NOT_FOUND") throw error;
   }
   return yield* compiledModule(name);
+}
+
+const ownModules = new Map<string, string>();
+
+function* moduleOf(session: Session, { name, module }: BackendDescriptor, library: string): Task<string> {
+  if (typeof module === "string") return module;
+  const found = ownModules.get(name) ?? (yield* findModule(session, name, library));
+  ownModules.set(name, found);
+  return found;
 }
 
 function setEnvironment(session: Session, backend: BackendDescriptor, library: string): void {
@@ -57,10 +66,8 @@ const inUse = new Map<BackendDescriptor, string>();
 
 function* open(session: Session, backend: BackendDescriptor, { path, origin }: Candidate): Task<Runtime> {
   setEnvironment(session, backend, path);
-  const module = backend.module === true ? yield* ownModule(session, backend.name, path) : backend.module;
-  session.addOption("backend", backend.name);
+  session.addOption("module", yield* moduleOf(session, backend, path));
   session.addOption("library", path);
-  if (module) session.addOption("module", module);
 
   const runtime = { library: path, origin, version: "", devices: [] as DeviceInfo[] };
   for (const entry of yield* session.perform<InitRecord>(INIT)) {

@@ -58,7 +58,7 @@ export function channelCounts(options: AippOptions): readonly number[] {
   return (csc ? csc.to : FORMATS[format as FrameFormat].space) === "GRAY" ? [1] : [3];
 }
 
-/** The colours of an image plan. Only one bias applies, and it goes into the constant with the rounding. */
+/** The colours of an image program. Only one bias applies, and it goes into the constant with the rounding. */
 export function colourNumbers(options: AippOptions): number[] {
   const { matrix, inputBias, outputBias } = cscOf(options) ?? {
     matrix: IDENTITY.flat(),

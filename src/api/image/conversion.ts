@@ -1,4 +1,4 @@
-// A caller's frames with the program (a plan in shim/tenon.h) that turns them into one tensor.
+// A caller's frames with the program (shim/tenon.h) that turns them into one tensor.
 
 import { lengthOfList } from "../../base/check.ts";
 import { invalid, show, TenonError } from "../../base/error.ts";

@@ -81,7 +81,7 @@ export function* loadableFormOf(library: string): Task<string> {
 /** The package's headers must be in the install. `prefix` starts the name of each function. */
 export function* bridgeMindSpore(job: Job, version: string, prefix = "MS"): Task<void> {
   job.announce("Building the bridge from MindSpore Lite's C interface");
-  const source = path().join(packageFolder(), "shim", "bridges", "mindspore.cc");
+  const source = path().join(packageFolder(), "shim", "backends", "mindspore", "bridge", "bridge.cc");
   const flags = [
     "-std=c++17",
     "-O2",

@@ -115,7 +115,7 @@ testUnless(notLinux, "the system's loader is the last resort, and the real path 
 
 testUnless(notLinux, "importing loads no library, and telemetry is off before ONNX Runtime loads", async () => {
   const source =
-    '#include <stdio.h>\n#include <stdlib.h>\n__attribute__((constructor)) static void tell(void) { puts(getenv("ORT_DISABLE_TELEMETRY")); fflush(stdout); }';
+    '#include <stdio.h>\n#include <stdlib.h>\n__attribute__((constructor)) static void tell(void) { dprintf(1, "%s", getenv("ORT_DISABLE_TELEMETRY")); }';
   const spy = compileText(source);
   assert.equal(
     await runProgram("test/api/backends/first-use.program.ts", [spy], { env: { ORT_DISABLE_TELEMETRY: "0" } }),

@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { DTYPES } from "../../../src/api/tensor/dtype.ts";
 import { pack } from "../../../src/api/tensor/packed.ts";
+import { runTaskSync } from "../../../src/base/task.ts";
 import {
   ERROR_CODES,
   HELD,
@@ -14,6 +15,7 @@ import {
   SLOT_RESULT_SIZE,
   TABLE_HEADER,
 } from "../../../src/ffi/abi.ts";
+import { compiledModule } from "../../../src/ffi/compile.ts";
 import { cString, host } from "../../../src/ffi/shim.ts";
 import { Interpreter, log, Tensor } from "../../../src/mod.ts";
 import { compileLibrary } from "../../support/compiler.ts";
@@ -31,7 +33,8 @@ async function record(libraryPath) {
   await using service = await startService();
   using client = new RawClient(service.socket);
   const welcome = `${JSON.stringify(client.greet())}\n`;
-  for (const body of ["backend\0onnx\0", `library\0${libraryPath}\0`]) client.send({ kind: KIND.ADD_OPTION, body });
+  for (const body of [`module\0${runTaskSync(compiledModule("onnx"))}\0`, `library\0${libraryPath}\0`])
+    client.send({ kind: KIND.ADD_OPTION, body });
   const { text: init } = client.send({ kind: KIND.INIT });
   client.send({ kind: KIND.ADD_FILE, body: `\0${join(folderWith({ model: MODEL }), "model")}\0` });
   assert.equal(client.send({ kind: KIND.LOAD }).text, "");

@@ -3,7 +3,6 @@
 #include "../../../shim/backends/rknn/files.c"
 #define number_at zip_number_at
 #include "../../../shim/backends/snpe/container.c"
-#include "../../../shim/backends/tflite/quantization.c"
 #include "../../../shim/backends/tflite/schema.c"
 #include "../../../shim/backends/tflite/traits.c"
 

@@ -7,13 +7,13 @@
 #include <cstdarg>
 #include <cstdio>
 
-#include "../../../shim/modules/mnn-file.h"
-#include "../../../shim/modules/paddle-lite-faults.h"
-#include "../../../shim/modules/paddle-lite-shapes.h"
-#include "../../../shim/modules/paddle-weights.h"
+#include "../../../shim/backends/mnn/file.h"
+#include "../../../shim/backends/paddle-lite/faults.h"
+#include "../../../shim/backends/paddle-lite/shapes.h"
+#include "../../../shim/backends/paddle/weights.h"
 #undef DEFINE_MODULE
 #define DEFINE_MODULE(...)
-#include "../../../shim/modules/tnn.cc"
+#include "../../../shim/backends/tnn/tnn.cc"
 
 extern "C" {
 tenon_status walk_tflite(const tenon_core *core, const tenon_file *file, size_t *found);

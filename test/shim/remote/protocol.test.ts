@@ -31,7 +31,7 @@ function tableFor(count) {
 
 function loadDouble(client) {
   const [bytes, { libraryPath }] = double();
-  for (const body of ["backend\0double\0", `library\0${libraryPath}\0`, `module\0${libraryPath}\0`])
+  for (const body of [`library\0${libraryPath}\0`, `module\0${libraryPath}\0`])
     client.send({ kind: KIND.ADD_OPTION, body });
   assert.equal(client.send({ kind: KIND.INIT }).status, 0);
   client.addRegion(FILE, 100).write(bytes);

@@ -2,7 +2,7 @@
 // buffers, which a job needs and which are also the cheapest way for small tensors. A run on this thread uses large
 // tensors where they are. Bound tensors are in native buffers already.
 
-import { SOURCE_PLAN } from "../../../ffi/abi.ts";
+import { SOURCE_PROGRAM } from "../../../ffi/abi.ts";
 import type { Session } from "../../../ffi/session.ts";
 import { cleanBools, copyElements, hasCleanBools, isSharedMemory, reinterpret } from "../../tensor/arrays.ts";
 import { Contents } from "../../tensor/contents.ts";
@@ -37,8 +37,8 @@ class SourceBuffers {
   /** Returns the header's block. Only a run on this thread, `atOnce`, can read the caller's bytes where they are. */
   fill(source: KernelSource, atOnce: boolean): number {
     const { program, sourceBytes } = source;
-    const numbers = this.#header.array(SOURCE_PLAN + program.length) as Float64Array;
-    if (program !== this.program) numbers.set(program, SOURCE_PLAN);
+    const numbers = this.#header.array(SOURCE_PROGRAM + program.length) as Float64Array;
+    if (program !== this.program) numbers.set(program, SOURCE_PROGRAM);
     this.program = program;
     if (!atOnce) source.copySourceTo(this.#bytes.array(sourceBytes) as Uint8Array);
     numbers.set(atOnce ? [0, source.locateSource(), sourceBytes] : [this.#bytes.handle, 0, sourceBytes]);

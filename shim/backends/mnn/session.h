@@ -1,0 +1,119 @@
+/* MNN's Session interface. It costs least for each run, but needs every shape before the run starts. */
+#ifndef TENON_MNN_SESSION_H
+#define TENON_MNN_SESSION_H
+
+#include "engine.h"
+
+namespace mnn {
+
+class SessionEngine final : public Engine {
+
+  enum { MODE_RELEASE = 1, MODE_RESIZE_LATER = 7 };
+
+  struct Port {
+    Tensor *tensor; /* the session's, in whatever layout and padding it likes */
+    std::unique_ptr<Tensor, void (*)(Tensor *)> host; /* dense, and dropped when the shape changes */
+    tenon_value shape = {};
+    Spare spare = {};
+  };
+
+  const Blueprint plan;
+  const Api &api;
+  std::unique_ptr<void, void (*)(void *)> interpreter;
+  void *session = nullptr;
+  std::vector<Port> inputs, outputs;
+  bool is_ready = false; /* for the inputs' current shapes */
+
+  int info(int code) const {
+    int values[8] = {};
+    api.info(interpreter.get(), session, code, values);
+    return values[0];
+  }
+
+  Port port_for(Tensor *tensor, const Terminal &terminal) const {
+    if (!tensor)
+      throw Failure{TENON_INVALID_MODEL, "MNN finds no tensor " + quoted(terminal.name) + " in it"};
+    return {tensor, {nullptr, api.destroy_tensor}};
+  }
+
+  Tensor *host_tensor(Port &port, const tenon_value &value) const {
+    if (!port.host || port.host->host != value.data)
+      port.host.reset(api.wrap({value.dims, value.dims + value.rank}, port.tensor->type, value.data,
+                               api.order(port.tensor)));
+
+    return port.host.get();
+  }
+
+public:
+  explicit SessionEngine(const Blueprint &blueprint)
+      : plan(blueprint), api(plan.api),
+        interpreter(api.create(plan.bytes.data, plan.bytes.size), api.destroy) {
+    if (!interpreter) throw damage();
+    if (!plan.weights_path.empty()) {
+      if (!api.set_weights) throw Failure{TENON_UNSUPPORTED, "this MNN takes no separate weights"};
+      api.set_weights(interpreter.get(), plan.weights_path.c_str(), 128);
+    }
+    for (int mode : {MODE_RELEASE, MODE_RESIZE_LATER}) api.set_mode(interpreter.get(), mode);
+    if (api.set_hint) api.set_hint(interpreter.get(), HINT_GEOMETRY, GEOMETRY_WITHOUT_REUSE);
+    Strings kept(Blueprint::names_of(plan.outputs), api.has_old_strings);
+    ScheduleConfig config = plan.settings.schedule();
+    config.kept_tensors = kept.list;
+    if (!(session = api.create_session(interpreter.get(), config)))
+      throw Failure{TENON_UNSUPPORTED, "MNN cannot make a session of it"};
+    /* MNN would carry on with the backup. */
+    if (config.forward != FORWARD_CPU && info(INFO_FORWARD) != config.forward) throw device_failure();
+    for (const Terminal &input : plan.inputs)
+      inputs.push_back(input.is_read
+                           ? port_for(api.input(interpreter.get(), session, input.name.c_str()), input)
+                           : Port{nullptr, {nullptr, api.destroy_tensor}});
+    for (const Terminal &output : plan.outputs)
+      outputs.push_back(port_for(api.output(interpreter.get(), session, output.name.c_str()), output));
+  }
+
+  /* It is described once the session is prepared. */
+  const Tensor &output(size_t index) const { return *outputs[index].tensor; }
+
+  void prepare(const tenon_value *given) override {
+    for (size_t at = 0; at < inputs.size(); at++) {
+      if (!inputs[at].tensor || inputs[at].tensor->has_shape(given[at])) continue;
+      api.resize_tensor(interpreter.get(), inputs[at].tensor, dims_of(plan.inputs[at], given[at]));
+      inputs[at].host.reset();
+      is_ready = false;
+    }
+    if (is_ready) return;
+    is_ready = plan.watch.over([&] {
+      api.resize_session(interpreter.get(), session);
+      return info(INFO_RESIZE_STATUS) == 0;
+    });
+    if (!is_ready) throw Failure{TENON_UNSUPPORTED, "MNN cannot prepare its operators"};
+    /* A result's type or layout may have changed with its shape. */
+    for (Port &port : outputs) port.shape.rank = UINT32_MAX;
+  }
+
+  void run(const tenon_value *given) override {
+    /* A run overwrites the session's inputs, so all are copied every time. */
+    for (Port &port : inputs)
+      if (const tenon_value &value = *given++; port.tensor && value.size)
+        api.copy_in(port.tensor, host_tensor(port, value));
+    if (int error = api.run(interpreter.get(), session))
+      throw Failure{TENON_BACKEND_FAILED, "The run failed (error " + std::to_string(error) + ")"};
+  }
+
+  void read(size_t index, tenon_value &result, tenon_report *report) override {
+    Port &port = outputs[index];
+    const Terminal &output = plan.outputs[index];
+    /* A detector's last operator shortens its result as it runs. */
+    if (!port.tensor->has_shape(port.shape)) {
+      port.host.reset();
+      check_type(output, port.tensor->type);
+      port.shape = result_of(api.core, report, output.name, output.dtype, port.tensor->dims());
+    }
+    port.spare.place(result, port.shape);
+    if (result.size && !api.copy_out(port.tensor, host_tensor(port, result)))
+      check(impossible_output(api.core, report, output.name.c_str()));
+  }
+};
+
+} // namespace mnn
+
+#endif

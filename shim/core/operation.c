@@ -1,0 +1,178 @@
+/* The operations, whichever thread performs them. */
+#include "buffer.h"
+#include "capture.h"
+#include "session.h"
+
+static sys_mutex turn = SYS_MUTEX_INIT;
+
+static void take_turn(const tenon_backend *backend) {
+  if (backend->loads_in_turn) sys_lock(&turn);
+}
+
+static void end_turn(const tenon_backend *backend) {
+  if (backend->loads_in_turn) sys_unlock(&turn);
+}
+
+static tenon_status report_library(tenon_report *report, void *library) {
+  buffer_json(&report->text, "{\"record\":\"library\",\"path\":", sys_library_path(library));
+  buffer_print(&report->text, "}\n");
+  return report_check(report);
+}
+
+static tenon_status init(session *self) {
+  const char *module = request_option(&self->request, "module");
+  const char *path = request_option(&self->request, "library");
+  if (!path || self->model)
+    return report_fail(&self->report, TENON_INVALID_ARGUMENT, "Init needs a library and no model");
+  report_clear(&self->report);
+  if (request_option(&self->request, "trim")) self->trims_heap = true;
+  /* The vendor's library comes first, so that a module in C++ gets the libstdc++ that the vendor asks for. */
+  const char *problem = "";
+  void *library = sys_library_open(path, &problem);
+  if (!library) return report_fail(&self->report, TENON_BACKEND_NOT_FOUND, "%s", problem);
+  if (!module) return report_library(&self->report, library);
+  tenon_status status = runtime_open(module, library, &self->runtime, &self->report);
+  if (status) return status;
+  const tenon_backend *backend = &self->runtime->backend;
+  take_turn(backend);
+  status = backend->probe(self->runtime->state, &self->report);
+  end_turn(backend);
+  return status ? status : report_library(&self->report, library);
+}
+
+static void set_interruptible(session *self, void *model) {
+  sys_lock(&self->lock);
+  self->interruptible = self->runtime->backend.interrupt ? model : NULL;
+  if (self->interruptible && self->interrupted) self->runtime->backend.interrupt(model, true);
+  sys_unlock(&self->lock);
+}
+
+static tenon_status load(session *self) {
+  if (!self->runtime || self->model)
+    return report_fail(&self->report, TENON_INVALID_ARGUMENT, "Load needs an initialised, empty session");
+  const tenon_backend *backend = &self->runtime->backend;
+  void *model = NULL;
+  report_clear(&self->report);
+  tenon_status status = backend->create(self->runtime->state, &model, &self->report);
+  if (status) return status;
+  set_interruptible(self, self->model = model);
+
+  tenon_request request = request_view(&self->request);
+  take_turn(backend);
+  status = backend->load(model, &request, &self->report);
+  end_turn(backend);
+  if (backend->borrows_files) {
+    self->borrowed = self->request;
+    self->request = (struct request){0};
+  }
+  if (!status) status = report_check(&self->report);
+  if (!status && !self->report.graph_count)
+    status = report_fail(&self->report, TENON_INVALID_MODEL, "The model has no graph");
+  self->loaded = !status;
+  return status;
+}
+
+static tenon_status control(session *self) {
+  const tenon_backend *backend = &self->runtime->backend;
+  tenon_request request = request_view(&self->request);
+  tenon_status status =
+      backend->control ? backend->control(self->model, &request, &self->report)
+                       : report_fail(&self->report, TENON_UNSUPPORTED,
+                                     "The %s backend takes no options once it has loaded", backend->name);
+  request_clear(&self->request);
+  return status;
+}
+
+static tenon_status run(session *self) {
+  slot_table *table = &self->table;
+  tenon_status status = table->has_images ? table_convert_images(table, &self->report) : TENON_OK;
+  if (self->request.options.size && !status) status = control(self);
+  if (!status)
+    status = self->runtime->backend.run(self->model, table->graph, table->values,
+                                        table->values + table->input_count, &self->report);
+  return status ? status : table_gather(table, &self->report);
+}
+
+static tenon_status destroy_model(session *self, tenon_report *report) {
+  const tenon_backend *backend = &self->runtime->backend;
+  set_interruptible(self, NULL);
+  take_turn(backend);
+  tenon_status status = backend->destroy(self->model, report);
+  end_turn(backend);
+  return status;
+}
+
+static tenon_status close_model(session *self) {
+  self->loaded = false;
+  table_close(&self->table);
+  report_free(&self->report);
+  if (!self->model) return TENON_OK;
+  tenon_status status = destroy_model(self, &self->report);
+  if (status) return status;
+  self->model = NULL;
+  request_clear(&self->borrowed);
+  return TENON_OK;
+}
+
+/* The session's own threads may still be reading its fields, so none is written. */
+void operation_close_at_exit(session *self) {
+  if (self->model && self->runtime->backend.closes_at_exit) destroy_model(self, &(tenon_report){0});
+}
+
+tenon_status operation_begin(session *self, int32_t operation, bool as_job) {
+  if (operation < TENON_INIT || operation > TENON_CONTROL)
+    return report_fail(&self->report, TENON_INVALID_ARGUMENT, "No operation %d", operation);
+  if (operation != TENON_RUN && operation != TENON_CONTROL) return TENON_OK;
+  if (!self->loaded) return report_fail(&self->report, TENON_CLOSED, "The session has no model");
+  return operation == TENON_RUN ? table_read(&self->table, as_job, &self->report) : TENON_OK;
+}
+
+/* A library can print as it is opened, which is before its backend can say that it is quiet. */
+static bool may_print(const session *self, tenon_operation operation) {
+  return operation == TENON_INIT || (self->runtime && !self->runtime->backend.is_quiet);
+}
+
+tenon_status operation_perform(session *self, tenon_operation operation) {
+  if (!exit_enter(&self->guest)) return report_fail(&self->report, TENON_CLOSED, "The process is exiting");
+  tenon_status status;
+  capture printed;
+  bool captures = may_print(self, operation);
+  if (captures) capture_begin(&printed);
+  if (operation == TENON_RUN && self->has_run) {
+    status = run(self);
+  } else {
+    /* Vendors register destructors as they first load and run. */
+    if (operation != TENON_CLOSE) exit_guard_renew();
+    switch (operation) {
+      case TENON_INIT: status = init(self); break;
+      case TENON_LOAD: status = load(self); break;
+      case TENON_RUN: status = run(self); break;
+      case TENON_CONTROL: status = control(self); break;
+      default: status = close_model(self); break;
+    }
+    if (operation != TENON_CLOSE) exit_guard_renew();
+    self->has_run = operation == TENON_RUN;
+    request_clear(&self->request);
+    if (self->trims_heap && (operation == TENON_LOAD || operation == TENON_CLOSE)) sys_heap_trim();
+  }
+  if (captures) capture_end(&printed, status ? &self->report : NULL);
+  exit_leave(&self->guest);
+  return status;
+}
+
+int32_t operation_end(session *self, tenon_operation operation, tenon_status status) {
+  if (operation == TENON_RUN && !status) table_write(&self->table);
+  return realm_reply(self->owner, status, &self->report);
+}
+
+static inline int32_t call(int32_t handle, int32_t operation) {
+  session *self;
+  tenon_status status = session_get_idle(handle, &self);
+  if (status) return status;
+  status = operation_begin(self, operation, false);
+  if (!status) status = operation_perform(self, (tenon_operation)operation);
+  return operation_end(self, (tenon_operation)operation, status);
+}
+
+int32_t tenon_call(int32_t handle, int32_t operation) { return call(handle, operation); }
+int32_t tenon_run(int32_t handle) { return call(handle, TENON_RUN); }

@@ -1,0 +1,29 @@
+/* The calls that concern no object. */
+#include "../tenon.h"
+#include "realm.h"
+#include "system.h"
+
+int32_t tenon_abi(void) { return TENON_ABI; }
+int32_t tenon_online_cpus(void) { return sys_online_cpus(); }
+double tenon_allocated_bytes(void) { return (double)sys_heap_in_use(); }
+double tenon_address_of(const void *buffer) { return (double)(uintptr_t)buffer; }
+void *tenon_pointer_to(double address) { return (void *)(uintptr_t)address; }
+
+int32_t tenon_addresses_of(double addresses[12], const void *a, const void *b, const void *c, const void *d,
+                           const void *e, const void *f, const void *g, const void *h, const void *i,
+                           const void *j, const void *k, const void *l) {
+  const void *buffers[] = {a, b, c, d, e, f, g, h, i, j, k, l};
+  for (size_t at = 0; at < sizeof buffers / sizeof *buffers; at++)
+    addresses[at] = (double)(uintptr_t)buffers[at];
+  return TENON_OK;
+}
+
+int32_t tenon_read_cpu_info(uint8_t *text, int32_t capacity) {
+  return capacity > 0 ? (int32_t)sys_read_start("/proc/cpuinfo", text, (size_t)capacity) : 0;
+}
+
+int32_t tenon_set_environment(const char *name, const char *value) {
+  return sys_set_environment(name, value)
+             ? TENON_OK
+             : realm_fail(TENON_OUT_OF_MEMORY, "Out of memory for setting %s", name);
+}

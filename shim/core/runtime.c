@@ -1,0 +1,58 @@
+#include "runtime.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "report.h"
+#include "system.h"
+
+static sys_mutex lock = SYS_MUTEX_INIT;
+static runtime *opened;
+
+static const tenon_backend *find_in_module(const char *path, tenon_report *report) {
+  const char *problem = "it exports no tenon_backend_entry";
+  void *module = sys_library_open(path, &problem);
+  tenon_backend_entry_fn *entry =
+      module ? (tenon_backend_entry_fn *)sys_library_symbol(module, "tenon_backend_entry") : NULL;
+  const tenon_backend *backend = entry ? entry() : NULL;
+  if (backend && backend->abi == TENON_BACKEND_ABI &&
+      backend->struct_size >= offsetof(tenon_backend, destroy) + sizeof backend->destroy)
+    return backend;
+  if (entry) problem = "it was built for another version of backend.h";
+  report_fail(report, TENON_BACKEND_NOT_FOUND, "cannot use the module %s: %s", path, problem);
+  return NULL;
+}
+
+static tenon_status open_locked(const tenon_backend *backend, void *library, const runtime **result,
+                                tenon_report *report) {
+  for (runtime *known = opened; known; known = known->next) {
+    if (known->library != library || known->source != backend) continue;
+    *result = known;
+    return TENON_OK;
+  }
+
+  runtime *self = calloc(1, sizeof *self);
+  if (!self) return report_fail(report, TENON_OUT_OF_MEMORY, "Out of memory while opening %s", backend->name);
+  memcpy(&self->backend, backend,
+         backend->struct_size < sizeof *backend ? backend->struct_size : sizeof *backend);
+  tenon_status status = backend->open(&core_table, library, &self->state, report);
+  if (status) {
+    free(self);
+    return status;
+  }
+  self->source = backend;
+  self->library = library;
+  self->next = opened;
+  *result = opened = self;
+  return TENON_OK;
+}
+
+tenon_status runtime_open(const char *module_path, void *library, const runtime **result,
+                          tenon_report *report) {
+  const tenon_backend *backend = find_in_module(module_path, report);
+  if (!backend) return TENON_BACKEND_NOT_FOUND;
+  sys_lock(&lock);
+  tenon_status status = open_locked(backend, library, result, report);
+  sys_unlock(&lock);
+  return status;
+}

@@ -1,0 +1,375 @@
+/* The POSIX side of system.h, for Linux and macOS. */
+#define _GNU_SOURCE
+#define _DARWIN_C_SOURCE
+#include "system.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
+
+#ifdef __APPLE__
+extern char ***_NSGetEnviron(void);
+extern void _tlv_atexit(void (*)(void *), void *);
+#define environ (*_NSGetEnviron())
+#else
+#include <link.h>
+#include <sys/syscall.h>
+extern int __cxa_thread_atexit_impl(void (*)(void *), void *, void *) __attribute__((weak));
+extern void *__dso_handle;
+#endif
+
+#ifndef MSG_NOSIGNAL
+#define MSG_NOSIGNAL 0
+#endif
+#ifndef SOCK_CLOEXEC
+#define SOCK_CLOEXEC 0
+#endif
+
+/* Vendors parse models recursively, and musl and macOS give threads small stacks. */
+#define THREAD_STACK_BYTES (8u << 20)
+#define LONGEST_WAIT_MS 3600e3
+
+static struct timespec timespec_of(double ms) {
+  time_t seconds = (time_t)(ms / 1e3);
+  long nanoseconds = (long)((ms - (double)seconds * 1e3) * 1e6);
+  return (struct timespec){.tv_sec = seconds, .tv_nsec = nanoseconds < 999999999 ? nanoseconds : 999999999};
+}
+
+bool sys_monitor_init(sys_mutex *mutex, sys_condition *condition) {
+  pthread_condattr_t attributes;
+  if (pthread_condattr_init(&attributes)) return false;
+#ifndef __APPLE__
+  pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+#endif
+  bool ready = pthread_cond_init(condition, &attributes) == 0;
+  pthread_condattr_destroy(&attributes);
+  if (!ready) return false;
+  if (pthread_mutex_init(mutex, NULL) == 0) return true;
+  pthread_cond_destroy(condition);
+  return false;
+}
+
+void sys_monitor_destroy(sys_mutex *mutex, sys_condition *condition) {
+  pthread_cond_destroy(condition);
+  pthread_mutex_destroy(mutex);
+}
+
+void sys_lock(sys_mutex *mutex) { pthread_mutex_lock(mutex); }
+void sys_unlock(sys_mutex *mutex) { pthread_mutex_unlock(mutex); }
+void sys_notify(sys_condition *condition) { pthread_cond_broadcast(condition); }
+
+bool sys_wait(sys_condition *condition, sys_mutex *mutex, double deadline) {
+  double now = sys_now(), left = deadline - now;
+  if (!(left > 0)) return false;
+  if (left > LONGEST_WAIT_MS) left = LONGEST_WAIT_MS;
+#ifdef __APPLE__
+  struct timespec relative = timespec_of(left);
+  pthread_cond_timedwait_relative_np(condition, mutex, &relative);
+#else
+  struct timespec absolute = timespec_of(now + left);
+  pthread_cond_timedwait(condition, mutex, &absolute);
+#endif
+  return true;
+}
+
+double sys_now(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
+}
+
+void sys_sleep(double ms) {
+  struct timespec left = timespec_of(ms);
+  while (nanosleep(&left, &left) && errno == EINTR) continue;
+}
+
+int sys_online_cpus(void) { return (int)sysconf(_SC_NPROCESSORS_ONLN); }
+const char *sys_last_error(void) { return strerror(errno); }
+
+/* setenv frees the old table under other threads' getenv, so this swaps in a copy and keeps the old one. */
+bool sys_set_environment(const char *name, const char *value) {
+  static sys_mutex lock = SYS_MUTEX_INIT;
+  static struct copy {
+    struct copy *earlier;
+    char *table[];
+  } *latest;
+  sys_lock(&lock);
+  const char *current = getenv(name);
+  bool set = current && strcmp(current, value) == 0;
+  if (!set) {
+    size_t count = 0, kept = 0, name_length = strlen(name), entry_size = name_length + strlen(value) + 2;
+    while (environ && environ[count]) count++;
+    struct copy *made = malloc(sizeof *made + (count + 2) * sizeof *made->table + entry_size);
+    if ((set = made != NULL)) {
+      char **table = made->table;
+      made->earlier = latest;
+      latest = made;
+      for (size_t i = 0; i < count && environ[i]; i++)
+        if (strncmp(environ[i], name, name_length) || environ[i][name_length] != '=')
+          table[kept++] = environ[i];
+      table[kept] = (char *)(table + count + 2);
+      snprintf(table[kept], entry_size, "%s=%s", name, value);
+      table[kept + 1] = NULL;
+      __atomic_store_n(&environ, table, __ATOMIC_RELEASE);
+    }
+  }
+  sys_unlock(&lock);
+  return set;
+}
+
+size_t sys_read_start(const char *path, uint8_t *data, size_t capacity) {
+  int file = open(path, O_RDONLY | O_CLOEXEC);
+  if (file < 0) return 0;
+  size_t size = 0;
+  for (ssize_t count; (count = read(file, data + size, capacity - size)) > 0;) size += (size_t)count;
+  close(file);
+  return size;
+}
+
+uintptr_t sys_thread_id(void) { return (uintptr_t)pthread_self(); }
+
+bool sys_thread_start(void *(*main)(void *), void *argument) {
+  pthread_attr_t attributes;
+  if ((errno = pthread_attr_init(&attributes))) return false;
+  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+  pthread_attr_setstacksize(&attributes, THREAD_STACK_BYTES);
+
+  /* The new thread inherits this mask, which leaves the host's signals to the host's threads. */
+  sigset_t blocked, previous;
+  sigfillset(&blocked);
+  const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT};
+  for (size_t i = 0; i < sizeof faults / sizeof *faults; i++) sigdelset(&blocked, faults[i]);
+  pthread_sigmask(SIG_SETMASK, &blocked, &previous);
+  pthread_t thread;
+  int failure = pthread_create(&thread, &attributes, main, argument);
+  pthread_sigmask(SIG_SETMASK, &previous, NULL);
+  pthread_attr_destroy(&attributes);
+  errno = failure;
+  return failure == 0;
+}
+
+bool sys_at_thread_end(void (*callback)(void *), void *argument) {
+  static sys_mutex lock = SYS_MUTEX_INIT;
+  static pthread_key_t key;
+  static bool has_key;
+  sys_lock(&lock);
+  if (!has_key) has_key = pthread_key_create(&key, callback) == 0;
+  bool registered = has_key && pthread_setspecific(key, argument) == 0;
+  sys_unlock(&lock);
+  return registered;
+}
+
+void sys_at_exit(void (*callback)(void)) { atexit(callback); }
+
+/* exit() destroys the calling thread's thread-locals before anything else. */
+void sys_first_at_exit(void (*callback)(void *)) {
+#ifdef __APPLE__
+  if (pthread_main_np()) _tlv_atexit(callback, NULL);
+#else
+  if (__cxa_thread_atexit_impl && syscall(SYS_gettid) == getpid())
+    __cxa_thread_atexit_impl(callback, NULL, &__dso_handle);
+#endif
+}
+
+static void *map_at(void *address, size_t size, int flags) {
+  void *pages =
+      mmap(address, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANON | MAP_NORESERVE | flags, -1, 0);
+  return pages == MAP_FAILED ? NULL : pages;
+}
+
+void *sys_pages_map(size_t size) { return map_at(NULL, size, 0); }
+
+bool sys_pages_discard(void *pages, size_t size) {
+#ifdef __linux__
+  return madvise(pages, size, MADV_DONTNEED) == 0;
+#else
+  return sys_pages_replace(pages, size);
+#endif
+}
+
+bool sys_pages_replace(void *pages, size_t size) { return map_at(pages, size, MAP_FIXED) != NULL; }
+void sys_pages_unmap(void *pages, size_t size) { munmap(pages, size); }
+
+#ifdef __linux__
+int sys_shared_create(size_t size) {
+  int memory = memfd_create("tenon", MFD_CLOEXEC | MFD_ALLOW_SEALING);
+  if (memory < 0 || (!ftruncate(memory, (off_t)size) && !fcntl(memory, F_ADD_SEALS, F_SEAL_SHRINK)))
+    return memory;
+  close(memory);
+  return -1;
+}
+
+static bool can_shrink(int descriptor) {
+  int seals = fcntl(descriptor, F_GET_SEALS);
+  return seals < 0 || !(seals & F_SEAL_SHRINK);
+}
+#else
+int sys_shared_create(size_t size) {
+  char name[32];
+  snprintf(name, sizeof name, "/tenon-%08x%08x", arc4random(), arc4random());
+  int memory = shm_open(name, O_RDWR | O_CREAT | O_EXCL, 0600);
+  if (memory < 0 || (!shm_unlink(name) && !ftruncate(memory, (off_t)size))) return memory;
+  close(memory);
+  return -1;
+}
+
+/* On macOS, the size of shared memory can be set only once. */
+static bool can_shrink(int descriptor) {
+  struct stat status;
+  return fstat(descriptor, &status) || S_ISREG(status.st_mode);
+}
+#endif
+
+size_t sys_shared_size(int descriptor) {
+  struct stat status;
+  return can_shrink(descriptor) || fstat(descriptor, &status) ? 0 : (size_t)status.st_size;
+}
+
+void *sys_shared_map(void *address, int descriptor, size_t size) {
+  void *pages =
+      mmap(address, size, PROT_READ | PROT_WRITE, MAP_SHARED | (address ? MAP_FIXED : 0), descriptor, 0);
+  return pages == MAP_FAILED ? NULL : pages;
+}
+
+void sys_shared_close(int descriptor) { close(descriptor); }
+
+void sys_heap_trim(void) {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
+}
+
+size_t sys_heap_in_use(void) {
+  /* glibc's mallinfo2, which is newer than the oldest glibc that a release is built for. */
+  typedef struct heap_usage {
+    size_t arena, free_chunks, fast_chunks, mappings, mapped_bytes, unused, fast_bytes, used_bytes, rest[2];
+  } heap_usage;
+  heap_usage (*measure)(void) = (heap_usage (*)(void))dlsym(RTLD_DEFAULT, "mallinfo2");
+  if (!measure) return 0;
+  heap_usage usage = measure();
+  return usage.used_bytes + usage.mapped_bytes;
+}
+
+/* A library's symbols are bound once, among those of whatever first needs it. Beside QNN's own unwinder the
+   system's would be bound to that, and then crash on any other vendor's exception. */
+static void load_unwinder_alone(void) {
+#ifdef __linux__
+  dlopen("libgcc_s.so.1", RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+#endif
+}
+
+void *sys_library_open(const char *path, const char **error) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, load_unwinder_alone);
+  void *library = dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
+  if (!library) *error = dlerror();
+  return library;
+}
+
+const char *sys_library_path(void *library) {
+#ifdef __linux__
+  struct link_map *map;
+  if (dlinfo(library, RTLD_DI_LINKMAP, &map) == 0) return map->l_name;
+#endif
+  (void)library;
+  return NULL;
+}
+
+void *sys_library_symbol(void *library, const char *name) { return dlsym(library, name); }
+
+const char *sys_own_path(void) {
+  Dl_info found;
+  return dladdr((void *)sys_own_path, &found) ? found.dli_fname : "";
+}
+
+#ifdef __GLIBC__
+static struct {
+  sys_mutex lock;
+  unsigned users;
+  bool (*take)(const char *text, size_t size);
+  FILE *real[2], *stand_in[2]; /* the stand-ins are never closed, since a vendor may keep them */
+} streams = {.lock = SYS_MUTEX_INIT};
+
+static ssize_t write_stand_in(void *real, const char *text, size_t size) {
+  if (streams.take(text, size)) return (ssize_t)size;
+  size = fwrite(text, 1, size, real);
+  return fflush(real) ? 0 : (ssize_t)size;
+}
+
+static FILE *stand_in_for(FILE *real) {
+  FILE *stream = fopencookie(real, "w", (cookie_io_functions_t){.write = write_stand_in});
+  if (!stream) return real;
+  setvbuf(stream, NULL, _IONBF, 0);
+  stream->_fileno = fileno(real);
+  return stream;
+}
+
+/* A stream that someone else has replaced is left alone. */
+static void swap_streams(FILE *const from[2], FILE *const to[2]) {
+  if (stdout == from[0]) stdout = to[0];
+  if (stderr == from[1]) stderr = to[1];
+}
+
+void sys_streams_divert(bool (*take)(const char *text, size_t size)) {
+  sys_lock(&streams.lock);
+  if (!streams.take) {
+    streams.take = take;
+    streams.stand_in[0] = stand_in_for(streams.real[0] = stdout);
+    streams.stand_in[1] = stand_in_for(streams.real[1] = stderr);
+  }
+  if (streams.users++ == 0) swap_streams(streams.real, streams.stand_in);
+  sys_unlock(&streams.lock);
+}
+
+void sys_streams_restore(void) {
+  sys_lock(&streams.lock);
+  if (--streams.users == 0) swap_streams(streams.stand_in, streams.real);
+  sys_unlock(&streams.lock);
+}
+#else
+void sys_streams_divert(bool (*take)(const char *text, size_t size)) { (void)take; }
+void sys_streams_restore(void) {}
+#endif
+
+void sys_write_error(const void *text, size_t size) { (void)!write(STDERR_FILENO, text, size); }
+
+static uint64_t socket_identity(int fd) {
+  struct stat status;
+  return fstat(fd, &status) == 0 && S_ISSOCK(status.st_mode) ? (uint64_t)status.st_ino : 0;
+}
+
+bool sys_wake_open(sys_wake *wake) {
+  int fds[2];
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, fds)) return false;
+  for (int i = 0; i < 2; i++) {
+    fcntl(fds[i], F_SETFD, FD_CLOEXEC);
+    fcntl(fds[i], F_SETFL, O_NONBLOCK);
+  }
+#ifdef SO_NOSIGPIPE
+  setsockopt(fds[1], SOL_SOCKET, SO_NOSIGPIPE, &(int){1}, sizeof(int));
+#endif
+  *wake = (sys_wake){.reader = fds[0], .writer = fds[1], .reader_identity = socket_identity(fds[0])};
+  return true;
+}
+
+/* A full socket already holds a wake-up, and a closed one needs none. */
+void sys_wake_send(int writer) { (void)!send(writer, "", 1, MSG_NOSIGNAL); }
+
+void sys_wake_close(const sys_wake *wake) {
+  /* Deno leaves a Worker's end open; the others have closed it, and its number may be someone else's now. */
+  if (wake->reader_identity && socket_identity(wake->reader) == wake->reader_identity) close(wake->reader);
+  close(wake->writer);
+}

@@ -1,0 +1,84 @@
+/* Everything that the shim asks of the operating system. A port to Windows replaces the types here,
+   system.c and remote/, and nothing else. */
+#ifndef TENON_SYSTEM_H
+#define TENON_SYSTEM_H
+
+#include <pthread.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef pthread_mutex_t sys_mutex;
+typedef pthread_cond_t sys_condition;
+#define SYS_MUTEX_INIT PTHREAD_MUTEX_INITIALIZER
+
+bool sys_monitor_init(sys_mutex *mutex, sys_condition *condition);
+void sys_monitor_destroy(sys_mutex *mutex, sys_condition *condition);
+void sys_lock(sys_mutex *mutex);
+void sys_unlock(sys_mutex *mutex);
+void sys_notify(sys_condition *condition);
+/* Returns false once sys_now has reached `deadline`. It may also wake for no reason. */
+bool sys_wait(sys_condition *condition, sys_mutex *mutex, double deadline);
+
+double sys_now(void); /* monotonic milliseconds */
+void sys_sleep(double ms);
+int sys_online_cpus(void);
+const char *sys_last_error(void);
+bool sys_set_environment(const char *name, const char *value);
+/* Returns how much of the file it read. It allocates nothing. */
+size_t sys_read_start(const char *path, uint8_t *data, size_t capacity);
+
+uintptr_t sys_thread_id(void);
+bool sys_thread_start(void *(*main)(void *), void *argument); /* detached */
+/* One callback serves the whole process; `argument` is this thread's. Not called for the main thread. */
+bool sys_at_thread_end(void (*callback)(void *), void *argument);
+/* Runs before the destructors of the libraries loaded so far. */
+void sys_at_exit(void (*callback)(void));
+/* On the main thread, where the C library allows it: runs before any library's destructors at all. */
+void sys_first_at_exit(void (*callback)(void *));
+
+void *sys_pages_map(size_t size); /* zeroed, or NULL */
+/* Gives the memory back but keeps the addresses valid; they read as zeros. */
+bool sys_pages_discard(void *pages, size_t size);
+/* Puts private, zeroed pages in the place of shared ones. */
+bool sys_pages_replace(void *pages, size_t size);
+void sys_pages_unmap(void *pages, size_t size);
+
+/* Zeroed memory with no name, which lasts while a descriptor or a mapping has it. Returns the descriptor, or
+ * -1. */
+int sys_shared_create(size_t size);
+size_t sys_shared_size(int descriptor); /* 0 unless it is such memory, which can never shrink */
+/* In the place of the pages at `address`, or anywhere if that is NULL. */
+void *sys_shared_map(void *address, int descriptor, size_t size);
+void sys_shared_close(int descriptor);
+
+/* Gives the system the pages that malloc holds free. It can take milliseconds. */
+void sys_heap_trim(void);
+/* The bytes that malloc has handed out, or 0 where it does not tell. */
+size_t sys_heap_in_use(void);
+
+/* Libraries are never unloaded: their threads and destructors may still run. */
+void *sys_library_open(const char *path, const char **error);
+const char *sys_library_path(void *library); /* NULL where the system does not say */
+void *sys_library_symbol(void *library, const char *name);
+const char *sys_own_path(void); /* of the shim */
+
+/* Between these, whatever any thread prints through C's stdout and stderr is first offered to `take`, which
+   returns whether it took it. Hosts write to the descriptors, and so are not affected. Calls may overlap.
+   Only glibc allows this; elsewhere they do nothing. */
+void sys_streams_divert(bool (*take)(const char *text, size_t size));
+void sys_streams_restore(void);
+void sys_write_error(const void *text, size_t size);
+
+typedef struct sys_wake {
+  int reader; /* the host's to close */
+  int writer;
+  uint64_t reader_identity;
+} sys_wake;
+
+bool sys_wake_open(sys_wake *wake);
+void sys_wake_send(int writer);
+/* For a host thread that has ended. */
+void sys_wake_close(const sys_wake *wake);
+
+#endif

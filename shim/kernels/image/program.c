@@ -1,0 +1,124 @@
+/* Reads the numbers that TypeScript wrote, in the order that tenon.h gives. */
+#include <stdlib.h>
+
+#include "image.h"
+
+#define MOST_SIDE 65536
+#define MOST_BYTES (1ll << 40)
+
+typedef struct reader {
+  const double *next, *end;
+  bool failed;
+} reader;
+
+static double real(reader *self) {
+  self->failed |= self->next == self->end;
+  return self->failed ? 0 : *self->next++;
+}
+
+static int64_t integer(reader *self, int64_t least, int64_t most) {
+  double value = real(self);
+  self->failed |= !(value >= (double)least && value <= (double)most) || value != (double)(int64_t)value;
+  return self->failed ? least : (int64_t)value;
+}
+
+static size_t count_in(reader *self, size_t least, size_t most) {
+  return (size_t)integer(self, (int64_t)least, (int64_t)most);
+}
+
+static void read_output(reader *from, image_program *program) {
+  program->width = count_in(from, 1, MOST_SIDE);
+  program->height = count_in(from, 1, MOST_SIDE);
+  program->channels = count_in(from, 1, 3);
+  program->dtype = (tenon_dtype)integer(from, 0, TENON_STRING);
+  program->layout = (tenon_layout)integer(from, 0, TENON_NC4HW4);
+  program->scale = (float)real(from);
+  program->zero_point = integer(from, -(1ll << 32), 1ll << 32);
+  switch (program->dtype) {
+    case TENON_FLOAT32: program->element_size = 4; break;
+    case TENON_FLOAT16:
+    case TENON_INT16:
+    case TENON_UINT16: program->element_size = 2; break;
+    case TENON_INT8:
+    case TENON_UINT8: program->element_size = 1; break;
+    default: from->failed = true;
+  }
+}
+
+/* Returns how many bytes of a frame the components reach. */
+static size_t read_components(reader *from, image_program *program, size_t height) {
+  size_t reach = 0;
+  for (component *part = program->components; part < program->components + 3; part++) {
+    part->offset = count_in(from, 0, MOST_BYTES);
+    part->stride = count_in(from, 0, INT32_MAX);
+    part->step = (uint32_t)count_in(from, 1, 4);
+    part->x_shift = (uint32_t)count_in(from, 0, 1);
+    part->y_shift = (uint32_t)count_in(from, 0, 1);
+    size_t last = part->offset + ((height - 1) >> part->y_shift) * part->stride +
+                  ((program->frame_width - 1) >> part->x_shift) * part->step;
+    if (last >= reach) reach = last + 1;
+  }
+  return reach;
+}
+
+static void read_colours(reader *from, colour_map *colours) {
+  colours->is_used = integer(from, 0, 1);
+  for (int row = 0; row < 3; row++) {
+    for (int column = 0; column < 3; column++)
+      colours->matrix[row][column] = (int32_t)integer(from, INT16_MIN, INT16_MAX);
+    colours->constant[row] = (int32_t)integer(from, -(1 << 30), 1 << 30);
+  }
+}
+
+static image_axis read_axis(reader *from, size_t frame_side, size_t output_side) {
+  image_axis axis;
+  axis.start = count_in(from, 0, frame_side - 1);
+  axis.length = count_in(from, 1, frame_side - axis.start);
+  axis.resized = count_in(from, 1, output_side);
+  axis.margin = count_in(from, 0, output_side - axis.resized);
+  return axis;
+}
+
+static void read_values(reader *from, image_item *item) {
+  item->pads_with_levels = integer(from, 0, 1);
+  for (int c = 0; c < 3; c++) {
+    item->mean[c] = real(from);
+    item->min[c] = real(from);
+    item->factor[c] = real(from);
+    item->padding[c] = item->pads_with_levels ? (double)integer(from, 0, 255) : real(from);
+  }
+}
+
+size_t image_output_bytes(const image_program *program) {
+  return (program->layout == TENON_NC4HW4 ? 4 : program->channels) * program->height * program->width *
+         program->element_size;
+}
+
+const char image_no_memory[] = "has no memory for its image program";
+
+const char *image_program_read(const double *numbers, size_t count, size_t frame_bytes, size_t output_bytes,
+                               image_program **result) {
+  reader from = {numbers, numbers + count, false};
+  const bool simd = integer(&from, 0, 1);
+  const size_t item_count = count_in(&from, 1, MOST_SIDE);
+  image_program *program = calloc(1, sizeof *program + item_count * sizeof *program->items);
+  if (!program) return image_no_memory;
+  program->use = kernels_for(simd);
+  program->item_count = item_count;
+  read_output(&from, program);
+  program->frame_width = count_in(&from, 1, MOST_SIDE);
+  const size_t frame_height = count_in(&from, 1, MOST_SIDE),
+               reach = read_components(&from, program, frame_height);
+  read_colours(&from, &program->colours);
+  from.failed |= reach > frame_bytes || item_count * image_output_bytes(program) != output_bytes;
+  for (image_item *item = program->items; item < program->items + item_count && !from.failed; item++) {
+    item->frame_offset = count_in(&from, 0, frame_bytes - reach);
+    item->x = read_axis(&from, program->frame_width, program->width);
+    item->y = read_axis(&from, frame_height, program->height);
+    item->filter = (tenon_filter)integer(&from, 0, TENON_BICUBIC);
+    read_values(&from, item);
+  }
+  if (from.failed) free(program);
+  *result = from.failed ? NULL : program;
+  return from.failed ? "has an image program that does not fit its frames or its tensor" : NULL;
+}
