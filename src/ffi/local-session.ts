@@ -78,7 +78,8 @@ export class LocalSession implements Session {
   }
 
   submit(operation: Operation, onFinish: OnFinish): void {
-    this.#check(this.#shim.tenon_submit(this.#resources.handle, operation, wakeDescriptor()));
+    const status = this.#shim.tenon_submit(this.#resources.handle, operation, wakeDescriptor());
+    if (status !== 0) this.#check(status);
     this.#onFinish = onFinish;
     addSleeper(this);
   }
@@ -90,7 +91,7 @@ export class LocalSession implements Session {
     if (status === PENDING) return false;
     this.#onFinish = undefined;
     removeSleeper(this);
-    onFinish(this.#outcome(status));
+    onFinish(status === 0 ? undefined : this.#outcome(status));
     return true;
   }
 
@@ -112,12 +113,11 @@ export class LocalSession implements Session {
   }
 
   #check(status: number): void {
-    const error = this.#outcome(status);
+    const error = status !== 0 && this.#outcome(status);
     if (error) throw error;
   }
 
   #outcome(status: number): TenonError | undefined {
-    if (status === 0) return undefined;
     const error = status & ~HAS_LOGS ? errorFor(status & ~HAS_LOGS) : undefined;
     noteOutcome(this.#backend, error, status & HAS_LOGS ? readText(this.#shim.tenon_read_logs) : "");
     return error;

@@ -86,6 +86,7 @@ export class BoundTensors {
   /** There is one for each port, in order. Where a server describes none, they are those that have been set. */
   readonly inputs: BoundTensor[];
   outputs: readonly BoundTensor[];
+  isClosed = false;
   readonly #runner: Runner;
   /** Any byte can be written through the views of these. */
   #boolInputs: readonly BoundTensor[] = [];
@@ -205,6 +206,7 @@ export class BoundTensors {
 
   /** Empties every view. A job that is running keeps the memory until it ends. */
   close(): void {
+    this.isClosed = true;
     for (const tensor of [...this.inputs, ...this.outputs]) tensor.close();
   }
 

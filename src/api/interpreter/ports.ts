@@ -27,6 +27,7 @@ export interface Abilities {
 
 export class Port {
   readonly info: TensorInfo;
+  readonly isOutput: boolean;
   readonly index: number;
   readonly name: string;
   readonly aliases: readonly string[] | undefined;
@@ -67,6 +68,7 @@ export class Port {
     const shape = narrow(this.label, stored, declared);
     this.layout = declared?.layout ?? stored.layout;
     this.info = { ...stored, ...(shape && { shape: [...shape] }), ...(this.layout && { layout: this.layout }) };
+    this.isOutput = role === "Output";
     this.index = stored.index;
     this.name = stored.name;
     this.aliases = stored.aliases;

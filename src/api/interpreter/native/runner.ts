@@ -21,7 +21,7 @@ import type { Facts, Outputs, Placement, Request, Runner } from "../runner.ts";
 import { type Initialised, initialise, type Loaded, load, startSession } from "./loader.ts";
 import { Scheduler } from "./scheduler.ts";
 import { PortBuffer, SlotTable } from "./slots.ts";
-import { Transfer } from "./transfer.ts";
+import { BoundTransfer, RequestTransfer } from "./transfer.ts";
 import { VendorState } from "./vendor-state.ts";
 
 /** Where a model runs on this machine. */
@@ -41,7 +41,9 @@ export interface NativeFacts extends Facts {
 interface Machinery {
   readonly session: Session;
   readonly reader: RequestReader;
-  readonly transfer: Transfer;
+  readonly table: SlotTable;
+  readonly requestTransfer: RequestTransfer;
+  readonly boundTransfer: BoundTransfer;
   readonly scheduler: Scheduler;
   readonly vendorState: VendorState | undefined;
 }
@@ -117,63 +119,53 @@ export class NativeRunner implements Runner {
   }
 
   run(request: Request): Promise<Outputs> {
-    const { transfer, scheduler } = this.#machinery();
-    const release = holdRequest(request, !scheduler.isIdle);
-    const work = { prepare: () => transfer.place(request, false), collect: () => transfer.collect(request) };
-    return scheduler.add(work, request.cancellation, release);
+    const { requestTransfer, scheduler } = this.#machinery();
+    return scheduler.add(requestTransfer, request, request.cancellation, holdRequest(request, !scheduler.isIdle));
   }
 
   runSync(request: Request): Outputs {
     const { timeout } = request.cancellation;
-    const { session, transfer, scheduler, vendorState } = this.#claim("runSync", timeout);
+    const { session, requestTransfer, scheduler } = this.#claim("runSync", timeout);
     try {
-      transfer.place(request, timeout === undefined && !session.isRemote);
+      requestTransfer.prepare(request, timeout === undefined && !session.isRemote);
       scheduler.runBlocking(timeout);
-      const outputs = transfer.collect(request);
-      vendorState?.confirm();
-      return outputs;
+      return requestTransfer.collect(request);
     } finally {
       flushLog();
     }
   }
 
   createStore(port: Port): Store {
-    return new PortBuffer(this.#machinery().session, port);
+    const { session, table } = this.#machinery();
+    return new PortBuffer(session, port, table.slotOf(port));
   }
 
   invoke(bound: BoundTensors, cancellation: Cancellation, onSettled: () => void): Promise<void> {
-    const { transfer, scheduler } = this.#machinery();
-    const work = {
-      // The caller can write to the memory that the job reads.
-      awaitsStop: true,
-      prepare: () => transfer.placeBound(bound),
-      collect: () => (this.closed ? undefined : transfer.collectBound(bound)),
-    };
-    return scheduler.add(work, cancellation, onSettled);
+    const { boundTransfer, scheduler } = this.#machinery();
+    return scheduler.add(boundTransfer, bound, cancellation, onSettled);
   }
 
   invokeSync(bound: BoundTensors, timeout: number | undefined): void {
-    const { transfer, scheduler, vendorState } = this.#claim("invokeSync", timeout);
+    const { boundTransfer, scheduler } = this.#claim("invokeSync", timeout);
     try {
-      transfer.placeBound(bound);
+      boundTransfer.prepare(bound);
       scheduler.runBlocking(timeout);
-      transfer.collectBound(bound);
-      vendorState?.confirm();
+      boundTransfer.collect(bound);
     } finally {
       flushLog();
     }
   }
 
   whyCopied(isOutput: boolean, key: unknown, tensor: Contents | undefined): string | undefined {
-    const { reader, transfer } = this.#machinery();
-    return transfer.whyCopied((isOutput ? reader.outputs : reader.inputs).get(key), isOutput, tensor);
+    const { reader, requestTransfer } = this.#machinery();
+    return requestTransfer.whyCopied((isOutput ? reader.outputs : reader.inputs).get(key), tensor);
   }
 
   resetState(): Promise<void> {
     const { scheduler, vendorState: state } = this.#machinery();
     if (!state) return Promise.resolve();
     const reset = { operation: CONTROL, prepare: () => state.beginReset(), collect: () => state.confirm() } as const;
-    return scheduler.add(reset, UNCANCELLABLE);
+    return scheduler.add(reset, undefined, UNCANCELLABLE);
   }
 
   /** Gives options to the backend's C half: before this returns, or else after the runs that are pending. */
@@ -182,7 +174,8 @@ export class NativeRunner implements Runner {
     const prepare = (): void => {
       for (const [key, value] of options) session.addOption(key, value);
     };
-    if (!scheduler.isIdle) return scheduler.add({ operation: CONTROL, prepare, collect() {} }, UNCANCELLABLE);
+    if (!scheduler.isIdle)
+      return scheduler.add({ operation: CONTROL, prepare, collect() {} }, undefined, UNCANCELLABLE);
     try {
       prepare();
       runTaskSync(session.perform(CONTROL));
@@ -308,11 +301,15 @@ export class NativeRunner implements Runner {
 
     const table = new SlotTable(session, index, inputs.list.length, outputs.list.length);
     const vendorState = stored.stateful && new VendorState(session, managed !== undefined);
+    const buffersFor = ({ list }: Ports) => list.map((port) => new PortBuffer(session, port, table.slotOf(port)));
+    const buffers = { inputs: buffersFor(inputs), outputs: buffersFor(outputs) };
     const machinery = {
       session,
+      table,
       reader: new RequestReader(inputs, outputs, attached),
-      transfer: new Transfer(session, table, inputs.list, outputs.list, backend.takesAnyMemory ?? false),
-      scheduler: new Scheduler(session, table, vendorState),
+      requestTransfer: new RequestTransfer(session, table, vendorState, buffers, backend.takesAnyMemory ?? false),
+      boundTransfer: new BoundTransfer(table, vendorState),
+      scheduler: new Scheduler(session, table),
       vendorState,
     };
     this.#state = { name: session.failure ? "failed" : "loaded", machinery };

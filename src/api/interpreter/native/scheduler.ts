@@ -15,30 +15,33 @@ import { type Place, Queue } from "../../../base/queue.ts";
 import { type Operation, RUN } from "../../../ffi/abi.ts";
 import type { Session } from "../../../ffi/session.ts";
 import type { SlotTable } from "./slots.ts";
-import type { VendorState } from "./vendor-state.ts";
 
 /** This thread waits so long for a remote run that should be short, before it leaves that to the event loop. */
 const SHORT_WAIT_MS = 0.2;
 
-export interface Work<T> {
+/** One kind of job. Its subject is what differs from one such job to the next, such as the request. */
+export interface Work<Subject, Result> {
   /** Fills the slot table, with native memory only. */
-  prepare(): void;
-  collect(): T;
+  prepare(subject: Subject): void;
+  /** It is called only if the job has succeeded and is still wanted. */
+  collect(subject: Subject): Result;
   /** The session performs this instead of a run. */
   readonly operation?: Operation;
   /** If so, a call that is given up settles only once the backend has stopped. */
   readonly awaitsStop?: boolean;
 }
 
-class Job<T = unknown> extends Pending<T> {
-  readonly work: Work<T>;
+class Job extends Pending<unknown> {
+  readonly work: Work<unknown, unknown>;
+  readonly subject: unknown;
   readonly cancellation: Cancellation;
   /** The job rejects with this once the backend has stopped. */
   stopping: { readonly reason: unknown } | undefined;
 
-  constructor(work: Work<T>, cancellation: Cancellation) {
+  constructor(work: Work<unknown, unknown>, subject: unknown, cancellation: Cancellation) {
     super();
     this.work = work;
+    this.subject = subject;
     this.cancellation = cancellation;
   }
 
@@ -50,7 +53,6 @@ class Job<T = unknown> extends Pending<T> {
 export class Scheduler {
   readonly #session: Session;
   readonly #table: SlotTable;
-  readonly #state: VendorState | undefined;
   readonly #pace = new Pace();
   readonly #queue = new Queue<Job>();
   /** This job has the slot table. If it is settled already, it was given up and is stopping. */
@@ -58,10 +60,9 @@ export class Scheduler {
   #onIdle: (() => void) | undefined;
   #isInlineDue = false;
 
-  constructor(session: Session, table: SlotTable, state: VendorState | undefined) {
+  constructor(session: Session, table: SlotTable) {
     this.#session = session;
     this.#table = table;
-    this.#state = state;
   }
 
   get isIdle(): boolean {
@@ -69,8 +70,8 @@ export class Scheduler {
   }
 
   /** If the scheduler is idle, `work.prepare` has been called when this returns. `release` is called as it settles. */
-  add<T>(work: Work<T>, cancellation: Cancellation, release?: () => void): Promise<T> {
-    const job = new Job<unknown>(work, cancellation);
+  add<S, T>(work: Work<S, T>, subject: S, cancellation: Cancellation, release?: () => void): Promise<T> {
+    const job = new Job(work, subject, cancellation);
     job.release = release;
     job.watch(cancellation, this);
     if (this.#current) job.place = this.#queue.add(job);
@@ -92,7 +93,6 @@ export class Scheduler {
 
   /** Runs the table and blocks. With a timeout that takes a job, so the table must hold native memory only. */
   runBlocking(timeout: number | undefined): void {
-    this.#state?.beginRun();
     if (timeout === undefined) this.#session.run();
     else this.#runWithin(timeout);
   }
@@ -135,9 +135,8 @@ export class Scheduler {
   /** The scheduler stays idle if the job fails at once. */
   #start(job: Job): void {
     try {
-      job.work.prepare();
+      job.work.prepare(job.subject);
       const { operation = RUN } = job.work;
-      if (operation === RUN) this.#state?.beginRun();
       const isShort = operation === RUN && this.#pace.isShort(this.#table.revision);
       const { isRemote } = this.#session;
       // A run on this thread could not be stopped.
@@ -176,10 +175,7 @@ export class Scheduler {
     try {
       if (job.stopping) throw job.stopping.reason;
       if (failure) throw failure;
-      if (!job.isSettled) {
-        job.resolve(job.work.collect());
-        if (job.work.operation === undefined) this.#state?.confirm();
-      }
+      if (!job.isSettled) job.resolve(job.work.collect(job.subject));
     } catch (error) {
       job.reject(error);
     }

@@ -30,14 +30,17 @@ import { checkSize, countElements, type Dims, MAX_TENSOR_BYTES, sameDims } from 
 import type { Store } from "../bound.ts";
 import type { Port } from "../ports.ts";
 
-class Slot {
+export class Slot {
+  /** This is the port's place among the graph's own inputs or outputs. */
+  readonly index: number;
   readonly #table: SlotTable;
   readonly #values: Float64Array;
   readonly #isInput: boolean;
   /** The slot is known to hold this shape. */
   #dims: Dims | undefined;
 
-  constructor(table: SlotTable, values: Float64Array, isInput: boolean) {
+  constructor(table: SlotTable, values: Float64Array, isInput: boolean, index: number) {
+    this.index = index;
     this.#table = table;
     this.#values = values;
     this.#isInput = isInput;
@@ -46,8 +49,9 @@ class Slot {
   /** The memory is a block, or else an address. An output's `dims` are undefined where they are not known. */
   set(block: number, address: number, size: number, dims: Dims | undefined, image = 0): void {
     const values = this.#values;
-    this.#setMode(dims ? PLACED : UNPLACED);
-    if (this.#isInput && (values[SLOT_SIZE] !== size || values[SLOT_IMAGE] !== image)) this.#table.revision++;
+    if (values[SLOT_MODE] === UNUSED || (this.#isInput && (values[SLOT_SIZE] !== size || values[SLOT_IMAGE] !== image)))
+      this.#table.revision++;
+    values[SLOT_MODE] = dims ? PLACED : UNPLACED;
     values[SLOT_BLOCK] = block;
     values[SLOT_ADDRESS] = address;
     values[SLOT_SIZE] = size;
@@ -62,7 +66,8 @@ class Slot {
   }
 
   clear(): void {
-    this.#setMode(UNUSED);
+    if (this.#values[SLOT_MODE] !== UNUSED) this.#table.revision++;
+    this.#values[SLOT_MODE] = UNUSED;
   }
 
   /** This is the address of the caller's own memory if the slot is in use and was set to that, and otherwise 0. */
@@ -84,11 +89,11 @@ class Slot {
     return this.#values[SLOT_RESULT] === HELD;
   }
 
-  /** This and `resultDims` are for an output that is not as placed. */
   get resultSize(): number {
-    return this.#values[SLOT_RESULT_SIZE];
+    return this.#values[this.isAsPlaced ? SLOT_SIZE : SLOT_RESULT_SIZE];
   }
 
+  /** This is for an output that is not as placed. */
   resultDims(): Dims {
     const dims: number[] = [];
     // A crashing vendor in a service can have written anything here.
@@ -96,19 +101,16 @@ class Slot {
     for (let axis = 0; axis < rank; axis++) dims.push(this.#values[SLOT_DIMS + axis]);
     return dims;
   }
-
-  #setMode(mode: number): void {
-    if ((this.#values[SLOT_MODE] === UNUSED) !== (mode === UNUSED)) this.#table.revision++;
-    this.#values[SLOT_MODE] = mode;
-  }
 }
 
 export class SlotTable {
-  readonly inputs: readonly Slot[];
-  readonly outputs: readonly Slot[];
   /** This changes whenever a run may take a different time: with the inputs' shapes and programs, and the outputs chosen. */
   revision = 0;
+  /** Whether the slots still describe the bound tensors. */
+  isBound = false;
   readonly #header: Float64Array;
+  readonly #inputs: readonly Slot[];
+  readonly #outputs: readonly Slot[];
 
   constructor(session: Session, graph: number, inputCount: number, outputCount: number) {
     const length = TABLE_HEADER + (inputCount + outputCount) * SLOT_LENGTH;
@@ -117,10 +119,15 @@ export class SlotTable {
     this.#header = new Float64Array(block.buffer);
     const slots = Array.from({ length: inputCount + outputCount }, (_, index) => {
       const start = TABLE_HEADER + index * SLOT_LENGTH;
-      return new Slot(this, this.#header.subarray(start, start + SLOT_LENGTH), index < inputCount);
+      const values = this.#header.subarray(start, start + SLOT_LENGTH);
+      return new Slot(this, values, index < inputCount, index < inputCount ? index : index - inputCount);
     });
-    this.inputs = slots.slice(0, inputCount);
-    this.outputs = slots.slice(inputCount);
+    this.#inputs = slots.slice(0, inputCount);
+    this.#outputs = slots.slice(inputCount);
+  }
+
+  slotOf({ isOutput, index }: Port): Slot {
+    return (isOutput ? this.#outputs : this.#inputs)[index];
   }
 
   /** The last job took this many milliseconds on its thread. */
@@ -131,73 +138,95 @@ export class SlotTable {
 
 const SMALLEST_BLOCK = 16 * 1024;
 
-/** Native memory for one port's data, kept from run to run. It grows as needed, and then loses its contents. */
-export class PortBuffer implements Store {
-  readonly #session: Session;
+/** Native memory that is kept from run to run. It grows as needed, and then loses its contents. */
+export class NativeBuffer implements Store {
+  readonly elementSize: number;
+  /** This is its block's, once it has one. */
+  handle = 0;
+  /** The block has room for this many elements. */
+  protected capacity = -1;
+  protected readonly session: Session;
   readonly #dtype: NumericDType;
   readonly #type: ArrayType;
-  readonly elementSize: number;
   #block: Block | undefined;
   #array: TypedArray | undefined;
 
-  constructor(session: Session, holds: Port | NumericDType) {
-    this.#session = session;
-    this.#dtype = typeof holds === "string" ? holds : holds.packed ? "uint8" : (holds.dtype as NumericDType);
-    this.#type = ARRAY_TYPES[this.#dtype];
+  constructor(session: Session, dtype: NumericDType) {
+    this.session = session;
+    this.#dtype = dtype;
+    this.#type = ARRAY_TYPES[dtype];
     this.elementSize = this.#type.BYTES_PER_ELEMENT;
   }
 
   get address(): number {
-    return this.#reserve(0).address;
-  }
-
-  get handle(): number {
-    return this.#reserve(0).handle;
+    return (this.#block ?? this.grow(0)).address;
   }
 
   /** Gives the first `length` elements. */
   array(length: number): TypedArray {
     if (this.#array && length > 0 && lengthOf(this.#array) === length) return this.#array;
-    this.#array = new this.#type(this.#reserve(length).buffer, 0, length);
+    const block = length > this.capacity ? this.grow(length) : (this.#block as Block);
+    this.#array = new this.#type(block.buffer, 0, length);
     return this.#array;
   }
 
-  /** Points a slot at data of this shape, which the run first makes from `image` if that is a block. */
-  place(slot: Slot, length: number, dims: Dims, image = 0): void {
-    slot.set(this.#reserve(length).handle, 0, length * this.elementSize, dims, image);
+  release(): void {
+    if (this.#block) this.session.releaseBlock(this.#block);
+    this.#block = this.#array = undefined;
+    this.capacity = -1;
   }
 
-  /** Points a slot at the port's output: in place if its shape is known, or else as room for a copy. */
-  offer(slot: Slot, port: Port): void {
-    if (port.fixedDims && !port.packed) {
-      this.place(slot, countElements(port.fixedDims), port.fixedDims);
+  protected grow(length: number): Block {
+    checkSize(this.#dtype, length, [length]);
+    const needed = length * this.elementSize + SPARE_BYTES;
+    // Pages that are never touched cost nothing.
+    const size = Math.min(Math.max(2 ** Math.ceil(Math.log2(needed)), SMALLEST_BLOCK), MAX_TENSOR_BYTES + SPARE_BYTES);
+    const block = this.session.createBlock(size);
+    this.release();
+    this.#block = block;
+    this.handle = block.handle;
+    this.capacity = (size - SPARE_BYTES) / this.elementSize;
+    return block;
+  }
+}
+
+/** The shim is told no shape for a packed port. */
+const NO_DIMS: Dims = [];
+
+/** A buffer for one port's data, with the slot that it can be put in. */
+export class PortBuffer extends NativeBuffer {
+  readonly port: Port;
+  readonly slot: Slot;
+
+  constructor(session: Session, port: Port, slot: Slot) {
+    super(session, port.packed ? "uint8" : (port.dtype as NumericDType));
+    this.port = port;
+    this.slot = slot;
+  }
+
+  /** Points the slot at data of this shape, which the run first makes from `image` if that is a block. */
+  place(length: number, dims: Dims, image = 0): void {
+    if (length > this.capacity) this.grow(length);
+    this.slot.set(this.handle, 0, length * this.elementSize, this.port.packed ? NO_DIMS : dims, image);
+  }
+
+  /** Points the slot at the port's output: in place if its shape is known, or else as room for a copy. */
+  offer(): void {
+    const { fixedDims, packed } = this.port;
+    if (fixedDims && !packed) {
+      this.place(countElements(fixedDims), fixedDims);
     } else {
-      const block = this.#reserve(0);
-      slot.set(block.handle, 0, block.size - SPARE_BYTES, undefined);
+      if (this.capacity < 0) this.grow(0);
+      this.slot.set(this.handle, 0, this.capacity * this.elementSize, undefined);
     }
   }
 
-  /** Gives an output that was not as placed, and fetches it from the backend if it did not fit. */
-  receive(slot: Slot, port: Port): TypedArray {
-    const array = this.array(slot.resultSize / this.elementSize);
-    if (slot.isHeld) this.#session.readOutput(port.index, this.address, slot.resultSize);
+  /** Gives the output of the last run, and fetches it from the backend if it did not fit. */
+  receive(): TypedArray {
+    const { slot } = this;
+    const size = slot.resultSize;
+    const array = this.array(size / this.elementSize);
+    if (slot.isHeld) this.session.readOutput(slot.index, this.address, size);
     return array;
-  }
-
-  release(): void {
-    if (this.#block) this.#session.releaseBlock(this.#block);
-    this.#block = this.#array = undefined;
-  }
-
-  #reserve(length: number): Block {
-    const needed = length * this.elementSize + SPARE_BYTES;
-    if (this.#block && needed <= this.#block.size) return this.#block;
-    checkSize(this.#dtype, length, [length]);
-    // Pages that are never touched cost nothing.
-    const size = Math.min(Math.max(2 ** Math.ceil(Math.log2(needed)), SMALLEST_BLOCK), MAX_TENSOR_BYTES + SPARE_BYTES);
-    const block = this.#session.createBlock(size);
-    this.release();
-    this.#block = block;
-    return block;
   }
 }

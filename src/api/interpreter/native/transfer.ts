@@ -15,23 +15,23 @@ import type { Port } from "../ports.ts";
 import type { KernelSource, PreparedInput } from "../prepared.ts";
 import { addResult, checkFits, deliver, deliverStrings, unpacked } from "../result.ts";
 import type { CheckedFeed, Outputs, Request, WantedOutput } from "../runner.ts";
-import { PortBuffer, type SlotTable } from "./slots.ts";
+import type { Work } from "./scheduler.ts";
+import { NativeBuffer, type PortBuffer, type SlotTable } from "./slots.ts";
+import type { VendorState } from "./vendor-state.ts";
 
 /** Copying less than this is cheaper than binding new memory to the backend. */
 const SMALLEST_UNCOPIED = 8 * 1024;
-/** The shim is told no shape for a packed port. */
-const NO_DIMS: Dims = [];
 
 /** The native memory from which a run makes one prepared input. It is an image source in shim/tenon.h. */
 class SourceBuffers {
   /** This is the last one that was given. */
   program: Float64Array | undefined;
-  readonly #header: PortBuffer;
-  readonly #bytes: PortBuffer;
+  readonly #header: NativeBuffer;
+  readonly #bytes: NativeBuffer;
 
   constructor(session: Session) {
-    this.#header = new PortBuffer(session, "float64");
-    this.#bytes = new PortBuffer(session, "uint8");
+    this.#header = new NativeBuffer(session, "float64");
+    this.#bytes = new NativeBuffer(session, "uint8");
   }
 
   /** Returns the header's block. Only a run on this thread, `atOnce`, can read the caller's bytes where they are. */
@@ -54,60 +54,58 @@ interface Extent {
   readonly port: Port | undefined;
 }
 
-export class Transfer {
+/** Each port's buffer is at the port's index. */
+export interface PortBuffers {
+  readonly inputs: readonly PortBuffer[];
+  readonly outputs: readonly PortBuffer[];
+}
+
+/** The work of `run` and `runSync`. */
+export class RequestTransfer implements Work<Request, Outputs> {
   readonly #session: Session;
   readonly #table: SlotTable;
-  readonly #inputs: readonly Port[];
-  readonly #inputBuffers: readonly PortBuffer[];
-  readonly #outputBuffers: readonly PortBuffer[];
+  readonly #state: VendorState | undefined;
+  readonly #inputs: readonly PortBuffer[];
+  readonly #outputs: readonly PortBuffer[];
   readonly #sources: SourceBuffers[] = [];
   readonly #takesAnyMemory: boolean;
   /** For each output, this has the tensor that the backend was told to write to instead of the output's buffer. */
   readonly #destinations: (Contents | undefined)[];
-  /** Whether the slots still describe the bound tensors. */
-  #isBound = false;
 
   constructor(
     session: Session,
     table: SlotTable,
-    inputs: readonly Port[],
-    outputs: readonly Port[],
+    state: VendorState | undefined,
+    { inputs, outputs }: PortBuffers,
     takesAnyMemory: boolean,
   ) {
     this.#session = session;
     this.#table = table;
+    this.#state = state;
     this.#inputs = inputs;
-    this.#inputBuffers = inputs.map((port) => new PortBuffer(session, port));
-    this.#outputBuffers = outputs.map((port) => new PortBuffer(session, port));
+    this.#outputs = outputs;
     this.#takesAnyMemory = takesAnyMemory;
     this.#destinations = outputs.map(() => undefined);
   }
 
   /** With `atOnce`, the caller must run the table on this thread before any other code runs. */
-  place(request: Request, atOnce: boolean): void {
-    const { feeds, wanted, backendOptions } = request;
-    const slots = this.#table.outputs;
-    this.#isBound = false;
+  prepare({ feeds, wanted, backendOptions }: Request, atOnce = false): void {
+    this.#table.isBound = false;
     for (let index = 0; index < feeds.length; index++) this.#placeInput(this.#inputs[index], feeds[index], atOnce);
-    if (wanted.length < slots.length) this.#clearOthers(wanted);
+    if (wanted.length < this.#outputs.length) this.#clearOthers(wanted);
 
     let usesTargets = false;
     for (let index = 0; index < wanted.length; index++) {
       const { port, into } = wanted[index];
-      const buffer = this.#outputBuffers[port.index];
+      const buffer = this.#outputs[port.index];
       const destination = atOnce ? this.#chooseDestination(wanted[index], buffer) : undefined;
       this.#destinations[port.index] = destination;
-      if (!destination) buffer.offer(slots[port.index], port);
-      else
-        slots[port.index].set(
-          0,
-          destination.locate(port.label),
-          destination.length * buffer.elementSize,
-          port.fixedDims,
-        );
+      if (!destination) buffer.offer();
+      else buffer.slot.set(0, destination.locate(port.label), destination.length * buffer.elementSize, port.fixedDims);
       if (destination && into) usesTargets = true;
     }
     if (usesTargets) this.#avoidOverlaps(wanted);
+    this.#state?.beginRun();
     if (backendOptions) for (const [key, value] of backendOptions) this.#session.addOption(key, value);
   }
 
@@ -116,36 +114,15 @@ export class Transfer {
     const results: Outputs = Object.create(null);
     for (let index = 0; index < wanted.length; index++)
       addResult(results, wanted[index].port, this.#collectOutput(wanted[index]));
+    this.#state?.confirm();
     return results;
   }
 
-  placeBound(bound: BoundTensors): void {
-    // After a run that was not collected, nothing is known of what the shim wrote to the slots.
-    if (!bound.begin() && this.#isBound) return;
-    const { inputs, outputs } = this.#table;
-    for (const { port, store, dims, length } of bound.inputs) {
-      if (dims) (store as PortBuffer).place(inputs[port.index], length, port.packed ? NO_DIMS : dims);
-      else inputs[port.index].clear();
-    }
-    for (const { port, store } of bound.outputs) (store as PortBuffer).offer(outputs[port.index], port);
-    this.#isBound = true;
-  }
-
-  collectBound(bound: BoundTensors): void {
-    const slots = this.#table.outputs;
-    for (let index = 0; index < slots.length; index++) {
-      const output = bound.outputs[index];
-      if (!slots[index].isAsPlaced) this.#receiveBound(output);
-      else if (output.dims !== output.port.fixedDims) output.reshape(output.port.fixedDims);
-    }
-    bound.end();
-  }
-
   /** Says why the vendor would not use a port's bound tensor, or in a run on this thread this tensor, where it is. */
-  whyCopied(port: Port, isOutput: boolean, tensor: Contents | undefined): string | undefined {
+  whyCopied(port: Port, tensor: Contents | undefined): string | undefined {
     if (port.packed) return "it is not plain numbers";
     if (!port.zeroCopy) return "the backend works in memory of its own";
-    if (isOutput && !port.fixedDims) return "its shape is not known before a run";
+    if (port.isOutput && !port.fixedDims) return "its shape is not known before a run";
     if (!tensor) return undefined;
     if (tensor.dtype !== port.dtype) return `the tensor is ${tensor.dtype}, not ${port.dtype}`;
     if (port.differsFrom(tensor.layout)) return `the tensor's layout, ${tensor.layout}, is converted`;
@@ -162,41 +139,37 @@ export class Transfer {
     return isSharedMemory(contents.data(port.label) as TypedArray) ? "the tensor is in shared memory" : undefined;
   }
 
-  #placeInput(port: Port, feed: CheckedFeed, atOnce: boolean): void {
-    const slot = this.#table.inputs[port.index];
-    const buffer = this.#inputBuffers[port.index];
+  #placeInput(buffer: PortBuffer, feed: CheckedFeed, atOnce: boolean): void {
+    const { port, slot } = buffer;
     if (!feed) slot.clear();
     else if (!(feed instanceof Contents)) {
-      buffer.place(slot, feed.length, feed.dims, this.#placeSource(port, feed, atOnce));
+      buffer.place(feed.length, feed.dims, this.#placeSource(buffer, feed, atOnce));
     } else if (atOnce && !port.packed && !this.#whyBuffered(feed, port) && !hasOddBools(feed, port)) {
       slot.set(0, feed.locate(port.label), feed.length * buffer.elementSize, feed.dims);
     } else {
       const copy = buffer.array(feed.length);
       copyElements(copy, feed.data(port.label) as TypedArray);
       if (feed.dtype === "bool") cleanBools(copy);
-      buffer.place(slot, feed.length, port.packed ? NO_DIMS : feed.dims);
+      buffer.place(feed.length, feed.dims);
     }
   }
 
   /** Returns the block from which the run makes the input, or 0 if it has been made. */
-  #placeSource(port: Port, input: PreparedInput, atOnce: boolean): number {
+  #placeSource(buffer: PortBuffer, input: PreparedInput, atOnce: boolean): number {
     const { source } = input;
     if (!source) {
-      const buffer = this.#inputBuffers[port.index];
       input.writeTo(buffer.array(input.length), buffer.address);
       return 0;
     }
-    const buffers = (this.#sources[port.index] ??= new SourceBuffers(this.#session));
+    const buffers = (this.#sources[buffer.port.index] ??= new SourceBuffers(this.#session));
     if (buffers.program !== source.program) this.#table.revision++;
     return buffers.fill(source, atOnce);
   }
 
   #clearOthers(wanted: readonly WantedOutput[]): void {
-    const isWanted: boolean[] = new Array(this.#table.outputs.length);
+    const isWanted: boolean[] = new Array(this.#outputs.length);
     for (const { port } of wanted) isWanted[port.index] = true;
-    this.#table.outputs.forEach((slot, index) => {
-      if (!isWanted[index]) slot.clear();
-    });
+    for (const { port, slot } of this.#outputs) if (!isWanted[port.index]) slot.clear();
   }
 
   #chooseDestination({ port, dequantizes, into }: WantedOutput, buffer: PortBuffer): Contents | undefined {
@@ -214,12 +187,11 @@ export class Transfer {
    * Addresses decide, since two buffers can share memory, as a view's does with the one that it was moved to.
    */
   #avoidOverlaps(wanted: readonly WantedOutput[]): void {
-    const { inputs, outputs } = this.#table;
     const extents: Extent[] = [];
-    for (const { address, size } of inputs)
-      if (address) extents.push({ start: address, end: address + size, port: undefined });
+    for (const { slot } of this.#inputs)
+      if (slot.address) extents.push({ start: slot.address, end: slot.address + slot.size, port: undefined });
     for (const { port } of wanted) {
-      const { address, size } = outputs[port.index];
+      const { address, size } = this.#outputs[port.index].slot;
       if (address) extents.push({ start: address, end: address + size, port });
     }
     let furthest: Extent | undefined;
@@ -232,21 +204,22 @@ export class Transfer {
 
   #redirect(port: Port): void {
     this.#destinations[port.index] = undefined;
-    this.#outputBuffers[port.index].offer(this.#table.outputs[port.index], port);
+    this.#outputs[port.index].offer();
   }
 
   #collectOutput(wanted: WantedOutput): Value {
     const { port, into } = wanted;
-    const slot = this.#table.outputs[port.index];
+    const buffer = this.#outputs[port.index];
     const destination = this.#destinations[port.index];
     this.#destinations[port.index] = undefined;
-    if (port.packed) return deliverPacked(wanted, this.#outputBuffers[port.index].receive(slot, port));
+    if (port.packed) return deliverPacked(wanted, buffer.receive());
 
+    const { slot } = buffer;
     const { isAsPlaced } = slot;
     const dims = isAsPlaced ? (port.fixedDims as Dims) : slot.resultDims();
     if (!isAsPlaced) port.checkDims(dims);
     if (wanted.dequantizes || (into && port.differsFrom(contentsOf(into)?.layout)))
-      return deliver(wanted, this.#stored(port, dims, undefined), dims);
+      return deliver(wanted, buffer.receive(), dims);
     const target = into && checkFits(port, contentsOf(into) as Contents, dims);
     if (destination && sameDims(dims, destination.dims)) return into ?? tensorOf(destination);
 
@@ -255,32 +228,70 @@ export class Transfer {
       (wanted.isBare
         ? Contents.bare(port.dtype as NumericDType, dims)
         : Contents.allocate(port.dtype, dims, port.layoutOf(dims), false));
+    const data = result.data(port.label) as TypedArray;
+    if (isAsPlaced) copyElements(data, buffer.array(result.length));
+    else if (!slot.isHeld) copyElements(data, destination ? startOf(destination, dims, port) : buffer.receive());
     // A remote output goes through its buffer, which then grows, so that it fits the next time.
-    if (!isAsPlaced && slot.isHeld && !this.#session.isRemote)
-      this.#session.readOutput(port.index, result.locate(port.label), slot.resultSize);
-    else copyElements(result.data(port.label) as TypedArray, this.#stored(port, dims, destination));
+    else if (this.#session.isRemote) copyElements(data, buffer.receive());
+    else this.#session.readOutput(slot.index, result.locate(port.label), slot.resultSize);
     return into ?? tensorOf(result);
   }
+}
 
-  /** The backend left the output in its buffer, or at the start of a destination of another shape. */
-  #stored(port: Port, dims: Dims, destination: Contents | undefined): TypedArray {
-    const slot = this.#table.outputs[port.index];
-    const buffer = this.#outputBuffers[port.index];
-    if (!destination) return slot.isAsPlaced ? buffer.array(countElements(dims)) : buffer.receive(slot, port);
-    const whole = destination.data(port.label) as TypedArray;
-    return reinterpret(whole, ARRAY_TYPES[port.dtype as NumericDType], countElements(dims));
+/** The work of `invoke` and `invokeSync`. */
+export class BoundTransfer implements Work<BoundTensors, void> {
+  /** The caller can write to the memory that the job reads. */
+  readonly awaitsStop = true;
+  readonly #table: SlotTable;
+  readonly #state: VendorState | undefined;
+
+  constructor(table: SlotTable, state: VendorState | undefined) {
+    this.#table = table;
+    this.#state = state;
   }
 
-  #receiveBound(output: BoundTensor): void {
-    const { port, store } = output;
-    const slot = this.#table.outputs[port.index];
+  prepare(bound: BoundTensors): void {
+    // After a run that was not collected, nothing is known of what the shim wrote to the slots.
+    if (bound.begin() || !this.#table.isBound) this.#place(bound);
+    this.#state?.beginRun();
+  }
+
+  collect(bound: BoundTensors): void {
+    if (bound.isClosed) return;
+    const { outputs } = bound;
+    for (let index = 0; index < outputs.length; index++) {
+      const output = outputs[index];
+      if (!(output.store as PortBuffer).slot.isAsPlaced) this.#receive(output);
+      else if (output.dims !== output.port.fixedDims) output.reshape(output.port.fixedDims);
+    }
+    this.#state?.confirm();
+    bound.end();
+  }
+
+  #place({ inputs, outputs }: BoundTensors): void {
+    for (const { store, dims, length } of inputs) {
+      if (dims) (store as PortBuffer).place(length, dims);
+      else (store as PortBuffer).slot.clear();
+    }
+    for (const { store } of outputs) (store as PortBuffer).offer();
+    this.#table.isBound = true;
+  }
+
+  #receive(output: BoundTensor): void {
+    const buffer = output.store as PortBuffer;
+    const { port, slot } = buffer;
     // The shim has overwritten the slot's shape, and the buffer may be about to move.
-    if (slot.isHeld || port.fixedDims) this.#isBound = false;
+    if (slot.isHeld || port.fixedDims) this.#table.isBound = false;
     const dims = port.packed ? [slot.resultSize] : slot.resultDims();
     if (!port.packed) port.checkDims(dims);
     output.reshape(dims);
-    (store as PortBuffer).receive(slot, port);
+    buffer.receive();
   }
+}
+
+/** The backend left an output at the start of a destination of another shape. */
+function startOf(destination: Contents, dims: Dims, { label, dtype }: Port): TypedArray {
+  return reinterpret(destination.data(label) as TypedArray, ARRAY_TYPES[dtype as NumericDType], countElements(dims));
 }
 
 /** The bools were clean as they were read, but a getter among the later arguments can have written to them. */
