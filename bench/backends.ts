@@ -1,7 +1,7 @@
 // The part of the benchmark for backends other than ONNX Runtime.
 import type { Host } from "../scripts/hosts.ts";
-import { assets, isPresent } from "../test/support/assets.ts";
-import { fetchAssets } from "../test/support/fetch-assets.ts";
+import { isPresent } from "../test/support/assets.ts";
+import { fetchAsset } from "../test/support/fetch-assets.ts";
 import { fixture } from "../test/support/models.ts";
 import type { BackendJob } from "./measure-backend.ts";
 import { chosen, compileLoop, measured, pythonWith, report } from "./report.ts";
@@ -9,10 +9,10 @@ import type { Samples } from "./rounds.ts";
 import { median, pairedRatio } from "./statistics.ts";
 
 const MODELS = {
-  tflite: { resnet: assets.resnetTflite, tiny: "model.tflite" },
-  ncnn: { resnet: assets.resnetNcnn, tiny: "model.ncnn.param" },
-  mnn: { resnet: assets.resnetMnn, tiny: "model.mnn" },
-  openvino: { resnet: assets.resnet, tiny: undefined },
+  tflite: { asset: "resnetTflite", tiny: "model.tflite" },
+  ncnn: { asset: "resnetNcnn", tiny: "model.ncnn.param" },
+  mnn: { asset: "resnetMnn", tiny: "model.mnn" },
+  openvino: { asset: "resnet", tiny: undefined },
 };
 /** The releases that `tenon install` gets. Their own dependencies are not needed, and some report their use. */
 const PEERS = ["ai-edge-litert==2.4.1", "mnn==3.6.1", "ncnn==1.0.20261020"];
@@ -22,13 +22,13 @@ function measure(host: Host, job: BackendJob): Samples {
 }
 
 export async function backends(host: Host): Promise<void> {
-  await fetchAssets();
   for (const backend of chosen(Object.keys(MODELS) as (keyof typeof MODELS)[])) {
-    const { resnet, tiny } = MODELS[backend];
+    const { asset, tiny } = MODELS[backend];
     if (!isPresent(backend)) {
       report(backend, `SKIPPED: run \`tenon install ${backend}\``);
       continue;
     }
+    const resnet = await fetchAsset(asset);
     const { c, ...calls } = measure(host, {
       backend,
       model: resnet,

@@ -7,8 +7,8 @@ const SOAK_RUNS = 1_000_000;
 const EFFORT = "3";
 /** Words that pick the test files whose cases come from the seed. */
 const SEEDED = [
-  "fuzz/",
-  "kernels/",
+  "fuzz",
+  "kernels",
   "model-based",
   "delegate/operators",
   "random-graphs",

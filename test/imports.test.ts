@@ -1,7 +1,7 @@
 // The shape of src/, as docs/architecture.md describes it.
 import assert from "node:assert/strict";
-import { test } from "node:test";
 import { parseModules, readModules } from "./support/modules.ts";
+import { test } from "./support/test.ts";
 
 /** Each may import from those before it. */
 const LAYERS = ["base", "ffi", "api", "server", "cli"];

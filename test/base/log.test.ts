@@ -1,13 +1,13 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { test } from "node:test";
 import { Interpreter, log, Tensor } from "../../src/mod.ts";
 import { double } from "../support/double.ts";
 import { invalid } from "../support/expect.ts";
 import { recorded } from "../support/log.ts";
 import { negate, sumAndDifference, withUnusedWeight } from "../support/models.ts";
 import { folderWith, runScript } from "../support/process.ts";
+import { test } from "../support/test.ts";
 
 const openAndClose = async (...args) => (await Interpreter.open(...args)).close();
 

@@ -1,10 +1,10 @@
 // The queue that the scheduler and the manager share.
 import assert from "node:assert/strict";
-import { test } from "node:test";
 import fc from "fast-check";
 import { Queue } from "../../src/base/queue.ts";
 import { cpuTimeOf } from "../support/cpu-time.ts";
 import { PROPERTY } from "../support/expect.ts";
+import { test } from "../support/test.ts";
 
 test("the first value is always the oldest of the highest priority, whatever was added and removed", () => {
   const step = fc.oneof(

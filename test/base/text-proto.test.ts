@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
-import { test } from "node:test";
 import fc from "fast-check";
 import { TenonError } from "../../src/base/error.ts";
 import { readTextProto } from "../../src/base/text-proto.ts";
 import { invalid, PROPERTY, tenonError } from "../support/expect.ts";
+import { test } from "../support/test.ts";
 
 const SCHEMA = {
   on: "bool",

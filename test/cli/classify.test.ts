@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { test } from "node:test";
 import sharp from "sharp";
-import { assets, testWith } from "../support/assets.ts";
+import { assets } from "../support/assets.ts";
 import { assertNear } from "../support/expect.ts";
 import { float, node, writeModel } from "../support/models.ts";
 import { folderWith, root, runScript } from "../support/process.ts";
+import { test, testWith } from "../support/test.ts";
 import { OP, OPTIONS, writeTflite } from "../support/tflite-writer.ts";
 
 const PHOTO = join(root, "examples/grace_hopper.jpg");

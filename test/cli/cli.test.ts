@@ -1,10 +1,8 @@
 import assert from "node:assert/strict";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { test } from "node:test";
 import { readNpy, writeNpy } from "../../src/api/tensor/npy.ts";
 import { Tensor, version } from "../../src/mod.ts";
-import { testUnless } from "../support/assets.ts";
 import { assertNear } from "../support/expect.ts";
 import {
   counter,
@@ -20,6 +18,7 @@ import {
   writeModel,
 } from "../support/models.ts";
 import { folderWith, runScript } from "../support/process.ts";
+import { test, testUnless } from "../support/test.ts";
 
 const tenon = (args, options) => runScript("src/cli/main.ts", args, options);
 

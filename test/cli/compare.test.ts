@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { testWith } from "../support/assets.ts";
 import { fixture, float, node, writeModel } from "../support/models.ts";
 import { folderWith, runScript, withEmptyCache } from "../support/process.ts";
+import { testWith } from "../support/test.ts";
 
 const bench = (model, flags = [], env = {}) =>
   runScript("src/cli/main.ts", ["bench", model, "--all", "--runs", "3", ...flags], { env });

@@ -2,7 +2,6 @@
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { test } from "node:test";
 import sharp from "sharp";
 import { showNumber } from "../../src/cli/label-classify/output.ts";
 import { resize } from "../../src/cli/label-classify/pixels.ts";
@@ -10,10 +9,11 @@ import { withAlpha } from "../../src/cli/label-classify/rgba.ts";
 import { readSettings } from "../../src/cli/label-classify/settings.ts";
 import { Interpreter } from "../../src/mod.ts";
 import { readImage, readLabels } from "../../src/vision.ts";
-import { assets, testWith } from "../support/assets.ts";
+import { assets } from "../support/assets.ts";
 import { assertNear } from "../support/expect.ts";
 import { nnrtDouble } from "../support/nnrt-delegate.ts";
 import { folderWith, root, runScript } from "../support/process.ts";
+import { test, testWith } from "../support/test.ts";
 import { Net } from "../support/tflite-net.ts";
 import { OP, writeTflite } from "../support/tflite-writer.ts";
 
@@ -241,7 +241,7 @@ testWith(["tflite"], "with -a 1 and no NNRt it warns, and runs on the CPU", asyn
   );
 });
 
-testWith(["tflite", "onnx"], "with the test double of NNRt: the delegate's flags reach it", async () => {
+testWith(["tflite"], "with the test double of NNRt: the delegate's flags reach it", async () => {
   const { lines, cwd } = await classify(["-a1", "-v1", "--cache_dir=cache", "--model_token=net"], {}, withNnrt());
   assert.ok(lines.includes("INFO: node 0 RESHAPE partition 0"));
   assert.match(readdirSync(join(cwd, "cache")).join(), /^net-\w+$/);
@@ -250,7 +250,7 @@ testWith(["tflite", "onnx"], "with the test double of NNRt: the delegate's flags
 });
 
 testWith(
-  ["tflite", "onnx", "resnetTflite", "labels"],
+  ["tflite", "resnetTflite", "labels"],
   "with the test double of NNRt: ResNet-18 gives the same five classes with -a 0 and -a 1",
   async () => {
     const photograph = await readImage(readFileSync(join(root, "examples/grace_hopper.jpg")));

@@ -4,11 +4,11 @@ import { basename } from "node:path";
 import { compareModels } from "../../src/cli/agreement.ts";
 import { Interpreter } from "../../src/mod.ts";
 import { configOf, needsOf, ROWS } from "../conformance/rows.ts";
-import { testWith } from "../support/assets.ts";
 import { assertNear } from "../support/expect.ts";
 import { fixture, float, identity, negate, node, sumAndDifference, unary, writeModel } from "../support/models.ts";
 import { nnrt } from "../support/nnrt-delegate.ts";
 import { folderWith, runScript } from "../support/process.ts";
+import { test, testOf, testWith } from "../support/test.ts";
 
 const REFERENCE = fixture("branches/model.onnx");
 const INPUTS = ["image", "skip"].flatMap((name) => ["-i", `${name}=${fixture(`branches/${name}.f32`)}`]);
@@ -16,8 +16,9 @@ const verify = (args, cwd) => runScript("src/cli/main.ts", ["verify", ...args, "
 
 const names = Object.keys(ROWS).filter((name) => ROWS[name].double || ["ncnn", "LiteRT, int8"].includes(name));
 for (const [name, row] of names.map((key) => [key, ROWS[key]])) {
-  testWith(
-    [...needsOf(row), "onnx"],
+  testOf(
+    row.backend,
+    needsOf(row),
     `${name} is verified against its ONNX original, whatever its names, layouts and types`,
     async () => {
       const given = [
@@ -42,29 +43,25 @@ for (const [name, row] of names.map((key) => [key, ROWS[key]])) {
   );
 }
 
-testWith(
-  ["onnx"],
-  "the errors are right, and a wrong scale or a NaN differs although a cosine would not show it",
-  async () => {
-    const of = (op, inputs) =>
-      writeModel({ inputs: { x: float(2) }, outputs: { y: float(2) }, nodes: [node(op, inputs, ["y"])] });
-    const files = {
-      "same.onnx": identity(float(2)),
-      "twice.onnx": of("Add", ["x", "x"]),
-      "root.onnx": of("Sqrt", ["x"]),
-    };
-    const cwd = folderWith({ ...files, "x.raw": new Uint8Array(Float32Array.of(3, -4).buffer) });
-    const run = (model, ...more) => verify([model, "--against", "same.onnx", "-i", "x.raw", ...more], cwd);
-    const { code, stdout } = await run("twice.onnx", "--json");
-    const [{ maxError, meanError, relativeError, cosine }] = JSON.parse(stdout).outputs;
-    assertNear([code, maxError, meanError, relativeError, cosine], [1, 4, 3.5, 1, 1], 1e-9);
-    assert.equal((await run("twice.onnx", "--tolerance", "1")).code, 0);
-    assert.match((await run("root.onnx")).stdout, /y +\[2\] +NaN.*DIFFERS\n\nNot every output/);
-  },
-);
+test("the errors are right, and a wrong scale or a NaN differs although a cosine would not show it", async () => {
+  const of = (op, inputs) =>
+    writeModel({ inputs: { x: float(2) }, outputs: { y: float(2) }, nodes: [node(op, inputs, ["y"])] });
+  const files = {
+    "same.onnx": identity(float(2)),
+    "twice.onnx": of("Add", ["x", "x"]),
+    "root.onnx": of("Sqrt", ["x"]),
+  };
+  const cwd = folderWith({ ...files, "x.raw": new Uint8Array(Float32Array.of(3, -4).buffer) });
+  const run = (model, ...more) => verify([model, "--against", "same.onnx", "-i", "x.raw", ...more], cwd);
+  const { code, stdout } = await run("twice.onnx", "--json");
+  const [{ maxError, meanError, relativeError, cosine }] = JSON.parse(stdout).outputs;
+  assertNear([code, maxError, meanError, relativeError, cosine], [1, 4, 3.5, 1, 1], 1e-9);
+  assert.equal((await run("twice.onnx", "--tolerance", "1")).code, 0);
+  assert.match((await run("root.onnx")).stdout, /y +\[2\] +NaN.*DIFFERS\n\nNot every output/);
+});
 
 testWith(
-  ["tflite", "onnx"],
+  ["tflite"],
   "with the test double of NNRt: the report has the versions, the times and what the delegate took",
   async () => {
     const { stdout } = await verify([
@@ -87,7 +84,7 @@ testWith(
   },
 );
 
-testWith(["onnx"], "models that do not match are refused", async () => {
+test("models that do not match are refused", async () => {
   const cwd = folderWith({
     "two.onnx": negate(2),
     "three.onnx": negate(3),
@@ -110,7 +107,6 @@ async function compare(converted, original, flags = {}) {
   await using reference = await Interpreter.open(original);
   return await compareModels(model, reference, flags, 1e-4);
 }
-const test = (name, body) => testWith(["onnx"], name, body);
 const pairsOf = (list) => list.map(({ name, reference, arrangement }) => `${name}=${reference}, ${arrangement}`);
 /** It sums along one axis, so it cannot agree in the wrong layout. */
 const running = (shape, axis, output = shape, perm = shape.map((_, at) => at)) =>

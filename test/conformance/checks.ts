@@ -21,10 +21,14 @@ import { guarded } from "../support/probe.ts";
 import { folderWith } from "../support/process.ts";
 import { configOf } from "./rows.ts";
 
+/** float32 is right to within 1e-6, and float16 is off by some 2e-3. */
+const MORE_THAN_FLOAT32_STRAYS = 1e-4;
+
 const countOf = (shape) => shape.reduce((a, b) => a * b);
 const valuesOf = (results) => Object.fromEntries(Object.entries(results).map(([name, { data }]) => [name, [...data]]));
 const isRemote = (row) => row.config?.implementation === "remote" || Boolean(row.isFragile);
 const negated = (value) => -value;
+const unsupported = (...parts) => tenonError("UNSUPPORTED", ...parts);
 
 /** Runs `fork` on NCHW values, and returns a function that checks its results, then or later. */
 function runFork(model, x) {
@@ -108,8 +112,7 @@ const FOR_EVERY_FILE = {
     await using model = await (row.hasNoShapes ? Interpreter.open(declared, configOf(row)) : openBranches(row));
     const feeds = feedsFor(row);
     const length = countOf(SHAPES.image);
-    // An MNN file does not say whether its batch is fixed, so only a run can refuse one.
-    const batches = row.backend === "mnn" ? [] : [[2, 3, 13, 17]];
+    const batches = row.hasUnknownBatch ? [] : [[2, 3, 13, 17]];
     const cases = [
       [undefined, "missing"],
       ...[length - 1, length + 1].map((wrong) => [new Float32Array(wrong), `${length} values`, `got ${wrong}`]),
@@ -169,8 +172,7 @@ const FOR_EVERY_FILE = {
     const foreign = ["another format", readFileSync(fixture("branches/model.ort"))];
     for (const [name, bytes] of Object.entries(intact)) {
       for (const [what, damaged] of [...damagedFormsOf(bytes), ...(row.backend === "onnx" ? [] : [foreign])]) {
-        // Raw weights have no form, so other bytes that are enough cannot be told from them.
-        if (row.backend === "openvino" && name !== basename(row.files[0]) && damaged.length >= bytes.length) continue;
+        if (row.hasRawWeights && name !== basename(row.files[0]) && damaged.length >= bytes.length) continue;
         const path = join(folderWith({ ...intact, [name]: damaged }), basename(row.files[0]));
         const outcome = await openBranches(row, path, { backend: row.backend }).catch((error) => error);
         assert.ok(outcome instanceof TenonError, `${name} as ${what} gave ${outcome}`);
@@ -181,14 +183,13 @@ const FOR_EVERY_FILE = {
   },
 
   async "honours the common options, or refuses them"(row) {
-    const unsupported = (...parts) => tenonError("UNSUPPORTED", ...parts);
     await assertRuns(row, undefined, { precision: "float32", accelerator: row.accelerator ?? "cpu" });
     for (const threads of [1, 2]) {
       if (row.refusesThreads) await assert.rejects(openBranches(row, undefined, { threads }), unsupported("threads"));
       else await assertRuns(row, undefined, { threads });
     }
     await assert.rejects(openBranches(row, undefined, { accelerator: row.lacks ?? "dsp" }), unsupported());
-    if (row.backend !== "tflite")
+    if (!row.takesDelegates)
       await assert.rejects(
         openBranches(row, undefined, { delegates: [{ library: "any.so" }] }),
         unsupported("delegates"),
@@ -197,17 +198,28 @@ const FOR_EVERY_FILE = {
       openBranches(row, undefined, { [row.backend]: { misspelt: 1 } }),
       invalid('no option "misspelt"'),
     );
+  },
 
-    // Whether a lower precision can be had depends on the CPU. If it is taken, it must show.
-    for (const precision of row.answers ? [] : ["float16", "bfloat16"]) {
-      await using model = await openBranches(row, undefined, { precision }).catch((error) => void unsupported()(error));
-      const features = model && inNchw(model.runSync(feedsFor(row))[nameIn(row, "features")]).data;
-      if (!features) continue;
-      assertNear(features, floatsOf("branches/features.f32"), 0.1);
-      assert.throws(
-        () => assertNear(features, floatsOf("branches/features.f32"), 2e-6),
-        `${precision} changed nothing`,
-      );
+  async "computes in each lower precision that it has on this processor, and refuses the others"(row) {
+    for (const precision of ["float16", "bfloat16"]) {
+      const isAccepted = row.precisions?.[precision] ?? false;
+      await using model = await openBranches(row, undefined, { precision }).catch((error) => {
+        assert.notEqual(isAccepted, true, `${precision} was refused: ${error.message}`);
+        unsupported()(error);
+      });
+      if (!model) continue;
+      assert.notEqual(isAccepted, false, `${precision} was accepted`);
+      const results = model.runSync(feedsFor(row));
+      // A quantised network has no float arithmetic to lower.
+      if (row.answers) assertAnswers(row, model, results);
+      else {
+        const [features, reference] = [
+          inNchw(results[nameIn(row, "features")]).data,
+          floatsOf("branches/features.f32"),
+        ];
+        assertNear(features, reference, 0.1);
+        assert.throws(() => assertNear(features, reference, MORE_THAN_FLOAT32_STRAYS), `${precision} changed nothing`);
+      }
     }
   },
 };
@@ -240,7 +252,7 @@ const FOR_EVERY_LIBRARY = {
       const x = Tensor.wrap(array, shape, { layout: "NCHW" });
       runFork(model, x)();
       const { zeroCopy, reason } = model.inputBinding("x", x);
-      assert.equal(zeroCopy, row.backend === "onnx" && !isRemote(row));
+      assert.equal(zeroCopy, Boolean(row.sharesAnyArray) && !isRemote(row));
       const whenBoundIsShared = isRemote(row) ? /another process/ : /aligned/;
       if (!zeroCopy) assert.match(reason, model.inputBinding("x").zeroCopy ? whenBoundIsShared : /memory of its own/);
     }
@@ -253,8 +265,6 @@ const FOR_EVERY_LIBRARY = {
   },
 };
 
-/** The others cannot be resized, or do not check that shapes agree. */
-const CHECKS_SHAPES = ["tflite", "mnn", "paddle", "paddle-lite", "mindspore", "openvino"];
 const FOR_CHECKED_SHAPES = {
   async "runs again after shapes that it cannot take"(row) {
     await using model = await openBranches(row);
@@ -325,5 +335,5 @@ export const checksFor = (row) =>
     ...FOR_EVERY_FILE,
     ...(row.fork && { ...FOR_EVERY_LIBRARY, ...FOR_THE_MANAGER }),
     ...(!row.answers && !row.double && FOR_FLOATS),
-    ...(CHECKS_SHAPES.includes(row.backend) && FOR_CHECKED_SHAPES),
+    ...(row.checksShapes && FOR_CHECKED_SHAPES),
   });

@@ -1,8 +1,9 @@
+// Every row of every backend: the checks of checks.ts, and those that need a process of their own.
 import assert from "node:assert/strict";
-import { isPresent, testWith } from "../support/assets.ts";
 import { watched } from "../support/doubles/kit.ts";
 import { repeats } from "../support/effort.ts";
 import { repeat, runScript } from "../support/process.ts";
+import { canUse, test, testOf } from "../support/test.ts";
 import { checksFor } from "./checks.ts";
 import { needsOf, ROWS } from "./rows.ts";
 
@@ -24,21 +25,16 @@ async function outputOf(args, options) {
 const quietly = async (...args) => assert.equal(await outputOf(args), "");
 
 for (const [name, row] of Object.entries(ROWS)) {
-  const needs = needsOf(row);
-  if (!needs.every(isPresent)) {
-    testWith(needs, `${name} conforms`, assert.fail);
-    continue;
-  }
-  if (row.needsOwnProcess) testWith(needs, `${name} conforms, in a process of its own`, () => quietly("checks", name));
+  const testRow = (title, body) => testOf(row.backend, needsOf(row), title, body);
+  if (row.needsOwnProcess) testRow(`${name} conforms, in a process of its own`, () => quietly("checks", name));
   else {
     const perform = (check) => (row.double ? watched(row.double(), {}, () => check(row)) : check(row));
-    for (const [title, check] of checksFor(row)) testWith(needs, `${name} ${title}`, () => perform(check));
+    for (const [title, check] of checksFor(row)) testRow(`${name} ${title}`, () => perform(check));
   }
 
   if (process.platform !== "linux") continue;
   const loads = repeats(row.loads ?? 200);
-  testWith(
-    needs,
+  testRow(
     `${name} ${row.leaksBytes ? "leaks no more than is known" : "keeps memory flat"} over ${loads} loads, prints nothing and exits cleanly, idle or busy`,
     async () => {
       const endings = repeat(2, (turn) => quietly(turn ? "busy" : "together", name));
@@ -51,7 +47,6 @@ for (const [name, row] of Object.entries(ROWS)) {
   );
 }
 
-const together = Object.keys(ROWS).filter((name) => ROWS[name].fork && needsOf(ROWS[name]).every(isPresent));
-testWith([], "all the backends that are here run in one process, loaded in either order", () =>
-  repeat(2, (turn) => quietly("together", ...(turn ? together.toReversed() : together))),
-);
+const together = Object.keys(ROWS).filter((name) => ROWS[name].fork && needsOf(ROWS[name]).every(canUse));
+test("all the backends that are here run in one process, loaded in either order", () =>
+  repeat(2, (turn) => quietly("together", ...(turn ? together.toReversed() : together))));

@@ -1,9 +1,8 @@
 // Random graphs on each backend, against ONNX Runtime. random-graphs/main.ts runs more, and keeps those that fail.
 import assert from "node:assert/strict";
-import { test } from "node:test";
-import { testWith } from "../support/assets.ts";
 import { repeats, SEED } from "../support/effort.ts";
 import { folderWith } from "../support/process.ts";
+import { test, testOf } from "../support/test.ts";
 import { compareSeeds, summarise } from "./random-graphs/compare.ts";
 import { generate, listing, writeOnnx } from "./random-graphs/generate.ts";
 import { assetsOf, TARGETS } from "./random-graphs/targets.ts";
@@ -23,17 +22,22 @@ test("a seed always gives the same graph and feeds", () => {
 
 for (const [name, target] of Object.entries(TARGETS)) {
   const needs = [target.backend, ...assetsOf(target)];
-  testWith(needs, `random graphs on ${name} match ONNX Runtime, or else the vendor's own binding`, async () => {
-    const results = await compareSeeds(target, SEEDS, folderWith());
-    const summary = `Of ${COUNT} random graphs on ${name}, ${summarise(results)}.`;
-    console.log(summary);
-    const faults = results
-      .filter(({ verdict }) => verdict === "fault")
-      .map(({ graph, reason }) => {
-        const command = `node test/conformance/random-graphs/main.ts ${name} --from ${graph.seed} --seeds 1`;
-        return `${reason}\n${listing(graph)}\nTo keep its files: ${command}`;
-      });
-    assert.equal(faults.length, 0, faults.join("\n\n"));
-    assert.ok(results.filter(({ verdict }) => verdict === "agrees").length >= LEAST_AGREEING * COUNT, summary);
-  });
+  testOf(
+    target.backend,
+    needs,
+    `random graphs on ${name} match ONNX Runtime, or else the vendor's own binding`,
+    async () => {
+      const results = await compareSeeds(target, SEEDS, folderWith());
+      const summary = `Of ${COUNT} random graphs on ${name}, ${summarise(results)}.`;
+      console.log(`Note: ${summary}`);
+      const faults = results
+        .filter(({ verdict }) => verdict === "fault")
+        .map(({ graph, reason }) => {
+          const command = `node test/conformance/random-graphs/main.ts ${name} --from ${graph.seed} --seeds 1`;
+          return `${reason}\n${listing(graph)}\nTo keep its files: ${command}`;
+        });
+      assert.equal(faults.length, 0, faults.join("\n\n"));
+      assert.ok(results.filter(({ verdict }) => verdict === "agrees").length >= LEAST_AGREEING * COUNT, summary);
+    },
+  );
 }

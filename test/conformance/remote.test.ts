@@ -1,8 +1,8 @@
 // The conformance suite, with each model in a private service.
 
-import { testWith } from "../support/assets.ts";
 import { EFFORT } from "../support/effort.ts";
 import { REMOTE } from "../support/remote.ts";
+import { testOf } from "../support/test.ts";
 import { checksFor } from "./checks.ts";
 import { needsOf, ROWS } from "./rows.ts";
 
@@ -12,5 +12,6 @@ const rows = Object.entries(ROWS).filter(EFFORT > 1 ? Boolean : isFirstOfBackend
 
 for (const [name, local] of rows) {
   const row = { ...local, config: { ...local.config, ...REMOTE } };
-  for (const [title, check] of checksFor(row)) testWith(needsOf(row), `remote ${name} ${title}`, () => check(row));
+  for (const [title, check] of checksFor(row))
+    testOf(row.backend, needsOf(row), `remote ${name} ${title}`, () => check(row));
 }

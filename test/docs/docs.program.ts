@@ -4,6 +4,8 @@ import assert from "node:assert/strict";
 import { appendFileSync } from "node:fs";
 import { inspect } from "node:util";
 import { readSettings } from "../../src/cli/label-classify/settings.ts";
+import { isPresent } from "../support/assets.ts";
+import { isChosen } from "../support/test.ts";
 import { runExample } from "./example.ts";
 import { commandsOf, examplesOf } from "./pages.ts";
 
@@ -39,7 +41,7 @@ async function attempt(id, action) {
 for (const page of pages) {
   for (const { id, words } of commandsOf(page)) await attempt(id, () => parseCommand(words));
   for (const example of (await examplesOf(page)).examples)
-    if (example.missing.length === 0) await attempt(example.id, () => runExample(example));
+    if (isChosen(example.needs) && example.needs.every(isPresent)) await attempt(example.id, () => runExample(example));
 }
 // An example may leave a server listening.
 process.exit(0);

@@ -2,10 +2,9 @@
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import { test } from "node:test";
 import { CHART, drawChart } from "../../bench/chart.ts";
-import { testUnless } from "../support/assets.ts";
 import { folderWith, root, runScript } from "../support/process.ts";
+import { test, testWith } from "../support/test.ts";
 import { brokenLinksOf } from "./links.ts";
 import { commandsOf, examplesOf, PAGES } from "./pages.ts";
 
@@ -37,9 +36,9 @@ const pages = await Promise.all(PAGES.map(async (page) => ({ page, ...(await exa
 const faulty = [...(await examplesOf(FAULTY)).examples, ...commandsOf(FAULTY)];
 
 for (const { page, examples } of pages) {
-  for (const { id, missing, cannotRun } of examples) {
+  for (const { id, needs, cannotRun } of examples) {
     const name = `the example at ${id} ${cannotRun ? `parses, and is NOT RUN: ${cannotRun}` : "runs"}`;
-    testUnless(missing.length > 0 && `needs ${missing.join(", ")}`, name, () => assertWorks(id));
+    testWith(needs, name, () => assertWorks(id));
   }
   const commands = commandsOf(page);
   if (commands.length === 0) continue;

@@ -2,7 +2,6 @@
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { isPresent } from "../support/assets.ts";
 import { root } from "../support/process.ts";
 
 const SCRIPTS = { ts: "ts", typescript: "ts", mts: "ts", js: "mjs", javascript: "mjs", mjs: "mjs" };
@@ -45,7 +44,7 @@ export async function examplesOf(page) {
       code,
       line,
       setUps,
-      missing: setUps.flatMap(({ needs = [] }) => needs).filter((name) => !isPresent(name)),
+      needs: setUps.flatMap(({ needs = [] }) => needs),
       cannotRun: setUps.findLast(({ cannotRun }) => cannotRun)?.cannotRun,
     };
   });

@@ -1,12 +1,11 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { test } from "node:test";
 import sharp from "sharp";
 import { readImage } from "../../src/vision.ts";
-import { testWith } from "../support/assets.ts";
 import { assertNear } from "../support/expect.ts";
 import { float, node, writeModel } from "../support/models.ts";
 import { folderWith, runScript } from "../support/process.ts";
+import { test, testWith } from "../support/test.ts";
 
 async function example(name, args, cwd) {
   const { code, stdout, stderr } = await runScript(`examples/${name}.ts`, args, { cwd });

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
-import { test } from "node:test";
-import { assets, testWith } from "../support/assets.ts";
+import { assets } from "../support/assets.ts";
 import { repeats } from "../support/effort.ts";
 import { repeat, runProgram, runScript } from "../support/process.ts";
+import { test, testWith } from "../support/test.ts";
 
 const ENDINGS = [
   "open",

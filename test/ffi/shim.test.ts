@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { test } from "node:test";
 import { onnx } from "../../src/api/backends/onnx/descriptor.ts";
 import { openRuntime } from "../../src/api/backends/runtime.ts";
 import { DTYPES } from "../../src/api/tensor/dtype.ts";
@@ -16,6 +15,7 @@ import { compileText } from "../support/compiler.ts";
 import { invalid, tenonError } from "../support/expect.ts";
 import { negate } from "../support/models.ts";
 import { folderWith, root, runScript } from "../support/process.ts";
+import { test } from "../support/test.ts";
 
 test("the symbol table and the constants are those of tenon.h and protocol.h", () => {
   const header = readFileSync(join(root, "shim/tenon.h"), "utf8");

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
-import { test } from "node:test";
 import { repeats } from "../support/effort.ts";
 import { repeat, runProgram } from "../support/process.ts";
+import { test } from "../support/test.ts";
 
 test("16 Workers released together into first use all get their answers", () =>
   repeat(repeats(6), async () => assert.equal(await runProgram("test/ffi/workers.program.ts", ["barrier"]), "16")));

@@ -2,12 +2,13 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { isPresent, testWith } from "../support/assets.ts";
 import { repeats, SEED } from "../support/effort.ts";
 import { folderWith, runScript } from "../support/process.ts";
+import { canUse, test, testWith } from "../support/test.ts";
 
 const PROGRAM = "test/fuzz/api/main.ts";
-const BACKENDS = ["onnx", "tflite", "mnn"];
+const OTHER_BACKENDS = ["tflite", "mnn"];
+const BACKENDS = ["onnx", ...OTHER_BACKENDS];
 const LAST_STEPS = 40;
 
 /** What no action uses, and why. */
@@ -19,7 +20,7 @@ const EXCUSED = {
 /** In a process of its own, so that a crash or a hang is a failure that says where it was. */
 async function fuzz(mode, seed, runs) {
   const trail = join(folderWith({ trail: "" }), "trail");
-  const args = [trail, mode, String(seed), String(runs), ...BACKENDS.filter(isPresent)];
+  const args = [trail, mode, String(seed), String(runs), ...BACKENDS.filter(canUse)];
   const { code, stdout, stderr } = await runScript(PROGRAM, args);
   if (code === 0) return JSON.parse(stdout);
   const steps = readFileSync(trail, "utf8").split("\n").slice(-LAST_STEPS).join("\n");
@@ -34,23 +35,20 @@ async function fuzzInParts(mode, usualRuns) {
   }
 }
 
-testWith(["onnx"], "every public export, method and accessor is used by an action, or is excused", async () => {
+test("every public export, method and accessor is used by an action, or is excused", async () => {
   assert.deepEqual((await fuzz("tour", 0, 1)).unused, Object.keys(EXCUSED));
 });
 
-testWith(["onnx"], "any order of calls, with hostile arguments, gives right answers or clear errors", () =>
-  fuzzInParts("local", 120),
-);
+test("any order of calls, with hostile arguments, gives right answers or clear errors", () =>
+  fuzzInParts("local", 120));
 
-testWith(["onnx"], "so it does with the models in services", () => fuzzInParts("remote", 20));
+test("so it does with the models in services", () => fuzzInParts("remote", 20));
 
-testWith(["onnx"], "so it does with a collection after each step", () => fuzzInParts("collect", 8));
+test("so it does with a collection after each step", () => fuzzInParts("collect", 8));
 
-testWith(["onnx"], "so it does beside Workers that are terminated as they do the same", () =>
-  fuzzInParts("workers", 3),
-);
+test("so it does beside Workers that are terminated as they do the same", () => fuzzInParts("workers", 3));
 
-testWith(BACKENDS, "the calls are tried on LiteRT and MNN too", async () => {
+testWith(OTHER_BACKENDS, "the calls are tried on LiteRT and MNN too", async () => {
   const { backends } = await fuzz("nets", 0, 1);
   assert.deepEqual(backends, BACKENDS);
 });

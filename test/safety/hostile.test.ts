@@ -1,6 +1,5 @@
 // The smallest case of each kind of fault that hostile JavaScript has caused. fuzz/api.test.ts looks for more.
 import assert from "node:assert/strict";
-import { test } from "node:test";
 import { deserializeTensor, EngineGraph, nodes, serializeTensor, splitFrames, tensors } from "../../src/graph.ts";
 import { Aipp, Interpreter, log, Model, ModelManager, Tensor } from "../../src/mod.ts";
 import * as ort from "../../src/onnxruntime.ts";
@@ -18,6 +17,7 @@ import {
   unary,
   writeModel,
 } from "../support/models.ts";
+import { test } from "../support/test.ts";
 
 const withOwn = (object, values) =>
   Object.defineProperties(object, Object.fromEntries(Object.entries(values).map(([key, value]) => [key, { value }])));

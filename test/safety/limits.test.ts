@@ -3,7 +3,6 @@
 import assert from "node:assert/strict";
 import { truncateSync } from "node:fs";
 import { join } from "node:path";
-import { test } from "node:test";
 import { readParam } from "../../src/api/backends/ncnn/param.ts";
 import { readPaddlePorts } from "../../src/api/backends/paddle/program.ts";
 import { readExtensionConfig } from "../../src/api/backends/qnn/options.ts";
@@ -15,11 +14,11 @@ import { deserializeTensor, EngineGraph } from "../../src/graph.ts";
 import { Aipp, Interpreter } from "../../src/mod.ts";
 import { parseLabels, readLabels } from "../../src/vision.ts";
 import { saved } from "../fuzz/parsers/fuzzer.ts";
-import { testWith } from "../support/assets.ts";
 import { invalid, tenonError } from "../support/expect.ts";
 import { addWeights, externalFilesIn, ramp } from "../support/models.ts";
 import { folderWith } from "../support/process.ts";
 import { listenWith } from "../support/servers.ts";
+import { test, testWith } from "../support/test.ts";
 import { tangledMnn, tangledPaddleLite, tangledTflite } from "./tangles.ts";
 
 const exceeded = (...parts) => tenonError("LIMIT_EXCEEDED", ...parts);

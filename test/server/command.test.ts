@@ -3,12 +3,12 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { connect } from "node:net";
 import { join } from "node:path";
-import { test } from "node:test";
 import { Interpreter, Tensor } from "../../src/mod.ts";
 import { assertTensor, sleep, tenonError } from "../support/expect.ts";
 import { counter, counting, FOREVER, negate } from "../support/models.ts";
 import { folderWith, runScript } from "../support/process.ts";
 import { listenWith, modelFlags, startTenon } from "../support/servers.ts";
+import { test } from "../support/test.ts";
 
 async function untilServed(url, pattern, headers) {
   for (let tries = 0; !pattern.test(await (await fetch(url, { headers })).text()); tries++) {

@@ -2,13 +2,13 @@
 import assert from "node:assert/strict";
 import { execFile } from "node:child_process";
 import { join } from "node:path";
-import { test } from "node:test";
 import { promisify } from "node:util";
 import { HOSTS } from "../../scripts/hosts.ts";
-import { assets, testWith } from "../support/assets.ts";
+import { assets } from "../support/assets.ts";
 import { identity, sumAndDifference } from "../support/models.ts";
 import { folderWith, root } from "../support/process.ts";
 import { freePort, listenWith, openHandler, startPeer } from "../support/servers.ts";
+import { test, testWith } from "../support/test.ts";
 
 const [bun, deno, node] = HOSTS.map(({ run }) => run[0]);
 const execute = async (command, ...args) => (await promisify(execFile)(command, args, { cwd: root })).stdout;

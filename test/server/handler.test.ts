@@ -1,7 +1,6 @@
 // The handler by itself, with requests written by hand.
 
 import assert from "node:assert/strict";
-import { test } from "node:test";
 import { deflateSync, gzipSync } from "node:zlib";
 import { Hono } from "hono";
 import { DATATYPES } from "../../src/api/protocol/values.ts";
@@ -11,6 +10,7 @@ import { lookUp, until } from "../support/managers.ts";
 import { counter, FOREVER, float, identity, negate, node, sumAndDifference, writeModel } from "../support/models.ts";
 import { identities } from "../support/samples.ts";
 import { openHandler } from "../support/servers.ts";
+import { test } from "../support/test.ts";
 
 const JSON_LENGTH = "inference-header-content-length";
 const input = (name, datatype, shape, data, parameters) => ({ name, datatype, shape, data, parameters });

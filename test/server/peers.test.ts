@@ -6,13 +6,14 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { toPlain } from "../../src/api/tensor/plain.ts";
 import { Interpreter, Tensor } from "../../src/mod.ts";
-import { assets, testWith } from "../support/assets.ts";
+import { assets } from "../support/assets.ts";
 import { assertTensor, invalid, tenonError } from "../support/expect.ts";
 import { until } from "../support/managers.ts";
 import { counter, counting, negate, sumAndDifference } from "../support/models.ts";
 import { folderWith, root } from "../support/process.ts";
 import { assertSame, identities, samplesOf } from "../support/samples.ts";
 import { freePort, modelFlags, startMlserver, startPeer, startTenon } from "../support/servers.ts";
+import { testWith } from "../support/test.ts";
 
 testWith(["protocolPeers"], "tritonclient uses our server, and Prometheus's parser reads its metrics", async () => {
   const models = modelFlags({ ...identities(), pair: sumAndDifference("n", 2), modèle: negate(1) });

@@ -1,7 +1,6 @@
 // What the tests need from outside the project. `npm test` fetches each if it can; a test is skipped without it.
-import { existsSync } from "node:fs";
+import { existsSync, readdirSync } from "node:fs";
 import { delimiter, join } from "node:path";
-import { test } from "node:test";
 import { backendNamed } from "../../src/api/backends/registry.ts";
 import { exclusiveCandidates, usualCandidates } from "../../src/api/backends/search.ts";
 import { backendsCache, installName } from "../../src/api/install/install.ts";
@@ -69,20 +68,31 @@ export const assets = {
   chromium: program("chromium"),
 };
 
-/** A test that is skipped, with the reason in its name, unless `reason` is falsy. */
-export function testUnless(reason, name, body) {
-  test(reason ? `${name} (${reason})` : name, { skip: Boolean(reason) }, body);
-}
+const BACKEND_FOLDERS = join(import.meta.dirname, "../api/backends");
 
-/** An asset, or a backend's library. Nothing is loaded. */
+/** The tests know of a backend by its folder. */
+export const BACKENDS = readdirSync(BACKEND_FOLDERS, { withFileTypes: true })
+  .flatMap((entry) => (entry.isDirectory() ? [entry.name] : []))
+  .sort();
+
+export const hasDouble = (backend) => existsSync(join(BACKEND_FOLDERS, backend, "double"));
+
+/** These assets are other builds of a backend's library, or are of no use without it. */
+const ASSETS_OF_BACKENDS = {
+  onnx: ["nodeCases", "header", "oldestOnnx", "tooOldOnnx", "onnxExtensions"],
+  tflite: ["liteRt22", "liteRt23", "classicTflite", "pythonLiteRt", "resnetTflite"],
+  qnn: ["qnnCpu"],
+  mnn: ["plainMnn"],
+};
+
+/** Names the backends that are among these needs, or that an asset among them is for. */
+export const backendsOf = (needs) =>
+  BACKENDS.filter((backend) => needs.some((name) => name === backend || ASSETS_OF_BACKENDS[backend]?.includes(name)));
+
+/** Says whether an asset or a backend's library is there, without loading it. */
 export function isPresent(name) {
   if (name in assets) return existsSync(assets[name]);
   const backend = backendNamed(name);
   const candidates = exclusiveCandidates(backend, undefined) ?? [...usualCandidates(backend)];
   return candidates.some(({ path, problem }) => !problem && path.includes("/"));
-}
-
-export function testWith(needed, name, body) {
-  const missing = needed.filter((asset) => !isPresent(asset));
-  testUnless(missing.length > 0 && `needs ${missing.join(", ")}`, name, body);
 }

@@ -1,3 +1,4 @@
+// Fetches the assets that assets.ts lists, each into Tenon's cache.
 import { execFileSync } from "node:child_process";
 import { copyFileSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
@@ -10,8 +11,6 @@ import { fetchPackage } from "../../src/api/install/npm.ts";
 import { unpackWheel } from "../../src/api/install/pypi.ts";
 import { platformName } from "../../src/base/places.ts";
 import { runTask, runTaskSync } from "../../src/base/task.ts";
-import { backendModules, compiledModule, languageOf, NNRT_DELEGATE } from "../../src/ffi/compile.ts";
-import { shim } from "../../src/ffi/shim.ts";
 import { fetchModels, modelsFor } from "../conformance/zoo/list.ts";
 import { assetFolder, assets, isPresent } from "./assets.ts";
 import { convertResNet } from "./tflite-writer.ts";
@@ -166,7 +165,8 @@ const FETCHERS = {
     cached("timm/resnet18.a1_in1k/resnet18.tflite", async (path) =>
       writeFileSync(path, convertResNet(await resnet18Graph())),
     ),
-  resnetNcnn: () =>
+  async resnetNcnn() {
+    await resnet18();
     withWheel(
       "resnet18-ncnn",
       "pnnx",
@@ -178,15 +178,18 @@ const FETCHERS = {
         for (const name of ["resnet18.ncnn.param", "resnet18.ncnn.bin"])
           renameSync(join(wheel, name), join(folder, name));
       },
-    ),
-  resnetMnn: () =>
+    );
+  },
+  async resnetMnn() {
+    await resnet18();
     fill("resnet18-mnn", (folder) => {
       pipInstall(folder, "wheel", "mnn==3.6.1");
       // Never the mnnconvert command or MNN.tools, which install a logging client and report their use.
       const flags = ["-f", "ONNX", "--modelFile", assets.resnet, "--MNNModel", "../resnet18.mnn", "--bizCode", "test"];
       execute(join(folder, "wheel"), "python3", "-c", "import sys, _tools; _tools.mnnconvert(sys.argv)", ...flags);
       rmSync(join(folder, "wheel"), { recursive: true });
-    }),
+    });
+  },
   protocolPeers: fetchProtocolPeers,
   labels: imagenetLabels,
   async miniLm() {
@@ -212,41 +215,26 @@ export async function fetchAsset(name) {
   return assets[name];
 }
 
-/** The backend that each asset is for. Without it the asset is no use, and is not fetched. */
-const OWNERS = {
-  liteRt22: "tflite",
-  liteRt23: "tflite",
-  classicTflite: "tflite",
-  pythonLiteRt: "tflite",
-  resnetTflite: "tflite",
-  qnnCpu: "qnn",
-  plainMnn: "mnn",
-  resnetMnn: "mnn",
-  resnetNcnn: "ncnn",
-  zooTflite: "tflite",
-  zooPaddle: "paddle",
-  pythonMnn: "mnn",
-  pythonNcnn: "ncnn",
-  pythonOpenVino: "openvino",
-  pythonPaddle: "paddle",
-  pythonPaddleLite: "paddle-lite",
-  pythonMindSpore: "mindspore",
-};
+/** A backend that has no package is left as it is, and so is one that is found elsewhere. The tests pin ONNX Runtime. */
+export async function installBackends(names) {
+  for (const name of names) if (name === "onnx" || (RECIPES[name] && !isPresent(name))) await installBackend(name);
+}
 
-/** The shim and ONNX Runtime are required. Anything else that cannot be had is reported, and left out. */
-export async function fetchAssets() {
-  shim();
-  await installBackend("onnx");
-  for (const name of backendModules())
-    if (languageOf(name) === "C" || isPresent(name)) await runTask(compiledModule(name));
-  await runTask(compiledModule(NNRT_DELEGATE));
-  for (const [name, fetcher] of Object.entries(FETCHERS)) {
-    if (existsSync(assets[name]) || !isPresent(OWNERS[name] ?? "onnx")) continue;
+/** Fetches what these tests need, unless they lack a backend anyway. What cannot be had is reported, and left out. */
+export async function fetchAssetsFor(tests) {
+  const hasBackends = ({ needs, backends }) =>
+    [...backends, ...needs.filter((name) => !(name in assets))].every(isPresent);
+  const names = new Set(
+    tests
+      .filter(({ needs }) => needs.length > 0)
+      .filter(hasBackends)
+      .flatMap(({ needs }) => needs),
+  );
+  for (const name of names) {
+    if (!(name in FETCHERS) || isPresent(name)) continue;
     console.log(`Fetching the test asset ${name}…`);
-    try {
-      await fetcher();
-    } catch (error) {
-      console.log(`Tests that need ${name} will be skipped: ${error.message.trim()}`);
-    }
+    await fetchAsset(name).catch((error) =>
+      console.log(`Tests that need ${name} will be skipped: ${error.message.trim()}`),
+    );
   }
 }

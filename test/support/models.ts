@@ -10,6 +10,8 @@ import { Tensor } from "../../src/mod.ts";
 export { writeModel };
 
 export const fixture = (name) => join(import.meta.dirname, "../fixtures", name);
+export const branchesFiles = (...names) => names.map((name) => fixture(`branches/${name}`));
+export const forkFile = (name) => fixture(`fork/${name}`);
 export const floatsOf = (name) => new Float32Array(new Uint8Array(readFileSync(fixture(name))).buffer);
 
 export const node = (op, inputs, outputs, attributes, domain) => ({ op, inputs, outputs, attributes, domain });

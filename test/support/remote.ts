@@ -2,9 +2,9 @@
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
-import { testUnless } from "./assets.ts";
 import { until } from "./managers.ts";
 import { folderWith, runScript } from "./process.ts";
+import { testUnless } from "./test.ts";
 
 export const REMOTE = { implementation: "remote" };
 

@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { Interpreter, registerBackend, Tensor } from "../../../src/mod.ts";
-import { testUnless } from "../../support/assets.ts";
 import { compileLibrary, compileText } from "../../support/compiler.ts";
 import { assertTensor, invalid, tenonError } from "../../support/expect.ts";
 import { recorded } from "../../support/log.ts";
 import { folderWith, root, runScript } from "../../support/process.ts";
+import { testUnless } from "../../support/test.ts";
 
 const test = (name, body) => testUnless(process.platform !== "linux" && "needs Linux", name, body);
 const compileExample = () => compileLibrary(join(root, "examples/backend/math.c"), `-I${join(root, "shim")}`);

@@ -1,14 +1,14 @@
 import assert from "node:assert/strict";
 import { copyFileSync, existsSync, readFileSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { test } from "node:test";
 
 import { Interpreter, Tensor } from "../../../src/mod.ts";
-import { assets, testUnless, testWith } from "../../support/assets.ts";
+import { assets } from "../../support/assets.ts";
 import { compileText } from "../../support/compiler.ts";
 import { assertTensor, tenonError } from "../../support/expect.ts";
 import { addWeights, counter, counting, FOREVER, fixture, identity, negate, ramp } from "../../support/models.ts";
 import { folderWith, runProgram, runScript, withEmptyCache } from "../../support/process.ts";
+import { test, testUnless, testWith } from "../../support/test.ts";
 
 const { library } = (() => {
   using model = Interpreter.openSync(negate(1));

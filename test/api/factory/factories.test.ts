@@ -1,7 +1,6 @@
 // The three registries, the tensor types and their serialised form.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { test } from "node:test";
 import fc from "fast-check";
 import { ARRAY_TYPES } from "../../../src/api/tensor/dtype.ts";
 import { algorithms, deserializeTensor, listOperations, nodes, serializeTensor, tensors } from "../../../src/graph.ts";
@@ -9,6 +8,7 @@ import { Aipp, ModelManager, TenonError, Tensor } from "../../../src/mod.ts";
 import { assertTensor, invalid, PROPERTY, tenonError } from "../../support/expect.ts";
 import { answerOf, ids, lookUp, openOne } from "../../support/managers.ts";
 import { fixture, float, identity, negate, ramp } from "../../support/models.ts";
+import { test } from "../../support/test.ts";
 
 const listOf = (values) => Object.entries(values).map(([name, value]) => ({ name, value }));
 const create = (type, parameters, options) => tensors.create({ type, parameters: listOf(parameters) }, options);

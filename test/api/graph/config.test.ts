@@ -1,12 +1,12 @@
 // Building a graph: its configs, its checks and its picture.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { test } from "node:test";
 import { algorithms, EngineGraph, nodes } from "../../../src/graph.ts";
 import { invalid, tenonError } from "../../support/expect.ts";
 import { lookUp } from "../../support/managers.ts";
 import { fixture, negate } from "../../support/models.ts";
 import { folderWith } from "../../support/process.ts";
+import { test } from "../../support/test.ts";
 
 const pass = (value) => value;
 const engine = (name, more) => ({ name, node: pass, ...more });

@@ -1,13 +1,13 @@
 // How items move through a graph.
 import assert from "node:assert/strict";
 import { PassThrough } from "node:stream";
-import { test } from "node:test";
 import fc from "fast-check";
 import { algorithms, EngineGraph, nodes, splitFrames } from "../../../src/graph.ts";
 import { ModelManager, Tensor } from "../../../src/mod.ts";
 import { invalid, PROPERTY, sleep, tenonError } from "../../support/expect.ts";
 import { ids, lookUp, until } from "../../support/managers.ts";
 import { negate, sumAndDifference } from "../../support/models.ts";
+import { test } from "../../support/test.ts";
 
 const chain = (...engines) =>
   EngineGraph.open({

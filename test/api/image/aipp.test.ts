@@ -1,12 +1,12 @@
 // An Aipp alone: Ascend's check values, the helpers, its refusals and the parameter block.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { test } from "node:test";
 import fc from "fast-check";
 import { Aipp, TenonError, Tensor } from "../../../src/mod.ts";
 import { assertNear, assertTensor, invalid, PROPERTY, tenonError } from "../../support/expect.ts";
 import { noise } from "../../support/kernels.ts";
 import { fixture } from "../../support/models.ts";
+import { test } from "../../support/test.ts";
 
 const unsupported = (...parts) => tenonError("UNSUPPORTED", ...parts);
 const PIXELS = { dtype: "uint8", layout: "NHWC" };

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { test } from "node:test";
 import { readAippConfig } from "../../../src/api/image/config.ts";
 import { invalid, tenonError } from "../../support/expect.ts";
+import { test } from "../../support/test.ts";
 
 const fixture = (name) => readFileSync(new URL(`../../fixtures/aipp/${name}.cfg`, import.meta.url), "utf8");
 /** `fields` start on line 2. */

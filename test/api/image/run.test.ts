@@ -1,14 +1,13 @@
 // An Aipp fused with a run.
 import assert from "node:assert/strict";
-import { test } from "node:test";
 import { Aipp, Interpreter, Model, Tensor } from "../../../src/mod.ts";
 import { needsOf, ROWS } from "../../conformance/rows.ts";
-import { testWith } from "../../support/assets.ts";
 import { feedsFor, nameIn, openBranches } from "../../support/branches.ts";
 import { assertTensor, invalid, tenonError } from "../../support/expect.ts";
 import { noise } from "../../support/kernels.ts";
 import { float, identity, sumAndDifference } from "../../support/models.ts";
 import { runProgram } from "../../support/process.ts";
+import { test, testOf, testWith } from "../../support/test.ts";
 
 const camera = new Aipp({
   format: "NV12",
@@ -23,20 +22,27 @@ const frameOf = (seed) => noise(64 * 72, seed);
 const valuesOf = (results) => Object.values(results).map(({ data }) => [...data]);
 
 for (const [name, row] of Object.entries(ROWS).filter(([, { needsOwnProcess }]) => !needsOwnProcess)) {
-  testWith(needsOf(row), `${name} gives the same for a frame as for the tensor that it converts to`, async () => {
-    const input = nameIn(row, "image");
-    const sized = camera.with({ input, resize: { width: 17, height: 13 } });
-    await using model = await openBranches(row, undefined, { aipp: row.hasNoShapes ? sized : camera.with({ input }) });
-    const feeds = (image) => ({ ...feedsFor(row), [input]: image });
-    for (const frame of [frameOf(1), frameOf(2)]) {
-      const wanted = valuesOf(model.runSync(feeds(sized.apply(frame))));
-      assert.deepEqual(valuesOf(await model.run(feeds(frame), { timeout: 60_000 })), wanted);
-      assert.deepEqual(valuesOf(model.runSync(feeds(frame))), wanted);
-      for (const [key, feed] of Object.entries(feeds(frame))) model.setInput(key, feed);
-      model.invokeSync();
-      assert.deepEqual(valuesOf(model.outputs.map(({ index }) => model.getOutput(index))), wanted);
-    }
-  });
+  testOf(
+    row.backend,
+    needsOf(row),
+    `${name} gives the same for a frame as for the tensor that it converts to`,
+    async () => {
+      const input = nameIn(row, "image");
+      const sized = camera.with({ input, resize: { width: 17, height: 13 } });
+      await using model = await openBranches(row, undefined, {
+        aipp: row.hasNoShapes ? sized : camera.with({ input }),
+      });
+      const feeds = (image) => ({ ...feedsFor(row), [input]: image });
+      for (const frame of [frameOf(1), frameOf(2)]) {
+        const wanted = valuesOf(model.runSync(feeds(sized.apply(frame))));
+        assert.deepEqual(valuesOf(await model.run(feeds(frame), { timeout: 60_000 })), wanted);
+        assert.deepEqual(valuesOf(model.runSync(feeds(frame))), wanted);
+        for (const [key, feed] of Object.entries(feeds(frame))) model.setInput(key, feed);
+        model.invokeSync();
+        assert.deepEqual(valuesOf(model.outputs.map(({ index }) => model.getOutput(index))), wanted);
+      }
+    },
+  );
 }
 
 test("the input's type and layout are found from the model", async () => {

@@ -2,11 +2,10 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, renameSync, truncateSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { test } from "node:test";
 import { platformName } from "../../../src/base/places.ts";
-import { testUnless } from "../../support/assets.ts";
 import { fixture } from "../../support/models.ts";
 import { folderWith, repeat, runScript, withEmptyCache } from "../../support/process.ts";
+import { test, testUnless } from "../../support/test.ts";
 
 test("the first opens fetch the pinned library once and say so; install then verifies and repairs it", async () => {
   const env = withEmptyCache({ TENON_OFFLINE: "" });

@@ -1,12 +1,11 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
-import { test } from "node:test";
 import { Interpreter } from "../../../src/mod.ts";
-import { testUnless } from "../../support/assets.ts";
 import { assertTensor, invalid, tenonError } from "../../support/expect.ts";
 import { recorded } from "../../support/log.ts";
 import { float, negate, node, ramp, writeModel } from "../../support/models.ts";
 import { runProgram } from "../../support/process.ts";
+import { test, testUnless } from "../../support/test.ts";
 
 /** What ONNX Runtime says as it loads, which shows the options that reached it. */
 async function logOfLoading(bytes, config) {

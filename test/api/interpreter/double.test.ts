@@ -1,10 +1,10 @@
 // What other runtimes need of the interpreter and ONNX Runtime cannot show, tried on a TEST DOUBLE.
 import assert from "node:assert/strict";
-import { test } from "node:test";
 import { Interpreter, log, Model, Tensor } from "../../../src/mod.ts";
 import { double } from "../../support/double.ts";
 import { assertTensor, invalid } from "../../support/expect.ts";
 import { ramp } from "../../support/models.ts";
+import { test } from "../../support/test.ts";
 
 async function open(graph, declarations, accelerator) {
   const [bytes, config] = double({ graph });

@@ -1,12 +1,10 @@
 // `Interpreter.connect` over loopback: to our handler, and to mocks of servers that say less or go wrong.
 import assert from "node:assert/strict";
-import { test } from "node:test";
 import { inspect } from "node:util";
 import fc from "fast-check";
 import { castInJavaScript } from "../../../src/api/tensor/cast.ts";
 import { ARRAY_TYPES, DTYPES } from "../../../src/api/tensor/dtype.ts";
 import { Aipp, Interpreter, Tensor } from "../../../src/mod.ts";
-import { testWith } from "../../support/assets.ts";
 import { assertTensor, invalid, PROPERTY, tenonError } from "../../support/expect.ts";
 import { until } from "../../support/managers.ts";
 import {
@@ -24,6 +22,7 @@ import {
 } from "../../support/models.ts";
 import { assertSame, identities, samplesOf } from "../../support/samples.ts";
 import { freePort, listenWith, openHandler } from "../../support/servers.ts";
+import { test, testWith } from "../../support/test.ts";
 
 /** Without `isBinary`, the server's own metadata is hidden, as by a gateway. */
 async function serve(models, { isBinary = true, ...options } = {}) {

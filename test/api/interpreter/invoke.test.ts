@@ -1,5 +1,4 @@
 import assert from "node:assert/strict";
-import { test } from "node:test";
 import { Interpreter, log, Tensor } from "../../../src/mod.ts";
 import { assertTensor, invalid, tenonError } from "../../support/expect.ts";
 import {
@@ -13,6 +12,7 @@ import {
   unary,
   writeModel,
 } from "../../support/models.ts";
+import { test } from "../../support/test.ts";
 
 test("inputs are set and outputs read by name or index, and an input stays set", async () => {
   await using model = await Interpreter.open(sumAndDifference(2));

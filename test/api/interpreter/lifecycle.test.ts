@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { test } from "node:test";
 import { Interpreter, log, Model, Tensor, version } from "../../../src/mod.ts";
 import { double } from "../../support/double.ts";
 import { repeats } from "../../support/effort.ts";
@@ -9,6 +8,7 @@ import { assertTensor, sleep, tenonError } from "../../support/expect.ts";
 import { recorded } from "../../support/log.ts";
 import { chain, counter, counting, negate, ramp } from "../../support/models.ts";
 import { root, runProgram } from "../../support/process.ts";
+import { test } from "../../support/test.ts";
 
 const quietly = (action) => recorded("warning", action);
 

@@ -2,13 +2,13 @@ import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join, resolve } from "node:path";
-import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 import fc from "fast-check";
 import { Interpreter, log, Model, TenonError, Tensor } from "../../../src/mod.ts";
 import { assertTensor, invalid, PROPERTY, tenonError } from "../../support/expect.ts";
 import { addWeights, externalFilesIn, fixture, float, negate, node, ramp, writeModel } from "../../support/models.ts";
 import { folderWith } from "../../support/process.ts";
+import { test } from "../../support/test.ts";
 
 const weights = ramp(300, 10);
 const weightBytes = new Uint8Array(weights.buffer);

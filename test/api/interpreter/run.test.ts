@@ -1,5 +1,4 @@
 import assert from "node:assert/strict";
-import { test } from "node:test";
 import { runInNewContext } from "node:vm";
 import fc from "fast-check";
 import { Interpreter, log, Tensor } from "../../../src/mod.ts";
@@ -16,6 +15,7 @@ import {
   unary,
   writeModel,
 } from "../../support/models.ts";
+import { test } from "../../support/test.ts";
 
 /** Small tensors are copied and large ones bound in place, so each rule is tried on both, by both calls. */
 function eachWay(name, body) {

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
-import { test } from "node:test";
 import fc from "fast-check";
 import { Interpreter, Tensor } from "../../../src/mod.ts";
 import { assertTensor, invalid, PROPERTY, sleep, tenonError } from "../../support/expect.ts";
 import { chain, counter, counting, FOREVER, negate, ramp } from "../../support/models.ts";
+import { test } from "../../support/test.ts";
 
 async function ticksDuring(work) {
   let ticks = 0;

@@ -1,12 +1,11 @@
 // Models whose vendor keeps values from run to run, on the first stateful case of each backend.
 import assert from "node:assert/strict";
-import { test } from "node:test";
 import { Interpreter, ModelManager, Tensor } from "../../../src/mod.ts";
 import { CASES, feedsOf } from "../../conformance/cases.ts";
-import { testWith } from "../../support/assets.ts";
 import { invalid, tenonError } from "../../support/expect.ts";
 import { negate } from "../../support/models.ts";
 import { listenWith, openHandler } from "../../support/servers.ts";
+import { test, testWith } from "../../support/test.ts";
 
 const valuesOf = (results) => Object.values(results).map(({ data }) => [...data]);
 

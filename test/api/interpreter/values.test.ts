@@ -1,5 +1,4 @@
 import assert from "node:assert/strict";
-import { test } from "node:test";
 import fc from "fast-check";
 import { bytesOf } from "../../../src/api/tensor/arrays.ts";
 import { DTYPES } from "../../../src/api/tensor/dtype.ts";
@@ -7,6 +6,7 @@ import { Interpreter, Tensor } from "../../../src/mod.ts";
 import { assertNear, assertTensor, invalid, PROPERTY, tenonError } from "../../support/expect.ts";
 import { float, identity, node, unary, writeModel } from "../../support/models.ts";
 import { runProgram } from "../../support/process.ts";
+import { test } from "../../support/test.ts";
 
 /** The output "y" by each of the four calls. */
 async function everyWay(model, x) {

@@ -1,6 +1,5 @@
 // One table of feeds and options, run through every way into a model.
 import assert from "node:assert/strict";
-import { test } from "node:test";
 import { Interpreter as Client } from "../../../src/client.ts";
 import { Aipp, Interpreter, ModelManager, Tensor } from "../../../src/mod.ts";
 import * as ort from "../../../src/onnxruntime.ts";
@@ -8,6 +7,7 @@ import { cpuTimeOf } from "../../support/cpu-time.ts";
 import { assertTensor, invalid, tenonError } from "../../support/expect.ts";
 import { float, negate, node, ramp, sumAndDifference, writeModel } from "../../support/models.ts";
 import { listenWith, openHandler } from "../../support/servers.ts";
+import { test } from "../../support/test.ts";
 
 const opened = (call, config) => async (data) => {
   const model = await Interpreter.open(data, config);

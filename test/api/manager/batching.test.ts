@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
-import { test } from "node:test";
 import fc from "fast-check";
 import { Aipp, Interpreter, Tensor } from "../../../src/mod.ts";
 import { assertTensor, invalid, PROPERTY, sleep, tenonError } from "../../support/expect.ts";
 import { recorded } from "../../support/log.ts";
 import { answerOf, ids, lookUp, openOne } from "../../support/managers.ts";
 import { counter, float, identity, negate, node, ramp, sumAndDifference, writeModel } from "../../support/models.ts";
+import { test } from "../../support/test.ts";
 
 const plain = (results) => Object.entries(results).map(([name, { shape, data }]) => [name, shape, [...data]]);
 

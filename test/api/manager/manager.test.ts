@@ -2,16 +2,15 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { test } from "node:test";
 import { shim } from "../../../src/ffi/shim.ts";
 import { Aipp, Model, ModelManager, Tensor } from "../../../src/mod.ts";
-import { testWith } from "../../support/assets.ts";
 import { double } from "../../support/double.ts";
 import { assertTensor, invalid, tenonError } from "../../support/expect.ts";
 import { recorded } from "../../support/log.ts";
 import { answerOf, ids, lookUp, openOne, until } from "../../support/managers.ts";
 import { addWeights, fixture, float, identity, negate, node, ramp, unary, writeModel } from "../../support/models.ts";
 import { folderWith } from "../../support/process.ts";
+import { test, testWith } from "../../support/test.ts";
 
 test("models from paths, bytes, second files and Models are served by name", async () => {
   const weights = ramp(3, 10);

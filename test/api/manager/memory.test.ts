@@ -3,14 +3,13 @@ import assert from "node:assert/strict";
 import { rmSync, writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
-import { test } from "node:test";
 import { ModelManager } from "../../../src/mod.ts";
-import { testUnless } from "../../support/assets.ts";
 import { invalid, sleep, tenonError } from "../../support/expect.ts";
 import { recorded } from "../../support/log.ts";
 import { answerOf, ids, lookUp, openBlocked, openOne, until } from "../../support/managers.ts";
 import { counting, negate } from "../../support/models.ts";
 import { folderWith, runProgram } from "../../support/process.ts";
+import { test, testUnless } from "../../support/test.ts";
 
 const loadedIn = (manager) => manager.names.filter((name) => manager.describe(name).loaded);
 

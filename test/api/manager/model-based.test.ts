@@ -1,7 +1,6 @@
 // A model-based test of the scheduler, on the real ONNX Runtime.
 
 import assert from "node:assert/strict";
-import { test } from "node:test";
 import fc from "fast-check";
 import { shim } from "../../../src/ffi/shim.ts";
 import { ModelManager } from "../../../src/mod.ts";
@@ -9,6 +8,7 @@ import { repeats } from "../../support/effort.ts";
 import { PROPERTY, sleep } from "../../support/expect.ts";
 import { recorded } from "../../support/log.ts";
 import { ids, lookUp, until } from "../../support/managers.ts";
+import { test } from "../../support/test.ts";
 
 const [NAMES, BAD_ID] = [["a", "b"], 5000];
 const seen = new Set();

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
-import { test } from "node:test";
 import { sleep, tenonError } from "../../support/expect.ts";
 import { answerOf, ids, lookUp, openBlocked, openOne } from "../../support/managers.ts";
 import { counter, counting, FOREVER } from "../../support/models.ts";
 import { runProgram } from "../../support/process.ts";
+import { test } from "../../support/test.ts";
 
 test("the queue holds 2048 requests and refuses the next", async () => {
   await using blocked = await openBlocked();

@@ -1,12 +1,12 @@
 // A manager whose models' services die. The crashes and hangs are those of a TEST DOUBLE.
 import assert from "node:assert/strict";
-import { test } from "node:test";
 import { log, Tensor } from "../../../src/mod.ts";
 import { ABORT, double } from "../../support/double.ts";
 import { tenonError } from "../../support/expect.ts";
 import { answerOf, ids, lookUp, openOne, until } from "../../support/managers.ts";
 import { counter, counting, FOREVER } from "../../support/models.ts";
 import { REMOTE, startService, testOnLinux } from "../../support/remote.ts";
+import { test } from "../../support/test.ts";
 
 const one = (value) => [Tensor.from([value], [1])];
 const died = (...parts) => tenonError("SERVICE_DIED", ...parts);

@@ -3,18 +3,17 @@ import assert from "node:assert/strict";
 import { createDecipheriv, createHash, scryptSync } from "node:crypto";
 import { readdirSync, readFileSync, watch } from "node:fs";
 import { join } from "node:path";
-import { test } from "node:test";
 import { EngineGraph } from "../../../src/graph.ts";
 import { encryptModel, getModelInfo, Interpreter, Model, ModelManager } from "../../../src/mod.ts";
 import { ROWS } from "../../conformance/rows.ts";
 import { containerLists } from "../../fuzz/parsers/models.ts";
-import { testWith } from "../../support/assets.ts";
 import { assertRuns } from "../../support/branches.ts";
 import { assertTensor, invalid, sleep, tenonError } from "../../support/expect.ts";
 import { recorded } from "../../support/log.ts";
 import { answerOf, ids, lookUp } from "../../support/managers.ts";
 import { addWeights, fixture, ramp } from "../../support/models.ts";
 import { folderWith, runScript } from "../../support/process.ts";
+import { test, testWith } from "../../support/test.ts";
 
 const [FIXTURE, key] = [fixture("formats/encrypted-v1.enc"), "clé v1"];
 const tenon = (args, cwd, env) => runScript("src/cli/main.ts", args, { cwd, env });
@@ -191,7 +190,7 @@ test("getModelInfo and tenon info read an .om file's header, with no backend", a
   assert.match(stdout, /platform +Ascend310P3/);
 });
 
-testWith(["onnx", "openvino"], "a key rules out the vendors' caches, which would hold the plain weights", async () => {
+testWith(["openvino"], "a key rules out the vendors' caches, which would hold the plain weights", async () => {
   const folder = folderWith();
   const configs = [
     { backend: "openvino", openvino: { cacheFolder: folder } },

@@ -2,14 +2,14 @@
 import assert from "node:assert/strict";
 import { readFileSync, symlinkSync, truncateSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import { test } from "node:test";
 import { Interpreter, Model, ModelManager } from "../../../src/mod.ts";
 import { ROWS } from "../../conformance/rows.ts";
-import { assets, testWith } from "../../support/assets.ts";
+import { assets } from "../../support/assets.ts";
 import { assertRuns } from "../../support/branches.ts";
 import { assertTensor, tenonError } from "../../support/expect.ts";
 import { addWeights, fixture, float, negate, node, ramp, writeModel } from "../../support/models.ts";
 import { folderWith } from "../../support/process.ts";
+import { test, testWith } from "../../support/test.ts";
 
 const refused = (...parts) => tenonError("INVALID_MODEL", ...parts);
 const [read, bytesOf] = [(name) => readFileSync(fixture(name)), ({ buffer }) => new Uint8Array(buffer)];

@@ -2,15 +2,14 @@ import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { basename, join } from "node:path";
-import { test } from "node:test";
 import { detectFormat } from "../../../src/api/model/format.ts";
 import { Interpreter, Model } from "../../../src/mod.ts";
 import { ROWS } from "../../conformance/rows.ts";
-import { testWith } from "../../support/assets.ts";
 import { assertRuns } from "../../support/branches.ts";
 import { invalid, tenonError } from "../../support/expect.ts";
 import { fixture } from "../../support/models.ts";
 import { folderWith } from "../../support/process.ts";
+import { test, testWith } from "../../support/test.ts";
 
 test("every fixture's format is recognised from its content alone, and no other file is taken for a model", () => {
   const formats = {

@@ -2,11 +2,9 @@
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { test } from "node:test";
 import { runInNewContext } from "node:vm";
 import { encryptModel, log, Model, Tensor as Own } from "../../../src/mod.ts";
 import ort, { env, InferenceSession, Tensor } from "../../../src/onnxruntime.ts";
-import { testWith } from "../../support/assets.ts";
 import { SHAPES } from "../../support/branches.ts";
 import { assertNear, invalid, sleep, tenonError } from "../../support/expect.ts";
 import { recorded } from "../../support/log.ts";
@@ -25,6 +23,7 @@ import {
   writeModel,
 } from "../../support/models.ts";
 import { folderWith, root } from "../../support/process.ts";
+import { test, testWith } from "../../support/test.ts";
 
 const floats = (...values) => new Tensor(Float32Array.from(values));
 const counting = (steps) => ({ steps: new Tensor("int64", [steps], []), x: floats(0) });

@@ -2,8 +2,8 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { testWith } from "../../support/assets.ts";
 import { folderWith, runScript } from "../../support/process.ts";
+import { testWith } from "../../support/test.ts";
 
 function onBoth(program) {
   return Promise.all(

@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { test } from "node:test";
 import { readNpy, writeNpy } from "../../../src/api/tensor/npy.ts";
 import { Tensor } from "../../../src/mod.ts";
 import { assertTensor, invalid, tenonError } from "../../support/expect.ts";
 import { fixture, ramp } from "../../support/models.ts";
+import { test } from "../../support/test.ts";
 
 const saved = (name) => readFileSync(fixture(`npy/${name}.npy`));
 const read = (name) => readNpy(saved(name), name);

@@ -1,5 +1,4 @@
 import assert from "node:assert/strict";
-import { test } from "node:test";
 import { inspect } from "node:util";
 import fc from "fast-check";
 import { DTYPES } from "../../../src/api/tensor/dtype.ts";
@@ -8,6 +7,7 @@ import { Tensor } from "../../../src/mod.ts";
 import { assertTensor, invalid, PROPERTY, tenonError } from "../../support/expect.ts";
 import { ramp } from "../../support/models.ts";
 import { runProgram } from "../../support/process.ts";
+import { test } from "../../support/test.ts";
 
 const ARRAYS = {
   float32: Float32Array,

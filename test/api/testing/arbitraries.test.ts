@@ -1,14 +1,13 @@
 // The arbitraries of tenon/testing: what they make, what they shrink to, and how that prints.
 import assert from "node:assert/strict";
-import { test } from "node:test";
 import fc from "fast-check";
 import { DTYPES } from "../../../src/api/tensor/dtype.ts";
 import { toPlain } from "../../../src/api/tensor/plain.ts";
 import { Aipp, Interpreter, Model, Tensor } from "../../../src/mod.ts";
 import { aipps, assertClose, feeds, frames, shapes, tensors } from "../../../src/testing.ts";
-import { testWith } from "../../support/assets.ts";
 import { invalid, PROPERTY, tenonError } from "../../support/expect.ts";
 import { fixture, float, identity, negate, node, sumAndDifference, writeModel } from "../../support/models.ts";
+import { test, testWith } from "../../support/test.ts";
 
 const sample = (arbitrary, numRuns = 200) => fc.sample(arbitrary, { ...PROPERTY, numRuns });
 const valuesOf = ({ data, dtype }) => toPlain(data, dtype);
@@ -173,7 +172,7 @@ test("frames and Aipps shrink, and print readably", () => {
   );
 });
 
-testWith(["onnx"], "feeds share a named dimension, also while they shrink", async () => {
+test("feeds share a named dimension, also while they shrink", async () => {
   await using model = await Interpreter.open(sumAndDifference("rows", "columns"));
   const property = fc.property(feeds(model, { dimensions: { columns: { minSize: 2, maxSize: 9 } } }), ({ a, b }) => {
     assertClose(
@@ -207,7 +206,7 @@ test("a dimension that is a sum follows its terms, and a compiled batch keeps to
   ]);
 });
 
-testWith(["onnx"], "feeds fit inputs of every dtype, sequences, maps and optionals", async () => {
+test("feeds fit inputs of every dtype, sequences, maps and optionals", async () => {
   const viaMap = (key) =>
     writeModel({
       inputs: { x: { key, value: { dtype: "float32" } } },
@@ -252,7 +251,7 @@ testWith(["tflite"], "a quantised input gets real values over what it can hold",
   assertClose([Math.min(...stored), Math.max(...stored)], [-128, 127], { absolute: 0.5 });
 });
 
-testWith(["onnx"], "options that cannot be met are refused by name", async () => {
+test("options that cannot be met are refused by name", async () => {
   await using model = await Interpreter.open(negate("n", 2));
   await using unranked = await Interpreter.open(new Model(identity({ dtype: "float32" })));
   const cases = [

@@ -2,15 +2,14 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { test } from "node:test";
 import { readNpy } from "../../../src/api/tensor/npy.ts";
 import { Interpreter, Tensor } from "../../../src/mod.ts";
 import { assertAgree, assertClose, findDisagreement } from "../../../src/testing.ts";
-import { testWith } from "../../support/assets.ts";
 import { SEED } from "../../support/effort.ts";
 import { assertTensor, invalid, tenonError } from "../../support/expect.ts";
 import { fixture, float, identity, negate, node, ramp, unary, writeModel } from "../../support/models.ts";
 import { folderWith } from "../../support/process.ts";
+import { test, testWith } from "../../support/test.ts";
 
 test("assertClose gives the worst element, its coordinates and how many differ", () => {
   const tensor = (values, dtype = "float32") => Tensor.from(values, [values.length], { dtype });
@@ -83,7 +82,7 @@ async function between(first, second, options, config) {
   return await findDisagreement(model, reference, { seed: SEED, ...options });
 }
 
-testWith(["onnx"], "a disagreement is shrunk, saved as .npy and found again by its seed", async () => {
+test("a disagreement is shrunk, saved as .npy and found again by its seed", async () => {
   const [name, folder] = ["../a b", folderWith()];
   const search = (seed) => between(clipped("x", 9.5), clipped(name, 99), { seed, min: 0, max: 10, folder });
   const found = await search(undefined);
@@ -104,7 +103,7 @@ testWith(["onnx"], "a disagreement is shrunk, saved as .npy and found again by i
   assert.deepEqual([again.runs, again.feeds[name].data], [found.runs, input.data]);
 });
 
-testWith(["onnx"], "assertAgree throws the report, even where nothing can be saved", async () => {
+test("assertAgree throws the report, even where nothing can be saved", async () => {
   await using model = await Interpreter.open(negate(2));
   await using reference = await Interpreter.open(identity(float(2)));
   const folder = join(folderWith({ file: "" }), "file");
@@ -118,81 +117,65 @@ testWith(["onnx"], "assertAgree throws the report, even where nothing can be sav
   await assert.rejects(assertAgree(model, reference), tenonError("CLOSED"));
 });
 
-testWith(
-  ["onnx"],
-  "NaN that only one gives, an output that is lost and an input that only one refuses all differ",
-  async () => {
-    const relu = unary("Relu", float(1));
-    const squareOfRoot = writeModel({
-      inputs: { x: float(1) },
+test("NaN that only one gives, an output that is lost and an input that only one refuses all differ", async () => {
+  const relu = unary("Relu", float(1));
+  const squareOfRoot = writeModel({
+    inputs: { x: float(1) },
+    outputs: { y: float(1) },
+    nodes: [node("Sqrt", ["x"], ["r"]), node("Mul", ["r", "r"], ["y"])],
+  });
+  assert.match((await between(squareOfRoot, relu)).message, /is NaN instead of 0/);
+  assert.equal(await between(squareOfRoot, relu, { min: 0 }), undefined);
+  const both = writeModel({
+    inputs: { x: float(1) },
+    outputs: { y: float(1), z: float(1) },
+    nodes: [node("Relu", ["x"], ["y"]), node("Neg", ["x"], ["z"])],
+  });
+  assert.match((await between(relu, both)).message, /"z" is missing/);
+
+  const lookUp = (length) =>
+    writeModel({
+      inputs: { x: { dtype: "int64", shape: [1] } },
       outputs: { y: float(1) },
-      nodes: [node("Sqrt", ["x"], ["r"]), node("Mul", ["r", "r"], ["y"])],
+      nodes: [node("Gather", ["table", "x"], ["y"])],
+      weights: { table: { dtype: "float32", shape: [length], data: ramp(length) } },
     });
-    assert.match((await between(squareOfRoot, relu)).message, /is NaN instead of 0/);
-    assert.equal(await between(squareOfRoot, relu, { min: 0 }), undefined);
-    const both = writeModel({
-      inputs: { x: float(1) },
-      outputs: { y: float(1), z: float(1) },
-      nodes: [node("Relu", ["x"], ["y"]), node("Neg", ["x"], ["z"])],
+  const indices = (min) => ({ inputs: { x: { min, max: 30 } } });
+  const { feeds, message } = await between(lookUp(5), lookUp(20), indices(0));
+  assert.deepEqual([...feeds.x.data], [5n]);
+  assert.match(message, /the model failed: .*out of data bounds/);
+  await assert.rejects(between(lookUp(5), lookUp(20), indices(20)), invalid("refused all 100", "out of data bounds"));
+});
+
+test("channels move between the two where the shapes are open, and a square does not hide a transposition", async () => {
+  const running = (shape, axis) =>
+    writeModel({
+      inputs: { x: float(...shape) },
+      outputs: { y: float(...shape) },
+      weights: { axis: { dtype: "int64", shape: [], data: BigInt64Array.of(BigInt(axis)) } },
+      nodes: [node("CumSum", ["x", "axis"], ["y"])],
     });
-    assert.match((await between(relu, both)).message, /"z" is missing/);
+  assert.equal(await between(running([1, "h", "w", 3], 3), running([1, 3, "h", "w"], 1)), undefined);
+  assert.equal(await between(running([2, 4, 5, 3], 3), running(["n", 3, "h", "w"], 1)), undefined);
+  assert.ok(await between(running([1, 3, 3, 3], 3), running([1, 3, 3, 3], 1)));
+});
 
-    const lookUp = (length) =>
-      writeModel({
-        inputs: { x: { dtype: "int64", shape: [1] } },
-        outputs: { y: float(1) },
-        nodes: [node("Gather", ["table", "x"], ["y"])],
-        weights: { table: { dtype: "float32", shape: [length], data: ramp(length) } },
-      });
-    const indices = (min) => ({ inputs: { x: { min, max: 30 } } });
-    const { feeds, message } = await between(lookUp(5), lookUp(20), indices(0));
-    assert.deepEqual([...feeds.x.data], [5n]);
-    assert.match(message, /the model failed: .*out of data bounds/);
-    await assert.rejects(between(lookUp(5), lookUp(20), indices(20)), invalid("refused all 100", "out of data bounds"));
-  },
-);
+test("local and remote agree to the bit, awkward values included; a service that dies is reported", async () => {
+  const bytes = unary("Exp", float("n", "m"));
+  assert.equal(
+    await between(bytes, bytes, { special: true, minSize: 0, absolute: 0 }, { implementation: "remote" }),
+    undefined,
+  );
+  await using remote = await Interpreter.open(bytes, { implementation: "remote" });
+  await using local = await Interpreter.open(bytes);
+  process.kill(remote.placement.pid, "SIGKILL");
+  assert.match((await findDisagreement(remote, local)).message, /the model failed: .*SIGKILL.*\nThe input is/s);
+});
 
-testWith(
-  ["onnx"],
-  "channels move between the two where the shapes are open, and a square does not hide a transposition",
-  async () => {
-    const running = (shape, axis) =>
-      writeModel({
-        inputs: { x: float(...shape) },
-        outputs: { y: float(...shape) },
-        weights: { axis: { dtype: "int64", shape: [], data: BigInt64Array.of(BigInt(axis)) } },
-        nodes: [node("CumSum", ["x", "axis"], ["y"])],
-      });
-    assert.equal(await between(running([1, "h", "w", 3], 3), running([1, 3, "h", "w"], 1)), undefined);
-    assert.equal(await between(running([2, 4, 5, 3], 3), running(["n", 3, "h", "w"], 1)), undefined);
-    assert.ok(await between(running([1, 3, 3, 3], 3), running([1, 3, 3, 3], 1)));
-  },
-);
-
-testWith(
-  ["onnx"],
-  "local and remote agree to the bit, awkward values included; a service that dies is reported",
-  async () => {
-    const bytes = unary("Exp", float("n", "m"));
-    assert.equal(
-      await between(bytes, bytes, { special: true, minSize: 0, absolute: 0 }, { implementation: "remote" }),
-      undefined,
-    );
-    await using remote = await Interpreter.open(bytes, { implementation: "remote" });
-    await using local = await Interpreter.open(bytes);
-    process.kill(remote.placement.pid, "SIGKILL");
-    assert.match((await findDisagreement(remote, local)).message, /the model failed: .*SIGKILL.*\nThe input is/s);
-  },
-);
-
-testWith(
-  ["onnx", "tflite"],
-  "an int8 model differs from its float form, where a float conversion does not",
-  async () => {
-    const reference = fixture("branches/model.onnx");
-    assert.equal(await between(fixture("branches/model.tflite"), reference), undefined);
-    const { feeds, message } = await between(fixture("branches/model.int8.tflite"), reference, { absolute: 0.2 });
-    assert.deepEqual(feeds.image.shape, [1, 3, 13, 17]);
-    assert.match(message, /"(features|probs)": .* where 0.2 is allowed/);
-  },
-);
+testWith(["tflite"], "an int8 model differs from its float form, where a float conversion does not", async () => {
+  const reference = fixture("branches/model.onnx");
+  assert.equal(await between(fixture("branches/model.tflite"), reference), undefined);
+  const { feeds, message } = await between(fixture("branches/model.int8.tflite"), reference, { absolute: 0.2 });
+  assert.deepEqual(feeds.image.shape, [1, 3, 13, 17]);
+  assert.match(message, /"(features|probs)": .* where 0.2 is allowed/);
+});

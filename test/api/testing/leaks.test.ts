@@ -1,20 +1,19 @@
 // The leak check of tenon/testing: it passes clean work, and names each kind of leak.
 import assert from "node:assert/strict";
 import { closeSync, openSync } from "node:fs";
-import { test } from "node:test";
 import { host } from "../../../src/ffi/shim.ts";
 import { Interpreter, ModelManager, Tensor } from "../../../src/mod.ts";
 import { assertNoLeaks } from "../../../src/testing.ts";
-import { testWith } from "../../support/assets.ts";
 import { compileText } from "../../support/compiler.ts";
 import { invalid } from "../../support/expect.ts";
 import { negate, ramp } from "../../support/models.ts";
 import { runProgram } from "../../support/process.ts";
+import { test } from "../../support/test.ts";
 
 const leaks = (work, message) =>
   assert.rejects(assertNoLeaks(work, { rounds: 10 }), { name: "AssertionError", message });
 
-testWith(["onnx"], "models that are closed leak nothing, local, remote or managed, and nor do dropped tensors", () =>
+test("models that are closed leak nothing, local, remote or managed, and nor do dropped tensors", () =>
   assertNoLeaks(
     async () => {
       using local = await Interpreter.open(negate(3));
@@ -24,10 +23,9 @@ testWith(["onnx"], "models that are closed leak nothing, local, remote or manage
       Tensor.alloc("uint8", [1_000_000]);
     },
     { rounds: 25, bytesPerRound: 100_000 },
-  ),
-);
+  ));
 
-testWith(["onnx"], "a model that is left to the collector is a leak, also in one round of two", () => {
+test("a model that is left to the collector is a leak, also in one round of two", () => {
   let round = 0;
   return leaks(async () => {
     const model = await Interpreter.open(negate(3), { threads: 1 });
@@ -47,6 +45,6 @@ test("kept tensors, open files and native memory are each named", async () => {
   await assert.rejects(assertNoLeaks(Promise.resolve()), invalid("takes a function"));
 });
 
-testWith(["onnx"], "a short soak of every way to run gives right answers, and nothing grows", async () => {
+test("a short soak of every way to run gives right answers, and nothing grows", async () => {
   assert.ok(Number.parseInt(await runProgram("test/fuzz/soak.program.ts", ["5000"]), 10) >= 5000);
 });

@@ -1,11 +1,11 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 import { parseLabels, readLabels } from "../../../src/vision.ts";
 import { invalid } from "../../support/expect.ts";
 import { LABEL_FILES } from "../../support/label-files.ts";
 import { folderWith } from "../../support/process.ts";
+import { test } from "../../support/test.ts";
 
 test("labels are the same however they were saved", () => {
   const folder = folderWith(LABEL_FILES);

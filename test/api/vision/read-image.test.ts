@@ -1,13 +1,13 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { test } from "node:test";
 import { pathToFileURL } from "node:url";
 import sharp from "sharp";
 import { readImage } from "../../../src/vision.ts";
 import { bmp } from "../../support/bmp.ts";
 import { assertNear, invalid, tenonError } from "../../support/expect.ts";
 import { root } from "../../support/process.ts";
+import { test } from "../../support/test.ts";
 
 const [RED, GREEN, BLUE, WHITE, BLACK] = [0xff0000, 0xff00, 0xff, 0xffffff, 0].map((rgb) => [
   rgb >> 16,

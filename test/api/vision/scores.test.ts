@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
-import { test } from "node:test";
 import fc from "fast-check";
 import { Tensor } from "../../../src/mod.ts";
 import { softmax, topK } from "../../../src/vision.ts";
 import { assertNear, invalid, PROPERTY, tenonError } from "../../support/expect.ts";
+import { test } from "../../support/test.ts";
 
 const indices = (best) => best.map(({ classIndex }) => classIndex);
 /** Of 1, 2 and 3. */

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
-import { test } from "node:test";
 import fc from "fast-check";
 import { Tensor } from "../../../src/mod.ts";
 import { decodeYoloV5, decodeYoloV8, nonMaxSuppression } from "../../../src/vision.ts";
 import { assertNear, invalid, PROPERTY } from "../../support/expect.ts";
+import { test } from "../../support/test.ts";
 
 const box = (x, y, width, height, score, classIndex = 0) => ({ x, y, width, height, score, classIndex });
 const range = (length, make) => Array.from({ length }, (_, index) => make(index));

@@ -48,7 +48,7 @@ const quote = (bytes) => JSON.stringify(bytes.toString("latin1", 0, 3000)) + (by
  * - `hasOwnWords`: false if a refusal can be in the words of the input.
  * - `accepts`: the least share of edited inputs that must be read, which shows that the fuzzer gets inside.
  */
-export async function fuzz(target) {
+async function fuzz(target) {
   const { samples: given, forms, tokens = [], join, read, check, codes, hasOwnWords, runs, accepts = 0.03 } = target;
   const samples = given.map((sample) => ({
     ...(sample.parts && sample),
@@ -94,3 +94,13 @@ export async function fuzz(target) {
   const isEnough = counts.edited < FEWEST_TO_JUDGE || counts.accepted >= accepts * counts.edited;
   assert.ok(isEnough, `only ${counts.accepted} of ${counts.edited} edited inputs were read`);
 }
+
+/** Makes a test's body, which builds the target, fuzzes it and disposes of it. */
+export const fuzzing = (targetOf) => async () => {
+  const target = await targetOf();
+  try {
+    await fuzz(target);
+  } finally {
+    await target[Symbol.asyncDispose]?.();
+  }
+};

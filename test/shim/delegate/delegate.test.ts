@@ -7,7 +7,7 @@ import { nnrtDelegateLibrary } from "../../../src/api/delegates/nnrt.ts";
 import { runTask } from "../../../src/base/task.ts";
 import { Interpreter, ModelManager, registerDelegate, Tensor } from "../../../src/mod.ts";
 import { ROWS } from "../../conformance/rows.ts";
-import { assets, testWith } from "../../support/assets.ts";
+import { assets } from "../../support/assets.ts";
 import { assertRuns } from "../../support/branches.ts";
 import { compileLibrary } from "../../support/compiler.ts";
 import { failEachCall, watched } from "../../support/doubles/kit.ts";
@@ -16,6 +16,7 @@ import { recorded } from "../../support/log.ts";
 import { fixture, floatsOf, negate } from "../../support/models.ts";
 import { compare, feedsOf, nnrt, nnrtDouble, openOn } from "../../support/nnrt-delegate.ts";
 import { folderWith } from "../../support/process.ts";
+import { testWith } from "../../support/test.ts";
 import { Net } from "../../support/tflite-net.ts";
 
 const unsupported = (...parts) => tenonError("UNSUPPORTED", ...parts);
@@ -29,7 +30,7 @@ function split(shape = [1, 5, 4, 3], channels = 3) {
 }
 
 for (const library of ["tflite", "liteRt23", "liteRt22", "classicTflite"]) {
-  const test = (name, body) => testWith([library, "onnx"], `${library}, with the test double of NNRt: ${name}`, body);
+  const test = (name, body) => testWith([library], `${library}, with the test double of NNRt: ${name}`, body);
 
   test("a converted network gives the reference outputs, in float32 and in int8", async () => {
     for (const name of ["LiteRT 2.4", "LiteRT, int8"]) {
@@ -127,11 +128,11 @@ for (const library of ["tflite", "liteRt23", "liteRt22", "classicTflite"]) {
   });
 }
 
-const test = (name, body) => testWith(["tflite", "onnx"], `with the test double of NNRt: ${name}`, body);
+const test = (name, body) => testWith(["tflite"], `with the test double of NNRt: ${name}`, body);
 const [net, outputs] = split();
 const open = (config) => Interpreter.open(net.write(...outputs), config);
 
-testWith(["classicTflite", "onnx"], "with the test double of NNRt: a shape may depend on the data", async () => {
+testWith(["classicTflite"], "with the test double of NNRt: a shape may depend on the data", async () => {
   const graph = new Net();
   const found = graph.node("WHERE", [graph.input([4], "bool")], { shape: [-1, 1], dtype: "int64" });
   const twice = graph.arithmetic("ADD", found, found);
@@ -348,29 +349,25 @@ function resizable() {
   };
 }
 
-testWith(
-  ["pythonLiteRt", "onnx"],
-  "with the test double of NNRt: LiteRT's Python package loads the delegate",
-  async () => {
-    const script = join(import.meta.dirname, "delegate.py");
-    // Behind this one, each resize has the graph offered again.
-    const fixedShapes = compileLibrary(join(import.meta.dirname, "../../support/delegate.c"));
-    const given = [
-      await runTask(nnrtDelegateLibrary()),
-      nnrtDouble(),
-      fixture("branches"),
-      folderWith(resizable()),
-      fixedShapes,
-    ];
-    const { probs, nodes, refusal, resized } = JSON.parse(
-      execFileSync("python3", [script, ...given], {
-        stdio: "pipe",
-        env: { ...process.env, PYTHONPATH: dirname(assets.pythonLiteRt) },
-      }),
-    );
-    assertNear(probs, floatsOf("branches/probs.f32"), 1e-5);
-    assert.ok(nodes >= 9, `${nodes} nodes ran`);
-    assert.deepEqual(resized, [[1, 3, 2, 1].map((size) => [size, 4]), [1, 3, 2, 1].map((size) => [size, 2])]);
-    assert.match(refusal, /priority cannot be "urgent"/);
-  },
-);
+testWith(["pythonLiteRt"], "with the test double of NNRt: LiteRT's Python package loads the delegate", async () => {
+  const script = join(import.meta.dirname, "delegate.py");
+  // Behind this one, each resize has the graph offered again.
+  const fixedShapes = compileLibrary(join(import.meta.dirname, "../../support/delegate.c"));
+  const given = [
+    await runTask(nnrtDelegateLibrary()),
+    nnrtDouble(),
+    fixture("branches"),
+    folderWith(resizable()),
+    fixedShapes,
+  ];
+  const { probs, nodes, refusal, resized } = JSON.parse(
+    execFileSync("python3", [script, ...given], {
+      stdio: "pipe",
+      env: { ...process.env, PYTHONPATH: dirname(assets.pythonLiteRt) },
+    }),
+  );
+  assertNear(probs, floatsOf("branches/probs.f32"), 1e-5);
+  assert.ok(nodes >= 9, `${nodes} nodes ran`);
+  assert.deepEqual(resized, [[1, 3, 2, 1].map((size) => [size, 4]), [1, 3, 2, 1].map((size) => [size, 2])]);
+  assert.match(refusal, /priority cannot be "urgent"/);
+});

@@ -2,10 +2,10 @@
 
 import assert from "node:assert/strict";
 import fc from "fast-check";
-import { testWith } from "../../support/assets.ts";
 import { repeats } from "../../support/effort.ts";
 import { PROPERTY } from "../../support/expect.ts";
 import { compare } from "../../support/nnrt-delegate.ts";
+import { testWith } from "../../support/test.ts";
 import { countOf, Net } from "../../support/tflite-net.ts";
 import { OPTIONS } from "../../support/tflite-writer.ts";
 
@@ -180,7 +180,7 @@ const UNSUPPORTED = [
 ];
 
 for (const library of ["tflite", "classicTflite"]) {
-  const test = (name, body) => testWith([library, "onnx"], `${library}, with the test double of NNRt: ${name}`, body);
+  const test = (name, body) => testWith([library], `${library}, with the test double of NNRt: ${name}`, body);
 
   for (const [operator, [code, dtypes, forms]] of Object.entries(OPERATORS)) {
     test(`${operator} is delegated in ${dtypes.join(", ")}, and gives the CPU's results`, async () => {
@@ -305,7 +305,7 @@ for (const library of ["tflite", "classicTflite"]) {
 }
 
 testWith(
-  ["classicTflite", "onnx"],
+  ["classicTflite"],
   "with the test double of NNRt: what only moves values stays if it would rescale",
   async () => {
     for (const change of [{ scale: 1 / 8 }, { zeroPoint: 100 }]) {
@@ -320,7 +320,7 @@ testWith(
   },
 );
 
-testWith(["tflite", "onnx"], "with the test double of NNRt: forms that only LiteRT has are delegated too", async () => {
+testWith(["tflite"], "with the test double of NNRt: forms that only LiteRT has are delegated too", async () => {
   const net = new Net("int8");
   const x = net.input(IMAGE);
   const batch = net.slice(net.shapeOf(x), [], [[0], [1], [1]], [0, 0, 0, 0, 1]);

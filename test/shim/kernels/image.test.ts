@@ -1,7 +1,6 @@
 // The image kernels against a reference, and against OpenCV and Pillow. CI also runs this on NEON.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { test } from "node:test";
 import fc from "fast-check";
 import { ARRAY_TYPES } from "../../../src/api/tensor/dtype.ts";
 import { shim } from "../../../src/ffi/shim.ts";
@@ -10,6 +9,7 @@ import { assertNear } from "../../support/expect.ts";
 import { noise, runsOf, withBothKernels } from "../../support/kernels.ts";
 import { fixture } from "../../support/models.ts";
 import { guarded } from "../../support/probe.ts";
+import { test } from "../../support/test.ts";
 import { FORMATS, layoutOf, referenceFor } from "./aipp-reference.ts";
 
 const upTo = (min, max) => fc.integer({ min, max });

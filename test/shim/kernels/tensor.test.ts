@@ -1,6 +1,5 @@
 // The layout, cast and quantising kernels against references. CI also runs this on NEON.
 import assert from "node:assert/strict";
-import { test } from "node:test";
 import fc from "fast-check";
 import { bytesOf } from "../../../src/api/tensor/arrays.ts";
 import { cast } from "../../../src/api/tensor/cast.ts";
@@ -11,6 +10,7 @@ import { Tensor } from "../../../src/mod.ts";
 import { assertTensor, invalid, tenonError } from "../../support/expect.ts";
 import { noise, runsOf, withBothKernels } from "../../support/kernels.ts";
 import { guarded } from "../../support/probe.ts";
+import { test } from "../../support/test.ts";
 
 const upTo = (min, max) => fc.integer({ min, max });
 const anyLayout = fc.constantFrom("NCHW", "NHWC", "NC4HW4");

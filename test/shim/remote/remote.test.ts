@@ -1,10 +1,9 @@
 // implementation: "remote", with private services. Crashes and hangs are those of a TEST DOUBLE unless a vendor is named.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { test } from "node:test";
 import { Aipp, Interpreter, Tensor } from "../../../src/mod.ts";
 import { ROWS } from "../../conformance/rows.ts";
-import { assets, testWith } from "../../support/assets.ts";
+import { assets } from "../../support/assets.ts";
 import { assertAnswers, assertRuns, feedsFor, openBranches } from "../../support/branches.ts";
 import { compileText } from "../../support/compiler.ts";
 import { ABORT, double, EXIT, SEGFAULT } from "../../support/double.ts";
@@ -34,6 +33,7 @@ import {
   signal,
   testOnLinux,
 } from "../../support/remote.ts";
+import { test, testWith } from "../../support/test.ts";
 
 const open = (source, config) => Interpreter.open(source, { ...REMOTE, ...config });
 const one = (value) => [Tensor.from([value], [1])];

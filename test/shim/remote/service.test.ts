@@ -7,7 +7,6 @@ import { HOSTS } from "../../../scripts/hosts.ts";
 import { Interpreter, Tensor } from "../../../src/mod.ts";
 import { checksFor } from "../../conformance/checks.ts";
 import { ROWS } from "../../conformance/rows.ts";
-import { testUnless } from "../../support/assets.ts";
 import { ABORT, double } from "../../support/double.ts";
 import { assertTensor, sleep, tenonError } from "../../support/expect.ts";
 import { recorded } from "../../support/log.ts";
@@ -15,6 +14,7 @@ import { until } from "../../support/managers.ts";
 import { counter, counting, FOREVER, negate, ramp } from "../../support/models.ts";
 import { folderWith, runProgram, runScript } from "../../support/process.ts";
 import { holdingsOf, isAlive, parentOf, signal, startService, tenon, testOnLinux } from "../../support/remote.ts";
+import { testUnless } from "../../support/test.ts";
 
 const full = (...parts) => tenonError("LIMIT_EXCEEDED", "All remote model slots are in use", ...parts);
 const assertNegates = (model) => assertTensor(model.runSync([Float32Array.of(2)]).y, [1], [-2]);

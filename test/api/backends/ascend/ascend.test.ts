@@ -2,7 +2,6 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { test } from "node:test";
 import { inspectAscend } from "../../../../src/api/backends/ascend/board.ts";
 import { Board } from "../../../../src/api/backends/board.ts";
 import { host } from "../../../../src/ffi/shim.ts";
@@ -12,6 +11,7 @@ import { doubleLibrary, failEachCall, watched } from "../../../support/doubles/k
 import { assertTensor, invalid, tenonError } from "../../../support/expect.ts";
 import { float, identity, node, ramp, writeModel } from "../../../support/models.ts";
 import { folderWith } from "../../../support/process.ts";
+import { test } from "../../../support/test.ts";
 import { echo, onBoth, onCard, testDouble } from "./models.ts";
 import { writeOm } from "./om-writer.ts";
 import { board, card } from "./rows.ts";

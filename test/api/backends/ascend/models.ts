@@ -1,8 +1,8 @@
 // Small models for the TEST DOUBLE of AscendCL, and ways to use them.
 import { Interpreter, ModelManager } from "../../../../src/mod.ts";
-import { testWith } from "../../../support/assets.ts";
 import { watched } from "../../../support/doubles/kit.ts";
 import { float, identity } from "../../../support/models.ts";
+import { test } from "../../../support/test.ts";
 import { writeOm } from "./om-writer.ts";
 import { board, card } from "./rows.ts";
 
@@ -12,7 +12,7 @@ export const typeOf = (shape) => float(...shape.map((dim, axis) => (dim < 0 ? `d
 /** y = x, so that a run shows what the network was given. */
 export const echo = (input, options) => writeOm(identity(typeOf(input.shape)), [input], options);
 
-export const testDouble = (name, body) => testWith(["onnx"], `with AscendCL's test double, ${name}`, body);
+export const testDouble = (name, body) => test(`with AscendCL's test double, ${name}`, body);
 
 function toolsFor(libraryPath, control) {
   return {

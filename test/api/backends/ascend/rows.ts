@@ -25,7 +25,7 @@ const rowFor = (double, forkShape, forkOptions, shapes) => ({
   },
 });
 
-export const ASCEND_ROWS = {
+export const ROWS = {
   "AscendCL's test double, on a card": rowFor(
     card,
     [-1, 4, 32, 32],

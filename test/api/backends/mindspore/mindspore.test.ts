@@ -1,15 +1,18 @@
 // What is particular to MindSpore Lite: what is read of a .ms file, and building a model again.
 import assert from "node:assert/strict";
-import { readFileSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { bridgeMindSpore } from "../../../../src/api/install/wrappers.ts";
+import { platformName } from "../../../../src/base/places.ts";
+import { runTask } from "../../../../src/base/task.ts";
 import { Interpreter, Tensor } from "../../../../src/mod.ts";
 import { ROWS } from "../../../conformance/rows.ts";
-import { testWith } from "../../../support/assets.ts";
-import { assertAnswers, feedsFor, openBranches } from "../../../support/branches.ts";
+import { assertAnswers, assertRuns, feedsFor, openBranches } from "../../../support/branches.ts";
 import { tenonError } from "../../../support/expect.ts";
 import { recorded } from "../../../support/log.ts";
 import { fixture } from "../../../support/models.ts";
 import { folderWith } from "../../../support/process.ts";
+import { testWith } from "../../../support/test.ts";
 
 const test = (name, body) => testWith(["mindspore"], name, body);
 const row = ROWS["mindspore, MindIR"];
@@ -55,4 +58,18 @@ test("a MindIR model is built again without its file", async () => {
 test("one that may have weights beside it is never built from a file that has changed", async () => {
   await using model = await openAndSpoil({ "model_variables/data_0": "" });
   await assert.rejects(model.run(feedsFor(row)), tenonError("BACKEND_FAILED", "its file has changed"));
+});
+
+testWith(["mindspore"], "MindSpore runs under OpenHarmony's prefix too", async () => {
+  const installed = dirname((await assertRuns(ROWS.mindspore)).placement.library);
+  const folder = join(folderWith(), "lib");
+  mkdirSync(folder);
+  for (const name of readdirSync(installed))
+    if (name !== "libmindspore-lite.so") symlinkSync(join(installed, name), join(folder, name));
+  await runTask(bridgeMindSpore({ platform: platformName(), folder, announce() {} }, "harmony", "OH_AI_"));
+  assert.equal(
+    (await assertRuns(ROWS.mindspore, undefined, { libraryPath: folder, mindspore: { affinity: "none" } })).placement
+      .version,
+    "harmony",
+  );
 });

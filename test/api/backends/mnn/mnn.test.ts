@@ -3,12 +3,13 @@ import { readdirSync, readFileSync, rmSync, truncateSync, writeFileSync } from "
 import { join } from "node:path";
 import { Interpreter, Tensor } from "../../../../src/mod.ts";
 import { ROWS } from "../../../conformance/rows.ts";
-import { assets, testWith } from "../../../support/assets.ts";
+import { assets } from "../../../support/assets.ts";
 import { assertRuns, openBranches } from "../../../support/branches.ts";
 import { assertTensor, invalid, tenonError } from "../../../support/expect.ts";
 import { recorded } from "../../../support/log.ts";
 import { fixture, ramp } from "../../../support/models.ts";
 import { folderWith, runScript } from "../../../support/process.ts";
+import { testWith } from "../../../support/test.ts";
 
 const row = ROWS["MNN's wheel"];
 const LAYOUTS = ["NCHW", "NHWC", "NC4HW4"];
@@ -177,4 +178,17 @@ testWith(["mnn"], "closing an MNN model frees the copy of its weights", async ()
   const before = readdirSync("/proc/self/fd").length;
   for (let load = 0; load < 20; load++) await (await Interpreter.open(fixture("mnn/module.mnn"))).close();
   assert.ok(readdirSync("/proc/self/fd").length < before + 10);
+});
+
+testWith(["mnn"], "the command resizes an input that the file fixes", async () => {
+  const shapes = ["--shape", "image=2,3,13,17", "--shape", "skip=2,6,7,9"];
+  const { stdout } = await runScript("src/cli/main.ts", [
+    "bench",
+    ROWS["MNN's wheel"].files[0],
+    ...shapes,
+    "--runs",
+    "1",
+    "--json",
+  ]);
+  assert.deepEqual(JSON.parse(stdout).inputs[0].shape, [2, 3, 13, 17]);
 });

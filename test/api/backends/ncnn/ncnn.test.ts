@@ -1,17 +1,16 @@
 import assert from "node:assert/strict";
 import { readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { test } from "node:test";
 import { textOfBinaryParam } from "../../../../src/api/backends/ncnn/binary.ts";
 import { readParam } from "../../../../src/api/backends/ncnn/param.ts";
 import { Interpreter, Tensor } from "../../../../src/mod.ts";
 import { ROWS } from "../../../conformance/rows.ts";
-import { testWith } from "../../../support/assets.ts";
 import { assertAnswer, assertRuns, feedsFor, openBranches } from "../../../support/branches.ts";
 import { assertTensor, invalid, tenonError } from "../../../support/expect.ts";
 import { recorded } from "../../../support/log.ts";
 import { fixture, ramp } from "../../../support/models.ts";
 import { folderWith } from "../../../support/process.ts";
+import { test, testWith } from "../../../support/test.ts";
 import { netOf, waves, weightsOf } from "./nets.ts";
 
 const row = ROWS.ncnn;

@@ -2,13 +2,13 @@
 import assert from "node:assert/strict";
 import { Interpreter, Tensor } from "../../../../src/mod.ts";
 import { ROWS } from "../../../conformance/rows.ts";
-import { testWith } from "../../../support/assets.ts";
 import { assertAnswer, feedsFor, openBranches } from "../../../support/branches.ts";
 import { repeats, SEED } from "../../../support/effort.ts";
 import { assertNear, assertTensor, invalid } from "../../../support/expect.ts";
 import { noise } from "../../../support/kernels.ts";
 import { recorded } from "../../../support/log.ts";
 import { fixture } from "../../../support/models.ts";
+import { testWith } from "../../../support/test.ts";
 import { LAYERS, nearby, netOf, waves, weightsOf } from "./nets.ts";
 
 const feedsOf = (shapes, seed = 0) => shapes.map((shape, at) => waves(shape, seed + at));
@@ -108,7 +108,7 @@ async function assertVerdicts(label, model, reference, sets) {
 
 const sameRanks = (shapes) => (others) => others.every((other, at) => other.length === shapes[at].length);
 
-testWith(["ncnn", "onnx"], "ncnn's layers refuse the shapes that ONNX Runtime's do, and no others", async () => {
+testWith(["ncnn"], "ncnn's layers refuse the shapes that ONNX Runtime's do, and no others", async () => {
   const random = randomOf(SEED + 2);
   for (const { layer, files, right, twin } of LAYERS.filter(({ twin }) => twin)) {
     await using model = await open(files);
@@ -119,7 +119,7 @@ testWith(["ncnn", "onnx"], "ncnn's layers refuse the shapes that ONNX Runtime's 
   }
 });
 
-testWith(["ncnn", "onnx"], "so does a whole network, in batches too", async () => {
+testWith(["ncnn"], "so does a whole network, in batches too", async () => {
   const random = randomOf(SEED + 4);
   const near = (size, spread) => Math.max(1, size + Math.round((random() - 0.5) * spread));
   const sets = Array.from({ length: 150 }, () => {

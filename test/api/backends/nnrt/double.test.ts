@@ -3,14 +3,14 @@ import assert from "node:assert/strict";
 import { truncateSync } from "node:fs";
 import { join } from "node:path";
 import { cString, host } from "../../../../src/ffi/shim.ts";
-import { testWith } from "../../../support/assets.ts";
 import { compileLibrary } from "../../../support/compiler.ts";
 import { controlOf, watched } from "../../../support/doubles/kit.ts";
 import { assertNear } from "../../../support/expect.ts";
 import { folderWith } from "../../../support/process.ts";
+import { test } from "../../../support/test.ts";
 import { nnrtDouble } from "./rows.ts";
 
-const test = (name, body) => testWith(["onnx"], `NNRt's test double ${name}`, body);
+const testOfDouble = (name, body) => test(`NNRt's test double ${name}`, body);
 
 const [ADD, AVG_POOL, CONCAT, CONV2D, DEPTHWISE, FULL_CONNECTION, HSWISH, MAX_POOL, MUL, PAD] = [
   1, 2, 7, 8, 10, 15, 17, 21, 22, 24,
@@ -209,12 +209,12 @@ const KERNELS = {
 };
 
 for (const [name, operation] of Object.entries(KERNELS))
-  test(`computes ${name}`, async () => {
+  testOfDouble(`computes ${name}`, async () => {
     const counts = await watched(nnrtDouble(), {}, () => assertGives(...operation));
     assert.deepEqual([counts.nodes, counts[`op ${operation[0]}`], counts["device 0"]], [1, 1, 1]);
   });
 
-test("notes each mistake that the real runtime or its driver refuses", () => {
+testOfDouble("notes each mistake that the real runtime or its driver refuses", () => {
   const control = controlOf(nnrtDouble());
   const mistakes = [
     [/wrong element type/, ADD, [matrix, layer[1]], [parameter(1, i32, 0)], matrix],
@@ -246,7 +246,7 @@ test("notes each mistake that the real runtime or its driver refuses", () => {
   }
 });
 
-test("refuses what its device lacks, and an output with too little room", async () => {
+testOfDouble("refuses what its device lacks, and an output with too little room", async () => {
   const dynamic = { ...matrix, declared: [-1, 3] };
   const cases = [
     [{ lacks: RELU }, RELU, {}, { status: 1, available: false }],
@@ -265,14 +265,15 @@ test("refuses what its device lacks, and an output with too little room", async 
     });
 });
 
-test("has no parameter for a bias at API level 11, and assumes one", () =>
+testOfDouble("has no parameter for a bias at API level 11, and assumes one", () =>
   watched(nnrtDouble(), { level: 11 }, () => {
     const [code, inputs, parameters, output] = KERNELS.FULL_CONNECTION;
     assert.equal(run(code, inputs, parameters, output).status, 2);
     assertGives(code, inputs, [], output);
-  }));
+  }),
+);
 
-test("rounds to float16 when that is enabled", async () => {
+testOfDouble("rounds to float16 when that is enabled", async () => {
   const counts = await watched(nnrtDouble(), {}, () => {
     const { values } = run(RELU, [f32([4], [0.1, 2049, 70_000, 1e-7])], [], f32([4]), { float16: true });
     assert.deepEqual(values, [1638 / 2 ** 14, 2048, Infinity, 2 ** -23]);
@@ -280,19 +281,22 @@ test("rounds to float16 when that is enabled", async () => {
   assert.equal(counts.float16, 1);
 });
 
-test("runs what is in a cache, whatever the model, until the version rises or the cache is damaged", async () => {
-  const folder = folderWith();
-  const adding = (constant, version, at = folder) =>
-    run(ADD, [list(1), list(constant)], [], list(0), { folder: at, version });
-  const counts = await watched(nnrtDouble(), {}, () => {
-    assert.deepEqual(
-      [adding(10, 5), adding(20, 5), adding(30, 6)].map(({ values }) => values[0]),
-      [11, 11, 31],
-    );
-    assert.equal(adding(40, 5).status, 4);
-    truncateSync(join(folder, "0.nncache"), 100);
-    assert.deepEqual(adding(50, 6).values, [51]);
-    assert.equal(adding(60, 1, join(folder, "absent")).status, 2);
-  });
-  assert.deepEqual([counts.cache_writes, counts.cache_hits], [3, 1]);
-});
+testOfDouble(
+  "runs what is in a cache, whatever the model, until the version rises or the cache is damaged",
+  async () => {
+    const folder = folderWith();
+    const adding = (constant, version, at = folder) =>
+      run(ADD, [list(1), list(constant)], [], list(0), { folder: at, version });
+    const counts = await watched(nnrtDouble(), {}, () => {
+      assert.deepEqual(
+        [adding(10, 5), adding(20, 5), adding(30, 6)].map(({ values }) => values[0]),
+        [11, 11, 31],
+      );
+      assert.equal(adding(40, 5).status, 4);
+      truncateSync(join(folder, "0.nncache"), 100);
+      assert.deepEqual(adding(50, 6).values, [51]);
+      assert.equal(adding(60, 1, join(folder, "absent")).status, 2);
+    });
+    assert.deepEqual([counts.cache_writes, counts.cache_hits], [3, 1]);
+  },
+);

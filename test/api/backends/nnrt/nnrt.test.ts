@@ -5,15 +5,15 @@ import { dirname, join } from "node:path";
 import { Board } from "../../../../src/api/backends/board.ts";
 import { inspectNnrt } from "../../../../src/api/backends/nnrt/board.ts";
 import { Interpreter, ModelManager, Tensor } from "../../../../src/mod.ts";
-import { testWith } from "../../../support/assets.ts";
 import { compileText } from "../../../support/compiler.ts";
 import { doubleFile, failEachCall, watched } from "../../../support/doubles/kit.ts";
 import { assertTensor, invalid, tenonError } from "../../../support/expect.ts";
 import { float, identity, negate, node, ramp, sumAndDifference, writeModel } from "../../../support/models.ts";
 import { folderWith, runScript } from "../../../support/process.ts";
+import { test } from "../../../support/test.ts";
 import { NNRT_DEVICES, nnrtDouble, writeOfflineModel } from "./rows.ts";
 
-const test = (name, body) => testWith(["onnx"], `nnrt, on its test double, ${name}`, body);
+const testOnDouble = (name, body) => test(`nnrt, on its test double, ${name}`, body);
 const unsupported = (...parts) => tenonError("UNSUPPORTED", ...parts);
 const configWith = (more) => ({ backend: "nnrt", libraryPath: nnrtDouble(), ...more });
 const open = (onnx, config, file) => Interpreter.open(writeOfflineModel(onnx, file), configWith(config));
@@ -40,7 +40,7 @@ function assertOuter(model, length) {
   assertTensor(model.runSync(column(length)).y, [length, length], wanted);
 }
 
-test("finds the device that a model was made for, or uses the one that is named", async () => {
+testOnDouble("finds the device that a model was made for, or uses the one that is named", async () => {
   for (const [id, [accelerator, type]] of [
     ["gpu", 2],
     ["cpu", 1],
@@ -57,7 +57,7 @@ test("finds the device that a model was made for, or uses the one that is named"
   }
 });
 
-test("says why no device will do", async () => {
+testOnDouble("says why no device will do", async () => {
   const cases = [
     [{}, { nnrt: { device: "other" } }, unsupported('"other"', '"double-npu"')],
     [{}, { accelerator: "cpu", nnrt: { device: "double-npu" } }, unsupported("as the cpu; it is the npu")],
@@ -70,7 +70,7 @@ test("says why no device will do", async () => {
     await onDouble(settings, () => assert.rejects(open(negate(2), config), error));
 });
 
-test("takes a file whatever it looks like, by path or as bytes, but only when it is named", async () => {
+testOnDouble("takes a file whatever it looks like, by path or as bytes, but only when it is named", async () => {
   for (const signature of ["IMOD", "RKNN", "\x7fELF", "\x1c\0\0\0TFL3", "GGUF", "PK\x03\x04", ""]) {
     const path = doubleFile("model.tflite", writeOfflineModel(negate(2), { signature }));
     const counts = await onDouble({}, async () => {
@@ -84,7 +84,7 @@ test("takes a file whatever it looks like, by path or as bytes, but only when it
   await assert.rejects(unnamed, tenonError("INVALID_MODEL", "name its backend"));
 });
 
-test("passes on each setting, and no others", async () => {
+testOnDouble("passes on each setting, and no others", async () => {
   const plain = { "performance 0": 1, "priority 0": 1 };
   const cases = [
     [{}, plain],
@@ -107,7 +107,7 @@ test("passes on each setting, and no others", async () => {
     assert.deepEqual(only(await onDouble({}, () => assertNegates(config)), HINTS), wanted);
 });
 
-test("blames a setting that the device lacks, and not the file", async () => {
+testOnDouble("blames a setting that the device lacks, and not the file", async () => {
   for (const config of [{ precision: "float16" }, { nnrt: { priority: "high" } }, { nnrt: { performanceMode: "low" } }])
     await onDouble({ lacks_hints: 1 }, async () => {
       for (const device of NNRT_DEVICES)
@@ -119,7 +119,7 @@ test("blames a setting that the device lacks, and not the file", async () => {
     });
 });
 
-test("refuses options that are not valid", async () => {
+testOnDouble("refuses options that are not valid", async () => {
   const cases = { device: 1, performanceMode: "fast", priority: 3, extensions: { a: true }, maxOutputBytes: 2 ** 31 };
   for (const [key, value] of Object.entries(cases))
     await assert.rejects(open(negate(2), { nnrt: { [key]: value } }), invalid(`nnrt.${key}`));
@@ -131,7 +131,7 @@ const managed = (frequency, config) =>
     configWith(config),
   );
 
-test("takes a manager's frequency as a hint", async () => {
+testOnDouble("takes a manager's frequency as a hint", async () => {
   const cases = [
     ...["low", "medium", "high"].map((frequency, at) => [{}, frequency, {}, at + 1]),
     [{}, "low", { nnrt: { performanceMode: "extreme" } }, 4],
@@ -146,7 +146,7 @@ test("takes a manager's frequency as a hint", async () => {
   }
 });
 
-test("makes one run at a time, as NNRt's headers ask", async () => {
+testOnDouble("makes one run at a time, as NNRt's headers ask", async () => {
   const counts = await onDouble({}, async () => {
     await using first = await open(outer);
     await using second = await open(outer);
@@ -158,7 +158,7 @@ test("makes one run at a time, as NNRt's headers ask", async () => {
   assert.equal(counts.overlaps, undefined);
 });
 
-test("carries each element type", () =>
+testOnDouble("carries each element type", () =>
   onDouble({}, async () => {
     const integers = [8, 16, 32, 64].flatMap((bits) => [`int${bits}`, `uint${bits}`]);
     for (const dtype of ["bool", ...integers, "float16", "float32", "float64"]) {
@@ -169,9 +169,10 @@ test("carries each element type", () =>
     }
     await assert.rejects(open(identity({ dtype: "bfloat16", shape: [3] })), unsupported('"x"', "element type (0)"));
     await assert.rejects(open(negate()), unsupported('"x" has no shape'));
-  }));
+  }),
+);
 
-test("reports layouts, and names the tensors that a driver does not", async () => {
+testOnDouble("reports layouts, and names the tensors that a driver does not", async () => {
   for (const [format, layout] of [undefined, "NCHW", "NHWC", undefined].entries())
     await onDouble({ format }, async () => {
       await using model = await open(negate(1, 2, 3, 4));
@@ -189,7 +190,7 @@ test("reports layouts, and names the tensors that a driver does not", async () =
     });
 });
 
-test("finds room for a dynamic output, and keeps it", () =>
+testOnDouble("finds room for a dynamic output, and keeps it", () =>
   onDouble({}, async (control) => {
     await using model = await open(outer);
     assert.deepEqual(
@@ -213,9 +214,10 @@ test("finds room for a dynamic output, and keeps it", () =>
       [1, 2],
       [1, 2],
     ]);
-  }));
+  }),
+);
 
-test("runs again after a shape or a size that is beyond a limit", async () => {
+testOnDouble("runs again after a shape or a size that is beyond a limit", async () => {
   const cases = [
     [
       {},
@@ -242,7 +244,7 @@ test("runs again after a shape or a size that is beyond a limit", async () => {
   });
 });
 
-test("gives an error and leaks nothing when any call fails", async () => {
+testOnDouble("gives an error and leaks nothing when any call fails", async () => {
   const nnrt = { device: "double-npu", performanceMode: "high", priority: "low", extensions: { a: "b" } };
   const use = (model) => assertTensor(model.runSync({ x: ramp(2, 1) }).y, [2], [-1, -2]);
   const bytes = writeOfflineModel(negate(2));
@@ -270,7 +272,7 @@ async function tenon(folder, ...args) {
   return stdout;
 }
 
-test("is listed with its devices under either name, and loads Huawei's library from beside it", async () => {
+testOnDouble("is listed with its devices under either name, and loads Huawei's library from beside it", async () => {
   const plain = await tenon(dirname(nnrtDouble()), "backends", "nnrt");
   assert.match(plain, /^nnrt: NNRt unknown \(tested against a double, not on hardware\)/);
   assert.match(plain, /devices: double-gpu, nnrt-reference, double-npu\n/);
@@ -283,7 +285,7 @@ test("is listed with its devices under either name, and loads Huawei's library f
   assert.ok(kirin.includes(`offline models: ${join(folder, "libhiai_foundation.so")}`), kirin);
 });
 
-test("describes a model that looks like Ascend's, when it is named", async () => {
+testOnDouble("describes a model that looks like Ascend's, when it is named", async () => {
   const text = await tenon(
     dirname(nnrtDouble()),
     "info",
@@ -294,7 +296,7 @@ test("describes a model that looks like Ascend's, when it is named", async () =>
   assert.match(text, /output 0 +y +float32 +\[\?, \?\]/);
 });
 
-test("refuses a library from before API level 11", async () => {
+testOnDouble("refuses a library from before API level 11", async () => {
   const libraryPath = compileText(
     ["GetAllDevicesID", "GetName", "GetType"].map((name) => `void OH_NNDevice_${name}(void) {}`).join(""),
   );
@@ -304,7 +306,7 @@ test("refuses a library from before API level 11", async () => {
   );
 });
 
-test("reports what is wrong on a made-up device", () => {
+testOnDouble("reports what is wrong on a made-up device", () => {
   const system = (name, level) => ({
     "system/etc/param/ohos_const/ohos.para": `# const.ohos.apiversion=1\nconst.ohos.apiversion=${level}\nconst.ohos.fullname = ${name}\n`,
   });

@@ -20,7 +20,7 @@ export function writeOfflineModel(onnx, { device = "double-npu", signature = "IM
 
 const offline = (name) => doubleFile(`${name}.om`, writeOfflineModel(readFileSync(fixture(`${name}/model.onnx`))));
 
-export const NNRT_ROWS = {
+export const ROWS = {
   "NNRt's test double": {
     backend: "nnrt",
     isNamed: true,
@@ -30,5 +30,6 @@ export const NNRT_ROWS = {
     accelerator: "npu",
     refusesThreads: true,
     loads: 60,
+    precisions: { float16: true },
   },
 };

@@ -1,9 +1,10 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { assets, testWith } from "../../../support/assets.ts";
+import { assets } from "../../../support/assets.ts";
 import { compileText } from "../../../support/compiler.ts";
 import { root } from "../../../support/process.ts";
+import { testWith } from "../../../support/test.ts";
 
 const ours = (name) => readFileSync(join(root, "shim/backends/onnx", name), "utf8");
 

@@ -3,10 +3,11 @@ import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { toPlain } from "../../../../src/api/tensor/plain.ts";
 import { Interpreter, log, Tensor } from "../../../../src/mod.ts";
-import { assets, testWith } from "../../../support/assets.ts";
+import { assets } from "../../../support/assets.ts";
 import { assertNear } from "../../../support/expect.ts";
 import { fixture } from "../../../support/models.ts";
 import { readValue } from "../../../support/onnx-values.ts";
+import { testWith } from "../../../support/test.ts";
 
 function assertSame(got, wanted) {
   if (wanted === null) return assert.equal(got, null);

@@ -1,14 +1,14 @@
 // What is ONNX Runtime's own: inputs with default values, custom operators and named dimensions.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { test } from "node:test";
 import { Interpreter, ModelManager, Tensor } from "../../../../src/mod.ts";
 import * as ort from "../../../../src/onnxruntime.ts";
-import { assets, testWith } from "../../../support/assets.ts";
+import { assets } from "../../../support/assets.ts";
 import { assertTensor, invalid, tenonError } from "../../../support/expect.ts";
 import { recorded } from "../../../support/log.ts";
 import { fixture, float, negate, node, writeModel } from "../../../support/models.ts";
 import { listenWith, openHandler } from "../../../support/servers.ts";
+import { test, testWith } from "../../../support/test.ts";
 
 const one = (value) => ({ dtype: "float32", shape: [1], data: Float32Array.of(value) });
 const quietly = (name, body) => test(name, () => recorded("error", body));

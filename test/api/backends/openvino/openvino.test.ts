@@ -5,11 +5,11 @@ import { basename, join } from "node:path";
 import { describeUncompiled } from "../../../../src/cli/uncompiled.ts";
 import { Interpreter, Tensor } from "../../../../src/mod.ts";
 import { ROWS } from "../../../conformance/rows.ts";
-import { testWith } from "../../../support/assets.ts";
-import { assertAnswers, feedsFor, openBranches } from "../../../support/branches.ts";
+import { assertAnswers, assertRuns, feedsFor, openBranches } from "../../../support/branches.ts";
 import { assertTensor, invalid, tenonError } from "../../../support/expect.ts";
 import { addWeights, fixture, float, negate, node, ramp, writeModel } from "../../../support/models.ts";
 import { folderWith, runScript } from "../../../support/process.ts";
+import { testWith } from "../../../support/test.ts";
 
 const test = (name, body) => testWith(["openvino"], name, body);
 const open = (source, config) => Interpreter.open(source, { backend: "openvino", ...config });
@@ -197,3 +197,43 @@ test("the last of many properties reaches OpenVINO", async () => {
   // It complains of the first in alphabetical order.
   await assert.rejects(open(negate(2), { openvino: { properties } }), tenonError("UNSUPPORTED", "NO_SUCH_50"));
 });
+
+testWith(
+  ["openvino"],
+  "OpenVINO keeps a Paddle model's names and order, takes its options and recompiles for a new fixed shape",
+  async () => {
+    const { inputs, outputs } = await assertRuns(ROWS["openvino, Paddle"]);
+    assert.deepEqual(
+      [...inputs, ...outputs].map(({ name }) => name),
+      ["image", "skip", "features", "probs"],
+    );
+    const row = ROWS.openvino;
+    const cacheFolder = folderWith();
+    await assertRuns(row, undefined, {
+      openvino: { device: "CPU", performance: "latency", cacheFolder, properties: { NUM_STREAMS: 1 } },
+    });
+    assert.notDeepEqual(readdirSync(cacheFolder), []);
+    await assert.rejects(
+      openBranches(row, undefined, { openvino: { properties: { NO_SUCH: 1 } } }),
+      tenonError("UNSUPPORTED", "NO_SUCH"),
+    );
+    await assert.rejects(
+      openBranches(row, undefined, { openvino: { device: "TPU" } }),
+      tenonError("UNSUPPORTED", '"TPU"', '"CPU"'),
+    );
+
+    await using model = await openBranches(row);
+    const zeros = (...shapes) =>
+      shapes.map((shape, index) => model.resizeInput(index, shape) ?? Tensor.alloc("float32", shape));
+    assert.throws(() => model.runSync(zeros([1, 3, 40, 40], [1, 6, 7, 9])), invalid(/shapes/i));
+    for (const batch of [1, 3])
+      assert.deepEqual(model.runSync(zeros([batch, 3, 13, 17], [batch, 6, 7, 9])).features.shape, [batch, 5, 7, 9]);
+  },
+);
+
+testWith(["openvino"], "OpenVINO is not left to look for a model's external data in the working directory", () =>
+  assert.rejects(
+    Interpreter.open(addWeights(ramp(300), "w.bin"), { backend: "openvino" }),
+    tenonError("INVALID_MODEL", '"w.bin"', "by its path"),
+  ),
+);

@@ -1,15 +1,16 @@
-// What is particular to Paddle and Paddle Lite, and is not a case of the conformance suite.
+// What is particular to Paddle, and is not a case of the conformance suite.
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { test } from "node:test";
 import { readPaddleJson } from "../../../../src/api/backends/paddle/json.ts";
 import { repairPaddleJson } from "../../../../src/api/backends/paddle/repairs.ts";
 import { Interpreter, Tensor } from "../../../../src/mod.ts";
-import { testWith } from "../../../support/assets.ts";
+import { ROWS } from "../../../conformance/rows.ts";
+import { assertRuns, openBranches } from "../../../support/branches.ts";
 import { assertNear, assertTensor, invalid, tenonError } from "../../../support/expect.ts";
 import { fixture, ramp } from "../../../support/models.ts";
-import { folderWith, runScript } from "../../../support/process.ts";
+import { folderWith } from "../../../support/process.ts";
+import { test, testWith } from "../../../support/test.ts";
 
 const LOCAL = { implementation: "local" };
 const bytesOf = (name) => readFileSync(fixture(name));
@@ -126,24 +127,29 @@ test("repairing a Paddle 3 program keeps its 64-bit numbers, and leaves a sound 
   assert.match(new TextDecoder().decode(repaired), /9223372036854775807/);
 });
 
-testWith(["paddle-lite"], "Paddle Lite is not given what it would crash on or get wrong, and says why", async () => {
-  for (const [source, ...words] of [
-    [fixture("paddle/lod.nb"), '"words" is a LoD'],
-    [fixture("paddle/channels-last.nb"), '"conv2d" on NHWC'],
-    [join(folderWith({ "npu.nb": "VPMN".padEnd(64, " ") }), "npu.nb"), "VeriSilicon"],
-  ])
-    await assert.rejects(Interpreter.open(source, LOCAL), tenonError("UNSUPPORTED", ...words));
+testWith(
+  ["paddle"],
+  "Paddle takes its options, its oldest file names and Paddle 3's format, and survives its own exceptions",
+  async () => {
+    const row = ROWS.paddle;
+    await assertRuns(row, undefined, { paddle: { optimize: false, oneDnn: false } });
+    await assert.rejects(
+      openBranches(row, undefined, { paddle: { gpuIndex: 0 } }),
+      tenonError("UNSUPPORTED", "off a GPU"),
+    );
+    const [__model__, __params__] = row.files.map((file) => readFileSync(file));
+    await assertRuns(row, join(folderWith({ __model__, __params__ }), "__model__"));
+    await using newest = await Interpreter.open(fixture("fork/inference.json"));
+    assertTensor(newest.runSync([Tensor.from([-1, 3], [1, 1, 1, 2])]).fetch_name_1, [1, 1, 1, 2], [-2, 6]);
 
-  await using tall = await Interpreter.open(fixture("paddle/five-axes.nb"), LOCAL);
-  assert.throws(() => tall.runSync([zeros(1, 2, 1, 1, 2)]), tenonError("UNSUPPORTED", '"reduce_sum"', "4 dimensions"));
-  await using model = await Interpreter.open(fixture("cases/paddle-lite-wrong-shapes/model.nb"), LOCAL);
-  assert.throws(
-    () => model.runSync([zeros(1, 1, 4, 5), zeros(1, 2, 2, 2)]),
-    invalid('"elementwise_add"', "[1, 2, 2, 3]", "[1, 2, 2, 2]"),
-  );
-});
-
-testWith(["paddle-lite"], "an .nb file for Arm is described, though it cannot run here", async () => {
-  const { stdout } = await runScript("src/cli/main.ts", ["info", fixture("fork/arm.nb")]);
-  assert.match(stdout, /input 0 +x +float32.*output 1 +twice.*converted for Arm/s);
-});
+    await using model = await openBranches(row);
+    const skip = Tensor.alloc("float32", [1, 6, 7, 9]);
+    model.resizeInput("image", [1, 3, 40, 40]);
+    assert.throws(
+      () => model.runSync([Tensor.alloc("float32", [1, 3, 40, 40]), skip]),
+      invalid(/Broadcast|dimension/i),
+    );
+    model.resizeInput("image", [1, 3, 13, 17]);
+    assert.deepEqual(model.runSync([Tensor.alloc("float32", [1, 3, 13, 17]), skip]).probs.shape, [1, 10]);
+  },
+);

@@ -3,12 +3,13 @@ import { readFileSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { Interpreter, Tensor } from "../../../../src/mod.ts";
 import { ROWS } from "../../../conformance/rows.ts";
-import { assets, testWith } from "../../../support/assets.ts";
+import { assets } from "../../../support/assets.ts";
 import { assertAnswer, assertRuns, feedsFor, openBranches } from "../../../support/branches.ts";
 import { compileLibrary } from "../../../support/compiler.ts";
 import { assertTensor, invalid, tenonError } from "../../../support/expect.ts";
 import { fixture } from "../../../support/models.ts";
 import { folderWith, runProgram } from "../../../support/process.ts";
+import { testWith } from "../../../support/test.ts";
 
 const [HTP, DLC] = ["QNN's HTP emulator", "QNN's HTP emulator, DLC"];
 const row = ROWS[HTP];

@@ -1,10 +1,10 @@
 // What `tenon backends` reports of a Rockchip board, on made-up root folders.
 import assert from "node:assert/strict";
-import { test } from "node:test";
 import { Board } from "../../../../src/api/backends/board.ts";
 import { describeFinding } from "../../../../src/api/backends/boards/inspect.ts";
 import { inspectRknn } from "../../../../src/api/backends/rknn/board.ts";
 import { folderWith } from "../../../support/process.ts";
+import { test } from "../../../support/test.ts";
 
 const CHIP = { "proc/device-tree/compatible": "radxa,rock-5b\0rockchip,rk3588\0" };
 const DRIVER = { "sys/module/rknpu/version": "0.9.8\n" };

@@ -1,12 +1,12 @@
 // Small models for RKNN's TEST DOUBLE, and a way to use them while it watches.
 import { Interpreter } from "../../../../src/mod.ts";
-import { testWith } from "../../../support/assets.ts";
 import { watched } from "../../../support/doubles/kit.ts";
 import { float, identity, node, writeModel } from "../../../support/models.ts";
+import { test } from "../../../support/test.ts";
 import { writeRknn } from "./model.ts";
 import { rknnDouble } from "./rows.ts";
 
-export const testDouble = (title, body) => testWith(["onnx"], `on RKNN's test double, ${title}`, body);
+export const testDouble = (title, body) => test(`on RKNN's test double, ${title}`, body);
 
 /** Its output `y` is its input `x` as the network sees it. The shape is NCHW. */
 export const echo = (shape, x, y = x, options = {}) =>

@@ -53,7 +53,7 @@ const INT8 = {
   probs: { type: "int8", scale: 1 / 256, zp: -128 },
 };
 
-export const RKNN_ROWS = {
+export const ROWS = {
   "RKNN's test double, float16": row(FLOAT16, {}, SHAPES, { double: rknnDouble, tolerance: 5e-3, sharesWeights: true }),
   // The inputs need no converting, so these go through the NPU's memory.
   "RKNN's test double, quantised": row(INT8, { type: "int16", fl: 1 }, SHAPES, {

@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { test } from "node:test";
 import { Board } from "../../../../src/api/backends/board.ts";
 import { describeFinding } from "../../../../src/api/backends/boards/inspect.ts";
 import { inspectSnpe } from "../../../../src/api/backends/snpe/board.ts";
 import { folderWith } from "../../../support/process.ts";
+import { test } from "../../../support/test.ts";
 
 const CHIP = { "proc/device-tree/compatible": "qcom,qcs6490-rb3gen2\0qcom,qcm6490\0" };
 const [STUB, SKEL] = ["sdk/lib/arm/libSnpeHtpV68Stub.so", "sdk/lib/hexagon-v68/unsigned/libSnpeHtpV68Skel.so"];

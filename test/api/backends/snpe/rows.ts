@@ -23,7 +23,7 @@ export const forkDlc = (more) =>
 const snpe = { backend: "snpe", double: snpeDouble, refusesThreads: true, lacks: "gpu", loads: 40 };
 const [FINE, MIDDLE] = [2 ** -12, 2 ** 15];
 
-export const SNPE_ROWS = {
+export const ROWS = {
   "SNPE's test double": {
     ...snpe,
     get files() {

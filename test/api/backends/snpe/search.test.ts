@@ -3,11 +3,12 @@ import { readFileSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { backendNamed } from "../../../../src/api/backends/registry.ts";
 import { surveyBackend } from "../../../../src/api/backends/survey.ts";
-import { isPresent, testUnless, testWith } from "../../../support/assets.ts";
+import { isPresent } from "../../../support/assets.ts";
 import { compileText } from "../../../support/compiler.ts";
 import { doubleFile } from "../../../support/doubles/kit.ts";
 import { fixture } from "../../../support/models.ts";
 import { folderWith, runProgram, runScript, withEmptyCache } from "../../../support/process.ts";
+import { testUnless, testWith } from "../../../support/test.ts";
 import { branchesDlc, snpeDouble } from "./rows.ts";
 
 /** A real SNPE would be found beside the doubles. */
@@ -46,7 +47,7 @@ function snpe1() {
 }
 
 searching(
-  ["onnx"],
+  [],
   "with test doubles of SNPE: the highest wins, a version can be named, and a process gets only one",
   async () => {
     const [older, newer] = [sdkOf("2.16"), sdkOf("2.29")];
@@ -72,47 +73,40 @@ searching(
   },
 );
 
-searching(
-  ["onnx"],
-  "with a test double of SNPE: one with no build id goes by its folder's name, which is then checked",
-  () =>
-    assertSteps({ SNPE_ROOT: sdkOf("2.10", { name: "snpe-2.11.0.4651", hasBuildId: false }) }, [
-      [forDouble({ snpe: { version: "2.10" } }), /^BACKEND_NOT_FOUND.*version 2\.11\.0\.4651, not 2\.10/],
-      [forDouble({ snpe: { version: "2.11" } }), /^BACKEND_NOT_FOUND.*is SNPE 2\.10\.0\.4541, not 2\.11/],
-      [forDouble({ snpe: { version: "2" } }), "snpe 2.10"],
+searching([], "with a test double of SNPE: one with no build id goes by its folder's name, which is then checked", () =>
+  assertSteps({ SNPE_ROOT: sdkOf("2.10", { name: "snpe-2.11.0.4651", hasBuildId: false }) }, [
+    [forDouble({ snpe: { version: "2.10" } }), /^BACKEND_NOT_FOUND.*version 2\.11\.0\.4651, not 2\.10/],
+    [forDouble({ snpe: { version: "2.11" } }), /^BACKEND_NOT_FOUND.*is SNPE 2\.10\.0\.4541, not 2\.11/],
+    [forDouble({ snpe: { version: "2" } }), "snpe 2.10"],
+  ]),
+);
+
+searching(["qnn"], "with a test double of SNPE 1.x: it is unsupported, and hides neither a 2.x nor QNN", async () => {
+  const env = { QAIRT_SDK_ROOT: snpe1() };
+  const refusal = /^UNSUPPORTED.*SNPE 1\.x, which has no C API\. Install SNPE 2/;
+  const both = { ...env, SNPE_ROOT: sdkOf("2.10", { hasBuildId: false }) };
+  const backends = async (env) => {
+    const { code, stdout, stderr } = await runScript("src/cli/main.ts", ["backends", "snpe"], { env });
+    assert.deepEqual({ code, stderr }, { code: 0, stderr: "" });
+    return stdout;
+  };
+  const [alone, passed] = await Promise.all([
+    backends(env),
+    backends(both),
+    assertSteps(env, [
+      [forQnn({ backend: "snpe" }), refusal],
+      [forQnn({ libraryPath: join(env.QAIRT_SDK_ROOT, TARGET, "libSNPE.so") }), refusal],
+      [forQnn({ libraryPath: join(env.QAIRT_SDK_ROOT, TARGET) }), refusal],
+      [forQnn(), /^qnn /],
     ]),
-);
+    assertSteps(both, [[forDouble(), "snpe 2.10"]]),
+  ]);
+  assert.match(alone, /SNPE is not found \(tested against a double, not on hardware\)[\s\S]*tried .*SNPE 1\.x/);
+  assert.match(passed, /SNPE 2\.10\.0\.4541 [\s\S]*devices: cpu, dsp\n {2}passed over .*SNPE 1\.x/);
+});
 
 searching(
-  ["onnx", "qnn"],
-  "with a test double of SNPE 1.x: it is unsupported, and hides neither a 2.x nor QNN",
-  async () => {
-    const env = { QAIRT_SDK_ROOT: snpe1() };
-    const refusal = /^UNSUPPORTED.*SNPE 1\.x, which has no C API\. Install SNPE 2/;
-    const both = { ...env, SNPE_ROOT: sdkOf("2.10", { hasBuildId: false }) };
-    const backends = async (env) => {
-      const { code, stdout, stderr } = await runScript("src/cli/main.ts", ["backends", "snpe"], { env });
-      assert.deepEqual({ code, stderr }, { code: 0, stderr: "" });
-      return stdout;
-    };
-    const [alone, passed] = await Promise.all([
-      backends(env),
-      backends(both),
-      assertSteps(env, [
-        [forQnn({ backend: "snpe" }), refusal],
-        [forQnn({ libraryPath: join(env.QAIRT_SDK_ROOT, TARGET, "libSNPE.so") }), refusal],
-        [forQnn({ libraryPath: join(env.QAIRT_SDK_ROOT, TARGET) }), refusal],
-        [forQnn(), /^qnn /],
-      ]),
-      assertSteps(both, [[forDouble(), "snpe 2.10"]]),
-    ]);
-    assert.match(alone, /SNPE is not found \(tested against a double, not on hardware\)[\s\S]*tried .*SNPE 1\.x/);
-    assert.match(passed, /SNPE 2\.10\.0\.4541 [\s\S]*devices: cpu, dsp\n {2}passed over .*SNPE 1\.x/);
-  },
-);
-
-searching(
-  ["onnx", "qnn"],
+  ["qnn"],
   "with a test double of SNPE and the real QNN: a DLC goes to SNPE unless something says QNN",
   async () => {
     const [sdk, qnn] = [sdkOf("2.29"), qnnLibrary()];

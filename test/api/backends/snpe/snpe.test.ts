@@ -2,20 +2,20 @@ import assert from "node:assert/strict";
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { getModelInfo, Interpreter, ModelManager, Tensor } from "../../../../src/mod.ts";
-import { testWith } from "../../../support/assets.ts";
 import { assertAnswer, feedsFor } from "../../../support/branches.ts";
 import { doubleFile, failEachCall, watched } from "../../../support/doubles/kit.ts";
 import { assertNear, assertTensor, invalid, tenonError } from "../../../support/expect.ts";
 import { recorded } from "../../../support/log.ts";
 import { fixture, float, identity, negate, node, ramp, writeModel } from "../../../support/models.ts";
 import { folderWith } from "../../../support/process.ts";
+import { test } from "../../../support/test.ts";
 import { bitsOf, RUNTIMES, writeDlc } from "./dlc.ts";
 import { branchesDlc, forkDlc, snpeDouble } from "./rows.ts";
 
 const unsupported = (...parts) => tenonError("UNSUPPORTED", ...parts);
 const configOf = (more) => ({ libraryPath: snpeDouble(), ...more });
 const open = (source, config) => Interpreter.open(source, configOf(config));
-const onDouble = (name, body) => testWith(["onnx"], `with a test double of SNPE: ${name}`, body);
+const onDouble = (name, body) => test(`with a test double of SNPE: ${name}`, body);
 const watch = (settings, action) => watched(snpeDouble(), settings, action);
 /** The numbers that follow `prefix` among the double's counts. */
 const counted = (counts, prefix) =>

@@ -1,11 +1,11 @@
 // Shapes that a TFLite model computes, leaves open or empties: on the CPU, and over the test double of NNRt.
 import assert from "node:assert/strict";
 import { Tensor } from "../../../../src/mod.ts";
-import { testWith } from "../../../support/assets.ts";
 import { assertTensor } from "../../../support/expect.ts";
 import { recorded } from "../../../support/log.ts";
 import { ramp } from "../../../support/models.ts";
 import { compare, nnrt, openOn } from "../../../support/nnrt-delegate.ts";
+import { testWith } from "../../../support/test.ts";
 import { countOf, Net } from "../../../support/tflite-net.ts";
 import { OP, optionsOf } from "../../../support/tflite-writer.ts";
 
@@ -52,7 +52,7 @@ const DIMENSIONS = [
 
 for (const library of ["tflite", "liteRt22", "classicTflite"]) {
   const isClassic = library === "classicTflite";
-  const test = (name, body) => testWith([library, "onnx"], `${library}: ${name}`, body);
+  const test = (name, body) => testWith([library], `${library}: ${name}`, body);
   const alone = (name, body) => test(name, () => body({}));
   const delegated = (name, body) =>
     test(`with the test double of NNRt, ${name}`, () => recorded("fatal", () => body({ delegates: [nnrt()] })));

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { Interpreter, Model, Tensor } from "../../../../src/mod.ts";
 import { assertCase, CASES } from "../../../conformance/cases.ts";
 import { ROWS } from "../../../conformance/rows.ts";
-import { assets, testWith } from "../../../support/assets.ts";
+import { assets } from "../../../support/assets.ts";
 import { assertRuns } from "../../../support/branches.ts";
 import { compileLibrary, compileText } from "../../../support/compiler.ts";
 import { assertTensor, invalid, tenonError } from "../../../support/expect.ts";
@@ -11,6 +11,7 @@ import { recorded } from "../../../support/log.ts";
 import { fixture, ramp } from "../../../support/models.ts";
 import { nnrt } from "../../../support/nnrt-delegate.ts";
 import { folderWith, runScript } from "../../../support/process.ts";
+import { testWith } from "../../../support/test.ts";
 import { Net } from "../../../support/tflite-net.ts";
 import { OP, OPTIONS, writeTflite } from "../../../support/tflite-writer.ts";
 
@@ -222,7 +223,7 @@ for (const library of ["tflite", "liteRt23", "liteRt22", "classicTflite"]) {
       "ten-dimensions",
     ));
 
-  testWith([library, "onnx"], `${library}: with the test double of NNRt, state, strings and late shapes work`, () =>
+  testWith([library], `${library}: with the test double of NNRt, state, strings and late shapes work`, () =>
     assertCasesBehind(nnrt(), "resource-variables", "strings", "data-shape", "growing-loop"),
   );
 

@@ -1,0 +1,29 @@
+// What is particular to TNN.
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { cleanProto } from "../../../../src/api/backends/tnn/descriptor.ts";
+import { Tensor } from "../../../../src/mod.ts";
+import { ROWS } from "../../../conformance/rows.ts";
+import { openBranches } from "../../../support/branches.ts";
+import { invalid, tenonError } from "../../../support/expect.ts";
+import { fixture } from "../../../support/models.ts";
+import { test, testWith } from "../../../support/test.ts";
+
+test("a .tnnproto file is the same however it was saved, and what would crash TNN is refused", () => {
+  const text = readFileSync(fixture("branches/model.tnnproto"), "utf8");
+  assert.equal(cleanProto(text.replaceAll("\n", "  \r\n\r\n")), text);
+  const faults = [
+    ['"features probs ,"', '"features scores ,"', 'no layer makes its output "scores"'],
+    ["Softmax n10 1 1 t9 probs 1", "Softmax n10 1 1 t9", "is not whole"],
+    ['"11 ,"', '"12 ,"', "truncated"],
+  ];
+  for (const [before, after, cause] of faults)
+    assert.throws(() => cleanProto(text.replace(before, after)), tenonError("INVALID_MODEL", cause));
+});
+
+testWith(["tnn"], "TNN is never given other channels than its weights have", async () => {
+  await using model = await openBranches(ROWS.tnn);
+  model.resizeInput("image", [1, 17, 13, 17]);
+  const feeds = [Tensor.alloc("float32", [1, 17, 13, 17]), Tensor.alloc("float32", [1, 6, 7, 9])];
+  assert.throws(() => model.runSync(feeds), invalid('"image" must have 3 channels'));
+});

@@ -1,0 +1,31 @@
+// Where and when `npm test` runs each file. A pattern is a path within test/, without ".test.ts".
+
+/**
+ * These run on one host, and every other file on Bun, Deno and Node. A file belongs here only if what it tests is plain
+ * TypeScript or native code. It does not if it tests something that a host provides: FFI, memory and detaching, the
+ * wake-up and the event loop, Workers, exit, listeners, fetch, child processes, permissions or loading code on demand.
+ */
+export const ON_ONE_HOST = [
+  // conformance/conformance runs every backend on every host.
+  "api/backends/*/*",
+  "conformance/{cases,random-graphs,remote,resnet,zoo}",
+  "api/factory/*",
+  "api/graph/config",
+  "api/image/{aipp,config}",
+  "api/manager/model-based",
+  "api/testing/{arbitraries,checks}",
+  "api/vision/{labels,scores,yolo}",
+  "base/{queue,text-proto}",
+  // cli/cli runs the command itself on every host.
+  "cli/{classify,compare,label-classify,verify}",
+  "fuzz/walkers",
+  "imports",
+  "shim/delegate/*",
+  "shim/remote/protocol",
+];
+
+/** The quick run leaves these out for their time, though they need only ONNX Runtime. */
+export const NOT_QUICK = ["fuzz/walkers"];
+
+/** These are the longest. They start first, so that no runner is left working alone at the end. */
+export const START_FIRST = ["conformance/*", "fuzz/*", "ffi/exit", "shim/remote/*"];
