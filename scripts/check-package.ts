@@ -10,6 +10,7 @@ interface Documented {
   nodes: Record<string, { symbols: { name: string; declarations: { kind: string; jsDoc?: { doc?: string } }[] }[] }>;
 }
 
+const HEADERS = ["backend.h", "support.h", "packed.h", "module.h"];
 const tool = (name: string) => join(root, "node_modules/.bin", name);
 const manifestOf = (name: string) => JSON.parse(readFileSync(join(root, name), "utf8"));
 
@@ -62,7 +63,7 @@ function checkBinaries(project: string): void {
 /** `project` has the tarball installed. */
 export function checkPackage(tarball: string, project: string): void {
   execute(root, [tool("publint"), "--strict", tarball]);
-  execute(root, [tool("attw"), tarball, "--profile", "esm-only", "--exclude-entrypoints", "backend.h"]);
+  execute(root, [tool("attw"), tarball, "--profile", "esm-only", "--exclude-entrypoints", ...HEADERS]);
   execute(root, [tool("deno"), "publish", "--dry-run", "--allow-dirty"]);
   checkExports();
   checkBinaries(project);

@@ -1,5 +1,10 @@
-/* What a backend provides, and the services that the core lends it.
-   A backend includes only this header, so that it can be built outside the project. */
+/* This header says what a backend provides, and what the core lends it. A backend needs no other, though
+   support.h, packed.h and module.h can save it work.
+
+   The interface grows without a new ABI: fields and slots are only ever appended, and zero always means what
+   their absence did. So a struct that can grow crosses by pointer, with its size, and a backend never assigns
+   to one of the core's as a whole. A backend that is built against a later header than the core's checks
+   `struct_size` before it uses what was added. */
 #ifndef TENON_BACKEND_H
 #define TENON_BACKEND_H
 
@@ -8,14 +13,14 @@
 #include <stdint.h>
 
 #define TENON_EXPORT __attribute__((visibility("default")))
-#define TENON_BACKEND_ABI 1
+#define TENON_BACKEND_ABI 2
 #define TENON_MAX_RANK 16
 
-/* An option of `control`: the model's state becomes what it was after the load. A manager sends it before
+/* With this option, `control` makes the model's state what it was after the load. A manager sends it before
    every run, so it should be quick. */
 #define TENON_RESET_STATE "reset-state"
-/* An option of `load`: the model will never be run. A backend that can report the graphs without compiling
-   them should do only that. */
+/* With this option, `load` is told that the model will never be run. A backend that can report the graphs
+   without compiling them should do only that. */
 #define TENON_DESCRIBE_ONLY "describe-only"
 
 typedef enum tenon_status {
@@ -58,180 +63,225 @@ typedef enum tenon_log_level {
   TENON_LOG_FATAL,
 } tenon_log_level;
 
-/* One input or output of a graph. The core copies what it needs. */
+/* A port is one input or output of a graph. */
 typedef struct tenon_port {
   const char *name;
   tenon_kind kind;
-  tenon_dtype dtype;     /* of the innermost values, for a sequence or a map */
-  tenon_dtype key_dtype; /* where has_keys: of the maps that this is or holds */
-  bool has_keys;
+  tenon_dtype dtype;     /* a sequence or a map has that of its innermost values */
+  tenon_dtype key_dtype; /* it counts only with has_keys */
+  bool has_keys;         /* the port is a map, or holds maps */
   bool optional;
-  int32_t rank;                          /* -1 where the format stores no shape */
+  int32_t rank;                          /* it is -1 where the format stores no shape */
   int64_t dims[TENON_MAX_RANK];          /* -1 is dynamic */
   const char *dim_names[TENON_MAX_RANK]; /* each may be NULL */
-  const char *layout;                    /* "NCHW", "NHWC", or NULL if unknown */
-  double scale;                          /* 0 if not quantised; real = (q - zero_point) * scale */
+  const char *layout;                    /* it is "NCHW", "NHWC", or NULL if unknown */
+  double scale;                          /* 0 is not quantised; real = (q - zero_point) * scale */
   int64_t zero_point;
   bool zero_copy; /* the vendor reads or writes the caller's memory itself */
-  bool resizable; /* an input whose fixed dimensions resizeInput may change; its rank stays */
+  bool resizable; /* resizeInput may change this input's fixed dimensions, but not its rank */
 } tenon_port;
 
-/* Strings, sequences, maps and optional values travel packed, in the host's byte order:
-     value    = u32 kind, u32 count, body
-     nothing  : count is 0, and there is no body
-     tensor   : count is the rank; i64 dims[rank], u64 dtype, u64 size, `size` bytes, zeros up to a multiple
-                of 8. Each string in those bytes is a u32 length followed by UTF-8
-     sequence : `count` values
-     map      : count is 2; a tensor of keys, then a tensor of values */
+/* Strings, sequences, maps and optional values travel packed, in the form that packed.h describes. */
 static inline bool tenon_port_is_packed(const tenon_port *port) {
   return port->kind != TENON_TENSOR || port->dtype == TENON_STRING || port->optional;
 }
 
-/* The data of one port in one run: dense and row-major, or packed (then rank is 0). */
+/* A value is the data of one port in one run. It is dense and row-major, or it is packed and has rank 0. */
 typedef struct tenon_value {
-  bool used;   /* false for an optional input left out, or an output that nobody wants */
-  bool placed; /* an output whose expected shape and destination are filled in below */
+  uint32_t struct_size;
+  bool used;   /* it is false for an optional input that is left out, and for an output that nobody wants */
+  bool placed; /* this is an output, and the fields below have its expected shape and its destination */
   uint32_t rank;
   int64_t dims[TENON_MAX_RANK];
-  void *data;  /* never NULL in a used input or a placed output, even if size is 0 */
-  size_t size; /* bytes */
+  void *data;  /* it is never NULL in a used input or a placed output, even if size is 0 */
+  size_t size; /* it counts bytes */
 } tenon_value;
+
+/* A run has a value for each of the graph's ports, in the order that they were added. */
+typedef const tenon_value *const *tenon_inputs;
+typedef tenon_value *const *tenon_outputs;
 
 typedef struct tenon_device {
   const char *name;
-  const char *accelerator; /* "cpu", "gpu", "dsp" or "npu" */
+  const char *accelerator; /* it is "cpu", "gpu", "dsp" or "npu" */
   uint32_t id;
-  uint32_t type; /* the vendor's own code, or 0 */
+  uint32_t type; /* it is the vendor's own code, or 0 */
   uint32_t core_count;
-  const uint32_t *core_ids; /* may be NULL if core_count is 0 */
+  const uint32_t *core_ids; /* it may be NULL if core_count is 0 */
 } tenon_device;
 
-/* One file of a model: on disk (path) or in memory (data and size), never both. */
+/* A model's file is on disk, with a path, or in memory, with data and a size. */
 typedef struct tenon_file {
-  const char *name; /* empty, or the name by which the model refers to this file */
+  uint32_t struct_size;
+  const char *name; /* the model refers to the file by this name, or it is empty */
   const char *path;
-  void *data; /* page-aligned, and followed by zeros, so text is terminated */
+  void *data; /* it is page-aligned and followed by zeros, so text is terminated */
   size_t size;
 } tenon_file;
 
-/* Options are text, in the order that the backend's TypeScript descriptor gave; a key may repeat. */
+/* Options are text, in the order that the backend's descriptor gave, and a key may repeat. This struct never
+   grows. */
 typedef struct tenon_option {
   const char *key;
   const char *value;
 } tenon_option;
 
-/* Borrowed for the call, except the files' data where the backend sets borrows_files. */
+/* A request is lent for one call. With TENON_BORROWS_FILES, the files' data is lent for longer. */
 typedef struct tenon_request {
-  const tenon_file *files;
+  uint32_t struct_size;
+  const tenon_file *const *files;
   size_t file_count;
   const tenon_option *options;
   size_t option_count;
 } tenon_request;
 
-/* Growable bytes; all zeros is empty. After a failed append it stays `failed` and takes no more. */
+/* A buffer is bytes that can be appended to, and all zeros is an empty one. After a failed append it stays
+   `failed` and takes no more. This struct never grows. */
 typedef struct tenon_buffer {
-  uint8_t *data; /* from malloc */
+  uint8_t *data; /* its owner frees it with free() */
   size_t size;
   size_t capacity;
   bool failed;
 } tenon_buffer;
 
-/* Where a call leaves its error message and descriptions. Valid only during that call. */
+/* A call leaves its error message and its descriptions in a report, which is valid only during that call.
+   The core copies whatever it is given. */
 typedef struct tenon_report tenon_report;
 
-/* Lives as long as the process. Slots are only ever appended. */
+/* The core's table lives as long as the process. */
 typedef struct tenon_core {
   uint32_t struct_size;
-  /* Records the message and returns `status`. */
+
+  /* Messages */
+
+  /* This records the message and returns `status`. */
   tenon_status (*fail)(tenon_report *report, tenon_status status, const char *format, ...)
       __attribute__((format(printf, 3, 4)));
-  void (*log)(tenon_log_level level, const char *message); /* from any thread */
-  void *(*symbol)(void *library, const char *name);        /* NULL if absent */
-  size_t (*dtype_size)(tenon_dtype dtype);                 /* 0 for strings */
-  /* Returns where the bytes went, or NULL. With `data` NULL it appends zeros. */
-  void *(*append)(tenon_buffer *buffer, const void *data, size_t size);
-  /* For `probe`. */
-  void (*add_version)(tenon_report *report, const char *version);
-  void (*add_device)(tenon_report *report, const tenon_device *device);
-  /* For `load`. Ports belong to the graph added last; `custom` marks a key that the model's author chose. */
-  void (*add_graph)(tenon_report *report, const char *name);
-  void (*add_port)(tenon_report *report, bool is_output, const tenon_port *port);
-  void (*add_metadata)(tenon_report *report, bool custom, const char *key, const char *value);
-  /* The vendor's own words, from any thread. They join the error of this thread's call, or else the log. */
+  /* Any thread may log. */
+  void (*log)(tenon_log_level level, const char *message);
+  /* Any thread may quote the vendor. The words join the error of that thread's call, or else the log. */
   void (*quote)(const char *text);
-  /* For a vendor's further libraries. They stay loaded. NULL sets `error`. */
+
+  /* Libraries */
+
+  /* This opens a further library of the vendor's, which stays loaded. If it returns NULL, it sets `error`. */
   void *(*open_library)(const char *path, const char **error);
-  const char *(*library_path)(void *library); /* NULL where the system does not say */
-  /* For `load`. These three say more of the input that was added last.
-     The sizes that its first axis was compiled for, in rising order. */
-  void (*set_batch_steps)(tenon_report *report, const uint64_t *steps, size_t count);
-  /* It is frames, which the device converts in a way that the model fixes. The format has Ascend's name. */
-  void (*set_static_aipp)(tenon_report *report, const char *format);
-  /* The device converts frames, of at most that many bytes each, as each run says. The port must be uint8.
-     A value's dims are those of the result, and its data is Ascend's parameter block for dims[0] items, a u64
-     for each that says where its frame starts among the frames, and the frames. The backend checks the size.
-   */
-  void (*set_dynamic_aipp)(tenon_report *report, size_t largest_frame);
-  /* For `load`. The input that was added last has a value of its own, which a run uses when the input is not
-     `used`. Such inputs come after all the others. */
-  void (*set_default)(tenon_report *report);
-  /* For `load`. The port that was added last also answers to this name. */
+  /* This returns NULL for a symbol that is absent. */
+  void *(*symbol)(void *library, const char *name);
+  /* This returns NULL where the system does not say. */
+  const char *(*library_path)(void *library);
+
+  /* Memory */
+
+  /* A string's size is 0. */
+  size_t (*dtype_size)(tenon_dtype dtype);
+  /* This returns where the bytes went, or NULL. With `data` NULL it appends zeros. */
+  void *(*append)(tenon_buffer *buffer, const void *data, size_t size);
+
+  /* Sharing. The instances of a model can use one of the vendor's objects, if that runs on several threads at
+     once. They know each other by their "share" option. */
+
+  /* This returns another instance's object, which the caller now uses too, or NULL. */
+  void *(*join_shared)(const tenon_request *request);
+  /* This lets later instances join. It does nothing for a request with no such option. */
+  void (*offer_shared)(const tenon_request *request, void *object);
+  /* This returns true if no other instance uses the object, so that the caller must free it. */
+  bool (*leave_shared)(void *object);
+
+  /* What `probe` reports */
+
+  void (*add_version)(tenon_report *report, const char *version);
+  /* `struct_size` is sizeof *device. */
+  void (*add_device)(tenon_report *report, const tenon_device *device, size_t struct_size);
+
+  /* What `load` reports of the model and its graphs */
+
+  /* `custom` marks a key that the model's author chose. */
+  void (*add_metadata)(tenon_report *report, bool custom, const char *key, const char *value);
+  void (*add_graph)(tenon_report *report, const char *name);
+  /* The last graph keeps values from run to run. `control` must then take TENON_RESET_STATE. */
+  void (*set_stateful)(tenon_report *report);
+  /* A run of the last graph can crash the vendor, and no check can rule that out. By default the model is
+     then loaded again, in a process of its own. */
+  void (*set_fragile)(tenon_report *report);
+  /* The port belongs to the last graph. `struct_size` is sizeof *port. */
+  void (*add_port)(tenon_report *report, bool is_output, const tenon_port *port, size_t struct_size);
+
+  /* What `load` reports of the last port */
+
+  /* The port also answers to this name. */
   void (*add_alias)(tenon_report *report, const char *name);
-  /* For `load`. The port that was added last has a scale and a zero point for each index along `axis`. */
+  /* The port has a scale and a zero point for each index along `axis`. */
   void (*set_channel_quantization)(tenon_report *report, uint32_t axis, const float *scales,
                                    const int64_t *zero_points, size_t count);
-  /* For `load`. The graph that was added last keeps values from run to run. `control` must then take
-     TENON_RESET_STATE. */
-  void (*set_stateful)(tenon_report *report);
-  /* For `load`. A run of the graph that was added last can crash the vendor, and no check can rule that out.
-     By default the model is then loaded again, in a process of its own. */
-  void (*set_fragile)(tenon_report *report);
-  /* For `load`. The format may have lost what the author left open in the input that was added last, which is
-     resizable. Its shape stays the usual one, but its first axis takes any size, and a scalar any shape. */
+  /* This says something of the port that has no slot here. The core passes the text on to TypeScript. */
+  void (*add_property)(tenon_report *report, const char *key, const char *value);
+
+  /* What `load` reports of the last port, if that is an input */
+
+  /* The input has a value of its own, which a run uses when the input is not `used`. Such inputs come after
+     all the others. */
+  void (*set_default)(tenon_report *report);
+  /* The input's first axis was compiled for these sizes, which are in rising order. */
+  void (*set_batch_steps)(tenon_report *report, const uint64_t *steps, size_t count);
+  /* The input is resizable, and the format may have lost what the author left open in it. Its shape stays the
+     usual one, but its first axis takes any size, and a scalar takes any shape. */
   void (*set_loose)(tenon_report *report);
-  void *(*join_shared)(const tenon_request *request);
-  void (*offer_shared)(const tenon_request *request, void *object);
-  bool (*leave_shared)(void *object);
+  /* The input's bytes are in a form of the backend's own. The core still checks a value's shape against the
+     port, but the backend must check its size. The port cannot be a packed one. */
+  void (*set_opaque)(tenon_report *report);
 } tenon_core;
 
-/* A runtime is one opened vendor library; it is shared by all threads and never freed. A model gets one call
-   at a time, from any thread, apart from `interrupt`. No call may throw or end the process. */
-typedef struct tenon_backend {
-  uint32_t abi;         /* TENON_BACKEND_ABI */
-  uint32_t struct_size; /* slots are only ever appended */
-  const char *name;
-  bool borrows_files;  /* in-memory files must outlive `load`, until `destroy` succeeds */
-  bool is_quiet;       /* the vendor never prints, so stdout and stderr need not be watched */
-  bool closes_at_exit; /* the vendor crashes if the process exits with a model open */
-  bool loads_in_turn;  /* of `probe`, `load` and `destroy`, the process makes one call at a time */
+/* These are the bits of a backend's `flags`. The core refuses a backend with one that it does not know. */
+enum {
+  /* The data of files in memory must outlive `load`, until `destroy` succeeds. */
+  TENON_BORROWS_FILES = 1 << 0,
+  /* Once it is open the vendor never prints, so stdout and stderr need not be watched. */
+  TENON_IS_QUIET = 1 << 1,
+  /* The vendor crashes if the process exits with a model open. */
+  TENON_CLOSES_AT_EXIT = 1 << 2,
+  /* The process makes one call at a time of `probe`, `load` and `destroy`. */
+  TENON_LOADS_IN_TURN = 1 << 3,
+};
 
-  /* Once for each library, never two at a time. */
+/* No call may throw or end the process. */
+typedef struct tenon_backend {
+  uint32_t abi; /* it is TENON_BACKEND_ABI */
+  uint32_t struct_size;
+  const char *name;
+  uint32_t flags;
+
+  /* A runtime is one opened library of the vendor's. All threads share it, and it is never freed. */
+
+  /* The core calls this once for each library, and never for two at a time. */
   tenon_status (*open)(const tenon_core *core, void *library, void **runtime, tenon_report *report);
-  /* Reports the version and the devices. */
+  /* This reports the version and the devices. */
   tenon_status (*probe)(void *runtime, tenon_report *report);
 
-  /* Makes an empty model. On failure there is nothing to destroy. */
+  /* A model gets one call at a time, from any thread, apart from `interrupt`. */
+
+  /* This makes an empty model. After a failure there is nothing to destroy. */
   tenon_status (*create)(void *runtime, void **model, tenon_report *report);
-  /* Called once. Reports at least one graph. The model is destroyed whether this succeeds or not. */
+  /* The core calls this once, and destroys the model even after a failure. It reports at least one graph. */
   tenon_status (*load)(void *model, const tenon_request *request, tenon_report *report);
+  /* After a failure the model must stay valid for another `destroy`. It gets no other call. */
+  tenon_status (*destroy)(void *model, tenon_report *report);
 
   /* The core has checked each input's size against its shape, and its shape against the port.
      Data is aligned to 512 bytes and has 64 spare bytes behind it, unless the descriptor waives that.
-     Inputs are read-only: copy them if the vendor writes to its inputs.
-     For each used output, either write a placed one where it is and leave the struct alone, or set rank,
-     dims, data and size to memory of the model's own that lasts until its next call. */
-  tenon_status (*run)(void *model, uint32_t graph, const tenon_value *inputs, tenon_value *outputs,
+     Inputs are read-only, so the backend copies them if the vendor writes to its inputs.
+     For each used output, the backend either writes a placed one where it is and leaves the struct alone, or
+     sets rank, dims, data and size to memory of the model's own that lasts until its next call. */
+  tenon_status (*run)(void *model, uint32_t graph, tenon_inputs inputs, tenon_outputs outputs,
                       tenon_report *report);
-
-  /* Optional; must not block. While `stop` is set, a load or run, begun or not, should fail soon. */
-  void (*interrupt)(void *model, bool stop);
-  /* On failure the model must stay valid for another `destroy`, and gets no other call. */
-  tenon_status (*destroy)(void *model, tenon_report *report);
-  /* Optional. Gives a loaded model options: settings for the run that comes next, or something to do now. */
+  /* This may be NULL. It gives a loaded model options: settings for the next run, or something to do now. */
   tenon_status (*control)(void *model, const tenon_request *request, tenon_report *report);
+  /* This may be NULL, and must not block. While `stop` is set, a load or a run should fail soon, whether it
+     has begun or not. */
+  void (*interrupt)(void *model, bool stop);
 } tenon_backend;
 
-/* A backend in a library of its own exports a function of this type as `tenon_backend_entry`. */
+/* A backend's module exports a function of this type as `tenon_backend_entry`. */
 typedef const tenon_backend *tenon_backend_entry_fn(void);
 
 #endif

@@ -1,6 +1,6 @@
-/* What the backends written in C++ share. Each is a library of its own, so that the shim needs only libc.
-   They pass libstdc++'s own types to the vendor's functions, which they find by their mangled names; a method
-   takes its object first. No exception leaves a module. */
+/* These helpers make a backend of two classes in C++, and let no exception leave it. Where the vendor's
+   interface is C++ too, a Library finds its functions by their mangled names; a method takes its object
+   first. */
 #ifndef TENON_MODULE_H
 #define TENON_MODULE_H
 
@@ -12,15 +12,14 @@
 
 #include "support.h"
 
-/* How std::string is spelt in a mangled name. */
-#define STRING "NSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE"
+namespace tenon {
 
 struct Failure {
   tenon_status status;
   std::string message;
 };
 
-/* For a helper that has already left its message in the report. */
+/* This throws for a helper that has already left its message in the report. */
 inline void check(tenon_status status) {
   if (status) throw status;
 }
@@ -58,6 +57,10 @@ template <class Dims> tenon_value value_of(const Dims &dims) {
   return value;
 }
 
+inline tenon_file file_of(const void *data, size_t size) {
+  return {sizeof(tenon_file), "", nullptr, const_cast<void *>(data), size};
+}
+
 template <class Dims> tenon_port port_of(const std::string &name, tenon_dtype dtype, const Dims &dims) {
   tenon_port port = {};
   port.name = name.c_str();
@@ -70,38 +73,38 @@ template <class Dims> tenon_port port_of(const std::string &name, tenon_dtype dt
 inline std::vector<int> int_dims(const tenon_core *core, tenon_report *report, const std::string &name,
                                  const tenon_value &input) {
   std::vector<int> dims(input.rank);
-  check(narrow_dims(core, report, name.c_str(), &input, dims.data()));
+  check(tenon_narrow_dims(core, report, name.c_str(), &input, dims.data()));
   return dims;
 }
 
-/* An output's shape and size, from what the vendor says. */
+/* This makes an output's shape and size from what the vendor says. */
 template <class Dims>
 tenon_value result_of(const tenon_core *core, tenon_report *report, const std::string &name,
                       tenon_dtype dtype, const Dims &dims) {
   tenon_value result = value_of(dims);
-  if (dtype == TENON_DTYPE_COUNT || !measure_value(&result, core->dtype_size(dtype)))
-    check(impossible_output(core, report, name.c_str()));
+  if (dtype == TENON_DTYPE_COUNT || !tenon_measure_value(&result, core->dtype_size(dtype)))
+    check(tenon_impossible_output(core, report, name.c_str()));
   return result;
 }
 
 class Spare {
-  spare_room room = {};
+  tenon_spare memory = {};
 
 public:
   Spare() = default;
-  Spare(Spare &&other) noexcept { std::swap(room, other.room); }
-  ~Spare() { free(room.data); }
+  Spare(Spare &&other) noexcept { std::swap(memory, other.memory); }
+  ~Spare() { free(memory.data); }
 
   void place(tenon_value &output, const tenon_value &wanted) {
-    if (!find_room(&output, &wanted, &room)) throw std::bad_alloc();
+    if (!tenon_reserve_output(&output, &wanted, &memory)) throw std::bad_alloc();
   }
 };
 
 template <class Model, class = void> constexpr bool has_state = false;
 template <class Model> constexpr bool has_state<Model, std::void_t<decltype(&Model::reset_state)>> = true;
 
-/* The table for a Runtime, made from a Library and with `probe`, and a Model, made from a Runtime and with
-   `load`, `run` and, if it can hold state, `reset_state`. */
+/* This makes the table. A Runtime derives from Library, and has TITLE and `probe`. A Model is made from a
+   Runtime, and has `load`, `run` and, if it can hold state, `reset_state`. */
 template <class Runtime, class Model> class Module {
   static inline const tenon_core *core;
 
@@ -115,7 +118,7 @@ template <class Runtime, class Model> class Module {
     } catch (const Failure &failure) {
       return core->fail(report, failure.status, "%s", failure.message.c_str());
     } catch (const std::bad_alloc &) {
-      return out_of_memory(core, report);
+      return tenon_out_of_memory(core, report);
     } catch (const std::exception &error) {
       return core->fail(report, usual, "%s", error.what());
     } catch (...) {
@@ -130,10 +133,10 @@ public:
       made.abi = TENON_BACKEND_ABI;
       made.struct_size = sizeof made;
       made.name = name;
-      /* These vendors keep unlocked global tables. Two first loads at once crash Paddle in one of them. */
-      made.loads_in_turn = true;
-      made.open = [](const tenon_core *services, void *library, void **runtime, tenon_report *report) {
-        if (!core) core = services;
+      /* Vendors in C++ tend to fill unlocked global tables as they first load. */
+      made.flags = TENON_LOADS_IN_TURN;
+      made.open = [](const tenon_core *given_core, void *library, void **runtime, tenon_report *report) {
+        if (!core) core = given_core;
         return guard(report, TENON_BACKEND_NOT_FOUND,
                      [&] { *runtime = new Runtime{{core, library, Runtime::TITLE}}; });
       };
@@ -149,15 +152,14 @@ public:
         return guard(report, TENON_INVALID_MODEL,
                      [&] { static_cast<Model *>(model)->load(request, report); });
       };
-      made.run = [](void *model, uint32_t, const tenon_value *inputs, tenon_value *outputs,
-                    tenon_report *report) {
+      made.run = [](void *model, uint32_t, tenon_inputs inputs, tenon_outputs outputs, tenon_report *report) {
         return guard(report, TENON_BACKEND_FAILED,
                      [&] { static_cast<Model *>(model)->run(inputs, outputs, report); });
       };
       if constexpr (has_state<Model>)
         made.control = [](void *model, const tenon_request *request, tenon_report *report) {
           return guard(report, TENON_BACKEND_FAILED, [&] {
-            if (option_text(request, TENON_RESET_STATE)) static_cast<Model *>(model)->reset_state();
+            if (tenon_option_text(request, TENON_RESET_STATE)) static_cast<Model *>(model)->reset_state();
           });
         };
       made.destroy = [](void *model, tenon_report *) {
@@ -170,9 +172,11 @@ public:
   }
 };
 
-#define DEFINE_MODULE(name, Runtime, Model)                                                                  \
+} // namespace tenon
+
+#define TENON_DEFINE_MODULE(name, Runtime, Model)                                                            \
   extern "C" TENON_EXPORT const tenon_backend *tenon_backend_entry(void) {                                   \
-    return Module<Runtime, Model>::table(name);                                                              \
+    return tenon::Module<Runtime, Model>::table(name);                                                       \
   }
 
 #endif

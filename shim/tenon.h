@@ -10,7 +10,7 @@
 #include "backend.h"
 
 /* Raise it with any change to this file. */
-#define TENON_ABI 8
+#define TENON_ABI 9
 
 /* From tenon_finish: the job is still running. */
 #define TENON_PENDING 0xff

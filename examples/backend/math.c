@@ -2,10 +2,8 @@
    and then the names of functions to apply in turn to each element. docs/writing-a-backend.md goes through
    it. */
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 
-#include "backend.h"
+#include "support.h"
 
 #define MOST_STEPS 16
 
@@ -14,14 +12,14 @@ typedef struct math_model {
   float (*steps[MOST_STEPS])(float);
   size_t step_count;
   float gain;
-  tenon_buffer result;
+  tenon_spare result;
 } math_model;
 
 static const tenon_core *core;
 
-static tenon_status open_runtime(const tenon_core *services, void *library, void **runtime,
+static tenon_status open_runtime(const tenon_core *given_core, void *library, void **runtime,
                                  tenon_report *report) {
-  core = services;
+  core = given_core;
   *runtime = library;
   return core->symbol(library, "expf") ? TENON_OK
                                        : core->fail(report, TENON_BACKEND_NOT_FOUND, "it has no expf");
@@ -30,13 +28,13 @@ static tenon_status open_runtime(const tenon_core *services, void *library, void
 static tenon_status probe(void *runtime, tenon_report *report) {
   (void)runtime;
   core->add_version(report, "1.0");
-  core->add_device(report, &(tenon_device){.name = "cpu", .accelerator = "cpu"});
+  tenon_add_plain_device(core, report, "cpu", "cpu", 0);
   return TENON_OK;
 }
 
 static tenon_status create(void *runtime, void **result, tenon_report *report) {
   math_model *model = *result = calloc(1, sizeof *model);
-  if (!model) return core->fail(report, TENON_OUT_OF_MEMORY, "Out of memory");
+  if (!model) return tenon_out_of_memory(core, report);
   model->library = runtime;
   model->gain = 1;
   return TENON_OK;
@@ -44,7 +42,7 @@ static tenon_status create(void *runtime, void **result, tenon_report *report) {
 
 static tenon_status load(void *state, const tenon_request *request, tenon_report *report) {
   math_model *model = state;
-  const char *text = request->files[0].data;
+  const char *text = request->files[0]->data;
   char word[32], spaced[40];
   int used;
   if (sscanf(text, "%31s%n", word, &used) != 1 || strcmp(word, "MATH") != 0)
@@ -58,33 +56,31 @@ static tenon_status load(void *state, const tenon_request *request, tenon_report
       return core->fail(report, TENON_LIMIT_EXCEEDED, "it has over %d steps", MOST_STEPS);
     model->steps[model->step_count++] = (float (*)(float))core->symbol(model->library, word);
   }
-  for (size_t i = 0; i < request->option_count; i++)
-    if (strcmp(request->options[i].key, "gain") == 0) model->gain = strtof(request->options[i].value, NULL);
+  const char *gain = tenon_option_text(request, "gain");
+  if (gain) model->gain = strtof(gain, NULL);
 
   core->add_graph(report, "main");
-  core->add_port(report, false,
-                 &(tenon_port){.name = "x", .kind = TENON_TENSOR, .dtype = TENON_FLOAT32, .rank = -1});
-  core->add_port(report, true,
-                 &(tenon_port){.name = "y", .kind = TENON_TENSOR, .dtype = TENON_FLOAT32, .rank = -1});
+  tenon_port port = {.name = "x", .kind = TENON_TENSOR, .dtype = TENON_FLOAT32, .rank = -1};
+  core->add_port(report, false, &port, sizeof port);
+  port.name = "y";
+  core->add_port(report, true, &port, sizeof port);
   return TENON_OK;
 }
 
-static tenon_status run(void *state, uint32_t graph, const tenon_value *inputs, tenon_value *outputs,
+static tenon_status run(void *state, uint32_t graph, tenon_inputs inputs, tenon_outputs outputs,
                         tenon_report *report) {
   (void)graph;
   math_model *model = state;
-  if (!outputs[0].used) return TENON_OK;
-  model->result.size = 0;
-  model->result.failed = false;
-  float *values = core->append(&model->result, inputs[0].data, inputs[0].size);
-  if (!values) return core->fail(report, TENON_OUT_OF_MEMORY, "Out of memory");
-  for (size_t at = 0; at < inputs[0].size / sizeof *values; at++) {
-    for (size_t step = 0; step < model->step_count; step++) values[at] = model->steps[step](values[at]);
-    values[at] *= model->gain;
+  if (!outputs[0]->used) return TENON_OK;
+  /* The result has the input's shape. It goes to the caller's memory if that shape was expected. */
+  if (!tenon_reserve_output(outputs[0], inputs[0], &model->result)) return tenon_out_of_memory(core, report);
+  const float *x = inputs[0]->data;
+  float *y = outputs[0]->data;
+  for (size_t at = 0; at < inputs[0]->size / sizeof *x; at++) {
+    float value = x[at];
+    for (size_t step = 0; step < model->step_count; step++) value = model->steps[step](value);
+    y[at] = value * model->gain;
   }
-  /* The result has the input's shape, and stays in our memory until the next call. */
-  outputs[0] = inputs[0];
-  outputs[0].data = values;
   return TENON_OK;
 }
 

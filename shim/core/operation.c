@@ -6,11 +6,11 @@
 static sys_mutex turn = SYS_MUTEX_INIT;
 
 static void take_turn(const tenon_backend *backend) {
-  if (backend->loads_in_turn) sys_lock(&turn);
+  if (backend->flags & TENON_LOADS_IN_TURN) sys_lock(&turn);
 }
 
 static void end_turn(const tenon_backend *backend) {
-  if (backend->loads_in_turn) sys_unlock(&turn);
+  if (backend->flags & TENON_LOADS_IN_TURN) sys_unlock(&turn);
 }
 
 static tenon_status report_library(tenon_report *report, void *library) {
@@ -61,7 +61,7 @@ static tenon_status load(session *self) {
   take_turn(backend);
   status = backend->load(model, &request, &self->report);
   end_turn(backend);
-  if (backend->borrows_files) {
+  if (backend->flags & TENON_BORROWS_FILES) {
     self->borrowed = self->request;
     self->request = (struct request){0};
   }
@@ -88,8 +88,8 @@ static tenon_status run(session *self) {
   tenon_status status = table->has_images ? table_convert_images(table, &self->report) : TENON_OK;
   if (self->request.options.size && !status) status = control(self);
   if (!status)
-    status = self->runtime->backend.run(self->model, table->graph, table->values,
-                                        table->values + table->input_count, &self->report);
+    status = self->runtime->backend.run(self->model, table->graph, (tenon_inputs)table->value_list,
+                                        table->value_list + table->input_count, &self->report);
   return status ? status : table_gather(table, &self->report);
 }
 
@@ -116,7 +116,8 @@ static tenon_status close_model(session *self) {
 
 /* The session's own threads may still be reading its fields, so none is written. */
 void operation_close_at_exit(session *self) {
-  if (self->model && self->runtime->backend.closes_at_exit) destroy_model(self, &(tenon_report){0});
+  if (self->model && (self->runtime->backend.flags & TENON_CLOSES_AT_EXIT))
+    destroy_model(self, &(tenon_report){0});
 }
 
 tenon_status operation_begin(session *self, int32_t operation, bool as_job) {
@@ -129,7 +130,7 @@ tenon_status operation_begin(session *self, int32_t operation, bool as_job) {
 
 /* A library can print as it is opened, which is before its backend can say that it is quiet. */
 static bool may_print(const session *self, tenon_operation operation) {
-  return operation == TENON_INIT || (self->runtime && !self->runtime->backend.is_quiet);
+  return operation == TENON_INIT || (self->runtime && !(self->runtime->backend.flags & TENON_IS_QUIET));
 }
 
 tenon_status operation_perform(session *self, tenon_operation operation) {

@@ -50,7 +50,13 @@ static void add_version(tenon_report *report, const char *version) {
   buffer_print(&report->text, "}\n");
 }
 
-static void add_device(tenon_report *report, const tenon_device *device) {
+/* A backend that was built against an earlier header has shorter structs, so `ours` starts as zeros. */
+static void *widen(void *ours, size_t our_size, const void *theirs, size_t their_size) {
+  return memcpy(ours, theirs, their_size < our_size ? their_size : our_size);
+}
+
+static void add_device(tenon_report *report, const tenon_device *given, size_t struct_size) {
+  const tenon_device *device = widen(&(tenon_device){0}, sizeof *device, given, struct_size);
   tenon_buffer *text = &report->text;
   buffer_json(text, "{\"record\":\"device\",\"name\":", device->name);
   buffer_json(text, ",\"accelerator\":", device->accelerator);
@@ -83,7 +89,8 @@ static void print_quantization(tenon_buffer *text, const char *before, double sc
   buffer_print(text, "%s{\"scale\":%s,\"zeroPoint\":%" PRId64 "}", before, digits, zero_point);
 }
 
-static void add_port(tenon_report *report, bool is_output, const tenon_port *port) {
+static void add_port(tenon_report *report, bool is_output, const tenon_port *given, size_t struct_size) {
+  const tenon_port *port = widen(&(tenon_port){0}, sizeof *port, given, struct_size);
   if (!report->graph_count || !port->name || port->rank > TENON_MAX_RANK || !isfinite(port->scale) ||
       (unsigned)port->dtype >= TENON_DTYPE_COUNT || port->kind < TENON_TENSOR || port->kind > TENON_MAP) {
     report->malformed = true;
@@ -113,17 +120,19 @@ static void add_port(tenon_report *report, bool is_output, const tenon_port *por
   buffer_print(text, "}\n");
 }
 
-/* Starts a record that adds to the last port's, and returns that port. NULL if there is none. */
-static port_rule *extend_port(tenon_report *report) {
-  if (!report->rules.size) {
-    report->malformed = true;
-    return NULL;
-  }
-  buffer_print(&report->text, "{\"record\":\"more\",");
-  return (port_rule *)(report->rules.data + report->rules.size) - 1;
+static port_rule *last_port(tenon_report *report) {
+  report->malformed |= !report->rules.size;
+  return report->rules.size ? (port_rule *)(report->rules.data + report->rules.size) - 1 : NULL;
 }
 
-/* The same, for what only an input can have. */
+/* This starts a record that adds to the last port's, and returns that port, or NULL if there is none. */
+static port_rule *extend_port(tenon_report *report) {
+  port_rule *last = last_port(report);
+  if (last) buffer_print(&report->text, "{\"record\":\"more\",");
+  return last;
+}
+
+/* This does the same for what only an input can have. */
 static port_rule *extend_input(tenon_report *report) {
   port_rule *last = extend_port(report);
   report->malformed |= last && last->is_output;
@@ -137,18 +146,18 @@ static void set_batch_steps(tenon_report *report, const uint64_t *steps, size_t 
   buffer_print(&report->text, "]}\n");
 }
 
-static void set_static_aipp(tenon_report *report, const char *format) {
-  if (!extend_input(report)) return;
-  buffer_json(&report->text, "\"aipp\":{\"mode\":\"static\",\"format\":", format);
-  buffer_print(&report->text, "}}\n");
+static void set_opaque(tenon_report *report) {
+  port_rule *rule = last_port(report);
+  if (!rule) return;
+  rule->is_opaque = true;
+  report->malformed |= rule->is_output || rule->packed;
 }
 
-static void set_dynamic_aipp(tenon_report *report, size_t largest_frame) {
-  port_rule *rule = extend_input(report);
-  if (!rule) return;
-  rule->takes_frames = true;
-  report->malformed |= rule->element_size != 1 || rule->packed;
-  buffer_print(&report->text, "\"aipp\":{\"mode\":\"dynamic\",\"largestFrame\":%zu}}\n", largest_frame);
+static void add_property(tenon_report *report, const char *key, const char *value) {
+  if (!extend_port(report)) return;
+  buffer_json(&report->text, "\"property\":{\"key\":", key ? key : "");
+  buffer_json(&report->text, ",\"value\":", value ? value : "");
+  buffer_print(&report->text, "}}\n");
 }
 
 static void set_default(tenon_report *report) {
@@ -203,27 +212,27 @@ const tenon_core core_table = {
     .struct_size = sizeof(tenon_core),
     .fail = report_fail,
     .log = log_write,
-    .symbol = sys_library_symbol,
-    .dtype_size = dtype_size,
-    .append = buffer_append,
-    .add_version = add_version,
-    .add_device = add_device,
-    .add_graph = add_graph,
-    .add_port = add_port,
-    .add_metadata = add_metadata,
     .quote = capture_quote,
     .open_library = sys_library_open,
+    .symbol = sys_library_symbol,
     .library_path = sys_library_path,
-    .set_batch_steps = set_batch_steps,
-    .set_static_aipp = set_static_aipp,
-    .set_dynamic_aipp = set_dynamic_aipp,
-    .set_default = set_default,
-    .add_alias = add_alias,
-    .set_channel_quantization = set_channel_quantization,
-    .set_stateful = set_stateful,
-    .set_fragile = set_fragile,
-    .set_loose = set_loose,
+    .dtype_size = dtype_size,
+    .append = buffer_append,
     .join_shared = sharing_join,
     .offer_shared = sharing_offer,
     .leave_shared = sharing_leave,
+    .add_version = add_version,
+    .add_device = add_device,
+    .add_metadata = add_metadata,
+    .add_graph = add_graph,
+    .set_stateful = set_stateful,
+    .set_fragile = set_fragile,
+    .add_port = add_port,
+    .add_alias = add_alias,
+    .set_channel_quantization = set_channel_quantization,
+    .add_property = add_property,
+    .set_default = set_default,
+    .set_batch_steps = set_batch_steps,
+    .set_loose = set_loose,
+    .set_opaque = set_opaque,
 };

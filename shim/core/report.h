@@ -7,7 +7,7 @@
 /* What the core remembers of a port, to check runs against. */
 typedef struct port_rule {
   uint32_t graph;
-  bool is_output, optional, packed, resizable, takes_frames;
+  bool is_output, optional, packed, resizable, is_opaque;
   size_t element_size;
   int32_t rank;
   int64_t dims[TENON_MAX_RANK];

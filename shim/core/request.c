@@ -5,13 +5,14 @@
 
 #include "buffer.h"
 
-static const char *keep(request *self, const char *text) {
-  size_t size = strlen(text) + 1;
-  char *copy = malloc(size);
-  if (copy && buffer_append(&self->strings, &copy, sizeof copy)) return memcpy(copy, text, size);
+static void *keep_bytes(request *self, const void *bytes, size_t size) {
+  void *copy = malloc(size);
+  if (copy && buffer_append(&self->copies, &copy, sizeof copy)) return memcpy(copy, bytes, size);
   free(copy);
   return NULL;
 }
+
+static const char *keep(request *self, const char *text) { return keep_bytes(self, text, strlen(text) + 1); }
 
 bool request_add_option(request *self, const char *key, const char *value) {
   tenon_option option = {keep(self, key), keep(self, value)};
@@ -19,7 +20,7 @@ bool request_add_option(request *self, const char *key, const char *value) {
 }
 
 bool request_add_file(request *self, const char *name, const char *path, block *memory, size_t size) {
-  tenon_file file = {.name = keep(self, name)};
+  tenon_file file = {.struct_size = sizeof file, .name = keep(self, name)};
   if (memory) {
     if (!buffer_append(&self->blocks, &memory, sizeof memory)) return false;
     file.data = block_retain(memory)->data;
@@ -27,12 +28,14 @@ bool request_add_file(request *self, const char *name, const char *path, block *
   } else if (!(file.path = keep(self, path))) {
     return false;
   }
-  return file.name && buffer_append(&self->files, &file, sizeof file);
+  const tenon_file *kept = file.name ? keep_bytes(self, &file, sizeof file) : NULL;
+  return kept && buffer_append(&self->files, &kept, sizeof kept);
 }
 
 tenon_request request_view(const request *self) {
-  return (tenon_request){.files = (const tenon_file *)self->files.data,
-                         .file_count = self->files.size / sizeof(tenon_file),
+  return (tenon_request){.struct_size = sizeof(tenon_request),
+                         .files = (const tenon_file *const *)self->files.data,
+                         .file_count = self->files.size / sizeof(tenon_file *),
                          .options = (const tenon_option *)self->options.data,
                          .option_count = self->options.size / sizeof(tenon_option)};
 }
@@ -45,11 +48,11 @@ const char *request_option(const request *self, const char *key) {
 }
 
 void request_clear(request *self) {
-  for (size_t i = 0; i < self->strings.size / sizeof(char *); i++) free(((char **)self->strings.data)[i]);
+  for (size_t i = 0; i < self->copies.size / sizeof(void *); i++) free(((void **)self->copies.data)[i]);
   for (size_t i = 0; i < self->blocks.size / sizeof(block *); i++)
     block_release(((block **)self->blocks.data)[i]);
   buffer_free(&self->options);
   buffer_free(&self->files);
-  buffer_free(&self->strings);
+  buffer_free(&self->copies);
   buffer_free(&self->blocks);
 }

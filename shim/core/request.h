@@ -6,8 +6,8 @@
 
 typedef struct request {
   tenon_buffer options; /* tenon_option[] */
-  tenon_buffer files;   /* tenon_file[] */
-  tenon_buffer strings; /* char *[], owned */
+  tenon_buffer files;   /* tenon_file *[] */
+  tenon_buffer copies;  /* void *[], owned: the text and the files */
   tenon_buffer blocks;  /* block *[], retained */
 } request;
 

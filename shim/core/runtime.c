@@ -9,17 +9,32 @@
 static sys_mutex lock = SYS_MUTEX_INIT;
 static runtime *opened;
 
+#define KNOWN_FLAGS (TENON_BORROWS_FILES | TENON_IS_QUIET | TENON_CLOSES_AT_EXIT | TENON_LOADS_IN_TURN)
+/* Every table of this ABI reaches as far as this. */
+#define SHORTEST_TABLE (offsetof(tenon_backend, interrupt) + sizeof(void (*)(void)))
+
 static const tenon_backend *find_in_module(const char *path, tenon_report *report) {
   const char *problem = "it exports no tenon_backend_entry";
   void *module = sys_library_open(path, &problem);
   tenon_backend_entry_fn *entry =
       module ? (tenon_backend_entry_fn *)sys_library_symbol(module, "tenon_backend_entry") : NULL;
   const tenon_backend *backend = entry ? entry() : NULL;
-  if (backend && backend->abi == TENON_BACKEND_ABI &&
-      backend->struct_size >= offsetof(tenon_backend, destroy) + sizeof backend->destroy)
+  if (!backend)
+    report_fail(report, TENON_BACKEND_NOT_FOUND, "cannot use the module %s: %s", path,
+                entry ? "its tenon_backend_entry returns NULL" : problem);
+  else if (backend->abi != TENON_BACKEND_ABI)
+    report_fail(report, TENON_BACKEND_NOT_FOUND,
+                "cannot use the module %s: it was built for version %u of backend.h, and this Tenon has "
+                "version %d. Rebuild it against this Tenon's header",
+                path, backend->abi, TENON_BACKEND_ABI);
+  else if (backend->struct_size < SHORTEST_TABLE)
+    report_fail(report, TENON_BACKEND_NOT_FOUND,
+                "cannot use the module %s: its struct_size is not sizeof(tenon_backend)", path);
+  else if (backend->flags & ~(uint32_t)KNOWN_FLAGS)
+    report_fail(report, TENON_BACKEND_NOT_FOUND,
+                "cannot use the module %s: it has a flag that needs a later Tenon", path);
+  else
     return backend;
-  if (entry) problem = "it was built for another version of backend.h";
-  report_fail(report, TENON_BACKEND_NOT_FOUND, "cannot use the module %s: %s", path, problem);
   return NULL;
 }
 

@@ -14,7 +14,7 @@ static sys_mutex lock = SYS_MUTEX_INIT;
 static share *shares;
 
 void *sharing_join(const tenon_request *request) {
-  const char *key = option_text(request, "share");
+  const char *key = tenon_option_text(request, "share");
   if (!key) return NULL;
   sys_lock(&lock);
   share *found = shares;
@@ -25,7 +25,7 @@ void *sharing_join(const tenon_request *request) {
 }
 
 void sharing_offer(const tenon_request *request, void *object) {
-  const char *key = option_text(request, "share");
+  const char *key = tenon_option_text(request, "share");
   /* Without the memory, each instance loads its own. */
   share *added = key ? malloc(sizeof *added + strlen(key) + 1) : NULL;
   if (!added) return;

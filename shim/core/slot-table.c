@@ -26,12 +26,17 @@ tenon_status table_open(slot_table *self, uint32_t graph, block *slots, tenon_re
   self->find_block = block_get;
   self->ports = calloc(most, sizeof *self->ports);
   self->values = calloc(most, sizeof *self->values);
+  self->value_list = calloc(most, sizeof *self->value_list);
   self->checked = calloc(most * TENON_SLOT_LENGTH, sizeof(double));
-  if (!self->ports || !self->values || !self->checked)
+  if (!self->ports || !self->values || !self->value_list || !self->checked)
     return report_fail(report, TENON_OUT_OF_MEMORY, "Out of memory for a slot table");
   add_ports(self, report, false);
   self->input_count = self->count;
   add_ports(self, report, true);
+  for (size_t i = 0; i < self->count; i++) {
+    self->values[i].struct_size = sizeof(tenon_value);
+    self->value_list[i] = &self->values[i];
+  }
   if (slots->size / sizeof(double) < TENON_TABLE_HEADER + self->count * TENON_SLOT_LENGTH)
     return report_fail(report, TENON_INVALID_ARGUMENT, "The slot table is too small for %zu slots",
                        self->count);
@@ -44,6 +49,7 @@ void table_close(slot_table *self) {
   block_release(self->slots);
   free(self->ports);
   free(self->values);
+  free(self->value_list);
   free(self->checked);
   *self = (slot_table){0};
 }
@@ -61,7 +67,7 @@ void table_let_go(slot_table *self) {
 
 static bool size_matches_shape(const tenon_value *value, const port_rule *rule) {
   if (value->rank > TENON_MAX_RANK) return false;
-  if (rule->packed || rule->takes_frames) return true;
+  if (rule->packed || rule->is_opaque) return true;
   size_t size = rule->element_size;
   for (uint32_t i = 0; i < value->rank; i++)
     if (value->dims[i] < 0 || __builtin_mul_overflow(size, value->dims[i], &size)) return false;

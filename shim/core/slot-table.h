@@ -28,6 +28,7 @@ typedef struct slot_table {
   size_t input_count, count;
   table_port *ports; /* inputs, then outputs */
   tenon_value *values;
+  tenon_value **value_list; /* a backend gets the values through these pointers */
   bool has_images, has_results;
   /* The slots as the last run left them, if it changed no value: an equal table needs no second reading. */
   double *checked;

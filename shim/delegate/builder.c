@@ -69,7 +69,7 @@ static operand describe(builder *self, int index) {
   if (!require(self, index != HOST_NO_TENSOR && self->tensors[index].dims, "a tensor is missing"))
     return result;
   const host_tensor *tensor = &self->tensors[index];
-  result.type = (size_t)tensor->type < COUNT_OF(types) ? types[tensor->type] : 0;
+  result.type = (size_t)tensor->type < TENON_COUNT_OF(types) ? types[tensor->type] : 0;
   require(self, result.type, "a tensor's type is not float32, int8, uint8, int32, int64 or bool");
   require(self, !tensor->sparsity && !tensor->is_variable, "a tensor is sparse or a variable");
   require(self, tensor->bytes > 0, "a tensor is empty");

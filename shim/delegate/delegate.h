@@ -9,7 +9,7 @@
 #include "nnrt.h"
 
 typedef struct nn_api {
-  NN_FUNCTIONS(DECLARE_FUNCTION)
+  NN_FUNCTIONS(TENON_DECLARE_FUNCTION)
 } nn_api;
 
 /* The first thing to go wrong; empty if nothing has. */

@@ -319,7 +319,7 @@ static const translation translations[] = {
 };
 
 static const translation *find_translation(int code) {
-  for (size_t i = 0; i < COUNT_OF(translations); i++)
+  for (size_t i = 0; i < TENON_COUNT_OF(translations); i++)
     if (translations[i].code == code) return &translations[i];
   return NULL;
 }

@@ -15,7 +15,7 @@ static unsigned read_word(const char *key, const char *value, const char *const 
 
 static bool read_switch(const char *key, const char *value, problem *trouble) {
   static const char *const words[] = {"false", "true", "0", "1"};
-  return read_word(key, value, words, COUNT_OF(words), trouble) % 2;
+  return read_word(key, value, words, TENON_COUNT_OF(words), trouble) % 2;
 }
 
 static int read_limit(const char *key, const char *value, problem *trouble) {
@@ -33,9 +33,9 @@ static void read_text(char **text, const char *value, problem *trouble) {
 static void read_option(delegate *self, const char *key, const char *value, problem *trouble) {
   static const char *const levels[] = {"default", "low", "medium", "high", "extreme"};
   if (strcmp(key, "performance") == 0)
-    self->performance = read_word(key, value, levels, COUNT_OF(levels), trouble);
+    self->performance = read_word(key, value, levels, TENON_COUNT_OF(levels), trouble);
   else if (strcmp(key, "priority") == 0)
-    self->priority = read_word(key, value, levels, COUNT_OF(levels) - 1, trouble);
+    self->priority = read_word(key, value, levels, TENON_COUNT_OF(levels) - 1, trouble);
   else if (strcmp(key, "enable_fp16") == 0)
     self->float16 = read_switch(key, value, trouble);
   else if (strcmp(key, "allow_dynamic_dimensions") == 0)

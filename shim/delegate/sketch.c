@@ -65,7 +65,7 @@ bool sketch_node(host_context *sketch, const step *node) {
   static const guess guesses[] = {{1, 224}, {16, 16}, {1, 1}};
   for (const guess *next = guesses;; next++) {
     bool fits = resize_output(sketch, node);
-    if (next == guesses + COUNT_OF(guesses) ||
+    if (next == guesses + TENON_COUNT_OF(guesses) ||
         (fits && !is_degenerate(sketch->tensors, node) && !is_too_large(sketch, node->inputs) &&
          !is_too_large(sketch, node->outputs)))
       return fits;

@@ -1,7 +1,7 @@
 // The constants of shim/tenon.h and shim/backend.h.
 import type { ErrorCode } from "../base/error.ts";
 
-export const ABI = 8;
+export const ABI = 9;
 export const MAX_RANK = 16;
 export const RESET_STATE = "reset-state";
 export const DESCRIBE_ONLY = "describe-only";

@@ -59,15 +59,15 @@ const isPort = only({
   quantization: optional(isQuantization),
   ...Object.fromEntries(["optional", "zeroCopy", "resizable"].map((key) => [key, optional(isFlag)])),
 });
+const isEntry = having({ key: isText, value: isText });
 const isMore = only({
   batchSteps: optional(listOf(isCount)),
-  aipp: optional(having({ mode: isText })),
+  property: optional(isEntry),
   hasDefault: optional(isFlag),
   isLoose: optional(isFlag),
   alias: optional(isText),
   channelQuantization: optional(having({ axis: isCount, channels: listOf(isQuantization) })),
 });
-const isEntry = having({ key: isText, value: isText });
 
 /** As shim/core/report.c writes them. */
 const OF_LIBRARY = new Map<unknown, Test>([

@@ -12,7 +12,7 @@ typedef struct model {
   const char *file; /* borrowed; it is this source */
   unsigned calls;   /* not atomic, since a model gets one call at a time */
   atomic_bool stop;
-  spare_room spare;
+  tenon_spare spare;
 } model;
 
 static const tenon_core *core;
@@ -28,10 +28,10 @@ static void check_at_exit(void) {
   abort();
 }
 
-static tenon_status open_runtime(const tenon_core *services, void *library, void **runtime,
+static tenon_status open_runtime(const tenon_core *given_core, void *library, void **runtime,
                                  tenon_report *report) {
   (void)library, (void)runtime, (void)report;
-  core = services;
+  core = given_core;
   atexit(check_at_exit);
   return TENON_OK;
 }
@@ -45,7 +45,7 @@ static tenon_status probe(void *runtime, tenon_report *report) {
 
 static tenon_status create(void *runtime, void **result, tenon_report *report) {
   (void)runtime;
-  if (!(*result = calloc(1, sizeof(model)))) return out_of_memory(core, report);
+  if (!(*result = calloc(1, sizeof(model)))) return tenon_out_of_memory(core, report);
   loaded++;
   return TENON_OK;
 }
@@ -54,10 +54,11 @@ static tenon_status load(void *state, const tenon_request *request, tenon_report
   model *self = state;
   calls_in_turn++;
   self->calls++;
-  self->file = request->files[0].data;
+  self->file = request->files[0]->data;
   core->add_graph(report, "");
   for (int is_output = 0; is_output < 2; is_output++)
-    core->add_port(report, is_output, &(tenon_port){"x", TENON_TENSOR, TENON_FLOAT32, .rank = -1});
+    core->add_port(report, is_output, &(tenon_port){"x", TENON_TENSOR, TENON_FLOAT32, .rank = -1},
+                   sizeof(tenon_port));
   core->log(TENON_LOG_INFO, "loaded");
   return TENON_OK;
 }
@@ -70,18 +71,18 @@ static tenon_status compute(model *self, const tenon_value *input, tenon_value *
   while (*(const float *)input->data < 0 && !self->stop)
     nanosleep(&(struct timespec){.tv_nsec = 50000}, NULL);
   if (self->stop) return core->fail(report, TENON_BACKEND_FAILED, "interrupted");
-  if (!find_room(output, input, &self->spare)) return out_of_memory(core, report);
+  if (!tenon_reserve_output(output, input, &self->spare)) return tenon_out_of_memory(core, report);
   for (size_t i = 0; i < input->size / sizeof(float); i++)
     ((float *)output->data)[i] = 2 * ((const float *)input->data)[i];
   return TENON_OK;
 }
 
-static tenon_status run(void *state, uint32_t graph, const tenon_value *inputs, tenon_value *outputs,
+static tenon_status run(void *state, uint32_t graph, tenon_inputs inputs, tenon_outputs outputs,
                         tenon_report *report) {
   (void)graph;
   /* Relaxed, so that counting orders no two threads. */
   atomic_fetch_add_explicit(&running, 1, memory_order_relaxed);
-  tenon_status status = compute(state, inputs, outputs, report);
+  tenon_status status = compute(state, inputs[0], outputs[0], report);
   atomic_fetch_sub_explicit(&running, 1, memory_order_relaxed);
   return status;
 }
@@ -102,9 +103,8 @@ TENON_EXPORT const tenon_backend *tenon_backend_entry(void) {
   static const tenon_backend backend = {.abi = TENON_BACKEND_ABI,
                                         .struct_size = sizeof backend,
                                         .name = "echo",
-                                        .borrows_files = true,
-                                        .closes_at_exit = true,
-                                        .loads_in_turn = true,
+                                        .flags =
+                                            TENON_BORROWS_FILES | TENON_CLOSES_AT_EXIT | TENON_LOADS_IN_TURN,
                                         .open = open_runtime,
                                         .probe = probe,
                                         .create = create,

@@ -11,7 +11,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "../../shim/backend.h"
+#include "../../shim/support.h"
 
 static const tenon_core *core;
 
@@ -21,10 +21,10 @@ typedef struct model {
   int destroys;
 } model;
 
-static tenon_status open_runtime(const tenon_core *services, void *library, void **runtime,
+static tenon_status open_runtime(const tenon_core *given_core, void *library, void **runtime,
                                  tenon_report *report) {
   (void)library, (void)report;
-  core = services;
+  core = given_core;
   *runtime = NULL;
   return TENON_OK;
 }
@@ -32,7 +32,8 @@ static tenon_status open_runtime(const tenon_core *services, void *library, void
 static tenon_status probe(void *runtime, tenon_report *report) {
   (void)runtime;
   core->add_version(report, "0.0");
-  core->add_device(report, &(tenon_device){"unit", "npu", 7, 3, 2, (const uint32_t[]){4, 5}});
+  core->add_device(report, &(tenon_device){"unit", "npu", 7, 3, 2, (const uint32_t[]){4, 5}},
+                   sizeof(tenon_device));
   return TENON_OK;
 }
 
@@ -46,14 +47,14 @@ static void add_graph(tenon_report *report, const char *name, tenon_port port) {
   core->add_graph(report, name);
   port.kind = TENON_TENSOR;
   port.name = "x";
-  core->add_port(report, false, &port);
+  core->add_port(report, false, &port, sizeof port);
   port.name = "y";
-  core->add_port(report, true, &port);
+  core->add_port(report, true, &port, sizeof port);
 }
 
 static tenon_status load(void *state, const tenon_request *request, tenon_report *report) {
   model *self = state;
-  self->text = request->files[0].data;
+  self->text = request->files[0]->data;
   if (request->option_count) return core->fail(report, TENON_UNSUPPORTED, "%s", request->options[0].value);
   static atomic_int loading;
   bool overlaps = atomic_fetch_add(&loading, 1) > 0;
@@ -80,13 +81,13 @@ static void misbehave(float how) {
   if (how > 3) nanosleep(&(struct timespec){(time_t)how / 1000, (long)how % 1000 * 1000000}, NULL);
 }
 
-static tenon_status run(void *state, uint32_t graph, const tenon_value *inputs, tenon_value *outputs,
+static tenon_status run(void *state, uint32_t graph, tenon_inputs inputs, tenon_outputs outputs,
                         tenon_report *report) {
   (void)graph;
-  if (strchr(((model *)state)->text, '?')) misbehave(*(const float *)inputs->data);
-  if ((uintptr_t)inputs->data % 512)
+  if (strchr(((model *)state)->text, '?')) misbehave(*(const float *)inputs[0]->data);
+  if ((uintptr_t)inputs[0]->data % 512)
     return core->fail(report, TENON_BACKEND_FAILED, "the input is misaligned");
-  if (outputs->used) *outputs = *inputs;
+  if (outputs[0]->used) tenon_point_output(outputs[0], inputs[0]);
   return TENON_OK;
 }
 
@@ -102,8 +103,7 @@ TENON_EXPORT const tenon_backend *tenon_backend_entry(void) {
   static const tenon_backend backend = {.abi = TENON_BACKEND_ABI,
                                         .struct_size = sizeof backend,
                                         .name = "double",
-                                        .borrows_files = true,
-                                        .loads_in_turn = true,
+                                        .flags = TENON_BORROWS_FILES | TENON_LOADS_IN_TURN,
                                         .open = open_runtime,
                                         .probe = probe,
                                         .create = create,

@@ -20,7 +20,7 @@ static const frame_format formats[] = {[ACL_NV12] = {"YUV420SP_U8", 1, 3},
 static tenon_status read_dynamic(ascend_model *model, ascend_port *port, const acl_aipp_info *info,
                                  tenon_report *report) {
   tenon_port *described = &port->described;
-  TRY(ascend_read_dims(model, &info->gears[0].original, described, report));
+  TENON_TRY(ascend_read_dims(model, &info->gears[0].original, described, report));
   described->dtype = TENON_UINT8;
   described->layout = ascend_layout(info->original_format, described->rank);
   if (!described->layout || info->gear_count > ACL_MOST || port->parameter_index >= model->input_count)
@@ -33,7 +33,7 @@ static tenon_status read_dynamic(ascend_model *model, ascend_port *port, const a
     if (batch > (int64_t)port->item_count) port->item_count = (size_t)batch;
   }
   port->parameters = model->api->aclmdlCreateAIPP(port->item_count);
-  return port->parameters ? TENON_OK : out_of_memory(model->core, report);
+  return port->parameters ? TENON_OK : tenon_out_of_memory(model->core, report);
 }
 
 /* Only the second form of the dims is that of the frames' bytes. */
@@ -42,17 +42,17 @@ static tenon_status read_static(ascend_model *model, size_t index, const acl_aip
   ascend_port *port = &model->ports[index];
   acl_dims dims = {0};
   port->frame_format = info->frame_format;
-  TRY(CALL(aclmdlGetInputDimsV2, model->description, index, &dims));
+  TENON_TRY(CALL(aclmdlGetInputDimsV2, model->description, index, &dims));
   return ascend_read_dims(model, &dims, &port->described, report);
 }
 
 tenon_status ascend_read_aipp(ascend_model *model, size_t index, tenon_report *report) {
   ascend_port *port = &model->ports[index];
-  TRY(CALL(aclmdlGetAippType, model->id, index, &port->aipp_kind, &port->parameter_index));
+  TENON_TRY(CALL(aclmdlGetAippType, model->id, index, &port->aipp_kind, &port->parameter_index));
   port->is_hidden = port->aipp_kind == ACL_AIPP_PARAMETERS;
   if (port->aipp_kind != ACL_STATIC_AIPP && port->aipp_kind != ACL_DYNAMIC_AIPP) return TENON_OK;
   acl_aipp_info *info = calloc(1, sizeof *info);
-  if (!info) return out_of_memory(model->core, report);
+  if (!info) return tenon_out_of_memory(model->core, report);
   tenon_status status = CALL(aclmdlGetFirstAippInfo, model->id, index, info);
   if (!status)
     status = port->aipp_kind == ACL_STATIC_AIPP ? read_static(model, index, info, report)
@@ -64,10 +64,14 @@ tenon_status ascend_read_aipp(ascend_model *model, size_t index, tenon_report *r
 void ascend_report_aipp(const ascend_model *model, const ascend_port *port, tenon_report *report) {
   const unsigned code = port->frame_format;
   if (port->aipp_kind == ACL_STATIC_AIPP)
-    model->core->set_static_aipp(report, code && code < COUNT_OF(formats) ? formats[code].name : "unknown");
-  /* The vendor wants room for the largest batch, whichever runs. */
-  if (port->aipp_kind == ACL_DYNAMIC_AIPP)
-    model->core->set_dynamic_aipp(report, port->capacity / port->item_count);
+    model->core->add_property(report, "aipp.format",
+                              code && code < TENON_COUNT_OF(formats) ? formats[code].name : "unknown");
+  if (port->aipp_kind != ACL_DYNAMIC_AIPP) return;
+  /* The vendor's buffer is for the largest batch, whichever runs. */
+  char bytes[24];
+  snprintf(bytes, sizeof bytes, "%zu", port->capacity / port->item_count);
+  model->core->add_property(report, "aipp.largestFrame", bytes);
+  model->core->set_opaque(report);
 }
 
 /* A refusal is of something that this chip cannot do, since what none can do never gets here. */
@@ -111,7 +115,9 @@ static int set_item(const acl_api *api, acl_aipp *all, size_t item, const acl_bl
   return code ? code : api->aclmdlSetAIPPPixelVarReci(all, factor[0], factor[1], factor[2], factor[3], item);
 }
 
-/* A value of an input with a dynamic AIPP (backend.h). */
+/* An input with a dynamic AIPP is opaque. Its dims are those of the result. Its data is the vendor's
+   parameters for dims[0] items, a u64 for each that says where its frame starts among the frames, and the
+   frames. */
 typedef struct parcel {
   const acl_block_header *header;
   const acl_block_record *records;
@@ -156,9 +162,9 @@ tenon_status ascend_send_frames(const ascend_model *model, const ascend_port *po
     code = set_item(model->api, port->parameters, item, &given.records[item < last ? item : last]);
   if (!code)
     code = model->api->aclmdlSetInputAIPP(model->id, model->inputs, port->parameter_index, port->parameters);
-  TRY(check_accepted(model, port, code, report));
+  TENON_TRY(check_accepted(model, port, code, report));
   for (size_t item = 0; item < rows; item++)
-    TRY(ascend_write(model, port, item * size, given.frames + given.offsets[item < last ? item : last], size,
-                     report));
+    TENON_TRY(ascend_write(model, port, item * size, given.frames + given.offsets[item < last ? item : last],
+                           size, report));
   return TENON_OK;
 }

@@ -15,17 +15,17 @@ static void *find_runtime_half(const tenon_core *core, void *library) {
   return half ? half : library;
 }
 
-static void *find_function(symbol_binder *binder, void *other_half, const char *name, bool is_needed) {
+static void *find_function(tenon_binder *binder, void *other_half, const char *name, bool is_needed) {
   void *found = binder->core->symbol(binder->library, name);
   if (!found) found = binder->core->symbol(other_half, name);
-  return found || !is_needed ? found : bind_symbol(binder, name);
+  return found || !is_needed ? found : tenon_bind_symbol(binder, name);
 }
 
 /* AscendCL is never finalised, since that would end it for every other user in the process too. */
 static tenon_status open_runtime(const tenon_core *core, void *library, void **result, tenon_report *report) {
   ascend_runtime runtime = {.core = core};
   acl_api *api = &runtime.api;
-  symbol_binder binder = {core, library, "", ""};
+  tenon_binder binder = {core, library, "", ""};
   void *half = find_runtime_half(core, library);
 #define X(result, name, parameters)                                                                          \
   api->name = (result(*) parameters)find_function(&binder, half, #name, true);
@@ -34,13 +34,13 @@ static tenon_status open_runtime(const tenon_core *core, void *library, void **r
 #include "functions.def"
 #undef OPTIONAL
 #undef X
-  TRY(check_bound(&binder, "AscendCL", report));
+  TENON_TRY(tenon_check_bound(&binder, "AscendCL", report));
   int code = api->aclInit(NULL);
   if (code != ACL_ALREADY_INITIALISED)
-    TRY(ascend_explain(core, api, code, TENON_BACKEND_FAILED, "aclInit failed", report));
+    TENON_TRY(ascend_explain(core, api, code, TENON_BACKEND_FAILED, "aclInit failed", report));
   static size_t opened;
   runtime.number = opened++;
-  return keep_runtime(core, &runtime, sizeof runtime, result, report);
+  return tenon_keep_runtime(core, &runtime, sizeof runtime, result, report);
 }
 
 static const char *chip_name(const acl_api *api) {
@@ -55,22 +55,23 @@ static tenon_status probe(void *state, tenon_report *report) {
   int32_t major, minor, patch;
   uint32_t count = 0;
   char version[40];
-  TRY(ascend_explain(core, api, api->aclrtGetVersion(&major, &minor, &patch), TENON_BACKEND_FAILED,
-                     "aclrtGetVersion failed", report));
+  TENON_TRY(ascend_explain(core, api, api->aclrtGetVersion(&major, &minor, &patch), TENON_BACKEND_FAILED,
+                           "aclrtGetVersion failed", report));
   snprintf(version, sizeof version, "%d.%d.%d", (int)major, (int)minor, (int)patch);
   core->add_version(report, version);
   int code = api->aclrtGetDeviceCount(&count);
   if (code == ACL_FINDS_NO_DEVICE) return TENON_OK;
-  TRY(ascend_explain(core, api, code, TENON_BACKEND_FAILED, "aclrtGetDeviceCount failed", report));
+  TENON_TRY(ascend_explain(core, api, code, TENON_BACKEND_FAILED, "aclrtGetDeviceCount failed", report));
   for (uint32_t id = 0; id < count; id++)
-    core->add_device(report, &(tenon_device){.name = chip_name(api), .accelerator = "npu", .id = id});
+    core->add_device(report, &(tenon_device){.name = chip_name(api), .accelerator = "npu", .id = id},
+                     sizeof(tenon_device));
   return TENON_OK;
 }
 
 static tenon_status create(void *state, void **result, tenon_report *report) {
   const ascend_runtime *runtime = state;
   ascend_model *model = *result = calloc(1, sizeof *model);
-  if (!model) return out_of_memory(runtime->core, report);
+  if (!model) return tenon_out_of_memory(runtime->core, report);
   model->core = runtime->core;
   model->api = &runtime->api;
   model->library_number = runtime->number;
@@ -81,7 +82,7 @@ static tenon_status load_file(ascend_model *model, const tenon_file *file, tenon
   const acl_api *api = model->api;
   /* A board wants the bytes in the device's memory. */
   if (!file->path && model->shares_memory) {
-    TRY(ascend_allocate(model, &model->file, file->size, report));
+    TENON_TRY(ascend_allocate(model, &model->file, file->size, report));
     memcpy(model->file, file->data, file->size);
   }
   char what[160];
@@ -98,16 +99,16 @@ static tenon_status load_file(ascend_model *model, const tenon_file *file, tenon
 static tenon_status load(void *state, const tenon_request *request, tenon_report *report) {
   ascend_model *model = state;
   if (request->file_count != 1) return REFUSE(TENON_INVALID_ARGUMENT, "an .om model has no second file");
-  model->device = option_number(request, "device", 0);
+  model->device = tenon_option_number(request, "device", 0);
   void *context = ascend_borrow_thread(model);
   tenon_status status = ascend_start_device(model, report);
-  if (!status) status = load_file(model, &request->files[0], report);
+  if (!status) status = load_file(model, request->files[0], report);
   if (!status) status = ascend_describe(model, report);
   ascend_return_thread(model, context);
   return status;
 }
 
-static tenon_status run(void *state, uint32_t graph, const tenon_value *inputs, tenon_value *outputs,
+static tenon_status run(void *state, uint32_t graph, tenon_inputs inputs, tenon_outputs outputs,
                         tenon_report *report) {
   (void)graph;
   ascend_model *model = state;
@@ -122,19 +123,19 @@ static tenon_status run(void *state, uint32_t graph, const tenon_value *inputs, 
 
 /* Each step notes that it is done, so that another try starts where this one failed. */
 static tenon_status release(ascend_model *model, tenon_report *report) {
-  TRY(ascend_release_ports(model, report));
-  if (model->description) TRY(CALL(aclmdlDestroyDesc, model->description));
+  TENON_TRY(ascend_release_ports(model, report));
+  if (model->description) TENON_TRY(CALL(aclmdlDestroyDesc, model->description));
   model->description = NULL;
-  if (model->is_loaded) TRY(CALL(aclmdlUnload, model->id));
+  if (model->is_loaded) TENON_TRY(CALL(aclmdlUnload, model->id));
   model->is_loaded = false;
-  TRY(ascend_free(model, &model->file, report));
+  TENON_TRY(ascend_free(model, &model->file, report));
   return ascend_stop_device(model, report);
 }
 
 static tenon_status destroy(void *state, tenon_report *report) {
   ascend_model *model = state;
   void *context = ascend_borrow_thread(model);
-  if (model->context) TRY(CALL(aclrtSetCurrentContext, model->context));
+  if (model->context) TENON_TRY(CALL(aclrtSetCurrentContext, model->context));
   tenon_status status = release(model, report);
   ascend_return_thread(model, context);
   if (!status) free(model);
@@ -145,9 +146,9 @@ static const tenon_backend backend = {
     .abi = TENON_BACKEND_ABI,
     .struct_size = sizeof(tenon_backend),
     .name = "ascend",
-    .borrows_files = true,  /* nothing promises that the vendor copies all that it needs */
-    .closes_at_exit = true, /* its manual wants everything released first */
-    .loads_in_turn = true,  /* so that a device is never reset while it is being started */
+    /* Nothing promises that the vendor copies all that it needs, and its manual wants everything released
+       before the exit. Loads take turns so that a device is never reset while it is being started. */
+    .flags = TENON_BORROWS_FILES | TENON_CLOSES_AT_EXIT | TENON_LOADS_IN_TURN,
     .open = open_runtime,
     .probe = probe,
     .create = create,

@@ -23,7 +23,7 @@ typedef struct ascend_port {
   acl_buffer *buffer;
   acl_shape *shape;     /* an open input's, in the last run */
   bool is_made_by_runs; /* an output of unknown size, whose memory the vendor allocates */
-  spare_room spare;
+  tenon_spare spare;
 
   unsigned aipp_kind, frame_format;
   /* For a dynamic AIPP: the hidden input, and the largest batch, for which parameters are always given. */
@@ -102,10 +102,10 @@ tenon_status ascend_measure_outputs(ascend_model *model, tenon_report *report);
 tenon_status ascend_select_gear(const ascend_model *model, const ascend_gear *gear, tenon_report *report);
 
 /* run.c and open.c */
-tenon_status ascend_run_in_gear(ascend_model *model, const tenon_value *inputs, tenon_value *outputs,
+tenon_status ascend_run_in_gear(ascend_model *model, tenon_inputs inputs, tenon_outputs outputs,
                                 tenon_report *report);
 tenon_status ascend_check_open(const ascend_model *model, tenon_report *report);
-tenon_status ascend_run_open(ascend_model *model, const tenon_value *inputs, tenon_value *outputs,
+tenon_status ascend_run_open(ascend_model *model, tenon_inputs inputs, tenon_outputs outputs,
                              tenon_report *report);
 
 /* aipp.c */

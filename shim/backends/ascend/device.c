@@ -6,7 +6,7 @@ static _Thread_local void *left_behind[16];
 
 /* Each library has contexts of its own, though a process seldom has two. */
 static void **left_by(const ascend_model *model) {
-  return &left_behind[model->library_number % COUNT_OF(left_behind)];
+  return &left_behind[model->library_number % TENON_COUNT_OF(left_behind)];
 }
 
 static void *current_context(const ascend_model *model) {
@@ -30,32 +30,32 @@ void ascend_return_thread(const ascend_model *model, void *context) {
 tenon_status ascend_start_device(ascend_model *model, tenon_report *report) {
   void *context;
   unsigned mode;
-  TRY(CALL(aclrtSetDevice, model->device));
+  TENON_TRY(CALL(aclrtSetDevice, model->device));
   model->holds_device = true;
-  TRY(CALL(aclrtCreateContext, &context, model->device));
+  TENON_TRY(CALL(aclrtCreateContext, &context, model->device));
   model->context = context;
-  TRY(CALL(aclrtGetRunMode, &mode));
+  TENON_TRY(CALL(aclrtGetRunMode, &mode));
   model->shares_memory = mode == ACL_RUNS_ON_DEVICE;
   return TENON_OK;
 }
 
 tenon_status ascend_stop_device(ascend_model *model, tenon_report *report) {
-  if (model->context) TRY(CALL(aclrtDestroyContext, model->context));
+  if (model->context) TENON_TRY(CALL(aclrtDestroyContext, model->context));
   model->context = NULL;
-  if (model->holds_device) TRY(CALL(aclrtResetDevice, model->device));
+  if (model->holds_device) TENON_TRY(CALL(aclrtResetDevice, model->device));
   model->holds_device = false;
   return TENON_OK;
 }
 
 tenon_status ascend_allocate(const ascend_model *model, void **memory, size_t size, tenon_report *report) {
   void *made;
-  TRY(CALL(aclrtMalloc, &made, size ? size : 1, ACL_HUGE_PAGES_FIRST));
+  TENON_TRY(CALL(aclrtMalloc, &made, size ? size : 1, ACL_HUGE_PAGES_FIRST));
   *memory = made;
   return TENON_OK;
 }
 
 tenon_status ascend_free(const ascend_model *model, void **memory, tenon_report *report) {
-  if (*memory) TRY(CALL(aclrtFree, *memory));
+  if (*memory) TENON_TRY(CALL(aclrtFree, *memory));
   *memory = NULL;
   return TENON_OK;
 }
@@ -75,14 +75,14 @@ tenon_status ascend_write(const ascend_model *model, const ascend_port *port, si
 tenon_status ascend_give_output(const ascend_model *model, ascend_port *port, const tenon_value *shape,
                                 tenon_value *output, tenon_report *report) {
   if (shape->size > port->capacity || (shape->size && !port->memory))
-    return impossible_output(model->core, report, port->described.name);
+    return tenon_impossible_output(model->core, report, port->described.name);
   if (model->shares_memory) {
     tenon_value result = *shape;
     result.data = port->memory;
-    give_output(output, &result);
+    tenon_give_output(output, &result);
     return TENON_OK;
   }
-  if (!find_room(output, shape, &port->spare)) return out_of_memory(model->core, report);
+  if (!tenon_reserve_output(output, shape, &port->spare)) return tenon_out_of_memory(model->core, report);
   return shape->size ? CALL(aclrtMemcpy, output->data, shape->size, port->memory, shape->size, ACL_TO_HOST)
                      : TENON_OK;
 }

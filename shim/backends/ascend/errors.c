@@ -46,7 +46,7 @@ static const struct {
 };
 
 tenon_status ascend_status_of(int code) {
-  for (size_t i = 0; i < COUNT_OF(known); i++)
+  for (size_t i = 0; i < TENON_COUNT_OF(known); i++)
     if (known[i].code == code) return known[i].status;
   return TENON_OK;
 }
@@ -55,7 +55,7 @@ tenon_status ascend_explain(const tenon_core *core, const acl_api *api, int code
                             const char *what, tenon_report *report) {
   if (!code) return TENON_OK;
   char meaning[128] = "";
-  for (size_t i = 0; i < COUNT_OF(known); i++)
+  for (size_t i = 0; i < TENON_COUNT_OF(known); i++)
     if (known[i].code == code) snprintf(meaning, sizeof meaning, ": %s", known[i].meaning);
   if (ascend_status_of(code)) failure = ascend_status_of(code);
   const char *words = api->aclGetRecentErrMsg ? api->aclGetRecentErrMsg() : NULL;

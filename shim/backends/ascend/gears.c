@@ -11,11 +11,11 @@ static tenon_status make_gears(ascend_model *model, ascend_shaping shaping, size
                                tenon_report *report) {
   if (!count || count > ACL_MOST) return REFUSE(TENON_INVALID_MODEL, "it has %zu gears", count);
   model->shaping = shaping;
-  if (!(model->gears = calloc(count, sizeof *model->gears))) return out_of_memory(model->core, report);
+  if (!(model->gears = calloc(count, sizeof *model->gears))) return tenon_out_of_memory(model->core, report);
   model->gear_count = count;
   for (size_t i = 0; i < count; i++)
     if (!(model->gears[i].shapes = calloc(model->count + 1, sizeof(tenon_value))))
-      return out_of_memory(model->core, report);
+      return tenon_out_of_memory(model->core, report);
   return TENON_OK;
 }
 
@@ -25,10 +25,10 @@ static int by_size(const void *a, const void *b) {
 
 static tenon_status read_dims_settings(ascend_model *model, tenon_report *report) {
   size_t count = 0;
-  TRY(CALL(aclmdlGetInputDynamicGearCount, model->description, ACL_ALL_INPUTS, &count));
-  TRY(make_gears(model, DIMS_GEARS, count, report));
+  TENON_TRY(CALL(aclmdlGetInputDynamicGearCount, model->description, ACL_ALL_INPUTS, &count));
+  TENON_TRY(make_gears(model, DIMS_GEARS, count, report));
   acl_dims *all = calloc(count, sizeof *all);
-  if (!all) return out_of_memory(model->core, report);
+  if (!all) return tenon_out_of_memory(model->core, report);
   tenon_status status = CALL(aclmdlGetInputDynamicDims, model->description, ACL_ALL_INPUTS, all, count);
   for (size_t i = 0; i < count; i++) model->gears[i].setting = all[i];
   free(all);
@@ -37,17 +37,17 @@ static tenon_status read_dims_settings(ascend_model *model, tenon_report *report
 
 static tenon_status read_settings(ascend_model *model, tenon_report *report) {
   acl_batches batches = {0};
-  TRY(CALL(aclmdlGetDynamicBatch, model->description, &batches));
+  TENON_TRY(CALL(aclmdlGetDynamicBatch, model->description, &batches));
   if (batches.count) {
-    TRY(make_gears(model, BATCH_GEARS, batches.count, report));
+    TENON_TRY(make_gears(model, BATCH_GEARS, batches.count, report));
     qsort(batches.sizes, batches.count, sizeof *batches.sizes, by_size);
     for (size_t i = 0; i < batches.count; i++) model->gears[i].setting.dims[0] = (int64_t)batches.sizes[i];
     return TENON_OK;
   }
   acl_image_sizes images = {0};
-  TRY(CALL(aclmdlGetDynamicHW, model->description, ACL_ALL_INPUTS, &images));
+  TENON_TRY(CALL(aclmdlGetDynamicHW, model->description, ACL_ALL_INPUTS, &images));
   if (!images.count) return read_dims_settings(model, report);
-  TRY(make_gears(model, IMAGE_GEARS, images.count, report));
+  TENON_TRY(make_gears(model, IMAGE_GEARS, images.count, report));
   for (size_t i = 0; i < images.count; i++)
     memcpy(model->gears[i].setting.dims, images.sizes[i], sizeof *images.sizes);
   return TENON_OK;
@@ -87,7 +87,7 @@ static bool shape_inputs(const ascend_model *model, ascend_gear *gear) {
       open_count++;
     }
     if (is_listed) used += shape->rank;
-    if (!measure_value(shape, model->core->dtype_size(port->dtype))) return false;
+    if (!tenon_measure_value(shape, model->core->dtype_size(port->dtype))) return false;
     if (input->aipp_kind != ACL_DYNAMIC_AIPP && shape->size > input->capacity) return false;
   }
   return used == gear->setting.rank;
@@ -100,11 +100,11 @@ tenon_status ascend_list_gears(ascend_model *model, tenon_report *report) {
     has_dynamic_aipp |= port->aipp_kind == ACL_DYNAMIC_AIPP;
   }
   if (model->gear_index < model->input_count)
-    TRY(read_settings(model, report));
+    TENON_TRY(read_settings(model, report));
   else if (has_open)
     model->shaping = OPEN_SHAPES;
   else
-    TRY(make_gears(model, ONE_SHAPE, 1, report));
+    TENON_TRY(make_gears(model, ONE_SHAPE, 1, report));
   if (has_dynamic_aipp && model->shaping != ONE_SHAPE && model->shaping != BATCH_GEARS)
     return REFUSE(TENON_UNSUPPORTED,
                   "it has a dynamic AIPP, with which no size but the batch can be dynamic");
@@ -133,12 +133,12 @@ static tenon_status measure_output(const ascend_model *model, size_t at, tenon_v
   tenon_port port = model->ports[at].described;
   if (model->shaping != ONE_SHAPE) {
     acl_dims dims = {0};
-    TRY(CALL(aclmdlGetCurOutputDims, model->description, at - model->input_count, &dims));
-    TRY(ascend_read_dims(model, &dims, &port, report));
+    TENON_TRY(CALL(aclmdlGetCurOutputDims, model->description, at - model->input_count, &dims));
+    TENON_TRY(ascend_read_dims(model, &dims, &port, report));
   }
   shape->rank = (uint32_t)port.rank;
   memcpy(shape->dims, port.dims, sizeof port.dims);
-  if (measure_value(shape, model->core->dtype_size(port.dtype))) return TENON_OK;
+  if (tenon_measure_value(shape, model->core->dtype_size(port.dtype))) return TENON_OK;
   return REFUSE(TENON_UNSUPPORTED, "it has gears, but they do not decide the shape of its output \"%s\"",
                 port.name);
 }
@@ -172,9 +172,9 @@ static bool compare_gears(ascend_model *model, size_t at) {
 tenon_status ascend_measure_outputs(ascend_model *model, tenon_report *report) {
   if (model->shaping == OPEN_SHAPES) return TENON_OK;
   for (ascend_gear *gear = model->gears; gear < model->gears + model->gear_count; gear++) {
-    TRY(ascend_select_gear(model, gear, report));
+    TENON_TRY(ascend_select_gear(model, gear, report));
     for (size_t at = model->input_count; at < model->count; at++)
-      TRY(measure_output(model, at, &gear->shapes[at], report));
+      TENON_TRY(measure_output(model, at, &gear->shapes[at], report));
   }
   model->pads_batches = model->shaping == BATCH_GEARS;
   for (size_t at = 0; at < model->count; at++) {

@@ -14,17 +14,17 @@ static tenon_status send_input(const ascend_model *model, size_t index, const te
                                tenon_report *report) {
   ascend_port *port = &model->ports[index];
   if (input->size > port->capacity || !port->memory) {
-    TRY(ascend_free(model, &port->memory, report));
-    TRY(ascend_allocate(model, &port->memory, input->size, report));
+    TENON_TRY(ascend_free(model, &port->memory, report));
+    TENON_TRY(ascend_allocate(model, &port->memory, input->size, report));
     port->capacity = input->size;
   }
-  TRY(CALL(aclUpdateDataBuffer, port->buffer, port->memory, input->size));
-  TRY(ascend_write(model, port, 0, input->data, input->size, report));
+  TENON_TRY(CALL(aclUpdateDataBuffer, port->buffer, port->memory, input->size));
+  TENON_TRY(ascend_write(model, port, 0, input->data, input->size, report));
   /* Its shape is fixed, and to the vendor is not that of the frames' bytes. */
   if (port->aipp_kind == ACL_STATIC_AIPP) return TENON_OK;
   if (port->shape) model->api->aclDestroyTensorDesc(port->shape);
   port->shape = model->api->aclCreateTensorDesc(port->type, (int)input->rank, input->dims, ACL_ANY_FORMAT);
-  if (!port->shape) return out_of_memory(model->core, report);
+  if (!port->shape) return tenon_out_of_memory(model->core, report);
   return CALL(aclmdlSetDatasetTensorDesc, model->inputs, port->shape, index);
 }
 
@@ -33,8 +33,8 @@ static tenon_status execute(ascend_model *model, tenon_report *report) {
   ascend_port *const first = model->ports + model->input_count, *const end = model->ports + model->count;
   for (ascend_port *port = first; port < end; port++) {
     if (!port->is_made_by_runs) continue;
-    TRY(ascend_free(model, &port->memory, report));
-    TRY(CALL(aclUpdateDataBuffer, port->buffer, NULL, 0));
+    TENON_TRY(ascend_free(model, &port->memory, report));
+    TENON_TRY(CALL(aclUpdateDataBuffer, port->buffer, NULL, 0));
   }
   tenon_status status = CALL(aclmdlExecute, model->id, model->inputs, model->outputs);
   for (ascend_port *port = first; port < end; port++) {
@@ -49,20 +49,21 @@ static tenon_status receive_output(const ascend_model *model, ascend_port *port,
                                    tenon_report *report) {
   const acl_shape *found = model->api->aclmdlGetDatasetTensorDesc(model->outputs, port->place);
   const size_t rank = found ? model->api->aclGetTensorDescNumDims(found) : SIZE_MAX;
-  if (rank > TENON_MAX_RANK) return impossible_output(model->core, report, port->described.name);
+  if (rank > TENON_MAX_RANK) return tenon_impossible_output(model->core, report, port->described.name);
   tenon_value shape = {.rank = (uint32_t)rank};
-  for (size_t axis = 0; axis < rank; axis++) TRY(CALL(aclGetTensorDescDimV2, found, axis, &shape.dims[axis]));
-  if (!measure_value(&shape, model->core->dtype_size(port->described.dtype)))
-    return impossible_output(model->core, report, port->described.name);
+  for (size_t axis = 0; axis < rank; axis++)
+    TENON_TRY(CALL(aclGetTensorDescDimV2, found, axis, &shape.dims[axis]));
+  if (!tenon_measure_value(&shape, model->core->dtype_size(port->described.dtype)))
+    return tenon_impossible_output(model->core, report, port->described.name);
   return ascend_give_output(model, port, &shape, output, report);
 }
 
-tenon_status ascend_run_open(ascend_model *model, const tenon_value *inputs, tenon_value *outputs,
+tenon_status ascend_run_open(ascend_model *model, tenon_inputs inputs, tenon_outputs outputs,
                              tenon_report *report) {
   for (size_t at = 0; at < model->input_count; at++)
-    if (!model->ports[at].is_hidden) TRY(send_input(model, at, &inputs[model->ports[at].place], report));
-  TRY(execute(model, report));
+    if (!model->ports[at].is_hidden) TENON_TRY(send_input(model, at, inputs[model->ports[at].place], report));
+  TENON_TRY(execute(model, report));
   for (ascend_port *port = model->ports + model->input_count; port < model->ports + model->count; port++)
-    if (outputs[port->place].used) TRY(receive_output(model, port, &outputs[port->place], report));
+    if (outputs[port->place]->used) TENON_TRY(receive_output(model, port, outputs[port->place], report));
   return TENON_OK;
 }

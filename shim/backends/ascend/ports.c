@@ -1,7 +1,7 @@
 /* A loaded model's inputs and outputs, and their memory on the device. */
 #include "ascend.h"
 
-static const dtype_code dtypes[] = {
+static const tenon_dtype_code dtypes[] = {
     {0, TENON_FLOAT32},  {1, TENON_FLOAT16}, {2, TENON_INT8},      {3, TENON_INT32}, {4, TENON_UINT8},
     {6, TENON_INT16},    {7, TENON_UINT16},  {8, TENON_UINT32},    {9, TENON_INT64}, {10, TENON_UINT64},
     {11, TENON_FLOAT64}, {12, TENON_BOOL},   {27, TENON_BFLOAT16},
@@ -48,10 +48,11 @@ static tenon_status read_port(ascend_model *model, size_t at, tenon_report *repo
   /* A size that is not known is 0, or in some releases -1. */
   if (port->capacity > SIZE_MAX / 2) port->capacity = 0;
   port->type = (is_input ? api->aclmdlGetInputDataType : api->aclmdlGetOutputDataType)(all, index);
-  port->described.dtype = dtype_of_code(dtypes, COUNT_OF(dtypes), port->type);
+  port->described.dtype = tenon_dtype_of_code(dtypes, TENON_COUNT_OF(dtypes), port->type);
   acl_dims dims = {0};
-  TRY(is_input ? CALL(aclmdlGetInputDims, all, index, &dims) : CALL(aclmdlGetOutputDims, all, index, &dims));
-  TRY(ascend_read_dims(model, &dims, &port->described, report));
+  TENON_TRY(is_input ? CALL(aclmdlGetInputDims, all, index, &dims)
+                     : CALL(aclmdlGetOutputDims, all, index, &dims));
+  TENON_TRY(ascend_read_dims(model, &dims, &port->described, report));
   port->described.layout = ascend_layout(
       (is_input ? api->aclmdlGetInputFormat : api->aclmdlGetOutputFormat)(all, index), port->described.rank);
   if (!is_input) return TENON_OK;
@@ -63,14 +64,14 @@ static tenon_status read_port(ascend_model *model, size_t at, tenon_report *repo
 
 static tenon_status make_dataset(ascend_model *model, acl_dataset **dataset, size_t first, size_t end,
                                  tenon_report *report) {
-  if (!(*dataset = model->api->aclmdlCreateDataset())) return out_of_memory(model->core, report);
+  if (!(*dataset = model->api->aclmdlCreateDataset())) return tenon_out_of_memory(model->core, report);
   for (ascend_port *port = model->ports + first; port < model->ports + end; port++) {
     if (model->shaping == OPEN_SHAPES && dataset == &model->inputs) port->capacity = 0;
     port->is_made_by_runs = model->shaping == OPEN_SHAPES && dataset == &model->outputs && !port->capacity;
-    if (!port->is_made_by_runs) TRY(ascend_allocate(model, &port->memory, port->capacity, report));
+    if (!port->is_made_by_runs) TENON_TRY(ascend_allocate(model, &port->memory, port->capacity, report));
     if (!(port->buffer = model->api->aclCreateDataBuffer(port->memory, port->capacity)))
-      return out_of_memory(model->core, report);
-    TRY(CALL(aclmdlAddDatasetBuffer, *dataset, port->buffer));
+      return tenon_out_of_memory(model->core, report);
+    TENON_TRY(CALL(aclmdlAddDatasetBuffer, *dataset, port->buffer));
   }
   return TENON_OK;
 }
@@ -86,9 +87,10 @@ static tenon_status report_ports(ascend_model *model, tenon_report *report) {
     if (at == model->input_count) place = 0;
     if (port->is_hidden) continue;
     port->place = place++;
-    if ((size_t)port->type < COUNT_OF(other_types) && other_types[port->type])
-      return unsupported_type(model->core, report, is_output, port->described.name, other_types[port->type]);
-    TRY(add_tensor_port(model->core, report, is_output, &port->described, port->type));
+    if ((size_t)port->type < TENON_COUNT_OF(other_types) && other_types[port->type])
+      return tenon_unsupported_type(model->core, report, is_output, port->described.name,
+                                    other_types[port->type]);
+    TENON_TRY(tenon_add_tensor_port(model->core, report, is_output, &port->described, port->type));
     if (is_output) continue;
     if (port->described.dim_names[0]) model->core->set_batch_steps(report, steps, step_count);
     ascend_report_aipp(model, port, report);
@@ -97,39 +99,41 @@ static tenon_status report_ports(ascend_model *model, tenon_report *report) {
 }
 
 tenon_status ascend_describe(ascend_model *model, tenon_report *report) {
-  if (!(model->description = model->api->aclmdlCreateDesc())) return out_of_memory(model->core, report);
-  TRY(CALL(aclmdlGetDesc, model->description, model->id));
+  if (!(model->description = model->api->aclmdlCreateDesc())) return tenon_out_of_memory(model->core, report);
+  TENON_TRY(CALL(aclmdlGetDesc, model->description, model->id));
   const size_t input_count = model->api->aclmdlGetNumInputs(model->description),
                count = input_count + model->api->aclmdlGetNumOutputs(model->description);
-  if (!(model->ports = calloc(count + 1, sizeof *model->ports))) return out_of_memory(model->core, report);
+  if (!(model->ports = calloc(count + 1, sizeof *model->ports)))
+    return tenon_out_of_memory(model->core, report);
   model->input_count = model->gear_index = input_count;
   model->count = count;
-  for (size_t at = 0; at < count; at++) TRY(read_port(model, at, report));
-  TRY(ascend_list_gears(model, report));
-  TRY(make_dataset(model, &model->inputs, 0, input_count, report));
-  TRY(make_dataset(model, &model->outputs, input_count, count, report));
-  TRY(ascend_measure_outputs(model, report));
+  for (size_t at = 0; at < count; at++) TENON_TRY(read_port(model, at, report));
+  TENON_TRY(ascend_list_gears(model, report));
+  TENON_TRY(make_dataset(model, &model->inputs, 0, input_count, report));
+  TENON_TRY(make_dataset(model, &model->outputs, input_count, count, report));
+  TENON_TRY(ascend_measure_outputs(model, report));
   return report_ports(model, report);
 }
 
 static tenon_status release_port(const ascend_model *model, ascend_port *port, tenon_report *report) {
   if (port->shape) model->api->aclDestroyTensorDesc(port->shape);
   port->shape = NULL;
-  if (port->parameters) TRY(CALL(aclmdlDestroyAIPP, port->parameters));
+  if (port->parameters) TENON_TRY(CALL(aclmdlDestroyAIPP, port->parameters));
   port->parameters = NULL;
-  if (port->buffer) TRY(CALL(aclDestroyDataBuffer, port->buffer));
+  if (port->buffer) TENON_TRY(CALL(aclDestroyDataBuffer, port->buffer));
   port->buffer = NULL;
-  TRY(ascend_free(model, &port->memory, report));
+  TENON_TRY(ascend_free(model, &port->memory, report));
   free(port->spare.data);
   return TENON_OK;
 }
 
 tenon_status ascend_release_ports(ascend_model *model, tenon_report *report) {
-  if (model->inputs) TRY(CALL(aclmdlDestroyDataset, model->inputs));
+  if (model->inputs) TENON_TRY(CALL(aclmdlDestroyDataset, model->inputs));
   model->inputs = NULL;
-  if (model->outputs) TRY(CALL(aclmdlDestroyDataset, model->outputs));
+  if (model->outputs) TENON_TRY(CALL(aclmdlDestroyDataset, model->outputs));
   model->outputs = NULL;
-  for (; model->count; model->count--) TRY(release_port(model, &model->ports[model->count - 1], report));
+  for (; model->count; model->count--)
+    TENON_TRY(release_port(model, &model->ports[model->count - 1], report));
   for (; model->gear_count; model->gear_count--) free(model->gears[model->gear_count - 1].shapes);
   free(model->gears);
   free(model->ports);

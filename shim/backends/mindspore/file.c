@@ -158,7 +158,7 @@ tenon_status ms_read_outline(const tenon_core *core, const tenon_file *source, m
               nodes = flat_list(&file, root, GRAPH_NODES, 4);
   flat_vector inputs = flat_list(&file, root, GRAPH_INPUTS, 4);
   sources *all = calloc((size_t)tensors.count + 1, sizeof *all);
-  if (!all) return out_of_memory(core, report);
+  if (!all) return tenon_out_of_memory(core, report);
   for (uint32_t i = 0; i < tensors.count && !file.broken; i++)
     flat_list(&file, flat_item(&file, tensors, i), MS_TENSOR_DATA, 1);
   for (uint32_t i = 0; i < inputs.count && !file.broken; i++) {
@@ -171,7 +171,7 @@ tenon_status ms_read_outline(const tenon_core *core, const tenon_file *source, m
   outline->is_whole = tensors.count && !file.broken;
   if (!outline->is_whole) return TENON_OK;
   for (uint32_t i = 0; i < nodes.count && !file.broken; i++)
-    TRY(check_node(core, &file, flat_item(&file, nodes, i), report));
+    TENON_TRY(check_node(core, &file, flat_item(&file, nodes, i), report));
   return check_outputs(core, &file, outline, report);
 }
 

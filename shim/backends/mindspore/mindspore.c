@@ -37,15 +37,15 @@ typedef struct ms_shape {
   X(size_t, TensorGetDataSize, (void *))                                                                     \
   X(void *, TensorGetMutableData, (void *))
 
-static const dtype_code dtypes[] = {{30, TENON_BOOL},    {32, TENON_INT8},    {33, TENON_INT16},
-                                    {34, TENON_INT32},   {35, TENON_INT64},   {37, TENON_UINT8},
-                                    {38, TENON_UINT16},  {39, TENON_UINT32},  {40, TENON_UINT64},
-                                    {42, TENON_FLOAT16}, {43, TENON_FLOAT32}, {44, TENON_FLOAT64}};
+static const tenon_dtype_code dtypes[] = {{30, TENON_BOOL},    {32, TENON_INT8},    {33, TENON_INT16},
+                                          {34, TENON_INT32},   {35, TENON_INT64},   {37, TENON_UINT8},
+                                          {38, TENON_UINT16},  {39, TENON_UINT32},  {40, TENON_UINT64},
+                                          {42, TENON_FLOAT16}, {43, TENON_FLOAT32}, {44, TENON_FLOAT64}};
 
 typedef struct ms_runtime {
   const tenon_core *core;
   bool is_openharmony;
-  FUNCTIONS(DECLARE_FUNCTION)
+  FUNCTIONS(TENON_DECLARE_FUNCTION)
   const char *(*BridgeVersion)(void); /* the C interface has no version call; our bridge does */
 } ms_runtime;
 
@@ -69,11 +69,11 @@ typedef struct ms_model {
 static tenon_status open_runtime(const tenon_core *core, void *library, void **result, tenon_report *report) {
   ms_runtime runtime = {.core = core, .is_openharmony = core->symbol(library, "OH_AI_ModelCreate")},
              *api = &runtime;
-  symbol_binder binder = {core, library, runtime.is_openharmony ? "OH_AI_" : "MS", ""};
-  FUNCTIONS(BIND_FUNCTION)
-  TRY(check_bound(&binder, "MindSpore Lite", report));
-  BIND_FUNCTION(const char *, BridgeVersion, (void))
-  return keep_runtime(core, api, sizeof *api, result, report);
+  tenon_binder binder = {core, library, runtime.is_openharmony ? "OH_AI_" : "MS", ""};
+  FUNCTIONS(TENON_BIND_FUNCTION)
+  TENON_TRY(tenon_check_bound(&binder, "MindSpore Lite", report));
+  TENON_BIND_FUNCTION(const char *, BridgeVersion, (void))
+  return tenon_keep_runtime(core, api, sizeof *api, result, report);
 }
 
 static void probe_device(const ms_runtime *api, tenon_report *report, const char *name,
@@ -81,7 +81,7 @@ static void probe_device(const ms_runtime *api, tenon_report *report, const char
   void *device = api->DeviceInfoCreate(type);
   if (!device) return;
   api->DeviceInfoDestroy(&device);
-  add_plain_device(api->core, report, name, accelerator, (uint32_t)type);
+  tenon_add_plain_device(api->core, report, name, accelerator, (uint32_t)type);
 }
 
 static tenon_status probe(void *state, tenon_report *report) {
@@ -97,7 +97,7 @@ static tenon_status probe(void *state, tenon_report *report) {
 static tenon_status create(void *state, void **result, tenon_report *report) {
   const ms_runtime *api = state;
   ms_model *model = *result = calloc(1, sizeof *model);
-  if (!model) return out_of_memory(api->core, report);
+  if (!model) return tenon_out_of_memory(api->core, report);
   model->api = api;
   return TENON_OK;
 }
@@ -127,7 +127,7 @@ static void discard(ms_model *model) {
 static tenon_status build(ms_model *model, tenon_report *report) {
   const ms_runtime *api = model->api;
   const tenon_file *file = &model->file;
-  if (!(model->handle = api->ModelCreate())) return out_of_memory(api->core, report);
+  if (!(model->handle = api->ModelCreate())) return tenon_out_of_memory(api->core, report);
   void *context = make_context(model);
   /* The model takes the context, even if this fails. */
   int status = !context     ? -1
@@ -146,7 +146,7 @@ static tenon_status build(ms_model *model, tenon_report *report) {
 
 static void read_shape(const ms_runtime *api, void *tensor, ms_shape *shape) {
   const int64_t *dims = api->TensorGetShape(tensor, &shape->rank);
-  for (size_t axis = 0; axis < shape->rank && axis < COUNT_OF(shape->dims); axis++)
+  for (size_t axis = 0; axis < shape->rank && axis < TENON_COUNT_OF(shape->dims); axis++)
     shape->dims[axis] = dims[axis];
 }
 
@@ -157,14 +157,14 @@ static tenon_status describe(const ms_runtime *api, const tenon_file *file, bool
     read_shape(api, tensors.handles[i], &shape);
     int code = api->TensorGetDataType(tensors.handles[i]);
     tenon_port port = {.name = api->TensorGetName(tensors.handles[i]),
-                       .dtype = dtype_of_code(dtypes, COUNT_OF(dtypes), code),
+                       .dtype = tenon_dtype_of_code(dtypes, TENON_COUNT_OF(dtypes), code),
                        .rank = (int32_t)shape.rank,
                        .resizable = true};
     memcpy(port.dims, shape.dims, sizeof port.dims);
     /* Until the inputs have shapes, an output has none, or just [-1]. */
     if (is_output && (shape.rank == 0 || (shape.rank == 1 && shape.dims[0] < 0))) port.rank = -1;
     ms_read_stored_facts(file, is_output, i, &port);
-    TRY(add_tensor_port(api->core, report, is_output, &port, code));
+    TENON_TRY(tenon_add_tensor_port(api->core, report, is_output, &port, code));
   }
   return TENON_OK;
 }
@@ -178,28 +178,28 @@ static void read_input_shapes(ms_model *model) {
 static tenon_status load(void *state, const tenon_request *request, tenon_report *report) {
   ms_model *model = state;
   const ms_runtime *api = model->api;
-  const tenon_file *file = &request->files[0];
-  model->device = option_number(request, "device", 0);
-  model->threads = option_number(request, "threads", 0);
-  model->affinity = option_number(request, "affinity", 0);
-  model->uses_float16 = option_text(request, "float16");
+  const tenon_file *file = request->files[0];
+  model->device = tenon_option_number(request, "device", 0);
+  model->threads = tenon_option_number(request, "threads", 0);
+  model->affinity = tenon_option_number(request, "affinity", 0);
+  model->uses_float16 = tenon_option_text(request, "float16");
   model->file = (tenon_file){.data = file->data, .size = file->size};
-  if (file->path && !(model->file.path = strdup(file->path))) return out_of_memory(api->core, report);
+  if (file->path && !(model->file.path = strdup(file->path))) return tenon_out_of_memory(api->core, report);
   if (file->path) stat(file->path, &model->stamp);
-  TRY(ms_read_outline(api->core, file, &model->outline, report));
-  TRY(build(model, report));
+  TENON_TRY(ms_read_outline(api->core, file, &model->outline, report));
+  TENON_TRY(build(model, report));
 
   ms_tensors inputs = api->ModelGetInputs(model->handle), outputs = api->ModelGetOutputs(model->handle);
   for (size_t i = 0; i < outputs.count; i++)
     api->core->append(&model->output_types, &(int){api->TensorGetDataType(outputs.handles[i])}, sizeof(int));
   if (model->output_types.failed || !(model->shapes = calloc(inputs.count + 1, sizeof *model->shapes)))
-    return out_of_memory(api->core, report);
+    return tenon_out_of_memory(api->core, report);
   model->input_count = inputs.count;
   model->output_count = outputs.count;
   api->core->add_graph(report, "main");
   if (model->outline.selects || model->outline.shaping_inputs) api->core->set_fragile(report);
   read_input_shapes(model);
-  TRY(describe(api, file, false, inputs, report));
+  TENON_TRY(describe(api, file, false, inputs, report));
   return describe(api, file, true, outputs, report);
 }
 
@@ -209,7 +209,7 @@ static tenon_status rebuild(ms_model *model, tenon_report *report) {
   struct stat now;
   bool is_same = !model->file.path || (stat(model->file.path, &now) == 0 && now.st_ino == before->st_ino &&
                                        now.st_size == before->st_size && now.st_ctime == before->st_ctime);
-  if (is_same) TRY(build(model, report));
+  if (is_same) TENON_TRY(build(model, report));
   if (is_same && api->ModelGetInputs(model->handle).count == model->input_count) {
     read_input_shapes(model);
     return TENON_OK;
@@ -232,43 +232,41 @@ static bool is_only_rebatched(const ms_shape *shape, const tenon_value *value) {
 }
 
 /* Whether the handle keeps sizes that these inputs could change. */
-static bool is_stale(const ms_model *model, const tenon_value *inputs) {
+static bool is_stale(const ms_model *model, tenon_inputs inputs) {
   size_t at = 0;
   for (size_t i = 0; i < model->input_count; i++) {
     const ms_shape *shape = &model->shapes[i];
-    if (!has_shape(shape, &inputs[i]) &&
-        (model->outline.keeps_sizes || !is_only_rebatched(shape, &inputs[i])))
+    if (!has_shape(shape, inputs[i]) && (model->outline.keeps_sizes || !is_only_rebatched(shape, inputs[i])))
       return true;
-    if (!(model->outline.shaping_inputs & ms_input_bit(i)) || !inputs[i].size) continue;
-    if (memcmp(model->shaping_values.data + at, inputs[i].data, inputs[i].size) != 0) return true;
-    at += inputs[i].size;
+    if (!(model->outline.shaping_inputs & ms_input_bit(i)) || !inputs[i]->size) continue;
+    if (memcmp(model->shaping_values.data + at, inputs[i]->data, inputs[i]->size) != 0) return true;
+    at += inputs[i]->size;
   }
   return false;
 }
 
-static tenon_status keep_shaping_values(ms_model *model, const tenon_value *inputs, tenon_report *report) {
+static tenon_status keep_shaping_values(ms_model *model, tenon_inputs inputs, tenon_report *report) {
   tenon_buffer *kept = &model->shaping_values;
   kept->size = kept->failed = 0;
   for (size_t i = 0; i < model->input_count; i++)
     if (model->outline.shaping_inputs & ms_input_bit(i))
-      model->api->core->append(kept, inputs[i].data, inputs[i].size);
-  return kept->failed ? out_of_memory(model->api->core, report) : TENON_OK;
+      model->api->core->append(kept, inputs[i]->data, inputs[i]->size);
+  return kept->failed ? tenon_out_of_memory(model->api->core, report) : TENON_OK;
 }
 
-static tenon_status resize(ms_model *model, const tenon_value *inputs, bool *is_resized,
-                           tenon_report *report) {
+static tenon_status resize(ms_model *model, tenon_inputs inputs, bool *is_resized, tenon_report *report) {
   const ms_runtime *api = model->api;
   ms_tensors tensors = api->ModelGetInputs(model->handle);
   for (size_t i = 0; i < tensors.count; i++) {
-    if (has_shape(&model->shapes[i], &inputs[i])) continue;
-    TRY(narrow_dims(api->core, report, api->TensorGetName(tensors.handles[i]), &inputs[i],
-                    (int[TENON_MAX_RANK]){0}));
+    if (has_shape(&model->shapes[i], inputs[i])) continue;
+    TENON_TRY(tenon_narrow_dims(api->core, report, api->TensorGetName(tensors.handles[i]), inputs[i],
+                                (int[TENON_MAX_RANK]){0}));
     *is_resized = true;
   }
   if (!*is_resized) return TENON_OK;
   for (size_t i = 0; i < tensors.count; i++) {
-    model->shapes[i].rank = inputs[i].rank;
-    memcpy(model->shapes[i].dims, inputs[i].dims, inputs[i].rank * sizeof *inputs[i].dims);
+    model->shapes[i].rank = inputs[i]->rank;
+    memcpy(model->shapes[i].dims, inputs[i]->dims, inputs[i]->rank * sizeof *inputs[i]->dims);
   }
   if (!api->ModelResize(model->handle, tensors, model->shapes, tensors.count)) return TENON_OK;
   discard(model);
@@ -283,25 +281,26 @@ static tenon_status read_output(const ms_runtime *api, void *tensor, int code, t
   memcpy(result.dims, shape.dims, sizeof result.dims);
   /* Asking an empty tensor for its size divides by zero. */
   if (api->TensorGetDataType(tensor) != code ||
-      !measure_value(&result, api->core->dtype_size(dtype_of_code(dtypes, COUNT_OF(dtypes), code))) ||
+      !tenon_measure_value(
+          &result, api->core->dtype_size(tenon_dtype_of_code(dtypes, TENON_COUNT_OF(dtypes), code))) ||
       (result.size &&
        (result.size != api->TensorGetDataSize(tensor) || !(result.data = api->TensorGetMutableData(tensor)))))
-    return impossible_output(api->core, report, api->TensorGetName(tensor));
-  give_output(output, &result);
+    return tenon_impossible_output(api->core, report, api->TensorGetName(tensor));
+  tenon_give_output(output, &result);
   return TENON_OK;
 }
 
-static tenon_status predict(ms_model *model, const tenon_value *inputs, tenon_value *outputs, bool is_resized,
+static tenon_status predict(ms_model *model, tenon_inputs inputs, tenon_outputs outputs, bool is_resized,
                             tenon_report *report) {
   const ms_runtime *api = model->api;
   ms_tensors tensors = api->ModelGetInputs(model->handle), results = {0};
   for (size_t i = 0; i < tensors.count; i++) {
     void *tensor = tensors.handles[i];
-    void *room = api->TensorGetDataSize(tensor) == inputs[i].size ? api->TensorGetMutableData(tensor) : NULL;
+    void *room = api->TensorGetDataSize(tensor) == inputs[i]->size ? api->TensorGetMutableData(tensor) : NULL;
     if (!room)
       return api->core->fail(report, TENON_BACKEND_FAILED, "Input \"%s\" has no room",
                              api->TensorGetName(tensor));
-    memcpy(room, inputs[i].data, inputs[i].size);
+    memcpy(room, inputs[i]->data, inputs[i]->size);
   }
   int status = api->ModelPredict(model->handle, tensors, &results, NULL, NULL);
   /* A resize may leave all its checks to the run. */
@@ -309,20 +308,20 @@ static tenon_status predict(ms_model *model, const tenon_value *inputs, tenon_va
     return api->core->fail(report, TENON_BACKEND_FAILED, "The run failed (status %d)%s", status,
                            is_resized ? "; the model may not take inputs of these shapes" : "");
   for (size_t i = 0; i < results.count; i++)
-    TRY(read_output(api, results.handles[i], ((const int *)model->output_types.data)[i], &outputs[i],
-                    report));
+    TENON_TRY(
+        read_output(api, results.handles[i], ((const int *)model->output_types.data)[i], outputs[i], report));
   return TENON_OK;
 }
 
-static tenon_status run(void *state, uint32_t graph, const tenon_value *inputs, tenon_value *outputs,
+static tenon_status run(void *state, uint32_t graph, tenon_inputs inputs, tenon_outputs outputs,
                         tenon_report *report) {
   (void)graph;
   ms_model *model = state;
   bool is_resized = false;
   if (model->has_run && is_stale(model, inputs)) discard(model);
-  if (!model->handle) TRY(rebuild(model, report));
-  if (!model->has_run) TRY(keep_shaping_values(model, inputs, report));
-  TRY(resize(model, inputs, &is_resized, report));
+  if (!model->handle) TENON_TRY(rebuild(model, report));
+  if (!model->has_run) TENON_TRY(keep_shaping_values(model, inputs, report));
+  TENON_TRY(resize(model, inputs, &is_resized, report));
   tenon_status status = predict(model, inputs, outputs, is_resized, report);
   model->has_run = true;
   if (status) discard(model);
@@ -345,8 +344,7 @@ static const tenon_backend backend = {
     .abi = TENON_BACKEND_ABI,
     .struct_size = sizeof(tenon_backend),
     .name = "mindspore",
-    .borrows_files = true,
-    .closes_at_exit = true,
+    .flags = TENON_BORROWS_FILES | TENON_CLOSES_AT_EXIT,
     .open = open_runtime,
     .probe = probe,
     .create = create,

@@ -2,7 +2,7 @@
 #ifndef TENON_MNN_API_H
 #define TENON_MNN_API_H
 
-#include "../../module.h"
+#include "../cxx.h"
 
 namespace mnn {
 
@@ -26,17 +26,17 @@ struct ElementType {
 };
 
 /* The code is a hundred times the kind (int, unsigned, float, handle, bfloat), plus the bits. */
-inline const dtype_code DTYPE_CODES[] = {{8, TENON_INT8},      {16, TENON_INT16},    {32, TENON_INT32},
-                                         {64, TENON_INT64},    {108, TENON_UINT8},   {116, TENON_UINT16},
-                                         {132, TENON_UINT32},  {216, TENON_FLOAT16}, {232, TENON_FLOAT32},
-                                         {416, TENON_BFLOAT16}};
+inline const tenon_dtype_code DTYPE_CODES[] = {
+    {8, TENON_INT8},      {16, TENON_INT16},    {32, TENON_INT32},   {64, TENON_INT64},
+    {108, TENON_UINT8},   {116, TENON_UINT16},  {132, TENON_UINT32}, {216, TENON_FLOAT16},
+    {232, TENON_FLOAT32}, {416, TENON_BFLOAT16}};
 
 inline tenon_dtype dtype_of(ElementType type) {
-  return dtype_of_code(DTYPE_CODES, COUNT_OF(DTYPE_CODES), type.code * 100 + type.bits);
+  return tenon_dtype_of_code(DTYPE_CODES, TENON_COUNT_OF(DTYPE_CODES), type.code * 100 + type.bits);
 }
 
 inline ElementType element_type_of(tenon_dtype dtype) {
-  for (const dtype_code &known : DTYPE_CODES)
+  for (const tenon_dtype_code &known : DTYPE_CODES)
     if (known.dtype == dtype) return {known.code / 100, static_cast<uint8_t>(known.code % 100), 1};
   return {};
 }

@@ -73,8 +73,8 @@ class Engine {
 public:
   virtual ~Engine() = default;
   /* Works out every shape that can be before the run. */
-  virtual void prepare(const tenon_value *inputs) = 0;
-  virtual void run(const tenon_value *inputs) = 0;
+  virtual void prepare(tenon_inputs inputs) = 0;
+  virtual void run(tenon_inputs inputs) = 0;
   /* Gives a result of the last run, as a backend's `run` does. */
   virtual void read(size_t output, tenon_value &result, tenon_report *report) = 0;
 };

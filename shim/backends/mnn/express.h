@@ -121,7 +121,7 @@ class ExpressEngine final : public Engine {
     }
     if (!info) return false;
     tenon_value &result = results[index] = value_of(info->dims);
-    if (!measure_value(&result, plan.api.core->dtype_size(plan.outputs[index].dtype))) return false;
+    if (!tenon_measure_value(&result, plan.api.core->dtype_size(plan.outputs[index].dtype))) return false;
     if (result.size) check_type(plan.outputs[index], info->type);
     result.data = result.size ? express.read(variable.get(), false) : &result;
     return result.data;
@@ -173,15 +173,15 @@ public:
 
   ~ExpressEngine() override { release(); }
 
-  void prepare(const tenon_value *) override {}
+  void prepare(tenon_inputs) override {}
 
-  void run(const tenon_value *given) override {
+  void run(tenon_inputs given) override {
     Scope scope(*this);
     /* The vendor would otherwise find new memory for each result. */
     variables.clear();
     bool is_done = plan.watch.over([&] {
       std::vector<Shared> inputs;
-      for (const Terminal &input : plan.inputs) inputs.push_back(variable_of(input, *given++));
+      for (const Terminal &input : plan.inputs) inputs.push_back(variable_of(input, **given++));
       variables = network->methods->forward(network, inputs);
       if (variables.size() != results.size()) return false;
       for (size_t at = 0; at < results.size(); at++)
@@ -194,7 +194,7 @@ public:
   }
 
   void read(size_t index, tenon_value &result, tenon_report *) override {
-    give_output(&result, &results[index]);
+    tenon_give_output(&result, &results[index]);
   }
 };
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <map>
 
-#include "../../module.h"
+#include "../cxx.h"
 #include "../flatbuffer.h"
 
 namespace mnn {

@@ -17,11 +17,12 @@ struct Runtime : Api {
                                    {"opencl", "gpu", 0, 3, 0, nullptr}, {"vulkan", "gpu", 0, 7, 0, nullptr},
                                    {"opengl", "gpu", 0, 6, 0, nullptr}, {"nn", "npu", 0, 5, 0, nullptr}};
     core->add_version(report, version());
-    add_plain_device(core, report, "cpu", "cpu", FORWARD_CPU);
+    tenon_add_plain_device(core, report, "cpu", "cpu", FORWARD_CPU);
     /* These register themselves as they load. */
     for (const char *file : {"libMNN_CL.so", "libMNN_Vulkan.so"}) open_sibling(file);
     for (const tenon_device &device : others)
-      if (!creator_for || creator_for(static_cast<int>(device.type))) core->add_device(report, &device);
+      if (!creator_for || creator_for(static_cast<int>(device.type)))
+        core->add_device(report, &device, sizeof device);
   }
 };
 
@@ -148,8 +149,10 @@ class Model {
       }
       values.push_back(value_of(dims));
     }
+    std::vector<const tenon_value *> given;
+    for (const tenon_value &value : values) given.push_back(&value);
     try {
-      engine->prepare(values.data());
+      engine->prepare(given.data());
       trial.session = static_cast<const SessionEngine *>(engine.get());
     } catch (const Failure &failure) {
       if (!watch->has_refused()) throw;
@@ -174,10 +177,10 @@ class Model {
   void add_input(const std::string &name, int tensor, const Trial &trial, tenon_report *report) const {
     StoredType type = stored_type(file->makers[tensor]->parameters.integer(1, 1));
     if (type.dtype == TENON_DTYPE_COUNT)
-      check(unsupported_type(api.core, report, false, name.c_str(), type.name));
+      check(tenon_unsupported_type(api.core, report, false, name.c_str(), type.name));
     tenon_port port = stored_port(name, trial);
     port.resizable = !file->is_static;
-    check(add_tensor_port(api.core, report, false, &port, 0));
+    check(tenon_add_tensor_port(api.core, report, false, &port, 0));
     /* The converter writes an open first axis as 1. */
     if (port.resizable && (port.rank == 0 || port.dims[0] == 1)) api.core->set_loose(report);
     if (!is_needed(tensor)) api.core->set_default(report);
@@ -198,7 +201,7 @@ class Model {
       /* The other frameworks have only this order. */
       if (file->source != FROM_TENSORFLOW && file->source != FROM_TFLITE) port.layout = "NCHW";
     }
-    check(add_tensor_port(api.core, report, true, &port, 0));
+    check(tenon_add_tensor_port(api.core, report, true, &port, 0));
   }
 
   /* A branch that fails ends in a null pointer, as may a loop. An integer division by 0 is a signal. Indices
@@ -226,11 +229,11 @@ class Model {
   }
 
   /* A model that was made for one item may reshape to [1, -1, ...], and would run several together. */
-  void check_batch(const tenon_value *given, tenon_report *report) {
+  void check_batch(tenon_inputs given, tenon_report *report) {
     int items = watch->fold.items;
     bool is_batch = false;
     for (size_t at = 0; at < inputs.size(); at++) {
-      if (given[at].rank < 2 || given[at].dims[0] != items) continue;
+      if (given[at]->rank < 2 || given[at]->dims[0] != items) continue;
       const Dims &stored = file->input_shapes.at(inputs[at].name);
       is_batch |= !stored.empty() && stored[0] == 1;
     }
@@ -243,8 +246,8 @@ class Model {
                                               " reshapes a batch to one item"};
   }
 
-  tenon_value value_at(Source source, const tenon_value *given, tenon_report *report) {
-    if (source.is_input) return given[source.index];
+  tenon_value value_at(Source source, tenon_inputs given, tenon_report *report) {
+    if (source.is_input) return *given[source.index];
     tenon_value value = {};
     value.used = true;
     engine->read(source.index, value, report);
@@ -256,11 +259,11 @@ class Model {
     memmove(result.data, input.data, input.size);
   }
 
-  void compute(const tenon_value *given, tenon_report *report) {
+  void compute(tenon_inputs given, tenon_report *report) {
     engine->prepare(given);
     /* A session knows the limits before it runs, and a module only afterwards. */
     for (const auto &[found, source] : index_checks)
-      if (source.is_input && !is_module) found.check(given[source.index]);
+      if (source.is_input && !is_module) found.check(*given[source.index]);
     has_run = true;
     engine->run(given);
     for (const auto &[found, source] : index_checks)
@@ -272,20 +275,20 @@ public:
   explicit Model(const Runtime &runtime) : api(runtime) {}
 
   void load(const tenon_request *request, tenon_report *report) {
-    bytes = request->files[0];
+    bytes = *request->files[0];
     file.emplace(bytes);
     if (api.is_well_formed && !api.is_well_formed(bytes.data, bytes.size)) throw damage();
-    settings = {{option_number(request, "memory", 0), option_number(request, "power", 0),
-                 option_number(request, "precision", 0), 0},
-                option_number(request, "forward", FORWARD_CPU),
+    settings = {{tenon_option_number(request, "memory", 0), tenon_option_number(request, "power", 0),
+                 tenon_option_number(request, "precision", 0), 0},
+                tenon_option_number(request, "forward", FORWARD_CPU),
 
-                option_number(request, "threads", 1)};
+                tenon_option_number(request, "threads", 1)};
     watch.emplace(*file);
     types = TypeFinder(*file).find();
     plan_ports();
-    if (!option_text(request, TENON_DESCRIBE_ONLY)) {
+    if (!tenon_option_text(request, TENON_DESCRIBE_ONLY)) {
       check_operators(api, *file, settings.forward);
-      weights.keep(*file, request->file_count > 1 ? &request->files[1] : nullptr);
+      weights.keep(*file, request->file_count > 1 ? request->files[1] : nullptr);
       is_module = !computed.empty() && needs_module(api, *file);
       file->check_whole();
       own_bytes = repair(*file, bytes);
@@ -300,14 +303,14 @@ public:
     if (!file->is_stateful) own_bytes = std::vector<uint8_t>();
   }
 
-  void run(const tenon_value *given, tenon_value *results, tenon_report *report) {
+  void run(tenon_inputs given, tenon_outputs results, tenon_report *report) {
     if (must_restart) start_engine();
     if (engine) compute(given, report);
     for (Source source : outputs) {
-      tenon_value &result = *results++;
+      tenon_value &result = **results++;
       if (!result.used) continue;
       if (source.is_input)
-        pass(given[source.index], result, copies[source.index]);
+        pass(*given[source.index], result, copies[source.index]);
       else
         engine->read(source.index, result, report);
     }
@@ -319,4 +322,4 @@ public:
 
 } // namespace
 
-DEFINE_MODULE("mnn", Runtime, Model)
+TENON_DEFINE_MODULE("mnn", Runtime, Model)

@@ -73,10 +73,10 @@ public:
   /* It is described once the session is prepared. */
   const Tensor &output(size_t index) const { return *outputs[index].tensor; }
 
-  void prepare(const tenon_value *given) override {
+  void prepare(tenon_inputs given) override {
     for (size_t at = 0; at < inputs.size(); at++) {
-      if (!inputs[at].tensor || inputs[at].tensor->has_shape(given[at])) continue;
-      api.resize_tensor(interpreter.get(), inputs[at].tensor, dims_of(plan.inputs[at], given[at]));
+      if (!inputs[at].tensor || inputs[at].tensor->has_shape(*given[at])) continue;
+      api.resize_tensor(interpreter.get(), inputs[at].tensor, dims_of(plan.inputs[at], *given[at]));
       inputs[at].host.reset();
       is_ready = false;
     }
@@ -90,10 +90,10 @@ public:
     for (Port &port : outputs) port.shape.rank = UINT32_MAX;
   }
 
-  void run(const tenon_value *given) override {
+  void run(tenon_inputs given) override {
     /* A run overwrites the session's inputs, so all are copied every time. */
     for (Port &port : inputs)
-      if (const tenon_value &value = *given++; port.tensor && value.size)
+      if (const tenon_value &value = **given++; port.tensor && value.size)
         api.copy_in(port.tensor, host_tensor(port, value));
     if (int error = api.run(interpreter.get(), session))
       throw Failure{TENON_BACKEND_FAILED, "The run failed (error " + std::to_string(error) + ")"};
@@ -110,7 +110,7 @@ public:
     }
     port.spare.place(result, port.shape);
     if (result.size && !api.copy_out(port.tensor, host_tensor(port, result)))
-      check(impossible_output(api.core, report, output.name.c_str()));
+      check(tenon_impossible_output(api.core, report, output.name.c_str()));
   }
 };
 

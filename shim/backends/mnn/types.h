@@ -24,7 +24,7 @@ inline StoredType stored_type(int code) {
       {"qint16", TENON_INT16}, {"quint16", TENON_UINT16}, {"uint16", TENON_UINT16},
       {"complex128", NONE},    {"half", TENON_FLOAT32},   {"resource", NONE},
       {"variant", NONE}};
-  return TYPES[static_cast<size_t>(code) < COUNT_OF(TYPES) ? code : 0];
+  return TYPES[static_cast<size_t>(code) < TENON_COUNT_OF(TYPES) ? code : 0];
 }
 
 struct TensorType {

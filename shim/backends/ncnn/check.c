@@ -33,7 +33,7 @@ tenon_status prepare_ncnn_checks(ncnn_model *model, tenon_report *report) {
          fitting = MOST_KEY_BYTES / key_bytes + 1;
   passed->capacity = fitting < MOST_PASSED_RUNS ? fitting : MOST_PASSED_RUNS;
   passed->keys = calloc(passed->capacity + 1, key_bytes);
-  return passed->keys ? TENON_OK : out_of_memory(model->api->core, report);
+  return passed->keys ? TENON_OK : tenon_out_of_memory(model->api->core, report);
 }
 
 static int32_t *key_at(const passed_runs *passed, size_t index) {
@@ -45,7 +45,7 @@ static const int32_t *build_key(const ncnn_model *model) {
   for (size_t i = 0; i < model->input_count; i++) {
     const blob_shape *shape = &model->ports[i].shape;
     int64_t fields[KEY_LENGTH_OF_INPUT] = {shape->rank, shape->n, shape->c, shape->d, shape->h, shape->w};
-    for (size_t k = 0; k < COUNT_OF(fields); k++) *at++ = (int32_t)fields[k];
+    for (size_t k = 0; k < TENON_COUNT_OF(fields); k++) *at++ = (int32_t)fields[k];
   }
   for (size_t i = model->input_count; i < model->count; i++) *at++ = model->ports[i].is_used;
   return key;
@@ -128,7 +128,7 @@ static tenon_status learn_shape(run_check *self, size_t index) {
   graph_blob *blob = &self->model->graph.blobs[index];
   if (blob->is_known) return TENON_OK;
   void *mat;
-  TRY(extract_blob(self, index, &mat));
+  TENON_TRY(extract_blob(self, index, &mat));
   blob->shape = shape_of_mat(self->model->api, mat);
   blob->is_known = true;
   self->model->api->mat_destroy(mat);
@@ -141,7 +141,7 @@ static tenon_status read_region(run_check *self, layer_check *check) {
   const ncnn_runtime *api = self->model->api;
   size_t count = (size_t)input_shape(check, 1).w;
   void *mat;
-  TRY(extract_blob(self, check->layer->inputs[1], &mat));
+  TENON_TRY(extract_blob(self, check->layer->inputs[1], &mat));
   if (api->mat_get_elemsize(mat) == sizeof *check->region)
     memcpy(check->region, api->mat_get_data(mat),
            (count < CROP_VALUE_COUNT ? count : CROP_VALUE_COUNT) * sizeof *check->region);
@@ -162,7 +162,7 @@ static void set_results(const run_check *self, const graph_layer *layer, blob_sh
 static tenon_status pass_on(run_check *self, const graph_layer *layer, size_t input) {
   const ncnn_runtime *api = self->model->api;
   void *mat;
-  TRY(extract_blob(self, input, &mat));
+  TENON_TRY(extract_blob(self, input, &mat));
   api->extractor_input_index(self->extractor, (int)layer->first_output, mat);
   api->mat_destroy(mat);
   set_results(self, layer, self->model->graph.blobs[input].shape);
@@ -195,7 +195,7 @@ static tenon_status check_layer(run_check *self, const graph_layer *layer) {
   const ncnn_graph *graph = &self->model->graph;
   size_t empty_count = 0, last_full = 0, caches = first_cache_input(layer);
   for (size_t i = 0; i < layer->input_count; i++) {
-    TRY(learn_shape(self, layer->inputs[i]));
+    TENON_TRY(learn_shape(self, layer->inputs[i]));
     if (graph->blobs[layer->inputs[i]].shape.rank)
       last_full = layer->inputs[i];
     else
@@ -209,7 +209,7 @@ static tenon_status check_layer(run_check *self, const graph_layer *layer) {
     return pass_on(self, layer, last_full);
   layer_check check = {
       .context = &self->model->context, .graph = graph, .layer = layer, .settings = settings_of_layer(layer)};
-  if (!empty_count && crops_by_values(&check)) TRY(read_region(self, &check));
+  if (!empty_count && crops_by_values(&check)) TENON_TRY(read_region(self, &check));
   int64_t batch = 1;
   if (!is_accepted(&check, empty_count, &batch)) return refuse(self, &check);
   check.result.n = batch;
@@ -244,7 +244,7 @@ tenon_status check_ncnn_run(ncnn_model *model, void *extractor, tenon_report *re
   const ncnn_graph *graph = &model->graph;
   mark_blobs(model);
   for (const graph_layer *layer = graph->layers; layer < graph->layers + graph->layer_count; layer++)
-    if (is_needed(graph, layer)) TRY(check_layer(&self, layer));
+    if (is_needed(graph, layer)) TENON_TRY(check_layer(&self, layer));
   if (!self.must_repeat) remember_run(model);
   return TENON_OK;
 }

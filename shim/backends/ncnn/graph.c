@@ -64,7 +64,7 @@ static bool link_layers(ncnn_graph *graph) {
 tenon_status read_ncnn_graph(ncnn_graph *graph, const char *text, const tenon_core *core,
                              tenon_report *report) {
   char *rest = graph->text = strdup(text);
-  if (!rest) return out_of_memory(core, report);
+  if (!rest) return tenon_out_of_memory(core, report);
   cut(&rest, "\n");
   char *counts = cut(&rest, "\n");
   size_t layers = cut_count(&counts), blobs = cut_count(&counts), most = strlen(rest);
@@ -73,7 +73,7 @@ tenon_status read_ncnn_graph(ncnn_graph *graph, const char *text, const tenon_co
         !(graph->blobs = calloc(blobs + 1, sizeof *graph->blobs)) ||
         !(graph->by_name = calloc(blobs + 1, sizeof *graph->by_name)) ||
         !(graph->links = calloc(blobs + 1, sizeof *graph->links)))
-      return out_of_memory(core, report);
+      return tenon_out_of_memory(core, report);
     graph->layer_count = layers;
     graph->blob_count = blobs;
     if (read_layers(graph, rest) && link_layers(graph)) return TENON_OK;

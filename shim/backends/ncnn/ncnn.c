@@ -4,37 +4,37 @@
 
 static tenon_status open_runtime(const tenon_core *core, void *library, void **result, tenon_report *report) {
   ncnn_runtime runtime = {.core = core, .library = library}, *api = &runtime;
-  symbol_binder binder = {core, library, "ncnn_", ""};
-  NCNN_FUNCTIONS(BIND_FUNCTION)
-  TRY(check_bound(&binder, "ncnn", report));
-  NCNN_BATCH_FUNCTIONS(BIND_FUNCTION)
+  tenon_binder binder = {core, library, "ncnn_", ""};
+  NCNN_FUNCTIONS(TENON_BIND_FUNCTION)
+  TENON_TRY(tenon_check_bound(&binder, "ncnn", report));
+  NCNN_BATCH_FUNCTIONS(TENON_BIND_FUNCTION)
   api->has_batches = !binder.missing[0];
-  BIND_FUNCTION(void, net_set_vulkan_device, (void *, int))
-  return keep_runtime(core, api, sizeof *api, result, report);
+  TENON_BIND_FUNCTION(void, net_set_vulkan_device, (void *, int))
+  return tenon_keep_runtime(core, api, sizeof *api, result, report);
 }
 
 static tenon_status probe(void *state, tenon_report *report) {
   const ncnn_runtime *api = state;
   api->core->add_version(report, api->version());
-  add_plain_device(api->core, report, "cpu", "cpu", 0);
-  if (api->net_set_vulkan_device) add_plain_device(api->core, report, "vulkan", "gpu", 0);
+  tenon_add_plain_device(api->core, report, "cpu", "cpu", 0);
+  if (api->net_set_vulkan_device) tenon_add_plain_device(api->core, report, "vulkan", "gpu", 0);
   return TENON_OK;
 }
 
 static tenon_status create(void *state, void **result, tenon_report *report) {
   const ncnn_runtime *api = state;
   ncnn_model *model = *result = calloc(1, sizeof *model);
-  if (!model) return out_of_memory(api->core, report);
+  if (!model) return tenon_out_of_memory(api->core, report);
   model->api = api;
   return TENON_OK;
 }
 
 /* Older releases have fewer switches, and a build can leave a feature out. */
 static bool set_switch(const ncnn_runtime *api, void *options, const char *name, int value) {
-  symbol_binder setter = {api->core, api->library, "ncnn_option_set_use_", ""};
-  symbol_binder getter = {api->core, api->library, "ncnn_option_get_use_", ""};
-  void (*set)(void *, int) = (void (*)(void *, int))bind_symbol(&setter, name);
-  int (*get)(void *) = (int (*)(void *))bind_symbol(&getter, name);
+  tenon_binder setter = {api->core, api->library, "ncnn_option_set_use_", ""};
+  tenon_binder getter = {api->core, api->library, "ncnn_option_get_use_", ""};
+  void (*set)(void *, int) = (void (*)(void *, int))tenon_bind_symbol(&setter, name);
+  int (*get)(void *) = (int (*)(void *))tenon_bind_symbol(&getter, name);
   if (set) set(options, value);
   return set && (!get || get(options) == value);
 }
@@ -55,12 +55,13 @@ static tenon_status configure(ncnn_model *model, const tenon_request *request, t
   const ncnn_runtime *api = model->api;
   void *options = api->net_get_option(model->net);
   bool has_defaults = true;
-  if (option_text(request, "threads"))
-    api->option_set_num_threads(options, option_number(request, "threads", 1));
-  if (option_text(request, "gpu")) TRY(choose_gpu(model, option_number(request, "gpu", 0), report));
+  if (tenon_option_text(request, "threads"))
+    api->option_set_num_threads(options, tenon_option_number(request, "threads", 1));
+  if (tenon_option_text(request, "gpu"))
+    TENON_TRY(choose_gpu(model, tenon_option_number(request, "gpu", 0), report));
   for (const tenon_option *option = request->options; option < request->options + request->option_count;
        option++) {
-    const char *wanted = key_after(option, "set."), *preferred = key_after(option, "prefer.");
+    const char *wanted = tenon_key_after(option, "set."), *preferred = tenon_key_after(option, "prefer.");
     if (preferred) has_defaults &= set_switch(api, options, preferred, atoi(option->value));
     if (wanted && !set_switch(api, options, wanted, atoi(option->value)))
       return api->core->fail(report, TENON_UNSUPPORTED, "this build of ncnn cannot set use_%s", wanted);
@@ -73,11 +74,11 @@ static tenon_status configure(ncnn_model *model, const tenon_request *request, t
 /* Through a stream, because the call for memory takes no length and keeps pointers into it. */
 static tenon_status load_weights(ncnn_model *model, const tenon_request *request, tenon_report *report) {
   const ncnn_runtime *api = model->api;
-  const tenon_file *file = request->file_count > 1 ? &request->files[1] : NULL;
+  const tenon_file *file = request->file_count > 1 ? request->files[1] : NULL;
   size_t size = file ? file->size : 0;
   char nothing[1] = "";
   FILE *stream = size ? fmemopen(file->data, size, "r") : fmemopen(nothing, 1, "r");
-  if (!stream) return out_of_memory(api->core, report);
+  if (!stream) return tenon_out_of_memory(api->core, report);
   void *reader = api->datareader_create_from_stdio(stream);
   int failed = api->net_load_model_datareader(model->net, reader);
   size_t used = (size_t)ftell(stream);
@@ -87,7 +88,7 @@ static tenon_status load_weights(ncnn_model *model, const tenon_request *request
     return api->core->fail(report, TENON_INVALID_MODEL,
                            file ? "its weights are truncated, or are another model's"
                                 : "it needs its weights, the .bin file");
-  if (used < size && !option_text(request, "allow-unused-weights"))
+  if (used < size && !tenon_option_text(request, "allow-unused-weights"))
     return api->core->fail(report, TENON_INVALID_MODEL,
                            "it uses only %zu of the %zu bytes of its weights, so they may be another "
                            "model's. If they are not, set ncnn.allowUnusedWeights",
@@ -99,7 +100,7 @@ static tenon_status load_weights(ncnn_model *model, const tenon_request *request
 static tenon_status describe(ncnn_model *model, const tenon_request *request, tenon_report *report) {
   const tenon_core *core = model->api->core;
   if (!(model->ports = calloc(request->option_count + 1, sizeof *model->ports)))
-    return out_of_memory(core, report);
+    return tenon_out_of_memory(core, report);
   core->add_graph(report, "main");
   for (size_t i = 0; i + 2 < request->option_count; i++) {
     const tenon_option *option = &request->options[i];
@@ -110,12 +111,12 @@ static tenon_status describe(ncnn_model *model, const tenon_request *request, te
     ncnn_port *port = &model->ports[model->count++];
     model->input_count += is_input;
     port->blob = (int)(blob - model->graph.blobs);
-    if (!(port->name = strdup(option[0].value))) return out_of_memory(core, report);
+    if (!(port->name = strdup(option[0].value))) return tenon_out_of_memory(core, report);
     tenon_port info = {.name = port->name,
                        .rank = -1,
                        .layout = "NCHW",
                        .dtype = strcmp(option[2].value, "int32") == 0 ? TENON_INT32 : TENON_FLOAT32};
-    TRY(add_tensor_port(core, report, !is_input, &info, 0));
+    TENON_TRY(tenon_add_tensor_port(core, report, !is_input, &info, 0));
   }
   return TENON_OK;
 }
@@ -156,14 +157,14 @@ static tenon_status refuse_batch_axes(const ncnn_model *model, tenon_report *rep
 
 static tenon_status load_net(ncnn_model *model, const tenon_request *request, tenon_report *report) {
   const ncnn_runtime *api = model->api;
-  if (!api->has_batches) TRY(refuse_batch_axes(model, report));
+  if (!api->has_batches) TENON_TRY(refuse_batch_axes(model, report));
   model->net = api->net_create();
-  TRY(configure(model, request, report));
-  if (api->net_load_param_memory(model->net, request->files[0].data)) return explain_refusal(model, report);
-  if (option_text(request, "set.vulkan_compute") &&
+  TENON_TRY(configure(model, request, report));
+  if (api->net_load_param_memory(model->net, request->files[0]->data)) return explain_refusal(model, report);
+  if (tenon_option_text(request, "set.vulkan_compute") &&
       !api->option_get_use_vulkan_compute(api->net_get_option(model->net)))
     return api->core->fail(report, TENON_UNSUPPORTED, "ncnn found no such Vulkan device");
-  TRY(load_weights(model, request, report));
+  TENON_TRY(load_weights(model, request, report));
   model->api->core->offer_shared(request, model->net);
   return TENON_OK;
 }
@@ -171,14 +172,14 @@ static tenon_status load_net(ncnn_model *model, const tenon_request *request, te
 static tenon_status load(void *state, const tenon_request *request, tenon_report *report) {
   ncnn_model *model = state;
   const ncnn_runtime *api = model->api;
-  TRY(read_ncnn_graph(&model->graph, request->files[0].data, api->core, report));
-  if (option_text(request, TENON_DESCRIBE_ONLY)) return describe(model, request, report);
-  if (!(model->net = model->api->core->join_shared(request))) TRY(load_net(model, request, report));
-  TRY(describe(model, request, report));
+  TENON_TRY(read_ncnn_graph(&model->graph, request->files[0]->data, api->core, report));
+  if (tenon_option_text(request, TENON_DESCRIBE_ONLY)) return describe(model, request, report);
+  if (!(model->net = model->api->core->join_shared(request))) TENON_TRY(load_net(model, request, report));
+  TENON_TRY(describe(model, request, report));
   model->context = (rule_context){
       .core = api->core,
       .library = api->library,
-      .packs = option_number(request, "set.packing_layout", 1),
+      .packs = tenon_option_number(request, "set.packing_layout", 1),
       .caches_by_heads = api->core->symbol(api->library, "ncnn_option_set_kvcache_allocator") != NULL};
   return prepare_ncnn_checks(model, report);
 }

@@ -49,9 +49,9 @@
 typedef struct ncnn_runtime {
   const tenon_core *core;
   void *library;
-  NCNN_FUNCTIONS(DECLARE_FUNCTION)
+  NCNN_FUNCTIONS(TENON_DECLARE_FUNCTION)
   bool has_batches;
-  NCNN_BATCH_FUNCTIONS(DECLARE_FUNCTION)
+  NCNN_BATCH_FUNCTIONS(TENON_DECLARE_FUNCTION)
   void (*net_set_vulkan_device)(void *, int); /* only in a build with Vulkan */
 } ncnn_runtime;
 
@@ -62,7 +62,7 @@ typedef struct ncnn_port {
   void *mat;         /* an input's, kept while `shape` stays the same; NULL if that is empty */
   blob_shape shape;  /* an input's */
   tenon_value given; /* the same, as the caller gave it; of rank 0 before the first */
-  spare_room spare;
+  tenon_spare spare;
 } ncnn_port;
 
 /* The latest sets of input shapes and wanted outputs that passed the check. */
@@ -84,7 +84,7 @@ typedef struct ncnn_model {
 
 /* run.c */
 blob_shape shape_of_mat(const ncnn_runtime *api, void *mat);
-tenon_status run_ncnn(void *state, uint32_t graph, const tenon_value *inputs, tenon_value *outputs,
+tenon_status run_ncnn(void *state, uint32_t graph, tenon_inputs inputs, tenon_outputs outputs,
                       tenon_report *report);
 
 /* check.c */

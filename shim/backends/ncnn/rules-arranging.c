@@ -123,7 +123,7 @@ typedef struct bounds {
 static bounds read_bounds(const layer_check *check, int id) {
   bounds self = {0};
   for (setting_list list = list_setting(&check->settings, id);
-       list.count && self.count < COUNT_OF(self.values);)
+       list.count && self.count < TENON_COUNT_OF(self.values);)
     self.values[self.count++] = take_from_list(&list);
   return self;
 }

@@ -14,9 +14,9 @@ const layer_rule *find_layer_rule(const char *type) {
   static const layer_rule elementwise = {"", NULL, 1, RULE_KEEPS_SHAPE};
   static const layer_rule *const tables[] = {ncnn_window_rules, ncnn_channel_rules, ncnn_product_rules,
                                              ncnn_arranging_rules, ncnn_detection_rules};
-  for (size_t i = 0; i < COUNT_OF(ELEMENTWISE); i++)
+  for (size_t i = 0; i < TENON_COUNT_OF(ELEMENTWISE); i++)
     if (strcmp(ELEMENTWISE[i], type) == 0) return &elementwise;
-  for (size_t i = 0; i < COUNT_OF(tables); i++)
+  for (size_t i = 0; i < TENON_COUNT_OF(tables); i++)
     for (const layer_rule *rule = tables[i]; rule->type; rule++)
       if (strcmp(rule->type, type) == 0) return rule;
   return NULL;

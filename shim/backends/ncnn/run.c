@@ -67,10 +67,10 @@ static tenon_status reshape_input(ncnn_model *model, ncnn_port *port, const teno
   void *mat = NULL;
   if (input->size || !may_be_empty(model, port)) {
     int dims[TENON_MAX_RANK] = {0};
-    TRY(narrow_dims(api->core, report, port->name, input, dims));
+    TENON_TRY(tenon_narrow_dims(api->core, report, port->name, input, dims));
     if (!api->mat_get_data(mat = create_mat(api, input->rank, dims))) {
       api->mat_destroy(mat);
-      return out_of_memory(api->core, report);
+      return tenon_out_of_memory(api->core, report);
     }
   }
   if (port->mat) api->mat_destroy(port->mat);
@@ -94,22 +94,23 @@ static tenon_status read_output(const ncnn_runtime *api, ncnn_port *port, void *
     return api->core->fail(report, TENON_UNSUPPORTED,
                            "ncnn gives \"%s\" as %s, and does not convert it to float32", port->name,
                            api->mat_get_elemsize(mat) == 1 ? "int8" : "float16");
-  if (!measure_value(&dense, ELEMENT_BYTES)) return impossible_output(api->core, report, port->name);
-  if (!find_room(output, &dense, &port->spare)) return out_of_memory(api->core, report);
+  if (!tenon_measure_value(&dense, ELEMENT_BYTES))
+    return tenon_impossible_output(api->core, report, port->name);
+  if (!tenon_reserve_output(output, &dense, &port->spare)) return tenon_out_of_memory(api->core, report);
   if (dense.size) copy_values(api, mat, &shape, output->data, false);
   return TENON_OK;
 }
 
-static tenon_status extract(ncnn_model *model, void *extractor, tenon_value *outputs, tenon_report *report) {
+static tenon_status extract(ncnn_model *model, void *extractor, tenon_outputs outputs, tenon_report *report) {
   const ncnn_runtime *api = model->api;
   ncnn_port *port = model->ports;
   for (; port < model->ports + model->input_count; port++)
     if (port->mat && api->extractor_input_index(extractor, port->blob, port->mat))
       return api->core->fail(report, TENON_BACKEND_FAILED, "ncnn refuses the input \"%s\"", port->name);
   bool is_checked_now = !model->has_passed && !has_ncnn_run_passed(model);
-  if (is_checked_now) TRY(check_ncnn_run(model, extractor, report));
+  if (is_checked_now) TENON_TRY(check_ncnn_run(model, extractor, report));
   for (; port < model->ports + model->count; port++, outputs++) {
-    if (!outputs->used) continue;
+    if (!(*outputs)->used) continue;
     const graph_blob *blob = &model->graph.blobs[port->blob];
     bool is_empty = is_checked_now && blob->is_known && !blob->shape.rank;
     void *mat = NULL;
@@ -118,26 +119,26 @@ static tenon_status extract(ncnn_model *model, void *extractor, tenon_value *out
         failed ? api->core->fail(report, TENON_BACKEND_FAILED,
                                  "ncnn cannot compute \"%s\" from inputs of these shapes (status %d)",
                                  port->name, failed)
-               : read_output(api, port, mat, outputs, report);
+               : read_output(api, port, mat, *outputs, report);
     if (mat) api->mat_destroy(mat);
     if (status) return status;
   }
   return TENON_OK;
 }
 
-tenon_status run_ncnn(void *state, uint32_t graph, const tenon_value *inputs, tenon_value *outputs,
+tenon_status run_ncnn(void *state, uint32_t graph, tenon_inputs inputs, tenon_outputs outputs,
                       tenon_report *report) {
   (void)graph;
   ncnn_model *model = state;
   ncnn_port *port = model->ports;
   for (; port < model->ports + model->input_count; port++, inputs++) {
-    if (!port->given.rank || !is_same_shape(&port->given, inputs))
-      TRY(reshape_input(model, port, inputs, report));
-    if (port->mat) copy_values(model->api, port->mat, &port->shape, inputs->data, true);
+    if (!port->given.rank || !tenon_is_same_shape(&port->given, *inputs))
+      TENON_TRY(reshape_input(model, port, *inputs, report));
+    if (port->mat) copy_values(model->api, port->mat, &port->shape, (*inputs)->data, true);
   }
-  for (const tenon_value *output = outputs; port < model->ports + model->count; port++, output++) {
-    model->has_passed &= port->is_used == output->used;
-    port->is_used = output->used;
+  for (tenon_outputs output = outputs; port < model->ports + model->count; port++, output++) {
+    model->has_passed &= port->is_used == (*output)->used;
+    port->is_used = (*output)->used;
   }
   /* An extractor that is used again repeats its first results. */
   void *extractor = model->api->extractor_create(model->net);

@@ -7,21 +7,22 @@ typedef enum demand { FILE_ALONE, WITH_SETTINGS, WITH_HINT } demand;
 
 static bool has_settings(const tenon_request *request) {
   for (size_t i = 0; i < request->option_count; i++)
-    if (key_after(&request->options[i], "extension:")) return true;
-  return option_text(request, "performance") || option_text(request, "priority") ||
-         option_text(request, "float16");
+    if (tenon_key_after(&request->options[i], "extension:")) return true;
+  return tenon_option_text(request, "performance") || tenon_option_text(request, "priority") ||
+         tenon_option_text(request, "float16");
 }
 
 static tenon_status configure(const nnrt_model *model, const tenon_request *request, demand asked,
                               tenon_report *report) {
   const nnrt_runtime *api = model->api;
-  int performance = option_number(request, asked == WITH_HINT ? "performance-hint" : "performance", 0);
-  int priority = option_number(request, "priority", 0);
+  int performance = tenon_option_number(request, asked == WITH_HINT ? "performance-hint" : "performance", 0);
+  int priority = tenon_option_number(request, "priority", 0);
   if (performance) CALL(Compilation_SetPerformanceMode, model->compilation, (nn_code)performance);
   if (priority) CALL(Compilation_SetPriority, model->compilation, (nn_code)priority);
-  if (option_text(request, "float16")) CALL(Compilation_EnableFloat16, model->compilation, true);
+  if (tenon_option_text(request, "float16")) CALL(Compilation_EnableFloat16, model->compilation, true);
   for (size_t i = 0; i < request->option_count; i++) {
-    const char *name = key_after(&request->options[i], "extension:"), *value = request->options[i].value;
+    const char *name = tenon_key_after(&request->options[i], "extension:"),
+               *value = request->options[i].value;
     if (name) CALL(Compilation_AddExtensionConfig, model->compilation, name, value, strlen(value));
   }
   return TENON_OK;
@@ -31,14 +32,14 @@ static tenon_status configure(const nnrt_model *model, const tenon_request *requ
 static tenon_status try_build(nnrt_model *model, const tenon_request *request, demand asked, nn_code *verdict,
                               tenon_report *report) {
   const nnrt_runtime *api = model->api;
-  const tenon_file *file = &request->files[0];
+  const tenon_file *file = request->files[0];
   if (model->compilation) api->Compilation_Destroy(&model->compilation);
   if (model->path)
     MAKE(model->compilation, Compilation_ConstructWithOfflineModelFile, model->path);
   else
     MAKE(model->compilation, Compilation_ConstructWithOfflineModelBuffer, file->data, file->size);
   CALL(Compilation_SetDevice, model->compilation, model->device);
-  if (asked != FILE_ALONE) TRY(configure(model, request, asked, report));
+  if (asked != FILE_ALONE) TENON_TRY(configure(model, request, asked, report));
   *verdict = api->Compilation_Build(model->compilation);
   return nnrt_is_vague(*verdict) ? TENON_OK : nnrt_check(api, report, "Compilation_Build", *verdict);
 }
@@ -53,8 +54,8 @@ static tenon_status find_fault(nnrt_model *model, const tenon_request *request, 
     const tenon_option *option = &request->options[i];
     nn_code alone;
     if (strcmp(option->key, "tried") != 0) continue;
-    TRY(nnrt_find_device(api, option->value, &model->device, report));
-    TRY(try_build(model, request, FILE_ALONE, &alone, report));
+    TENON_TRY(nnrt_find_device(api, option->value, &model->device, report));
+    TENON_TRY(try_build(model, request, FILE_ALONE, &alone, report));
     if (alone == NN_SUCCESS)
       return api->core->fail(
           report, TENON_UNSUPPORTED,
@@ -78,17 +79,18 @@ static tenon_status find_fault(nnrt_model *model, const tenon_request *request, 
 
 tenon_status nnrt_build(nnrt_model *model, const tenon_request *request, tenon_report *report) {
   const nnrt_runtime *api = model->api;
-  const char *path = request->files[0].path;
-  if (path && !(model->path = malloc(strlen(path) + 1))) return out_of_memory(api->core, report);
+  const char *path = request->files[0]->path;
+  if (path && !(model->path = malloc(strlen(path) + 1))) return tenon_out_of_memory(api->core, report);
   if (path) strcpy(model->path, path);
-  TRY(nnrt_find_device(api, option_text(request, "device"), &model->device, report));
+  TENON_TRY(nnrt_find_device(api, tenon_option_text(request, "device"), &model->device, report));
 
   nn_code verdict;
-  bool has_hint = option_text(request, "performance-hint");
-  TRY(try_build(model, request, has_hint ? WITH_HINT : WITH_SETTINGS, &verdict, report));
-  if (verdict != NN_SUCCESS && has_hint) TRY(try_build(model, request, WITH_SETTINGS, &verdict, report));
+  bool has_hint = tenon_option_text(request, "performance-hint");
+  TENON_TRY(try_build(model, request, has_hint ? WITH_HINT : WITH_SETTINGS, &verdict, report));
+  if (verdict != NN_SUCCESS && has_hint)
+    TENON_TRY(try_build(model, request, WITH_SETTINGS, &verdict, report));
   if (verdict == NN_SUCCESS) return TENON_OK;
-  if (option_text(request, "tried")) return find_fault(model, request, verdict, report);
+  if (tenon_option_text(request, "tried")) return find_fault(model, request, verdict, report);
   return api->core->fail(report, TENON_UNSUPPORTED, "it refuses the model (code %u: %s)", verdict,
                          nnrt_explain(verdict));
 }

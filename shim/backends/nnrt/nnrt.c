@@ -31,12 +31,12 @@ static void *open_hiai(const tenon_core *core, void *nnrt) {
 
 static tenon_status open_runtime(const tenon_core *core, void *library, void **result, tenon_report *report) {
   nnrt_runtime runtime = {.core = core}, *api = &runtime;
-  symbol_binder binder = {core, library, "OH_NN", ""};
-  NNRT_FUNCTIONS(BIND_FUNCTION)
-  TRY(check_bound(&binder, "NNRt of API level 11 or later", report));
+  tenon_binder binder = {core, library, "OH_NN", ""};
+  NNRT_FUNCTIONS(TENON_BIND_FUNCTION)
+  TENON_TRY(tenon_check_bound(&binder, "NNRt of API level 11 or later", report));
   void *hiai = open_hiai(core, library);
   if (hiai) api->hiai_version = (const char *(*)(void))core->symbol(hiai, "HMS_HiAI_GetVersion");
-  return keep_runtime(core, api, sizeof *api, result, report);
+  return tenon_keep_runtime(core, api, sizeof *api, result, report);
 }
 
 /* NNRt's identifiers are 64-bit hashes, so a device's id is its place in the list. */
@@ -55,7 +55,7 @@ static tenon_status probe(void *state, tenon_report *report) {
     CALL(Device_GetName, ids[i], &device.name);
     CALL(Device_GetType, ids[i], &device.type);
     device.accelerator = device.type == NN_CPU ? "cpu" : device.type == NN_GPU ? "gpu" : "npu";
-    api->core->add_device(report, &device);
+    api->core->add_device(report, &device, sizeof device);
   }
   return TENON_OK;
 }
@@ -76,7 +76,7 @@ tenon_status nnrt_find_device(const nnrt_runtime *api, const char *name, size_t 
 static tenon_status create(void *state, void **result, tenon_report *report) {
   const nnrt_runtime *api = state;
   nnrt_model *model = *result = calloc(1, sizeof *model);
-  if (!model) return out_of_memory(api->core, report);
+  if (!model) return tenon_out_of_memory(api->core, report);
   model->api = api;
   return TENON_OK;
 }
@@ -84,8 +84,8 @@ static tenon_status create(void *state, void **result, tenon_report *report) {
 static tenon_status load(void *state, const tenon_request *request, tenon_report *report) {
   nnrt_model *model = state;
   const nnrt_runtime *api = model->api;
-  model->output_limit = (size_t)option_number(request, "output-limit", 0);
-  TRY(nnrt_build(model, request, report));
+  model->output_limit = (size_t)tenon_option_number(request, "output-limit", 0);
+  TENON_TRY(nnrt_build(model, request, report));
   MAKE(model->executor, Executor_Construct, model->compilation);
   api->core->add_graph(report, "main");
   return nnrt_describe(model, report);
@@ -122,7 +122,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 IN_TURN(probe, (void *state, tenon_report *report), state, report)
 IN_TURN(load, (void *state, const tenon_request *request, tenon_report *report), state, request, report)
 IN_TURN(nnrt_run,
-        (void *state, uint32_t graph, const tenon_value *inputs, tenon_value *outputs, tenon_report *report),
+        (void *state, uint32_t graph, tenon_inputs inputs, tenon_outputs outputs, tenon_report *report),
         state, graph, inputs, outputs, report)
 IN_TURN(destroy, (void *state, tenon_report *report), state, report)
 
@@ -130,8 +130,8 @@ static const tenon_backend backend = {
     .abi = TENON_BACKEND_ABI,
     .struct_size = sizeof(tenon_backend),
     .name = "nnrt",
-    .borrows_files = true,
-    .closes_at_exit = true, /* at exit NNRt unloads its devices' libraries */
+    /* At exit NNRt unloads its devices' libraries. */
+    .flags = TENON_BORROWS_FILES | TENON_CLOSES_AT_EXIT,
     .open = open_runtime,
     .probe = probe_in_turn,
     .create = create,

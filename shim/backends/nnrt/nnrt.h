@@ -7,7 +7,7 @@
 
 typedef struct nnrt_runtime {
   const tenon_core *core;
-  NNRT_FUNCTIONS(DECLARE_FUNCTION)
+  NNRT_FUNCTIONS(TENON_DECLARE_FUNCTION)
   const char *(*hiai_version)(void); /* NULL without Huawei's library */
 } nnrt_runtime;
 
@@ -47,8 +47,9 @@ tenon_status nnrt_check_made(const nnrt_runtime *api, tenon_report *report, cons
 tenon_status nnrt_find_device(const nnrt_runtime *api, const char *name, size_t *id, tenon_report *report);
 
 /* These expect `api` and `report` in scope. */
-#define CALL(name, ...) TRY(nnrt_check(api, report, #name, api->name(__VA_ARGS__)))
-#define MAKE(result, name, ...) TRY(nnrt_check_made(api, report, #name, result = api->name(__VA_ARGS__)))
+#define CALL(name, ...) TENON_TRY(nnrt_check(api, report, #name, api->name(__VA_ARGS__)))
+#define MAKE(result, name, ...)                                                                              \
+  TENON_TRY(nnrt_check_made(api, report, #name, result = api->name(__VA_ARGS__)))
 
 /* build.c: gives the model its device and a compilation that is built. */
 tenon_status nnrt_build(nnrt_model *model, const tenon_request *request, tenon_report *report);
@@ -60,7 +61,7 @@ tenon_status nnrt_allocate(nnrt_model *model, size_t index, tenon_report *report
 void nnrt_release(nnrt_model *model, size_t index);
 
 /* run.c */
-tenon_status nnrt_run(void *model, uint32_t graph, const tenon_value *inputs, tenon_value *outputs,
+tenon_status nnrt_run(void *model, uint32_t graph, tenon_inputs inputs, tenon_outputs outputs,
                       tenon_report *report);
 
 #endif

@@ -3,10 +3,10 @@
 
 #include "nnrt.h"
 
-static const dtype_code dtypes[] = {{1, TENON_BOOL},     {2, TENON_INT8},     {3, TENON_INT16},
-                                    {4, TENON_INT32},    {5, TENON_INT64},    {6, TENON_UINT8},
-                                    {7, TENON_UINT16},   {8, TENON_UINT32},   {9, TENON_UINT64},
-                                    {10, TENON_FLOAT16}, {11, TENON_FLOAT32}, {12, TENON_FLOAT64}};
+static const tenon_dtype_code dtypes[] = {{1, TENON_BOOL},     {2, TENON_INT8},     {3, TENON_INT16},
+                                          {4, TENON_INT32},    {5, TENON_INT64},    {6, TENON_UINT8},
+                                          {7, TENON_UINT16},   {8, TENON_UINT32},   {9, TENON_UINT64},
+                                          {10, TENON_FLOAT16}, {11, TENON_FLOAT32}, {12, TENON_FLOAT64}};
 
 void nnrt_release(nnrt_model *model, size_t index) {
   if (model->tensors[index]) model->api->Tensor_Destroy(&model->tensors[index]);
@@ -55,7 +55,7 @@ static tenon_status describe_port(nnrt_model *model, size_t index, tenon_report 
     MAKE(own->descriptor, Executor_CreateOutputTensorDesc, model->executor, index - model->input_count);
   else
     MAKE(own->descriptor, Executor_CreateInputTensorDesc, model->executor, index);
-  TRY(read_name(model, index, report));
+  TENON_TRY(read_name(model, index, report));
   CALL(TensorDesc_GetDataType, own->descriptor, &type);
   CALL(TensorDesc_GetFormat, own->descriptor, &format);
   CALL(TensorDesc_GetShape, own->descriptor, &dims, &rank);
@@ -63,18 +63,19 @@ static tenon_status describe_port(nnrt_model *model, size_t index, tenon_report 
     return api->core->fail(report, TENON_UNSUPPORTED, "its %s \"%s\" has no shape, which NNRt's tensors need",
                            is_output ? "output" : "input", own->name);
 
-  tenon_port port = {
-      .name = own->name, .dtype = dtype_of_code(dtypes, COUNT_OF(dtypes), (int)type), .rank = (int32_t)rank};
+  tenon_port port = {.name = own->name,
+                     .dtype = tenon_dtype_of_code(dtypes, TENON_COUNT_OF(dtypes), (int)type),
+                     .rank = (int32_t)rank};
   if (rank == 4) port.layout = format == NN_FORMAT_NCHW ? "NCHW" : format == NN_FORMAT_NHWC ? "NHWC" : NULL;
   for (size_t axis = 0; axis < rank && axis < TENON_MAX_RANK; axis++) {
     port.dims[axis] = dims[axis] > 0 ? dims[axis] : -1;
     own->value.dims[axis] = dims[axis] > 0 ? dims[axis] : 1;
     own->is_dynamic |= dims[axis] <= 0;
   }
-  TRY(add_tensor_port(api->core, report, is_output, &port, (int)type));
+  TENON_TRY(tenon_add_tensor_port(api->core, report, is_output, &port, (int)type));
   own->element_size = api->core->dtype_size(port.dtype);
   own->value.rank = (uint32_t)rank;
-  if (!measure_value(&own->value, own->element_size))
+  if (!tenon_measure_value(&own->value, own->element_size))
     return api->core->fail(report, TENON_LIMIT_EXCEEDED, "its tensor \"%s\" is too large", own->name);
   own->capacity = own->value.size;
   model->is_dynamic |= own->is_dynamic;
@@ -89,8 +90,8 @@ tenon_status nnrt_describe(nnrt_model *model, tenon_report *report) {
   size_t count = model->input_count + output_count;
   model->ports = calloc(count + 1, sizeof *model->ports);
   model->tensors = calloc(count + 1, sizeof *model->tensors);
-  if (!model->ports || !model->tensors) return out_of_memory(api->core, report);
+  if (!model->ports || !model->tensors) return tenon_out_of_memory(api->core, report);
   model->port_count = count;
-  for (size_t i = 0; i < count; i++) TRY(describe_port(model, i, report));
+  for (size_t i = 0; i < count; i++) TENON_TRY(describe_port(model, i, report));
   return TENON_OK;
 }

@@ -33,8 +33,8 @@ static tenon_status resize_input(nnrt_model *model, size_t index, const tenon_va
   const nnrt_runtime *api = model->api;
   nnrt_port *port = &model->ports[index];
   int32_t dims[TENON_MAX_RANK];
-  TRY(narrow_dims(api->core, report, port->name, input, dims));
-  TRY(check_range(model, index, input, report));
+  TENON_TRY(tenon_narrow_dims(api->core, report, port->name, input, dims));
+  TENON_TRY(check_range(model, index, input, report));
   CALL(TensorDesc_SetShape, port->descriptor, dims, input->rank);
   release_dynamic_outputs(model);
   port->value = *input;
@@ -50,7 +50,7 @@ static tenon_status provide_outputs(nnrt_model *model, size_t guess, tenon_repor
     if (port->value.data) continue;
     if (port->capacity < guess) port->capacity = guess;
     port->capacity = smaller(port->capacity, model->output_limit);
-    TRY(nnrt_allocate(model, i, report));
+    TENON_TRY(nnrt_allocate(model, i, report));
   }
   return TENON_OK;
 }
@@ -91,7 +91,7 @@ static tenon_status execute(nnrt_model *model, size_t guess, tenon_report *repor
   size_t inputs = model->input_count;
   nn_code code;
   do {
-    TRY(provide_outputs(model, guess, report));
+    TENON_TRY(provide_outputs(model, guess, report));
     code = model->api->Executor_RunSync(model->executor, model->tensors, inputs, model->tensors + inputs,
                                         model->port_count - inputs);
     if (code == NN_SUCCESS) return TENON_OK;
@@ -106,20 +106,21 @@ static tenon_status read_shape(nnrt_model *model, size_t output, tenon_report *r
   int32_t *dims = NULL;
   CALL(Executor_GetOutputShape, model->executor, (uint32_t)output, &dims, &value->rank);
   for (uint32_t axis = 0; axis < value->rank && axis < TENON_MAX_RANK; axis++) value->dims[axis] = dims[axis];
-  if (measure_value(value, port->element_size) && value->size <= port->capacity) return TENON_OK;
-  return impossible_output(api->core, report, port->name);
+  if (tenon_measure_value(value, port->element_size) && value->size <= port->capacity) return TENON_OK;
+  return tenon_impossible_output(api->core, report, port->name);
 }
 
-tenon_status nnrt_run(void *state, uint32_t graph, const tenon_value *inputs, tenon_value *outputs,
+tenon_status nnrt_run(void *state, uint32_t graph, tenon_inputs inputs, tenon_outputs outputs,
                       tenon_report *report) {
   (void)graph;
   nnrt_model *model = state;
   size_t largest = LEAST_ROOM;
   for (size_t i = 0; i < model->input_count; i++) {
     const tenon_value *held = &model->ports[i].value;
-    if (!held->data || !is_same_shape(held, &inputs[i])) TRY(resize_input(model, i, &inputs[i], report));
-    memcpy(held->data, inputs[i].data, inputs[i].size);
-    if (inputs[i].size > largest) largest = inputs[i].size;
+    if (!held->data || !tenon_is_same_shape(held, inputs[i]))
+      TENON_TRY(resize_input(model, i, inputs[i], report));
+    memcpy(held->data, inputs[i]->data, inputs[i]->size);
+    if (inputs[i]->size > largest) largest = inputs[i]->size;
   }
   tenon_status status = execute(model, largest, report);
   if (status) {
@@ -127,8 +128,8 @@ tenon_status nnrt_run(void *state, uint32_t graph, const tenon_value *inputs, te
     return status;
   }
   for (size_t i = 0; i < model->port_count - model->input_count; i++) {
-    if (model->is_dynamic && outputs[i].used) TRY(read_shape(model, i, report));
-    give_output(&outputs[i], &model->ports[model->input_count + i].value);
+    if (model->is_dynamic && outputs[i]->used) TENON_TRY(read_shape(model, i, report));
+    tenon_give_output(outputs[i], &model->ports[model->input_count + i].value);
   }
   return TENON_OK;
 }

@@ -9,7 +9,7 @@
 
 static tenon_status end_profile(onnx_call call, onnx_model *model) {
   char *file = NULL;
-  TRY(ORT(SessionEndProfiling, model->session, call.runtime->allocator, &file));
+  TENON_TRY(ORT(SessionEndProfiling, model->session, call.runtime->allocator, &file));
   onnx_free(call.runtime, file);
   return TENON_OK;
 }
@@ -27,7 +27,7 @@ static tenon_status apply(onnx_call call, onnx_model *model, const tenon_option 
 tenon_status onnx_control(void *state, const tenon_request *request, tenon_report *report) {
   onnx_model *model = state;
   onnx_call call = {model->runtime, report};
-  for (size_t i = 0; i < request->option_count; i++) TRY(apply(call, model, &request->options[i]));
+  for (size_t i = 0; i < request->option_count; i++) TENON_TRY(apply(call, model, &request->options[i]));
   return TENON_OK;
 }
 

@@ -9,8 +9,8 @@
 static tenon_status read_tensor_type(onnx_call call, const OrtTypeInfo *type, tenon_port *port) {
   const OrtTensorTypeAndShapeInfo *info;
   tenon_value shape;
-  TRY(ORT(CastTypeInfoToTensorInfo, type, &info));
-  TRY(onnx_read_type(call, info, port->name, &port->dtype, &shape));
+  TENON_TRY(ORT(CastTypeInfoToTensorInfo, type, &info));
+  TENON_TRY(onnx_read_type(call, info, port->name, &port->dtype, &shape));
   if (port->kind != TENON_TENSOR) return TENON_OK;
   /* Before 1.24, a scalar cannot be told from a tensor of unknown rank. */
   const ort_api *api = &call.runtime->api;
@@ -26,21 +26,21 @@ static tenon_status read_inner_type(onnx_call call, const OrtTypeInfo *type, ONN
   if (kind == ONNX_TYPE_OPTIONAL) {
     const OrtOptionalTypeInfo *optional;
     port->optional = true;
-    TRY(ORT(CastTypeInfoToOptionalTypeInfo, type, &optional));
+    TENON_TRY(ORT(CastTypeInfoToOptionalTypeInfo, type, &optional));
     return ORT(GetOptionalContainedTypeInfo, optional, inner);
   }
   if (kind == ONNX_TYPE_SEQUENCE) {
     const OrtSequenceTypeInfo *sequence;
     if (port->kind == TENON_TENSOR) port->kind = TENON_SEQUENCE;
-    TRY(ORT(CastTypeInfoToSequenceTypeInfo, type, &sequence));
+    TENON_TRY(ORT(CastTypeInfoToSequenceTypeInfo, type, &sequence));
     return ORT(GetSequenceElementType, sequence, inner);
   }
   if (kind == ONNX_TYPE_MAP) {
     const OrtMapTypeInfo *map;
     if (port->kind == TENON_TENSOR) port->kind = TENON_MAP;
-    TRY(ORT(CastTypeInfoToMapTypeInfo, type, &map));
+    TENON_TRY(ORT(CastTypeInfoToMapTypeInfo, type, &map));
     ONNXTensorElementDataType key_type;
-    TRY(ORT(GetMapKeyType, map, &key_type));
+    TENON_TRY(ORT(GetMapKeyType, map, &key_type));
     port->has_keys = true;
     port->key_dtype = key_type == onnx_element_type(TENON_STRING) ? TENON_STRING : TENON_INT64;
     return ORT(GetMapValueType, map, inner);
@@ -52,15 +52,15 @@ static tenon_status read_inner_type(onnx_call call, const OrtTypeInfo *type, ONN
 static tenon_status add_port(onnx_call call, const OrtTypeInfo *type, bool is_output, bool is_loose,
                              tenon_port *port) {
   ONNXType kind;
-  TRY(ORT(GetOnnxTypeFromTypeInfo, type, &kind));
+  TENON_TRY(ORT(GetOnnxTypeFromTypeInfo, type, &kind));
   if (kind == ONNX_TYPE_TENSOR) {
-    TRY(read_tensor_type(call, type, port));
+    TENON_TRY(read_tensor_type(call, type, port));
     if (is_loose && port->rank == 0) port->rank = -1;
-    call.runtime->core->add_port(call.report, is_output, port);
+    call.runtime->core->add_port(call.report, is_output, port, sizeof *port);
     return TENON_OK;
   }
   OrtTypeInfo *inner = NULL;
-  TRY(read_inner_type(call, type, kind, port, &inner));
+  TENON_TRY(read_inner_type(call, type, kind, port, &inner));
   tenon_status status = add_port(call, inner, is_output, is_loose, port);
   call.runtime->api.ReleaseTypeInfo(inner);
   return status;
@@ -77,8 +77,8 @@ typedef struct port_list {
 static tenon_status describe_port(onnx_call call, onnx_model *model, port_list list, size_t index) {
   onnx_port *own = &model->ports[model->count++];
   OrtTypeInfo *type;
-  TRY(onnx_check(call, list.name(model->session, index, call.runtime->allocator, &own->name)));
-  TRY(onnx_check(call, list.type(model->session, index, &type)));
+  TENON_TRY(onnx_check(call, list.name(model->session, index, call.runtime->allocator, &own->name)));
+  TENON_TRY(onnx_check(call, list.type(model->session, index, &type)));
   tenon_port port = {.name = own->name, .kind = TENON_TENSOR, .rank = -1, .zero_copy = true};
   tenon_status status = add_port(call, type, list.is_output, model->has_loose_scalars, &port);
   call.runtime->api.ReleaseTypeInfo(type);
@@ -133,7 +133,7 @@ static tenon_status add_graph_and_metadata(onnx_call call, const OrtModelMetadat
                 {"description", api->ModelMetadataGetDescription}};
   for (size_t i = 0; i < sizeof fields / sizeof *fields; i++) {
     char *value;
-    TRY(onnx_check(call, fields[i].get(metadata, call.runtime->allocator, &value)));
+    TENON_TRY(onnx_check(call, fields[i].get(metadata, call.runtime->allocator, &value)));
     if (!fields[i].key)
       core->add_graph(call.report, value);
     else if (*value)
@@ -143,7 +143,7 @@ static tenon_status add_graph_and_metadata(onnx_call call, const OrtModelMetadat
 
   int64_t version;
   char text[24];
-  TRY(ORT(ModelMetadataGetVersion, metadata, &version));
+  TENON_TRY(ORT(ModelMetadataGetVersion, metadata, &version));
   snprintf(text, sizeof text, "%" PRId64, version);
   if (version != INT64_MAX /* unset */) core->add_metadata(call.report, false, "version", text);
   return add_custom_metadata(call, metadata);
@@ -151,15 +151,15 @@ static tenon_status add_graph_and_metadata(onnx_call call, const OrtModelMetadat
 
 tenon_status onnx_describe(onnx_call call, onnx_model *model) {
   OrtModelMetadata *metadata;
-  TRY(ORT(SessionGetModelMetadata, model->session, &metadata));
+  TENON_TRY(ORT(SessionGetModelMetadata, model->session, &metadata));
   tenon_status status = add_graph_and_metadata(call, metadata);
   call.runtime->api.ReleaseModelMetadata(metadata);
-  TRY(status);
+  TENON_TRY(status);
 
   size_t input_count, default_count, output_count;
-  TRY(ORT(SessionGetInputCount, model->session, &input_count));
-  TRY(ORT(SessionGetOverridableInitializerCount, model->session, &default_count));
-  TRY(ORT(SessionGetOutputCount, model->session, &output_count));
+  TENON_TRY(ORT(SessionGetInputCount, model->session, &input_count));
+  TENON_TRY(ORT(SessionGetOverridableInitializerCount, model->session, &default_count));
+  TENON_TRY(ORT(SessionGetOutputCount, model->session, &output_count));
   if (!output_count) return FAIL(TENON_INVALID_MODEL, "The model has no outputs");
   size_t most = input_count + default_count + output_count;
   model->ports = calloc(most, sizeof *model->ports);
@@ -170,9 +170,9 @@ tenon_status onnx_describe(onnx_call call, onnx_model *model) {
   const ort_api *api = &call.runtime->api;
   port_list inputs = {api->SessionGetInputName, api->SessionGetInputTypeInfo, false};
   port_list outputs = {api->SessionGetOutputName, api->SessionGetOutputTypeInfo, true};
-  for (size_t i = 0; i < input_count; i++) TRY(describe_port(call, model, inputs, i));
-  for (size_t i = 0; i < default_count; i++) TRY(describe_default(call, model, i));
+  for (size_t i = 0; i < input_count; i++) TENON_TRY(describe_port(call, model, inputs, i));
+  for (size_t i = 0; i < default_count; i++) TENON_TRY(describe_default(call, model, i));
   model->input_count = model->count;
-  for (size_t i = 0; i < output_count; i++) TRY(describe_port(call, model, outputs, i));
+  for (size_t i = 0; i < output_count; i++) TENON_TRY(describe_port(call, model, outputs, i));
   return TENON_OK;
 }

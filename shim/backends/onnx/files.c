@@ -44,11 +44,11 @@ static tenon_status add_external_data(onnx_call call, OrtSessionOptions *options
 static tenon_status create(onnx_call call, onnx_model *model, const tenon_request *request,
                            tenon_file *mapped) {
   const ort_api *api = &call.runtime->api;
-  const tenon_file *file = &request->files[0];
+  const tenon_file *file = request->files[0];
   if (file->size > INT32_MAX)
     return FAIL(TENON_LIMIT_EXCEEDED, "An ONNX model holds at most 2 GiB; save its weights as external data");
   for (size_t i = 1; i < request->file_count; i++)
-    TRY(add_external_data(call, model->options, &request->files[i], &mapped[i]));
+    TENON_TRY(add_external_data(call, model->options, request->files[i], &mapped[i]));
   OrtStatus *status = file->path
                           ? api->CreateSession(call.runtime->env, file->path, model->options, &model->session)
                           : api->CreateSessionFromArray(call.runtime->env, file->data, file->size,
@@ -58,7 +58,7 @@ static tenon_status create(onnx_call call, onnx_model *model, const tenon_reques
 
 tenon_status onnx_create_session(onnx_call call, onnx_model *model, const tenon_request *request) {
   tenon_file *mapped = calloc(request->file_count, sizeof *mapped);
-  if (!mapped) return out_of_memory(call.runtime->core, call.report);
+  if (!mapped) return tenon_out_of_memory(call.runtime->core, call.report);
   tenon_status status = create(call, model, request, mapped);
   for (size_t i = 1; i < request->file_count; i++)
     if (mapped[i].data && mapped[i].size) munmap(mapped[i].data, mapped[i].size);

@@ -68,12 +68,12 @@ static tenon_status bind_api(onnx_runtime *runtime, void *library, tenon_report 
 
 static tenon_status start(onnx_runtime *runtime, void *library, tenon_report *report) {
   onnx_call call = {runtime, report};
-  TRY(bind_api(runtime, library, report));
+  TENON_TRY(bind_api(runtime, library, report));
   /* Never released: freeing the environment is what crashes other bindings at exit. */
-  TRY(ORT(CreateEnvWithCustomLogger, forward_log, (void *)runtime->core, ORT_LOGGING_LEVEL_WARNING,
-          ENVIRONMENT_ID, &runtime->env));
-  TRY(ORT(DisableTelemetryEvents, runtime->env));
-  TRY(ORT(GetAllocatorWithDefaultOptions, &runtime->allocator));
+  TENON_TRY(ORT(CreateEnvWithCustomLogger, forward_log, (void *)runtime->core, ORT_LOGGING_LEVEL_WARNING,
+                ENVIRONMENT_ID, &runtime->env));
+  TENON_TRY(ORT(DisableTelemetryEvents, runtime->env));
+  TENON_TRY(ORT(GetAllocatorWithDefaultOptions, &runtime->allocator));
   return ORT(CreateCpuMemoryInfo, OrtDeviceAllocator, OrtMemTypeDefault, &runtime->cpu_memory);
 }
 
@@ -95,10 +95,11 @@ static tenon_status probe(void *state, tenon_report *report) {
   char **providers;
   int count;
   call.runtime->core->add_version(report, call.runtime->version);
-  TRY(ORT(GetAvailableProviders, &providers, &count));
+  TENON_TRY(ORT(GetAvailableProviders, &providers, &count));
   for (int i = 0; i < count; i++)
     call.runtime->core->add_device(
-        report, &(tenon_device){.name = providers[i], .accelerator = "cpu", .id = (uint32_t)i});
+        report, &(tenon_device){.name = providers[i], .accelerator = "cpu", .id = (uint32_t)i},
+        sizeof(tenon_device));
   return ORT(ReleaseAvailableProviders, providers, count);
 }
 
@@ -140,11 +141,11 @@ static tenon_status load(void *state, const tenon_request *request, tenon_report
   onnx_model *model = state;
   onnx_call call = {model->runtime, report};
   if (!request->file_count) return FAIL(TENON_INVALID_ARGUMENT, "No model file was given");
-  model->has_loose_scalars = option_text(request, "loose-scalars") != NULL;
+  model->has_loose_scalars = tenon_option_text(request, "loose-scalars") != NULL;
   if ((model->session = call.runtime->core->join_shared(request))) return onnx_describe(call, model);
-  TRY(onnx_configure(call, model->options, request));
-  TRY(onnx_create_session(call, model, request));
-  TRY(onnx_check_placement(call, model->session, request));
+  TENON_TRY(onnx_configure(call, model->options, request));
+  TENON_TRY(onnx_create_session(call, model, request));
+  TENON_TRY(onnx_check_placement(call, model->session, request));
   call.runtime->core->offer_shared(request, model->session);
   return onnx_describe(call, model);
 }
@@ -162,7 +163,7 @@ static const tenon_backend backend = {
     .abi = TENON_BACKEND_ABI,
     .struct_size = sizeof(tenon_backend),
     .name = "onnx",
-    .is_quiet = true,
+    .flags = TENON_IS_QUIET,
     .open = open_runtime,
     .probe = probe,
     .create = create,

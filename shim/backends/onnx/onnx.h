@@ -99,7 +99,7 @@ tenon_status onnx_pack(onnx_call call, OrtValue *value, onnx_port *port);
 tenon_status onnx_unpack(onnx_call call, const tenon_value *packed, const onnx_port *port, OrtValue **result);
 
 /* run.c */
-tenon_status onnx_run(void *model, uint32_t graph, const tenon_value *inputs, tenon_value *outputs,
+tenon_status onnx_run(void *model, uint32_t graph, tenon_inputs inputs, tenon_outputs outputs,
                       tenon_report *report);
 
 #endif

@@ -108,7 +108,7 @@ static tenon_status apply(onnx_call call, OrtSessionOptions *options, const teno
 
 tenon_status onnx_configure(onnx_call call, OrtSessionOptions *options, const tenon_request *request) {
   for (size_t i = 0; i < request->option_count; i++)
-    TRY(apply(call, options, request->options + i, request->option_count - i));
+    TENON_TRY(apply(call, options, request->options + i, request->option_count - i));
   return TENON_OK;
 }
 
@@ -120,10 +120,10 @@ tenon_status onnx_check_placement(onnx_call call, const OrtSession *session, con
 
   const OrtEpAssignedSubgraph *const *parts;
   size_t count;
-  TRY(ORT(Session_GetEpGraphAssignmentInfo, session, &parts, &count));
+  TENON_TRY(ORT(Session_GetEpGraphAssignmentInfo, session, &parts, &count));
   for (size_t i = 0; i < count; i++) {
     const char *name;
-    TRY(ORT(EpAssignedSubgraph_GetEpName, parts[i], &name));
+    TENON_TRY(ORT(EpAssignedSubgraph_GetEpName, parts[i], &name));
     if (strcmp(name, "CPUExecutionProvider") != 0) return TENON_OK;
   }
   return count ? FAIL(TENON_UNSUPPORTED, "the %s provider takes none of the model's nodes", wanted)

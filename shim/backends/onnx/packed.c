@@ -1,26 +1,19 @@
-/* Strings, sequences, maps and optional values, to and from the packed form that backend.h describes. */
+/* This converts strings, sequences, maps and optional values to and from the form that packed.h describes. */
 #include <stdlib.h>
 #include <string.h>
 
+#include "../../packed.h"
 #include "onnx.h"
 
 #define DEEPEST_NESTING 8
 
-static size_t padding_after(size_t size) { return -size & 7; }
-
-static void put_header(onnx_call call, tenon_buffer *out, tenon_kind kind, size_t count) {
-  uint32_t header[2] = {kind, (uint32_t)count};
-  call.runtime->core->append(out, header, sizeof header);
-}
-
 static tenon_status pack_strings(onnx_call call, const OrtValue *tensor, size_t count, tenon_buffer *out) {
   for (size_t i = 0; i < count && !out->failed; i++) {
     size_t length;
-    TRY(ORT(GetStringTensorElementLength, tensor, i, &length));
+    TENON_TRY(ORT(GetStringTensorElementLength, tensor, i, &length));
     if (length > UINT32_MAX) return FAIL(TENON_LIMIT_EXCEEDED, "A string of %zu bytes is too long", length);
-    call.runtime->core->append(out, &(uint32_t){(uint32_t)length}, sizeof(uint32_t));
-    void *text = call.runtime->core->append(out, NULL, length);
-    if (text && length) TRY(ORT(GetStringTensorElement, tensor, length, i, text));
+    void *text = tenon_put_string(call.runtime->core, out, NULL, (uint32_t)length);
+    if (text && length) TENON_TRY(ORT(GetStringTensorElement, tensor, length, i, text));
   }
   return TENON_OK;
 }
@@ -30,102 +23,73 @@ static tenon_status pack_tensor(onnx_call call, OrtValue *tensor, onnx_port *por
   tenon_buffer *out = &port->packing;
   tenon_dtype dtype;
   tenon_value view;
-  TRY(onnx_view(call, tensor, port->name, &dtype, &view));
-  put_header(call, out, TENON_TENSOR, view.rank);
-  core->append(out, view.dims, view.rank * sizeof *view.dims);
-  core->append(out, (uint64_t[]){dtype, 0}, 2 * sizeof(uint64_t));
-  size_t start = out->size;
+  TENON_TRY(onnx_view(call, tensor, port->name, &dtype, &view));
+  size_t start = tenon_begin_tensor(core, out, dtype, &view);
   if (dtype == TENON_STRING)
-    TRY(pack_strings(call, tensor, view.size, out));
+    TENON_TRY(pack_strings(call, tensor, view.size, out));
   else
     core->append(out, view.data, view.size);
-  if (out->failed) return TENON_OK;
-  uint64_t size = out->size - start;
-  memcpy(out->data + start - sizeof size, &size, sizeof size);
-  core->append(out, NULL, padding_after(size));
+  tenon_end_tensor(core, out, start);
   return TENON_OK;
 }
 
 static tenon_status pack_value(onnx_call call, OrtValue *value, onnx_port *port) {
   int present = 0;
-  if (value) TRY(ORT(HasValue, value, &present));
+  if (value) TENON_TRY(ORT(HasValue, value, &present));
   if (!present) {
-    put_header(call, &port->packing, TENON_NOTHING, 0);
+    tenon_put_header(call.runtime->core, &port->packing, TENON_NOTHING, 0);
     return TENON_OK;
   }
   ONNXType type;
   size_t count;
-  TRY(ORT(GetValueType, value, &type));
+  TENON_TRY(ORT(GetValueType, value, &type));
   if (type == ONNX_TYPE_TENSOR) return pack_tensor(call, value, port);
-  TRY(ORT(GetValueCount, value, &count));
-  put_header(call, &port->packing, type == ONNX_TYPE_MAP ? TENON_MAP : TENON_SEQUENCE, count);
+  TENON_TRY(ORT(GetValueCount, value, &count));
+  tenon_put_header(call.runtime->core, &port->packing, type == ONNX_TYPE_MAP ? TENON_MAP : TENON_SEQUENCE,
+                   (uint32_t)count);
   for (size_t i = 0; i < count; i++) {
     OrtValue *item;
-    TRY(ORT(GetValue, value, (int)i, call.runtime->allocator, &item));
+    TENON_TRY(ORT(GetValue, value, (int)i, call.runtime->allocator, &item));
     tenon_status status = pack_value(call, item, port);
     call.runtime->api.ReleaseValue(item);
-    TRY(status);
+    TENON_TRY(status);
   }
   return TENON_OK;
 }
 
 tenon_status onnx_pack(onnx_call call, OrtValue *value, onnx_port *port) {
-  port->packing.size = 0;
-  port->packing.failed = false;
-  TRY(pack_value(call, value, port));
+  tenon_rewind(&port->packing);
+  TENON_TRY(pack_value(call, value, port));
   return port->packing.failed ? FAIL(TENON_OUT_OF_MEMORY, "Out of memory for \"%s\"", port->name) : TENON_OK;
-}
-
-typedef struct reader {
-  uint8_t *at;
-  size_t left;
-} reader;
-
-/* Returns the next `size` bytes, also copied to `copy` if given, or NULL if there are not so many. */
-static uint8_t *take(reader *in, void *copy, uint64_t size) {
-  if (size > in->left) return NULL;
-  uint8_t *bytes = in->at;
-  in->at += size;
-  in->left -= size;
-  if (copy) memcpy(copy, bytes, size);
-  return bytes;
 }
 
 static tenon_status malformed(onnx_call call) {
   return FAIL(TENON_INVALID_ARGUMENT, "A packed input is malformed");
 }
 
-static tenon_status unpack_strings(onnx_call call, reader in, const int64_t *dims, size_t rank,
-                                   OrtValue **result) {
-  size_t count = 1;
-  for (size_t i = 0; i < rank; i++)
-    if (dims[i] < 0 || __builtin_mul_overflow(count, dims[i], &count)) return malformed(call);
-  if (count > in.left / sizeof(uint32_t)) return malformed(call);
-  TRY(ORT(CreateTensorAsOrtValue, call.runtime->allocator, dims, rank, onnx_element_type(TENON_STRING),
-          result));
-  for (size_t i = 0; i < count; i++) {
+static tenon_status unpack_strings(onnx_call call, const tenon_value *tensor, OrtValue **result) {
+  tenon_strings strings;
+  if (!tenon_find_strings(tensor, &strings)) return malformed(call);
+  TENON_TRY(ORT(CreateTensorAsOrtValue, call.runtime->allocator, tensor->dims, tensor->rank,
+                onnx_element_type(TENON_STRING), result));
+  for (size_t i = 0; i < strings.count; i++) {
     uint32_t length;
     char *element;
-    uint8_t *text = take(&in, &length, sizeof length) ? take(&in, NULL, length) : NULL;
-    if (!text) return malformed(call);
+    const char *text = tenon_next_string(&strings, &length);
     /* Unlike the calls that fill strings, this keeps embedded NULs. */
-    TRY(ORT(GetResizedStringTensorElementBuffer, *result, i, length, &element));
-    if (length) memcpy(element, text, length);
+    TENON_TRY(ORT(GetResizedStringTensorElementBuffer, *result, i, length, &element));
+    if (text && length) memcpy(element, text, length);
   }
   return TENON_OK;
 }
 
-static tenon_status unpack_tensor(onnx_call call, reader *in, size_t rank, OrtValue **result) {
-  int64_t dims[TENON_MAX_RANK];
-  uint64_t dtype, size;
-  if (rank > TENON_MAX_RANK || !take(in, dims, rank * sizeof *dims) || !take(in, &dtype, sizeof dtype) ||
-      !take(in, &size, sizeof size) || dtype >= TENON_DTYPE_COUNT)
-    return malformed(call);
-  uint8_t *data = take(in, NULL, size);
-  if (!data || !take(in, NULL, padding_after(size))) return malformed(call);
-  if (dtype == TENON_STRING) return unpack_strings(call, (reader){data, size}, dims, rank, result);
-  return ORT(CreateTensorWithDataAsOrtValue, call.runtime->cpu_memory, data, size, dims, rank,
-             onnx_element_type((tenon_dtype)dtype), result);
+static tenon_status unpack_tensor(onnx_call call, tenon_reader *in, uint32_t rank, OrtValue **result) {
+  tenon_dtype dtype;
+  tenon_value tensor = {0};
+  if (!tenon_take_tensor(in, rank, &dtype, &tensor)) return malformed(call);
+  if (dtype == TENON_STRING) return unpack_strings(call, &tensor, result);
+  return ORT(CreateTensorWithDataAsOrtValue, call.runtime->cpu_memory, tensor.data, tensor.size, tensor.dims,
+             rank, onnx_element_type(dtype), result);
 }
 
 /* The C interface cannot make an empty sequence, so a model of one SequenceEmpty node does. */
@@ -143,7 +107,7 @@ static tenon_status make_empty_sequence(onnx_call call, tenon_dtype dtype, OrtVa
   /* clang-format on */
   OrtSessionOptions *options;
   OrtSession *session = NULL;
-  TRY(ORT(CreateSessionOptions, &options));
+  TENON_TRY(ORT(CreateSessionOptions, &options));
   tenon_status status = ORT(SetIntraOpNumThreads, options, 1);
   if (!status)
     status = ORT(CreateSessionFromArray, call.runtime->env, model, sizeof model, options, &session);
@@ -153,11 +117,10 @@ static tenon_status make_empty_sequence(onnx_call call, tenon_dtype dtype, OrtVa
   return status;
 }
 
-static tenon_status unpack_value(onnx_call call, reader *in, tenon_dtype dtype, int depth,
+static tenon_status unpack_value(onnx_call call, tenon_reader *in, tenon_dtype dtype, int depth,
                                  OrtValue **result) {
   uint32_t kind, count;
-  if (depth > DEEPEST_NESTING || !take(in, &kind, sizeof kind) || !take(in, &count, sizeof count))
-    return malformed(call);
+  if (depth > DEEPEST_NESTING || !tenon_take_header(in, &kind, &count)) return malformed(call);
   if (kind == TENON_TENSOR) return unpack_tensor(call, in, count, result);
   if (kind == TENON_SEQUENCE && count == 0) return make_empty_sequence(call, dtype, result);
   if ((kind != TENON_SEQUENCE && !(kind == TENON_MAP && count == 2)) || count > in->left / 8)
@@ -180,5 +143,6 @@ static tenon_status unpack_value(onnx_call call, reader *in, tenon_dtype dtype, 
 
 tenon_status onnx_unpack(onnx_call call, const tenon_value *packed, const onnx_port *port,
                          OrtValue **result) {
-  return unpack_value(call, &(reader){packed->data, packed->size}, port->dtype, 0, result);
+  tenon_reader in = tenon_reader_of(packed);
+  return unpack_value(call, &in, port->dtype, 0, result);
 }

@@ -7,18 +7,19 @@ static void release(onnx_call call, OrtValue **value) {
 }
 
 static tenon_status wrap(onnx_call call, onnx_port *port, const tenon_value *value) {
-  if (port->wrapper && is_same_tensor(&port->wrapped, value)) return TENON_OK;
+  if (port->wrapper && tenon_is_same_tensor(&port->wrapped, value)) return TENON_OK;
   release(call, &port->wrapper);
   port->wrapped = *value;
   return ORT(CreateTensorWithDataAsOrtValue, call.runtime->cpu_memory, value->data, value->size, value->dims,
              value->rank, onnx_element_type(port->dtype), &port->wrapper);
 }
 
-static tenon_status bind_inputs(onnx_call call, onnx_model *model, const tenon_value *inputs, size_t *count) {
+static tenon_status bind_inputs(onnx_call call, onnx_model *model, tenon_inputs inputs, size_t *count) {
   for (size_t i = 0; i < model->input_count; i++) {
     onnx_port *port = &model->ports[i];
-    if (!inputs[i].used) continue;
-    TRY(port->packed ? onnx_unpack(call, &inputs[i], port, &port->temporary) : wrap(call, port, &inputs[i]));
+    if (!inputs[i]->used) continue;
+    TENON_TRY(port->packed ? onnx_unpack(call, inputs[i], port, &port->temporary)
+                           : wrap(call, port, inputs[i]));
     model->names[*count] = port->name;
     model->values[(*count)++] = port->packed ? port->temporary : port->wrapper;
   }
@@ -30,21 +31,21 @@ static bool is_placed(const onnx_model *model, const onnx_port *port, const teno
 }
 
 /* Runs the model, leaving each output that it allocated in its port's `temporary`. */
-static tenon_status execute(onnx_call call, onnx_model *model, size_t input_count, const tenon_value *outputs,
+static tenon_status execute(onnx_call call, onnx_model *model, size_t input_count, tenon_outputs outputs,
                             bool *any_placed) {
   onnx_port *ports = model->ports + model->input_count;
   const char **names = model->names + model->input_count;
   OrtValue **values = model->values + model->input_count;
   size_t output_count = model->count - model->input_count, count = 0;
   bool any_wanted = false;
-  for (size_t i = 0; i < output_count; i++) any_wanted |= outputs[i].used;
+  for (size_t i = 0; i < output_count; i++) any_wanted |= outputs[i]->used;
 
   /* ONNX Runtime refuses a run with no outputs, so that one computes them all. */
   *any_placed = false;
   for (size_t i = 0; i < output_count; i++) {
-    if (any_wanted && !outputs[i].used) continue;
-    bool placed = is_placed(model, &ports[i], &outputs[i]);
-    if (placed) TRY(wrap(call, &ports[i], &outputs[i]));
+    if (any_wanted && !outputs[i]->used) continue;
+    bool placed = is_placed(model, &ports[i], outputs[i]);
+    if (placed) TENON_TRY(wrap(call, &ports[i], outputs[i]));
     *any_placed |= placed;
     names[count] = ports[i].name;
     values[count++] = placed ? ports[i].wrapper : NULL;
@@ -55,8 +56,8 @@ static tenon_status execute(onnx_call call, onnx_model *model, size_t input_coun
                             (const OrtValue *const *)model->values, input_count, names, count, values);
   *may_retry = false;
   for (size_t i = 0, at = 0; i < output_count; i++) {
-    if (any_wanted && !outputs[i].used) continue;
-    if (!is_placed(model, &ports[i], &outputs[i])) {
+    if (any_wanted && !outputs[i]->used) continue;
+    if (!is_placed(model, &ports[i], outputs[i])) {
       release(call, &ports[i].temporary);
       ports[i].temporary = values[at];
     }
@@ -69,7 +70,7 @@ static tenon_status execute(onnx_call call, onnx_model *model, size_t input_coun
    that it allocates itself, and each version words the failure differently. So a run that fails with placed
    outputs is tried once without, and if that works, this model's outputs are never placed again. */
 static tenon_status execute_with_retry(onnx_call call, onnx_model *model, size_t input_count,
-                                       const tenon_value *outputs) {
+                                       tenon_outputs outputs) {
   bool any_placed;
   tenon_status status = execute(call, model, input_count, outputs, &any_placed);
   if (!status || !any_placed) return status;
@@ -81,7 +82,7 @@ static tenon_status execute_with_retry(onnx_call call, onnx_model *model, size_t
 
 static tenon_status read_output(onnx_call call, onnx_port *port, tenon_value *output) {
   if (port->packed) {
-    TRY(onnx_pack(call, port->temporary, port));
+    TENON_TRY(onnx_pack(call, port->temporary, port));
     output->data = port->packing.data;
     output->size = port->packing.size;
     return TENON_OK;
@@ -92,7 +93,7 @@ static tenon_status read_output(onnx_call call, onnx_port *port, tenon_value *ou
   return onnx_view(call, port->temporary, port->name, &dtype, output);
 }
 
-tenon_status onnx_run(void *state, uint32_t graph, const tenon_value *inputs, tenon_value *outputs,
+tenon_status onnx_run(void *state, uint32_t graph, tenon_inputs inputs, tenon_outputs outputs,
                       tenon_report *report) {
   (void)graph;
   onnx_model *model = state;
@@ -103,12 +104,12 @@ tenon_status onnx_run(void *state, uint32_t graph, const tenon_value *inputs, te
   tenon_status status = bind_inputs(call, model, inputs, &input_count);
   if (!status) status = execute_with_retry(call, model, input_count, outputs);
   if (model->has_run_settings) onnx_forget_run_settings(model);
-  TRY(status);
+  TENON_TRY(status);
 
   for (size_t i = model->input_count; i < model->count; i++) {
-    tenon_value *output = &outputs[i - model->input_count];
+    tenon_value *output = outputs[i - model->input_count];
     if (output->used && !is_placed(model, &model->ports[i], output))
-      TRY(read_output(call, &model->ports[i], output));
+      TENON_TRY(read_output(call, &model->ports[i], output));
   }
   return TENON_OK;
 }

@@ -32,15 +32,15 @@ tenon_status onnx_read_type(onnx_call call, const OrtTensorTypeAndShapeInfo *inf
                             tenon_dtype *dtype, tenon_value *shape) {
   ONNXTensorElementDataType type;
   size_t rank;
-  TRY(ORT(GetTensorElementType, info, &type));
+  TENON_TRY(ORT(GetTensorElementType, info, &type));
   for (*dtype = 0; *dtype < TENON_DTYPE_COUNT && element_types[*dtype] != type;) ++*dtype;
   if (*dtype == TENON_DTYPE_COUNT)
     return FAIL(TENON_UNSUPPORTED,
                 "\"%s\" is %s, a type that may be used inside a model but not for an input or output", name,
-                (size_t)type < COUNT_OF(other_types) && other_types[type]
+                (size_t)type < TENON_COUNT_OF(other_types) && other_types[type]
                     ? other_types[type]
                     : "of an element type that is newer than Tenon");
-  TRY(ORT(GetDimensionsCount, info, &rank));
+  TENON_TRY(ORT(GetDimensionsCount, info, &rank));
   if (rank > TENON_MAX_RANK)
     return FAIL(TENON_LIMIT_EXCEEDED, "\"%s\" has %zu dimensions, and the limit is %d", name, rank,
                 TENON_MAX_RANK);
@@ -51,10 +51,10 @@ tenon_status onnx_read_type(onnx_call call, const OrtTensorTypeAndShapeInfo *inf
 tenon_status onnx_view(onnx_call call, OrtValue *tensor, const char *name, tenon_dtype *dtype,
                        tenon_value *view) {
   OrtTensorTypeAndShapeInfo *info;
-  TRY(ORT(GetTensorTypeAndShape, tensor, &info));
+  TENON_TRY(ORT(GetTensorTypeAndShape, tensor, &info));
   tenon_status status = onnx_read_type(call, info, name, dtype, view);
   call.runtime->api.ReleaseTensorTypeAndShapeInfo(info);
-  TRY(status);
+  TENON_TRY(status);
   view->data = NULL;
   view->size = *dtype == TENON_STRING ? 1 : call.runtime->core->dtype_size(*dtype);
   for (uint32_t i = 0; i < view->rank; i++) view->size *= (size_t)view->dims[i];

@@ -57,7 +57,7 @@ static bool has_tflite_variables(const ov_source *source) {
 
 static tenon_status explain_reading(const ov_runtime *api, const char *message, const ov_source *source,
                                     tenon_report *report) {
-  for (size_t i = 0; i < COUNT_OF(around_operators); i++) {
+  for (size_t i = 0; i < TENON_COUNT_OF(around_operators); i++) {
     const char *names = strstr(message, around_operators[i][0]);
     const char *end = names ? strstr(names += strlen(around_operators[i][0]), around_operators[i][1]) : NULL;
     if (end)
@@ -69,7 +69,8 @@ static tenon_status explain_reading(const ov_runtime *api, const char *message, 
                            "it keeps state in TFLite's variables, which OpenVINO %s cannot read",
                            api->version);
   bool is_lack = false;
-  for (size_t i = 0; i < COUNT_OF(signs_of_lack); i++) is_lack |= strstr(message, signs_of_lack[i]) != NULL;
+  for (size_t i = 0; i < TENON_COUNT_OF(signs_of_lack); i++)
+    is_lack |= strstr(message, signs_of_lack[i]) != NULL;
   return fail_with(api, message, is_lack ? TENON_UNSUPPORTED : TENON_INVALID_MODEL, report);
 }
 

@@ -23,7 +23,7 @@ static tenon_status read_source(const tenon_core *core, const tenon_file *file, 
   if (descriptor >= 0) close(descriptor);
   if (size < 0) return core->fail(report, TENON_INVALID_MODEL, "it cannot be read: %s", strerror(reason));
   source->size = source->copy.size;
-  if (!core->append(&source->copy, "", 1)) return out_of_memory(core, report);
+  if (!core->append(&source->copy, "", 1)) return tenon_out_of_memory(core, report);
   source->data = source->copy.data;
   return TENON_OK;
 }
@@ -45,7 +45,7 @@ static tenon_status read_tflite_through_link(ov_model *model, const ov_source *s
   int memory = memfd_create("tenon-model", MFD_CLOEXEC);
   if (memory < 0 || !write_all(memory, source->data, source->size)) {
     if (memory >= 0) close(memory);
-    return out_of_memory(api->core, report);
+    return tenon_out_of_memory(api->core, report);
   }
   snprintf(folder, sizeof folder, "%s/tenon-XXXXXX", temporary);
   bool has_folder = mkdtemp(folder);
@@ -86,10 +86,10 @@ static int read_from_memory(ov_model *model, const tenon_file *file, const tenon
 tenon_status ov_read_graph(ov_model *model, const tenon_request *request, ov_source *source,
                            tenon_report *report) {
   const ov_runtime *api = model->api;
-  const tenon_file *file = &request->files[0], *weights = request->file_count > 1 ? file + 1 : NULL;
-  const char *format = option_text(request, "format");
+  const tenon_file *file = request->files[0], *weights = request->file_count > 1 ? request->files[1] : NULL;
+  const char *format = tenon_option_text(request, "format");
   bool is_tflite = strcmp(format, "tflite") == 0;
-  if (is_tflite || strcmp(format, "ir") == 0) TRY(read_source(api->core, file, source, report));
+  if (is_tflite || strcmp(format, "ir") == 0) TENON_TRY(read_source(api->core, file, source, report));
   if (is_tflite && !file->path) return read_tflite_through_link(model, source, report);
   int status = file->path ? api->core_read_model(api->engine, file->path, weights ? weights->path : NULL,
                                                  &model->graph)

@@ -9,7 +9,7 @@ static void *memory_of(const ov_model *model, size_t index) {
   tenon_value shape = {.rank = (uint32_t)port->info.rank};
   void *tensor, *data = NULL;
   memcpy(shape.dims, port->info.dims, sizeof shape.dims);
-  if (!measure_value(&shape, api->core->dtype_size(port->info.dtype)) || !shape.size ||
+  if (!tenon_measure_value(&shape, api->core->dtype_size(port->info.dtype)) || !shape.size ||
       (index < model->input_count
            ? api->infer_request_get_input_tensor_by_index
            : api->infer_request_get_output_tensor_by_index)(model->request, port->position, &tensor))
@@ -82,7 +82,7 @@ static bool is_one(const ov_model *model, const char *property) {
 tenon_status ov_compile(ov_model *model, tenon_status failure, tenon_report *report) {
   const ov_runtime *api = model->api;
   ov_replace_request(model, NULL);
-  TRY(ov_read_ports(model, report));
+  TENON_TRY(ov_read_ports(model, report));
   model->is_dynamic = api->model_is_dynamic(model->graph);
   int status = compile(model);
   /* With one stream of one thread, a run that fails says that it succeeded, and a later one can crash. With
@@ -91,28 +91,28 @@ tenon_status ov_compile(ov_model *model, tenon_status failure, tenon_report *rep
     model->has_no_streams = true;
     status = compile(model);
   }
-  TRY(ov_check(api, status, failure, report));
-  TRY(check_precision(model, report));
-  TRY(ov_check(api, renew_request(model), failure, report));
+  TENON_TRY(ov_check(api, status, failure, report));
+  TENON_TRY(check_precision(model, report));
+  TENON_TRY(ov_check(api, renew_request(model), failure, report));
   find_placeable(model);
   return TENON_OK;
 }
 
 static tenon_status keep_options(ov_model *model, const tenon_request *request, tenon_report *report) {
   const tenon_core *core = model->api->core;
-  bool has_room = (model->device = strdup(option_text(request, "device")));
+  bool has_room = (model->device = strdup(tenon_option_text(request, "device")));
   for (size_t i = 0; i < request->option_count; i++) {
-    const char *key = key_after(&request->options[i], "property.");
+    const char *key = tenon_key_after(&request->options[i], "property.");
     if (!key) continue;
     if (model->property_count == OV_MOST_PROPERTIES)
       return core->fail(report, TENON_LIMIT_EXCEEDED, "at most %d properties can be set, ours included",
                         OV_MOST_PROPERTIES);
     char **pair = &model->properties[2 * model->property_count++];
     has_room &= (pair[0] = strdup(key)) && (pair[1] = strdup(request->options[i].value));
-    if (option_text(request, "precision") && strcmp(key, "INFERENCE_PRECISION_HINT") == 0)
+    if (tenon_option_text(request, "precision") && strcmp(key, "INFERENCE_PRECISION_HINT") == 0)
       model->precision = pair[1];
   }
-  return has_room ? TENON_OK : out_of_memory(core, report);
+  return has_room ? TENON_OK : tenon_out_of_memory(core, report);
 }
 
 static bool has_open_input(const ov_model *model) {
@@ -128,24 +128,24 @@ static tenon_status load(ov_model *model, const tenon_request *request, ov_sourc
                          tenon_report *report) {
   const ov_runtime *api = model->api;
   size_t inputs = 0, outputs = 0;
-  TRY(keep_options(model, request, report));
+  TENON_TRY(keep_options(model, request, report));
   model->is_on_cpu = strcmp(model->device, "CPU") == 0;
-  TRY(ov_read_graph(model, request, source, report));
+  TENON_TRY(ov_read_graph(model, request, source, report));
   api->model_inputs_size(model->graph, &inputs);
   api->model_outputs_size(model->graph, &outputs);
   if (!outputs) return api->core->fail(report, TENON_INVALID_MODEL, "it has no outputs");
   if (!(model->ports = calloc(inputs + outputs, sizeof *model->ports)))
-    return out_of_memory(api->core, report);
+    return tenon_out_of_memory(api->core, report);
   model->input_count = inputs;
   model->count = inputs + outputs;
   for (size_t i = 0; i < model->count; i++) model->ports[i].position = i < inputs ? i : i - inputs;
-  TRY(ov_read_ports(model, report));
-  TRY(ov_widen_ports(model, report));
+  TENON_TRY(ov_read_ports(model, report));
+  TENON_TRY(ov_widen_ports(model, report));
   api->core->add_graph(report, "main");
   bool is_stateful = ov_has_variables(source);
   if (is_stateful) api->core->set_stateful(report);
-  TRY(ov_describe_ports(model, request, source, report));
-  if (option_text(request, TENON_DESCRIBE_ONLY)) return TENON_OK;
+  TENON_TRY(ov_describe_ports(model, request, source, report));
+  if (tenon_option_text(request, TENON_DESCRIBE_ONLY)) return TENON_OK;
   tenon_status status = ov_compile(model, TENON_UNSUPPORTED, report);
   /* The inputs' shapes usually settle every rank. Compiling for each would lose a model's state. */
   model->needs_exact_shapes =
@@ -163,7 +163,7 @@ tenon_status ov_load(void *model, const tenon_request *request, tenon_report *re
 /* A new request has fresh variables too. It takes longer to make, but the C interface catches its failure. */
 tenon_status ov_control(void *state, const tenon_request *request, tenon_report *report) {
   ov_model *model = state;
-  if (!option_text(request, TENON_RESET_STATE))
+  if (!tenon_option_text(request, TENON_RESET_STATE))
     return model->api->core->fail(report, TENON_UNSUPPORTED, "OpenVINO takes no options once it has loaded");
   if (model->state == OV_FRESH) return TENON_OK;
   if (model->state == OV_IN_DOUBT || !model->is_on_cpu)

@@ -5,14 +5,14 @@
 
 static void *object_of(void *handle) { return *(void **)handle; }
 
-void ov_bind_objects(ov_runtime *api, symbol_binder *binder) {
+void ov_bind_objects(ov_runtime *api, tenon_binder *binder) {
   binder->prefix = "_ZNK2ov6OutputIKNS_4NodeEE9get_names";
   /* Only libstdc++'s present strings leave this tag in a name. */
   void *tagged = api->core->symbol(binder->library, "_ZNK2ov6OutputIKNS_4NodeEE9get_namesB5cxx11Ev");
   api->has_old_strings = !tagged;
-  api->get_names = (const void *(*)(const void *))(tagged ? tagged : bind_symbol(binder, "Ev"));
+  api->get_names = (const void *(*)(const void *))(tagged ? tagged : tenon_bind_symbol(binder, "Ev"));
   binder->prefix = "_ZN2ov12InferRequest";
-  api->reset_state = (void (*)(void *))bind_symbol(binder, "11reset_stateEv");
+  api->reset_state = (void (*)(void *))tenon_bind_symbol(binder, "11reset_stateEv");
 }
 
 #ifdef __APPLE__

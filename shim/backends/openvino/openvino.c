@@ -16,7 +16,7 @@ static bool numbers_types_as_we_do(const ov_runtime *api) {
 }
 
 static tenon_status start_engine(ov_runtime *api, tenon_report *report) {
-  TRY(ov_check(api, api->core_create(&api->engine), TENON_BACKEND_NOT_FOUND, report));
+  TENON_TRY(ov_check(api, api->core_create(&api->engine), TENON_BACKEND_NOT_FOUND, report));
   /* A mapped file that someone rewrites would crash the process. */
   api->core_set_property(api->engine, "", "ENABLE_MMAP", "NO", NULL);
   tenon_status status = ov_check(api, api->core_get_available_devices(api->engine, &api->devices),
@@ -27,20 +27,20 @@ static tenon_status start_engine(ov_runtime *api, tenon_report *report) {
 
 static tenon_status open_runtime(const tenon_core *core, void *library, void **result, tenon_report *report) {
   ov_runtime runtime = {.core = core}, *api = &runtime;
-  symbol_binder binder = {core, library, "ov_", ""};
-  OV_FUNCTIONS(BIND_FUNCTION)
+  tenon_binder binder = {core, library, "ov_", ""};
+  OV_FUNCTIONS(TENON_BIND_FUNCTION)
   ov_bind_objects(api, &binder);
-  TRY(check_bound(&binder, "OpenVINO", report));
+  TENON_TRY(tenon_check_bound(&binder, "OpenVINO", report));
   binder.prefix = "ov_";
-  BIND_FUNCTION(int, tensor_create_from_string_array, (const char **, size_t, ov_shape, void **))
+  TENON_BIND_FUNCTION(int, tensor_create_from_string_array, (const char **, size_t, ov_shape, void **))
   ov_version version;
-  TRY(ov_check(api, api->get_openvino_version(&version), TENON_BACKEND_NOT_FOUND, report));
+  TENON_TRY(ov_check(api, api->get_openvino_version(&version), TENON_BACKEND_NOT_FOUND, report));
   snprintf(api->version, sizeof api->version, "%.*s", (int)strcspn(version.build, "-"), version.build);
   api->free(version.build);
   api->free(version.description);
   if (!numbers_types_as_we_do(api))
     return core->fail(report, TENON_BACKEND_NOT_FOUND, "it is OpenVINO %s, which is too old", api->version);
-  TRY(keep_runtime(core, api, sizeof *api, result, report));
+  TENON_TRY(tenon_keep_runtime(core, api, sizeof *api, result, report));
   tenon_status status = start_engine(*result, report);
   if (status) free(*result);
   return status;
@@ -52,7 +52,8 @@ static tenon_status probe(void *state, tenon_report *report) {
   for (uint32_t i = 0; i < api->devices.count; i++) {
     const char *name = api->devices.names[i];
     const char *kind = strncmp(name, "GPU", 3) == 0 ? "gpu" : strncmp(name, "NPU", 3) == 0 ? "npu" : "cpu";
-    api->core->add_device(report, &(tenon_device){.name = name, .accelerator = kind, .id = i});
+    api->core->add_device(report, &(tenon_device){.name = name, .accelerator = kind, .id = i},
+                          sizeof(tenon_device));
   }
   return TENON_OK;
 }
@@ -60,7 +61,7 @@ static tenon_status probe(void *state, tenon_report *report) {
 static tenon_status create(void *state, void **result, tenon_report *report) {
   const ov_runtime *api = state;
   ov_model *model = *result = calloc(1, sizeof *model);
-  if (!model) return out_of_memory(api->core, report);
+  if (!model) return tenon_out_of_memory(api->core, report);
   model->api = api;
   return TENON_OK;
 }
@@ -109,7 +110,7 @@ static const tenon_backend backend = {
     .abi = TENON_BACKEND_ABI,
     .struct_size = sizeof(tenon_backend),
     .name = "openvino",
-    .borrows_files = true,
+    .flags = TENON_BORROWS_FILES,
     .open = open_runtime,
     .probe = probe,
     .create = create,

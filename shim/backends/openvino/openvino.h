@@ -93,7 +93,7 @@ typedef struct ov_runtime {
   void *engine; /* OpenVINO's core */
   char version[32];
   ov_names devices; /* listing them loads every plugin, so it is done once */
-  OV_FUNCTIONS(DECLARE_FUNCTION)
+  OV_FUNCTIONS(TENON_DECLARE_FUNCTION)
   /* NULL in early versions. */
   int (*tensor_create_from_string_array)(const char **, size_t, ov_shape, void **);
   /* These three are for objects.c. */
@@ -111,7 +111,7 @@ typedef struct ov_port {
   ov_range ranges[TENON_MAX_RANK];
   bool is_placeable; /* an output that OpenVINO can write to our memory */
   tenon_value bound; /* what the request has; its data is NULL if nothing */
-  spare_room spare;
+  tenon_spare spare;
   void *strings;        /* an input's tensor of them, or NULL */
   tenon_buffer packing; /* for strings */
 } ov_port;
@@ -171,7 +171,7 @@ tenon_status ov_compile(ov_model *model, tenon_status failure, tenon_report *rep
 tenon_status ov_control(void *model, const tenon_request *request, tenon_report *report);
 
 /* run.c */
-tenon_status ov_run(void *model, uint32_t graph, const tenon_value *inputs, tenon_value *outputs,
+tenon_status ov_run(void *model, uint32_t graph, tenon_inputs inputs, tenon_outputs outputs,
                     tenon_report *report);
 
 /* strings.c */
@@ -192,7 +192,7 @@ typedef struct ov_name_link {
   const struct ov_name_link *next;
 } ov_name_link;
 
-void ov_bind_objects(ov_runtime *api, symbol_binder *binder);
+void ov_bind_objects(ov_runtime *api, tenon_binder *binder);
 /* Of an array of std::string, such as a tensor's data. */
 ov_text ov_string_at(const ov_runtime *api, const void *strings, size_t index);
 /* NULL if the port has no name. */

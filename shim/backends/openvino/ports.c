@@ -28,8 +28,8 @@ static const struct element_type {
              {"f4e2m1", NO_DTYPE, OV_FLOAT32}, {"f8e8m0", NO_DTYPE, OV_FLOAT32}};
 
 static struct element_type type_of(const ov_port *port) {
-  return (size_t)port->code < COUNT_OF(types) ? types[port->code]
-                                              : (struct element_type){"unknown", NO_DTYPE, 0};
+  return (size_t)port->code < TENON_COUNT_OF(types) ? types[port->code]
+                                                    : (struct element_type){"unknown", NO_DTYPE, 0};
 }
 
 static bool is_output(const ov_model *model, const ov_port *port) {
@@ -66,7 +66,7 @@ static int read_port(ov_model *model, ov_port *port) {
 
 tenon_status ov_read_ports(ov_model *model, tenon_report *report) {
   for (size_t i = 0; i < model->count; i++)
-    TRY(ov_check(model->api, read_port(model, &model->ports[i]), TENON_BACKEND_FAILED, report));
+    TENON_TRY(ov_check(model->api, read_port(model, &model->ports[i]), TENON_BACKEND_FAILED, report));
   return TENON_OK;
 }
 
@@ -102,7 +102,7 @@ tenon_status ov_widen_ports(ov_model *model, tenon_report *report) {
   if (!editor && !status) return TENON_OK;
   if (!status) status = api->preprocess_prepostprocessor_build(editor, &edited);
   api->preprocess_prepostprocessor_free(editor);
-  TRY(ov_check(api, status, TENON_UNSUPPORTED, report));
+  TENON_TRY(ov_check(api, status, TENON_UNSUPPORTED, report));
   api->model_free(model->graph);
   model->graph = edited;
   return ov_read_ports(model, report);
@@ -166,7 +166,7 @@ static tenon_status describe_port(const ov_model *model, const ov_port *port, co
   const ov_runtime *api = model->api;
   bool is_result = is_output(model, port), is_text = port->info.dtype == TENON_STRING;
   if (port->info.dtype == NO_DTYPE || (is_text && !is_result && !api->tensor_create_from_string_array))
-    return unsupported_type(api->core, report, is_result, port->name, type_of(port).name);
+    return tenon_unsupported_type(api->core, report, is_result, port->name, type_of(port).name);
   tenon_port info = port->info;
   info.name = port->name;
   info.resizable = true;
@@ -202,8 +202,8 @@ static tenon_status describe_side(ov_model *model, ov_port *first, ov_port *end,
   for (ov_port *port = first; port < end; port++) {
     const char *listed = take_listed(model, port, end, request, &next_option);
     if (!(port->name = strdup(listed ? listed : best_name(model, first, port))))
-      return out_of_memory(model->api->core, report);
-    TRY(describe_port(model, port, source, report));
+      return tenon_out_of_memory(model->api->core, report);
+    TENON_TRY(describe_port(model, port, source, report));
     add_aliases(model, first, port, report);
   }
   return TENON_OK;
@@ -212,6 +212,6 @@ static tenon_status describe_side(ov_model *model, ov_port *first, ov_port *end,
 tenon_status ov_describe_ports(ov_model *model, const tenon_request *request, const ov_source *source,
                                tenon_report *report) {
   ov_port *outputs = model->ports + model->input_count;
-  TRY(describe_side(model, model->ports, outputs, request, source, report));
+  TENON_TRY(describe_side(model, model->ports, outputs, request, source, report));
   return describe_side(model, outputs, model->ports + model->count, request, source, report);
 }

@@ -16,15 +16,15 @@ static bool fits(const tenon_port *port, const tenon_value *value) {
 
 /* Gives the graph the inputs' sizes: along every axis, or else only along the fixed ones. The C interface
    takes a scalar and an open rank for a vector, so those inputs are left as they are. */
-static tenon_status reshape(ov_model *model, const tenon_value *inputs, bool is_exact, tenon_report *report) {
+static tenon_status reshape(ov_model *model, tenon_inputs inputs, bool is_exact, tenon_report *report) {
   const ov_runtime *api = model->api;
   size_t most = model->input_count + 1, count = 0, *positions = calloc(most, sizeof *positions);
   ov_open_shape *shapes = calloc(most, sizeof *shapes);
   ov_range *dims = calloc(most * TENON_MAX_RANK, sizeof *dims);
-  tenon_status status = positions && shapes && dims ? TENON_OK : out_of_memory(api->core, report);
+  tenon_status status = positions && shapes && dims ? TENON_OK : tenon_out_of_memory(api->core, report);
   for (size_t i = 0; i < model->input_count && !status; i++) {
     const ov_port *port = &model->ports[i];
-    const tenon_value *given = shape_of(port, &inputs[i]);
+    const tenon_value *given = shape_of(port, inputs[i]);
     int64_t rank = model->needs_exact_shapes ? (int64_t)given->rank : port->info.rank;
     if (rank == 0 && port->info.rank != 0)
       status = api->core->fail(report, TENON_UNSUPPORTED,
@@ -80,28 +80,29 @@ static int bind_port(ov_model *model, ov_port *port, const tenon_value *value, b
 static tenon_status bind_input(ov_model *model, ov_port *port, const tenon_value *input,
                                tenon_report *report) {
   const ov_runtime *api = model->api;
-  TRY(check_bounds(model, port, shape_of(port, input), report));
+  TENON_TRY(check_bounds(model, port, shape_of(port, input), report));
   int status = port->strings ? api->infer_request_set_input_tensor_by_index(model->request, port->position,
                                                                             port->strings)
                              : bind_port(model, port, input, false);
   return ov_check(api, status, TENON_INVALID_ARGUMENT, report);
 }
 
-static tenon_status set_inputs(ov_model *model, const tenon_value *inputs, tenon_report *report) {
+static tenon_status set_inputs(ov_model *model, tenon_inputs inputs, tenon_report *report) {
   bool is_compiled = model->request;
   for (size_t i = 0; i < model->input_count; i++) {
     ov_port *port = &model->ports[i];
-    if (port->info.dtype == TENON_STRING) TRY(ov_unpack_strings(model->api, port, &inputs[i], report));
-    is_compiled &= fits(&port->info, shape_of(port, &inputs[i]));
+    if (port->info.dtype == TENON_STRING) TENON_TRY(ov_unpack_strings(model->api, port, inputs[i], report));
+    is_compiled &= fits(&port->info, shape_of(port, inputs[i]));
   }
   /* A fixed dimension can only change by compiling the model again. */
   if (!is_compiled) {
-    TRY(reshape(model, inputs, model->needs_exact_shapes, report));
-    TRY(ov_compile(model, model->needs_exact_shapes ? TENON_UNSUPPORTED : TENON_INVALID_ARGUMENT, report));
+    TENON_TRY(reshape(model, inputs, model->needs_exact_shapes, report));
+    TENON_TRY(
+        ov_compile(model, model->needs_exact_shapes ? TENON_UNSUPPORTED : TENON_INVALID_ARGUMENT, report));
   }
   for (size_t i = 0; i < model->input_count; i++)
-    if (!is_same_tensor(&model->ports[i].bound, &inputs[i]))
-      TRY(bind_input(model, &model->ports[i], &inputs[i], report));
+    if (!tenon_is_same_tensor(&model->ports[i].bound, inputs[i]))
+      TENON_TRY(bind_input(model, &model->ports[i], inputs[i], report));
   return TENON_OK;
 }
 
@@ -109,9 +110,9 @@ static tenon_status place_output(ov_model *model, ov_port *port, tenon_value *ou
   const ov_runtime *api = model->api;
   tenon_value shape = {.rank = (uint32_t)port->info.rank};
   memcpy(shape.dims, port->info.dims, sizeof shape.dims);
-  measure_value(&shape, api->core->dtype_size(port->info.dtype));
-  if (!find_room(output, &shape, &port->spare)) return out_of_memory(api->core, report);
-  if (is_same_tensor(&port->bound, output)) return TENON_OK;
+  tenon_measure_value(&shape, api->core->dtype_size(port->info.dtype));
+  if (!tenon_reserve_output(output, &shape, &port->spare)) return tenon_out_of_memory(api->core, report);
+  if (tenon_is_same_tensor(&port->bound, output)) return TENON_OK;
   return ov_check(api, bind_port(model, port, output, true), TENON_BACKEND_FAILED, report);
 }
 
@@ -126,7 +127,7 @@ static bool view_tensor(const ov_runtime *api, void *tensor, tenon_dtype dtype, 
   for (int64_t axis = 0; axis < shape.rank && axis < TENON_MAX_RANK; axis++)
     result->dims[axis] = shape.dims[axis];
   if (shape.dims) api->shape_free(&shape);
-  return measure_value(result, dtype == TENON_STRING ? 1 : api->core->dtype_size(dtype)) &&
+  return tenon_measure_value(result, dtype == TENON_STRING ? 1 : api->core->dtype_size(dtype)) &&
          (!result->size || !api->tensor_data(tensor, &result->data));
 }
 
@@ -140,25 +141,25 @@ static tenon_status read_output(ov_model *model, ov_port *port, tenon_value *out
   const ov_runtime *api = model->api;
   void *tensor;
   tenon_value result;
-  TRY(ov_check(api, api->infer_request_get_output_tensor_by_index(model->request, port->position, &tensor),
-               TENON_BACKEND_FAILED, report));
+  TENON_TRY(ov_check(api,
+                     api->infer_request_get_output_tensor_by_index(model->request, port->position, &tensor),
+                     TENON_BACKEND_FAILED, report));
   bool is_valid = view_tensor(api, tensor, port->info.dtype, &result);
   api->tensor_free(tensor);
-  if (!is_valid) return impossible_output(api->core, report, port->name);
-  if (port->info.dtype == TENON_STRING) TRY(ov_pack_strings(api, port, &result, report));
+  if (!is_valid) return tenon_impossible_output(api->core, report, port->name);
+  if (port->info.dtype == TENON_STRING) TENON_TRY(ov_pack_strings(api, port, &result, report));
   if (!result.size || !is_callers_memory(model, result.data)) {
-    give_output(output, &result);
+    tenon_give_output(output, &result);
     return TENON_OK;
   }
-  if (!find_room(output, &result, &port->spare)) return out_of_memory(api->core, report);
+  if (!tenon_reserve_output(output, &result, &port->spare)) return tenon_out_of_memory(api->core, report);
   memmove(output->data, result.data, result.size);
   return TENON_OK;
 }
 
 /* Open shapes meet the operators only in a run. They are to blame if the graph does not take them either.
    The compiled model has a copy of the graph, and compiling again starts by reshaping it. */
-static tenon_status handle_failure(ov_model *model, const tenon_value *inputs, int status,
-                                   tenon_report *report) {
+static tenon_status handle_failure(ov_model *model, tenon_inputs inputs, int status, tenon_report *report) {
   ov_check(model->api, status, TENON_BACKEND_FAILED, report);
   /* The CPU's operators are left with the sizes of two runs, and only compiling again clears them. */
   if (model->is_on_cpu && model->is_dynamic) ov_replace_request(model, NULL);
@@ -166,22 +167,22 @@ static tenon_status handle_failure(ov_model *model, const tenon_value *inputs, i
   return verdict ? verdict : TENON_BACKEND_FAILED;
 }
 
-tenon_status ov_run(void *state, uint32_t graph, const tenon_value *inputs, tenon_value *outputs,
+tenon_status ov_run(void *state, uint32_t graph, tenon_inputs inputs, tenon_outputs outputs,
                     tenon_report *report) {
   (void)graph;
   ov_model *model = state;
   const ov_runtime *api = model->api;
   ov_port *results = model->ports + model->input_count;
   size_t result_count = model->count - model->input_count;
-  TRY(set_inputs(model, inputs, report));
+  TENON_TRY(set_inputs(model, inputs, report));
   for (size_t i = 0; i < result_count; i++)
-    if (results[i].is_placeable) TRY(place_output(model, &results[i], &outputs[i], report));
+    if (results[i].is_placeable) TENON_TRY(place_output(model, &results[i], outputs[i], report));
   if (atomic_load(&model->stop)) return api->core->fail(report, TENON_BACKEND_FAILED, "The run was stopped");
   int status = api->infer_request_infer(model->request);
   model->state = status ? OV_IN_DOUBT : OV_USED;
   if (status) return handle_failure(model, inputs, status, report);
   for (size_t i = 0; i < result_count; i++)
-    if (outputs[i].used && !results[i].is_placeable)
-      TRY(read_output(model, &results[i], &outputs[i], report));
+    if (outputs[i]->used && !results[i].is_placeable)
+      TENON_TRY(read_output(model, &results[i], outputs[i], report));
   return TENON_OK;
 }

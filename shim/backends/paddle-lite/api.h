@@ -61,8 +61,8 @@ struct Runtime : Library {
   void probe(tenon_report *report) const {
     std::string text = version ? version(nullptr) : "unknown";
     core->add_version(report, text.c_str() + (text[0] == 'v'));
-    add_plain_device(core, report, "cpu", "cpu", TARGET_HERE);
-    if (has_opencl && has_opencl(false)) add_plain_device(core, report, "opencl", "gpu", TARGET_OPENCL);
+    tenon_add_plain_device(core, report, "cpu", "cpu", TARGET_HERE);
+    if (has_opencl && has_opencl(false)) tenon_add_plain_device(core, report, "opencl", "gpu", TARGET_OPENCL);
   }
 };
 
@@ -73,13 +73,13 @@ class Config {
   size_t model_size;
 
 public:
-  Config(const Runtime &api, const tenon_request *request) : model_size(request->files[0].size) {
-    int threads = option_number(request, "threads", 1);
-    api.make_config(get(), option_number(request, "power", 3), threads);
+  Config(const Runtime &api, const tenon_request *request) : model_size(request->files[0]->size) {
+    int threads = tenon_option_number(request, "threads", 1);
+    api.make_config(get(), tenon_option_number(request, "power", 3), threads);
     if (api.set_x86_threads && TARGET_HERE == TARGET_X86) api.set_x86_threads(get(), threads);
-    if (api.set_opencl_precision && option_text(request, "opencl"))
-      api.set_opencl_precision(get(), option_number(request, "opencl", 1));
-    api.set_bytes(get(), std::string(static_cast<const char *>(request->files[0].data), model_size));
+    if (api.set_opencl_precision && tenon_option_text(request, "opencl"))
+      api.set_opencl_precision(get(), tenon_option_number(request, "opencl", 1));
+    api.set_bytes(get(), std::string(static_cast<const char *>(request->files[0]->data), model_size));
   }
 
   Config(const Config &) = delete;

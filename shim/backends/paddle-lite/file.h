@@ -10,7 +10,7 @@
 #include <optional>
 #include <set>
 
-#include "../../module.h"
+#include "../cxx.h"
 #include "operator.h"
 
 /* A type's code in a file, and a tensor's own code for it. */

@@ -87,7 +87,7 @@ class Model {
       tenon_port port = port_of(name, type->dtype, stored.dims);
       if (stored.dims.empty()) port.rank = -1;
       port.resizable = true;
-      check(add_tensor_port(api.core, report, is_output, &port, stored.type));
+      check(tenon_add_tensor_port(api.core, report, is_output, &port, stored.type));
       (is_output ? outputs : inputs).push_back({name, type, api.allocator(*type)});
     }
   }
@@ -142,15 +142,16 @@ class Model {
   void take(Port &port, const Tensor *tensor, tenon_value &output, tenon_report *report) {
     tenon_value result = result_of(api.core, report, port.name, port.type->dtype, api.shape(tensor));
     if (result.size && !(result.data = api.data(tensor)))
-      check(impossible_output(api.core, report, port.name.c_str()));
-    if (!result.size || api.precision(tensor) == port.type->precision) return give_output(&output, &result);
+      check(tenon_impossible_output(api.core, report, port.name.c_str()));
+    if (!result.size || api.precision(tensor) == port.type->precision)
+      return tenon_give_output(&output, &result);
     if (!output.used) return;
     /* The converter runs an integer operator in float32 where it lacks a kernel, and does not convert back.
      */
     enum { FLOAT32 = 1 };
     tenon_dtype dtype = port.type->dtype;
     if (api.precision(tensor) != FLOAT32 || (dtype != TENON_INT32 && dtype != TENON_INT64))
-      check(impossible_output(api.core, report, port.name.c_str()));
+      check(tenon_impossible_output(api.core, report, port.name.c_str()));
     port.spare.place(output, result);
     if (!(dtype == TENON_INT32 ? convert_exactly<int32_t> : convert_exactly<int64_t>)(result, output))
       throw Failure{TENON_BACKEND_FAILED, "Paddle Lite computed " + quoted(port.name) +
@@ -161,13 +162,13 @@ public:
   explicit Model(const Runtime &runtime) : api(runtime) {}
 
   void load(const tenon_request *request, tenon_report *report) {
-    file.emplace(request->files[0].data, request->files[0].size);
+    file.emplace(request->files[0]->data, request->files[0]->size);
     api.core->add_graph(report, "main");
     describe(false, report);
     describe(true, report);
     if (!file->state.empty()) api.core->set_stateful(report);
-    if (option_text(request, TENON_DESCRIBE_ONLY)) return;
-    check_runnable(option_text(request, "opencl"));
+    if (tenon_option_text(request, TENON_DESCRIBE_ONLY)) return;
+    check_runnable(tenon_option_text(request, "opencl"));
     check_no_lod_is_needed(*file);
     check_for_faults();
     shapes.resize(inputs.size());
@@ -185,11 +186,11 @@ public:
     instances.resize(1);
   }
 
-  void run(const tenon_value *given, tenon_value *results, tenon_report *report) {
+  void run(tenon_inputs given, tenon_outputs results, tenon_report *report) {
     for (size_t i = 0; i < inputs.size(); i++) {
-      const tenon_value &value = given[i];
+      const tenon_value &value = *given[i];
       int narrowed[TENON_MAX_RANK];
-      if (value.size) check(narrow_dims(api.core, report, inputs[i].name.c_str(), &value, narrowed));
+      if (value.size) check(tenon_narrow_dims(api.core, report, inputs[i].name.c_str(), &value, narrowed));
       shapes[i].assign(value.dims, value.dims + value.rank);
     }
     Instance &instance = instance_for(check_shapes());
@@ -197,15 +198,15 @@ public:
       Tensor *tensor = instance.inputs[i].get();
       api.resize(tensor, shapes[i]);
       void *room = inputs[i].room(tensor, TARGET_HOST);
-      if (given[i].size) memcpy(room, given[i].data, given[i].size);
+      if (given[i]->size) memcpy(room, given[i]->data, given[i]->size);
       api.set_precision(tensor, inputs[i].type->precision);
     }
     instance.predictor->methods->run(instance.predictor.get());
     for (size_t i = 0; i < outputs.size(); i++)
-      take(outputs[i], instance.outputs[i].get(), results[i], report);
+      take(outputs[i], instance.outputs[i].get(), *results[i], report);
   }
 };
 
 } // namespace
 
-DEFINE_MODULE("paddle-lite", Runtime, Model)
+TENON_DEFINE_MODULE("paddle-lite", Runtime, Model)

@@ -4,7 +4,7 @@
 
 #include <unordered_set>
 
-#include "../../module.h"
+#include "../cxx.h"
 
 namespace paddle_api {
 
@@ -116,12 +116,12 @@ inline void Runtime::probe(tenon_report *report) const {
   std::string text = version();
   size_t start = text.find(' ') + 1;
   core->add_version(report, text.substr(start, text.find('\n') - start).c_str());
-  add_plain_device(core, report, "cpu", "cpu", 0);
+  tenon_add_plain_device(core, report, "cpu", "cpu", 0);
   if (!enable_gpu || !uses_gpu) return;
   /* A build without CUDA leaves the GPU off. */
   Config config(*this);
   enable_gpu(config.get(), FIRST_GPU_POOL_MB, 0, 0);
-  if (uses_gpu(config.get())) add_plain_device(core, report, "cuda", "gpu", 0);
+  if (uses_gpu(config.get())) tenon_add_plain_device(core, report, "cuda", "gpu", 0);
 }
 
 } // namespace paddle_api

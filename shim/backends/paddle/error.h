@@ -7,7 +7,7 @@
 
 #include <sstream>
 
-#include "../../module.h"
+#include "../cxx.h"
 
 class PaddleError {
   std::string kind, cause, operation;

@@ -5,7 +5,7 @@
 #include <cerrno>
 #include <fstream>
 
-#include "../../module.h"
+#include "../cxx.h"
 #include "../memory-file.h"
 
 /* The path of a file. One in memory gets a path that lasts as long as this, and never touches a disk. */

@@ -67,18 +67,18 @@ class Model {
 
   void configure(void *config, const tenon_request *request) const {
     api.be_quiet(config);
-    api.set_threads(config, option_number(request, "threads", 1));
-    const char *gpu = option_text(request, "gpu");
-    bool optimizes = option_number(request, "optimize", 1),
-         uses_onednn = !gpu && option_number(request, "onednn", 1);
+    api.set_threads(config, tenon_option_number(request, "threads", 1));
+    const char *gpu = tenon_option_text(request, "gpu");
+    bool optimizes = tenon_option_number(request, "optimize", 1),
+         uses_onednn = !gpu && tenon_option_number(request, "onednn", 1);
     api.set_optimizing(config, optimizes);
     /* That switch does not reach a Paddle 3 program, whose operators get to oneDNN by a pass. */
-    if (!optimizes && api.choose_passes && option_number(request, "json", 0))
+    if (!optimizes && api.choose_passes && tenon_option_number(request, "json", 0))
       api.choose_passes(config, std::vector<std::string>(uses_onednn, "onednn_placement_pass"), true);
     for (const std::string &pass : option_list(request, "skipped-pass"))
       if (api.skip_pass) api.skip_pass(config, pass);
     if (gpu) {
-      api.enable_gpu(config, FIRST_GPU_POOL_MB, atoi(gpu), option_number(request, "precision", 0));
+      api.enable_gpu(config, FIRST_GPU_POOL_MB, atoi(gpu), tenon_option_number(request, "precision", 0));
     } else if (uses_onednn) {
       api.enable_onednn(config);
       std::vector<std::string> chosen = option_list(request, "onednn-operator");
@@ -91,27 +91,26 @@ class Model {
 
   void describe(bool is_output, const Declaration &declared, tenon_report *report) {
     const auto &[type_name, name, dims, type] = declared;
-    if (!type) check(unsupported_type(api.core, report, is_output, name.c_str(), type_name.c_str()));
+    if (!type) check(tenon_unsupported_type(api.core, report, is_output, name.c_str(), type_name.c_str()));
     tenon_port port = port_of(name, type->dtype, dims);
     port.resizable = true;
-    check(add_tensor_port(api.core, report, is_output, &port, 0));
+    check(tenon_add_tensor_port(api.core, report, is_output, &port, 0));
     (is_output ? outputs : inputs).push_back({name, type});
   }
 
   void create_predictor(const tenon_request *request) {
     std::string joined = join_weight_files(option_list(request, "weight-file"));
-    const tenon_file &program = request->files[0];
-    tenon_file weights =
-        request->file_count > 1 ? request->files[1] : tenon_file{"", nullptr, joined.data(), joined.size()};
-    bool is_json = option_number(request, "json", 0);
-    size_t wanted = static_cast<size_t>(option_number(request, "weights", 0)),
+    const tenon_file &program = *request->files[0];
+    tenon_file weights = request->file_count > 1 ? *request->files[1] : file_of(joined.data(), joined.size());
+    bool is_json = tenon_option_number(request, "json", 0);
+    size_t wanted = static_cast<size_t>(tenon_option_number(request, "weights", 0)),
            found = PaddleWeights(weights).check().value_or(wanted);
     if (found != wanted)
       throw Failure{TENON_INVALID_MODEL, "its weights are truncated or another model's: they number " +
                                              std::to_string(found) + " where it needs " +
                                              std::to_string(wanted)};
     /* The descriptor has added this weight to the program. */
-    if (is_json && !wanted) weights = {"", nullptr, const_cast<char *>(SPARE_WEIGHT), sizeof SPARE_WEIGHT};
+    if (is_json && !wanted) weights = file_of(SPARE_WEIGHT, sizeof SPARE_WEIGHT);
     Config config(api);
     std::optional<FilePath> program_path, weights_path;
     if (is_json || program.path || weights.path || !weights.size)
@@ -157,16 +156,16 @@ class Model {
     port.copy(port.tensor.get(), value.data);
   }
 
-  void compute(const tenon_value *given, tenon_report *report) {
+  void compute(tenon_inputs given, tenon_report *report) {
     bool are_all_empty =
-        std::all_of(given, given + inputs.size(), [](const tenon_value &value) { return !value.size; });
-    for (Port &port : inputs) give(port, *given++, are_all_empty, report);
+        std::all_of(given, given + inputs.size(), [](const tenon_value *value) { return !value->size; });
+    for (Port &port : inputs) give(port, **given++, are_all_empty, report);
     if (!api.run(predictor.get())) throw Failure{TENON_BACKEND_FAILED, "The run failed"};
   }
 
   /* In a .pdmodel, a tensor that turns empty, as when nothing is detected, keeps the last run's layout, and
    * oneDNN refuses that. */
-  void compute_or_retry(const tenon_value *given, tenon_report *report) {
+  void compute_or_retry(tenon_inputs given, tenon_report *report) {
     try {
       return compute(given, report);
     } catch (const std::exception &error) {
@@ -180,7 +179,7 @@ class Model {
     Tensor *tensor = port.tensor.get();
     tenon_value wanted = result_of(api.core, report, port.name, port.type->dtype, api.shape(tensor));
     if (wanted.size && api.type(tensor) != port.type - element_types)
-      check(impossible_output(api.core, report, port.name.c_str()));
+      check(tenon_impossible_output(api.core, report, port.name.c_str()));
     port.spare.place(result, wanted);
     if (result.size) port.copy(tensor, result.data);
   }
@@ -194,13 +193,13 @@ public:
     for (const std::string &name : option_list(request, "may-be-empty"))
       for (Port &port : inputs) port.may_be_empty |= port.name == name;
     for (const std::string &text : option_list(request, "output")) describe(true, Declaration(text), report);
-    if (option_text(request, "state")) api.core->set_stateful(report);
-    if (option_text(request, TENON_DESCRIBE_ONLY)) return;
-    if (const char *name = option_text(request, "lod"))
+    if (tenon_option_text(request, "state")) api.core->set_stateful(report);
+    if (tenon_option_text(request, TENON_DESCRIBE_ONLY)) return;
+    if (const char *name = tenon_option_text(request, "lod"))
       throw Failure{TENON_UNSUPPORTED, "its input " + quoted(name) +
                                            " is a LoD tensor, whose sequence lengths a Tensor cannot carry"};
-    can_retry =
-        api.forget_intermediates && !option_number(request, "json", 0) && !option_text(request, "state");
+    can_retry = api.forget_intermediates && !tenon_option_number(request, "json", 0) &&
+                !tenon_option_text(request, "state");
     try {
       create_predictor(request);
       for (Port &port : inputs) bind(port, false, port.name);
@@ -222,11 +221,11 @@ public:
     }
   }
 
-  void run(const tenon_value *given, tenon_value *results, tenon_report *report) {
+  void run(tenon_inputs given, tenon_outputs results, tenon_report *report) {
     try {
       compute_or_retry(given, report);
       for (Port &port : outputs)
-        if (tenon_value &result = *results++; result.used) take(port, result, report);
+        if (tenon_value &result = **results++; result.used) take(port, result, report);
     } catch (const std::bad_alloc &) {
       throw;
     } catch (const std::exception &error) {
@@ -237,4 +236,4 @@ public:
 
 } // namespace
 
-DEFINE_MODULE("paddle", Runtime, Model)
+TENON_DEFINE_MODULE("paddle", Runtime, Model)

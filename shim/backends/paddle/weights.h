@@ -9,7 +9,7 @@
 #include <fstream>
 #include <optional>
 
-#include "../../module.h"
+#include "../cxx.h"
 
 /* A file of one float32. */
 constexpr char SPARE_WEIGHT[] = {0, 0, 0, 0, 0, 0, 0, 0, 0,  0, 0, 0, 0, 0,

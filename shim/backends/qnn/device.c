@@ -15,14 +15,15 @@ static const qnn_platform_info *platform_of(const qnn_processor *api) {
 void qnn_describe_devices(const qnn_runtime *runtime, const qnn_processor *api, tenon_report *report) {
   const qnn_platform_info *platform = platform_of(api);
   if (!platform || !platform->device_count)
-    add_plain_device(runtime->core, report, api->name, api->accelerator, 0);
+    tenon_add_plain_device(runtime->core, report, api->name, api->accelerator, 0);
   if (!platform) return;
   for (const qnn_device_info *device = platform->devices; device < platform->devices + platform->device_count;
        device++) {
     uint32_t ids[MOST_CORES], count = 0;
     for (; count < device->core_count && count < MOST_CORES; count++) ids[count] = device->cores[count].id;
     runtime->core->add_device(
-        report, &(tenon_device){api->name, api->accelerator, device->id, device->type, count, ids});
+        report, &(tenon_device){api->name, api->accelerator, device->id, device->type, count, ids},
+        sizeof(tenon_device));
   }
   api->deviceFreePlatformInfo(NULL, platform);
 }
@@ -61,7 +62,7 @@ static qnn_error set_power(qnn_model *model, const tenon_request *request, uint3
     if (strcmp(request->options[i].key, "power") != 0) continue;
     char *rest;
     qnn_power_config config = {(uint32_t)strtoul(request->options[i].value, &rest, 10), {0}};
-    for (size_t word = 0; word < COUNT_OF(config.words); word++)
+    for (size_t word = 0; word < TENON_COUNT_OF(config.words); word++)
       config.words[word] = (uint32_t)strtoul(rest, &rest, 10);
     if (config.option == 1) config.words[0] = client;
     error = model->power->set(client, (const qnn_power_config *[]){&config, NULL});
@@ -71,7 +72,7 @@ static qnn_error set_power(qnn_model *model, const tenon_request *request, uint3
 
 static tenon_status apply_power(qnn_model *model, const tenon_request *request, const selection *chosen,
                                 tenon_report *report) {
-  if (!option_text(request, "power")) return TENON_OK;
+  if (!tenon_option_text(request, "power")) return TENON_OK;
   qnn_error error = model->api->deviceGetInfrastructure ? model->api->deviceGetInfrastructure(&model->power)
                                                         : QNN_NOT_SUPPORTED;
   if (!error && (!model->power || model->power->kind != 0)) error = QNN_NOT_SUPPORTED;
@@ -80,14 +81,14 @@ static tenon_status apply_power(qnn_model *model, const tenon_request *request, 
        device < chosen->devices + chosen->platform.device_count; device++)
     for (uint32_t i = 0; i < device->core_count && !error; i++)
       error = set_power(model, request, device->id, device->cores[i].id);
-  if (model->power_clients.failed) return out_of_memory(model->core, report);
+  if (model->power_clients.failed) return tenon_out_of_memory(model->core, report);
   return qnn_check(model, error, TENON_UNSUPPORTED, "the performance mode cannot be set", report);
 }
 
 /* Each "core" option is a device's id and a core's, which the descriptor has checked against the list. */
 tenon_status qnn_start_device(qnn_model *model, const tenon_request *request, tenon_report *report) {
   const qnn_processor *api = model->api;
-  const qnn_platform_info *all = option_text(request, "core") ? platform_of(api) : NULL;
+  const qnn_platform_info *all = tenon_option_text(request, "core") ? platform_of(api) : NULL;
   selection chosen = {.platform = {.version = 1, .devices = chosen.devices}};
   for (size_t i = 0; all && i < request->option_count; i++) {
     unsigned device, core;
@@ -103,7 +104,7 @@ tenon_status qnn_start_device(qnn_model *model, const tenon_request *request, te
   if (error) model->device = NULL;
   /* The CPU has no notion of a device. */
   if (error != QNN_NOT_SUPPORTED)
-    TRY(qnn_check(
+    TENON_TRY(qnn_check(
         model, error, TENON_UNSUPPORTED,
         "the device did not start. On a board, check that ADSP_LIBRARY_PATH has this SDK's skel libraries",
         report));

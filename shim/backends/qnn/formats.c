@@ -16,10 +16,10 @@ static tenon_status add_graphs(qnn_model *model, const qnn_graph_info *graphs, u
                                tenon_report *report) {
   for (uint32_t i = 0; i < count; i++) {
     void *handle;
-    TRY(qnn_check(model, model->api->graphRetrieve(model->context, graphs[i].ports.name, &handle),
-                  TENON_INVALID_MODEL, "one of its graphs is missing", report));
-    if (!are_final) TRY(finalize(model, handle, report));
-    TRY(qnn_add_graph(model, handle, &graphs[i].ports, report));
+    TENON_TRY(qnn_check(model, model->api->graphRetrieve(model->context, graphs[i].ports.name, &handle),
+                        TENON_INVALID_MODEL, "one of its graphs is missing", report));
+    if (!are_final) TENON_TRY(finalize(model, handle, report));
+    TENON_TRY(qnn_add_graph(model, handle, &graphs[i].ports, report));
   }
   return TENON_OK;
 }
@@ -33,8 +33,8 @@ tenon_status qnn_read_binary(qnn_model *model, const tenon_file *file, const qnn
   if (!error)
     error =
         model->runtime->system.getBinaryInfo(model->binary_reader, file->data, file->size, &info, &info_size);
-  TRY(qnn_check(model, error || info ? error : 1, TENON_INVALID_MODEL,
-                "the file is truncated, damaged or not a QNN context binary", report));
+  TENON_TRY(qnn_check(model, error || info ? error : 1, TENON_INVALID_MODEL,
+                      "the file is truncated, damaged or not a QNN context binary", report));
   if ((uint32_t)info->version > 3)
     return model->core->fail(report, TENON_UNSUPPORTED,
                              "this QNN describes it in a form that Tenon does not know");
@@ -54,8 +54,8 @@ tenon_status qnn_load_binary(qnn_model *model, const tenon_file *file, const qnn
   qnn_error error = model->api->contextCreateFromBinary(model->backend, model->device, NULL, file->data,
                                                         file->size, &model->context, NULL);
   if (error) model->context = NULL;
-  TRY(qnn_check(model, error, TENON_INVALID_MODEL,
-                "it is damaged, or was compiled for a newer QNN or another chip", report));
+  TENON_TRY(qnn_check(model, error, TENON_INVALID_MODEL,
+                      "it is damaged, or was compiled for a newer QNN or another chip", report));
   return add_graphs(model, graphs->graphs, graphs->count, true, report);
 }
 
@@ -91,11 +91,11 @@ tenon_status qnn_load_dlc(qnn_model *model, const tenon_file *file, tenon_report
   qnn_error error = ((qnn_error (*)(void *, const void *, uint64_t, void **))system[QNN_DLC_CREATE])(
       NULL, file->data, file->size, &model->dlc);
   if (error) model->dlc = NULL;
-  TRY(qnn_check(model, error, TENON_INVALID_MODEL, "the file is truncated, damaged or not a DLC file",
-                report));
-  TRY(make_context(model, report));
-  TRY(qnn_check(model, compose_dlc(model, system[QNN_DLC_COMPOSE]), TENON_UNSUPPORTED,
-                "the device cannot run its graph", report));
+  TENON_TRY(qnn_check(model, error, TENON_INVALID_MODEL, "the file is truncated, damaged or not a DLC file",
+                      report));
+  TENON_TRY(make_context(model, report));
+  TENON_TRY(qnn_check(model, compose_dlc(model, system[QNN_DLC_COMPOSE]), TENON_UNSUPPORTED,
+                      "the device cannot run its graph", report));
   return add_graphs(model, model->dlc_graphs, model->described_count, false, report);
 }
 
@@ -120,14 +120,14 @@ tenon_status qnn_load_library(qnn_model *model, const char *path, tenon_report *
 
   padded_table table = {{0}};
   memcpy(table.slots, model->api->provider->table, QNN_SLOTS_USED * sizeof *table.slots);
-  TRY(make_context(model, report));
+  TENON_TRY(make_context(model, report));
   int error = function(model->backend, table, model->context, NULL, 0, &model->composed,
                        &model->described_count, false, NULL, 0);
   if (error) model->composed = NULL;
-  TRY(qnn_check(model, (qnn_error)error, TENON_UNSUPPORTED, "the device cannot run its graph", report));
+  TENON_TRY(qnn_check(model, (qnn_error)error, TENON_UNSUPPORTED, "the device cannot run its graph", report));
   for (uint32_t i = 0; i < model->described_count; i++) {
-    TRY(finalize(model, model->composed[i]->handle, report));
-    TRY(qnn_add_graph(model, model->composed[i]->handle, &model->composed[i]->ports, report));
+    TENON_TRY(finalize(model, model->composed[i]->handle, report));
+    TENON_TRY(qnn_add_graph(model, model->composed[i]->handle, &model->composed[i]->ports, report));
   }
   return TENON_OK;
 }

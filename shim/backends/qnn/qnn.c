@@ -48,7 +48,8 @@ static tenon_status open_sdk(qnn_runtime *runtime, tenon_report *report) {
 #define X(slot, name, parameters) runtime->system.name = (qnn_error(*) parameters)system->table[slot];
   QNN_SYSTEM_FUNCTIONS(X)
 #undef X
-  for (size_t i = 0; i < COUNT_OF(runtime->processors); i++) open_processor(runtime, &runtime->processors[i]);
+  for (size_t i = 0; i < TENON_COUNT_OF(runtime->processors); i++)
+    open_processor(runtime, &runtime->processors[i]);
   return runtime->version[0] ? TENON_OK
                              : core->fail(report, TENON_BACKEND_NOT_FOUND,
                                           "its folder has no CPU, HTP or GPU library that loads");
@@ -70,7 +71,7 @@ static tenon_status open_runtime(const tenon_core *core, void *library, void **r
                       "a process can use only one QNN, and this one has %s from %s", only.version,
                       only.folder);
   if (!only.core) {
-    TRY(open_sdk(&runtime, report));
+    TENON_TRY(open_sdk(&runtime, report));
     only = runtime;
   }
   *result = &only;
@@ -80,7 +81,7 @@ static tenon_status open_runtime(const tenon_core *core, void *library, void **r
 static tenon_status probe(void *state, tenon_report *report) {
   const qnn_runtime *runtime = state;
   runtime->core->add_version(report, runtime->version);
-  for (size_t i = 0; i < COUNT_OF(runtime->processors); i++)
+  for (size_t i = 0; i < TENON_COUNT_OF(runtime->processors); i++)
     if (runtime->processors[i].provider) qnn_describe_devices(runtime, &runtime->processors[i], report);
   return TENON_OK;
 }
@@ -88,7 +89,7 @@ static tenon_status probe(void *state, tenon_report *report) {
 static tenon_status create(void *state, void **result, tenon_report *report) {
   const qnn_runtime *runtime = state;
   qnn_model *model = *result = calloc(1, sizeof *model);
-  if (!model) return out_of_memory(runtime->core, report);
+  if (!model) return tenon_out_of_memory(runtime->core, report);
   model->runtime = runtime;
   model->core = runtime->core;
   return TENON_OK;
@@ -104,39 +105,40 @@ static void quote_log(const char *format, uint32_t level, uint64_t time, va_list
 static tenon_status start(qnn_model *model, const tenon_request *request, tenon_report *report) {
   enum { ERRORS = 1, WARNINGS };
   /* With no callback it logs to stdout. */
-  if (model->api->logCreate(quote_log, option_text(request, "verbose") ? WARNINGS : ERRORS, &model->log))
+  if (model->api->logCreate(quote_log, tenon_option_text(request, "verbose") ? WARNINGS : ERRORS,
+                            &model->log))
     model->log = NULL;
   qnn_error error = model->api->backendCreate(model->log, NULL, &model->backend);
   if (error) model->backend = NULL;
-  TRY(qnn_check(model, error, TENON_UNSUPPORTED, "the device is absent, or its driver did not start",
-                report));
+  TENON_TRY(qnn_check(model, error, TENON_UNSUPPORTED, "the device is absent, or its driver did not start",
+                      report));
   return qnn_start_device(model, request, report);
 }
 
 static tenon_status load(void *state, const tenon_request *request, tenon_report *report) {
   qnn_model *model = state;
-  const char *format = option_text(request, "format");
-  const tenon_file *file = &request->files[0];
+  const char *format = tenon_option_text(request, "format");
+  const tenon_file *file = request->files[0];
   const qnn_graph_list *stored = NULL;
   for (model->api = model->runtime->processors;
-       strcmp(model->api->name, option_text(request, "processor")) != 0;)
+       strcmp(model->api->name, tenon_option_text(request, "processor")) != 0;)
     model->api++;
-  model->batch = (uint32_t)option_number(request, "batch", 1);
+  model->batch = (uint32_t)tenon_option_number(request, "batch", 1);
 
-  if (strcmp(format, "binary") == 0) TRY(qnn_read_binary(model, file, &stored, report));
-  TRY(start(model, request, report));
-  TRY(stored                       ? qnn_load_binary(model, file, stored, report)
-      : strcmp(format, "dlc") == 0 ? qnn_load_dlc(model, file, report)
-                                   : qnn_load_library(model, file->path, report));
-  return option_text(request, "shared-buffer") ? qnn_share_memory(model, report) : TENON_OK;
+  if (strcmp(format, "binary") == 0) TENON_TRY(qnn_read_binary(model, file, &stored, report));
+  TENON_TRY(start(model, request, report));
+  TENON_TRY(stored                       ? qnn_load_binary(model, file, stored, report)
+            : strcmp(format, "dlc") == 0 ? qnn_load_dlc(model, file, report)
+                                         : qnn_load_library(model, file->path, report));
+  return tenon_option_text(request, "shared-buffer") ? qnn_share_memory(model, report) : TENON_OK;
 }
 
 static tenon_status destroy(void *state, tenon_report *report) {
   qnn_model *model = state;
   qnn_release_graphs(model);
   if (model->context)
-    TRY(qnn_check(model, model->api->contextFree(model->context, NULL), TENON_BACKEND_FAILED,
-                  "the context was not freed", report));
+    TENON_TRY(qnn_check(model, model->api->contextFree(model->context, NULL), TENON_BACKEND_FAILED,
+                        "the context was not freed", report));
   qnn_release_descriptions(model);
   qnn_stop_device(model);
   if (model->backend) model->api->backendFree(model->backend);
@@ -149,8 +151,8 @@ static const tenon_backend backend = {
     .abi = TENON_BACKEND_ABI,
     .struct_size = sizeof(tenon_backend),
     .name = "qnn",
-    .borrows_files = true,
-    .loads_in_turn = true, /* the HTP library crashes when two contexts are read at once */
+    /* The HTP library crashes when two contexts are read at once. */
+    .flags = TENON_BORROWS_FILES | TENON_LOADS_IN_TURN,
     .open = open_runtime,
     .probe = probe,
     .create = create,

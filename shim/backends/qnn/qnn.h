@@ -27,7 +27,7 @@ typedef struct qnn_runtime {
 
 typedef struct qnn_port {
   tenon_value shape; /* as the caller sees it, with the whole batch */
-  spare_room spare;
+  tenon_spare spare;
   void *shared; /* memory that the DSP maps, if that was asked for */
 } qnn_port;
 
@@ -80,7 +80,7 @@ void qnn_release_descriptions(qnn_model *model);
 tenon_status qnn_add_graph(qnn_model *model, void *handle, const qnn_graph_ports *ports,
                            tenon_report *report);
 tenon_status qnn_share_memory(qnn_model *model, tenon_report *report);
-tenon_status qnn_run(void *model, uint32_t graph, const tenon_value *inputs, tenon_value *outputs,
+tenon_status qnn_run(void *model, uint32_t graph, tenon_inputs inputs, tenon_outputs outputs,
                      tenon_report *report);
 void qnn_release_graphs(qnn_model *model);
 

@@ -32,7 +32,8 @@ static tenon_status set_named_cores(const rk_model *model, uint32_t mask, tenon_
 }
 
 tenon_status rk_choose_cores(rk_model *model, const tenon_request *request, tenon_report *report) {
-  int mask = option_number(request, "cores", RK_ANY_CORE), instance = option_number(request, "instance", -1);
+  int mask = tenon_option_number(request, "cores", RK_ANY_CORE),
+      instance = tenon_option_number(request, "instance", -1);
   if (mask != RK_ANY_CORE) return set_named_cores(model, (uint32_t)mask, report);
   int count = instance < 0 ? 1 : count_cores(model);
   if (count == 1) return TENON_OK;

@@ -4,7 +4,7 @@
 
 #include "rknn.h"
 
-static const dtype_code dtypes[] = {
+static const tenon_dtype_code dtypes[] = {
     {RK_FLOAT32, TENON_FLOAT32}, {RK_FLOAT16, TENON_FLOAT16},   {RK_INT8, TENON_INT8},
     {RK_UINT8, TENON_UINT8},     {RK_INT16, TENON_INT16},       {RK_UINT16, TENON_UINT16},
     {RK_INT32, TENON_INT32},     {RK_UINT32, TENON_UINT32},     {RK_INT64, TENON_INT64},
@@ -34,8 +34,8 @@ static tenon_status ask(const rk_model *model, uint32_t question, uint32_t at, r
                         tenon_report *report) {
   const bool is_output = at >= model->input_count;
   rk_attributes answer = {.index = is_output ? at - model->input_count : at};
-  TRY(rk_check(model, model->api->query(model->context, question + is_output, &answer, sizeof answer),
-               "rknn_query of a tensor", report));
+  TENON_TRY(rk_check(model, model->api->query(model->context, question + is_output, &answer, sizeof answer),
+                     "rknn_query of a tensor", report));
   answer.name[sizeof answer.name - 1] = '\0';
   if (answer.rank > RK_MAX_RANK)
     return model->core->fail(report, TENON_BACKEND_FAILED, "RKNN gave no valid shape for \"%s\"",
@@ -49,16 +49,16 @@ static tenon_status measure(rk_model *model, uint32_t at, tenon_report *report) 
   rk_tensor *self = &model->tensors[at];
   const rk_attributes *logical = &self->logical, *native = &self->native;
   const size_t element_size = model->core->dtype_size(self->port.dtype);
-  if (model->shape_count) TRY(ask(model, RK_ASK_CURRENT_INPUT, at, &self->logical, report));
+  if (model->shape_count) TENON_TRY(ask(model, RK_ASK_CURRENT_INPUT, at, &self->logical, report));
   self->value.rank = logical->rank;
   for (uint32_t i = 0; i < logical->rank; i++) self->value.dims[i] = logical->dims[i];
-  if (!measure_value(&self->value, element_size) || !self->value.size || self->value.size > INT32_MAX)
+  if (!tenon_measure_value(&self->value, element_size) || !self->value.size || self->value.size > INT32_MAX)
     return model->core->fail(report, TENON_UNSUPPORTED, "its tensor \"%s\" is empty, or has 2 GiB or more",
                              logical->name);
   if (!self->is_raw && !model->uses_memory) return TENON_OK;
 
-  TRY(ask(model, model->shape_count ? RK_ASK_CURRENT_NATIVE_INPUT : RK_ASK_NATIVE_INPUT, at, &self->native,
-          report));
+  TENON_TRY(ask(model, model->shape_count ? RK_ASK_CURRENT_NATIVE_INPUT : RK_ASK_NATIVE_INPUT, at,
+                &self->native, report));
   /* The NPU itself normalises the pixels of an int8 model. Any other conversion is done by the CPU. */
   const bool takes_pixels =
       at < model->input_count && self->type == RK_UINT8 && native->type == RK_INT8 && is_image(native);
@@ -71,20 +71,20 @@ static tenon_status measure(rk_model *model, uint32_t at, tenon_report *report) 
         "its input \"%s\" cannot be \"stored\": the NPU keeps it in a form that is not documented",
         logical->name);
   const size_t sizes[] = {self->value.size, logical->padded_size, native->padded_size};
-  for (size_t i = 0; i < COUNT_OF(sizes); i++)
+  for (size_t i = 0; i < TENON_COUNT_OF(sizes); i++)
     if (sizes[i] > self->largest_size) self->largest_size = sizes[i];
   return TENON_OK;
 }
 
 tenon_status rk_measure(rk_model *model, tenon_report *report) {
-  for (uint32_t at = 0; at < rk_tensor_count(model); at++) TRY(measure(model, at, report));
+  for (uint32_t at = 0; at < rk_tensor_count(model); at++) TENON_TRY(measure(model, at, report));
   return TENON_OK;
 }
 
 static tenon_status check_named_inputs(const rk_model *model, const tenon_request *request,
                                        tenon_report *report) {
   for (size_t i = 0; i < request->option_count; i++) {
-    const char *name = key_after(&request->options[i], "type:");
+    const char *name = tenon_key_after(&request->options[i], "type:");
     uint32_t at = 0;
     while (name && at < model->input_count && strcmp(model->tensors[at].logical.name, name) != 0) at++;
     if (name && at == model->input_count)
@@ -99,7 +99,8 @@ static tenon_status choose_input_type(const rk_model *model, rk_tensor *self, co
   const rk_attributes *stored = &self->logical;
   char key[RK_TEXT_BYTES + 8];
   snprintf(key, sizeof key, "type:%s", stored->name);
-  const char *named = option_text(request, key), *wanted = named ? named : option_text(request, "type");
+  const char *named = tenon_option_text(request, key),
+             *wanted = named ? named : tenon_option_text(request, "type");
   self->type = stored->type;
   if (!holds_reals(stored)) {
     if (!named || strcmp(named, "stored") == 0) return TENON_OK;
@@ -108,7 +109,7 @@ static tenon_status choose_input_type(const rk_model *model, rk_tensor *self, co
                              stored->name, named);
   }
   if (!wanted)
-    wanted = is_image(stored) && rk_normalises_pixels(request->files, stored->name) ? "uint8" : "float32";
+    wanted = is_image(stored) && rk_normalises_pixels(request->files[0], stored->name) ? "uint8" : "float32";
   self->is_raw = strcmp(wanted, "stored") == 0;
   if (!self->is_raw) self->type = strcmp(wanted, "uint8") == 0 ? RK_UINT8 : RK_FLOAT32;
   return TENON_OK;
@@ -134,13 +135,14 @@ static tenon_status start_port(rk_model *model, uint32_t at, const tenon_request
   if (is_output)
     self->type = is_float(stored->type) ? RK_FLOAT32 : stored->type;
   else
-    TRY(choose_input_type(model, self, request, report));
+    TENON_TRY(choose_input_type(model, self, request, report));
   self->port = (tenon_port){.name = stored->name,
-                            .dtype = dtype_of_code(dtypes, COUNT_OF(dtypes), (int)self->type),
+                            .dtype = tenon_dtype_of_code(dtypes, TENON_COUNT_OF(dtypes), (int)self->type),
                             .rank = (int32_t)stored->rank};
-  if (self->type == RK_INT4) return unsupported_type(model->core, report, is_output, stored->name, "int4");
+  if (self->type == RK_INT4)
+    return tenon_unsupported_type(model->core, report, is_output, stored->name, "int4");
   if (self->port.dtype == TENON_DTYPE_COUNT)
-    return add_tensor_port(model->core, report, is_output, &self->port, (int)self->type);
+    return tenon_add_tensor_port(model->core, report, is_output, &self->port, (int)self->type);
   if (stored->rank == 4 && stored->layout <= RK_NHWC)
     self->port.layout = stored->layout == RK_NHWC ? "NHWC" : "NCHW";
   /* An input's scale is that of its values after the model's own normalisation, which only a raw one skips.
@@ -153,7 +155,7 @@ static tenon_status start_port(rk_model *model, uint32_t at, const tenon_request
  * it comes. */
 static tenon_status survey_shapes(rk_model *model, const rk_tensor **converted, tenon_report *report) {
   for (uint32_t shape = 0; shape == 0 || shape < model->shape_count; shape++) {
-    TRY(model->shape_count ? rk_set_shape(model, (int)shape, report) : rk_measure(model, report));
+    TENON_TRY(model->shape_count ? rk_set_shape(model, (int)shape, report) : rk_measure(model, report));
     for (uint32_t at = 0; at < rk_tensor_count(model); at++) {
       rk_tensor *self = &model->tensors[at];
       if (self->port.rank != (int32_t)self->value.rank) self->port.rank = -1;
@@ -168,7 +170,7 @@ static tenon_status survey_shapes(rk_model *model, const rk_tensor **converted, 
 /* Where the CPU converts an input, rknn_inputs_set reads the caller's data directly, which saves a copy. */
 static tenon_status choose_memory(rk_model *model, const tenon_request *request, tenon_report *report) {
   const rk_api *api = model->api;
-  const int wanted = option_number(request, "zero-copy", -1);
+  const int wanted = tenon_option_number(request, "zero-copy", -1);
   const bool has_memory = api->create_mem && api->destroy_mem && api->set_io_mem;
   const rk_tensor *converted = NULL;
   if (wanted == 1 && !has_memory)
@@ -177,7 +179,7 @@ static tenon_status choose_memory(rk_model *model, const tenon_request *request,
   for (const rk_tensor *input = model->tensors; input < model->tensors + model->input_count; input++)
     if (input->type == RK_FLOAT32 && !input->is_raw && !converted) converted = input;
   model->uses_memory = wanted && has_memory && !converted;
-  TRY(survey_shapes(model, &converted, report));
+  TENON_TRY(survey_shapes(model, &converted, report));
   if (wanted == 1 && converted)
     return model->core->fail(report, TENON_UNSUPPORTED,
                              "rknn.zeroCopy needs inputs that the NPU reads as they are, but the CPU must "
@@ -189,33 +191,34 @@ static tenon_status choose_memory(rk_model *model, const tenon_request *request,
 
 static tenon_status read_tensors(rk_model *model, tenon_report *report) {
   rk_counts counts = {0};
-  TRY(rk_check(model, model->api->query(model->context, RK_ASK_COUNTS, &counts, sizeof counts),
-               "rknn_query of the tensors", report));
+  TENON_TRY(rk_check(model, model->api->query(model->context, RK_ASK_COUNTS, &counts, sizeof counts),
+                     "rknn_query of the tensors", report));
   if (!counts.inputs || !counts.outputs)
     return model->core->fail(report, TENON_INVALID_MODEL, "it has no inputs, or no outputs");
   model->tensors = calloc((size_t)counts.inputs + counts.outputs, sizeof *model->tensors);
   model->inputs = calloc(counts.inputs, sizeof *model->inputs);
   model->outputs = calloc(counts.outputs, sizeof *model->outputs);
-  if (!model->tensors || !model->inputs || !model->outputs) return out_of_memory(model->core, report);
+  if (!model->tensors || !model->inputs || !model->outputs) return tenon_out_of_memory(model->core, report);
   model->input_count = counts.inputs;
   model->output_count = counts.outputs;
   for (uint32_t at = 0; at < rk_tensor_count(model); at++)
-    TRY(ask(model, RK_ASK_INPUT, at, &model->tensors[at].logical, report));
+    TENON_TRY(ask(model, RK_ASK_INPUT, at, &model->tensors[at].logical, report));
   return rk_read_shapes(model, report);
 }
 
 tenon_status rk_describe(rk_model *model, const tenon_request *request, tenon_report *report) {
-  TRY(read_tensors(model, report));
-  if (model->shape_count && option_text(request, "share"))
+  TENON_TRY(read_tensors(model, report));
+  if (model->shape_count && tenon_option_text(request, "share"))
     return model->core->fail(report, TENON_UNSUPPORTED,
                              "a model with dynamic shapes cannot share its weights");
-  TRY(check_named_inputs(model, request, report));
-  for (uint32_t at = 0; at < rk_tensor_count(model); at++) TRY(start_port(model, at, request, report));
-  TRY(choose_memory(model, request, report));
+  TENON_TRY(check_named_inputs(model, request, report));
+  for (uint32_t at = 0; at < rk_tensor_count(model); at++) TENON_TRY(start_port(model, at, request, report));
+  TENON_TRY(choose_memory(model, request, report));
   model->core->add_graph(report, "main");
   for (uint32_t at = 0; at < rk_tensor_count(model); at++) {
     rk_tensor *self = &model->tensors[at];
-    TRY(add_tensor_port(model->core, report, at >= model->input_count, &self->port, (int)self->type));
+    TENON_TRY(
+        tenon_add_tensor_port(model->core, report, at >= model->input_count, &self->port, (int)self->type));
   }
   return TENON_OK;
 }

@@ -27,7 +27,7 @@ static const struct {
      TENON_UNSUPPORTED},
 };
 
-static bool is_known(int code) { return code < 0 && code >= -(int)COUNT_OF(errors); }
+static bool is_known(int code) { return code < 0 && code >= -(int)TENON_COUNT_OF(errors); }
 
 static tenon_status fail(const rk_model *model, tenon_status status, int code, const char *call,
                          const char *note, tenon_report *report) {

@@ -5,37 +5,37 @@
 
 static tenon_status open_runtime(const tenon_core *core, void *library, void **result, tenon_report *report) {
   rk_api state = {.core = core}, *api = &state;
-  symbol_binder binder = {core, library, "rknn_", ""};
-  RK_FUNCTIONS(BIND_FUNCTION)
-  TRY(check_bound(&binder, "RKNN", report));
-  RK_OPTIONAL_FUNCTIONS(BIND_FUNCTION)
+  tenon_binder binder = {core, library, "rknn_", ""};
+  RK_FUNCTIONS(TENON_BIND_FUNCTION)
+  TENON_TRY(tenon_check_bound(&binder, "RKNN", report));
+  RK_OPTIONAL_FUNCTIONS(TENON_BIND_FUNCTION)
   if (!rk_read_version(core->library_path(library), api->version, sizeof api->version))
-    return out_of_memory(core, report);
+    return tenon_out_of_memory(core, report);
   int major, minor;
   if (sscanf(api->version, "%3d.%3d", &major, &minor) == 2 && major * 1000 + minor < 1003)
     return core->fail(report, TENON_BACKEND_NOT_FOUND, "it is version %s, and the oldest that works is 1.3",
                       api->version);
-  return keep_runtime(core, api, sizeof *api, result, report);
+  return tenon_keep_runtime(core, api, sizeof *api, result, report);
 }
 
 static tenon_status probe(void *runtime, tenon_report *report) {
   const rk_api *api = runtime;
   api->core->add_version(report, api->version);
-  add_plain_device(api->core, report, "rknpu", "npu", 0);
+  tenon_add_plain_device(api->core, report, "rknpu", "npu", 0);
   return TENON_OK;
 }
 
 static tenon_status create(void *runtime, void **result, tenon_report *report) {
   const rk_api *api = runtime;
   rk_model *model = *result = calloc(1, sizeof *model);
-  if (!model) return out_of_memory(api->core, report);
+  if (!model) return tenon_out_of_memory(api->core, report);
   *model = (rk_model){.api = api, .core = api->core, .shape = -1};
   return TENON_OK;
 }
 
 static tenon_status load_weights(rk_model *model, const tenon_file *file, tenon_report *report) {
   rk_original *original = malloc(sizeof *original);
-  if (!original) return out_of_memory(model->core, report);
+  if (!original) return tenon_out_of_memory(model->core, report);
   /* The flag came in the same version as that function. */
   uint32_t flags = model->api->mem_sync ? RK_KEEP_PRIORITY : 0;
   int code = model->api->init(&model->context, file->data, (uint32_t)file->size, flags, NULL);
@@ -77,14 +77,14 @@ static void add_notes(const rk_model *model, const tenon_file *file, tenon_repor
 
 static tenon_status load(void *state, const tenon_request *request, tenon_report *report) {
   rk_model *model = state;
-  if (option_text(request, "share") && !model->api->dup_context)
+  if (tenon_option_text(request, "share") && !model->api->dup_context)
     return model->core->fail(report, TENON_UNSUPPORTED, "this library cannot share weights");
-  TRY(rk_check_file(model->core, request->files, report));
+  TENON_TRY(rk_check_file(model->core, request->files[0], report));
   model->original = model->core->join_shared(request);
-  TRY(model->original ? copy_context(model, report) : load_weights(model, request->files, report));
-  TRY(rk_describe(model, request, report));
-  TRY(rk_choose_cores(model, request, report));
-  add_notes(model, request->files, report);
+  TENON_TRY(model->original ? copy_context(model, report) : load_weights(model, request->files[0], report));
+  TENON_TRY(rk_describe(model, request, report));
+  TENON_TRY(rk_choose_cores(model, request, report));
+  add_notes(model, request->files[0], report);
   if (!model->is_copy) model->core->offer_shared(request, model->original);
   return TENON_OK;
 }
@@ -92,12 +92,12 @@ static tenon_status load(void *state, const tenon_request *request, tenon_report
 /* Rockchip does not say that a copy survives its original, so that goes last, with whichever instance does.
  */
 static tenon_status destroy_contexts(rk_model *model, tenon_report *report) {
-  if (model->is_copy) TRY(rk_check(model, model->api->destroy(model->context), "rknn_destroy", report));
+  if (model->is_copy) TENON_TRY(rk_check(model, model->api->destroy(model->context), "rknn_destroy", report));
   model->is_copy = false;
   if (!model->frees_original)
     model->frees_original = model->original && model->core->leave_shared(model->original);
   if (!model->frees_original) return TENON_OK;
-  TRY(rk_check(model, model->api->destroy(model->original->context), "rknn_destroy", report));
+  TENON_TRY(rk_check(model, model->api->destroy(model->original->context), "rknn_destroy", report));
   free(model->original);
   return TENON_OK;
 }
@@ -107,10 +107,11 @@ static tenon_status destroy(void *state, tenon_report *report) {
   for (uint32_t at = 0; at < rk_tensor_count(model); at++) {
     rk_tensor *self = &model->tensors[at];
     if (self->memory)
-      TRY(rk_check(model, model->api->destroy_mem(model->context, self->memory), "rknn_destroy_mem", report));
+      TENON_TRY(
+          rk_check(model, model->api->destroy_mem(model->context, self->memory), "rknn_destroy_mem", report));
     self->memory = NULL;
   }
-  TRY(destroy_contexts(model, report));
+  TENON_TRY(destroy_contexts(model, report));
   for (uint32_t at = 0; at < rk_tensor_count(model); at++) {
     free(model->tensors[at].shapes);
     free(model->tensors[at].spare.data);
@@ -126,8 +127,8 @@ static const tenon_backend backend = {
     .abi = TENON_BACKEND_ABI,
     .struct_size = sizeof(tenon_backend),
     .name = "rknn",
-    .loads_in_turn =
-        true, /* nothing says that contexts which share weights can be made or destroyed at once */
+    /* Nothing says that contexts which share weights can be made or destroyed at once. */
+    .flags = TENON_LOADS_IN_TURN,
     .open = open_runtime,
     .probe = probe,
     .create = create,

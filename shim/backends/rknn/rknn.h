@@ -6,8 +6,8 @@
 #include "api.h"
 
 typedef struct rk_api {
-  RK_FUNCTIONS(DECLARE_FUNCTION)
-  RK_OPTIONAL_FUNCTIONS(DECLARE_FUNCTION)
+  RK_FUNCTIONS(TENON_DECLARE_FUNCTION)
+  RK_OPTIONAL_FUNCTIONS(TENON_DECLARE_FUNCTION)
   const tenon_core *core;
   char version[32];
 } rk_api;
@@ -30,7 +30,7 @@ typedef struct rk_tensor {
   uint32_t (*shapes)[RK_MAX_RANK]; /* of a dynamic model's input */
   size_t largest_size;             /* over all of the model's shapes, in any form */
   rk_memory *memory;
-  spare_room spare;
+  tenon_spare spare;
 
   /* For the shapes that are set. */
   rk_attributes logical, native;
@@ -93,7 +93,7 @@ tenon_status rk_measure(rk_model *model, tenon_report *report);
 /* shapes.c */
 tenon_status rk_read_shapes(rk_model *model, tenon_report *report);
 tenon_status rk_set_shape(rk_model *model, int shape, tenon_report *report);
-tenon_status rk_fit_shapes(rk_model *model, const tenon_value *inputs, tenon_report *report);
+tenon_status rk_fit_shapes(rk_model *model, tenon_inputs inputs, tenon_report *report);
 
 /* native.c */
 /* False where Rockchip's documents leave open how the native form is arranged. */
@@ -103,7 +103,7 @@ void rk_pack(const rk_mapping *mapping, void *native, const void *dense);
 void rk_unpack(const rk_mapping *mapping, void *dense, const void *native);
 
 /* run.c */
-tenon_status rk_run(void *model, uint32_t graph, const tenon_value *inputs, tenon_value *outputs,
+tenon_status rk_run(void *model, uint32_t graph, tenon_inputs inputs, tenon_outputs outputs,
                     tenon_report *report);
 
 #endif

@@ -27,40 +27,41 @@ static tenon_status sync_cache(const rk_model *model, const rk_tensor *self, uin
 }
 
 /* Memory is bound at the first run, so that a manager's instances are copied from a context that has none. */
-static tenon_status run_in_memory(rk_model *model, const tenon_value *inputs, tenon_value *outputs,
+static tenon_status run_in_memory(rk_model *model, tenon_inputs inputs, tenon_outputs outputs,
                                   tenon_report *report) {
   for (uint32_t at = 0; !model->is_bound && at < rk_tensor_count(model); at++)
-    TRY(bind_tensor(model, &model->tensors[at], at < model->input_count, report));
+    TENON_TRY(bind_tensor(model, &model->tensors[at], at < model->input_count, report));
   model->is_bound = true;
   for (uint32_t i = 0; i < model->input_count; i++) {
-    rk_pack(&model->tensors[i].mapping, model->tensors[i].memory->data, inputs[i].data);
-    TRY(sync_cache(model, &model->tensors[i], RK_TO_DEVICE, report));
+    rk_pack(&model->tensors[i].mapping, model->tensors[i].memory->data, inputs[i]->data);
+    TENON_TRY(sync_cache(model, &model->tensors[i], RK_TO_DEVICE, report));
   }
-  TRY(rk_execute(model, report));
+  TENON_TRY(rk_execute(model, report));
   for (uint32_t i = 0; i < model->output_count; i++) {
     rk_tensor *self = &model->tensors[model->input_count + i];
-    if (!outputs[i].used) continue;
-    TRY(sync_cache(model, self, RK_FROM_DEVICE, report));
-    if (!find_room(&outputs[i], &self->value, &self->spare)) return out_of_memory(model->core, report);
+    if (!outputs[i]->used) continue;
+    TENON_TRY(sync_cache(model, self, RK_FROM_DEVICE, report));
+    if (!tenon_reserve_output(outputs[i], &self->value, &self->spare))
+      return tenon_out_of_memory(model->core, report);
     if (self->is_mapped)
-      rk_unpack(&self->mapping, outputs[i].data, self->memory->data);
+      rk_unpack(&self->mapping, outputs[i]->data, self->memory->data);
     else
-      memcpy(outputs[i].data, self->memory->data, self->value.size);
+      memcpy(outputs[i]->data, self->memory->data, self->value.size);
   }
   return TENON_OK;
 }
 
-static tenon_status set_inputs(rk_model *model, const tenon_value *inputs, tenon_report *report) {
+static tenon_status set_inputs(rk_model *model, tenon_inputs inputs, tenon_report *report) {
   for (uint32_t i = 0; i < model->input_count; i++) {
     rk_tensor *self = &model->tensors[i];
     model->inputs[i] =
-        (rk_input){i, inputs[i].data, (uint32_t)inputs[i].size, false, self->type, self->logical.layout};
+        (rk_input){i, inputs[i]->data, (uint32_t)inputs[i]->size, false, self->type, self->logical.layout};
     if (!self->is_raw) continue;
     tenon_value packed = {0};
-    if (!find_room(&packed, &(tenon_value){.size = self->native.padded_size}, &self->spare))
-      return out_of_memory(model->core, report);
+    if (!tenon_reserve_output(&packed, &(tenon_value){.size = self->native.padded_size}, &self->spare))
+      return tenon_out_of_memory(model->core, report);
     memset(packed.data, 0, packed.size);
-    rk_pack(&self->mapping, packed.data, inputs[i].data);
+    rk_pack(&self->mapping, packed.data, inputs[i]->data);
     model->inputs[i] =
         (rk_input){i, packed.data, (uint32_t)packed.size, true, self->type, self->native.layout};
   }
@@ -68,38 +69,40 @@ static tenon_status set_inputs(rk_model *model, const tenon_value *inputs, tenon
                   "rknn_inputs_set", report);
 }
 
-static tenon_status get_outputs(rk_model *model, tenon_value *outputs, tenon_report *report) {
+static tenon_status get_outputs(rk_model *model, tenon_outputs outputs, tenon_report *report) {
   rk_tensor *tensors = model->tensors + model->input_count;
   /* Rockchip's samples let the library allocate a dynamic model's outputs. */
   const bool is_placed = !model->shape_count;
   for (uint32_t i = 0; i < model->output_count; i++) {
-    tenon_value unwanted = {0}, *room = outputs[i].used ? &outputs[i] : &unwanted;
-    if (!find_room(room, &tensors[i].value, &tensors[i].spare)) return out_of_memory(model->core, report);
+    tenon_value unwanted = {0}, *room = outputs[i]->used ? outputs[i] : &unwanted;
+    if (!tenon_reserve_output(room, &tensors[i].value, &tensors[i].spare))
+      return tenon_out_of_memory(model->core, report);
     model->outputs[i] =
         (rk_output){tensors[i].type == RK_FLOAT32, is_placed, i, is_placed ? room->data : NULL,
                     is_placed ? (uint32_t)tensors[i].value.size : 0};
   }
-  TRY(rk_check(model, model->api->outputs_get(model->context, model->output_count, model->outputs, NULL),
-               "rknn_outputs_get", report));
+  TENON_TRY(rk_check(model,
+                     model->api->outputs_get(model->context, model->output_count, model->outputs, NULL),
+                     "rknn_outputs_get", report));
   const rk_tensor *faulty = NULL;
   for (uint32_t i = 0; i < model->output_count; i++) {
     if (!model->outputs[i].data || model->outputs[i].size < tensors[i].value.size)
       faulty = &tensors[i];
-    else if (!is_placed && outputs[i].used)
-      memcpy(outputs[i].data, model->outputs[i].data, tensors[i].value.size);
+    else if (!is_placed && outputs[i]->used)
+      memcpy(outputs[i]->data, model->outputs[i].data, tensors[i].value.size);
   }
-  TRY(rk_check(model, model->api->outputs_release(model->context, model->output_count, model->outputs),
-               "rknn_outputs_release", report));
-  return faulty ? impossible_output(model->core, report, faulty->logical.name) : TENON_OK;
+  TENON_TRY(rk_check(model, model->api->outputs_release(model->context, model->output_count, model->outputs),
+                     "rknn_outputs_release", report));
+  return faulty ? tenon_impossible_output(model->core, report, faulty->logical.name) : TENON_OK;
 }
 
-tenon_status rk_run(void *state, uint32_t graph, const tenon_value *inputs, tenon_value *outputs,
+tenon_status rk_run(void *state, uint32_t graph, tenon_inputs inputs, tenon_outputs outputs,
                     tenon_report *report) {
   (void)graph;
   rk_model *model = state;
-  TRY(rk_fit_shapes(model, inputs, report));
+  TENON_TRY(rk_fit_shapes(model, inputs, report));
   if (model->uses_memory) return run_in_memory(model, inputs, outputs, report);
-  TRY(set_inputs(model, inputs, report));
-  TRY(rk_execute(model, report));
+  TENON_TRY(set_inputs(model, inputs, report));
+  TENON_TRY(rk_execute(model, report));
   return get_outputs(model, outputs, report);
 }

@@ -55,7 +55,7 @@ tenon_status snpe_own(snpe_model *model, void *handle, snpe_error (*delete_handl
   owned_handle entry = {handle, delete_handle};
   if (model->core->append(&model->owned, &entry, sizeof entry)) return TENON_OK;
   delete_handle(handle);
-  return out_of_memory(model->core, report);
+  return tenon_out_of_memory(model->core, report);
 }
 
 tenon_status snpe_release(snpe_model *model, size_t kept_bytes, tenon_report *report) {

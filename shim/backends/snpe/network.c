@@ -6,22 +6,24 @@
 static tenon_status add_name(snpe_model *model, void **list, const char *name, tenon_report *report) {
   const snpe_api *api = model->api;
   if (!*list)
-    TRY(snpe_own(model, *list = api->StringList_Create(), api->StringList_Delete, NOT_SET_UP, report));
+    TENON_TRY(snpe_own(model, *list = api->StringList_Create(), api->StringList_Delete, NOT_SET_UP, report));
   return snpe_check(api, api->StringList_Append(*list, name), NOT_SET_UP, report);
 }
 
 tenon_status snpe_read_settings(snpe_model *model, const tenon_request *request, tenon_report *report) {
   snpe_settings *settings = &model->settings;
-  settings->profile = option_number(request, "profile", -1);
-  settings->profile_is_hint = option_text(request, "profile-is-hint");
-  settings->gives_unconsumed = option_text(request, "unconsumed");
-  settings->dequantizes = option_text(request, "dequantize");
+  settings->profile = tenon_option_number(request, "profile", -1);
+  settings->profile_is_hint = tenon_option_text(request, "profile-is-hint");
+  settings->gives_unconsumed = tenon_option_text(request, "unconsumed");
+  settings->dequantizes = tenon_option_text(request, "dequantize");
   for (const tenon_option *option = request->options; option < request->options + request->option_count;
        option++) {
     if (strcmp(option->key, "runtime") == 0 && settings->order_count < SNPE_PROCESSOR_COUNT)
       settings->order[settings->order_count++] = (snpe_processor)atoi(option->value);
-    if (strcmp(option->key, "tensor") == 0) TRY(add_name(model, &settings->tensors, option->value, report));
-    if (strcmp(option->key, "layer") == 0) TRY(add_name(model, &settings->layers, option->value, report));
+    if (strcmp(option->key, "tensor") == 0)
+      TENON_TRY(add_name(model, &settings->tensors, option->value, report));
+    if (strcmp(option->key, "layer") == 0)
+      TENON_TRY(add_name(model, &settings->layers, option->value, report));
   }
   return TENON_OK;
 }
@@ -30,10 +32,10 @@ static tenon_status set_processors(snpe_model *model, void *builder, tenon_repor
   const snpe_api *api = model->api;
   const snpe_settings *settings = &model->settings;
   void *list = api->RuntimeList_Create();
-  TRY(snpe_own(model, list, api->RuntimeList_Delete, NOT_SET_UP, report));
+  TENON_TRY(snpe_own(model, list, api->RuntimeList_Delete, NOT_SET_UP, report));
   for (size_t i = 0; i < settings->order_count; i++)
-    TRY(snpe_check(api, api->RuntimeList_Add(list, settings->order[i]), NOT_SET_UP, report));
-  TRY(snpe_check(api, api->SNPEBuilder_SetRuntimeProcessorOrder(builder, list), NOT_SET_UP, report));
+    TENON_TRY(snpe_check(api, api->RuntimeList_Add(list, settings->order[i]), NOT_SET_UP, report));
+  TENON_TRY(snpe_check(api, api->SNPEBuilder_SetRuntimeProcessorOrder(builder, list), NOT_SET_UP, report));
   bool has_profile = settings->profile < 0 ||
                      !api->SNPEBuilder_SetPerformanceProfile(builder, (snpe_profile)settings->profile);
   if (has_profile || settings->profile_is_hint) return TENON_OK;
@@ -51,20 +53,19 @@ static tenon_status set_outputs(const snpe_model *model, void *builder, tenon_re
 }
 
 /* With the file's own shapes it sets nothing, so that a graph that was prepared for the DSP still fits. */
-static tenon_status set_shapes(snpe_model *model, void *builder, const tenon_value *inputs,
-                               tenon_report *report) {
+static tenon_status set_shapes(snpe_model *model, void *builder, tenon_inputs inputs, tenon_report *report) {
   const snpe_api *api = model->api;
   void *map = NULL;
   for (size_t i = 0; i < model->input_count; i++) {
-    if (is_same_shape(&inputs[i], &model->ports[i].stored)) continue;
+    if (tenon_is_same_shape(inputs[i], &model->ports[i].stored)) continue;
     size_t dims[TENON_MAX_RANK];
-    for (uint32_t axis = 0; axis < inputs[i].rank; axis++) dims[axis] = (size_t)inputs[i].dims[axis];
-    void *shape = api->TensorShape_CreateDimsSize(dims, inputs[i].rank);
-    TRY(snpe_own(model, shape, api->TensorShape_Delete, NOT_SET_UP, report));
+    for (uint32_t axis = 0; axis < inputs[i]->rank; axis++) dims[axis] = (size_t)inputs[i]->dims[axis];
+    void *shape = api->TensorShape_CreateDimsSize(dims, inputs[i]->rank);
+    TENON_TRY(snpe_own(model, shape, api->TensorShape_Delete, NOT_SET_UP, report));
     if (!map)
-      TRY(snpe_own(model, map = api->TensorShapeMap_Create(), api->TensorShapeMap_Delete, NOT_SET_UP,
-                   report));
-    TRY(snpe_check(api, api->TensorShapeMap_Add(map, model->ports[i].name, shape), NOT_SET_UP, report));
+      TENON_TRY(snpe_own(model, map = api->TensorShapeMap_Create(), api->TensorShapeMap_Delete, NOT_SET_UP,
+                         report));
+    TENON_TRY(snpe_check(api, api->TensorShapeMap_Add(map, model->ports[i].name, shape), NOT_SET_UP, report));
   }
   return map ? snpe_check(api, api->SNPEBuilder_SetInputDimensions(builder, map), NOT_SET_UP, report)
              : TENON_OK;
@@ -85,16 +86,16 @@ static tenon_status refuse_build(const snpe_model *model, bool is_resized, tenon
   return snpe_fail(api, TENON_UNSUPPORTED, "the device cannot run its network", report);
 }
 
-tenon_status snpe_build(snpe_model *model, const tenon_value *inputs, tenon_report *report) {
+tenon_status snpe_build(snpe_model *model, tenon_inputs inputs, tenon_report *report) {
   const snpe_api *api = model->api;
   /* The old one goes first, since a DSP may have no room for both. */
-  TRY(snpe_release(model, model->lasting_bytes, report));
+  TENON_TRY(snpe_release(model, model->lasting_bytes, report));
   void *builder = api->SNPEBuilder_Create(model->container);
-  TRY(snpe_own(model, builder, api->SNPEBuilder_Delete, NOT_SET_UP, report));
-  TRY(set_processors(model, builder, report));
-  TRY(set_outputs(model, builder, report));
-  TRY(snpe_check(api, api->SNPEBuilder_SetUseUserSuppliedBuffers(builder, 1), NOT_SET_UP, report));
-  if (inputs) TRY(set_shapes(model, builder, inputs, report));
+  TENON_TRY(snpe_own(model, builder, api->SNPEBuilder_Delete, NOT_SET_UP, report));
+  TENON_TRY(set_processors(model, builder, report));
+  TENON_TRY(set_outputs(model, builder, report));
+  TENON_TRY(snpe_check(api, api->SNPEBuilder_SetUseUserSuppliedBuffers(builder, 1), NOT_SET_UP, report));
+  if (inputs) TENON_TRY(set_shapes(model, builder, inputs, report));
 
   snpe_take_turn();
   api->ErrorCode_clearLastErrorCode();

@@ -4,7 +4,7 @@
 #define NOT_DESCRIBED "the network's tensors could not be read"
 #define NOT_BOUND "a tensor's buffer could not be made"
 
-static const dtype_code dtypes[] = {
+static const tenon_dtype_code dtypes[] = {
     {SNPE_FLOAT32, TENON_FLOAT32},    {SNPE_FLOAT16, TENON_FLOAT16}, {SNPE_QUANTIZED8, TENON_UINT8},
     {SNPE_QUANTIZED16, TENON_UINT16}, {SNPE_BYTE, TENON_UINT8},      {SNPE_BOOL, TENON_BOOL},
     {SNPE_INT8, TENON_INT8},          {SNPE_INT16, TENON_INT16},     {SNPE_INT32, TENON_INT32},
@@ -32,7 +32,7 @@ static tenon_status read_encoding(snpe_model *model, snpe_port *port, void *attr
     *handle = api->UserBufferEncodingFloat_Create();
     return snpe_own(model, *handle, api->UserBufferEncodingFloat_Delete, NOT_BOUND, report);
   }
-  port->encoding = (snpe_encoding){.dtype = dtype_of_code(dtypes, COUNT_OF(dtypes), (int)type)};
+  port->encoding = (snpe_encoding){.dtype = tenon_dtype_of_code(dtypes, TENON_COUNT_OF(dtypes), (int)type)};
   if (port->encoding.dtype == TENON_DTYPE_COUNT)
     return model->core->fail(report, TENON_UNSUPPORTED,
                              "its tensor \"%s\" has an element type (%d) that is not supported", port->name,
@@ -46,7 +46,7 @@ static tenon_status read_shape(snpe_model *model, snpe_port *port, void *attribu
   const snpe_api *api = model->api;
   const tenon_core *core = model->core;
   void *shape = api->IBufferAttributes_GetDims(attributes);
-  TRY(snpe_own(model, shape, api->TensorShape_Delete, NOT_DESCRIBED, report));
+  TENON_TRY(snpe_own(model, shape, api->TensorShape_Delete, NOT_DESCRIBED, report));
   size_t rank = api->TensorShape_Rank(shape);
   const size_t *dims = api->TensorShape_GetDimensions(shape);
   if (rank && !dims) return snpe_fail(api, TENON_BACKEND_FAILED, NOT_DESCRIBED, report);
@@ -58,7 +58,8 @@ static tenon_status read_shape(snpe_model *model, snpe_port *port, void *attribu
     if (!(port->shape.dims[axis] = (int64_t)dims[axis]))
       return core->fail(report, TENON_UNSUPPORTED, "the size of its tensor \"%s\" depends on the data",
                         port->name);
-  if (measure_value(&port->shape, core->dtype_size(port->encoding.dtype)) && port->shape.size <= INT32_MAX)
+  if (tenon_measure_value(&port->shape, core->dtype_size(port->encoding.dtype)) &&
+      port->shape.size <= INT32_MAX)
     return TENON_OK;
   return core->fail(report, TENON_LIMIT_EXCEEDED, "its tensor \"%s\" has over 2 GiB", port->name);
 }
@@ -67,29 +68,29 @@ static tenon_status read_shape(snpe_model *model, snpe_port *port, void *attribu
 static tenon_status bind_port(snpe_model *model, snpe_port *port, tenon_report *report) {
   const snpe_api *api = model->api;
   void *encoding = NULL, *attributes = api->SNPE_GetInputOutputBufferAttributes(model->network, port->name);
-  TRY(snpe_own(model, attributes, api->IBufferAttributes_Delete, NOT_DESCRIBED, report));
-  TRY(read_encoding(model, port, attributes, &encoding, report));
-  TRY(read_shape(model, port, attributes, report));
+  TENON_TRY(snpe_own(model, attributes, api->IBufferAttributes_Delete, NOT_DESCRIBED, report));
+  TENON_TRY(read_encoding(model, port, attributes, &encoding, report));
+  TENON_TRY(read_shape(model, port, attributes, report));
 
   uint32_t rank = port->shape.rank;
   size_t strides[TENON_MAX_RANK] = {port->shape.size}, bytes = port->shape.size;
   for (uint32_t axis = 0; axis < rank; axis++) strides[axis] = bytes /= (size_t)port->shape.dims[axis];
   void *layout = api->TensorShape_CreateDimsSize(strides, rank ? rank : 1);
-  TRY(snpe_own(model, layout, api->TensorShape_Delete, NOT_BOUND, report));
+  TENON_TRY(snpe_own(model, layout, api->TensorShape_Delete, NOT_BOUND, report));
   port->buffer = api->Util_CreateUserBuffer(NULL, port->shape.size, layout, encoding);
   return snpe_own(model, port->buffer, api->IUserBuffer_Delete, NOT_BOUND, report);
 }
 
 static tenon_status make_maps(snpe_model *model, tenon_report *report) {
   const snpe_api *api = model->api;
-  TRY(snpe_own(model, model->input_map = api->UserBufferMap_Create(), api->UserBufferMap_Delete, NOT_BOUND,
-               report));
-  TRY(snpe_own(model, model->output_map = api->UserBufferMap_Create(), api->UserBufferMap_Delete, NOT_BOUND,
-               report));
+  TENON_TRY(snpe_own(model, model->input_map = api->UserBufferMap_Create(), api->UserBufferMap_Delete,
+                     NOT_BOUND, report));
+  TENON_TRY(snpe_own(model, model->output_map = api->UserBufferMap_Create(), api->UserBufferMap_Delete,
+                     NOT_BOUND, report));
   for (size_t i = 0; i < model->count; i++) {
     void *map = i < model->input_count ? model->input_map : model->output_map;
-    TRY(snpe_check(api, api->UserBufferMap_Add(map, model->ports[i].name, model->ports[i].buffer), NOT_BOUND,
-                   report));
+    TENON_TRY(snpe_check(api, api->UserBufferMap_Add(map, model->ports[i].name, model->ports[i].buffer),
+                         NOT_BOUND, report));
   }
   model->is_ready = true;
   return TENON_OK;
@@ -97,17 +98,17 @@ static tenon_status make_maps(snpe_model *model, tenon_report *report) {
 
 static tenon_status add_ports(snpe_model *model, void *names, tenon_report *report) {
   const snpe_api *api = model->api;
-  TRY(snpe_own(model, names, api->StringList_Delete, NOT_DESCRIBED, report));
+  TENON_TRY(snpe_own(model, names, api->StringList_Delete, NOT_DESCRIBED, report));
   size_t count = api->StringList_Size(names);
   if (!count) return snpe_fail(api, TENON_INVALID_MODEL, "its network has no input, or no output", report);
   snpe_port *ports = realloc(model->ports, (model->count + count) * sizeof *ports);
-  if (!ports) return out_of_memory(model->core, report);
+  if (!ports) return tenon_out_of_memory(model->core, report);
   model->ports = ports;
   for (size_t i = 0; i < count; i++) {
     const char *name = api->StringList_At(names, i);
     if (!name || !name[0]) return snpe_fail(api, TENON_BACKEND_FAILED, NOT_DESCRIBED, report);
     char *copy = malloc(strlen(name) + 1);
-    if (!copy) return out_of_memory(model->core, report);
+    if (!copy) return tenon_out_of_memory(model->core, report);
     ports[model->count++] = (snpe_port){.name = strcpy(copy, name)};
   }
   return TENON_OK;
@@ -139,20 +140,20 @@ static void report_port(const tenon_core *core, const snpe_port *port, bool is_o
                      .zero_point = (int64_t)port->encoding.zero_point,
                      .resizable = !is_output};
   memcpy(info.dims, port->shape.dims, sizeof info.dims);
-  core->add_port(report, is_output, &info);
+  core->add_port(report, is_output, &info, sizeof info);
 }
 
 tenon_status snpe_describe(snpe_model *model, const tenon_request *request, tenon_report *report) {
   const snpe_api *api = model->api;
-  TRY(add_ports(model, api->SNPE_GetInputTensorNames(model->network), report));
+  TENON_TRY(add_ports(model, api->SNPE_GetInputTensorNames(model->network), report));
   model->input_count = model->count;
-  TRY(add_ports(model, api->SNPE_GetOutputTensorNames(model->network), report));
-  TRY(order_outputs(model, request, report));
+  TENON_TRY(add_ports(model, api->SNPE_GetOutputTensorNames(model->network), report));
+  TENON_TRY(order_outputs(model, request, report));
 
   model->core->add_graph(report, "");
   for (size_t i = 0; i < model->count; i++) {
     snpe_port *port = &model->ports[i];
-    TRY(bind_port(model, port, report));
+    TENON_TRY(bind_port(model, port, report));
     port->stored = port->shape;
     report_port(model->core, port, i >= model->input_count, report);
   }
@@ -162,13 +163,13 @@ tenon_status snpe_describe(snpe_model *model, const tenon_request *request, teno
   return make_maps(model, report);
 }
 
-tenon_status snpe_rebind(snpe_model *model, const tenon_value *inputs, tenon_report *report) {
+tenon_status snpe_rebind(snpe_model *model, tenon_inputs inputs, tenon_report *report) {
   for (size_t i = 0; i < model->count; i++) {
     snpe_port port = model->ports[i];
-    TRY(bind_port(model, &port, report));
+    TENON_TRY(bind_port(model, &port, report));
     /* SNPE would read past the caller's memory, or take it for something else. */
     if (!is_same_encoding(&port.encoding, &model->ports[i].encoding) ||
-        (i < model->input_count && !is_same_shape(&port.shape, &inputs[i])))
+        (i < model->input_count && !tenon_is_same_shape(&port.shape, inputs[i])))
       return model->core->fail(
           report, TENON_BACKEND_FAILED,
           "SNPE resized the network, but gave \"%s\" another shape or type than it must have", port.name);

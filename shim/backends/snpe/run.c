@@ -3,16 +3,16 @@
 
 #define RUN_FAILED "The run failed"
 
-static tenon_status fit_network(snpe_model *model, const tenon_value *inputs, tenon_report *report) {
+static tenon_status fit_network(snpe_model *model, tenon_inputs inputs, tenon_report *report) {
   bool fits = model->is_ready;
   for (size_t i = 0; i < model->input_count; i++) {
     int dims[TENON_MAX_RANK];
-    if (is_same_shape(&inputs[i], &model->ports[i].shape)) continue;
-    TRY(narrow_dims(model->core, report, model->ports[i].name, &inputs[i], dims));
+    if (tenon_is_same_shape(inputs[i], &model->ports[i].shape)) continue;
+    TENON_TRY(tenon_narrow_dims(model->core, report, model->ports[i].name, inputs[i], dims));
     fits = false;
   }
   if (fits) return TENON_OK;
-  TRY(snpe_build(model, inputs, report));
+  TENON_TRY(snpe_build(model, inputs, report));
   return snpe_rebind(model, inputs, report);
 }
 
@@ -21,7 +21,7 @@ static tenon_status fit_network(snpe_model *model, const tenon_value *inputs, te
 static tenon_status restore_encoding(const snpe_api *api, const snpe_port *port, void *data,
                                      tenon_report *report) {
   snpe_encoding wanted = port->encoding, used = wanted;
-  TRY(snpe_read_steps(api, api->IUserBuffer_GetEncoding_Ref(port->buffer), &used, report));
+  TENON_TRY(snpe_read_steps(api, api->IUserBuffer_GetEncoding_Ref(port->buffer), &used, report));
   if (is_same_encoding(&used, &wanted)) return TENON_OK;
   bool is_wide = wanted.dtype == TENON_UINT16;
   double most = is_wide ? UINT16_MAX : UINT8_MAX, ratio = (double)used.scale / wanted.scale;
@@ -37,26 +37,26 @@ static tenon_status restore_encoding(const snpe_api *api, const snpe_port *port,
   return TENON_OK;
 }
 
-tenon_status snpe_run(void *state, uint32_t graph, const tenon_value *inputs, tenon_value *outputs,
+tenon_status snpe_run(void *state, uint32_t graph, tenon_inputs inputs, tenon_outputs outputs,
                       tenon_report *report) {
   (void)graph;
   snpe_model *model = state;
   const snpe_api *api = model->api;
   size_t input_count = model->input_count;
-  TRY(fit_network(model, inputs, report));
+  TENON_TRY(fit_network(model, inputs, report));
   for (size_t i = 0; i < model->count; i++) {
     snpe_port *port = &model->ports[i];
     /* Every output needs memory, wanted or not. */
-    if (i >= input_count && !find_room(&outputs[i - input_count], &port->shape, &port->spare))
-      return out_of_memory(model->core, report);
-    if (!api->IUserBuffer_SetBufferAddress(port->buffer,
-                                           i < input_count ? inputs[i].data : outputs[i - input_count].data))
+    if (i >= input_count && !tenon_reserve_output(outputs[i - input_count], &port->shape, &port->spare))
+      return tenon_out_of_memory(model->core, report);
+    if (!api->IUserBuffer_SetBufferAddress(port->buffer, i < input_count ? inputs[i]->data
+                                                                         : outputs[i - input_count]->data))
       return snpe_fail(api, TENON_BACKEND_FAILED, RUN_FAILED, report);
   }
-  TRY(snpe_check(api, api->SNPE_ExecuteUserBuffers(model->network, model->input_map, model->output_map),
-                 RUN_FAILED, report));
+  TENON_TRY(snpe_check(api, api->SNPE_ExecuteUserBuffers(model->network, model->input_map, model->output_map),
+                       RUN_FAILED, report));
   for (size_t i = input_count; i < model->count; i++)
-    if (model->ports[i].encoding.scale && outputs[i - input_count].used)
-      TRY(restore_encoding(api, &model->ports[i], outputs[i - input_count].data, report));
+    if (model->ports[i].encoding.scale && outputs[i - input_count]->used)
+      TENON_TRY(restore_encoding(api, &model->ports[i], outputs[i - input_count]->data, report));
   return TENON_OK;
 }

@@ -31,21 +31,21 @@ static tenon_status read_version(const snpe_api *api, tenon_report *report) {
 
 static tenon_status open_runtime(const tenon_core *core, void *library, void **result, tenon_report *report) {
   snpe_api functions = {.core = core}, *api = &functions;
-  symbol_binder binder = {core, library, "Snpe_", ""};
-  SNPE_FUNCTIONS(BIND_FUNCTION)
+  tenon_binder binder = {core, library, "Snpe_", ""};
+  SNPE_FUNCTIONS(TENON_BIND_FUNCTION)
   if (!api->SNPEBuilder_Create && core->symbol(library, SNPE_1_SYMBOL))
     return core->fail(
         report, TENON_UNSUPPORTED,
         "it is SNPE 1.x, which has no C API. Install SNPE 2 (Qualcomm's QAIRT SDK), and convert the "
         "model again with it");
-  TRY(check_bound(&binder, "SNPE 2", report));
+  TENON_TRY(tenon_check_bound(&binder, "SNPE 2", report));
   if (only.library) {
     const char *path = core->library_path(only.library);
     return core->fail(report, TENON_BACKEND_NOT_FOUND,
                       "a process can use only one SNPE, and this one has %s from %s", only.version,
                       path ? path : "another file");
   }
-  TRY(read_version(api, report));
+  TENON_TRY(read_version(api, report));
   only.api = functions;
   only.library = library;
   *result = &only.api;
@@ -58,8 +58,8 @@ static tenon_status probe(void *state, tenon_report *report) {
   snpe_take_turn();
   for (size_t i = 0; i < SNPE_PROCESSOR_COUNT; i++)
     if (api->Util_IsRuntimeAvailable(processors[i].code))
-      add_plain_device(api->core, report, processors[i].name, processors[i].accelerator,
-                       (uint32_t)processors[i].code);
+      tenon_add_plain_device(api->core, report, processors[i].name, processors[i].accelerator,
+                             (uint32_t)processors[i].code);
   api->ErrorCode_clearLastErrorCode();
   snpe_end_turn();
   return TENON_OK;
@@ -68,7 +68,7 @@ static tenon_status probe(void *state, tenon_report *report) {
 static tenon_status create(void *state, void **result, tenon_report *report) {
   const snpe_api *api = state;
   snpe_model *model = *result = calloc(1, sizeof *model);
-  if (!model) return out_of_memory(api->core, report);
+  if (!model) return tenon_out_of_memory(api->core, report);
   model->api = api;
   model->core = api->core;
   return TENON_OK;
@@ -76,16 +76,16 @@ static tenon_status create(void *state, void **result, tenon_report *report) {
 
 static tenon_status load(void *state, const tenon_request *request, tenon_report *report) {
   snpe_model *model = state;
-  TRY(snpe_open_container(model, &request->files[0], report));
-  TRY(snpe_read_settings(model, request, report));
+  TENON_TRY(snpe_open_container(model, request->files[0], report));
+  TENON_TRY(snpe_read_settings(model, request, report));
   model->lasting_bytes = model->owned.size;
-  TRY(snpe_build(model, NULL, report));
+  TENON_TRY(snpe_build(model, NULL, report));
   return snpe_describe(model, request, report);
 }
 
 static tenon_status destroy(void *state, tenon_report *report) {
   snpe_model *model = state;
-  TRY(snpe_release(model, 0, report));
+  TENON_TRY(snpe_release(model, 0, report));
   for (size_t i = 0; i < model->count; i++) {
     free(model->ports[i].name);
     free(model->ports[i].spare.data);
@@ -100,7 +100,7 @@ static const tenon_backend backend = {
     .abi = TENON_BACKEND_ABI,
     .struct_size = sizeof(tenon_backend),
     .name = "snpe",
-    .borrows_files = true,
+    .flags = TENON_BORROWS_FILES,
     .open = open_runtime,
     .probe = probe,
     .create = create,

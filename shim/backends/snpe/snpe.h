@@ -9,7 +9,7 @@
 
 typedef struct snpe_api {
   const tenon_core *core;
-  SNPE_FUNCTIONS(DECLARE_FUNCTION)
+  SNPE_FUNCTIONS(TENON_DECLARE_FUNCTION)
 } snpe_api;
 
 /* How a tensor's elements are stored. The scale is 0 unless they are quantised. */
@@ -29,7 +29,7 @@ typedef struct snpe_port {
   tenon_value stored; /* the shape in the file */
   tenon_value shape;  /* the shape in the network that is built */
   void *buffer;
-  spare_room spare;
+  tenon_spare spare;
 } snpe_port;
 
 /* What every build of a model is given. */
@@ -74,19 +74,19 @@ tenon_status snpe_open_container(snpe_model *model, const tenon_file *file, teno
 /* network.c */
 tenon_status snpe_read_settings(snpe_model *model, const tenon_request *request, tenon_report *report);
 /* Replaces the network with one for the shapes of `inputs`, or with NULL for the file's own. */
-tenon_status snpe_build(snpe_model *model, const tenon_value *inputs, tenon_report *report);
+tenon_status snpe_build(snpe_model *model, tenon_inputs inputs, tenon_report *report);
 
 /* ports.c */
 /* Once, for the first network: finds the ports, binds them and reports them. */
 tenon_status snpe_describe(snpe_model *model, const tenon_request *request, tenon_report *report);
 /* For each later network. */
-tenon_status snpe_rebind(snpe_model *model, const tenon_value *inputs, tenon_report *report);
+tenon_status snpe_rebind(snpe_model *model, tenon_inputs inputs, tenon_report *report);
 /* Reads the scale and the zero point of one of SNPE's encodings, which may be NULL after a failure. */
 tenon_status snpe_read_steps(const snpe_api *api, void *handle, snpe_encoding *encoding,
                              tenon_report *report);
 
 /* run.c */
-tenon_status snpe_run(void *model, uint32_t graph, const tenon_value *inputs, tenon_value *outputs,
+tenon_status snpe_run(void *model, uint32_t graph, tenon_inputs inputs, tenon_outputs outputs,
                       tenon_report *report);
 
 #endif

@@ -21,8 +21,9 @@ static const struct {
 static tenon_status check_scales(const tflite_model *model, flat *file, flat_vector tensors,
                                  flat_table operation, unsigned minor, tenon_report *report) {
   size_t kind = 0;
-  while (kind < COUNT_OF(per_channel) && (uint64_t)per_channel[kind].code != code_of(file, operation)) kind++;
-  if (kind == COUNT_OF(per_channel)) return TENON_OK;
+  while (kind < TENON_COUNT_OF(per_channel) && (uint64_t)per_channel[kind].code != code_of(file, operation))
+    kind++;
+  if (kind == TENON_COUNT_OF(per_channel)) return TENON_OK;
   flat_vector inputs = flat_list(file, operation, OPERATOR_INPUTS, 4);
   flat_table data = flat_item(file, tensors, (uint32_t)flat_int(file, inputs, 0)),
              weights = flat_item(file, tensors, (uint32_t)flat_int(file, inputs, 1));
@@ -62,11 +63,11 @@ tenon_status tflite_check_release(const tflite_model *model, tenon_report *repor
   unsigned minor;
   if (sscanf(model->runtime->version, "2.%u", &minor) != 1) minor = UINT_MAX;
   for (uint32_t i = 0; i < model->subgraph_count; i++) {
-    TRY(check_weights(model, &file, i, report));
+    TENON_TRY(check_weights(model, &file, i, report));
     flat_vector tensors = list_in_subgraph(&file, i, SUBGRAPH_TENSORS);
     flat_vector operations = list_in_subgraph(&file, i, SUBGRAPH_OPERATORS);
     for (uint32_t at = 0; at < operations.count; at++)
-      TRY(check_scales(model, &file, tensors, flat_item(&file, operations, at), minor, report));
+      TENON_TRY(check_scales(model, &file, tensors, flat_item(&file, operations, at), minor, report));
   }
   return TENON_OK;
 }

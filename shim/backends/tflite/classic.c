@@ -33,19 +33,19 @@
   X(void, SignatureRunnerDelete, (void *))
 
 typedef struct classic_api {
-  FUNCTIONS(DECLARE_FUNCTION)
-  OPTIONAL_FUNCTIONS(DECLARE_FUNCTION)
+  FUNCTIONS(TENON_DECLARE_FUNCTION)
+  OPTIONAL_FUNCTIONS(TENON_DECLARE_FUNCTION)
 } classic_api;
 
 static tenon_status bind_api(tflite_runtime *runtime, tenon_report *report) {
   classic_api table, *api = &table;
-  symbol_binder binder = {runtime->core, runtime->library, "TfLite", ""};
-  FUNCTIONS(BIND_FUNCTION)
-  TRY(check_bound(&binder, "LiteRT or TensorFlow Lite", report));
-  OPTIONAL_FUNCTIONS(BIND_FUNCTION)
+  tenon_binder binder = {runtime->core, runtime->library, "TfLite", ""};
+  FUNCTIONS(TENON_BIND_FUNCTION)
+  TENON_TRY(tenon_check_bound(&binder, "LiteRT or TensorFlow Lite", report));
+  OPTIONAL_FUNCTIONS(TENON_BIND_FUNCTION)
   runtime->version = api->Version();
   runtime->needs_guards = true;
-  return keep_runtime(runtime->core, api, sizeof *api, &runtime->api, report);
+  return tenon_keep_runtime(runtime->core, api, sizeof *api, &runtime->api, report);
 }
 
 static void quote_error(void *core, const char *format, va_list arguments) {
@@ -75,8 +75,8 @@ static void *make_interpreter(tflite_model *model) {
 static tenon_status load(tflite_model *model, const tenon_request *request, tenon_report *report) {
   const classic_api *api = model->runtime->api;
   const tenon_core *core = model->core;
-  model->threads = option_number(request, "threads", 1);
-  if (!(model->file = api->ModelCreate(request->files[0].data, request->files[0].size)))
+  model->threads = tenon_option_number(request, "threads", 1);
+  if (!(model->file = api->ModelCreate(request->files[0]->data, request->files[0]->size)))
     return core->fail(report, TENON_INVALID_MODEL, "the file is damaged");
   if (!(model->executable = make_interpreter(model)))
     return core->fail(report, TENON_UNSUPPORTED, "TensorFlow Lite %s cannot run it", model->runtime->version);
@@ -124,26 +124,26 @@ static host_tensor *tensor_of(const tflite_model *model, const tflite_graph *gra
                    : api->InterpreterGetOutputTensor)(model->executable, (int32_t)port->position);
 }
 
-static tenon_status prepare(tflite_model *model, tflite_graph *graph, const tenon_value *inputs,
+static tenon_status prepare(tflite_model *model, tflite_graph *graph, tenon_inputs inputs,
                             tenon_report *report) {
   const classic_api *api = model->runtime->api;
   if (!model->executable && !(model->executable = make_interpreter(model)))
     return model->core->fail(report, TENON_BACKEND_FAILED, "The model could not be set up again");
-  TRY(find_runner(model, graph, report));
+  TENON_TRY(find_runner(model, graph, report));
   int failed = 0, dims[TENON_MAX_RANK];
   for (size_t i = 0; inputs && i < graph->input_count && !failed; i++) {
     tflite_port *port = &graph->ports[i];
-    if (port->info.dtype != TENON_STRING && is_same_shape(&port->shape, &inputs[i])) continue;
+    if (port->info.dtype != TENON_STRING && tenon_is_same_shape(&port->shape, inputs[i])) continue;
     tenon_value shape;
-    TRY(tflite_read_input(model, port, &inputs[i], &shape, report));
-    if (!is_same_shape(&port->shape, &shape)) {
+    TENON_TRY(tflite_read_input(model, port, inputs[i], &shape, report));
+    if (!tenon_is_same_shape(&port->shape, &shape)) {
       /* Its softmax, transposition and image resizes, among others, crash on one. */
       if (tflite_is_empty(&shape))
         return model->core->fail(
             report, TENON_UNSUPPORTED,
             "Input \"%s\" is empty, and the classic library takes no empty tensor. Use LiteRT",
             port->info.name);
-      TRY(narrow_dims(model->core, report, port->info.name, &shape, dims));
+      TENON_TRY(tenon_narrow_dims(model->core, report, port->info.name, &shape, dims));
       int32_t rank = (int32_t)shape.rank;
       host_tensor *tensor = tensor_of(model, graph, i);
       if (tensor) tflite_take_back(tensor);
@@ -164,24 +164,24 @@ static tenon_status prepare(tflite_model *model, tflite_graph *graph, const teno
   return tflite_failed_to_prepare(model, graph, report);
 }
 
-static tenon_status run(tflite_model *model, tflite_graph *graph, const tenon_value *inputs,
-                        tenon_value *outputs, tenon_report *report) {
+static tenon_status run(tflite_model *model, tflite_graph *graph, tenon_inputs inputs, tenon_outputs outputs,
+                        tenon_report *report) {
   const classic_api *api = model->runtime->api;
   for (size_t i = 0; i < graph->input_count; i++) {
     const tflite_port *port = &graph->ports[i];
     host_tensor *tensor = tensor_of(model, graph, i);
     if (tensor && port->info.dtype == TENON_STRING)
       tflite_lend(tensor, port->shape.data, port->shape.size);
-    else if (!tensor || tensor->bytes != inputs[i].size)
+    else if (!tensor || tensor->bytes != inputs[i]->size)
       return model->core->fail(report, TENON_BACKEND_FAILED, "Input \"%s\" has no room", port->info.name);
     else if (tensor->data)
-      memcpy(tensor->data, inputs[i].data, inputs[i].size);
+      memcpy(tensor->data, inputs[i]->data, inputs[i]->size);
   }
   if (graph->runner ? api->SignatureRunnerInvoke(graph->runner) : api->InterpreterInvoke(model->executable))
     return tflite_failed_to_run(model, graph, report);
   for (size_t i = graph->input_count; i < graph->count; i++)
-    TRY(tflite_give_output(model, &graph->ports[i], tensor_of(model, graph, i),
-                           &outputs[i - graph->input_count], report));
+    TENON_TRY(tflite_give_output(model, &graph->ports[i], tensor_of(model, graph, i),
+                                 outputs[i - graph->input_count], report));
   return TENON_OK;
 }
 

@@ -19,7 +19,7 @@ static tenon_status add_delegate(tflite_model *model, tflite_delegate added, ten
   tflite_delegate *grown = realloc(model->delegates, (model->delegate_count + 1) * sizeof *grown);
   if (!grown) {
     added.destroy(added.handle);
-    return out_of_memory(model->core, report);
+    return tenon_out_of_memory(model->core, report);
   }
   model->delegates = grown;
   grown[model->delegate_count++] = added;
@@ -52,12 +52,12 @@ static tenon_status start(const tenon_core *core, const tenon_option *option, co
   const char *keys[MOST_OPTIONS], *values[MOST_OPTIONS];
   size_t count = 0;
   snprintf(complaint, sizeof complaint, "the delegate %s did not start", result->report ? "for NNRt" : path);
-  for (; ++option < end && key_after(option, "delegate."); values[count++] = option->value) {
+  for (; ++option < end && tenon_key_after(option, "delegate."); values[count++] = option->value) {
     if (count == MOST_OPTIONS) {
       snprintf(complaint, sizeof complaint, "a delegate takes at most %d options", MOST_OPTIONS);
       return TENON_LIMIT_EXCEEDED;
     }
-    keys[count] = key_after(option, "delegate.");
+    keys[count] = tenon_key_after(option, "delegate.");
   }
   if ((result->handle = make(keys, values, count, complain))) return TENON_OK;
   return result->lacked_memory && result->lacked_memory() ? TENON_OUT_OF_MEMORY : TENON_UNSUPPORTED;
@@ -72,7 +72,7 @@ tenon_status tflite_open_delegates(tflite_model *model, const tenon_request *req
     tflite_delegate delegate = {.position = position++};
     tenon_status status = start(model->core, option, end, &delegate);
     if (!status)
-      TRY(add_delegate(model, delegate, report));
+      TENON_TRY(add_delegate(model, delegate, report));
     else if (is_optional && status != TENON_LIMIT_EXCEEDED && status != TENON_OUT_OF_MEMORY)
       say(model, report, "unavailable-delegate", delegate.position, complaint);
     else
@@ -85,7 +85,7 @@ tenon_status tflite_report_delegates(tflite_model *model, tenon_report *report) 
   for (tflite_delegate *each = model->delegates; each < model->delegates + model->delegate_count; each++) {
     if (!each->report) continue;
     const char *text = each->report(each->handle);
-    if (!text) return out_of_memory(model->core, report);
+    if (!text) return tenon_out_of_memory(model->core, report);
     say(model, report, "applied-delegate", each->position, text);
   }
   return TENON_OK;
@@ -95,7 +95,7 @@ tenon_status tflite_check_memory(tflite_model *model, tenon_status status, tenon
   bool was_short = false;
   for (size_t i = 0; i < model->delegate_count; i++)
     was_short |= model->delegates[i].lacked_memory && model->delegates[i].lacked_memory();
-  return was_short ? out_of_memory(model->core, report) : status;
+  return was_short ? tenon_out_of_memory(model->core, report) : status;
 }
 
 void tflite_close_delegates(tflite_model *model) {

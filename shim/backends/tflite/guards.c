@@ -87,7 +87,7 @@ static bool can_divide(operands given) {
 
 #define NAME_PLACE(code, check, problem) PLACE_OF_##code,
 enum { GUARDS(NAME_PLACE) GUARD_COUNT };
-_Static_assert(GUARD_COUNT == COUNT_OF(running->guarded), "a model keeps each guarded kernel");
+_Static_assert(GUARD_COUNT == TENON_COUNT_OF(running->guarded), "a model keeps each guarded kernel");
 
 static operands operands_of(const host_context *host, const host_node *node) {
   const host_tensor *found[3] = {NULL};

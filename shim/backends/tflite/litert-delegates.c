@@ -79,13 +79,13 @@ static tenon_status add_before_xnnpack(tflite_model *model, tenon_report *report
     return model->core->fail(report, TENON_UNSUPPORTED,
                              "delegates need LiteRT 2.2 to 2.4, or the classic library");
   for (size_t i = 0; i < model->delegate_count; i++)
-    TRY(add_accelerator(model, &external, &model->delegates[i].accelerator, report));
+    TENON_TRY(add_accelerator(model, &external, &model->delegates[i].accelerator, report));
   void *last;
   return add_accelerator(model, xnnpack, &last, report);
 }
 
 tenon_status litert_register_delegates(tflite_model *model, bool observes, tenon_report *report) {
   compiling = model;
-  if (model->delegate_count) TRY(add_before_xnnpack(model, report));
+  if (model->delegate_count) TENON_TRY(add_before_xnnpack(model, report));
   return observes ? add_accelerator(model, &external, &model->observer_accelerator, report) : TENON_OK;
 }

@@ -56,7 +56,7 @@ static tenon_status take_layouts(const tflite_model *model, tflite_graph *graph,
         port->shape.dims[axis] = layouts[port->position].dims[axis];
     }
     if (!(port->is_bound =
-              can_bind(port) && measure_value(&port->shape, model->core->dtype_size(port->info.dtype))))
+              can_bind(port) && tenon_measure_value(&port->shape, model->core->dtype_size(port->info.dtype))))
       return model->core->fail(report, TENON_UNSUPPORTED,
                                "An accelerator takes only numbers in up to %d dimensions, unlike \"%s\"",
                                LITERT_MAX_RANK, port->info.name);
@@ -71,7 +71,7 @@ static tenon_status allocate(tflite_model *model, tflite_graph *graph, tenon_rep
   const litert_api *api = model->runtime->api;
   size_t count = graph->count - graph->input_count;
   litert_layout *layouts = calloc(count + SPARE_LAYOUTS, sizeof *layouts);
-  if (!layouts) return out_of_memory(model->core, report);
+  if (!layouts) return tenon_out_of_memory(model->core, report);
   tenon_status status = TENON_OK;
   if (api->GetCompiledModelOutputTensorLayouts(model->executable, graph->signature, count, layouts, true))
     status = tflite_failed_to_prepare(model, graph, report);
@@ -87,7 +87,7 @@ static tenon_status allocate(tflite_model *model, tflite_graph *graph, tenon_rep
 static tenon_status find_dims(const tflite_model *model, const tflite_port *port, const tenon_value *shape,
                               int *dims, tenon_report *report) {
   if (model->is_on_device || !tflite_is_empty(shape))
-    return narrow_dims(model->core, report, port->info.name, shape, dims);
+    return tenon_narrow_dims(model->core, report, port->info.name, shape, dims);
   /* Kernels multiply the other dimensions too. */
   int product = 1;
   for (uint32_t axis = 0; axis < shape->rank; axis++) {
@@ -127,21 +127,21 @@ static int resize_to_empty(tflite_model *model, tflite_graph *graph, size_t inde
 static tenon_status resize(tflite_model *model, tflite_graph *graph, size_t index, const tenon_value *shape,
                            tenon_report *report) {
   int dims[TENON_MAX_RANK];
-  TRY(find_dims(model, &graph->ports[index], shape, dims, report));
+  TENON_TRY(find_dims(model, &graph->ports[index], shape, dims, report));
   int status =
       (tflite_is_empty(shape) ? resize_to_empty : ask_to_resize)(model, graph, index, dims, shape->rank);
-  if (status == LITERT_NO_MEMORY) return out_of_memory(model->core, report);
+  if (status == LITERT_NO_MEMORY) return tenon_out_of_memory(model->core, report);
   return status ? tflite_failed_to_prepare(model, graph, report) : TENON_OK;
 }
 
-tenon_status litert_prepare(tflite_model *model, tflite_graph *graph, const tenon_value *inputs,
+tenon_status litert_prepare(tflite_model *model, tflite_graph *graph, tenon_inputs inputs,
                             tenon_report *report) {
   for (size_t i = 0; inputs && i < graph->input_count; i++) {
     tflite_port *port = &graph->ports[i];
-    if (port->info.dtype != TENON_STRING && is_same_shape(&port->shape, &inputs[i])) continue;
+    if (port->info.dtype != TENON_STRING && tenon_is_same_shape(&port->shape, inputs[i])) continue;
     tenon_value shape;
-    TRY(tflite_read_input(model, port, &inputs[i], &shape, report));
-    if (!is_same_shape(&port->shape, &shape)) TRY(resize(model, graph, i, &shape, report));
+    TENON_TRY(tflite_read_input(model, port, inputs[i], &shape, report));
+    if (!tenon_is_same_shape(&port->shape, &shape)) TENON_TRY(resize(model, graph, i, &shape, report));
     port->shape = shape;
   }
   return graph->is_prepared ? TENON_OK : allocate(model, graph, report);
@@ -171,8 +171,8 @@ static int make_buffer(tflite_model *model, tflite_graph *graph, size_t index, c
 
 static int bind_port(tflite_model *model, tflite_graph *graph, size_t index, const tenon_value *value) {
   tflite_port *port = &graph->ports[index];
-  if (!port->buffer || !is_same_tensor(&port->bound, value)) {
-    bool fits = port->buffer && model->is_on_device && is_same_shape(&port->bound, value);
+  if (!port->buffer || !tenon_is_same_tensor(&port->bound, value)) {
+    bool fits = port->buffer && model->is_on_device && tenon_is_same_shape(&port->bound, value);
     int status = fits ? 0 : make_buffer(model, graph, index, value);
     if (status) return status;
     port->bound = *value;
@@ -209,8 +209,8 @@ static int bind_output(tflite_model *model, tflite_graph *graph, size_t index, t
   tflite_port *port = &graph->ports[index];
   if (!port->is_bound) return bind_port(model, graph, index, &stand_in);
   if (port->first == index)
-    return find_room(output, &port->shape, &port->spare) ? bind_port(model, graph, index, output)
-                                                         : LITERT_NO_MEMORY;
+    return tenon_reserve_output(output, &port->shape, &port->spare) ? bind_port(model, graph, index, output)
+                                                                    : LITERT_NO_MEMORY;
   graph->buffers[index] = graph->buffers[port->first];
   /* 2.2 cannot lock one buffer twice. */
   return model->is_on_device ? 0 : bind_port(model, graph, index, &graph->ports[port->first].bound);
@@ -244,32 +244,32 @@ static tenon_status finish_output(tflite_model *model, tflite_graph *graph, size
   const host_tensor *tensor = model->is_on_device ? NULL : &tensors_of(model, graph)[port->tensor];
   if (!port->is_bound) return tflite_give_output(model, port, tensor, output, report);
   if (port->first != index)
-    give_output(output, &graph->ports[port->first].bound);
+    tenon_give_output(output, &graph->ports[port->first].bound);
   else if (!tensor)
     return litert_check(model, transfer(model->runtime->api, port, LOCK_TO_READ), TENON_BACKEND_FAILED,
                         "The run failed", report);
   /* A delegate's kernel can change a shape that it has already given. */
   else if (tensor->data != output->data || !tflite_has_shape(tensor, output))
-    return impossible_output(model->core, report, port->info.name);
+    return tenon_impossible_output(model->core, report, port->info.name);
   return TENON_OK;
 }
 
-tenon_status litert_run(tflite_model *model, tflite_graph *graph, const tenon_value *inputs,
-                        tenon_value *outputs, tenon_report *report) {
+tenon_status litert_run(tflite_model *model, tflite_graph *graph, tenon_inputs inputs, tenon_outputs outputs,
+                        tenon_report *report) {
   const litert_api *api = model->runtime->api;
   size_t input_count = graph->input_count;
   int status = 0;
   for (size_t i = 0; i < graph->count && !status; i++)
-    status = i < input_count ? bind_input(model, graph, i, &inputs[i])
-                             : bind_output(model, graph, i, &outputs[i - input_count]);
-  TRY(litert_check(model, status, TENON_BACKEND_FAILED, "LiteRT did not take the tensors", report));
+    status = i < input_count ? bind_input(model, graph, i, inputs[i])
+                             : bind_output(model, graph, i, outputs[i - input_count]);
+  TENON_TRY(litert_check(model, status, TENON_BACKEND_FAILED, "LiteRT did not take the tensors", report));
   if (graph->has_masks) put_on_masks(model, graph);
   status = api->RunCompiledModel(model->executable, graph->signature, input_count, graph->buffers,
                                  graph->count - input_count, graph->buffers + input_count);
   if (model->masked) litert_take_off_masks(model);
-  if (status == LITERT_NO_MEMORY) return out_of_memory(model->core, report);
+  if (status == LITERT_NO_MEMORY) return tenon_out_of_memory(model->core, report);
   if (status) return tflite_failed_to_run(model, graph, report);
   for (size_t i = input_count; i < graph->count; i++)
-    TRY(finish_output(model, graph, i, &outputs[i - input_count], report));
+    TENON_TRY(finish_output(model, graph, i, outputs[i - input_count], report));
   return TENON_OK;
 }

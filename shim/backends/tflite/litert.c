@@ -30,14 +30,14 @@ static const char *release_of(const tflite_runtime *runtime) {
 
 static tenon_status bind_api(tflite_runtime *runtime, tenon_report *report) {
   litert_api table, *api = &table;
-  symbol_binder binder = {runtime->core, runtime->library, "LiteRt", ""};
-  LITERT_FUNCTIONS(BIND_FUNCTION)
+  tenon_binder binder = {runtime->core, runtime->library, "LiteRt", ""};
+  LITERT_FUNCTIONS(TENON_BIND_FUNCTION)
   /* Before 2.2 some of those took other arguments. This one came with 2.2. */
-  bind_symbol(&binder, "GetCompiledModelEnvironment");
-  TRY(check_bound(&binder, "LiteRT 2.2 or later", report));
+  tenon_bind_symbol(&binder, "GetCompiledModelEnvironment");
+  TENON_TRY(tenon_check_bound(&binder, "LiteRT 2.2 or later", report));
   runtime->version = release_of(runtime);
   runtime->needs_guards = strcmp(runtime->version, "2.2") == 0;
-  return keep_runtime(runtime->core, api, sizeof *api, &runtime->api, report);
+  return tenon_keep_runtime(runtime->core, api, sizeof *api, &runtime->api, report);
 }
 
 static tenon_status create_environment(tflite_model *model, const tenon_request *request, int hardware,
@@ -47,7 +47,8 @@ static tenon_status create_environment(tflite_model *model, const tenon_request 
   litert_setting settings[5] = {{TAG_ACCELERATORS, {TYPE_NUMBER, {model->delegate_count ? 0 : hardware}}},
                                 {TAG_LOG_LEVEL, {TYPE_NUMBER, {LOG_ERRORS}}}};
   int count = 2;
-  const char *runtime = option_text(request, "runtime-folder"), *npu = option_text(request, "npu-folder");
+  const char *runtime = tenon_option_text(request, "runtime-folder"),
+             *npu = tenon_option_text(request, "npu-folder");
   if (runtime) settings[count++] = (litert_setting){TAG_RUNTIME_FOLDER, {TYPE_TEXT, {.text = runtime}}};
   for (int tag = TAG_COMPILER_FOLDER; npu && tag <= TAG_DISPATCH_FOLDER; tag++)
     settings[count++] = (litert_setting){tag, {TYPE_TEXT, {.text = npu}}};
@@ -57,7 +58,7 @@ static tenon_status create_environment(tflite_model *model, const tenon_request 
 
 /* Each "settings.ID" option is the TOML text of one part of the runtime. */
 static int add_settings(const litert_api *api, void *options, const tenon_option *option) {
-  const char *id = key_after(option, "settings.");
+  const char *id = tenon_key_after(option, "settings.");
   if (!id) return 0;
   size_t size = strlen(option->value) + 1;
   void *text = malloc(size), *part;
@@ -117,20 +118,20 @@ static bool should_stop(void *state) {
 
 static tenon_status load(tflite_model *model, const tenon_request *request, tenon_report *report) {
   const litert_api *api = model->runtime->api;
-  int hardware = option_number(request, "hardware", LITERT_CPU);
+  int hardware = tenon_option_number(request, "hardware", LITERT_CPU);
   /* With no NPU, such a file fails. Any other would quietly stay on the CPU, if that were allowed. */
   if (hardware == LITERT_NPU && tflite_has_custom_operator(model, "DISPATCH_OP")) hardware |= LITERT_CPU;
-  TRY(create_environment(model, request, hardware, report));
-  TRY(litert_register_delegates(model, needs_observer(model), report));
-  TRY(litert_parse(model, hardware & LITERT_NPU, report));
-  TRY(litert_check(model, compile(model, request, hardware), TENON_UNSUPPORTED,
-                   model->is_on_device ? "the accelerator is absent, or cannot run all of the model"
-                                       : "LiteRT cannot compile it",
-                   report));
+  TENON_TRY(create_environment(model, request, hardware, report));
+  TENON_TRY(litert_register_delegates(model, needs_observer(model), report));
+  TENON_TRY(litert_parse(model, hardware & LITERT_NPU, report));
+  TENON_TRY(litert_check(model, compile(model, request, hardware), TENON_UNSUPPORTED,
+                         model->is_on_device ? "the accelerator is absent, or cannot run all of the model"
+                                             : "LiteRT cannot compile it",
+                         report));
   api->SetCompiledModelCancellationFunction(model->executable, model, should_stop);
   for (tflite_graph *graph = model->graphs; graph < model->graphs + model->graph_count; graph++) {
     if (!(graph->buffers = calloc(graph->count + 1, sizeof *graph->buffers)))
-      return out_of_memory(model->core, report);
+      return tenon_out_of_memory(model->core, report);
     host_context *host = tflite_host(model, graph);
     if (!host && !model->is_on_device)
       return model->core->fail(report, TENON_UNSUPPORTED, "LiteRT does not show its graph \"%s\"",

@@ -63,7 +63,7 @@ typedef struct litert_setting {
   X(int, WrapDelegate, (void *, void (*)(void *), void **))
 
 typedef struct litert_api {
-  LITERT_FUNCTIONS(DECLARE_FUNCTION)
+  LITERT_FUNCTIONS(TENON_DECLARE_FUNCTION)
 } litert_api;
 
 /* Reports a status that is not 0 as `failure`, after `what`. */
@@ -81,10 +81,10 @@ void litert_reveal(tenon_buffer *list);
 tenon_status litert_register_delegates(tflite_model *model, bool observes, tenon_report *report);
 
 /* litert-run.c */
-tenon_status litert_prepare(tflite_model *model, tflite_graph *graph, const tenon_value *inputs,
+tenon_status litert_prepare(tflite_model *model, tflite_graph *graph, tenon_inputs inputs,
                             tenon_report *report);
-tenon_status litert_run(tflite_model *model, tflite_graph *graph, const tenon_value *inputs,
-                        tenon_value *outputs, tenon_report *report);
+tenon_status litert_run(tflite_model *model, tflite_graph *graph, tenon_inputs inputs, tenon_outputs outputs,
+                        tenon_report *report);
 /* While the model has a graph that is `masked`. */
 void litert_take_off_masks(tflite_model *model);
 

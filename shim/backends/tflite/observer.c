@@ -89,7 +89,7 @@ tenon_status tflite_check_operators(const tflite_model *model, const tflite_grap
 
 tenon_status tflite_failed_to_prepare(const tflite_model *model, const tflite_graph *graph,
                                       tenon_report *report) {
-  TRY(tflite_check_operators(model, graph, true, report));
+  TENON_TRY(tflite_check_operators(model, graph, true, report));
   if (!model->is_loaded)
     return model->core->fail(report, TENON_UNSUPPORTED, "the library cannot prepare its operators");
   return model->core->fail(report, TENON_INVALID_ARGUMENT, "The model cannot take inputs of these shapes%s",
@@ -99,6 +99,6 @@ tenon_status tflite_failed_to_prepare(const tflite_model *model, const tflite_gr
 
 tenon_status tflite_failed_to_run(const tflite_model *model, const tflite_graph *graph,
                                   tenon_report *report) {
-  TRY(tflite_check_operators(model, graph, true, report));
+  TENON_TRY(tflite_check_operators(model, graph, true, report));
   return model->core->fail(report, TENON_BACKEND_FAILED, "The run failed");
 }

@@ -5,7 +5,7 @@ static const char *name_of_type(int code) {
   static const char *const names[] = {[8] = "complex64", [11] = "complex128",    [13] = "resource",
                                       [14] = "variant",  [17] = "int4",          [19] = "int2",
                                       [20] = "uint4",    [21] = "float8_e4m3fn", [22] = "float8_e5m2"};
-  return (size_t)code < COUNT_OF(names) && names[code] ? names[code] : "of a newer schema";
+  return (size_t)code < TENON_COUNT_OF(names) && names[code] ? names[code] : "of a newer schema";
 }
 
 tenon_status tflite_check_ports(const tflite_model *model, tenon_report *report) {
@@ -14,8 +14,8 @@ tenon_status tflite_check_ports(const tflite_model *model, tenon_report *report)
       const tflite_port *port = &graph->ports[i];
       bool is_output = i >= graph->input_count;
       if (port->info.dtype == TENON_DTYPE_COUNT)
-        return unsupported_type(model->core, report, is_output, port->info.name,
-                                name_of_type(port->file_type));
+        return tenon_unsupported_type(model->core, report, is_output, port->info.name,
+                                      name_of_type(port->file_type));
       if (port->info.rank > TENON_MAX_RANK)
         return model->core->fail(report, TENON_LIMIT_EXCEEDED, "its %s \"%s\" has over %d dimensions",
                                  is_output ? "output" : "input", port->info.name, TENON_MAX_RANK);
@@ -49,7 +49,8 @@ tenon_status tflite_describe(tflite_model *model, tenon_report *report) {
       port->info.resizable = !model->is_on_device;
       port->info.zero_copy = model->runtime->interface == &tflite_litert && !model->is_on_device &&
                              port->info.dtype != TENON_STRING;
-      TRY(tflite_add_port(model->core, report, is_output, &port->info, port->file_type, &port->quantization));
+      TENON_TRY(
+          tflite_add_port(model->core, report, is_output, &port->info, port->file_type, &port->quantization));
     }
   }
   return TENON_OK;

@@ -59,7 +59,7 @@ static inline tenon_status report_channels(const tenon_core *core, tenon_report 
     return core->fail(report, TENON_INVALID_MODEL, "the %u scales of \"%s\" do not match its axis %u",
                       self->count, port->name, self->axis);
   int64_t *zero_points = malloc(self->count * (sizeof(int64_t) + sizeof(float)));
-  if (!zero_points) return out_of_memory(core, report);
+  if (!zero_points) return tenon_out_of_memory(core, report);
   float *scales = memcpy(zero_points + self->count, self->scales, self->count * sizeof(float));
   for (uint32_t i = 0; i < self->count; i++) zero_points[i] = zero_point_at(self, i);
   core->set_channel_quantization(report, self->axis, scales, zero_points, self->count);
@@ -67,7 +67,7 @@ static inline tenon_status report_channels(const tenon_core *core, tenon_report 
   return TENON_OK;
 }
 
-/* Does what add_tensor_port does, and gives a port of whole numbers its quantisation. */
+/* Does what tenon_add_tensor_port does, and gives a port of whole numbers its quantisation. */
 static inline tenon_status tflite_add_port(const tenon_core *core, tenon_report *report, bool is_output,
                                            tenon_port *port, int code,
                                            const tflite_quantization *quantization) {
@@ -78,7 +78,7 @@ static inline tenon_status tflite_add_port(const tenon_core *core, tenon_report 
     port->scale = scale;
     port->zero_point = zero_point_at(quantization, 0);
   }
-  TRY(add_tensor_port(core, report, is_output, port, code));
+  TENON_TRY(tenon_add_tensor_port(core, report, is_output, port, code));
   return count > 1 ? report_channels(core, report, port, quantization) : TENON_OK;
 }
 

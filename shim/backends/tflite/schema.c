@@ -2,7 +2,7 @@
 #include "fields.h"
 #include "tflite.h"
 
-static const dtype_code dtypes[] = {
+static const tenon_dtype_code dtypes[] = {
     {0, TENON_FLOAT32}, {1, TENON_FLOAT16}, {2, TENON_INT32},     {3, TENON_UINT8},    {4, TENON_INT64},
     {6, TENON_BOOL},    {7, TENON_INT16},   {9, TENON_INT8},      {10, TENON_FLOAT64}, {12, TENON_UINT64},
     {15, TENON_UINT32}, {16, TENON_UINT16}, {18, TENON_BFLOAT16}, {5, TENON_STRING}};
@@ -80,7 +80,7 @@ static void read_port(const subgraph *graph, int32_t index, const char *name, tf
   port->has_rank = flat_number(file, tensor, TENSOR_HAS_RANK, 1);
   port->file_type = (int)flat_number(file, tensor, TENSOR_TYPE, 1);
   port->info = (tenon_port){.name = name ? name : port->tensor_name,
-                            .dtype = dtype_of_code(dtypes, COUNT_OF(dtypes), port->file_type),
+                            .dtype = tenon_dtype_of_code(dtypes, TENON_COUNT_OF(dtypes), port->file_type),
                             .rank = (int32_t)shape.count,
                             .layout = graph->is_nhwc[index] ? "NHWC" : NULL};
   port->shape.rank = shape.count;
@@ -210,7 +210,7 @@ static tenon_status read_graphs(tflite_model *model, flat *file) {
   model->graph_count = model->uses_signatures ? count : 1;
   for (tflite_graph *graph = model->graphs; graph < model->graphs + model->graph_count && !file->broken;
        graph++)
-    TRY(read_graph(
+    TENON_TRY(read_graph(
         file, model->uses_signatures ? flat_item(file, signatures, graph->signature) : unsound_main, graph));
   return TENON_OK;
 }
@@ -223,7 +223,8 @@ tenon_status tflite_read_file(tflite_model *model, const tenon_file *source, ten
   if (status == TENON_LIMIT_EXCEEDED) return too_many_ports(model->core, report);
   check_buffers(&file);
   model->subgraph_count = subgraphs_of(&file).count;
-  if (status || (!file.broken && !tflite_find_state(model, &file))) return out_of_memory(model->core, report);
+  if (status || (!file.broken && !tflite_find_state(model, &file)))
+    return tenon_out_of_memory(model->core, report);
   const char *description = flat_string(&file, flat_root(&file), MODEL_DESCRIPTION);
   if (flat_is_tangled(&file)) return model->core->fail(report, TENON_LIMIT_EXCEEDED, FLAT_TANGLED);
   if (file.broken || !flat_number(&file, flat_root(&file), MODEL_VERSION, 4))

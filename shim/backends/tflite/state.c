@@ -131,7 +131,7 @@ static bool has_resources(const tflite_state *state) { return state->read && sta
 /* The initialisers would run at the start of the first run, which then goes on to change what they made. */
 tenon_status tflite_start_state(tflite_model *model, const tflite_graph *graph, tenon_report *report) {
   tflite_state *state = &model->state;
-  if (state->variables.failed || state->initialisers.failed) return out_of_memory(model->core, report);
+  if (state->variables.failed || state->initialisers.failed) return tenon_out_of_memory(model->core, report);
   for (size_t i = 0; has_resources(state) && i < state->initialisers.size / sizeof(initialiser); i++) {
     initialiser *each = (initialiser *)state->initialisers.data + i;
     if (each->prepare(each->host, &each->node) || each->invoke(each->host, &each->node))
@@ -140,7 +140,7 @@ tenon_status tflite_start_state(tflite_model *model, const tflite_graph *graph, 
   for (size_t i = 0; has_resources(state) && i < count_variables(state); i++) {
     variable *each = variable_at(state, i);
     if (!each->initial.dims && !read_variable(state, each->id, &each->initial))
-      return out_of_memory(model->core, report);
+      return tenon_out_of_memory(model->core, report);
   }
   state->has_started = true;
   return TENON_OK;
@@ -161,7 +161,7 @@ tenon_status tflite_reset_state(tflite_model *model, tenon_report *report) {
     variable *each = variable_at(state, i);
     /* A variable that no initialiser made cannot be removed, so it becomes zeros. */
     if (!each->initial.dims) {
-      if (!read_variable(state, each->id, &each->initial)) return out_of_memory(model->core, report);
+      if (!read_variable(state, each->id, &each->initial)) return tenon_out_of_memory(model->core, report);
       if (each->initial.dims) memset(each->initial.data, 0, each->initial.bytes);
     }
     assign_variable(state, each->id, &each->initial);

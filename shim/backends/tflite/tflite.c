@@ -4,8 +4,8 @@
 static tenon_status open_runtime(const tenon_core *core, void *library, void **result, tenon_report *report) {
   tflite_runtime runtime = {.core = core, .library = library};
   runtime.interface = core->symbol(library, "LiteRtCreateCompiledModel") ? &tflite_litert : &tflite_classic;
-  TRY(runtime.interface->bind(&runtime, report));
-  tenon_status status = keep_runtime(core, &runtime, sizeof runtime, result, report);
+  TENON_TRY(runtime.interface->bind(&runtime, report));
+  tenon_status status = tenon_keep_runtime(core, &runtime, sizeof runtime, result, report);
   if (status) free(runtime.api);
   return status;
 }
@@ -13,17 +13,17 @@ static tenon_status open_runtime(const tenon_core *core, void *library, void **r
 static tenon_status probe(void *state, tenon_report *report) {
   const tflite_runtime *runtime = state;
   runtime->core->add_version(report, runtime->version);
-  add_plain_device(runtime->core, report, "cpu", "cpu", 1);
+  tenon_add_plain_device(runtime->core, report, "cpu", "cpu", 1);
   if (runtime->interface != &tflite_litert) return TENON_OK;
-  add_plain_device(runtime->core, report, "gpu", "gpu", 2);
-  add_plain_device(runtime->core, report, "npu", "npu", 4);
+  tenon_add_plain_device(runtime->core, report, "gpu", "gpu", 2);
+  tenon_add_plain_device(runtime->core, report, "npu", "npu", 4);
   return TENON_OK;
 }
 
 static tenon_status create(void *state, void **result, tenon_report *report) {
   const tflite_runtime *runtime = state;
   tflite_model *model = *result = calloc(1, sizeof *model);
-  if (!model) return out_of_memory(runtime->core, report);
+  if (!model) return tenon_out_of_memory(runtime->core, report);
   model->runtime = runtime;
   model->core = runtime->core;
   return TENON_OK;
@@ -54,31 +54,31 @@ static tenon_status prepare_early(tflite_model *model, tenon_report *report) {
 
 static tenon_status compile(tflite_model *model, const tenon_request *request, tenon_report *report) {
   tflite_use_guards(model);
-  TRY(tflite_open_delegates(model, request, report));
+  TENON_TRY(tflite_open_delegates(model, request, report));
   tenon_status status = model->runtime->interface->load(model, request, report);
   if (!status) status = prepare_early(model, report);
   /* Even if it loaded: TFLite may have gone on without a delegate. */
-  TRY(tflite_check_memory(model, status, report));
+  TENON_TRY(tflite_check_memory(model, status, report));
   if (model->state.variables.failed || model->state.initialisers.failed)
-    return out_of_memory(model->core, report);
+    return tenon_out_of_memory(model->core, report);
   return tflite_report_delegates(model, report);
 }
 
 static tenon_status load(void *state, const tenon_request *request, tenon_report *report) {
   tflite_model *model = state;
-  model->is_on_device = option_text(request, "hardware") != NULL;
-  TRY(tflite_read_file(model, &request->files[0], report));
-  TRY(tflite_check_ports(model, report));
+  model->is_on_device = tenon_option_text(request, "hardware") != NULL;
+  TENON_TRY(tflite_read_file(model, request->files[0], report));
+  TENON_TRY(tflite_check_ports(model, report));
   if (!(model->subgraphs = calloc(model->subgraph_count, sizeof *model->subgraphs)))
-    return out_of_memory(model->core, report);
-  if (!option_text(request, TENON_DESCRIBE_ONLY)) {
-    TRY(compile(model, request, report));
+    return tenon_out_of_memory(model->core, report);
+  if (!tenon_option_text(request, TENON_DESCRIBE_ONLY)) {
+    TENON_TRY(compile(model, request, report));
     model->is_loaded = true;
   }
   return tflite_describe(model, report);
 }
 
-static tenon_status run(void *state, uint32_t index, const tenon_value *inputs, tenon_value *outputs,
+static tenon_status run(void *state, uint32_t index, tenon_inputs inputs, tenon_outputs outputs,
                         tenon_report *report) {
   tflite_model *model = state;
   const tflite_interface *interface = model->runtime->interface;
@@ -95,7 +95,7 @@ static tenon_status run(void *state, uint32_t index, const tenon_value *inputs, 
 }
 
 static tenon_status control(void *state, const tenon_request *request, tenon_report *report) {
-  return option_text(request, TENON_RESET_STATE) ? tflite_reset_state(state, report) : TENON_OK;
+  return tenon_option_text(request, TENON_RESET_STATE) ? tflite_reset_state(state, report) : TENON_OK;
 }
 
 static void interrupt(void *state, bool stop) {
@@ -124,7 +124,7 @@ static const tenon_backend backend = {
     .abi = TENON_BACKEND_ABI,
     .struct_size = sizeof(tenon_backend),
     .name = "tflite",
-    .borrows_files = true,
+    .flags = TENON_BORROWS_FILES,
     .open = open_runtime,
     .probe = probe,
     .create = create,

@@ -24,7 +24,7 @@ typedef struct tflite_port {
   bool is_bound;     /* its buffer holds its data, and is no stand-in */
   void *buffer;      /* kept while `bound` stays the same */
   tenon_value bound; /* the memory of that buffer */
-  spare_room spare;
+  tenon_spare spare;
   host_tensor unmasked; /* what its tensor was before it put on a mask */
   char unique_name[24];
 } tflite_port;
@@ -102,11 +102,11 @@ typedef struct tflite_interface {
   tenon_status (*bind)(struct tflite_runtime *runtime, tenon_report *report);
   tenon_status (*load)(tflite_model *model, const tenon_request *request, tenon_report *report);
   /* Readies a graph for these inputs, or with NULL for the file's shapes. */
-  tenon_status (*prepare)(tflite_model *model, tflite_graph *graph, const tenon_value *inputs,
+  tenon_status (*prepare)(tflite_model *model, tflite_graph *graph, tenon_inputs inputs,
                           tenon_report *report);
   /* The graph has been prepared for these inputs. */
-  tenon_status (*run)(tflite_model *model, tflite_graph *graph, const tenon_value *inputs,
-                      tenon_value *outputs, tenon_report *report);
+  tenon_status (*run)(tflite_model *model, tflite_graph *graph, tenon_inputs inputs, tenon_outputs outputs,
+                      tenon_report *report);
   void (*cancel)(tflite_model *model); /* optional */
   void (*release)(tflite_model *model);
 } tflite_interface;

@@ -1,68 +1,35 @@
-/* Between the core's values and TFLite's tensors. A tensor of strings is their count, the offset of each and
-   of their end, all int32, and then their bytes. */
+/* This converts between the core's values and TFLite's tensors. A tensor of strings is their count, the
+   offset of each and of their end, all int32, and then their bytes. */
+#include "../../packed.h"
 #include "tflite.h"
-
-typedef struct reader {
-  const uint8_t *at;
-  size_t left;
-  bool failed;
-} reader;
-
-static const uint8_t *skip(reader *self, size_t size) {
-  if ((self->failed |= size > self->left)) return NULL;
-  self->left -= size;
-  return (self->at += size) - size;
-}
-
-static uint64_t take(reader *self, size_t size) {
-  uint64_t value = 0;
-  const uint8_t *at = skip(self, size);
-  if (at) memcpy(&value, at, size);
-  return value;
-}
-
-/* Leaves the reader at the first string, and the number of strings in `shape->size`. */
-static bool read_packed_head(reader *from, const tenon_port *info, tenon_value *shape) {
-  if (take(from, 4) != TENON_TENSOR || take(from, 4) != (uint64_t)info->rank) return false;
-  *shape = (tenon_value){.rank = (uint32_t)info->rank};
-  for (uint32_t axis = 0; axis < shape->rank; axis++) shape->dims[axis] = (int64_t)take(from, 8);
-  if (take(from, 8) != TENON_STRING) return false;
-  uint64_t size = take(from, 8);
-  if (from->failed || size > from->left) return false;
-  from->left = size;
-  return measure_value(shape, 1) && shape->size <= size / 4;
-}
-
-static void start_again(tenon_buffer *buffer) { buffer->size = buffer->failed = 0; }
 
 static tenon_status unpack_strings(const tenon_core *core, tflite_port *port, const tenon_value *input,
                                    tenon_value *shape, tenon_report *report) {
-  reader from = {input->data, input->size, false};
   if (input->size > INT32_MAX - 8)
     return core->fail(report, TENON_LIMIT_EXCEEDED, "Input \"%s\" has 2 GiB of text or more",
                       port->info.name);
-  if (read_packed_head(&from, &port->info, shape)) {
-    size_t count = shape->size, end = 4 * (count + 2);
-    start_again(&port->text);
-    int32_t *head = core->append(&port->text, NULL, from.left + 8);
-    if (!head) return out_of_memory(core, report);
-    head[0] = (int32_t)count;
-    for (size_t i = 0; i < count && !from.failed; i++) {
-      size_t length = take(&from, 4);
-      const uint8_t *text = skip(&from, length);
-      if ((from.failed |= length > port->text.size - end)) break;
-      head[1 + i] = (int32_t)end;
-      memcpy(port->text.data + end, text, length);
-      end += length;
-    }
-    head[1 + count] = (int32_t)end;
-    shape->data = head;
-    shape->size = end;
-    if (!from.failed) return TENON_OK;
+  tenon_strings strings;
+  *shape = (tenon_value){0};
+  if (!tenon_read_strings(input, shape, &strings) || (int64_t)shape->rank != port->info.rank)
+    return core->fail(report, TENON_INVALID_ARGUMENT,
+                      "Input \"%s\" must be a tensor of strings with %d dimensions", port->info.name,
+                      port->info.rank);
+  size_t end = 4 * (strings.count + 2);
+  tenon_rewind(&port->text);
+  int32_t *head = core->append(&port->text, NULL, shape->size + 8);
+  if (!head) return tenon_out_of_memory(core, report);
+  head[0] = (int32_t)strings.count;
+  for (size_t i = 0; i < strings.count; i++) {
+    uint32_t length;
+    const char *text = tenon_next_string(&strings, &length);
+    head[1 + i] = (int32_t)end;
+    if (text) memcpy(port->text.data + end, text, length);
+    end += length;
   }
-  return core->fail(report, TENON_INVALID_ARGUMENT,
-                    "Input \"%s\" must be a tensor of strings with %d dimensions", port->info.name,
-                    port->info.rank);
+  head[1 + strings.count] = (int32_t)end;
+  shape->data = head;
+  shape->size = end;
+  return TENON_OK;
 }
 
 tenon_status tflite_read_input(const tflite_model *model, tflite_port *port, const tenon_value *input,
@@ -108,8 +75,8 @@ bool tflite_read_shape(const tflite_model *model, const tflite_port *port, const
   *shape = (tenon_value){.rank = (uint32_t)tensor->dims->size};
   for (uint32_t axis = 0; axis < shape->rank && axis < TENON_MAX_RANK; axis++)
     shape->dims[axis] = tensor->dims->data[axis];
-  return measure_value(shape,
-                       port->info.dtype == TENON_STRING ? 1 : model->core->dtype_size(port->info.dtype));
+  return tenon_measure_value(
+      shape, port->info.dtype == TENON_STRING ? 1 : model->core->dtype_size(port->info.dtype));
 }
 
 static size_t number_at(const host_tensor *strings, size_t index) {
@@ -129,18 +96,12 @@ static bool holds_strings(const host_tensor *tensor, size_t count) {
 
 static void pack_strings(const tenon_core *core, const host_tensor *tensor, const tenon_value *shape,
                          tenon_buffer *packed) {
-  size_t count = shape->size;
-  uint64_t size = count ? 4 * count + number_at(tensor, count + 1) - number_at(tensor, 1) : 0;
-  start_again(packed);
-  core->append(packed, (uint32_t[]){TENON_TENSOR, shape->rank}, 8);
-  core->append(packed, shape->dims, 8 * shape->rank);
-  core->append(packed, (uint64_t[]){TENON_STRING, size}, 16);
-  for (size_t i = 1; i <= count; i++) {
-    uint32_t length = (uint32_t)(number_at(tensor, i + 1) - number_at(tensor, i));
-    core->append(packed, &length, sizeof length);
-    core->append(packed, (const uint8_t *)tensor->data + number_at(tensor, i), length);
-  }
-  core->append(packed, NULL, -size % 8);
+  tenon_rewind(packed);
+  size_t start = tenon_begin_tensor(core, packed, TENON_STRING, shape);
+  for (size_t i = 1; i <= shape->size; i++)
+    tenon_put_string(core, packed, (const uint8_t *)tensor->data + number_at(tensor, i),
+                     (uint32_t)(number_at(tensor, i + 1) - number_at(tensor, i)));
+  tenon_end_tensor(core, packed, start);
 }
 
 tenon_status tflite_give_output(const tflite_model *model, tflite_port *port, const host_tensor *tensor,
@@ -152,13 +113,13 @@ tenon_status tflite_give_output(const tflite_model *model, tflite_port *port, co
   if (!tflite_read_shape(model, port, tensor, &result) ||
       (is_text ? !holds_strings(tensor, result.size)
                : result.size > tensor->bytes || (result.size && !tensor->data)))
-    return impossible_output(core, report, port->info.name);
+    return tenon_impossible_output(core, report, port->info.name);
   result.data = tensor->data;
   if (is_text) {
     pack_strings(core, tensor, &result, &port->text);
-    if (port->text.failed) return out_of_memory(core, report);
+    if (port->text.failed) return tenon_out_of_memory(core, report);
     result = (tenon_value){.data = port->text.data, .size = port->text.size};
   }
-  give_output(output, &result);
+  tenon_give_output(output, &result);
   return TENON_OK;
 }

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <map>
 
-#include "../../module.h"
+#include "../cxx.h"
 
 namespace {
 
@@ -75,13 +75,13 @@ struct Runtime : Library {
   void probe(tenon_report *report) const {
     core->add_version(report, "unknown");
 #ifdef __x86_64__
-    add_plain_device(core, report, "x86", "cpu", DEVICE_X86);
+    tenon_add_plain_device(core, report, "x86", "cpu", DEVICE_X86);
 #else
-    add_plain_device(core, report, "arm", "cpu", DEVICE_ARM);
+    tenon_add_plain_device(core, report, "arm", "cpu", DEVICE_ARM);
 #endif
-    add_plain_device(core, report, "naive", "cpu", DEVICE_NAIVE);
-    add_plain_device(core, report, "cuda", "gpu", 0x1020);
-    add_plain_device(core, report, "opencl", "gpu", 0x1000);
+    tenon_add_plain_device(core, report, "naive", "cpu", DEVICE_NAIVE);
+    tenon_add_plain_device(core, report, "cuda", "gpu", 0x1020);
+    tenon_add_plain_device(core, report, "opencl", "gpu", 0x1000);
   }
 };
 
@@ -158,7 +158,7 @@ class Model {
       tenon_port info = port_of(port.name, dtype_of(port), api.describe(port.blob).dims);
       info.layout = info.rank == 4 ? "NCHW" : nullptr;
       info.resizable = true;
-      check(add_tensor_port(api.core, report, is_output, &info, 0));
+      check(tenon_add_tensor_port(api.core, report, is_output, &info, 0));
     }
   }
 
@@ -168,26 +168,27 @@ public:
   void load(const tenon_request *request, tenon_report *report) {
     ModelConfig files;
     for (size_t i = 0; i < request->file_count; i++)
-      files.contents.emplace_back(static_cast<const char *>(request->files[i].data), request->files[i].size);
+      files.contents.emplace_back(static_cast<const char *>(request->files[i]->data),
+                                  request->files[i]->size);
     if (!ends_with_whole_array(files.contents.at(1)))
       throw Failure{TENON_INVALID_MODEL, "its weights are truncated, or are not TNN's"};
     require(api.init(&network, files), TENON_INVALID_MODEL);
-    config.device = option_number(request, "device", DEVICE_NAIVE);
-    config.precision = option_number(request, "precision", config.precision);
-    if (const char *folder = option_text(request, "cache")) config.cache_path = folder;
-    config.tunes_kernels = option_text(request, "tune");
-    threads = option_number(request, "threads", threads);
-    has_fixed_channels = option_text(request, "fixed-channels");
+    config.device = tenon_option_number(request, "device", DEVICE_NAIVE);
+    config.precision = tenon_option_number(request, "precision", config.precision);
+    if (const char *folder = tenon_option_text(request, "cache")) config.cache_path = folder;
+    config.tunes_kernels = tenon_option_text(request, "tune");
+    threads = tenon_option_number(request, "threads", threads);
+    has_fixed_channels = tenon_option_text(request, "fixed-channels");
     instantiate({}, TENON_UNSUPPORTED);
     api.core->add_graph(report, "main");
     describe(inputs, false, report);
     describe(outputs, true, report);
   }
 
-  void run(const tenon_value *given, tenon_value *results, tenon_report *report) {
+  void run(tenon_inputs given, tenon_outputs results, tenon_report *report) {
     Shapes wanted;
     for (size_t i = 0; i < inputs.size(); i++)
-      wanted[inputs[i].name] = int_dims(api.core, report, inputs[i].name, given[i]);
+      wanted[inputs[i].name] = int_dims(api.core, report, inputs[i].name, *given[i]);
     for (const auto &[name, dims] : wanted)
       if (has_fixed_channels && dims.size() == 4 && dims[1] != shapes[name].at(1))
         throw Failure{TENON_INVALID_ARGUMENT, "Input " + quoted(name) + " must have " +
@@ -198,23 +199,23 @@ public:
     int host = config.device == DEVICE_X86 || config.device == DEVICE_ARM ? config.device : DEVICE_NAIVE;
     for (const Port &port : inputs) {
       const std::vector<int> &dims = shapes[port.name];
-      auto mat = std::make_shared<Mat>(Mat{host, port.mat_type, given++->data, dims, nullptr});
+      auto mat = std::make_shared<Mat>(Mat{host, port.mat_type, (*given++)->data, dims, nullptr});
       require(api.set_input(instance.get(), mat, Conversion(dims), port.name), TENON_BACKEND_FAILED);
     }
     require(api.forward(instance.get()), TENON_BACKEND_FAILED);
     for (Port &port : outputs) {
-      tenon_value *output = results++;
+      tenon_value *output = *results++;
       if (!output->used) continue;
       require(api.get_output(instance.get(), port.result, Conversion(api.describe(port.blob).dims), port.name,
                              host, port.mat_type),
               TENON_BACKEND_FAILED);
       tenon_value result = result_of(api.core, report, port.name, dtype_of(port), port.result->dims);
       result.data = port.result->data;
-      give_output(output, &result);
+      tenon_give_output(output, &result);
     }
   }
 };
 
 } // namespace
 
-DEFINE_MODULE("tnn", Runtime, Model)
+TENON_DEFINE_MODULE("tnn", Runtime, Model)

@@ -224,7 +224,7 @@ export class Conversion implements JoinableInput, KernelSource {
     }
   }
 
-  /** A device that converts the frames gets its parameters, where each item's frame is, and the frames (shim/backend.h). */
+  /** A device that converts the frames gets its parameters, where each item's frame is, and the frames (shim/backends/ascend/aipp.c). */
   #packTo(bytes: Uint8Array): void {
     const { header, records } = this.compiled.parameters as DeviceParameters;
     const [count, first] = [records.length, headOf(this.compiled).length];

@@ -1,4 +1,4 @@
-// Strings, sequences, maps and optional values, to and from the packed form that shim/backend.h describes.
+// Strings, sequences, maps and optional values, to and from the packed form that shim/packed.h describes.
 // Every platform that Tenon runs on is little-endian.
 import { LONGEST_LIST, lengthOfList } from "../../base/check.ts";
 import { invalid, show, TenonError } from "../../base/error.ts";

@@ -111,7 +111,7 @@ export async function replies() {
     ],
     forms: ["json", "binary"],
     tokens:
-      "record graph input output more metadata custom device key value shape quantization layout aipp batchSteps".split(
+      "record graph input output more metadata custom device key value shape quantization layout property batchSteps".split(
         " ",
       ),
     // A service can give any code, and any words.

@@ -29,7 +29,7 @@ tenon_status walk_mindspore(const tenon_core *core, const tenon_file *file, size
 
 tenon_status walk_rknn(const tenon_core *core, const tenon_file *file, size_t *found) {
   char version[16];
-  TRY(rk_check_file(core, file, NULL));
+  TENON_TRY(rk_check_file(core, file, NULL));
   rk_read_field(file, "version", version, sizeof version);
   *found = strlen(version) + rk_normalises_pixels(file, "x");
   return TENON_OK;

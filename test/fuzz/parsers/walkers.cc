@@ -11,8 +11,8 @@
 #include "../../../shim/backends/paddle-lite/faults.h"
 #include "../../../shim/backends/paddle-lite/shapes.h"
 #include "../../../shim/backends/paddle/weights.h"
-#undef DEFINE_MODULE
-#define DEFINE_MODULE(...)
+#undef TENON_DEFINE_MODULE
+#define TENON_DEFINE_MODULE(...)
 #include "../../../shim/backends/tnn/tnn.cc"
 
 extern "C" {
@@ -83,7 +83,7 @@ int main() {
     size_t found = 0;
     tenon_status status;
     try {
-      status = walk(name, {"", nullptr, bytes.get(), size}, &found);
+      status = walk(name, file_of(bytes.get(), size), &found);
     } catch (const Failure &failure) {
       status = fail(nullptr, failure.status, "%s", failure.message.c_str());
     }

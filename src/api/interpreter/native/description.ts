@@ -19,10 +19,16 @@ interface PortRecord extends Abilities {
   quantization?: Quantization;
 }
 
+interface Property {
+  key: string;
+  value: string;
+}
+
 /** It adds to the port before it. */
-interface MoreRecord extends Pick<TensorInfo, "batchSteps" | "aipp" | "channelQuantization"> {
+interface MoreRecord extends Pick<TensorInfo, "batchSteps" | "channelQuantization"> {
   record: "more";
   alias?: string;
+  property?: Property;
   hasDefault?: boolean;
   isLoose?: boolean;
 }
@@ -51,6 +57,12 @@ function toTensorInfo(
     ...(keyDtype !== undefined && { keyDtype: DTYPES[keyDtype] }),
     ...(optional && { optional }),
   };
+}
+
+/** A property with any other key says nothing that a TensorInfo has. */
+function fieldsOf({ key, value }: Property): Partial<TensorInfo> {
+  if (key === "aipp.format") return { aipp: { mode: "static", format: value } };
+  return key === "aipp.largestFrame" ? { aipp: { mode: "dynamic", largestFrame: Number(value) } } : {};
 }
 
 type Draft<T> = { -readonly [Key in keyof T]: T[Key] extends readonly (infer Item)[] | undefined ? Item[] : T[Key] };
@@ -88,8 +100,8 @@ function readGraph(name: string, records: readonly LoadRecord[], abilities: Map<
       side = sides[entry.record];
       abilities.set(side.add(entry), entry);
     } else if (entry.record === "more") {
-      const { record: _, alias, hasDefault, isLoose, ...more } = entry;
-      const info = Object.assign(side.infos.at(-1) as TensorInfo, more);
+      const { record: _, alias, hasDefault, isLoose, property, ...more } = entry;
+      const info = Object.assign(side.infos.at(-1) as TensorInfo, more, property && fieldsOf(property));
       if (alias) aliases.push([side, info, alias]);
       if (hasDefault) defaults.add(info);
       if (isLoose) abilities.set(info, { ...abilities.get(info), isLoose });

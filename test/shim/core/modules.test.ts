@@ -1,0 +1,69 @@
+// What backend.h promises to a module that was built against another version of it.
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { Interpreter, registerBackend, Tensor } from "../../../src/mod.ts";
+import { compileLibrary, compileText } from "../../support/compiler.ts";
+import { assertTensor, tenonError } from "../../support/expect.ts";
+import { folderWith, root } from "../../support/process.ts";
+import { testUnless } from "../../support/test.ts";
+
+const test = (name, body) => testUnless(process.platform !== "linux" && "needs Linux", name, body);
+const FILES = { "backend.h": "shim/backend.h", "support.h": "shim/support.h", "math.c": "examples/backend/math.c" };
+
+/** Compiles the example after each edit, which is a file's name, a text in it and what takes its place. */
+function exampleWith(...edits) {
+  const texts = Object.fromEntries(
+    Object.entries(FILES).map(([name, file]) => [name, readFileSync(join(root, file), "utf8")]),
+  );
+  for (const [name, text, replacement] of edits) {
+    assert.ok(texts[name].includes(text), `${name} has no ${text}`);
+    texts[name] = texts[name].replaceAll(text, replacement);
+  }
+  return compileLibrary(join(folderWith(texts), "math.c"));
+}
+
+function openWith(name, module) {
+  registerBackend({ name, module, libraries: ["libm.so.6"], inMemory: true });
+  return Interpreter.open(Buffer.from("MATH sqrtf"), { backend: name });
+}
+
+test("a module that was built for the first backend.h is refused, and told to be rebuilt", async () => {
+  const module = compileText(`
+    static const struct { unsigned abi, size; const char *name; char flags[4]; void *calls[8]; } table = {1, sizeof table, "old"};
+    const void *tenon_backend_entry(void) { return &table; }`);
+  await assert.rejects(
+    openWith("outdated", module),
+    tenonError("BACKEND_NOT_FOUND", module, "version 1 of backend.h", "has version 2", "Rebuild it"),
+  );
+});
+
+test("a module with a table that is cut short, or with a flag that the core does not know, is refused", async () => {
+  await assert.rejects(
+    openWith("short", exampleWith(["math.c", ".struct_size = sizeof backend", ".struct_size = 24"])),
+    tenonError("BACKEND_NOT_FOUND", "struct_size"),
+  );
+  await assert.rejects(
+    openWith("flagged", exampleWith(["math.c", '.name = "math",', '.name = "math", .flags = 1 << 30,'])),
+    tenonError("BACKEND_NOT_FOUND", "a later Tenon"),
+  );
+});
+
+test("a module whose structs are longer than the core's runs, and writes to none of the core's as a whole", async () => {
+  const grown = ["value", "file", "request", "port", "device", "backend"].map((name) => [
+    "backend.h",
+    `} tenon_${name};`,
+    `char later[4096]; } tenon_${name};`,
+  ]);
+  await using model = await openWith("grown", exampleWith(...grown));
+  for (const root of [2, 3]) assertTensor(model.runSync([Tensor.from([root * root, 1], [2])]).y, [2], [root, 1]);
+});
+
+test("the fields that a module's shorter port lacks are zero", async () => {
+  const module = exampleWith(
+    ["math.c", ".rank = -1", ".rank = -1, .scale = 0.5"],
+    ["math.c", "true, &port, sizeof port", "true, &port, offsetof(tenon_port, scale)"],
+  );
+  await using model = await openWith("shrunk", module);
+  assert.deepEqual([model.inputs[0].quantization?.scale, model.outputs[0].quantization], [0.5, undefined]);
+});
