@@ -10,47 +10,47 @@
 #define MOST_RENEWALS 4096
 
 static sys_mutex lock = SYS_MUTEX_INIT;
-static exit_guest *guests;
+static exit_hook *hooks;
 static atomic_bool exiting;
 static atomic_int renewals;
 
-void exit_guest_add(exit_guest *guest) {
+void exit_hook_add(exit_hook *hook) {
   sys_lock(&lock);
-  guest->next = guests;
-  if (guests) guests->previous = guest;
-  guests = guest;
+  hook->next = hooks;
+  if (hooks) hooks->previous = hook;
+  hooks = hook;
   sys_unlock(&lock);
 }
 
-void exit_guest_remove(exit_guest *guest) {
+void exit_hook_remove(exit_hook *hook) {
   sys_lock(&lock);
-  *(guest->previous ? &guest->previous->next : &guests) = guest->next;
-  if (guest->next) guest->next->previous = guest->previous;
+  *(hook->previous ? &hook->previous->next : &hooks) = hook->next;
+  if (hook->next) hook->next->previous = hook->previous;
   sys_unlock(&lock);
 }
 
-bool exit_enter(exit_guest *guest) {
-  atomic_store_explicit(&guest->thread, sys_thread_id(), memory_order_relaxed);
-  atomic_store(&guest->inside, true);
+bool exit_enter(exit_hook *hook) {
+  atomic_store_explicit(&hook->thread, sys_thread_id(), memory_order_relaxed);
+  atomic_store(&hook->inside, true);
   if (!atomic_load(&exiting)) return true;
-  exit_leave(guest);
+  exit_leave(hook);
   return false;
 }
 
-void exit_leave(exit_guest *guest) {
-  atomic_store_explicit(&guest->inside, false, memory_order_release);
+void exit_leave(exit_hook *hook) {
+  atomic_store_explicit(&hook->inside, false, memory_order_release);
   if (atomic_load_explicit(&exiting, memory_order_relaxed)) sys_sleep(PARK_MS);
 }
 
 /* A vendor that itself calls exit() will never come out. */
-static bool is_this_thread(exit_guest *guest) { return atomic_load(&guest->thread) == sys_thread_id(); }
+static bool is_this_thread(exit_hook *hook) { return atomic_load(&hook->thread) == sys_thread_id(); }
 
 static bool interrupt_those_inside(void) {
   bool any = false;
   sys_lock(&lock);
-  for (exit_guest *guest = guests; guest; guest = guest->next) {
-    if (!atomic_load(&guest->inside) || is_this_thread(guest)) continue;
-    guest->interrupt(guest);
+  for (exit_hook *hook = hooks; hook; hook = hook->next) {
+    if (!atomic_load(&hook->inside) || is_this_thread(hook)) continue;
+    hook->interrupt(hook);
     any = true;
   }
   sys_unlock(&lock);
@@ -58,12 +58,12 @@ static bool interrupt_those_inside(void) {
 }
 
 /* A thread that is being turned away is inside for a moment. */
-static void finish(exit_guest *guest, double deadline) {
-  while (atomic_load(&guest->inside)) {
-    if (is_this_thread(guest) || sys_now() >= deadline) return;
+static void finish(exit_hook *hook, double deadline) {
+  while (atomic_load(&hook->inside)) {
+    if (is_this_thread(hook) || sys_now() >= deadline) return;
     sys_sleep(0.5);
   }
-  guest->finish(guest);
+  hook->finish(hook);
 }
 
 static void guard(void) {
@@ -71,7 +71,7 @@ static void guard(void) {
   double deadline = sys_now() + EXIT_WAIT_MS;
   while (interrupt_those_inside() && sys_now() < deadline) sys_sleep(0.5);
   sys_lock(&lock);
-  for (exit_guest *guest = guests; guest; guest = guest->next) finish(guest, deadline);
+  for (exit_hook *hook = hooks; hook; hook = hook->next) finish(hook, deadline);
   sys_unlock(&lock);
 }
 

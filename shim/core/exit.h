@@ -8,23 +8,25 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-typedef struct exit_guest {
+/* Whatever calls a vendor gives the guard one of these. */
+typedef struct exit_hook {
   atomic_bool inside;
-  atomic_uintptr_t thread; /* the one that is inside */
-  void (*interrupt)(struct exit_guest *guest);
-  void (*finish)(struct exit_guest *guest); /* called last, unless the guest would not come out */
-  struct exit_guest *previous, *next;
-} exit_guest;
+  atomic_uintptr_t thread; /* it is the thread that is inside */
+  void (*interrupt)(struct exit_hook *hook);
+  void (*finish)(struct exit_hook *hook); /* it is called last, unless the thread stays inside */
+  struct exit_hook *previous, *next;
+} exit_hook;
 
-void exit_guest_add(exit_guest *guest);
-void exit_guest_remove(exit_guest *guest);
-/* Bracket every use of a vendor's code or memory. If exit_enter returns false, make no call. */
-bool exit_enter(exit_guest *guest);
-void exit_leave(exit_guest *guest);
+void exit_hook_add(exit_hook *hook);
+void exit_hook_remove(exit_hook *hook);
+/* These bracket every use of a vendor's code or memory. No call may follow an exit_enter that returns false.
+ */
+bool exit_enter(exit_hook *hook);
+void exit_leave(exit_hook *hook);
 
-/* On the main thread, makes the guard the very first thing that exit() runs. */
+/* On the main thread, this makes the guard the very first thing that exit() runs. */
 void exit_guard_main_thread(void);
-/* For a process whose main thread never called us: puts the guard ahead of the destructors known so far. */
+/* This puts the guard ahead of the destructors known so far, in case the main thread never called us. */
 void exit_guard_renew(void);
 
 #endif

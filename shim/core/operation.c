@@ -134,7 +134,7 @@ static bool may_print(const session *self, tenon_operation operation) {
 }
 
 tenon_status operation_perform(session *self, tenon_operation operation) {
-  if (!exit_enter(&self->guest)) return report_fail(&self->report, TENON_CLOSED, "The process is exiting");
+  if (!exit_enter(&self->hook)) return report_fail(&self->report, TENON_CLOSED, "The process is exiting");
   tenon_status status;
   capture printed;
   bool captures = may_print(self, operation);
@@ -157,7 +157,7 @@ tenon_status operation_perform(session *self, tenon_operation operation) {
     if (self->trims_heap && (operation == TENON_LOAD || operation == TENON_CLOSE)) sys_heap_trim();
   }
   if (captures) capture_end(&printed, status ? &self->report : NULL);
-  exit_leave(&self->guest);
+  exit_leave(&self->hook);
   return status;
 }
 

@@ -1,4 +1,4 @@
-/* A session's life, and the calls that set it up. */
+/* These calls make a session, set it up and release it. */
 #include "session.h"
 
 #include <stdlib.h>
@@ -8,9 +8,9 @@ static atomic_int live_count;
 static void abandon(void *self) { job_abandon(self); }
 static const handle_type session_type = {"session", abandon};
 
-static void interrupt_for_exit(exit_guest *guest) { job_interrupt((session *)guest, true); }
+static void interrupt_for_exit(exit_hook *hook) { job_interrupt((session *)hook, true); }
 
-static void finish_for_exit(exit_guest *guest) { operation_close_at_exit((session *)guest); }
+static void finish_for_exit(exit_hook *hook) { operation_close_at_exit((session *)hook); }
 
 int32_t tenon_session_create(void) {
   realm *owner = realm_current();
@@ -20,11 +20,11 @@ int32_t tenon_session_create(void) {
     return -(int32_t)realm_fail(TENON_OUT_OF_MEMORY, "Out of memory for a session");
   }
   self->owner = realm_retain(owner);
-  self->guest.interrupt = interrupt_for_exit;
-  self->guest.finish = finish_for_exit;
+  self->hook.interrupt = interrupt_for_exit;
+  self->hook.finish = finish_for_exit;
   atomic_init(&self->references, 1);
   atomic_fetch_add(&live_count, 1);
-  exit_guest_add(&self->guest);
+  exit_hook_add(&self->hook);
   int32_t handle = handle_add(&session_type, self);
   if (handle < 0) session_release(self);
   return handle;
@@ -32,7 +32,7 @@ int32_t tenon_session_create(void) {
 
 void session_release(session *self) {
   if (atomic_fetch_sub(&self->references, 1) > 1) return;
-  exit_guest_remove(&self->guest);
+  exit_hook_remove(&self->hook);
   table_close(&self->table);
   request_clear(&self->request);
   /* A model that would not be destroyed may still read its files. */
@@ -101,8 +101,8 @@ int32_t tenon_read_output(int32_t handle, int32_t index, double address, double 
   if (status) return status;
   if (index < 0 || !to_size(address, &to) || !to || !to_size(byte_count, &size))
     return realm_fail(TENON_INVALID_ARGUMENT, "An output needs an index, an address and a size");
-  if (!exit_enter(&self->guest)) return realm_fail(TENON_CLOSED, "The process is exiting");
+  if (!exit_enter(&self->hook)) return realm_fail(TENON_CLOSED, "The process is exiting");
   status = table_copy_output(&self->table, (size_t)index, (void *)(uintptr_t)to, size, &self->report);
-  exit_leave(&self->guest);
+  exit_leave(&self->hook);
   return realm_reply(self->owner, status, &self->report);
 }

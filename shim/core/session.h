@@ -13,7 +13,7 @@
 typedef enum job_state { JOB_NONE, JOB_WAITING, JOB_RUNNING, JOB_DONE } job_state;
 
 typedef struct session {
-  exit_guest guest; /* first, so that the exit guard's pointer is the session's */
+  exit_hook hook; /* it is first, so that the exit guard's pointer is the session's */
   realm *owner;
   atomic_int references;       /* the handle, and the thread */
   bool busy;                   /* the JavaScript thread's own: a job was submitted and is not yet finished */

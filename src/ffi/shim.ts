@@ -99,10 +99,10 @@ let scratch: Uint8Array | undefined;
 /** Reads text through tenon_read_reply or tenon_read_logs. */
 export function readText(read: (text: Uint8Array, capacity: number) => number): string {
   scratch ??= new Uint8Array(new ArrayBuffer(8192));
-  for (let room = scratch; ; ) {
-    const length = read(room, room.length);
-    if (length <= room.length) return new TextDecoder().decode(room.subarray(0, length));
-    room = new Uint8Array(length);
+  for (let text = scratch; ; ) {
+    const length = read(text, text.length);
+    if (length <= text.length) return new TextDecoder().decode(text.subarray(0, length));
+    text = new Uint8Array(length);
   }
 }
 
