@@ -9,8 +9,9 @@ import { NNRT_DELEGATE } from "../src/ffi/compile.ts";
 import { benchFor, sanitised } from "../test/native/builds.ts";
 import { type Check, checksFor } from "../test/native/checks.ts";
 import { neverFailed } from "../test/native/sites.ts";
-import { isPresent } from "../test/support/assets.ts";
+import { backendsOf, isPresent } from "../test/support/assets.ts";
 import { EFFORT, SEED } from "../test/support/effort.ts";
+import { fetchAssetsFor } from "../test/support/fetch-assets.ts";
 import { root } from "./hosts.ts";
 
 const CHECK_TIMEOUT_MS = 1_200_000;
@@ -55,6 +56,7 @@ async function perform({ name, sanitiser, command, env, ...traits }: Check): Pro
 
 const all = checksFor(isLong).filter(({ name }) => words.length === 0 || words.some((word) => name.includes(word)));
 if (all.length === 0) throw new Error(`No check matches ${words.join(" or ")}`);
+await fetchAssetsFor(all.map(({ needs }) => ({ needs, backends: backendsOf(needs) })));
 const checks = all.filter(({ name, needs }) => {
   const missing = needs.filter((asset) => !isPresent(asset));
   if (missing.length > 0) conclude("skipped", name, ` (needs ${missing.join(", ")})`);
