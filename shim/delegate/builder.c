@@ -12,14 +12,14 @@ static size_t bytes_of(const operand *tensor) {
   return size;
 }
 
-void builder_open(builder *self, const delegate *owner, const host_context *host, problem *trouble) {
+void builder_open(builder *self, const delegate *owner, const tfl_context *context, problem *trouble) {
   const nn_api *api = &owner->api;
   *self = (builder){.owner = owner,
-                    .tensors = host->tensors,
+                    .tensors = context->tensors,
                     .trouble = trouble,
                     .is_dynamic = owner->dynamic,
                     .hash = 0xcbf29ce484222325};
-  if (!(self->places = calloc(host->tensor_count, sizeof *self->places))) note_no_memory(trouble);
+  if (!(self->places = calloc(context->tensor_count, sizeof *self->places))) note_no_memory(trouble);
   if (IS_WELL) note_handle(trouble, "Model_Construct", self->model = api->Model_Construct());
 }
 
@@ -41,7 +41,7 @@ bool require(builder *self, bool condition, const char *reason) {
   return IS_GOING;
 }
 
-shape shape_of(const host_tensor *tensor, bool allows_dynamic) {
+shape shape_of(const tfl_tensor *tensor, bool allows_dynamic) {
   const int_list *dims = tensor->dims, *signature = tensor->signature;
   bool is_open = allows_dynamic && signature && signature->size == dims->size;
   shape result = {dims->size ? dims->size : 1, {1}};
@@ -52,34 +52,33 @@ shape shape_of(const host_tensor *tensor, bool allows_dynamic) {
 }
 
 static int half_behind(const step *node, int input) {
-  return input < FOLDED_INPUTS ? node->halves[input] : HOST_NO_TENSOR;
+  return input < FOLDED_INPUTS ? node->halves[input] : TFL_NO_TENSOR;
 }
 
 bool is_constant(const builder *self, const step *node, int input) {
   int index = node->inputs->data[input];
-  return index != HOST_NO_TENSOR &&
-         (self->tensors[index].allocation == HOST_IN_FILE || half_behind(node, input) != HOST_NO_TENSOR);
+  return index != TFL_NO_TENSOR &&
+         (self->tensors[index].allocation == TFL_IN_FILE || half_behind(node, input) != TFL_NO_TENSOR);
 }
 
 static operand describe(builder *self, int index) {
-  static const uint8_t types[] = {[HOST_FLOAT32] = NN_FLOAT32, [HOST_INT32] = NN_INT32,
-                                  [HOST_UINT8] = NN_UINT8,     [HOST_INT64] = NN_INT64,
-                                  [HOST_BOOL] = NN_BOOL,       [HOST_INT8] = NN_INT8};
+  static const uint8_t types[] = {[TFL_FLOAT32] = NN_FLOAT32, [TFL_INT32] = NN_INT32, [TFL_UINT8] = NN_UINT8,
+                                  [TFL_INT64] = NN_INT64,     [TFL_BOOL] = NN_BOOL,   [TFL_INT8] = NN_INT8};
   operand result = {.shape = {1, {1}}};
-  if (!require(self, index != HOST_NO_TENSOR && self->tensors[index].dims, "a tensor is missing"))
+  if (!require(self, index != TFL_NO_TENSOR && self->tensors[index].dims, "a tensor is missing"))
     return result;
-  const host_tensor *tensor = &self->tensors[index];
+  const tfl_tensor *tensor = &self->tensors[index];
   result.type = (size_t)tensor->type < TENON_COUNT_OF(types) ? types[tensor->type] : 0;
   require(self, result.type, "a tensor's type is not float32, int8, uint8, int32, int64 or bool");
   require(self, !tensor->sparsity && !tensor->is_variable, "a tensor is sparse or a variable");
   require(self, tensor->bytes > 0, "a tensor is empty");
   require(self, tensor->bytes <= NN_LARGEST_TENSOR, "a tensor is over 1 GiB");
   if (!require(self, tensor->dims->size <= MOST_RANK, "a tensor has over 8 dimensions")) return result;
-  result.shape = shape_of(tensor, self->is_dynamic && tensor->allocation != HOST_IN_FILE);
+  result.shape = shape_of(tensor, self->is_dynamic && tensor->allocation != TFL_IN_FILE);
   if (size_of_type(result.type) != 1 || !tensor->quantization.kind) return result;
-  const host_affine *affine = tensor->quantization.affine;
+  const tfl_affine *affine = tensor->quantization.affine;
   if (require(self,
-              tensor->quantization.kind == HOST_AFFINE && affine && affine->scales && affine->zero_points &&
+              tensor->quantization.kind == TFL_AFFINE && affine && affine->scales && affine->zero_points &&
                   affine->scales->size > 0 &&
                   (affine->zero_points->size == 1 || affine->zero_points->size == affine->scales->size),
               "a tensor's quantisation is not a scale and a zero point"))
@@ -88,7 +87,7 @@ static operand describe(builder *self, int index) {
 }
 
 operand describe_input(builder *self, const step *node, int input) {
-  return describe(self, input < node->inputs->size ? node->inputs->data[input] : HOST_NO_TENSOR);
+  return describe(self, input < node->inputs->size ? node->inputs->data[input] : TFL_NO_TENSOR);
 }
 
 operand describe_output(builder *self, const step *node) { return describe(self, node->outputs->data[0]); }
@@ -96,7 +95,7 @@ operand describe_output(builder *self, const step *node) { return describe(self,
 static void set_quantization(builder *self, const operand *tensor) {
   const nn_api *api = &self->owner->api;
   problem *trouble = self->trouble;
-  const host_affine *affine = tensor->affine;
+  const tfl_affine *affine = tensor->affine;
   size_t count = (size_t)affine->scales->size, size = count * (sizeof(double) + 2 * sizeof(int32_t));
   double *scales = malloc(size);
   if (!scales) return (void)note_no_memory(trouble);
@@ -155,14 +154,14 @@ void *copy_constant(builder *self, const step *node, int input) {
       !require(self, is_constant(self, node, input), "an input that NNRt needs to be constant is not"))
     return NULL;
   int half = half_behind(node, input);
-  const host_tensor *source = &self->tensors[half == HOST_NO_TENSOR ? node->inputs->data[input] : half];
+  const tfl_tensor *source = &self->tensors[half == TFL_NO_TENSOR ? node->inputs->data[input] : half];
   size_t size = bytes_of(&wanted);
-  if (!require(self, source->data && source->bytes == (half == HOST_NO_TENSOR ? size : size / 2),
+  if (!require(self, source->data && source->bytes == (half == TFL_NO_TENSOR ? size : size / 2),
                "a constant's data does not fit its shape"))
     return NULL;
   void *values = malloc(size);
   if (!values) return note_no_memory(self->trouble), NULL;
-  if (half == HOST_NO_TENSOR) return memcpy(values, source->data, size);
+  if (half == TFL_NO_TENSOR) return memcpy(values, source->data, size);
   for (size_t i = 0; i < size / sizeof(float); i++)
     ((float *)values)[i] = from_half(((const uint16_t *)source->data)[i]);
   return values;

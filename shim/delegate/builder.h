@@ -11,12 +11,12 @@ typedef struct operand {
   uint32_t place; /* in the model */
   nn_code type;
   shape shape;
-  const host_affine *affine; /* NULL unless it is quantised */
+  const tfl_affine *affine; /* NULL unless it is quantised */
 } operand;
 
 typedef struct builder {
   const delegate *owner;
-  const host_tensor *tensors;
+  const tfl_tensor *tensors;
   problem *trouble;
   const char *refusal; /* why the node cannot be translated, or NULL */
   nn_model *model;
@@ -29,7 +29,7 @@ typedef struct builder {
   uint64_t hash; /* of all that NNRt has been given */
 } builder;
 
-void builder_open(builder *self, const delegate *owner, const host_context *host, problem *trouble);
+void builder_open(builder *self, const delegate *owner, const tfl_context *context, problem *trouble);
 /* Names the inputs and these outputs. False after a refusal or a problem. */
 bool builder_finish(builder *self, const int_list *outputs);
 void builder_close(builder *self);
@@ -39,7 +39,7 @@ void builder_hash(builder *self, const void *bytes, size_t size);
 bool require(builder *self, bool condition, const char *reason);
 
 /* As NNRt is told it: a scalar has the shape [1]. `allows_dynamic` lets it have -1 where the file does. */
-shape shape_of(const host_tensor *tensor, bool allows_dynamic);
+shape shape_of(const tfl_tensor *tensor, bool allows_dynamic);
 bool is_constant(const builder *self, const step *node, int input);
 
 /* These two only describe a tensor. */

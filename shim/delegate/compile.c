@@ -13,16 +13,16 @@ bool is_dynamic(const partition *self) { return self->owner->dynamic && !self->i
 
 /* A RESHAPE is given its shape, so the nodes that compute that may have nothing left to do. The output of a
    node that needs no data becomes an input of the model. */
-static void translate_needed(const partition *self, builder *model, const host_context *host,
+static void translate_needed(const partition *self, builder *model, const tfl_context *context,
                              const int_list *outputs) {
-  bool *is_needed = calloc(host->tensor_count, sizeof *is_needed);
+  bool *is_needed = calloc(context->tensor_count, sizeof *is_needed);
   if (!is_needed) return (void)note_no_memory(model->trouble);
   for (int i = 0; i < outputs->size; i++) is_needed[outputs->data[i]] = true;
   for (int at = self->step_count; at--;) {
     const step *node = &self->steps[at];
-    if (needs_no_data(host->tensors, node)) is_needed[node->outputs->data[0]] = false;
+    if (needs_no_data(context->tensors, node)) is_needed[node->outputs->data[0]] = false;
     for (int i = 0; is_needed[node->outputs->data[0]] && i < count_data_inputs(node); i++)
-      if (node->inputs->data[i] != HOST_NO_TENSOR) is_needed[node->inputs->data[i]] = true;
+      if (node->inputs->data[i] != TFL_NO_TENSOR) is_needed[node->inputs->data[i]] = true;
   }
   for (const step *node = self->steps; node < self->steps + self->step_count; node++) {
     if (is_needed[node->outputs->data[0]]) translate(model, node);
@@ -32,14 +32,14 @@ static void translate_needed(const partition *self, builder *model, const host_c
   free(is_needed);
 }
 
-static bool remember_tensors(partition *self, const builder *model, const host_context *host,
+static bool remember_tensors(partition *self, const builder *model, const tfl_context *context,
                              const int_list *outputs) {
   if (!(self->compiled = calloc(model->tensor_count, sizeof *self->compiled)))
     return note_no_memory(model->trouble);
-  for (int i = 0; i < (int)host->tensor_count; i++)
+  for (int i = 0; i < (int)context->tensor_count; i++)
     if (model->places[i])
       self->compiled[self->compiled_count++] =
-          (known_shape){i, shape_of(&host->tensors[i], is_dynamic(self))};
+          (known_shape){i, shape_of(&context->tensors[i], is_dynamic(self))};
   self->input_count = model->input_count;
   for (int i = 0; i < model->input_count; i++) self->ports[self->count++].tensor = model->inputs[i];
   for (int i = 0; i < outputs->size; i++) self->ports[self->count++].tensor = outputs->data[i];
@@ -90,16 +90,16 @@ static bool build(const partition *self, nn_compilation *compilation, problem *t
   return note_status(trouble, "Compilation_Build", status);
 }
 
-static bool compile_model(partition *self, const host_context *host, const int_list *outputs,
+static bool compile_model(partition *self, const tfl_context *context, const int_list *outputs,
                           problem *trouble) {
   const nn_api *api = &self->owner->api;
   nn_compilation *compilation = NULL;
   builder model;
-  builder_open(&model, self->owner, host, trouble);
+  builder_open(&model, self->owner, context, trouble);
   model.is_dynamic = is_dynamic(self);
   model.hashes = self->owner->cache_folder;
-  translate_needed(self, &model, host, outputs);
-  bool is_done = builder_finish(&model, outputs) && remember_tensors(self, &model, host, outputs) &&
+  translate_needed(self, &model, context, outputs);
+  bool is_done = builder_finish(&model, outputs) && remember_tensors(self, &model, context, outputs) &&
                  (!model.hashes || make_cache(self, &model)) &&
                  MAKE(compilation, Compilation_Construct, model.model) && build(self, compilation, trouble) &&
                  MAKE(self->executor, Executor_Construct, compilation);
@@ -110,13 +110,14 @@ static bool compile_model(partition *self, const host_context *host, const int_l
   return is_done;
 }
 
-bool compile_partition(partition *self, const host_context *host, const int_list *outputs, problem *trouble) {
+bool compile_partition(partition *self, const tfl_context *context, const int_list *outputs,
+                       problem *trouble) {
   int_list *computed = calloc(1, sizeof *computed + (size_t)outputs->size * sizeof(int));
   if (!computed) return note_no_memory(trouble);
   for (int i = 0; i < outputs->size; i++)
-    if (!find_dataless(self, host->tensors, outputs->data[i]))
+    if (!find_dataless(self, context->tensors, outputs->data[i]))
       computed->data[computed->size++] = outputs->data[i];
-  self->is_compiled = computed->size == 0 || compile_model(self, host, computed, trouble);
+  self->is_compiled = computed->size == 0 || compile_model(self, context, computed, trouble);
   free(computed);
   return self->is_compiled;
 }

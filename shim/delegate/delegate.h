@@ -18,7 +18,7 @@ typedef struct problem {
 } problem;
 
 typedef struct delegate {
-  host_delegate base;
+  tfl_delegate base;
   nn_api api;
   size_t device;
   nn_code device_type, performance, priority;
@@ -42,7 +42,7 @@ bool note_no_memory(problem *self);
 bool note_status(problem *self, const char *call, nn_code status);
 bool note_handle(problem *self, const char *call, const void *handle);
 /* Tells TFLite, and returns the status for it. */
-int tell_host(host_context *host, problem *self);
+int tell_tflite(tfl_context *context, problem *self);
 
 /* These need `api` and `trouble` in scope, and make no call once there is a problem. */
 #define IS_WELL (!trouble->text[0])
@@ -56,27 +56,27 @@ extern pthread_mutex_t nnrt_lock;
 bool open_nnrt(delegate *self, const char *library, const char *device, problem *trouble);
 
 /* selection.c: the delegate's `prepare`. */
-int take_nodes(host_context *host, host_delegate *base);
+int take_nodes(tfl_context *context, tfl_delegate *base);
 
 /* sketch.c. A sketch is a context with a copy of the tensors. It must be closed even if it did not open. */
-bool open_sketch(host_context *sketch, const host_context *host);
+bool open_sketch(tfl_context *sketch, const tfl_context *context);
 /* As `resize_output`, but it first tries other sizes for open dimensions that do not suit the node. */
-bool sketch_node(host_context *sketch, const step *node);
-void close_sketch(host_context *sketch);
+bool sketch_node(tfl_context *sketch, const step *node);
+void close_sketch(tfl_context *sketch);
 
 /* choices.c. The first gives the steps their reasons, unless the subgraph is new. */
-bool repeat_choice(delegate *self, const host_context *host);
+bool repeat_choice(delegate *self, const tfl_context *context);
 /* False if memory ran out. */
-bool keep_choice(delegate *self, const host_context *host);
+bool keep_choice(delegate *self, const tfl_context *context);
 void free_choices(delegate *self);
 
 /* kernel.c: what runs a partition. */
-extern const host_operator kernel_operator;
+extern const tfl_operator kernel_operator;
 /* TFLite 2.9 forgets some kernels when it undoes a delegate. */
 void release_partitions(delegate *self);
 
 /* report.c */
-bool record_steps(delegate *self, const host_context *host);
+bool record_steps(delegate *self, const tfl_context *context);
 void free_report(delegate *self);
 
 #endif

@@ -3,9 +3,9 @@
 #include "partition.h"
 
 /* NULL if memory ran out, which `prepare` reports. */
-static void *init(host_context *host, const char *argument, size_t size) {
-  (void)host, (void)size;
-  const host_partition *given = (const host_partition *)argument;
+static void *init(tfl_context *context, const char *argument, size_t size) {
+  (void)context, (void)size;
+  const tfl_partition *given = (const tfl_partition *)argument;
   delegate *owner = given->delegate->data;
   partition *self = calloc(1, sizeof *self);
   if (!self || !(self->steps = calloc((size_t)given->nodes->size, sizeof *self->steps)))
@@ -34,8 +34,8 @@ static void unload(partition *self) {
   release_compiled(self);
 }
 
-static void release(host_context *host, void *state) {
-  (void)host;
+static void release(tfl_context *context, void *state) {
+  (void)context;
   partition *self = state;
   if (!self) return;
   pthread_mutex_lock(&nnrt_lock);
@@ -52,15 +52,15 @@ void release_partitions(delegate *self) {
   while (self->partitions) release(NULL, self->partitions);
 }
 
-static bool still_fits(const partition *self, const host_context *host) {
+static bool still_fits(const partition *self, const tfl_context *context) {
   for (const known_shape *known = self->compiled; known < self->compiled + self->compiled_count; known++) {
-    shape now = shape_of(&host->tensors[known->tensor], is_dynamic(self));
+    shape now = shape_of(&context->tensors[known->tensor], is_dynamic(self));
     if (!is_same(&now, &known->shape)) return false;
   }
   return true;
 }
 
-static bool make_tensor(partition *self, int port, const host_tensor *source, problem *trouble) {
+static bool make_tensor(partition *self, int port, const tfl_tensor *source, problem *trouble) {
   const nn_api *api = &self->owner->api;
   shape wanted = shape_of(source, false);
   if (self->tensors[port] && is_same(&wanted, &self->ports[port].shape)) return true;
@@ -82,44 +82,44 @@ static bool make_tensor(partition *self, int port, const host_tensor *source, pr
   return is_made;
 }
 
-static void load(partition *self, const host_context *host, const host_node *node, problem *trouble) {
-  if (!self->is_compiled) compile_partition(self, host, node->outputs, trouble);
+static void load(partition *self, const tfl_context *context, const tfl_node *node, problem *trouble) {
+  if (!self->is_compiled) compile_partition(self, context, node->outputs, trouble);
   for (int port = 0; IS_WELL && port < self->count; port++)
-    make_tensor(self, port, &host->tensors[self->ports[port].tensor], trouble);
+    make_tensor(self, port, &context->tensors[self->ports[port].tensor], trouble);
 }
 
 /* TFLite calls it again for each later delegate, and each resize. It compiles only for shapes that are new.
    Degenerate ones are seldom run, so they wait until they are. */
-static int prepare(host_context *host, host_node *node) {
+static int prepare(tfl_context *context, tfl_node *node) {
   partition *self = node->state;
   problem *trouble = &(problem){""};
   bool is_any_degenerate = false;
   if (!self) note_no_memory(trouble);
   for (int i = 0; IS_WELL && i < self->step_count; i++) {
-    if (resize_output(host, &self->steps[i]))
-      is_any_degenerate |= is_degenerate(host->tensors, &self->steps[i]);
+    if (resize_output(context, &self->steps[i]))
+      is_any_degenerate |= is_degenerate(context->tensors, &self->steps[i]);
     else
       note(trouble, "node %d cannot take inputs of these shapes", self->steps[i].index);
   }
-  if (!IS_WELL) return tell_host(host, trouble);
+  if (!IS_WELL) return tell_tflite(context, trouble);
   pthread_mutex_lock(&nnrt_lock);
-  if (is_any_degenerate || self->is_degenerate || !still_fits(self, host)) unload(self);
+  if (is_any_degenerate || self->is_degenerate || !still_fits(self, context)) unload(self);
   self->is_degenerate = is_any_degenerate;
-  if (!self->is_degenerate) load(self, host, node, trouble);
+  if (!self->is_degenerate) load(self, context, node, trouble);
   pthread_mutex_unlock(&nnrt_lock);
-  return tell_host(host, trouble);
+  return tell_tflite(context, trouble);
 }
 
-static bool transfer(const partition *self, const host_context *host, int port, problem *trouble) {
+static bool transfer(const partition *self, const tfl_context *context, int port, problem *trouble) {
   const nn_api *api = &self->owner->api;
-  const host_tensor *tensor = &host->tensors[self->ports[port].tensor];
+  const tfl_tensor *tensor = &context->tensors[self->ports[port].tensor];
   shape now = shape_of(tensor, false);
-  const step *dataless = find_dataless(self, host->tensors, self->ports[port].tensor);
+  const step *dataless = find_dataless(self, context->tensors, self->ports[port].tensor);
   void *shared;
   if (!self->tensors[port] || !(tensor->data || dataless) || !is_same(&now, &self->ports[port].shape))
     return note(trouble, "a tensor was not prepared");
   if (!MAKE(shared, Tensor_GetDataBuffer, self->tensors[port])) return false;
-  if (dataless) return write_dataless(host->tensors, dataless, shared), true;
+  if (dataless) return write_dataless(context->tensors, dataless, shared), true;
   memcpy(port < self->input_count ? shared : tensor->data, port < self->input_count ? tensor->data : shared,
          tensor->bytes);
   return true;
@@ -137,36 +137,36 @@ static bool check_output(const partition *self, int port, problem *trouble) {
          note(trouble, "the device gave an output of another shape than it should have");
 }
 
-static void execute(partition *self, const host_context *host, problem *trouble) {
+static void execute(partition *self, const tfl_context *context, problem *trouble) {
   const nn_api *api = &self->owner->api;
   size_t inputs = (size_t)self->input_count;
-  for (int port = 0; IS_WELL && port < self->input_count; port++) transfer(self, host, port, trouble);
+  for (int port = 0; IS_WELL && port < self->input_count; port++) transfer(self, context, port, trouble);
   (void)CALL(Executor_RunSync, self->executor, self->tensors, inputs, self->tensors + inputs,
              (size_t)self->count - inputs);
   for (int port = self->input_count; IS_WELL && port < self->count; port++)
-    if (!is_dynamic(self) || check_output(self, port, trouble)) transfer(self, host, port, trouble);
+    if (!is_dynamic(self) || check_output(self, port, trouble)) transfer(self, context, port, trouble);
 }
 
-static int invoke(host_context *host, host_node *node) {
+static int invoke(tfl_context *context, tfl_node *node) {
   partition *self = node->state;
   problem *trouble = &(problem){""};
   pthread_mutex_lock(&nnrt_lock);
-  if (self->is_degenerate) load(self, host, node, trouble);
+  if (self->is_degenerate) load(self, context, node, trouble);
   if (!self->is_compiled) note(trouble, "the partition was not compiled");
-  if (self->executor) execute(self, host, trouble);
+  if (self->executor) execute(self, context, trouble);
   pthread_mutex_unlock(&nnrt_lock);
   for (int i = 0; IS_WELL && i < node->outputs->size; i++) {
-    const step *dataless = find_dataless(self, host->tensors, node->outputs->data[i]);
-    void *target = host->tensors[node->outputs->data[i]].data;
-    if (dataless && target) write_dataless(host->tensors, dataless, target);
+    const step *dataless = find_dataless(self, context->tensors, node->outputs->data[i]);
+    void *target = context->tensors[node->outputs->data[i]].data;
+    if (dataless && target) write_dataless(context->tensors, dataless, target);
   }
-  return tell_host(host, trouble);
+  return tell_tflite(context, trouble);
 }
 
-const host_operator kernel_operator = {.init = init,
-                                       .release = release,
-                                       .prepare = prepare,
-                                       .invoke = invoke,
-                                       .code = OP_DELEGATE,
-                                       .name = "TenonNnrtDelegate",
-                                       .version = 1};
+const tfl_operator kernel_operator = {.init = init,
+                                      .release = release,
+                                      .prepare = prepare,
+                                      .invoke = invoke,
+                                      .code = OP_DELEGATE,
+                                      .name = "TenonNnrtDelegate",
+                                      .version = 1};

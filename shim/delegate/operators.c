@@ -18,7 +18,7 @@ static int kind_of(operand tensor) {
 
 /* TFLite moves or compares stored values in these operators, where a driver may rescale them. */
 static void require_same_scale(builder *self, operand input, operand output) {
-  const host_affine *a = input.affine, *b = output.affine;
+  const tfl_affine *a = input.affine, *b = output.affine;
   require(
       self,
       !a || !b ||
@@ -31,16 +31,16 @@ static void add_number(builder *self, nn_code tag, int64_t value) {
 }
 
 static void add_activation(builder *self, const translation *how, int activation) {
-  int8_t code = activation == HOST_RELU6 ? 2 : (int8_t)activation;
-  require(self, activation == HOST_NO_ACTIVATION || activation == HOST_RELU || activation == HOST_RELU6,
+  int8_t code = activation == TFL_RELU6 ? 2 : (int8_t)activation;
+  require(self, activation == TFL_NO_ACTIVATION || activation == TFL_RELU || activation == TFL_RELU6,
           "its activation is not ReLU or ReLU6");
   add_parameter(self, how->activation_tag, NN_INT8, &code, 1);
 }
 
 static void add_window(builder *self, const translation *how, int padding, int stride_y, int stride_x,
                        int size_y, int size_x) {
-  require(self, padding == HOST_SAME || padding == HOST_VALID, "its padding is unknown");
-  add_parameter(self, how->padding_tag, NN_INT8, &(int8_t){padding == HOST_VALID}, 1);
+  require(self, padding == TFL_SAME || padding == TFL_VALID, "its padding is unknown");
+  add_parameter(self, how->padding_tag, NN_INT8, &(int8_t){padding == TFL_VALID}, 1);
   add_parameter(self, how->stride_tag, NN_INT64, (int64_t[]){stride_y, stride_x}, 2);
   add_parameter(self, how->size_tag, NN_INT64, (int64_t[]){size_y, size_x}, 2);
 }
@@ -62,12 +62,12 @@ static void plain(builder *self, const step *node, const translation *how) {
 static void arithmetic(builder *self, const step *node, const translation *how) {
   operand a = add_input(self, node, 0), b = add_input(self, node, 1);
   require(self, a.type == b.type && kind_of(a) == kind_of(b), "its inputs' types differ");
-  add_activation(self, how, node->options ? *(const int *)node->options : HOST_NO_ACTIVATION);
+  add_activation(self, how, node->options ? *(const int *)node->options : TFL_NO_ACTIVATION);
   add_operation(self, how->operation, (operand[]){a, b}, 2, add_output(self, node));
 }
 
 static void pool(builder *self, const step *node, const translation *how) {
-  const host_pool *options = node->options;
+  const tfl_pool *options = node->options;
   add_window(self, how, options->padding, options->stride_y, options->stride_x, options->height,
              options->width);
   add_activation(self, how, options->activation);
@@ -77,7 +77,7 @@ static void pool(builder *self, const step *node, const translation *how) {
 /* `axis` is that of their output channels. */
 static operand describe_weights(builder *self, const step *node, int axis) {
   operand input = describe_input(self, node, 0), weights = describe_input(self, node, 1);
-  const host_affine *affine = weights.affine;
+  const tfl_affine *affine = weights.affine;
   require(self, weights.type == input.type && kind_of(weights) == kind_of(input),
           "its weights have another type than its input");
   require(self,
@@ -97,7 +97,7 @@ static operand add_weights(builder *self, const step *node, operand weights) {
 /* NNRt always needs one, so zeros stand in for none. Its scale follows from the input's and the weights'. */
 static operand add_bias(builder *self, const step *node, operand weights) {
   operand bias = {.type = weights.affine ? NN_INT32 : NN_FLOAT32, .shape = {1, {weights.shape.dims[0]}}};
-  bool is_given = node->inputs->size > 2 && node->inputs->data[2] != HOST_NO_TENSOR;
+  bool is_given = node->inputs->size > 2 && node->inputs->data[2] != TFL_NO_TENSOR;
   operand given = is_given ? describe_input(self, node, 2) : bias;
   if (!require(self, given.type == bias.type && is_same(&given.shape, &bias.shape),
                "its bias has an unusual type or shape"))
@@ -111,7 +111,7 @@ static operand add_bias(builder *self, const step *node, operand weights) {
 }
 
 static void convolution(builder *self, const step *node, const translation *how) {
-  const host_convolution *options = node->options;
+  const tfl_convolution *options = node->options;
   operand input = add_input(self, node, 0), weights = describe_weights(self, node, 0);
   if (!require(self, input.shape.dims[3] > 0, "its number of channels is not fixed")) return;
   operand inputs[3] = {input, add_weights(self, node, weights)};
@@ -141,7 +141,7 @@ static operand add_depthwise_weights(builder *self, const step *node) {
 }
 
 static void depthwise(builder *self, const step *node, const translation *how) {
-  const host_depthwise *options = node->options;
+  const tfl_depthwise *options = node->options;
   operand inputs[3] = {add_input(self, node, 0)};
   require(self, inputs[0].shape.dims[3] > 0, "its number of channels is not fixed");
   inputs[1] = add_depthwise_weights(self, node);
@@ -162,7 +162,7 @@ static operand as_rows(operand tensor, int32_t width) {
 
 /* The two flatten other ranks differently, so NNRt is only given matrices. */
 static void dense(builder *self, const step *node, const translation *how) {
-  const host_dense *options = node->options;
+  const tfl_dense *options = node->options;
   operand input = add_input(self, node, 0), weights = describe_weights(self, node, 0);
   if (!require(self, options->weights_format == 0, "its weights are shuffled")) return;
   operand inputs[3] = {as_rows(input, weights.shape.dims[1])};
@@ -181,11 +181,11 @@ static void dense(builder *self, const step *node, const translation *how) {
 
 static void join(builder *self, const step *node, const translation *how) {
   operand inputs[NN_MOST_OPERANDS];
-  int count = 0, axis = ((const host_pack *)node->options)->axis;
+  int count = 0, axis = ((const tfl_pack *)node->options)->axis;
   if (node->code == OP_CONCATENATION) {
-    const host_concatenation *options = node->options;
+    const tfl_concatenation *options = node->options;
     axis = options->axis;
-    require(self, options->activation == HOST_NO_ACTIVATION, "NNRt's concatenation has no activation");
+    require(self, options->activation == TFL_NO_ACTIVATION, "NNRt's concatenation has no activation");
   }
   if (!require(self, node->inputs->size <= NN_MOST_OPERANDS, "it has over 200 inputs")) return;
   /* Empty inputs are left out. Only constants may then remain, and NNRt refuses a model with no input. */
@@ -252,21 +252,21 @@ static void mean(builder *self, const step *node, const translation *how) {
 }
 
 static void slice(builder *self, const step *node, const translation *how) {
-  plain_slice plan;
+  plain_slice slice;
   operand inputs[4] = {add_input(self, node, 0)}, output = add_output(self, node), result = output;
   if (!require(self,
                self->tensors[node->inputs->data[0]].dims->size > 0 &&
-                   plan_slice(self->tensors, node, &inputs[0].shape, &plan),
+                   resolve_slice(self->tensors, node, &inputs[0].shape, &slice),
                "its input is a scalar") ||
-      !require(self, !plan.misses, "it picks an index that its input lacks"))
+      !require(self, !slice.misses, "it picks an index that its input lacks"))
     return;
-  bool is_reshaped = !is_same(&plan.result, &output.shape);
-  result.shape = plan.result;
+  bool is_reshaped = !is_same(&slice.result, &output.shape);
+  result.shape = slice.result;
   if (is_reshaped) result = add_operand(self, result, NULL);
-  const int32_t *lists[] = {plan.begin, plan.end, plan.stride};
-  for (int i = 0; i < 3; i++) inputs[i + 1] = add_numbers(self, lists[i], (shape){1, {plan.result.rank}});
-  add_parameter(self, TAG_STRIDED_SLICE_BEGIN_MASK, NN_INT64, &plan.begin_mask, 1);
-  add_parameter(self, TAG_STRIDED_SLICE_END_MASK, NN_INT64, &plan.end_mask, 1);
+  const int32_t *lists[] = {slice.begin, slice.end, slice.stride};
+  for (int i = 0; i < 3; i++) inputs[i + 1] = add_numbers(self, lists[i], (shape){1, {slice.result.rank}});
+  add_parameter(self, TAG_STRIDED_SLICE_BEGIN_MASK, NN_INT64, &slice.begin_mask, 1);
+  add_parameter(self, TAG_STRIDED_SLICE_END_MASK, NN_INT64, &slice.end_mask, 1);
   add_operation(self, how->operation, inputs, 4, result);
   if (is_reshaped) add_reshape(self, result, output);
 }

@@ -28,19 +28,20 @@ typedef struct partition {
 } partition;
 
 /* compile.c. Each sets or clears everything but the steps and the tensors. */
-bool compile_partition(partition *self, const host_context *host, const int_list *outputs, problem *trouble);
+bool compile_partition(partition *self, const tfl_context *context, const int_list *outputs,
+                       problem *trouble);
 void release_compiled(partition *self);
 
 /* Its model is for a range of shapes. */
 bool is_dynamic(const partition *self);
 
 /* empty.c. Each is for a node that `resize_output` has accepted. */
-bool has_empty_tensor(const host_tensor *tensors, const step *node);
+bool has_empty_tensor(const tfl_tensor *tensors, const step *node);
 /* It has one, or picks an index that its input lacks. A file's stand-ins for open dimensions cause both. */
-bool is_degenerate(const host_tensor *tensors, const step *node);
-bool needs_no_data(const host_tensor *tensors, const step *node);
+bool is_degenerate(const tfl_tensor *tensors, const step *node);
+bool needs_no_data(const tfl_tensor *tensors, const step *node);
 /* The node that makes this tensor, if it needs no data. */
-const step *find_dataless(const partition *self, const host_tensor *tensors, int tensor);
-void write_dataless(const host_tensor *tensors, const step *node, void *target);
+const step *find_dataless(const partition *self, const tfl_tensor *tensors, int tensor);
+void write_dataless(const tfl_tensor *tensors, const step *node, void *target);
 
 #endif

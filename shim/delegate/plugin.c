@@ -52,7 +52,7 @@ static void read_option(delegate *self, const char *key, const char *value, prob
     read_text(&self->cache_token, value, trouble);
 }
 
-TENON_EXPORT void tflite_plugin_destroy_delegate(host_delegate *base) {
+TENON_EXPORT void tflite_plugin_destroy_delegate(tfl_delegate *base) {
   delegate *self = (delegate *)base;
   if (!self) return;
   release_partitions(self);
@@ -65,8 +65,8 @@ TENON_EXPORT void tflite_plugin_destroy_delegate(host_delegate *base) {
 }
 
 /* `report_error` may be NULL, and lasts only for this call. An empty value is no value. */
-TENON_EXPORT host_delegate *tflite_plugin_create_delegate(const char *const *keys, const char *const *values,
-                                                          size_t count, void (*report_error)(const char *)) {
+TENON_EXPORT tfl_delegate *tflite_plugin_create_delegate(const char *const *keys, const char *const *values,
+                                                         size_t count, void (*report_error)(const char *)) {
   delegate *self = calloc(1, sizeof *self);
   const char *library = NULL, *device = NULL;
   problem trouble = {""};
@@ -82,10 +82,10 @@ TENON_EXPORT host_delegate *tflite_plugin_create_delegate(const char *const *key
   }
   if (trouble.text[0] || !open_nnrt(self, library, device, &trouble)) {
     if (report_error) report_error(trouble.text);
-    tflite_plugin_destroy_delegate((host_delegate *)self);
+    tflite_plugin_destroy_delegate((tfl_delegate *)self);
     return NULL;
   }
   /* Without the flag, TFLite would refuse us any graph in which a shape is computed. */
-  self->base = (host_delegate){.data = self, .prepare = take_nodes, .flags = HOST_ALLOWS_DYNAMIC};
+  self->base = (tfl_delegate){.data = self, .prepare = take_nodes, .flags = TFL_ALLOWS_DYNAMIC};
   return &self->base;
 }

@@ -34,13 +34,13 @@ bool note_handle(problem *self, const char *call, const void *handle) {
   return handle ? !self->text[0] : note(self, "OH_NN%s failed", call);
 }
 
-int tell_host(host_context *host, problem *self) {
+int tell_tflite(tfl_context *context, problem *self) {
   /* Whatever else seemed to be wrong followed from it. */
   if (take_shortage()) {
     self->text[0] = '\0';
     note_no_memory(self);
   }
-  if (!self->text[0]) return HOST_OK;
-  host->complain(host, "The NNRt delegate: %s", self->text);
-  return HOST_ERROR;
+  if (!self->text[0]) return TFL_OK;
+  context->complain(context, "The NNRt delegate: %s", self->text);
+  return TFL_ERROR;
 }

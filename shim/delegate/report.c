@@ -29,8 +29,8 @@ static const char OPERATORS[] =
 /* What became of one subgraph's nodes, the last time that they were offered. */
 typedef struct account {
   struct account *next;
-  const host_context *host; /* only compared */
-  char *nodes;              /* each after a comma */
+  const tfl_context *context; /* only compared */
+  char *nodes;                /* each after a comma */
 } account;
 
 static void print_text(FILE *json, const char *text) {
@@ -56,14 +56,14 @@ static bool close_whole(FILE *json) {
   return fclose(json) == 0 && is_whole;
 }
 
-bool record_steps(delegate *self, const host_context *host) {
+bool record_steps(delegate *self, const tfl_context *context) {
   account **link = &self->accounts;
   int subgraph = 0;
-  for (; *link && (*link)->host != host; subgraph++) link = &(*link)->next;
+  for (; *link && (*link)->context != context; subgraph++) link = &(*link)->next;
   if (!*link && !(*link = calloc(1, sizeof **link))) return false;
   size_t size;
   free((*link)->nodes);
-  **link = (account){(*link)->next, host, NULL};
+  **link = (account){(*link)->next, context, NULL};
   FILE *json = open_memstream(&(*link)->nodes, &size);
   if (!json) return false;
   for (const step *node = self->steps; node < self->steps + self->step_count; node++) {
@@ -92,7 +92,7 @@ void free_report(delegate *self) {
 }
 
 /* Of the subgraphs offered since the last call. The text lasts until the next; NULL if memory ran out. */
-TENON_EXPORT const char *tenon_delegate_report(host_delegate *base) {
+TENON_EXPORT const char *tenon_delegate_report(tfl_delegate *base) {
   static const char *const accelerators[] = {"npu", "cpu", "gpu", "npu"};
   delegate *self = base->data;
   size_t size;

@@ -1,6 +1,6 @@
 /* The tensor kernels; see vector.h. Those that move elements return how many pixels they did. */
 
-enum { LINE_BYTES = 64, BLOCKS_AHEAD = 2 };
+enum { LINE_BYTES = 64, TILES_AHEAD = 2 };
 
 PRIMITIVE bool is_planar(grid side, size_t size) { return side.pixel_step == size; }
 
@@ -68,16 +68,16 @@ PRIMITIVE void transpose_square(uint8_t *target, size_t to_gap, const uint8_t *s
   }
 }
 
-/* A cache line of channels by one of pixels, all at once, because lines a power of two apart evict each
-   other. So many streams defeat the CPU's own prefetching. */
-PRIMITIVE void transpose_block(uint8_t *target, size_t to_gap, const uint8_t *source, size_t from_gap,
-                               size_t size, bool to_planes) {
+/* A tile is a cache line of channels by one of pixels. It moves all at once, because lines a power of two
+   apart evict each other. So many streams defeat the CPU's own prefetching. */
+PRIMITIVE void transpose_tile(uint8_t *target, size_t to_gap, const uint8_t *source, size_t from_gap,
+                              size_t size, bool to_planes) {
   const size_t side = 16 / size, line = LINE_BYTES / size;
   for (size_t c = 0; c < line; c += side) {
     UNROLLED for (size_t i = 0; i < side; i++) {
       __builtin_prefetch(source + (c + i) * from_gap +
-                         BLOCKS_AHEAD * (to_planes ? line * from_gap : LINE_BYTES));
-      __builtin_prefetch(target + (c + i) * to_gap + BLOCKS_AHEAD * (to_planes ? LINE_BYTES : line * to_gap));
+                         TILES_AHEAD * (to_planes ? line * from_gap : LINE_BYTES));
+      __builtin_prefetch(target + (c + i) * to_gap + TILES_AHEAD * (to_planes ? LINE_BYTES : line * to_gap));
     }
     UNROLLED for (size_t p = 0; p < line; p += side * LANES) {
       const size_t row = to_planes ? p : c, column = to_planes ? c : p;
@@ -87,11 +87,11 @@ PRIMITIVE void transpose_block(uint8_t *target, size_t to_gap, const uint8_t *so
   }
 }
 
-/* Between planes and pixels of many channels, by blocks or else by squares. The last channels are done twice.
- */
+/* This moves many channels between planes and pixels, by tiles or else by squares. The last channels are done
+   twice. */
 PRIMITIVE size_t transpose_by(grid to, grid from, size_t channels, size_t pixels, size_t size, bool to_planes,
-                              bool by_blocks) {
-  const size_t across = (by_blocks ? LINE_BYTES : 16) / size, along = by_blocks ? across : across * LANES;
+                              bool by_tiles) {
+  const size_t across = (by_tiles ? LINE_BYTES : 16) / size, along = by_tiles ? across : across * LANES;
   const size_t from_gap = to_planes ? from.pixel_step : from.channel_step, whole = pixels - pixels % along;
   const size_t to_gap = to_planes ? to.channel_step : to.pixel_step;
   for (size_t next = 0; next < channels; next += across) {
@@ -99,8 +99,8 @@ PRIMITIVE size_t transpose_by(grid to, grid from, size_t channels, size_t pixels
     uint8_t *target = element_at(to, c, 0), *source = element_at(from, c, 0);
     for (size_t p = 0; p < whole;
          p += along, target += along * to.pixel_step, source += along * from.pixel_step) {
-      if (by_blocks)
-        transpose_block(target, to_gap, source, from_gap, size, to_planes);
+      if (by_tiles)
+        transpose_tile(target, to_gap, source, from_gap, size, to_planes);
       else
         transpose_square(target, to_gap, source, from_gap, size, to_planes);
     }

@@ -73,16 +73,16 @@ int faults_forget(void) {
 
 int faults_find_leaks(void) { return __lsan_do_recoverable_leak_check(); }
 
-/* The frames that are Tenon's, up to the first that is a vendor's or the host's. */
+/* A walk covers the calls on the stack that are Tenon's, up to the first that is a vendor's or the host's. */
 typedef struct walk {
   uint64_t hash;
   const char *library; /* this and the offset are of the innermost */
   uintptr_t offset;
 } walk;
 
-static _Unwind_Reason_Code visit(struct _Unwind_Context *frame, void *argument) {
+static _Unwind_Reason_Code visit(struct _Unwind_Context *call, void *argument) {
   walk *self = argument;
-  uintptr_t address = _Unwind_GetIP(frame) - 1;
+  uintptr_t address = _Unwind_GetIP(call) - 1;
   Dl_info found;
   if (!dladdr((void *)address, &found)) return _URC_END_OF_STACK;
   if (!self->library && strstr(found.dli_fname, "/libfaults")) return _URC_NO_REASON;

@@ -45,7 +45,7 @@ typedef struct delegate {
 
 struct context {
   size_t tensor_count;
-  int (*plan)(context *, list **);
+  int (*node_order)(context *, list **);
   tensor *tensors;
   void *unused[4];
   int (*node_at)(context *, int, node **, registration **);
@@ -53,35 +53,35 @@ struct context {
 };
 
 /* Its argument starts with the delegate. */
-static void *init(context *host, const char *partition, size_t size) {
-  (void)host, (void)size;
+static void *init(context *graph, const char *partition, size_t size) {
+  (void)graph, (void)size;
   return *(delegate *const *)partition;
 }
 
-static int invoke(context *host, node *self) {
+static int invoke(context *graph, node *self) {
   /* A tensor that is added to itself is listed once. */
   const list *inputs = self->inputs;
-  const tensor *a = &host->tensors[inputs->items[0]], *b = &host->tensors[inputs->items[inputs->size - 1]];
-  tensor *sum = &host->tensors[self->outputs->items[0]];
+  const tensor *a = &graph->tensors[inputs->items[0]], *b = &graph->tensors[inputs->items[inputs->size - 1]];
+  tensor *sum = &graph->tensors[self->outputs->items[0]];
   for (size_t i = 0; i < sum->bytes / sizeof(float); i++)
     sum->data[i] = a->data[i] + b->data[i] + ((delegate *)self->state)->extra;
   return 0;
 }
 
 /* It claims only the first that is left, so that a second delegate has one too. */
-static int prepare(context *host, delegate *self) {
+static int prepare(context *graph, delegate *self) {
   enum { ADD = 0, DELEGATE = 51 };
-  list *plan;
-  host->plan(host, &plan);
-  for (int i = 0; i < plan->size; i++) {
+  list *order;
+  graph->node_order(graph, &order);
+  for (int i = 0; i < order->size; i++) {
     node *candidate;
     registration *kind;
-    host->node_at(host, plan->items[i], &candidate, &kind);
-    int claimed[] = {1, plan->items[i]};
+    graph->node_at(graph, order->items[i], &candidate, &kind);
+    int claimed[] = {1, order->items[i]};
     if (kind->code == ADD)
-      return host->replace(host,
-                           (registration){.init = init, .invoke = invoke, .code = DELEGATE, .name = "test"},
-                           (list *)claimed, self);
+      return graph->replace(graph,
+                            (registration){.init = init, .invoke = invoke, .code = DELEGATE, .name = "test"},
+                            (list *)claimed, self);
   }
   return 0;
 }

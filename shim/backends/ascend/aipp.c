@@ -6,8 +6,8 @@
 
 typedef struct frame_format {
   const char *name;
-  uint8_t block_code; /* a parameter block numbers them otherwise than the functions do */
-  size_t half_bytes;  /* of a pixel */
+  uint8_t header_code; /* a header of parameters numbers them otherwise than the functions do */
+  size_t half_bytes;   /* of a pixel */
 } frame_format;
 
 static const frame_format formats[] = {[ACL_NV12] = {"YUV420SP_U8", 1, 3},
@@ -85,7 +85,7 @@ static tenon_status check_accepted(const ascend_model *model, const ascend_port 
 }
 
 /* These two return the first code that is not 0. */
-static int set_shared(const acl_api *api, acl_aipp *all, unsigned format, const acl_block_header *header) {
+static int set_shared(const acl_api *api, acl_aipp *all, unsigned format, const acl_aipp_header *header) {
   /* Only one bias applies to a format. The other is cleared, so that no chip can apply both. */
   static const uint8_t none[3];
   const uint8_t *out = format == ACL_NV12 ? none : header->output_bias,
@@ -100,7 +100,7 @@ static int set_shared(const acl_api *api, acl_aipp *all, unsigned format, const 
                                             m[6], m[7], m[8], out[0], out[1], out[2], in[0], in[1], in[2]);
 }
 
-static int set_item(const acl_api *api, acl_aipp *all, size_t item, const acl_block_record *record) {
+static int set_item(const acl_api *api, acl_aipp *all, size_t item, const acl_aipp_record *record) {
   const int32_t *crop = record->crop, *pad = record->padding;
   const int16_t *mean = record->mean;
   float min[4], factor[4];
@@ -119,8 +119,8 @@ static int set_item(const acl_api *api, acl_aipp *all, size_t item, const acl_bl
    parameters for dims[0] items, a u64 for each that says where its frame starts among the frames, and the
    frames. */
 typedef struct parcel {
-  const acl_block_header *header;
-  const acl_block_record *records;
+  const acl_aipp_header *header;
+  const acl_aipp_record *records;
   const uint64_t *offsets;
   const uint8_t *frames;
   size_t count, frame_bytes;
@@ -133,19 +133,19 @@ static bool unpack(const tenon_value *input, parcel *self) {
   if (!self->count || input->size < sizeof *self->header ||
       (input->size - sizeof *self->header) / item_bytes < self->count)
     return false;
-  const acl_block_header *header = self->header = input->data;
-  self->records = (const acl_block_record *)(header + 1);
+  const acl_aipp_header *header = self->header = input->data;
+  self->records = (const acl_aipp_record *)(header + 1);
   self->offsets = (const uint64_t *)(self->records + self->count);
   self->frames = (const uint8_t *)(self->offsets + self->count);
-  for (self->format = ACL_GREY; self->format && formats[self->format].block_code != header->format;)
+  for (self->format = ACL_GREY; self->format && formats[self->format].header_code != header->format;)
     self->format--;
   if (!self->format || header->width < 1 || header->width > 4096 || header->height < 1 ||
       header->height > 4096)
     return false;
   self->frame_bytes = (size_t)header->width * (size_t)header->height * formats[self->format].half_bytes / 2;
-  const size_t room = input->size - sizeof *header - self->count * item_bytes;
+  const size_t left = input->size - sizeof *header - self->count * item_bytes;
   for (size_t i = 0; i < self->count; i++)
-    if (self->records[i].resizes || self->frame_bytes > room || self->offsets[i] > room - self->frame_bytes)
+    if (self->records[i].resizes || self->frame_bytes > left || self->offsets[i] > left - self->frame_bytes)
       return false;
   return true;
 }

@@ -26,8 +26,8 @@ enum {
   ACL_IS_A_STUB = 100039,
   ACL_FINDS_NO_DEVICE = 207004
 };
-enum { ACL_RUNS_ON_DEVICE, ACL_RUNS_ON_HOST };
-enum { ACL_TO_DEVICE = 1, ACL_TO_HOST };
+enum { ACL_RUNS_ON_DEVICE, ACL_RUNS_BESIDE_DEVICE };
+enum { ACL_TO_DEVICE = 1, ACL_FROM_DEVICE };
 enum { ACL_HUGE_PAGES_FIRST };
 enum { ACL_NCHW, ACL_NHWC, ACL_ANY_FORMAT };
 enum { ACL_NO_AIPP, ACL_STATIC_AIPP, ACL_DYNAMIC_AIPP, ACL_AIPP_PARAMETERS };
@@ -66,16 +66,16 @@ typedef struct acl_aipp_info {
   void *extension; /* must be NULL */
 } acl_aipp_info;
 
-/* The block of dynamic parameters: a header, and a record for each item. */
-typedef struct acl_block_header {
+/* Dynamic parameters are a header, and a record for each item. */
+typedef struct acl_aipp_header {
   uint8_t format;
   int8_t converts_colours, swaps_rb_uv, swaps_ax, item_count;
   int32_t width, height;
   int16_t matrix[9], unused[3];
   uint8_t output_bias[3], input_bias[3], rest[18];
-} acl_block_header;
+} acl_aipp_header;
 
-typedef struct acl_block_record {
+typedef struct acl_aipp_record {
   int8_t crops, resizes, pads, unused[5];
   int32_t crop[4];    /* x, y, width, height */
   int32_t resize[4];  /* which no Ascend chip does */
@@ -83,10 +83,10 @@ typedef struct acl_block_record {
   int16_t mean[4];
   uint16_t min[4], factor[4]; /* float16 */
   uint8_t rest[16];
-} acl_block_record;
+} acl_aipp_record;
 
-_Static_assert(sizeof(acl_block_header) == 64 && offsetof(acl_block_header, output_bias) == 40, "the header");
-_Static_assert(sizeof(acl_block_record) == 96 && offsetof(acl_block_record, mean) == 56, "a record");
+_Static_assert(sizeof(acl_aipp_header) == 64 && offsetof(acl_aipp_header, output_bias) == 40, "the header");
+_Static_assert(sizeof(acl_aipp_record) == 96 && offsetof(acl_aipp_record, mean) == 56, "a record");
 #if SIZE_MAX > UINT32_MAX
 _Static_assert(sizeof(acl_dims) == 1160 && offsetof(acl_dims, dims) == 136, "dims");
 _Static_assert(sizeof(acl_batches) == 1032 && sizeof(acl_image_sizes) == 2056, "gears");

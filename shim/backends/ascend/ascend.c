@@ -1,4 +1,4 @@
-/* The Ascend backend: opening AscendCL, and a model's life. */
+/* This is the Ascend backend's table. It opens AscendCL, and makes and destroys models. */
 #include "ascend.h"
 
 #include <stdio.h>

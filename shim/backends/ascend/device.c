@@ -83,6 +83,7 @@ tenon_status ascend_give_output(const ascend_model *model, ascend_port *port, co
     return TENON_OK;
   }
   if (!tenon_reserve_output(output, shape, &port->spare)) return tenon_out_of_memory(model->core, report);
-  return shape->size ? CALL(aclrtMemcpy, output->data, shape->size, port->memory, shape->size, ACL_TO_HOST)
-                     : TENON_OK;
+  return shape->size
+             ? CALL(aclrtMemcpy, output->data, shape->size, port->memory, shape->size, ACL_FROM_DEVICE)
+             : TENON_OK;
 }

@@ -24,7 +24,7 @@ static const struct {
     {145002, "the file cannot be opened", 0},
     {145006, "the model's parts do not have the sizes that it states", 0},
     {145013, "the model was not compiled for this shape", 0},
-    {200000, "the host is out of memory", TENON_OUT_OF_MEMORY},
+    {200000, "main memory has run out", TENON_OUT_OF_MEMORY},
     {200001, "this release or chip cannot do that", TENON_UNSUPPORTED},
     {207000, "this release or chip cannot do that", TENON_UNSUPPORTED},
     {207001, "the device is out of memory", TENON_OUT_OF_MEMORY},

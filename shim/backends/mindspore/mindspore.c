@@ -296,11 +296,11 @@ static tenon_status predict(ms_model *model, tenon_inputs inputs, tenon_outputs 
   ms_tensors tensors = api->ModelGetInputs(model->handle), results = {0};
   for (size_t i = 0; i < tensors.count; i++) {
     void *tensor = tensors.handles[i];
-    void *room = api->TensorGetDataSize(tensor) == inputs[i]->size ? api->TensorGetMutableData(tensor) : NULL;
-    if (!room)
+    void *data = api->TensorGetDataSize(tensor) == inputs[i]->size ? api->TensorGetMutableData(tensor) : NULL;
+    if (!data)
       return api->core->fail(report, TENON_BACKEND_FAILED, "Input \"%s\" has no room",
                              api->TensorGetName(tensor));
-    memcpy(room, inputs[i]->data, inputs[i]->size);
+    memcpy(data, inputs[i]->data, inputs[i]->size);
   }
   int status = api->ModelPredict(model->handle, tensors, &results, NULL, NULL);
   /* A resize may leave all its checks to the run. */

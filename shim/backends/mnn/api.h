@@ -15,8 +15,8 @@ enum { FORWARD_CPU = 0 };
 enum { ORDER_NHWC };
 enum { INFO_FORWARD = 2, INFO_RESIZE_STATUS };
 
-/* By default a resize patches the copies that it planned for the last shapes. It can leave their old strides,
-   and the results are then wrong. This hint leaves all on but that. */
+/* By default a resize patches the copies that it prepared for the last shapes. It can leave their old
+   strides, and the results are then wrong. This hint leaves all on but that. */
 enum { HINT_GEOMETRY = 4, GEOMETRY_WITHOUT_REUSE = 0xffff & ~8 };
 
 struct ElementType {
@@ -44,7 +44,7 @@ inline ElementType element_type_of(tenon_dtype dtype) {
 /* How a tensor starts. */
 struct Tensor {
   uint64_t device[2];
-  void *host;
+  void *data;
   uint64_t flags;
   ElementType type;
   int32_t rank;

@@ -75,7 +75,7 @@ class ExpressEngine final : public Engine {
     ~Scope() { express.leave(object); }
   };
 
-  const Blueprint plan;
+  const Blueprint blueprint;
   const ExpressApi express;
   Shared executor, manager;
   Network *network = nullptr;
@@ -99,7 +99,7 @@ class ExpressEngine final : public Engine {
   Shared variable_of(const Terminal &input, const tenon_value &value) const {
 
     Dims dims = dims_of(input, value);
-    plan.watch.see(input.tensor, dims);
+    blueprint.watch.see(input.tensor, dims);
     Shared variable =
         express.create_input(dims, input.format == FORMAT_NHWC ? VariableInfo::NHWC : VariableInfo::NCHW,
                              element_type_of(input.dtype));
@@ -121,8 +121,9 @@ class ExpressEngine final : public Engine {
     }
     if (!info) return false;
     tenon_value &result = results[index] = value_of(info->dims);
-    if (!tenon_measure_value(&result, plan.api.core->dtype_size(plan.outputs[index].dtype))) return false;
-    if (result.size) check_type(plan.outputs[index], info->type);
+    if (!tenon_measure_value(&result, blueprint.api.core->dtype_size(blueprint.outputs[index].dtype)))
+      return false;
+    if (result.size) check_type(blueprint.outputs[index], info->type);
     result.data = result.size ? express.read(variable.get(), false) : &result;
     return result.data;
   }
@@ -136,7 +137,7 @@ class ExpressEngine final : public Engine {
 
   void load() {
     Scope scope(*this);
-    const Settings &settings = plan.settings;
+    const Settings &settings = blueprint.settings;
     /* MNN would carry on with the backup, or with no device at all. */
     if (settings.forward != FORWARD_CPU &&
         !express.start_device(executor.get(), settings.forward, &settings.backend, settings.threads_or_mode,
@@ -147,19 +148,20 @@ class ExpressEngine final : public Engine {
     express.info(manager.get(), INFO_FORWARD, &forward);
     if (forward != settings.forward) throw device_failure();
     express.set_hint(manager.get(), HINT_GEOMETRY, GEOMETRY_WITHOUT_REUSE);
-    bool are_old = plan.api.has_old_strings;
-    Strings path({plan.weights_path}, are_old), inputs(Blueprint::names_of(plan.inputs), are_old),
-        outputs(Blueprint::names_of(plan.outputs), are_old);
+    bool are_old = blueprint.api.has_old_strings;
+    Strings path({blueprint.weights_path}, are_old), inputs(Blueprint::names_of(blueprint.inputs), are_old),
+        outputs(Blueprint::names_of(blueprint.outputs), are_old);
     express.set_weights(manager.get(), path.list.begin);
     ModuleConfig config;
-    network = express.load(inputs.list, outputs.list, plan.bytes.data, plan.bytes.size, manager, &config);
+    network =
+        express.load(inputs.list, outputs.list, blueprint.bytes.data, blueprint.bytes.size, manager, &config);
     if (!network) throw Failure{TENON_UNSUPPORTED, "MNN cannot make a module of it"};
   }
 
 public:
-  explicit ExpressEngine(const Blueprint &blueprint)
-      : plan(blueprint), express(bind(plan.api)), results(plan.outputs.size()) {
-    const Settings &settings = plan.settings;
+  explicit ExpressEngine(const Blueprint &given)
+      : blueprint(given), express(bind(blueprint.api)), results(blueprint.outputs.size()) {
+    const Settings &settings = blueprint.settings;
     executor = express.create_executor(FORWARD_CPU, settings.backend,
                                        settings.forward == FORWARD_CPU ? settings.threads_or_mode : 1);
     if (!executor) throw device_failure();
@@ -179,15 +181,15 @@ public:
     Scope scope(*this);
     /* The vendor would otherwise find new memory for each result. */
     variables.clear();
-    bool is_done = plan.watch.over([&] {
+    bool is_done = blueprint.watch.over([&] {
       std::vector<Shared> inputs;
-      for (const Terminal &input : plan.inputs) inputs.push_back(variable_of(input, **given++));
+      for (const Terminal &input : blueprint.inputs) inputs.push_back(variable_of(input, **given++));
       variables = network->methods->forward(network, inputs);
       if (variables.size() != results.size()) return false;
       for (size_t at = 0; at < results.size(); at++)
         if (!take_result(at))
           throw Failure{TENON_BACKEND_FAILED,
-                        "The model gave no valid value for " + quoted(plan.outputs[at].name)};
+                        "The model gave no valid value for " + quoted(blueprint.outputs[at].name)};
       return true;
     });
     if (!is_done) throw Failure{TENON_UNSUPPORTED, "MNN cannot prepare or run its operators"};

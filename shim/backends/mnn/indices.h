@@ -12,7 +12,7 @@ class IndexCheck {
   const Watch::Sighting &sighting;
 
   /* Each index picks along one axis, or a row of them along the first few. */
-  Dims limits() const {
+  Dims indexed_sizes() const {
     const Dims &data = entry.type == SCATTER_ND ? sighting.result : sighting.inputs[0];
     size_t first = sighting.indexed_axis, count = 1;
     if (picks_by_rows(entry)) {
@@ -47,7 +47,7 @@ public:
 
   void check(const tenon_value &value) const {
     if (sighting.inputs.size() != entry.inputs.size()) return;
-    const Dims sizes = limits();
+    const Dims sizes = indexed_sizes();
     const int32_t *indices = static_cast<const int32_t *>(value.data);
     for (size_t at = 0, axis = 0; !sizes.empty() && at < value.size / sizeof *indices; at++) {
       int size = sizes[axis], lowest = wraps ? -size : 0;

@@ -101,7 +101,7 @@ class Model {
     return {is_input(tensor), at};
   }
 
-  void plan_ports() {
+  void find_ports() {
     for (const auto &[name, tensor] : file->inputs)
       if (is_needed(tensor)) source_of(tensor);
     for (const auto &[name, tensor] : file->outputs) outputs.push_back(source_of(tensor));
@@ -113,11 +113,11 @@ class Model {
 
   void start_engine() {
     engine.reset();
-    Blueprint plan = {api, bytes, settings, weights.path, inputs, computed, *watch};
+    Blueprint blueprint = {api, bytes, settings, weights.path, inputs, computed, *watch};
     if (is_module)
-      engine = std::make_unique<ExpressEngine>(plan);
+      engine = std::make_unique<ExpressEngine>(blueprint);
     else if (!computed.empty())
-      engine = std::make_unique<SessionEngine>(plan);
+      engine = std::make_unique<SessionEngine>(blueprint);
     has_run = must_restart = false;
   }
 
@@ -261,7 +261,7 @@ class Model {
 
   void compute(tenon_inputs given, tenon_report *report) {
     engine->prepare(given);
-    /* A session knows the limits before it runs, and a module only afterwards. */
+    /* A session knows the indexed sizes before it runs, and a module only afterwards. */
     for (const auto &[found, source] : index_checks)
       if (source.is_input && !is_module) found.check(*given[source.index]);
     has_run = true;
@@ -285,7 +285,7 @@ public:
                 tenon_option_number(request, "threads", 1)};
     watch.emplace(*file);
     types = TypeFinder(*file).find();
-    plan_ports();
+    find_ports();
     if (!tenon_option_text(request, TENON_DESCRIBE_ONLY)) {
       check_operators(api, *file, settings.forward);
       weights.keep(*file, request->file_count > 1 ? request->files[1] : nullptr);

@@ -49,7 +49,7 @@ class Rules {
   const int32_t *integers(size_t at) const {
     bool has_some =
         at < inputs.size() && inputs[at]->count() > 0 && dtype_of(inputs[at]->type) == TENON_INT32;
-    return has_some ? static_cast<const int32_t *>(inputs[at]->host) : nullptr;
+    return has_some ? static_cast<const int32_t *>(inputs[at]->data) : nullptr;
   }
 
   int value(size_t at, int usual) const {
@@ -273,8 +273,8 @@ public:
           require_count(input(2).count(), input(1).size(0), "indices, one for each region");
         return;
       case DEPTH_TO_SPACE:
-        if (int64_t block = with.integer(0))
-          require(channels() % (block * block) == 0, "takes channels that fill whole blocks");
+        if (int64_t side = with.integer(0))
+          require(channels() % (side * side) == 0, "takes channels that fill whole squares");
         return;
       case TILE: return require_count(input(1).count(), input(0).rank, "repeats, one for each axis");
       case PAD: return check_padding();

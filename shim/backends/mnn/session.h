@@ -12,12 +12,12 @@ class SessionEngine final : public Engine {
 
   struct Port {
     Tensor *tensor; /* the session's, in whatever layout and padding it likes */
-    std::unique_ptr<Tensor, void (*)(Tensor *)> host; /* dense, and dropped when the shape changes */
+    std::unique_ptr<Tensor, void (*)(Tensor *)> dense; /* it is dropped when the shape changes */
     tenon_value shape = {};
     Spare spare = {};
   };
 
-  const Blueprint plan;
+  const Blueprint blueprint;
   const Api &api;
   std::unique_ptr<void, void (*)(void *)> interpreter;
   void *session = nullptr;
@@ -36,37 +36,37 @@ class SessionEngine final : public Engine {
     return {tensor, {nullptr, api.destroy_tensor}};
   }
 
-  Tensor *host_tensor(Port &port, const tenon_value &value) const {
-    if (!port.host || port.host->host != value.data)
-      port.host.reset(api.wrap({value.dims, value.dims + value.rank}, port.tensor->type, value.data,
-                               api.order(port.tensor)));
+  Tensor *dense_tensor(Port &port, const tenon_value &value) const {
+    if (!port.dense || port.dense->data != value.data)
+      port.dense.reset(api.wrap({value.dims, value.dims + value.rank}, port.tensor->type, value.data,
+                                api.order(port.tensor)));
 
-    return port.host.get();
+    return port.dense.get();
   }
 
 public:
-  explicit SessionEngine(const Blueprint &blueprint)
-      : plan(blueprint), api(plan.api),
-        interpreter(api.create(plan.bytes.data, plan.bytes.size), api.destroy) {
+  explicit SessionEngine(const Blueprint &given)
+      : blueprint(given), api(blueprint.api),
+        interpreter(api.create(blueprint.bytes.data, blueprint.bytes.size), api.destroy) {
     if (!interpreter) throw damage();
-    if (!plan.weights_path.empty()) {
+    if (!blueprint.weights_path.empty()) {
       if (!api.set_weights) throw Failure{TENON_UNSUPPORTED, "this MNN takes no separate weights"};
-      api.set_weights(interpreter.get(), plan.weights_path.c_str(), 128);
+      api.set_weights(interpreter.get(), blueprint.weights_path.c_str(), 128);
     }
     for (int mode : {MODE_RELEASE, MODE_RESIZE_LATER}) api.set_mode(interpreter.get(), mode);
     if (api.set_hint) api.set_hint(interpreter.get(), HINT_GEOMETRY, GEOMETRY_WITHOUT_REUSE);
-    Strings kept(Blueprint::names_of(plan.outputs), api.has_old_strings);
-    ScheduleConfig config = plan.settings.schedule();
+    Strings kept(Blueprint::names_of(blueprint.outputs), api.has_old_strings);
+    ScheduleConfig config = blueprint.settings.schedule();
     config.kept_tensors = kept.list;
     if (!(session = api.create_session(interpreter.get(), config)))
       throw Failure{TENON_UNSUPPORTED, "MNN cannot make a session of it"};
     /* MNN would carry on with the backup. */
     if (config.forward != FORWARD_CPU && info(INFO_FORWARD) != config.forward) throw device_failure();
-    for (const Terminal &input : plan.inputs)
+    for (const Terminal &input : blueprint.inputs)
       inputs.push_back(input.is_read
                            ? port_for(api.input(interpreter.get(), session, input.name.c_str()), input)
                            : Port{nullptr, {nullptr, api.destroy_tensor}});
-    for (const Terminal &output : plan.outputs)
+    for (const Terminal &output : blueprint.outputs)
       outputs.push_back(port_for(api.output(interpreter.get(), session, output.name.c_str()), output));
   }
 
@@ -76,12 +76,12 @@ public:
   void prepare(tenon_inputs given) override {
     for (size_t at = 0; at < inputs.size(); at++) {
       if (!inputs[at].tensor || inputs[at].tensor->has_shape(*given[at])) continue;
-      api.resize_tensor(interpreter.get(), inputs[at].tensor, dims_of(plan.inputs[at], *given[at]));
-      inputs[at].host.reset();
+      api.resize_tensor(interpreter.get(), inputs[at].tensor, dims_of(blueprint.inputs[at], *given[at]));
+      inputs[at].dense.reset();
       is_ready = false;
     }
     if (is_ready) return;
-    is_ready = plan.watch.over([&] {
+    is_ready = blueprint.watch.over([&] {
       api.resize_session(interpreter.get(), session);
       return info(INFO_RESIZE_STATUS) == 0;
     });
@@ -94,22 +94,22 @@ public:
     /* A run overwrites the session's inputs, so all are copied every time. */
     for (Port &port : inputs)
       if (const tenon_value &value = **given++; port.tensor && value.size)
-        api.copy_in(port.tensor, host_tensor(port, value));
+        api.copy_in(port.tensor, dense_tensor(port, value));
     if (int error = api.run(interpreter.get(), session))
       throw Failure{TENON_BACKEND_FAILED, "The run failed (error " + std::to_string(error) + ")"};
   }
 
   void read(size_t index, tenon_value &result, tenon_report *report) override {
     Port &port = outputs[index];
-    const Terminal &output = plan.outputs[index];
+    const Terminal &output = blueprint.outputs[index];
     /* A detector's last operator shortens its result as it runs. */
     if (!port.tensor->has_shape(port.shape)) {
-      port.host.reset();
+      port.dense.reset();
       check_type(output, port.tensor->type);
       port.shape = result_of(api.core, report, output.name, output.dtype, port.tensor->dims());
     }
     port.spare.place(result, port.shape);
-    if (result.size && !api.copy_out(port.tensor, host_tensor(port, result)))
+    if (result.size && !api.copy_out(port.tensor, dense_tensor(port, result)))
       check(tenon_impossible_output(api.core, report, output.name.c_str()));
   }
 };

@@ -218,8 +218,8 @@ static bool inverse_spectrogram(layer_check *check) {
   blob_shape shape = input_shape(check, 0);
   int64_t length = setting(check, 0, 0), half = length / 2 + 1;
   NEED(shape.w == 2 && shape.d == 1 && (shape.c == length || shape.c == half),
-       "%lld or %lld frequencies, by frames, by 2", (long long)half, (long long)length);
-  NEED(shape.h > 1 || length % 2 || !setting(check, 5, 1), "at least 2 frames");
+       "%lld or %lld frequencies, by windows, by 2", (long long)half, (long long)length);
+  NEED(shape.h > 1 || length % 2 || !setting(check, 5, 1), "at least 2 windows");
   return true;
 }
 

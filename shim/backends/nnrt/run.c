@@ -2,7 +2,7 @@
    room in one. So such a run is tried again with more, up to a limit. */
 #include "nnrt.h"
 
-#define LEAST_ROOM 4096
+#define LEAST_CAPACITY 4096
 #define GROWTH 4
 
 /* A driver need not give ranges. It then finds out for itself. */
@@ -69,7 +69,7 @@ static bool grow_outputs(nnrt_model *model) {
 }
 
 /* After a failure, the next run starts small again. */
-static void forget_room(nnrt_model *model) {
+static void forget_capacities(nnrt_model *model) {
   release_dynamic_outputs(model);
   for (size_t i = model->input_count; i < model->port_count; i++)
     if (model->ports[i].is_dynamic) model->ports[i].capacity = 0;
@@ -114,7 +114,7 @@ tenon_status nnrt_run(void *state, uint32_t graph, tenon_inputs inputs, tenon_ou
                       tenon_report *report) {
   (void)graph;
   nnrt_model *model = state;
-  size_t largest = LEAST_ROOM;
+  size_t largest = LEAST_CAPACITY;
   for (size_t i = 0; i < model->input_count; i++) {
     const tenon_value *held = &model->ports[i].value;
     if (!held->data || !tenon_is_same_shape(held, inputs[i]))
@@ -124,7 +124,7 @@ tenon_status nnrt_run(void *state, uint32_t graph, tenon_inputs inputs, tenon_ou
   }
   tenon_status status = execute(model, largest, report);
   if (status) {
-    forget_room(model);
+    forget_capacities(model);
     return status;
   }
   for (size_t i = 0; i < model->port_count - model->input_count; i++) {

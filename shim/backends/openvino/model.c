@@ -100,7 +100,7 @@ tenon_status ov_compile(ov_model *model, tenon_status failure, tenon_report *rep
 
 static tenon_status keep_options(ov_model *model, const tenon_request *request, tenon_report *report) {
   const tenon_core *core = model->api->core;
-  bool has_room = (model->device = strdup(tenon_option_text(request, "device")));
+  bool has_memory = (model->device = strdup(tenon_option_text(request, "device")));
   for (size_t i = 0; i < request->option_count; i++) {
     const char *key = tenon_key_after(&request->options[i], "property.");
     if (!key) continue;
@@ -108,11 +108,11 @@ static tenon_status keep_options(ov_model *model, const tenon_request *request, 
       return core->fail(report, TENON_LIMIT_EXCEEDED, "at most %d properties can be set, ours included",
                         OV_MOST_PROPERTIES);
     char **pair = &model->properties[2 * model->property_count++];
-    has_room &= (pair[0] = strdup(key)) && (pair[1] = strdup(request->options[i].value));
+    has_memory &= (pair[0] = strdup(key)) && (pair[1] = strdup(request->options[i].value));
     if (tenon_option_text(request, "precision") && strcmp(key, "INFERENCE_PRECISION_HINT") == 0)
       model->precision = pair[1];
   }
-  return has_room ? TENON_OK : tenon_out_of_memory(core, report);
+  return has_memory ? TENON_OK : tenon_out_of_memory(core, report);
 }
 
 static bool has_open_input(const ov_model *model) {

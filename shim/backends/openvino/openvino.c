@@ -1,4 +1,4 @@
-/* The OpenVINO backend: opening the library, and a model's life. */
+/* This is the OpenVINO backend's table. It opens the library, and makes and destroys models. */
 #include "openvino.h"
 
 #include <stdio.h>

@@ -7,7 +7,7 @@
 
 inline std::string cast_fault(const LiteOperator &op) {
   const ElementType *from = element_type(op.integer("in_dtype")), *to = element_type(op.integer("out_dtype"));
-  if (op.target() != TARGET_HOST || !from || !to) return "";
+  if (op.target() != TARGET_ANY_CPU || !from || !to) return "";
   /* The converter makes a float64 input float32, and the kernel notices that. */
   bool is_lacking = from->dtype == TENON_INT16 || from->dtype == TENON_FLOAT16 || to->dtype == TENON_INT8 ||
                     to->dtype == TENON_INT16 || to->dtype == TENON_FLOAT16 || to->dtype == TENON_FLOAT64;

@@ -56,7 +56,8 @@ struct LiteTensor {
 using LiteTensors = std::map<std::string, LiteTensor>;
 
 class LiteFile {
-  enum { BLOCKS, VARIABLES = 2, OPERATORS };
+  /* Paddle calls a graph a block. */
+  enum { GRAPHS, VARIABLES = 2, OPERATORS };
 
   std::string program;
 
@@ -66,19 +67,19 @@ public:
     Dims dims;
   };
 
-  std::map<std::string, Variable> variables; /* of the main block */
+  std::map<std::string, Variable> variables; /* of the main graph */
   LiteTensors weights;
   std::vector<std::string> inputs, outputs;
   std::set<std::string> state; /* the weights that a run reads and then changes */
   std::set<std::string> operators;
   std::set<int> targets; /* the kinds of processor that its kernels are for */
 
-  /* `visit` is given each, and whether it is in the main block. */
+  /* `visit` is given each, and whether it is in the main graph. */
   template <class Visit> void each_operator(Visit visit) const {
     flat file = flat_over(program.data(), program.size());
-    flat_vector blocks = flat_list(&file, flat_root(&file), BLOCKS, 4);
-    for (uint32_t at = 0; at < blocks.count; at++) {
-      flat_vector steps = flat_list(&file, flat_item(&file, blocks, at), OPERATORS, 4);
+    flat_vector graphs = flat_list(&file, flat_root(&file), GRAPHS, 4);
+    for (uint32_t at = 0; at < graphs.count; at++) {
+      flat_vector steps = flat_list(&file, flat_item(&file, graphs, at), OPERATORS, 4);
       for (uint32_t i = 0; i < steps.count && !file.broken; i++)
         visit(LiteOperator(&file, flat_item(&file, steps, i)), at == 0);
     }
@@ -124,8 +125,8 @@ private:
   void read_variables() {
     enum { NAME, TYPE, DENSE = 2, TENSOR = 0, ELEMENT_TYPE = 0, DIMS };
     flat whole = flat_over(program.data(), program.size()), *file = &whole;
-    flat_table block = flat_item(file, flat_list(file, flat_root(file), BLOCKS, 4), 0);
-    flat_vector declared = flat_list(file, block, VARIABLES, 4);
+    flat_table graph = flat_item(file, flat_list(file, flat_root(file), GRAPHS, 4), 0);
+    flat_vector declared = flat_list(file, graph, VARIABLES, 4);
     for (uint32_t i = 0; i < declared.count; i++) {
       flat_table variable = flat_item(file, declared, i),
                  dense = flat_child(file, flat_child(file, variable, TYPE), DENSE);

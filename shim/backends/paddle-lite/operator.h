@@ -9,7 +9,7 @@
 
 #include "../flatbuffer.h"
 
-enum { TARGET_HOST = 1, TARGET_X86, TARGET_ARM = 4, TARGET_OPENCL, TARGET_ANY };
+enum { TARGET_ANY_CPU = 1, TARGET_X86, TARGET_ARM = 4, TARGET_OPENCL, TARGET_ANY };
 
 inline bool mentions(const std::string &text, std::initializer_list<const char *> words) {
   return std::any_of(words.begin(), words.end(),

@@ -35,7 +35,7 @@ class Model {
   struct Port {
     std::string name;
     const ElementType *type;
-    Allocate room; /* a model may write to an input, so that is not the caller's memory */
+    Allocate allocate; /* a model may write to an input, so that is not the caller's memory */
     Spare spare = {};
   };
 
@@ -53,7 +53,8 @@ class Model {
       throw Failure{TENON_UNSUPPORTED,
                     on_gpu ? "it was not converted for OpenCL" : "it was converted for OpenCL"};
     for (int target : file->targets)
-      if (target != TARGET_HOST && target != TARGET_HERE && target != TARGET_OPENCL && target != TARGET_ANY)
+      if (target != TARGET_ANY_CPU && target != TARGET_HERE && target != TARGET_OPENCL &&
+          target != TARGET_ANY)
         throw Failure{TENON_UNSUPPORTED, std::string("it was converted for ") +
                                              (target == TARGET_ARM   ? "Arm"
                                               : target == TARGET_X86 ? "x86"
@@ -118,7 +119,7 @@ class Model {
       auto source = api.variable(from.predictor.get(), name), target = api.variable(to.predictor.get(), name);
       Dims dims = api.shape(source.get());
       api.resize(target.get(), dims);
-      memcpy(api.allocator(*type)(target.get(), TARGET_HOST), api.data(source.get()),
+      memcpy(api.allocator(*type)(target.get(), TARGET_ANY_CPU), api.data(source.get()),
              static_cast<size_t>(count_of(dims)) * api.core->dtype_size(type->dtype));
     }
   }
@@ -197,8 +198,8 @@ public:
     for (size_t i = 0; i < inputs.size(); i++) {
       Tensor *tensor = instance.inputs[i].get();
       api.resize(tensor, shapes[i]);
-      void *room = inputs[i].room(tensor, TARGET_HOST);
-      if (given[i]->size) memcpy(room, given[i]->data, given[i]->size);
+      void *data = inputs[i].allocate(tensor, TARGET_ANY_CPU);
+      if (given[i]->size) memcpy(data, given[i]->data, given[i]->size);
       api.set_precision(tensor, inputs[i].type->precision);
     }
     instance.predictor->methods->run(instance.predictor.get());

@@ -102,9 +102,9 @@ inline void convolve(LiteStep &step) {
   x[1] = filter[0];
   for (size_t axis = 0; axis + 2 < x.size(); axis++) {
     int64_t &size = x[axis + 2], window = filter[axis + 2];
-    int64_t room = size + padding_of(step.op, axis, size, window) - reach_of(step.op, axis, window);
+    int64_t travel = size + padding_of(step.op, axis, size, window) - reach_of(step.op, axis, window);
     /* As in Paddle, the division rounds towards zero. */
-    size = divide(room, strides.at(axis)) + 1;
+    size = divide(travel, strides.at(axis)) + 1;
     step.require(size > 0);
   }
   step.give(x, "Output");
@@ -140,8 +140,8 @@ inline void pool(LiteStep &step) {
     } else if (step.op.flag("adaptive")) {
       size = windows.at(axis);
     } else {
-      int64_t room = size + padding_of(step.op, axis, size, windows.at(axis)) - windows.at(axis);
-      size = divide(room + (step.op.flag("ceil_mode") ? strides.at(axis) - 1 : 0), strides.at(axis)) + 1;
+      int64_t travel = size + padding_of(step.op, axis, size, windows.at(axis)) - windows.at(axis);
+      size = divide(travel + (step.op.flag("ceil_mode") ? strides.at(axis) - 1 : 0), strides.at(axis)) + 1;
     }
     step.require(size > 0);
   }

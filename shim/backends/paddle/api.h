@@ -100,7 +100,7 @@ struct Runtime : Library {
 /* The vendor's config, whose size depends on the build; this is several times any seen. */
 class Config {
   const Runtime &api;
-  std::vector<max_align_t> room = std::vector<max_align_t>(16384 / sizeof(max_align_t));
+  std::vector<max_align_t> storage = std::vector<max_align_t>(16384 / sizeof(max_align_t));
 
 public:
   explicit Config(const Runtime &runtime) : api(runtime) { api.make_config(get()); }
@@ -108,7 +108,7 @@ public:
   ~Config() {
     if (api.destroy_config) api.destroy_config(get());
   }
-  void *get() { return room.data(); }
+  void *get() { return storage.data(); }
 };
 
 inline void Runtime::probe(tenon_report *report) const {

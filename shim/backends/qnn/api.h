@@ -31,7 +31,7 @@ typedef struct qnn_quantization {
       uint32_t count;
       const qnn_step *steps;
     } per_axis;
-    uint64_t room[4];
+    uint64_t reserved[4];
   };
 } qnn_quantization;
 

@@ -1,4 +1,4 @@
-/* The QNN backend: opening an SDK's libraries, and a model's life. */
+/* This is the QNN backend's table. It opens an SDK's libraries, and makes and destroys models. */
 #include "qnn.h"
 
 #include <stdio.h>

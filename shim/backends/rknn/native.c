@@ -10,7 +10,7 @@ static bool map_flat(const rk_attributes *logical, const rk_attributes *native, 
   size_t count = 1;
   for (uint32_t i = 0; i < logical->rank; i++) count *= logical->dims[i];
   self->images = self->height = self->width = 1;
-  self->channels = self->block_channels = count;
+  self->channels = self->group_size = count;
   self->dense = self->native = (rk_steps){.channel = 1, .pixel = count};
   bool has_gaps = native->layout == RK_NCHW && native->rank == 4 && native->row_pixels > native->dims[3];
   return has_dims(native, logical->dims, logical->rank) && !has_gaps &&
@@ -27,31 +27,32 @@ bool rk_map(const rk_attributes *logical, const rk_attributes *native, size_t el
 
   const uint32_t *dims = logical->dims;
   const uint32_t n = dims[0], c = dims[is_nhwc ? 3 : 1], h = dims[is_nhwc ? 1 : 2], w = dims[is_nhwc ? 2 : 3];
-  const uint32_t group = native->layout == RK_NHWC ? c : native->dims[4];
-  if (!group) return false;
-  const uint32_t blocks = (c - 1) / group + 1;
+  const uint32_t group_size = native->layout == RK_NHWC ? c : native->dims[4];
+  if (!group_size) return false;
+  const uint32_t groups = (c - 1) / group_size + 1;
   const size_t pixels = (size_t)h * w,
-               row = (size_t)(native->row_pixels > w ? native->row_pixels : w) * group;
+               row = (size_t)(native->row_pixels > w ? native->row_pixels : w) * group_size;
   *self = (rk_mapping){n,
                        c,
                        h,
                        w,
-                       group,
+                       group_size,
                        element_size,
-                       .dense = is_nhwc ? (rk_steps){pixels * c, group, 1, (size_t)w * c, c}
-                                        : (rk_steps){pixels * c, pixels * group, pixels, w, 1},
-                       .native = {row * h * blocks, row * h, 1, row, group}};
+                       .dense = is_nhwc ? (rk_steps){pixels * c, group_size, 1, (size_t)w * c, c}
+                                        : (rk_steps){pixels * c, pixels * group_size, pixels, w, 1},
+                       .native = {row * h * groups, row * h, 1, row, group_size}};
 
-  /* Bytes that the dimensions do not account for could be between images or blocks, unless there is only one.
+  /* Bytes that the dimensions do not account for could be between images or groups, unless there is only one.
    */
   const size_t size = n * self->native.image * element_size;
-  if (n * blocks > 1 ? size != native->padded_size : size > native->padded_size) return false;
+  if (n * groups > 1 ? size != native->padded_size : size > native->padded_size) return false;
   return native->layout == RK_NHWC
              ? has_dims(native, (uint32_t[]){n, h, w, c}, 4)
-             : native->layout == RK_NC1HWC2 && has_dims(native, (uint32_t[]){n, blocks, h, w, group}, 5);
+             : native->layout == RK_NC1HWC2 && has_dims(native, (uint32_t[]){n, groups, h, w, group_size}, 5);
 }
 
-/* One row of one block. It is inlined for each size, so that an element is one load and one store. */
+/* This moves one row of one group. It is inlined for each size, so that an element is one load and one store.
+ */
 static inline __attribute__((always_inline)) void move_elements(char *to, rk_steps out, const char *from,
                                                                 rk_steps in, size_t channels, size_t width,
                                                                 size_t size) {
@@ -74,14 +75,14 @@ static void move_row(char *to, rk_steps out, const char *from, rk_steps in, size
 }
 
 static void move(const rk_mapping *self, char *to, rk_steps out, const char *from, rk_steps in) {
-  const size_t size = self->element_size, group = self->block_channels;
+  const size_t size = self->element_size, group_size = self->group_size;
   for (size_t n = 0; n < self->images; n++) {
-    for (size_t block = 0; block * group < self->channels; block++) {
-      const size_t left = self->channels - block * group;
+    for (size_t group = 0; group * group_size < self->channels; group++) {
+      const size_t left = self->channels - group * group_size;
       for (size_t y = 0; y < self->height; y++)
-        move_row(to + (n * out.image + block * out.block + y * out.row) * size, out,
-                 from + (n * in.image + block * in.block + y * in.row) * size, in,
-                 left < group ? left : group, self->width, size);
+        move_row(to + (n * out.image + group * out.group + y * out.row) * size, out,
+                 from + (n * in.image + group * in.group + y * in.row) * size, in,
+                 left < group_size ? left : group_size, self->width, size);
     }
   }
 }

@@ -1,4 +1,4 @@
-/* The RKNN backend: opening Rockchip's library, and a model's life. */
+/* This is the RKNN backend's table. It opens Rockchip's library, and makes and destroys models. */
 #include "rknn.h"
 
 #include <stdio.h>

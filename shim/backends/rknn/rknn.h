@@ -12,14 +12,14 @@ typedef struct rk_api {
   char version[32];
 } rk_api;
 
-/* Where a tensor's elements are, counted in elements. Its channels come in one or more blocks. */
+/* These say where a tensor's elements are, counted in elements. Its channels come in one or more groups. */
 typedef struct rk_steps {
-  size_t image, block, channel, row, pixel;
+  size_t image, group, channel, row, pixel;
 } rk_steps;
 
 /* How a dense tensor maps to the form that the NPU reads or writes. */
 typedef struct rk_mapping {
-  size_t images, channels, height, width, block_channels, element_size;
+  size_t images, channels, height, width, group_size, element_size;
   rk_steps dense, native;
 } rk_mapping;
 

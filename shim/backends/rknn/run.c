@@ -12,7 +12,7 @@ static tenon_status bind_tensor(rk_model *model, rk_tensor *self, bool is_input,
   form.is_raw = is_input && self->type == form.type;
   form.type = self->type;
   form.image_rows = 0;
-  /* The NPU reads the padding of a block of channels, and a NaN there would spread. */
+  /* The NPU reads the padding of a group of channels, and a NaN there would spread. */
   if (is_input) memset(self->memory->data, 0, self->largest_size);
   return rk_check(model, model->api->set_io_mem(model->context, self->memory, &form), "rknn_set_io_mem",
                   report);
@@ -74,11 +74,11 @@ static tenon_status get_outputs(rk_model *model, tenon_outputs outputs, tenon_re
   /* Rockchip's samples let the library allocate a dynamic model's outputs. */
   const bool is_placed = !model->shape_count;
   for (uint32_t i = 0; i < model->output_count; i++) {
-    tenon_value unwanted = {0}, *room = outputs[i]->used ? outputs[i] : &unwanted;
-    if (!tenon_reserve_output(room, &tensors[i].value, &tensors[i].spare))
+    tenon_value unwanted = {0}, *target = outputs[i]->used ? outputs[i] : &unwanted;
+    if (!tenon_reserve_output(target, &tensors[i].value, &tensors[i].spare))
       return tenon_out_of_memory(model->core, report);
     model->outputs[i] =
-        (rk_output){tensors[i].type == RK_FLOAT32, is_placed, i, is_placed ? room->data : NULL,
+        (rk_output){tensors[i].type == RK_FLOAT32, is_placed, i, is_placed ? target->data : NULL,
                     is_placed ? (uint32_t)tensors[i].value.size : 0};
   }
   TENON_TRY(rk_check(model,

@@ -1,4 +1,4 @@
-/* The SNPE backend: opening the library, and a model's life. */
+/* This is the SNPE backend's table. It opens the library, and makes and destroys models. */
 #include "snpe.h"
 
 #include <stdio.h>

@@ -18,8 +18,8 @@
   X(int, InterpreterResizeInputTensor, (void *, int32_t, const int *, int32_t))                              \
   X(int, InterpreterAllocateTensors, (void *))                                                               \
   X(int, InterpreterInvoke, (void *))                                                                        \
-  X(host_tensor *, InterpreterGetInputTensor, (void *, int32_t))                                             \
-  X(host_tensor *, InterpreterGetOutputTensor, (void *, int32_t))
+  X(tfl_tensor *, InterpreterGetInputTensor, (void *, int32_t))                                              \
+  X(tfl_tensor *, InterpreterGetOutputTensor, (void *, int32_t))
 
 #define OPTIONAL_FUNCTIONS(X)                                                                                \
   X(int, InterpreterOptionsEnableCancellation, (void *, bool))                                               \
@@ -28,8 +28,8 @@
   X(int, SignatureRunnerResizeInputTensor, (void *, const char *, const int *, int32_t))                     \
   X(int, SignatureRunnerAllocateTensors, (void *))                                                           \
   X(int, SignatureRunnerInvoke, (void *))                                                                    \
-  X(host_tensor *, SignatureRunnerGetInputTensor, (void *, const char *))                                    \
-  X(host_tensor *, SignatureRunnerGetOutputTensor, (void *, const char *))                                   \
+  X(tfl_tensor *, SignatureRunnerGetInputTensor, (void *, const char *))                                     \
+  X(tfl_tensor *, SignatureRunnerGetOutputTensor, (void *, const char *))                                    \
   X(void, SignatureRunnerDelete, (void *))
 
 typedef struct classic_api {
@@ -68,7 +68,7 @@ static void *make_interpreter(tflite_model *model) {
     api->InterpreterOptionsAddDelegate(options, model->delegates[i].handle);
   void *interpreter = api->InterpreterCreate(model->file, options);
   api->InterpreterOptionsDelete(options);
-  for (size_t i = 0; !interpreter && i < model->subgraph_count; i++) model->subgraphs[i].host = NULL;
+  for (size_t i = 0; !interpreter && i < model->subgraph_count; i++) model->subgraphs[i].context = NULL;
   return interpreter;
 }
 
@@ -93,7 +93,7 @@ static void drop_interpreter(tflite_model *model) {
     graph->is_prepared = false;
     for (size_t i = 0; i < graph->input_count; i++) graph->ports[i].shape.rank = TENON_MAX_RANK + 1;
   }
-  for (size_t i = 0; i < model->subgraph_count; i++) model->subgraphs[i].host = NULL;
+  for (size_t i = 0; i < model->subgraph_count; i++) model->subgraphs[i].context = NULL;
   tflite_drop_state(model);
   if (interpreter) api->InterpreterDelete(interpreter);
 }
@@ -111,7 +111,7 @@ static tenon_status find_runner(tflite_model *model, tflite_graph *graph, tenon_
       model->runtime->version, graph->name);
 }
 
-static host_tensor *tensor_of(const tflite_model *model, const tflite_graph *graph, size_t index) {
+static tfl_tensor *tensor_of(const tflite_model *model, const tflite_graph *graph, size_t index) {
   const classic_api *api = model->runtime->api;
   bool is_input = index < graph->input_count;
   const tflite_port *port = &graph->ports[index];
@@ -145,7 +145,7 @@ static tenon_status prepare(tflite_model *model, tflite_graph *graph, tenon_inpu
             port->info.name);
       TENON_TRY(tenon_narrow_dims(model->core, report, port->info.name, &shape, dims));
       int32_t rank = (int32_t)shape.rank;
-      host_tensor *tensor = tensor_of(model, graph, i);
+      tfl_tensor *tensor = tensor_of(model, graph, i);
       if (tensor) tflite_take_back(tensor);
       graph->is_prepared = false;
       failed = graph->runner
@@ -169,7 +169,7 @@ static tenon_status run(tflite_model *model, tflite_graph *graph, tenon_inputs i
   const classic_api *api = model->runtime->api;
   for (size_t i = 0; i < graph->input_count; i++) {
     const tflite_port *port = &graph->ports[i];
-    host_tensor *tensor = tensor_of(model, graph, i);
+    tfl_tensor *tensor = tensor_of(model, graph, i);
     if (tensor && port->info.dtype == TENON_STRING)
       tflite_lend(tensor, port->shape.data, port->shape.size);
     else if (!tensor || tensor->bytes != inputs[i]->size)

@@ -6,36 +6,36 @@
 static _Thread_local const tflite_model *running;
 
 typedef struct operands {
-  const host_tensor *first, *second, *third;
+  const tfl_tensor *first, *second, *third;
   const void *options;
 } operands;
 
-static bool is_whole(const host_tensor *list) {
-  return list && list->data && (list->type == HOST_INT32 || list->type == HOST_INT64);
+static bool is_whole(const tfl_tensor *list) {
+  return list && list->data && (list->type == TFL_INT32 || list->type == TFL_INT64);
 }
 
-static size_t count_of(const host_tensor *list) {
-  return is_whole(list) ? list->bytes / (list->type == HOST_INT32 ? 4 : 8) : 0;
+static size_t count_of(const tfl_tensor *list) {
+  return is_whole(list) ? list->bytes / (list->type == TFL_INT32 ? 4 : 8) : 0;
 }
 
-static int64_t number_at(const host_tensor *list, size_t index) {
-  return list->type == HOST_INT32 ? ((const int32_t *)list->data)[index]
-                                  : ((const int64_t *)list->data)[index];
+static int64_t number_at(const tfl_tensor *list, size_t index) {
+  return list->type == TFL_INT32 ? ((const int32_t *)list->data)[index]
+                                 : ((const int64_t *)list->data)[index];
 }
 
 /* The length of each coordinate in a list of them. */
-static size_t width_of(const host_tensor *list) {
+static size_t width_of(const tfl_tensor *list) {
   return list->dims->size ? (size_t)list->dims->data[list->dims->size - 1] : 1;
 }
 
 /* Whether coordinates of `width` numbers lie within the first `width` of `sizes`. */
-static bool are_within(const host_tensor *indices, size_t width, const int *sizes) {
+static bool are_within(const tfl_tensor *indices, size_t width, const int *sizes) {
   for (size_t i = 0, count = count_of(indices); i < count; i++)
     if (number_at(indices, i) < 0 || number_at(indices, i) >= sizes[i % width]) return false;
   return true;
 }
 
-static bool are_within_list(const host_tensor *indices, size_t width, const host_tensor *shape) {
+static bool are_within_list(const tfl_tensor *indices, size_t width, const tfl_tensor *shape) {
   int sizes[TENON_MAX_RANK];
   if (width > count_of(shape) || width > TENON_MAX_RANK) return false;
   for (size_t i = 0; i < width; i++) sizes[i] = (int)number_at(shape, i);
@@ -44,7 +44,7 @@ static bool are_within_list(const host_tensor *indices, size_t width, const host
 
 /* Each kernel's `prepare` has checked the number of operands, and their ranks. */
 static bool can_gather(operands given) {
-  int axis = ((const host_gather *)given.options)->axis;
+  int axis = ((const tfl_gather *)given.options)->axis;
   return are_within(given.second, 1,
                     given.first->dims->data + (axis < 0 ? axis + given.first->dims->size : axis));
 }
@@ -89,18 +89,18 @@ static bool can_divide(operands given) {
 enum { GUARDS(NAME_PLACE) GUARD_COUNT };
 _Static_assert(GUARD_COUNT == TENON_COUNT_OF(running->guarded), "a model keeps each guarded kernel");
 
-static operands operands_of(const host_context *host, const host_node *node) {
-  const host_tensor *found[3] = {NULL};
+static operands operands_of(const tfl_context *context, const tfl_node *node) {
+  const tfl_tensor *found[3] = {NULL};
   for (int i = 0; i < 3 && i < node->inputs->size; i++)
-    if (node->inputs->data[i] != HOST_NO_TENSOR) found[i] = &host->tensors[node->inputs->data[i]];
+    if (node->inputs->data[i] != TFL_NO_TENSOR) found[i] = &context->tensors[node->inputs->data[i]];
   return (operands){found[0], found[1], found[2], node->options};
 }
 
 #define DEFINE_GUARD(code, check, problem)                                                                   \
-  static int guard_##code(host_context *host, host_node *node) {                                             \
-    if (check(operands_of(host, node))) return running->guarded[PLACE_OF_##code](host, node);                \
-    host->complain(host, problem);                                                                           \
-    return HOST_ERROR;                                                                                       \
+  static int guard_##code(tfl_context *context, tfl_node *node) {                                            \
+    if (check(operands_of(context, node))) return running->guarded[PLACE_OF_##code](context, node);          \
+    context->complain(context, problem);                                                                     \
+    return TFL_ERROR;                                                                                        \
   }
 GUARDS(DEFINE_GUARD)
 
@@ -110,6 +110,6 @@ GUARDS(DEFINE_GUARD)
     kind->invoke = guard_##wanted;                                                                           \
   }
 
-void tflite_guard_kernel(tflite_model *model, host_operator *kind) { GUARDS(INSTALL_GUARD) }
+void tflite_guard_kernel(tflite_model *model, tfl_operator *kind) { GUARDS(INSTALL_GUARD) }
 
 void tflite_use_guards(const tflite_model *model) { running = model; }

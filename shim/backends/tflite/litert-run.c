@@ -19,8 +19,8 @@ static alignas(64) uint8_t nowhere[64];
 static const tenon_value stand_in = {.rank = 1, .dims = {1}, .data = nowhere, .size = sizeof nowhere};
 
 /* NULL on an accelerator, where every port has a buffer. */
-static host_tensor *tensors_of(const tflite_model *model, const tflite_graph *graph) {
-  return model->is_on_device ? NULL : tflite_host(model, graph)->tensors;
+static tfl_tensor *tensors_of(const tflite_model *model, const tflite_graph *graph) {
+  return model->is_on_device ? NULL : tflite_context(model, graph)->tensors;
 }
 
 static bool can_bind(const tflite_port *port) {
@@ -29,18 +29,18 @@ static bool can_bind(const tflite_port *port) {
 }
 
 static void choose_bindings(const tflite_model *model, tflite_graph *graph) {
-  const host_tensor *tensors = tensors_of(model, graph);
+  const tfl_tensor *tensors = tensors_of(model, graph);
   bool is_deferred = tflite_defers_shapes(model, graph);
   graph->has_masks = false;
   for (size_t i = 0; i < graph->count; i++) {
     tflite_port *port = &graph->ports[i];
-    const host_tensor *tensor = &tensors[port->tensor];
+    const tfl_tensor *tensor = &tensors[port->tensor];
     if (port->first != i)
       port->is_bound = graph->ports[port->first].is_bound;
     else if (i < graph->input_count)
       port->is_bound = can_bind(port);
     else
-      port->is_bound = !is_deferred && tensor->allocation == HOST_ARENA &&
+      port->is_bound = !is_deferred && tensor->allocation == TFL_ARENA &&
                        tflite_read_shape(model, port, tensor, &port->shape) && can_bind(port);
     graph->has_masks |= !port->is_bound;
   }
@@ -102,7 +102,7 @@ static tenon_status find_dims(const tflite_model *model, const tflite_port *port
 static int ask_to_resize(tflite_model *model, tflite_graph *graph, size_t index, const int *dims,
                          size_t rank) {
   const litert_api *api = model->runtime->api;
-  host_tensor *tensors = tensors_of(model, graph);
+  tfl_tensor *tensors = tensors_of(model, graph);
   for (size_t i = 0; tensors && i < graph->count; i++)
     if (i >= graph->input_count || !graph->ports[i].is_bound)
       tflite_take_back(&tensors[graph->ports[i].tensor]);
@@ -113,15 +113,15 @@ static int ask_to_resize(tflite_model *model, tflite_graph *graph, size_t index,
 /* LiteRT refuses a size of 0, which TFLite takes. Any other new shape makes it prepare the graph again. */
 static int resize_to_empty(tflite_model *model, tflite_graph *graph, size_t index, const int *dims,
                            size_t rank) {
-  host_context *host = tflite_host(model, graph);
-  const int_list *now = host->tensors[graph->ports[index].tensor].dims;
+  tfl_context *context = tflite_context(model, graph);
+  const int_list *now = context->tensors[graph->ports[index].tensor].dims;
   int_list *wanted = malloc(sizeof *wanted + rank * sizeof *dims);
   if (!wanted) return LITERT_NO_MEMORY;
   wanted->size = (int)rank;
   memcpy(wanted->data, dims, rank * sizeof *dims);
   int status = ask_to_resize(model, graph, index, (int[]){now->size && now->data[0] == 1 ? 2 : 1}, 1);
   if (status) free(wanted);
-  return status ? status : host->resize(host, &host->tensors[graph->ports[index].tensor], wanted);
+  return status ? status : context->resize(context, &context->tensors[graph->ports[index].tensor], wanted);
 }
 
 static tenon_status resize(tflite_model *model, tflite_graph *graph, size_t index, const tenon_value *shape,
@@ -217,14 +217,14 @@ static int bind_output(tflite_model *model, tflite_graph *graph, size_t index, t
 }
 
 static void put_on_masks(tflite_model *model, tflite_graph *graph) {
-  host_tensor *tensors = tensors_of(model, graph);
+  tfl_tensor *tensors = tensors_of(model, graph);
   for (size_t i = graph->input_count; i < graph->count; i++)
     graph->ports[i].unmasked = tensors[graph->ports[i].tensor];
   for (size_t i = graph->input_count; i < graph->count; i++) {
     if (graph->ports[i].is_bound) continue;
-    host_tensor *tensor = &tensors[graph->ports[i].tensor];
-    tensor->type = HOST_UINT8;
-    tensor->allocation = HOST_CUSTOM;
+    tfl_tensor *tensor = &tensors[graph->ports[i].tensor];
+    tensor->type = TFL_UINT8;
+    tensor->allocation = TFL_CUSTOM;
     tensor->bytes = 0;
   }
   model->masked = graph;
@@ -232,7 +232,7 @@ static void put_on_masks(tflite_model *model, tflite_graph *graph) {
 
 void litert_take_off_masks(tflite_model *model) {
   const tflite_graph *graph = model->masked;
-  host_tensor *tensors = tensors_of(model, graph);
+  tfl_tensor *tensors = tensors_of(model, graph);
   for (size_t i = graph->input_count; i < graph->count; i++)
     if (!graph->ports[i].is_bound) tensors[graph->ports[i].tensor] = graph->ports[i].unmasked;
   model->masked = NULL;
@@ -241,7 +241,7 @@ void litert_take_off_masks(tflite_model *model) {
 static tenon_status finish_output(tflite_model *model, tflite_graph *graph, size_t index, tenon_value *output,
                                   tenon_report *report) {
   tflite_port *port = &graph->ports[index];
-  const host_tensor *tensor = model->is_on_device ? NULL : &tensors_of(model, graph)[port->tensor];
+  const tfl_tensor *tensor = model->is_on_device ? NULL : &tensors_of(model, graph)[port->tensor];
   if (!port->is_bound) return tflite_give_output(model, port, tensor, output, report);
   if (port->first != index)
     tenon_give_output(output, &graph->ports[port->first].bound);

@@ -93,12 +93,12 @@ static bool repeats_name(const tflite_graph *graph, size_t index) {
   return false;
 }
 
-static void name_tensors(tflite_graph *graph, host_context *host) {
+static void name_tensors(tflite_graph *graph, tfl_context *context) {
   for (size_t i = 0; i < graph->count; i++) {
     tflite_port *port = &graph->ports[i];
     if (!repeats_name(graph, i)) continue;
     snprintf(port->unique_name, sizeof port->unique_name, "tensor #%d", (int)port->tensor);
-    host->tensors[port->tensor].name = port->unique_name;
+    context->tensors[port->tensor].name = port->unique_name;
   }
 }
 
@@ -132,11 +132,11 @@ static tenon_status load(tflite_model *model, const tenon_request *request, teno
   for (tflite_graph *graph = model->graphs; graph < model->graphs + model->graph_count; graph++) {
     if (!(graph->buffers = calloc(graph->count + 1, sizeof *graph->buffers)))
       return tenon_out_of_memory(model->core, report);
-    host_context *host = tflite_host(model, graph);
-    if (!host && !model->is_on_device)
+    tfl_context *context = tflite_context(model, graph);
+    if (!context && !model->is_on_device)
       return model->core->fail(report, TENON_UNSUPPORTED, "LiteRT does not show its graph \"%s\"",
                                graph->name);
-    if (host && !model->uses_signatures) name_tensors(graph, host);
+    if (context && !model->uses_signatures) name_tensors(graph, context);
   }
   return TENON_OK;
 }

@@ -5,58 +5,58 @@
 
 /* LiteRT skips the subgraphs that an earlier delegate has absorbed, but can be asked for each context. The
    classic library has the observer first, and skips by name. */
-static bool is_subgraph(const tflite_model *model, host_context *host, size_t index) {
+static bool is_subgraph(const tflite_model *model, tfl_context *context, size_t index) {
   if (model->runtime->interface == &tflite_classic) {
     flat file = tflite_bytes(model);
     const char *name = flat_string(&file, flat_item(&file, subgraphs_of(&file), index), SUBGRAPH_NAME);
     return strncmp(name, "VALIDATION:", strlen("VALIDATION:")) != 0;
   }
-  host_context *found;
-  if (host->acquire(host, (int)index, &found)) return false;
-  host->release(host, (int)index);
-  return found == host;
+  tfl_context *found;
+  if (context->acquire(context, (int)index, &found)) return false;
+  context->release(context, (int)index);
+  return found == context;
 }
 
-static bool lacks_kernel(const host_operator *kind) { return kind->code == OP_CUSTOM && !kind->prepare; }
+static bool lacks_kernel(const tfl_operator *kind) { return kind->code == OP_CUSTOM && !kind->prepare; }
 
 /* LiteRT 2.4 sets outputs aside for its buffers before anyone knows whether a buffer will suit them. */
 static void take_back_outputs(const tflite_model *model, size_t subgraph) {
   for (const tflite_graph *graph = model->graphs; graph < model->graphs + model->graph_count; graph++)
     for (size_t i = graph->input_count; graph->subgraph == subgraph && i < graph->count; i++)
-      tflite_take_back(&tflite_host(model, graph)->tensors[graph->ports[i].tensor]);
+      tflite_take_back(&tflite_context(model, graph)->tensors[graph->ports[i].tensor]);
 }
 
 /* TFLite offers the subgraphs in their order, and may offer one again after a resize. */
-static int observe(host_context *host, host_delegate *base) {
+static int observe(tfl_context *context, tfl_delegate *base) {
   tflite_model *model = base->data;
   for (size_t i = 0; i < model->next_observed; i++)
-    if (model->subgraphs[i].host == host) return HOST_OK;
+    if (model->subgraphs[i].context == context) return TFL_OK;
   size_t index = model->next_observed;
-  while (index < model->subgraph_count && !is_subgraph(model, host, index)) index++;
-  int_list *plan;
-  if (index == model->subgraph_count || host->plan(host, &plan)) return HOST_OK;
+  while (index < model->subgraph_count && !is_subgraph(model, context, index)) index++;
+  int_list *order;
+  if (index == model->subgraph_count || context->node_order(context, &order)) return TFL_OK;
   model->next_observed = index + 1;
   tflite_subgraph *seen = &model->subgraphs[index];
-  seen->host = host;
+  seen->context = context;
   if (!model->is_on_device) take_back_outputs(model, index);
 
-  host_node *node;
-  host_operator *kind;
+  tfl_node *node;
+  tfl_operator *kind;
   int node_count = 0;
-  for (int i = 0; i < plan->size; i++) {
-    if (plan->data[i] >= node_count) node_count = plan->data[i] + 1;
-    if (host->node_at(host, plan->data[i], &node, &kind)) continue;
+  for (int i = 0; i < order->size; i++) {
+    if (order->data[i] >= node_count) node_count = order->data[i] + 1;
+    if (context->node_at(context, order->data[i], &node, &kind)) continue;
     if (!seen->missing && lacks_kernel(kind)) seen->missing = kind->name;
     if (model->runtime->needs_guards) tflite_guard_kernel(model, kind);
   }
   /* The nodes that a delegate took are still there, before its own. */
   for (int i = 0; model->is_stateful && i < node_count; i++)
-    if (!host->node_at(host, i, &node, &kind)) tflite_note_state(model, host, node, kind);
-  return HOST_OK;
+    if (!context->node_at(context, i, &node, &kind)) tflite_note_state(model, context, node, kind);
+  return TFL_OK;
 }
 
-host_delegate *tflite_observe(tflite_model *model) {
-  model->observer = (host_delegate){.data = model, .prepare = observe, .flags = HOST_ALLOWS_DYNAMIC};
+tfl_delegate *tflite_observe(tflite_model *model) {
+  model->observer = (tfl_delegate){.data = model, .prepare = observe, .flags = TFL_ALLOWS_DYNAMIC};
   model->next_observed = 0;
   return &model->observer;
 }

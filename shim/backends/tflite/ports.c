@@ -24,7 +24,7 @@ tenon_status tflite_check_ports(const tflite_model *model, tenon_report *report)
 }
 
 /* A converter cannot tell what a custom operator makes, so the file's shape gives way to a prepared one. */
-static void correct_output(const tflite_model *model, tflite_port *port, const host_tensor *prepared) {
+static void correct_output(const tflite_model *model, tflite_port *port, const tfl_tensor *prepared) {
   tenon_port *info = &port->info;
   tenon_value shape;
   if (!prepared || !tflite_read_shape(model, port, prepared, &shape)) {
@@ -38,14 +38,14 @@ static void correct_output(const tflite_model *model, tflite_port *port, const h
 
 tenon_status tflite_describe(tflite_model *model, tenon_report *report) {
   for (tflite_graph *graph = model->graphs; graph < model->graphs + model->graph_count; graph++) {
-    const host_context *host = tflite_host(model, graph);
-    bool knows_shapes = host && graph->is_prepared && !tflite_defers_shapes(model, graph);
+    const tfl_context *context = tflite_context(model, graph);
+    bool knows_shapes = context && graph->is_prepared && !tflite_defers_shapes(model, graph);
     model->core->add_graph(report, graph->name);
     if (graph->is_stateful) model->core->set_stateful(report);
     for (size_t i = 0; i < graph->count; i++) {
       tflite_port *port = &graph->ports[i];
       bool is_output = i >= graph->input_count;
-      if (is_output) correct_output(model, port, knows_shapes ? &host->tensors[port->tensor] : NULL);
+      if (is_output) correct_output(model, port, knows_shapes ? &context->tensors[port->tensor] : NULL);
       port->info.resizable = !model->is_on_device;
       port->info.zero_copy = model->runtime->interface == &tflite_litert && !model->is_on_device &&
                              port->info.dtype != TENON_STRING;

@@ -1,4 +1,4 @@
-/* The TFLite backend: choosing the library's interface, and a model's life. */
+/* This is the TFLite backend's table. It chooses the library's interface, and makes and destroys models. */
 #include "tflite.h"
 
 static tenon_status open_runtime(const tenon_core *core, void *library, void **result, tenon_report *report) {

@@ -5,7 +5,7 @@
 
 #include <stdatomic.h>
 
-#include "graph.h"
+#include "context.h"
 #include "quantization.h"
 
 typedef struct tflite_port {
@@ -25,7 +25,7 @@ typedef struct tflite_port {
   void *buffer;      /* kept while `bound` stays the same */
   tenon_value bound; /* the memory of that buffer */
   tenon_spare spare;
-  host_tensor unmasked; /* what its tensor was before it put on a mask */
+  tfl_tensor unmasked; /* what its tensor was before it put on a mask */
   char unique_name[24];
 } tflite_port;
 
@@ -47,14 +47,14 @@ typedef struct tflite_graph {
 
 /* What the observer saw of one. */
 typedef struct tflite_subgraph {
-  host_context *host;  /* NULL if it was not seen. It lasts as long as the executable */
-  const char *missing; /* a custom operator that had no kernel */
+  tfl_context *context; /* NULL if it was not seen. It lasts as long as the executable */
+  const char *missing;  /* a custom operator that had no kernel */
 } tflite_subgraph;
 
 /* The model's resource variables, which only state.c reads. */
 typedef struct tflite_state {
-  host_context *host;
-  int (*read)(host_context *, host_node *), (*assign)(host_context *, host_node *);
+  tfl_context *context;
+  int (*read)(tfl_context *, tfl_node *), (*assign)(tfl_context *, tfl_node *);
   tenon_buffer variables, initialisers;
   bool has_started; /* the executable has run its initialisers */
 } tflite_state;
@@ -79,10 +79,10 @@ typedef struct tflite_model {
   bool uses_signatures; /* otherwise its one graph is the main subgraph */
   bool is_stateful;     /* one of its graphs is */
   bool is_loaded;
-  host_delegate observer;
+  tfl_delegate observer;
   size_t next_observed;
   tflite_state state;
-  int (*guarded[6])(host_context *, host_node *); /* the kernels behind the guards */
+  int (*guarded[6])(tfl_context *, tfl_node *); /* the kernels behind the guards */
   atomic_bool stop;
   void *file, *environment; /* the vendor's objects */
   void *_Atomic executable; /* the compiled model, or the interpreter */
@@ -127,8 +127,8 @@ static inline flat tflite_bytes(const tflite_model *model) {
 }
 
 /* On an accelerator it may be NULL. */
-static inline host_context *tflite_host(const tflite_model *model, const tflite_graph *graph) {
-  return model->subgraphs[graph->subgraph].host;
+static inline tfl_context *tflite_context(const tflite_model *model, const tflite_graph *graph) {
+  return model->subgraphs[graph->subgraph].context;
 }
 
 /* schema.c: fills in the graphs, and reports the file's metadata. */
@@ -146,7 +146,7 @@ tenon_status tflite_check_ports(const tflite_model *model, tenon_report *report)
 tenon_status tflite_describe(tflite_model *model, tenon_report *report);
 
 /* observer.c. The first gives a delegate that takes no node, and fills in the subgraphs of one executable. */
-host_delegate *tflite_observe(tflite_model *model);
+tfl_delegate *tflite_observe(tflite_model *model);
 /* Refuses a graph that has an operator with no kernel. One in a subgraph that it may call counts only if
    something `has_failed`. */
 tenon_status tflite_check_operators(const tflite_model *model, const tflite_graph *graph, bool has_failed,
@@ -161,31 +161,31 @@ tenon_status tflite_read_input(const tflite_model *model, tflite_port *port, con
                                tenon_value *shape, tenon_report *report);
 bool tflite_is_empty(const tenon_value *shape);
 /* Makes a tensor use memory of ours, which the vendor will neither move nor free. */
-void tflite_lend(host_tensor *tensor, void *data, size_t size);
+void tflite_lend(tfl_tensor *tensor, void *data, size_t size);
 /* Undoes that, or a buffer of LiteRT's. TFLite finds it memory when it next prepares the graph. */
-void tflite_take_back(host_tensor *tensor);
-bool tflite_has_shape(const host_tensor *tensor, const tenon_value *shape);
+void tflite_take_back(tfl_tensor *tensor);
+bool tflite_has_shape(const tfl_tensor *tensor, const tenon_value *shape);
 /* False if no tensor of ours can have its shape. */
-bool tflite_read_shape(const tflite_model *model, const tflite_port *port, const host_tensor *tensor,
+bool tflite_read_shape(const tflite_model *model, const tflite_port *port, const tfl_tensor *tensor,
                        tenon_value *shape);
-tenon_status tflite_give_output(const tflite_model *model, tflite_port *port, const host_tensor *tensor,
+tenon_status tflite_give_output(const tflite_model *model, tflite_port *port, const tfl_tensor *tensor,
                                 tenon_value *output, tenon_report *report);
 
 /* state.c. The first is for the observer, with each node. */
-void tflite_note_state(tflite_model *model, host_context *host, const host_node *node,
-                       const host_operator *kind);
+void tflite_note_state(tflite_model *model, tfl_context *context, const tfl_node *node,
+                       const tfl_operator *kind);
 /* Before an executable's first run. */
 tenon_status tflite_start_state(tflite_model *model, const tflite_graph *graph, tenon_report *report);
 tenon_status tflite_reset_state(tflite_model *model, tenon_report *report);
 /* For when an executable is destroyed, and its variables with it. */
 void tflite_drop_state(tflite_model *model);
 
-/* classic-limits.c: refuses a file that this release would get wrong, or cannot read. */
+/* classic-refusals.c refuses a file that this release would get wrong, or cannot read. */
 tenon_status tflite_check_release(const tflite_model *model, tenon_report *report);
 
 /* guards.c. The first is for the observer, with each node's own copy of its kernel. The second must
    come before a thread runs any of the model's nodes. */
-void tflite_guard_kernel(tflite_model *model, host_operator *kind);
+void tflite_guard_kernel(tflite_model *model, tfl_operator *kind);
 void tflite_use_guards(const tflite_model *model);
 
 /* delegates.c */

@@ -44,24 +44,25 @@ bool tflite_has_custom_operator(const tflite_model *model, const char *name) {
   return false;
 }
 
-static bool has_allocation(const host_context *host, int32_t tensor, int allocation) {
-  return (uint32_t)tensor < host->tensor_count && host->tensors[tensor].allocation == allocation;
+static bool has_allocation(const tfl_context *context, int32_t tensor, int allocation) {
+  return (uint32_t)tensor < context->tensor_count && context->tensors[tensor].allocation == allocation;
 }
 
 /* TFLite stops preparing at the first operator that needs data for its shape. That one makes its output
    dynamic, unless it is a RESHAPE, which knows how many bytes it needs. */
 bool tflite_defers_shapes(const tflite_model *model, const tflite_graph *graph) {
-  const host_context *host = tflite_host(model, graph);
+  const tfl_context *context = tflite_context(model, graph);
   flat file = tflite_bytes(model);
   flat_vector operations = list_in_subgraph(&file, graph->subgraph, SUBGRAPH_OPERATORS);
   for (uint32_t i = 0; i < operations.count; i++) {
     flat_table operation = flat_item(&file, operations, i);
     flat_vector outputs = flat_list(&file, operation, OPERATOR_OUTPUTS, 4);
     for (uint32_t at = 0; at < outputs.count; at++)
-      if (has_allocation(host, flat_int(&file, outputs, at), HOST_DYNAMIC)) return true;
+      if (has_allocation(context, flat_int(&file, outputs, at), TFL_DYNAMIC)) return true;
     if (code_of(&file, operation) != OP_RESHAPE) continue;
     int32_t list = flat_int(&file, flat_list(&file, operation, OPERATOR_INPUTS, 4), 1);
-    if (list >= 0 && !has_allocation(host, list, HOST_IN_FILE) && !has_allocation(host, list, HOST_FOLDED))
+    if (list >= 0 && !has_allocation(context, list, TFL_IN_FILE) &&
+        !has_allocation(context, list, TFL_FOLDED))
       return true;
   }
   return false;

@@ -45,23 +45,23 @@ bool tflite_is_empty(const tenon_value *shape) {
   return false;
 }
 
-void tflite_lend(host_tensor *tensor, void *data, size_t size) {
-  tensor->allocation = HOST_UNMANAGED;
+void tflite_lend(tfl_tensor *tensor, void *data, size_t size) {
+  tensor->allocation = TFL_UNMANAGED;
   tensor->data = data;
   tensor->bytes = size;
 }
 
-void tflite_take_back(host_tensor *tensor) {
+void tflite_take_back(tfl_tensor *tensor) {
   int allocation = tensor->allocation;
-  if (allocation != HOST_UNMANAGED && allocation != HOST_CUSTOM && allocation != HOST_EXTERNAL) return;
-  tensor->allocation = tensor->type == HOST_STRING ? HOST_DYNAMIC
-                       : tensor->is_variable       ? HOST_PERSISTENT
-                                                   : HOST_ARENA;
+  if (allocation != TFL_UNMANAGED && allocation != TFL_CUSTOM && allocation != TFL_EXTERNAL) return;
+  tensor->allocation = tensor->type == TFL_STRING ? TFL_DYNAMIC
+                       : tensor->is_variable      ? TFL_PERSISTENT
+                                                  : TFL_ARENA;
   tensor->data = NULL;
-  if (tensor->type == HOST_STRING) tensor->bytes = 0;
+  if (tensor->type == TFL_STRING) tensor->bytes = 0;
 }
 
-bool tflite_has_shape(const host_tensor *tensor, const tenon_value *shape) {
+bool tflite_has_shape(const tfl_tensor *tensor, const tenon_value *shape) {
   if ((uint32_t)tensor->dims->size != shape->rank) return false;
   for (uint32_t axis = 0; axis < shape->rank; axis++)
     if (tensor->dims->data[axis] != shape->dims[axis]) return false;
@@ -69,7 +69,7 @@ bool tflite_has_shape(const host_tensor *tensor, const tenon_value *shape) {
 }
 
 /* The size of strings is their number. */
-bool tflite_read_shape(const tflite_model *model, const tflite_port *port, const host_tensor *tensor,
+bool tflite_read_shape(const tflite_model *model, const tflite_port *port, const tfl_tensor *tensor,
                        tenon_value *shape) {
   if (!tensor || !tensor->dims) return false;
   *shape = (tenon_value){.rank = (uint32_t)tensor->dims->size};
@@ -79,13 +79,13 @@ bool tflite_read_shape(const tflite_model *model, const tflite_port *port, const
       shape, port->info.dtype == TENON_STRING ? 1 : model->core->dtype_size(port->info.dtype));
 }
 
-static size_t number_at(const host_tensor *strings, size_t index) {
+static size_t number_at(const tfl_tensor *strings, size_t index) {
   uint32_t value;
   memcpy(&value, (const uint8_t *)strings->data + 4 * index, sizeof value);
   return value;
 }
 
-static bool holds_strings(const host_tensor *tensor, size_t count) {
+static bool holds_strings(const tfl_tensor *tensor, size_t count) {
   if (!count) return true;
   if (!tensor->data || tensor->bytes < 8 || tensor->bytes / 4 - 2 < count || number_at(tensor, 0) != count)
     return false;
@@ -94,7 +94,7 @@ static bool holds_strings(const host_tensor *tensor, size_t count) {
   return number_at(tensor, count + 1) <= tensor->bytes;
 }
 
-static void pack_strings(const tenon_core *core, const host_tensor *tensor, const tenon_value *shape,
+static void pack_strings(const tenon_core *core, const tfl_tensor *tensor, const tenon_value *shape,
                          tenon_buffer *packed) {
   tenon_rewind(packed);
   size_t start = tenon_begin_tensor(core, packed, TENON_STRING, shape);
@@ -104,7 +104,7 @@ static void pack_strings(const tenon_core *core, const host_tensor *tensor, cons
   tenon_end_tensor(core, packed, start);
 }
 
-tenon_status tflite_give_output(const tflite_model *model, tflite_port *port, const host_tensor *tensor,
+tenon_status tflite_give_output(const tflite_model *model, tflite_port *port, const tfl_tensor *tensor,
                                 tenon_value *output, tenon_report *report) {
   const tenon_core *core = model->core;
   bool is_text = port->info.dtype == TENON_STRING;

@@ -196,10 +196,10 @@ public:
     if (wanted != shapes) instantiate(wanted, TENON_INVALID_ARGUMENT);
     /* OpenMP keeps this for each calling thread. */
     require(api.set_threads(instance.get(), threads), TENON_BACKEND_FAILED);
-    int host = config.device == DEVICE_X86 || config.device == DEVICE_ARM ? config.device : DEVICE_NAIVE;
+    int cpu = config.device == DEVICE_X86 || config.device == DEVICE_ARM ? config.device : DEVICE_NAIVE;
     for (const Port &port : inputs) {
       const std::vector<int> &dims = shapes[port.name];
-      auto mat = std::make_shared<Mat>(Mat{host, port.mat_type, (*given++)->data, dims, nullptr});
+      auto mat = std::make_shared<Mat>(Mat{cpu, port.mat_type, (*given++)->data, dims, nullptr});
       require(api.set_input(instance.get(), mat, Conversion(dims), port.name), TENON_BACKEND_FAILED);
     }
     require(api.forward(instance.get()), TENON_BACKEND_FAILED);
@@ -207,7 +207,7 @@ public:
       tenon_value *output = *results++;
       if (!output->used) continue;
       require(api.get_output(instance.get(), port.result, Conversion(api.describe(port.blob).dims), port.name,
-                             host, port.mat_type),
+                             cpu, port.mat_type),
               TENON_BACKEND_FAILED);
       tenon_value result = result_of(api.core, report, port.name, dtype_of(port), port.result->dims);
       result.data = port.result->data;

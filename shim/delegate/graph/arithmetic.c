@@ -9,7 +9,7 @@ typedef struct numbers {
 } numbers;
 
 typedef struct worksheet {
-  const host_tensor *tensors;
+  const tfl_tensor *tensors;
   const recipe *recipe;
   int done;
   numbers results[MOST_MAKERS];
@@ -20,13 +20,13 @@ bool is_measuring(const maker *node) { return node->code == OP_SHAPE || node->co
 bool can_compute(const maker *node) {
   const int *options = node->options;
   int inputs = node->inputs->size;
-  if (inputs == 0 || node->inputs->data[0] == HOST_NO_TENSOR) return false;
+  if (inputs == 0 || node->inputs->data[0] == TFL_NO_TENSOR) return false;
   if (node->code != OP_UNPACK && node->outputs->size != 1) return false;
   switch (node->code) {
     case OP_ADD:
     case OP_SUB:
     case OP_MUL:
-    case OP_DIV: return inputs == 2 && (!options || *options == HOST_NO_ACTIVATION);
+    case OP_DIV: return inputs == 2 && (!options || *options == TFL_NO_ACTIVATION);
     case OP_FLOOR_DIV:
     case OP_FLOOR_MOD:
     case OP_MAXIMUM:
@@ -37,11 +37,11 @@ bool can_compute(const maker *node) {
     case OP_REDUCE_MAX:
     case OP_REDUCE_MIN:
     case OP_SUM: return inputs == 2 && options;
-    case OP_GATHER: return inputs == 2 && options && ((const host_gather *)options)->batch_dims == 0;
+    case OP_GATHER: return inputs == 2 && options && ((const tfl_gather *)options)->batch_dims == 0;
     case OP_SLICE: return inputs == 3;
     case OP_STRIDED_SLICE: return inputs == 4 && options;
     case OP_CONCATENATION:
-      return options && ((const host_concatenation *)options)->activation == HOST_NO_ACTIVATION;
+      return options && ((const tfl_concatenation *)options)->activation == TFL_NO_ACTIVATION;
     case OP_PACK: return true;
     case OP_SHAPE:
     case OP_RANK:
@@ -69,7 +69,7 @@ static bool look_up(const worksheet *sheet, int tensor, numbers *self) {
       return true;
     }
   }
-  const host_tensor *constant = &sheet->tensors[tensor];
+  const tfl_tensor *constant = &sheet->tensors[tensor];
   self->is_list = constant->dims->size == 1;
   self->count = read_constant(constant, self->values, MOST_NUMBERS);
   return self->count >= 0 && (self->is_list || self->count == 1);
@@ -134,20 +134,20 @@ static bool slice(numbers *self, const numbers *list, const numbers *begin, cons
 }
 
 /* `given` are the list, and the beginnings, ends and strides. */
-static bool stride(numbers *self, const host_slice *masks, const numbers given[4]) {
+static bool stride(numbers *self, const tfl_slice *masks, const numbers given[4]) {
   slice_lists lists = {.count = given[1].count};
-  plain_slice plan;
+  plain_slice slice;
   if (lists.count > MOST_RANK || given[2].count != lists.count || given[3].count != lists.count) return false;
   memcpy(lists.begin, given[1].values, sizeof lists.begin);
   memcpy(lists.end, given[2].values, sizeof lists.end);
   memcpy(lists.stride, given[3].values, sizeof lists.stride);
-  if (!plan_slice_by(masks, &lists, &(shape){given->is_list, {given->count}}, &plan) || plan.misses ||
-      plan.output.rank > 1)
+  if (!resolve_slice_by(masks, &lists, &(shape){given->is_list, {given->count}}, &slice) || slice.misses ||
+      slice.output.rank > 1)
     return false;
   if (!given->is_list) *self = *given;
-  self->is_list = plan.output.rank;
-  for (int i = 0; given->is_list && i < plan.result.dims[0]; i++)
-    add(self, given->values[plan.begin[0] + i * plan.stride[0]]);
+  self->is_list = slice.output.rank;
+  for (int i = 0; given->is_list && i < slice.result.dims[0]; i++)
+    add(self, given->values[slice.begin[0] + i * slice.stride[0]]);
   return true;
 }
 
@@ -198,17 +198,17 @@ static bool compute(numbers *self, const worksheet *sheet, const maker *node) {
   }
 }
 
-bool find_target(const host_tensor *tensors, const step *node, shape *target) {
+bool find_target(const tfl_tensor *tensors, const step *node, shape *target) {
   worksheet sheet = {.tensors = tensors, .recipe = &node->recipe};
   for (; sheet.done < node->recipe.count; sheet.done++)
     if (!compute(&sheet.results[sheet.done], &sheet, &node->recipe.makers[sheet.done])) return false;
-  int list = node->inputs->size == 2 ? node->inputs->data[1] : HOST_NO_TENSOR;
+  int list = node->inputs->size == 2 ? node->inputs->data[1] : TFL_NO_TENSOR;
   numbers given = {0};
-  bool is_given = list != HOST_NO_TENSOR && tensors[list].type == HOST_INT32 &&
+  bool is_given = list != TFL_NO_TENSOR && tensors[list].type == TFL_INT32 &&
                   (sheet.done || tensors[list].dims->size == 1);
   if (is_given && !look_up(&sheet, list, &given)) return false;
   /* TFLite reads the options unless it is given a list. Old files write a scalar's shape there as [0]. */
-  const host_reshape *options = node->options;
+  const tfl_reshape *options = node->options;
   if (!given.is_list && !options) return false;
   target->rank = given.is_list                                 ? given.count
                  : options->rank == 1 && options->dims[0] == 0 ? 0

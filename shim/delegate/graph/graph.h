@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "../../backends/tflite/graph.h"
+#include "../../backends/tflite/context.h"
 
 #define MOST_RANK 8
 #define FOLDED_INPUTS 3
@@ -25,14 +25,14 @@ typedef struct recipe {
   maker makers[MOST_MAKERS];
 } recipe;
 
-/* A node of TFLite's. What it points to is the host's, and outlives our kernels. */
+/* A step is a node of TFLite's. What it points to is TFLite's, and outlives our kernels. */
 typedef struct step {
   int index, code;
   bool has_offsets; /* a STRIDED_SLICE's ends are lengths */
   const char *custom_name;
   const int_list *inputs, *outputs;
   const void *options;
-  int halves[FOLDED_INPUTS]; /* the float16 constant that an input is dequantised from, or HOST_NO_TENSOR */
+  int halves[FOLDED_INPUTS]; /* the float16 constant that an input is dequantised from, or TFL_NO_TENSOR */
   recipe recipe;             /* a RESHAPE's */
   const char *reason;        /* why it stays, or NULL */
   int partition;
@@ -48,21 +48,21 @@ void *note_if_null(void *allocated);
 bool take_shortage(void);
 
 /* steps.c. The first gives the nodes in their order, for the caller to free, or NULL. */
-step *read_steps(host_context *host, int *count);
+step *read_steps(tfl_context *context, int *count);
 /* Those with no reason to stay, likewise. */
 int_list *list_claimed(const step *steps, int count);
 bool is_among(const int_list *list, int value);
 
 /* offsets.c */
-bool has_offsets(const host_operator *kind, const host_slice *options);
+bool has_offsets(const tfl_operator *kind, const tfl_slice *options);
 
 /* shapes.c */
 bool is_same(const shape *a, const shape *b);
 /* Those of a constant list of whole numbers. Returns how many there are, or -1. */
-int read_constant(const host_tensor *list, int32_t *values, int capacity);
-int read_numbers(const host_tensor *tensors, const step *node, int input, int32_t *values, int capacity);
+int read_constant(const tfl_tensor *list, int32_t *values, int capacity);
+int read_numbers(const tfl_tensor *tensors, const step *node, int input, int32_t *values, int capacity);
 /* Gives a node's output the shape that its inputs now imply. False if they do not fit the node. */
-bool resize_output(host_context *host, const step *node);
+bool resize_output(tfl_context *context, const step *node);
 
 /* A STRIDED_SLICE as a plain slice of every axis, whose result has only to be reshaped. */
 typedef struct plain_slice {
@@ -78,17 +78,18 @@ typedef struct slice_lists {
 } slice_lists;
 
 /* slice.c. `input` may have -1, which then reaches the shapes. */
-bool plan_slice(const host_tensor *tensors, const step *node, const shape *input, plain_slice *self);
-bool plan_slice_by(const host_slice *masks, const slice_lists *lists, const shape *input, plain_slice *self);
+bool resolve_slice(const tfl_tensor *tensors, const step *node, const shape *input, plain_slice *self);
+bool resolve_slice_by(const tfl_slice *masks, const slice_lists *lists, const shape *input,
+                      plain_slice *self);
 
 /* recipe.c. Fills in a RESHAPE's recipe; `earlier` are the nodes before it. */
-bool find_recipe(const host_tensor *tensors, const step *earlier, step *node);
+bool find_recipe(const tfl_tensor *tensors, const step *earlier, step *node);
 
 /* arithmetic.c */
 bool can_compute(const maker *node);
 /* It reads only its input's shape. */
 bool is_measuring(const maker *node);
 /* The shape that a RESHAPE now asks for, which may have a -1. */
-bool find_target(const host_tensor *tensors, const step *node, shape *target);
+bool find_target(const tfl_tensor *tensors, const step *node, shape *target);
 
 #endif

@@ -1,4 +1,4 @@
-/* STRIDED_SLICE's options gained `offset` after TensorFlow Lite 2.9, and a host tells a delegate neither its
+/* STRIDED_SLICE's options gained `offset` after TensorFlow Lite 2.9, and TFLite tells a delegate neither its
    version nor their size. So its own kernel prepares a slice of ours, which shows whether it has the field.
  */
 #include "graph.h"
@@ -8,14 +8,14 @@
 
 enum { DATA, BEGIN, END, STRIDE, OUTPUT, TENSOR_COUNT };
 
-static int note_length(host_context *host, host_tensor *tensor, int_list *dims) {
+static int note_length(tfl_context *context, tfl_tensor *tensor, int_list *dims) {
   (void)tensor;
-  *(int *)host->self = dims->size == 1 ? dims->data[0] : 0;
+  *(int *)context->self = dims->size == 1 ? dims->data[0] : 0;
   free(dims);
-  return HOST_OK;
+  return TFL_OK;
 }
 
-static void ignore(host_context *host, const char *format, ...) { (void)host, (void)format; }
+static void ignore(tfl_context *context, const char *format, ...) { (void)context, (void)format; }
 
 static int_list *make_list(int size, const int *values) {
   int_list *list = note_if_null(malloc(sizeof *list + (size_t)size * sizeof *values));
@@ -25,37 +25,38 @@ static int_list *make_list(int size, const int *values) {
   return list;
 }
 
-/* The length of [1:3] with `offset` set: 3 if the host has it, 2 if not, and 0 if it cannot be asked. */
-static int try_offset(const host_operator *kind) {
+/* This returns the length of [1:3] with `offset` set: 3 if TFLite has it, 2 if not, and 0 if it cannot be
+ * asked. */
+static int try_offset(const tfl_operator *kind) {
   int length = 0;
   int32_t values[] = {[BEGIN] = 1, [END] = 3, [STRIDE] = 1};
   int_list *one = make_list(1, (int[]){1}), *four = make_list(1, (int[]){4});
-  /* The host's structs go on where our declarations stop. */
+  /* TFLite's structs go on where our declarations stop. */
   struct {
-    host_context context;
+    tfl_context context;
     void *after_context[32];
-    host_node node;
+    tfl_node node;
     void *after_node[16];
-    host_slice options;
+    tfl_slice options;
     void *after_options[16];
   } own = {.options = {.offset = true}};
-  host_tensor tensors[TENSOR_COUNT];
+  tfl_tensor tensors[TENSOR_COUNT];
   for (int i = 0; i < TENSOR_COUNT; i++)
     tensors[i] = i == DATA || i == OUTPUT
-                     ? (host_tensor){.type = HOST_FLOAT32, .dims = four, .allocation = HOST_ARENA}
-                     : (host_tensor){.type = HOST_INT32,
-                                     .data = &values[i],
-                                     .dims = one,
-                                     .allocation = HOST_IN_FILE,
-                                     .bytes = sizeof *values};
-  own.context = (host_context){.tensor_count = TENSOR_COUNT,
-                               .tensors = tensors,
-                               .self = &length,
-                               .resize = note_length,
-                               .complain = ignore};
-  own.node = (host_node){.inputs = make_list(4, (int[]){DATA, BEGIN, END, STRIDE}),
-                         .outputs = make_list(1, (int[]){OUTPUT}),
-                         .options = &own.options};
+                     ? (tfl_tensor){.type = TFL_FLOAT32, .dims = four, .allocation = TFL_ARENA}
+                     : (tfl_tensor){.type = TFL_INT32,
+                                    .data = &values[i],
+                                    .dims = one,
+                                    .allocation = TFL_IN_FILE,
+                                    .bytes = sizeof *values};
+  own.context = (tfl_context){.tensor_count = TENSOR_COUNT,
+                              .tensors = tensors,
+                              .self = &length,
+                              .resize = note_length,
+                              .complain = ignore};
+  own.node = (tfl_node){.inputs = make_list(4, (int[]){DATA, BEGIN, END, STRIDE}),
+                        .outputs = make_list(1, (int[]){OUTPUT}),
+                        .options = &own.options};
   if (kind->prepare && one && four && own.node.inputs && own.node.outputs) {
     if (kind->init) own.node.state = kind->init(&own.context, (const char *)&own.options, 0);
     kind->prepare(&own.context, &own.node);
@@ -68,7 +69,7 @@ static int try_offset(const host_operator *kind) {
   return length;
 }
 
-bool has_offsets(const host_operator *kind, const host_slice *options) {
+bool has_offsets(const tfl_operator *kind, const tfl_slice *options) {
   if (kind->code != OP_STRIDED_SLICE || !options) return false;
   int length = try_offset(kind);
   return length ? length == 3 && options->offset : kind->version >= VERSION_WITH_OFFSETS;

@@ -2,21 +2,21 @@
 #include "graph.h"
 
 typedef struct search {
-  const host_tensor *tensors;
+  const tfl_tensor *tensors;
   const step *earlier;
   int depth;
 } search;
 
-static bool is_short_list(const host_tensor *tensor) {
-  return (tensor->type == HOST_INT32 || tensor->type == HOST_INT64) && tensor->dims &&
+static bool is_short_list(const tfl_tensor *tensor) {
+  return (tensor->type == TFL_INT32 || tensor->type == TFL_INT64) && tensor->dims &&
          (tensor->dims->size == 0 || (tensor->dims->size == 1 && tensor->dims->data[0] <= MOST_NUMBERS));
 }
 
 /* Adds the node that makes a tensor, after those that it reads. No shape is looked at here, since a file
    writes an unknown rank as it does a scalar's. */
 static bool follow(search within, const step *reader, int tensor, recipe *self) {
-  if (tensor == HOST_NO_TENSOR || !is_short_list(&within.tensors[tensor])) return false;
-  if (within.tensors[tensor].allocation == HOST_IN_FILE) return true;
+  if (tensor == TFL_NO_TENSOR || !is_short_list(&within.tensors[tensor])) return false;
+  if (within.tensors[tensor].allocation == TFL_IN_FILE) return true;
   for (int i = 0; i < self->count; i++)
     if (is_among(self->makers[i].outputs, tensor)) return true;
   const step *node = within.earlier;
@@ -31,10 +31,10 @@ static bool follow(search within, const step *reader, int tensor, recipe *self) 
   return true;
 }
 
-bool find_recipe(const host_tensor *tensors, const step *earlier, step *node) {
-  int list = node->inputs->size == 2 ? node->inputs->data[1] : HOST_NO_TENSOR;
+bool find_recipe(const tfl_tensor *tensors, const step *earlier, step *node) {
+  int list = node->inputs->size == 2 ? node->inputs->data[1] : TFL_NO_TENSOR;
   node->recipe.count = 0;
-  if (list == HOST_NO_TENSOR || tensors[list].type != HOST_INT32 || tensors[list].allocation == HOST_IN_FILE)
+  if (list == TFL_NO_TENSOR || tensors[list].type != TFL_INT32 || tensors[list].allocation == TFL_IN_FILE)
     return true;
   return is_short_list(&tensors[list]) &&
          (tensors[list].dims->size == 0 || tensors[list].dims->data[0] <= MOST_RANK) &&

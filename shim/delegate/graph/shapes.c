@@ -4,17 +4,17 @@ bool is_same(const shape *a, const shape *b) {
   return a->rank == b->rank && memcmp(a->dims, b->dims, (size_t)a->rank * sizeof *a->dims) == 0;
 }
 
-static const host_tensor *input_of(const host_tensor *tensors, const step *node, int input) {
-  return input < node->inputs->size && node->inputs->data[input] != HOST_NO_TENSOR
+static const tfl_tensor *input_of(const tfl_tensor *tensors, const step *node, int input) {
+  return input < node->inputs->size && node->inputs->data[input] != TFL_NO_TENSOR
              ? &tensors[node->inputs->data[input]]
              : NULL;
 }
 
-int read_constant(const host_tensor *list, int32_t *values, int capacity) {
-  if (!list || list->allocation != HOST_IN_FILE || !list->data ||
-      (list->type != HOST_INT32 && list->type != HOST_INT64))
+int read_constant(const tfl_tensor *list, int32_t *values, int capacity) {
+  if (!list || list->allocation != TFL_IN_FILE || !list->data ||
+      (list->type != TFL_INT32 && list->type != TFL_INT64))
     return -1;
-  size_t size = list->type == HOST_INT32 ? 4 : 8, count = list->bytes / size;
+  size_t size = list->type == TFL_INT32 ? 4 : 8, count = list->bytes / size;
   if (count > (size_t)capacity) return -1;
   for (size_t i = 0; i < count; i++) {
     int64_t value;
@@ -28,11 +28,11 @@ int read_constant(const host_tensor *list, int32_t *values, int capacity) {
   return (int)count;
 }
 
-int read_numbers(const host_tensor *tensors, const step *node, int input, int32_t *values, int capacity) {
+int read_numbers(const tfl_tensor *tensors, const step *node, int input, int32_t *values, int capacity) {
   return read_constant(input_of(tensors, node, input), values, capacity);
 }
 
-static bool read_shape(const host_tensor *tensor, shape *result) {
+static bool read_shape(const tfl_tensor *tensor, shape *result) {
   if (!tensor || !tensor->dims || tensor->dims->size > MOST_RANK) return false;
   result->rank = tensor->dims->size;
   memcpy(result->dims, tensor->dims->data, (size_t)result->rank * sizeof *result->dims);
@@ -68,24 +68,24 @@ static bool broadcast(shape *self, shape other) {
 
 static bool slide(int32_t *dim, int padding, int stride, int size, int dilation) {
   if (stride < 1 || size < 1 || dilation < 1) return false;
-  int64_t places = padding == HOST_SAME ? *dim : *dim - (int64_t)(size - 1) * dilation;
+  int64_t places = padding == TFL_SAME ? *dim : *dim - (int64_t)(size - 1) * dilation;
   /* As in TFLite, a window that overhangs by less than two strides gives an empty output. */
   return set_dim(dim, (places + stride - 1) / stride);
 }
 
-static bool pool(shape *self, const host_pool *how) {
+static bool pool(shape *self, const tfl_pool *how) {
   return self->rank == 4 && slide(&self->dims[1], how->padding, how->stride_y, how->height, 1) &&
          slide(&self->dims[2], how->padding, how->stride_x, how->width, 1);
 }
 
 static bool convolve(shape *self, const shape *weights, const step *node) {
   if (self->rank != 4 || weights->rank != 4 || count_of(weights) < 1 || self->dims[3] < 1) return false;
-  host_convolution how = *(const host_convolution *)node->options;
+  tfl_convolution how = *(const tfl_convolution *)node->options;
   int32_t depth = self->dims[3], groups = depth / weights->dims[3];
   bool fits = groups && depth % weights->dims[3] == 0 && weights->dims[0] % groups == 0;
   self->dims[3] = weights->dims[0];
   if (node->code == OP_DEPTHWISE_CONV_2D) {
-    const host_depthwise *own = node->options;
+    const tfl_depthwise *own = node->options;
     how.dilation_x = own->dilation_x;
     how.dilation_y = own->dilation_y;
     self->dims[3] = weights->dims[3];
@@ -95,7 +95,7 @@ static bool convolve(shape *self, const shape *weights, const step *node) {
          slide(&self->dims[2], how.padding, how.stride_x, weights->dims[2], how.dilation_x);
 }
 
-static bool dense(shape *self, const shape *weights, const host_dense *how) {
+static bool dense(shape *self, const shape *weights, const tfl_dense *how) {
   int64_t count = count_of(self);
   if (weights->rank != 2 || count_of(weights) < 1 || count < 0 || count % weights->dims[1]) return false;
   if (!how->keeps_dims) *self = (shape){2, {(int32_t)(count / weights->dims[1]), weights->dims[1]}};
@@ -104,11 +104,11 @@ static bool dense(shape *self, const shape *weights, const host_dense *how) {
   return true;
 }
 
-static bool join(shape *self, const host_tensor *tensors, const step *node) {
+static bool join(shape *self, const tfl_tensor *tensors, const step *node) {
   bool stacks = node->code == OP_PACK;
   int rank = self->rank + stacks;
   int axis =
-      stacks ? ((const host_pack *)node->options)->axis : ((const host_concatenation *)node->options)->axis;
+      stacks ? ((const tfl_pack *)node->options)->axis : ((const tfl_concatenation *)node->options)->axis;
   if (axis < 0) axis += rank;
   if (rank > MOST_RANK || axis < 0 || axis >= rank) return false;
   if (stacks) insert_dim(self, axis, 1);
@@ -128,7 +128,7 @@ static int64_t count_without_zeros(shape self) {
   return count_of(&self);
 }
 
-static bool reshape(shape *self, const host_tensor *tensors, const step *node) {
+static bool reshape(shape *self, const tfl_tensor *tensors, const step *node) {
   const shape input = *self;
   int64_t count = count_of(&input);
   int open = -1;
@@ -142,7 +142,7 @@ static bool reshape(shape *self, const host_tensor *tensors, const step *node) {
   return count >= 0 && count_of(self) == count;
 }
 
-static bool pad(shape *self, const host_tensor *tensors, const step *node) {
+static bool pad(shape *self, const tfl_tensor *tensors, const step *node) {
   int32_t amounts[2 * MOST_RANK];
   if (read_numbers(tensors, node, 1, amounts, 2 * MOST_RANK) != 2 * self->rank) return false;
   for (int i = 0; i < 2 * self->rank; i++)
@@ -150,7 +150,7 @@ static bool pad(shape *self, const host_tensor *tensors, const step *node) {
   return true;
 }
 
-static bool mean(shape *self, const host_tensor *tensors, const step *node) {
+static bool mean(shape *self, const tfl_tensor *tensors, const step *node) {
   int32_t axes[2 * MOST_RANK];
   bool is_reduced[MOST_RANK] = {0};
   int count = read_numbers(tensors, node, 1, axes, 2 * MOST_RANK), rank = self->rank;
@@ -165,7 +165,7 @@ static bool mean(shape *self, const host_tensor *tensors, const step *node) {
   return count >= 0;
 }
 
-static bool infer(shape *self, const host_tensor *tensors, const step *node) {
+static bool infer(shape *self, const tfl_tensor *tensors, const step *node) {
   shape second;
   plain_slice slice;
   bool has_second = read_shape(input_of(tensors, node, 1), &second), has_options = node->options;
@@ -187,25 +187,25 @@ static bool infer(shape *self, const host_tensor *tensors, const step *node) {
     case OP_SOFTMAX: return has_options && self->rank > 0;
     case OP_SHAPE: *self = (shape){1, {self->rank}}; return true;
     case OP_STRIDED_SLICE:
-      if (!plan_slice(tensors, node, self, &slice)) return false;
+      if (!resolve_slice(tensors, node, self, &slice)) return false;
       *self = slice.output;
       return true;
     default: return true;
   }
 }
 
-bool resize_output(host_context *host, const step *node) {
+bool resize_output(tfl_context *context, const step *node) {
   shape wanted, now;
-  if (node->outputs->size != 1 || node->outputs->data[0] == HOST_NO_TENSOR ||
-      !infer(&wanted, host->tensors, node))
+  if (node->outputs->size != 1 || node->outputs->data[0] == TFL_NO_TENSOR ||
+      !infer(&wanted, context->tensors, node))
     return false;
-  host_tensor *output = &host->tensors[node->outputs->data[0]];
-  if (output->allocation == HOST_IN_FILE || count_of(&wanted) < 0) return false;
-  if (read_shape(output, &now) && is_same(&now, &wanted) && output->allocation != HOST_DYNAMIC) return true;
+  tfl_tensor *output = &context->tensors[node->outputs->data[0]];
+  if (output->allocation == TFL_IN_FILE || count_of(&wanted) < 0) return false;
+  if (read_shape(output, &now) && is_same(&now, &wanted) && output->allocation != TFL_DYNAMIC) return true;
   /* TFLite frees it. */
   int_list *dims = note_if_null(malloc(sizeof *dims + sizeof wanted.dims));
   if (!dims) return false;
   dims->size = wanted.rank;
   memcpy(dims->data, wanted.dims, (size_t)wanted.rank * sizeof *wanted.dims);
-  return host->resize(host, output, dims) == HOST_OK;
+  return context->resize(context, output, dims) == TFL_OK;
 }

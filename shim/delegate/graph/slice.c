@@ -46,16 +46,17 @@ static bool pick(plain_slice *self, const shape *input, range wanted) {
   return true;
 }
 
-bool plan_slice(const host_tensor *tensors, const step *node, const shape *input, plain_slice *self) {
+bool resolve_slice(const tfl_tensor *tensors, const step *node, const shape *input, plain_slice *self) {
   slice_lists lists;
   lists.count = read_numbers(tensors, node, 1, lists.begin, MOST_RANK);
   return node->options && !node->has_offsets && lists.count >= 0 &&
          read_numbers(tensors, node, 2, lists.end, MOST_RANK) == lists.count &&
          read_numbers(tensors, node, 3, lists.stride, MOST_RANK) == lists.count &&
-         plan_slice_by(node->options, &lists, input, self);
+         resolve_slice_by(node->options, &lists, input, self);
 }
 
-bool plan_slice_by(const host_slice *masks, const slice_lists *lists, const shape *input, plain_slice *self) {
+bool resolve_slice_by(const tfl_slice *masks, const slice_lists *lists, const shape *input,
+                      plain_slice *self) {
   const int32_t *begin = lists->begin, *end = lists->end, *stride = lists->stride;
   int count = lists->count, named = 0;
   for (int i = 0; i < count; i++) named += !((masks->ellipsis_mask | masks->new_axis_mask) >> i & 1);

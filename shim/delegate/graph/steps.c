@@ -1,17 +1,19 @@
 #include "graph.h"
 
-step *read_steps(host_context *host, int *count) {
-  int_list *plan;
-  step *steps = host->plan(host, &plan) ? NULL : note_if_null(calloc((size_t)plan->size + 1, sizeof *steps));
+step *read_steps(tfl_context *context, int *count) {
+  int_list *order;
+  step *steps = context->node_order(context, &order)
+                    ? NULL
+                    : note_if_null(calloc((size_t)order->size + 1, sizeof *steps));
   *count = 0;
-  for (int i = 0; steps && i < plan->size; i++) {
-    host_node *node;
-    host_operator *kind;
-    if (host->node_at(host, plan->data[i], &node, &kind)) {
+  for (int i = 0; steps && i < order->size; i++) {
+    tfl_node *node;
+    tfl_operator *kind;
+    if (context->node_at(context, order->data[i], &node, &kind)) {
       free(steps);
       return NULL;
     }
-    steps[i] = (step){.index = plan->data[i],
+    steps[i] = (step){.index = order->data[i],
                       .code = kind->code,
                       .has_offsets = has_offsets(kind, node->options),
                       .custom_name = kind->name,
@@ -19,7 +21,7 @@ step *read_steps(host_context *host, int *count) {
                       .outputs = node->outputs,
                       .options = node->options};
   }
-  if (steps) *count = plan->size;
+  if (steps) *count = order->size;
   return steps;
 }
 

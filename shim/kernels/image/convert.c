@@ -1,4 +1,4 @@
-/* Takes each item through the stages. Only the pixels that the output needs are read or converted. */
+/* This converts each item in turn. Only the pixels that the output needs are read or converted. */
 #include <stdlib.h>
 
 #include "../../core/block.h"

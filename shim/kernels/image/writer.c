@@ -6,7 +6,7 @@ static double to_float16(double value) {
   return float_from_half(half_from_double(value, TENON_FLOAT16), TENON_FLOAT16);
 }
 
-/* As AscendCL stores a parameter. */
+/* A parameter that is too large for a float16 saturates, and does not become infinite. */
 static double to_finite_float16(double value) {
   return to_float16(value > 65504 ? 65504 : value < -65504 ? -65504 : value);
 }

@@ -67,7 +67,7 @@ onBoth("a model loads from a path and from bytes, and is copied only to a card",
     assert.equal(model.placement.version, "1.12.0");
     await assertEchoes(model);
     const copied = acl.libraryPath === card() ? 16 : 0;
-    assert.deepEqual([acl.take("bytes to the device"), acl.take("bytes to the host")], [copied, copied]);
+    assert.deepEqual([acl.take("bytes to the device"), acl.take("bytes from the device")], [copied, copied]);
   }
   assert.deepEqual([acl.take("aclmdlLoadFromMem"), acl.take("aclmdlLoadFromFile")], [1, 1]);
 });

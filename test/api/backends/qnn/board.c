@@ -11,7 +11,7 @@
 
 #include "../../../../shim/backends/qnn/api.h"
 
-#define ROOM (1 << 20)
+#define CAPACITY (1 << 20)
 
 #ifndef REAL_HTP
 static struct {
@@ -21,10 +21,11 @@ static struct {
 static int count;
 
 void *rpcmem_alloc(int heap, uint32_t flags, int size) {
-  if (heap != 25 || flags != 1 || size > ROOM ||
-      ftruncate(regions[count].descriptor = memfd_create("ion", 0), ROOM))
+  if (heap != 25 || flags != 1 || size > CAPACITY ||
+      ftruncate(regions[count].descriptor = memfd_create("ion", 0), CAPACITY))
     return NULL;
-  regions[count].address = mmap(NULL, ROOM, PROT_READ | PROT_WRITE, MAP_SHARED, regions[count].descriptor, 0);
+  regions[count].address =
+      mmap(NULL, CAPACITY, PROT_READ | PROT_WRITE, MAP_SHARED, regions[count].descriptor, 0);
   return regions[count++].address;
 }
 
@@ -36,7 +37,7 @@ int rpcmem_to_fd(void *address) {
 
 void rpcmem_free(void *address) {
   close(rpcmem_to_fd(address));
-  munmap(address, ROOM);
+  munmap(address, CAPACITY);
 }
 #else
 typedef qnn_error execute_graph(void *, const qnn_tensor *, uint32_t, qnn_tensor *, uint32_t, void *, void *);
@@ -45,11 +46,13 @@ static const qnn_power *real_power;
 
 static qnn_error map(void *context, const qnn_memory_info *info, uint32_t count, void **handle) {
   (void)context, (void)count;
-  *handle = mmap(NULL, ROOM, PROT_READ | PROT_WRITE, MAP_SHARED, (int)info->descriptor, 0);
+  *handle = mmap(NULL, CAPACITY, PROT_READ | PROT_WRITE, MAP_SHARED, (int)info->descriptor, 0);
   return *handle == MAP_FAILED;
 }
 
-static qnn_error unmap(void *const *handle, uint32_t count) { return count != 1 || munmap(*handle, ROOM); }
+static qnn_error unmap(void *const *handle, uint32_t count) {
+  return count != 1 || munmap(*handle, CAPACITY);
+}
 
 /* A handle is this side's own mapping, so it will do as an address. */
 static qnn_error execute(void *graph, const qnn_tensor *inputs, uint32_t input_count, qnn_tensor *outputs,

@@ -150,7 +150,7 @@ testDouble("strides and NC1HWC2 are undone for any size, on chips with 8 and 16 
     [2, 17, 3, 2],
     [1, 40, 1, 1],
   ];
-  for (const [type, blockBytes, zeroCopy] of [
+  for (const [type, groupBytes, zeroCopy] of [
     ["int8", 16, true],
     ["int8", 8, true],
     ["int16", 16, true],
@@ -158,7 +158,7 @@ testDouble("strides and NC1HWC2 are undone for any size, on chips with 8 and 16 
     ["int16", 8, false],
   ])
     for (const shape of shapes) {
-      const config = { settings: { blockBytes }, rknn: { inputType: "stored", zeroCopy } };
+      const config = { settings: { groupBytes }, rknn: { inputType: "stored", zeroCopy } };
       const counts = await withModel(echo(shape, { type }), config, (model) => {
         for (const seed of [1, 2]) {
           const x = Tensor.from(lessHalf(pixelsFor(shape, seed)), shape, { dtype: type, layout: "NCHW" });

@@ -104,9 +104,9 @@ static aclError read_input(model *self, size_t index, const aclmdlDataset *input
   RULE(entry_bytes(inputs, index, input->size), INVALID);
   if (input->source < 0) return 0;
   network_tensor *tensor = &self->net.inputs[input->source];
-  const bool is_open = self->plan.shaping == OPEN && !input->aipp;
+  const bool is_open = self->defined.shaping == OPEN && !input->aipp;
   RULE(inputs->has_shape[index] == is_open, INVALID);
-  if (self->plan.shaping != OPEN) set_shape(tensor, &self->input_shapes[gear][input->source]);
+  if (self->defined.shaping != OPEN) set_shape(tensor, &self->input_shapes[gear][input->source]);
   if (is_open) set_shape(tensor, &inputs->shapes[index].of);
   tensor->data = malloc(network_bytes(tensor) + 1);
   if (input->aipp) {
@@ -126,7 +126,8 @@ static aclError write_output(const model *self, size_t index, aclmdlDataset *out
   const size_t size = network_bytes(tensor);
   aclDataBuffer *buffer = outputs->buffers[index];
   RULE(double_is(buffer, "buffer") && (buffer->address || !buffer->size), INVALID);
-  if ((outputs->has_shape[index] = self->plan.shaping == OPEN)) outputs->shapes[index].of = shape_of(tensor);
+  if ((outputs->has_shape[index] = self->defined.shaping == OPEN))
+    outputs->shapes[index].of = shape_of(tensor);
   if (!buffer->address) {
     STEP(NO_MEMORY);
     *buffer = (aclDataBuffer){device_allocate(size), size};
@@ -141,9 +142,9 @@ static aclError write_output(const model *self, size_t index, aclmdlDataset *out
 
 static aclError execute(model *self, const aclmdlDataset *inputs, aclmdlDataset *outputs) {
   size_t gear = 0;
-  if (self->plan.shaping != FIXED && self->plan.shaping != OPEN) {
+  if (self->defined.shaping != FIXED && self->defined.shaping != OPEN) {
     const uint8_t *control = entry_bytes(inputs, self->input_count - 1, 1);
-    RULE(control && (gear = control[0]) < (size_t)self->plan.gear_count, BAD_GEAR);
+    RULE(control && (gear = control[0]) < (size_t)self->defined.gear_count, BAD_GEAR);
   }
   aclError result = 0;
   for (size_t i = 0; i < self->net.input_count; i++) self->net.inputs[i].data = NULL;
@@ -154,8 +155,8 @@ static aclError execute(model *self, const aclmdlDataset *inputs, aclmdlDataset 
   char name[40];
   snprintf(name, sizeof name, "runs on device %d", device_of(self->context));
   double_count(name, 1);
-  snprintf(name, sizeof name, "runs with a batch of %d", (int)self->plan.gears[gear][0]);
-  if (self->plan.shaping == BY_BATCH) double_count(name, 1);
+  snprintf(name, sizeof name, "runs with a batch of %d", (int)self->defined.gears[gear][0]);
+  if (self->defined.shaping == BY_BATCH) double_count(name, 1);
   return result;
 }
 

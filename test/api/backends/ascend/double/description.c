@@ -84,13 +84,13 @@ EXPORT aclError aclmdlGetOutputDims(const aclmdlDesc *self, size_t at, aclmdlIOD
 
 EXPORT aclError aclmdlGetCurOutputDims(const aclmdlDesc *self, size_t at, aclmdlIODims *dims) {
   STEP(FAILED);
-  RULE(output(self, at)->name[0] && self->of->plan.shaping != OPEN, NOT_SUPPORTED);
+  RULE(output(self, at)->name[0] && self->of->defined.shaping != OPEN, NOT_SUPPORTED);
   write_dims(dims, &self->of->output_shapes[self->of->gear][at]);
   return 0;
 }
 
 static size_t gears_of(const aclmdlDesc *self, shaping kind) {
-  return self->of->plan.shaping == kind ? (size_t)self->of->plan.gear_count : 0;
+  return self->of->defined.shaping == kind ? (size_t)self->of->defined.gear_count : 0;
 }
 
 EXPORT aclError aclmdlGetDynamicBatch(const aclmdlDesc *self, aclmdlBatch *result) {
@@ -98,7 +98,7 @@ EXPORT aclError aclmdlGetDynamicBatch(const aclmdlDesc *self, aclmdlBatch *resul
   RULE(is_filled(self), INVALID);
   memset(result, JUNK, sizeof *result);
   result->batchCount = gears_of(self, BY_BATCH);
-  for (size_t i = 0; i < result->batchCount; i++) result->batch[i] = (uint64_t)self->of->plan.gears[i][0];
+  for (size_t i = 0; i < result->batchCount; i++) result->batch[i] = (uint64_t)self->of->defined.gears[i][0];
   return 0;
 }
 
@@ -108,7 +108,7 @@ EXPORT aclError aclmdlGetDynamicHW(const aclmdlDesc *self, size_t index, aclmdlH
   memset(result, JUNK, sizeof *result);
   result->hwCount = gears_of(self, BY_IMAGE);
   for (size_t i = 0; i < result->hwCount; i++)
-    memcpy(result->hw[i], self->of->plan.gears[i], sizeof *result->hw);
+    memcpy(result->hw[i], self->of->defined.gears[i], sizeof *result->hw);
   return 0;
 }
 
@@ -141,14 +141,14 @@ EXPORT aclError aclmdlGetInputDynamicDims(const aclmdlDesc *self, size_t index, 
 static aclError choose(uint32_t id, aclmdlDataset *inputs, size_t index, shaping kind, const int64_t *values,
                        size_t count) {
   model *self = find_model(id);
-  RULE(self && self->plan.shaping == kind && index == self->input_count - 1, INVALID);
+  RULE(self && self->defined.shaping == kind && index == self->input_count - 1, INVALID);
   uint8_t *control = entry_bytes(inputs, index, self->inputs[index].size);
   RULE(control, INVALID);
-  for (size_t gear = 0; gear < (size_t)self->plan.gear_count; gear++) {
+  for (size_t gear = 0; gear < (size_t)self->defined.gear_count; gear++) {
     aclmdlIODims listed;
     list_dims(self, gear, &listed);
     if (kind == BY_DIMS && count != listed.dimCount) break;
-    if (memcmp(kind == BY_DIMS ? listed.dims : self->plan.gears[gear], values, count * sizeof *values))
+    if (memcmp(kind == BY_DIMS ? listed.dims : self->defined.gears[gear], values, count * sizeof *values))
       continue;
     self->gear = control[0] = (uint8_t)gear;
     return 0;

@@ -1,5 +1,5 @@
 /* A TEST DOUBLE of AscendCL: what its files share. om-writer.ts writes its models.
-   With -DON_BOARD it runs on the device, as on an Atlas 200; otherwise on a host, with cards. */
+   With -DON_BOARD it runs on the device, as on an Atlas 200; otherwise on a computer with cards. */
 #ifndef DOUBLE_ACL_H
 #define DOUBLE_ACL_H
 
@@ -36,14 +36,14 @@ void *device_allocate(size_t size);
 uint8_t *device_bytes(const void *address, size_t size);
 
 /* What an AIPP does to one image. */
-typedef struct item_stages {
+typedef struct item_settings {
   int64_t crops, x, y, width, height, pads, top, bottom, left, right;
   double mean[3], min[3], factor[3];
-} item_stages;
+} item_settings;
 
-typedef struct frame_stages {
+typedef struct frame_settings {
   int64_t format, width, height, swaps_rb_uv, swaps_ax, converts, matrix[9], output_bias[3], input_bias[3];
-} frame_stages;
+} frame_settings;
 
 typedef enum shaping { FIXED, BY_BATCH, BY_IMAGE, BY_DIMS, OPEN } shaping;
 
@@ -52,8 +52,8 @@ typedef struct definition {
   int64_t shaping, gear_count, gears[MOST_GEARS][8], output_format, output_bytes;
   struct {
     int64_t format, aipp, most_frame_bytes, rank, dims[NETWORK_MOST_RANK];
-    frame_stages frame;
-    item_stages item;
+    frame_settings frame;
+    item_settings item;
   } inputs[4];
 } definition;
 
@@ -76,7 +76,7 @@ typedef struct model {
   uint32_t id;
   void *context;
   const void *file;
-  definition plan;
+  definition defined;
   network net;
   size_t input_count, gear, largest;
   port inputs[MOST_INPUTS], outputs[NETWORK_MOST_PORTS];
@@ -91,8 +91,8 @@ struct aclDataBuffer {
 
 struct aclmdlAIPP {
   size_t count;
-  frame_stages frame;
-  item_stages items[MOST_ITEMS];
+  frame_settings frame;
+  item_settings items[MOST_ITEMS];
 };
 
 struct aclTensorDesc {

@@ -40,8 +40,8 @@ void write_dims(aclmdlIODims *to, const shape *from) {
 static const aclDataType types[] = {-1, 0, 4, 2, 7, 6, 3, 9, 13, 12, 1, 11, 8, 10, 16, 17, 27};
 
 static shape stated_shape(const model *self, size_t source) {
-  shape result = {.rank = (size_t)self->plan.inputs[source].rank};
-  memcpy(result.dims, self->plan.inputs[source].dims, sizeof result.dims);
+  shape result = {.rank = (size_t)self->defined.inputs[source].rank};
+  memcpy(result.dims, self->defined.inputs[source].dims, sizeof result.dims);
   return result;
 }
 
@@ -51,9 +51,9 @@ static bool try_gear(model *self, size_t gear) {
   for (size_t i = 0, next = 0; i < net->input_count; i++) {
     shape *each = &self->input_shapes[gear][i];
     *each = stated_shape(self, i);
-    if (self->plan.shaping != BY_DIMS) next = 0;
+    if (self->defined.shaping != BY_DIMS) next = 0;
     for (size_t axis = 0; axis < each->rank; axis++)
-      if (each->dims[axis] < 0) each->dims[axis] = self->plan.gears[gear][next++];
+      if (each->dims[axis] < 0) each->dims[axis] = self->defined.gears[gear][next++];
     set_shape(&net->inputs[i], each);
     net->inputs[i].data = calloc(network_bytes(&net->inputs[i]) + 1, 1);
   }
@@ -84,7 +84,7 @@ static void add_hidden(model *self, const char *name, aclDataType type, size_t c
 
 /* With an AIPP, an input becomes NHWC bytes. A static one that states no size takes the network's. */
 static void add_aipp(model *self, port *input) {
-  const frame_stages *frame = &self->plan.inputs[input->source].frame;
+  const frame_settings *frame = &self->defined.inputs[input->source].frame;
   const int64_t *open = input->stated.dims, *most = self->input_shapes[self->largest][input->source].dims;
   const int h = input->format == NHWC ? 1 : 2;
   const int64_t batch = open[0], height = frame->height ? frame->height : open[h],
@@ -93,7 +93,7 @@ static void add_aipp(model *self, port *input) {
   input->format = NHWC;
   if (input->aipp == ACL_DATA_WITH_DYNAMIC_AIPP) {
     input->stated = input->as_bytes = (shape){4, {batch, -1, -1, -1}};
-    input->size = (size_t)self->plan.inputs[input->source].most_frame_bytes;
+    input->size = (size_t)self->defined.inputs[input->source].most_frame_bytes;
     /* No document says where this goes, so it goes where it is most in the way. */
     char name[64] = "ascend_dynamic_aipp_data";
     if (input->source > 0) snprintf(name, sizeof name, "ascend_dynamic_aipp_data_aipp_%d", input->source);
@@ -111,11 +111,12 @@ static void add_aipp(model *self, port *input) {
 }
 
 static bool compile(model *self) {
-  const definition *plan = &self->plan;
+  const definition *defined = &self->defined;
   const network *net = &self->net;
-  const bool is_open = plan->shaping == OPEN;
+  const bool is_open = defined->shaping == OPEN;
   for (size_t i = 0; i < net->output_count; i++) self->outputs[i].stated = shape_of(&net->outputs[i]);
-  for (size_t gear = 0; !is_open && gear < (plan->shaping == FIXED ? 1 : (size_t)plan->gear_count); gear++) {
+  for (size_t gear = 0; !is_open && gear < (defined->shaping == FIXED ? 1 : (size_t)defined->gear_count);
+       gear++) {
     if (!try_gear(self, gear)) return false;
     if (input_bytes(self, gear) > input_bytes(self, self->largest)) self->largest = gear;
   }
@@ -123,23 +124,23 @@ static bool compile(model *self) {
   for (size_t i = 0; i < net->input_count; i++) {
     port *input = &self->inputs[self->input_count++];
     *input = (port){.type = types[net->inputs[i].type],
-                    .format = (aclFormat)plan->inputs[i].format,
+                    .format = (aclFormat)defined->inputs[i].format,
                     .stated = stated_shape(self, i),
-                    .aipp = (aclmdlInputAippType)plan->inputs[i].aipp,
+                    .aipp = (aclmdlInputAippType)defined->inputs[i].aipp,
                     .source = (int)i};
     snprintf(input->name, sizeof input->name, "%s", net->inputs[i].name);
     if (!is_open) input->as_bytes = input->stated;
     if (!is_open) input->size = bytes_in(net->inputs[i], &self->input_shapes[self->largest][i]);
     if (input->aipp) add_aipp(self, input);
   }
-  if (plan->shaping != FIXED && !is_open) add_hidden(self, "ascend_mbatch_shape_data", INT64, 8, 64);
+  if (defined->shaping != FIXED && !is_open) add_hidden(self, "ascend_mbatch_shape_data", INT64, 8, 64);
   for (size_t i = 0; i < net->output_count; i++) {
     port *output = &self->outputs[i];
     snprintf(output->name, sizeof output->name, "/layer.%zu/Node:0:%.128s", i, net->outputs[i].name);
     output->type = types[net->outputs[i].type];
-    output->format = (aclFormat)plan->output_format;
+    output->format = (aclFormat)defined->output_format;
     if (!is_open) output->stated = self->output_shapes[self->largest][i];
-    output->size = is_open ? (size_t)plan->output_bytes : bytes_in(net->outputs[i], &output->stated);
+    output->size = is_open ? (size_t)defined->output_bytes : bytes_in(net->outputs[i], &output->stated);
   }
   return true;
 }
@@ -158,7 +159,7 @@ static aclError load(const uint8_t *file, size_t size, bool is_borrowed, uint32_
   REFUSE_IF(strncmp((const char *)file + 160, "Ascend310", 9) != 0, 545001,
             "E19999: the model is for another SoC");
   model *self = double_create("model", sizeof *self);
-  memcpy(&self->plan, file + HEADER + TABLE, sizeof self->plan);
+  memcpy(&self->defined, file + HEADER + TABLE, sizeof self->defined);
   const bool is_parsed = network_open(&self->net, file + start, size - start);
   if (!is_parsed || !compile(self)) {
     if (is_parsed) network_close(&self->net);

@@ -64,7 +64,7 @@ EXPORT aclError aclmdlSetAIPPCscParams(aclmdlAIPP *self, int8_t on, int16_t a, i
 EXPORT aclError aclmdlSetAIPPCropParams(aclmdlAIPP *self, int8_t on, int32_t x, int32_t y, int32_t width,
                                         int32_t height, uint64_t n) {
   SETTER(n < self->count && within(on, 0, 1));
-  item_stages *item = &self->items[n];
+  item_settings *item = &self->items[n];
   if (!(item->crops = on)) return 0;
   RULE(within(x, 0, 4095) && within(y, 0, 4095) && within(width, 1, 4096) && within(height, 1, 4096),
        INVALID);
@@ -75,7 +75,7 @@ EXPORT aclError aclmdlSetAIPPCropParams(aclmdlAIPP *self, int8_t on, int32_t x, 
 EXPORT aclError aclmdlSetAIPPPaddingParams(aclmdlAIPP *self, int8_t on, int32_t top, int32_t bottom,
                                            int32_t left, int32_t right, uint64_t n) {
   SETTER(n < self->count && within(on, 0, 1));
-  item_stages *item = &self->items[n];
+  item_settings *item = &self->items[n];
   if (!(item->pads = on)) return 0;
   RULE(within(top, 0, 32) && within(bottom, 0, 32) && within(left, 0, 32) && within(right, 0, 32), INVALID);
   item->top = top, item->bottom = bottom, item->left = left, item->right = right;

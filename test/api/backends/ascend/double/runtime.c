@@ -185,15 +185,15 @@ EXPORT aclError aclrtFree(void *address) {
   return 0;
 }
 
-EXPORT aclError aclrtMemcpy(void *to, size_t room, const void *from, size_t size, aclrtMemcpyKind kind) {
+EXPORT aclError aclrtMemcpy(void *to, size_t capacity, const void *from, size_t size, aclrtMemcpyKind kind) {
   STEP(FAILED);
-  /* A board has no host to copy from or to. */
+  /* A board has no separate device to copy from or to. */
   RULE(!ON_BOARD && (kind == ACL_MEMCPY_HOST_TO_DEVICE || kind == ACL_MEMCPY_DEVICE_TO_HOST), INVALID);
-  RULE(thread_context() && size > 0 && size <= room, INVALID);
+  RULE(thread_context() && size > 0 && size <= capacity, INVALID);
   const bool is_upload = kind == ACL_MEMCPY_HOST_TO_DEVICE;
-  uint8_t *bytes = is_upload ? device_bytes(to, room) : device_bytes(from, size);
+  uint8_t *bytes = is_upload ? device_bytes(to, capacity) : device_bytes(from, size);
   RULE(bytes, INVALID);
   memcpy(is_upload ? bytes : to, is_upload ? from : bytes, size);
-  double_count(is_upload ? "bytes to the device" : "bytes to the host", (long)size);
+  double_count(is_upload ? "bytes to the device" : "bytes from the device", (long)size);
   return 0;
 }

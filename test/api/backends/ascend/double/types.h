@@ -44,7 +44,7 @@ typedef struct {
 typedef struct {
   aclAippInputFormat inputFormat;
   int32_t srcImageSizeW, srcImageSizeH;
-  char stages[164]; /* a static AIPP's crop, colours and means, which this leaves as junk */
+  char settings[164]; /* a static AIPP's crop, colours and means, which this leaves as junk */
   aclFormat srcFormat;
   aclDataType srcDatatype;
   size_t srcDimNum, shapeCount;

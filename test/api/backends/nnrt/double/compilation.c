@@ -38,9 +38,9 @@ static size_t sum_of(const compilation *self) {
   return sum;
 }
 
-static compilation *create(compilation plan) {
-  plan.offline_sum = sum_of(&plan);
-  return memcpy(double_create("compilation", sizeof plan), &plan, sizeof plan);
+static compilation *create(compilation wanted) {
+  wanted.offline_sum = sum_of(&wanted);
+  return memcpy(double_create("compilation", sizeof wanted), &wanted, sizeof wanted);
 }
 
 EXPORT compilation *OH_NNCompilation_Construct(const model *source) {

@@ -134,11 +134,12 @@ EXPORT status OH_NNTensorDesc_GetByteSize(const descriptor *self, size_t *size) 
 
 static size_t mapped_size(const tensor *self) { return self->size + (self->owns_fd ? GUARD_SIZE : 0); }
 
-static tensor *map(tensor plan) {
-  plan.data = mmap(NULL, mapped_size(&plan), PROT_READ | PROT_WRITE, MAP_SHARED, plan.fd, (off_t)plan.offset);
-  if (plan.data == MAP_FAILED) return NULL;
-  if (plan.owns_fd) memset(plan.data, JUNK, mapped_size(&plan));
-  return memcpy(double_create("tensor", sizeof plan), &plan, sizeof plan);
+static tensor *map(tensor wanted) {
+  wanted.data =
+      mmap(NULL, mapped_size(&wanted), PROT_READ | PROT_WRITE, MAP_SHARED, wanted.fd, (off_t)wanted.offset);
+  if (wanted.data == MAP_FAILED) return NULL;
+  if (wanted.owns_fd) memset(wanted.data, JUNK, mapped_size(&wanted));
+  return memcpy(double_create("tensor", sizeof wanted), &wanted, sizeof wanted);
 }
 
 static tensor *allocate(size_t device, const descriptor *described, size_t size) {

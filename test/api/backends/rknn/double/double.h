@@ -1,7 +1,7 @@
 /* A TEST DOUBLE of librknnrt.so 2.3.2. With OLD it is 1.4.0, which has no dynamic shapes and no
    rknn_mem_sync. With PLAIN it has only the seven functions that every version has.
 
-   Settings: `cores` (3), `workingCores` (all), `blockBytes` of NC1HWC2 and of a row's alignment (16),
+   Settings: `cores` (3), `workingCores` (all), `groupBytes` of NC1HWC2 and of a row's alignment (16),
    `spareBytes` behind each native tensor (0), `initError`, `runError`, `noDriver` and `dupFails`. */
 #ifndef DOUBLE_RKNN_H
 #define DOUBLE_RKNN_H

@@ -69,7 +69,7 @@ static double stored_of(const description *self, double real) {
     int16_t s;
     int32_t i;
     int64_t l;
-  } room, *cell = &room;
+  } storage, *cell = &storage;
   put(cell, (uint32_t)self->type, 0, real / step_of(self) + zero_of(self));
   return get(cell, (uint32_t)self->type, 0);
 }
@@ -81,7 +81,7 @@ static uint32_t rounded_up(size_t count, size_t unit) { return (uint32_t)((count
 rknn_tensor_attr attributes_of(const tensor *self, bool is_native) {
   const description *stored = &self->stored;
   const network_tensor *source = self->source;
-  const size_t unit = (size_t)double_setting("blockBytes", 16), size = size_of_type((uint32_t)stored->type);
+  const size_t unit = (size_t)double_setting("groupBytes", 16), size = size_of_type((uint32_t)stored->type);
   rknn_tensor_attr result = {.index = self->index,
                              .n_dims = (uint32_t)source->rank,
                              .n_elems = (uint32_t)network_count(source),

@@ -1,39 +1,30 @@
-/* Our declarations of what TFLite shows a delegate. They hold from TensorFlow Lite 2.9 to LiteRT 2.4. Every
-   call goes through the context, since LiteRT exports none. */
-#ifndef TENON_TFLITE_HOST_H
-#define TENON_TFLITE_HOST_H
+/* These are our declarations of what TFLite shows a delegate. They hold from TensorFlow Lite 2.9 to
+   LiteRT 2.4. Every call goes through the context, since LiteRT exports none. */
+#ifndef TENON_TFLITE_CONTEXT_H
+#define TENON_TFLITE_CONTEXT_H
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-enum { HOST_OK, HOST_ERROR };
-enum {
-  HOST_FLOAT32 = 1,
-  HOST_INT32,
-  HOST_UINT8,
-  HOST_INT64,
-  HOST_STRING,
-  HOST_BOOL,
-  HOST_INT8 = 9,
-  HOST_FLOAT16
-};
+enum { TFL_OK, TFL_ERROR };
+enum { TFL_FLOAT32 = 1, TFL_INT32, TFL_UINT8, TFL_INT64, TFL_STRING, TFL_BOOL, TFL_INT8 = 9, TFL_FLOAT16 };
 /* A tensor's allocation. */
 enum {
-  HOST_UNMANAGED,
-  HOST_IN_FILE, /* a constant */
-  HOST_ARENA,
-  HOST_PERSISTENT,
-  HOST_DYNAMIC, /* its shape is known only once its node has run */
-  HOST_FOLDED,  /* computed as the graph was prepared */
-  HOST_CUSTOM,
-  HOST_EXTERNAL = 8, /* LiteRT will give it memory */
+  TFL_UNMANAGED,
+  TFL_IN_FILE, /* a constant */
+  TFL_ARENA,
+  TFL_PERSISTENT,
+  TFL_DYNAMIC, /* its shape is known only once its node has run */
+  TFL_FOLDED,  /* computed as the graph was prepared */
+  TFL_CUSTOM,
+  TFL_EXTERNAL = 8, /* LiteRT will give it memory */
 };
-enum { HOST_AFFINE = 1 }; /* a kind of quantisation */
-enum { HOST_SAME = 1, HOST_VALID };
-enum { HOST_NO_ACTIVATION, HOST_RELU, HOST_RELU6 = 3 };
-enum { HOST_ALLOWS_DYNAMIC = 1 };
-#define HOST_NO_TENSOR (-1)
+enum { TFL_AFFINE = 1 }; /* a kind of quantisation */
+enum { TFL_SAME = 1, TFL_VALID };
+enum { TFL_NO_ACTIVATION, TFL_RELU, TFL_RELU6 = 3 };
+enum { TFL_ALLOWS_DYNAMIC = 1 };
+#define TFL_NO_TENSOR (-1)
 
 enum {
   OP_ADD = 0,
@@ -97,13 +88,13 @@ typedef struct float_list {
   float data[];
 } float_list;
 
-typedef struct host_affine {
+typedef struct tfl_affine {
   float_list *scales;
   int_list *zero_points;
   int32_t axis;
-} host_affine;
+} tfl_affine;
 
-typedef struct host_tensor {
+typedef struct tfl_tensor {
   int type;
   void *data;
   int_list *dims;
@@ -116,102 +107,102 @@ typedef struct host_tensor {
   bool is_stale, is_variable;
   struct {
     int kind;
-    host_affine *affine;
+    tfl_affine *affine;
   } quantization;
   void *sparsity;
   const int_list *signature; /* its dims in the file, with -1 for the dynamic; NULL or empty if none is */
-} host_tensor;
+} tfl_tensor;
 
-/* Its start. The host owns every node. */
-typedef struct host_node {
+/* This is only the start of a node. TFLite owns every node. */
+typedef struct tfl_node {
   int_list *inputs, *outputs, *intermediates, *temporaries;
   void *state, *options;
-} host_node;
+} tfl_node;
 
-typedef struct host_context host_context;
+typedef struct tfl_context tfl_context;
 
-typedef struct host_operator {
-  void *(*init)(host_context *, const char *, size_t);
-  void (*release)(host_context *, void *);
-  int (*prepare)(host_context *, host_node *), (*invoke)(host_context *, host_node *);
+typedef struct tfl_operator {
+  void *(*init)(tfl_context *, const char *, size_t);
+  void (*release)(tfl_context *, void *);
+  int (*prepare)(tfl_context *, tfl_node *), (*invoke)(tfl_context *, tfl_node *);
   void *describe;
   int32_t code;
   const char *name;
   int version;
   void *zeros[8]; /* it is passed by value, and has grown from release to release */
-} host_operator;
+} tfl_operator;
 
-typedef struct host_delegate {
+typedef struct tfl_delegate {
   void *data;
-  int (*prepare)(host_context *, struct host_delegate *);
+  int (*prepare)(tfl_context *, struct tfl_delegate *);
   void *buffer_functions[3];
   int64_t flags;
   void *zeros[4];
-} host_delegate;
+} tfl_delegate;
 
-typedef struct host_partition {
-  host_delegate *delegate;
+typedef struct tfl_partition {
+  tfl_delegate *delegate;
   int_list *nodes, *inputs, *outputs;
-} host_partition;
+} tfl_partition;
 
-/* Its start. `plan`, `node_at`, and the functions from `replace` on work only during a delegate's own
- * `prepare`. */
-struct host_context {
+/* This is only the start of a context. `node_order`, `node_at`, and the functions from `replace` on work only
+ * during a delegate's own `prepare`. */
+struct tfl_context {
   size_t tensor_count;
-  int (*plan)(host_context *, int_list **);
-  host_tensor *tensors;
+  int (*node_order)(tfl_context *, int_list **);
+  tfl_tensor *tensors;
   void *self;
-  int (*resize)(host_context *, host_tensor *, int_list *dims);
-  void (*complain)(host_context *, const char *format, ...);
+  int (*resize)(tfl_context *, tfl_tensor *, int_list *dims);
+  void (*complain)(tfl_context *, const char *format, ...);
   void *add_tensors;
-  int (*node_at)(host_context *, int, host_node **, host_operator **);
-  int (*replace)(host_context *, host_operator, const int_list *nodes, host_delegate *);
+  int (*node_at)(tfl_context *, int, tfl_node **, tfl_operator **);
+  int (*replace)(tfl_context *, tfl_operator, const int_list *nodes, tfl_delegate *);
   void *unused[10];
-  int (*preview)(host_context *, const int_list *nodes, host_partition **, int *count);
+  int (*preview)(tfl_context *, const int_list *nodes, tfl_partition **, int *count);
   void *more_unused[3];
   /* These two give another subgraph's context, and 2.9 lacks them. */
-  int (*acquire)(host_context *, int subgraph, host_context **), (*release)(host_context *, int subgraph);
+  int (*acquire)(tfl_context *, int subgraph, tfl_context **), (*release)(tfl_context *, int subgraph);
 };
 
 /* How the operators' options start. Those of ADD, SUB, MUL and DIV start with the activation, SOFTMAX's
    with a float, and a reduction's with a bool. */
-typedef struct host_convolution {
+typedef struct tfl_convolution {
   int padding, stride_x, stride_y, activation, dilation_x, dilation_y;
-} host_convolution;
+} tfl_convolution;
 
-typedef struct host_depthwise {
+typedef struct tfl_depthwise {
   int padding, stride_x, stride_y, multiplier, activation, dilation_x, dilation_y;
-} host_depthwise;
+} tfl_depthwise;
 
-typedef struct host_pool {
+typedef struct tfl_pool {
   int padding, stride_x, stride_y, width, height, activation;
-} host_pool;
+} tfl_pool;
 
-typedef struct host_dense {
+typedef struct tfl_dense {
   int activation, weights_format;
   bool keeps_dims;
-} host_dense;
+} tfl_dense;
 
-typedef struct host_concatenation {
+typedef struct tfl_concatenation {
   int axis, activation;
-} host_concatenation;
+} tfl_concatenation;
 
-typedef struct host_gather {
+typedef struct tfl_gather {
   int axis, batch_dims;
-} host_gather;
+} tfl_gather;
 
-typedef struct host_pack {
+typedef struct tfl_pack {
   int count, axis;
-} host_pack;
+} tfl_pack;
 
-typedef struct host_reshape {
+typedef struct tfl_reshape {
   int32_t dims[8];
   int rank;
-} host_reshape;
+} tfl_reshape;
 
-typedef struct host_slice {
+typedef struct tfl_slice {
   int begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_mask;
-  bool offset; /* older hosts end before it, so only offsets.c may read it */
-} host_slice;
+  bool offset; /* older releases end before it, so only offsets.c may read it */
+} tfl_slice;
 
 #endif

@@ -43,13 +43,13 @@ static tenon_status check_scales(const tflite_model *model, flat *file, flat_vec
 /* A release that does not know of weights behind the FlatBuffer takes them for ordinary tensors. */
 static tenon_status check_weights(const tflite_model *model, flat *file, uint32_t subgraph,
                                   tenon_report *report) {
-  const host_context *host = model->subgraphs[subgraph].host;
+  const tfl_context *context = model->subgraphs[subgraph].context;
   flat_vector tensors = list_in_subgraph(file, subgraph, SUBGRAPH_TENSORS);
-  for (uint32_t i = 0; host && i < tensors.count && i < host->tensor_count; i++) {
+  for (uint32_t i = 0; context && i < tensors.count && i < context->tensor_count; i++) {
     flat_table buffer = flat_item(file, flat_list(file, flat_root(file), MODEL_BUFFERS, 4),
                                   flat_number(file, flat_item(file, tensors, i), TENSOR_BUFFER, 4));
     if (flat_number(file, buffer, BUFFER_OFFSET, 8) > 1 && flat_number(file, buffer, BUFFER_SIZE, 8) &&
-        host->tensors[i].allocation != HOST_IN_FILE)
+        context->tensors[i].allocation != TFL_IN_FILE)
       return model->core->fail(report, TENON_UNSUPPORTED,
                                "it keeps its weights behind the FlatBuffer, where TensorFlow Lite %s cannot "
                                "read them. Use a newer build, or LiteRT",
