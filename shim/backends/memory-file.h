@@ -1,13 +1,40 @@
-/* A file in memory, for a vendor that reads only by path. */
+/* A file in memory serves a vendor that reads only by path. Only this process has it, and only Linux makes
+   one. A source in C defines _GNU_SOURCE before it includes anything. */
 #ifndef TENON_MEMORY_FILE_H
 #define TENON_MEMORY_FILE_H
 
+#include <errno.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include <cerrno>
-#include <string>
+/* This returns the descriptor of a new file with these bytes, or -1 with the cause in errno. */
+static inline int memory_file_create(const void *data, size_t size) {
+  int descriptor = memfd_create("tenon", MFD_CLOEXEC);
+  for (size_t done = 0; descriptor >= 0 && done < size;) {
+    ssize_t count = write(descriptor, (const char *)data + done, size - done);
+    if (count > 0) done += (size_t)count;
+    if (count >= 0 || errno == EINTR) continue;
+    int cause = errno;
+    close(descriptor);
+    errno = cause;
+    return -1;
+  }
+  return descriptor;
+}
 
+typedef struct descriptor_path {
+  char text[32];
+} descriptor_path;
+
+/* The path lasts as long as the descriptor, and needs /proc to be mounted. */
+static inline descriptor_path path_of_descriptor(int descriptor) {
+  descriptor_path path;
+  snprintf(path.text, sizeof path.text, "/proc/self/fd/%d", descriptor);
+  return path;
+}
+
+#ifdef __cplusplus
 struct Descriptor {
   int number = -1;
   Descriptor() = default;
@@ -16,21 +43,6 @@ struct Descriptor {
     if (number >= 0) close(number);
   }
 };
-
-/* Only this process has it. A call that returns false leaves the cause in errno. */
-struct MemoryFile : Descriptor {
-  bool create() { return (number = memfd_create("tenon", MFD_CLOEXEC)) >= 0; }
-
-  bool append(const void *data, size_t size) {
-    for (size_t done = 0; done < size;) {
-      ssize_t count = write(number, static_cast<const char *>(data) + done, size - done);
-      if (count < 0 && errno != EINTR) return false;
-      if (count > 0) done += static_cast<size_t>(count);
-    }
-    return true;
-  }
-
-  std::string path() const { return "/proc/self/fd/" + std::to_string(number); }
-};
+#endif
 
 #endif

@@ -13,7 +13,7 @@
 namespace mnn {
 
 class Weights {
-  MemoryFile copy;
+  Descriptor copy;
 
   struct Extent {
     uint64_t end = 0;
@@ -62,18 +62,15 @@ class Weights {
                   std::string("its weights cannot be copied into memory: ") + strerror(errno)};
   }
 
-  /* Returns the size of the copy. */
+  /* This returns the size of the copy. */
   uint64_t copy_from(const tenon_file &source) {
     enum { MOST_AT_ONCE = 1 << 30 };
     Descriptor original;
     if (source.path && (original.number = open(source.path, O_RDONLY | O_CLOEXEC)) < 0)
       throw Failure{TENON_INVALID_MODEL,
                     std::string("its weights, ") + source.path + ", cannot be read: " + strerror(errno)};
-    if (!copy.create()) fail_to_copy();
-    if (!source.path) {
-      if (!copy.append(source.data, source.size)) fail_to_copy();
-      return source.size;
-    }
+    if ((copy.number = memory_file_create(source.data, source.path ? 0 : source.size)) < 0) fail_to_copy();
+    if (!source.path) return source.size;
     for (uint64_t size = 0;;) {
       ssize_t step = sendfile(copy.number, original.number, nullptr, MOST_AT_ONCE);
       if (step == 0) return size;
@@ -102,7 +99,7 @@ public:
                         (size < extent.end ? " are truncated or another model's" : " are another model's") +
                         ": they have " + std::to_string(size) + " bytes, and it needs " +
                         std::to_string(extent.end)};
-    path = copy.path();
+    path = path_of_descriptor(copy.number).text;
     if (access(path.c_str(), R_OK))
       throw Failure{TENON_UNSUPPORTED, "its separate weights need /proc to be mounted"};
   }

@@ -1,4 +1,4 @@
-/* The ONNX Runtime backend: opening the library, and a model's life. */
+/* This is the ONNX Runtime backend's table. It opens the library, and makes and destroys models. */
 #include "onnx.h"
 
 #include <stdio.h>
@@ -6,6 +6,9 @@
 #include <string.h>
 
 #define ENVIRONMENT_ID "tenon"
+#define ABSENT_OPERATOR_ADVICE                                                                               \
+  "it has an operator that this ONNX Runtime lacks. If that is a custom one, give its library in "           \
+  "onnx.customOps. ONNX Runtime says: "
 
 /* ONNX Runtime gives these the code of a malformed graph. */
 static bool names_absent_operator(const char *message) {
@@ -17,9 +20,10 @@ tenon_status onnx_fail(onnx_call call, OrtStatus *status, tenon_status failure) 
   const ort_api *api = &call.runtime->api;
   OrtErrorCode code = api->GetErrorCode(status);
   const char *message = api->GetErrorMessage(status);
-  if (code == ORT_NOT_IMPLEMENTED || names_absent_operator(message)) failure = TENON_UNSUPPORTED;
+  const bool lacks_operator = names_absent_operator(message);
+  if (code == ORT_NOT_IMPLEMENTED || lacks_operator) failure = TENON_UNSUPPORTED;
   if (code == ORT_INVALID_ARGUMENT && failure == TENON_BACKEND_FAILED) failure = TENON_INVALID_ARGUMENT;
-  FAIL(failure, "%s", message);
+  FAIL(failure, "%s%s", lacks_operator ? ABSENT_OPERATOR_ADVICE : "", message);
   api->ReleaseStatus(status);
   return failure;
 }

@@ -1,10 +1,9 @@
-/* Getting a model's files to OpenVINO's readers, from disk or from memory. */
+/* This gets a model's files to OpenVINO's readers, from disk or from memory. */
 #define _GNU_SOURCE
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include "openvino.h"
@@ -29,30 +28,23 @@ static tenon_status read_source(const tenon_core *core, const tenon_file *file, 
 }
 
 #ifdef __linux__
-static bool write_all(int descriptor, const char *data, size_t size) {
-  for (ssize_t written; size; data += written, size -= (size_t)written)
-    if ((written = write(descriptor, data, size)) <= 0) return false;
-  return true;
-}
+#include "../memory-file.h"
 
 /* TFLite's reader takes only a path that ends in .tflite. It gets a link to a file that is in memory, so
    that no byte of the model reaches a disk. */
 static tenon_status read_tflite_through_link(ov_model *model, const ov_source *source, tenon_report *report) {
   const ov_runtime *api = model->api;
   const char *temporary = getenv("TMPDIR");
-  char folder[PATH_MAX], link[PATH_MAX + 16], target[32];
+  char folder[PATH_MAX], link[PATH_MAX + 16];
   if (!temporary || !*temporary) temporary = "/tmp";
-  int memory = memfd_create("tenon-model", MFD_CLOEXEC);
-  if (memory < 0 || !write_all(memory, source->data, source->size)) {
-    if (memory >= 0) close(memory);
-    return tenon_out_of_memory(api->core, report);
-  }
+  int memory = memory_file_create(source->data, source->size);
+  if (memory < 0) return tenon_out_of_memory(api->core, report);
   snprintf(folder, sizeof folder, "%s/tenon-XXXXXX", temporary);
   bool has_folder = mkdtemp(folder);
   snprintf(link, sizeof link, "%s/model.tflite", folder);
-  snprintf(target, sizeof target, "/proc/self/fd/%d", memory);
+  const descriptor_path target = path_of_descriptor(memory);
   tenon_status status =
-      has_folder && symlink(target, link) == 0 && access(link, R_OK) == 0
+      has_folder && symlink(target.text, link) == 0 && access(link, R_OK) == 0
           ? ov_check_reading(api, api->core_read_model(api->engine, link, NULL, &model->graph), source,
                              report)
           : api->core->fail(report, TENON_UNSUPPORTED,

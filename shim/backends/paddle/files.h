@@ -1,4 +1,4 @@
-/* Gives Paddle a model's files by path, which is the only way that it reads a Paddle 3 program. */
+/* This gives Paddle a model's files by path, which is the only way that it reads a Paddle 3 program. */
 #ifndef TENON_PADDLE_FILES_H
 #define TENON_PADDLE_FILES_H
 
@@ -8,9 +8,10 @@
 #include "../cxx.h"
 #include "../memory-file.h"
 
-/* The path of a file. One in memory gets a path that lasts as long as this, and never touches a disk. */
+/* This holds the path of a file. One in memory gets a path that lasts as long as this, and never touches a
+ * disk. */
 class FilePath {
-  MemoryFile copy;
+  Descriptor copy;
   std::string path;
 
   static Failure failure() {
@@ -24,8 +25,8 @@ public:
       path = file.path;
       return;
     }
-    if (!copy.create() || !copy.append(file.data, file.size)) throw failure();
-    path = copy.path();
+    if ((copy.number = memory_file_create(file.data, file.size)) < 0) throw failure();
+    path = path_of_descriptor(copy.number).text;
   }
 
   const std::string &get() const { return path; }

@@ -225,10 +225,6 @@ const MEANINGS: readonly (readonly [RegExp, string])[] = [
     "the model is newer than this ONNX Runtime; export it for an older version, or give libraryPath a newer build",
   ],
   [
-    /is not a registered function\/op|No Op registered for|No opset import for domain/,
-    "it has an operator that this ONNX Runtime lacks. If that is a custom one, give its library in onnx.customOps",
-  ],
-  [
     /libonnxruntime_providers_\w+\.so: cannot open/,
     "the provider's own libraries are missing; give libraryPath a GPU build that has them beside it",
   ],
