@@ -13,6 +13,17 @@ static runtime *opened;
 /* Every table of this ABI reaches as far as this. */
 #define SHORTEST_TABLE (offsetof(tenon_backend, interrupt) + sizeof(void (*)(void)))
 
+/* This names a field that every table must fill and this one does not, or returns NULL. */
+static const char *find_empty_field(const tenon_backend *backend) {
+  if (!backend->name) return "name";
+  if (!backend->open) return "open";
+  if (!backend->probe) return "probe";
+  if (!backend->create) return "create";
+  if (!backend->load) return "load";
+  if (!backend->destroy) return "destroy";
+  return backend->run ? NULL : "run";
+}
+
 static const tenon_backend *find_in_module(const char *path, tenon_report *report) {
   const char *problem = "it exports no tenon_backend_entry";
   void *module = sys_library_open(path, &problem);
@@ -33,6 +44,9 @@ static const tenon_backend *find_in_module(const char *path, tenon_report *repor
   else if (backend->flags & ~(uint32_t)KNOWN_FLAGS)
     report_fail(report, TENON_BACKEND_NOT_FOUND,
                 "cannot use the module %s: it has a flag that needs a later Tenon", path);
+  else if ((problem = find_empty_field(backend)))
+    report_fail(report, TENON_BACKEND_NOT_FOUND, "cannot use the module %s: its table has no `%s`", path,
+                problem);
   else
     return backend;
   return NULL;

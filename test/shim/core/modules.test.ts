@@ -49,6 +49,15 @@ test("a module with a table that is cut short, or with a flag that the core does
   );
 });
 
+test("a module that leaves out a required field is refused, with the field's name", async () => {
+  const fields = { name: '"math"', open: "open_runtime" };
+  for (const field of ["name", "open", "probe", "create", "load", "run", "destroy"]) {
+    const value = fields[field] ?? field;
+    const module = exampleWith(["math.c", `.${field} = ${value},`, `.${field} = 1 ? NULL : ${value},`]);
+    await assert.rejects(openWith(`no-${field}`, module), tenonError("BACKEND_NOT_FOUND", `has no \`${field}\``));
+  }
+});
+
 test("a module whose structs are longer than the core's runs, and writes to none of the core's as a whole", async () => {
   const grown = ["value", "file", "request", "port", "device", "backend"].map((name) => [
     "backend.h",
