@@ -93,8 +93,11 @@ typedef struct tenon_value {
   bool placed; /* this is an output, and the fields below have its expected shape and its destination */
   uint32_t rank;
   int64_t dims[TENON_MAX_RANK];
-  void *data;  /* it is never NULL in a used input or a placed output, even if size is 0 */
+  void *data;  /* it is never NULL in a placed output, or in a used input with no `kept`, even if size is 0 */
   size_t size; /* it counts bytes */
+  /* These two are only ever set for a backend that has `read_kept` and `release_kept`. */
+  bool may_keep; /* this is an output that stays native, so the backend may answer with `kept` */
+  void *kept;    /* it is NULL, or the backend's own object, which then stands in place of `data` */
 } tenon_value;
 
 /* A run has a value for each of the graph's ports, in the order that they were added. */
@@ -279,6 +282,18 @@ typedef struct tenon_backend {
   /* This may be NULL, and must not block. While `stop` is set, a load or a run should fail soon, whether it
      has begun or not. */
   void (*interrupt)(void *model, bool stop);
+
+  /* Kept values. A backend has both of these slots or neither; without them the core keeps a copy.
+
+     For an output with `may_keep`, `run` may set rank, dims, size and `kept`, an object of its own that has
+     the value, for example on a device. The core owns that from then on, even if the run fails. It lends it
+     to later runs of this model as the `kept` of any input whose elements have the same size. So the object
+     must never change, nor depend on an input's data. */
+
+  /* This copies the value to `data`, dense and row-major. */
+  tenon_status (*read_kept)(void *model, void *kept, void *data, size_t size, tenon_report *report);
+  /* The core calls this once for each object, and before `destroy` unless the process is exiting. */
+  void (*release_kept)(void *model, void *kept);
 } tenon_backend;
 
 /* A backend's module exports a function of this type as `tenon_backend_entry`. */

@@ -10,7 +10,7 @@
 #include "backend.h"
 
 /* Raise it with any change to this file. */
-#define TENON_ABI 9
+#define TENON_ABI 10
 
 /* From tenon_finish: the job is still running. */
 #define TENON_PENDING 0xff
@@ -25,11 +25,21 @@ typedef enum tenon_operation {
   /* Opens the option "library" for the backend in "module", and replies. With no module, it only finds out
      whether the library loads. */
   TENON_INIT,
-  TENON_LOAD,    /* loads the files with the options; replies */
-  TENON_RUN,     /* runs the slot table, after giving the model any options */
-  TENON_CLOSE,   /* destroys the model; may be repeated after a failure */
-  TENON_CONTROL, /* gives the model the options */
+  TENON_LOAD,      /* loads the files with the options; replies */
+  TENON_RUN,       /* runs the slot table, after giving the model any options */
+  TENON_CLOSE,     /* destroys the model; may be repeated after a failure */
+  TENON_CONTROL,   /* gives the model the options */
+  TENON_READ_KEPT, /* copies to each output's memory the kept value that its slot names */
 } tenon_operation;
+
+/* A session keeps values between runs, under numbers from 1 to this that the caller chooses.
+     An output's slot that names one has no memory, and the run's result becomes that value.
+     An input's slot that names one reads it. If the slot's shape differs from the value's along one axis, the
+     value is first cut there, or padded with zeros.
+     If both name the same one, with the same shape, the backend is given one buffer for both. */
+#define TENON_MOST_KEPT 0xffffff
+/* With this option, a run or a control first releases the kept values that it lists, with spaces between. */
+#define TENON_RELEASE_KEPT "release-kept"
 
 /* A slot table is a block of doubles: a header, then a slot for each input, then one for each output. */
 enum { TENON_TABLE_ELAPSED /* out: milliseconds that the last job took */, TENON_TABLE_HEADER };
@@ -39,6 +49,7 @@ enum {
   TENON_SLOT_ADDRESS, /* of the host memory */
   TENON_SLOT_SIZE,    /* bytes of an input, or the capacity of an output's memory */
   TENON_SLOT_IMAGE,   /* 0, or the block of an image source, from which the run first fills this input */
+  TENON_SLOT_KEPT,    /* 0, or the number of a kept value */
   TENON_SLOT_RESULT,  /* out: a tenon_slot_result */
   TENON_SLOT_RESULT_SIZE,
   TENON_SLOT_RANK, /* with the dims, overwritten unless the result is TENON_AS_PLACED */
@@ -54,6 +65,7 @@ typedef enum tenon_slot_result {
   TENON_AS_PLACED,
   TENON_COPIED, /* it fitted in the memory given */
   TENON_HELD,   /* it did not: fetch it with tenon_read_output before the next operation */
+  TENON_KEPT,   /* it is the kept value that the slot names */
 } tenon_slot_result;
 
 typedef enum tenon_layout { TENON_NCHW, TENON_NHWC, TENON_NC4HW4 } tenon_layout;

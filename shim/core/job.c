@@ -26,7 +26,7 @@ static void do_job(session *self) {
   double start = sys_now();
   tenon_status status = operation_perform(self, operation);
   double elapsed_ms = sys_now() - start;
-  if (operation == TENON_RUN) table_let_go(&self->table);
+  if (operation == TENON_RUN || operation == TENON_READ_KEPT) table_let_go(&self->table);
 
   sys_lock(&self->lock);
   self->status = status;

@@ -56,6 +56,7 @@ static tenon_status load(session *self) {
   tenon_status status = backend->create(self->runtime->state, &model, &self->report);
   if (status) return status;
   set_interruptible(self, self->model = model);
+  self->kept = (kept_store){.backend = backend, .model = model};
 
   tenon_request request = request_view(&self->request);
   take_turn(backend);
@@ -74,11 +75,17 @@ static tenon_status load(session *self) {
 
 static tenon_status control(session *self) {
   const tenon_backend *backend = &self->runtime->backend;
+  bool has_released = false;
+  for (const char *numbers; (numbers = request_take_option(&self->request, TENON_RELEASE_KEPT));
+       has_released = true)
+    kept_release(&self->kept, numbers);
   tenon_request request = request_view(&self->request);
-  tenon_status status =
-      backend->control ? backend->control(self->model, &request, &self->report)
-                       : report_fail(&self->report, TENON_UNSUPPORTED,
-                                     "The %s backend takes no options once it has loaded", backend->name);
+  tenon_status status = TENON_OK;
+  if (request.option_count || !has_released)
+    status = backend->control
+                 ? backend->control(self->model, &request, &self->report)
+                 : report_fail(&self->report, TENON_UNSUPPORTED,
+                               "The %s backend takes no options once it has loaded", backend->name);
   request_clear(&self->request);
   return status;
 }
@@ -87,10 +94,12 @@ static tenon_status run(session *self) {
   slot_table *table = &self->table;
   tenon_status status = table->has_images ? table_convert_images(table, &self->report) : TENON_OK;
   if (self->request.options.size && !status) status = control(self);
-  if (!status)
-    status = self->runtime->backend.run(self->model, table->graph, (tenon_inputs)table->value_list,
-                                        table->value_list + table->input_count, &self->report);
-  return status ? status : table_gather(table, &self->report);
+  if (table->has_kept && !status) status = kept_bind(&self->kept, table, &self->report);
+  if (status) return status;
+  status = self->runtime->backend.run(self->model, table->graph, (tenon_inputs)table->value_list,
+                                      table->value_list + table->input_count, &self->report);
+  if (!status) status = table_gather(table, &self->report);
+  return table->has_kept ? kept_collect(&self->kept, table, status, &self->report) : status;
 }
 
 static tenon_status destroy_model(session *self, tenon_report *report) {
@@ -105,6 +114,7 @@ static tenon_status destroy_model(session *self, tenon_report *report) {
 static tenon_status close_model(session *self) {
   self->loaded = false;
   table_close(&self->table);
+  kept_close(&self->kept);
   report_free(&self->report);
   if (!self->model) return TENON_OK;
   tenon_status status = destroy_model(self, &self->report);
@@ -121,10 +131,11 @@ void operation_close_at_exit(session *self) {
 }
 
 tenon_status operation_begin(session *self, int32_t operation, bool as_job) {
-  if (operation < TENON_INIT || operation > TENON_CONTROL)
+  if (operation < TENON_INIT || operation > TENON_READ_KEPT)
     return report_fail(&self->report, TENON_INVALID_ARGUMENT, "No operation %d", operation);
-  if (operation != TENON_RUN && operation != TENON_CONTROL) return TENON_OK;
+  if (operation <= TENON_LOAD || operation == TENON_CLOSE) return TENON_OK;
   if (!self->loaded) return report_fail(&self->report, TENON_CLOSED, "The session has no model");
+  if (operation == TENON_READ_KEPT) return table_read_kept_outputs(&self->table, as_job, &self->report);
   return operation == TENON_RUN ? table_read(&self->table, as_job, &self->report) : TENON_OK;
 }
 
@@ -143,16 +154,19 @@ tenon_status operation_perform(session *self, tenon_operation operation) {
     status = run(self);
   } else {
     /* Vendors register destructors as they first load and run. */
-    if (operation != TENON_CLOSE) exit_guard_renew();
+    bool is_between_runs = self->has_run && operation > TENON_CLOSE;
+    bool renews_guard = operation != TENON_CLOSE && !is_between_runs;
+    if (renews_guard) exit_guard_renew();
     switch (operation) {
       case TENON_INIT: status = init(self); break;
       case TENON_LOAD: status = load(self); break;
       case TENON_RUN: status = run(self); break;
       case TENON_CONTROL: status = control(self); break;
+      case TENON_READ_KEPT: status = kept_read(&self->kept, &self->table, &self->report); break;
       default: status = close_model(self); break;
     }
-    if (operation != TENON_CLOSE) exit_guard_renew();
-    self->has_run = operation == TENON_RUN;
+    if (renews_guard) exit_guard_renew();
+    self->has_run = operation == TENON_RUN || is_between_runs;
     request_clear(&self->request);
     if (self->trims_heap && (operation == TENON_LOAD || operation == TENON_CLOSE)) sys_heap_trim();
   }

@@ -47,6 +47,19 @@ const char *request_option(const request *self, const char *key) {
   return NULL;
 }
 
+const char *request_take_option(request *self, const char *key) {
+  tenon_option *options = (tenon_option *)self->options.data;
+  size_t count = self->options.size / sizeof *options;
+  for (size_t i = 0; i < count; i++) {
+    if (strcmp(options[i].key, key) != 0) continue;
+    const char *value = options[i].value;
+    memmove(options + i, options + i + 1, (count - i - 1) * sizeof *options);
+    self->options.size -= sizeof *options;
+    return value;
+  }
+  return NULL;
+}
+
 void request_clear(request *self) {
   for (size_t i = 0; i < self->copies.size / sizeof(void *); i++) free(((void **)self->copies.data)[i]);
   for (size_t i = 0; i < self->blocks.size / sizeof(block *); i++)

@@ -15,6 +15,8 @@ typedef struct request {
 bool request_add_option(request *self, const char *key, const char *value);
 bool request_add_file(request *self, const char *name, const char *path, block *memory, size_t size);
 const char *request_option(const request *self, const char *key); /* NULL if absent */
+/* This removes an option with the key and returns its text, which lasts until request_clear, or else NULL. */
+const char *request_take_option(request *self, const char *key);
 tenon_request request_view(const request *self);
 void request_clear(request *self);
 

@@ -4,6 +4,7 @@
 
 #include "../tenon.h"
 #include "exit.h"
+#include "kept.h"
 #include "realm.h"
 #include "request.h"
 #include "runtime.h"
@@ -27,6 +28,7 @@ typedef struct session {
   request request;
   request borrowed; /* files that the model still reads */
   slot_table table;
+  kept_store kept;
   tenon_report report;
 
   sys_mutex lock; /* guards the rest */

@@ -124,13 +124,26 @@ static const char *read_image(const slot_table *self, double handle, table_port 
                                       port->storage.size, &port->program);
 }
 
+static const char *read_kept_slot(const double *slot, table_port *port) {
+  if (!to_size(slot[TENON_SLOT_KEPT], &port->kept) || port->kept > TENON_MOST_KEPT)
+    return "has no valid number of a kept value";
+  if (port->rule.packed || port->rule.is_opaque || slot[TENON_SLOT_IMAGE])
+    return "is not a plain tensor, and cannot be kept";
+  port->storage.data = NULL;
+  return to_size(slot[TENON_SLOT_SIZE], &port->storage.size) ? NULL : "has no valid size";
+}
+
 static const char *read_slot(const slot_table *self, const double *slot, table_port *port, tenon_value *value,
                              bool for_job) {
   const port_rule *rule = &port->rule;
   value->used = slot[TENON_SLOT_MODE] != TENON_UNUSED;
   value->placed = rule->is_output && slot[TENON_SLOT_MODE] == TENON_PLACED;
+  value->may_keep = false;
+  value->kept = NULL;
   if (!value->used) return rule->is_output || rule->optional ? NULL : "is a missing input";
-  const char *problem = read_memory(self, slot + TENON_SLOT_BLOCK, &port->storage, for_job);
+  const char *problem = slot[TENON_SLOT_KEPT] ? read_kept_slot(slot, port) : NULL;
+  if (!problem && (!port->kept || slot[TENON_SLOT_BLOCK]))
+    problem = read_memory(self, slot + TENON_SLOT_BLOCK, &port->storage, for_job);
   if (!problem && slot[TENON_SLOT_IMAGE]) problem = read_image(self, slot[TENON_SLOT_IMAGE], port, for_job);
   if (problem) return problem;
   if (rule->is_output && !value->placed) {
@@ -146,26 +159,38 @@ static const char *read_slot(const slot_table *self, const double *slot, table_p
   return shape_obeys_rule(value, rule) ? NULL : "has a shape that the model does not take";
 }
 
-tenon_status table_read(slot_table *self, bool for_job, tenon_report *report) {
+static inline tenon_status read_slots(slot_table *self, bool only_kept_outputs, bool for_job,
+                                      tenon_report *report) {
   if (!self->slots) return report_fail(report, TENON_INVALID_ARGUMENT, "The session has no slot table");
   bool is_repeat = self->has_results && self->is_checked && !for_job && !self->has_images &&
-                   self->checked_epoch == block_epoch() &&
+                   !self->has_kept && self->checked_epoch == block_epoch() &&
                    memcmp(self->checked, slot_at(self, 0), slot_bytes(self)) == 0;
   self->has_results = false;
   self->is_checked = is_repeat;
   if (is_repeat) return TENON_OK;
   self->checked_epoch = block_epoch();
   if (self->has_images) table_let_go(self);
-  self->has_images = false;
+  self->has_images = self->has_kept = false;
   for (size_t i = 0; i < self->count; i++) {
+    self->ports[i].kept = 0;
+    if (only_kept_outputs && (i < self->input_count || !slot_at(self, i)[TENON_SLOT_KEPT])) continue;
     const char *problem = read_slot(self, slot_at(self, i), &self->ports[i], &self->values[i], for_job);
     self->has_images |= self->ports[i].program != NULL;
+    self->has_kept |= self->ports[i].kept != 0;
     if (!problem) continue;
     table_let_go(self);
     return report_fail(report, problem == image_no_memory ? TENON_OUT_OF_MEMORY : TENON_INVALID_ARGUMENT,
                        "Slot %zu of the slot table %s", i, problem);
   }
   return TENON_OK;
+}
+
+tenon_status table_read(slot_table *self, bool for_job, tenon_report *report) {
+  return read_slots(self, false, for_job, report);
+}
+
+tenon_status table_read_kept_outputs(slot_table *self, bool for_job, tenon_report *report) {
+  return read_slots(self, true, for_job, report);
 }
 
 tenon_status table_convert_images(const slot_table *self, tenon_report *report) {
@@ -180,15 +205,16 @@ tenon_status table_gather(slot_table *self, tenon_report *report) {
     const tenon_value *value = &self->values[i];
     table_port *port = &self->ports[i];
     if (!value->used) continue;
-    if (value->placed && value->data == port->storage.data) {
+    bool is_handed_over = value->may_keep && value->kept;
+    if (value->placed && value->data == port->storage.data && !is_handed_over) {
       port->result = TENON_AS_PLACED;
       continue;
     }
-    if (!size_matches_shape(value, &port->rule) || (value->size && !value->data))
+    if (!size_matches_shape(value, &port->rule) || (value->size && !value->data && !is_handed_over))
       return report_fail(report, TENON_BACKEND_FAILED,
                          "The backend gave output %zu a size that is not its shape's", i - self->input_count);
     self->is_checked = false;
-    port->result = value->size <= port->storage.size ? TENON_COPIED : TENON_HELD;
+    port->result = port->kept ? TENON_KEPT : value->size <= port->storage.size ? TENON_COPIED : TENON_HELD;
     if (port->result == TENON_COPIED && value->size) memmove(port->storage.data, value->data, value->size);
   }
   self->has_results = true;

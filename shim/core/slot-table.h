@@ -18,6 +18,7 @@ typedef struct table_port {
   memory storage;         /* an input's data, or where an output should go */
   image_program *program; /* NULL, or how the run fills the storage from `pixels` */
   memory pixels;
+  size_t kept;    /* it is 0, or the number of the kept value that a used slot names */
   uint8_t result; /* a tenon_slot_result */
 } table_port;
 
@@ -29,7 +30,7 @@ typedef struct slot_table {
   table_port *ports; /* inputs, then outputs */
   tenon_value *values;
   tenon_value **value_list; /* a backend gets the values through these pointers */
-  bool has_images, has_results;
+  bool has_images, has_kept, has_results;
   /* The slots as the last run left them, if it changed no value: an equal table needs no second reading. */
   double *checked;
   bool is_checked;
@@ -41,6 +42,8 @@ void table_close(slot_table *self);
 
 /* For a job, every slot must name a block, and the blocks are held until table_let_go. */
 tenon_status table_read(slot_table *self, bool for_job, tenon_report *report);
+/* This is the same for only those outputs that name a kept value. */
+tenon_status table_read_kept_outputs(slot_table *self, bool for_job, tenon_report *report);
 /* Before the backend's run, on the same thread. */
 tenon_status table_convert_images(const slot_table *self, tenon_report *report);
 /* After the backend's run, on the same thread: checks the results and copies those that fit. */

@@ -53,6 +53,7 @@ typedef enum message_kind {
   INVOKE,
   GET_OUTPUT, /* its index */
   REQUEST_CONTROL,
+  REQUEST_READ_KEPT,
 
   /* Flags: a status. The body is a reply or an error, a zero byte, and logs. The first answers HELLO. That to
      a run brings shared memory if any output was held: a u64 offset and size for each output, and the data.

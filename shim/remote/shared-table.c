@@ -81,3 +81,12 @@ int32_t shared_table_run(session *self, int *held) {
   if (!status) ((double *)shared->data)[TENON_TABLE_ELAPSED] = sys_now() - start;
   return operation_end(self, TENON_RUN, status);
 }
+
+int32_t shared_table_read_kept(session *self) {
+  slot_table *ours = &self->table;
+  copy_slots(ours->slots, shared, ours->input_count, output_count(ours), ALL_SLOTS, 0);
+  tenon_status status = operation_begin(self, TENON_READ_KEPT, true);
+  if (!status) status = operation_perform(self, TENON_READ_KEPT);
+  table_let_go(ours);
+  return operation_end(self, TENON_READ_KEPT, status);
+}

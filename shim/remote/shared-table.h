@@ -14,5 +14,6 @@ bool shared_table_give_outputs(session *self, uint64_t index);
 /* Returns what tenon_run would. If outputs were held, `held` is shared memory with them, for the caller to
  * close. */
 int32_t shared_table_run(session *self, int *held);
+int32_t shared_table_read_kept(session *self);
 
 #endif

@@ -91,6 +91,7 @@ static int32_t perform(worker *self, const message_header *request, int *held) {
     case GET_OUTPUT: return step(shared_table_give_outputs(self->model, request->first));
     case GET_MODEL_INFO: return give_model_info(self);
     case REQUEST_CONTROL: return operate(self, TENON_CONTROL);
+    case REQUEST_READ_KEPT: return shared_table_read_kept(self->model);
     default: return operate(self, (tenon_operation)(request->kind - REQUEST_INIT));
   }
 }
@@ -129,7 +130,7 @@ static const char *take_texts(worker *self, const message_header *message) {
 static const char *take(worker *self, const message_header *message) {
   if (message->instance != self->instance)
     return "a message is for another instance, which may have had this slot";
-  if (message->kind >= REQUEST_INIT && message->kind <= REQUEST_CONTROL) return answer(self, message);
+  if (message->kind >= REQUEST_INIT && message->kind <= REQUEST_READ_KEPT) return answer(self, message);
   const descriptors *brought = &self->work.brought;
   switch (message->kind) {
     case SET_ENVIRONMENT:

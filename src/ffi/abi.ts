@@ -1,9 +1,11 @@
 // The constants of shim/tenon.h and shim/backend.h.
 import type { ErrorCode } from "../base/error.ts";
 
-export const ABI = 9;
+export const ABI = 10;
 export const MAX_RANK = 16;
+export const MOST_KEPT = 0xffffff;
 export const RESET_STATE = "reset-state";
+export const RELEASE_KEPT = "release-kept";
 export const DESCRIBE_ONLY = "describe-only";
 
 /** By tenon_status, less one. */
@@ -28,7 +30,8 @@ export const LOAD = 1;
 export const RUN = 2;
 export const CLOSE = 3;
 export const CONTROL = 4;
-export type Operation = typeof INIT | typeof LOAD | typeof RUN | typeof CLOSE | typeof CONTROL;
+export const READ_KEPT = 5;
+export type Operation = typeof INIT | typeof LOAD | typeof RUN | typeof CLOSE | typeof CONTROL | typeof READ_KEPT;
 
 export const NOTHING = 0;
 export const TENSOR = 1;
@@ -43,10 +46,11 @@ export const SLOT_BLOCK = 1;
 export const SLOT_ADDRESS = 2;
 export const SLOT_SIZE = 3;
 export const SLOT_IMAGE = 4;
-export const SLOT_RESULT = 5;
-export const SLOT_RESULT_SIZE = 6;
-export const SLOT_RANK = 7;
-export const SLOT_DIMS = 8;
+export const SLOT_KEPT = 5;
+export const SLOT_RESULT = 6;
+export const SLOT_RESULT_SIZE = 7;
+export const SLOT_RANK = 8;
+export const SLOT_DIMS = 9;
 export const SLOT_LENGTH: number = SLOT_DIMS + MAX_RANK;
 
 export const SOURCE_PROGRAM = 3;
@@ -58,3 +62,4 @@ export const UNPLACED = 2;
 export const AS_PLACED = 0;
 export const COPIED = 1;
 export const HELD = 2;
+export const KEPT = 3;

@@ -3,7 +3,7 @@
 import { about, TenonError } from "../base/error.ts";
 import { stampOf } from "../base/file-stamp.ts";
 import type { Task } from "../base/task.ts";
-import { CLOSE, INIT, LOAD, type Operation, RUN } from "./abi.ts";
+import { CLOSE, CONTROL, INIT, LOAD, type Operation, READ_KEPT, RUN } from "./abi.ts";
 import type { Block } from "./block.ts";
 import type { RemoteSession } from "./remote-session.ts";
 import type { ModelFile, OnFinish, Session } from "./session.ts";
@@ -18,6 +18,7 @@ interface Step {
 
 export class IsolatedSession implements Session {
   readonly isRemote = true;
+  crashes = 0;
   onFailure: (() => void) | undefined;
   readonly #remote: RemoteSession;
   readonly #title: string;
@@ -39,6 +40,7 @@ export class IsolatedSession implements Session {
   /** A run that is given up has `leastPatience` milliseconds to end, before its process is. */
   constructor(remote: RemoteSession, title: string, leastPatience: number) {
     this.#remote = remote;
+    remote.onFailure = () => this.crashes++;
     this.#title = title;
     this.#leastPatience = leastPatience;
   }
@@ -186,10 +188,9 @@ export class IsolatedSession implements Session {
 
   #explain(error: TenonError, operation: Operation): TenonError {
     if (error.code !== "SERVICE_DIED") return error;
-    const what =
-      operation === RUN
-        ? "in this run, as it does on inputs that the model cannot take. The next run loads the model again"
-        : "as it loaded the model";
+    let what = operation === CONTROL || operation === READ_KEPT ? "between two runs" : "as it loaded the model";
+    if (operation === RUN)
+      what = "in this run, as it does on inputs that the model cannot take. The next run loads the model again";
     return new TenonError("BACKEND_FAILED", `${this.#title} crashed ${what}. ${error.message}`);
   }
 }

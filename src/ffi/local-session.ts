@@ -12,6 +12,7 @@ import { addSleeper, removeSleeper, wakeDescriptor } from "./wake.ts";
 export class LocalSession implements Session {
   readonly isRemote = false;
   readonly pid: number = process.pid;
+  readonly crashes = 0;
   readonly failure: undefined;
   onFailure: (() => void) | undefined;
   readonly #shim: Shim = shim();

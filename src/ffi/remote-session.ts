@@ -2,7 +2,7 @@
 import { timers } from "../base/builtins.ts";
 import { messageOf, TenonError } from "../base/error.ts";
 import { step, type Task } from "../base/task.ts";
-import { CONTROL, INIT, LOAD, type Operation, RUN } from "./abi.ts";
+import { CONTROL, INIT, LOAD, type Operation, READ_KEPT, RUN } from "./abi.ts";
 import type { Block } from "./block.ts";
 import { Link, type Reply, type ServiceAddress } from "./link.ts";
 import {
@@ -14,6 +14,7 @@ import {
   INVOKE,
   REQUEST_CONTROL,
   REQUEST_INIT,
+  REQUEST_READ_KEPT,
   SET_ENVIRONMENT,
   SET_INPUT,
   SET_SLOT_TABLE,
@@ -46,6 +47,7 @@ const each = (kind: number, count: number): Request[] => Array.from({ length: co
 
 export class RemoteSession implements Session {
   readonly isRemote = true;
+  readonly crashes = 0;
   pid = 0;
   failure: TenonError | undefined;
   onFailure: (() => void) | undefined;
@@ -194,6 +196,7 @@ export class RemoteSession implements Session {
   #requestsFor(operation: Operation): readonly Request[] {
     if (operation === RUN) return this.#runRequests;
     if (operation === CONTROL) return [[REQUEST_CONTROL, 0]];
+    if (operation === READ_KEPT) return [[REQUEST_READ_KEPT, 0]];
     return [[REQUEST_INIT + operation, 0], ...each(GET_MODEL_INFO, operation === LOAD ? 1 : 0)];
   }
 

@@ -3,10 +3,12 @@ import {
   AS_PLACED,
   COPIED,
   HELD,
+  KEPT,
   MAP,
   MAX_RANK,
   PLACED,
   SLOT_DIMS,
+  SLOT_KEPT,
   SLOT_LENGTH,
   SLOT_MODE,
   SLOT_RANK,
@@ -119,7 +121,8 @@ function isSoundResult(table: Float64Array, slot: number, elementSize: number): 
   const result = table[slot + SLOT_RESULT];
   if (result === AS_PLACED) return table[slot + SLOT_MODE] === PLACED;
   const size = table[slot + SLOT_RESULT_SIZE];
-  if (!isCount(size) || !(result === HELD || (result === COPIED && size <= table[slot + SLOT_SIZE]))) return false;
+  const isCopied = result === COPIED && size <= table[slot + SLOT_SIZE];
+  if (!isCount(size) || !(table[slot + SLOT_KEPT] ? result === KEPT : result === HELD || isCopied)) return false;
   if (elementSize === 0) return true;
   const rank = table[slot + SLOT_RANK];
   let bytes = isCount(rank) && rank <= MAX_RANK ? elementSize : Number.NaN;

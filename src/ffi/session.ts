@@ -16,6 +16,8 @@ export interface Session {
   readonly isRemote: boolean;
   /** This process has the model. */
   readonly pid: number;
+  /** It has lost its process, and all that was kept there, this many times and yet gone on. */
+  readonly crashes: number;
   /** Why it can no longer be used, if that is so. `onFailure` is called as this is set. */
   readonly failure: TenonError | undefined;
   onFailure: (() => void) | undefined;

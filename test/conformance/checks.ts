@@ -19,6 +19,7 @@ import { recorded } from "../support/log.ts";
 import { fixture, floatsOf, ramp } from "../support/models.ts";
 import { guarded } from "../support/probe.ts";
 import { folderWith } from "../support/process.ts";
+import { assertKeepsState } from "../support/state.ts";
 import { configOf } from "./rows.ts";
 
 /** float32 is right to within 1e-6, and float16 is off by some 2e-3. */
@@ -240,6 +241,18 @@ const FOR_EVERY_LIBRARY = {
       [1, 3, 5, 5],
     ];
     for (const check of shapes.map((shape) => runFork(model, centredRamp(shape)))) check();
+  },
+
+  async "keeps a state that is what would be fed by hand, under any order of runs, aborts and resets"(row) {
+    await using plain = await Interpreter.open(row.fork, configOf(row));
+    const [{ shape: stored = [-1, -1, -1, -1], layout }] = plain.inputs;
+    const [n, c, h, w] = row.fixedShape ?? row.shapes?.[0] ?? [1, 3, 5, 5];
+    const shape = (layout === "NHWC" ? [n, h, w, c] : [n, c, h, w]).map((dim, at) =>
+      stored[at] < 0 ? dim : stored[at],
+    );
+    const model = new Model(row.fork, { inputs: { x: { shape } } });
+    const open = (more) => Interpreter.open(model, configOf(row, more));
+    await assertKeepsState({ open, pairs: { x: "twice" }, shapes: { x: shape } }, 10);
   },
 
   async "reads nothing past a caller's array, and says when it copies one"(row) {

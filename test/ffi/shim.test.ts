@@ -28,10 +28,10 @@ test("the symbol table and the constants are those of tenon.h and protocol.h", (
       name,
     );
   }
-  const { ERROR_CODES, DESCRIBE_ONLY, RESET_STATE, ...numbers } = abi;
+  const { ERROR_CODES, DESCRIBE_ONLY, RESET_STATE, RELEASE_KEPT, ...numbers } = abi;
   const backendHeader = readFileSync(join(root, "shim/backend.h"), "utf8");
-  for (const [name, text] of Object.entries({ DESCRIBE_ONLY, RESET_STATE }))
-    assert.ok(backendHeader.includes(`#define TENON_${name} "${text}"`), name);
+  for (const [name, text] of Object.entries({ DESCRIBE_ONLY, RESET_STATE, RELEASE_KEPT }))
+    assert.ok((backendHeader + header).includes(`#define TENON_${name} "${text}"`), name);
   const constants = [
     ...Object.entries(numbers),
     ...ERROR_CODES.map((code, at) => [code, at + 1]),

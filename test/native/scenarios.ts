@@ -15,7 +15,17 @@ import { assertAnswer, assertAnswers, feedsFor, inNchw, nameIn, openBranches } f
 import { compileLibrary } from "../support/compiler.ts";
 import { assertTensor } from "../support/expect.ts";
 import { noise } from "../support/kernels.ts";
-import { addWeights, fixture, float, identity, negate, ramp, withUnusedWeight } from "../support/models.ts";
+import {
+  addWeights,
+  fixture,
+  float,
+  identity,
+  negate,
+  node,
+  ramp,
+  withUnusedWeight,
+  writeModel,
+} from "../support/models.ts";
 import { assertSameResults, feedsOf, nnrt, openOn } from "../support/nnrt-delegate.ts";
 import { folderWith } from "../support/process.ts";
 import { REMOTE, startService } from "../support/remote.ts";
@@ -98,6 +108,19 @@ function* packedValues(config) {
     open: () => Interpreter.open(identity({ sequence: { dtype: "float32" } }), config),
     uses: bothWays([items], ({ y }) => assert.deepEqual(plain(y), plain(items))),
   };
+}
+
+/** The second output is an input, so that the core keeps it where ONNX Runtime hands over the first. */
+function* fedBack() {
+  const nodes = [node("Add", ["sum", "last"], ["next"]), node("Neg", ["x"], ["y"])];
+  const any = float("n");
+  const file = writeModel({ inputs: { sum: any, last: any, x: any }, outputs: { next: any, x: any, y: any }, nodes });
+  async function runThrice(model) {
+    await model.resetState();
+    for (const x of [1, 2, 3]) await model.run([[x]], AS_JOB);
+    assertTensor(await model.getState("sum"), [1], [3]);
+  }
+  yield { open: () => Interpreter.open(file, { state: { sum: "next", last: "x" } }), uses: [runThrice] };
 }
 
 function* frames() {
@@ -231,6 +254,7 @@ export const GROUPS = {
   ...Object.fromEntries(Object.entries(ROWS).map(([name, row]) => [name, rowGroup(row)])),
   "strings and sequences": { needs: ["onnx"], scenarios: packedValues },
   frames: { needs: ["onnx"], scenarios: frames },
+  state: { needs: ["onnx"], scenarios: fedBack },
   logs: { needs: ["onnx"], scenarios: logs },
   "kinds of TFLite model": {
     needs: ["tflite"],

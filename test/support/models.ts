@@ -84,3 +84,33 @@ export function withUnusedWeight(name) {
   const weights = { [name]: { dtype: "float32", shape: [1], data: ramp(1) } };
   return writeModel({ inputs: { x: float(1) }, outputs: { y: float(1) }, nodes: [node("Neg", ["x"], ["y"])], weights });
 }
+
+/** next_state = state + x, and y = −next_state */
+export const accumulator = (...shape) =>
+  writeModel({
+    inputs: { state: float(...shape), x: float(...shape) },
+    outputs: { next_state: float(...shape), y: float(...shape) },
+    nodes: [node("Add", ["state", "x"], ["next_state"]), node("Neg", ["next_state"], ["y"])],
+  });
+
+/**
+ * A cache that grows by x in each run, beside a state of one shape. Its result is the cache's row at `at`, so an index
+ * that is too large fails the run. With no `names`, its open axes have none.
+ */
+export function cacheAndSum(names = ["batch", "sequence", "past_sequence", "total_sequence"]) {
+  const [batch = -1, length = -1, past = -1, total = -1] = names;
+  return writeModel({
+    inputs: {
+      past: float(batch, past, 2),
+      x: float(batch, length, 2),
+      h: float(batch, 1, 2),
+      at: { dtype: "int64", shape: [1] },
+    },
+    outputs: { present: float(batch, total, 2), y: float(batch, 1, 2), hn: float(batch, 1, 2) },
+    nodes: [
+      node("Concat", ["past", "x"], ["present"], { axis: 1 }),
+      node("Gather", ["present", "at"], ["y"], { axis: 1 }),
+      node("Add", ["h", "y"], ["hn"]),
+    ],
+  });
+}

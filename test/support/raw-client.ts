@@ -9,7 +9,7 @@ const numbered = (first, names) => Object.fromEntries(names.split(" ").map((name
 export const KIND = {
   ...numbered(1, "HELLO HEARTBEAT INTERRUPT ENDED"),
   ...numbered(16, "SET_ENVIRONMENT ADD_OPTION ADD_FILE ADD_REGION DROP_REGION SET_SLOT_TABLE"),
-  ...numbered(32, "INIT LOAD RUN CLOSE GET_MODEL_INFO SET_INPUT INVOKE GET_OUTPUT CONTROL"),
+  ...numbered(32, "INIT LOAD RUN CLOSE GET_MODEL_INFO SET_INPUT INVOKE GET_OUTPUT CONTROL READ_KEPT"),
 };
 export const HELLO = { kind: KIND.HELLO, flags: 1, first: 0x54454e4f4en, second: (1n << 32n) | BigInt(ABI) };
 

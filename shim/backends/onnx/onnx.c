@@ -176,6 +176,8 @@ static const tenon_backend backend = {
     .interrupt = interrupt,
     .destroy = destroy,
     .control = onnx_control,
+    .read_kept = onnx_read_kept,
+    .release_kept = onnx_release_kept,
 };
 
 TENON_EXPORT const tenon_backend *tenon_backend_entry(void) { return &backend; }

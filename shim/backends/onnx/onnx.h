@@ -101,5 +101,7 @@ tenon_status onnx_unpack(onnx_call call, const tenon_value *packed, const onnx_p
 /* run.c */
 tenon_status onnx_run(void *model, uint32_t graph, tenon_inputs inputs, tenon_outputs outputs,
                       tenon_report *report);
+tenon_status onnx_read_kept(void *model, void *kept, void *data, size_t size, tenon_report *report);
+void onnx_release_kept(void *model, void *kept);
 
 #endif

@@ -1,4 +1,6 @@
 /* One inference. While the caller's memory and shapes stay the same, it costs one call of the vendor's. */
+#include <string.h>
+
 #include "onnx.h"
 
 static void release(onnx_call call, OrtValue **value) {
@@ -18,10 +20,12 @@ static tenon_status bind_inputs(onnx_call call, onnx_model *model, tenon_inputs 
   for (size_t i = 0; i < model->input_count; i++) {
     onnx_port *port = &model->ports[i];
     if (!inputs[i]->used) continue;
-    TENON_TRY(port->packed ? onnx_unpack(call, inputs[i], port, &port->temporary)
-                           : wrap(call, port, inputs[i]));
+    OrtValue *kept = inputs[i]->kept;
+    if (!kept)
+      TENON_TRY(port->packed ? onnx_unpack(call, inputs[i], port, &port->temporary)
+                             : wrap(call, port, inputs[i]));
     model->names[*count] = port->name;
-    model->values[(*count)++] = port->packed ? port->temporary : port->wrapper;
+    model->values[(*count)++] = kept ? kept : port->packed ? port->temporary : port->wrapper;
   }
   return TENON_OK;
 }
@@ -90,8 +94,24 @@ static tenon_status read_output(onnx_call call, onnx_port *port, tenon_value *ou
   tenon_dtype dtype;
   if (!port->temporary) return FAIL(TENON_BACKEND_FAILED, "The model gave no value for \"%s\"", port->name);
   output->placed = false;
-  return onnx_view(call, port->temporary, port->name, &dtype, output);
+  TENON_TRY(onnx_view(call, port->temporary, port->name, &dtype, output));
+  /* An output that is also an input has that input's memory, so the core must copy it. */
+  if (output->may_keep && !port->is_also_input) {
+    output->kept = port->temporary;
+    port->temporary = NULL;
+  }
+  return TENON_OK;
 }
+
+tenon_status onnx_read_kept(void *state, void *kept, void *data, size_t size, tenon_report *report) {
+  onnx_call call = {((onnx_model *)state)->runtime, report};
+  void *source;
+  TENON_TRY(ORT(GetTensorMutableData, kept, &source));
+  if (size) memcpy(data, source, size);
+  return TENON_OK;
+}
+
+void onnx_release_kept(void *state, void *kept) { ((onnx_model *)state)->runtime->api.ReleaseValue(kept); }
 
 tenon_status onnx_run(void *state, uint32_t graph, tenon_inputs inputs, tenon_outputs outputs,
                       tenon_report *report) {

@@ -1,5 +1,5 @@
-import { checkChoice, checkInteger, checkPath, copyOptions, ifGiven } from "../../base/check.ts";
-import { invalid } from "../../base/error.ts";
+import { checkChoice, checkInteger, checkPath, checkText, copyOptions, ifGiven, isRecord } from "../../base/check.ts";
+import { invalid, show } from "../../base/error.ts";
 import type { AscendOptions } from "../backends/ascend/descriptor.ts";
 import {
   ACCELERATORS,
@@ -70,6 +70,8 @@ export interface Config extends BackendOptions {
   libraryPath?: string;
   /** Which graph to run, by name or index, where a file has several; the first by default. */
   graph?: string | number;
+  /** By input, the output that feeds it in the next run. "auto" pairs them by the usual names, such as past and present. */
+  state?: "auto" | Readonly<Record<string, string>>;
   /** For TFLite, the most wanted first. The CPU takes the nodes that they leave. "auto" is all that work here, by rank. */
   delegates?: readonly (Delegate | NamedDelegate | string)[] | "auto";
   /** An Aipp lets an input take frames: the one that it names, or else the first. */
@@ -103,6 +105,14 @@ export interface CheckedConfig {
   readonly isOnlyDescribed?: boolean;
 }
 
+function checkState(value: unknown): Config["state"] {
+  if (value === "auto") return value;
+  if (!isRecord(value) || Symbol.iterator in value)
+    throw invalid(`state must be "auto" or an object that names an output for each input, got ${show(value)}`);
+  const pairs = Object.entries(value).map(([input, output]) => [input, checkText(output, `state.${input}`)]);
+  return Object.freeze(Object.fromEntries(pairs));
+}
+
 const CHECKS: Readonly<Record<string, (value: unknown) => unknown>> = {
   backend: (value) =>
     checkChoice(value, [...new Set([...BACKEND_NAMES, ...allBackends().map(({ name }) => name)])], "backend"),
@@ -113,6 +123,7 @@ const CHECKS: Readonly<Record<string, (value: unknown) => unknown>> = {
   remote: (value) => Object.freeze(checkRemoteOptions(value)),
   libraryPath: (value) => checkPath(value, "libraryPath"),
   graph: (value) => (typeof value === "string" ? value : checkInteger(value, 0, 2 ** 31 - 1, "graph")),
+  state: checkState,
 };
 
 /** What a config can hold apart from each backend's own options. */

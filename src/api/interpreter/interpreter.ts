@@ -155,7 +155,12 @@ export class Interpreter implements Disposable, AsyncDisposable {
     return this.#runner.facts.graph.defaultInputs ?? [];
   }
 
-  /** Whether a run depends on the runs before it, as with TFLite's variables and OpenVINO's ReadValue. */
+  /** The inputs that the config's `state` feeds. They are not among `inputs`, nor their outputs among `outputs`. */
+  get stateInputs(): readonly TensorInfo[] {
+    return this.#runner.facts.stateInputs ?? [];
+  }
+
+  /** Whether a run depends on the runs before it: by the config's `state`, TFLite's variables or OpenVINO's ReadValue. */
   get stateful(): boolean {
     return this.#runner.facts.graph.stateful === true;
   }
@@ -194,6 +199,16 @@ export class Interpreter implements Disposable, AsyncDisposable {
   /** Makes a stateful model what it was after loading, once the runs already asked for are done. */
   async resetState(): Promise<void> {
     return this.#runner.resetState();
+  }
+
+  /** Gives a copy of one of `stateInputs`, as it is once the runs already asked for are done. */
+  async getState<T extends Tensor = Tensor>(key: TensorKey): Promise<NoInfer<T>> {
+    return this.#runner.getState(key) as Promise<T>;
+  }
+
+  /** Gives one of `stateInputs` a value, once the runs already asked for are done. It has read it when this returns. */
+  async setState(key: TensorKey, value: Feed): Promise<void> {
+    return this.#runner.setState(key, value);
   }
 
   /** Copies data to a bound input, where it stays whatever `run` does. A Tensor brings its own shape, and frames are converted at once. */

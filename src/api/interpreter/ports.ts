@@ -26,9 +26,13 @@ export interface Abilities {
 }
 
 export class Port {
-  readonly info: TensorInfo;
+  info: TensorInfo;
   readonly isOutput: boolean;
-  readonly index: number;
+  /** This is its place in its list. It differs from the file's only where some ports are state. */
+  index: number;
+  readonly storedIndex: number;
+  /** This is the file's shape, or else the declared one. */
+  readonly storedShape: Dims | undefined;
   readonly name: string;
   readonly aliases: readonly string[] | undefined;
   /** This can start a sentence about the port. */
@@ -69,7 +73,8 @@ export class Port {
     this.layout = declared?.layout ?? stored.layout;
     this.info = { ...stored, ...(shape && { shape: [...shape] }), ...(this.layout && { layout: this.layout }) };
     this.isOutput = role === "Output";
-    this.index = stored.index;
+    this.index = this.storedIndex = stored.index;
+    this.storedShape = stored.shape ?? shape;
     this.name = stored.name;
     this.aliases = stored.aliases;
     this.dtype = stored.dtype;
@@ -171,11 +176,12 @@ interface PortsOptions {
 
 export class Ports {
   /** Inputs that have a default value come last. */
-  readonly list: readonly Port[];
+  list: readonly Port[] = [];
   /** These are the ones that have none. */
-  readonly main: readonly Port[];
-  readonly #byName: ReadonlyMap<string, Port>;
-  readonly #noun: string;
+  main: readonly Port[] = [];
+  #byName: ReadonlyMap<string, Port> = new Map();
+  #noun: string;
+  #state: Ports | undefined;
 
   constructor(
     role: "Input" | "Output",
@@ -188,13 +194,30 @@ export class Ports {
       throw invalid(`${declarations.length} ${this.#noun}s are declared, but the model has ${stored.length}`);
     }
     const declared = new Map(Object.entries(declarations));
-    this.list = [...stored, ...defaults].map((info, at) => {
+    const list = [...stored, ...defaults].map((info, at) => {
       const key = inOrder ? String(info.index) : (namesOf(info).find((name) => declared.has(name)) as string);
       return new Port(role, info, declared.get(key), abilities?.get(info) ?? {}, at >= stored.length, isOnServer);
     });
-    this.main = this.list.slice(0, stored.length);
-    this.#byName = new Map(this.list.flatMap((port) => namesOf(port.info).map((name) => [name, port])));
+    this.#fill(list, stored.length);
     if (!inOrder) for (const name of declared.keys()) this.get(name);
+  }
+
+  /** Moves ports that are state to a list of their own, as the model loads. Both lists are then numbered from 0. */
+  extractState(ports: readonly Port[]): Ports {
+    const isLeft = (port: Port) => !ports.includes(port);
+    const state = new Ports("Input", [], {});
+    state.#noun = "state";
+    state.#fill(ports, ports.length);
+    this.#fill(this.list.filter(isLeft), this.main.filter(isLeft).length);
+    for (const { list } of [this, state])
+      for (const [index, port] of list.entries()) Object.assign(port, { index, info: { ...port.info, index } });
+    return (this.#state = state);
+  }
+
+  #fill(list: readonly Port[], mainCount: number): void {
+    this.list = list;
+    this.main = list.slice(0, mainCount);
+    this.#byName = new Map(list.flatMap((port) => namesOf(port.info).map((name) => [name, port])));
   }
 
   find(key: unknown): Port | undefined {
@@ -204,6 +227,8 @@ export class Ports {
   get(key: unknown): Port {
     const port = this.find(key);
     if (port) return port;
+    const state = typeof key === "string" && this.#state?.find(key);
+    if (state) throw invalid(`${state.label} is state, which stays in the model; use getState or setState`);
     throw invalid(`The model has no ${this.#noun} ${show(key)}; its ${this.#noun}s are ${this.showNames()}`);
   }
 

@@ -1,9 +1,10 @@
 // What an Interpreter needs of whatever has its model. native/ and http/ each implement it.
 import type { Cancellation } from "../../base/cancellation.ts";
 import type { Accelerator, BackendName, Pairs } from "../backends/descriptor.ts";
-import type { GraphInfo, ModelMetadata } from "../model/info.ts";
+import type { GraphInfo, ModelMetadata, TensorInfo } from "../model/info.ts";
 import type { Contents } from "../tensor/contents.ts";
 import type { Value } from "../tensor/packed.ts";
+import type { Dims } from "../tensor/shape.ts";
 import type { Tensor } from "../tensor/tensor.ts";
 import type { BoundTensors, Store } from "./bound.ts";
 import type { BackendOptions } from "./config.ts";
@@ -30,6 +31,8 @@ export interface Facts {
   readonly graphs: readonly GraphInfo[];
   /** The graph that is run. */
   readonly graph: GraphInfo;
+  /** These are the inputs that the config's `state` took out of the graph's. */
+  readonly stateInputs?: readonly TensorInfo[];
   readonly metadata: ModelMetadata;
   readonly placement: Placement;
 }
@@ -46,6 +49,25 @@ export interface WantedOutput {
   readonly isBare?: boolean;
 }
 
+/** This is a value that the shim keeps under the number `kept`. */
+export interface KeptValue {
+  readonly dims: Dims;
+  readonly kept: number;
+}
+
+/** A state has one for each output that it feeds back. It is contents if it was set, or had to be converted. */
+export type StateValue = KeptValue | Contents;
+
+/** This is what one sequence of runs has left in a model. Only the runner that it first ran in may read or change it. */
+export interface State {
+  /** They are in the order of the state inputs. One that is fresh is undefined. */
+  values: (StateValue | undefined)[];
+  /** A run began and its caller got no results, so the vendor's values may be the old, the new or part of each. */
+  isInDoubt: boolean;
+  /** The session had crashed this often by the last run that left something in its process. */
+  crashes: number | undefined;
+}
+
 /** The arguments of a run, read and checked. Using one runs none of the caller's code. */
 export interface Request {
   readonly inputs: Ports;
@@ -57,6 +79,8 @@ export interface Request {
   readonly cancellation: Cancellation;
   /** The backend's C half gets these for this run only. */
   readonly backendOptions?: Pairs | undefined;
+  /** The run goes on from this state, and not from the model's own. */
+  readonly state?: State | undefined;
 }
 
 export type Outputs = Record<string, Value>;
@@ -72,7 +96,10 @@ export interface Runner {
   /** It has read the feeds by the time it returns, and borrows the tensors of `into` until it settles. */
   run(request: Request): Promise<Outputs>;
   runSync(request: Request): Outputs;
+  /** These three take their turn among the runs. `setState` has read its value by the time it returns. */
   resetState(): Promise<void>;
+  getState(key: unknown): Promise<Tensor>;
+  setState(key: unknown, value: unknown): Promise<void>;
 
   /** Makes the memory for one bound tensor. */
   createStore(port: Port): Store;

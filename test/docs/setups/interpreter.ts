@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { Interpreter, Tensor } from "../../../src/mod.ts";
-import { fixture, float, node, writeModel } from "../../support/models.ts";
+import { float, node, writeModel } from "../../support/models.ts";
 import { classifier } from "../stand-ins.ts";
 
 /** As scikit-learn's converter writes one. */
@@ -53,12 +53,6 @@ export default {
           weights: { gain: { dtype: "float32", shape: [1], data: Float32Array.of(2) } },
         }),
       }),
-    },
-    "wake-word.tflite": {
-      needs: ["tflite"],
-      files: () => ({ "wake-word.tflite": readFileSync(fixture("cases/tflite-fused-lstm/model.tflite")) }),
-      given: () => ({ recordings: [1, 2].map(() => [new Float32Array(9), new Float32Array(9)]) }),
-      check: ({ model }) => assert.equal(model.stateful, true),
     },
     "Interpreter.build": {
       given: () => ({ source: "model.onnx", config: { threads: 1 } }),

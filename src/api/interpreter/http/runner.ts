@@ -94,6 +94,13 @@ function cannotBlock(call: string): never {
   throw new TenonError("UNSUPPORTED", `${call}Sync cannot wait for a server; use await ${call}`);
 }
 
+function keepsNoState(): never {
+  throw new TenonError(
+    "UNSUPPORTED",
+    "A server keeps no state for its client, and starts each request from a fresh one",
+  );
+}
+
 export class HttpRunner implements Runner {
   closed = false;
   readonly facts: Facts;
@@ -152,6 +159,16 @@ export class HttpRunner implements Runner {
   /** A server starts each request from a fresh state. */
   async resetState(): Promise<void> {
     this.#checkOpen();
+  }
+
+  getState(): never {
+    this.#checkOpen();
+    keepsNoState();
+  }
+
+  setState(): never {
+    this.#checkOpen();
+    keepsNoState();
   }
 
   createStore(port: Port): Store {

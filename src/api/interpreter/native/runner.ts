@@ -10,7 +10,10 @@ import type { Accelerator, BackendName, DeviceInfo, Pairs } from "../../backends
 import type { Delegation } from "../../delegates/delegation.ts";
 import type { GraphInfo } from "../../model/info.ts";
 import type { ModelParts } from "../../model/model.ts";
-import type { Contents } from "../../tensor/contents.ts";
+import { copyElements } from "../../tensor/arrays.ts";
+import { Contents } from "../../tensor/contents.ts";
+import type { TypedArray } from "../../tensor/dtype.ts";
+import type { Tensor } from "../../tensor/tensor.ts";
 import type { BoundTensors, Store } from "../bound.ts";
 import type { BackendOptions, CheckedConfig } from "../config.ts";
 import { holdRequest } from "../hold.ts";
@@ -21,8 +24,9 @@ import type { Facts, Outputs, Placement, Request, Runner } from "../runner.ts";
 import { type Initialised, initialise, type Loaded, load, startSession } from "./loader.ts";
 import { Scheduler } from "./scheduler.ts";
 import { PortBuffer, SlotTable } from "./slots.ts";
+import { StateKeeper } from "./state.ts";
+import { findPairs } from "./state-pairs.ts";
 import { BoundTransfer, RequestTransfer } from "./transfer.ts";
-import { VendorState } from "./vendor-state.ts";
 
 /** Where a model runs on this machine. */
 export interface NativePlacement extends Omit<Placement, "url"> {
@@ -45,7 +49,7 @@ interface Machinery {
   readonly requestTransfer: RequestTransfer;
   readonly boundTransfer: BoundTransfer;
   readonly scheduler: Scheduler;
-  readonly vendorState: VendorState | undefined;
+  readonly keeper: StateKeeper | undefined;
 }
 
 /**
@@ -162,10 +166,23 @@ export class NativeRunner implements Runner {
   }
 
   resetState(): Promise<void> {
-    const { scheduler, vendorState: state } = this.#machinery();
-    if (!state) return Promise.resolve();
-    const reset = { operation: CONTROL, prepare: () => state.beginReset(), collect: () => state.confirm() } as const;
-    return scheduler.add(reset, undefined, UNCANCELLABLE);
+    const { scheduler, keeper } = this.#machinery();
+    return keeper ? scheduler.add(keeper.resetting, undefined, UNCANCELLABLE) : Promise.resolve();
+  }
+
+  getState(key: unknown): Promise<Tensor> {
+    const { reader, reading } = this.#fedBackState();
+    return this.#machinery().scheduler.add(reading, reader.inputs.get(key), UNCANCELLABLE);
+  }
+
+  setState(key: unknown, value: unknown): Promise<void> {
+    const { reader, writing } = this.#fedBackState();
+    const port = reader.inputs.get(key);
+    const feed = reader.readFeed(port, value, false) as Contents | undefined;
+    if (!feed) throw invalid(`${port.label} needs a value as its state, got ${show(value)}`);
+    const copy = Contents.allocate(feed.dtype, feed.dims, undefined, false);
+    copyElements(copy.data(port.label) as TypedArray, feed.data(port.label) as TypedArray);
+    return this.#machinery().scheduler.add(writing, [port, copy], UNCANCELLABLE);
   }
 
   /** Gives options to the backend's C half: before this returns, or else after the runs that are pending. */
@@ -252,6 +269,12 @@ export class NativeRunner implements Runner {
     return this.#machinery();
   }
 
+  #fedBackState(): StateKeeper {
+    const { keeper } = this.#machinery();
+    if (keeper?.reader.inputs.list.length) return keeper;
+    throw invalid("The model has no state that can be read or set; only the config's `state` gives it any");
+  }
+
   #checkOpen(): void {
     if (this.closed) throw closedError();
   }
@@ -296,21 +319,24 @@ export class NativeRunner implements Runner {
     const defaults = stored.defaultInputs;
     const inputs = new Ports("Input", stored.inputs, { abilities, declarations: this.#model.inputs, defaults });
     const outputs = new Ports("Output", stored.outputs, { abilities, declarations: this.#model.outputs });
+    const table = new SlotTable(session, index, inputs.list.length, outputs.list.length);
+    const pairs = findPairs(config.state, inputs, outputs);
+    const kinds = { pairs, isInVendor: stored.stateful === true, isShared: managed !== undefined };
+    const keeper =
+      stored.stateful || pairs.length > 0 ? new StateKeeper(session, table, inputs, outputs, kinds) : undefined;
     const attached = assignPreparers(preparers, inputs);
     for (const port of inputs.list) attached[port.index]?.checkAttached(port);
 
-    const table = new SlotTable(session, index, inputs.list.length, outputs.list.length);
-    const vendorState = stored.stateful && new VendorState(session, managed !== undefined);
     const buffersFor = ({ list }: Ports) => list.map((port) => new PortBuffer(session, port, table.slotOf(port)));
     const buffers = { inputs: buffersFor(inputs), outputs: buffersFor(outputs) };
     const machinery = {
       session,
       table,
       reader: new RequestReader(inputs, outputs, attached),
-      requestTransfer: new RequestTransfer(session, table, vendorState, buffers, backend.takesAnyMemory ?? false),
-      boundTransfer: new BoundTransfer(table, vendorState),
+      requestTransfer: new RequestTransfer(session, table, keeper, buffers, backend.takesAnyMemory ?? false),
+      boundTransfer: new BoundTransfer(table, keeper),
       scheduler: new Scheduler(session, table),
-      vendorState,
+      keeper,
     };
     this.#state = { name: session.failure ? "failed" : "loaded", machinery };
     session.onFailure = () => {
@@ -318,10 +344,13 @@ export class NativeRunner implements Runner {
       this.onFailure?.();
     };
 
-    const graph = {
+    const infosOf = (ports: readonly Port[]) => ports.map(({ info }) => info);
+    const graph: GraphInfo = {
       ...stored,
-      inputs: inputs.main.map(({ info }) => info),
-      outputs: outputs.list.map(({ info }) => info),
+      inputs: infosOf(inputs.main),
+      outputs: infosOf(outputs.list),
+      ...(defaults && { defaultInputs: infosOf(inputs.list.slice(inputs.main.length)) }),
+      ...(keeper && { stateful: true }),
     };
     const placement: NativePlacement = {
       backend: backend.name as BackendName,
@@ -334,6 +363,7 @@ export class NativeRunner implements Runner {
     this.#facts = deepFreeze({
       graphs: graphs.with(index, graph),
       graph,
+      stateInputs: infosOf(pairs.map(([input]) => input)),
       metadata,
       placement,
       device,

@@ -10,6 +10,7 @@ import {
   SLOT_BLOCK,
   SLOT_DIMS,
   SLOT_IMAGE,
+  SLOT_KEPT,
   SLOT_LENGTH,
   SLOT_MODE,
   SLOT_RANK,
@@ -30,14 +31,14 @@ import { checkSize, countElements, type Dims, MAX_TENSOR_BYTES, sameDims } from 
 import type { Store } from "../bound.ts";
 import type { Port } from "../ports.ts";
 
-export class Slot {
+class Slot {
   /** This is the port's place among the graph's own inputs or outputs. */
   readonly index: number;
   readonly #table: SlotTable;
   readonly #values: Float64Array;
   readonly #isInput: boolean;
-  /** The slot is known to hold this shape. */
-  #dims: Dims | undefined;
+  /** It was last set to this shape. */
+  dims: Dims | undefined;
 
   constructor(table: SlotTable, values: Float64Array, isInput: boolean, index: number) {
     this.index = index;
@@ -46,8 +47,8 @@ export class Slot {
     this.#isInput = isInput;
   }
 
-  /** The memory is a block, or else an address. An output's `dims` are undefined where they are not known. */
-  set(block: number, address: number, size: number, dims: Dims | undefined, image = 0): void {
+  /** The memory is a block, an address or a kept value. An output's `dims` are undefined where they are not known. */
+  set(block: number, address: number, size: number, dims: Dims | undefined, image = 0, kept = 0): void {
     const values = this.#values;
     if (values[SLOT_MODE] === UNUSED || (this.#isInput && (values[SLOT_SIZE] !== size || values[SLOT_IMAGE] !== image)))
       this.#table.revision++;
@@ -56,9 +57,10 @@ export class Slot {
     values[SLOT_ADDRESS] = address;
     values[SLOT_SIZE] = size;
     values[SLOT_IMAGE] = image;
+    values[SLOT_KEPT] = kept;
     // The shim overwrites the shape of any result that was not as placed.
-    const current = this.#isInput || values[SLOT_RESULT] === AS_PLACED ? this.#dims : undefined;
-    this.#dims = dims;
+    const current = this.#isInput || values[SLOT_RESULT] === AS_PLACED ? this.dims : undefined;
+    this.dims = dims;
     if (!dims || (current && sameDims(current, dims))) return;
     if (this.#isInput) this.#table.revision++;
     values[SLOT_RANK] = dims.length;
@@ -126,8 +128,8 @@ export class SlotTable {
     this.#outputs = slots.slice(inputCount);
   }
 
-  slotOf({ isOutput, index }: Port): Slot {
-    return (isOutput ? this.#outputs : this.#inputs)[index];
+  slotOf({ isOutput, storedIndex }: Port): Slot {
+    return (isOutput ? this.#outputs : this.#inputs)[storedIndex];
   }
 
   /** The last job took this many milliseconds on its thread. */
@@ -204,10 +206,15 @@ export class PortBuffer extends NativeBuffer {
     this.slot = slot;
   }
 
-  /** Points the slot at data of this shape, which the run first makes from `image` if that is a block. */
-  place(length: number, dims: Dims, image = 0): void {
+  /** Points the slot at data of this shape, which the shim first makes from the block `image` or the value `kept`. */
+  place(length: number, dims: Dims, image = 0, kept = 0): void {
     if (length > this.capacity) this.grow(length);
-    this.slot.set(this.handle, 0, length * this.elementSize, this.port.packed ? NO_DIMS : dims, image);
+    this.slot.set(this.handle, 0, length * this.elementSize, this.port.packed ? NO_DIMS : dims, image, kept);
+  }
+
+  /** Points the slot at a value that the shim keeps, and not at this buffer. */
+  placeKept(kept: number, dims: Dims | undefined): void {
+    this.slot.set(0, 0, dims ? countElements(dims) * this.elementSize : 0, dims, 0, kept);
   }
 
   /** Points the slot at the port's output: in place if its shape is known, or else as room for a copy. */

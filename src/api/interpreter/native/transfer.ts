@@ -17,7 +17,7 @@ import { addResult, checkFits, deliver, deliverStrings, unpacked } from "../resu
 import type { CheckedFeed, Outputs, Request, WantedOutput } from "../runner.ts";
 import type { Work } from "./scheduler.ts";
 import { NativeBuffer, type PortBuffer, type SlotTable } from "./slots.ts";
-import type { VendorState } from "./vendor-state.ts";
+import type { StateKeeper } from "./state.ts";
 
 /** Copying less than this is cheaper than binding new memory to the backend. */
 const SMALLEST_UNCOPIED = 8 * 1024;
@@ -64,7 +64,7 @@ export interface PortBuffers {
 export class RequestTransfer implements Work<Request, Outputs> {
   readonly #session: Session;
   readonly #table: SlotTable;
-  readonly #state: VendorState | undefined;
+  readonly #keeper: StateKeeper | undefined;
   readonly #inputs: readonly PortBuffer[];
   readonly #outputs: readonly PortBuffer[];
   readonly #sources: SourceBuffers[] = [];
@@ -75,13 +75,13 @@ export class RequestTransfer implements Work<Request, Outputs> {
   constructor(
     session: Session,
     table: SlotTable,
-    state: VendorState | undefined,
+    keeper: StateKeeper | undefined,
     { inputs, outputs }: PortBuffers,
     takesAnyMemory: boolean,
   ) {
     this.#session = session;
     this.#table = table;
-    this.#state = state;
+    this.#keeper = keeper;
     this.#inputs = inputs;
     this.#outputs = outputs;
     this.#takesAnyMemory = takesAnyMemory;
@@ -89,7 +89,7 @@ export class RequestTransfer implements Work<Request, Outputs> {
   }
 
   /** With `atOnce`, the caller must run the table on this thread before any other code runs. */
-  prepare({ feeds, wanted, backendOptions }: Request, atOnce = false): void {
+  prepare({ feeds, wanted, backendOptions, state }: Request, atOnce = false): void {
     this.#table.isBound = false;
     for (let index = 0; index < feeds.length; index++) this.#placeInput(this.#inputs[index], feeds[index], atOnce);
     if (wanted.length < this.#outputs.length) this.#clearOthers(wanted);
@@ -105,7 +105,7 @@ export class RequestTransfer implements Work<Request, Outputs> {
       if (destination && into) usesTargets = true;
     }
     if (usesTargets) this.#avoidOverlaps(wanted);
-    this.#state?.beginRun();
+    this.#keeper?.beginRun(state);
     if (backendOptions) for (const [key, value] of backendOptions) this.#session.addOption(key, value);
   }
 
@@ -114,7 +114,7 @@ export class RequestTransfer implements Work<Request, Outputs> {
     const results: Outputs = Object.create(null);
     for (let index = 0; index < wanted.length; index++)
       addResult(results, wanted[index].port, this.#collectOutput(wanted[index]));
-    this.#state?.confirm();
+    this.#keeper?.endRun();
     return results;
   }
 
@@ -243,17 +243,17 @@ export class BoundTransfer implements Work<BoundTensors, void> {
   /** The caller can write to the memory that the job reads. */
   readonly awaitsStop = true;
   readonly #table: SlotTable;
-  readonly #state: VendorState | undefined;
+  readonly #keeper: StateKeeper | undefined;
 
-  constructor(table: SlotTable, state: VendorState | undefined) {
+  constructor(table: SlotTable, keeper: StateKeeper | undefined) {
     this.#table = table;
-    this.#state = state;
+    this.#keeper = keeper;
   }
 
   prepare(bound: BoundTensors): void {
     // After a run that was not collected, nothing is known of what the shim wrote to the slots.
     if (bound.begin() || !this.#table.isBound) this.#place(bound);
-    this.#state?.beginRun();
+    this.#keeper?.beginRun();
   }
 
   collect(bound: BoundTensors): void {
@@ -264,7 +264,7 @@ export class BoundTransfer implements Work<BoundTensors, void> {
       if (!(output.store as PortBuffer).slot.isAsPlaced) this.#receive(output);
       else if (output.dims !== output.port.fixedDims) output.reshape(output.port.fixedDims);
     }
-    this.#state?.confirm();
+    this.#keeper?.endRun();
     bound.end();
   }
 

@@ -103,12 +103,13 @@ export const interpreterActions = {
         real.delegates,
         real.defaultInputs,
         real.stateful,
+        real.stateInputs,
       ],
       [],
       {
         refuses: [!isLoaded && flawOf(subject)],
-        check([inputs, outputs, graphs, , { backend, pid }, , defaultInputs, stateful]) {
-          assert.deepEqual([defaultInputs, stateful], [[], false]);
+        check([inputs, outputs, graphs, , { backend, pid }, , defaultInputs, stateful, stateInputs]) {
+          assert.deepEqual([defaultInputs, stateful, stateInputs], [[], false, []]);
           assert.deepEqual([backend, pid === process.pid], [net.backend, net.config.implementation === "local"]);
           assert.deepEqual(
             [...inputs, ...outputs].map(({ name }) => name).sort(),
@@ -126,7 +127,11 @@ export const interpreterActions = {
   }),
 
   resetState: onInterpreter((step, _, subject) => {
-    step.start(() => subject.real.resetState(), [], { refuses: [flawOf(subject)] });
+    const { real } = subject;
+    step.start(() => real.resetState(), [], { refuses: [flawOf(subject)] });
+    const refuses = [flawOf(subject) || "INVALID_ARGUMENT"];
+    step.start((...args) => real.getState(...args), [0], { refuses });
+    step.start((...args) => real.setState(...args), [0, [1]], { refuses });
   }),
 
   run: onInterpreter((step, choices, subject) => {

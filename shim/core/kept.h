@@ -1,0 +1,26 @@
+/* A session keeps values between runs, each under a number that TypeScript chose. A value is the backend's
+   own if that handed it over, and otherwise it is in memory of the core's. */
+#ifndef TENON_KEPT_H
+#define TENON_KEPT_H
+
+#include "slot-table.h"
+
+/* All zeros is an empty store. Only whoever is performing an operation touches it. */
+typedef struct kept_store {
+  const tenon_backend *backend;
+  void *model;
+  tenon_buffer values; /* struct kept_value *[], by number */
+  uint64_t run;        /* it counts the runs */
+} kept_store;
+
+/* Before the backend's run, this points the table's values at the kept ones that its slots name. */
+tenon_status kept_bind(kept_store *self, slot_table *table, tenon_report *report);
+/* After kept_bind has succeeded, this keeps the outputs if `status` is TENON_OK, or else releases them. */
+tenon_status kept_collect(kept_store *self, slot_table *table, tenon_status status, tenon_report *report);
+/* This copies to each output's memory the kept value that its slot names. */
+tenon_status kept_read(kept_store *self, const slot_table *table, tenon_report *report);
+/* `numbers` has spaces between them. One that has no value is passed over. */
+void kept_release(kept_store *self, const char *numbers);
+void kept_close(kept_store *self);
+
+#endif
