@@ -3,9 +3,11 @@ import { execFileSync } from "node:child_process";
 import { existsSync, readdirSync, readFileSync, renameSync, truncateSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { platformName } from "../../../src/base/places.ts";
+import { runTask } from "../../../src/base/task.ts";
+import { compileOnce } from "../../../src/ffi/compile.ts";
 import { fixture } from "../../support/models.ts";
 import { folderWith, repeat, runScript, withEmptyCache } from "../../support/process.ts";
-import { test, testUnless } from "../../support/test.ts";
+import { test, testUnless, testWith } from "../../support/test.ts";
 
 test("the first opens fetch the pinned library once and say so; install then verifies and repairs it", async () => {
   const env = withEmptyCache({ TENON_OFFLINE: "" });
@@ -30,43 +32,60 @@ test("the first opens fetch the pinned library once and say so; install then ver
   assert.equal((await install()).fetched, false);
 });
 
+async function assertLeavesNothing(mode, cause) {
+  const env = withEmptyCache({ TENON_OFFLINE: "" });
+  const { stdout } = await runScript("test/api/install/install.program.ts", [mode], { env });
+  assert.match(stdout, /^INSTALL_FAILED/);
+  assert.match(stdout, cause);
+  const backends = join(env.TENON_CACHE_DIR, "backends");
+  assert.deepEqual(existsSync(backends) && readdirSync(backends), []);
+}
+
 test("a package with the wrong hash, or none at all, leaves nothing installed", async () => {
-  for (const [mode, cause] of [
-    ["wrong-hash", /SHA-256 [\da-f]{64}, not the pinned 0{64}/],
-    ["wrong-wheel", /DO NOT MATCH THE HASHES|Hash mismatch/],
-    ["no-version", /(npm|bun|deno)(.exe)? failed/],
-  ]) {
-    const env = withEmptyCache({ TENON_OFFLINE: "" });
-    const { stdout } = await runScript("test/api/install/install.program.ts", [mode], { env });
-    assert.match(stdout, /^INSTALL_FAILED/);
-    assert.match(stdout, cause);
-    const backends = join(env.TENON_CACHE_DIR, "backends");
-    assert.deepEqual(existsSync(backends) && readdirSync(backends), []);
-  }
+  await assertLeavesNothing("wrong-hash", /SHA-256 [\da-f]{64}, not the pinned 0{64}/);
+  await assertLeavesNothing("no-version", /(npm|bun|deno)(.exe)? failed/);
 });
 
 const onLinux = (name, body) => testUnless(platformName() !== "linux-x64" && "needs linux-x64", name, body);
+/** A test that needs pip is among those of a backend that comes from PyPI, and so is not in the quick run. */
+const withPip = (backend, name, body) =>
+  platformName() === "linux-x64" ? testWith([backend], name, body) : onLinux(name, body);
 const tenon = (args, env, options) => runScript("src/cli/main.ts", args, { env, ...options });
 
-onLinux("install wraps a Python extension for another machine's folder, which works wherever it is moved", async () => {
-  const [env, to] = [withEmptyCache({ TENON_OFFLINE: "" }), join(folderWith(), "for the board, 板")];
-  const { code, stderr } = await tenon(["install", "mnn", "--platform", "linux-x64", "--to", to], env);
-  assert.equal(code, 0, stderr);
-  assert.match(stderr, /mnn@3\.6\.1 \(BSD-3-Clause licence\).*Wrapping _mnncengine/s);
-  assert.deepEqual(
-    [readdirSync(to), existsSync(join(env.TENON_CACHE_DIR, "backends"))],
-    [["mnn-3.6.1-linux-x64"], false],
-  );
+withPip("tflite", "a wheel with the wrong hash leaves nothing installed", () =>
+  assertLeavesNothing("wrong-wheel", /DO NOT MATCH THE HASHES|Hash mismatch/),
+);
 
-  const moved = join(folderWith(), "moved");
-  renameSync(to, moved);
-  execFileSync("sha256sum", ["--check", "--quiet", "SHA256SUMS"], { cwd: join(moved, "mnn-3.6.1-linux-x64") });
-  const withNoPython = { ...withEmptyCache(), TENON_BACKEND_LIBRARY_DIR: moved, PATH: folderWith(), LD_BIND_NOW: "1" };
-  const { stdout } = await tenon(["info", fixture("branches/model.mnn"), "--json"], withNoPython);
-  assert.equal(JSON.parse(stdout).placement.library, join(moved, "mnn-3.6.1-linux-x64/libMNN.so"));
-});
+withPip(
+  "mnn",
+  "install wraps a Python extension for another machine's folder, which works wherever it is moved",
+  async () => {
+    const [env, to] = [withEmptyCache({ TENON_OFFLINE: "" }), join(folderWith(), "for the board, 板")];
+    const { code, stderr } = await tenon(["install", "mnn", "--platform", "linux-x64", "--to", to], env);
+    assert.equal(code, 0, stderr);
+    assert.match(stderr, /mnn@3\.6\.1 \(BSD-3-Clause licence\).*Wrapping _mnncengine/s);
+    assert.deepEqual(
+      [readdirSync(to), existsSync(join(env.TENON_CACHE_DIR, "backends"))],
+      [["mnn-3.6.1-linux-x64"], false],
+    );
 
-onLinux("install gets another platform's library", async () => {
+    const moved = join(folderWith(), "moved");
+    renameSync(to, moved);
+    execFileSync("sha256sum", ["--check", "--quiet", "SHA256SUMS"], { cwd: join(moved, "mnn-3.6.1-linux-x64") });
+    // A checkout compiles the module on first use, and this PATH has no compiler.
+    await runTask(compileOnce("mnn"));
+    const withNoPython = {
+      ...withEmptyCache(),
+      TENON_BACKEND_LIBRARY_DIR: moved,
+      PATH: folderWith(),
+      LD_BIND_NOW: "1",
+    };
+    const { stdout } = await tenon(["info", fixture("branches/model.mnn"), "--json"], withNoPython);
+    assert.equal(JSON.parse(stdout).placement.library, join(moved, "mnn-3.6.1-linux-x64/libMNN.so"));
+  },
+);
+
+withPip("tflite", "install gets another platform's library", async () => {
   const { stdout } = await tenon(
     ["install", "tflite", "--platform", "linux-arm64", "--to", folderWith(), "--json"],
     withEmptyCache({ TENON_OFFLINE: "" }),
@@ -96,18 +115,22 @@ onLinux("install names every missing tool, or what it cannot do, before it downl
   assert.ok(!existsSync(join(env.TENON_CACHE_DIR, "backends")));
 });
 
-onLinux("an install that is interrupted leaves nothing, and one that is killed nothing that is found", async () => {
-  for (const signal of ["SIGINT", "SIGKILL"]) {
-    const env = withEmptyCache({ TENON_OFFLINE: "" });
-    // After child.kill, Deno reports the signal whatever the child's exit code was.
-    let isSent = false;
-    const interrupt = (child) =>
-      child.stderr.on("data", (text) => {
-        if (!isSent && /Downloading|Using cached/.test(text)) isSent = process.kill(child.pid, signal);
-      });
-    const { code } = await tenon(["install", "tflite"], env, { onStart: interrupt });
-    const left = readdirSync(join(env.TENON_CACHE_DIR, "backends")).map((name) => name.slice(0, 11));
-    assert.deepEqual([code, left], signal === "SIGINT" ? [130, []] : [signal, [".installing"]]);
-    assert.match((await tenon(["backends", "tflite"], env)).stdout, /^tflite: LiteRT is not found/);
-  }
-});
+withPip(
+  "tflite",
+  "an install that is interrupted leaves nothing, and one that is killed nothing that is found",
+  async () => {
+    for (const signal of ["SIGINT", "SIGKILL"]) {
+      const env = withEmptyCache({ TENON_OFFLINE: "" });
+      // After child.kill, Deno reports the signal whatever the child's exit code was.
+      let isSent = false;
+      const interrupt = (child) =>
+        child.stderr.on("data", (text) => {
+          if (!isSent && /Downloading|Using cached/.test(text)) isSent = process.kill(child.pid, signal);
+        });
+      const { code } = await tenon(["install", "tflite"], env, { onStart: interrupt });
+      const left = readdirSync(join(env.TENON_CACHE_DIR, "backends")).map((name) => name.slice(0, 11));
+      assert.deepEqual([code, left], signal === "SIGINT" ? [130, []] : [signal, [".installing"]]);
+      assert.match((await tenon(["backends", "tflite"], env)).stdout, /^tflite: LiteRT is not found/);
+    }
+  },
+);
