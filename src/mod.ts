@@ -1,21 +1,15 @@
-export type { AscendOptions } from "./api/backends/ascend/descriptor.ts";
-export type { OmHeader } from "./api/backends/ascend/header.ts";
-export type { Accelerator, BackendName, DeviceInfo, Frequency, Precision } from "./api/backends/descriptor.ts";
-export type { MindSporeOptions } from "./api/backends/mindspore/descriptor.ts";
-export type { MnnOptions } from "./api/backends/mnn/descriptor.ts";
-export type { NcnnOptions } from "./api/backends/ncnn/descriptor.ts";
-export type { NnrtOptions } from "./api/backends/nnrt/descriptor.ts";
-export type { OnnxOptions } from "./api/backends/onnx/descriptor.ts";
-export type { OpenVinoOptions } from "./api/backends/openvino/descriptor.ts";
-export type { PaddleOptions } from "./api/backends/paddle/descriptor.ts";
-export type { PaddleLiteOptions } from "./api/backends/paddle-lite/descriptor.ts";
-export type { QnnOptions } from "./api/backends/qnn/options.ts";
-export type { RknnOptions } from "./api/backends/rknn/descriptor.ts";
-export type { SnpeOptions } from "./api/backends/snpe/descriptor.ts";
-export type { TfliteOptions } from "./api/backends/tflite/descriptor.ts";
-export type { TnnOptions } from "./api/backends/tnn/descriptor.ts";
+export type { BackendDefinition } from "./api/backends/definition.ts";
+export type {
+  Accelerator,
+  BackendDescriptor,
+  DeviceInfo,
+  Frequency,
+  LoadPlan,
+  LoadSettings,
+  Precision,
+} from "./api/backends/descriptor.ts";
+export type * from "./api/backends/list.ts";
 export type { Delegate, Delegation, NamedDelegate } from "./api/delegates/delegation.ts";
-export type { NnrtDelegateOptions } from "./api/delegates/nnrt.ts";
 export { type DelegateProvider, registerDelegate } from "./api/delegates/providers.ts";
 export type { ConfigItem, TensorParameter } from "./api/descriptions/items.ts";
 export type { Batching, ManagerConfig, ModelDescription, ServingOptions } from "./api/descriptions/model.ts";
@@ -23,7 +17,7 @@ export type { TensorDescription } from "./api/descriptions/tensor.ts";
 export { Aipp, type ApplyOptions, type Box } from "./api/image/aipp.ts";
 export type { Frames } from "./api/image/conversion.ts";
 export type { AippItem, AippOptions, CscMatrix, CscPreset, FrameFormat } from "./api/image/options.ts";
-export type { BackendOptions, Config, Context } from "./api/interpreter/config.ts";
+export type { Config, Context } from "./api/interpreter/config.ts";
 export type { ConnectOptions } from "./api/interpreter/http/runner.ts";
 export type { Binding, Results } from "./api/interpreter/interpreter.ts";
 export type { ModelInfo } from "./api/interpreter/model-info.ts";
@@ -31,9 +25,8 @@ export type { RemoteOptions } from "./api/interpreter/native/sessions.ts";
 export type { TensorKey } from "./api/interpreter/ports.ts";
 export type { Preprocessor } from "./api/interpreter/prepared.ts";
 export type { Feed, Feeds, RunOptions } from "./api/interpreter/reader.ts";
-export { type BackendDefinition, registerBackend } from "./api/interpreter/register-backend.ts";
 export type { Placement } from "./api/interpreter/runner.ts";
-export { getModelInfo, Interpreter } from "./api/interpreter/with-native.ts";
+export { getModelInfo, Interpreter, registerBackend } from "./api/interpreter/with-native.ts";
 export type { TensorDimension } from "./api/manager/dimensions.ts";
 export {
   type InputOptions,
@@ -44,8 +37,8 @@ export {
   type ProcessOptions,
 } from "./api/manager/manager.ts";
 export type { Latency, ModelStatistics } from "./api/manager/statistics.ts";
-export type { ModelKey } from "./api/model/container.ts";
-export { encryptModel } from "./api/model/container.ts";
+export { encryptModel, type ModelKey } from "./api/model/encryption.ts";
+export type { FormatDefinition } from "./api/model/format.ts";
 export type { DeviceAipp, GraphInfo, ModelMetadata, TensorInfo } from "./api/model/info.ts";
 export {
   Model,

@@ -1,5 +1,6 @@
 // The shape of src/, as docs/architecture.md describes it.
 import assert from "node:assert/strict";
+import { backendNames } from "../src/api/backends/registry.ts";
 import { parseModules, readModules } from "./support/modules.ts";
 import { test } from "./support/test.ts";
 
@@ -33,7 +34,15 @@ const MAY_BE_UNUSED = [
   "src/ffi/abi.ts: COPIED",
 ];
 
-const project = readModules("src", "test", "scripts", "bench", "examples");
+/** The drop-in is ONNX Runtime's, label_classify is the NNRt delegate's sample, and OpenVINO reads Paddle's files. */
+const MADE_FOR = {
+  onnx: "src/api/onnxruntime/",
+  nnrt: "src/cli/label-classify/",
+  paddle: "src/api/backends/openvino/",
+};
+const BACKENDS = backendNames();
+
+const project = readModules("src", "test", "scripts", "bench", "examples", "tsup.config.ts");
 const isEntry = (file) => /^src\/(?:[^/]+|cli\/main\.ts)$/.test(file);
 const without = (found, allowed) => found.filter((each) => !allowed.includes(each));
 const sourceOf = (modules) => [...modules].filter(([file]) => file.startsWith("src/"));
@@ -53,6 +62,8 @@ function upwardImports(modules) {
 }
 
 const folderOf = (file) => /^src\/api\/([^/]+)\//.exec(file)?.[1];
+
+const backendOf = (file) => /^src\/api\/backends\/([^/]+)\//.exec(file)?.[1];
 
 /** A folder that is not in the list may be imported by no other. */
 function backwardImports(modules) {
@@ -139,6 +150,31 @@ test("tenon/client imports no FFI and no package, and tenon neither the client n
     ],
     [true, []],
   );
+});
+
+test("tenon loads only each backend's formats, and no Aipp, remote session, installer or cipher", () => {
+  const main = [...loadedBy(project, "src/mod.ts")];
+  const inBackends = main.filter((path) => backendOf(path));
+  assert.deepEqual(inBackends.toSorted(), BACKENDS.map((name) => `src/api/backends/${name}/mod.ts`).sort());
+  const onDemand =
+    /image\/(?!aipp|target)|remote-session|isolated-session|ffi\/link|api\/install|model\/(container|encrypt\.)/;
+  assert.deepEqual(
+    main.filter((path) => onDemand.test(path)),
+    [],
+  );
+  assert.ok(!loadedBy(project, "src/client.ts").has("src/base/on-demand.ts"), "a browser has no require");
+});
+
+test("one list imports the backends' folders, apart from the features that are made for one backend", () => {
+  const crossings = sourceOf(project).flatMap(([file, { imports }]) =>
+    imports.flatMap(({ from }) => (backendOf(from) && backendOf(from) !== backendOf(file) ? [[file, from]] : [])),
+  );
+  const isAllowed = ([file, from]) => file === "src/api/backends/list.ts" || file.startsWith(MADE_FOR[backendOf(from)]);
+  assert.deepEqual(
+    crossings.filter((crossing) => !isAllowed(crossing)),
+    [],
+  );
+  assert.ok(crossings.length >= BACKENDS.length);
 });
 
 test("each of those faults is found, and what only looks like one is not", () => {

@@ -81,3 +81,7 @@ export function cacheFolder(): string {
   // Deno needs another permission for homedir.
   return join(process.env.HOME || os().homedir(), process.platform === "darwin" ? "Library/Caches" : ".cache", "tenon");
 }
+
+export function backendsCache(): string {
+  return path().join(cacheFolder(), "backends");
+}

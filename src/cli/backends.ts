@@ -1,7 +1,7 @@
-import { describeFinding, inspectBoard, isUnproven, ONLY_ON_A_DOUBLE } from "../api/backends/boards/inspect.ts";
 import { allBackends, backendNamed } from "../api/backends/registry.ts";
 import { describeRejection } from "../api/backends/runtime.ts";
 import { surveyBackend } from "../api/backends/survey.ts";
+import { describeFinding, findingsOf, noteOn } from "./boards.ts";
 import type { Command } from "./command.ts";
 
 export const backends: Command = {
@@ -11,8 +11,7 @@ export const backends: Command = {
   async run([only]) {
     const surveys = (only === undefined ? allBackends() : [backendNamed(only)]).map((backend) => {
       const survey = surveyBackend(backend);
-      const note = isUnproven(backend.name) ? ONLY_ON_A_DOUBLE : undefined;
-      return { backend, ...survey, note, findings: inspectBoard(backend.name, survey.runtime) };
+      return { backend, ...survey, note: noteOn(backend), findings: findingsOf(backend, survey.runtime) };
     });
     const lines = surveys.flatMap(({ backend: { name, title }, runtime, rejected, advice, note, findings }) => {
       const label = note ? ` (${note})` : "";

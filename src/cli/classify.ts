@@ -1,4 +1,5 @@
 import type { Interpreter } from "../api/interpreter/interpreter.ts";
+import { formatsWithWeightsIn } from "../api/model/format.ts";
 import { isQuantized, type TensorInfo } from "../api/model/info.ts";
 import { showShape } from "../api/tensor/shape.ts";
 import { parseLabels, readLabels } from "../api/vision/labels.ts";
@@ -77,7 +78,7 @@ export const classify: Command = {
   },
   run([source, ...files], flags) {
     const top = numberFlag(flags, "top", "whole");
-    if (!flags.aipp && /\.(bin|pdiparams|tnnmodel|weight)$/i.test(files[0]))
+    if (!flags.aipp && formatsWithWeightsIn(files[0]).length > 0)
       throw new UsageError(`${files[0]} is not an image; give a model's second file as --weights`);
     const readerFor = frameReaderFor(flags);
     const given = flags.labels === undefined ? undefined : readLabels(flags.labels as string);

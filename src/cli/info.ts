@@ -1,6 +1,7 @@
-import { type OmHeader, readOmHeader } from "../api/backends/ascend/header.ts";
+import { headerOf } from "../api/backends/choice.ts";
+import type { Header } from "../api/backends/descriptor.ts";
 import type { Interpreter } from "../api/interpreter/interpreter.ts";
-import { detectFormat } from "../api/model/format.ts";
+import type { Format } from "../api/model/format.ts";
 import type { GraphInfo, TensorInfo } from "../api/model/info.ts";
 import { codeOf, messageOf, showAll } from "../base/error.ts";
 import { log } from "../base/log.ts";
@@ -48,14 +49,11 @@ function rowOf(
   ];
 }
 
-function describeOm(om: OmHeader): Outcome {
-  const rows = Object.entries({ ...om, version: `0x${om.version.toString(16)}` });
+function describeHeader({ id, title }: Format, { fields, shown }: Header): Outcome {
+  const rows = Object.entries(shown).map((row) => row.map(String));
   return {
-    text: `An Ascend model, of which only the header is read\n${table(
-      rows.map((row) => row.map(String)),
-      "  ",
-    )}`,
-    json: { om },
+    text: `${title[0].toUpperCase()}${title.slice(1)}, of which only the header is read\n${table(rows, "  ")}`,
+    json: { [id]: fields },
   };
 }
 
@@ -114,9 +112,8 @@ export const info: Command = {
   async run(operands, flags) {
     // A vendor's warnings are about running the model.
     log.level = "error";
-    const file = await firstFileOf(operands, flags);
-    if (detectFormat(file.head, file.label, flags.backend as string | undefined)?.id === "om")
-      return describeOm(readOmHeader(file));
+    const header = headerOf(await firstFileOf(operands, flags), flags.backend as string | undefined);
+    if (header) return describeHeader(header.format, header);
     try {
       return await withModel(operands, flags, describeLoaded);
     } catch (error) {

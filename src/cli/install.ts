@@ -1,9 +1,8 @@
 import { constants } from "node:os";
 import { resolve } from "node:path";
-import { BACKEND_NAMES, type BackendDescriptor, type BackendName } from "../api/backends/descriptor.ts";
-import { RECIPES } from "../api/backends/recipes.ts";
-import { backendNamed } from "../api/backends/registry.ts";
-import { install as installBackend } from "../api/install/install.ts";
+import type { Backend } from "../api/backends/descriptor.ts";
+import { allBackends, backendNamed, backendNames } from "../api/backends/registry.ts";
+import { installer } from "../api/backends/runtime.ts";
 import type { Recipe } from "../api/install/recipe.ts";
 import { showAll, TenonError } from "../base/error.ts";
 import { PLATFORMS, platformName } from "../base/places.ts";
@@ -16,9 +15,10 @@ const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 export const PROGRESS = { showsProgress: true, announce: (message: string): void => console.error(message) } as const;
 
-export function backendOperand(name: string): BackendDescriptor {
-  if (BACKEND_NAMES.includes(name as BackendName)) return backendNamed(name);
-  throw new UsageError(`"${name}" is not a backend; choose from ${Object.keys(RECIPES).join(", ")}`);
+export function backendOperand(name: string): Backend {
+  if (backendNames().includes(name)) return backendNamed(name);
+  const installable = allBackends().flatMap((backend) => (backend.recipes ? backend.name : []));
+  throw new UsageError(`"${name}" is not a backend; choose from ${installable.join(", ")}`);
 }
 
 export function platformFlag({ platform = platformName() }: FlagValues): string {
@@ -26,8 +26,9 @@ export function platformFlag({ platform = platformName() }: FlagValues): string 
   throw new UsageError(`--platform must be a name such as ${PLATFORMS.join(", ")}; got "${platform}"`);
 }
 
-function chooseRecipe({ name, title }: BackendDescriptor, version: string | undefined): Recipe {
-  const recipes = RECIPES[name];
+function chooseRecipe(backend: Backend, version: string | undefined): Recipe {
+  const { name, title } = backend;
+  const recipes = backend.recipes?.();
   if (!recipes) {
     const advice = "Put a build of it where the system's loader looks, or give libraryPath";
     throw new TenonError("UNSUPPORTED", `The makers of ${title} publish no package. ${advice}`);
@@ -61,7 +62,7 @@ export const install: Command = {
   flags: {
     platform: { value: "NAME", help: "for another machine, such as linux-arm64; needs --to" },
     to: { value: "DIR", help: "into a folder for TENON_BACKEND_LIBRARY_DIR, instead of the cache" },
-    gpu: { help: "build ncnn with Vulkan" },
+    gpu: { help: "with GPU support, where the library is built here" },
   },
   async run([operand], flags) {
     const [name, version] = operand.split(/@(.*)/);
@@ -72,15 +73,17 @@ export const install: Command = {
     if (to === "") throw new UsageError("--to needs a folder");
     if (platform !== platformName() && !to)
       throw new UsageError("--platform needs --to, a folder to take to that machine");
-    if (gpu && !recipe.canBuildGpu)
-      throw new UsageError(`--gpu is for ncnn; ${backend.title}'s package is as its makers built it`);
+    if (gpu && !recipe.canBuildGpu) {
+      const built = allBackends().flatMap((other) => (other.recipes?.()[0].canBuildGpu ? other.name : []));
+      throw new UsageError(`--gpu is for ${built.join(" and ")}; ${backend.title}'s package is as its makers built it`);
+    }
 
     // The module needs g++, so it comes before the download.
     if (!to && recipe.platforms.includes(platform) && !findPrebuilt(name) && languageOf(name) === "C++")
       await runTask(compiledModule(name));
     const options = { ...PROGRESS, platform, gpu, to: to && resolve(to) };
     const { library, fetched } = await interruptibly((signal) =>
-      runTask(installBackend(backend, recipe, { ...options, signal })),
+      runTask(installer().install(backend, recipe, { ...options, signal })),
     );
     const use = to
       ? "\nOn that machine, set TENON_BACKEND_LIBRARY_DIR to the absolute path of this folder's copy."

@@ -1,6 +1,7 @@
 // The flags that give an encrypted model's key.
 import { closeSync, openSync, readSync } from "node:fs";
-import { LONGEST_KEY, type ModelKey } from "../api/model/container.ts";
+import { LONGEST_KEY } from "../api/model/container.ts";
+import type { ModelKey } from "../api/model/encryption.ts";
 import { fileProblemOf, invalid } from "../base/error.ts";
 import { type Flag, type FlagValues, UsageError } from "./command.ts";
 

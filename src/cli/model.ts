@@ -1,6 +1,8 @@
 // The operands and flags of every command that opens a model.
 
-import { ACCELERATORS, BACKEND_NAMES, PRECISIONS } from "../api/backends/descriptor.ts";
+import { ACCELERATORS, PRECISIONS } from "../api/backends/descriptor.ts";
+import type { BackendName } from "../api/backends/list.ts";
+import { backendNames } from "../api/backends/registry.ts";
 import { type Config, checkConfig } from "../api/interpreter/config.ts";
 import { openFirst } from "../api/interpreter/native/loader.ts";
 import { Interpreter } from "../api/interpreter/with-native.ts";
@@ -43,7 +45,7 @@ export function sourceOf([model, weights]: string[]): ModelSource {
 export function configOf(flags: FlagValues): Config {
   if (flags.verbose) log.level = "info";
   const named: Config = {
-    backend: choiceFlag(flags, "backend", BACKEND_NAMES),
+    backend: choiceFlag(flags, "backend", backendNames() as BackendName[]),
     accelerator: choiceFlag(flags, "accelerator", ACCELERATORS),
     threads: numberFlag(flags, "threads", "whole"),
     precision: choiceFlag(flags, "precision", PRECISIONS),

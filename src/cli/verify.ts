@@ -3,7 +3,8 @@ import { statSync } from "node:fs";
 import { release, type } from "node:os";
 import { basename } from "node:path";
 import { Board } from "../api/backends/board.ts";
-import { describeFinding, inspectBoard, isUnproven, ONLY_ON_A_DOUBLE } from "../api/backends/boards/inspect.ts";
+import type { BackendName } from "../api/backends/list.ts";
+import { allBackends, backendNamed } from "../api/backends/registry.ts";
 import type { Config } from "../api/interpreter/config.ts";
 import { Interpreter } from "../api/interpreter/with-native.ts";
 import { showShape } from "../api/tensor/shape.ts";
@@ -12,6 +13,7 @@ import { platformName } from "../base/places.ts";
 import { version } from "../base/version.ts";
 import { hostName } from "../ffi/shim.ts";
 import { compareModels } from "./agreement.ts";
+import { describeFinding, findingsOf, noteOn } from "./boards.ts";
 import { type Command, numberFlag, printable, table, UsageError } from "./command.ts";
 import { summariseDelegate } from "./delegates.ts";
 import { INPUT_FLAGS } from "./inputs.ts";
@@ -22,9 +24,12 @@ import { SEARCH_FLAGS, search, searchSettings } from "./verify-search.ts";
 /** A cosine of about 0.99, which a well quantised model reaches. */
 const USUAL_TOLERANCE = 0.15;
 
-/** RKNN would otherwise apply the model's mean and deviation to values that have had them. */
+/** The reference gets the same values, so no vendor may normalise them again. */
 function withoutPreprocessing(config: Config): Config {
-  return { ...config, rknn: { inputType: "stored", ...config.rknn } };
+  const own = allBackends().flatMap(({ name, withoutPreprocessing: options }) =>
+    options ? [[name, { ...options, ...config[name as BackendName] }]] : [],
+  );
+  return { ...config, ...Object.fromEntries(own) };
 }
 
 const showPair = ({ name, reference }: { name: string; reference: string }): string =>
@@ -91,12 +96,18 @@ export const verify: Command = {
       const agree = found.agree && !searched?.json.disagreement;
 
       const { backend, library, version: itsVersion } = model.placement;
-      const findings = inspectBoard(backend, { library, version: itsVersion, origin: "", devices: model.devices });
+      const note = noteOn(backendNamed(backend));
+      const findings = findingsOf(backendNamed(backend), {
+        library,
+        version: itsVersion,
+        origin: "",
+        devices: model.devices,
+      });
       const machine = describeMachine();
       const facts = [
         ...Object.entries(machine),
         ["model", own.line],
-        ["library", `${library}${isUnproven(backend) ? ` (${ONLY_ON_A_DOUBLE})` : ""}`],
+        ["library", `${library}${note ? ` (${note})` : ""}`],
         ...model.delegates.map((delegation) => ["", summariseDelegate(delegation)]),
         ...findings.map((finding) => ["", describeFinding(finding)]),
         ["reference", original.line],

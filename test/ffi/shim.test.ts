@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { onnx } from "../../src/api/backends/onnx/descriptor.ts";
+import { backendNamed } from "../../src/api/backends/registry.ts";
 import { openRuntime } from "../../src/api/backends/runtime.ts";
 import { DTYPES } from "../../src/api/tensor/dtype.ts";
 import { runTaskSync } from "../../src/base/task.ts";
@@ -51,7 +51,7 @@ test("a shim of another version is refused with both versions", () => {
 test("the shim checks handles, sizes and memory itself", () => {
   const session = new LocalSession("onnx");
   assert.throws(() => session.run(), tenonError("CLOSED", "no model"));
-  runTaskSync(openRuntime(session, onnx));
+  runTaskSync(openRuntime(session, backendNamed("onnx")));
   session.addFile("", { path: join(folderWith({ "m.onnx": negate(4) }), "m.onnx") });
   runTaskSync(session.perform(abi.LOAD));
   assert.throws(() => session.setSlotTable(0, session.createBlock(8)), invalid("too small"));

@@ -2,7 +2,16 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { encryptModel, getModelInfo, Interpreter, ModelManager, TenonError, Tensor } from "tenon";
+import {
+  Aipp,
+  encryptModel,
+  getModelInfo,
+  Interpreter,
+  ModelManager,
+  registerBackend,
+  TenonError,
+  Tensor,
+} from "tenon";
 import { Interpreter as Client } from "tenon/client";
 import { deserializeTensor, EngineGraph, serializeTensor } from "tenon/graph";
 import ort from "tenon/onnxruntime";
@@ -44,7 +53,14 @@ assert.equal(parseLabels("names: [cat, dog]")[topK(probabilities)[0].classIndex]
 assert.throws(() => parseLabels(""), TenonError);
 assert.equal((await readImage("photo.jpg")).format, "RGB");
 
-// These load their parts on first use.
+// These load their code on first use, which must throw the program's own TenonError.
+const aipp = Aipp.parse(
+  "aipp_op { aipp_mode: static input_format: RGB888_U8 src_image_size_w: 1 src_image_size_h: 1 }",
+);
+assert.deepEqual([...aipp.apply(Uint8Array.of(1, 2, 3)).data], [1, 2, 3]);
+for (const misuse of [() => new Aipp({}), () => Aipp.fromBlock(new Uint8Array(1)), () => registerBackend({})])
+  assert.throws(misuse, TenonError);
+await assert.rejects(Interpreter.open("branches/model.onnx", { rknn: { colour: 1 } }), TenonError);
 const encrypted = await encryptModel("branches/model.onnx", { key: "k" });
 assert.equal((await getModelInfo(encrypted, { key: "k" })).format, "onnx");
 const manager = await ModelManager.open([{ name: "net", data: encrypted, key: "k", instances: 2 }]);

@@ -3,8 +3,8 @@ import { existsSync, readdirSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { backendNamed } from "../../src/api/backends/registry.ts";
 import { exclusiveCandidates, usualCandidates } from "../../src/api/backends/search.ts";
-import { backendsCache, installName } from "../../src/api/install/install.ts";
-import { cacheFolder, platformName } from "../../src/base/places.ts";
+import { installName } from "../../src/api/install/install.ts";
+import { backendsCache, cacheFolder, platformName } from "../../src/base/places.ts";
 import { fingerprintOf, modelsFor } from "../conformance/zoo/list.ts";
 
 export const assetFolder = (name) => join(cacheFolder(), "test-assets", `${name}-${platformName()}`);

@@ -1,18 +1,15 @@
 // Builds and registers double.c, a TEST DOUBLE of a backend.
 import { join } from "node:path";
 import { addBackend } from "../../src/api/backends/registry.ts";
-import { addFormat } from "../../src/api/model/format.ts";
 import { compileLibrary } from "./compiler.ts";
 
 const module = compileLibrary(join(import.meta.dirname, "double.c"));
 
-addFormat({ id: "double", title: "a test double", backends: ["double"] });
 addBackend({
   name: "double",
   title: "The test double",
   module,
-  libraryPattern: /^$/,
-  systemNames: [],
+  formats: [{ id: "double", title: "a test double" }],
   checkOptions: () => undefined,
   plan: ({ accelerator, devices: [device] }) => ({
     inMemory: [true],

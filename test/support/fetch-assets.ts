@@ -4,7 +4,6 @@ import { copyFileSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync, w
 import { basename, join } from "node:path";
 import { cached, hubFile } from "../../examples/support/hub.ts";
 import { imagenetLabels, resnet18, resnet18Graph } from "../../examples/support/resnet18.ts";
-import { RECIPES } from "../../src/api/backends/recipes.ts";
 import { backendNamed } from "../../src/api/backends/registry.ts";
 import { install } from "../../src/api/install/install.ts";
 import { fetchPackage } from "../../src/api/install/npm.ts";
@@ -64,7 +63,9 @@ const installBackend = (name, version) =>
   runTask(
     install(
       backendNamed(name),
-      RECIPES[name].find((recipe) => !version || recipe.version === version),
+      backendNamed(name)
+        .recipes()
+        .find((recipe) => !version || recipe.version === version),
       { announce: console.log },
     ),
   );
@@ -217,7 +218,8 @@ export async function fetchAsset(name) {
 
 /** A backend that has no package is left as it is, and so is one that is found elsewhere. The tests pin ONNX Runtime. */
 export async function installBackends(names) {
-  for (const name of names) if (name === "onnx" || (RECIPES[name] && !isPresent(name))) await installBackend(name);
+  for (const name of names)
+    if (name === "onnx" || (backendNamed(name).recipes && !isPresent(name))) await installBackend(name);
 }
 
 /** Fetches what these tests need, unless they lack a backend anyway. What cannot be had is reported, and left out. */

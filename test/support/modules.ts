@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { root } from "./process.ts";
 
 const STATIC = /^(?:import|export) (type )?(?:([^;="]*?) from )?"(.*)";/gm;
-const DYNAMIC = /(typeof )?\bimport\("([^"]*)"\)/g;
+const DYNAMIC = /(typeof )?\b(?:import|require(?=\("\.))\("([^"]*)"\)/g;
 const DECLARED = /^export (?:async |abstract |declare )*(const|let|class|function\*?|type|interface) ([\w$]+)/gm;
 const LISTED = /^export (?:type )?\{([^}]*)\}/gm;
 const COMMENT = /(?<=^|\s)(?:\/\*[\s\S]*?\*\/|\/\/.*)/g;
@@ -59,8 +59,8 @@ function scriptsIn(folder) {
   });
 }
 
-/** Paths are from the project's root. */
-export function readModules(...folders) {
-  const files = folders.flatMap(scriptsIn);
+/** Each path is a folder's or a file's, from the project's root. */
+export function readModules(...paths) {
+  const files = paths.flatMap((path) => (path.endsWith(".ts") ? path : scriptsIn(path)));
   return parseModules(Object.fromEntries(files.map((file) => [file, readFileSync(join(root, file), "utf8")])));
 }

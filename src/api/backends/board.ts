@@ -1,4 +1,4 @@
-// What the checks of a board share. Only `tenon backends` and `tenon verify` load them.
+// What the checks of a board share. `tenon backends` and `tenon verify` print their findings.
 import { accessSync, constants, readdirSync, readFileSync, statSync } from "node:fs";
 import { userInfo } from "node:os";
 import { dirname, join } from "node:path";

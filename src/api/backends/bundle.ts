@@ -8,10 +8,10 @@ import { version } from "../../base/version.ts";
 import { compileOnce, LAUNCHER, NNRT_DELEGATE } from "../../ffi/compile.ts";
 import { ADDON_FILE, findAddon } from "../../ffi/ffi-rs.ts";
 import { findPrebuilt } from "../../ffi/prebuilt.ts";
-import type { BackendDescriptor } from "../backends/descriptor.ts";
 import { filesIn, sha256Of } from "../install/checksums.ts";
-import { type InstallOptions, install } from "../install/install.ts";
-import { RECIPES } from "./recipes.ts";
+import type { InstallOptions } from "../install/install.ts";
+import type { Backend } from "./descriptor.ts";
+import { installer } from "./runtime.ts";
 
 export interface BundleOptions extends Omit<InstallOptions, "to" | "gpu"> {
   readonly platform: string;
@@ -32,11 +32,7 @@ export function* ownFile(module: string | undefined, platform: string): Task<str
   );
 }
 
-function* addOwnFiles(
-  made: string,
-  backends: readonly BackendDescriptor[],
-  { platform, announce }: BundleOptions,
-): Task<void> {
+function* addOwnFiles(made: string, backends: readonly Backend[], { platform, announce }: BundleOptions): Task<void> {
   const { basename, join } = path();
   const folder = join(made, "prebuilt", platform);
   // The delegate finds NNRt's devices through that backend.
@@ -54,14 +50,16 @@ function* addOwnFiles(
   else announce(`ffi-rs's addon for ${platform} is not installed, so the folder will serve Bun and Deno, but not Node`);
 }
 
-function* addLibrary(made: string, backend: BackendDescriptor, options: BundleOptions): Task<void> {
+function* addLibrary(made: string, backend: Backend, options: BundleOptions): Task<void> {
   const { basename, dirname, join } = path();
-  const recipe = RECIPES[backend.name]?.[0];
+  const recipe = backend.recipes?.()[0];
   const to = join(made, "backends", options.platform);
   if (!recipe) return options.announce(`${backend.title} has no package, so the machine that runs this must have it`);
   // The cache's copy will do, unless that is built for this very processor.
   const usesCache = options.platform === platformName() && !recipe.variant;
-  const folder = dirname((yield* install(backend, recipe, { ...options, to: usesCache ? undefined : to })).library);
+  const folder = dirname(
+    (yield* installer().install(backend, recipe, { ...options, to: usesCache ? undefined : to })).library,
+  );
   if (usesCache) fs().cpSync(folder, join(to, basename(folder)), { recursive: true });
 }
 
@@ -73,7 +71,7 @@ function* writeManifest(made: string, platform: string): Task<void> {
 }
 
 /** Returns the folder, which takes the place of one that was made before. */
-export function* makeBundle(backends: readonly BackendDescriptor[], options: BundleOptions): Task<string> {
+export function* makeBundle(backends: readonly Backend[], options: BundleOptions): Task<string> {
   const { join } = path();
   const folder = join(options.parent, BUNDLE_FOLDER);
   if (fs().existsSync(folder) && !fs().existsSync(join(folder, MANIFEST)))

@@ -1,33 +1,41 @@
 import { path } from "../../base/builtins.ts";
 import { TenonError } from "../../base/error.ts";
-import { detectFormat, type Format } from "../model/format.ts";
-import type { BackendDescriptor } from "./descriptor.ts";
+import { detectFormat, type Format, formatsWithWeightsIn } from "../model/format.ts";
+import type { Backend, FileStart, Header } from "./descriptor.ts";
 import { backendNamed } from "./registry.ts";
 
 export interface Choice {
-  readonly backend: BackendDescriptor;
+  readonly backend: Backend;
   readonly format: Format;
 }
 
-/** The backend for a file with these first bytes and this name: the one that is wanted, or its format's usual. */
+/** Chooses the backend for a file with these first bytes and this name: the one that is wanted, or its format's usual. */
 export function chooseBackend(head: Uint8Array, label: string, wanted: string | undefined): Choice {
   const named = wanted === undefined ? undefined : backendNamed(wanted);
   const format = detectFormat(head, label, wanted);
   const refuse = (reason: string) => new TenonError("INVALID_MODEL", `Cannot load ${label}: ${reason}`);
   if (!format) {
-    const weights = /\.bin$/i.test(label) ? ". If it holds weights, open the .param or .xml file beside it" : "";
+    const firsts = formatsWithWeightsIn(label).flatMap(({ extensions = [] }) => extensions);
+    const weights = firsts.length > 0 ? `. If it holds weights, open the ${firsts.join(" or ")} file beside it` : "";
     throw refuse(`its content and its name match no model format. If it is a model, name its backend${weights}`);
   }
   const { title, backends, advice } = format;
   if (backends.length === 0) throw refuse(`it is ${title}, not a model that can be run${advice ? `. ${advice}` : ""}`);
   if (named && !backends.includes(named.name)) throw refuse(`it is ${title}, which ${named.title} does not read`);
-  return { backend: named ?? backendNamed(backends[0], `Cannot load ${label}: it is ${title}. `), format };
+  return { backend: named ?? backendNamed(backends[0]), format };
+}
+
+/** Reads a file's header, if its backend describes files by that alone. */
+export function headerOf(file: FileStart, wanted: string | undefined): (Choice & Header) | undefined {
+  const format = detectFormat(file.head, file.label, wanted);
+  const backend = format?.backends[0] === undefined ? undefined : backendNamed(format.backends[0]);
+  return format && backend?.readHeader && { backend, format, ...backend.readHeader(file) };
 }
 
 export interface Shortlist {
-  /** In the order to look for their libraries. */
-  readonly backends: readonly BackendDescriptor[];
-  /** What else to do if none is found. */
+  /** Their libraries are looked for in this order. */
+  readonly backends: readonly Backend[];
+  /** This says what else to do if none is found. */
   readonly advice?: string;
 }
 
@@ -53,7 +61,7 @@ export function shortlist(
   return { backends, advice };
 }
 
-/** One error from those of each backend on the list. */
+/** Makes one error of those of each backend on the list. */
 export function noneOpened(label: string, { backends, advice }: Shortlist, errors: readonly TenonError[]): TenonError {
   if (errors.length === 1 && !advice) return errors[0];
   const heading =

@@ -1,30 +1,15 @@
-// What TypeScript knows of a backend. Its other half is a tenon_backend in C (shim/backend.h).
+// What TypeScript knows of a backend once a model needs it. Its other half is a tenon_backend in C (shim/backend.h).
 import type { Task } from "../../base/task.ts";
+import type { OpenSession } from "../../ffi/session.ts";
 import type { Recipe } from "../install/recipe.ts";
 import type { OnnxOutline } from "../model/onnx-file.ts";
+import type { Source } from "../model/source.ts";
+import type { Inspection } from "./board.ts";
 import type { Candidate } from "./search.ts";
 
-export const BACKEND_NAMES = [
-  "onnx",
-  "tflite",
-  "ncnn",
-  "mnn",
-  "tnn",
-  "paddle",
-  "paddle-lite",
-  "mindspore",
-  "openvino",
-  "qnn",
-  "snpe",
-  "rknn",
-  "ascend",
-  "nnrt",
-] as const;
 export const ACCELERATORS = ["cpu", "gpu", "dsp", "npu"] as const;
 export const PRECISIONS = ["float32", "float16", "bfloat16"] as const;
 
-/** A vendor's runtime. `tenon backends` lists those that this version runs. */
-export type BackendName = (typeof BACKEND_NAMES)[number];
 /** A kind of processor. */
 export type Accelerator = (typeof ACCELERATORS)[number];
 /** The arithmetic that a model's float32 parts are computed in. */
@@ -52,27 +37,43 @@ export interface CheckedDelegate {
   readonly fallback: boolean;
 }
 
+/** Finds a delegate's library, and gives its options. It throws BACKEND_NOT_FOUND if it cannot be used here. */
+export type DelegateLocator = (
+  accelerator: Accelerator | undefined,
+  openSession: OpenSession,
+) => Task<{ library: string; options: Pairs }>;
+
+/** A TFLite delegate that a config can name. */
+export interface KnownDelegate {
+  readonly name: string;
+  readonly rank: number;
+  readonly accelerator?: Accelerator | undefined;
+  /** Checks a config's options. */
+  configure(options: unknown): DelegateLocator;
+}
+
 /** How fast a device should run, at the cost of power. */
 export type Frequency = "low" | "medium" | "high";
 
 /** What a manager tells a backend. Unlike options, these never make a load fail. */
 export interface Hints {
-  /** Of this model. Undefined outside a manager. */
+  /** The model has this many instances. It is undefined outside a manager. */
   readonly instances?: number;
-  /** Which of them this is, from 0. */
+  /** This says which of them is loading, from 0. */
   readonly instance?: number;
   readonly frequency?: Frequency | undefined;
-  /** The same for every instance of one model. */
+  /** It is the same for every instance of one model. */
   readonly shareKey?: string | undefined;
 }
 
+/** What a plan is made from: the config, the file and the library that was found. */
 export interface LoadSettings<Options> extends Hints {
   readonly title: string;
   readonly accelerator: Accelerator | undefined;
   readonly precision: Precision | undefined;
-  /** As the caller gave it. */
+  /** The caller asked for this many. */
   readonly threads: number | undefined;
-  /** The processors that the process may use, or an instance's part of them, if that is fewer than the machine's, which vendors count. */
+  /** The model may use this many processors. It is undefined if that is all of the machine's, which vendors count. */
   readonly threadLimit: number | undefined;
   readonly delegates: readonly CheckedDelegate[];
   /** Whether the log takes "info" messages. */
@@ -80,9 +81,9 @@ export interface LoadSettings<Options> extends Hints {
   readonly options: Partial<Options>;
   /** The id of the model's format. */
   readonly format: string;
-  /** Of the model's file and of its second, if it has one; undefined for one that is not on disk. */
+  /** The model's file has a path here, and so has any second file. One that is not on disk has undefined. */
   readonly paths: readonly (string | undefined)[];
-  /** Of an ONNX file that is well formed. */
+  /** Only an ONNX file that is well formed has one. */
   readonly outline: OnnxOutline | undefined;
   readonly library: string;
   readonly version: string;
@@ -97,7 +98,7 @@ export interface LoadAttempt {
 
 export interface LoadPlan {
   readonly attempts: readonly LoadAttempt[];
-  /** For each file: whether the C half must get its bytes, even if it is on disk. */
+  /** This says for each file whether the C half must get its bytes, even if it is on disk. */
   readonly inMemory?: readonly boolean[];
   /** Whether the C half gets the paths of the files that the model names and that are beside it. */
   readonly takesFilesBeside?: boolean;
@@ -109,45 +110,69 @@ export interface LoadPlan {
   readonly inspect?: (bytes: Uint8Array) => { readonly bytes?: Uint8Array; readonly options?: Pairs };
 }
 
-export interface BackendDescriptor<Options = unknown> {
+/** What a file's header says. */
+export interface Header {
+  /** The model's name, or "". */
   readonly name: string;
+  readonly fields: object;
+  /** `tenon info` prints these in place of the fields. */
+  readonly shown: object;
+}
+
+export type FileStart = Pick<Source, "head" | "size" | "label">;
+
+export interface BackendDescriptor<Options = unknown> {
+  /** Messages call the backend this. */
   readonly title: string;
-  /** The library that holds the C half, unless that is the shim. True is this backend's in shim/modules. */
-  readonly module?: string | true;
-  /** Matches the file name of the vendor's library, in any version. */
+  /** This library exports `tenon_backend_entry`. A built-in backend's is built from its folder in shim/backends. */
+  readonly module?: string;
+
+  /** The system's loader is asked for these files. */
+  readonly libraries: readonly string[];
+  /** It matches the file name of the vendor's library, in any version. */
   readonly libraryPattern: RegExp;
-  /** What to ask the system's loader for. */
-  readonly systemNames: readonly string[];
-  /** Folders under a node_modules folder that may hold the library. */
+  /** Gives the folders under a node_modules folder that may hold the library. */
   installedFolders?(): readonly string[];
-  /** Where the vendor's own installers put it. */
+  /** Gives the folders where the vendor's own installers put the library. */
   sdkFolders?(): readonly string[];
   /** Changes the order of the libraries found, or rules some out. */
   arrange?(candidates: Iterable<Candidate>, options: Partial<Options>): Iterable<Candidate>;
-  /** Whether `tenon install` has a recipe for it. */
-  readonly isInstallable?: boolean;
-  /** The recipe that opening a model may follow by itself. */
-  readonly onDemand?: Recipe;
-  /** To set before this library loads. */
+  /** Gives the variables to set before this library loads. */
   environment?(library: string): Readonly<Record<string, string>>;
-  /** Whether the vendor can use arrays with neither our alignment nor spare bytes behind them. */
+  /** Gives the ways to install the library, the default first. */
+  recipes?(): readonly Recipe[];
+  /** Opening a model follows the first recipe by itself, if no library is found. */
+  readonly installsOnFirstUse?: boolean;
+
+  /** The vendor can use arrays with neither our alignment nor spare bytes behind them. */
   readonly takesAnyMemory?: boolean;
   readonly takesDelegates?: boolean;
-  /** Whether the vendor can crash on any model, so that by default each gets a process of its own. */
-  readonly isFragile?: boolean;
-  /** Whether the C half takes the files that a model names, after the model's own. */
+  /** The C half takes the files that a model names, after the model's own. */
   readonly takesExternalData?: boolean;
+  /** The vendor can crash on any model, so by default each gets a process of its own. */
+  readonly isFragile?: boolean;
 
   /** Checks and copies the part of a config that has this backend's name. */
   checkOptions(value: unknown): Options;
   /** Throws for a file that its first bytes and its size rule out, before any library is looked for. */
-  checkFile?(file: { readonly head: Uint8Array; readonly size: number; readonly label: string }): void;
+  checkFile?(file: FileStart): void;
   /** Completes what the C half said of a device. */
   describeDevice?(device: DeviceInfo): DeviceInfo;
   /** Does the work on files that its options need before a load, and returns the options to plan with. */
   prepare?(options: Options): Task<Options>;
   /** Throws for whatever the backend cannot honour. */
   plan(settings: LoadSettings<Options>): LoadPlan;
-  /** What a vendor's message means, where that is not plain. */
+  /** Says what a vendor's message means, where that is not plain. */
   explain?(message: string): string | undefined;
+  /** With this, `getModelInfo` and `tenon info` do not load the file, and so need no device. */
+  readHeader?(file: FileStart): Header;
+
+  /** The backend has never run on its hardware, and the commands say so. */
+  readonly isUnproven?: boolean;
+  /** `tenon backends` and `tenon verify` print what this finds. */
+  readonly inspectBoard?: Inspection;
+  /** `tenon verify` sets these options, so that the vendor does nothing to the inputs. */
+  readonly withoutPreprocessing?: Partial<Options>;
 }
+
+export type Backend = BackendDescriptor & { readonly name: string };

@@ -30,7 +30,7 @@ export function threadPairs({ threads, threadLimit }: AnySettings): Pairs {
   return pairsOf({ threads: threads ?? threadLimit });
 }
 
-/** For a backend that uses shim/backends/sharing.h. A GPU's driver may not take runs from several threads. */
+/** These are for a backend that calls the core's `join_shared`. A GPU's driver may not take runs from several threads. */
 export function sharingPairs({ shareKey }: AnySettings, { accelerator }: DeviceInfo): Pairs {
   return pairsOf({ share: accelerator === "cpu" && shareKey });
 }

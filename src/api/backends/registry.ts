@@ -1,34 +1,41 @@
+// The backends of this thread, by name.
 import { showAll, TenonError } from "../../base/error.ts";
-import { ascend } from "./ascend/descriptor.ts";
-import type { BackendDescriptor } from "./descriptor.ts";
-import { mindspore } from "./mindspore/descriptor.ts";
-import { mnn } from "./mnn/descriptor.ts";
-import { ncnn } from "./ncnn/descriptor.ts";
-import { nnrt } from "./nnrt/descriptor.ts";
-import { onnx } from "./onnx/descriptor.ts";
-import { openvino } from "./openvino/descriptor.ts";
-import { paddle } from "./paddle/descriptor.ts";
-import { paddleLite } from "./paddle-lite/descriptor.ts";
-import { qnn } from "./qnn/descriptor.ts";
-import { rknn } from "./rknn/descriptor.ts";
-import { snpe } from "./snpe/descriptor.ts";
-import { tflite } from "./tflite/descriptor.ts";
-import { tnn } from "./tnn/descriptor.ts";
+import { addFormats } from "../model/format.ts";
+import { type BackendDefinition, complete, formatsOf } from "./definition.ts";
+import type { Backend } from "./descriptor.ts";
+import BUILT_IN from "./list.ts";
 
-const BUILT_IN = [onnx, tflite, ncnn, mnn, tnn, paddle, paddleLite, mindspore, openvino, qnn, snpe, rknn, ascend, nnrt];
-const descriptors = new Map<string, BackendDescriptor>(BUILT_IN.map((backend) => [backend.name, backend]));
+const definitions = new Map<string, BackendDefinition>();
+const completed = new Map<string, Backend>();
 
-export function addBackend(descriptor: BackendDescriptor): void {
-  descriptors.set(descriptor.name, descriptor);
+/** `registerBackend` calls this too, once it has checked its argument. */
+export function addBackend(definition: BackendDefinition): void {
+  definitions.set(definition.name, definition);
+  addFormats(definition.name, formatsOf(definition), definition.alsoReads ?? []);
 }
 
-export function allBackends(): BackendDescriptor[] {
-  return [...descriptors.values()];
+for (const definition of BUILT_IN) addBackend(definition);
+
+export function allDefinitions(): BackendDefinition[] {
+  return [...definitions.values()];
 }
 
-export function backendNamed(name: string, reason = ""): BackendDescriptor {
-  const descriptor = descriptors.get(name);
-  if (descriptor) return descriptor;
-  const known = showAll([...descriptors.keys()]);
-  throw new TenonError("UNSUPPORTED", `${reason}This version of Tenon has no "${name}" backend; it has ${known}`);
+export function backendNames(): string[] {
+  return [...definitions.keys()];
+}
+
+/** The first call for a name loads that backend's code. */
+export function backendNamed(name: string): Backend {
+  const definition = definitions.get(name);
+  if (!definition)
+    throw new TenonError(
+      "UNSUPPORTED",
+      `This version of Tenon has no "${name}" backend; it has ${showAll(backendNames())}`,
+    );
+  if (!completed.has(name)) completed.set(name, complete(definition));
+  return completed.get(name) as Backend;
+}
+
+export function allBackends(): Backend[] {
+  return backendNames().map(backendNamed);
 }

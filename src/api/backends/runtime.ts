@@ -2,15 +2,19 @@
 import { codeOf, messageOf, TenonError } from "../../base/error.ts";
 import { deepFreeze } from "../../base/freeze.ts";
 import { noteLog } from "../../base/log.ts";
+import { onDemand } from "../../base/on-demand.ts";
 import { platformName } from "../../base/places.ts";
 import type { Task } from "../../base/task.ts";
 import { INIT } from "../../ffi/abi.ts";
 import { compiledModule } from "../../ffi/compile.ts";
 import { findPrebuilt } from "../../ffi/prebuilt.ts";
 import type { Session } from "../../ffi/session.ts";
-import { install } from "../install/install.ts";
-import type { BackendDescriptor, DeviceInfo } from "./descriptor.ts";
+import type { Backend, DeviceInfo } from "./descriptor.ts";
 import { type Candidate, cachedCandidates, exclusiveCandidates, usualCandidates } from "./search.ts";
+
+export const installer: () => typeof import("../install/install.ts") = onDemand(import.meta.url, () =>
+  require("../install/install.ts"),
+);
 
 export interface Runtime {
   readonly library: string;
@@ -50,21 +54,21 @@ function* findModule(session: Session, name: string, library: string): Task<stri
 
 const ownModules = new Map<string, string>();
 
-function* moduleOf(session: Session, { name, module }: BackendDescriptor, library: string): Task<string> {
-  if (typeof module === "string") return module;
+function* moduleOf(session: Session, { name, module }: Backend, library: string): Task<string> {
+  if (module) return module;
   const found = ownModules.get(name) ?? (yield* findModule(session, name, library));
   ownModules.set(name, found);
   return found;
 }
 
-function setEnvironment(session: Session, backend: BackendDescriptor, library: string): void {
+function setEnvironment(session: Session, backend: Backend, library: string): void {
   for (const [name, value] of Object.entries(backend.environment?.(library) ?? {})) session.setEnvironment(name, value);
 }
 
-/** The library that each backend opened last in this process. It gets its environment back when another is refused. */
-const inUse = new Map<BackendDescriptor, string>();
+/** Each backend opened this library last in this process. That gets its environment back when another is refused. */
+const inUse = new Map<Backend, string>();
 
-function* open(session: Session, backend: BackendDescriptor, { path, origin }: Candidate): Task<Runtime> {
+function* open(session: Session, backend: Backend, { path, origin }: Candidate): Task<Runtime> {
   setEnvironment(session, backend, path);
   session.addOption("module", yield* moduleOf(session, backend, path));
   session.addOption("library", path);
@@ -90,7 +94,7 @@ export function isAbsence(error: unknown): error is TenonError {
 /** Adds each candidate that fails to `rejected`, with its problem. */
 export function* openFirst(
   session: Session,
-  backend: BackendDescriptor,
+  backend: Backend,
   candidates: Iterable<Candidate>,
   rejected: Rejection[],
   options: object = {},
@@ -118,15 +122,15 @@ export function describeRejection({ path, origin, problem }: Candidate): string 
   return `${path} (${origin}): ${problem}`;
 }
 
-/** What to do when no library was found. `exclusive` is from `exclusiveCandidates`. */
-export function adviceFor(backend: BackendDescriptor, exclusive: readonly Candidate[] | undefined): string {
+/** Says what to do when no library was found. `exclusive` is from `exclusiveCandidates`. */
+export function adviceFor(backend: Backend, exclusive: readonly Candidate[] | undefined): string {
   if (exclusive) return `fix: correct ${exclusive[0].origin}, or leave it out to search the usual places`;
-  return `fix: ${backend.isInstallable ? `run \`tenon install ${backend.name}\`, or ` : ""}pass { libraryPath }`;
+  return `fix: ${backend.recipes ? `run \`tenon install ${backend.name}\`, or ` : ""}pass { libraryPath }`;
 }
 
 export function* openRuntime(
   session: Session,
-  backend: BackendDescriptor,
+  backend: Backend,
   libraryPath: string | undefined,
   options?: object,
 ): Task<Runtime> {
@@ -134,10 +138,10 @@ export function* openRuntime(
   const exclusive = exclusiveCandidates(backend, libraryPath);
   let runtime = yield* openFirst(session, backend, exclusive ?? usualCandidates(backend), rejected, options);
   const advice = [adviceFor(backend, exclusive)];
-  if (!runtime && !exclusive && backend.onDemand) {
+  if (!runtime && !exclusive && backend.installsOnFirstUse && backend.recipes) {
     try {
       const announce = (message: string) => process.stderr.write(`[tenon] ${message}. TENON_OFFLINE=1 forbids this.\n`);
-      yield* install(backend, backend.onDemand, { announce });
+      yield* installer().install(backend, backend.recipes()[0], { announce });
       runtime = yield* openFirst(session, backend, cachedCandidates(backend), rejected);
     } catch (error) {
       advice.unshift(messageOf(error));

@@ -3,9 +3,8 @@
 import { fs, path } from "../../base/builtins.ts";
 import { codeOf, invalid, messageOf } from "../../base/error.ts";
 import { nativeFolder } from "../../base/native-folder.ts";
-import { ancestorsOf, codeFile, platformName } from "../../base/places.ts";
-import { backendsCache } from "../install/install.ts";
-import type { BackendDescriptor } from "./descriptor.ts";
+import { ancestorsOf, backendsCache, codeFile, platformName } from "../../base/places.ts";
+import type { Backend } from "./descriptor.ts";
 
 const FOLDER_VARIABLES = ["TENON_BACKEND_LIBRARY_DIR", "AIDLITE_BACKEND_LIBRARY_DIR"];
 
@@ -18,7 +17,7 @@ export interface Candidate {
   readonly problem?: string;
 }
 
-function isInstallOf({ name }: BackendDescriptor, folder: string): boolean {
+function isInstallOf({ name }: Backend, folder: string): boolean {
   return (
     folder.startsWith(`${name}-`) && /^\d/.test(folder.slice(name.length + 1)) && folder.endsWith(`-${platformName()}`)
   );
@@ -50,7 +49,7 @@ function problemOf(error: unknown): string {
 }
 
 /** A library, or the libraries and installs in a folder with the highest version first. */
-function candidatesAt(place: string, origin: string, backend: BackendDescriptor): Candidate[] {
+function candidatesAt(place: string, origin: string, backend: Backend): Candidate[] {
   try {
     const status = fs().statSync(place);
     if (!status.isDirectory())
@@ -67,10 +66,7 @@ function candidatesAt(place: string, origin: string, backend: BackendDescriptor)
 }
 
 /** The one place that the caller or the environment allows, if there is one. */
-export function exclusiveCandidates(
-  backend: BackendDescriptor,
-  libraryPath: string | undefined,
-): Candidate[] | undefined {
+export function exclusiveCandidates(backend: Backend, libraryPath: string | undefined): Candidate[] | undefined {
   if (libraryPath) return candidatesAt(libraryPath, "libraryPath", backend);
   const variable = FOLDER_VARIABLES.find((name) => process.env[name] !== undefined);
   if (!variable) return undefined;
@@ -80,7 +76,7 @@ export function exclusiveCandidates(
 }
 
 /** Packages are looked for as an import would be: upwards from Tenon, then from the program. */
-function installedPackages(backend: BackendDescriptor): string[] {
+function installedPackages(backend: Backend): string[] {
   const { dirname, isAbsolute, join } = path();
   const program = process.argv[1];
   const starts = program && isAbsolute(program) ? [dirname(codeFile()), dirname(program)] : [dirname(codeFile())];
@@ -89,13 +85,13 @@ function installedPackages(backend: BackendDescriptor): string[] {
     .filter((folder) => fs().existsSync(folder));
 }
 
-export function cachedCandidates(backend: BackendDescriptor): Candidate[] {
-  const found = backend.isInstallable ? candidatesAt(backendsCache(), "Tenon's cache", backend) : [];
+export function cachedCandidates(backend: Backend): Candidate[] {
+  const found = backend.recipes ? candidatesAt(backendsCache(), "Tenon's cache", backend) : [];
   return found.map((place) => (place.path === backendsCache() ? { ...place, problem: "not found" } : place));
 }
 
 /** The loader needs a library's exact name, and boards often have only one with a version in it. */
-function systemFolders(backend: BackendDescriptor): string[] {
+function systemFolders(backend: Backend): string[] {
   const triple = `${process.arch === "arm64" ? "aarch64" : "x86_64"}-linux-gnu`;
   const usual = ["/usr/local/lib", `/usr/local/lib/${triple}`, `/usr/lib/${triple}`, "/usr/lib64", "/usr/lib"];
   const listed = process.env.LD_LIBRARY_PATH?.split(":") ?? [];
@@ -103,13 +99,13 @@ function systemFolders(backend: BackendDescriptor): string[] {
   return [...new Set([...(backend.sdkFolders?.() ?? []), ...folders])].filter((folder) => path().isAbsolute(folder));
 }
 
-export function* usualCandidates(backend: BackendDescriptor): Generator<Candidate> {
+export function* usualCandidates(backend: Backend): Generator<Candidate> {
   yield* candidatesAt(path().join(nativeFolder(), "backends", platformName()), "Tenon's own folder", backend);
   for (const folder of installedPackages(backend)) yield* candidatesAt(folder, "an installed package", backend);
   yield* cachedCandidates(backend);
   const origin = "the system";
   // Given a bare name, macOS would search the working directory.
-  if (process.platform !== "darwin") yield* backend.systemNames.map((name) => ({ origin, path: name }));
+  if (process.platform !== "darwin") yield* backend.libraries.map((name) => ({ origin, path: name }));
   for (const folder of systemFolders(backend))
     yield* candidatesAt(folder, origin, backend).filter((found) => found.path !== folder);
 }

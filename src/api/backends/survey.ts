@@ -2,7 +2,7 @@
 import { messageOf } from "../../base/error.ts";
 import { runTaskSync } from "../../base/task.ts";
 import { LocalSession } from "../../ffi/local-session.ts";
-import type { BackendDescriptor } from "./descriptor.ts";
+import type { Backend } from "./descriptor.ts";
 import { adviceFor, openFirst, type Runtime } from "./runtime.ts";
 import { type Candidate, exclusiveCandidates, usualCandidates } from "./search.ts";
 
@@ -14,7 +14,7 @@ export interface Survey {
   readonly advice: string;
 }
 
-export function surveyBackend(backend: BackendDescriptor): Survey {
+export function surveyBackend(backend: Backend): Survey {
   const rejected: Candidate[] = [];
   const exclusive = exclusiveCandidates(backend, undefined);
   const candidates = exclusive ?? usualCandidates(backend);

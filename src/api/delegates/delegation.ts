@@ -4,10 +4,16 @@ import { codeOf, invalid, messageOf, show, TenonError } from "../../base/error.t
 import { noteLog } from "../../base/log.ts";
 import type { Task } from "../../base/task.ts";
 import type { OpenSession } from "../../ffi/session.ts";
-import type { Accelerator, CheckedDelegate, DeviceInfo } from "../backends/descriptor.ts";
+import type {
+  Accelerator,
+  CheckedDelegate,
+  DelegateLocator,
+  DeviceInfo,
+  KnownDelegate,
+} from "../backends/descriptor.ts";
+import type { NnrtDelegateOptions } from "../backends/list.ts";
 import type { Settings } from "../backends/planning.ts";
-import type { NnrtDelegateOptions } from "./nnrt.ts";
-import { type Locator, libraryProvider, type Provider, providerNamed, rankedProviders } from "./providers.ts";
+import { libraryProvider, providerNamed, rankedProviders } from "./providers.ts";
 
 /** An external TFLite delegate, by its file. */
 export interface Delegate {
@@ -26,8 +32,8 @@ export interface NamedDelegate {
 }
 
 export interface DelegateRequest {
-  readonly provider: Provider;
-  readonly locate: Locator;
+  readonly provider: KnownDelegate;
+  readonly locate: DelegateLocator;
   readonly fallback: boolean;
   /** Nobody named it. */
   readonly isAutomatic: boolean;

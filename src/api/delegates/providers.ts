@@ -2,11 +2,9 @@
 import { path } from "../../base/builtins.ts";
 import { between, checkFields, checkText, oneOf } from "../../base/check.ts";
 import { invalid, show, showAll } from "../../base/error.ts";
-import type { Task } from "../../base/task.ts";
-import type { OpenSession } from "../../ffi/session.ts";
-import { ACCELERATORS, type Accelerator, type Pairs } from "../backends/descriptor.ts";
+import { ACCELERATORS, type Accelerator, type KnownDelegate } from "../backends/descriptor.ts";
 import { checkSettings, type Settings } from "../backends/planning.ts";
-import { nnrtProvider } from "./nnrt.ts";
+import { allDefinitions } from "../backends/registry.ts";
 
 /** Another vendor's external delegate, for `registerDelegate`. */
 export interface DelegateProvider {
@@ -21,21 +19,11 @@ export interface DelegateProvider {
   options?: Settings;
 }
 
-/** Finds a delegate's library, and gives its options. It throws BACKEND_NOT_FOUND if it cannot be used here. */
-export type Locator = (
-  accelerator: Accelerator | undefined,
-  openSession: OpenSession,
-) => Task<{ library: string; options: Pairs }>;
+const registered: KnownDelegate[] = [];
 
-export interface Provider {
-  readonly name: string;
-  readonly rank: number;
-  readonly accelerator?: Accelerator | undefined;
-  /** Checks a config's options. */
-  configure(options: unknown): Locator;
+function knownDelegates(): KnownDelegate[] {
+  return [...allDefinitions().flatMap(({ delegate }) => delegate ?? []), ...registered];
 }
-
-const providers: Provider[] = [nnrtProvider];
 
 export function libraryProvider({
   name,
@@ -43,7 +31,7 @@ export function libraryProvider({
   rank = 0,
   accelerator,
   options: defaults,
-}: DelegateProvider): Provider {
+}: DelegateProvider): KnownDelegate {
   const usual = checkSettings(defaults, "", "A delegate's options");
   const file = library.includes("/") ? path().resolve(library) : library;
   return {
@@ -70,22 +58,24 @@ export function registerDelegate(provider: DelegateProvider): Disposable {
     options: (options) => options as Settings,
   });
   if (!given.name || !given.library) throw invalid("A delegate provider needs a name and a library");
-  if (providers.some(({ name }) => name === given.name))
+  if (knownDelegates().some(({ name }) => name === given.name))
     throw invalid(`There is a delegate ${show(given.name)} already`);
   const added = libraryProvider(given);
-  providers.push(added);
-  return { [Symbol.dispose]: () => void (providers.includes(added) && providers.splice(providers.indexOf(added), 1)) };
+  registered.push(added);
+  return {
+    [Symbol.dispose]: () => void (registered.includes(added) && registered.splice(registered.indexOf(added), 1)),
+  };
 }
 
 /** The highest rank first, and then the earliest. */
-export function rankedProviders(): Provider[] {
-  return providers.toSorted((a, b) => b.rank - a.rank);
+export function rankedProviders(): KnownDelegate[] {
+  return knownDelegates().toSorted((a, b) => b.rank - a.rank);
 }
 
-export function providerNamed(name: string): Provider {
-  const found = providers.find((provider) => provider.name === name);
+export function providerNamed(name: string): KnownDelegate {
+  const found = knownDelegates().find((provider) => provider.name === name);
   if (found) return found;
   throw invalid(
-    `There is no delegate ${show(name)}; there are ${showAll(providers.map((each) => each.name))}. Give a file as { library }`,
+    `There is no delegate ${show(name)}; there are ${showAll(knownDelegates().map((each) => each.name))}. Give a file as { library }`,
   );
 }

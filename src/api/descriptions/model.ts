@@ -16,10 +16,9 @@ import {
 } from "../../base/check.ts";
 import { invalid, show } from "../../base/error.ts";
 import type { Accelerator, Frequency } from "../backends/descriptor.ts";
-import { Aipp } from "../image/aipp.ts";
+import { Aipp, optionsOf } from "../image/aipp.ts";
 import { MAX_BATCH } from "../image/check.ts";
 import type { AippOptions } from "../image/options.ts";
-import { optionsOf } from "../image/preparer.ts";
 import { type Config, configOptions } from "../interpreter/config.ts";
 import type { Preprocessor } from "../interpreter/prepared.ts";
 import type { ModelFile, ModelOptions, ModelSource } from "../model/model.ts";

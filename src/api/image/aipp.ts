@@ -1,7 +1,7 @@
 import { checkBoolean, checkInteger, checkOptions, checkRecord, ifGiven } from "../../base/check.ts";
 import { about, invalid, show } from "../../base/error.ts";
-import { deepFreeze } from "../../base/freeze.ts";
-import { type Preprocessor, registerPreparer } from "../interpreter/prepared.ts";
+import { onDemand } from "../../base/on-demand.ts";
+import { type Preprocessor, preparerOf, registerPreparer } from "../interpreter/prepared.ts";
 import type { TensorInfo } from "../model/info.ts";
 import { asBytes } from "../tensor/arrays.ts";
 import { Contents } from "../tensor/contents.ts";
@@ -10,14 +10,15 @@ import { checkLayoutName, type Layout } from "../tensor/layout.ts";
 import { checkQuantization, type Quantization } from "../tensor/quantize.ts";
 import { checkShape, sameDims, showShape } from "../tensor/shape.ts";
 import { contentsOf, type Tensor, tensorOf } from "../tensor/tensor.ts";
-import { checkAippOptions } from "./check.ts";
-import { readAippConfig } from "./config.ts";
 import type { Frames } from "./conversion.ts";
 import type { AippOptions } from "./options.ts";
-import { readBlock, writeBlock } from "./parameters.ts";
-import { FramePreparer } from "./preparer.ts";
+import type { FramePreparer } from "./preparer.ts";
 import type { Axis } from "./stages.ts";
 import { imageShapeOf } from "./target.ts";
+
+const preparers = onDemand<typeof import("./preparer.ts")>(import.meta.url, () => require("./preparer.ts"));
+const configFiles = onDemand<typeof import("./config.ts")>(import.meta.url, () => require("./config.ts"));
+const parameters = onDemand<typeof import("./parameters.ts")>(import.meta.url, () => require("./parameters.ts"));
 
 type ImageDType = "float32" | "float16" | "uint8" | "int8" | "uint16" | "int16";
 
@@ -43,12 +44,10 @@ export interface Box {
 
 /** How to turn a camera's frames into a model's input. It never changes, and holds no resource. */
 export class Aipp implements Preprocessor {
-  readonly #options: AippOptions;
   readonly #preparer: FramePreparer;
 
   constructor(options: AippOptions) {
-    this.#options = deepFreeze(checkAippOptions(options));
-    this.#preparer = new FramePreparer(this, this.#options);
+    this.#preparer = new (preparers().FramePreparer)(this, options);
     registerPreparer(this.#preparer);
   }
 
@@ -65,30 +64,32 @@ export class Aipp implements Preprocessor {
     );
     const source = typeof config === "string" ? config : asBytes(config);
     if (source === undefined) throw invalid(`An AIPP config must be text or bytes, got ${show(config)}`);
-    return readAippConfig(source, strict).map(({ options, line }) => {
-      try {
-        return new Aipp({ ...options, strict });
-      } catch (error) {
-        throw about(`line ${line}: aipp_op`, error);
-      }
-    });
+    return configFiles()
+      .readAippConfig(source, strict)
+      .map(({ options, line }) => {
+        try {
+          return new Aipp({ ...options, strict });
+        } catch (error) {
+          throw about(`line ${line}: aipp_op`, error);
+        }
+      });
   }
 
   /** Reads Ascend's binary block of dynamic parameters. */
   static fromBlock(block: Uint8Array): Aipp {
     const bytes = asBytes(block);
     if (!bytes) throw invalid(`A parameter block must be bytes, got ${show(block)}`);
-    return new Aipp(readBlock(bytes));
+    return new Aipp(parameters().readBlock(bytes));
   }
 
   /** As they were given, frozen. They are plain data, so they can be stored or sent to a Worker. */
   get options(): Readonly<AippOptions> {
-    return this.#options;
+    return this.#preparer.options;
   }
 
   /** A new Aipp in which each option that is named is replaced; undefined removes one. */
   with(changes: AippOptions): Aipp {
-    const options: Record<string, unknown> = { ...this.#options };
+    const options: Record<string, unknown> = { ...this.#preparer.options };
     for (const key in checkRecord(changes, "The changes to an Aipp"))
       Object.defineProperty(options, key, { value: changes[key as keyof AippOptions], enumerable: true });
     return new Aipp(options);
@@ -144,7 +145,7 @@ export class Aipp implements Preprocessor {
     const { x, y, width, height } = checkRecord(box, "A box") as unknown as Box;
     if (![x, y, width, height].every(Number.isFinite)) throw invalid("A box needs a finite x, y, width and height");
     const { items } = this.#preparer.converterFor({}).stages;
-    const axes = this.#options.items ? items[checkInteger(item, 0, items.length - 1, "The item")] : items[0];
+    const axes = this.#preparer.options.items ? items[checkInteger(item, 0, items.length - 1, "The item")] : items[0];
     const [left, top] = [traceBack(axes.x, x), traceBack(axes.y, y)];
     return {
       ...box,
@@ -158,8 +159,14 @@ export class Aipp implements Preprocessor {
   /** Ascend's binary block of dynamic parameters. It rounds min and varReci to float16. */
   toBlock(): Uint8Array {
     const { options, stages } = this.#preparer.converterFor({});
-    return writeBlock(options, stages);
+    return parameters().writeBlock(options, stages);
   }
+}
+
+/** Gives the options of an Aipp, and undefined for any other value. */
+export function optionsOf(value: unknown): AippOptions | undefined {
+  const preparer = preparerOf(value);
+  return preparer && preparer instanceof preparers().FramePreparer ? preparer.options : undefined;
 }
 
 function traceBack({ start, length, resized, before }: Axis, position: number): number {

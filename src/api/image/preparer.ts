@@ -1,10 +1,11 @@
 // An Aipp as the interpreter uses it: it makes a port's input of frames.
 import { invalid, TenonError } from "../../base/error.ts";
+import { deepFreeze } from "../../base/freeze.ts";
 import type { Port, TensorKey } from "../interpreter/ports.ts";
-import { type Preparer, type Preprocessor, preparerOf } from "../interpreter/prepared.ts";
+import type { Preparer, Preprocessor } from "../interpreter/prepared.ts";
 import { bytesOf } from "../tensor/arrays.ts";
 import { contentsOf } from "../tensor/tensor.ts";
-import { MAX_BATCH } from "./check.ts";
+import { checkAippOptions, MAX_BATCH } from "./check.ts";
 import { checkChipRanges } from "./chip.ts";
 import { cscOf } from "./colour.ts";
 import { type Conversion, Converter, checkOutput, isFrames, type Output } from "./conversion.ts";
@@ -12,12 +13,6 @@ import { checkBeforeStaticAipp, deviceParametersOf } from "./device.ts";
 import type { AippOptions } from "./options.ts";
 import { checkWithOpenSizes, fillSizes, findOpenSize, resolveStages, type Size } from "./stages.ts";
 import { imageShapeOf } from "./target.ts";
-
-/** Gives the options of an Aipp, and undefined for any other value. */
-export function optionsOf(value: unknown): AippOptions | undefined {
-  const preparer = preparerOf(value);
-  return preparer instanceof FramePreparer ? preparer.options : undefined;
-}
 
 function makeConverter(options: AippOptions): Converter {
   const stages = resolveStages(options);
@@ -59,7 +54,8 @@ export class FramePreparer implements Preparer {
   /** The converter's open sizes were taken from this, if it has any. */
   #model: Size | undefined;
 
-  constructor(owner: Preprocessor, options: AippOptions) {
+  constructor(owner: Preprocessor, given: AippOptions) {
+    const options = deepFreeze(checkAippOptions(given));
     this.owner = owner;
     this.options = options;
     this.input = options.input ?? 0;

@@ -1,7 +1,7 @@
 // Puts a vendor's pinned library in a folder of its own, which appears whole and verified, or not at all.
 import { fs, path } from "../../base/builtins.ts";
 import { messageOf, showAll, TenonError } from "../../base/error.ts";
-import { cacheFolder, platformName } from "../../base/places.ts";
+import { backendsCache, platformName } from "../../base/places.ts";
 import { runTask, runTaskSync, step, type Task } from "../../base/task.ts";
 import { isIntact, writeChecksums } from "./checksums.ts";
 import type { Job, Recipe, Target } from "./recipe.ts";
@@ -26,10 +26,6 @@ interface Installable {
   readonly name: string;
   readonly title: string;
   readonly libraryPattern: RegExp;
-}
-
-export function backendsCache(): string {
-  return path().join(cacheFolder(), "backends");
 }
 
 /** What `tenon install` calls a backend's folder, in the cache or anywhere else. */

@@ -3,13 +3,13 @@ import { crypto, fs, path } from "../../base/builtins.ts";
 import { messageOf, TenonError } from "../../base/error.ts";
 import { type ExecuteOptions, execute } from "../../base/execute.ts";
 import { stampOf } from "../../base/file-stamp.ts";
-import { cacheFolder, packageFolder, platformName } from "../../base/places.ts";
+import { cacheFolder, platformName } from "../../base/places.ts";
 import type { Task } from "../../base/task.ts";
-import { commandFor, compilerFor, READELF } from "./build-tools.ts";
+import { commandFor, compilerFor, READELF, type Tool } from "./build-tools.ts";
 import type { Job, Target } from "./recipe.ts";
 
 /** Links `engine`, a path in the install, so that it and all that it needs are found wherever the install goes. */
-function linkTo(job: Job, engine: string, output: string): string[] {
+export function linkTo(job: Job, engine: string, output: string): string[] {
   const folders = [...new Set([path().dirname(engine), "libs"])].map((folder) => path().join("/", folder));
   return [
     ...["-shared", "-fPIC", "-o", path().join(job.folder, output)],
@@ -34,7 +34,11 @@ function* compileWrapper(
   yield* execute([...(yield* commandFor(compilerFor("C", job))), source, ...linking], job);
 }
 
-/** For an engine that is inside a Python extension in the install. */
+export function wrappingTools(target: Target): Tool[] {
+  return [compilerFor("C", target), READELF];
+}
+
+/** Makes a library of an engine that is inside a Python extension in the install. */
 export function* wrapExtension(job: Job, extension: string, output: string): Task<void> {
   job.announce(`Wrapping ${path().basename(extension)} as ${output}`);
   yield* compileWrapper(job, path().join(job.folder, extension), linkTo(job, extension, output));
@@ -76,21 +80,4 @@ export function* loadableFormOf(library: string): Task<string> {
   } finally {
     if (scratch) fs().rmSync(scratch, { recursive: true, force: true });
   }
-}
-
-/** The package's headers must be in the install. `prefix` starts the name of each function. */
-export function* bridgeMindSpore(job: Job, version: string, prefix = "MS"): Task<void> {
-  job.announce("Building the bridge from MindSpore Lite's C interface");
-  const source = path().join(packageFolder(), "shim", "backends", "mindspore", "bridge", "bridge.cc");
-  const flags = [
-    "-std=c++17",
-    "-O2",
-    "-fvisibility=hidden",
-    "-D_GLIBCXX_USE_CXX11_ABI=0",
-    `-DPREFIX=${prefix}`,
-    `-DVERSION="${version}"`,
-  ];
-  const includes = ["-isystem", job.folder, "-isystem", path().join(job.folder, "include")];
-  const linking = linkTo(job, "libmindspore-extendrt_python.so", "libmindspore-lite.so");
-  yield* execute([...(yield* commandFor(compilerFor("C++", job))), ...flags, ...includes, source, ...linking], job);
 }

@@ -1,31 +1,11 @@
 import { checkChoice, checkInteger, checkPath, checkText, copyOptions, ifGiven, isRecord } from "../../base/check.ts";
 import { invalid, show } from "../../base/error.ts";
-import type { AscendOptions } from "../backends/ascend/descriptor.ts";
-import {
-  ACCELERATORS,
-  type Accelerator,
-  BACKEND_NAMES,
-  type BackendName,
-  type Hints,
-  PRECISIONS,
-  type Precision,
-} from "../backends/descriptor.ts";
-import type { MindSporeOptions } from "../backends/mindspore/descriptor.ts";
-import type { MnnOptions } from "../backends/mnn/descriptor.ts";
-import type { NcnnOptions } from "../backends/ncnn/descriptor.ts";
-import type { NnrtOptions } from "../backends/nnrt/descriptor.ts";
-import type { OnnxOptions } from "../backends/onnx/descriptor.ts";
-import type { OpenVinoOptions } from "../backends/openvino/descriptor.ts";
-import type { PaddleOptions } from "../backends/paddle/descriptor.ts";
-import type { PaddleLiteOptions } from "../backends/paddle-lite/descriptor.ts";
-import type { QnnOptions } from "../backends/qnn/options.ts";
-import { allBackends } from "../backends/registry.ts";
-import type { RknnOptions } from "../backends/rknn/descriptor.ts";
-import type { SnpeOptions } from "../backends/snpe/descriptor.ts";
-import type { TfliteOptions } from "../backends/tflite/descriptor.ts";
-import type { TnnOptions } from "../backends/tnn/descriptor.ts";
+import { ACCELERATORS, type Accelerator, type Hints, PRECISIONS, type Precision } from "../backends/descriptor.ts";
+import type { BackendOptions } from "../backends/list.ts";
+import { backendNamed, backendNames } from "../backends/registry.ts";
 import { checkDelegates, type Delegate, type DelegateRequest, type NamedDelegate } from "../delegates/delegation.ts";
-import { type ModelKey, Secret } from "../model/container.ts";
+import type { Secret } from "../model/container.ts";
+import { container, type ModelKey } from "../model/encryption.ts";
 import type { Model } from "../model/model.ts";
 import { checkRemoteOptions, type RemoteOptions } from "./native/sessions.ts";
 import type { Preparer, Preprocessor } from "./prepared.ts";
@@ -33,28 +13,10 @@ import { checkPreparers } from "./prepared.ts";
 
 const MAX_THREADS = 1024;
 
-/** Each applies when its backend is the one that runs the model. */
-export interface BackendOptions {
-  onnx?: OnnxOptions;
-  tflite?: TfliteOptions;
-  ncnn?: NcnnOptions;
-  mnn?: MnnOptions;
-  tnn?: TnnOptions;
-  paddle?: PaddleOptions;
-  "paddle-lite"?: PaddleLiteOptions;
-  mindspore?: MindSporeOptions;
-  openvino?: OpenVinoOptions;
-  qnn?: QnnOptions;
-  rknn?: RknnOptions;
-  snpe?: SnpeOptions;
-  ascend?: AscendOptions;
-  nnrt?: NnrtOptions;
-}
-
 /** How to run a model. Whatever is named here is used, or loading throws. */
 export interface Config extends BackendOptions {
   /** By default, chosen from the model's content and then its extension. */
-  backend?: BackendName | keyof BackendOptions;
+  backend?: keyof BackendOptions;
   accelerator?: Accelerator;
   /** For one run. By default the vendor's choice, within the processors that this process may use. */
   threads?: number;
@@ -114,8 +76,7 @@ function checkState(value: unknown): Config["state"] {
 }
 
 const CHECKS: Readonly<Record<string, (value: unknown) => unknown>> = {
-  backend: (value) =>
-    checkChoice(value, [...new Set([...BACKEND_NAMES, ...allBackends().map(({ name }) => name)])], "backend"),
+  backend: (value) => checkChoice(value, backendNames(), "backend"),
   accelerator: (value) => checkChoice(value, ACCELERATORS, "accelerator"),
   threads: (value) => checkInteger(value, 1, MAX_THREADS, "threads"),
   precision: (value) => checkChoice(value, PRECISIONS, "precision"),
@@ -130,11 +91,10 @@ const CHECKS: Readonly<Record<string, (value: unknown) => unknown>> = {
 export const COMMON_OPTIONS: readonly string[] = [...Object.keys(CHECKS), "delegates", "aipp", "key", "subKey"];
 
 export function configOptions(): string[] {
-  return [...COMMON_OPTIONS, ...allBackends().map(({ name }) => name)];
+  return [...COMMON_OPTIONS, ...backendNames()];
 }
 
 export function checkConfig(value: unknown): CheckedConfig {
-  const backends = allBackends();
   const { key, subKey, ...given } = copyOptions(value, configOptions(), "The config");
   for (const [name, check] of Object.entries(CHECKS)) {
     if (given[name] !== undefined) given[name] = check(given[name]);
@@ -142,7 +102,7 @@ export function checkConfig(value: unknown): CheckedConfig {
   if (given.remote && given.implementation === undefined)
     throw invalid('The option "remote" needs implementation: "remote"');
   const backendOptions = new Map(
-    backends.map((backend) => [backend.name, ifGiven(given[backend.name], backend.checkOptions) as object | undefined]),
+    backendNames().map((name) => [name, ifGiven(given[name], (own) => backendNamed(name).checkOptions(own) as object)]),
   );
   return {
     config: Object.freeze(given),
@@ -150,7 +110,7 @@ export function checkConfig(value: unknown): CheckedConfig {
     remote: given.implementation === "remote" ? (given.remote ?? {}) : undefined,
     delegates: ifGiven(given.delegates, checkDelegates) ?? [],
     preparers: ifGiven(given.aipp, checkPreparers) ?? [],
-    key: ifGiven(key, (secret) => new Secret(secret, "key")),
-    subKey: ifGiven(subKey, (secret) => new Secret(secret, "subKey")),
+    key: ifGiven(key, (secret) => new (container().Secret)(secret, "key")),
+    subKey: ifGiven(subKey, (secret) => new (container().Secret)(secret, "subKey")),
   };
 }

@@ -1,8 +1,7 @@
 import { path } from "../../base/builtins.ts";
 import { runTask } from "../../base/task.ts";
-import { type OmHeader, readOmHeader } from "../backends/ascend/header.ts";
-import { chooseBackend } from "../backends/choice.ts";
-import { detectFormat } from "../model/format.ts";
+import { chooseBackend, headerOf } from "../backends/choice.ts";
+import type { ModelHeaders } from "../backends/list.ts";
 import type { GraphInfo, ModelMetadata, TensorInfo } from "../model/info.ts";
 import { fileNameOf, keptParts, sourcesOf, takeInventory } from "../model/inventory.ts";
 import { type ModelSource, partsOf, toModel } from "../model/model.ts";
@@ -11,22 +10,21 @@ import { openFirst } from "./native/loader.ts";
 import { type NativePlacement, NativeRunner } from "./native/runner.ts";
 
 /** What `getModelInfo` finds. */
-export interface ModelInfo {
-  /** It comes from an .om file's header, or else is the file's name. */
+export interface ModelInfo extends ModelHeaders {
+  /** It is the file's name, unless a header gives one. */
   readonly name: string;
-  /** Such as "onnx", "tflite" or "om". */
+  /** It is an id such as "onnx" or "tflite". */
   readonly format: string;
   readonly backend: NativePlacement["backend"];
   /** All of its files have this many bytes. */
   readonly size: number;
   /** Whether `tenon encrypt` wrote it. */
   readonly encrypted: boolean;
-  /** These three are empty for an .om file, of which only the header is read. */
+  /** These three are empty for a file of which only the header is read. */
   readonly inputs: readonly TensorInfo[];
   readonly outputs: readonly TensorInfo[];
   readonly graphs: readonly GraphInfo[];
   readonly metadata: ModelMetadata;
-  readonly om?: OmHeader;
 }
 
 export async function readModelInfo(source: ModelSource, config: Config | undefined): Promise<ModelInfo> {
@@ -42,10 +40,17 @@ export async function readModelInfo(source: ModelSource, config: Config | undefi
     size: sourcesOf(inventory).reduce((total, { size }) => total + size, 0),
     encrypted: checked.key !== undefined,
   };
-  if (detectFormat(first.head, first.label, backend)?.id === "om") {
-    const om = readOmHeader(first);
-    const nothing = { inputs: [], outputs: [], graphs: [], metadata: { custom: {} } };
-    return { ...common, name: om.name || common.name, format: "om", backend: "ascend", ...nothing, om };
+  const header = headerOf(first, backend);
+  if (header) {
+    const { id } = header.format;
+    return {
+      ...common,
+      name: header.name || common.name,
+      format: id,
+      backend: header.backend.name as ModelInfo["backend"],
+      ...{ inputs: [], outputs: [], graphs: [], metadata: { custom: {} } },
+      [id]: header.fields,
+    };
   }
   const runner = await runTask(new NativeRunner(kept, checked).open());
   try {

@@ -1,13 +1,13 @@
 // What an Interpreter needs of whatever has its model. native/ and http/ each implement it.
 import type { Cancellation } from "../../base/cancellation.ts";
-import type { Accelerator, BackendName, Pairs } from "../backends/descriptor.ts";
+import type { Accelerator, Pairs } from "../backends/descriptor.ts";
+import type { BackendOptions } from "../backends/list.ts";
 import type { GraphInfo, ModelMetadata, TensorInfo } from "../model/info.ts";
 import type { Contents } from "../tensor/contents.ts";
 import type { Value } from "../tensor/packed.ts";
 import type { Dims } from "../tensor/shape.ts";
 import type { Tensor } from "../tensor/tensor.ts";
 import type { BoundTensors, Store } from "./bound.ts";
-import type { BackendOptions } from "./config.ts";
 import type { Port, Ports } from "./ports.ts";
 import type { PreparedInput } from "./prepared.ts";
 import type { RequestReader } from "./reader.ts";
@@ -15,7 +15,7 @@ import type { RequestReader } from "./reader.ts";
 /** Where a model runs. On a server, `library` is "" and `pid` is 0. */
 export interface Placement {
   /** On a server other than Tenon's, this is the platform that it names, and `version` is the server's. */
-  readonly backend: BackendName | keyof BackendOptions | (string & {});
+  readonly backend: keyof BackendOptions | (string & {});
   /** The version of the vendor's library. */
   readonly version: string;
   readonly library: string;

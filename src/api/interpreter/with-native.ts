@@ -1,5 +1,8 @@
 // Importing this lets an Interpreter load models here. What only some programs need is loaded on first use.
 import "../tensor/with-shim.ts";
+import { onDemand } from "../../base/on-demand.ts";
+import type { BackendDefinition } from "../backends/definition.ts";
+import { addBackend } from "../backends/registry.ts";
 import { type ModelSource, partsOf, toModel } from "../model/model.ts";
 import { type Config, checkConfig } from "./config.ts";
 import { provideRunners } from "./interpreter.ts";
@@ -19,7 +22,18 @@ provideRunners({
   connect: async (serverUrl, options) => (await import("./http/on-demand.ts")).HttpRunner.connect(serverUrl, options),
 });
 
-/** Loads a model for long enough to describe it. Of an .om file it reads the header, which needs no backend. */
+/** Loads a model for long enough to describe it. Of some formats it reads only the header, which needs no device. */
 export async function getModelInfo(source: ModelSource, config?: Config): Promise<ModelInfo> {
   return (await import("./model-info.ts")).readModelInfo(source, config);
+}
+
+const outsideBackends = onDemand<typeof import("./outside-backend.ts")>(import.meta.url, () =>
+  require("./outside-backend.ts"),
+);
+
+/** Adds a backend, for this thread. Its files are then opened as any others are. */
+export function registerBackend<Options>(
+  backend: BackendDefinition<Options> & Required<Pick<BackendDefinition, "module" | "libraries">>,
+): void {
+  addBackend(outsideBackends().checkDefinition(backend));
 }

@@ -1,9 +1,9 @@
 // A model's tensors in the HiAI document's terms.
 import { DATA_TYPES } from "../descriptions/tensor.ts";
 import type { Aipp } from "../image/aipp.ts";
+import { optionsOf } from "../image/aipp.ts";
 import { layOutFrame } from "../image/frame-format.ts";
 import type { AippOptions } from "../image/options.ts";
-import { optionsOf } from "../image/preparer.ts";
 import type { Port } from "../interpreter/ports.ts";
 import { ARRAY_TYPES, type NumericDType } from "../tensor/dtype.ts";
 import { toNchw } from "../tensor/layout.ts";

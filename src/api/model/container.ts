@@ -5,10 +5,10 @@ import { invalid, show, TenonError } from "../../base/error.ts";
 import { step, type Task } from "../../base/task.ts";
 import { decodeText } from "../../base/text.ts";
 import { bytesOf, kindOf } from "../tensor/arrays.ts";
-import type { ModelParts, ModelSource } from "./model.ts";
+import { isEncrypted, MAGIC, type ModelKey } from "./encryption.ts";
+import type { ModelParts } from "./model.ts";
 import { checkFileSize, inMemory, readPieces, type Source } from "./source.ts";
 
-export const MAGIC = "TENONENC";
 export const VERSION = 1;
 /** Where each field of the header starts. The first two and the checksum stay there in every version. */
 export const AT = { version: 8, salt: 12, nonce: 28, keyCheck: 40, length: 56, checksum: 64, payload: 72 } as const;
@@ -16,9 +16,6 @@ export const TAG_BYTES = 16;
 const KEY_BYTES = 32;
 export const LONGEST_KEY = 4096;
 const SCRYPT = { N: 2 ** 15, r: 8, p: 1, maxmem: 64 * 1024 * 1024 };
-
-/** A passphrase, or the bytes of a key file. */
-export type ModelKey = string | Uint8Array;
 
 /** One of the files in a container. Those that the model refers to have the name that it uses. */
 export interface Entry {
@@ -66,10 +63,6 @@ export class Secret {
     }
     return { key: this.#last.derived.subarray(0, KEY_BYTES), check: this.#last.derived.subarray(KEY_BYTES) };
   }
-}
-
-export function isEncrypted({ head }: Source): boolean {
-  return String.fromCharCode(...head.subarray(0, MAGIC.length)) === MAGIC;
 }
 
 /** Tells a damaged header from a wrong key. The cipher's tag is what protects it. */
@@ -172,9 +165,4 @@ export function* decrypt(
     files: entries.filter(({ role }) => role !== "external"),
     externalData: entries.filter(({ role }) => role === "external").map((entry) => [entry.name, entry]),
   };
-}
-
-/** Makes one encrypted file that holds all of a model's. A config's `key` opens it. */
-export async function encryptModel(source: ModelSource, options: { key: ModelKey }): Promise<Uint8Array> {
-  return (await import("./encrypt.ts")).encryptToBytes(source, options);
 }

@@ -13,7 +13,7 @@ interface Found {
   readonly isSure: boolean;
 }
 
-/** The names that say nothing of their format: Paddle 3's, Paddle 1's, ncnn's binary form's and a QNN context binary's. */
+/** These names say nothing of their files' formats. */
 const VAGUE_NAME = /\.(json|bin)$|^[^.]+$/i;
 
 function isFolder(file: string): boolean {
@@ -39,15 +39,17 @@ function entriesOf(folder: string): string[] {
 
 function* identify(file: string, signal: AbortSignal): Task<Found | undefined> {
   const byName = detectFormat(new Uint8Array(0), file);
-  if (byName ? byName.backends.length === 0 || byName.id === "library" : !VAGUE_NAME.test(path().basename(file)))
+  if (
+    byName
+      ? byName.backends.length === 0 || byName.foundInFolderBy === "never"
+      : !VAGUE_NAME.test(path().basename(file))
+  )
     return undefined;
   if (!fs().statSync(file, { throwIfNoEntry: false })?.isFile()) return undefined;
   const byContent = detectFormat((yield* examineSource({ path: file }, signal)).head, "");
-  // Much XML is no model.
-  if (byName?.id === "ir" && !byContent) return undefined;
+  if (byName?.foundInFolderBy === "both" && !byContent) return undefined;
   if (byName) return { file, format: byName, isSure: byContent === byName };
-  const isModel = byContent && ["paddle", "paddle-json", "ncnn", "binary"].includes(byContent.id);
-  return isModel ? { file, format: byContent, isSure: true } : undefined;
+  return byContent?.foundInFolderBy === "content" ? { file, format: byContent, isSure: true } : undefined;
 }
 
 function* modelsAmong(files: readonly string[], backend: string | undefined, signal: AbortSignal): Task<Found[]> {
@@ -58,10 +60,7 @@ function* modelsAmong(files: readonly string[], backend: string | undefined, sig
     if (model && (!backend || model.format.backends.includes(backend))) found.push(model);
   }
   if (found.some(({ isSure }) => isSure)) found = found.filter(({ isSure }) => isSure);
-  // Of one graph that is saved in two forms, Paddle 3 prefers the JSON, and ncnn's text has the tensors' names.
-  const twins = new Set(
-    found.map(({ file }) => (file.endsWith(".json") ? file.replace(/json$/, "pdmodel") : `${file}.bin`)),
-  );
+  const twins = new Set(found.map(({ file, format }) => format.twinOf?.(file)));
   return found.filter(({ file }) => !twins.has(file));
 }
 

@@ -4,9 +4,10 @@ import { fileProblemOf, messageOf, TenonError } from "../../base/error.ts";
 import { PIECE_BYTES, type ReadAt, readAt, readFromDisk, type UsePiece } from "../../base/pieces.ts";
 import { isEmbedded } from "../../base/places.ts";
 import { pause, step, type Task } from "../../base/task.ts";
-import { HEAD_BYTES } from "./format.ts";
 import type { Location } from "./model.ts";
 
+/** A format is recognised from this many of a file's first bytes. */
+export const HEAD_BYTES = 256;
 const MAX_FILE_BYTES = 4_000_000_000;
 
 /** A file that exists: on disk, or in pieces in memory. */

@@ -8,10 +8,9 @@ import type { Location, ModelParts } from "./model.ts";
 import { type OnnxOutline, readOnnxOutline } from "./onnx-file.ts";
 import { examineSource, openSource, type Source, withRandomAccess } from "./source.ts";
 
-function namesBeside(file: string, { extension, renamed = {}, isAppended }: SecondFile): string[] {
+function namesBeside(file: string, { extension, renamed = {}, replaces = /\.[^.]*$/ }: SecondFile): string[] {
   const [, folder, name] = /^(.*\/)?(.*)$/s.exec(file) as string[];
-  // The weights of ncnn's binary net.param.bin are net.bin.
-  const stem = isAppended ? name : name.replace(/\.param\.bin$|\.[^.]*$/i, "");
+  const stem = name.replace(replaces, "");
   const names = [
     stem + extension,
     stem + extension.toUpperCase(),

@@ -1,7 +1,7 @@
 // A session's options, as a config of Tenon's. Each is honoured, refused or warned about.
 import { checkPath, checkText, isRecord } from "../../base/check.ts";
 import { TenonError } from "../../base/error.ts";
-import type { CheckedOptions, OnnxOptions } from "../backends/onnx/descriptor.ts";
+import type { CheckedOptions, OnnxOptions } from "../backends/onnx/options.ts";
 import { pairsOf } from "../backends/planning.ts";
 import { type CheckedConfig, type Config, checkConfig } from "../interpreter/config.ts";
 import {

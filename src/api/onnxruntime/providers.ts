@@ -1,8 +1,9 @@
 // `executionProviders`, in the terms of the onnx backend.
 import { ifGiven } from "../../base/check.ts";
 import { show, showAll, TenonError } from "../../base/error.ts";
-import { onnx, PROVIDER_NAMES } from "../backends/onnx/descriptor.ts";
+import { PROVIDER_NAMES } from "../backends/onnx/providers.ts";
 import type { Settings } from "../backends/planning.ts";
+import { backendNamed } from "../backends/registry.ts";
 import { surveyBackend } from "../backends/survey.ts";
 import { expectBoolean, expectList, expectObject, expectString, warnUnused } from "./complaints.ts";
 
@@ -92,7 +93,7 @@ export function chooseProviders(value: unknown = []): ProviderChoice {
  * further libraries. It installs nothing, so with no build to be found it has only the CPU.
  */
 export function listSupportedBackends(): { name: string; bundled: boolean }[] {
-  const built = surveyBackend(onnx).runtime?.devices.map(({ name }) => name) ?? ["cpu"];
+  const built = surveyBackend(backendNamed("onnx")).runtime?.devices.map(({ name }) => name) ?? ["cpu"];
   return PROVIDER_NAMES.filter((name) => built.includes(name))
     .map((name) => ({ name, bundled: !UNBUNDLED.includes(name) }))
     .sort((a, b) => Number(b.bundled) - Number(a.bundled));

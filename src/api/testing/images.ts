@@ -2,12 +2,11 @@
 import type { Arbitrary } from "fast-check";
 import { checkChoice, checkInteger, checkOptions, ifGiven } from "../../base/check.ts";
 import { invalid } from "../../base/error.ts";
-import { Aipp } from "../image/aipp.ts";
+import { Aipp, optionsOf } from "../image/aipp.ts";
 import { MAX_SIDE } from "../image/check.ts";
 import { STANDARDS } from "../image/colour.ts";
 import { FORMATS, layOutFrame } from "../image/frame-format.ts";
 import type { AippItem, AippOptions, CscPreset, FrameFormat } from "../image/options.ts";
-import { optionsOf } from "../image/preparer.ts";
 import { domainOf } from "./domain.ts";
 import { arbitraryOf, fastCheck, printedAs } from "./fast-check.ts";
 import { printValues } from "./print.ts";

@@ -1,6 +1,6 @@
 // The command line of OpenHarmony's label_classify, which is getopt's for its own flags and TFLite's for the delegate's.
 import { parseArgs } from "node:util";
-import type { NnrtDelegateOptions } from "../../api/delegates/nnrt.ts";
+import type { NnrtDelegateOptions } from "../../api/backends/nnrt/delegate.ts";
 import { type Flag, table, UsageError } from "../command.ts";
 
 const FLAGS = {

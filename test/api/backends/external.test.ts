@@ -1,9 +1,14 @@
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { onnx } from "../../../src/api/backends/onnx/mod.ts";
+import { runTask } from "../../../src/base/task.ts";
+import { compileOnce } from "../../../src/ffi/compile.ts";
 import { Interpreter, registerBackend, Tensor } from "../../../src/mod.ts";
 import { compileLibrary, compileText } from "../../support/compiler.ts";
 import { assertTensor, invalid, tenonError } from "../../support/expect.ts";
 import { recorded } from "../../support/log.ts";
+import { negate } from "../../support/models.ts";
 import { folderWith, root, runScript } from "../../support/process.ts";
 import { testUnless } from "../../support/test.ts";
 
@@ -46,6 +51,50 @@ test("a registered backend is chosen by extension, refuses what it did not list,
     Interpreter.open(file, { backend: "hollow" }),
     tenonError("BACKEND_NOT_FOUND", "no tenon_backend_entry"),
   );
+});
+
+test("a registered backend gets a file that looks like a known one, such as GGUF, if it is named or claims the file", async () => {
+  const gguf = Buffer.from("GGUF floorf");
+  const source = readFileSync(join(root, "examples/backend/math.c"), "utf8").replaceAll('"MATH"', '"GGUF"');
+  const module = compileLibrary(join(folderWith({ "gguf.c": source }), "gguf.c"), `-I${join(root, "shim")}`);
+  const common = { module, libraries: ["libm.so.6"], inMemory: true };
+  await assert.rejects(Interpreter.open(gguf), tenonError("INVALID_MODEL", "a GGUF file"));
+  const assertRuns = async (source, config, backend) => {
+    await using model = await Interpreter.open(source, config);
+    assert.equal(model.placement.backend, backend);
+    assertTensor(model.runSync([Tensor.from([1.5], [1])]).y, [1], [1]);
+  };
+  registerBackend({ ...common, name: "named" });
+  await assertRuns(gguf, { backend: "named" }, "named");
+  registerBackend({ ...common, name: "by-extension", extensions: [".gguf"] });
+  await assertRuns(join(folderWith({ "m.gguf": gguf }), "m.gguf"), {}, "by-extension");
+  registerBackend({ ...common, name: "by-content", formats: [{ id: "gguf", title: "GGUF", signature: /^GGUF/g }] });
+  for (let time = 0; time < 2; time++) await assertRuns(gguf, {}, "by-content");
+});
+
+test("a built-in backend's own definition works through registerBackend, and its code loads on first need", async () => {
+  let loads = 0;
+  const { library } = await Interpreter.open(negate(2)).then((model) => model.close().then(() => model.placement));
+  const definition = {
+    name: "onnx-again",
+    module: await runTask(compileOnce("onnx")),
+    alsoReads: ["onnx"],
+    descriptor() {
+      loads++;
+      return onnx.descriptor();
+    },
+  };
+  assert.throws(() => registerBackend({ ...definition, formats: onnx.formats }), invalid("name it in alsoReads"));
+  assert.throws(() => registerBackend({ ...definition, alsoReads: ["onxx"] }), invalid('"onxx"', "tflite"));
+  registerBackend(definition);
+  await using usual = await Interpreter.open(negate(2));
+  assert.deepEqual([usual.placement.backend, loads], ["onnx", 0]);
+
+  const config = { backend: "onnx-again", libraryPath: library, threads: 1 };
+  await assert.rejects(Interpreter.open(negate(2), { ...config, "onnx-again": { gain: 1 } }), invalid('"gain"'));
+  await using model = await Interpreter.open(negate(2), { ...config, "onnx-again": { optimization: "none" } });
+  assert.deepEqual([model.placement.backend, loads], ["onnx-again", 1]);
+  assertTensor((await model.run([Tensor.from([1, 2], [2])])).y, [2], [-1, -2]);
 });
 
 test("what a vendor prints goes to the log, or into the error that it explains", async () => {

@@ -1,6 +1,6 @@
 // Opens a model where ONNX Runtime is not installed, or installs a package that cannot be right.
 
-import { onnx } from "../../../src/api/backends/onnx/descriptor.ts";
+import { backendNamed } from "../../../src/api/backends/registry.ts";
 import { install } from "../../../src/api/install/install.ts";
 import { npmLibrary } from "../../../src/api/install/npm.ts";
 import { wheelRecipe } from "../../../src/api/install/pypi.ts";
@@ -20,7 +20,7 @@ if (mode.startsWith("open")) {
   });
   const files = { [platformName()]: ["any", "0".repeat(64)] };
   const wheel = wheelRecipe({ name: "six", version: "1.16.0", licence: "MIT", python: "3.11", files, keep: [] });
-  await runTask(install(onnx, mode === "wrong-wheel" ? wheel : pinned, { announce() {} })).catch(({ code, message }) =>
-    console.log(code, message),
+  await runTask(install(backendNamed("onnx"), mode === "wrong-wheel" ? wheel : pinned, { announce() {} })).catch(
+    ({ code, message }) => console.log(code, message),
   );
 }

@@ -30,7 +30,8 @@ test("every fixture's format is recognised from its content alone, and no other 
   for (const folder of ["branches", "fork", "npy"]) {
     for (const name of readdirSync(fixture(folder))) {
       const wanted = /qnn.*\.bin$/.test(name) ? "binary" : formats[name.split(".").at(-1)];
-      assert.equal(detectFormat(readFileSync(fixture(`${folder}/${name}`)), "")?.id || undefined, wanted, name);
+      const format = detectFormat(readFileSync(fixture(`${folder}/${name}`)), "");
+      assert.equal(format?.backends.length ? format.id : undefined, wanted, name);
     }
   }
 });

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { readdirSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { nnrtDelegateLibrary } from "../../../src/api/delegates/nnrt.ts";
+import { nnrtDelegateLibrary } from "../../../src/api/backends/nnrt/delegate.ts";
 import { runTask } from "../../../src/base/task.ts";
 import { Interpreter, ModelManager, registerDelegate, Tensor } from "../../../src/mod.ts";
 import { ROWS } from "../../conformance/rows.ts";

@@ -1,8 +1,10 @@
 // The descriptor of Huawei's AscendCL. shim/backends/ascend/ reads the options that it sends.
+
 import { between, checkFields, listOf } from "../../../base/check.ts";
 import type { BackendDescriptor, LoadPlan, LoadSettings } from "../descriptor.ts";
 import { checkPrecision, pairsOf, unsupported } from "../planning.ts";
-import { checkOmFile } from "./header.ts";
+import { inspectAscend } from "./board.ts";
+import { checkOmFile, readOmHeader } from "./header.ts";
 
 /** AscendCL's own options. */
 export interface AscendOptions {
@@ -42,18 +44,23 @@ function plan(settings: LoadSettings<AscendOptions>): LoadPlan {
   return { attempts: [{ device, options: pairsOf({ device: device.id }) }] };
 }
 
-export const ascend: BackendDescriptor<AscendOptions> = {
-  name: "ascend",
+export const descriptor: BackendDescriptor<AscendOptions> = {
   title: "AscendCL",
   // Newer releases split the library. The C half opens libacl_rt.so itself.
   libraryPattern: /^lib(ascendcl|acl_mdl)\.so$/,
-  systemNames: ["libascendcl.so", "libacl_mdl.so"],
+  libraries: ["libascendcl.so", "libacl_mdl.so"],
   sdkFolders,
   takesAnyMemory: true,
+  isUnproven: true,
+  inspectBoard: inspectAscend,
   checkOptions: (value) =>
     checkFields<AscendOptions>(value, "ascend", {
       device: (given, what) => (Array.isArray(given) ? listOf(deviceId) : deviceId)(given, what),
     }),
   checkFile: checkOmFile,
+  readHeader(file) {
+    const fields = readOmHeader(file);
+    return { name: fields.name, fields, shown: { ...fields, version: `0x${fields.version.toString(16)}` } };
+  },
   plan,
 };

@@ -1,6 +1,6 @@
 // Reads the 256 bytes that start an Ascend .om file.
 import { TenonError } from "../../../base/error.ts";
-import type { Source } from "../../model/source.ts";
+import type { FileStart } from "../descriptor.ts";
 
 const HEADER_BYTES = 256;
 /** Files from the current compiler. Those for phones lay out the header's end differently. */
@@ -11,8 +11,6 @@ const KINDS = ["ir", "standard", "tiny", "flow", "lite", "bundle"] as const;
 const PHONE_PLATFORM = /^(\d{3}\.\d{3}|3\.\d+\.z)\./;
 /** Ascend's files had no higher kind while they had the phones' header. */
 const LAST_OLD_KIND = 2;
-
-type OmFile = Pick<Source, "head" | "size" | "label">;
 
 /** What an .om file's header says. */
 export interface OmHeader {
@@ -32,7 +30,7 @@ export interface OmHeader {
   readonly dynamicShape?: boolean;
 }
 
-export function readOmHeader({ head, size, label }: OmFile): OmHeader {
+export function readOmHeader({ head, size, label }: FileStart): OmHeader {
   const refuse = (reason: string) => new TenonError("INVALID_MODEL", `Cannot read ${label}: ${reason}`);
   const header = Buffer.from(head);
   if (header.toString("latin1", 0, 4) !== "IMOD") throw refuse('it does not start with "IMOD", as an .om file does');
@@ -61,7 +59,7 @@ export function readOmHeader({ head, size, label }: OmFile): OmHeader {
 }
 
 /** Refuses a file that AscendCL cannot load as one model. */
-export function checkOmFile(file: OmFile): void {
+export function checkOmFile(file: FileStart): void {
   const { kind, encrypted, platform, modelCount } = readOmHeader(file);
   const refuse = (reason: string) => new TenonError("UNSUPPORTED", `Cannot load ${file.label}: ${reason}`);
   const hasPhoneKind = typeof kind === "number" && kind > LAST_OLD_KIND;

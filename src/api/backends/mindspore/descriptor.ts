@@ -1,6 +1,8 @@
 // The descriptor of MindSpore Lite. shim/backends/mindspore/ reads the options that it sends.
+
 import { path } from "../../../base/builtins.ts";
 import { checkFields, oneOf } from "../../../base/check.ts";
+import { onDemand } from "../../../base/on-demand.ts";
 import type { BackendDescriptor, LoadPlan, LoadSettings } from "../descriptor.ts";
 import { attemptsOn, checkFloat16, pairsOf, threadPairs } from "../planning.ts";
 import { foldersIn } from "../search.ts";
@@ -31,12 +33,11 @@ function plan(settings: LoadSettings<MindSporeOptions>): LoadPlan {
   };
 }
 
-export const mindspore: BackendDescriptor<MindSporeOptions> = {
-  name: "mindspore",
+export const descriptor: BackendDescriptor<MindSporeOptions> = {
   title: "MindSpore Lite",
   libraryPattern: /^libmindspore(-lite|_lite_ndk(\.z)?)\.so(\.\d+)*$/,
-  systemNames: ["libmindspore-lite.so", "libmindspore_lite_ndk.so"],
-  isInstallable: true,
+  libraries: ["libmindspore-lite.so", "libmindspore_lite_ndk.so"],
+  recipes: onDemand(import.meta.url, () => require("./recipes.ts").recipes),
   takesAnyMemory: true,
   checkOptions: (value) => checkFields<MindSporeOptions>(value, "mindspore", { affinity: oneOf(AFFINITIES) }),
   plan,

@@ -1,9 +1,11 @@
-// The descriptor of MNN. shim/modules/mnn.cc reads the options that it sends.
+// The descriptor of MNN. shim/backends/mnn/ reads the options that it sends.
+
 import { os } from "../../../base/builtins.ts";
 import { between, checkFields, oneOf } from "../../../base/check.ts";
-import { invalid, showAll } from "../../../base/error.ts";
-import type { BackendDescriptor, DeviceInfo, LoadPlan, LoadSettings } from "../descriptor.ts";
-import { checkFloat16, devicesFor, pairsOf, unsupported } from "../planning.ts";
+import { invalid } from "../../../base/error.ts";
+import { onDemand } from "../../../base/on-demand.ts";
+import type { BackendDescriptor, LoadPlan, LoadSettings } from "../descriptor.ts";
+import { checkFloat16, deviceNamed, devicesFor, pairsOf, unsupported } from "../planning.ts";
 
 const FORWARDS = ["cpu", "cuda", "metal", "opencl", "vulkan", "opengl", "nn"] as const;
 const LEVELS = { normal: 0, high: 1, low: 2 };
@@ -27,15 +29,6 @@ export interface MnnOptions {
 
 type Settings = LoadSettings<MnnOptions>;
 
-function deviceNamed(settings: Settings, name: string): DeviceInfo {
-  const device = settings.devices.find((known) => known.name === name);
-  if (device) return device;
-  throw unsupported(
-    settings,
-    `use "${name}" in this build; it has ${showAll(settings.devices.map((known) => known.name))}`,
-  );
-}
-
 function plan(settings: Settings): LoadPlan {
   const { accelerator, threads, threadLimit = os().availableParallelism(), precision, frequency = "medium" } = settings;
   const { forward, backup = "cpu", power, memory = "normal", gpuMode, precision: hint } = settings.options;
@@ -52,7 +45,6 @@ function plan(settings: Settings): LoadPlan {
     throw unsupported(settings, isOnGpu ? "take a number of threads on a GPU" : "take mnn.gpuMode off a GPU");
   const common = {
     threads: isOnGpu ? (gpuMode ?? WIDE_TUNING) : (threads ?? Math.min(USUAL_THREADS, threadLimit)),
-
     precision: PRECISIONS[hint ?? (precision === "float16" ? "low" : "high")],
     power: LEVELS[power ?? (frequency === "medium" ? "normal" : frequency)],
     memory: LEVELS[memory],
@@ -63,13 +55,11 @@ function plan(settings: Settings): LoadPlan {
   };
 }
 
-export const mnn: BackendDescriptor<MnnOptions> = {
-  name: "mnn",
+export const descriptor: BackendDescriptor<MnnOptions> = {
   title: "MNN",
-  module: true,
   libraryPattern: /^libMNN\.so(\.\d+)*$/,
-  systemNames: ["libMNN.so"],
-  isInstallable: true,
+  libraries: ["libMNN.so"],
+  recipes: onDemand(import.meta.url, () => require("./recipes.ts").recipes),
   checkOptions: (value) =>
     checkFields<MnnOptions>(value, "mnn", {
       forward: oneOf(FORWARDS),

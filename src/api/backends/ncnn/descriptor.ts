@@ -1,5 +1,7 @@
-// The descriptor of ncnn. shim/backends/ncnn/ncnn.c reads the options that it sends.
+// The descriptor of ncnn. shim/backends/ncnn/ reads the options that it sends.
+
 import { between, checkBoolean, checkFields, checkText, listOf } from "../../../base/check.ts";
+import { onDemand } from "../../../base/on-demand.ts";
 import { decodeText } from "../../../base/text.ts";
 import type { BackendDescriptor, LoadPlan, LoadSettings, Pairs } from "../descriptor.ts";
 import { attemptsOn, checkFloat16, cpuHas, pairsOf, sharingPairs, threadPairs, unsupported } from "../planning.ts";
@@ -85,13 +87,12 @@ function plan(settings: LoadSettings<NcnnOptions>): LoadPlan {
   };
 }
 
-export const ncnn: BackendDescriptor<NcnnOptions> = {
-  name: "ncnn",
+export const descriptor: BackendDescriptor<NcnnOptions> = {
   title: "ncnn",
   libraryPattern: /^libncnn(\.so(\.\d+)*|(\.\d+)*\.dylib)$/,
-  systemNames: ["libncnn.so.1", "libncnn.so"],
+  libraries: ["libncnn.so.1", "libncnn.so"],
   arrange,
-  isInstallable: true,
+  recipes: onDemand(import.meta.url, () => require("./recipes.ts").recipes),
   // It copies every tensor.
   takesAnyMemory: true,
   checkOptions: (value) =>

@@ -91,13 +91,15 @@ function* make(job: Job): Task<void> {
   fs().copyFileSync(path().join(scratch, `ncnn-${VERSION}`, "LICENSE.txt"), path().join(folder, "LICENSE.txt"));
 }
 
-export const ncnnBuild: Recipe = {
-  name: "ncnn",
-  version: VERSION,
-  licence: "BSD-3-Clause",
-  platforms: ["linux-x64", "linux-arm64"],
-  canBuildGpu: true,
-  variant: (target) => [levelFor(target), target.gpu && "vulkan"].map((word) => (word ? `+${word}` : "")).join(""),
-  checkTools: (target) => requireTools(PIP, CMAKE, MAKE, compilerFor("C", target), compilerFor("C++", target)),
-  make,
-};
+export const recipes: readonly Recipe[] = [
+  {
+    name: "ncnn",
+    version: VERSION,
+    licence: "BSD-3-Clause",
+    platforms: ["linux-x64", "linux-arm64"],
+    canBuildGpu: true,
+    variant: (target) => [levelFor(target), target.gpu && "vulkan"].map((word) => (word ? `+${word}` : "")).join(""),
+    checkTools: (target) => requireTools(PIP, CMAKE, MAKE, compilerFor("C", target), compilerFor("C++", target)),
+    make,
+  },
+];

@@ -1,4 +1,5 @@
 // The descriptor of OpenHarmony's Neural Network Runtime. shim/backends/nnrt/ reads the options that it sends.
+
 import { between, checkFields, checkText, oneOf } from "../../../base/check.ts";
 import { show } from "../../../base/error.ts";
 import type { BackendDescriptor, DeviceInfo, LoadPlan, LoadSettings, Pairs } from "../descriptor.ts";
@@ -11,6 +12,7 @@ import {
   type Settings,
   unsupported,
 } from "../planning.ts";
+import { inspectNnrt } from "./board.ts";
 
 const PERFORMANCE_MODES = { low: 1, medium: 2, high: 3, extreme: 4 };
 const PRIORITIES = { low: 1, medium: 2, high: 3 };
@@ -65,13 +67,14 @@ function plan(settings: LoadSettings<NnrtOptions>): LoadPlan {
   };
 }
 
-export const nnrt: BackendDescriptor<NnrtOptions> = {
-  name: "nnrt",
+export const descriptor: BackendDescriptor<NnrtOptions> = {
   title: "NNRt",
   libraryPattern: /^libneural_network_runtime(\.z)?\.so$/,
-  systemNames: ["libneural_network_runtime.so", "libneural_network_runtime.z.so"],
+  libraries: ["libneural_network_runtime.so", "libneural_network_runtime.z.so"],
   sdkFolders: () => ["/system/lib64/ndk", "/system/lib64"],
   takesAnyMemory: true,
+  isUnproven: true,
+  inspectBoard: inspectNnrt,
   checkOptions: (value) =>
     checkFields<NnrtOptions>(value, "nnrt", {
       device: checkText,

@@ -1,127 +1,14 @@
-// The descriptor of ONNX Runtime. shim/backends/onnx/options.c reads the options that it sends.
-import {
-  checkBoolean,
-  checkChoice,
-  checkInteger,
-  checkOptions,
-  checkPath,
-  checkRecord,
-  checkText,
-  ifGiven,
-  mapList,
-} from "../../../base/check.ts";
-import { invalid, show, showAll, TenonError } from "../../../base/error.ts";
-import { npmLibrary } from "../../install/npm.ts";
-import { loadableFormOf } from "../../install/wrappers.ts";
-import type {
-  Accelerator,
-  BackendDescriptor,
-  DeviceInfo,
-  Hints,
-  LoadPlan,
-  LoadSettings,
-  Pairs,
-} from "../descriptor.ts";
-import { checkPrecision, checkSettings, type Settings, sharingPairs, threadPairs, unsupported } from "../planning.ts";
+// The descriptor of ONNX Runtime. shim/backends/onnx/ reads the options that it sends.
+import { invalid, show, showAll } from "../../../base/error.ts";
+import { onDemand } from "../../../base/on-demand.ts";
+import type { BackendDescriptor, DeviceInfo, Hints, LoadPlan, LoadSettings, Pairs } from "../descriptor.ts";
+import { checkPrecision, sharingPairs, threadPairs, unsupported } from "../planning.ts";
+import { type CheckedOptions, checkOnnxOptions } from "./options.ts";
+import { chooseProviders, PROVIDERS } from "./providers.ts";
 
-/** ONNX Runtime's own options. */
-export interface OnnxOptions {
-  /** How much the graph is rewritten as it loads; "all" by default. */
-  optimization?: "none" | "basic" | "extended" | "layout" | "all";
-  /** Execution providers, the most wanted first, such as "cuda". The CPU takes the nodes that they leave. */
-  providers?: readonly (string | { name: string; options?: Settings })[];
-  /** Fixed sizes for dynamic dimensions, by name. */
-  dimensions?: Readonly<Record<string, number>>;
-  /** Libraries of custom operators, such as that of onnxruntime-extensions. They run as part of the process. */
-  customOps?: readonly string[];
-  /** Reads external data from its files as it is needed, which loads faster. The files must then never change. */
-  mapWeights?: boolean;
-  /** False gives memory back after each run, at some cost in speed. */
-  arena?: boolean;
-  memoryPattern?: boolean;
-  /** Session configuration entries, such as "session.intra_op.allow_spinning". */
-  config?: Settings;
-}
-
-interface Provider {
-  name: string;
-  options: Pairs;
-}
-
-export interface CheckedOptions {
-  providers: Provider[] | undefined;
-  /** The names that the model must have among its inputs' dimensions. */
-  dimensionNames: string[];
-  mapsWeights: boolean;
-  pairs: Pairs;
-}
-
-/** By our name for it: the name that the C interface takes, and what it drives. GPUs are in order of preference. */
-const PROVIDERS: Readonly<Record<string, readonly [string, Accelerator]>> = {
-  cpu: ["CPU", "cpu"],
-  xnnpack: ["XNNPACK", "cpu"],
-  cuda: ["CUDA", "gpu"],
-  migraphx: ["MIGraphX", "gpu"],
-  dml: ["DML", "gpu"],
-  coreml: ["CoreML", "gpu"],
-  webgpu: ["WebGPU", "gpu"],
-  tensorrt: ["TensorRT", "gpu"],
-  qnn: ["QNN", "npu"],
-};
-export const PROVIDER_NAMES: readonly string[] = Object.keys(PROVIDERS);
-
-function checkProviders(value: unknown): Provider[] {
-  if (!Array.isArray(value) || value.length === 0)
-    throw invalid(`onnx.providers must be a non-empty array, got ${show(value)}`);
-  const providers = Array.from(value, (entry) => {
-    const { name, options } = checkOptions(
-      typeof entry === "string" ? { name: entry } : entry,
-      ["name", "options"],
-      "A provider",
-    );
-    return {
-      name: checkChoice(name, PROVIDER_NAMES, "A provider"),
-      options: checkSettings(options, "provider.", "A provider's options"),
-    };
-  });
-  const cpu = providers.findIndex(({ name }) => name === "cpu");
-  if (cpu >= 0 && (cpu < providers.length - 1 || providers[cpu].options.length > 0)) {
-    throw invalid('The "cpu" provider takes every node, so it can only come last, and it has no options');
-  }
-  return providers;
-}
-
-function checkOnnxOptions(value: unknown): CheckedOptions {
-  const given = checkOptions(
-    value,
-    ["optimization", "providers", "dimensions", "customOps", "mapWeights", "arena", "memoryPattern", "config"],
-    "onnx",
-  );
-  const pairs = checkSettings(given.config, "config.", "onnx.config");
-  pairs.push([
-    "optimization",
-    checkChoice(given.optimization ?? "all", ["none", "basic", "extended", "layout", "all"], "onnx.optimization"),
-  ]);
-  if (!checkBoolean(given.arena ?? true, "onnx.arena")) pairs.push(["no-arena", ""]);
-  if (!checkBoolean(given.memoryPattern ?? true, "onnx.memoryPattern")) pairs.push(["no-memory-pattern", ""]);
-  if (given.customOps !== undefined && !Array.isArray(given.customOps))
-    throw invalid(`onnx.customOps must be an array of paths, got ${show(given.customOps)}`);
-  for (const library of mapList(given.customOps ?? [], "onnx.customOps", (entry) =>
-    checkPath(entry, "Each of onnx.customOps"),
-  ))
-    pairs.push(["custom-ops", library]);
-  const dimensions = Object.entries(checkRecord(given.dimensions ?? {}, "onnx.dimensions"));
-  for (const [name, size] of dimensions) {
-    const checked = checkInteger(size, 0, Number.MAX_SAFE_INTEGER, `onnx.dimensions[${show(name)}]`);
-    pairs.push([`dimension.${checkText(name, "A dimension's name")}`, String(checked)]);
-  }
-  return {
-    providers: ifGiven(given.providers, checkProviders),
-    dimensionNames: dimensions.map(([name]) => name),
-    mapsWeights: checkBoolean(given.mapWeights ?? false, "onnx.mapWeights"),
-    pairs,
-  };
-}
+const wrappers = onDemand<typeof import("../../install/wrappers.ts")>(import.meta.url, () =>
+  require("../../install/wrappers.ts"),
+);
 
 function checkDimensionNames(settings: LoadSettings<CheckedOptions>): void {
   const { options, outline, format } = settings;
@@ -134,40 +21,6 @@ function checkDimensionNames(settings: LoadSettings<CheckedOptions>): void {
   const unknown = outline && options.dimensionNames.find((name) => !names.has(name));
   if (unknown !== undefined)
     throw invalid(`onnx.dimensions has ${show(unknown)}, but the inputs' named dimensions are ${showAll([...names])}`);
-}
-
-/** On Qualcomm's chips, "dsp" and "npu" are one device. */
-function drives(provider: string, accelerator: Accelerator): boolean {
-  return PROVIDERS[provider][1] === (accelerator === "dsp" ? "npu" : accelerator);
-}
-
-function notInBuild(what: string, devices: readonly DeviceInfo[]): TenonError {
-  const names = showAll(devices.map(({ name }) => name));
-  return new TenonError(
-    "UNSUPPORTED",
-    `This build of ONNX Runtime has no ${what}; it has ${names}. Give libraryPath a build that does`,
-  );
-}
-
-/** Each list is one attempt. */
-function chooseProviders({ accelerator, options, devices }: LoadSettings<CheckedOptions>): Provider[][] {
-  const inBuild = (name: string) => devices.some((device) => device.name === name);
-  const named = options.providers;
-  if (named) {
-    const missing = named.find(({ name }) => !inBuild(name));
-    if (missing) throw notInBuild(`"${missing.name}" provider`, devices);
-    if (accelerator && !drives(named[0].name, accelerator)) {
-      throw invalid(`accelerator is "${accelerator}", but the first provider, "${named[0].name}", does not drive one`);
-    }
-    return [named];
-  }
-  if (!inBuild("cpu")) throw notInBuild("provider for the cpu", devices);
-  if (!accelerator || accelerator === "cpu") return [[{ name: "cpu", options: [] }]];
-  const candidates = PROVIDER_NAMES.filter((name) => drives(name, accelerator) && inBuild(name));
-  if (candidates.length === 0) throw notInBuild(`provider for the ${accelerator}`, devices);
-  return candidates.map((name) => [
-    { name, options: name === "qnn" ? [["provider.backend_path", "libQnnHtp.so"]] : [] },
-  ]);
 }
 
 /** Left alone, a session's threads spin after each run, which can halve the speed of a manager's other models. */
@@ -230,28 +83,14 @@ const MEANINGS: readonly (readonly [RegExp, string])[] = [
   ],
 ];
 
-export const onnx: BackendDescriptor<CheckedOptions> = {
-  name: "onnx",
+export const descriptor: BackendDescriptor<CheckedOptions> = {
   title: "ONNX Runtime",
   libraryPattern: /^libonnxruntime(\.so(\.\d+)*|(\.\d+)*\.dylib)$/,
-  systemNames: ["libonnxruntime.so.1", "libonnxruntime.so"],
+  libraries: ["libonnxruntime.so.1", "libonnxruntime.so"],
   installedFolders: () =>
     ["napi-v6", "napi-v3"].map((napi) => `onnxruntime-node/bin/${napi}/${process.platform}/${process.arch}`),
-  isInstallable: true,
-  onDemand: npmLibrary("onnxruntime-node", "1.31.1", "MIT", {
-    "linux-x64": [
-      "bin/napi-v6/linux/x64/libonnxruntime.so.1",
-      "f19a4da48c4c65e0cdccff82354482f657fa91a3455b66174195b94ca55b0e6f",
-    ],
-    "linux-arm64": [
-      "bin/napi-v6/linux/arm64/libonnxruntime.so.1",
-      "152fb7d2f4f06acc5a38627fbca3e56ba2a9b984cb060d2ac500ac272afbb9ba",
-    ],
-    "darwin-arm64": [
-      "bin/napi-v6/darwin/arm64/libonnxruntime.1.dylib",
-      "9a362365243b56da98a2ad65128a32d6f8066d1f39ce697e0fce997adf0586dc",
-    ],
-  }),
+  recipes: onDemand(import.meta.url, () => require("./recipes.ts").recipes),
+  installsOnFirstUse: true,
   environment: () => ({ ORT_DISABLE_TELEMETRY: "1" }),
   takesAnyMemory: true,
   takesExternalData: true,
@@ -263,7 +102,7 @@ export const onnx: BackendDescriptor<CheckedOptions> = {
   *prepare(options) {
     const pairs: Pairs = [];
     for (const [key, value] of options.pairs)
-      pairs.push([key, key === "custom-ops" ? yield* loadableFormOf(value) : value]);
+      pairs.push([key, key === "custom-ops" ? yield* wrappers().loadableFormOf(value) : value]);
     return { ...options, pairs };
   },
   plan,

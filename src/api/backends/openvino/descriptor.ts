@@ -1,6 +1,8 @@
 // The descriptor of OpenVINO. shim/backends/openvino/ reads the options that it sends.
+
 import { checkFields, checkPath, checkText, oneOf } from "../../../base/check.ts";
 import { invalid, TenonError } from "../../../base/error.ts";
+import { onDemand } from "../../../base/on-demand.ts";
 import type { OnnxPort } from "../../model/onnx-file.ts";
 import type { BackendDescriptor, DeviceInfo, LoadPlan, LoadSettings, Pairs } from "../descriptor.ts";
 import { readPaddlePorts } from "../paddle/program.ts";
@@ -116,14 +118,13 @@ function checkFile({ head, label }: { head: Uint8Array; label: string }): void {
     );
 }
 
-export const openvino: BackendDescriptor<Checked> = {
-  name: "openvino",
+export const descriptor: BackendDescriptor<Checked> = {
   title: "OpenVINO",
   libraryPattern: /^libopenvino_c(\.so(\.\d+)*|(\.\d+)*\.dylib)$/,
-  systemNames: ["libopenvino_c.so"],
+  libraries: ["libopenvino_c.so"],
   sdkFolders: () =>
     foldersIn("/opt/intel", /^openvino/, `runtime/lib/${process.arch === "arm64" ? "aarch64" : "intel64"}`),
-  isInstallable: true,
+  recipes: onDemand(import.meta.url, () => require("./recipes.ts").recipes),
   checkOptions: (value) =>
     checkFields<Checked>(value, "openvino", {
       device: checkText,

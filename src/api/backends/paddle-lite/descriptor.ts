@@ -1,5 +1,7 @@
-// The descriptor of Paddle Lite. shim/modules/paddle-lite.cc reads the options that it sends.
+// The descriptor of Paddle Lite. shim/backends/paddle-lite/ reads the options that it sends.
+
 import { checkFields, oneOf } from "../../../base/check.ts";
+import { onDemand } from "../../../base/on-demand.ts";
 import type { BackendDescriptor, LoadPlan, LoadSettings } from "../descriptor.ts";
 import { checkPrecision, devicesFor, pairsOf, unsupported } from "../planning.ts";
 
@@ -31,13 +33,11 @@ function plan(settings: LoadSettings<PaddleLiteOptions>): LoadPlan {
   return { attempts, inMemory: [true] };
 }
 
-export const paddleLite: BackendDescriptor<PaddleLiteOptions> = {
-  name: "paddle-lite",
+export const descriptor: BackendDescriptor<PaddleLiteOptions> = {
   title: "Paddle Lite",
-  module: true,
   libraryPattern: /^libpaddle_(light|full)_api_shared\.so$/,
-  systemNames: ["libpaddle_light_api_shared.so", "libpaddle_full_api_shared.so"],
-  isInstallable: true,
+  libraries: ["libpaddle_light_api_shared.so", "libpaddle_full_api_shared.so"],
+  recipes: onDemand(import.meta.url, () => require("./recipes.ts").recipes),
   isFragile: true,
   takesAnyMemory: true,
   checkOptions: (value) => checkFields<PaddleLiteOptions>(value, "paddle-lite", { powerMode: oneOf(POWER_MODES) }),

@@ -1,7 +1,9 @@
-// The descriptor of Paddle Inference. shim/modules/paddle.cc reads the options that it sends.
+// The descriptor of Paddle Inference. shim/backends/paddle/ reads the options that it sends.
+
 import { fs, path } from "../../../base/builtins.ts";
 import { between, checkBoolean, checkFields } from "../../../base/check.ts";
 import { TenonError } from "../../../base/error.ts";
+import { onDemand } from "../../../base/on-demand.ts";
 import type { BackendDescriptor, LoadPlan, LoadSettings, Pairs } from "../descriptor.ts";
 import { attemptsOn, checkPrecision, pairsOf, repeated, unsupported } from "../planning.ts";
 import { inputsThatMayBeEmpty, isRightOnOneDnn, oneDnnGuards } from "./guards.ts";
@@ -95,13 +97,11 @@ function plan(settings: LoadSettings<PaddleOptions>): LoadPlan {
   };
 }
 
-export const paddle: BackendDescriptor<PaddleOptions> = {
-  name: "paddle",
+export const descriptor: BackendDescriptor<PaddleOptions> = {
   title: "Paddle Inference",
-  module: true,
   libraryPattern: /^libpaddle_inference\.so$/,
-  systemNames: ["libpaddle_inference.so"],
-  isInstallable: true,
+  libraries: ["libpaddle_inference.so"],
+  recipes: onDemand(import.meta.url, () => require("./recipes.ts").recipes),
   // Paddle can crash on an input so small that a tensor inside is empty, and `resizeInput` allows that of any model.
   isFragile: true,
   takesAnyMemory: true,

@@ -1,12 +1,22 @@
 // The descriptor of Qualcomm's QNN. shim/backends/qnn/ reads the options that it sends.
+
 import { invalid, TenonError } from "../../../base/error.ts";
+import { onDemand } from "../../../base/on-demand.ts";
 import type { BackendDescriptor, DeviceInfo, LoadPlan, LoadSettings, Pairs } from "../descriptor.ts";
 import { checkPrecision, devicesFor, pairsOf, unsupported } from "../planning.ts";
+import { arrangeSdks, qnnBuildIdBeside, type Sdk, sdkFolders, skelEnvironment } from "../qualcomm-sdk.ts";
 import { findDamage } from "../search.ts";
 import { checkQnnOptions, PERFORMANCE_MODES, type QnnOptions, readExtensionConfig } from "./options.ts";
-import { arrangeSdks, QNN_SDK, sdkFolders, skelEnvironment } from "./sdk.ts";
 
 type Settings = LoadSettings<QnnOptions>;
+
+const QNN_SDK: Sdk = {
+  variable: "QNN_SDK_ROOT",
+  home: "/opt/qcom/aistack/qnn",
+  skel: /^libQnnHtp.*Skel\.so$/,
+  // The second is that of the package that `tenon install` took it from.
+  versionsOf: (library) => [qnnBuildIdBeside(library), /\/qnn-([\d.]+)-[^/]*\/[^/]+$/.exec(library)?.[1]],
+};
 
 const HTP_OPTIONS = [
   "performanceMode",
@@ -103,14 +113,13 @@ function plan(settings: Settings): LoadPlan {
   };
 }
 
-export const qnn: BackendDescriptor<QnnOptions> = {
-  name: "qnn",
+export const descriptor: BackendDescriptor<QnnOptions> = {
   title: "QNN",
   libraryPattern: /^libQnnSystem\.so$/,
-  systemNames: ["libQnnSystem.so"],
+  libraries: ["libQnnSystem.so"],
   sdkFolders: () => sdkFolders(QNN_SDK),
   arrange: (candidates, { version }) => arrangeSdks(QNN_SDK, candidates, version),
-  isInstallable: true,
+  recipes: onDemand(import.meta.url, () => require("./recipes.ts").recipes),
   environment: (library) => skelEnvironment(QNN_SDK, library),
   checkOptions: checkQnnOptions,
   plan,

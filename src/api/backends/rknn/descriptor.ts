@@ -1,8 +1,10 @@
 // The descriptor of Rockchip's RKNN. shim/backends/rknn/ reads the options that it sends.
+
 import { between, checkBoolean, checkFields, checkText, isRecord, listOf, oneOf } from "../../../base/check.ts";
 import { show } from "../../../base/error.ts";
 import type { BackendDescriptor, LoadPlan, LoadSettings, Pairs } from "../descriptor.ts";
 import { checkPrecision, devicesFor, pairsOf, unsupported } from "../planning.ts";
+import { inspectRknn } from "./board.ts";
 
 const INPUT_TYPES = ["uint8", "float32", "stored"] as const;
 const ALL_CORES = 0xffff;
@@ -79,11 +81,12 @@ function explain(message: string): string | undefined {
   return undefined;
 }
 
-export const rknn: BackendDescriptor<RknnOptions> = {
-  name: "rknn",
+export const descriptor: BackendDescriptor<RknnOptions> = {
   title: "RKNN",
   libraryPattern: /^librknnrt\.so(\.\d+)*$/,
-  systemNames: ["librknnrt.so"],
+  libraries: ["librknnrt.so"],
+  isUnproven: true,
+  inspectBoard: inspectRknn,
   checkOptions: (value) =>
     checkFields<RknnOptions>(value, "rknn", {
       cores: (cores, what) =>
@@ -91,6 +94,8 @@ export const rknn: BackendDescriptor<RknnOptions> = {
       inputType: checkInputType,
       zeroCopy: checkBoolean,
     }),
+  // RKNN would otherwise apply the model's mean and deviation to values that have had them.
+  withoutPreprocessing: { inputType: "stored" },
   plan,
   explain,
 };

@@ -1,8 +1,9 @@
 // What stops SNPE from reaching a Qualcomm board's DSP or GPU. The device nodes are those that FastRPC opens.
 import { basename, dirname } from "node:path";
 import { Board, checkCompanion, type Finding, type Inspection } from "../board.ts";
-import { listedSkelFolders, ownSkelFolders, SNPE_SDK } from "../qnn/sdk.ts";
+import { listedSkelFolders, ownSkelFolders } from "../qualcomm-sdk.ts";
 import type { Runtime } from "../runtime.ts";
+import { SNPE_SDK } from "./sdk.ts";
 
 const DSP_NODES = /^(fastrpc-cdsp(-secure)?|adsprpc-smd(-secure)?)$/;
 const MEMORY_NODES = ["/dev/dma_heap/system", "/dev/ion"];

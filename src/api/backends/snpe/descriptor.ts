@@ -1,4 +1,5 @@
 // The descriptor of Qualcomm's SNPE 2. shim/backends/snpe/ reads the options that it sends.
+
 import { type Check, checkFields, checkText, listOf, oneOf } from "../../../base/check.ts";
 import { invalid, show, showAll, TenonError } from "../../../base/error.ts";
 import type {
@@ -11,7 +12,9 @@ import type {
   Pairs,
 } from "../descriptor.ts";
 import { checkPrecision, pairsOf, unsupported } from "../planning.ts";
-import { arrangeSdks, SNPE_SDK, sdkFolders, skelEnvironment } from "../qnn/sdk.ts";
+import { arrangeSdks, sdkFolders, skelEnvironment } from "../qualcomm-sdk.ts";
+import { inspectSnpe } from "./board.ts";
+import { SNPE_SDK } from "./sdk.ts";
 
 const PROFILES = {
   burst: 5,
@@ -146,14 +149,15 @@ function plan(settings: Settings): LoadPlan {
   return { attempts: ordersToTry(settings).map((order) => attemptOn(order, settings)), inMemory: [true] };
 }
 
-export const snpe: BackendDescriptor<SnpeOptions> = {
-  name: "snpe",
+export const descriptor: BackendDescriptor<SnpeOptions> = {
   title: "SNPE",
   libraryPattern: /^libSNPE\.so(\.\d+)*$/,
-  systemNames: ["libSNPE.so"],
+  libraries: ["libSNPE.so"],
   sdkFolders: () => sdkFolders(SNPE_SDK),
   arrange: (candidates, { version }) => arrangeSdks(SNPE_SDK, candidates, version),
   environment: (library) => skelEnvironment(SNPE_SDK, library),
+  isUnproven: true,
+  inspectBoard: inspectSnpe,
   checkOptions,
   plan,
 };

@@ -1,6 +1,8 @@
 // The descriptor of LiteRT and of classic TensorFlow Lite. shim/backends/tflite/ reads the options that it sends.
+
 import { path } from "../../../base/builtins.ts";
 import { checkBoolean, checkFields, checkPath, oneOf } from "../../../base/check.ts";
+import { onDemand } from "../../../base/on-demand.ts";
 import type { BackendDescriptor, LoadPlan, LoadSettings, Pairs } from "../descriptor.ts";
 import { attemptsOn, checkPrecision, pairsOf, unsupported } from "../planning.ts";
 
@@ -81,12 +83,11 @@ function plan(settings: Settings): LoadPlan {
   return { attempts: [{ device: devices[0], options: [...optionsFor(CPU), ...pairs] }], inMemory: [true] };
 }
 
-export const tflite: BackendDescriptor<TfliteOptions> = {
-  name: "tflite",
+export const descriptor: BackendDescriptor<TfliteOptions> = {
   title: "LiteRT",
   libraryPattern: /^lib(LiteRt|tensorflowlite_c)(\.so(\.\d+)*|(\.\d+)*\.dylib)$/,
-  systemNames: ["libLiteRt.so", "libtensorflowlite_c.so"],
-  isInstallable: true,
+  libraries: ["libLiteRt.so", "libtensorflowlite_c.so"],
+  recipes: onDemand(import.meta.url, () => require("./recipes.ts").recipes),
   takesDelegates: true,
   checkOptions: (value) =>
     checkFields<TfliteOptions>(value, "tflite", {

@@ -1,4 +1,4 @@
-// The descriptor of TNN. shim/modules/tnn.cc reads the options that it sends.
+// The descriptor of TNN. shim/backends/tnn/ reads the options that it sends.
 import { checkBoolean, checkFields, checkPath } from "../../../base/check.ts";
 import { show, TenonError } from "../../../base/error.ts";
 import { decodeText } from "../../../base/text.ts";
@@ -84,13 +84,11 @@ function plan(settings: LoadSettings<TnnOptions>): LoadPlan {
   };
 }
 
-export const tnn: BackendDescriptor<TnnOptions> = {
-  name: "tnn",
+export const descriptor: BackendDescriptor<TnnOptions> = {
   title: "TNN",
-  module: true,
   isFragile: true,
   libraryPattern: /^libTNN\.so(\.\d+)*$/,
-  systemNames: ["libTNN.so.0", "libTNN.so"],
+  libraries: ["libTNN.so.0", "libTNN.so"],
   checkOptions: (value) => checkFields<TnnOptions>(value, "tnn", { cacheFolder: checkPath, tuneKernels: checkBoolean }),
   plan,
 };

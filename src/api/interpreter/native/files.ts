@@ -4,7 +4,7 @@ import { about, invalid, showAll, TenonError } from "../../../base/error.ts";
 import type { Task } from "../../../base/task.ts";
 import type { Block } from "../../../ffi/block.ts";
 import type { Session } from "../../../ffi/session.ts";
-import type { BackendDescriptor, LoadPlan, Pairs } from "../../backends/descriptor.ts";
+import type { Backend, LoadPlan, Pairs } from "../../backends/descriptor.ts";
 import type { ModelParts } from "../../model/model.ts";
 import type { OnnxOutline } from "../../model/onnx-file.ts";
 import { checkFileSize, readPieces, type Source } from "../../model/source.ts";
@@ -27,7 +27,7 @@ function nameOfSecondFile(referenced: string[]): string {
   );
 }
 
-function missingFiles({ label, path }: Source, names: string[], { takesExternalData }: BackendDescriptor): TenonError {
+function missingFiles({ label, path }: Source, names: string[], { takesExternalData }: Backend): TenonError {
   const advice = takesExternalData
     ? "Give that as a Model's externalData, or as the second file of a pair"
     : path
@@ -58,7 +58,7 @@ export class ModelFiles {
     [source, second]: readonly Source[],
     externalData: ModelParts["externalData"],
     outline: OnnxOutline | undefined,
-    backend: BackendDescriptor,
+    backend: Backend,
     plan: LoadPlan,
   ): Task<void> {
     const { inMemory = [], inspect } = plan;

@@ -9,12 +9,13 @@ import type { Session } from "../../../ffi/session.ts";
 import { openShim, shim } from "../../../ffi/shim.ts";
 import { prepareToWake } from "../../../ffi/wake.ts";
 import { chooseBackend, noneOpened, shortlist } from "../../backends/choice.ts";
-import type { BackendDescriptor, DeviceInfo, LoadPlan } from "../../backends/descriptor.ts";
+import type { Backend, DeviceInfo, LoadPlan } from "../../backends/descriptor.ts";
+import { allBackends } from "../../backends/registry.ts";
 import { isAbsence, openRuntime, type Runtime } from "../../backends/runtime.ts";
 import { Delegates, type Delegation, isAboutDelegate } from "../../delegates/delegation.ts";
-import { decrypt, isEncrypted } from "../../model/container.ts";
+import { container, isEncrypted } from "../../model/encryption.ts";
 import { resolveFolder } from "../../model/folder.ts";
-import { detectFormat, type Format } from "../../model/format.ts";
+import { detectFormat, type Format, TASK_BUNDLE } from "../../model/format.ts";
 import type { ModelParts } from "../../model/model.ts";
 import type { OnnxOutline } from "../../model/onnx-file.ts";
 import { openSource, type Source } from "../../model/source.ts";
@@ -32,7 +33,7 @@ export interface Opened {
 }
 
 export interface Initialised {
-  readonly backend: BackendDescriptor;
+  readonly backend: Backend;
   readonly format: Format;
   readonly session: Session;
   readonly runtime: Runtime;
@@ -50,7 +51,7 @@ export function* openFirst(parts: ModelParts, { key, config }: CheckedConfig, si
   const model = yield* resolveFolder(parts, config.backend, signal);
   const source = yield* openSource(model.files[0], signal);
   if (!key && !isEncrypted(source)) return { source, model };
-  const plain = yield* decrypt(source, key, "key");
+  const plain = yield* container().decrypt(source, key, "key");
   const files = model.files[1] ? [plain.files[0], model.files[1]] : plain.files;
   return {
     source: yield* openSource(files[0], signal),
@@ -67,7 +68,7 @@ function* openWeights(
   const second = yield* openSecond(model, source, initialised.format, signal);
   if (subKey && !second) throw invalid(`A subKey was given, but ${source.label} has no second file`);
   if (!second || !(subKey || isEncrypted(second))) return second;
-  return yield* openSource((yield* decrypt(second, subKey ?? key, "subKey")).files[0], signal);
+  return yield* openSource((yield* container().decrypt(second, subKey ?? key, "subKey")).files[0], signal);
 }
 
 /** Chooses the backend, and opens its library. */
@@ -75,7 +76,7 @@ export function* initialise(model: ModelParts, checked: CheckedConfig, signal: A
   const { config, backendOptions } = checked;
   const opened = yield* openFirst(model, checked, signal);
   const { head, label } = opened.source;
-  if (detectFormat(head, label, config.backend)?.id === "task") yield* refuseTaskBundle(opened.source);
+  if (detectFormat(head, label, config.backend) === TASK_BUNDLE) yield* refuseTaskBundle(opened.source);
   const choice = chooseBackend(head, label, config.backend);
   choice.backend.checkFile?.(opened.source);
   const list = shortlist(choice, config, backendOptions);
@@ -99,7 +100,7 @@ export function* initialise(model: ModelParts, checked: CheckedConfig, signal: A
 
 /** Opens a session, and in it the backend's library. */
 export function* startSession(
-  backend: BackendDescriptor,
+  backend: Backend,
   { config, backendOptions, remote, managed }: CheckedConfig,
   isolates: boolean,
   signal: AbortSignal,
@@ -130,7 +131,7 @@ function threadLimit(instances = 1): number | undefined {
   return allowed < shim().tenon_online_cpus() ? allowed : undefined;
 }
 
-function explained(error: unknown, backend: BackendDescriptor): string {
+function explained(error: unknown, backend: Backend): string {
   const message = messageOf(error).trim();
   const meaning = backend.explain?.(message);
   return meaning ? `${meaning}. ${backend.title} says: ${message}` : message;
@@ -151,9 +152,14 @@ function checkWritesNothing({ attempts }: LoadPlan): void {
   );
 }
 
-function* findDelegates(backend: BackendDescriptor, checked: CheckedConfig): Task<Delegates> {
-  if (!backend.takesDelegates && checked.delegates.some(({ isAutomatic }) => !isAutomatic))
-    throw new TenonError("UNSUPPORTED", `${backend.title} takes no delegates; they are for the tflite backend`);
+function* findDelegates(backend: Backend, checked: CheckedConfig): Task<Delegates> {
+  if (!backend.takesDelegates && checked.delegates.some(({ isAutomatic }) => !isAutomatic)) {
+    const takers = allBackends().flatMap(({ name, takesDelegates }) => (takesDelegates ? name : []));
+    throw new TenonError(
+      "UNSUPPORTED",
+      `${backend.title} takes no delegates; they are for the ${takers.join(" or ")} backend`,
+    );
+  }
   const delegates = new Delegates(backend.takesDelegates ? checked.delegates : [], checked.config.accelerator);
   // Asking what a delegate has must not take a second slot of a shared service.
   yield* delegates.find((name) => openSession(name, checked.remote && { timeout: checked.remote.timeout }));

@@ -6,7 +6,8 @@ import { flushLog, noteLog } from "../../../base/log.ts";
 import { runTask, runTaskSync, type Task } from "../../../base/task.ts";
 import { CLOSE, CONTROL } from "../../../ffi/abi.ts";
 import type { Session } from "../../../ffi/session.ts";
-import type { Accelerator, BackendName, DeviceInfo, Pairs } from "../../backends/descriptor.ts";
+import type { Accelerator, DeviceInfo, Pairs } from "../../backends/descriptor.ts";
+import type { BackendOptions } from "../../backends/list.ts";
 import type { Delegation } from "../../delegates/delegation.ts";
 import type { GraphInfo } from "../../model/info.ts";
 import type { ModelParts } from "../../model/model.ts";
@@ -15,7 +16,7 @@ import { Contents } from "../../tensor/contents.ts";
 import type { TypedArray } from "../../tensor/dtype.ts";
 import type { Tensor } from "../../tensor/tensor.ts";
 import type { BoundTensors, Store } from "../bound.ts";
-import type { BackendOptions, CheckedConfig } from "../config.ts";
+import type { CheckedConfig } from "../config.ts";
 import { holdRequest } from "../hold.ts";
 import { type Port, Ports } from "../ports.ts";
 import { assignPreparers } from "../prepared.ts";
@@ -30,7 +31,7 @@ import { BoundTransfer, RequestTransfer } from "./transfer.ts";
 
 /** Where a model runs on this machine. */
 export interface NativePlacement extends Omit<Placement, "url"> {
-  readonly backend: BackendName | keyof BackendOptions;
+  readonly backend: keyof BackendOptions;
   readonly accelerator: Accelerator;
 }
 
@@ -353,7 +354,7 @@ export class NativeRunner implements Runner {
       ...(keeper && { stateful: true }),
     };
     const placement: NativePlacement = {
-      backend: backend.name as BackendName,
+      backend: backend.name as keyof BackendOptions,
       version: runtime.version,
       library: runtime.library,
       // One device can go by two names, as Qualcomm's "dsp" and "npu" do.

@@ -4,13 +4,19 @@ import { os, path } from "../../../base/builtins.ts";
 import { HUNG_AFTER_MS } from "../../../base/cancellation.ts";
 import { between, checkFields, checkPath, LONGEST_TIMEOUT } from "../../../base/check.ts";
 import { about, invalid } from "../../../base/error.ts";
+import { onDemand } from "../../../base/on-demand.ts";
 import type { Task } from "../../../base/task.ts";
-import { IsolatedSession } from "../../../ffi/isolated-session.ts";
 import { LocalSession } from "../../../ffi/local-session.ts";
-import { RemoteSession } from "../../../ffi/remote-session.ts";
 import type { Session } from "../../../ffi/session.ts";
 import { findLauncher } from "../../../ffi/shim.ts";
-import type { BackendDescriptor } from "../../backends/descriptor.ts";
+import type { Backend } from "../../backends/descriptor.ts";
+
+const remoteSessions = onDemand<typeof import("../../../ffi/remote-session.ts")>(import.meta.url, () =>
+  require("../../../ffi/remote-session.ts"),
+);
+const isolatedSessions = onDemand<typeof import("../../../ffi/isolated-session.ts")>(import.meta.url, () =>
+  require("../../../ffi/isolated-session.ts"),
+);
 
 /** A Unix socket's address holds this much on macOS; Linux takes four more. */
 const LONGEST_SOCKET_PATH = 103;
@@ -46,14 +52,18 @@ export function checkRemoteOptions(value: unknown): RemoteOptions {
 export function* openSession(backend: string, remote: RemoteOptions | undefined): Task<Session> {
   if (!remote) return new LocalSession(backend);
   const address = remote.socket ? { socket: remote.socket as string } : { launcher: yield* findLauncher() };
-  return yield* RemoteSession.open(backend, address, remote.timeout ?? Number.POSITIVE_INFINITY);
+  return yield* remoteSessions().RemoteSession.open(backend, address, remote.timeout ?? Number.POSITIVE_INFINITY);
 }
 
 /** Opens a session for a model that is moved out of this process unasked. */
-export function* openIsolatedSession({ name, title }: BackendDescriptor): Task<Session> {
+export function* openIsolatedSession({ name, title }: Backend): Task<Session> {
   try {
-    const remote = yield* RemoteSession.open(name, { launcher: yield* findLauncher() }, Number.POSITIVE_INFINITY);
-    return new IsolatedSession(remote, title, HUNG_AFTER_MS);
+    const remote = yield* remoteSessions().RemoteSession.open(
+      name,
+      { launcher: yield* findLauncher() },
+      Number.POSITIVE_INFINITY,
+    );
+    return new (isolatedSessions().IsolatedSession)(remote, title, HUNG_AFTER_MS);
   } catch (error) {
     throw about(`${title} can crash, so it needs a process of its own, unless implementation is "local"`, error);
   }

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { bridgeMindSpore } from "../../../../src/api/install/wrappers.ts";
+import { buildBridge } from "../../../../src/api/backends/mindspore/recipes.ts";
 import { platformName } from "../../../../src/base/places.ts";
 import { runTask } from "../../../../src/base/task.ts";
 import { Interpreter, Tensor } from "../../../../src/mod.ts";
@@ -66,7 +66,7 @@ testWith(["mindspore"], "MindSpore runs under OpenHarmony's prefix too", async (
   mkdirSync(folder);
   for (const name of readdirSync(installed))
     if (name !== "libmindspore-lite.so") symlinkSync(join(installed, name), join(folder, name));
-  await runTask(bridgeMindSpore({ platform: platformName(), folder, announce() {} }, "harmony", "OH_AI_"));
+  await runTask(buildBridge({ platform: platformName(), folder, announce() {} }, "harmony", "OH_AI_"));
   assert.equal(
     (await assertRuns(ROWS.mindspore, undefined, { libraryPath: folder, mindspore: { affinity: "none" } })).placement
       .version,

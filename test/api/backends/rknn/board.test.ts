@@ -1,8 +1,8 @@
 // What `tenon backends` reports of a Rockchip board, on made-up root folders.
 import assert from "node:assert/strict";
 import { Board } from "../../../../src/api/backends/board.ts";
-import { describeFinding } from "../../../../src/api/backends/boards/inspect.ts";
 import { inspectRknn } from "../../../../src/api/backends/rknn/board.ts";
+import { describeFinding } from "../../../../src/cli/boards.ts";
 import { folderWith } from "../../../support/process.ts";
 import { test } from "../../../support/test.ts";
 

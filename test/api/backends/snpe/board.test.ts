@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { Board } from "../../../../src/api/backends/board.ts";
-import { describeFinding } from "../../../../src/api/backends/boards/inspect.ts";
 import { inspectSnpe } from "../../../../src/api/backends/snpe/board.ts";
+import { describeFinding } from "../../../../src/cli/boards.ts";
 import { folderWith } from "../../../support/process.ts";
 import { test } from "../../../support/test.ts";
 

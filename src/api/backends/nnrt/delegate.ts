@@ -1,15 +1,14 @@
 // The provider of our own delegate, for OpenHarmony's NNRt. shim/delegate/plugin.c reads the options that it sends.
-import { between, checkBoolean, checkFields, checkPath, checkText, oneOf } from "../../base/check.ts";
-import { invalid, show, showAll, TenonError } from "../../base/error.ts";
-import type { Task } from "../../base/task.ts";
-import { compiledModule, NNRT_DELEGATE } from "../../ffi/compile.ts";
-import { findPrebuilt } from "../../ffi/prebuilt.ts";
-import type { Session } from "../../ffi/session.ts";
-import type { Accelerator } from "../backends/descriptor.ts";
-import { nnrt } from "../backends/nnrt/descriptor.ts";
-import { pairsOf } from "../backends/planning.ts";
-import { openRuntime, type Runtime } from "../backends/runtime.ts";
-import type { Provider } from "./providers.ts";
+import { between, checkBoolean, checkFields, checkPath, checkText, oneOf } from "../../../base/check.ts";
+import { invalid, show, showAll, TenonError } from "../../../base/error.ts";
+import type { Task } from "../../../base/task.ts";
+import { compiledModule, NNRT_DELEGATE } from "../../../ffi/compile.ts";
+import { findPrebuilt } from "../../../ffi/prebuilt.ts";
+import type { Session } from "../../../ffi/session.ts";
+import type { Accelerator, DelegateLocator } from "../descriptor.ts";
+import { pairsOf } from "../planning.ts";
+import { backendNamed } from "../registry.ts";
+import { openRuntime, type Runtime } from "../runtime.ts";
 
 /** The options of the delegate "nnrt". One that the device lacks fails the load. */
 export interface NnrtDelegateOptions {
@@ -56,7 +55,7 @@ function* findNnrt(
   accelerator: Accelerator | undefined,
 ): Task<Runtime> {
   try {
-    const runtime = yield* openRuntime(session, nnrt, libraryPath);
+    const runtime = yield* openRuntime(session, backendNamed("nnrt"), libraryPath);
     const { devices } = runtime;
     if (devices.some((device) => (accelerator ?? device.accelerator) === device.accelerator)) return runtime;
     const names = showAll(devices.map(({ name }) => name));
@@ -71,27 +70,23 @@ export function* nnrtDelegateLibrary(): Task<string> {
   return findPrebuilt(NNRT_DELEGATE) ?? (yield* compiledModule(NNRT_DELEGATE));
 }
 
-export const nnrtProvider: Provider = {
-  name: "nnrt",
-  rank: 0,
-  configure(value) {
-    const options = checkOptions(value);
-    return function* (accelerator, openSession) {
-      const { library } = yield* findNnrt(yield* openSession(nnrt.name), options.libraryPath, accelerator);
-      return {
-        library: yield* nnrtDelegateLibrary(),
-        options: pairsOf({
-          library,
-          device: options.device ?? accelerator,
-          performance: options.performanceMode,
-          priority: options.priority,
-          enable_fp16: options.float16,
-          cache_dir: options.cacheFolder,
-          model_token: options.cacheToken,
-          max_delegate_num: options.maxPartitions,
-          allow_dynamic_dimensions: options.dynamicDimensions,
-        }),
-      };
+export function configure(value: unknown): DelegateLocator {
+  const options = checkOptions(value);
+  return function* (accelerator, openSession) {
+    const { library } = yield* findNnrt(yield* openSession("nnrt"), options.libraryPath, accelerator);
+    return {
+      library: yield* nnrtDelegateLibrary(),
+      options: pairsOf({
+        library,
+        device: options.device ?? accelerator,
+        performance: options.performanceMode,
+        priority: options.priority,
+        enable_fp16: options.float16,
+        cache_dir: options.cacheFolder,
+        model_token: options.cacheToken,
+        max_delegate_num: options.maxPartitions,
+        allow_dynamic_dimensions: options.dynamicDimensions,
+      }),
     };
-  },
-};
+  };
+}

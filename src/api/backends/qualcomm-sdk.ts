@@ -1,9 +1,9 @@
 // Finds QNN's and SNPE's SDKs, their versions and their skel libraries without loading any, since a process can have
 // only one of each.
-import { fs, path } from "../../../base/builtins.ts";
-import { byVersion, type Candidate, foldersIn } from "../search.ts";
+import { fs, path } from "../../base/builtins.ts";
+import { byVersion, type Candidate, foldersIn } from "./search.ts";
 
-/** What differs between the two. Qualcomm's QAIRT SDK has both. */
+/** This is what differs between the two. Qualcomm's QAIRT SDK has both. */
 export interface Sdk {
   /** These two are for an SDK that has only this one. */
   readonly variable: string;
@@ -27,7 +27,7 @@ const USUAL_SKEL_FOLDERS = [
 const buildIds = new Map<string, string | undefined>();
 
 /** A library holds its build id, such as v2.51.0.260929181845. SNPE reports its own without the "v". */
-function buildIdIn(library: string): string | undefined {
+export function buildIdIn(library: string): string | undefined {
   if (!buildIds.has(library) && fs().existsSync(library)) {
     const text = fs().readFileSync(library, "latin1");
     buildIds.set(library, (/v(2\.\d+\.\d+\.\d{6,})/.exec(text) ?? /\b(2\.\d+\.\d+\.\d{12})/.exec(text))?.[1]);
@@ -36,30 +36,11 @@ function buildIdIn(library: string): string | undefined {
 }
 
 /** Each of QNN's devices has a library. The HTP's can be by far the largest. */
-function qnnBuildIdBeside(library: string): string | undefined {
+export function qnnBuildIdBeside(library: string): string | undefined {
   const files = ["Cpu", "Gpu", "Htp"].map((device) => path().join(path().dirname(library), `libQnn${device}.so`));
   const file = files.find((each) => fs().existsSync(each));
   return file && buildIdIn(file);
 }
-
-export const QNN_SDK: Sdk = {
-  variable: "QNN_SDK_ROOT",
-  home: "/opt/qcom/aistack/qnn",
-  skel: /^libQnnHtp.*Skel\.so$/,
-  // The second is that of the package that `tenon install` took it from.
-  versionsOf: (library) => [qnnBuildIdBeside(library), /\/qnn-([\d.]+)-[^/]*\/[^/]+$/.exec(library)?.[1]],
-};
-
-export const SNPE_SDK: Sdk = {
-  variable: "SNPE_ROOT",
-  home: "/opt/qcom/aistack/snpe",
-  skel: /^libSnpe(Htp|Dsp)V\d+Skel\.so$/,
-  // The second is the name of the SDK's folder, such as 2.22.6.240515 or snpe-2.10.0.4541.
-  versionsOf: (library) => [
-    buildIdIn(library) ?? qnnBuildIdBeside(library),
-    /[/v-](\d+(?:\.\d+){2,3})\/lib\/[^/]+\/[^/]+$/.exec(library)?.[1],
-  ],
-};
 
 export function sdkFolders({ variable, home }: Sdk): string[] {
   const roots = [
