@@ -17,9 +17,9 @@ export function readAt(descriptor: number, target: Uint8Array, position: number)
 }
 
 export function* readFromDisk(descriptor: number, size: number, use: UsePiece): Task<void> {
-  const room = new Uint8Array(new ArrayBuffer(PIECE_BYTES));
+  const buffer = new Uint8Array(new ArrayBuffer(PIECE_BYTES));
   for (let at = 0; at < size; yield* pause()) {
-    const piece = readAt(descriptor, room.subarray(0, Math.min(size - at, PIECE_BYTES)), at);
+    const piece = readAt(descriptor, buffer.subarray(0, Math.min(size - at, PIECE_BYTES)), at);
     use(piece, at);
     at += piece.length;
   }

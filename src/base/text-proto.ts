@@ -45,7 +45,7 @@ export type Message<S> = {
     : Field<ValueOf<S[Name]>>;
 };
 
-/** The schema of a block that can hold anything, none of which is kept. */
+/** The schema of a message that can hold anything, none of which is kept. */
 export const UNREAD: Schema = {};
 
 type Place = Pick<Field, "name" | "line">;
@@ -82,7 +82,7 @@ function editDistance(from: string, to: string): number {
   return above[to.length];
 }
 
-function unknownField({ text, line }: Token, schema: Schema, block: Place | undefined): TenonError {
+function unknownField({ text, line }: Token, schema: Schema, parent: Place | undefined): TenonError {
   const known = Object.keys(schema);
   const distances = known.map((name) =>
     Math.abs(name.length - text.length) > MOST_TYPING_SLIPS
@@ -94,7 +94,7 @@ function unknownField({ text, line }: Token, schema: Schema, block: Place | unde
     least <= Math.min(MOST_TYPING_SLIPS, text.length / 2)
       ? `did you mean ${known[distances.indexOf(least)]}?`
       : `it takes ${known.join(", ") || "none"}`;
-  const owner = block ? `the ${block.name} of line ${block.line}` : "the top level";
+  const owner = parent ? `the ${parent.name} of line ${parent.line}` : "the top level";
   return invalid(`line ${line}: ${owner} has no field ${show(text)}; ${advice}`);
 }
 
@@ -150,7 +150,7 @@ function readBare(tokens: Tokens, type: "bool" | "float" | keyof typeof INTEGER_
   return type.endsWith("64") ? integer : Number(integer);
 }
 
-function skipBlock(tokens: Tokens, place: Place, closer: string): object {
+function skipMessage(tokens: Tokens, place: Place, closer: string): object {
   for (let depth = 1; depth > 0; ) {
     if (tokens.skip("{") || tokens.skip("<")) depth++;
     else if (tokens.skip("}") || tokens.skip(">")) depth--;
@@ -168,7 +168,7 @@ function readValue(tokens: Tokens, type: FieldType, place: Place, depth: number)
   if (!closer) throw fieldError(place, `must be a block in { }, got ${describeToken(tokens.peek())}`);
   if (depth === DEEPEST_NESTING)
     throw fieldError(place, `is nested more than ${DEEPEST_NESTING} blocks deep`, "LIMIT_EXCEEDED");
-  if (type.message === UNREAD) return skipBlock(tokens, place, closer);
+  if (type.message === UNREAD) return skipMessage(tokens, place, closer);
   return readFields(tokens, type.message, { ...place, closer }, depth + 1);
 }
 
@@ -201,19 +201,19 @@ function readField(tokens: Tokens, declared: Schema[string], place: Place, depth
   else if (items.length > 0) fields[place.name] = repeated ? items : items[0];
 }
 
-/** Up to the block's closer or, at the top level, the end. */
-function readFields(tokens: Tokens, schema: Schema, block?: Place & { closer: string }, depth = 0): Fields {
+/** Up to the message's closer or, at the top level, the end. */
+function readFields(tokens: Tokens, schema: Schema, parent?: Place & { closer: string }, depth = 0): Fields {
   const fields: Fields = Object.create(null);
   let previous: string | undefined;
-  while (block ? !tokens.skip(block.closer) : tokens.peek().kind !== "end") {
+  while (parent ? !tokens.skip(parent.closer) : tokens.peek().kind !== "end") {
     const token = tokens.take();
-    if (block && token.kind === "end") throw fieldError(block, `has no closing "${block.closer}"`);
+    if (parent && token.kind === "end") throw fieldError(parent, `has no closing "${parent.closer}"`);
     if (token.kind !== "word") {
-      const wanted = `a field's name${block ? ` or the "${block.closer}" of ${block.name}` : ""}`;
+      const wanted = `a field's name${parent ? ` or the "${parent.closer}" of ${parent.name}` : ""}`;
       const after = previous ? ` after ${previous}` : "";
       throw invalid(`line ${token.line}: expected ${wanted}${after}, got ${describeToken(token)}`);
     }
-    if (!Object.hasOwn(schema, token.text)) throw unknownField(token, schema, block);
+    if (!Object.hasOwn(schema, token.text)) throw unknownField(token, schema, parent);
     readField(tokens, schema[token.text], { name: token.text, line: token.line }, depth, fields);
     if (!tokens.skip(",")) tokens.skip(";");
     previous = token.text;
@@ -221,7 +221,7 @@ function readFields(tokens: Tokens, schema: Schema, block?: Place & { closer: st
   return fields;
 }
 
-/** Takes linear time. More than 1 MiB, or blocks more than 100 deep, is LIMIT_EXCEEDED. */
+/** Takes linear time. More than 1 MiB, or messages more than 100 deep, is LIMIT_EXCEEDED. */
 export function readTextProto<const S extends Schema>(source: string | Uint8Array, schema: S): Message<S> {
   if (typeof source !== "string" && !(source instanceof Uint8Array))
     throw invalid(`A config must be a string or a Uint8Array, got ${show(source)}`);

@@ -131,39 +131,43 @@ function compareOutputs(got: Result[], wanted: Result[], tolerance: number) {
 export async function compareModels(model: Interpreter, reference: Interpreter, flags: FlagValues, tolerance: number) {
   const [tensors, feeds] = feedReference(model, reference, flags);
   const wanted = await resultsOf(reference);
-  const feedModel = (plan: Arrangement[]) => {
+  const feedModel = (arrangements: Arrangement[]) => {
     for (const [at, { input, tensor }] of feeds.entries())
-      model.setInput(at, inTypeOf(arranged(tensor, plan[at], input), input));
+      model.setInput(at, inTypeOf(arranged(tensor, arrangements[at], input), input));
   };
-  const plans = (["as it is", "channels last", "channels first"] as const).map((how) =>
+  const candidates = (["as it is", "channels last", "channels first"] as const).map((how) =>
     feeds.map(({ ways }) => (ways.includes(how) ? how : ways[0])),
   );
   const failures: unknown[] = [];
-  const attempt = async (plan: Arrangement[]) => {
+  const attempt = async (arrangements: Arrangement[]) => {
     try {
-      feedModel(plan);
+      feedModel(arrangements);
       const found = compareOutputs(await resultsOf(model), wanted, tolerance);
       const worst = Math.max(0, ...found.outputs.map(({ relativeError }) => relativeError));
-      return { plan, found, relativeError: Number.isNaN(worst) ? Number.MAX_VALUE : Math.min(worst, Number.MAX_VALUE) };
+      return {
+        arrangements,
+        found,
+        relativeError: Number.isNaN(worst) ? Number.MAX_VALUE : Math.min(worst, Number.MAX_VALUE),
+      };
     } catch (error) {
       // An input with open dimensions can fit in a layout that the model cannot run.
       failures.push(error);
-      return { plan, relativeError: Number.POSITIVE_INFINITY };
+      return { arrangements, relativeError: Number.POSITIVE_INFINITY };
     }
   };
   const outcomes: Awaited<ReturnType<typeof attempt>>[] = [];
-  for (const plan of new Map(plans.map((plan) => [String(plan), plan])).values())
-    if (!outcomes.some(({ relativeError }) => relativeError <= tolerance)) outcomes.push(await attempt(plan));
+  for (const arrangements of new Map(candidates.map((arrangements) => [String(arrangements), arrangements])).values())
+    if (!outcomes.some(({ relativeError }) => relativeError <= tolerance)) outcomes.push(await attempt(arrangements));
   const best = bestOf(outcomes, (outcome) => outcome, tolerance);
   if (!best?.found) throw failures[0];
-  feedModel(best.plan);
+  feedModel(best.arrangements);
   const { outputs, missing } = best.found;
   return {
     agree: missing.length === 0 && outputs.every(({ agrees }) => agrees),
     inputs: feeds.map(({ input, original }, at) => ({
       name: input.name,
       reference: original.name,
-      arrangement: best.plan[at],
+      arrangement: best.arrangements[at],
     })),
     outputs,
     missing,

@@ -11,10 +11,10 @@ const USUAL_PORT = 8000;
 const USUAL_DRAIN_TIMEOUT = 30_000;
 
 async function addressOf(flags: FlagValues): Promise<string> {
-  const host = ((flags.host as string | undefined) ?? "127.0.0.1").replace(/^\[(.*)]$/, "$1");
-  if (host === "") throw new UsageError("--host cannot be empty; 0.0.0.0 is every interface");
-  const { address } = await lookup(host).catch((error) => {
-    throw invalid(`Cannot find the address of "${host}": ${messageOf(error)}`);
+  const hostname = ((flags.host as string | undefined) ?? "127.0.0.1").replace(/^\[(.*)]$/, "$1");
+  if (hostname === "") throw new UsageError("--host cannot be empty; 0.0.0.0 is every interface");
+  const { address } = await lookup(hostname).catch((error) => {
+    throw invalid(`Cannot find the address of "${hostname}": ${messageOf(error)}`);
   });
   return address;
 }

@@ -39,7 +39,7 @@ class Server {
   readonly #intake: Intake;
   readonly #app = new Hono({ strict: false });
   readonly #responses = new Map<number, number>();
-  #stage: "serving" | "unready" | "refusing" = "serving";
+  #phase: "serving" | "unready" | "refusing" = "serving";
   #accepted = 0;
   #onIdle: (() => void) | undefined;
   #drained: Promise<void> | undefined;
@@ -81,9 +81,9 @@ class Server {
   }
 
   async #drain(delay: number): Promise<void> {
-    this.#stage = "unready";
+    this.#phase = "unready";
     if (delay > 0) await new Promise((resolve) => setTimeout(resolve, delay));
-    this.#stage = "refusing";
+    this.#phase = "refusing";
     if (this.#accepted > 0) await new Promise<void>((resolve) => (this.#onIdle = resolve));
   }
 
@@ -97,7 +97,7 @@ class Server {
   }
 
   #readiness(about: object): Response {
-    const ready = this.#stage === "serving" && this.#manager.isValid();
+    const ready = this.#phase === "serving" && this.#manager.isValid();
     return reply(ready ? 200 : 503, { ...about, ready });
   }
 
@@ -119,7 +119,7 @@ class Server {
   }
 
   async #infer(context: Context): Promise<Response> {
-    if (this.#stage === "refusing") throw stopping();
+    if (this.#phase === "refusing") throw stopping();
     this.#find(context);
     const request = context.req.raw;
     // Some hosts watch the connection only once the signal has been asked for.

@@ -7,7 +7,7 @@ import { DATA_TYPES, type TensorDescription } from "../descriptions/tensor.ts";
 import { Aipp, optionsOf } from "../image/aipp.ts";
 import { FORMATS, layOutFrame } from "../image/frame-format.ts";
 import type { FrameFormat } from "../image/options.ts";
-import { blockSize } from "../image/parameters.ts";
+import { parameterBytes } from "../image/parameters.ts";
 import { byteOffsetOf, bytesOf, copyElements, reinterpret } from "../tensor/arrays.ts";
 import { Contents } from "../tensor/contents.ts";
 import { ARRAY_TYPES, type DType, type NumericDType, type TensorData, type TypedArray } from "../tensor/dtype.ts";
@@ -164,7 +164,7 @@ export function createAippParameters(description: TensorDescription, memory: Ten
   return new AippParameterTensor(
     description,
     "uint8",
-    flatDims(description, memory, count && blockSize(count)),
+    flatDims(description, memory, count && parameterBytes(count)),
     memory,
   );
 }

@@ -28,7 +28,7 @@ export interface EngineOperation {
   readonly models?: readonly ModelDescription[];
 }
 
-/** One stage of a pipeline. Its tensors, where given, replace those that its node describes. */
+/** An engine is one step of a pipeline. Its tensors, where given, replace those that its node describes. */
 export interface EngineDescription extends TensorContract {
   readonly name: string;
   readonly id?: number;

@@ -17,7 +17,7 @@ interface Slot {
   results: readonly unknown[] | undefined;
 }
 
-interface Stage {
+interface Station {
   readonly engine: Engine;
   readonly queues: readonly Token[][];
   readonly targets: readonly { readonly queue: Token[]; readonly size: number }[];
@@ -34,8 +34,8 @@ export class Flow {
   /** The most items that can be inside at once. */
   readonly capacity: number;
   /** In the order in which they get their turn. */
-  readonly #stages: readonly Stage[];
-  readonly #sources: readonly Stage[];
+  readonly #stations: readonly Station[];
+  readonly #sources: readonly Station[];
   readonly #destinations: readonly string[];
   /** Those that wait for room in the sources' queues. */
   readonly #line: Arrival[] = [];
@@ -45,20 +45,20 @@ export class Flow {
 
   /** Each engine comes after all that feed it. */
   constructor(engines: readonly Engine[]) {
-    const targets = new Map<Edge, Stage["targets"][number]>();
+    const targets = new Map<Edge, Station["targets"][number]>();
     for (const { vertex, queueSize } of engines) {
       for (const edge of vertex.inputs) targets.set(edge, { queue: [], size: queueSize });
     }
-    const targetOf = (edge: Edge) => targets.get(edge) as Stage["targets"][number];
-    const stages = engines.map((engine): Stage => {
+    const targetOf = (edge: Edge) => targets.get(edge) as Station["targets"][number];
+    const stations = engines.map((engine): Station => {
       const { inputs, outputs } = engine.vertex;
       const queues = inputs.length === 0 ? [[]] : inputs.map((edge) => targetOf(edge).queue);
       return { engine, queues, targets: outputs.map(targetOf), slots: [] };
     });
-    this.#sources = stages.filter(({ engine }) => engine.vertex.inputs.length === 0);
-    this.#destinations = stages.filter((stage) => stage.targets.length === 0).map(({ engine }) => engine.name);
+    this.#sources = stations.filter(({ engine }) => engine.vertex.inputs.length === 0);
+    this.#destinations = stations.filter((station) => station.targets.length === 0).map(({ engine }) => engine.name);
     // Among equals the later engine goes first, which finishes items before it starts more.
-    this.#stages = stages.toReversed().sort((a, b) => b.engine.priority - a.engine.priority);
+    this.#stations = stations.toReversed().sort((a, b) => b.engine.priority - a.engine.priority);
     this.capacity = engines.reduce((total, { queueSize, width }) => total + queueSize + width, 0);
   }
 
@@ -95,8 +95,8 @@ export class Flow {
     this.#isAdvancing = true;
     for (let hasMoved = true; hasMoved; ) {
       hasMoved = this.#admit();
-      for (const stage of this.#stages) if (this.#passOn(stage)) hasMoved = true;
-      for (const stage of this.#stages) if (this.#start(stage)) hasMoved = true;
+      for (const station of this.#stations) if (this.#passOn(station)) hasMoved = true;
+      for (const station of this.#stations) if (this.#start(station)) hasMoved = true;
     }
     this.#isAdvancing = false;
     if (this.#inside === 0) for (const resolve of this.#onEmpty.splice(0)) resolve();
@@ -112,7 +112,7 @@ export class Flow {
     return true;
   }
 
-  #start({ engine, queues, slots }: Stage): boolean {
+  #start({ engine, queues, slots }: Station): boolean {
     if (slots.length >= engine.width || queues.some((queue) => queue.length === 0)) return false;
     const tokens = queues.map((queue) => queue.shift() as Token);
     const [{ item }] = tokens;
@@ -155,7 +155,7 @@ export class Flow {
     }
   }
 
-  #passOn({ engine, targets, slots }: Stage): boolean {
+  #passOn({ engine, targets, slots }: Station): boolean {
     const results = slots[0]?.results;
     if (!results || targets.some(({ queue, size }) => queue.length >= size)) return false;
     const { item } = slots.shift() as Slot;

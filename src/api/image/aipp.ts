@@ -79,7 +79,7 @@ export class Aipp implements Preprocessor {
   static fromBlock(block: Uint8Array): Aipp {
     const bytes = asBytes(block);
     if (!bytes) throw invalid(`A parameter block must be bytes, got ${show(block)}`);
-    return new Aipp(parameters().readBlock(bytes));
+    return new Aipp(parameters().readParameters(bytes));
   }
 
   /** As they were given, frozen. They are plain data, so they can be stored or sent to a Worker. */
@@ -159,7 +159,7 @@ export class Aipp implements Preprocessor {
   /** Ascend's binary block of dynamic parameters. It rounds min and varReci to float16. */
   toBlock(): Uint8Array {
     const { options, stages } = this.#preparer.converterFor({});
-    return parameters().writeBlock(options, stages);
+    return parameters().writeParameters(options, stages);
   }
 }
 

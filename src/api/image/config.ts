@@ -100,7 +100,7 @@ const MULTI_SHAPE_OP = {
 const CONFIG = { aipp_op: [{ message: AIPP_OP }], multi_shape_op: [{ message: MULTI_SHAPE_OP }] } as const;
 
 type Op = Message<typeof AIPP_OP>;
-type Block = Field<Op>;
+type OpField = Field<Op>;
 type NumberName = {
   [Name in keyof Op]-?: Op[Name] extends Field<number> | readonly Field<number>[] | undefined ? Name : never;
 }[keyof Op];
@@ -161,11 +161,11 @@ function checkGivenOnce(op: Op): void {
   }
 }
 
-function formatOf(block: Block): FrameFormat {
-  const field = block.value.input_format;
+function formatOf(section: OpField): FrameFormat {
+  const field = section.value.input_format;
   const choices = Object.keys(FRAME_FORMATS).join(", ");
   if (!field || field.value === "UNDEFINED")
-    throw fieldError({ ...(field ?? block), name: "input_format" }, `is needed when static: one of ${choices}`);
+    throw fieldError({ ...(field ?? section), name: "input_format" }, `is needed when static: one of ${choices}`);
   const format = FRAME_FORMATS[field.value];
   if (!format) throw fieldError(field, `${field.value} is not supported; it can be ${choices}`, "UNSUPPORTED");
   return format;
@@ -216,9 +216,9 @@ function paddingOf(op: Op): AippItem["padding"] {
 }
 
 /** As in the converter, the numbers of a stage that is switched off are not looked at. */
-function staticOptionsOf(block: Block): AippOptions {
-  const op = block.value;
-  const format = formatOf(block);
+function staticOptionsOf(section: OpField): AippOptions {
+  const op = section.value;
+  const format = formatOf(section);
   checkGivenOnce(op);
   checkUnused(op.rotation_angle, op.single_line_mode, op.cpadding_value);
   if (op.raw_rgbir_to_f16_n?.value !== DEFAULT_RAW_SHIFT) checkUnused(op.raw_rgbir_to_f16_n);
@@ -240,11 +240,11 @@ function staticOptionsOf(block: Block): AippOptions {
   };
 }
 
-function dynamicOptionsOf(block: Block): AippOptions {
-  const field = block.value.max_src_image_size;
+function dynamicOptionsOf(section: OpField): AippOptions {
+  const field = section.value.max_src_image_size;
   if (!field?.value)
     throw fieldError(
-      { ...(field ?? block), name: "max_src_image_size" },
+      { ...(field ?? section), name: "max_src_image_size" },
       "is needed when dynamic, and must be above 0",
     );
   return { dynamic: true, maxFrameBytes: field.value };
@@ -255,21 +255,21 @@ function targetOf(op: Op): Field<string | number> | undefined {
   return op.related_input_name?.value ? op.related_input_name : op.related_input_rank;
 }
 
-function optionsOf(block: Block): AippOptions {
-  const op = block.value;
+function optionsOf(section: OpField): AippOptions {
+  const op = section.value;
   if (!op.aipp_mode || op.aipp_mode.value === "undefined")
-    throw fieldError({ ...(op.aipp_mode ?? block), name: "aipp_mode" }, "is needed: static or dynamic");
+    throw fieldError({ ...(op.aipp_mode ?? section), name: "aipp_mode" }, "is needed: static or dynamic");
   checkUnused(op.support_rotation);
   return withoutAbsent({
-    ...(op.aipp_mode.value === "static" ? staticOptionsOf(block) : dynamicOptionsOf(block)),
+    ...(op.aipp_mode.value === "static" ? staticOptionsOf(section) : dynamicOptionsOf(section)),
     input: targetOf(op)?.value,
     inputEdges: op.input_edge_idx?.map(({ value }) => value),
   });
 }
 
-function checkTogether(blocks: readonly Block[]): void {
-  const targets = blocks.map(({ value, line }) => targetOf(value) ?? { name: "related_input_rank", value: 0, line });
-  const modes = blocks.map(({ value }) => value.aipp_mode as Field<string>);
+function checkTogether(sections: readonly OpField[]): void {
+  const targets = sections.map(({ value, line }) => targetOf(value) ?? { name: "related_input_rank", value: 0, line });
+  const modes = sections.map(({ value }) => value.aipp_mode as Field<string>);
   const otherMode = modes.find(({ value }) => value !== modes[0].value);
   if (otherMode)
     throw fieldError(otherMode, `is ${modes[0].value} on line ${modes[0].line}; a file cannot mix static and dynamic`);
@@ -284,7 +284,7 @@ function checkTogether(blocks: readonly Block[]): void {
 }
 
 /** The Aipp checks these too, but knows no lines. */
-function checkChipNumbers({ value: op }: Block): void {
+function checkChipNumbers({ value: op }: OpField): void {
   const rules = [
     [/^src_image_size/, true, CHIP_RANGES.side],
     [/^(mean|min)_chn/, true, CHIP_RANGES.level],
@@ -301,10 +301,10 @@ function checkChipNumbers({ value: op }: Block): void {
 
 /** One entry for each aipp_op, with the line where it starts. A multi_shape_op is read, and has no effect. */
 export function readAippConfig(source: string | Uint8Array, strict = false): { options: AippOptions; line: number }[] {
-  const blocks = readTextProto(source, CONFIG).aipp_op;
-  if (!blocks) throw invalid("The AIPP config has no aipp_op { } block");
-  const entries = blocks.map((block) => ({ options: optionsOf(block), line: block.line }));
-  checkTogether(blocks);
-  for (const block of blocks) if (strict && block.value.aipp_mode?.value === "static") checkChipNumbers(block);
+  const sections = readTextProto(source, CONFIG).aipp_op;
+  if (!sections) throw invalid("The AIPP config has no aipp_op { } block");
+  const entries = sections.map((section) => ({ options: optionsOf(section), line: section.line }));
+  checkTogether(sections);
+  for (const section of sections) if (strict && section.value.aipp_mode?.value === "static") checkChipNumbers(section);
   return entries;
 }

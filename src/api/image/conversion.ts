@@ -14,7 +14,7 @@ import { MAX_BATCH } from "./check.ts";
 import { channelCounts, colourNumbers } from "./colour.ts";
 import { type Device, type DeviceParameters, deviceParametersOf } from "./device.ts";
 import type { AippOptions } from "./options.ts";
-import { BLOCK_COUNT_AT, blockSize } from "./parameters.ts";
+import { ITEM_COUNT_AT, parameterBytes } from "./parameters.ts";
 import type { Item, Stages } from "./stages.ts";
 
 /** One frame, the frames of a batch end to end, or an array of them. */
@@ -175,7 +175,9 @@ export class Conversion implements JoinableInput, KernelSource {
 
   get length(): number {
     const [count] = this.dims;
-    return this.compiled.parameters ? blockSize(count) + count * OFFSET_BYTES + this.sourceBytes : this.compiled.length;
+    return this.compiled.parameters
+      ? parameterBytes(count) + count * OFFSET_BYTES + this.sourceBytes
+      : this.compiled.length;
   }
 
   /** A device that converts the frames needs none. */
@@ -230,10 +232,10 @@ export class Conversion implements JoinableInput, KernelSource {
     const [count, first] = [records.length, headOf(this.compiled).length];
     this.copySourceTo(bytes.subarray(bytes.length - this.sourceBytes));
     bytes.set(header);
-    bytes[BLOCK_COUNT_AT] = count;
-    const offsets = new BigUint64Array(bytes.buffer, bytes.byteOffset + blockSize(count), count);
+    bytes[ITEM_COUNT_AT] = count;
+    const offsets = new BigUint64Array(bytes.buffer, bytes.byteOffset + parameterBytes(count), count);
     for (let item = 0; item < count; item++) {
-      bytes.set(records[item], blockSize(item));
+      bytes.set(records[item], parameterBytes(item));
       offsets[item] = BigInt(this.compiled.numbers[first + item * ITEM_LENGTH]);
     }
   }

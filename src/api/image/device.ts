@@ -2,7 +2,7 @@
 import { messageOf, TenonError } from "../../base/error.ts";
 import { checkChipRanges, isResized } from "./chip.ts";
 import type { AippOptions } from "./options.ts";
-import { BLOCK_COUNT_AT, blockSize, writeBlock } from "./parameters.ts";
+import { ITEM_COUNT_AT, parameterBytes, writeParameters } from "./parameters.ts";
 import type { Stages } from "./stages.ts";
 
 /** An input with a dynamic AIPP. */
@@ -18,7 +18,7 @@ export interface DeviceParameters {
   readonly records: readonly Uint8Array[];
 }
 
-function blockOrRefusal(options: AippOptions, stages: Stages, label: string): Uint8Array {
+function parametersOrRefusal(options: AippOptions, stages: Stages, label: string): Uint8Array {
   const refuse = (reason: string) => new TenonError("UNSUPPORTED", `${label} is converted on the device${reason}`);
   const resized = stages.items.find(isResized);
   if (resized) {
@@ -29,7 +29,7 @@ function blockOrRefusal(options: AippOptions, stages: Stages, label: string): Ui
   }
   try {
     checkChipRanges(options, stages);
-    return writeBlock(options, stages);
+    return writeParameters(options, stages);
   } catch (error) {
     throw error instanceof TenonError ? refuse(`, which has strict mode's limits. ${messageOf(error)}`) : error;
   }
@@ -37,16 +37,16 @@ function blockOrRefusal(options: AippOptions, stages: Stages, label: string): Ui
 
 /** Throws for what the chip cannot do. An Aipp with one item has it repeated up to `count`. */
 export function deviceParametersOf(options: AippOptions, stages: Stages, device: Device, count = 1): DeviceParameters {
-  const block = blockOrRefusal(options, stages, device.label);
+  const bytes = parametersOrRefusal(options, stages, device.label);
   const { frame, items } = stages;
   if (frame.bytes > device.largestFrame)
     throw new TenonError(
       "LIMIT_EXCEEDED",
       `${device.label} takes frames of up to ${device.largestFrame} bytes, and these have ${frame.bytes}. Compile the model with a larger max_src_image_size`,
     );
-  const records = items.map((_, item) => block.subarray(blockSize(item), blockSize(item + 1)));
+  const records = items.map((_, item) => bytes.subarray(parameterBytes(item), parameterBytes(item + 1)));
   return {
-    header: block.subarray(0, blockSize(0)).with(BLOCK_COUNT_AT, 0),
+    header: bytes.subarray(0, parameterBytes(0)).with(ITEM_COUNT_AT, 0),
     records: Array.from({ length: count }, (_, item) => records[item % records.length]),
   };
 }

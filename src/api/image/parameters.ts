@@ -9,7 +9,7 @@ import type { Item, Stages } from "./stages.ts";
 
 const [HEADER_BYTES, RECORD_BYTES] = [64, 96];
 /** The byte that counts the items. */
-export const BLOCK_COUNT_AT = 4;
+export const ITEM_COUNT_AT = 4;
 const CODES: Partial<Record<FrameFormat, number>> = { YUV420SP_U8: 1, XRGB8888_U8: 2, RGB888_U8: 5, YUV400_U8: 10 };
 
 type Field = readonly [offset: number, type: "Uint8" | "Int16" | "Uint16" | "Int32", count: number];
@@ -32,7 +32,7 @@ const RECORD = {
   varReci: [72, "Uint16", 4],
 } as const;
 
-export function blockSize(itemCount: number): number {
+export function parameterBytes(itemCount: number): number {
   return HEADER_BYTES + itemCount * RECORD_BYTES;
 }
 
@@ -75,10 +75,10 @@ function recordOf(item: Item, { frame }: Stages): Values<typeof RECORD> {
   };
 }
 
-export function writeBlock(options: AippOptions, stages: Stages): Uint8Array {
+export function writeParameters(options: AippOptions, stages: Stages): Uint8Array {
   checkChipFeatures(options, stages);
   const { frame, items } = stages;
-  const view = new DataView(new ArrayBuffer(blockSize(items.length)));
+  const view = new DataView(new ArrayBuffer(parameterBytes(items.length)));
   const [csc, { rbUv, ax }] = [cscOf(options), swapsOf(options)];
   const code = CODES[FORMATS[options.format as FrameFormat].chip as FrameFormat];
   write(view, 0, HEADER, {
@@ -114,15 +114,15 @@ function itemOf(record: Values<typeof RECORD>, frameSize: readonly number[], ind
   };
 }
 
-export function readBlock(bytes: Uint8Array): AippOptions {
-  const count = bytes[BLOCK_COUNT_AT] || 1;
-  const wanted = blockSize(count);
+export function readParameters(bytes: Uint8Array): AippOptions {
+  const count = bytes[ITEM_COUNT_AT] || 1;
+  const wanted = parameterBytes(count);
   if (bytes.length !== wanted)
     throw invalid(
       `A parameter block for ${count} item${count > 1 ? "s" : ""} has ${wanted} bytes, got ${bytes.length}`,
     );
-  if (bytes[BLOCK_COUNT_AT] < 1 || bytes[BLOCK_COUNT_AT] > 127)
-    throw invalid(`A parameter block has 1 to 127 items, got ${bytes[BLOCK_COUNT_AT]}`);
+  if (bytes[ITEM_COUNT_AT] < 1 || bytes[ITEM_COUNT_AT] > 127)
+    throw invalid(`A parameter block has 1 to 127 items, got ${bytes[ITEM_COUNT_AT]}`);
   const view = new DataView(bytes.slice().buffer);
   const { switches, size, ...csc } = read(view, 0, HEADER);
   const format = (Object.keys(CODES) as FrameFormat[]).find((name) => CODES[name] === switches[0]);

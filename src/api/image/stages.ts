@@ -56,20 +56,20 @@ export function findOpenSize(options: AippOptions): string | undefined {
   )[0];
 }
 
-function roomIn({ width, height }: Size, { padding = {} }: AippItem): Size {
+function sizeWithinPadding({ width, height }: Size, { padding = {} }: AippItem): Size {
   const { top = 0, bottom = 0, left = 0, right = 0 } = padding;
   return { width: width && Math.max(width - left - right, 1), height: height && Math.max(height - top - bottom, 1) };
 }
 
 function filledItem(item: AippItem, model: Size): AippItem {
-  const [{ crop, resize }, room] = [item, roomIn(model, item)];
-  return resize ? { resize: { ...room, ...resize } } : crop ? { crop: { ...room, ...crop } } : {};
+  const [{ crop, resize }, inner] = [item, sizeWithinPadding(model, item)];
+  return resize ? { resize: { ...inner, ...resize } } : crop ? { crop: { ...inner, ...crop } } : {};
 }
 
 /** The last stage that has a size gets the model's, less the padding. */
 export function fillSizes(options: AippOptions, model: Size): AippOptions {
   const [first] = itemsOf(options);
-  const frame = first.crop || first.resize ? model : roomIn(model, first);
+  const frame = first.crop || first.resize ? model : sizeWithinPadding(model, first);
   const { items, width = frame.width, height = frame.height } = options;
   const filled = items
     ? { items: items.map((item) => ({ ...item, ...filledItem({ ...options, ...item }, model) })) }

@@ -14,7 +14,7 @@ import {
   warnUnused,
   wrongType,
 } from "./complaints.ts";
-import { planSession } from "./options.ts";
+import { configsFor } from "./options.ts";
 
 function readArguments([source, second, third, fourth]: readonly unknown[]): [model: Model, options: unknown] {
   const size = sizeIfBuffer(source);
@@ -73,7 +73,7 @@ async function loadFirst(
 export async function open(given: readonly unknown[]): Promise<NativeRunner> {
   const [model, optionsGiven = {}] = readArguments(given);
   const options = expectObject(optionsGiven, "A session's options");
-  const { configs, forOnnx } = planSession(options);
+  const { configs, forOnnx } = configsFor(options);
   const runner = await loadFirst(await withExternalData(model, options.externalData), configs);
   const { backend } = runner.facts.placement;
   for (const name of backend === "onnx" ? [] : forOnnx)

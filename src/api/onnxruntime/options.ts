@@ -17,7 +17,7 @@ import {
 import { takeSeverity, warnOfEnv } from "./env.ts";
 import { chooseProviders } from "./providers.ts";
 
-export interface Plan {
+export interface SessionConfigs {
   /** To try in turn. They differ only in their providers. */
   readonly configs: readonly CheckedConfig[];
   /** The options given that mean nothing to any other backend. */
@@ -102,7 +102,7 @@ function readOwnConfig(value: unknown = {}): Config {
   throw new TenonError("UNSUPPORTED", "A session takes tensors and not frames; convert them with aipp.apply first");
 }
 
-export function planSession(options: Record<string, unknown>): Plan {
+export function configsFor(options: Record<string, unknown>): SessionConfigs {
   warnOfEnv();
   const { attempts, arena } = chooseProviders(options.executionProviders);
   const forOnnx = attempts[0].length > 0 || arena !== undefined ? ["executionProviders"] : [];

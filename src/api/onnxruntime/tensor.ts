@@ -113,7 +113,7 @@ function sizeOf(dims: readonly unknown[]): number {
   return size;
 }
 
-class HostTensor implements Tensor {
+class CpuTensor implements Tensor {
   // Libraries read and replace these two by name, so they are ordinary fields.
   cpuData: Tensor.DataType | undefined;
   dataLocation: Tensor.DataLocation = "cpu";
@@ -149,7 +149,7 @@ class HostTensor implements Tensor {
   }
 
   reshape(dims: Dims): Tensor {
-    return new HostTensor(this.type, this.data, dims);
+    return new CpuTensor(this.type, this.data, dims);
   }
 
   dispose(): void {
@@ -164,4 +164,4 @@ class HostTensor implements Tensor {
  * @example
  * new Tensor("int64", [101, 102], [1, 2]);
  */
-export const Tensor: TensorConstructor = Object.defineProperty(HostTensor, "name", { value: "Tensor" }) as never;
+export const Tensor: TensorConstructor = Object.defineProperty(CpuTensor, "name", { value: "Tensor" }) as never;

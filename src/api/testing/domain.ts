@@ -121,10 +121,10 @@ function floatDomain(dtype: DType, [min, max]: Range, wanted: readonly Special[]
 type Whole = number | bigint;
 
 function integerDomain(dtype: DType, min: Whole, max: Whole, wanted: readonly Special[]): Domain<Whole> | undefined {
-  const limits = integerRange(dtype);
-  if (min > limits[1] || max < limits[0]) return undefined;
-  const least = min < limits[0] ? limits[0] : BigInt(typeof min === "number" ? Math.ceil(min) : min);
-  const most = max > limits[1] ? limits[1] : BigInt(typeof max === "number" ? Math.floor(max) : max);
+  const extremes = integerRange(dtype);
+  if (min > extremes[1] || max < extremes[0]) return undefined;
+  const least = min < extremes[0] ? extremes[0] : BigInt(typeof min === "number" ? Math.ceil(min) : min);
+  const most = max > extremes[1] ? extremes[1] : BigInt(typeof max === "number" ? Math.floor(max) : max);
   if (least > most) return undefined;
   const typed = dtype.endsWith("64") ? BigInt : Number;
   const simplest = least > 0n ? least : most < 0n ? most : 0n;
@@ -134,7 +134,7 @@ function integerDomain(dtype: DType, min: Whole, max: Whole, wanted: readonly Sp
   return {
     simplest: typed(simplest),
     styles: [uniform, uniform, uniform, (random) => typed(pick(random, [least, most]))],
-    specials: wanted.includes("limits") ? limits.map((limit) => typed(limit)) : [],
+    specials: wanted.includes("limits") ? extremes.map((limit) => typed(limit)) : [],
     simpler(value) {
       const closer: bigint[] = [];
       for (let step = (BigInt(value) - simplest) / 2n; step !== 0n; step /= 2n) closer.push(BigInt(value) - step);

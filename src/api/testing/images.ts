@@ -158,8 +158,8 @@ function cscFor(format: FrameFormat, csc: AippOptions["csc"], channels: number |
 
 function sizedTo({ resize, padding }: AippItem, { width, height }: { width: number; height: number }): AippItem {
   const { top = 0, bottom = 0, left = 0, right = 0 } = padding ?? {};
-  const room = { width: width - left - right, height: height - top - bottom };
-  if (room.width > 0 && room.height > 0) return { resize: { ...resize, ...room } };
+  const inner = { width: width - left - right, height: height - top - bottom };
+  if (inner.width > 0 && inner.height > 0) return { resize: { ...resize, ...inner } };
   return { resize: { ...resize, width, height }, padding: undefined };
 }
 
@@ -179,9 +179,9 @@ function checkOutput(value: unknown): { width: number; height: number; channels:
 export function aipps(options?: AippsOptions): Arbitrary<Aipp> {
   const given: AippsOptions = checkOptions(options, [...FRAME_OPTIONS, "output"], "aipps");
   const output = ifGiven(given.output, checkOutput);
-  const roomy = Math.min(given.maxSide ?? 32, MAX_SIDE - 6);
+  const longestSide = Math.min(given.maxSide ?? 32, MAX_SIDE - 6);
   return fastCheck()
-    .tuple(geometries(given), stageChoices(roomy))
+    .tuple(geometries(given), stageChoices(longestSide))
     .map(([frame, stages]) => {
       const chosen = {
         ...stages,

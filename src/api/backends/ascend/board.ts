@@ -5,7 +5,7 @@ import type { Runtime } from "../runtime.ts";
 
 const CHIPS = /^v?davinci\d+$/;
 const MANAGER = "/dev/davinci_manager";
-/** A host with cards has the first two, and a board the others. */
+/** A server with cards has the first two, and a board the others. */
 const OTHER_NODES = ["/dev/devmm_svm", "/dev/hisi_hdc", "/dev/svm0", "/dev/ts_aisle"];
 const DRIVER_LIBRARY = "libascend_hal.so";
 const INTO_CONTAINER = "or, in a container, pass it in with --device";

@@ -6,7 +6,7 @@ import type { Runtime } from "../runtime.ts";
 const OLDEST_LEVEL = 11;
 const PARAMETER_FILES = ["/system/etc/param/ohos_const/ohos.para", "/system/etc/param/ohos.para"];
 const SYSTEM_FOLDERS = ["/system/lib64/ndk", "/system/lib64", "/system/lib64/platformsdk"];
-/** A driver is a service in another process. Calls go through the first, and tensors through the second. */
+/** A driver runs in another process. Calls go through the first, and tensors through the second. */
 const NODES = ["/dev/binder", "/dev/ashmem"];
 
 function checkSystem(board: Board): Finding | undefined {
