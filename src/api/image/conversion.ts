@@ -14,7 +14,7 @@ import { MAX_BATCH } from "./check.ts";
 import { channelCounts, colourNumbers } from "./colour.ts";
 import { type Device, type DeviceParameters, deviceParametersOf } from "./device.ts";
 import type { AippOptions } from "./options.ts";
-import { ITEM_COUNT_AT, parameterBytes } from "./parameters.ts";
+import { parameterBytes, RECORD_COUNT_AT } from "./parameters.ts";
 import type { Item, Stages } from "./stages.ts";
 
 /** One frame, the frames of a batch end to end, or an array of them. */
@@ -232,7 +232,7 @@ export class Conversion implements JoinableInput, KernelSource {
     const [count, first] = [records.length, headOf(this.compiled).length];
     this.copySourceTo(bytes.subarray(bytes.length - this.sourceBytes));
     bytes.set(header);
-    bytes[ITEM_COUNT_AT] = count;
+    bytes[RECORD_COUNT_AT] = count;
     const offsets = new BigUint64Array(bytes.buffer, bytes.byteOffset + parameterBytes(count), count);
     for (let item = 0; item < count; item++) {
       bytes.set(records[item], parameterBytes(item));

@@ -2,7 +2,7 @@
 import { messageOf, TenonError } from "../../base/error.ts";
 import { checkChipRanges, isResized } from "./chip.ts";
 import type { AippOptions } from "./options.ts";
-import { ITEM_COUNT_AT, parameterBytes, writeParameters } from "./parameters.ts";
+import { parameterBytes, RECORD_COUNT_AT, writeParameters } from "./parameters.ts";
 import type { Stages } from "./stages.ts";
 
 /** An input with a dynamic AIPP. */
@@ -46,7 +46,7 @@ export function deviceParametersOf(options: AippOptions, stages: Stages, device:
     );
   const records = items.map((_, item) => bytes.subarray(parameterBytes(item), parameterBytes(item + 1)));
   return {
-    header: bytes.subarray(0, parameterBytes(0)).with(ITEM_COUNT_AT, 0),
+    header: bytes.subarray(0, parameterBytes(0)).with(RECORD_COUNT_AT, 0),
     records: Array.from({ length: count }, (_, item) => records[item % records.length]),
   };
 }

@@ -9,7 +9,7 @@ import type { Item, Stages } from "./stages.ts";
 
 const [HEADER_BYTES, RECORD_BYTES] = [64, 96];
 /** The byte that counts the items. */
-export const ITEM_COUNT_AT = 4;
+export const RECORD_COUNT_AT = 4;
 const CODES: Partial<Record<FrameFormat, number>> = { YUV420SP_U8: 1, XRGB8888_U8: 2, RGB888_U8: 5, YUV400_U8: 10 };
 
 type Field = readonly [offset: number, type: "Uint8" | "Int16" | "Uint16" | "Int32", count: number];
@@ -115,14 +115,14 @@ function itemOf(record: Values<typeof RECORD>, frameSize: readonly number[], ind
 }
 
 export function readParameters(bytes: Uint8Array): AippOptions {
-  const count = bytes[ITEM_COUNT_AT] || 1;
+  const count = bytes[RECORD_COUNT_AT] || 1;
   const wanted = parameterBytes(count);
   if (bytes.length !== wanted)
     throw invalid(
       `A parameter block for ${count} item${count > 1 ? "s" : ""} has ${wanted} bytes, got ${bytes.length}`,
     );
-  if (bytes[ITEM_COUNT_AT] < 1 || bytes[ITEM_COUNT_AT] > 127)
-    throw invalid(`A parameter block has 1 to 127 items, got ${bytes[ITEM_COUNT_AT]}`);
+  if (bytes[RECORD_COUNT_AT] < 1 || bytes[RECORD_COUNT_AT] > 127)
+    throw invalid(`A parameter block has 1 to 127 items, got ${bytes[RECORD_COUNT_AT]}`);
   const view = new DataView(bytes.slice().buffer);
   const { switches, size, ...csc } = read(view, 0, HEADER);
   const format = (Object.keys(CODES) as FrameFormat[]).find((name) => CODES[name] === switches[0]);
