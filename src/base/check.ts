@@ -2,7 +2,7 @@
 import { path } from "./builtins.ts";
 import { invalid, show, showAll, TenonError } from "./error.ts";
 
-/** In milliseconds. A longer timer fires at once. */
+/** A timer of more milliseconds than this fires at once. */
 export const LONGEST_TIMEOUT: number = 2 ** 31 - 1;
 
 export function isRecord(value: unknown): value is Record<string, unknown> {
@@ -75,7 +75,7 @@ export function between(least: number, most: number): Check<number> {
   return (value, what) => checkInteger(value, least, most, what);
 }
 
-/** Of a caller's array, where nothing sets another limit. */
+/** A caller's array may be this long, where nothing sets another limit. */
 export const LONGEST_LIST: number = 2 ** 24;
 
 /** A Proxy of an array can give anything for its length, and something else each time. */

@@ -4,7 +4,7 @@ import { invalid, messageOf, show } from "./error.ts";
 
 export const LOG_LEVELS = ["info", "warning", "error", "fatal"] as const;
 
-/** From the least to the most severe. */
+/** The levels run from the least to the most severe. */
 export type LogLevel = (typeof LOG_LEVELS)[number];
 
 /** One message. `source` is "tenon", or the backend whose vendor wrote it. */

@@ -10,7 +10,7 @@ export const MANIFEST = "manifest.json";
 export interface Manifest {
   readonly version: string;
   readonly platform: string;
-  /** Each file's SHA-256, by its path in the folder. */
+  /** Each file's path in the folder maps to its SHA-256. */
   readonly files: Readonly<Record<string, string>>;
 }
 

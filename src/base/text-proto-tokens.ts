@@ -4,7 +4,7 @@ import { show } from "./error.ts";
 export interface Token {
   /** A "mark" is any other single character, so that the reader, which knows the field, is the one to refuse it. */
   readonly kind: "word" | "number" | "string" | "unclosed string" | "mark" | "end";
-  /** As written, with a string's quotes. */
+  /** The text is as it was written, with a string's quotes. */
   readonly text: string;
   readonly line: number;
 }
@@ -112,7 +112,7 @@ export function describeToken({ kind, text }: Token): string {
   return `the full-width ${plain === ":" ? "colon" : "character"} ${shown}; type ${show(plain)} instead`;
 }
 
-/** Of an unsigned decimal, hexadecimal or octal literal. */
+/** Reads an unsigned decimal, hexadecimal or octal literal. */
 export function integerOf(text: string): bigint | undefined {
   if (!INTEGER.test(text)) return undefined;
   const digits = text.replace(/^0x?0*/i, "");

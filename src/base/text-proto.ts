@@ -26,7 +26,7 @@ export interface Schema {
 export interface Field<Value = unknown> {
   readonly name: string;
   readonly value: Value;
-  /** From 1: the line of its name or, in a [list], of its value. */
+  /** Lines count from 1. This is the line of the field's name or, in a [list], of its value. */
   readonly line: number;
 }
 
@@ -51,7 +51,7 @@ export const UNREAD: Schema = {};
 type Place = Pick<Field, "name" | "line">;
 type Fields = Record<string, Field | Field[] | undefined>;
 
-/** In bytes, or in a string's UTF-16 units. */
+/** The limit counts bytes, or a string's UTF-16 units. */
 const LONGEST_TEXT = 1 << 20;
 const DEEPEST_NESTING = 100;
 const MOST_TYPING_SLIPS = 3;
@@ -172,7 +172,7 @@ function readValue(tokens: Tokens, type: FieldType, place: Place, depth: number)
   return readFields(tokens, type.message, { ...place, closer }, depth + 1);
 }
 
-/** From after the "[". */
+/** Reads on from after the "[". */
 function readList(tokens: Tokens, type: FieldType, place: Place, depth: number): Field[] {
   const items: Field[] = [];
   if (tokens.skip("]")) return items;
@@ -184,7 +184,7 @@ function readList(tokens: Tokens, type: FieldType, place: Place, depth: number):
   throw fieldError(place, `needs "," or "]" in its list, got ${describeToken(tokens.peek())}`);
 }
 
-/** From after the field's name. */
+/** Reads on from after the field's name. */
 function readField(tokens: Tokens, declared: Schema[string], place: Place, depth: number, fields: Fields): void {
   const repeated = Array.isArray(declared);
   const type: FieldType = repeated ? declared[0] : declared;
@@ -201,7 +201,7 @@ function readField(tokens: Tokens, declared: Schema[string], place: Place, depth
   else if (items.length > 0) fields[place.name] = repeated ? items : items[0];
 }
 
-/** Up to the message's closer or, at the top level, the end. */
+/** Reads up to the message's closer or, at the top level, the end. */
 function readFields(tokens: Tokens, schema: Schema, parent?: Place & { closer: string }, depth = 0): Fields {
   const fields: Fields = Object.create(null);
   let previous: string | undefined;

@@ -12,7 +12,7 @@ import type { DType } from "../api/tensor/dtype.ts";
 import { TenonError } from "../base/error.ts";
 import { runTask } from "../base/task.ts";
 
-/** By ONNX's numbers. */
+/** The keys are ONNX's numbers for its types. */
 const DTYPES: Readonly<Record<number, DType>> = {
   1: "float32",
   2: "uint8",

@@ -75,7 +75,7 @@ export async function search(
   flags: FlagValues,
   settings: Settings,
 ): Promise<Searched> {
-  // Only now, because they load fast-check.
+  // The search is imported only now, because it loads fast-check.
   const { newSeed, searchForDisagreement } = await import("../api/testing/search.ts");
   const fromFiles = [...assign(reference.inputs, flags, "input").keys()];
   const inputs = reference.inputs.flatMap((info, at) => (tensors[at] ? [{ ...info, shape: tensors[at].shape }] : []));

@@ -81,7 +81,7 @@ function skelVariable(): string {
   return process.env.DSP_LIBRARY_PATH === undefined ? "ADSP_LIBRARY_PATH" : "DSP_LIBRARY_PATH";
 }
 
-/** Where the DSP's loader looks, as far as this host shows. */
+/** Gives the folders where the DSP's loader looks, as far as this host shows them. */
 export function listedSkelFolders(): string[] {
   return process.env[skelVariable()]?.split(";").filter(Boolean) ?? USUAL_SKEL_FOLDERS;
 }

@@ -17,7 +17,7 @@ import { libraryProvider, providerNamed, rankedProviders } from "./providers.ts"
 
 /** An external TFLite delegate, by its file. */
 export interface Delegate {
-  /** Its path, or a bare name for the system's loader. */
+  /** This is the library's path, or a bare name for the system's loader. */
   library: string;
   options?: Settings;
   /** Carries on without it, with a warning, if it cannot be used here. */
@@ -84,7 +84,7 @@ export function isAboutDelegate({ record, key = "" }: Report): boolean {
 type Outcome = Delegation & { readonly accelerator?: Accelerator | undefined };
 
 export class Delegates {
-  /** Those whose libraries were found. */
+  /** The libraries of these delegates were found. */
   readonly found: CheckedDelegate[] = [];
   readonly #requests: readonly DelegateRequest[];
   readonly #accelerator: Accelerator | undefined;
@@ -155,7 +155,7 @@ function whyUnused({ name, unavailable, nodes: [first] = [] }: Delegation): stri
 
 /** What became of one TFLite delegate, as the model was loaded. */
 export interface Delegation {
-  /** Its provider's name, or its library. */
+  /** A delegate goes by its provider's name, or else by its library. */
   readonly name: string;
   /** Why it was left out, if it was. */
   readonly unavailable?: string;

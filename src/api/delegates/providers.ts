@@ -9,7 +9,7 @@ import { allDefinitions } from "../backends/registry.ts";
 /** Another vendor's external delegate, for `registerDelegate`. */
 export interface DelegateProvider {
   name: string;
-  /** Its path, or a bare name for the system's loader. */
+  /** This is the library's path, or a bare name for the system's loader. */
   library: string;
   /** With `delegates: "auto"`, the higher chooses its nodes first. By default 0, which is NNRt's. */
   rank?: number;

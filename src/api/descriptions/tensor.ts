@@ -7,7 +7,7 @@ import { checkParameters, type TensorParameter } from "./items.ts";
 /** What a tensor is. Whatever is left out can be anything. */
 export interface TensorDescription {
   readonly name?: string;
-  /** Its type in the tensor factory, such as "AINeuralNetworkBuffer". */
+  /** This names a type in the tensor factory, such as "AINeuralNetworkBuffer". */
   readonly type?: string;
   /** The other types that it can stand for. */
   readonly compatibleTypes?: readonly string[];

@@ -47,7 +47,7 @@ export class Registry<Description extends object, Creator, Options, Product> {
     return copyDescription(this.#find(name).description);
   }
 
-  /** In the order of registration. */
+  /** Lists the descriptions in the order that they were registered. */
   list(): Description[] {
     return [...this.#entries.values()].map(({ description }) => copyDescription(description));
   }

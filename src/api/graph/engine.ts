@@ -22,7 +22,7 @@ export class Engine {
   /** Whether it is a source that makes many items of one. */
   readonly generates: boolean;
   readonly #gives: Party;
-  /** By step. */
+  /** Each step has one wiring. */
   readonly #wirings: readonly Wiring[];
   readonly #portCount: number;
   readonly #hasOutputPorts: boolean;

@@ -33,11 +33,11 @@ interface Arrival {
 export class Flow {
   /** The most items that can be inside at once. */
   readonly capacity: number;
-  /** In the order in which they get their turn. */
+  /** The stations take their turns in this order. */
   readonly #stations: readonly Station[];
   readonly #sources: readonly Station[];
   readonly #destinations: readonly string[];
-  /** Those that wait for room in the sources' queues. */
+  /** These arrivals wait for room in the sources' queues. */
   readonly #line: Arrival[] = [];
   #inside = 0;
   #isAdvancing = false;

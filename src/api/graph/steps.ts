@@ -81,7 +81,7 @@ export class StepMaker {
     }
   }
 
-  /** Undefined for a source or a destination that only passes items on. */
+  /** Gives undefined for a source or a destination that only passes items on. */
   #usualNode(engine: EngineDescription): string | undefined {
     const { name, type } = engine;
     if (this.#given(name) || nodes.has(name)) return name;

@@ -24,9 +24,9 @@ type ImageDType = "float32" | "float16" | "uint8" | "int8" | "uint16" | "int16";
 
 /** Options of `Aipp.apply`. */
 export interface ApplyOptions<D extends ImageDType = ImageDType> {
-  /** By default that of `into`, or else float32. The 16-bit integers need `quantization`. */
+  /** The default is that of `into`, or else float32. The 16-bit integers need `quantization`. */
   dtype?: D;
-  /** By default that of `into`, or else NCHW. */
+  /** The default is that of `into`, or else NCHW. */
   layout?: Layout;
   /** Makes integers of the normalised values. Without it, uint8 is the pixel and int8 the pixel less the mean. */
   quantization?: Quantization;

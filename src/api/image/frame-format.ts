@@ -44,11 +44,11 @@ export interface FrameLayout {
   /** R, G, B or Y, U, V, after the swaps. */
   readonly components: readonly Component[];
   readonly bytes: number;
-  /** Without the padding after its last row, which some decoders leave out. */
+  /** This size leaves out the padding after the last row, as some decoders do. */
   readonly trimmedBytes: number;
 }
 
-/** Those of the name and of the options together. */
+/** Combines the swaps that the format's name implies with those of the options. */
 export function swapsOf({ format, swapRbUv = false, swapAx = false }: AippOptions): { rbUv: boolean; ax: boolean } {
   const { pixelBytes, space, rbUv = false, ax = false } = FORMATS[format as FrameFormat];
   if (swapAx && (pixelBytes !== 4 || ax))

@@ -72,7 +72,7 @@ export interface AippItem {
 export interface AippOptions extends AippItem {
   /** Needed unless `dynamic`. */
   format?: FrameFormat;
-  /** Of a frame, in pixels. */
+  /** A frame is this many pixels wide. */
   width?: number;
   height?: number;
   /** Bytes from one row to the next, in the first plane. */

@@ -36,7 +36,7 @@ export interface Item {
 export interface Stages {
   readonly frame: FrameLayout;
   readonly items: readonly Item[];
-  /** Of the output. */
+  /** The output is this many pixels wide. */
   readonly width: number;
   readonly height: number;
 }

@@ -12,11 +12,11 @@ export interface Wheel {
   readonly licence: string;
   /** The Python that the wheel says it is for. None is needed. */
   readonly python: string;
-  /** By platform: the wheel's platform tag, and its SHA-256. */
+  /** Each platform maps to its wheel's platform tag and SHA-256. */
   readonly files: Readonly<Record<string, readonly [tag: string, sha256: string]>>;
   /** What to keep. The pattern's group is the file's place in the install. Licences are always kept. */
   readonly keep: readonly RegExp[];
-  /** For `finish`. */
+  /** Gives the programs that `finish` needs. */
   tools?(target: Target): Tool[];
   /** `unpacked` has what was not kept. */
   finish?(job: Job, unpacked: string): Task<void>;

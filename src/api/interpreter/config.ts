@@ -15,7 +15,7 @@ const MAX_THREADS = 1024;
 
 /** How to run a model. Whatever is named here is used, or loading throws. */
 export interface Config extends BackendOptions {
-  /** By default, chosen from the model's content and then its extension. */
+  /** The default is chosen from the model's content, and then from its extension. */
   backend?: keyof BackendOptions;
   accelerator?: Accelerator;
   /** For one run. By default the vendor's choice, within the processors that this process may use. */
@@ -32,7 +32,7 @@ export interface Config extends BackendOptions {
   libraryPath?: string;
   /** Which graph to run, by name or index, where a file has several; the first by default. */
   graph?: string | number;
-  /** By input, the output that feeds it in the next run. "auto" pairs them by the usual names, such as past and present. */
+  /** Each input's name maps to the output that feeds it in the next run. "auto" pairs them by the usual names. */
   state?: "auto" | Readonly<Record<string, string>>;
   /** For TFLite, the most wanted first. The CPU takes the nodes that they leave. "auto" is all that work here, by rank. */
   delegates?: readonly (Delegate | NamedDelegate | string)[] | "auto";
@@ -47,7 +47,7 @@ export interface Config extends BackendOptions {
 /** What an interpreter was built from. */
 export interface Context {
   readonly model: Model;
-  /** Without its keys. */
+  /** This copy has no decryption key. */
   readonly config: Readonly<Config>;
 }
 

@@ -43,7 +43,7 @@ export function sourcesOf({ files, given, beside }: Inventory): Source[] {
   return [...files, ...[...given, ...beside].map(([, file]) => file)];
 }
 
-/** Undefined for bytes. */
+/** Gives undefined for a source of bytes. */
 export function fileNameOf({ label }: Source): string | undefined {
   return label.includes("/") ? path().basename(label) : undefined;
 }

@@ -30,7 +30,7 @@ export interface TensorDeclaration {
   readonly layout?: "NCHW" | "NHWC";
 }
 
-/** By name, or all of them in the model's order. */
+/** Tensors are declared by name, or all of them in the model's order. */
 export type TensorDeclarations = readonly TensorDeclaration[] | Readonly<Record<string, TensorDeclaration>>;
 
 /** Options of a `Model`. */

@@ -15,7 +15,7 @@ export interface OnnxOutline {
   /** Without those that are weights. */
   inputs: OnnxPort[];
   outputs: OnnxPort[];
-  /** As the model spells them. */
+  /** The names are spelt as in the model. */
   readonly externalFiles: Set<string>;
   /** Whether any tensor but the main graph's weights is in one of them. */
   hasInnerExternalData: boolean;

@@ -12,7 +12,7 @@ const MAX_FILE_BYTES = 4_000_000_000;
 
 /** A file that exists: on disk, or in pieces in memory. */
 export interface Source {
-  /** For messages. */
+  /** Messages call the source this. */
   readonly label: string;
   readonly head: Uint8Array;
   readonly size: number;

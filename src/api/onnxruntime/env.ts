@@ -2,7 +2,7 @@ import { invalid, show, showAll } from "../../base/error.ts";
 import { log } from "../../base/log.ts";
 import { expectInteger, warnUnused } from "./complaints.ts";
 
-/** By ONNX Runtime's number for each. */
+/** A severity's index is ONNX Runtime's number for it. */
 const SEVERITIES = ["verbose", "info", "warning", "error", "fatal"] as const;
 /** The release of onnxruntime-node whose interface this is. */
 const INTERFACE_VERSION = "1.31.1";

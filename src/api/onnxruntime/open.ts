@@ -1,4 +1,4 @@
-// From the arguments of `create` to a loaded model.
+// Turns the arguments of `create` into a loaded model.
 import { codeOf, messageOf } from "../../base/error.ts";
 import { runTask } from "../../base/task.ts";
 import type { CheckedConfig } from "../interpreter/config.ts";

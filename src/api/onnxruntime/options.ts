@@ -18,7 +18,7 @@ import { takeSeverity, warnOfEnv } from "./env.ts";
 import { chooseProviders } from "./providers.ts";
 
 export interface SessionConfigs {
-  /** To try in turn. They differ only in their providers. */
+  /** These are tried in turn. They differ only in their providers. */
   readonly configs: readonly CheckedConfig[];
   /** The options given that mean nothing to any other backend. */
   readonly forOnnx: readonly string[];
@@ -56,7 +56,7 @@ type Pairing = Parameters<typeof pairsOf>[0];
 const AS_PAIRS: Readonly<Record<string, Reader<Pairing>>> = {
   interOpNumThreads: (value, what) => ({ "inter-op-threads": expectInteger(value, what, 0, MOST_THREADS) }),
   executionMode: (value, what) => ({ parallel: expectChoice(value, what, ["sequential", "parallel"]) === "parallel" }),
-  // By this key, an encrypted model refuses it.
+  // An encrypted model refuses the option under this key.
   optimizedModelFilePath: (value, what) => ({
     optimized_model: expectString(value, what) !== "" && checkPath(value, what),
   }),

@@ -31,7 +31,7 @@ const WEBGPU_OPTIONS = [
   ...["storage", "uniform", "queryResolve", "default"].map((buffer) => `${buffer}BufferCacheMode`),
 ];
 
-/** Each option's key in the C interface; or for a flag, the key and the value that it stands for. */
+/** An option maps to its key in the C interface, and a flag to the key and the value that it stands for. */
 const KEYS: Readonly<Record<string, Readonly<Record<string, string | readonly [string, string]>>>> = {
   cuda: DEVICE_ID,
   tensorrt: DEVICE_ID,

@@ -1,4 +1,4 @@
-// From the arguments of `run` to its results.
+// Turns the arguments of `run` into its results.
 
 import { type Cancellation, readCancellation, UNCANCELLABLE } from "../../base/cancellation.ts";
 import { TenonError } from "../../base/error.ts";

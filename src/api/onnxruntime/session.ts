@@ -16,7 +16,7 @@ type Severity = 0 | 1 | 2 | 3 | 4;
 export declare namespace InferenceSession {
   /** Tensors by name. */
   type OnnxValueMapType = { readonly [name: string]: Tensor };
-  /** By output: a tensor to fill, or null. */
+  /** Each output's name maps to a tensor to fill, or to null. */
   type NullableOnnxValueMapType = { readonly [name: string]: Tensor | null };
   /** A tensor for each input. */
   type FeedsType = { readonly [name: string]: Pick<Tensor, "type" | "data" | "dims"> };

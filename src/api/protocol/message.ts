@@ -37,7 +37,7 @@ export function parametersOf({ parameters }: Fields, what: string): Fields {
   throw invalid(`${what} must have an object in "parameters", got ${show(parameters)}`);
 }
 
-/** Those of "inputs" or "outputs", each with a name of its own. */
+/** Gives the entries of "inputs" or "outputs", each of which must have a name of its own. */
 export function entriesOf(fields: Fields, list: List): (Fields & { name: string })[] {
   const entries = fields[list];
   if (!Array.isArray(entries)) throw invalid(`"${list}" must be an array, got ${show(entries)}`);

@@ -1,6 +1,6 @@
 import { checkChoice } from "../../base/check.ts";
 
-/** In the order of the shim's tenon_dtype. */
+/** The order is that of the shim's tenon_dtype. */
 export const DTYPES = [
   "float32",
   "float64",

@@ -6,7 +6,7 @@ import { ARRAY_TYPES, type DType, type TensorData, type TypedArray } from "./dty
 import { nativeCode } from "./native.ts";
 import { countElements, type Dims, showShape } from "./shape.ts";
 
-/** In the order of the shim's tenon_layout. */
+/** The order is that of the shim's tenon_layout. */
 export const LAYOUTS = ["NCHW", "NHWC", "NC4HW4"] as const;
 
 /** The order of an image tensor's data. NC4HW4 has an NCHW shape, and data [n][⌈c/4⌉][h][w][4] padded with zeros. */
@@ -36,7 +36,7 @@ export function storedLength(dims: Dims, layout: Layout | undefined): number {
   return layout === "NC4HW4" ? dims[0] * Math.ceil(dims[1] / 4) * 4 * dims[2] * dims[3] : countElements(dims);
 }
 
-/** Of NC4HW4 data, whose zeros a zero point changes. */
+/** Zeroes the spare channels of NC4HW4 data, which a zero point has changed. */
 export function clearPadding(data: TypedArray, [images, channels, height, width]: Dims): void {
   const [bytes, size, pixels] = [bytesOf(data), data.BYTES_PER_ELEMENT, height * width];
   for (let image = 0; image < images && pixels > 0 && channels % 4; image++) {

@@ -13,7 +13,7 @@ import { contentsOf, type Tensor, tensorOf } from "./tensor.ts";
 /** Anything that a model takes or gives: mostly a Tensor, else a sequence, a map, or null for an absent optional. */
 export type Value = Tensor | readonly Value[] | ReadonlyMap<bigint | string, Scalar> | null;
 
-/** Of the innermost values, and of the keys of any maps. */
+/** These are the types of the innermost values, and of the keys of any maps. */
 interface InnerTypes {
   readonly dtype: DType;
   readonly keyDtype?: DType;

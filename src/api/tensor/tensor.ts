@@ -11,7 +11,7 @@ import { checkShape, checkSize, countElements, type Dims, showShape } from "./sh
 
 /** Options of `Tensor.from` and `Tensor.wrap`. */
 export interface TensorOptions<D extends DType = DType> {
-  /** By default that of the typed array; for plain values float32, int64, bool or string. */
+  /** The default is that of the typed array. Plain values become float32, int64, bool or string. */
   dtype?: D;
   layout?: Layout;
 }

@@ -16,7 +16,7 @@ export interface Pair {
 }
 
 export interface Bridge {
-  /** In the order of the model's. */
+  /** The pairs are in the order of the model's inputs. */
   readonly inputs: readonly Pair[];
   readonly outputs: readonly Pair[];
 }

@@ -49,9 +49,9 @@ export function checkTolerance({ absolute, relative }: Tolerance): Allowance | u
 
 interface Elements {
   readonly values: readonly Scalar[];
-  /** Undefined for plain values. */
+  /** Plain values have no dtype. */
   readonly dtype?: DType;
-  /** Undefined for a bare array. */
+  /** A bare array has no dims. */
   readonly dims?: Dims;
 }
 

@@ -15,7 +15,7 @@ export interface AgreementOptions extends FeedsOptions, Tolerance {
   /** How many inputs to try. This and `seed` default to fast-check's global settings, or else to 100 and a new one. */
   numRuns?: number;
   seed?: number;
-  /** For each run, in milliseconds. */
+  /** Each run may take this many milliseconds. */
   timeout?: number;
   /** Where a failing input gets a folder of its own; the system's temporary directory by default. */
   folder?: string;

@@ -33,7 +33,7 @@ export interface Domain<T = Scalar> {
   simpler(value: T): T[];
   /** With at most this many decimals, if the domain has such a value near it. */
   rounded?(value: T, decimals: number): T;
-  /** As JavaScript. */
+  /** Writes a value as JavaScript. */
   show(value: T): string;
 }
 

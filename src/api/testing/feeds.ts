@@ -25,7 +25,7 @@ export interface InputValueOptions extends ValueOptions {
 export interface FeedsOptions extends ValueOptions, SizeOptions {
   /** By name: options for that input, or the one Tensor that it always gets. */
   inputs?: Readonly<Record<string, InputValueOptions | Tensor>>;
-  /** By name: a dimension's one size, or its own limits. */
+  /** A dimension's name maps to its one size, or to its own range. */
   dimensions?: Readonly<Record<string, number | SizeOptions>>;
 }
 

@@ -20,7 +20,7 @@ export interface Disagreement {
   readonly runs: number;
   /** The `.npy` file of each input that is a tensor, by the input's name. */
   readonly files: Readonly<Record<string, string>>;
-  /** All of the above, and how the outputs differ. */
+  /** The message has all of the above, and says how the outputs differ. */
   readonly message: string;
 }
 

@@ -53,7 +53,7 @@ function fromNumberedLines(lines: string[]): string[] | undefined {
   const isDense = entries.every(([index]) => Number(index) <= 2 * entries.length);
   const namesDiffer = new Set(entries.map(([, label]) => label)).size > 0.75 * entries.length;
   const isPunctuated = matches.every(([, , separator]) => /[^ ]/.test(separator));
-  // As in "1,000 won" and "4:3".
+  // Labels such as "1,000 won" and "4:3" only seem to start with an index.
   const splitsNumbers = lines.filter(Boolean).every((line) => /^\d+[,:]\d/.test(line));
   return countsUp && (isDense ? isPunctuated || namesDiffer : isPunctuated && !splitsNumbers)
     ? byIndex(entries)

@@ -8,7 +8,7 @@ import { bytesOf } from "../tensor/arrays.ts";
 import { byIndex, fromLines } from "./label-lines.ts";
 import { isBytes, pathOf } from "./source.ts";
 
-/** In bytes, or in a string's UTF-16 units. */
+/** The limit counts bytes, or a string's UTF-16 units. */
 const LONGEST_FILE = 1 << 25;
 /** A list or a mapping, perhaps assigned to a Python variable. A label such as "[PAD]" does not start one. */
 const LITERAL = /^\s*(?:\w+\s*=\s*)?(?=\{\s*["'\d}]|\[\s*["'[{\]])/;

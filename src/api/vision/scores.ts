@@ -60,7 +60,7 @@ export function softmax(scores: Scores): Tensor<"float32"> | Float32Array {
   return tensor ?? probabilities;
 }
 
-/** For sorting: the highest first, and NaN last. */
+/** Sorts the highest score first, and NaN last. */
 export function byScore({ score: a }: { score: number }, { score: b }: { score: number }): number {
   return a > b ? -1 : a < b ? 1 : Number(Number.isNaN(a)) - Number(Number.isNaN(b));
 }

@@ -8,7 +8,7 @@ import { barOf, bestClass, fromCentre, probabilityOf, type Reading } from "./yol
 
 export type Anchors = readonly (readonly number[])[];
 
-/** Those of YOLOv5's three-head models for COCO. */
+/** YOLOv5's three-head models for COCO have these anchors. */
 const USUAL_ANCHORS: Anchors = [
   [10, 13, 16, 30, 33, 23],
   [30, 61, 62, 45, 59, 119],

@@ -27,7 +27,7 @@ export interface YoloOptions extends SuppressionOptions {
 
 /** Options of `decodeYoloV5`. These two are for heads, and start with the finest grid. */
 export interface YoloV5Options extends YoloOptions {
-  /** For each head, its anchors' widths and heights in turn, in pixels. COCO's by default. */
+  /** Each head has its anchors' widths and heights in turn, in pixels. The default is COCO's. */
   anchors?: Anchors;
   /** For each head, the pixels of input to a cell. By default the finest has 8. */
   strides?: readonly number[];

@@ -10,7 +10,7 @@ export function say(severity: "INFO" | "WARN" | "WARNING" | "ERROR", text: strin
   process.stderr.write(`${severity}: ${text.replace(/[^\n\t]+/g, printable)}\n`);
 }
 
-/** As a C++ stream prints it: six significant digits, and no trailing zeros. */
+/** Writes a number as a C++ stream does, with six significant digits and no trailing zeros. */
 export function showNumber(value: number): string {
   if (!Number.isFinite(value)) return Number.isNaN(value) ? "nan" : value > 0 ? "inf" : "-inf";
   const [digits, exponent] = value.toExponential(5).split("e").map(Number);

@@ -39,7 +39,7 @@ export interface Settings {
   readonly count: number;
   readonly warmUps: number;
   readonly results: number;
-  /** Undefined if the command line leaves them out. */
+  /** These are undefined if the command line leaves them out. */
   readonly mean: number | undefined;
   readonly std: number | undefined;
   readonly shapes: ReadonlyMap<string, number[]>;
@@ -141,7 +141,7 @@ function delegateOptionsIn(given: Given): NnrtDelegateOptions {
   };
 }
 
-/** Undefined asks for the usage. */
+/** Gives undefined if the arguments ask for the usage. */
 export function readSettings(args: string[]): Settings | undefined {
   const given = readFlags(args);
   if (args.length === 0 || given.help) return undefined;

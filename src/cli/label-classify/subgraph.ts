@@ -1,7 +1,7 @@
 // What label_classify prints of a .tflite file that an Interpreter does not say. The file has been loaded, so it is sound.
 import { countElements } from "../../api/tensor/shape.ts";
 
-/** By the file's number for a type: TFLite's own number, and its bytes. */
+/** The file's number for a type indexes TFLite's own number, and the type's size in bytes. */
 const TYPES = [
   [1, 4],
   [10, 2],

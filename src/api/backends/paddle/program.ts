@@ -28,7 +28,7 @@ export interface PaddleProgram {
   readonly weights: readonly PaddleVariable[];
   /** The weights that a run changes for the next. */
   readonly state: readonly PaddleVariable[];
-  /** Those of the main block, in order. */
+  /** These are the steps of the program's main body, in order. */
   readonly steps: readonly PaddleStep[];
   readonly operators: ReadonlySet<string>;
   /** Whether any operator takes its channels on the last axis. */
@@ -65,9 +65,9 @@ const TYPES: Readonly<Record<number, string>> = {
   31: "sparse tensor",
 };
 
-/** Of a field, by its wire type. */
+/** A field of each wire type has this size. */
 const FIXED_SIZES = [0, 8, undefined, undefined, undefined, 4];
-/** Of one kind in one message. Only operators come in numbers. */
+/** One message has at most this many fields of one kind. Only operators come in numbers. */
 const MOST_FIELDS = 1 << 18;
 /** One more than a port can have is enough to refuse it. */
 const MOST_DIMS = 17;

@@ -30,7 +30,7 @@ export const PERFORMANCE_MODES = {
 
 interface QnnDevice {
   id: number;
-  /** All of the device's by default. */
+  /** The default is all of the device's cores. */
   cores?: readonly number[];
 }
 

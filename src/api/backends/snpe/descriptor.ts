@@ -47,7 +47,7 @@ export interface SnpeOptions {
   version?: string;
   /** The tensors to give, in order, or "unconsumed" for all that no layer reads. By default, the last layer's. */
   outputs?: readonly string[] | "unconsumed";
-  /** In place of `outputs`: the layers whose tensors to give. */
+  /** This replaces `outputs`, and names the layers whose tensors to give. */
   outputLayers?: readonly string[];
   /** The most wanted first. Each takes the layers that those before it cannot; `device` says which were needed. */
   runtimes?: readonly SnpeRuntime[];
