@@ -94,7 +94,8 @@ function importing(host: Host): void {
   for (const { name, times } of imports) {
     const extra = median(times.map((time, round) => time - empty[round]));
     const figure = `${extra.toFixed(2).padStart(6)} ms on top of an empty script's ${median(empty).toFixed(1)} ms`;
-    report(name, figure, ["< 30 ms", extra < 30]);
+    const goal = host.name === "bun" && name === "import" ? 25 : 15;
+    report(name, figure, [`< ${goal} ms`, extra < goal]);
   }
 }
 

@@ -51,6 +51,18 @@ test("the chart shows the figures that the page has", () => {
   assert.equal(readFileSync(CHART, "utf8"), drawChart(), "Run node bench/chart.ts");
 });
 
+test("each source file that the architecture names exists", () => {
+  const files = ["src", "shim", "scripts", "test"].flatMap((folder) =>
+    readdirSync(join(root, folder), { recursive: true }).map((file) => `/${folder}/${file}`),
+  );
+  const named = readFileSync(join(root, "docs/architecture.md"), "utf8").match(/(?<=`)[\w/-]+\.(ts|cc?|h)(?=`)/g);
+  assert.ok(named.length > 30);
+  assert.deepEqual(
+    named.filter((name) => !files.some((file) => file.endsWith(`/${name}`))),
+    [],
+  );
+});
+
 test("links lead to files and headings that exist", () => {
   assert.deepEqual(PAGES.flatMap(brokenLinksOf), []);
   assert.deepEqual(

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { Tensor } from "../../../src/mod.ts";
+import { Interpreter, Tensor } from "../../../src/mod.ts";
 import { compileLibrary } from "../../support/compiler.ts";
 import { root } from "../../support/process.ts";
 
@@ -9,5 +9,11 @@ export default {
   replace: () => ({
     "/tmp/libmath-backend.so": compileLibrary(join(root, "examples/backend/math.c"), `-I${join(root, "shim")}`),
   }),
-  check: ({ model }) => assert.equal(model.runSync([Tensor.from([9], [1])]).y.data[0], 30),
+  blocks: {
+    "steps.math": { check: ({ model }) => assert.equal(model.runSync([Tensor.from([9], [1])]).y.data[0], 30) },
+    alsoReads: {
+      // The C half is the example's, so its refusal shows that the file reached it.
+      check: () => assert.rejects(Interpreter.open(Buffer.from("GGUF")), /does not start with MATH/),
+    },
+  },
 };
