@@ -19,8 +19,8 @@ export class IdleTimer {
     this.#start();
   }
 
-  noteUse(): void {
-    this.lastUsedAt = performance.now();
+  noteUse(at: number = performance.now()): void {
+    this.lastUsedAt = at;
     if (!this.#timer) this.#start();
   }
 

@@ -26,7 +26,7 @@ export interface InferenceHandler {
   readonly drain: (options?: { delay?: number }) => Promise<void>;
 }
 
-const SERVER = { name: "tenon", version, extensions: [BINARY_EXTENSION, "schedule_policy"] };
+const SERVER = { name: "tenon", version, extensions: [BINARY_EXTENSION, "schedule_policy", "sequence"] };
 const MODEL_PATHS = ["/v2/models/:name", "/v2/models/:name/versions/:version"];
 /** nginx's status for a client that has gone. Only the metrics see it. */
 const CLIENT_GONE = 499;

@@ -1,6 +1,6 @@
 // One inference: from a request's body, through the manager, to the response.
 
-import type { ManagedModel, ModelManager } from "../api/manager/manager.ts";
+import type { ManagedModel, ModelManager, ProcessOptions } from "../api/manager/manager.ts";
 import type { TensorInfo } from "../api/model/info.ts";
 import {
   entriesOf,
@@ -19,7 +19,7 @@ import { timed } from "./brevity.ts";
 import type { Settings } from "./options.ts";
 
 /** Other servers' parameters that change the answer, so that to ignore one would give a wrong one. */
-const FOREIGN_PARAMETERS = ["classification", "sequence_id", "shared_memory_region"];
+const FOREIGN_PARAMETERS = ["classification", "shared_memory_region"];
 
 interface Wanted {
   readonly name: string;
@@ -75,6 +75,17 @@ function readSchedule(parameters: Fields, longest: number | undefined): { priori
   };
 }
 
+/** As in Triton's extension: an id of 0 or "" is none, and a sequence's first request must say that it is. */
+function readSequence({ sequence_id, sequence_start, sequence_end }: Fields): ProcessOptions {
+  return {
+    sequence: (sequence_id === 0 || sequence_id === ""
+      ? undefined
+      : (sequence_id ?? undefined)) as ProcessOptions["sequence"],
+    sequenceStart: checkBoolean(sequence_start ?? false, "sequence_start"),
+    sequenceEnd: checkBoolean(sequence_end ?? false, "sequence_end"),
+  };
+}
+
 function toFeeds(tensors: readonly NamedTensor[]): Map<string, Tensor> {
   return new Map(
     tensors.map(({ name, dtype, dims, data }) => [name, tensorOf(new Contents(dtype, dims, undefined, data))]),
@@ -99,6 +110,7 @@ export async function infer(
   const results = await timed(model, tensors, (isBrief) =>
     manager.process(model.name, toFeeds(tensors), {
       ...readSchedule(parameters, settings.timeout),
+      ...readSequence(parameters),
       signal: isBrief ? undefined : request.signal,
       requestId: id,
       outputs: wanted.map(({ name }) => name),

@@ -21,3 +21,11 @@ export const greyNv12 = (width, height) => new Uint8Array(width * height * 1.5).
 
 /** An environment in which the search finds only this TEST DOUBLE. */
 export const only = (library) => ({ TENON_BACKEND_LIBRARY_DIR: dirname(library) });
+
+/** after = before + x, and y is the same. */
+export const sums = () =>
+  writeModel({
+    inputs: { before: float(2), x: float(2) },
+    outputs: { after: float(2), y: float(2) },
+    nodes: [node("Add", ["before", "x"], ["after"]), node("Identity", ["after"], ["y"])],
+  });

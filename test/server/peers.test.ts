@@ -9,7 +9,7 @@ import { Interpreter, Tensor } from "../../src/mod.ts";
 import { assets } from "../support/assets.ts";
 import { assertTensor, invalid, tenonError } from "../support/expect.ts";
 import { until } from "../support/managers.ts";
-import { counter, counting, negate, sumAndDifference } from "../support/models.ts";
+import { accumulator, counter, counting, negate, sumAndDifference } from "../support/models.ts";
 import { folderWith, root } from "../support/process.ts";
 import { assertSame, identities, samplesOf } from "../support/samples.ts";
 import { freePort, modelFlags, startMlserver, startPeer, startTenon } from "../support/servers.ts";
@@ -22,6 +22,19 @@ testWith(["protocolPeers"], "tritonclient uses our server, and Prometheus's pars
   await using server = await startTenon([...models, ...flags], { TENON_TOKEN: "s3cret" });
   const args = [join(root, "test/server/triton_client.py"), new URL(server.url).host, "s3cret", oddVersion];
   assert.equal((await promisify(execFile)(assets.protocolPeers, args)).stdout.trim(), "238");
+});
+
+testWith(["protocolPeers"], "tritonclient starts, continues and ends sequences", async () => {
+  const config = JSON.stringify({ state: "auto", maxSequences: 4, maxSequenceIdleTime: 3000 });
+  await using server = await startTenon([
+    ...modelFlags({ sums: accumulator(1) }),
+    "--config",
+    config,
+    "--instances",
+    "2",
+  ]);
+  const args = [join(root, "test/server/triton_sequences.py"), new URL(server.url).host, "3"];
+  assert.equal((await promisify(execFile)(assets.protocolPeers, args)).stdout.trim(), "done");
 });
 
 /** MLServer writes null for an infinity, as for NaN, and Python's ONNX Runtime ends a string at a NUL. */

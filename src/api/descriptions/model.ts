@@ -48,6 +48,10 @@ export interface ServingOptions extends Omit<Config, "aipp"> {
   latestOnly?: boolean;
   /** Milliseconds with no request before the model is released; 60,000 by default, and Infinity for never. */
   maxIdleTime?: number;
+  /** How many sequences a stateful model can have open; 1024 by default. */
+  maxSequences?: number;
+  /** Milliseconds with no request before a sequence expires; 60,000 by default, and Infinity for never. */
+  maxSequenceIdleTime?: number;
   /** A hint, for backends that can trade speed for power. */
   frequency?: Frequency | "unset";
   /** The same options as text, as a graph's config has them. Items with other names are ignored. */
@@ -92,6 +96,7 @@ export const DEVICES = { npu: 0, ipu: 1, mlu: 2, cpu: 3, none: 255 };
 export const FRAMEWORKS = { offline: 0, caffe: 1, tensorflow: 2 };
 export const MOST_INSTANCES = 256;
 const LONGEST_QUEUE = 1_000_000;
+const MOST_SEQUENCES = 100_000;
 
 const LONGEST_NAME = 255;
 const anySize = between(0, Number.MAX_SAFE_INTEGER);
@@ -140,6 +145,8 @@ function servingChecks(): Record<keyof ServingOptions, Check<never>> {
     queueLimit: between(1, LONGEST_QUEUE),
     latestOnly: checkBoolean,
     maxIdleTime: checkIdleTime,
+    maxSequences: between(1, MOST_SEQUENCES),
+    maxSequenceIdleTime: checkIdleTime,
     frequency: enumOf(FREQUENCIES),
     items: checkItems,
   } as never;

@@ -68,6 +68,8 @@ export interface State {
   crashes: number | undefined;
 }
 
+export const freshState = (): State => ({ values: [], isInDoubt: false, crashes: undefined });
+
 /** The arguments of a run, read and checked. Using one runs none of the caller's code. */
 export interface Request {
   readonly inputs: Ports;

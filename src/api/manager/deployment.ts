@@ -10,7 +10,11 @@ import { Dispatcher } from "./dispatcher.ts";
 import type { Instance } from "./instance.ts";
 import type { Ledger } from "./ledger.ts";
 import type { Pool } from "./pool.ts";
+import { type Losses, lostSequence, type Sequence, type SequenceOptions, Sequences } from "./sequences.ts";
 import type { Ticket } from "./ticket.ts";
+import { Turns } from "./turns.ts";
+
+const RELEASED = "its model was released";
 
 const ignore = (): void => {};
 /** `close` tries that clean-up again. */
@@ -39,6 +43,8 @@ export class Deployment implements Tenant {
   readonly pool: Pool;
   readonly dispatcher: Dispatcher;
   readonly idleTimer: IdleTimer;
+  readonly sequences: Sequences;
+  readonly #turns: Turns;
   readonly #budget: Budget;
   readonly #ledger: Ledger;
   readonly #events: DeploymentEvents;
@@ -52,13 +58,18 @@ export class Deployment implements Tenant {
   /** Each is called after any progress, and is dropped once it returns true. */
   #watchers: (() => boolean)[] = [];
 
-  constructor(pool: Pool, budget: Budget, ledger: Ledger, events: DeploymentEvents) {
+  constructor(pool: Pool, budget: Budget, ledger: Ledger, losses: Losses, events: DeploymentEvents) {
     this.name = pool.settings.name;
     this.pool = pool;
     this.#budget = budget;
     this.#ledger = ledger;
     this.#events = events;
-    this.dispatcher = new Dispatcher(pool, ledger, {
+    this.sequences = new Sequences(pool, losses, () => {
+      this.dispatcher.dispatch();
+      this.#onProgress();
+    });
+    this.#turns = new Turns(pool, this.sequences);
+    this.dispatcher = new Dispatcher(pool, this.#turns, ledger, {
       onRoom: events.onRoom,
       onProgress: () => this.#onProgress(),
       onFailed: (instance) => this.#checkService(instance),
@@ -89,7 +100,7 @@ export class Deployment implements Tenant {
   }
 
   get isBusy(): boolean {
-    return this.dispatcher.isRunning || this.dispatcher.queued > 0;
+    return this.dispatcher.isRunning || this.dispatcher.queued > 0 || this.sequences.size > 0;
   }
 
   get lastUsedAt(): number {
@@ -101,16 +112,27 @@ export class Deployment implements Tenant {
     return this.#state !== "serving" || !this.pool.stored.changedFile;
   }
 
-  add(ticket: Ticket, lane: string | undefined): void {
+  add(ticket: Ticket, lane: string | undefined, sequenceOptions: SequenceOptions | undefined): void {
     this.dispatcher.add(ticket, lane);
+    // It comes second because adding can throw, which must leave the sequence as it was.
+    if (ticket.sequence) this.sequences.accept(ticket.sequence, sequenceOptions as SequenceOptions);
+    if (sequenceOptions?.starts) this.dispatcher.dispatch();
     if (!this.isLoaded && !this.#loading) this.resume().catch(ignore);
   }
 
-  runSync(request: Request): Outputs {
+  runSync(given: Request, sequenceOptions: SequenceOptions | undefined): Outputs {
     if (!this.isLoaded) this.#resumeSync();
-    const { instances, signature } = this.pool;
-    const instance = instances.find(({ tickets }) => !tickets) ?? instances.find(({ isUnwanted }) => isUnwanted);
+    const { signature } = this.pool;
+    const sequence = this.sequences.find(sequenceOptions);
+    if (sequence?.isUnderWay) throw this.#busy("has another request of this sequence");
+    const instance =
+      this.#findIdle(sequence, ({ tickets }) => !tickets) ?? this.#findIdle(sequence, ({ isUnwanted }) => isUnwanted);
     if (!instance) throw this.#busy("has no free instance");
+    if (sequence) {
+      this.sequences.accept(sequence, sequenceOptions as SequenceOptions);
+      instance.adopt(sequence);
+    }
+    const request = sequence ? { ...given, state: sequence.state } : given;
     const batch = signature.batcher?.merge([request], request.cancellation);
     try {
       const outputs = instance.runner.runSync(batch?.request ?? request);
@@ -118,9 +140,16 @@ export class Deployment implements Tenant {
       return batch?.outputsFor(request, 0) ?? outputs;
     } finally {
       batch?.close();
+      if (sequence && !sequence.isUnderWay) this.sequences.noteIdle(sequence);
       this.#checkService(instance);
+      if (sequence) this.dispatcher.dispatch();
       this.#onProgress();
     }
+  }
+
+  #findIdle(sequence: Sequence | undefined, isIdle: (instance: Instance) => boolean): Instance | undefined {
+    const { instances, signature } = this.pool;
+    return signature.isStateful ? this.#turns.instanceFor(sequence, instances.filter(isIdle)) : instances.find(isIdle);
   }
 
   /** If it fails, so does every request that waits. */
@@ -161,6 +190,7 @@ export class Deployment implements Tenant {
   async close(): Promise<void> {
     this.#fate = this.#isRetired ? "retired" : "closed";
     this.#backOff.cancel();
+    this.sequences.lose(RELEASED);
     this.dispatcher.reject(() => closedModel(this.name));
     if (this.dispatcher.isRunning) await this.#until(() => !this.dispatcher.isRunning);
     await this.#unload();
@@ -238,6 +268,7 @@ export class Deployment implements Tenant {
     const { failure } = instance.runner;
     if (!failure || !this.#isAlive || !this.pool.instances.includes(instance)) return;
     this.#noteDeath(failure);
+    this.#loseStates(instance, "the process that had it has died");
     if (this.pool.instances.length > 1) void this.#replace(instance);
     else this.#released = this.#release("dead");
   }
@@ -262,6 +293,7 @@ export class Deployment implements Tenant {
 
   async #release(state: "draining" | "dead"): Promise<void> {
     this.#state = state;
+    this.sequences.lose(RELEASED);
     this.dispatcher.allow(state === "dead" ? 0 : this.dispatcher.queued);
     if (this.dispatcher.isRunning) await this.#until(() => this.dispatcher.isFinished);
     this.#ledger.counters.releases++;
@@ -277,9 +309,19 @@ export class Deployment implements Tenant {
     this.#state = "released";
     this.dispatcher.allow(0);
     this.idleTimer.stop();
+    for (const instance of this.pool.instances) this.#loseStates(instance, RELEASED);
     const released = this.pool.release().finally(() => this.isLoaded || this.#budget.delete(this));
     this.#released = released.catch(ignore);
     return released;
+  }
+
+  /** Rejects the requests that wait for a state in an instance that is leaving. */
+  #loseStates({ sequences, waiting }: Instance, why: string): void {
+    this.sequences.lose(why, sequences);
+    const reject = (ticket: Ticket) =>
+      this.dispatcher.giveUp(ticket, lostSequence((ticket.sequence as Sequence).id, why));
+    for (const { later } of sequences) while (later.first) reject(later.first);
+    while (waiting.first) reject(waiting.first);
   }
 
   #until(condition: () => boolean): Promise<void> {

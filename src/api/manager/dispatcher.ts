@@ -8,6 +8,7 @@ import type { Ledger } from "./ledger.ts";
 import type { Pool } from "./pool.ts";
 import { RequestQueue } from "./queue.ts";
 import type { Ticket } from "./ticket.ts";
+import type { Turns } from "./turns.ts";
 
 export interface DispatchEvents {
   /** A request has left the queue. */
@@ -23,6 +24,8 @@ export class Dispatcher {
   readonly #ledger: Ledger;
   readonly #events: DispatchEvents;
   readonly #queue = new RequestQueue();
+  /** For a stateful model, this has the queue's tickets too, and decides their order. */
+  readonly #turns: Turns;
   /** How many more requests may start. While it is finite, batches do not wait to fill. */
   #quota = 0;
   #busyInstances = 0;
@@ -30,7 +33,8 @@ export class Dispatcher {
   #delay: NodeJS.Timeout | undefined;
   #hasDelayPassed = false;
 
-  constructor(pool: Pool, ledger: Ledger, events: DispatchEvents) {
+  constructor(pool: Pool, turns: Turns, ledger: Ledger, events: DispatchEvents) {
+    this.#turns = turns;
     this.#pool = pool;
     this.#ledger = ledger;
     this.#events = events;
@@ -65,9 +69,9 @@ export class Dispatcher {
 
   /** `lane` is the request's, if it can be merged. */
   add(ticket: Ticket, lane: string | undefined): void {
-    const { batcher } = this.#pool.signature;
+    const { batcher, isStateful } = this.#pool.signature;
     const { request } = ticket;
-    const startsNow = !batcher && this.#canStartAtOnce;
+    const startsNow = !batcher && !isStateful && this.#canStartAtOnce;
     ticket.release = holdRequest(request, !startsNow);
     ticket.watch(request.cancellation, this);
     if (startsNow) this.#start([ticket]);
@@ -75,10 +79,13 @@ export class Dispatcher {
   }
 
   #enqueue(ticket: Ticket, lane: string | undefined): void {
-    const { batcher } = this.#pool.signature;
+    const { batcher, isStateful } = this.#pool.signature;
     this.#queue.add(ticket, lane, batcher?.maxRows ?? 1);
     this.#ledger.counters.queued++;
-    if (batcher || !this.isRunning) this.#dispatchSoon();
+    if (isStateful) {
+      this.#turns.add(ticket);
+      this.dispatch();
+    } else if (batcher || !this.isRunning) this.#dispatchSoon();
   }
 
   giveUp(ticket: Ticket, reason: unknown): void {
@@ -87,6 +94,7 @@ export class Dispatcher {
     ticket.instance?.stopIfUnwanted();
     if (!wasQueued) return;
     this.#queue.remove(ticket);
+    if (ticket.turn) this.#turns.remove(ticket);
     this.#noteLeft(1);
     if (this.#queue.size === 0) this.#endDelay();
     this.#dispatchSoon();
@@ -111,6 +119,10 @@ export class Dispatcher {
   /** Starts what can start. */
   dispatch(): void {
     while (this.#queue.size > 0 && this.#quota > 0 && this.#busyInstances < this.#pool.instances.length) {
+      if (this.#pool.signature.isStateful) {
+        if (this.#startTurn()) continue;
+        return;
+      }
       const first = this.#queue.first as Ticket;
       const { maxRows, maxDelay } = this.#pool.signature.batcher ?? NO_BATCHING;
       const mayWait = maxDelay > 0 && this.#quota === Number.POSITIVE_INFINITY && !this.#hasDelayPassed;
@@ -124,6 +136,16 @@ export class Dispatcher {
       this.#noteLeft(tickets.length);
       this.#start(tickets);
     }
+  }
+
+  /** Says whether a request could start. */
+  #startTurn(): boolean {
+    const [ticket, instance] = this.#turns.take() ?? [];
+    if (!ticket) return false;
+    this.#queue.remove(ticket);
+    this.#noteLeft(1);
+    this.#start([ticket], instance);
+    return true;
   }
 
   /** It is not started again for a newer request of a higher priority, which would keep the others waiting. */
@@ -145,8 +167,7 @@ export class Dispatcher {
     this.#events.onRoom();
   }
 
-  #start(tickets: readonly Ticket[]): void {
-    const instance = this.#pool.instances.find(isFree) as Instance;
+  #start(tickets: readonly Ticket[], instance = this.#pool.instances.find(isFree) as Instance): void {
     const { batcher } = this.#pool.signature;
     instance.tickets = tickets;
     for (const ticket of tickets) ticket.instance = instance;
@@ -163,7 +184,8 @@ export class Dispatcher {
     const [ticket] = tickets;
     instance.run(ticket.request, tickets).then(
       (outputs) => {
-        ticket.resolve(outputs);
+        // A request that is given up in the moment after its run has advanced the state all the same.
+        if (!ticket.resolve(outputs) && ticket.sequence) ticket.sequence.state.isInDoubt = true;
         this.#finish(instance);
       },
       (error) => this.#fail(instance, error),
@@ -177,6 +199,8 @@ export class Dispatcher {
   }
 
   #finish(instance: Instance): void {
+    const [ticket] = instance.tickets as readonly Ticket[];
+    if (ticket.sequence) this.#turns.finish(ticket);
     instance.free();
     this.#busyInstances--;
     if (this.#pool.signature.batcher) this.#dispatchSoon();

@@ -1,9 +1,11 @@
 import { type Cancellation, HUNG_AFTER_MS, UNCANCELLABLE } from "../../base/cancellation.ts";
+import { Queue } from "../../base/queue.ts";
 import type { Task } from "../../base/task.ts";
 import type { CheckedConfig } from "../interpreter/config.ts";
 import { NativeRunner } from "../interpreter/native/runner.ts";
 import type { Outputs, Request } from "../interpreter/runner.ts";
 import type { ModelParts } from "../model/model.ts";
+import type { Sequence } from "./sequences.ts";
 import type { Ticket } from "./ticket.ts";
 
 /** One runner of a model, as the manager uses it. It runs one request, or one batch, at a time. */
@@ -12,6 +14,9 @@ export class Instance {
   readonly config: CheckedConfig;
   /** It keeps the tickets that it was given until the backend has stopped, and has none while it is free. */
   tickets: readonly Ticket[] | undefined;
+  /** It has the states of these sequences, and the tickets that are `waiting` can run only here. */
+  readonly sequences: Set<Sequence> = new Set();
+  readonly waiting: Queue<Ticket> = new Queue();
   /** These are in the run that is under way. */
   #running: readonly Ticket[] = [];
   #stopper = new AbortController();
@@ -24,6 +29,11 @@ export class Instance {
 
   load(): Task<void> {
     return this.runner.advance("load");
+  }
+
+  adopt(sequence: Sequence): void {
+    sequence.instance = this;
+    this.sequences.add(sequence);
   }
 
   /** A run that someone may give up must leave the event loop, where the others need not. */

@@ -22,6 +22,12 @@ export interface ProcessOptions extends RunOptions {
   context?: Readonly<Record<string, unknown>>;
   /** By default the manager counts from 1. */
   requestId?: string | number | bigint;
+  /** For a stateful model. Requests with one id run in order, and each goes on from the state that the last one left. */
+  sequence?: string | number | bigint;
+  /** True starts the sequence afresh, and false requires it to be open. By default it starts if it is not known. */
+  sequenceStart?: boolean;
+  /** This is the sequence's last request, after which its state is freed. */
+  sequenceEnd?: boolean;
 }
 
 /** How a request ended. */
@@ -47,7 +53,7 @@ export interface ManagedModel {
   readonly outputs: readonly TensorInfo[];
   /** Further inputs, which have values in the file. */
   readonly defaultInputs: readonly TensorInfo[];
-  /** If so, each request starts from a fresh state. */
+  /** If so, a request starts from a fresh state unless it names a `sequence`. */
   readonly stateful: boolean;
   readonly metadata: ModelMetadata;
   readonly placement: NativePlacement;

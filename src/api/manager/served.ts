@@ -10,12 +10,21 @@ import type { Budget } from "./budget.ts";
 import { closedModel, Deployment } from "./deployment.ts";
 import { Ledger } from "./ledger.ts";
 import { Pool } from "./pool.ts";
+import { type Losses, readSequenceOptions } from "./sequences.ts";
 import type { ModelSettings } from "./settings.ts";
 import { StoredModel } from "./stored.ts";
 import { Ticket } from "./ticket.ts";
 import { Vacancies } from "./vacancies.ts";
 
-const PROCESS_OPTIONS = [...RUN_OPTIONS, "priority", "context", "requestId"];
+const PROCESS_OPTIONS = [
+  ...RUN_OPTIONS,
+  "priority",
+  "context",
+  "requestId",
+  "sequence",
+  "sequenceStart",
+  "sequenceEnd",
+];
 
 type Options = Readonly<Record<string, unknown>> | undefined;
 
@@ -39,6 +48,7 @@ export class ServedModel {
   /** Oldest first. */
   readonly #versions = new Set<Deployment>();
   #current: Deployment | undefined;
+  readonly #losses: Losses = new Map();
   /** Replacements take turns. */
   #turn: Promise<unknown> = Promise.resolve();
   readonly #closer = new AbortController();
@@ -79,12 +89,14 @@ export class ServedModel {
       // Before the feeds are read, so that a refusal costs little.
       if (!settings.latestOnly) this.#checkRoom(settings);
       const priority = checkPriority(options?.priority ?? 0, "priority");
+      const sequenceOptions = options && readSequenceOptions(options);
       const request = this.#read(feeds, options, "process");
       const lane = signature.batcher?.laneOf(request);
+      const sequence = deployment.sequences.find(sequenceOptions);
       if (settings.latestOnly) this.#supersede(info);
       else this.#checkRoom(settings);
-      const ticket = new Ticket(request, info, priority, this.ledger);
-      deployment.add(ticket, lane);
+      const ticket = new Ticket(request, info, priority, this.ledger, sequence);
+      deployment.add(ticket, lane, sequenceOptions);
       return ticket.promise;
     } catch (error) {
       this.ledger.failed(info, error, signalIn(options));
@@ -97,10 +109,11 @@ export class ServedModel {
   processSync(feeds: unknown, options: Options, info: RequestInfo): Outputs {
     try {
       checkPriority(options?.priority ?? 0, "priority");
+      const sequenceOptions = options && readSequenceOptions(options);
       const request = this.#read(feeds, options, "processSync");
       this.current.pool.signature.batcher?.laneOf(request);
       const startedAt = performance.now();
-      const outputs = this.current.runSync(request);
+      const outputs = this.current.runSync(request, sequenceOptions);
       this.ledger.addBatch(1);
       this.ledger.answered(info, startedAt);
       return outputs;
@@ -126,7 +139,7 @@ export class ServedModel {
       throw about(`Model ${show(this.name)}`, error);
     });
     this.#checkOpen();
-    const deployment = new Deployment(new Pool(settings, stored), this.#budget, this.ledger, {
+    const deployment = new Deployment(new Pool(settings, stored), this.#budget, this.ledger, this.#losses, {
       onRoom: () => this.vacancies.offer(),
       onDied: this.#onDied,
     });
@@ -139,6 +152,7 @@ export class ServedModel {
       throw error;
     }
     const old = this.#current;
+    old?.sequences.lose("its model was replaced");
     this.#current = deployment;
     this.vacancies.offer();
     return old;

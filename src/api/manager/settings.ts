@@ -18,6 +18,7 @@ import { isModel, Model, type ModelFile, type ModelOptions, type ModelParts, par
 import { bytesOf } from "../tensor/arrays.ts";
 
 const USUAL_QUEUE_LIMIT = 2048;
+const USUAL_SEQUENCE_LIMIT = 1024;
 export const USUAL_IDLE_TIME = 60_000;
 
 export interface ModelSettings {
@@ -31,6 +32,8 @@ export interface ModelSettings {
   readonly queueLimit: number;
   readonly latestOnly: boolean;
   readonly maxIdleTime: number;
+  readonly maxSequences: number;
+  readonly maxSequenceIdleTime: number;
   readonly memory: number | undefined;
 }
 
@@ -141,6 +144,8 @@ export function readModelSettings(value: unknown, defaults: ManagerConfig, what:
       queueLimit: options.latestOnly ? 1 : (options.queueLimit ?? USUAL_QUEUE_LIMIT),
       latestOnly: options.latestOnly ?? false,
       maxIdleTime: options.maxIdleTime ?? USUAL_IDLE_TIME,
+      maxSequences: options.maxSequences ?? USUAL_SEQUENCE_LIMIT,
+      maxSequenceIdleTime: options.maxSequenceIdleTime ?? USUAL_IDLE_TIME,
       memory: given.memory,
     };
   } catch (error) {

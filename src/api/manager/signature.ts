@@ -45,6 +45,7 @@ function findSteps({ steps }: Batching, inputs: Ports, outputs: Ports): readonly
 
 export class Signature {
   readonly facts: NativeFacts;
+  readonly isStateful: boolean;
   /** With batching, their first axes are open. */
   readonly inputs: Ports;
   readonly outputs: Ports;
@@ -56,7 +57,8 @@ export class Signature {
   constructor(runner: NativeRunner, batching: Batching | undefined) {
     const { inputs, outputs, attached } = runner.reader;
     this.facts = runner.facts;
-    if (batching && this.facts.graph.stateful) throw refuse("it holds state, which the rows would share");
+    this.isStateful = this.facts.graph.stateful === true;
+    if (batching && this.isStateful) throw refuse("it holds state, which the rows would share");
     this.batcher = batching && new Batcher(batching, findSteps(batching, inputs, outputs), inputs.main.length);
     this.inputs = batching ? withOpenBatch("Input", inputs) : inputs;
     this.outputs = batching ? withOpenBatch("Output", outputs) : outputs;

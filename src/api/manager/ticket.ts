@@ -1,10 +1,11 @@
 import type { RequestInfo } from "../../base/log.ts";
 import { Pending } from "../../base/pending.ts";
-import type { Place } from "../../base/queue.ts";
+import type { Place, Queue } from "../../base/queue.ts";
 import type { Outputs, Request } from "../interpreter/runner.ts";
 import type { Instance } from "./instance.ts";
 import type { Ledger } from "./ledger.ts";
 import type { Lane } from "./queue.ts";
+import type { Sequence } from "./sequences.ts";
 
 /** A request that a manager has accepted. Its ledger hears once how it ended. */
 export class Ticket extends Pending<Outputs> {
@@ -15,12 +16,16 @@ export class Ticket extends Pending<Outputs> {
   startedAt = 0;
   /** While it waits, it also has a place among the tickets that it can be merged with. */
   lane: { readonly of: Lane; readonly place: Place<Ticket> } | undefined;
+  /** While it waits for a stateful model, it also has a place among those that wait for the same thing. */
+  turn: { readonly queue: Queue<Ticket>; readonly place: Place<Ticket> } | undefined;
+  readonly sequence: Sequence | undefined;
   instance: Instance | undefined;
   readonly #ledger: Ledger;
 
-  constructor(request: Request, info: RequestInfo, priority: number, ledger: Ledger) {
+  constructor(request: Request, info: RequestInfo, priority: number, ledger: Ledger, sequence: Sequence | undefined) {
     super();
-    this.request = request;
+    this.request = sequence ? { ...request, state: sequence.state } : request;
+    this.sequence = sequence;
     this.info = info;
     this.priority = priority;
     this.#ledger = ledger;

@@ -7,6 +7,7 @@ const STATUSES = new Map<unknown, number>([
   ["UNSUPPORTED", 400],
   ["UNAUTHORIZED", 401],
   ["SUPERSEDED", 409],
+  ["INVALID_STATE", 409],
   ["LIMIT_EXCEEDED", 413],
   ["QUEUE_FULL", 429],
   ["BACKEND_FAILED", 500],

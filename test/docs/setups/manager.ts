@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { ModelManager, Tensor } from "../../../src/mod.ts";
 import { until } from "../../support/managers.ts";
 import { float, node, writeModel } from "../../support/models.ts";
-import { tfliteModel } from "../stand-ins.ts";
+import { sums, tfliteModel } from "../stand-ins.ts";
 
 const embedder = writeModel({
   inputs: { features: float("n", 2) },
@@ -14,7 +14,8 @@ const open = () => ModelManager.open([{ name: "embedder", data: embedder, queueL
 
 export default {
   blocks: {
-    "ModelManager.open": {
+    "sums.onnx": { files: () => ({ "sums.onnx": sums() }) },
+    memoryBudget: {
       needs: ["tflite"],
       files: () => ({ "embedder.onnx": embedder, "detector.tflite": tfliteModel() }),
       given: () => ({ features }),

@@ -1,13 +1,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { fixture, float, node, writeModel } from "../../support/models.ts";
-
-const sums = () =>
-  writeModel({
-    inputs: { before: float(2), x: float(2) },
-    outputs: { after: float(2), y: float(2) },
-    nodes: [node("Add", ["before", "x"], ["after"]), node("Identity", ["after"], ["y"])],
-  });
+import { fixture } from "../../support/models.ts";
+import { sums } from "../stand-ins.ts";
 
 export default {
   files: () => ({ "sums.onnx": sums() }),

@@ -2,6 +2,7 @@
 import { type Cancellation, HUNG_AFTER_MS, UNCANCELLABLE } from "../../../base/cancellation.ts";
 import { closedError, codeOf, invalid, messageOf, show, showAll, TenonError } from "../../../base/error.ts";
 import { deepFreeze } from "../../../base/freeze.ts";
+import { IdleTimer } from "../../../base/idle-timer.ts";
 import { flushLog, noteLog } from "../../../base/log.ts";
 import { runTask, runTaskSync, type Task } from "../../../base/task.ts";
 import { CLOSE, CONTROL } from "../../../ffi/abi.ts";
@@ -21,7 +22,7 @@ import { holdRequest } from "../hold.ts";
 import { type Port, Ports } from "../ports.ts";
 import { assignPreparers } from "../prepared.ts";
 import { RequestReader } from "../reader.ts";
-import type { Facts, Outputs, Placement, Request, Runner } from "../runner.ts";
+import type { Facts, Outputs, Placement, Request, Runner, State } from "../runner.ts";
 import { type Initialised, initialise, type Loaded, load, startSession } from "./loader.ts";
 import { Scheduler } from "./scheduler.ts";
 import { PortBuffer, SlotTable } from "./slots.ts";
@@ -39,6 +40,8 @@ export interface NativeFacts extends Facts {
   readonly placement: NativePlacement;
   readonly device: DeviceInfo;
   readonly sharesWeights: boolean;
+  /** If so, the vendor holds values between runs, and so the runner can have only one state at a time. */
+  readonly isStateInVendor: boolean;
   readonly delegates: readonly Delegation[];
 }
 
@@ -57,11 +60,13 @@ interface Machinery {
  * A runner is unloaded until `advance` loads it, and again after an attempt that fails. It has failed once its service
  * has died. It is closing from `close` on, and is left as closed if that fails and so may be tried again.
  */
-type State =
+type Phase =
   | { readonly name: "unloaded" | "closed" }
   | { readonly name: "advancing"; readonly ended: Promise<void>; readonly stopper: AbortController }
   | { readonly name: "loaded" | "failed"; readonly machinery: Machinery }
   | { readonly name: "closing"; readonly done: Promise<void> };
+
+const QUIET_MS = 100;
 
 function findGraph(graphs: readonly GraphInfo[], key: string | number = 0): number {
   const index = typeof key === "number" ? key : graphs.findIndex(({ name }) => name === key);
@@ -87,10 +92,11 @@ export class NativeRunner implements Runner {
   onFailure: (() => void) | undefined;
   readonly #model: ModelParts;
   readonly #config: CheckedConfig;
-  #state: State = { name: "unloaded" };
+  #phase: Phase = { name: "unloaded" };
   /** These two are what `init` and `load` found, which can still be read after closing. */
   #initialised: Initialised | undefined;
   #facts: NativeFacts | undefined;
+  #releaseTimer: IdleTimer | undefined;
 
   constructor(model: ModelParts, config: CheckedConfig) {
     this.#model = model;
@@ -98,7 +104,7 @@ export class NativeRunner implements Runner {
   }
 
   get closed(): boolean {
-    return this.#state.name === "closing" || this.#state.name === "closed";
+    return this.#phase.name === "closing" || this.#phase.name === "closed";
   }
 
   /** This says why a remote model can no longer be used. */
@@ -186,6 +192,20 @@ export class NativeRunner implements Runner {
     return this.#machinery().scheduler.add(writing, [port, copy], UNCANCELLABLE);
   }
 
+  /** Frees a state that requests have brought. No run may be using it. */
+  releaseState(state: State): void {
+    if (this.#phase.name !== "loaded") return;
+    const { keeper, scheduler } = this.#phase.machinery;
+    keeper?.release(state);
+    // A run takes the news to the shim at no cost, so a job of its own is only for a model that has gone quiet.
+    this.#releaseTimer ??= new IdleTimer(QUIET_MS, () => {
+      if (this.#phase.name !== "loaded" || !keeper?.numbers.hasUnsent) return;
+      if (scheduler.isIdle) scheduler.startUnawaited(keeper.freeing);
+      else this.#releaseTimer?.noteUse();
+    });
+    this.#releaseTimer.noteUse();
+  }
+
   /** Gives options to the backend's C half: before this returns, or else after the runs that are pending. */
   async control(options: Pairs): Promise<void> {
     const { session, scheduler } = this.#machinery();
@@ -208,7 +228,7 @@ export class NativeRunner implements Runner {
       yield* this.advance("load");
       return this;
     } catch (error) {
-      this.#state = { name: "closed" };
+      this.#phase = { name: "closed" };
       this.#initialised?.session.release();
       throw error;
     }
@@ -217,13 +237,13 @@ export class NativeRunner implements Runner {
   /** Goes as far as `goal`, doing only what has not been done. After a failure it may be tried again. */
   *advance(goal: "init" | "load"): Task<void> {
     this.#checkOpen();
-    if (this.#state.name === "advancing")
+    if (this.#phase.name === "advancing")
       throw new TenonError("BUSY", `${goal}() cannot be used while init() or load() is pending; await that first`);
-    if (this.#state.name !== "unloaded") return;
+    if (this.#phase.name !== "unloaded") return;
     let end = (): void => {};
     const stopper = new AbortController();
-    const advancing: State = { name: "advancing", ended: new Promise((resolve) => (end = resolve)), stopper };
-    this.#state = advancing;
+    const advancing: Phase = { name: "advancing", ended: new Promise((resolve) => (end = resolve)), stopper };
+    this.#phase = advancing;
     try {
       this.#initialised ??= yield* initialise(this.#model, this.#config, stopper.signal);
       this.#checkOpen();
@@ -231,7 +251,7 @@ export class NativeRunner implements Runner {
     } catch (error) {
       throw codeOf(error) === "TIMEOUT" && stopper.signal.aborted ? closedError() : error;
     } finally {
-      if (this.#state === advancing) this.#state = { name: "unloaded" };
+      if (this.#phase === advancing) this.#phase = { name: "unloaded" };
       end();
       flushLog();
     }
@@ -239,26 +259,26 @@ export class NativeRunner implements Runner {
 
   /** When nothing is running, the backend starts to close before this returns. */
   close(): Promise<void> {
-    const state = this.#state;
-    if (state.name === "closing") return state.done;
+    const phase = this.#phase;
+    if (phase.name === "closing") return phase.done;
     let destroy = (): void => {};
     const done = new Promise<void>((resolve) => (destroy = () => resolve(runTask(this.#destroy())))).catch((error) => {
-      this.#state = { name: "closed" };
+      this.#phase = { name: "closed" };
       throw error;
     });
-    this.#state = { name: "closing", done };
-    if ("machinery" in state) state.machinery.scheduler.close(destroy);
-    else if (state.name === "advancing") {
-      state.stopper.abort(closedError());
+    this.#phase = { name: "closing", done };
+    if ("machinery" in phase) phase.machinery.scheduler.close(destroy);
+    else if (phase.name === "advancing") {
+      phase.stopper.abort(closedError());
       this.#initialised?.session.interrupt(HUNG_AFTER_MS);
-      state.ended.then(destroy);
+      phase.ended.then(destroy);
     } else destroy();
     return done;
   }
 
   #machinery(): Machinery {
-    const state = this.#state;
-    if (state.name === "loaded") return state.machinery;
+    const phase = this.#phase;
+    if (phase.name === "loaded") return phase.machinery;
     throw this.closed ? closedError() : (this.failure ?? notReady("load"));
   }
 
@@ -307,7 +327,7 @@ export class NativeRunner implements Runner {
     try {
       yield* closeModel(session);
     } catch (error) {
-      if (!this.closed) this.#state = { name: "closed" };
+      if (!this.closed) this.#phase = { name: "closed" };
       noteLog("error", "tenon", `The clean-up after a failed load failed too: ${messageOf(error)}`);
     }
   }
@@ -339,9 +359,9 @@ export class NativeRunner implements Runner {
       scheduler: new Scheduler(session, table),
       keeper,
     };
-    this.#state = { name: session.failure ? "failed" : "loaded", machinery };
+    this.#phase = { name: session.failure ? "failed" : "loaded", machinery };
     session.onFailure = () => {
-      if (this.#state.name === "loaded") this.#state = { ...this.#state, name: "failed" };
+      if (this.#phase.name === "loaded") this.#phase = { ...this.#phase, name: "failed" };
       this.onFailure?.();
     };
 
@@ -369,6 +389,7 @@ export class NativeRunner implements Runner {
       placement,
       device,
       sharesWeights,
+      isStateInVendor: kinds.isInVendor,
       delegates,
     });
   }

@@ -79,6 +79,13 @@ export class Scheduler {
     return job.promise as Promise<T>;
   }
 
+  /** Starts a job that no caller waits for, and so that a synchronous call can wait for. The scheduler must be idle. */
+  startUnawaited(work: Work<void, void>): void {
+    const job = new Job(work, undefined, UNCANCELLABLE);
+    job.resolve(undefined);
+    this.#start(job);
+  }
+
   /** Readies the table for a synchronous call. A job that no caller waits for any longer is waited for here. */
   claim(call: string, timeout: number = Number.POSITIVE_INFINITY): void {
     const current = this.#current;

@@ -7,14 +7,12 @@ import type { Contents } from "../../tensor/contents.ts";
 import type { Tensor } from "../../tensor/tensor.ts";
 import type { Port, Ports } from "../ports.ts";
 import { RequestReader } from "../reader.ts";
-import type { State } from "../runner.ts";
+import { freshState, type State } from "../runner.ts";
 import { Feedback } from "./feedback.ts";
 import { KeptNumbers } from "./kept.ts";
 import type { Work } from "./scheduler.ts";
 import type { SlotTable } from "./slots.ts";
 import type { Pair } from "./state-pairs.ts";
-
-const freshState = (): State => ({ values: [], isInDoubt: false, crashes: undefined });
 
 interface StateKinds {
   readonly pairs: readonly Pair[];
