@@ -216,7 +216,8 @@ export class RequestTransfer implements Work<Request, Outputs> {
 
     const { slot } = buffer;
     const { isAsPlaced } = slot;
-    const dims = isAsPlaced ? (port.fixedDims as Dims) : slot.resultDims();
+    // A batch's request has ports whose first axis is open, so the shape that was placed is the buffer's port's.
+    const dims = isAsPlaced ? (buffer.port.fixedDims as Dims) : slot.resultDims();
     if (!isAsPlaced) port.checkDims(dims);
     if (wanted.dequantizes || (into && port.differsFrom(contentsOf(into)?.layout)))
       return deliver(wanted, buffer.receive(), dims);
