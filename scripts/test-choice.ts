@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { join, matchesGlob } from "node:path";
 import { parseArgs } from "node:util";
-import { NOT_QUICK, ON_ONE_HOST, START_FIRST } from "../test/plan.ts";
+import { NOT_QUICK, ON_ONE_HOST, ON_ONE_HOST_IF_QUICK, START_FIRST } from "../test/plan.ts";
 import { BACKENDS } from "../test/support/assets.ts";
 import { isQuick } from "../test/support/test.ts";
 import { HOSTS, type Host, root } from "./hosts.ts";
@@ -92,7 +92,8 @@ export function choose(request: Request, scratch: string): Choice[] {
       request.isQuick
         ? isQuick(needs) && !isIn(NOT_QUICK, file)
         : isWhole(file) || backends.some((name) => request.backends.includes(name));
-    const usualHosts = isIn(ON_ONE_HOST, file) ? HOSTS.slice(0, 1) : HOSTS;
+    const isOnOneHost = isIn(ON_ONE_HOST, file) || (request.isQuick && isIn(ON_ONE_HOST_IF_QUICK, file));
+    const usualHosts = isOnOneHost ? HOSTS.slice(0, 1) : HOSTS;
     return {
       file,
       hosts: request.hosts.length > 0 ? request.hosts : usualHosts,

@@ -73,7 +73,7 @@ function summarise(entries: readonly Entry[]): void {
 
 function describeFullRun(leftOut: readonly Test[]): string {
   return `
-This was the quick run, which uses only ONNX Runtime and does a quarter of the long tests' repetitions.
+This was the quick run, which uses only ONNX Runtime. The long tests ran on one host, with a quarter of their repetitions.
 It left out ${leftOut.length} tests: the other vendors' libraries, real models, random graphs, the peers and the slowest.
   npm test -- --full    runs them too, on the backends that are installed. It first fetches up to 4 GB
   npm test -- openvino  installs one backend, and runs all of its tests

@@ -24,6 +24,26 @@ export const ON_ONE_HOST = [
   "shim/remote/protocol",
 ];
 
+/** The quick run also keeps these to one host. On three they would take half of its time. */
+export const ON_ONE_HOST_IF_QUICK = [
+  "api/backends/libraries",
+  "api/image/run",
+  "api/install/*",
+  "api/interpreter/lifecycle",
+  "api/manager/memory",
+  "api/model/encryption",
+  "api/testing/leaks",
+  "cli/cli",
+  "conformance/*",
+  "docs/*",
+  "examples/*",
+  "ffi/shim",
+  "fuzz/*",
+  "safety/limits",
+  "server/command",
+  "shim/remote/{chaos,service}",
+];
+
 /** The quick run leaves these out for their time, though they need only ONNX Runtime. */
 export const NOT_QUICK = ["fuzz/walkers"];
 
