@@ -1,7 +1,7 @@
 // The values that a session keeps between runs: what a backend is promised, and what a slot may ask for.
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { onnx } from "../../../src/api/backends/onnx/descriptor.ts";
+import { onnx } from "../../../src/api/backends/onnx/mod.ts";
 import { openRuntime } from "../../../src/api/backends/runtime.ts";
 import { runTaskSync } from "../../../src/base/task.ts";
 import * as abi from "../../../src/ffi/abi.ts";
