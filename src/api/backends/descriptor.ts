@@ -96,7 +96,20 @@ export interface LoadAttempt {
   readonly options: Pairs;
 }
 
+/** A decoder's caches that the vendor extends in place, when it is given one longer buffer as both past and present. */
+export interface GrowingCaches {
+  /** This input has a column for each token so far, and `tokens` has one for each new token. */
+  readonly mask: string;
+  readonly tokens: string;
+  /** A cache has its tokens along this axis. */
+  readonly axis: number;
+  /** Each layer has the names of its caches' inputs and outputs. */
+  readonly layers: readonly (readonly (readonly [past: string, present: string])[])[];
+}
+
 export interface LoadPlan {
+  /** These hold for every attempt. */
+  readonly growingCaches?: GrowingCaches | undefined;
   readonly attempts: readonly LoadAttempt[];
   /** This says for each file whether the C half must get its bytes, even if it is on disk. */
   readonly inMemory?: readonly boolean[];

@@ -53,6 +53,8 @@ export interface WantedOutput {
 export interface KeptValue {
   readonly dims: Dims;
   readonly kept: number;
+  /** A cache that grows in place is the start of a buffer of this shape. */
+  readonly bufferDims?: Dims;
 }
 
 /** A state has one for each output that it feeds back. It is contents if it was set, or had to be converted. */

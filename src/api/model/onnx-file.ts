@@ -10,7 +10,20 @@ export interface OnnxPort {
   shape?: (number | string)[];
 }
 
+export interface OnnxNode {
+  op: string;
+  domain: string;
+  readonly inputs: string[];
+  readonly outputs: string[];
+  /** These are only their names. */
+  readonly attributes: string[];
+  /** Whether it is in a function, or in the graph of another node's attribute. */
+  readonly isInner: boolean;
+}
+
 export interface OnnxOutline {
+  /** It has these only if they were asked for. */
+  nodes?: OnnxNode[];
   graphName: string;
   /** Without those that are weights. */
   inputs: OnnxPort[];
@@ -103,14 +116,25 @@ class Collector {
   #port: OnnxPort = { name: "", elementType: 0 };
   /** The key and the value of an external entry, by field number. */
   #entry: string[] = [];
+  /** The last is the node that is being read, and the others are around it. */
+  readonly #openNodes: OnnxNode[] = [];
 
   enter(message: Message, parent: Message): void {
+    if (message === "node" && this.outline.nodes) {
+      const node = { op: "", domain: "", inputs: [], outputs: [], attributes: [], isInner: parent !== "mainGraph" };
+      this.outline.nodes.push(node);
+      this.#openNodes.push(node);
+    }
     if (message === "externalEntry" && parent !== "weight") this.outline.hasInnerExternalData = true;
     if (message === "input" || message === "output")
       this.outline[`${message}s`].push((this.#port = { name: "", elementType: 0 }));
     else if (message === "externalEntry") this.#entry = [];
     else if (message === "shape") this.#port.shape = [];
     else if (message === "dimension") this.#port.shape?.push("");
+  }
+
+  leave(message: Message): void {
+    if (message === "node") this.#openNodes.pop();
   }
 
   number(message: Message, field: number, value: number): void {
@@ -124,6 +148,17 @@ class Collector {
     else if (message === "mainGraph" && field === 2) this.outline.graphName = cursor.text(length);
     else if ((message === "input" || message === "output") && field === 1) this.#port.name = cursor.text(length);
     else if (message === "dimension" && field === 2) this.#setDimension(cursor.text(length));
+    else if (this.#openNodes.length > 0) this.#addToNode(message, field, () => cursor.text(length));
+  }
+
+  #addToNode(message: Message, field: number, read: () => string): void {
+    const node = this.#openNodes.at(-1) as OnnxNode;
+    if (message === "attribute" && field === 1) node.attributes.push(read());
+    else if (message !== "node") return;
+    else if (field === 1) node.inputs.push(read());
+    else if (field === 2) node.outputs.push(read());
+    else if (field === 4) node.op = read();
+    else if (field === 7) node.domain = read();
   }
 
   #addToEntry(field: number, text: string): void {
@@ -140,13 +175,15 @@ class Collector {
 }
 
 /** Undefined if the file is not well formed, which is the vendor's to report. */
-export function* readOnnxOutline(read: ReadAt, size: number): Task<OnnxOutline | undefined> {
+export function* readOnnxOutline(read: ReadAt, size: number, withNodes = false): Task<OnnxOutline | undefined> {
   const [cursor, collector] = [new Cursor(read), new Collector()];
+  if (withNodes) collector.outline.nodes = [];
   const open: { message: Message; end: number }[] = [{ message: "model", end: size }];
   while (open.length > 0) {
     const { message, end } = open[open.length - 1];
     if (cursor.at === end) {
       open.pop();
+      collector.leave(message);
       continue;
     }
     const tag = cursor.varint();

@@ -62,9 +62,13 @@ export function* openSecond(
 export type NamedSource = readonly [name: string, file: Source];
 
 /** It gives undefined for another format, and for a damaged file. */
-export function* outlineOf(source: Source, format: Format | undefined): Task<OnnxOutline | undefined> {
+export function* outlineOf(
+  source: Source,
+  format: Format | undefined,
+  withNodes = false,
+): Task<OnnxOutline | undefined> {
   if (!format?.namesItsFiles) return undefined;
-  return yield* withRandomAccess(source, (read) => readOnnxOutline(read, source.size));
+  return yield* withRandomAccess(source, (read) => readOnnxOutline(read, source.size, withNodes));
 }
 
 /** A model may not reach out of its folder. A model that is a link, as in Hugging Face's cache, has its target's too. */

@@ -3,6 +3,7 @@ import { invalid, show, showAll } from "../../../base/error.ts";
 import { onDemand } from "../../../base/on-demand.ts";
 import type { BackendDescriptor, DeviceInfo, Hints, LoadPlan, LoadSettings, Pairs } from "../descriptor.ts";
 import { checkPrecision, sharingPairs, threadPairs, unsupported } from "../planning.ts";
+import { findGrowingCaches } from "./growing-cache.ts";
 import { type CheckedOptions, checkOnnxOptions } from "./options.ts";
 import { chooseProviders, PROVIDERS } from "./providers.ts";
 
@@ -60,8 +61,11 @@ function plan(settings: LoadSettings<CheckedOptions>): LoadPlan {
   // From memory it takes only the main graph's weights, of under 2 GiB each, and none before 1.18.
   const { hasInnerExternalData, largestExternalTensor = 0 } = settings.outline ?? {};
   const mapsAnyway = hasInnerExternalData || largestExternalTensor >= 2 ** 31 || /^1\.17\./.test(settings.version);
+  // Another provider would copy the whole buffer in each run. Before 1.20, the operator may refuse a longer one.
+  const canGrow = device.name === "cpu" && !/^1\.1\d\./.test(settings.version);
   return {
     attempts,
+    growingCaches: canGrow && settings.outline?.nodes ? findGrowingCaches(settings.outline) : undefined,
     takesFilesBeside: !mapsWeights,
     needsPrivateCopy: !mapsWeights && mapsAnyway,
     findsFilesElsewhere,

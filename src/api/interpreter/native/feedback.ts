@@ -4,12 +4,12 @@ import type { Session } from "../../../ffi/session.ts";
 import { copyElements } from "../../tensor/arrays.ts";
 import { Contents } from "../../tensor/contents.ts";
 import type { TypedArray } from "../../tensor/dtype.ts";
-import { countElements, type Dims, showShape } from "../../tensor/shape.ts";
+import { countElements, type Dims, sameDims, showShape } from "../../tensor/shape.ts";
 import { contentsOf, type Tensor } from "../../tensor/tensor.ts";
 import type { Port } from "../ports.ts";
 import type { RequestReader } from "../reader.ts";
 import { deliver } from "../result.ts";
-import type { StateValue } from "../runner.ts";
+import type { KeptValue, StateValue } from "../runner.ts";
 import type { KeptNumbers } from "./kept.ts";
 import { PortBuffer, type SlotTable } from "./slots.ts";
 import { type FirstSize, findFirstSizes, isStoredAlike, type Pair } from "./state-pairs.ts";
@@ -66,6 +66,19 @@ export class Feedback {
     if (!isWanted) output.slot.clear();
     else if (this.#isConverted) output.offer();
     else output.placeKept((this.#spare ||= this.#around.numbers.take()), output.port.fixedDims);
+  }
+
+  /** Readies the run to make `grown` of the value that it starts with, in the same buffer. */
+  placeToGrow({ kept, bufferDims }: KeptValue): void {
+    this.#input.placeKept(kept, bufferDims);
+    this.#output.placeKept(kept, bufferDims);
+  }
+
+  /** Gives `grown`, unless the vendor has made the buffer another shape and so all of that is the value. */
+  resultOfGrowing(grown: KeptValue): KeptValue {
+    const { slot } = this.#output;
+    const dims = slot.isAsPlaced ? undefined : slot.resultDims();
+    return dims && !sameDims(dims, grown.bufferDims as Dims) ? { dims, kept: grown.kept } : grown;
   }
 
   /** Gives what the run has made of `value`, or throws. It changes nothing. */

@@ -43,6 +43,7 @@ export interface Initialised {
 
 export type Loaded = Description & {
   readonly device: DeviceInfo;
+  readonly growingCaches: LoadPlan["growingCaches"];
   readonly sharesWeights: boolean;
   readonly delegates: readonly Delegation[];
 };
@@ -194,7 +195,7 @@ function* makePlan(
 
 function* tryEach(
   initialised: Initialised,
-  { attempts }: LoadPlan,
+  { attempts, growingCaches }: LoadPlan,
   files: ModelFiles,
   delegates: Delegates,
   signal: AbortSignal,
@@ -215,6 +216,7 @@ function* tryEach(
       return {
         ...readDescription(records.filter((record) => !isAboutDelegate(record))),
         ...delegates.conclude(records, attempt.device),
+        growingCaches,
         sharesWeights: !session.isRemote && attempt.options.some(([key]) => key === "share"),
       };
     } catch (error) {
@@ -234,7 +236,7 @@ export function* load(initialised: Initialised, checked: CheckedConfig, signal: 
   const second = yield* openWeights(initialised, checked, signal);
   const sources = second ? [source, second] : [source];
   const delegates = yield* findDelegates(initialised.backend, checked);
-  const outline = yield* outlineOf(source, initialised.format);
+  const outline = yield* outlineOf(source, initialised.format, checked.config.state !== undefined);
   const plan = yield* makePlan(initialised, sources, outline, checked, delegates);
   if (checked.key || checked.subKey) checkWritesNothing(plan);
   const files = new ModelFiles(initialised.session, signal);

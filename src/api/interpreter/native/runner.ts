@@ -4,6 +4,7 @@ import { closedError, codeOf, invalid, messageOf, show, showAll, TenonError } fr
 import { deepFreeze } from "../../../base/freeze.ts";
 import { IdleTimer } from "../../../base/idle-timer.ts";
 import { flushLog, noteLog } from "../../../base/log.ts";
+import { onDemand } from "../../../base/on-demand.ts";
 import { runTask, runTaskSync, type Task } from "../../../base/task.ts";
 import { CLOSE, CONTROL } from "../../../ffi/abi.ts";
 import type { Session } from "../../../ffi/session.ts";
@@ -26,8 +27,7 @@ import type { Facts, Outputs, Placement, Request, Runner, State } from "../runne
 import { type Initialised, initialise, type Loaded, load, startSession } from "./loader.ts";
 import { Scheduler } from "./scheduler.ts";
 import { PortBuffer, SlotTable } from "./slots.ts";
-import { StateKeeper } from "./state.ts";
-import { findPairs } from "./state-pairs.ts";
+import type { StateKeeper } from "./state.ts";
 import { BoundTransfer, RequestTransfer } from "./transfer.ts";
 
 /** Where a model runs on this machine. */
@@ -66,6 +66,9 @@ type Phase =
   | { readonly name: "loaded" | "failed"; readonly machinery: Machinery }
   | { readonly name: "closing"; readonly done: Promise<void> };
 
+const stateCode: () => typeof import("./state.ts") = onDemand(import.meta.url, () => require("./state.ts"));
+
+/** A released state waits this long for a run to free it. */
 const QUIET_MS = 100;
 
 function findGraph(graphs: readonly GraphInfo[], key: string | number = 0): number {
@@ -333,7 +336,7 @@ export class NativeRunner implements Runner {
   }
 
   #adopt({ backend, session, runtime }: Initialised, loaded: Loaded): void {
-    const { graphs, abilities, metadata, device, sharesWeights, delegates } = loaded;
+    const { graphs, abilities, metadata, device, sharesWeights, delegates, growingCaches } = loaded;
     const { config, preparers, managed } = this.#config;
     const index = findGraph(graphs, config.graph);
     const stored = graphs[index];
@@ -341,10 +344,10 @@ export class NativeRunner implements Runner {
     const inputs = new Ports("Input", stored.inputs, { abilities, declarations: this.#model.inputs, defaults });
     const outputs = new Ports("Output", stored.outputs, { abilities, declarations: this.#model.outputs });
     const table = new SlotTable(session, index, inputs.list.length, outputs.list.length);
-    const pairs = findPairs(config.state, inputs, outputs);
-    const kinds = { pairs, isInVendor: stored.stateful === true, isShared: managed !== undefined };
-    const keeper =
-      stored.stateful || pairs.length > 0 ? new StateKeeper(session, table, inputs, outputs, kinds) : undefined;
+    const isStateInVendor = stored.stateful === true;
+    const kinds = { option: config.state, growingCaches, isInVendor: isStateInVendor, isShared: managed !== undefined };
+    const isStateful = isStateInVendor || config.state === "auto" || Object.keys(config.state ?? {}).length > 0;
+    const keeper = isStateful ? new (stateCode().StateKeeper)(session, table, inputs, outputs, kinds) : undefined;
     const attached = assignPreparers(preparers, inputs);
     for (const port of inputs.list) attached[port.index]?.checkAttached(port);
 
@@ -384,12 +387,12 @@ export class NativeRunner implements Runner {
     this.#facts = deepFreeze({
       graphs: graphs.with(index, graph),
       graph,
-      stateInputs: infosOf(pairs.map(([input]) => input)),
+      stateInputs: infosOf(keeper?.reader.inputs.list ?? []),
       metadata,
       placement,
       device,
       sharesWeights,
-      isStateInVendor: kinds.isInVendor,
+      isStateInVendor,
       delegates,
     });
   }

@@ -3,19 +3,23 @@
 import { TenonError } from "../../../base/error.ts";
 import { CONTROL, READ_KEPT, RELEASE_KEPT, RESET_STATE } from "../../../ffi/abi.ts";
 import type { Session } from "../../../ffi/session.ts";
+import type { GrowingCaches } from "../../backends/descriptor.ts";
 import type { Contents } from "../../tensor/contents.ts";
 import type { Tensor } from "../../tensor/tensor.ts";
+import type { Config } from "../config.ts";
 import type { Port, Ports } from "../ports.ts";
 import { RequestReader } from "../reader.ts";
-import { freshState, type State } from "../runner.ts";
+import { freshState, type KeptValue, type State } from "../runner.ts";
 import { Feedback } from "./feedback.ts";
+import { type FedInputs, Growth } from "./growth.ts";
 import { KeptNumbers } from "./kept.ts";
 import type { Work } from "./scheduler.ts";
 import type { SlotTable } from "./slots.ts";
-import type { Pair } from "./state-pairs.ts";
+import { findPairs } from "./state-pairs.ts";
 
 interface StateKinds {
-  readonly pairs: readonly Pair[];
+  readonly option: Config["state"];
+  readonly growingCaches: GrowingCaches | undefined;
   readonly isInVendor: boolean;
   /** A model that several callers share has no state of its own, so a request that brings none starts fresh. */
   readonly isShared: boolean;
@@ -28,14 +32,17 @@ export class StateKeeper {
   readonly numbers: KeptNumbers;
   readonly #session: Session;
   readonly #feedbacks: readonly Feedback[];
+  readonly #growth: Growth | undefined;
   readonly #isInVendor: boolean;
   readonly #own: State | undefined;
   /** This is the state of the last run that began. A vendor has the values of this one only. */
   #current: State | undefined;
+  /** That run extends these of its values in place. */
+  #grown: readonly (KeptValue | undefined)[] | undefined;
 
   /** It takes the pairs out of `inputs` and `outputs`. */
   constructor(session: Session, table: SlotTable, inputs: Ports, outputs: Ports, kinds: StateKinds) {
-    const { pairs } = kinds;
+    const pairs = findPairs(kinds.option, inputs, outputs);
     this.reader = new RequestReader(
       inputs.extractState(pairs.map(([input]) => input)),
       outputs.extractState(pairs.map(([, output]) => output)),
@@ -45,16 +52,21 @@ export class StateKeeper {
     this.#session = session;
     const around = { session, table, numbers: this.numbers, reader: this.reader, fed };
     this.#feedbacks = pairs.map((pair) => new Feedback(pair, around));
+    this.#growth = kinds.growingCaches && Growth.of(kinds.growingCaches, pairs, inputs);
     this.#isInVendor = kinds.isInVendor;
     this.#current = this.#own = kinds.isShared ? undefined : freshState();
   }
 
   /** This is the last step before a run goes to the backend. */
-  beginRun(state: State | undefined = this.#own): void {
+  beginRun(feeds: FedInputs, state: State | undefined = this.#own): void {
     if (state) this.#checkKnown(state);
     const feedbacks = this.#feedbacks;
-    for (let index = 0; index < feedbacks.length; index++)
-      feedbacks[index].place(state?.values[index], state !== undefined);
+    this.#grown = state && this.#growth?.begin(state, feeds);
+    for (let index = 0; index < feedbacks.length; index++) {
+      const grown = this.#grown?.[index];
+      if (grown) feedbacks[index].placeToGrow(grown);
+      else feedbacks[index].place(state?.values[index], state !== undefined);
+    }
     this.numbers.send();
     if (this.#isInVendor && (!state || state !== this.#current)) {
       if (this.#current) this.#current.isInDoubt = true;
@@ -69,9 +81,14 @@ export class StateKeeper {
     const state = this.#current;
     if (!state) return;
     const { values } = state;
-    const results = this.#feedbacks.map((feedback, index) => feedback.resultFor(values[index]));
-    for (let index = 0; index < results.length; index++) this.#feedbacks[index].advance(values[index], results[index]);
+    const results = this.#feedbacks.map((feedback, index) => {
+      const grown = this.#grown?.[index];
+      return grown ? feedback.resultOfGrowing(grown) : feedback.resultFor(values[index]);
+    });
+    for (let index = 0; index < results.length; index++)
+      if (!this.#grown?.[index]) this.#feedbacks[index].advance(values[index], results[index]);
     state.values = results;
+    this.#growth?.end(state);
     state.isInDoubt = false;
     state.crashes = this.#session.crashes;
   }

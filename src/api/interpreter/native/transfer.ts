@@ -105,7 +105,7 @@ export class RequestTransfer implements Work<Request, Outputs> {
       if (destination && into) usesTargets = true;
     }
     if (usesTargets) this.#avoidOverlaps(wanted);
-    this.#keeper?.beginRun(state);
+    this.#keeper?.beginRun(feeds, state);
     if (backendOptions) for (const [key, value] of backendOptions) this.#session.addOption(key, value);
   }
 
@@ -254,7 +254,7 @@ export class BoundTransfer implements Work<BoundTensors, void> {
   prepare(bound: BoundTensors): void {
     // After a run that was not collected, nothing is known of what the shim wrote to the slots.
     if (bound.begin() || !this.#table.isBound) this.#place(bound);
-    this.#keeper?.beginRun();
+    this.#keeper?.beginRun(bound.inputs);
   }
 
   collect(bound: BoundTensors): void {
