@@ -250,7 +250,9 @@ const FOR_EVERY_LIBRARY = {
     const shape = (layout === "NHWC" ? [n, h, w, c] : [n, c, h, w]).map((dim, at) =>
       stored[at] < 0 ? dim : stored[at],
     );
-    const model = new Model(row.fork, { inputs: { x: { shape } } });
+    // MindSpore does not say that its outputs are NCHW.
+    const twice = { layout: plain.outputs.find(({ name }) => name === "twice").layout ?? "NCHW" };
+    const model = new Model(row.fork, { inputs: { x: { shape } }, outputs: layout ? { twice } : {} });
     const open = (more) => Interpreter.open(model, configOf(row, more));
     await assertKeepsState({ open, pairs: { x: "twice" }, shapes: { x: shape } }, 10);
   },
