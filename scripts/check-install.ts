@@ -87,6 +87,12 @@ for (const [backend, file] of Object.entries(MODULE_FILES)) {
   console.log(`ok: the prebuilt module for ${backend}`);
 }
 
+cpSync(join(root, "examples/backend"), join(byNpm, "backend"), { recursive: true });
+execute(byNpm, ["cc", "-shared", "-fPIC", "-Inode_modules/tenon/shim", "backend/math.c", "-o", "libmath-backend.so"]);
+const withOwnBackend = [...bun.run, "backend/main.ts", join(byNpm, "libmath-backend.so")];
+assert.equal(execute(byNpm, withOwnBackend, noCompiler).stdout, "math 2×2 10 20 30 90\n");
+console.log("ok: a backend that is built against the package's headers");
+
 assert.match(execute(byNpm, ["npx", "--no", "tenon", "nnrt-delegate"], noCompiler).stdout, /prebuilt/);
 execute(root, [process.execPath, "src/cli/main.ts", "install", "tflite"]);
 const classifying = ["-m", "branches/model.tflite", "-i", "photo.jpg", "-l", "package.json"];

@@ -1,7 +1,9 @@
-// What backend.h promises to a module that was built against another version of it.
+// These test what the exported headers promise to a module that is built outside the project.
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { commandIn } from "../../../src/base/execute.ts";
 import { Interpreter, registerBackend, Tensor } from "../../../src/mod.ts";
 import { compileLibrary, compileText } from "../../support/compiler.ts";
 import { assertTensor, tenonError } from "../../support/expect.ts";
@@ -27,6 +29,17 @@ function openWith(name, module) {
   registerBackend({ name, module, libraries: ["libm.so.6"], inMemory: true });
   return Interpreter.open(Buffer.from("MATH sqrtf"), { backend: name });
 }
+
+test("the manual's module in C++ runs, and what it throws becomes an error", async () => {
+  const [, code] = /```cpp\n(.*?)```/s.exec(readFileSync(join(root, "docs/writing-a-backend.md"), "utf8"));
+  const cwd = folderWith({ "roots.cc": `#include "packed.h"\n${code}` });
+  const [compiler, ...ownFlags] = commandIn("CXX", "g++");
+  const flags = ["-std=c++17", "-Wall", "-Wextra", "-Werror", "-shared", "-fPIC", `-I${join(root, "shim")}`];
+  execFileSync(compiler, [...ownFlags, ...flags, "roots.cc", "-o", "roots.so"], { cwd });
+  await using model = await openWith("roots", join(cwd, "roots.so"));
+  assertTensor(model.runSync([Tensor.from([4, 9, 16], [3])]).y, [3], [2, 3, 4]);
+  assert.throws(() => model.runSync([Tensor.from([-1], [1])]), tenonError("INVALID_ARGUMENT", "must not be negative"));
+});
 
 test("a module that was built for the first backend.h is refused, and told to be rebuilt", async () => {
   const module = compileText(`
