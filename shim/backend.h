@@ -1,7 +1,7 @@
 /* This header says what a backend provides, and what the core lends it. A backend needs no other, though
    support.h, packed.h and module.h can save it work.
 
-   The interface grows without a new ABI: fields and slots are only ever appended, and zero always means what
+   The interface grows without a new ABI: fields are only ever appended, and zero always means what
    their absence did. So a struct that can grow crosses by pointer, with its size, and a backend never assigns
    to one of the core's as a whole. A backend that is built against a later header than the core's checks
    `struct_size` before it uses what was added. */
@@ -217,7 +217,7 @@ typedef struct tenon_core {
   /* The port has a scale and a zero point for each index along `axis`. */
   void (*set_channel_quantization)(tenon_report *report, uint32_t axis, const float *scales,
                                    const int64_t *zero_points, size_t count);
-  /* This says something of the port that has no slot here. The core passes the text on to TypeScript. */
+  /* This says something of the port that has no function here. The core passes the text on to TypeScript. */
   void (*add_property)(tenon_report *report, const char *key, const char *value);
 
   /* What `load` reports of the last port, if that is an input */
@@ -283,7 +283,7 @@ typedef struct tenon_backend {
      has begun or not. */
   void (*interrupt)(void *model, bool stop);
 
-  /* Kept values. A backend has both of these slots or neither; without them the core keeps a copy.
+  /* Kept values. A backend has both of these functions or neither; without them the core keeps a copy.
 
      For an output with `may_keep`, `run` may set rank, dims, size and `kept`, an object of its own that has
      the value, for example on a device. The core owns that from then on, even if the run fails. It lends it

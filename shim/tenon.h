@@ -1,4 +1,4 @@
-/* What TypeScript calls; src/ffi/symbols.ts mirrors it.
+/* TypeScript calls these functions, and src/ffi/symbols.ts mirrors them.
 
    Sizes and addresses cross as doubles, the one wide type that is cheap on every host. Objects cross as
    positive handles, which belong to the thread that made them and are released when it ends.
@@ -9,21 +9,21 @@
 
 #include "backend.h"
 
-/* Raise it with any change to this file. */
+/* This rises with any change to the file's interface. */
 #define TENON_ABI 10
 
-/* From tenon_finish: the job is still running. */
+/* tenon_finish returns this while the job is still running. */
 #define TENON_PENDING 0xff
-/* Added to the status of an operation when tenon_read_logs has something to give. */
+/* This is added to the status of an operation when tenon_read_logs has something to give. */
 #define TENON_HAS_LOGS 0x100
-/* Added by tenon_link_wait: the reply has a body; or there will be none, and the status is that of a refusal,
-   or 0. Either way tenon_read_reply has the text. */
+/* tenon_link_wait adds the first if the reply has a body. It adds the second if there will be none, and the
+   status is that of a refusal, or 0. Either way tenon_read_reply has the text. */
 #define TENON_HAS_TEXT 0x200
 #define TENON_ENDED 0x400
 
 typedef enum tenon_operation {
-  /* Opens the option "library" for the backend in "module", and replies. With no module, it only finds out
-     whether the library loads. */
+  /* This opens the option "library" for the backend in "module", and replies. With no module, it only finds
+     out whether the library loads. */
   TENON_INIT,
   TENON_LOAD,      /* loads the files with the options; replies */
   TENON_RUN,       /* runs the slot table, after giving the model any options */
@@ -84,20 +84,21 @@ enum { TENON_SOURCE_BLOCK, TENON_SOURCE_ADDRESS, TENON_SOURCE_SIZE, TENON_SOURCE
 
 TENON_EXPORT int32_t tenon_abi(void);
 TENON_EXPORT int32_t tenon_online_cpus(void);
-/* Copies the start of /proc/cpuinfo, which Deno reads only with every permission, and returns its length. */
+/* This copies the start of /proc/cpuinfo, which Deno reads only with every permission, and returns its
+   length. */
 TENON_EXPORT int32_t tenon_read_cpu_info(uint8_t *text, int32_t capacity);
 TENON_EXPORT int32_t tenon_set_environment(const char *name, const char *value);
-/* Conversions for a host that has none of its own. */
+/* These are conversions for a host that has none of its own. */
 TENON_EXPORT double tenon_address_of(const void *buffer);
 TENON_EXPORT int32_t tenon_addresses_of(double addresses[12], const void *a, const void *b, const void *c,
                                         const void *d, const void *e, const void *f, const void *g,
                                         const void *h, const void *i, const void *j, const void *k,
                                         const void *l);
 TENON_EXPORT void *tenon_pointer_to(double address);
-/* Across all threads, for leak checks. */
+/* These count across all threads, for leak checks. */
 TENON_EXPORT int32_t tenon_live_sessions(void);
 TENON_EXPORT int32_t tenon_live_blocks(void);
-/* By malloc, where the C library tells, and otherwise 0. */
+/* This counts what malloc has handed out, or is 0 where the C library does not tell. */
 TENON_EXPORT double tenon_allocated_bytes(void);
 
 /* Both return the full length of the text, and copy it only if it fits. Replies and logs are JSON lines,
@@ -105,10 +106,10 @@ TENON_EXPORT double tenon_allocated_bytes(void);
 TENON_EXPORT int32_t tenon_read_reply(uint8_t *text, int32_t capacity);
 TENON_EXPORT int32_t tenon_read_logs(uint8_t *text, int32_t capacity);
 
-/* A socket pair: the caller owns and reads fds[0], and gives fds[1] to tenon_submit. */
+/* This opens a socket pair. The caller owns and reads fds[0], and gives fds[1] to tenon_submit. */
 TENON_EXPORT int32_t tenon_wake_open(int32_t fds[2]);
 
-/* Returns a handle to zeroed, page-aligned memory, which if `shared` can be given to one link. */
+/* This returns a handle to zeroed, page-aligned memory, which if `shared` can be given to one link. */
 TENON_EXPORT int32_t tenon_block_create(double size, int32_t shared);
 TENON_EXPORT double tenon_block_address(int32_t block);
 TENON_EXPORT int32_t tenon_block_write(int32_t block, double offset, const uint8_t *bytes, double size);
@@ -116,21 +117,22 @@ TENON_EXPORT int32_t tenon_block_write(int32_t block, double offset, const uint8
    are never handed out again. */
 TENON_EXPORT int32_t tenon_block_release(int32_t block, int32_t reusable);
 
-/* Returns a handle. */
+/* This returns a handle. */
 TENON_EXPORT int32_t tenon_session_create(void);
 /* Options and files are copied, and used up by the next operation. A file has a path or a block. */
 TENON_EXPORT int32_t tenon_session_add_option(int32_t session, const char *key, const char *value);
 TENON_EXPORT int32_t tenon_session_add_file(int32_t session, const char *name, const char *path,
                                             int32_t block, double size);
 TENON_EXPORT int32_t tenon_session_set_slot_table(int32_t session, int32_t graph, int32_t block);
-/* Gives up the handle. A job is interrupted, and a model that is still open is closed in the background. */
+/* This gives up the handle. A job is interrupted, and a model that is still open is closed in the
+   background. */
 TENON_EXPORT int32_t tenon_session_release(int32_t session);
 
-/* Performs an operation on this thread. tenon_run is the same for TENON_RUN, with an argument less. */
+/* This performs an operation on this thread. tenon_run is the same for TENON_RUN, with an argument less. */
 TENON_EXPORT int32_t tenon_call(int32_t session, int32_t operation);
 TENON_EXPORT int32_t tenon_run(int32_t session);
-/* Starts an operation as a job on the session's thread, which then writes a byte to `wake_fd` (-1: none).
-   Until tenon_finish has given its status, the session is TENON_BUSY. */
+/* This starts an operation as a job on the session's thread, which then writes a byte to `wake_fd` (-1:
+   none). Until tenon_finish has given its status, the session is TENON_BUSY. */
 TENON_EXPORT int32_t tenon_submit(int32_t session, int32_t operation, int32_t wake_fd);
 TENON_EXPORT int32_t tenon_finish(int32_t session, double wait_ms);
 TENON_EXPORT int32_t tenon_interrupt(int32_t session);
@@ -138,7 +140,7 @@ TENON_EXPORT int32_t tenon_read_output(int32_t session, int32_t index, double ad
 
 /* A link is to one model in a service (remote/protocol.h): the shared one at `path`, or if that is empty a
    private one, which `launcher` starts. Replies can write a byte to `wake_fd`, and the link's end does to
-   `news_fd`; either may be -1. Returns a handle, whose first reply is to be waited for. */
+   `news_fd`; either may be -1. This returns a handle, whose first reply is to be waited for. */
 TENON_EXPORT int32_t tenon_link_open(const char *launcher, const char *path, int32_t wake_fd,
                                      int32_t news_fd);
 /* These three send, which can block if a request is unanswered. That the service has gone shows only in the
@@ -150,13 +152,13 @@ TENON_EXPORT int32_t tenon_link_request(int32_t link, int32_t kind, int32_t inde
 TENON_EXPORT int32_t tenon_link_wait(int32_t link, double wait_ms);
 TENON_EXPORT int32_t tenon_link_read_output(int32_t link, int32_t index, double address, double size);
 TENON_EXPORT int32_t tenon_link_interrupt(int32_t link);
-/* Gives up the model, and any reply. The link has ended once the process that had the model is gone. */
+/* This gives up the model, and any reply. The link has ended once the process that had the model is gone. */
 TENON_EXPORT int32_t tenon_link_leave(int32_t link);
 TENON_EXPORT int32_t tenon_link_release(int32_t link);
 
-/* Returns a listening socket, or a negated status. */
+/* This returns a listening socket, or a negated status. */
 TENON_EXPORT int32_t tenon_service_listen(const char *path);
-/* Replaces this process with a shared service, and so returns only on failure. */
+/* This replaces this process with a shared service, and so returns only on failure. */
 TENON_EXPORT int32_t tenon_service_become(const char *launcher, const char *path, int32_t listener,
                                           int32_t slots, int32_t capabilities);
 TENON_EXPORT int32_t tenon_service_main(int32_t count, char **arguments); /* for the launcher */

@@ -1,4 +1,4 @@
-/* Native memory that jobs may use off the JavaScript thread, held by a count. */
+/* A block is native memory that jobs may use off the JavaScript thread. A count holds it. */
 #ifndef TENON_BLOCK_H
 #define TENON_BLOCK_H
 
@@ -20,17 +20,18 @@ typedef struct block {
  */
 block *block_create(size_t size);
 block *block_map(int descriptor, size_t size);
-/* Moves a shared block's contents to new shared memory at the same address, so that it has a descriptor
+/* This moves a shared block's contents to new shared memory at the same address, so that it has a descriptor
    again. Whoever mapped the old memory no longer reaches it. */
 bool block_renew(block *self);
-/* Borrowed from the handle; NULL, with a message left, if there is no such block. */
+/* The block is borrowed from the handle. If there is none, this leaves a message and returns NULL. */
 block *block_get(int32_t handle);
-/* Changes whenever a handle is released. */
+/* This changes whenever a handle is released. */
 unsigned block_epoch(void);
 block *block_retain(block *self);
 void block_release(block *self); /* takes NULL */
 
-/* Reads a count or an address that came from JavaScript. False unless it is a whole number that fits. */
+/* This reads a count or an address that came from JavaScript. It returns false unless that is a whole number
+   that fits. */
 static inline bool to_size(double value, size_t *size) {
   if (!(value >= 0 && value <= 0x1p53 && value <= (double)SIZE_MAX)) return false;
   int64_t whole = (int64_t)value;

@@ -13,7 +13,7 @@
 
 static _Thread_local capture *current;
 
-/* How libstdc++, assert, glog and Paddle Lite begin their last words. */
+/* The last words of libstdc++, assert, glog and loggers like it, such as Paddle Lite's, begin with these. */
 static bool is_fatal(const char *text, size_t size) {
   static const char *const marks[] = {"terminate called", "Assertion ", "Check failed", "[F ", "FATAL"};
   for (size_t i = 0; i < sizeof marks / sizeof *marks; i++)
@@ -46,7 +46,8 @@ void capture_begin(capture *self) {
   sys_streams_divert(take);
 }
 
-/* Logs the lines at the start that the vendor marks as news, which explain no failure. Returns the rest. */
+/* This logs the lines at the start that the vendor marks as news, which explain no failure. It returns the
+   rest. */
 static char *log_news(char *text) {
   for (char *end; strncmp(text, "INFO: ", 6) == 0 && (end = strchr(text, '\n')); text = end + 1) {
     *end = '\0';

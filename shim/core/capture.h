@@ -1,4 +1,5 @@
-/* Collects what a vendor prints on this thread during one call. It explains a failure, or goes to the log. */
+/* This collects what a vendor prints on this thread during one call. The text explains a failure, or goes to
+   the log. */
 #ifndef TENON_CAPTURE_H
 #define TENON_CAPTURE_H
 
@@ -10,7 +11,7 @@ typedef struct capture {
 } capture;
 
 void capture_begin(capture *self);
-/* Adds the text to the error in `failed`, or logs it if that is NULL. */
+/* This adds the text to the error in `failed`, or logs it if that is NULL. */
 void capture_end(capture *self, tenon_report *failed);
 void capture_quote(const char *text);
 

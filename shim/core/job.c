@@ -1,5 +1,5 @@
-/* Operations off the JavaScript thread. Each session starts a thread when it needs one, so a long job never
-   waits behind another model's, and the thread ends when it has been idle for a while. */
+/* A job is an operation off the JavaScript thread. Each session starts a thread when it needs one, so a long
+   job never waits behind another model's, and the thread ends when it has been idle for a while. */
 #include "session.h"
 
 #define IDLE_MS 5000
@@ -16,7 +16,7 @@ void job_interrupt(session *self, bool stop) {
   sys_unlock(&self->lock);
 }
 
-/* Called, and returns, with the lock held. */
+/* This is called, and returns, with the lock held. */
 static void do_job(session *self) {
   tenon_operation operation = self->operation;
   int wake_fd = self->wake_fd;
@@ -68,8 +68,8 @@ static bool ensure_thread_locked(session *self) {
   return self->has_thread;
 }
 
-/* False if no thread could be had. It never closes the model itself: this thread may be ending, with the
-   vendor's thread-locals already gone. */
+/* This returns false if no thread could be had. It never closes the model itself: this thread may be ending,
+   with the vendor's thread-locals already gone. */
 static bool close_in_background(session *self) {
   sys_lock(&self->lock);
   self->abandoned = true;
@@ -81,7 +81,7 @@ static bool close_in_background(session *self) {
 }
 
 void job_abandon(session *self) {
-  /* Sessions for which there was no thread. They are tried again along with the next. */
+  /* These sessions could get no thread. They are tried again along with the next. */
   static _Atomic(session *) orphans;
   self->next_orphan = atomic_exchange(&orphans, NULL);
   for (session *next; self; self = next) {

@@ -17,7 +17,7 @@ void log_direct_to(log_queue *queue) { thread_queue = queue; }
 void log_echo_to_stderr(void) { is_echoed = true; }
 bool log_is_echoed(void) { return is_echoed; }
 
-/* Whole or not at all. */
+/* A line is added whole or not at all. */
 static bool add_line(tenon_buffer *lines, tenon_log_level level, const char *message) {
   size_t size = lines->size;
   buffer_print(lines, "{\"level\":%d", level);
@@ -46,7 +46,7 @@ bool log_is_waiting(log_queue *queue) {
          atomic_load_explicit(&shared_queue.waiting, memory_order_relaxed);
 }
 
-/* Accounts for what did not fit, and returns the length of the text. */
+/* This accounts for what did not fit, and returns the length of the text. */
 static size_t settle(log_queue *queue) {
   if (queue->dropped) {
     char message[64];

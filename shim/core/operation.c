@@ -1,4 +1,4 @@
-/* The operations, whichever thread performs them. */
+/* These are the operations, whichever thread performs them. */
 #include "buffer.h"
 #include "capture.h"
 #include "session.h"

@@ -1,4 +1,4 @@
-/* The calls that concern no object. */
+/* These calls concern no object. */
 #include "../tenon.h"
 #include "realm.h"
 #include "system.h"

@@ -81,7 +81,8 @@ tenon_status realm_fail(tenon_status status, const char *format, ...) {
 
 int32_t realm_reply(realm *self, tenon_status status, tenon_report *report) {
   if (!status && report->text.size) {
-    /* A copy: freeing what a job's thread allocated would wait on its allocator, which vendors keep busy. */
+    /* This makes a copy, since freeing what a job's thread allocated would wait on its allocator, which
+       vendors keep busy. */
     report_clear(&self->reply);
     if (!buffer_append(&self->reply.text, report->text.data, report->text.size))
       status = report_fail(report, TENON_OUT_OF_MEMORY, "Out of memory for a reply");

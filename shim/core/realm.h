@@ -20,17 +20,17 @@ typedef struct realm {
   log_queue logs;
 } realm;
 
-/* This thread's realm, made on first use; NULL if memory ran out. */
+/* This returns the thread's realm, which it makes on first use, or NULL if memory ran out. */
 realm *realm_current(void);
 realm *realm_retain(realm *self);
 void realm_release(realm *self);
 
-/* Leaves a message for tenon_read_reply and returns `status`. */
+/* This leaves a message for tenon_read_reply and returns `status`. */
 tenon_status realm_fail(tenon_status status, const char *format, ...) __attribute__((format(printf, 2, 3)));
-/* Moves the outcome of an operation to tenon_read_reply, and returns the status for TypeScript. */
+/* This moves the outcome of an operation to tenon_read_reply, and returns the status for TypeScript. */
 int32_t realm_reply(realm *self, tenon_status status, tenon_report *report);
 
-/* Returns the handle, or a negated status. */
+/* This returns the handle, or a negated status. */
 int32_t handle_add(const handle_type *type, void *object);
 /* Both leave a message and return NULL if the handle is not a live one of that type. */
 void *handle_get(const handle_type *type, int32_t handle);

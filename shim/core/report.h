@@ -1,10 +1,10 @@
-/* What a backend says during a call: an error, or descriptions as JSON lines for TypeScript. */
+/* A report is what a backend says during a call: an error, or descriptions as JSON lines for TypeScript. */
 #ifndef TENON_REPORT_H
 #define TENON_REPORT_H
 
 #include "../backend.h"
 
-/* What the core remembers of a port, to check runs against. */
+/* A rule is what the core remembers of a port, to check runs against. */
 typedef struct port_rule {
   uint32_t graph;
   bool is_output, optional, packed, resizable, is_opaque;
@@ -23,7 +23,7 @@ struct tenon_report {
 
 tenon_status report_fail(tenon_report *report, tenon_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
-/* Fails if a description was lost or malformed. */
+/* This fails if a description was lost or malformed. */
 tenon_status report_check(tenon_report *report);
 void report_clear(tenon_report *report);
 void report_free(tenon_report *report);

@@ -1,4 +1,5 @@
-/* The options and files that TypeScript gathers for a session's next operation. All zeros is empty. */
+/* A request is the options and files that TypeScript gathers for a session's next operation. All zeros is
+   empty. */
 #ifndef TENON_REQUEST_H
 #define TENON_REQUEST_H
 

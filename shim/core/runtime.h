@@ -5,7 +5,7 @@
 #include "../backend.h"
 
 typedef struct runtime {
-  tenon_backend backend; /* a copy, with NULL in the slots that an older module lacks */
+  tenon_backend backend; /* a copy, with NULL in the fields that an older module lacks */
   const tenon_backend *source;
   void *library;
   void *state;

@@ -42,22 +42,23 @@ typedef struct session {
   double elapsed_ms;
 } session;
 
-/* NULL, with a message left, if there is no such session. */
+/* If there is no such session, this leaves a message and returns NULL. */
 session *session_get(int32_t handle);
-/* The same, but also refuses a busy one. */
+/* This does the same, and also refuses a busy one. */
 tenon_status session_get_idle(int32_t handle, session **self);
 void session_release(session *self);
 
-/* operation.c: begin and end on the JavaScript thread, perform on either. */
+/* These are in operation.c. An operation begins and ends on the JavaScript thread, and is performed on
+   either. */
 tenon_status operation_begin(session *self, int32_t operation, bool as_job);
 tenon_status operation_perform(session *self, tenon_operation operation);
 int32_t operation_end(session *self, tenon_operation operation, tenon_status status);
-/* For the exit guard, once no other thread can perform an operation. */
+/* The exit guard calls this once no other thread can perform an operation. */
 void operation_close_at_exit(session *self);
 
 /* job.c */
 void job_interrupt(session *self, bool stop);
-/* Takes over the handle's reference, and closes the model once any job has stopped. */
+/* This takes over the handle's reference, and closes the model once any job has stopped. */
 void job_abandon(session *self);
 
 #endif

@@ -98,7 +98,7 @@ static block *block_at(const slot_table *self, double handle) {
   return to_size(handle, &whole) && whole <= INT32_MAX ? self->find_block((int32_t)whole) : NULL;
 }
 
-/* Reads a block, an address and a size. This and the next two return what is wrong, or NULL. */
+/* This reads a block, an address and a size. This and the next two return what is wrong, or NULL. */
 static const char *read_memory(const slot_table *self, const double *place, memory *into, bool for_job) {
   if (!to_size(place[TENON_SOURCE_SIZE], &into->size)) return "has no valid size";
   if (place[TENON_SOURCE_BLOCK]) {

@@ -1,5 +1,5 @@
-/* Turns the slots that TypeScript wrote into checked values for a backend, and its results back into slots.
-   Only the JavaScript thread touches the slots; a job sees the copies made here. */
+/* This turns the slots that TypeScript wrote into checked values for a backend, and its results back into
+   slots. Only the JavaScript thread touches the slots; a job sees the copies made here. */
 #ifndef TENON_SLOT_TABLE_H
 #define TENON_SLOT_TABLE_H
 
@@ -31,7 +31,8 @@ typedef struct slot_table {
   tenon_value *values;
   tenon_value **value_list; /* a backend gets the values through these pointers */
   bool has_images, has_kept, has_results;
-  /* The slots as the last run left them, if it changed no value: an equal table needs no second reading. */
+  /* These are the slots as the last run left them, if it changed no value: an equal table needs no second
+     reading. */
   double *checked;
   bool is_checked;
   unsigned checked_epoch;
@@ -44,9 +45,9 @@ void table_close(slot_table *self);
 tenon_status table_read(slot_table *self, bool for_job, tenon_report *report);
 /* This is the same for only those outputs that name a kept value. */
 tenon_status table_read_kept_outputs(slot_table *self, bool for_job, tenon_report *report);
-/* Before the backend's run, on the same thread. */
+/* This comes before the backend's run, on the same thread. */
 tenon_status table_convert_images(const slot_table *self, tenon_report *report);
-/* After the backend's run, on the same thread: checks the results and copies those that fit. */
+/* This comes after the backend's run, on the same thread. It checks the results and copies those that fit. */
 tenon_status table_gather(slot_table *self, tenon_report *report);
 void table_write(slot_table *self);
 void table_write_elapsed(slot_table *self, double ms);

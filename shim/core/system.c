@@ -1,4 +1,4 @@
-/* The POSIX side of system.h, for Linux and macOS. */
+/* This is the POSIX side of system.h, for Linux and macOS. */
 #define _GNU_SOURCE
 #define _DARWIN_C_SOURCE
 #include "system.h"
@@ -253,7 +253,8 @@ void sys_heap_trim(void) {
 }
 
 size_t sys_heap_in_use(void) {
-  /* glibc's mallinfo2, which is newer than the oldest glibc that a release is built for. */
+  /* This is the result of glibc's mallinfo2, which is newer than the oldest glibc that a release is built
+     for. */
   typedef struct heap_usage {
     size_t arena, free_chunks, fast_chunks, mappings, mapped_bytes, unused, fast_bytes, used_bytes, rest[2];
   } heap_usage;
@@ -263,8 +264,8 @@ size_t sys_heap_in_use(void) {
   return usage.used_bytes + usage.mapped_bytes;
 }
 
-/* A library's symbols are bound once, among those of whatever first needs it. Beside QNN's own unwinder the
-   system's would be bound to that, and then crash on any other vendor's exception. */
+/* A library's symbols are bound once, among those of whatever first needs it. Beside a vendor's own unwinder,
+   such as QNN's, the system's would be bound to that, and then crash on any other vendor's exception. */
 static void load_unwinder_alone(void) {
 #ifdef __linux__
   dlopen("libgcc_s.so.1", RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);

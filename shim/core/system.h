@@ -1,4 +1,4 @@
-/* Everything that the shim asks of the operating system. A port to Windows replaces the types here,
+/* This is everything that the shim asks of the operating system. A port to Windows replaces the types here,
    system.c and remote/, and nothing else. */
 #ifndef TENON_SYSTEM_H
 #define TENON_SYSTEM_H
@@ -17,7 +17,7 @@ void sys_monitor_destroy(sys_mutex *mutex, sys_condition *condition);
 void sys_lock(sys_mutex *mutex);
 void sys_unlock(sys_mutex *mutex);
 void sys_notify(sys_condition *condition);
-/* Returns false once sys_now has reached `deadline`. It may also wake for no reason. */
+/* This returns false once sys_now has reached `deadline`. It may also wake for no reason. */
 bool sys_wait(sys_condition *condition, sys_mutex *mutex, double deadline);
 
 double sys_now(void); /* monotonic milliseconds */
@@ -25,36 +25,38 @@ void sys_sleep(double ms);
 int sys_online_cpus(void);
 const char *sys_last_error(void);
 bool sys_set_environment(const char *name, const char *value);
-/* Returns how much of the file it read. It allocates nothing. */
+/* This returns how much of the file it read. It allocates nothing. */
 size_t sys_read_start(const char *path, uint8_t *data, size_t capacity);
 
 uintptr_t sys_thread_id(void);
 bool sys_thread_start(void *(*main)(void *), void *argument); /* detached */
-/* One callback serves the whole process; `argument` is this thread's. Not called for the main thread. */
+/* One callback serves the whole process; `argument` is this thread's. It is not called for the main
+   thread. */
 bool sys_at_thread_end(void (*callback)(void *), void *argument);
-/* Runs before the destructors of the libraries loaded so far. */
+/* The callback runs before the destructors of the libraries loaded so far. */
 void sys_at_exit(void (*callback)(void));
-/* On the main thread, where the C library allows it: runs before any library's destructors at all. */
+/* On the main thread, where the C library allows it, the callback runs before any library's destructors at
+   all. */
 void sys_first_at_exit(void (*callback)(void *));
 
 void *sys_pages_map(size_t size); /* zeroed, or NULL */
-/* Gives the memory back but keeps the addresses valid; they read as zeros. */
+/* This gives the memory back but keeps the addresses valid; they read as zeros. */
 bool sys_pages_discard(void *pages, size_t size);
-/* Puts private, zeroed pages in the place of shared ones. */
+/* This puts private, zeroed pages in the place of shared ones. */
 bool sys_pages_replace(void *pages, size_t size);
 void sys_pages_unmap(void *pages, size_t size);
 
-/* Zeroed memory with no name, which lasts while a descriptor or a mapping has it. Returns the descriptor, or
- * -1. */
+/* This makes zeroed memory with no name, which lasts while a descriptor or a mapping has it. It returns the
+   descriptor, or -1. */
 int sys_shared_create(size_t size);
 size_t sys_shared_size(int descriptor); /* 0 unless it is such memory, which can never shrink */
-/* In the place of the pages at `address`, or anywhere if that is NULL. */
+/* This maps it in the place of the pages at `address`, or anywhere if that is NULL. */
 void *sys_shared_map(void *address, int descriptor, size_t size);
 void sys_shared_close(int descriptor);
 
-/* Gives the system the pages that malloc holds free. It can take milliseconds. */
+/* This gives the system the pages that malloc holds free. It can take milliseconds. */
 void sys_heap_trim(void);
-/* The bytes that malloc has handed out, or 0 where it does not tell. */
+/* This returns the bytes that malloc has handed out, or 0 where it does not tell. */
 size_t sys_heap_in_use(void);
 
 /* Libraries are never unloaded: their threads and destructors may still run. */
@@ -78,7 +80,7 @@ typedef struct sys_wake {
 
 bool sys_wake_open(sys_wake *wake);
 void sys_wake_send(int writer);
-/* For a host thread that has ended. */
+/* This is for a host's thread that has ended. */
 void sys_wake_close(const sys_wake *wake);
 
 #endif

@@ -1,4 +1,4 @@
-/* Whole messages over a stream socket, with the descriptors that they bring. */
+/* A channel carries whole messages over a stream socket, with the descriptors that they bring. */
 #ifndef TENON_CHANNEL_H
 #define TENON_CHANNEL_H
 
@@ -9,7 +9,8 @@
 typedef struct channel {
   int socket; /* owned; -1 once closed */
   size_t most_body_bytes;
-  /* The last message, until the next receive. That closes the descriptors which have not been taken. */
+  /* These hold the last message until the next receive. That closes the descriptors which have not been
+     taken. */
   message_header header;
   tenon_buffer body; /* see channel_text */
   descriptors brought;
@@ -29,22 +30,24 @@ channel channel_on(int socket, size_t most_body_bytes);
 void channel_close(channel *self);
 
 channel_state channel_receive(channel *self); /* never blocks */
-/* Waits until sys_now reaches `deadline`. Between two who answer each other at once, it does not sleep. */
+/* This waits until sys_now reaches `deadline`. Between two who answer each other at once, it does not
+   sleep. */
 channel_state channel_await(channel *self, double deadline);
-/* The body, followed by a zero byte. An empty one takes no memory. */
+/* This returns the body, followed by a zero byte. An empty one takes no memory. */
 const char *channel_text(const channel *self);
-/* The caller then owns it; -1 if the message did not bring that many. */
+/* The caller then owns the descriptor, which is -1 if the message did not bring that many. */
 int channel_take(channel *self, size_t index);
 
-/* Waits until the socket takes it, first waking the reader through `wake` unless that is -1. `with` may be
- * NULL. */
+/* This waits until the socket takes it, first waking the reader through `wake` unless that is -1. `with` may
+   be NULL. */
 bool channel_send(int socket, const message_header *header, const void *body, const descriptors *with,
                   int wake);
-/* For a short message that must not block. False if it was not sent. */
+/* This sends a short message without waiting, and returns false if it was not sent. */
 bool channel_post(int socket, const message_header *header, const void *body);
 
-/* Milliseconds, leaving out any long time for which this process did not run: a peer that was suspended along
-   with it has not been silent. It must be read at least every HEARTBEAT_MS. All zeros is a new one. */
+/* This clock counts milliseconds, leaving out any long time for which this process did not run: a peer that
+   was suspended along with it has not been silent. It must be read at least every HEARTBEAT_MS. All zeros is
+   a new one. */
 typedef struct waking_clock {
   double now, read_at;
 } waking_clock;

@@ -13,7 +13,7 @@
 #include "../core/system.h"
 #include "../tenon.h"
 
-/* So that one who floods a socket cannot keep the service from the others. */
+/* This stops one who floods a socket from keeping the service from the others. */
 #define MOST_READS_IN_A_TURN 64
 
 guest guest_on(int control, const service_view *at) {
@@ -126,7 +126,7 @@ static void hear_lifeline(guest *self, const service_view *at) {
   }
 }
 
-/* Keeps the end of it. */
+/* This keeps the end of what the worker prints. */
 static void hear_output(guest *self) {
   char text[sizeof self->last_words - 1];
   for (int turn = 0; turn < MOST_READS_IN_A_TURN && self->output >= 0; turn++) {

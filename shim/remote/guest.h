@@ -1,4 +1,4 @@
-/* A service's side of one client: its control socket, and its worker once it has a slot. */
+/* A guest is a service's side of one client: its control socket, and its worker once it has a slot. */
 #ifndef TENON_GUEST_H
 #define TENON_GUEST_H
 
@@ -27,11 +27,11 @@ typedef struct guest {
   char last_words[2048];
   bool is_stopped, was_killed;
 
-  /* By the service's waking clock. */
+  /* These times are by the service's waking clock. */
   double silent_at, next_beat, kill_at;
 } guest;
 
-/* The service, as its guests see it. */
+/* This is the service, as its guests see it. */
 typedef struct service_view {
   const service_settings *settings;
   double now;
@@ -39,13 +39,13 @@ typedef struct service_view {
 
 guest guest_on(int control, const service_view *at);
 void guest_close_descriptors(guest *self);
-/* Reads what its sockets have, and acts on the time. */
+/* This reads what its sockets have, and acts on the time. */
 void guest_attend(guest *self, const service_view *at);
 /* In the new process, `forget_others` closes what a worker must not hold. */
 void guest_start_worker(guest *self, uint64_t instance, void (*forget_others)(void), const service_view *at);
 /* `status` is from waitpid. */
 void guest_hear_of_worker(guest *self, int status, const service_view *at);
-/* Tells the client why, with the status of a refusal or 0, and has its worker finish. */
+/* This tells the client why, with the status of a refusal or 0, and has its worker finish. */
 void guest_dismiss(guest *self, const service_view *at, tenon_status refusal, const char *format, ...)
     __attribute__((format(printf, 4, 5)));
 

@@ -1,4 +1,4 @@
-/* A client's side of one model in a service. */
+/* A link is a client's side of one model in a service. */
 #ifndef TENON_LINK_H
 #define TENON_LINK_H
 
@@ -10,14 +10,14 @@
 typedef struct service_link {
   atomic_int references; /* the handle, and the watching thread */
 
-  /* The JavaScript thread's own. */
+  /* These are the JavaScript thread's own. */
   channel work;
   uint64_t instance, sequence;
   bool has_left;
   const uint8_t *held; /* the outputs that the last run held, mapped; or NULL */
   size_t held_size;
 
-  /* The watching thread's own, though both send on the socket. */
+  /* These are the watching thread's own, though both send on the socket. */
   channel control;
   pid_t service; /* a private one, which it reaps; or 0 */
 
@@ -32,7 +32,8 @@ typedef struct service_link {
 void link_release(service_link *self);
 void link_give_reason(service_link *self, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-/* watch.c: the thread that sends heartbeats, whatever JavaScript is doing, and notices the end. */
+/* This is the thread, in watch.c, that sends heartbeats, whatever JavaScript is doing, and notices the
+   end. */
 void *link_watch(void *self);
 
 #endif

@@ -1,4 +1,4 @@
-/* The calls on sockets and processes that differ between Linux and macOS. After a failure errno says why. */
+/* These calls on sockets and processes differ between Linux and macOS. After a failure errno says why. */
 #ifndef TENON_OS_H
 #define TENON_OS_H
 
@@ -23,18 +23,18 @@ int os_accept(int listener);
 bool os_peer_is_this_user(int socket);
 
 ssize_t os_send(int socket, struct iovec *parts, int count, const descriptors *with);
-/* Adds to `with`, and closes those that do not fit. */
+/* This adds to `with`, and closes those that do not fit. */
 ssize_t os_receive(int socket, void *data, size_t size, descriptors *with);
-/* Takes -1, and leaves it. */
+/* This takes -1 too, and leaves -1 in the descriptor's place. */
 void os_close(int *descriptor);
 
-/* Starts a program with `input` as its stdin, no other output, and signals as they are by default. */
+/* This starts a program with `input` as its stdin, no other output, and signals as they are by default. */
 bool os_start(char *const arguments[], int input, pid_t *pid);
 void os_close_from(int lowest);
-/* Only Linux can. It is also sent if just the thread that started this process ends. */
+/* Only Linux can do this. The signal is also sent if just the thread that started this process ends. */
 void os_signal_on_parent_end(int signal);
 const char *os_signal_name(int signal);
-/* Completes a sentence about a process: "was ended by SIGKILL". */
+/* This completes a sentence about a process: "was ended by SIGKILL". */
 void os_describe_status(int status, char *text, size_t capacity);
 
 #endif

@@ -1,5 +1,5 @@
-/* What a client and a service say to each other; docs/remote.md describes it, and src/ffi/protocol.ts mirrors
-   it.
+/* A client and a service send each other these messages. docs/remote.md describes them, and
+   src/ffi/protocol.ts mirrors them.
 
    A client has two stream sockets for each model. The control socket goes to the service, which never runs a
    vendor's code. The work socket goes to the worker, the process that the service forks for that model. */
@@ -8,7 +8,7 @@
 
 #include <stdint.h>
 
-/* "TENON", and then a number to raise with any change that a capability does not cover. */
+/* The magic spells "TENON". The version rises with any change that a capability does not cover. */
 #define PROTOCOL_MAGIC 0x54454e4f4eull
 #define PROTOCOL_VERSION 1
 
@@ -24,18 +24,18 @@
 enum { FUSED_RUN = 1 /* one request does a whole run */, ALL_CAPABILITIES = FUSED_RUN };
 
 typedef enum message_kind {
-  /* On the control socket. */
+  /* These travel on the control socket. */
   HELLO = 1, /* the magic and the version (<< 32 | TENON_ABI); flags: capabilities. Brings the worker's end of
                 the work socket, and perhaps a wake socket */
   HEARTBEAT,
   INTERRUPT, /* the request with this sequence should fail soon */
   ENDED,     /* from the service, last; flags: the status of a refusal, or 0; the body says why */
 
-  /* Between the service and a worker. */
+  /* These travel between the service and a worker. */
   LEAVE,
   CLEAN_UP_FAILED,
 
-  /* On the work socket, with no reply. Texts end with a zero byte. */
+  /* These travel on the work socket, and have no reply. Texts end with a zero byte. */
   SET_ENVIRONMENT = 16, /* texts: name, value */
   ADD_OPTION,           /* texts: key, value */
   ADD_FILE,             /* a region or 0, and its size; texts: name, path */
@@ -43,7 +43,7 @@ typedef enum message_kind {
   DROP_REGION,          /* its id */
   SET_SLOT_TABLE,       /* a region, and the graph. In its slots, a block is a region's id */
 
-  /* Requests, with flags 1 if the reply should be followed by a byte on the wake socket. */
+  /* These are requests, with flags 1 if the reply should be followed by a byte on the wake socket. */
   REQUEST_INIT = 32, /* these four are in tenon_operation's order */
   REQUEST_LOAD,
   REQUEST_RUN,
@@ -61,7 +61,7 @@ typedef enum message_kind {
   REPLY = 64,
 } message_kind;
 
-/* In the machine's byte order. The body follows. */
+/* A header is in the machine's byte order, and the body follows it. */
 typedef struct message_header {
   uint32_t size;
   uint16_t kind;

@@ -15,7 +15,7 @@ static tenon_buffer table; /* region[], by rising id */
 static region *regions(void) { return (region *)table.data; }
 static size_t region_count(void) { return table.size / sizeof(region); }
 
-/* Where the id is, or would go. */
+/* This finds where the id is, or would go. */
 static size_t position_of(uint64_t id) {
   size_t low = 0, high = region_count();
   while (low < high) {

@@ -14,7 +14,7 @@
 #include "../core/system.h"
 #include "guest.h"
 
-/* Connections beyond the slots: those that are greeting, or waiting for one. */
+/* At most this many connections may be greeting, or waiting for a slot. */
 #define MOST_WITHOUT_SLOT 256
 #define TICK_MS (HEARTBEAT_MS / 2)
 
@@ -79,7 +79,7 @@ static void refuse(guest *self) {
 }
 
 static void give_slots(void) {
-  /* From the time, so that no id is that of an earlier service's model. */
+  /* Ids start from the time, so that no id is that of an earlier service's model. */
   static uint64_t last_instance;
   if (!last_instance) last_instance = (uint64_t)time(NULL) << 32 | (uint64_t)(getpid() & 0xffff) << 16;
   size_t waiting = 0;

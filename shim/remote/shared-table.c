@@ -23,7 +23,7 @@ const char *shared_table_open(session *self, uint64_t region, uint64_t graph) {
   return NULL;
 }
 
-/* Copies each of `count` slots from its field `start` on, or only the one at `index` among them. */
+/* This copies each of `count` slots from its field `start` on, or only the one at `index` among them. */
 static bool copy_slots(block *to, const block *from, size_t first, size_t count, uint64_t index,
                        size_t start) {
   if (!to || !from || (index != ALL_SLOTS && index >= count)) return false;
@@ -73,7 +73,7 @@ int32_t shared_table_run(session *self, int *held) {
   slot_table *ours = &self->table;
   copy_slots(ours->slots, shared, ours->input_count, output_count(ours), ALL_SLOTS, 0);
   double start = sys_now();
-  /* As a job, so that a slot cannot name an address. */
+  /* The table is read as a job's is, so that a slot cannot name an address. */
   tenon_status status = operation_begin(self, TENON_RUN, true);
   if (!status) status = operation_perform(self, TENON_RUN);
   if (!status) status = share_held(self, held);

@@ -1,5 +1,5 @@
-/* How a service comes to run: the launcher (launcher/main.c) opens this library and calls tenon_service_main.
- */
+/* A service comes to run when the launcher (launcher/main.c) opens this library and calls
+   tenon_service_main. */
 #define _GNU_SOURCE
 #include <errno.h>
 #include <fcntl.h>

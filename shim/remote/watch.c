@@ -6,7 +6,7 @@
 #include "link.h"
 #include "service.h"
 
-/* Returns once the service has ended the link, has gone, or is silent. */
+/* This returns once the service has ended the link, has gone, or is silent. */
 static void exchange_heartbeats(service_link *self) {
   channel *control = &self->control;
   waking_clock clock = {0};

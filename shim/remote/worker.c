@@ -1,5 +1,5 @@
-/* The process that has one client's model. A message that makes no sense ends it, with the reason as its last
- * words. */
+/* A worker is the process that has one client's model. A message that makes no sense ends it, with the reason
+   as its last words. */
 #define _GNU_SOURCE
 #include <fcntl.h>
 #include <math.h>

@@ -1,4 +1,4 @@
-// The constants of shim/tenon.h and shim/backend.h.
+// These are the constants of shim/tenon.h and shim/backend.h.
 import type { ErrorCode } from "../base/error.ts";
 
 export const ABI = 10;
@@ -8,7 +8,7 @@ export const RESET_STATE = "reset-state";
 export const RELEASE_KEPT = "release-kept";
 export const DESCRIBE_ONLY = "describe-only";
 
-/** By tenon_status, less one. */
+/** The index is a tenon_status, less one. */
 export const ERROR_CODES: readonly ErrorCode[] = [
   "INVALID_ARGUMENT",
   "INVALID_MODEL",

@@ -4,15 +4,18 @@ export const ADDRESS_BATCH = 12;
 
 export type HostName = "bun" | "deno" | "node";
 
-/** What differs between hosts. Addresses are plain numbers: user-space pointers fit in 53 bits. */
+/** An adapter has what differs between hosts. Addresses are plain numbers: user-space pointers fit in 53 bits. */
 export interface HostAdapter {
   /** The library stays loaded for good. */
   open<T extends SymbolTable>(path: string, table: T): Bound<T>;
-  /** Valid until the buffer is detached or collected. The buffer must not be empty. */
+  /** The address is valid until the buffer is detached or collected. The buffer must not be empty. */
   addressOf(buffer: ArrayBufferLike): number;
-  /** Present where asking for addresses costs more than allocating: gives those of ADDRESS_BATCH buffers at once. */
+  /**
+   * A host has this where asking for addresses costs more than allocating. It gives those of ADDRESS_BATCH buffers at
+   * once.
+   */
   addressesOf?(buffers: readonly ArrayBuffer[]): ArrayLike<number>;
-  /** A buffer over native memory, which it does not own. */
+  /** This makes a buffer over native memory, which the buffer does not own. */
   wrap(address: number, byteLength: number): ArrayBuffer;
 }
 

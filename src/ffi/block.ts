@@ -1,7 +1,7 @@
 import { revokeBuffer, sizeOfBuffer } from "../base/detach.ts";
 import { checkHandle, checkStatus, host, shim } from "./shim.ts";
 
-/** Zeroed native memory, which a job off the JavaScript thread may use. It lives until `release`. */
+/** A block is zeroed native memory, which a job off the JavaScript thread may use. It lives until `release`. */
 export class Block {
   readonly size: number;
   readonly address: number;
@@ -16,7 +16,7 @@ export class Block {
     this.address = shim().tenon_block_address(this.#handle);
   }
 
-  /** After release, a value that the shim refuses. */
+  /** After release, it is a value that the shim refuses. */
   get handle(): number {
     return this.#handle;
   }
@@ -30,12 +30,12 @@ export class Block {
     return this.#buffer;
   }
 
-  /** Needs no buffer. Hosts count a large one as their own memory, and stop for a full collection. */
+  /** This needs no buffer. Hosts count a large one as their own memory, and stop for a full collection. */
   write(offset: number, bytes: Uint8Array): void {
     if (bytes.length > 0) checkStatus(shim().tenon_block_write(this.#handle, offset, bytes, bytes.length));
   }
 
-  /** Empties the views and gives the memory back, once no job holds it. */
+  /** This empties the views and gives the memory back, once no job holds it. */
   release(): void {
     if (this.#handle < 0) return;
     const revoked = !this.#buffer || revokeBuffer(this.#buffer);

@@ -1,4 +1,4 @@
-// Compiles the shim and its modules from their sources, into the cache.
+// This compiles the shim and its modules from their sources, into the cache.
 import { crypto, fs, path } from "../base/builtins.ts";
 import { codeOf, messageOf, TenonError } from "../base/error.ts";
 import { commandIn, execute } from "../base/execute.ts";

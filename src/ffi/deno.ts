@@ -1,7 +1,7 @@
 import type { HostAdapter } from "./adapter.ts";
 import type { SymbolTable } from "./symbols.ts";
 
-/** The part of the `Deno` global that we use, so that the source needs only one host's types. */
+/** This is the part of the `Deno` global that we use, so that the source needs only one host's types. */
 interface DenoFfi {
   dlopen(path: string, symbols: SymbolTable): { symbols: unknown };
   UnsafePointer: {

@@ -1,4 +1,4 @@
-// Loads ffi-rs so that Workers can use it.
+// This loads ffi-rs so that Workers can use it.
 import { fs, modules, os, path } from "../base/builtins.ts";
 import { codeOf } from "../base/error.ts";
 import { nativeFolder } from "../base/native-folder.ts";
@@ -24,10 +24,10 @@ export interface FfiRs {
 const RTLD_LAZY = 1;
 const STALE_LOCK_MS = 2000;
 
-/** What `tenon bundle` calls its copy. */
+/** `tenon bundle` gives its copy this name. */
 export const ADDON_FILE = "ffi-rs.node";
 
-/** In ffi-rs's package for that platform, if it is installed. */
+/** This looks in ffi-rs's package for that platform, if it is installed. */
 export function findAddon(platform: string): string | undefined {
   const { createRequire } = modules();
   const libc =
@@ -41,8 +41,8 @@ export function findAddon(platform: string): string | undefined {
 }
 
 /**
- * Opens the addon itself rather than the package's entry point, to pin it in memory: Node otherwise unloads it
- * as the last Worker that uses it ends, and that thread then crashes in the addon's destructor.
+ * This opens the addon itself rather than the package's entry point, to pin it in memory: Node otherwise unloads it as
+ * the last Worker that uses it ends, and that thread then crashes in the addon's destructor.
  */
 export function loadFfiRs(): FfiRs {
   const bundled = path().join(nativeFolder(), "prebuilt", platformName(), ADDON_FILE);

@@ -1,5 +1,5 @@
-// A model in a process of its own, for a vendor that can crash. To its caller it is like one in this process: a crash
-// fails one run, and the next operation first loads the model again in a new process.
+// An isolated session keeps a model in a process of its own, for a vendor that can crash. To its caller it is like one
+// in this process: a crash fails one run, and the next operation first loads the model again in a new process.
 import { about, TenonError } from "../base/error.ts";
 import { stampOf } from "../base/file-stamp.ts";
 import type { Task } from "../base/task.ts";
@@ -8,7 +8,7 @@ import type { Block } from "./block.ts";
 import type { RemoteSession } from "./remote-session.ts";
 import type { ModelFile, OnFinish, Session } from "./session.ts";
 
-/** A message that has no reply. */
+/** This is a message that has no reply. */
 type Message = () => void;
 
 interface Step {
@@ -23,18 +23,18 @@ export class IsolatedSession implements Session {
   readonly #remote: RemoteSession;
   readonly #title: string;
   readonly #leastPatience: number;
-  /** For the next operation. */
+  /** These are for the next operation. */
   #messages: Message[] = [];
-  /** What brings a new process to where this one is. */
+  /** These bring a new process to where this one is. */
   #history: Step[] = [];
   #sendSlotTable: Message = () => {};
   /** The model's files must outlast every load. */
   readonly #fileBlocks = new Set<Block>();
   readonly #stamps = new Map<string, string>();
   #isLoaded = false;
-  /** Set from the start of a restart until it has succeeded. */
+  /** It is set from the start of a restart until it has succeeded. */
   #isRestarting = false;
-  /** How many jobs have been started by the end of another. */
+  /** It counts the jobs that have been started by the end of another. */
   #stepCount = 0;
 
   /** A run that is given up has `leastPatience` milliseconds to end, before its process is. */

@@ -1,4 +1,5 @@
-// The shim's kernels. Each works on this thread, at addresses that must have been taken with no caller's code since.
+// These are the shim's kernels. Each works on this thread, at addresses that must have been taken with no caller's code
+// since.
 import { checkStatus, shim } from "./shim.ts";
 
 let simd: number | undefined;
@@ -9,7 +10,7 @@ export function simdFlag(): number {
   return simd;
 }
 
-/** For tests and benchmarks, which compare the two. */
+/** This is for tests and benchmarks, which compare the two. */
 export function useSimd(wanted: boolean): void {
   simd = Number(wanted);
 }

@@ -1,4 +1,5 @@
-// The connection to one model in a service: its messages (shim/remote/protocol.h), and the memory that it shares.
+// A link is the connection to one model in a service: its messages (shim/remote/protocol.h), and the memory that it
+// shares.
 import { messageOf, TenonError } from "../base/error.ts";
 import { ENDED, ERROR_CODES, HAS_TEXT, PENDING } from "./abi.ts";
 import type { Block } from "./block.ts";
@@ -8,7 +9,7 @@ import { checkHandle, checkStatus, cString, readText, shim } from "./shim.ts";
 import type { Shim } from "./symbols.ts";
 import { newsDescriptor, wakeDescriptor } from "./wake.ts";
 
-/** A shared service's socket, or the program that starts a private one. */
+/** This is a shared service's socket, or the program that starts a private one. */
 export type ServiceAddress = { readonly socket: string } | { readonly launcher: string };
 
 export interface Reply {
@@ -51,7 +52,7 @@ export class Link {
     this.#resources = new SessionResources(owner, open(address), this.#shim.tenon_link_release);
   }
 
-  /** Connects afresh, and shares every block again. The first reply is to be received. */
+  /** This connects afresh, and shares every block again. The first reply is to be received. */
   reopen(): void {
     this.#resources.replaceHandle(open(this.#address));
     this.#isAwaitingReply = true;
@@ -76,7 +77,7 @@ export class Link {
     this.#sendBlocks();
   }
 
-  /** For a message that has no reply. No request may be unanswered. */
+  /** This sends a message that has no reply. No request may be unanswered. */
   send(kind: number, first: number, second: number, texts: readonly string[] = []): void {
     const body = cString(texts.join("\0"));
     checkStatus(
@@ -90,7 +91,7 @@ export class Link {
     this.#isAwaitingReply = true;
   }
 
-  /** Undefined if the time ran out. */
+  /** This returns undefined if the time ran out. */
   receive(milliseconds: number): Reply | undefined {
     const outcome = this.#shim.tenon_link_wait(this.#resources.handle, milliseconds);
     if (outcome === PENDING) return undefined;
@@ -108,7 +109,7 @@ export class Link {
     this.#shim.tenon_link_interrupt(this.#resources.handle);
   }
 
-  /** Gives up the model. All that can then be received is the end. */
+  /** This gives up the model. All that can then be received is the end. */
   leave(): void {
     this.#shim.tenon_link_leave(this.#resources.handle);
   }

@@ -8,7 +8,7 @@ import { checkHandle, checkStatus, cString, errorFor, parseLines, readText, shim
 import type { Shim } from "./symbols.ts";
 import { addSleeper, removeSleeper, wakeDescriptor } from "./wake.ts";
 
-/** A session whose model is in this process's shim. */
+/** A local session has its model in this process's shim. */
 export class LocalSession implements Session {
   readonly isRemote = false;
   readonly pid: number = process.pid;
@@ -16,7 +16,7 @@ export class LocalSession implements Session {
   readonly failure: undefined;
   onFailure: (() => void) | undefined;
   readonly #shim: Shim = shim();
-  /** Apart, because looking it up among the symbols is a measurable part of a tiny run. */
+  /** It is kept apart, because looking it up among the symbols is a measurable part of a tiny run. */
   readonly #run = this.#shim.tenon_run;
   readonly #resources: SessionResources;
   readonly #backend: string;

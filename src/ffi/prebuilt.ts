@@ -1,11 +1,11 @@
-// The shim and its modules as a package carries them.
+// This finds the shim and its modules as a package carries them.
 import { crypto, fs, path } from "../base/builtins.ts";
 import { nativeFolder } from "../base/native-folder.ts";
 import { cacheFolder, platformName } from "../base/places.ts";
 import type { Task } from "../base/task.ts";
 import { compiledModule, fileOf, LAUNCHER } from "./compile.ts";
 
-/** Of the shim, or a module, in a package's folder. */
+/** This gives the path of the shim, or of a module, in a package's folder. */
 export function prebuiltPath(folder: string, module: string | undefined, platform: string): string {
   return path().join(folder, "prebuilt", platform, fileOf(module, platform));
 }
@@ -17,7 +17,7 @@ export function findPrebuilt(module?: string, platform: string = platformName())
   return !isCheckout && fs().existsSync(file) ? file : undefined;
 }
 
-/** By its mode, since Deno needs another permission to ask the system. */
+/** This goes by the file's mode, since Deno needs another permission to ask the system. */
 function canRun(file: string): boolean {
   return ((fs().statSync(file, { throwIfNoEntry: false })?.mode ?? 0) & 0o111) !== 0;
 }

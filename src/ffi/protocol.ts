@@ -1,4 +1,4 @@
-// The constants of shim/remote/protocol.h.
+// These are the constants of shim/remote/protocol.h.
 
 export const FUSED_RUN = 1;
 

@@ -1,4 +1,5 @@
-// A session whose model is in a service. Each operation is an exchange of requests and replies, and none is retried.
+// A remote session has its model in a service. Each operation is an exchange of requests and replies, and none is
+// retried.
 import { timers } from "../base/builtins.ts";
 import { messageOf, TenonError } from "../base/error.ts";
 import { step, type Task } from "../base/task.ts";
@@ -29,12 +30,12 @@ type Request = readonly [kind: number, index: number];
 interface Job {
   readonly requests: readonly Request[];
   readonly blocks: boolean;
-  /** Gets the records of the last reply. */
+  /** This gets the records of the last reply. */
   readonly onFinish: (error: TenonError | undefined, records: unknown[]) => void;
-  /** How many of the requests. */
+  /** It counts the requests that have been sent. */
   sent: number;
   isInterrupted: boolean;
-  /** When the session fails if the job has not finished, and why. */
+  /** These say when the session fails if the job has not finished, and why. */
   deadline: number;
   allowance: number;
   lateness: string;
@@ -58,10 +59,10 @@ export class RemoteSession implements Session {
   #fusesRuns = false;
   #runRequests: readonly Request[] = [[REQUEST_INIT + RUN, 0]];
   #job: Job | undefined;
-  /** Of each graph's outputs. */
+  /** These are the element sizes of each graph's outputs. */
   #elementSizes: number[][] = [];
   #checkSlotTable: (() => void) | undefined;
-  /** The service's last word. BACKEND_FAILED says that it could not release the model. */
+  /** This is the service's last word. BACKEND_FAILED says that it could not release the model. */
   #ending: TenonError | undefined;
 
   private constructor(backend: string, address: ServiceAddress, timeout: number) {
@@ -83,7 +84,9 @@ export class RemoteSession implements Session {
     }
   }
 
-  /** Leaves the service for a new one, which has the same blocks and no model. This is a job, as `submit` starts. */
+  /**
+   * This leaves the service for a new one, which has the same blocks and no model. This is a job, as `submit` starts.
+   */
   reconnect(onFinish: OnFinish): void {
     this.#link.reopen();
     this.failure = this.#ending = undefined;
@@ -243,7 +246,7 @@ export class RemoteSession implements Session {
       this.#limit(job, this.#timeout, `took longer than remote.timeout, ${this.#timeout} ms`);
   }
 
-  /** False if there is none. */
+  /** This returns false if there is none. */
   #sendNext(job: Job): boolean {
     const request = job.requests[job.sent++];
     if (!request) return false;

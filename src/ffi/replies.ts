@@ -1,4 +1,4 @@
-// Checks what a service says, since a vendor that corrupts its worker can make that say anything.
+// This checks what a service says, since a vendor that corrupts its worker can make that say anything.
 import {
   AS_PLACED,
   COPIED,
@@ -23,7 +23,7 @@ import {
 type Test = (value: unknown) => boolean;
 type Fields = Readonly<Record<string, unknown>>;
 
-/** By tenon_dtype. Strings are packed. */
+/** The index is a tenon_dtype. Strings are packed. */
 const ELEMENT_SIZES = [4, 8, 2, 2, 1, 2, 4, 8, 1, 2, 4, 8, 1, 0];
 
 const isText: Test = (value) => typeof value === "string";
@@ -43,7 +43,7 @@ function having(tests: Record<string, Test>): Test {
   return (value) => Object.entries(tests).every(([key, test]) => test((value as Fields | null | undefined)?.[key]));
 }
 
-/** One that has no other fields, for a record that is merged into another or told by its keys. */
+/** This allows no other fields, for a record that is merged into another or told by its keys. */
 function only(tests: Record<string, Test>): Test {
   return (value) =>
     having(tests)(value) && Object.keys(value as Fields).every((key) => key === "record" || Object.hasOwn(tests, key));
@@ -71,7 +71,7 @@ const isMore = only({
   channelQuantization: optional(having({ axis: isCount, channels: listOf(isQuantization) })),
 });
 
-/** As shim/core/report.c writes them. */
+/** These are the records as shim/core/report.c writes them. */
 const OF_LIBRARY = new Map<unknown, Test>([
   ["library", having({ path: optional(isText) })],
   ["version", having({ version: optional(isText) })],
@@ -101,7 +101,7 @@ export function checkLibraryRecords(records: readonly unknown[]): void {
   checkEach(records, OF_LIBRARY);
 }
 
-/** Returns, by graph, the size of each output's elements, or 0 for one that is packed. */
+/** This returns, by graph, the size of each output's elements, or 0 for one that is packed. */
 export function checkModelRecords(records: readonly unknown[]): number[][] {
   checkEach(records, OF_MODEL);
   const sizes: number[][] = [];

@@ -3,7 +3,7 @@ import { Block } from "./block.ts";
 
 let unclosed = 0;
 
-/** How many of this thread's sessions were never closed, whether or not they have been collected since. */
+/** This counts the thread's sessions that were never closed, whether or not they have been collected since. */
 export const unclosedCount = (): number => unclosed;
 
 const forgotten = new FinalizationRegistry((resources: SessionResources) => {
@@ -11,9 +11,12 @@ const forgotten = new FinalizationRegistry((resources: SessionResources) => {
   unclosed++;
 });
 
-/** A session's handle and blocks. They are kept apart from it, so that they can be released after it is collected. */
+/**
+ * These are a session's handle and blocks. They are kept apart from it, so that they can be released after it is
+ * collected.
+ */
 export class SessionResources {
-  /** 0 once released. */
+  /** It is 0 once released. */
   handle: number;
   readonly #releaseHandle: (handle: number) => void;
   readonly #blocks = new Set<Block>();
@@ -42,7 +45,7 @@ export class SessionResources {
     return block;
   }
 
-  /** False if it was released already. */
+  /** This returns false if the block was released already. */
   releaseBlock(block: Block): boolean {
     block.release();
     return this.#blocks.delete(block);

@@ -1,4 +1,4 @@
-// One model in a backend, in this process (local-session.ts) or in a service (remote-session.ts).
+// A session is one model in a backend, in this process (local-session.ts) or in a service (remote-session.ts).
 import type { TenonError } from "../base/error.ts";
 import { LOG_LEVELS, log, noteLog } from "../base/log.ts";
 import type { Task } from "../base/task.ts";
@@ -18,7 +18,7 @@ export interface Session {
   readonly pid: number;
   /** It has lost its process, and all that was kept there, this many times and yet gone on. */
   readonly crashes: number;
-  /** Why it can no longer be used, if that is so. `onFailure` is called as this is set. */
+  /** This says why the session can no longer be used, if that is so. `onFailure` is called as this is set. */
   readonly failure: TenonError | undefined;
   onFailure: (() => void) | undefined;
 
@@ -31,21 +31,24 @@ export interface Session {
   addFile(name: string, file: ModelFile): void;
   setSlotTable(graph: number, block: Block, inputCount: number, outputCount: number): void;
 
-  /** Runs the slot table, and blocks. */
+  /** This runs the slot table, and blocks. */
   run(): void;
   readOutput(index: number, address: number, size: number): void;
-  /** Performs an operation, and returns the records of its reply if it has one. */
+  /** This performs an operation, and returns the records of its reply if it has one. */
   perform<T>(operation: Operation): Task<T[]>;
-  /** Starts a job. Unless this throws, `onFinish` is called once, from the event loop or from `wait`. */
+  /** This starts a job. Unless this throws, `onFinish` is called once, from the event loop or from `wait`. */
   submit(operation: Operation, onFinish: OnFinish): void;
-  /** Blocks until the job, if there is one, has finished. False if the time ran out first. */
+  /** This blocks until the job, if there is one, has finished. It returns false if the time ran out first. */
   wait(milliseconds: number): boolean;
-  /** Asks the job to stop. A remote one that takes longer than `patience` to do so fails the session. */
+  /** This asks the job to stop. A remote one that takes longer than `patience` to do so fails the session. */
   interrupt(patience?: number): void;
 
   /** There must be no job. A model that is still open is closed in the background. */
   release(): void;
-  /** The same, and waits until nothing is left of it. It throws if a service could not release the model. */
+  /**
+   * This releases the session too, and waits until nothing is left of it. It throws if a service could not release the
+   * model.
+   */
   end(): Task<void>;
 }
 

@@ -1,4 +1,4 @@
-// The shared service. It is native code (shim/remote), which takes this process's place.
+// The shared service is native code (shim/remote), which takes this process's place.
 import { about } from "../base/error.ts";
 import { runTask } from "../base/task.ts";
 import { FUSED_RUN } from "../ffi/protocol.ts";

@@ -1,4 +1,4 @@
-// Opens the shim on first use, through the adapter of whichever host this is.
+// This opens the shim on first use, through the adapter of whichever host this is.
 import { messageOf, TenonError } from "../base/error.ts";
 import { platformName } from "../base/places.ts";
 import { pause, runTaskSync, type Task } from "../base/task.ts";
@@ -38,7 +38,7 @@ export function host(): HostAdapter {
 
 export function openShimAt(file: string): Shim {
   try {
-    // Alone first, because a shim of another version may lack the other symbols.
+    // This symbol is bound alone first, because a shim of another version may lack the other symbols.
     const abi = host().open(file, { tenon_abi: SYMBOLS.tenon_abi }).tenon_abi();
     if (abi !== ABI) throw new Error(`it is version ${abi} and this code needs version ${ABI}. Reinstall Tenon`);
     return host().open(file, SYMBOLS);
@@ -54,7 +54,7 @@ function adopt(file: string, isFilePrebuilt = false): Shim {
 }
 
 function* findAndOpen(): Task<Shim> {
-  // So that what the host lacks is said first.
+  // What the host lacks is said first.
   host();
   yield* pause();
   const prebuilt = findPrebuilt();
@@ -71,7 +71,7 @@ function* findAndOpen(): Task<Shim> {
   }
 }
 
-/** In steps, since the first time takes too long for one turn of the event loop. */
+/** This works in steps, since the first time takes too long for one turn of the event loop. */
 export function* openShim(): Task<Shim> {
   try {
     return opened ?? (yield* findAndOpen());
@@ -84,7 +84,7 @@ export function shim(): Shim {
   return opened ?? runTaskSync(openShim());
 }
 
-/** The program that starts a service on this shim. */
+/** This finds the program that starts a service on this shim. */
 export function* findLauncher(): Task<string> {
   shim();
   try {
@@ -96,7 +96,7 @@ export function* findLauncher(): Task<string> {
 
 let scratch: Uint8Array | undefined;
 
-/** Reads text through tenon_read_reply or tenon_read_logs. */
+/** This reads text through tenon_read_reply or tenon_read_logs. */
 export function readText(read: (text: Uint8Array, capacity: number) => number): string {
   scratch ??= new Uint8Array(new ArrayBuffer(8192));
   for (let text = scratch; ; ) {
@@ -117,7 +117,7 @@ export function cString(text: string): Uint8Array {
   return new TextEncoder().encode(`${text}\0`);
 }
 
-/** The error for a status that the shim has just returned. */
+/** This makes the error for a status that the shim has just returned. */
 export function errorFor(status: number): TenonError {
   return new TenonError(
     ERROR_CODES[status - 1] ?? "BACKEND_FAILED",

@@ -1,4 +1,4 @@
-// The functions of shim/tenon.h, which documents them. Each host's adapter binds this one table.
+// These are the functions of shim/tenon.h, which documents them. Each host's adapter binds this one table.
 
 export type ParameterType = "i32" | "f64" | "buffer";
 

@@ -1,17 +1,17 @@
-// What the process holds, for leak checks.
+// This measures what the process holds, for leak checks.
 import { fs } from "../base/builtins.ts";
 import { codeOf } from "../base/error.ts";
 import { unclosedCount } from "./session-resources.ts";
 import { hostName, shim } from "./shim.ts";
 
 export interface Usage {
-  /** Of this thread. One that was left to the collector still counts. */
+  /** These are this thread's. One that was left to the collector still counts. */
   readonly models: number;
   /** These two are 0 where the system does not tell. */
   readonly files: number;
   readonly threads: number;
   readonly heapBytes: number;
-  /** What malloc has handed out, or the resident size where it does not tell. */
+  /** This is what malloc has handed out, or the resident size where it does not tell. */
   readonly nativeBytes: number;
 }
 

@@ -1,4 +1,4 @@
-// How a native thread wakes the event loop: it writes a byte to a socket that is read here.
+// A native thread wakes the event loop by writing a byte to a socket that is read here.
 import type { Socket } from "node:net";
 import { net, timers } from "../base/builtins.ts";
 import { flushLog } from "../base/log.ts";
@@ -6,12 +6,12 @@ import { pause, step, type Task } from "../base/task.ts";
 import { checkStatus, hostName, shim } from "./shim.ts";
 
 export interface Sleeper {
-  /** Called after any wake-up, which may have been meant for another sleeper. */
+  /** This is called after any wake-up, which may have been meant for another sleeper. */
   wake(): void;
 }
 
 export interface Watcher {
-  /** Called when any link has ended. */
+  /** This is called when any link has ended. */
   hearNews(): void;
 }
 
@@ -27,7 +27,7 @@ let alarm: Alarm | undefined;
 let news: Alarm | undefined;
 
 function wakeAll(): void {
-  // A copy, because a sleeper that starts its next job joins the set again.
+  // This goes through a copy, because a sleeper that starts its next job joins the set again.
   for (const sleeper of [...sleepers]) sleeper.wake();
 }
 
@@ -62,13 +62,13 @@ function createAlarm(onWake: () => void): Alarm {
   }
 }
 
-/** The descriptor to give a job, before adding its sleeper. */
+/** A job is given this descriptor before its sleeper is added. */
 export function wakeDescriptor(): number {
   alarm ??= createAlarm(wakeAll);
   return alarm.descriptor;
 }
 
-/** Takes the first job's set-up in short steps. A blocking task needs none. */
+/** This takes the first job's set-up in short steps. A blocking task needs none. */
 export function* prepareToWake(): Task<void> {
   for (const prepare of alarm ? [] : [net, wakeDescriptor]) {
     yield* step<unknown>(
@@ -79,7 +79,7 @@ export function* prepareToWake(): Task<void> {
   }
 }
 
-/** The descriptor to give a link, before adding its watcher. */
+/** A link is given this descriptor before its watcher is added. */
 export function newsDescriptor(): number {
   news ??= createAlarm(tellAll);
   return news.descriptor;

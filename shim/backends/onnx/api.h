@@ -49,7 +49,7 @@ typedef struct ort_entry {
 
 /* Copied out of the vendor's table; a function that the build is too old for is NULL. */
 typedef struct ort_api {
-#define X(slot, since, result, name, parameters) result(*name) parameters;
+#define X(position, since, result, name, parameters) result(*name) parameters;
 #include "functions.def"
 #undef X
 } ort_api;

@@ -63,8 +63,8 @@ static tenon_status bind_api(onnx_runtime *runtime, void *library, tenon_report 
   if (!table)
     return FAIL(TENON_BACKEND_NOT_FOUND, "it is ONNX Runtime %s, and Tenon needs 1.%d or later",
                 runtime->version, OLDEST_API);
-#define X(slot, since, result, name, parameters)                                                             \
-  if (version >= since) runtime->api.name = (result(*) parameters)table[slot];
+#define X(position, since, result, name, parameters)                                                         \
+  if (version >= since) runtime->api.name = (result(*) parameters)table[position];
 #include "functions.def"
 #undef X
   return TENON_OK;

@@ -19,8 +19,8 @@ static void *memory_of(const ov_model *model, size_t index) {
   return data;
 }
 
-/* Ports that are one tensor of the graph have one slot in a request, so placing the second would displace the
-   first. The second is copied from the first instead. */
+/* Ports that are one tensor of the graph have one place in a request, so placing the second would displace
+   the first. The second is copied from the first instead. */
 static void find_placeable(ov_model *model) {
   for (size_t i = 0; i < model->count; i++) {
     ov_port *port = &model->ports[i];

@@ -34,18 +34,18 @@ class LiteOperator {
     return 0;
   }
 
-  std::vector<const char *> arguments_of(flat_table slot) const {
+  std::vector<const char *> arguments_of(flat_table role) const {
     std::vector<const char *> names;
-    flat_vector list = flat_list(file, slot, ARGUMENTS, 4);
+    flat_vector list = flat_list(file, role, ARGUMENTS, 4);
     for (uint32_t i = 0; i < list.count; i++) names.push_back(flat_string_at(file, flat_item(file, list, i)));
     return names;
   }
 
   template <class Visit> void each_argument(unsigned side, Visit visit) const {
-    flat_vector slots = flat_list(file, table, side, 4);
-    for (uint32_t i = 0; i < slots.count; i++) {
-      flat_table slot = flat_item(file, slots, i);
-      for (const char *name : arguments_of(slot)) visit(flat_string(file, slot, NAME), name);
+    flat_vector roles = flat_list(file, table, side, 4);
+    for (uint32_t i = 0; i < roles.count; i++) {
+      flat_table role = flat_item(file, roles, i);
+      for (const char *name : arguments_of(role)) visit(flat_string(file, role, NAME), name);
     }
   }
 
@@ -60,10 +60,10 @@ public:
   LiteOperator(flat *program, flat_table entry) : file(program), table(entry) {}
 
   std::string type() const { return flat_string(file, table, TYPE); }
-  std::vector<const char *> inputs(const char *slot) const { return arguments_of(find(INPUTS, slot)); }
-  std::vector<const char *> outputs(const char *slot) const { return arguments_of(find(OUTPUTS, slot)); }
+  std::vector<const char *> inputs(const char *role) const { return arguments_of(find(INPUTS, role)); }
+  std::vector<const char *> outputs(const char *role) const { return arguments_of(find(OUTPUTS, role)); }
 
-  /* `visit` is given each slot's name with each variable's. */
+  /* `visit` is given each role's name with each variable's. */
   template <class Visit> void each_input(Visit visit) const { each_argument(INPUTS, visit); }
   template <class Visit> void each_output(Visit visit) const { each_argument(OUTPUTS, visit); }
 

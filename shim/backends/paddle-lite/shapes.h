@@ -19,13 +19,13 @@ class LiteShapes {
     bool sizes_by_values =
         type == "range" || mentions(type, {"nms", "where_index", "unique", "proposals", "linspace", "while",
                                            "conditional", "select_input", "sequence_mask"});
-    op.each_input([&](const char *slot, const char *name) {
+    op.each_input([&](const char *role, const char *name) {
       is_shape_loose |= loose_shapes.count(name) > 0;
       if (!loose_values.count(name)) return;
       are_values_loose = true;
       is_shape_loose |= sizes_by_values ||
-                        mentions(slot, {"Tensor", "tensor", "Shape", "Size", "Paddings", "Times", "K"}) ||
-                        (mentions(type, {"interp"}) && mentions(slot, {"Scale"}));
+                        mentions(role, {"Tensor", "tensor", "Shape", "Size", "Paddings", "Times", "K"}) ||
+                        (mentions(type, {"interp"}) && mentions(role, {"Scale"}));
     });
     if (type == "shape") are_values_loose = is_shape_loose;
     op.each_output([&](const char *, const char *name) {

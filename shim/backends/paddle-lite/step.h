@@ -62,38 +62,38 @@ public:
   LiteStep(const LiteOperator &step, const LiteTensors &so_far, bool is_faulty)
       : known(so_far), op(step), has_faults(is_faulty) {}
 
-  bool has(const char *slot) const { return !op.inputs(slot).empty(); }
-  const LiteTensor &tensor(const char *slot) const { return known.at(op.inputs(slot).at(0)); }
-  Dims shape(const char *slot) const { return tensor(slot).dims.value(); }
+  bool has(const char *role) const { return !op.inputs(role).empty(); }
+  const LiteTensor &tensor(const char *role) const { return known.at(op.inputs(role).at(0)); }
+  Dims shape(const char *role) const { return tensor(role).dims.value(); }
 
-  std::vector<const LiteTensor *> tensors(const char *slot) const {
+  std::vector<const LiteTensor *> tensors(const char *role) const {
     std::vector<const LiteTensor *> found;
-    for (const char *name : op.inputs(slot)) found.push_back(&known.at(name));
+    for (const char *name : op.inputs(role)) found.push_back(&known.at(name));
     return found;
   }
 
-  /* The values of the tensors in the first slot that has any, or else of the attribute. */
-  Dims list(std::initializer_list<const char *> slots, const char *attribute) const {
+  /* The values of the tensors in the first role that has any, or else of the attribute. */
+  Dims list(std::initializer_list<const char *> roles, const char *attribute) const {
     Dims values;
-    for (const char *slot : slots) {
-      for (const LiteTensor *part : tensors(slot))
+    for (const char *role : roles) {
+      for (const LiteTensor *part : tensors(role))
         values.insert(values.end(), part->values.value().begin(), part->values.value().end());
-      if (has(slot)) return values;
+      if (has(role)) return values;
     }
     return op.integers(attribute);
   }
 
-  void give(const Dims &dims, const char *slot = "Out", const Values &values = {}, size_t index = 0) {
-    results[op.outputs(slot).at(index)] = LiteTensor::of(dims, values);
+  void give(const Dims &dims, const char *role = "Out", const Values &values = {}, size_t index = 0) {
+    results[op.outputs(role).at(index)] = LiteTensor::of(dims, values);
   }
 
   [[noreturn]] void refuse(tenon_status status, const std::string &verb) const {
     std::string shapes;
-    op.each_input([&](const char *slot, const char *name) {
+    op.each_input([&](const char *role, const char *name) {
       auto found = known.find(name);
       if (found == known.end() || !found->second.dims || shapes.size() > 300) return;
       const auto &[dims, values] = std::tie(found->second.dims, found->second.values);
-      shapes += (shapes.empty() ? "" : ", ") + std::string(slot) +
+      shapes += (shapes.empty() ? "" : ", ") + std::string(role) +
                 (values ? " = " + show(*values) : " " + show(*dims));
     });
     throw Failure{status, "With inputs of these shapes, the operator " + quoted(op.type()) + " " + verb +

@@ -132,7 +132,7 @@ typedef struct qnn_memory_info {
   uint64_t tail[3];
 } qnn_memory_info;
 
-/* Slot, name and parameters, in a backend's table and in libQnnSystem's. */
+/* These list each function's position, name and parameters, in a backend's table and in libQnnSystem's. */
 #define QNN_FUNCTIONS(X)                                                                                     \
   X(1, backendCreate, (void *, void *, void **))                                                             \
   X(4, backendGetBuildId, (const char **))                                                                   \
@@ -152,14 +152,14 @@ typedef struct qnn_memory_info {
   X(39, deviceGetInfrastructure, (const qnn_power **))                                                       \
   X(40, deviceCreate, (void *, const qnn_device_config **, void **))                                         \
   X(43, deviceFree, (void *))
-#define QNN_SLOTS_USED 44
+#define QNN_POSITIONS_USED 44
 
 #define QNN_SYSTEM_FUNCTIONS(X)                                                                              \
   X(0, create, (void **))                                                                                    \
   X(1, getBinaryInfo, (void *, const void *, uint64_t, const qnn_binary_info **, uint64_t *))                \
   X(3, free, (void *))
 
-/* Only an SDK that can read DLC files has these slots. */
+/* Only an SDK that can read DLC files has these functions. */
 enum { QNN_DLC_CREATE = 9, QNN_DLC_COMPOSE = 10, QNN_DLC_FREE = 12 };
 
 typedef struct qnn_provider {

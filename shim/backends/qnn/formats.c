@@ -102,7 +102,7 @@ tenon_status qnn_load_dlc(qnn_model *model, const tenon_file *file, tenon_report
 /* A model library takes the table by value, in the size that its own SDK gave it. Wherever it then looks for
    its last three arguments it finds zeros, which is what we pass. */
 typedef struct padded_table {
-  void *slots[256];
+  void *functions[256];
 } padded_table;
 
 tenon_status qnn_load_library(qnn_model *model, const char *path, tenon_report *report) {
@@ -119,7 +119,7 @@ tenon_status qnn_load_library(qnn_model *model, const char *path, tenon_report *
       (int (*)(qnn_composed_graph ***, uint32_t))core->symbol(library, "QnnModel_freeGraphsInfo");
 
   padded_table table = {{0}};
-  memcpy(table.slots, model->api->provider->table, QNN_SLOTS_USED * sizeof *table.slots);
+  memcpy(table.functions, model->api->provider->table, QNN_POSITIONS_USED * sizeof *table.functions);
   TENON_TRY(make_context(model, report));
   int error = function(model->backend, table, model->context, NULL, 0, &model->composed,
                        &model->described_count, false, NULL, 0);

@@ -31,7 +31,7 @@ static void open_processor(qnn_runtime *runtime, qnn_processor *api) {
   const char *build;
   if (!provider || provider->core_version[0] != 2) return;
   api->provider = provider;
-#define X(slot, name, parameters) api->name = (qnn_error(*) parameters)provider->table[slot];
+#define X(position, name, parameters) api->name = (qnn_error(*) parameters)provider->table[position];
   QNN_FUNCTIONS(X)
 #undef X
   if (!runtime->version[0] && !api->backendGetBuildId(&build))
@@ -45,7 +45,7 @@ static tenon_status open_sdk(qnn_runtime *runtime, tenon_report *report) {
   if (!(runtime->system_provider = system))
     return core->fail(report, TENON_BACKEND_NOT_FOUND,
                       "it is not QNN: there is no libQnnSystem.so in its folder");
-#define X(slot, name, parameters) runtime->system.name = (qnn_error(*) parameters)system->table[slot];
+#define X(position, name, parameters) runtime->system.name = (qnn_error(*) parameters)system->table[position];
   QNN_SYSTEM_FUNCTIONS(X)
 #undef X
   for (size_t i = 0; i < TENON_COUNT_OF(runtime->processors); i++)

@@ -5,14 +5,14 @@
 #include "../../support.h"
 #include "api.h"
 
-#define DECLARE_SLOT(slot, name, parameters) qnn_error(*name) parameters;
+#define DECLARE_FUNCTION(position, name, parameters) qnn_error(*name) parameters;
 #define QNN_FOLDER_BYTES 4096
 
 /* One of libQnnCpu, libQnnHtp and libQnnGpu. */
 typedef struct qnn_processor {
   const char *name, *accelerator, *file;
   const qnn_provider *provider; /* NULL if the folder lacks it */
-  QNN_FUNCTIONS(DECLARE_SLOT)
+  QNN_FUNCTIONS(DECLARE_FUNCTION)
 } qnn_processor;
 
 typedef struct qnn_runtime {
@@ -20,7 +20,7 @@ typedef struct qnn_runtime {
   char folder[QNN_FOLDER_BYTES], version[64];
   const qnn_system_provider *system_provider;
   struct {
-    QNN_SYSTEM_FUNCTIONS(DECLARE_SLOT)
+    QNN_SYSTEM_FUNCTIONS(DECLARE_FUNCTION)
   } system;
   qnn_processor processors[3];
 } qnn_runtime;
