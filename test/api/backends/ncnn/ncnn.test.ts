@@ -6,7 +6,7 @@ import { readParam } from "../../../../src/api/backends/ncnn/param.ts";
 import { Interpreter, Tensor } from "../../../../src/mod.ts";
 import { ROWS } from "../../../conformance/rows.ts";
 import { assertAnswer, assertRuns, feedsFor, openBranches } from "../../../support/branches.ts";
-import { assertTensor, invalid, tenonError } from "../../../support/expect.ts";
+import { assertNear, assertTensor, invalid, tenonError } from "../../../support/expect.ts";
 import { recorded } from "../../../support/log.ts";
 import { fixture, ramp } from "../../../support/models.ts";
 import { folderWith } from "../../../support/process.ts";
@@ -108,7 +108,9 @@ testWith(
     const warningsOf = (model, shape) => recorded("info", () => results.push(model.runSync([waves(shape)]).y));
     assert.match(JSON.stringify(await warningsOf(direct, [2, 4])), /deprecated/);
     assert.deepEqual(await warningsOf(pooled, [2, 4, 1, 1]), []);
-    assertTensor(results[1], [2, 3], results[0].data);
+    assert.deepEqual(results[1].shape, [2, 3]);
+    // The two take different kernels of ncnn's, which round differently on some processors.
+    assertNear(results[1].data, results[0].data, 1e-6);
   },
 );
 
