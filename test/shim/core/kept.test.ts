@@ -1,7 +1,7 @@
 // The values that a session keeps between runs: what a backend is promised, and what a slot may ask for.
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { onnx } from "../../../src/api/backends/onnx/mod.ts";
+import { backendNamed } from "../../../src/api/backends/registry.ts";
 import { openRuntime } from "../../../src/api/backends/runtime.ts";
 import { runTaskSync } from "../../../src/base/task.ts";
 import * as abi from "../../../src/ffi/abi.ts";
@@ -59,7 +59,7 @@ function openSlots() {
   const nodes = [node("Add", ["a", "b"], ["sum"]), node("Sub", ["a", "b"], ["difference"])];
   const file = writeModel({ inputs: { a: any, b: any }, outputs: { sum: any, difference: any }, nodes });
   const session = new LocalSession("onnx");
-  runTaskSync(openRuntime(session, onnx));
+  runTaskSync(openRuntime(session, backendNamed("onnx")));
   session.addFile("", { path: join(folderWith({ "m.onnx": file }), "m.onnx") });
   runTaskSync(session.perform(abi.LOAD));
   const [table, block] = [session.createBlock(4096), session.createBlock(4096)];
