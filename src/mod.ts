@@ -26,6 +26,7 @@ export type { TensorKey } from "./api/interpreter/ports.ts";
 export type { Preprocessor } from "./api/interpreter/prepared.ts";
 export type { Feed, Feeds, RunOptions } from "./api/interpreter/reader.ts";
 export type { Placement } from "./api/interpreter/runner.ts";
+export type { Trial, TuneOptions, Tuning } from "./api/interpreter/tuning/tune.ts";
 export { getModelInfo, Interpreter, registerBackend } from "./api/interpreter/with-native.ts";
 export type { TensorDimension } from "./api/manager/dimensions.ts";
 export {

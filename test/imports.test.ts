@@ -1,6 +1,6 @@
 // The shape of src/, as docs/architecture.md describes it.
 import assert from "node:assert/strict";
-import { backendNames } from "../src/api/backends/registry.ts";
+import BUILT_IN from "../src/api/backends/list.ts";
 import { parseModules, readModules } from "./support/modules.ts";
 import { test } from "./support/test.ts";
 
@@ -40,7 +40,7 @@ const MADE_FOR = {
   nnrt: "src/cli/label-classify/",
   paddle: "src/api/backends/openvino/",
 };
-const BACKENDS = backendNames();
+const BACKENDS = BUILT_IN.map(({ name }) => name);
 
 const project = readModules("src", "test", "scripts", "bench", "examples", "tsup.config.ts");
 const isEntry = (file) => /^src\/(?:[^/]+|cli\/main\.ts)$/.test(file);

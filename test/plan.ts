@@ -12,6 +12,7 @@ export const ON_ONE_HOST = [
   "api/factory/*",
   "api/graph/config",
   "api/image/{aipp,config}",
+  "api/interpreter/tuning",
   "api/manager/model-based",
   "api/testing/{arbitraries,checks}",
   "api/vision/{labels,scores,yolo}",

@@ -1,42 +1,34 @@
 // `tenon bench --all`: every installed backend that reads a file, on the same inputs, against the first's answers.
-import { chooseBackend } from "../api/backends/choice.ts";
+import { checkConfig } from "../api/interpreter/config.ts";
 import type { Interpreter } from "../api/interpreter/interpreter.ts";
 import type { Placement } from "../api/interpreter/runner.ts";
+import { type Agreement, agreementOf, DEFAULT_TOLERANCE } from "../api/interpreter/tuning/agreement.ts";
+import { readersOf } from "../api/interpreter/tuning/tune.ts";
 import { isQuantized } from "../api/model/info.ts";
+import { partsOf, toModel } from "../api/model/model.ts";
 import type { TypedArray } from "../api/tensor/dtype.ts";
-import { toPlain } from "../api/tensor/plain.ts";
-import { sameDims } from "../api/tensor/shape.ts";
 import { Tensor } from "../api/tensor/tensor.ts";
 import { show, TenonError } from "../base/error.ts";
 import { type Flag, type FlagValues, numberFlag, type Outcome, printable, table, UsageError } from "./command.ts";
 import { readInputs } from "./inputs.ts";
 import { makeUpToTime } from "./made-up.ts";
-import { describePlacement, firstFileOf, withModel } from "./model.ts";
+import { configOf, describePlacement, withModel } from "./model.ts";
 import { showRate, showTime, type Timing, timerFor } from "./timing.ts";
 
-const DEFAULT_TOLERANCE = 1e-3;
-/** Quantised kernels round differently, and the steps add up through a network. */
-const QUANTISED_STEPS = 4;
+export const TOLERANCE_FLAG: Flag = {
+  value: "X",
+  help: `how far outputs may differ, for each unit of their largest value (${DEFAULT_TOLERANCE})`,
+};
 
 export const ALL_FLAGS: Readonly<Record<string, Flag>> = {
   all: { help: "compare every installed backend that reads the file" },
-  tolerance: {
-    value: "X",
-    help: `how far outputs may differ, for each unit of their largest value (${DEFAULT_TOLERANCE})`,
-  },
+  tolerance: TOLERANCE_FLAG,
 };
 
 /** The first backend's inputs and outputs, as it stores them. */
 interface Reference {
   readonly inputs: ReadonlyMap<string, Tensor | null>;
   readonly outputs: ReadonlyMap<string, { readonly tensor: Tensor; readonly isQuantised: boolean }>;
-}
-
-interface Agreement {
-  readonly agrees: boolean;
-  /** The largest, and the output that has it. */
-  readonly difference: number;
-  readonly output?: string;
 }
 
 type Row = { readonly backend: string } & (
@@ -75,48 +67,31 @@ function keysIn(infos: readonly { name: string }[], names: Iterable<string>): (s
   return all.every((name) => infos.some((info) => info.name === name)) ? all : [...all.keys()];
 }
 
-/** Infinite if the shapes differ, or if only one has a number. */
-function largestDifference(wanted: Tensor, got: Tensor): [difference: number, magnitude: number] {
-  if (!sameDims(wanted.shape, got.shape)) return [Number.POSITIVE_INFINITY, 0];
-  const [left, right] = [wanted, got].map(({ data, dtype }) => toPlain(data, dtype));
-  let [difference, magnitude] = [0, 0];
-  for (const [index, value] of left.entries()) {
-    if (Number.isFinite(Number(value))) magnitude = Math.max(magnitude, Math.abs(Number(value)));
-    if (Object.is(value, right[index])) continue;
-    const gap = Math.abs(Number(value) - Number(right[index]));
-    difference = Math.max(difference, Number.isNaN(gap) ? Number.POSITIVE_INFINITY : gap);
-  }
-  return [difference, magnitude];
+function agreementWith(model: Interpreter, { outputs }: Reference, tolerance: number): Agreement {
+  const keys = keysIn(model.outputs, outputs.keys());
+  const comparisons = [...outputs].map(([output, { tensor, isQuantised }], index) => ({
+    output,
+    wanted: tensor,
+    got: model.getOutput(keys[index], { native: true }),
+    step: Number(isQuantised),
+  }));
+  return agreementOf(comparisons, tolerance);
 }
 
-function agreementOf(model: Interpreter, { outputs }: Reference, tolerance: number): Agreement {
-  const keys = keysIn(model.outputs, outputs.keys());
-  const each = [...outputs].map(([output, { tensor, isQuantised }], index) => {
-    const [difference, magnitude] = largestDifference(tensor, model.getOutput(keys[index], { native: true }));
-    return {
-      output,
-      difference,
-      agrees: difference <= Math.max(tolerance * magnitude, isQuantised ? QUANTISED_STEPS : 0),
-    };
-  });
-  return (
-    each.sort((a, b) => Number(a.agrees) - Number(b.agrees) || b.difference - a.difference)[0] ?? {
-      agrees: true,
-      difference: 0,
-    }
-  );
+export function verdictOf({ agrees, difference, output }: Partial<Agreement>): string {
+  const amount = `${difference?.toPrecision(2)} at most`;
+  return agrees ? `agrees: ${amount}` : `DIFFERS: ${amount}, in ${show(output)}`;
 }
 
 function cellsOf(row: Row, isFirst: boolean): string[] {
   if ("error" in row)
     return [row.backend, "", "", "", row.error.code === "BACKEND_NOT_FOUND" ? "not installed" : "failed"];
-  const verdict = `${row.agrees ? "agrees" : "DIFFERS"}: ${row.difference.toPrecision(2)} at most${row.agrees ? "" : `, in ${show(row.output)}`}`;
   return [
     row.where,
     showTime(row.p50),
     showTime(row.p99),
     showRate(row.runsPerSecond),
-    isFirst ? "the reference" : verdict,
+    isFirst ? "the reference" : verdictOf(row),
   ];
 }
 
@@ -141,11 +116,11 @@ export async function benchAll(operands: string[], flags: FlagValues): Promise<O
   if (flags.backend !== undefined || flags.library !== undefined)
     throw new UsageError("--all takes neither --backend nor --library");
   const [time, tolerance] = [timerFor(flags), numberFlag(flags, "tolerance", "any") ?? DEFAULT_TOLERANCE];
-  const { head, label } = await firstFileOf(operands, flags);
+  const backends = await readersOf(partsOf(toModel(operands[0])), checkConfig(configOf(flags)));
   const rows: Row[] = [];
   const failures: TenonError[] = [];
   let reference: Reference | undefined;
-  for (const backend of chooseBackend(head, label, undefined).format.backends) {
+  for (const backend of backends) {
     try {
       await withModel(operands, { ...flags, backend }, async (model) => {
         reference ??= makeReference(model, flags);
@@ -164,7 +139,7 @@ export async function benchAll(operands: string[], flags: FlagValues): Promise<O
           placement: model.placement,
           where: describePlacement(model),
           ...timing,
-          ...agreementOf(model, reference, tolerance),
+          ...agreementWith(model, reference, tolerance),
         });
       });
     } catch (error) {

@@ -24,6 +24,7 @@ import { nnrtDelegate } from "./nnrt-delegate.ts";
 import { run } from "./run.ts";
 import { serve } from "./serve.ts";
 import { service } from "./service.ts";
+import { tune } from "./tune.ts";
 import { verify } from "./verify.ts";
 
 const COMMANDS = new Map(
@@ -35,6 +36,7 @@ const COMMANDS = new Map(
     run,
     classify,
     bench,
+    tune,
     serve,
     verify,
     encrypt,

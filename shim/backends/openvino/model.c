@@ -146,6 +146,12 @@ static tenon_status load(ov_model *model, const tenon_request *request, ov_sourc
   if (is_stateful) api->core->set_stateful(report);
   TENON_TRY(ov_describe_ports(model, request, source, report));
   if (tenon_option_text(request, TENON_DESCRIBE_ONLY)) return TENON_OK;
+  if (tenon_option_text(request, "exact-shapes") && has_open_input(model)) {
+    model->needs_exact_shapes = true;
+    return is_stateful ? api->core->fail(report, TENON_UNSUPPORTED,
+                                         "openvino.exactShapes would reset its state with each new shape")
+                       : TENON_OK;
+  }
   tenon_status status = ov_compile(model, TENON_UNSUPPORTED, report);
   /* The inputs' shapes usually settle every rank. Compiling for each would lose a model's state. */
   model->needs_exact_shapes =

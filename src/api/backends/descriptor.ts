@@ -2,6 +2,7 @@
 import type { Task } from "../../base/task.ts";
 import type { OpenSession } from "../../ffi/session.ts";
 import type { Recipe } from "../install/recipe.ts";
+import type { TensorInfo } from "../model/info.ts";
 import type { OnnxOutline } from "../model/onnx-file.ts";
 import type { Source } from "../model/source.ts";
 import type { Inspection } from "./board.ts";
@@ -132,6 +133,11 @@ export interface Header {
   readonly shown: object;
 }
 
+export interface FedInput {
+  readonly info: TensorInfo;
+  readonly fed: readonly number[];
+}
+
 export type FileStart = Pick<Source, "head" | "size" | "label">;
 
 export interface BackendDescriptor<Options = unknown> {
@@ -175,6 +181,8 @@ export interface BackendDescriptor<Options = unknown> {
   prepare?(options: Options): Task<Options>;
   /** Throws for whatever the backend cannot honour. */
   plan(settings: LoadSettings<Options>): LoadPlan;
+  /** Gives options that make the backend compile for these shapes of its open inputs. Tuning tries them. */
+  optionsForShapes?(inputs: readonly FedInput[]): object | undefined;
   /** Says what a vendor's message means, where that is not plain. */
   explain?(message: string): string | undefined;
   /** With this, `getModelInfo` and `tenon info` do not load the file, and so need no device. */

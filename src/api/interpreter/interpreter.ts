@@ -18,6 +18,7 @@ import type { TensorKey } from "./ports.ts";
 import type { Preprocessor } from "./prepared.ts";
 import type { Feed, Feeds, RunOptions } from "./reader.ts";
 import type { Placement, Runner } from "./runner.ts";
+import type { TuneOptions, Tuning } from "./tuning/tune.ts";
 
 /** Outputs by name, which the caller owns. Give `run` a type of your own for exact dtypes, sequences or maps. */
 export type Results = Record<string, Tensor>;
@@ -38,12 +39,16 @@ interface Built {
 interface RunnerMakers {
   build(source: ModelSource, config: unknown): Built;
   connect(serverUrl: unknown, options: unknown): Promise<Runner>;
+  tune(source: ModelSource, feeds: unknown, options: unknown): Promise<Tuning>;
+}
+
+function onlyConnects(): never {
+  throw new TenonError("UNSUPPORTED", '"tenon/client" can only connect; import "tenon" to open a model here');
 }
 
 const makers: RunnerMakers = {
-  build() {
-    throw new TenonError("UNSUPPORTED", '"tenon/client" can only connect; import "tenon" to open a model here');
-  },
+  build: onlyConnects,
+  tune: onlyConnects,
   connect() {
     throw new TenonError("UNSUPPORTED", 'Import "tenon" or "tenon/client" to connect to a server');
   },
@@ -88,6 +93,11 @@ export class Interpreter implements Disposable, AsyncDisposable {
   /** Reaches a model on a server of the Open Inference Protocol, at a URL such as "http://host/v2/models/NAME". */
   static async connect(serverUrl: string | URL, options?: ConnectOptions): Promise<Interpreter> {
     return new Interpreter(MAKER, await makers.connect(serverUrl, options));
+  }
+
+  /** Finds the config that runs a model fastest on these feeds, with the same answers. It borrows them until it settles. */
+  static async tune(source: ModelSource, feeds: Feeds, options?: TuneOptions): Promise<Tuning> {
+    return makers.tune(source, feeds, options);
   }
 
   /** Checks the arguments and does nothing else, for a caller who wants `init` and `load` as separate steps. */

@@ -80,6 +80,7 @@ const DESCRIPTOR_CHECKS = {
   describeDevice: checkFunction,
   prepare: checkFunction,
   plan: checkFunction,
+  optionsForShapes: checkFunction,
   explain: checkFunction,
   readHeader: checkFunction,
   isUnproven: checkBoolean,

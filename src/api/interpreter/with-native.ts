@@ -20,6 +20,7 @@ provideRunners({
     };
   },
   connect: async (serverUrl, options) => (await import("./http/on-demand.ts")).HttpRunner.connect(serverUrl, options),
+  tune: async (source, feeds, options) => (await import("./tuning/tune.ts")).tune(source, feeds, options),
 });
 
 /** Loads a model for long enough to describe it. Of some formats it reads only the header, which needs no device. */
@@ -32,8 +33,6 @@ const outsideBackends = onDemand<typeof import("./outside-backend.ts")>(import.m
 );
 
 /** Adds a backend, for this thread. Its files are then opened as any others are. */
-export function registerBackend<Options>(
-  backend: BackendDefinition<Options> & Required<Pick<BackendDefinition, "module" | "libraries">>,
-): void {
+export function registerBackend<Options>(backend: BackendDefinition<Options> & { readonly module: string }): void {
   addBackend(outsideBackends().checkDefinition(backend));
 }

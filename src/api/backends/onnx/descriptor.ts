@@ -1,10 +1,10 @@
 // The descriptor of ONNX Runtime. shim/backends/onnx/ reads the options that it sends.
 import { invalid, show, showAll } from "../../../base/error.ts";
 import { onDemand } from "../../../base/on-demand.ts";
-import type { BackendDescriptor, DeviceInfo, Hints, LoadPlan, LoadSettings, Pairs } from "../descriptor.ts";
+import type { BackendDescriptor, DeviceInfo, FedInput, Hints, LoadPlan, LoadSettings, Pairs } from "../descriptor.ts";
 import { checkPrecision, sharingPairs, threadPairs, unsupported } from "../planning.ts";
 import { findGrowingCaches } from "./growing-cache.ts";
-import { type CheckedOptions, checkOnnxOptions } from "./options.ts";
+import { type CheckedOptions, checkOnnxOptions, type OnnxOptions } from "./options.ts";
 import { chooseProviders, PROVIDERS } from "./providers.ts";
 
 const wrappers = onDemand<typeof import("../../install/wrappers.ts")>(import.meta.url, () =>
@@ -87,6 +87,17 @@ const MEANINGS: readonly (readonly [RegExp, string])[] = [
   ],
 ];
 
+/** Only a dimension that has a name can be fixed, and only if every input gives it the same size. */
+function optionsForShapes(inputs: readonly FedInput[]): OnnxOptions | undefined {
+  const named = inputs.flatMap(({ info: { shape, dimNames = [] }, fed }) =>
+    dimNames.flatMap((name, axis) => (name && shape?.[axis] === -1 ? [[name, fed[axis]] as const] : [])),
+  );
+  const last = new Map(named);
+  const dimensions = new Map(named);
+  for (const [name, size] of named) if (size !== last.get(name)) dimensions.delete(name);
+  return dimensions.size > 0 ? { dimensions: Object.fromEntries(dimensions) } : undefined;
+}
+
 export const descriptor: BackendDescriptor<CheckedOptions> = {
   title: "ONNX Runtime",
   libraryPattern: /^libonnxruntime(\.so(\.\d+)*|(\.\d+)*\.dylib)$/,
@@ -110,5 +121,6 @@ export const descriptor: BackendDescriptor<CheckedOptions> = {
     return { ...options, pairs };
   },
   plan,
+  optionsForShapes,
   explain: (message) => MEANINGS.find(([pattern]) => pattern.test(message))?.[1],
 };

@@ -1,6 +1,6 @@
 // The descriptor of OpenVINO. shim/backends/openvino/ reads the options that it sends.
 
-import { checkFields, checkPath, checkText, oneOf } from "../../../base/check.ts";
+import { checkBoolean, checkFields, checkPath, checkText, oneOf } from "../../../base/check.ts";
 import { invalid, TenonError } from "../../../base/error.ts";
 import { onDemand } from "../../../base/on-demand.ts";
 import type { OnnxPort } from "../../model/onnx-file.ts";
@@ -15,6 +15,8 @@ export interface OpenVinoOptions {
   device?: string;
   /** What to compile for; "latency" by default. */
   performance?: "latency" | "throughput";
+  /** Compiles for the shapes of the first run, and again whenever they change. Runs are often faster for it. */
+  exactShapes?: boolean;
   /** Where compiled models are kept, which speeds up later loads. */
   cacheFolder?: string;
   /** Any other properties of the compiled model, by OpenVINO's names. */
@@ -97,7 +99,10 @@ function plan(settings: LoadSettings<Checked>): LoadPlan {
   const inMemory = !takesPaths(settings);
   if (format === "onnx" && paths.length > 1)
     throw unsupported(settings, "take an ONNX model's weights as a second file; it finds them beside the model");
-  const common = [...pairsOf({ format }), ...inspectOnnx(settings)];
+  const common = [
+    ...pairsOf({ format, "exact-shapes": settings.options.exactShapes ? "" : undefined }),
+    ...inspectOnnx(settings),
+  ];
   return {
     attempts: chooseDevices(settings).map((device) => ({
       device,
@@ -129,9 +134,11 @@ export const descriptor: BackendDescriptor<Checked> = {
     checkFields<Checked>(value, "openvino", {
       device: checkText,
       performance: oneOf(["latency", "throughput"]),
+      exactShapes: checkBoolean,
       cacheFolder: checkPath,
       properties: (given, what) => checkSettings(given, "", what),
     }),
   checkFile,
   plan,
+  optionsForShapes: (): OpenVinoOptions => ({ exactShapes: true }),
 };
