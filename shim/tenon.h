@@ -10,10 +10,12 @@
 #include "backend.h"
 
 /* This rises with any change to the file's interface. */
-#define TENON_ABI 10
+#define TENON_ABI 11
 
 /* tenon_finish returns this while the job is still running. */
 #define TENON_PENDING 0xff
+/* tenon_poll returns this in its place if another poll is worth while. */
+#define TENON_SOON 0xfe
 /* This is added to the status of an operation when tenon_read_logs has something to give. */
 #define TENON_HAS_LOGS 0x100
 /* tenon_link_wait adds the first if the reply has a body. It adds the second if there will be none, and the
@@ -134,6 +136,12 @@ TENON_EXPORT int32_t tenon_run(int32_t session);
 /* This starts an operation as a job on the session's thread, which then writes a byte to `wake_fd` (-1:
    none). Until tenon_finish has given its status, the session is TENON_BUSY. */
 TENON_EXPORT int32_t tenon_submit(int32_t session, int32_t operation, int32_t wake_fd);
+/* This starts a run as a job that wakes nobody, so tenon_poll or tenon_finish must follow if it returns
+   TENON_PENDING. A tiny run may already have succeeded. Any failure means that the run did not start. */
+TENON_EXPORT int32_t tenon_start_run(int32_t session);
+/* This is tenon_finish with a wait of the shim's choosing, of at most a millisecond. A job that it leaves
+   pending writes a byte to `wake_fd` as it ends. */
+TENON_EXPORT int32_t tenon_poll(int32_t session, int32_t wake_fd);
 TENON_EXPORT int32_t tenon_finish(int32_t session, double wait_ms);
 TENON_EXPORT int32_t tenon_interrupt(int32_t session);
 TENON_EXPORT int32_t tenon_read_output(int32_t session, int32_t index, double address, double size);

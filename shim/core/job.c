@@ -1,8 +1,19 @@
 /* A job is an operation off the JavaScript thread. Each session starts a thread when it needs one, so a long
    job never waits behind another model's, and the thread ends when it has been idle for a while. */
 #include "session.h"
+#include "spin.h"
 
 #define IDLE_MS 5000
+/* The thread stays awake this long after a job, if the last one followed its forerunner as soon. */
+#define AWAKE_MS 0.3
+/* tenon_start_run waits this long for a run, if the last one was shorter. That saves a second FFI call. */
+#define TINY_MS 0.02
+/* tenon_poll waits awake for this long. If it must sleep, it does so until the job is LONGEST_NAP_MS old. */
+#define POLL_MS 0.05
+#define LONGEST_NAP_MS 1
+
+/* This many jobs of the whole process are waiting or running. */
+static atomic_int active_count;
 
 static void interrupt_locked(session *self, bool stop) {
   if (self->interrupted == stop) return;
@@ -16,41 +27,50 @@ void job_interrupt(session *self, bool stop) {
   sys_unlock(&self->lock);
 }
 
-/* This is called, and returns, with the lock held. */
-static void do_job(session *self) {
+/* This is called, and returns, with the lock held. It gives the time at which the job ended. */
+static double do_job(session *self, double last_end) {
   tenon_operation operation = self->operation;
-  int wake_fd = self->wake_fd;
+  unsigned submitted = self->submitted;
+  bool was_prompt = self->submitted_at - last_end < AWAKE_MS;
   self->job = JOB_RUNNING;
   sys_unlock(&self->lock);
 
   double start = sys_now();
   tenon_status status = operation_perform(self, operation);
-  double elapsed_ms = sys_now() - start;
+  double end = sys_now();
   if (operation == TENON_RUN || operation == TENON_READ_KEPT) table_let_go(&self->table);
 
   sys_lock(&self->lock);
   self->status = status;
-  self->elapsed_ms = elapsed_ms;
+  self->elapsed_ms = end - start;
+  int wake_fd = self->wake_fd;
   self->job = JOB_DONE;
   sys_unlock(&self->lock);
+  int others = --active_count;
+  self->finished = submitted;
   sys_notify(&self->changed);
   if (wake_fd >= 0) sys_wake_send(wake_fd);
+  /* This thread and JavaScript's each need a processor. */
+  if (operation == TENON_RUN && was_prompt && spin_is_free(others + 2, end))
+    spin_until_rung(&self->rung, submitted + 1, sys_now(), end + AWAKE_MS);
   sys_lock(&self->lock);
+  return end;
 }
 
 static void *serve(void *argument) {
   session *self = argument;
   log_direct_to(&self->owner->logs);
   sys_lock(&self->lock);
-  for (double idle_until = sys_now() + IDLE_MS; !self->abandoned;) {
+  for (double last_end = 0, idle_until = sys_now() + IDLE_MS; !self->abandoned;) {
     if (self->job == JOB_WAITING) {
-      do_job(self);
-      idle_until = self->operation == TENON_CLOSE ? 0 : sys_now() + IDLE_MS;
+      last_end = do_job(self, last_end);
+      idle_until = self->operation == TENON_CLOSE ? 0 : last_end + IDLE_MS;
     } else if (!sys_wait(&self->changed, &self->lock, idle_until)) {
       break;
     }
   }
   bool abandoned = self->abandoned;
+  if (self->job == JOB_WAITING) active_count--;
   self->has_thread = false;
   sys_unlock(&self->lock);
 
@@ -95,18 +115,19 @@ void job_abandon(session *self) {
   }
 }
 
-int32_t tenon_submit(int32_t handle, int32_t operation, int32_t wake_fd) {
-  session *self;
-  tenon_status status = session_get_idle(handle, &self);
-  if (status) return status;
-  if ((status = operation_begin(self, operation, true)))
-    return realm_reply(self->owner, status, &self->report);
+static int32_t submit(session *self, int32_t operation, int32_t wake_fd) {
+  tenon_status status = operation_begin(self, operation, true);
+  if (status) return realm_reply(self->owner, status, &self->report);
 
+  double now = sys_now();
   sys_lock(&self->lock);
   if ((self->busy = ensure_thread_locked(self))) {
     self->operation = (tenon_operation)operation;
     self->wake_fd = wake_fd;
     self->job = JOB_WAITING;
+    self->submitted_at = now;
+    self->submitted++;
+    active_count++;
   }
   sys_unlock(&self->lock);
   if (!self->busy) {
@@ -115,26 +136,76 @@ int32_t tenon_submit(int32_t handle, int32_t operation, int32_t wake_fd) {
     request_clear(&self->request);
     return status;
   }
+  self->rung = self->submitted;
   sys_notify(&self->changed);
   return TENON_OK;
 }
 
-int32_t tenon_finish(int32_t handle, double wait_ms) {
-  session *self = session_get(handle);
-  if (!self) return TENON_CLOSED;
-  if (!self->busy) return realm_fail(TENON_INVALID_ARGUMENT, "The session has no job");
-  double deadline = sys_now() + wait_ms;
+int32_t tenon_submit(int32_t handle, int32_t operation, int32_t wake_fd) {
+  session *self;
+  tenon_status status = session_get_idle(handle, &self);
+  return status ? (int32_t)status : submit(self, operation, wake_fd);
+}
+
+/* This waits awake, if a processor is spare for that, and returns whether the job is done. */
+static bool spin_for_job(session *self, double now, double ms) {
+  return spin_is_free(active_count + 1, now) &&
+         spin_until_rung(&self->finished, self->submitted, now, now + ms);
+}
+
+/* This sleeps until the job is done or `deadline`. A job that is left pending will wake `*wake_fd`, if given.
+ */
+static int32_t finish(session *self, double deadline, const int32_t *wake_fd) {
   sys_lock(&self->lock);
   while (self->job != JOB_DONE && sys_wait(&self->changed, &self->lock, deadline)) continue;
   if (self->job == JOB_DONE) {
     self->job = JOB_NONE;
     self->busy = false;
     interrupt_locked(self, false);
+  } else if (wake_fd) {
+    self->wake_fd = *wake_fd;
   }
   sys_unlock(&self->lock);
   if (self->busy) return TENON_PENDING;
   if (self->operation == TENON_RUN && !self->status) table_write_elapsed(&self->table, self->elapsed_ms);
   return operation_end(self, self->operation, self->status);
+}
+
+int32_t tenon_start_run(int32_t handle) {
+  session *self;
+  int32_t status = session_get_idle(handle, &self);
+  if (status) return status;
+  bool was_tiny = self->elapsed_ms < TINY_MS;
+  if ((status = submit(self, TENON_RUN, -1))) return status;
+  bool has_succeeded = was_tiny && spin_for_job(self, self->submitted_at, TINY_MS) && !self->status;
+  return has_succeeded ? finish(self, 0, NULL) : TENON_PENDING;
+}
+
+static int32_t get_busy(int32_t handle, session **self) {
+  if (!(*self = session_get(handle))) return TENON_CLOSED;
+  return (*self)->busy ? TENON_OK : realm_fail(TENON_INVALID_ARGUMENT, "The session has no job");
+}
+
+int32_t tenon_poll(int32_t handle, int32_t wake_fd) {
+  session *self;
+  int32_t status = get_busy(handle, &self);
+  if (status) return status;
+  /* While this thread is watching, the job need not wake the event loop. */
+  static const int32_t NOBODY = -1;
+  if ((status = finish(self, 0, &NOBODY)) != TENON_PENDING) return status;
+  double now = sys_now();
+  bool is_awake = spin_is_free(active_count + 1, now);
+  if (is_awake) spin_for_job(self, now, POLL_MS);
+  /* A nap would keep this thread from any other job that ends. */
+  bool naps = !is_awake && active_count <= 1;
+  status = finish(self, naps ? self->submitted_at + LONGEST_NAP_MS : 0, &wake_fd);
+  return status == TENON_PENDING && is_awake ? TENON_SOON : status;
+}
+
+int32_t tenon_finish(int32_t handle, double wait_ms) {
+  session *self;
+  int32_t status = get_busy(handle, &self);
+  return status ? status : finish(self, wait_ms > 0 ? sys_now() + wait_ms : 0, NULL);
 }
 
 int32_t tenon_interrupt(int32_t handle) {

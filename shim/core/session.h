@@ -39,7 +39,12 @@ typedef struct session {
   tenon_operation operation;
   int wake_fd;
   tenon_status status;
-  double elapsed_ms;
+  double submitted_at, elapsed_ms;
+  unsigned submitted; /* it counts the jobs */
+
+  /* These follow `submitted` as a job is handed over and as it ends. Each changes only once the lock is free,
+     so that a thread which spins on it does not then sleep on the lock. */
+  atomic_uint rung, finished;
 } session;
 
 /* If there is no such session, this leaves a message and returns NULL. */

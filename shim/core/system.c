@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -96,7 +97,26 @@ void sys_sleep(double ms) {
   while (nanosleep(&left, &left) && errno == EINTR) continue;
 }
 
+void sys_yield(void) { sched_yield(); }
+
+void sys_relax(void) {
+#ifdef __x86_64__
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  __asm__ volatile("yield");
+#endif
+}
+
 int sys_online_cpus(void) { return (int)sysconf(_SC_NPROCESSORS_ONLN); }
+
+int sys_usable_cpus(void) {
+#ifdef __linux__
+  cpu_set_t set;
+  if (sched_getaffinity(0, sizeof set, &set) == 0) return CPU_COUNT(&set);
+#endif
+  return sys_online_cpus();
+}
+
 const char *sys_last_error(void) { return strerror(errno); }
 
 /* setenv frees the old table under other threads' getenv, so this swaps in a copy and keeps the old one. */

@@ -22,7 +22,10 @@ bool sys_wait(sys_condition *condition, sys_mutex *mutex, double deadline);
 
 double sys_now(void); /* monotonic milliseconds */
 void sys_sleep(double ms);
+void sys_yield(void); /* offers the processor to another thread */
+void sys_relax(void); /* is one step of a spin */
 int sys_online_cpus(void);
+int sys_usable_cpus(void); /* those that this process may use */
 const char *sys_last_error(void);
 bool sys_set_environment(const char *name, const char *value);
 /* This returns how much of the file it read. It allocates nothing. */

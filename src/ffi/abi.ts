@@ -1,7 +1,7 @@
 // These are the constants of shim/tenon.h and shim/backend.h.
 import type { ErrorCode } from "../base/error.ts";
 
-export const ABI = 10;
+export const ABI = 11;
 export const MAX_RANK = 16;
 export const MOST_KEPT = 0xffffff;
 export const RESET_STATE = "reset-state";
@@ -21,6 +21,7 @@ export const ERROR_CODES: readonly ErrorCode[] = [
   "OUT_OF_MEMORY",
 ];
 export const PENDING = 0xff;
+export const SOON = 0xfe;
 export const HAS_LOGS = 0x100;
 export const HAS_TEXT = 0x200;
 export const ENDED = 0x400;

@@ -121,6 +121,10 @@ export class IsolatedSession implements Session {
     else this.#begin({ messages, operation }, onFinish);
   }
 
+  poll(): boolean {
+    return this.#remote.poll();
+  }
+
   /** A restart is several of the remote session's jobs, each of which starts the next as it finishes. */
   wait(milliseconds: number): boolean {
     const until = performance.now() + milliseconds;

@@ -1,6 +1,6 @@
 import type { TenonError } from "../base/error.ts";
 import { step, type Task } from "../base/task.ts";
-import { HAS_LOGS, INIT, LOAD, type Operation, PENDING } from "./abi.ts";
+import { HAS_LOGS, INIT, LOAD, type Operation, PENDING, SOON } from "./abi.ts";
 import type { Block } from "./block.ts";
 import { type ModelFile, noteOutcome, type OnFinish, type Session } from "./session.ts";
 import { SessionResources } from "./session-resources.ts";
@@ -21,6 +21,8 @@ export class LocalSession implements Session {
   readonly #resources: SessionResources;
   readonly #backend: string;
   #onFinish: OnFinish | undefined;
+  /** The job has this status if it ended within the call that started it. */
+  #earlyStatus: number | undefined;
 
   constructor(backend: string) {
     this.#backend = backend;
@@ -78,22 +80,30 @@ export class LocalSession implements Session {
     );
   }
 
-  submit(operation: Operation, onFinish: OnFinish): void {
-    const status = this.#shim.tenon_submit(this.#resources.handle, operation, wakeDescriptor());
-    if (status !== 0) this.#check(status);
+  submit(operation: Operation, onFinish: OnFinish, isPolled = false): void {
+    const { handle } = this.#resources;
+    const status = isPolled
+      ? this.#shim.tenon_start_run(handle)
+      : this.#shim.tenon_submit(handle, operation, wakeDescriptor());
+    if (isPolled && (status & ~HAS_LOGS) === 0) this.#earlyStatus = status;
+    else if (status !== 0 && status !== PENDING) this.#check(status);
     this.#onFinish = onFinish;
-    addSleeper(this);
+    if (!isPolled) addSleeper(this);
+  }
+
+  poll(): boolean {
+    if (!this.#onFinish) return false;
+    const status = this.#earlyStatus ?? this.#shim.tenon_poll(this.#resources.handle, wakeDescriptor());
+    if (status === PENDING || status === SOON) addSleeper(this);
+    else this.#finish(status);
+    return status === SOON;
   }
 
   wait(milliseconds: number): boolean {
-    const onFinish = this.#onFinish;
-    if (!onFinish) return true;
-    const status = this.#shim.tenon_finish(this.#resources.handle, milliseconds);
-    if (status === PENDING) return false;
-    this.#onFinish = undefined;
-    removeSleeper(this);
-    onFinish(status === 0 ? undefined : this.#outcome(status));
-    return true;
+    if (!this.#onFinish) return true;
+    const status = this.#earlyStatus ?? this.#shim.tenon_finish(this.#resources.handle, milliseconds);
+    if (status !== PENDING) this.#finish(status);
+    return status !== PENDING;
   }
 
   wake(): void {
@@ -111,6 +121,13 @@ export class LocalSession implements Session {
   // biome-ignore lint/correctness/useYield: there is nothing to wait for
   *end(): Task<void> {
     this.release();
+  }
+
+  #finish(status: number): void {
+    const onFinish = this.#onFinish as OnFinish;
+    this.#onFinish = this.#earlyStatus = undefined;
+    removeSleeper(this);
+    onFinish(status === 0 ? undefined : this.#outcome(status));
   }
 
   #check(status: number): void {

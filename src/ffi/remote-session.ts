@@ -43,6 +43,8 @@ interface Job {
 }
 
 const CATCH_UP_MS = 100;
+/** A poll waits this long for a reply, before it leaves that to the event loop. */
+const POLL_MS = 0.3;
 
 const each = (kind: number, count: number): Request[] => Array.from({ length: count }, (_, index) => [kind, index]);
 
@@ -145,6 +147,12 @@ export class RemoteSession implements Session {
 
   submit(operation: Operation, onFinish: OnFinish): void {
     this.#start(this.#requestsFor(operation), false, onFinish);
+  }
+
+  /** Its one wait is awake, so it asks for no other: nothing here knows whether a processor is spare. */
+  poll(): boolean {
+    this.wait(POLL_MS);
+    return false;
   }
 
   wait(milliseconds: number): boolean {

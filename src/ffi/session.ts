@@ -36,8 +36,13 @@ export interface Session {
   readOutput(index: number, address: number, size: number): void;
   /** This performs an operation, and returns the records of its reply if it has one. */
   perform<T>(operation: Operation): Task<T[]>;
-  /** This starts a job. Unless this throws, `onFinish` is called once, from the event loop or from `wait`. */
-  submit(operation: Operation, onFinish: OnFinish): void;
+  /**
+   * This starts a job. Unless this throws, `onFinish` is called once: from the event loop, `poll` or `wait`.
+   * A run that `isPolled` need not wake the event loop, since the caller promises to poll before that next turns.
+   */
+  submit(operation: Operation, onFinish: OnFinish, isPolled?: boolean): void;
+  /** This waits for the job for at most a millisecond. It returns true if that is pending, and worth another poll. */
+  poll(): boolean;
   /** This blocks until the job, if there is one, has finished. It returns false if the time ran out first. */
   wait(milliseconds: number): boolean;
   /** This asks the job to stop. A remote one that takes longer than `patience` to do so fails the session. */

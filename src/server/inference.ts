@@ -15,7 +15,6 @@ import { Contents } from "../api/tensor/contents.ts";
 import { contentsOf, type Tensor, tensorOf } from "../api/tensor/tensor.ts";
 import { checkBoolean, checkInteger, LONGEST_TIMEOUT } from "../base/check.ts";
 import { invalid, show, TenonError } from "../base/error.ts";
-import { timed } from "./brevity.ts";
 import type { Settings } from "./options.ts";
 
 /** Other servers' parameters that change the answer, so that to ignore one would give a wrong one. */
@@ -107,16 +106,14 @@ export async function infer(
   const parameters = readParameters(fields, "The request");
   const wanted = readWanted(fields, model, checkBoolean(parameters.binary_data_output ?? false, "binary_data_output"));
 
-  const results = await timed(model, tensors, (isBrief) =>
-    manager.process(model.name, toFeeds(tensors), {
-      ...readSchedule(parameters, settings.timeout),
-      ...readSequence(parameters),
-      signal: isBrief ? undefined : request.signal,
-      requestId: id,
-      outputs: wanted.map(({ name }) => name),
-      native: wanted.filter(({ isNative }) => isNative).map(({ name }) => name),
-    }),
-  );
+  const results = await manager.process(model.name, toFeeds(tensors), {
+    ...readSchedule(parameters, settings.timeout),
+    ...readSequence(parameters),
+    signal: request.signal,
+    requestId: id,
+    outputs: wanted.map(({ name }) => name),
+    native: wanted.filter(({ isNative }) => isNative).map(({ name }) => name),
+  });
 
   try {
     // An optional output that has no value is left out.

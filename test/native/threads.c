@@ -95,7 +95,17 @@ static int32_t finish(worker *at, model *self) {
   return status_of(outcome);
 }
 
+/* This runs a local model as the scheduler does one that is short. */
+static int32_t run_polled(worker *at, model *self) {
+  int32_t outcome = tenon_start_run(self->handle);
+  if (outcome != TENON_PENDING) return status_of(outcome);
+  do outcome = tenon_poll(self->handle, at->wake[1]);
+  while (outcome == TENON_SOON && pick(at, 4));
+  return outcome == TENON_PENDING || outcome == TENON_SOON ? finish(at, self) : status_of(outcome);
+}
+
 static int32_t perform(worker *at, model *self, tenon_operation operation) {
+  if (!self->is_remote && operation == TENON_RUN && pick(at, 2)) return run_polled(at, self);
   if (!self->is_remote && pick(at, 2)) return status_of(tenon_call(self->handle, operation));
   start(at, self, operation);
   return finish(at, self);

@@ -230,23 +230,11 @@ test("a full queue is 429, a timeout 504, and a request that is given up stops",
   await refused(hasty.fetch(new Request("http://localhost/v2/models/m/infer", { method: "POST", body })), 504, /10 ms/);
 });
 
-test("only a request of floats, no larger than a brief one, is not watched", async () => {
-  await using server = await openHandler({ floats: negate("n"), integers: lookUp() });
-  const statusOf = async (name, body, signal) => (await server.post(name, body, { signal })).status;
-  const ids = { inputs: [input("ids", "INT32", [1], [1])] };
-  assert.equal(await statusOf("floats", x([1, 2]), AbortSignal.abort()), 499);
-  // A busy machine can make any one request slow.
-  for (let tries = 0; (await statusOf("floats", x([1]), AbortSignal.abort())) !== 200; tries++) {
-    assert.ok(tries < 200);
-    await Promise.all([statusOf("floats", x([1, 2])), statusOf("integers", ids)]);
-  }
-  assert.equal(await statusOf("floats", x([1, 2, 3]), AbortSignal.abort()), 499);
-  assert.equal(await statusOf("integers", ids, AbortSignal.abort()), 499);
-  const behindLarger = await Promise.all([
-    statusOf("floats", x([1, 2, 3])),
-    statusOf("floats", x([1]), AbortSignal.abort()),
-  ]);
-  assert.deepEqual(behindLarger, [200, 499]);
+test("a request whose client has gone is cancelled, however quick the ones before it were", async () => {
+  await using server = await openHandler({ m: negate("n") });
+  const statusOf = async (signal) => (await server.post("m", x([1]), { signal })).status;
+  for (let call = 0; call < 50; call++) assert.equal(await statusOf(undefined), 200);
+  assert.equal(await statusOf(AbortSignal.abort()), 499);
 });
 
 test("requests are batched, and a bad one fails alone", async () => {

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
+import timers from "node:timers";
 import fc from "fast-check";
-import { Interpreter, Tensor } from "../../../src/mod.ts";
+import { Interpreter, ModelManager, Tensor } from "../../../src/mod.ts";
 import { assertTensor, invalid, PROPERTY, sleep, tenonError } from "../../support/expect.ts";
 import { chain, counter, counting, FOREVER, negate, ramp } from "../../support/models.ts";
 import { test } from "../../support/test.ts";
@@ -14,21 +15,9 @@ async function ticksDuring(work) {
 
 const answer = async (running) => (await running).y.data[0];
 
-/** Only the event loop hears that a job has ended, so a run that settles among the microtasks was done inline. */
-async function isInline(running) {
-  let hasSettled = false;
-  const settled = running.then(() => (hasSettled = true));
-  for (let turn = 0; turn < 8; turn++) await null;
-  const wasInline = hasSettled;
-  await settled;
-  return wasInline;
-}
-
-/** Runs the model until it has proved so short that its next run is inline. */
-async function reachInline(model, feeds) {
-  const deadline = performance.now() + 30_000;
-  for (let inRow = 0; inRow < 8; inRow = (await isInline(model.run(feeds))) ? inRow + 1 : 0)
-    assert.ok(performance.now() < deadline, "no run was done inline");
+/** After these runs the scheduler expects a short one, and polls for it. */
+async function runOften(model, feeds) {
+  for (let call = 0; call < 200; call++) await model.run(feeds);
 }
 
 test("timers keep firing through a long run and a long load, and sync and async agree", async () => {
@@ -49,7 +38,7 @@ test("timers fire during 10,000 tiny runs, awaited in turn or all at once", asyn
     for (let call = 0; call < 10_000; call++) await model.run(x);
   };
   await inTurn();
-  await reachInline(model, x);
+  await runOften(model, x);
   assert.ok((await ticksDuring(inTurn)) >= 3);
   assert.ok((await ticksDuring(() => Promise.all(Array.from({ length: 10_000 }, () => model.run(x))))) >= 3);
 });
@@ -124,7 +113,7 @@ test("a timeout counts from the call, so it also ends a run that is still queued
 
 test("a model that has been quick can still be stopped when its data makes it slow", async () => {
   await using model = await Interpreter.open(counter());
-  await reachInline(model, counting(0));
+  await runOften(model, counting(0));
   await assert.rejects(model.run(counting(FOREVER), { timeout: 10 }), tenonError("TIMEOUT"));
 });
 
@@ -132,7 +121,7 @@ test("a sync call during an async one is BUSY, however short the run", async () 
   await using model = await Interpreter.open(negate(1));
   model.setInput(0, ramp(1));
   for (let call = 1; call < 200; call++) {
-    if (call % 50 === 0) await reachInline(model, [ramp(1)]);
+    if (call % 50 === 0) await runOften(model, [ramp(1)]);
     const running = model.run([ramp(1, call)]);
     assert.throws(() => model.runSync([ramp(1)]), tenonError("BUSY", "runSync"));
     assert.throws(() => model.invokeSync(), tenonError("BUSY", "invokeSync"));
@@ -206,15 +195,47 @@ test("any mix of runs, aborts, pauses and a close settles every run once, with i
   await fc.assert(property, PROPERTY);
 });
 
-test("a model that once held the event loop up stays off it", async () => {
-  // One slow run can end the trust in a model just before its long run, so there are several tries.
-  for (let tries = 0; tries < 5; tries++) {
-    await using model = await Interpreter.open(counter());
-    await reachInline(model, counting(0));
-    if ((await ticksDuring(() => model.run(counting(100_000)))) > 10) continue;
-    for (let call = 0; call < 1000; call++) assert.equal(await isInline(model.run(counting(0))), false);
+test("after many short runs, a long one leaves the event loop free, here, remotely and in a manager", async () => {
+  await using local = await Interpreter.open(counter());
+  await using remote = await Interpreter.open(counter(), { implementation: "remote" });
+  await using manager = await ModelManager.open([{ name: "counter", data: counter() }]);
+  for (const model of [local, remote, { run: (feeds) => manager.process(feeds) }]) {
+    await runOften(model, counting(0));
     assert.ok((await ticksDuring(() => model.run(counting(100_000)))) > 10);
-    return;
   }
-  assert.fail("the long run was never inline");
+});
+
+test("a run ends however the loop is tied up: by fake timers, or by work after the call", async () => {
+  await using model = await Interpreter.open(counter());
+  const real = timers.setImmediate;
+  for (const steps of [0, 20, 200, 5000]) {
+    await runOften(model, counting(0));
+    const running = model.run(counting(steps));
+    for (const end = performance.now() + 2; performance.now() < end; );
+    assert.equal(await answer(running), steps);
+  }
+  await runOften(model, counting(0));
+  timers.setImmediate = () => {};
+  try {
+    for (let call = 0; call < 300; call++) assert.equal(await answer(model.run(counting(call))), call);
+  } finally {
+    timers.setImmediate = real;
+  }
+});
+
+test("a model that is left alone uses no processor, and nor does waiting for a long run", async () => {
+  await using model = await Interpreter.open(counter(), { threads: 1 });
+  const shareDuring = async (work) => {
+    const [cpu, start] = [process.cpuUsage(), performance.now()];
+    await work();
+    const { user, system } = process.cpuUsage(cpu);
+    return (user + system) / 1000 / (performance.now() - start);
+  };
+  await runOften(model, counting(0));
+  // The host's compiler and collector work on for a moment.
+  await sleep(200);
+  assert.ok((await shareDuring(() => sleep(500))) < 0.25);
+  await runOften(model, counting(0));
+  const endless = () => assert.rejects(model.run(counting(FOREVER), { timeout: 500 }), tenonError("TIMEOUT"));
+  assert.ok((await shareDuring(endless)) < 1.3);
 });

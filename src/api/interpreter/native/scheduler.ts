@@ -16,8 +16,19 @@ import { type Operation, RUN } from "../../../ffi/abi.ts";
 import type { Session } from "../../../ffi/session.ts";
 import type { SlotTable } from "./slots.ts";
 
-/** This thread waits so long for a remote run that should be short, before it leaves that to the event loop. */
-const SHORT_WAIT_MS = 0.2;
+/**
+ * Every run is a job on the session's thread. If the last one took less than this, this thread polls for the next,
+ * which saves being woken. A run that then proves longer is left to the event loop.
+ */
+const SHORT_MS = 1;
+/** A poll takes 0.05 ms, and the event loop turns between one and the next. */
+const MOST_POLLS = 25;
+/** Runs that follow each other in microtasks may keep the event loop from its timers and I/O for this long. */
+const SLICE_MS = 1;
+
+const resolved = Promise.resolve();
+/** The event loop is known to have turned at this time. */
+let lastTurn = Number.NEGATIVE_INFINITY;
 
 /** One kind of job. Its subject is what differs from one such job to the next, such as the request. */
 export interface Work<Subject, Result> {
@@ -53,12 +64,12 @@ class Job extends Pending<unknown> {
 export class Scheduler {
   readonly #session: Session;
   readonly #table: SlotTable;
-  readonly #pace = new Pace();
   readonly #queue = new Queue<Job>();
   /** This job has the slot table. If it is settled already, it was given up and is stopping. */
   #current: Job | undefined;
   #onIdle: (() => void) | undefined;
-  #isInlineDue = false;
+  #pollsLeft = 0;
+  #awaitsTurn = false;
 
   constructor(session: Session, table: SlotTable) {
     this.#session = session;
@@ -132,8 +143,6 @@ export class Scheduler {
   close(onIdle: () => void): void {
     while (this.#queue.first)
       this.giveUp(this.#queue.first, new TenonError("CLOSED", "The interpreter was closed before this run began"));
-    // Unlike a job, an inline run holds none of its blocks, and they are about to be released.
-    this.#runInline(performance.now());
     if (this.#current?.isGivenUp) this.#session.interrupt(HUNG_AFTER_MS);
     if (this.#current) this.#onIdle = onIdle;
     else onIdle();
@@ -144,41 +153,36 @@ export class Scheduler {
     try {
       job.work.prepare(job.subject);
       const { operation = RUN } = job.work;
-      const isShort = operation === RUN && this.#pace.isShort(this.#table.revision);
-      const { isRemote } = this.#session;
-      // A run on this thread could not be stopped.
-      this.#isInlineDue = isShort && !isRemote && job.cancellation === UNCANCELLABLE;
-      if (this.#isInlineDue) soon(this.#runInline);
-      else this.#session.submit(operation, this.#finishJob);
-      if (isShort && isRemote) soon(this.#waitBriefly);
+      const isShort = operation === RUN && this.#table.elapsed < SHORT_MS;
+      const isPolled = isShort && performance.now() - lastTurn < SLICE_MS;
+      this.#session.submit(operation, this.#finish, isPolled);
       this.#current = job;
+      this.#pollsLeft = isShort ? MOST_POLLS : 0;
+      if (isPolled) resolved.then(this.#poll);
+      else if (isShort) this.#pollAfterTurn();
     } catch (error) {
       job.reject(error);
     }
   }
 
-  readonly #runInline = (start: number): void => {
-    if (!this.#isInlineDue) return;
-    this.#isInlineDue = false;
-    let failure: unknown;
-    try {
-      this.#session.run();
-    } catch (error) {
-      failure = error;
-    }
-    this.#pace.record(performance.now() - start, true);
-    this.#finish(failure);
+  readonly #poll = (): void => {
+    if (this.#pollsLeft-- > 0 && this.#session.poll()) this.#pollAfterTurn();
   };
 
-  readonly #waitBriefly = (): void => void this.#session.wait(SHORT_WAIT_MS);
+  /** The job also wakes the event loop by now, so it ends even under a test's fake timers. */
+  #pollAfterTurn(): void {
+    if (this.#awaitsTurn) return;
+    this.#awaitsTurn = true;
+    timers().setImmediate(() => {
+      this.#awaitsTurn = false;
+      lastTurn = performance.now();
+      this.#poll();
+    });
+  }
 
-  readonly #finishJob = (error?: TenonError): void => {
-    if (!error && this.#current?.work.operation === undefined) this.#pace.record(this.#table.elapsed, false);
-    this.#finish(error);
-  };
-
-  #finish(failure: unknown): void {
+  readonly #finish = (failure?: TenonError): void => {
     const job = this.#current as Job;
+    this.#pollsLeft = 0;
     try {
       if (job.stopping) throw job.stopping.reason;
       if (failure) throw failure;
@@ -192,70 +196,11 @@ export class Scheduler {
     this.#onIdle = undefined;
     onIdle?.();
     flushLog();
-  }
+  };
 
   #dequeue(job: Job): Job {
     this.#queue.remove(job.place as Place<Job>);
     job.place = undefined;
     return job;
   }
-}
-
-/** Handing a run to another thread and back costs tens of microseconds, so shorter runs are done on this one. */
-const HAND_OFF_MS = 0.05;
-const SHORT_RUNS_NEEDED = 4;
-/** A run this long was not merely interrupted: the model's time may depend on its data. */
-const SURPRISE_MS = 1;
-/** So it takes short runs worth ten times its length to be trusted again. */
-const DISTRUST = 10 / HAND_OFF_MS;
-/** Inline runs may keep the event loop from its timers and I/O for this long. */
-const SLICE_MS = 1;
-
-/** Decides from measurements whether a model's next run is short. */
-class Pace {
-  #revision = -1;
-  #shortRuns = 0;
-
-  /** `revision` is the slot table's, since what was measured for other shapes says nothing. */
-  isShort(revision: number): boolean {
-    if (revision !== this.#revision) this.#shortRuns = Math.min(this.#shortRuns, 0);
-    this.#revision = revision;
-    return this.#shortRuns >= SHORT_RUNS_NEEDED;
-  }
-
-  record(milliseconds: number, inline: boolean): void {
-    if (milliseconds <= HAND_OFF_MS) this.#shortRuns = Math.min(this.#shortRuns + 1, 2 * SHORT_RUNS_NEEDED);
-    else if (milliseconds > SURPRISE_MS && !(inline && wasSetAside(milliseconds)))
-      this.#shortRuns = Math.min(this.#shortRuns, -milliseconds * DISTRUST);
-    else this.#shortRuns = inline ? this.#shortRuns - 1 : Math.min(this.#shortRuns, 0);
-  }
-}
-
-const resolved = Promise.resolve();
-let sliceStart = Number.NEGATIVE_INFINITY;
-let cpuAtSliceStart = 0;
-
-function cpuTime(): number {
-  const { user, system } = process.cpuUsage();
-  return (user + system) / 1000;
-}
-
-function startSlice(): number {
-  cpuAtSliceStart = cpuTime();
-  return (sliceStart = performance.now());
-}
-
-/** Whether the inline run that has just ended spent its time off the processor, as happens on a busy machine. */
-function wasSetAside(milliseconds: number): boolean {
-  const beforeIt = performance.now() - milliseconds - sliceStart;
-  return cpuTime() - cpuAtSliceStart - beforeIt < SURPRISE_MS / 2;
-}
-
-/** Calls `action` with the time: in a microtask, or after the event loop's next turn if that is due. */
-function soon(action: (now: number) => void): void {
-  resolved.then(() => {
-    const now = performance.now();
-    if (now - sliceStart < SLICE_MS) action(now);
-    else timers().setImmediate(() => action(startSlice()));
-  });
 }

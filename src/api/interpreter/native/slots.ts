@@ -34,15 +34,13 @@ import type { Port } from "../ports.ts";
 class Slot {
   /** This is the port's place among the graph's own inputs or outputs. */
   readonly index: number;
-  readonly #table: SlotTable;
   readonly #values: Float64Array;
   readonly #isInput: boolean;
   /** It was last set to this shape. */
   dims: Dims | undefined;
 
-  constructor(table: SlotTable, values: Float64Array, isInput: boolean, index: number) {
+  constructor(values: Float64Array, isInput: boolean, index: number) {
     this.index = index;
-    this.#table = table;
     this.#values = values;
     this.#isInput = isInput;
   }
@@ -50,8 +48,6 @@ class Slot {
   /** The memory is a block, an address or a kept value. An output's `dims` are undefined where they are not known. */
   set(block: number, address: number, size: number, dims: Dims | undefined, image = 0, kept = 0): void {
     const values = this.#values;
-    if (values[SLOT_MODE] === UNUSED || (this.#isInput && (values[SLOT_SIZE] !== size || values[SLOT_IMAGE] !== image)))
-      this.#table.revision++;
     values[SLOT_MODE] = dims ? PLACED : UNPLACED;
     values[SLOT_BLOCK] = block;
     values[SLOT_ADDRESS] = address;
@@ -62,13 +58,11 @@ class Slot {
     const current = this.#isInput || values[SLOT_RESULT] === AS_PLACED ? this.dims : undefined;
     this.dims = dims;
     if (!dims || (current && sameDims(current, dims))) return;
-    if (this.#isInput) this.#table.revision++;
     values[SLOT_RANK] = dims.length;
     for (let axis = 0; axis < dims.length; axis++) values[SLOT_DIMS + axis] = dims[axis];
   }
 
   clear(): void {
-    if (this.#values[SLOT_MODE] !== UNUSED) this.#table.revision++;
     this.#values[SLOT_MODE] = UNUSED;
   }
 
@@ -106,8 +100,6 @@ class Slot {
 }
 
 export class SlotTable {
-  /** This changes whenever a run may take a different time: with the inputs' shapes and programs, and the outputs chosen. */
-  revision = 0;
   /** Whether the slots still describe the bound tensors. */
   isBound = false;
   readonly #header: Float64Array;
@@ -122,7 +114,7 @@ export class SlotTable {
     const slots = Array.from({ length: inputCount + outputCount }, (_, index) => {
       const start = TABLE_HEADER + index * SLOT_LENGTH;
       const values = this.#header.subarray(start, start + SLOT_LENGTH);
-      return new Slot(this, values, index < inputCount, index < inputCount ? index : index - inputCount);
+      return new Slot(values, index < inputCount, index < inputCount ? index : index - inputCount);
     });
     this.#inputs = slots.slice(0, inputCount);
     this.#outputs = slots.slice(inputCount);

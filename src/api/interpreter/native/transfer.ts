@@ -25,7 +25,7 @@ const SMALLEST_UNCOPIED = 8 * 1024;
 /** The native memory from which a run makes one prepared input. It is an image source in shim/tenon.h. */
 class SourceBuffers {
   /** This is the last one that was given. */
-  program: Float64Array | undefined;
+  #program: Float64Array | undefined;
   readonly #header: NativeBuffer;
   readonly #bytes: NativeBuffer;
 
@@ -38,8 +38,8 @@ class SourceBuffers {
   fill(source: KernelSource, atOnce: boolean): number {
     const { program, sourceBytes } = source;
     const numbers = this.#header.array(SOURCE_PROGRAM + program.length) as Float64Array;
-    if (program !== this.program) numbers.set(program, SOURCE_PROGRAM);
-    this.program = program;
+    if (program !== this.#program) numbers.set(program, SOURCE_PROGRAM);
+    this.#program = program;
     if (!atOnce) source.copySourceTo(this.#bytes.array(sourceBytes) as Uint8Array);
     numbers.set(atOnce ? [0, source.locateSource(), sourceBytes] : [this.#bytes.handle, 0, sourceBytes]);
     return this.#header.handle;
@@ -162,7 +162,6 @@ export class RequestTransfer implements Work<Request, Outputs> {
       return 0;
     }
     const buffers = (this.#sources[buffer.port.index] ??= new SourceBuffers(this.#session));
-    if (buffers.program !== source.program) this.#table.revision++;
     return buffers.fill(source, atOnce);
   }
 
