@@ -16,6 +16,7 @@ const [MAIN, CLIENT] = [resolve("src/mod.ts"), resolve("src/client.ts")];
 const entry = {
   mod: "src/mod.ts",
   vision: "src/vision.ts",
+  text: "src/text.ts",
   graph: "src/graph.ts",
   onnxruntime: "src/onnxruntime.ts",
   "onnxruntime-register": "src/onnxruntime-register.ts",

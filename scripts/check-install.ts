@@ -6,6 +6,7 @@ import { once } from "node:events";
 import { chmodSync, copyFileSync, cpSync, existsSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { cacheFolder, platformName } from "../src/base/places.ts";
+import { checksumDecoder } from "../test/api/text/decoders.ts";
 import { checkPackage } from "./check-package.ts";
 import { checkShipping } from "./check-shipping.ts";
 import { HOSTS, root } from "./hosts.ts";
@@ -21,6 +22,7 @@ function project(name: string, install: readonly string[]): string {
   mkdirSync(folder);
   writeFileSync(join(folder, "package.json"), '{ "name": "user", "type": "module" }');
   cpSync(join(root, "test/fixtures/branches"), join(folder, "branches"), { recursive: true });
+  writeFileSync(join(folder, "decoder.onnx"), checksumDecoder());
   copyFileSync(join(root, "test/package/installed.js"), join(folder, "main.js"));
   copyFileSync(join(root, "examples/grace_hopper.jpg"), join(folder, "photo.jpg"));
   execute(folder, install);

@@ -21,6 +21,7 @@ const API_FOLDERS = [
   "manager",
   "factory",
   "graph",
+  "text",
   "testing",
   "onnxruntime",
 ];

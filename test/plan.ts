@@ -15,6 +15,7 @@ export const ON_ONE_HOST = [
   "api/interpreter/tuning",
   "api/manager/model-based",
   "api/testing/{arbitraries,checks}",
+  "api/text/{sampler,smollm}",
   "api/vision/{labels,scores,yolo}",
   "base/{queue,text-proto}",
   // cli/cli runs the command itself on every host.

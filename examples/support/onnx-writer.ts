@@ -33,7 +33,7 @@ export interface Weight {
   data: ArrayBufferView | { location: string; offset: number; length: number };
 }
 
-/** A number is an integer, and a Float32Array a list of floats. */
+/** A whole number is an integer, any other a float, and a Float32Array a list of floats. */
 export type Attribute = number | string | number[] | string[] | Float32Array | { graph: Graph };
 
 export interface Node {
@@ -102,7 +102,10 @@ function writeWeight([name, { dtype, shape, data }]: [string, Weight]): Pieces {
 
 function writeAttribute([name, value]: [string, Attribute]): Pieces {
   const typed = (kind: number, content: Pieces) => [...field(1, name), ...content, ...field(20, kind)];
-  if (typeof value === "number") return typed(2, field(3, value));
+  if (typeof value === "number") {
+    const asFloat = [varint(2 * 8 + 5), new Uint8Array(Float32Array.of(value).buffer)];
+    return Number.isInteger(value) ? typed(2, field(3, value)) : typed(1, asFloat);
+  }
   if (typeof value === "string") return typed(3, field(4, value));
   if (value instanceof Float32Array) return typed(6, field(7, value));
   if (!Array.isArray(value)) return typed(5, field(6, writeGraph(value.graph)));

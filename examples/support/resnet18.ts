@@ -2,24 +2,10 @@
 import { readFile, writeFile } from "node:fs/promises";
 import { cached, hubFile } from "./hub.ts";
 import { type Graph, type Node, type Weight, writeModel } from "./onnx-writer.ts";
+import { openSafetensors, type ReadWeight } from "./safetensors.ts";
 
 const REPO = "timm/resnet18.a1_in1k";
 const BATCH_NORM_EPSILON = 1e-5;
-
-type ReadWeight = (name: string) => { shape: number[]; data: Float32Array };
-
-/** A safetensors file is a length, a JSON index of that length, and the data. */
-function openSafetensors(file: Buffer): ReadWeight {
-  const dataStart = 8 + Number(file.readBigUInt64LE(0));
-  const index = JSON.parse(file.toString("utf8", 8, dataStart));
-  return (name) => {
-    const {
-      shape,
-      data_offsets: [start, end],
-    } = index[name];
-    return { shape, data: new Float32Array(new Uint8Array(file.subarray(dataStart + start, dataStart + end)).buffer) };
-  };
-}
 
 function assemble(read: ReadWeight): Graph {
   const nodes: Node[] = [];

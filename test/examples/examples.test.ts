@@ -1,10 +1,13 @@
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import sharp from "sharp";
+import { readWav } from "../../examples/support/wav.ts";
 import { readImage } from "../../src/vision.ts";
+import { assets } from "../support/assets.ts";
 import { assertNear } from "../support/expect.ts";
 import { float, node, writeModel } from "../support/models.ts";
-import { folderWith, runScript } from "../support/process.ts";
+import { folderWith, runProgram, runScript } from "../support/process.ts";
 import { test, testWith } from "../support/test.ts";
 
 async function example(name, args, cwd) {
@@ -153,3 +156,50 @@ testWith(
     );
   },
 );
+
+testWith(["smolLm"], "the chat answers each line, and remembers the conversation", async () => {
+  const input = "What is the capital of France?\n\nWhich river flows through that city?\n";
+  const answers = await runProgram("examples/chat.ts", ["--max-tokens", "16"], { input });
+  assert.match(answers, /^The capital of France is Paris\.\n.*Seine/);
+});
+
+/** `encode` gives the bytes of one sample. The last channel has the sound, and any others are silent. */
+function wavOf(samples, { rate, channels = 1, tag = 1, encode }) {
+  const data = Buffer.concat([...samples].flatMap((value) => [...Array(channels - 1).fill(0), value].map(encode)));
+  const size = encode(0).length;
+  const chunk = (name, body) => Buffer.concat([Buffer.from(name), bytesOf(Uint32Array, body.length), body]);
+  const format = Buffer.concat([
+    bytesOf(Uint16Array, tag, channels),
+    bytesOf(Uint32Array, rate, rate * channels * size),
+    bytesOf(Uint16Array, channels * size, 8 * size),
+  ]);
+  const odd = [chunk("note", Buffer.from("odd")), Buffer.alloc(1)];
+  return chunk("RIFF", Buffer.concat([Buffer.from("WAVE"), chunk("fmt ", format), ...odd, chunk("data", data)]));
+}
+
+const bytesOf = (type, ...values) => Buffer.from(type.from(values).buffer);
+const integers = (size) => (value) => bytesOf(Int32Array, value * 2 ** 31).subarray(4 - size);
+
+test("a WAV file of any width, rate and channel count is read as one channel, and another file is refused", () => {
+  const read = (bytes) => [...readWav(join(folderWith({ "a.wav": bytes }), "a.wav"), 16_000)];
+  const samples = [0.5, -0.25, -1, 0];
+  for (const [form, wanted] of [
+    [{ rate: 16_000, encode: integers(2) }, samples],
+    [{ rate: 32_000, encode: integers(3) }, [0.125, -0.5]],
+    [{ rate: 8000, encode: integers(4) }, samples.flatMap((value) => [value, value])],
+    [{ rate: 16_000, channels: 2, tag: 3, encode: (value) => bytesOf(Float32Array, value) }, [0.25, -0.125, -0.5, 0]],
+  ])
+    assert.deepEqual(read(wavOf(samples, form)), wanted);
+  assert.throws(() => read(wavOf(samples, { rate: 16_000, encode: integers(1) })), /16, 24 or 32 bits/);
+  assert.throws(() => read(wavOf(samples, { rate: 0, encode: integers(2) })), /8,000 samples a second/);
+  assert.throws(() => read(readFileSync(join(import.meta.dirname, "../../LICENSE"))), /not a WAV file/);
+});
+
+testWith(["zooOnnx", "speech"], "Silero VAD finds the two words of a recording, and nothing in noise", async () => {
+  const detect = (name) =>
+    runProgram("examples/vad.ts", ["--model", join(assets.zooOnnx, "onnx/silero_vad.onnx"), join(assets.speech, name)]);
+  const times = (await detect("Front_Center.wav")).match(/[\d.]+/g).map(Number);
+  // These are where the recording's level passes 2% of its peak, to the nearest 0.05 s.
+  assertNear(times, [0, 0.45, 0.75, 1.35], 0.15);
+  assert.equal(await detect("Noise.wav"), "No speech");
+});

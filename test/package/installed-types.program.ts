@@ -5,6 +5,7 @@ import { EngineGraph, tensors } from "tenon/graph";
 import ort, { InferenceSession, type TypedTensor } from "tenon/onnxruntime";
 import { createHandler } from "tenon/server";
 import { assertAgree, assertClose } from "tenon/testing";
+import { generate } from "tenon/text";
 import { decodeYoloV8, readImage, softmax } from "tenon/vision";
 
 await using model = await Interpreter.open("model.onnx", { threads: 1, onnx: { providers: ["cpu"] } });
@@ -15,6 +16,8 @@ const { probs } = await model.run({ ids, pixels, words });
 const typed = model.runSync<{ probs: Tensor<"float32">; rows: Map<string, number>[] }>([ids]);
 model.getInput<Tensor<"float32">>(0).data.set(typed.probs.data);
 console.log(probs.shape, typed.rows[0].get("cat"), new TenonError("BUSY", "").code);
+
+for await (const id of generate(model, [1, 2], { stop: [2], topP: 0.9 })) console.log(id + 1);
 
 const { data, ...frame } = await readImage("photo.jpg");
 const aipp = new Aipp(frame);

@@ -18,6 +18,7 @@ import ort from "tenon/onnxruntime";
 import "tenon/onnxruntime/register";
 import { createHandler } from "tenon/server";
 import { assertClose } from "tenon/testing";
+import { generate } from "tenon/text";
 import { parseLabels, readImage, softmax, topK } from "tenon/vision";
 
 const floats = (name) => new Float32Array(new Uint8Array(readFileSync(`branches/${name}.f32`)).buffer);
@@ -79,6 +80,12 @@ for (const entry of [Interpreter, Client]) {
   assert.deepEqual(served.probs.data, restored.data);
 }
 await manager.close();
+
+const decoder = await Interpreter.open("decoder.onnx", { state: "auto" });
+const written = [];
+for await (const id of generate(decoder, [3, 1], { maxTokens: 3, topK: 1 })) written.push(id);
+assert.deepEqual(written, [7, 29, 22]);
+await decoder.close();
 
 const { InferenceSession } = createRequire(import.meta.url)("onnxruntime-node");
 assert.equal(InferenceSession, ort.InferenceSession);

@@ -61,6 +61,9 @@ export const assets = {
   labels: model("microsoft/resnet-50/config.json"),
   miniLm: model("Xenova/all-MiniLM-L6-v2/onnx/model.onnx"),
   miniLmQuantized: model("Xenova/all-MiniLM-L6-v2/onnx/model_quantized.onnx"),
+  smolLm: model("HuggingFaceTB/SmolLM2-135M-Instruct/onnx/assembled_q4.onnx"),
+  /** ALSA's recordings, in which a voice names each loudspeaker. */
+  speech: join(assetFolder("alsa-utils"), "usr/share/sounds/alsa"),
   /** onnxruntime-node and transformers.js. */
   onnxPeers: join(assetFolder("onnx-peers-1.31.1-4.3.2"), "node_modules"),
   protocolPeers: join(assetFolder("protocol-peers"), "bin/python"),

@@ -4,6 +4,7 @@ import { copyFileSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync, w
 import { basename, join } from "node:path";
 import { cached, hubFile } from "../../examples/support/hub.ts";
 import { imagenetLabels, resnet18, resnet18Graph } from "../../examples/support/resnet18.ts";
+import { smolLm } from "../../examples/support/smollm.ts";
 import { backendNamed } from "../../src/api/backends/registry.ts";
 import { install } from "../../src/api/install/install.ts";
 import { fetchPackage } from "../../src/api/install/npm.ts";
@@ -90,12 +91,14 @@ export const fetchProtocolPeers = () =>
 
 const zoo = (asset, backend) => () => fillFolder(assets[asset], (folder) => fetchModels(modelsFor(backend), folder));
 
+const debianPackage = (name) => () =>
+  fill(name, (folder) => {
+    execute(folder, "apt-get", "download", name);
+    execute(folder, "dpkg", "--extract", readdirSync(folder)[0], ".");
+  });
+
 const FETCHERS = {
-  nodeCases: () =>
-    fill("libonnx-testdata", (folder) => {
-      execute(folder, "apt-get", "download", "libonnx-testdata");
-      execute(folder, "dpkg", "--extract", readdirSync(folder)[0], ".");
-    }),
+  nodeCases: debianPackage("libonnx-testdata"),
   header: () =>
     fill("onnxruntime-cpp", (folder) => {
       const prefix = join(folder, "prefix");
@@ -193,6 +196,8 @@ const FETCHERS = {
   },
   protocolPeers: fetchProtocolPeers,
   labels: imagenetLabels,
+  smolLm,
+  speech: debianPackage("alsa-utils"),
   async miniLm() {
     for (const file of ["tokenizer.json", "tokenizer_config.json", "onnx/model.onnx"])
       await hubFile("Xenova/all-MiniLM-L6-v2", file);

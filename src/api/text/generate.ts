@@ -1,0 +1,104 @@
+import { readCancellation } from "../../base/cancellation.ts";
+import { between, type Check, checkFields, checkInteger, LONGEST_LIST, lengthOfList } from "../../base/check.ts";
+import { invalid, show, TenonError } from "../../base/error.ts";
+import { Interpreter } from "../interpreter/interpreter.ts";
+import { kindOf } from "../tensor/arrays.ts";
+import { configBeside, type ExportConfig } from "./config.ts";
+import { Decoder } from "./decoder.ts";
+import { type SamplingOptions, samplerFor } from "./sampler.ts";
+
+type TokenIds = readonly number[] | readonly bigint[] | Int32Array | Uint32Array | BigInt64Array;
+
+/** Options of `generate`. */
+export interface GenerateOptions extends SamplingOptions {
+  /** The most tokens to give. By default there is no limit but the model's context. */
+  maxTokens?: number;
+  /** Any of these ends the stream, and is not given. By default they are those that a config beside the model names. */
+  stop?: TokenIds;
+  /** Ends the stream by throwing its reason, even in the middle of a run. */
+  signal?: AbortSignal;
+}
+
+const HIGHEST_ID = 2 ** 31 - 1;
+
+function checkIds(value: unknown, what: string, highest = HIGHEST_ID): number[] {
+  if (!Array.isArray(value) && !kindOf(value))
+    throw invalid(`${what} must be an array of token ids, got ${show(value)}`);
+  const ids = value as unknown[];
+  return Array.from({ length: lengthOfList(ids, what, LONGEST_LIST) }, (_, at) =>
+    checkInteger(typeof ids[at] === "bigint" ? Number(ids[at]) : ids[at], 0, highest, `${what}[${at}]`),
+  );
+}
+
+function numberThat(isValid: (value: number) => boolean, rule: string): Check<number> {
+  return (value, what) => {
+    if (typeof value === "number" && isValid(value)) return value;
+    throw invalid(`${what} must be a number ${rule}, got ${show(value)}`);
+  };
+}
+
+const checkOptions = (options: unknown) =>
+  checkFields<GenerateOptions & { stop?: number[] }>(options, "generate", {
+    maxTokens: numberThat((count) => count >= 0 && count === Math.floor(count), "that is whole and not negative"),
+    stop: checkIds,
+    temperature: numberThat((value) => value >= 0 && value < Infinity, "that is finite and not negative"),
+    topK: between(1, HIGHEST_ID),
+    topP: numberThat((share) => share > 0 && share <= 1, "above 0 and at most 1"),
+    seed: between(0, 2 ** 32 - 1),
+    signal: (signal) => readCancellation(signal, undefined).signal,
+  });
+
+/** A caller who gives the stop tokens is not held up by a config that cannot be read. */
+async function configOf(path: string | undefined, hasStop: boolean): Promise<ExportConfig> {
+  return path ? configBeside(path).catch((error) => (hasStop ? {} : Promise.reject(error))) : {};
+}
+
+/** An interpreter has one state, which belongs to the stream that started last. */
+const owners = new WeakMap<Interpreter, Decoder>();
+
+/**
+ * Streams the ids of the tokens that a decoder writes after a prompt. It starts by resetting the model's state.
+ *
+ * @example
+ * await using model = await Interpreter.open("onnx/model_q4.onnx", { state: "auto" });
+ * for await (const id of generate(model, tokenizer.encode("Once upon a time").ids, { maxTokens: 20 })) console.log(id);
+ */
+export async function* generate(
+  model: Interpreter,
+  promptIds: TokenIds,
+  options?: GenerateOptions,
+): AsyncGenerator<number, void, void> {
+  if (!(model instanceof Interpreter)) throw invalid(`generate takes an Interpreter, got ${show(model)}`);
+  const { maxTokens = Infinity, stop, signal, ...sampling } = checkOptions(options);
+  const path = model.placement.url ? undefined : model.context.model.path;
+  const decoder = new Decoder(model, path);
+  const prompt = checkIds(promptIds, "promptIds", Math.min(decoder.vocabulary - 1, HIGHEST_ID));
+  if (prompt.length === 0) throw invalid("promptIds must have at least one token");
+  const { stop: usualStop, contextLength = Infinity, headSize } = await configOf(path, stop !== undefined);
+  if (prompt.length >= contextLength) {
+    const message = `The prompt has ${prompt.length} tokens, which leaves no room in the model's context of ${contextLength}`;
+    throw new TenonError("LIMIT_EXCEEDED", message);
+  }
+  const [stopIds, sample] = [new Set(stop ?? usualStop), samplerFor(sampling)];
+
+  /** Adds tokens to the state, in pieces, and chooses the one that follows them. */
+  async function tokenAfter(ids: readonly number[]): Promise<number> {
+    for (let start = 0; ; ) {
+      if (owners.get(model) !== decoder)
+        throw new TenonError("SUPERSEDED", "A later generate has taken this interpreter's state");
+      const piece = ids.slice(start, (start += decoder.piece));
+      const id = await decoder.read(piece, signal, start >= ids.length ? sample : undefined);
+      if (id !== undefined) return id;
+    }
+  }
+
+  owners.set(model, decoder);
+  await decoder.reset(headSize);
+  let unread = prompt;
+  for (let left = Math.min(maxTokens, contextLength - prompt.length); left > 0; left--) {
+    const id = await tokenAfter(unread);
+    if (stopIds.has(id)) return;
+    yield id;
+    unread = [id];
+  }
+}

@@ -1,0 +1,1 @@
+export { type GenerateOptions, generate } from "./api/text/generate.ts";
