@@ -153,6 +153,16 @@ test("tenon/client imports no FFI and no package, and tenon neither the client n
   );
 });
 
+test("each entry point that loads the shim gives tensors their native code, even when it is imported alone", () => {
+  const loads = (entry, file) => loadedBy(project, entry).has(file);
+  const native = [...project.keys()].filter((file) => isEntry(file) && loads(file, "src/ffi/shim.ts"));
+  assert.ok(native.includes("src/onnxruntime-register.ts"));
+  assert.deepEqual(
+    native.filter((entry) => !loads(entry, "src/api/tensor/with-shim.ts")),
+    [],
+  );
+});
+
 test("tenon loads only each backend's formats, and no Aipp, remote session, installer or cipher", () => {
   const main = [...loadedBy(project, "src/mod.ts")];
   const inBackends = main.filter((path) => backendOf(path));

@@ -1,3 +1,4 @@
+import "../tensor/with-shim.ts";
 import type { InvokeOptions } from "../../base/cancellation.ts";
 import { closedError, codeOf, invalid, messageOf } from "../../base/error.ts";
 import { writeLog } from "../../base/log.ts";
