@@ -17,6 +17,8 @@ const MODELS = {
 /** The releases that `tenon install` gets. Their own dependencies are not needed, and some report their use. */
 const PEERS = ["ai-edge-litert==2.4.1", "mnn==3.6.1", "ncnn==1.0.20261020"];
 
+export const BACKEND_WORDS: string[] = Object.keys(MODELS);
+
 function measure(host: Host, job: BackendJob): Samples {
   return measured(host, "measure-backend", JSON.stringify(job));
 }

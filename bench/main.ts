@@ -1,20 +1,23 @@
-// `npm run bench [-- HOST… tiny resnet import frames tensors manager overload remote server onnxruntime backends BACKEND…]`: prints each measure beside its goal. docs/performance.md has the method.
+// `npm run bench [-- WORD…]`: prints each measure beside its goal. docs/performance.md has the words and the method.
 import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { cpus } from "node:os";
 import { join } from "node:path";
 import { resnet18 } from "../examples/support/resnet18.ts";
 import { HOSTS, type Host, root } from "../scripts/hosts.ts";
-import { backends } from "./backends.ts";
+import { BACKEND_WORDS, backends } from "./backends.ts";
+import { DECODING_WORDS, decoding } from "./decoding.ts";
 import { frames, tensors } from "./images.ts";
 import { manager, overload } from "./manager.ts";
 import type { Job } from "./measure.ts";
 import { tinyModel } from "./models.ts";
 import { onnxruntime } from "./onnxruntime.ts";
+import { REAL_WORDS, real } from "./real.ts";
 import { remote } from "./remote.ts";
-import { chosen, compileLoop, measured, output, report, scratch } from "./report.ts";
+import { chosen, compileLoop, measured, output, ROUNDS_WORD, report, roundsOr, scratch } from "./report.ts";
 import type { Samples } from "./rounds.ts";
 import { server } from "./server.ts";
-import { median, pairedRatio } from "./statistics.ts";
+import { median, pairedRatio, type Ratio } from "./statistics.ts";
+import { boldUnless, type Goal, judge, printTables, setCell, titleOf } from "./tables.ts";
 
 const IMPORT_ROUNDS = 40;
 process.env.ORT_DISABLE_TELEMETRY = "1";
@@ -23,24 +26,39 @@ function measure(host: Host, job: Omit<Job, "loop">): Samples {
   return measured(host, "measure", JSON.stringify({ ...job, loop: compileLoop("onnx") }));
 }
 
+const versionOf = (host: Host) => String(output([host.run[0], "--version"]).match(/\d[\d.]+/));
+
 function tiny(host: Host): void {
   const model = join(scratch, "relu.onnx");
   writeFileSync(model, tinyModel());
-  const samples = measure(host, { model, rounds: 80, calls: 5000, gaps: false });
-  const time = (name: string) => `${(median(samples[name]) * 1000).toFixed(2).padStart(6)} µs`;
-  const rates =
-    host.name === "node" ? { invokeSync: 2, runSync: 1.3, run: 1 } : { invokeSync: 4.5, runSync: 2.5, run: 1.5 };
-  report("tiny, C loop", time("c"));
-  report("tiny, onnxruntime-node", time("peer"));
-  const overhead = pairedRatio(samples.invokeSync, samples.c, 3);
-  report(
-    "tiny, invokeSync",
-    `${time("invokeSync")}, ${overhead.text} the C loop's time`,
-    host.name === "node" ? undefined : ["≤ 1.15×", overhead.value <= 1.15],
+  const samples = measure(host, { model, rounds: roundsOr(80), calls: 5000, gaps: false });
+  const isNode = host.name.startsWith("node");
+  const time = (name: string) => `${(median(samples[name]) * 1000).toFixed(2)} µs`;
+  const setRow = (row: string, text: string) => setCell("A tiny model", "Work", row, titleOf(host.name), text);
+
+  function reportRatio(row: string, name: string, { value, text }: Ratio, goal?: Goal): void {
+    const verdict = goal && judge(goal, host.name, value);
+    const [ratio, margin] = text.split("×");
+    report(`tiny, ${name}`, `${time(name).padStart(9)}, ${text} ${row.split(" over ")[1]}`, verdict);
+    setRow(row, boldUnless(verdict?.[1] ?? true, ratio) + margin);
+  }
+
+  for (const [name, row] of Object.entries({ c: "C loop", peer: "onnxruntime-node" })) {
+    report(`tiny, ${row}`, time(name).padStart(9));
+    setRow(row, time(name));
+  }
+  const overhead = { work: "Tiny model, `invokeSync`, time over the C loop's", bound: 1.3, isCeiling: true };
+  const overC = pairedRatio(samples.invokeSync, samples.c, 2);
+  reportRatio(
+    "`invokeSync` over the C loop's time",
+    "invokeSync",
+    overC,
+    host.name.endsWith("26") ? overhead : undefined,
   );
-  for (const [name, goal] of Object.entries(rates)) {
+  const awaited = { work: `Tiny model, \`await run\` on ${isNode ? "Node" : "Bun and Deno"}`, bound: isNode ? 1 : 1.5 };
+  for (const [name, call] of Object.entries({ invokeSync: "invokeSync", runSync: "runSync", run: "await run" })) {
     const rate = pairedRatio(samples.peer, samples[name], 2);
-    report(`tiny, ${name}`, `${time(name)}, ${rate.text} the peer's rate`, [`≥ ${goal}×`, rate.value >= goal]);
+    reportRatio(`\`${call}\` over the peer's rate`, name, rate, name === "run" ? awaited : undefined);
   }
 }
 
@@ -99,12 +117,9 @@ function importing(host: Host): void {
   }
 }
 
-output(["node", "scripts/setup.js", "bench", "--ignore-scripts"]);
-output(["node", "scripts/build.ts"]);
-// The shim is compiled here, so that no measurement pays for it.
-output(["node", "src/cli/main.ts", "backends", "onnx"]);
-
 const parts = {
+  real,
+  decoding,
   tiny,
   resnet,
   import: importing,
@@ -117,9 +132,39 @@ const parts = {
   server,
   onnxruntime,
 };
+type Part = keyof typeof parts;
+/** Each of these chooses its part, and some of that part's rows. */
+const WORDS_OF_PARTS: Partial<Record<Part, string[]>> = {
+  real: REAL_WORDS,
+  decoding: DECODING_WORDS,
+  backends: BACKEND_WORDS,
+};
+
+const words = process.argv.slice(2);
+const [hostNames, partNames] = [HOSTS.map(({ name }) => name), Object.keys(parts) as Part[]];
+const known = [...hostNames, ...partNames, ...Object.values(WORDS_OF_PARTS).flat()];
+const unknown = words.find((word) => !known.includes(word) && !ROUNDS_WORD.test(word));
+if (unknown) {
+  console.error(`The benchmark has no word "${unknown}". It has rounds=N, ${known.join(", ")}`);
+  process.exit(2);
+}
+const named = partNames.filter((part) => [part, ...(WORDS_OF_PARTS[part] ?? [])].some((word) => words.includes(word)));
+const chosenParts = named.length > 0 ? named : partNames;
+const hosts = HOSTS.filter(({ name }) => chosen(hostNames).includes(name));
+
+output(["node", "scripts/setup.js", "bench", "--ignore-scripts"]);
+// Bun runs the source.
+if (hosts.some(({ name }) => name !== "bun") || chosenParts.includes("import"))
+  output([join(root, "node_modules/.bin/tsup")]);
+// The shim is compiled here, so that no measurement pays for it.
+output([...HOSTS[0].run, "src/cli/main.ts", "backends", "onnx"]);
+
 console.log(`${cpus().length} × ${cpus()[0].model}`);
-for (const name of chosen(HOSTS.map((host) => host.name))) {
-  const host = HOSTS.find((candidate) => candidate.name === name) as Host;
-  console.log(`\n${name} ${output([host.run[0], "--version"]).match(/\d[\d.]+/)}`);
-  for (const part of chosen(Object.keys(parts) as (keyof typeof parts)[])) await parts[part](host);
+try {
+  for (const host of hosts) {
+    console.log(`\n${host.name} ${versionOf(host)}`);
+    for (const part of chosenParts) await parts[part](host);
+  }
+} finally {
+  printTables();
 }

@@ -6,8 +6,9 @@ import { join } from "node:path";
 import sharp from "sharp";
 import { type Weight, writeModel } from "../examples/support/onnx-writer.ts";
 import type { AippOptions, Aipp as AippType } from "../src/mod.ts";
+import { peerLibrary } from "./packages.ts";
 import { startPython } from "./python.ts";
-import { type Contender, peerLibrary, type Samples, tenon, timeInTurns } from "./rounds.ts";
+import { type Contender, type Samples, tenon, timeInTurns } from "./rounds.ts";
 
 const { Aipp, Interpreter } = tenon;
 const [WIDTH, HEIGHT, STREAM_FRAMES] = [1920, 1080, 10_000];

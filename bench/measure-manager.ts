@@ -3,7 +3,8 @@ import { createRequire } from "node:module";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Results, ServingOptions } from "../src/mod.ts";
 import { convolutionModel, denseModel, MAP_SHAPE, ROW_SHAPE, TINY_SHAPE, tinyModel } from "./models.ts";
-import { type Contender, peerLibrary, type Samples, tenon, tenonGraph, timeInTurns } from "./rounds.ts";
+import { peerLibrary } from "./packages.ts";
+import { type Contender, type Samples, tenon, tenonGraph, timeInTurns } from "./rounds.ts";
 
 const { Interpreter, ModelManager, Tensor } = tenon;
 const CLIENTS = 64;

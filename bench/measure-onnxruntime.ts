@@ -1,7 +1,6 @@
 // Runs on one host: times one program on onnxruntime-node and on tenon/onnxruntime, in turns and on one library.
-import { createRequire } from "node:module";
-import { hostName } from "../src/ffi/shim.ts";
-import { type Contender, type Plan, peerLibrary, timeInTurns } from "./rounds.ts";
+import { importTenon, peerLibrary, type Runtime, requirePeer } from "./packages.ts";
+import { type Contender, type Plan, timeInTurns } from "./rounds.ts";
 
 export interface Job extends Plan {
   model: string;
@@ -11,11 +10,8 @@ export interface Job extends Plan {
   tokens?: number;
 }
 
-type Runtime = typeof import("../src/onnxruntime.ts");
-
 const job: Job = JSON.parse(process.argv[2]);
-const ours: Runtime = await import(hostName === "bun" ? "../src/onnxruntime.ts" : "../dist/onnxruntime.js");
-const peer: Runtime = createRequire(import.meta.url)("onnxruntime-node");
+const [ours, peer] = [await importTenon("onnxruntime"), requirePeer()];
 const sessions: { release(): Promise<void> }[] = [];
 
 async function contenderOn({ InferenceSession, Tensor }: Runtime, options = {}): Promise<Contender> {

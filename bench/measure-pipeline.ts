@@ -1,13 +1,12 @@
 // Runs on one host and one side: watches a 1 ms timer while transformers.js embeds texts.
 import { setTimeout as sleep } from "node:timers/promises";
-import { hostName } from "../src/ffi/shim.ts";
 import { importTransformers } from "../test/support/onnx-peers.ts";
+import { importTenon } from "./packages.ts";
 
 const ROUNDS = 20;
 const TEXTS = Array.from({ length: 8 }, (_, at) => `Joint ${at} is a tenon, cut to fit a mortise. `.repeat(4));
 
-if (process.argv[2] === "tenon")
-  await import(hostName === "bun" ? "../src/onnxruntime-register.ts" : "../dist/onnxruntime-register.js");
+if (process.argv[2] === "tenon") await importTenon("onnxruntime-register");
 const { pipeline } = await importTransformers();
 const extract = await pipeline("feature-extraction", "Xenova/all-MiniLM-L6-v2", {
   dtype: "fp32",

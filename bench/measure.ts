@@ -2,7 +2,8 @@
 import { spawn } from "node:child_process";
 import { createRequire } from "node:module";
 import { bindLoop } from "./loop.ts";
-import { type Contender, type Plan, peerLibrary, tenon, timeInTurns } from "./rounds.ts";
+import { peerLibrary } from "./packages.ts";
+import { type Contender, type Plan, tenon, timeInTurns } from "./rounds.ts";
 
 export interface Job extends Plan {
   model: string;

@@ -43,6 +43,13 @@ export function chosen<T extends string>(all: T[]): T[] {
   return named.length > 0 ? named : all;
 }
 
+export const ROUNDS_WORD: RegExp = /^rounds=([1-9]\d*)$/;
+
+/** The command line's `rounds=N`, or else the usual number. */
+export function roundsOr(usual: number): number {
+  return Number(process.argv.map((word) => word.match(ROUNDS_WORD)?.[1]).find(Boolean) ?? usual);
+}
+
 export function report(work: string, figure: string, goal?: [text: string, met: boolean]): void {
   console.log(
     `  ${work.padEnd(30)}${figure.padEnd(56)}${goal ? `${goal[1] ? "met   " : "MISSED"} ${goal[0]}` : ""}`.trimEnd(),

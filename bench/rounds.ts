@@ -1,7 +1,7 @@
 // Times contenders in turns.
-import { createRequire } from "node:module";
 import { setTimeout as sleep } from "node:timers/promises";
-import { hostName } from "../src/ffi/shim.ts";
+import { importTenon } from "./packages.ts";
+import { shuffled } from "./statistics.ts";
 
 /** For each contender, milliseconds in each round: a call's time, or a timer's longest gap. */
 export type Samples = Record<string, number[]>;
@@ -18,19 +18,8 @@ export interface Plan {
 
 const WARM_UP_ROUNDS = 3;
 
-/** Tenon, as an installed package resolves. */
-export const tenon: typeof import("../src/mod.ts") = await import(
-  hostName === "bun" ? "../src/mod.ts" : "../dist/mod.js"
-);
-
-export const tenonGraph: typeof import("../src/graph.ts") = await import(
-  hostName === "bun" ? "../src/graph.ts" : "../dist/graph.js"
-);
-
-/** The folder of onnxruntime-node's own library, which Tenon is given too. */
-export const peerLibrary: string = createRequire(import.meta.url)
-  .resolve("onnxruntime-node/package.json")
-  .replace(/package.json$/, `bin/napi-v6/${process.platform}/${process.arch}`);
+export const tenon = await importTenon("mod");
+export const tenonGraph = await importTenon("graph");
 
 /** Every answer must be within `tolerance` of the first contender's. */
 export async function timeInTurns(
@@ -42,9 +31,7 @@ export async function timeInTurns(
   const samples: Samples = Object.fromEntries(names.map((name) => [name, []]));
   const expected = (await contenders[names[0]](1)) as number;
   for (let round = 0; round < WARM_UP_ROUNDS + rounds; round++) {
-    // Every order comes up, so that no contender always inherits the same one's garbage or cold cache.
-    const order = names.map((name) => ({ name, key: Math.random() })).sort((a, b) => a.key - b.key);
-    for (const { name } of order) {
+    for (const name of shuffled(names)) {
       if (rest) await sleep(rest);
       const start = performance.now();
       const result = await contenders[name](calls);
