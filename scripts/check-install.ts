@@ -7,15 +7,17 @@ import { chmodSync, copyFileSync, cpSync, existsSync, mkdirSync, rmSync, symlink
 import { join } from "node:path";
 import { cacheFolder, platformName } from "../src/base/places.ts";
 import { checksumDecoder } from "../test/api/text/decoders.ts";
+import { fetchAsset } from "../test/support/fetch-assets.ts";
 import { checkPackage } from "./check-package.ts";
 import { checkShipping } from "./check-shipping.ts";
-import { HOSTS, root } from "./hosts.ts";
+import { ALL_HOSTS, HOSTS, root } from "./hosts.ts";
 import { attempt, execute, scratch, shell } from "./user-shell.ts";
 
 const node20 = { name: "node 20", run: [process.env.NODE_20 ?? "node"] };
 assert.match(execute(root, [...node20.run, "--version"]).stdout, /^v20\./, "Name a Node 20 in NODE_20");
 const [bun, deno] = HOSTS;
-const everyHost = [...HOSTS, node20];
+await fetchAsset("node26");
+const everyHost = [...ALL_HOSTS, node20];
 
 function project(name: string, install: readonly string[]): string {
   const folder = join(scratch, name);

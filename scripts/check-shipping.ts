@@ -6,7 +6,7 @@ import { encode } from "bmp-ts";
 import { imagenetLabels, resnet18 } from "../examples/support/resnet18.ts";
 import { readImage } from "../src/vision.ts";
 import { addArm64Addon, arm64Node } from "./arm64.ts";
-import { HOSTS, root } from "./hosts.ts";
+import { ALL_HOSTS, HOSTS, root } from "./hosts.ts";
 import { attempt, execute, scratch } from "./user-shell.ts";
 
 const [bun, deno] = HOSTS;
@@ -120,7 +120,7 @@ export async function checkShipping(project: string): Promise<void> {
     /tenon bundle BACKEND.*in the executable/,
   );
   assertClassifies(...forDeno);
-  for (const { name, run } of HOSTS) assertClassifies(`esbuild, on ${name}`, bundle, [...run, "bundle.mjs"]);
+  for (const { name, run } of ALL_HOSTS) assertClassifies(`esbuild, on ${name}`, bundle, [...run, "bundle.mjs"]);
   assert.match(attempt(board, ["node", "local.mjs"]).stderr, /on linux-arm64, and this is .* on linux-x64/);
   assertClassifies("ResNet-18 in the arm64 ONNX Runtime, under QEMU", board, [...arm64Node(scratch), "local.mjs"]);
 }

@@ -1,21 +1,34 @@
-// The three hosts, as this project's development dependencies install them.
+// The hosts that the tests and the benchmark run on.
 import { join } from "node:path";
+import { cacheFolder, platformName } from "../src/base/places.ts";
+import type { HostName } from "../src/ffi/adapter.ts";
 
 export const root: string = join(import.meta.dirname, "..");
 
 export interface Host {
-  readonly name: "bun" | "deno" | "node";
+  readonly name: HostName | "node26";
   /** The command that runs a script. */
   readonly run: readonly string[];
 }
 
 const binary = (name: string) => join(root, "node_modules", ".bin", name);
 
+/** These are development dependencies. Their Node is 24, which uses ffi-rs. */
 export const HOSTS: readonly Host[] = [
   { name: "bun", run: [binary("bun")] },
   { name: "deno", run: [binary("deno"), "run", "--allow-all"] },
   { name: "node", run: [binary("node")] },
 ];
+
+export const NODE_26_VERSION = "26.15.1";
+
+/** This Node uses node:ffi. It is the test asset `node26`, so `fetchAsset("node26")` must come before any use. */
+export const NODE_26: Host = {
+  name: "node26",
+  run: [join(cacheFolder(), "test-assets", `node-${NODE_26_VERSION}-${platformName()}`, "node")],
+};
+
+export const ALL_HOSTS: readonly Host[] = [...HOSTS, NODE_26];
 
 // No host needs to call home for these.
 process.env.DENO_NO_UPDATE_CHECK = "1";

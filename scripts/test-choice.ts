@@ -3,10 +3,10 @@ import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { join, matchesGlob } from "node:path";
 import { parseArgs } from "node:util";
-import { NOT_QUICK, ON_ONE_HOST, ON_ONE_HOST_IF_QUICK, START_FIRST } from "../test/plan.ts";
+import { NOT_QUICK, ON_NODE_26, ON_ONE_HOST, ON_ONE_HOST_IF_QUICK, START_FIRST } from "../test/plan.ts";
 import { BACKENDS } from "../test/support/assets.ts";
 import { isQuick } from "../test/support/test.ts";
-import { HOSTS, type Host, root } from "./hosts.ts";
+import { ALL_HOSTS, HOSTS, type Host, NODE_26, root } from "./hosts.ts";
 
 export interface Request {
   /** It is the quick run if no word picks tests and `--full` is not given. */
@@ -34,6 +34,9 @@ export interface Choice {
   readonly env: Readonly<Record<string, string>>;
 }
 
+/** Most of what the long tests repeat is the same native code on every host. */
+export const LESS_EFFORT = "0.25";
+
 const FILES: readonly string[] = readdirSync(join(root, "test"), { recursive: true, encoding: "utf8" })
   .filter((name) => name.endsWith(".test.ts"))
   .map((name) => name.slice(0, -".test.ts".length))
@@ -58,10 +61,10 @@ function filesNamed(word: string): string[] {
 
 export function readRequest(args: string[]): Request {
   const { values, positionals } = parseArgs({ args, allowPositionals: true, options: { full: { type: "boolean" } } });
-  const words = positionals.filter((word) => !HOSTS.some(({ name }) => name === word));
+  const words = positionals.filter((word) => !ALL_HOSTS.some(({ name }) => name === word));
   return {
     isQuick: words.length === 0 && !values.full,
-    hosts: HOSTS.filter(({ name }) => positionals.includes(name)),
+    hosts: ALL_HOSTS.filter(({ name }) => positionals.includes(name)),
     backends: words.filter((word) => BACKENDS.includes(word)),
     files: words.length === 0 ? FILES : words.filter((word) => !BACKENDS.includes(word)).flatMap(filesNamed),
   };
@@ -78,13 +81,13 @@ function testsIn(files: readonly string[], scratch: string): Test[][] {
   return JSON.parse(readFileSync(report, "utf8"));
 }
 
-/** The longest files come first. A choice may have no tests. */
+/** The longest files come first. A choice may have no tests, and a file may have a second choice for Node 26. */
 export function choose(request: Request, scratch: string): Choice[] {
   const isWhole = (file: string) => request.files.includes(file) || request.backends.includes(ownerOf(file) ?? "");
   const files = FILES.filter((file) => isWhole(file) || (request.backends.length > 0 && !ownerOf(file)));
   files.sort((a, b) => Number(isIn(START_FIRST, b)) - Number(isIn(START_FIRST, a)));
 
-  return testsIn(files, scratch).map((declared, at): Choice => {
+  return testsIn(files, scratch).flatMap((declared, at): Choice[] => {
     const [file, owner] = [files[at], ownerOf(files[at])];
     if (declared.length === 0) throw new Error(`${pathOf(file)} declares no test through test/support/test.ts`);
     const all = declared.map((test) => (owner ? { ...test, backends: [owner] } : test));
@@ -94,7 +97,7 @@ export function choose(request: Request, scratch: string): Choice[] {
         : isWhole(file) || backends.some((name) => request.backends.includes(name));
     const isOnOneHost = isIn(ON_ONE_HOST, file) || (request.isQuick && isIn(ON_ONE_HOST_IF_QUICK, file));
     const usualHosts = isOnOneHost ? HOSTS.slice(0, 1) : HOSTS;
-    return {
+    const choice = {
       file,
       hosts: request.hosts.length > 0 ? request.hosts : usualHosts,
       tests: all.filter(isChosen),
@@ -104,5 +107,9 @@ export function choose(request: Request, scratch: string): Choice[] {
         ...(!isWhole(file) && { TENON_TEST_BACKENDS: request.backends.join() }),
       },
     };
+    if (request.isQuick || request.hosts.length > 0 || !isIn(ON_NODE_26, file)) return [choice];
+    const tests = choice.tests.filter(({ needs }) => isQuick(needs));
+    const env = { TENON_TEST_EFFORT: LESS_EFFORT, ...choice.env, TENON_TEST_QUICK: "1" };
+    return [choice, { file, hosts: [NODE_26], tests, leftOut: [], env }];
   });
 }

@@ -8,6 +8,13 @@ import { type Host, root } from "./hosts.ts";
 const TEST_TIMEOUT_MS = 300_000;
 const FILE_TIMEOUT_MS = 1_200_000;
 
+const forNode = (report: string) => [
+  "--test",
+  `--test-timeout=${TEST_TIMEOUT_MS}`,
+  ...["--test-reporter=spec", "--test-reporter-destination=stdout"],
+  ...["--test-reporter=junit", `--test-reporter-destination=${report}`],
+];
+
 const ARGUMENTS: Record<Host["name"], (report: string) => string[]> = {
   bun: (report) => [
     "test",
@@ -17,12 +24,8 @@ const ARGUMENTS: Record<Host["name"], (report: string) => string[]> = {
     `--reporter-outfile=${report}`,
   ],
   deno: (report) => ["test", "--allow-all", "--no-check", "--reporter=pretty", `--junit-path=${report}`],
-  node: (report) => [
-    "--test",
-    `--test-timeout=${TEST_TIMEOUT_MS}`,
-    ...["--test-reporter=spec", "--test-reporter-destination=stdout"],
-    ...["--test-reporter=junit", `--test-reporter-destination=${report}`],
-  ],
+  node: forNode,
+  node26: forNode,
 };
 
 export interface Result {

@@ -8,14 +8,12 @@ import { runTask } from "../src/base/task.ts";
 import { compileOnce, LAUNCHER, NNRT_DELEGATE } from "../src/ffi/compile.ts";
 import { hasDouble, isPresent } from "../test/support/assets.ts";
 import { fetchAssetsFor, installBackends } from "../test/support/fetch-assets.ts";
-import { HOSTS, type Host } from "./hosts.ts";
-import { type Choice, choose, pathOf, type Request, readRequest, type Test } from "./test-choice.ts";
+import { ALL_HOSTS, type Host, NODE_26 } from "./hosts.ts";
+import { type Choice, choose, LESS_EFFORT, pathOf, type Request, readRequest, type Test } from "./test-choice.ts";
 import { type Result, runFile } from "./test-runners.ts";
 
 /** There is one more than the cores, since many tests wait for a timer. */
 const RUNNERS = Math.min(availableParallelism() + 1, 5);
-/** Most of what the long tests repeat is the same native code on every host. */
-const LESS_EFFORT = "0.25";
 
 interface Entry extends Result {
   readonly host: Host;
@@ -47,6 +45,7 @@ function tally(results: readonly Result[]): string {
 
 /** A runner's output is printed only if it fails, but for the lines that start with "Note: ". */
 async function run({ file, hosts, tests, env }: Choice, host: Host): Promise<Entry[]> {
+  if (host === NODE_26 && !isPresent("node26")) return [{ name: "all (needs node26)", outcome: "skipped", host, file }];
   const effort = request.isQuick || host !== hosts[0] ? { TENON_TEST_EFFORT: LESS_EFFORT } : {};
   const start = performance.now();
   const { results, output } = await runFile(host, pathOf(file), { ...effort, ...process.env, ...env }, scratch);
@@ -54,7 +53,7 @@ async function run({ file, hosts, tests, env }: Choice, host: Host): Promise<Ent
   if (!hasFailure() && results.length !== tests.length)
     results.push({ name: `the runner reported ${results.length} of ${tests.length} tests`, outcome: "failed" });
   const seconds = ((performance.now() - start) / 1000).toFixed(1);
-  console.log(`${hasFailure() ? "FAIL" : "ok  "} ${host.name.padEnd(4)} ${file}: ${tally(results)} (${seconds} s)`);
+  console.log(`${hasFailure() ? "FAIL" : "ok  "} ${host.name.padEnd(6)} ${file}: ${tally(results)} (${seconds} s)`);
   for (const text of hasFailure() ? [output] : (output.match(/^Note: .*/gm) ?? [])) console.log(text);
   return results.map((result) => ({ ...result, host, file }));
 }
@@ -64,7 +63,7 @@ function summarise(entries: readonly Entry[]): void {
   for (const kind of ["skipped", "failed"])
     for (const { outcome, host, file, name } of entries)
       if (outcome === kind) console.log(`${kind.toUpperCase()} on ${host.name}, in ${file}: ${name}`);
-  for (const host of HOSTS) {
+  for (const host of ALL_HOSTS) {
     const own = entries.filter((entry) => entry.host === host);
     if (own.length > 0) console.log(`On ${host.name}: ${tally(own)}.`);
   }
@@ -74,7 +73,7 @@ function summarise(entries: readonly Entry[]): void {
 function describeFullRun(leftOut: readonly Test[]): string {
   return `
 This was the quick run, which uses only ONNX Runtime. The long tests ran on one host, with a quarter of their repetitions.
-It left out ${leftOut.length} tests: the other vendors' libraries, real models, random graphs, the peers and the slowest.
+It left out ${leftOut.length} tests: the other vendors' libraries, real models, random graphs, the peers, Node 26 and the slowest.
   npm test -- --full    runs them too, on the backends that are installed. It first fetches up to 4 GB
   npm test -- openvino  installs one backend, and runs all of its tests
   .ci/run               installs every backend, and adds the lints, the sanitisers, NEON and the install check`;
@@ -102,8 +101,9 @@ await fetchAssetsFor(tests);
 await compile(modulesFor(tests));
 
 const chosen = choices.filter((choice) => choice.tests.length > 0);
+if (chosen.some(({ hosts }) => hosts.includes(NODE_26))) await fetchAssetsFor([{ needs: ["node26"], backends: [] }]);
 const entries: Entry[] = [];
-console.log(`Running ${tests.length} tests from ${chosen.length} files`);
+console.log(`Running ${tests.length} tests from ${new Set(chosen.map(({ file }) => file)).size} files`);
 await inParallel(
   chosen.flatMap((choice) => choice.hosts.map((host) => ({ choice, host }))),
   async ({ choice, host }) => entries.push(...(await run(choice, host))),

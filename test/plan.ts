@@ -20,6 +20,8 @@ export const ON_ONE_HOST = [
   "base/{queue,text-proto}",
   // cli/cli runs the command itself on every host.
   "cli/{classify,compare,label-classify,verify}",
+  // It starts its own Node.
+  "ffi/node",
   "fuzz/walkers",
   "imports",
   "shim/delegate/*",
@@ -44,6 +46,24 @@ export const ON_ONE_HOST_IF_QUICK = [
   "safety/limits",
   "server/command",
   "shim/remote/{chaos,service}",
+];
+
+/**
+ * Any run but the quick one also runs these on Node 26, with only ONNX Runtime. That host differs from Node 24 in its
+ * FFI, so a file belongs here if it passes a new kind of argument or memory to the shim, or ends a thread that uses it.
+ */
+export const ON_NODE_26 = [
+  "api/image/run",
+  "api/interpreter/{fed-back-state,invoke,lifecycle,run,scheduling,values}",
+  "api/model/encryption",
+  "api/onnxruntime/onnxruntime",
+  "api/tensor/tensor",
+  "api/testing/leaks",
+  "conformance/conformance",
+  "ffi/{exit,shim,workers}",
+  "safety/hostile",
+  "shim/kernels/tensor",
+  "shim/remote/{remote,service}",
 ];
 
 /** The quick run leaves these out for their time, though they need only ONNX Runtime. */

@@ -1,65 +1,31 @@
-import { ADDRESS_BATCH, type HostAdapter, mapTable } from "./adapter.ts";
-import { type Call, loadFfiRs, oneThreadAtATime } from "./ffi-rs.ts";
+// Node calls native code through its own node:ffi where it can, and otherwise through ffi-rs, which is far slower.
+import { messageOf } from "../base/error.ts";
+import { onDemand } from "../base/on-demand.ts";
+import type { HostAdapter } from "./adapter.ts";
 
-/** Node has no pointer functions of its own, so `needShim` must open the shim through this adapter. */
+const nodeFfi: () => typeof import("./node-ffi-adapter.ts") = onDemand(import.meta.url, () =>
+  require("./node-ffi-adapter.ts"),
+);
+const ffiRs: () => typeof import("./ffi-rs-adapter.ts") = onDemand(import.meta.url, () =>
+  require("./ffi-rs-adapter.ts"),
+);
+
+/** The module is older than 26.15, but its interface was still changing, and no earlier one is tested. */
+export function hasUsableFfi(version: string): boolean {
+  const [major, minor] = version.split(".").map(Number);
+  return major > 26 || (major === 26 && minor >= 15);
+}
+
+/** `needShim` opens the shim through the adapter that this returns. */
 export function nodeAdapter(needShim: () => void): HostAdapter {
-  const ffi = loadFfiRs();
-  const { DataType, load } = ffi;
-  const types = {
-    i32: DataType.I32,
-    f64: DataType.Double,
-    pointer: DataType.External,
-    buffer: { ffiTypeTag: ffi.FFITypeTag.Array, type: DataType.U8Array, length: 0 },
-  };
-  type Type = keyof typeof types;
-
-  function bind(library: string, funcName: string, parameters: readonly Type[], result: Type) {
-    const paramsType = parameters.map((type) => types[type]);
-    const retType = types[result] as number;
-    const callWith = (paramsValue: unknown[]): Call => ({
-      library,
-      funcName,
-      retType,
-      paramsType,
-      paramsValue,
-      freeResultMemory: false,
-    });
+  if (!hasUsableFfi(process.versions.node)) return ffiRs().ffiRsAdapter(needShim);
+  try {
+    return nodeFfi().nodeFfiAdapter();
+  } catch (first) {
     try {
-      // One argument too many makes ffi-rs enter the symbol in its table, now, and call nothing.
-      load(callWith([...paramsType, 0]));
-    } catch {
-      // A missing symbol is reported by the first real call.
+      return ffiRs().ffiRsAdapter(needShim);
+    } catch (second) {
+      throw new Error(`neither way works.\n  node:ffi: ${messageOf(first)}\n  ffi-rs: ${messageOf(second)}`);
     }
-    return (...args: unknown[]) => load(callWith(args));
   }
-
-  let helpers: Record<"addressOf" | "addressesOf" | "pointerTo", (...args: unknown[]) => unknown> | undefined;
-  const addresses = new Float64Array(new ArrayBuffer(8 * ADDRESS_BATCH));
-  function shimHelpers() {
-    if (!helpers) needShim();
-    return helpers as NonNullable<typeof helpers>;
-  }
-
-  return {
-    open(library, table) {
-      let symbols = {};
-      oneThreadAtATime(() => {
-        ffi.open({ library, path: library });
-        symbols = mapTable(table, ({ parameters, result }, name) => bind(library, name, parameters, result));
-        if (!("tenon_run" in table)) return;
-        helpers = {
-          addressOf: bind(library, "tenon_address_of", ["buffer"], "f64"),
-          addressesOf: bind(library, "tenon_addresses_of", Array(1 + ADDRESS_BATCH).fill("buffer"), "i32"),
-          pointerTo: bind(library, "tenon_pointer_to", ["f64"], "pointer"),
-        };
-      });
-      return symbols as never;
-    },
-    addressOf: (buffer) => shimHelpers().addressOf(new Uint8Array(buffer)) as number,
-    addressesOf(buffers) {
-      shimHelpers().addressesOf(...[addresses.buffer, ...buffers].map((buffer) => new Uint8Array(buffer)));
-      return addresses;
-    },
-    wrap: (address, byteLength) => ffi.createExternalBuffer(shimHelpers().pointerTo(address), byteLength).buffer,
-  };
 }

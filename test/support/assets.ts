@@ -1,6 +1,7 @@
 // What the tests need from outside the project. `npm test` fetches each if it can; a test is skipped without it.
 import { existsSync, readdirSync } from "node:fs";
 import { delimiter, join } from "node:path";
+import { NODE_26 } from "../../scripts/hosts.ts";
 import { backendNamed } from "../../src/api/backends/registry.ts";
 import { exclusiveCandidates, usualCandidates } from "../../src/api/backends/search.ts";
 import { installName } from "../../src/api/install/install.ts";
@@ -67,6 +68,7 @@ export const assets = {
   /** onnxruntime-node and transformers.js. */
   onnxPeers: join(assetFolder("onnx-peers-1.31.1-4.3.2"), "node_modules"),
   protocolPeers: join(assetFolder("protocol-peers"), "bin/python"),
+  node26: NODE_26.run[0],
   nginx: program("nginx"),
   chromium: program("chromium"),
 };

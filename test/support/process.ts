@@ -14,6 +14,7 @@ const HOST_FLAGS = {
   bun: ["--conditions=tenon-source", "--expose-gc"],
   deno: ["run", "--allow-all", "--quiet", `--config=${join(root, "deno.json")}`, "--v8-flags=--expose-gc"],
   node: ["--conditions=tenon-source", "--expose-gc"],
+  node26: ["--conditions=tenon-source", "--expose-gc"],
 };
 
 const THIS_HOST = { name: hostName, run: [process.execPath] };

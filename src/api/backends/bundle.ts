@@ -47,7 +47,7 @@ function* addOwnFiles(made: string, backends: readonly Backend[], { platform, an
   for (const notice of ["LICENSE", "NOTICE"]) fs().copyFileSync(join(packageFolder(), notice), join(made, notice));
   const addon = findAddon(platform);
   if (addon) fs().copyFileSync(addon, join(folder, ADDON_FILE));
-  else announce(`ffi-rs's addon for ${platform} is not installed, so the folder will serve Bun and Deno, but not Node`);
+  else announce(`ffi-rs's addon for ${platform} is not installed, so the folder will not serve a Node before 26.15`);
 }
 
 function* addLibrary(made: string, backend: Backend, options: BundleOptions): Task<void> {
