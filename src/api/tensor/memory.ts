@@ -60,10 +60,10 @@ function align(buffer: ArrayBuffer, start = host().addressOf(buffer)): Allocatio
 const stock: Allocation[][] = [];
 
 function allocateSmall(needed: number): Allocation {
-  const { addressesOf } = host();
-  if (!addressesOf || needed > LARGEST_STOCKED) return align(createBuffer(needed));
   const sizeClass = Math.ceil(needed / ALIGNMENT);
   if (!stock[sizeClass]?.length) {
+    const { addressesOf } = host();
+    if (!addressesOf || needed > LARGEST_STOCKED) return align(createBuffer(needed));
     const buffers = Array.from({ length: ADDRESS_BATCH }, () => createBuffer(sizeClass * ALIGNMENT));
     const addresses = addressesOf(buffers);
     stock[sizeClass] = buffers.map((buffer, index) => align(buffer, addresses[index]));
