@@ -3,6 +3,11 @@ import assert from "node:assert/strict";
 import { TenonError, Tensor } from "../../src/mod.ts";
 import { repeats, SEED } from "./effort.ts";
 import { recorded } from "./log.ts";
+import { runProgram } from "./process.ts";
+
+/** Gives one of the measurements of state-memory.program.ts. */
+export const measureState = async (...args) =>
+  JSON.parse(await runProgram("test/support/state-memory.program.ts", args.map(String)));
 
 const plain = ({ dtype, shape, data }) => ({ dtype, shape: [...shape], data: [...data] });
 const plainAll = (model, read) => Object.fromEntries(model.outputs.map(({ name }) => [name, plain(read(name))]));

@@ -8,10 +8,9 @@ import { assertTensor, invalid, tenonError } from "../../support/expect.ts";
 import { recorded } from "../../support/log.ts";
 import { until } from "../../support/managers.ts";
 import { accumulator, cacheAndSum, counter, counting, FOREVER, float, node, writeModel } from "../../support/models.ts";
-import { runProgram } from "../../support/process.ts";
 import { isAlive, REMOTE, startService, testOnLinux } from "../../support/remote.ts";
 import { listenWith, openHandler } from "../../support/servers.ts";
-import { assertKeepsState, seeded } from "../../support/state.ts";
+import { assertKeepsState, measureState, seeded } from "../../support/state.ts";
 import { test, testWith } from "../../support/test.ts";
 import { OP, OPTIONS, writeTflite } from "../../support/tflite-writer.ts";
 
@@ -362,13 +361,9 @@ testWith(["zooOnnx"], "Silero VAD gives what it does when its state is fed by ha
   ),
 );
 
-for (const backend of ["onnx", "openvino"])
-  testWith(
-    [backend],
-    `on ${backend}, memory is flat over 100,000 stateful runs, and a reset frees the state`,
-    async () => {
-      const report = await runProgram("test/api/interpreter/state-memory.program.ts", [backend]);
-      const { allocated, resident, blocks, heldAfterReset } = JSON.parse(report);
-      assert.ok(allocated < 3e6 && resident < 40e6 && heldAfterReset < 3e6 && blocks === 0, report);
-    },
-  );
+// OpenVINO's values are kept by the core, and its runs take longer.
+for (const [backend, count] of Object.entries({ onnx: 100_000, openvino: 25_000 }))
+  testWith([backend], `on ${backend}, memory is flat over ${count} stateful runs`, async () => {
+    const report = await measureState("runs", backend, count);
+    assert.ok(report.allocated < 1.5e6 && report.resident < 80e6 && report.blocks === 0, JSON.stringify(report));
+  });

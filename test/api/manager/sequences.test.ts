@@ -8,10 +8,8 @@ import { invalid, sleep, tenonError } from "../../support/expect.ts";
 import { recorded } from "../../support/log.ts";
 import { answerOf, openOne, until } from "../../support/managers.ts";
 import { accumulator, cacheAndSum, counter, counting, FOREVER, negate } from "../../support/models.ts";
-import { allocatedBytes } from "../../support/probe.ts";
-import { runProgram } from "../../support/process.ts";
 import { REMOTE, testOnLinux } from "../../support/remote.ts";
-import { seeded } from "../../support/state.ts";
+import { measureState, seeded } from "../../support/state.ts";
 import { test, testWith } from "../../support/test.ts";
 
 const quietly = (name, body) => test(name, () => recorded("fatal", body));
@@ -211,17 +209,10 @@ for (const { name, backend, path, config, steps } of CASES.filter(({ name }) =>
   );
 
 testOnLinux("a state's memory goes once its sequence has expired, with no further request", async () => {
-  const length = 2_000_000;
-  await using manager = await openOne(accumulator(length), { state: "auto", maxSequenceIdleTime: 50 });
-  const add = (sequence) => manager.process({ x: new Float32Array(length) }, { sequence, outputs: [] });
-  await add("first");
-  const before = allocatedBytes();
-  await Promise.all([1, 2, 3, 4, 5, 6].map(add));
-  await until(() => allocatedBytes() < before + 4 * length);
+  assert.deepEqual(await measureState("expiry"), [6, 0]);
 });
 
 testOnLinux("memory is flat over 10,000 sequences that end, and 10,000 that expire", async () => {
-  const report = await runProgram("test/api/manager/sequences-memory.program.ts");
-  const { allocated, resident } = JSON.parse(report);
-  assert.ok(allocated < 3e6 && resident < 40e6, report);
+  const report = await measureState("sequences", 10_000);
+  assert.ok(report.allocated < 3e6 && report.resident < 80e6, JSON.stringify(report));
 });

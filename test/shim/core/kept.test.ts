@@ -11,9 +11,9 @@ import { compileLibrary } from "../../support/compiler.ts";
 import { assertTensor, invalid, tenonError } from "../../support/expect.ts";
 import { recorded } from "../../support/log.ts";
 import { float, node, writeModel } from "../../support/models.ts";
-import { allocatedBytes } from "../../support/probe.ts";
 import { folderWith } from "../../support/process.ts";
 import { REMOTE, testOnLinux } from "../../support/remote.ts";
+import { measureState } from "../../support/state.ts";
 import { test } from "../../support/test.ts";
 
 testOnLinux("with the test double: a backend gets its own value back, which is read only for getState", async () => {
@@ -39,19 +39,12 @@ testOnLinux("with the test double: a backend gets its own value back, which is r
   }
 });
 
-testOnLinux("ONNX Runtime hands its outputs over, so a state takes two values' memory and not three", async () => {
-  const length = 8_000_000;
-  const file = writeModel({
-    inputs: { x: float("n") },
-    outputs: { y: float("n") },
-    nodes: [node("Neg", ["x"], ["y"])],
-  });
-  await using model = await Interpreter.open(file, { state: { x: "y" }, onnx: { arena: false } });
-  await model.setState("x", new Float32Array(length));
-  const before = allocatedBytes();
-  for (const _ of [1, 2, 3]) await model.run([]);
-  assert.equal(Math.round((allocatedBytes() - before) / (4 * length)), 2);
-});
+testOnLinux(
+  "ONNX Runtime hands its outputs over, so a state takes two values and not three, and a reset frees both",
+  async () => {
+    assert.deepEqual(await measureState("copies"), [2, 0]);
+  },
+);
 
 /** A session on a + b and a − b, whose `fill` takes a slot's fields for each of a, b and the two outputs. */
 function openSlots() {

@@ -2,82 +2,14 @@
 import assert from "node:assert/strict";
 import fc from "fast-check";
 import { Interpreter, Tensor } from "../../../../src/mod.ts";
+import { decoder, feedsFor, KEY, LONGEST, READERS, VALUE, VOCABULARY } from "../../../support/attention.ts";
 import { repeats, SEED } from "../../../support/effort.ts";
 import { tenonError } from "../../../support/expect.ts";
 import { recorded } from "../../../support/log.ts";
 import { openOne } from "../../../support/managers.ts";
-import { float, node, writeModel } from "../../../support/models.ts";
-import { allocatedBytes } from "../../../support/probe.ts";
 import { REMOTE, testOnLinux } from "../../../support/remote.ts";
-import { seeded } from "../../../support/state.ts";
+import { measureState } from "../../../support/state.ts";
 import { test } from "../../../support/test.ts";
-
-const [KEY, VALUE] = ["key", "value"].map((part) => `past_key_values.0.${part}`);
-const VOCABULARY = 7;
-/** The rotary tables end here, which is sooner than a buffer does. */
-const LONGEST = 200;
-
-const integers = (values, shape = [values.length]) => ({
-  dtype: "int64",
-  shape,
-  data: BigInt64Array.from(values, BigInt),
-});
-const floats = (shape, seed) => ({ dtype: "float32", shape, data: seeded(shape, seed).data.map((value) => value / 5) });
-
-/** One layer, whose result is the row `at` of its attention. So a row that it lacks fails once the cache is written. */
-function decoder({ head = 16, extraNodes = [], extraOutputs = {} } = {}) {
-  const ids = (...shape) => ({ dtype: "int64", shape });
-  const cache = (length) => float("batch_size", 1, length, head);
-  return writeModel({
-    inputs: {
-      input_ids: ids("batch_size", "sequence_length"),
-      attention_mask: ids("batch_size", "total_sequence_length"),
-      at: ids(1),
-      [KEY]: cache("past_sequence_length"),
-      [VALUE]: cache("past_sequence_length"),
-    },
-    outputs: {
-      y: float("batch_size", 1, 2 * head),
-      "present.0.key": cache("total_sequence_length"),
-      "present.0.value": cache("total_sequence_length"),
-      ...extraOutputs,
-    },
-    nodes: [
-      node("ReduceSum", ["attention_mask", "ones"], ["counts"], { keepdims: 0 }),
-      node("Sub", ["counts", "ones"], ["lasts"]),
-      node("Cast", ["lasts"], ["lengths"], { to: 6 }),
-      node("Shape", ["attention_mask"], ["shape"]),
-      node("Gather", ["shape", "one"], ["width"]),
-      node("Cast", ["width"], ["total"], { to: 6 }),
-      node("Gather", ["table", "input_ids"], ["packed"]),
-      node(
-        "GroupQueryAttention",
-        ["packed", "", "", KEY, VALUE, "lengths", "total", "cos", "sin"],
-        ["attended", "present.0.key", "present.0.value"],
-        { num_heads: 2, kv_num_heads: 1, do_rotary: 1 },
-        "com.microsoft",
-      ),
-      node("Gather", ["attended", "at"], ["y"], { axis: 1 }),
-      ...extraNodes,
-    ],
-    weights: {
-      ones: integers([1]),
-      one: integers([1], []),
-      table: floats([VOCABULARY, 4 * head], 0),
-      cos: floats([LONGEST, 8], 1),
-      sin: floats([LONGEST, 8], 2),
-    },
-  });
-}
-
-/** With `isPadded`, the last row of the batch has lost its last token but one. */
-function feedsFor({ past, added, batch = 1, seed = 0, isPadded = false, at = -1n }) {
-  const tokens = Array.from({ length: batch * added }, (_, index) => BigInt((seed + 3 * index) % VOCABULARY));
-  const mask = Tensor.alloc("int64", [batch, past + added]);
-  mask.data.fill(1n);
-  if (isPadded) mask.data[mask.data.length - 2] = 0n;
-  return { input_ids: Tensor.from(tokens, [batch, added]), attention_mask: mask, at: [at] };
-}
 
 const plain = ({ shape, data }) => [[...shape], [...data]];
 const emptyCache = (batch) =>
@@ -157,40 +89,18 @@ test("each of a manager's sequences grows a buffer of its own", async () => {
   }
 });
 
-/** Gives the memory that a state of 150 tokens takes, as a multiple of its size. */
-async function copiesOf(options) {
-  const head = 8192;
-  await using model = await Interpreter.open(decoder({ ...options, head }), { state: "auto", onnx: { arena: false } });
-  const before = allocatedBytes();
-  for (let past = 0; past < 150; past += 10) await model.run(feedsFor({ past, added: 10 }), { outputs: [] });
-  return (allocatedBytes() - before) / (2 * 150 * head * 4);
-}
+test("another node that reads the cache sees its true length", async () => {
+  for (const reader of READERS) {
+    await using model = await Interpreter.open(decoder({ reader }), { state: "auto" });
+    for (const past of [0, 1, 2, 3, 4])
+      assert.equal(
+        model.runSync(feedsFor({ past, added: 1 })).seen.data[2],
+        BigInt(reader.seesPresent ? past + 1 : past),
+      );
+  }
+});
 
-testOnLinux(
-  "the cache takes one buffer, unless another node reads it, whose result is then the true length",
-  async () => {
-    const shared = await copiesOf({});
-    assert.ok(shared > 1 && shared < 1.5, String(shared));
-    const inBranch = (name) => {
-      const branch = {
-        inputs: {},
-        outputs: { inner: { dtype: "int64", shape: [4] } },
-        nodes: [node("Shape", [name], ["inner"])],
-      };
-      const branches = { then_branch: { graph: branch }, else_branch: { graph: branch } };
-      return [node("Cast", ["at"], ["any"], { to: 9 }), node("If", ["any"], ["seen"], branches)];
-    };
-    for (const [length, extraNodes] of [
-      [4, [node("Shape", [KEY], ["seen"])]],
-      [5, [node("Shape", ["present.0.value"], ["seen"])]],
-      [4, inBranch(VALUE)],
-    ]) {
-      const options = { extraNodes, extraOutputs: { seen: { dtype: "int64", shape: [4] } } };
-      const apart = await copiesOf(options);
-      assert.ok(apart > 1.8, String(apart));
-      await using model = await Interpreter.open(decoder(options), { state: "auto" });
-      const lengths = [0, 1, 2, 3, 4].map((past) => model.runSync(feedsFor({ past, added: 1 })).seen.data[2]);
-      assert.equal(lengths[4], BigInt(length));
-    }
-  },
-);
+testOnLinux("the cache takes one buffer, and two values if another node reads it", async () => {
+  const [shared, ...apart] = await measureState("caches");
+  assert.ok(shared > 1 && shared < 1.5 && apart.every((copies) => copies > 1.8), String([shared, ...apart]));
+});
