@@ -288,7 +288,7 @@ typedef struct tenon_backend {
      For an output with `may_keep`, `run` may set rank, dims, size and `kept`, an object of its own that has
      the value, for example on a device. The core owns that from then on, even if the run fails. It lends it
      to later runs of this model as the `kept` of any input whose elements have the same size. So the object
-     must never change, nor depend on an input's data. */
+     must never change, nor depend on an input's data. If `run` sets `data` too, that must last as long. */
 
   /* This copies the value to `data`, dense and row-major. */
   tenon_status (*read_kept)(void *model, void *kept, void *data, size_t size, tenon_report *report);

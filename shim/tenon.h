@@ -102,6 +102,8 @@ TENON_EXPORT int32_t tenon_live_sessions(void);
 TENON_EXPORT int32_t tenon_live_blocks(void);
 /* This counts what malloc has handed out, or is 0 where the C library does not tell. */
 TENON_EXPORT double tenon_allocated_bytes(void);
+/* This is a hint that new host memory is about to be filled. It changes no data, and never fails. */
+TENON_EXPORT int32_t tenon_prefer_huge_pages(double address, double size);
 
 /* Both return the full length of the text, and copy it only if it fits. Replies and logs are JSON lines,
    and errors plain text. Logs that were copied are forgotten. */
@@ -145,6 +147,12 @@ TENON_EXPORT int32_t tenon_poll(int32_t session, int32_t wake_fd);
 TENON_EXPORT int32_t tenon_finish(int32_t session, double wait_ms);
 TENON_EXPORT int32_t tenon_interrupt(int32_t session);
 TENON_EXPORT int32_t tenon_read_output(int32_t session, int32_t index, double address, double size);
+/* These two take a kept value as `rows` equal rows, and use the first `row_size` bytes of each. They may be
+   called during a job. The first copies those bytes, and the second gives 1 if two values have the same. */
+TENON_EXPORT int32_t tenon_copy_kept(int32_t session, int32_t number, double rows, double row_size,
+                                     double address);
+TENON_EXPORT int32_t tenon_match_kept(int32_t session, int32_t number, int32_t other, double rows,
+                                      double row_size);
 
 /* A link is to one model in a service (remote/protocol.h): the shared one at `path`, or if that is empty a
    private one, which `launcher` starts. Replies can write a byte to `wake_fd`, and the link's end does to

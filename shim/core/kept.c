@@ -15,7 +15,8 @@ typedef struct kept_value {
   uint32_t rank;
   int64_t dims[TENON_MAX_RANK];
   size_t size, element_size;
-  void *handed_over; /* it is the backend's, or NULL if `memory` has the value */
+  void *handed_over;   /* it is the backend's, or NULL if `memory` has the value */
+  const uint8_t *lent; /* this is the data of `handed_over`, if the backend said where that is */
   uint8_t *memory;
   size_t capacity;
   uint64_t read_in, written_in; /* these are the last runs that named it */
@@ -202,6 +203,7 @@ tenon_status kept_collect(kept_store *self, slot_table *table, tenon_status stat
     const tenon_value *value = &table->values[slot];
     kept_value *kept = find(self, table->ports[slot].kept);
     if (value->may_keep) kept->handed_over = value->kept;
+    kept->lent = value->data == table->ports[slot].storage.data ? NULL : value->data;
     if (kept->handed_over)
       take_memory(kept, NULL, 0);
     else if (!status)
@@ -232,6 +234,32 @@ tenon_status kept_read(kept_store *self, const slot_table *table, tenon_report *
     if (status) return status;
   }
   return TENON_OK;
+}
+
+/* This gives a value's first row, and the distance between two, or else NULL. */
+static const uint8_t *find_rows(const kept_store *self, size_t number, kept_rows rows, size_t *stride) {
+  const kept_value *kept = find(self, number);
+  if (!kept || !kept->is_set || !rows.count || kept->size % rows.count) return NULL;
+  *stride = kept->size / rows.count;
+  return rows.size > *stride ? NULL : kept->handed_over ? kept->lent : kept->memory;
+}
+
+bool kept_copy_rows(const kept_store *self, size_t number, kept_rows rows, uint8_t *to) {
+  size_t stride;
+  const uint8_t *from = find_rows(self, number, rows, &stride);
+  for (size_t row = 0; from && row < rows.count; row++)
+    memcpy(to + row * rows.size, from + row * stride, rows.size);
+  return from != NULL;
+}
+
+bool kept_rows_match(const kept_store *self, size_t number, size_t other, kept_rows rows) {
+  size_t stride, other_stride;
+  const uint8_t *one = find_rows(self, number, rows, &stride);
+  const uint8_t *two = find_rows(self, other, rows, &other_stride);
+  if (!one || !two) return false;
+  for (size_t row = 0; row < rows.count; row++)
+    if (memcmp(one + row * stride, two + row * other_stride, rows.size)) return false;
+  return true;
 }
 
 void kept_release(kept_store *self, const char *numbers) {

@@ -56,7 +56,8 @@ static tenon_status load(session *self) {
   tenon_status status = backend->create(self->runtime->state, &model, &self->report);
   if (status) return status;
   set_interruptible(self, self->model = model);
-  self->kept = (kept_store){.backend = backend, .model = model};
+  self->kept.backend = backend;
+  self->kept.model = model;
 
   tenon_request request = request_view(&self->request);
   take_turn(backend);
@@ -77,8 +78,11 @@ static tenon_status control(session *self) {
   const tenon_backend *backend = &self->runtime->backend;
   bool has_released = false;
   for (const char *numbers; (numbers = request_take_option(&self->request, TENON_RELEASE_KEPT));
-       has_released = true)
+       has_released = true) {
+    sys_lock(&self->kept_lock);
     kept_release(&self->kept, numbers);
+    sys_unlock(&self->kept_lock);
+  }
   tenon_request request = request_view(&self->request);
   tenon_status status = TENON_OK;
   if (request.option_count || !has_released)
@@ -94,12 +98,27 @@ static tenon_status run(session *self) {
   slot_table *table = &self->table;
   tenon_status status = table->has_images ? table_convert_images(table, &self->report) : TENON_OK;
   if (self->request.options.size && !status) status = control(self);
-  if (table->has_kept && !status) status = kept_bind(&self->kept, table, &self->report);
+  if (table->has_kept && !status) {
+    sys_lock(&self->kept_lock);
+    status = kept_bind(&self->kept, table, &self->report);
+    sys_unlock(&self->kept_lock);
+  }
   if (status) return status;
   status = self->runtime->backend.run(self->model, table->graph, (tenon_inputs)table->value_list,
                                       table->value_list + table->input_count, &self->report);
   if (!status) status = table_gather(table, &self->report);
-  return table->has_kept ? kept_collect(&self->kept, table, status, &self->report) : status;
+  if (!table->has_kept) return status;
+  sys_lock(&self->kept_lock);
+  status = kept_collect(&self->kept, table, status, &self->report);
+  sys_unlock(&self->kept_lock);
+  return status;
+}
+
+static tenon_status read_kept(session *self) {
+  sys_lock(&self->kept_lock);
+  tenon_status status = kept_read(&self->kept, &self->table, &self->report);
+  sys_unlock(&self->kept_lock);
+  return status;
 }
 
 static tenon_status destroy_model(session *self, tenon_report *report) {
@@ -114,7 +133,9 @@ static tenon_status destroy_model(session *self, tenon_report *report) {
 static tenon_status close_model(session *self) {
   self->loaded = false;
   table_close(&self->table);
+  sys_lock(&self->kept_lock);
   kept_close(&self->kept);
+  sys_unlock(&self->kept_lock);
   report_free(&self->report);
   if (!self->model) return TENON_OK;
   tenon_status status = destroy_model(self, &self->report);
@@ -162,7 +183,7 @@ tenon_status operation_perform(session *self, tenon_operation operation) {
       case TENON_LOAD: status = load(self); break;
       case TENON_RUN: status = run(self); break;
       case TENON_CONTROL: status = control(self); break;
-      case TENON_READ_KEPT: status = kept_read(&self->kept, &self->table, &self->report); break;
+      case TENON_READ_KEPT: status = read_kept(self); break;
       default: status = close_model(self); break;
     }
     if (renews_guard) exit_guard_renew();

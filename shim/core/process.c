@@ -1,5 +1,6 @@
 /* These calls concern no object. */
 #include "../tenon.h"
+#include "block.h"
 #include "realm.h"
 #include "system.h"
 
@@ -15,6 +16,13 @@ int32_t tenon_addresses_of(double addresses[12], const void *a, const void *b, c
   const void *buffers[] = {a, b, c, d, e, f, g, h, i, j, k, l};
   for (size_t at = 0; at < sizeof buffers / sizeof *buffers; at++)
     addresses[at] = (double)(uintptr_t)buffers[at];
+  return TENON_OK;
+}
+
+int32_t tenon_prefer_huge_pages(double address, double byte_count) {
+  size_t start, size;
+  if (to_size(address, &start) && to_size(byte_count, &size))
+    sys_pages_prefer_huge((void *)(uintptr_t)start, size);
   return TENON_OK;
 }
 

@@ -19,6 +19,7 @@ int32_t tenon_session_create(void) {
     free(self);
     return -(int32_t)realm_fail(TENON_OUT_OF_MEMORY, "Out of memory for a session");
   }
+  self->kept_lock = (sys_mutex)SYS_MUTEX_INIT;
   self->owner = realm_retain(owner);
   self->hook.interrupt = interrupt_for_exit;
   self->hook.finish = finish_for_exit;
@@ -105,4 +106,27 @@ int32_t tenon_read_output(int32_t handle, int32_t index, double address, double 
   status = table_copy_output(&self->table, (size_t)index, (void *)(uintptr_t)to, size, &self->report);
   exit_leave(&self->hook);
   return realm_reply(self->owner, status, &self->report);
+}
+
+int32_t tenon_copy_kept(int32_t handle, int32_t number, double row_count, double row_size, double address) {
+  session *self = session_get(handle);
+  kept_rows rows;
+  size_t to;
+  if (!self) return TENON_CLOSED;
+  bool copied =
+      to_size(row_count, &rows.count) && to_size(row_size, &rows.size) && to_size(address, &to) && to;
+  sys_lock(&self->kept_lock);
+  copied = copied && kept_copy_rows(&self->kept, (size_t)number, rows, (uint8_t *)(uintptr_t)to);
+  sys_unlock(&self->kept_lock);
+  return copied ? TENON_OK : realm_fail(TENON_INVALID_ARGUMENT, "No value %d with such rows is kept", number);
+}
+
+int32_t tenon_match_kept(int32_t handle, int32_t number, int32_t other, double row_count, double row_size) {
+  session *self = session_get(handle);
+  kept_rows rows;
+  if (!self || !to_size(row_count, &rows.count) || !to_size(row_size, &rows.size)) return false;
+  sys_lock(&self->kept_lock);
+  bool matches = kept_rows_match(&self->kept, (size_t)number, (size_t)other, rows);
+  sys_unlock(&self->kept_lock);
+  return matches;
 }

@@ -28,8 +28,10 @@ typedef struct session {
   request request;
   request borrowed; /* files that the model still reads */
   slot_table table;
-  kept_store kept;
   tenon_report report;
+
+  sys_mutex kept_lock; /* JavaScript's thread reads kept values during a job too */
+  kept_store kept;
 
   sys_mutex lock; /* guards the rest */
   sys_condition changed;

@@ -223,6 +223,16 @@ bool sys_pages_discard(void *pages, size_t size) {
 bool sys_pages_replace(void *pages, size_t size) { return map_at(pages, size, MAP_FIXED) != NULL; }
 void sys_pages_unmap(void *pages, size_t size) { munmap(pages, size); }
 
+void sys_pages_prefer_huge(void *data, size_t size) {
+#ifdef MADV_HUGEPAGE
+  size_t page = (size_t)sysconf(_SC_PAGESIZE), before = -(uintptr_t)data & (page - 1);
+  if (size > before + page) madvise((uint8_t *)data + before, (size - before) & ~(page - 1), MADV_HUGEPAGE);
+#else
+  (void)data;
+  (void)size;
+#endif
+}
+
 #ifdef __linux__
 int sys_shared_create(size_t size) {
   int memory = memfd_create("tenon", MFD_CLOEXEC | MFD_ALLOW_SEALING);

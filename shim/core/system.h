@@ -48,6 +48,9 @@ bool sys_pages_discard(void *pages, size_t size);
 /* This puts private, zeroed pages in the place of shared ones. */
 bool sys_pages_replace(void *pages, size_t size);
 void sys_pages_unmap(void *pages, size_t size);
+/* This asks for huge pages, where the system has them, for memory that is about to be written from end to
+ * end. */
+void sys_pages_prefer_huge(void *data, size_t size);
 
 /* This makes zeroed memory with no name, which lasts while a descriptor or a mapping has it. It returns the
    descriptor, or -1. */

@@ -67,6 +67,15 @@ export class LocalSession implements Session {
     this.#check(this.#shim.tenon_read_output(this.#resources.handle, index, address, size));
   }
 
+  /** This and the next use the first `rowSize` bytes of each of a kept value's `rows`. A job may be running. */
+  copyKept(number: number, rows: number, rowSize: number, address: number): void {
+    checkStatus(this.#shim.tenon_copy_kept(this.#resources.handle, number, rows, rowSize, address));
+  }
+
+  matchKept(number: number, other: number, rows: number, rowSize: number): boolean {
+    return this.#shim.tenon_match_kept(this.#resources.handle, number, other, rows, rowSize) === 1;
+  }
+
   perform<T>(operation: Operation): Task<T[]> {
     const reply = () =>
       operation === INIT || operation === LOAD ? parseLines<T>(readText(this.#shim.tenon_read_reply)) : [];

@@ -16,6 +16,7 @@ export const SYMBOLS = {
   tenon_set_environment: { parameters: ["buffer" /* name */, "buffer" /* value */], result: "i32" },
   tenon_live_sessions: { parameters: [], result: "i32" },
   tenon_allocated_bytes: { parameters: [], result: "f64" },
+  tenon_prefer_huge_pages: { parameters: ["f64" /* address */, "f64" /* size */], result: "i32" },
   tenon_live_blocks: { parameters: [], result: "i32" },
   tenon_read_reply: { parameters: ["buffer" /* text, out */, "i32" /* capacity */], result: "i32" },
   tenon_read_logs: { parameters: ["buffer" /* text, out */, "i32" /* capacity */], result: "i32" },
@@ -40,6 +41,8 @@ export const SYMBOLS = {
   tenon_finish: { parameters: ["i32", "f64" /* wait, ms */], result: "i32" },
   tenon_interrupt: { parameters: ["i32"], result: "i32" },
   tenon_read_output: { parameters: ["i32", "i32" /* index */, "f64" /* address */, "f64" /* size */], result: "i32" },
+  tenon_copy_kept: { parameters: ["i32", "i32" /* number */, "f64" /* rows */, "f64", "f64" /* to */], result: "i32" },
+  tenon_match_kept: { parameters: ["i32", "i32" /* number */, "i32", "f64" /* rows */, "f64"], result: "i32" },
   tenon_link_open: {
     parameters: ["buffer" /* launcher */, "buffer" /* path */, "i32" /* wake fd */, "i32" /* news fd */],
     result: "i32",

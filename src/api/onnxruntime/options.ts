@@ -125,6 +125,8 @@ export function configsFor(options: Record<string, unknown>): SessionConfigs {
     const checked = checkConfig({
       threads,
       ...own,
+      // Any `state`, even an empty one, makes the load look for caches that can grow in place.
+      state: own.state ?? {},
       onnx: { ...onnx, ...(providers.length > 0 && { providers }), ...own.onnx, config },
     });
     const forBackend = checked.backendOptions.get("onnx") as CheckedOptions;

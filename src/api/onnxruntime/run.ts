@@ -18,6 +18,8 @@ import {
   wrongType,
 } from "./complaints.ts";
 import { takeSeverity } from "./env.ts";
+import { LazyOutputs } from "./lazy-outputs.ts";
+import type { Claim } from "./lazy-value.ts";
 import { VERBOSITY_IS_UNUSED } from "./options.ts";
 import type { Tensor } from "./tensor.ts";
 import { fillTarget, isTensor, readTarget, toFeed, toResult } from "./values.ts";
@@ -109,6 +111,7 @@ export class RunTranslator {
   readonly #outputs: Ports;
   readonly #backend: string;
   readonly #everything: Fetches;
+  readonly #lazy: LazyOutputs | undefined;
 
   constructor(runner: NativeRunner) {
     const { outputs } = runner.reader;
@@ -116,6 +119,7 @@ export class RunTranslator {
     this.#outputs = outputs;
     this.#backend = runner.facts.placement.backend;
     this.#everything = fetchesOf(outputs.list);
+    this.#lazy = LazyOutputs.of(runner);
   }
 
   run(feeds: unknown, second: unknown, third: unknown): Promise<Results> {
@@ -128,11 +132,17 @@ export class RunTranslator {
     const { wanted, finish } = chosen ?? this.#everything;
 
     const { inputs } = reader;
-    const checked = inputs.list.map((port) =>
-      reader.readFeed(port, toFeed(port, (feeds as Results)[port.name]), false),
-    );
+    const lazy = this.#lazy;
+    let claims: Claim[] | undefined;
+    const checked = inputs.list.map((port) => {
+      const value = (feeds as Results)[port.name];
+      const claim = lazy?.claimToFeed(port, value);
+      if (!claim) return reader.readFeed(port, toFeed(port, value), false);
+      (claims ??= [])[port.index] = claim;
+      return undefined;
+    });
     const request = { inputs, feeds: checked, wanted, listsOutputs: true, cancellation, backendOptions: settings };
-    return this.#runner.run(request).then(finish);
+    return lazy ? lazy.run(request, claims, finish) : this.#runner.run(request).then(finish);
   }
 
   #readFetches(value: unknown): Fetches | undefined {

@@ -3,8 +3,9 @@ import { invalid, messageOf, TenonError } from "../../base/error.ts";
 import { bytesOf, type DTYPE_OF_KIND, dtypeOfKind, kindOf, lengthOf, viewAs } from "../tensor/arrays.ts";
 import { ARRAY_TYPES, type DType, type NumericDType, type TensorData, type TypedArray } from "../tensor/dtype.ts";
 import { fillFromPlain } from "../tensor/plain.ts";
-import { checkSize, showShape } from "../tensor/shape.ts";
+import { checkSize, countElements, showShape } from "../tensor/shape.ts";
 import { expectArray, expectList, outOfRange, wrongType } from "./complaints.ts";
+import type { Claim } from "./lazy-value.ts";
 
 /** A tensor of one element type. Any object with these `type`, `data` and `dims` can be fed to a session. */
 export interface TypedTensor<T extends Tensor.Type> {
@@ -113,6 +114,9 @@ function sizeOf(dims: readonly unknown[]): number {
   return size;
 }
 
+/** These tensors are lazy: they have yet to be read, written or disposed. */
+const claims = new WeakMap<object, Claim>();
+
 class CpuTensor implements Tensor {
   // Libraries read and replace these two by name, so they are ordinary fields.
   cpuData: Tensor.DataType | undefined;
@@ -136,12 +140,14 @@ class CpuTensor implements Tensor {
   }
 
   get data(): Tensor.DataType {
-    if (!this.cpuData) throw new TenonError("CLOSED", "The tensor is disposed");
-    return this.cpuData;
+    // `dataLocation` comes first, since reading that gives a lazy tensor its `cpuData`.
+    const data = this.dataLocation !== "none" && this.cpuData;
+    if (!data) throw new TenonError("CLOSED", "The tensor is disposed");
+    return data;
   }
 
   get location(): Tensor.DataLocation {
-    return this.dataLocation;
+    return claims.has(this) ? "cpu" : this.dataLocation;
   }
 
   async getData(): Promise<Tensor.DataType> {
@@ -165,3 +171,47 @@ class CpuTensor implements Tensor {
  * new Tensor("int64", [101, 102], [1, 2]);
  */
 export const Tensor: TensorConstructor = Object.defineProperty(CpuTensor, "name", { value: "Tensor" }) as never;
+
+/** Gives a lazy tensor's claim, and undefined for any other value. */
+export const claimOf = (value: unknown): Claim | undefined => claims.get(value as object);
+
+const INSPECT = Symbol.for("nodejs.util.inspect.custom");
+const FIELD = { enumerable: true, configurable: true };
+
+/**
+ * Makes a tensor that fetches its data when anything first looks at that, and is an ordinary one from then on.
+ * transformers.js looks at the `cpuData` of all that it feeds, so a cache's does not count. Whatever copies a tensor
+ * field by field, as `structuredClone` does, comes to `dataLocation` first.
+ */
+export function lazyTensor(claim: Claim, isCache: boolean): Tensor {
+  // A frozen tensor keeps its accessors, so they go on working.
+  let data: Tensor.DataType | undefined;
+  let location = "cpu";
+
+  function write(value: Tensor.DataType | undefined): void {
+    if (claims.delete(tensor)) claim.release();
+    const isOrdinary = Reflect.defineProperty(tensor, "cpuData", { value, writable: true });
+    Reflect.defineProperty(tensor, "dataLocation", { value: location, writable: true });
+    data = isOrdinary ? undefined : value;
+  }
+
+  function read(): Tensor.DataType | undefined {
+    if (!claims.has(tensor)) return data;
+    const value = claim.take();
+    write(value);
+    return value;
+  }
+
+  function readThen<T>(result: T): T {
+    read();
+    return result;
+  }
+
+  const tensor: Tensor = Object.create(CpuTensor.prototype, {
+    dataLocation: { ...FIELD, get: () => readThen(location), set: (value) => (location = value) },
+    cpuData: { ...FIELD, get: isCache ? () => data : read, set: write },
+    [INSPECT]: { value: () => Object.assign(Object.create(CpuTensor.prototype), tensor) },
+  });
+  claims.set(tensor, claim);
+  return Object.assign(tensor, { type: claim.dtype, dims: claim.dims.slice(), size: countElements(claim.dims) });
+}

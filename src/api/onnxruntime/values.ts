@@ -70,6 +70,7 @@ export function toFeed({ info, label, isOmissible }: Port, value: unknown): unkn
 /** Each array is all of its buffer, because programs hand on `data.buffer` as if it were the data. */
 export function toResult(value: Value): Tensor {
   const contents = contentsOf(value);
+  // A lazy output is a result already.
   if (!contents) return (Array.isArray(value) ? value.map(toResult) : value) as unknown as Tensor;
   const data = contents.data("An output");
   return new Tensor(contents.dtype, contents.address ? data.slice() : data, contents.dims.slice());

@@ -3,7 +3,7 @@ import { TenonError } from "../../base/error.ts";
 import { addressOf, bytesOf, hasCleanBools, lengthOf } from "./arrays.ts";
 import { ARRAY_TYPES, type DType, type NumericDType, type TensorData, type TypedArray } from "./dtype.ts";
 import { fromNchw, type Layout, reorder, storedLength, toNchw } from "./layout.ts";
-import { allocate, recycle } from "./memory.ts";
+import { allocate, createToFill, recycle, SMALLEST_POOLED } from "./memory.ts";
 import { checkSize, type Dims, showShape } from "./shape.ts";
 
 export class Contents {
@@ -50,11 +50,15 @@ export class Contents {
     return new Contents(dtype, dims, layout, data, address, address ? buffer : undefined);
   }
 
-  /** Zeros in an ordinary array, which is all of its buffer. */
+  /** Zeros in an ordinary array, which is all of its buffer, for the caller to fill. */
   static bare(dtype: NumericDType, dims: Dims): Contents {
     const length = storedLength(dims, undefined);
     checkSize(dtype, length, dims);
-    return new Contents(dtype, dims, undefined, new ARRAY_TYPES[dtype](length) as TensorData);
+    const type = ARRAY_TYPES[dtype];
+    const size = length * type.BYTES_PER_ELEMENT;
+    // A small array is cheaper to make without its buffer.
+    const data = size < SMALLEST_POOLED ? new type(length) : new type(createToFill(size), 0, length);
+    return new Contents(dtype, dims, undefined, data as TensorData);
   }
 
   get closed(): boolean {

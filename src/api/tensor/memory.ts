@@ -13,6 +13,8 @@ export const SMALLEST_POOLED: number = 64 * 1024;
 const POOL_BYTES = 128 * 1024 * 1024;
 
 const LARGEST_STOCKED = 16 * 1024;
+/** A buffer of this size covers at least one whole huge page. */
+const SMALLEST_HUGE = 4 * 1024 * 1024;
 
 export interface Allocation {
   readonly buffer: ArrayBuffer;
@@ -56,6 +58,13 @@ function align(buffer: ArrayBuffer, start = host().addressOf(buffer)): Allocatio
   return { buffer, byteOffset, address: start + byteOffset };
 }
 
+/** Makes a buffer that the caller is about to fill. A fault for each 4 KiB of a large one would cost more than that. */
+export function createToFill(size: number): ArrayBuffer {
+  const buffer = createBuffer(size);
+  if (size >= SMALLEST_HUGE) nativeCode()?.shim().tenon_prefer_huge_pages(host().addressOf(buffer), size);
+  return buffer;
+}
+
 /** New buffers by size, made ahead because their addresses are cheaper to ask for together. */
 const stock: Allocation[][] = [];
 
@@ -76,10 +85,11 @@ export function allocate(byteLength: number, zeroed: boolean): Allocation {
   if (!nativeCode()) return { buffer: createBuffer(byteLength), byteOffset: 0, address: 0 };
   const needed = byteLength + ALIGNMENT + SPARE_BYTES;
   if (needed < SMALLEST_POOLED) return allocateSmall(needed);
-  if (!isPoolable(needed)) return align(createBuffer(needed));
+  const create = zeroed ? createBuffer : createToFill;
+  if (!isPoolable(needed)) return align(create(needed));
   const size = roundForPool(needed);
   const reused = takeFromPool(size);
-  if (!reused) return align(createBuffer(size));
+  if (!reused) return align(create(size));
   const allocation = align(reused);
   // The margins too, since `data.buffer` shows them.
   new Uint8Array(reused).fill(0, 0, allocation.byteOffset).fill(0, allocation.byteOffset + (zeroed ? 0 : byteLength));

@@ -62,7 +62,7 @@ export class Growth {
   }
 
   /** Gives, by state, what each value that this run can extend in place will be after it. */
-  begin({ values }: State, feeds: FedInputs): KeptValue[] | undefined {
+  begin({ values }: Pick<State, "values">, feeds: FedInputs): KeptValue[] | undefined {
     const axis = this.#axis;
     const mask = feeds[this.#mask.index];
     const total = (this.#total = mask?.dims?.length === 2 ? mask.dims[1] : undefined);
@@ -85,7 +85,7 @@ export class Growth {
   }
 
   /** The run has succeeded, and left these values. */
-  end({ values }: State): void {
+  end({ values }: Pick<State, "values">): void {
     this.#followsMask ||= this.#indices.every((index) => (values[index]?.dims[this.#axis] ?? -1) === this.#total);
   }
 }

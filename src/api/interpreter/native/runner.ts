@@ -46,7 +46,7 @@ export interface NativeFacts extends Facts {
 }
 
 /** A runner has these from its load until it closes. */
-interface Machinery {
+export interface Machinery {
   readonly session: Session;
   readonly reader: RequestReader;
   readonly table: SlotTable;
@@ -54,6 +54,7 @@ interface Machinery {
   readonly boundTransfer: BoundTransfer;
   readonly scheduler: Scheduler;
   readonly keeper: StateKeeper | undefined;
+  readonly growingCaches: Loaded["growingCaches"];
 }
 
 /**
@@ -93,6 +94,8 @@ function notReady(goal: "init" | "load"): TenonError {
 export class NativeRunner implements Runner {
   /** This is called as a service dies or times out, in the middle of whatever noticed that. */
   onFailure: (() => void) | undefined;
+  /** This is called after the last run and before the model is closed, while its kept values can still be read. */
+  onClosing: (() => void) | undefined;
   readonly #model: ModelParts;
   readonly #config: CheckedConfig;
   #phase: Phase = { name: "unloaded" };
@@ -130,6 +133,11 @@ export class NativeRunner implements Runner {
 
   get reader(): RequestReader {
     return this.#machinery().reader;
+  }
+
+  /** This is for a caller that gives the scheduler work of its own. It throws unless the model is loaded. */
+  get machinery(): Machinery {
+    return this.#machinery();
   }
 
   run(request: Request): Promise<Outputs> {
@@ -361,6 +369,7 @@ export class NativeRunner implements Runner {
       boundTransfer: new BoundTransfer(table, keeper),
       scheduler: new Scheduler(session, table),
       keeper,
+      growingCaches,
     };
     this.#phase = { name: session.failure ? "failed" : "loaded", machinery };
     session.onFailure = () => {
@@ -401,6 +410,7 @@ export class NativeRunner implements Runner {
     const initialised = this.#initialised;
     if (!initialised) return;
     const { session, backend } = initialised;
+    this.onClosing?.();
     try {
       yield* closeModel(session);
       yield* session.end();

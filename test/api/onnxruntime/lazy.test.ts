@@ -1,0 +1,195 @@
+// Outputs that stay in native memory must pass for ordinary tensors.
+import assert from "node:assert/strict";
+import { inspect } from "node:util";
+import fc from "fast-check";
+import { claimOf } from "../../../src/api/onnxruntime/tensor.ts";
+import { InferenceSession, Tensor } from "../../../src/onnxruntime.ts";
+import { repeats, SEED } from "../../support/effort.ts";
+import { invalid, tenonError } from "../../support/expect.ts";
+import { recorded } from "../../support/log.ts";
+import { counter, FOREVER, negate, ramp } from "../../support/models.ts";
+import { runProgram } from "../../support/process.ts";
+import { REMOTE, signal, testOnLinux } from "../../support/remote.ts";
+import { test } from "../../support/test.ts";
+import { cacheOf, DECODERS, emptyCache, feedsFor, KEY, VALUE } from "./caches.ts";
+
+const LARGE = 100_000;
+const ONE_THREAD = { intraOpNumThreads: 1 };
+const isLazy = (tensor) => claimOf(tensor) !== undefined;
+const plain = ({ type, dims, data }) => ({ type, dims: [...dims], data: [...data] });
+const copyOf = ({ type, dims, data }) => new Tensor(type, data.slice(), [...dims]);
+const negated = (values) => values.map((value) => -value);
+
+const step = fc.record({
+  call: fc.constantFrom(...Array(8).fill("run"), "twice", "other", "same", "read", "write", "dispose", "only"),
+  mishap: fc.constantFrom(...Array(6).fill(""), "failure", "abort", "padding"),
+  /** The step takes the cache that is this far from the newest. */
+  age: fc.constantFrom(0, 0, 0, 0, 1, 2, 9),
+  added: fc.constantFrom(1, 1, 1, 2, 40),
+  seed: fc.nat(6),
+});
+
+for (const [kind, decoder] of Object.entries(DECODERS)) {
+  test(`a cache that is ${kind} keeps the values of each step, whatever is done with it`, async () => {
+    await using other = await InferenceSession.create(decoder(), ONE_THREAD);
+    await using byHand = await InferenceSession.create(decoder(), ONE_THREAD);
+    let lazyFeeds = 0;
+    const property = fc.asyncProperty(fc.array(step, { minLength: 15, maxLength: 30 }), async (steps) => {
+      const session = await InferenceSession.create(decoder(), ONE_THREAD);
+      /** Each entry has a cache, and copies of what it should hold. */
+      const history = [[emptyCache(), emptyCache()]];
+
+      async function run(on, [cache, wanted], options, { mishap, fetches } = {}) {
+        const feeds = feedsFor(cache, options);
+        const stop = new AbortController();
+        const rest = [{ signal: stop.signal }];
+        lazyFeeds += isLazy(cache[KEY]);
+        const running = on.run({ ...feeds, ...cache }, ...(fetches ? [fetches, ...rest] : rest));
+        if (mishap === "failure") return assert.rejects(running, tenonError("INVALID_ARGUMENT"));
+        if (mishap === "abort") {
+          stop.abort("enough");
+          return assert.rejects(running, /enough/);
+        }
+        const [got, expected] = await Promise.all([running, byHand.run({ ...feeds, ...wanted })]);
+        assert.deepEqual(plain(got.y), plain(expected.y));
+        const { [KEY]: key, [VALUE]: value } = cacheOf(expected);
+        if (!fetches) history.push([cacheOf(got), { [KEY]: copyOf(key), [VALUE]: copyOf(value) }]);
+      }
+
+      for (const { call, mishap, age, added, seed } of steps) {
+        const at = Math.max(history.length - 1 - age, 0);
+        const [cache, wanted] = history[at];
+        const isPadded = mishap === "padding" && added === 1 && cache[KEY].dims[2] > 1;
+        const options = { added, seed, isPadded, at: mishap === "failure" ? 9999 : -1 };
+        const fine = { ...options, at: -1 };
+        if (call === "run") await run(session, history[at], options, { mishap });
+        else if (call === "only") await run(session, history[at], fine, { fetches: ["y", "present.0.key"] });
+        else if (call === "other") await run(other, history[at], fine);
+        else if (call === "twice")
+          await Promise.all([0, 1].map((more) => run(session, history[at], { ...fine, seed: seed + more })));
+        else if (call === "same") {
+          const twins = history[at].map(({ [KEY]: key }) => ({ [KEY]: key, [VALUE]: key }));
+          await run(session, twins, fine);
+        } else if (call === "read") assert.deepEqual(plain(cache[VALUE]), plain(wanted[VALUE]));
+        else if (call === "write") for (const { [KEY]: key } of history[at]) key.data.fill(seed / 8, 0, 5);
+        else if (at > 0) {
+          const running = run(session, history[at], fine);
+          for (const tensor of Object.values(cache)) tensor.dispose();
+          history.splice(at, 1);
+          await running;
+        }
+      }
+      const assertHolds = ([cache, wanted]) => {
+        for (const name of [KEY, VALUE]) assert.deepEqual(plain(cache[name]), plain(wanted[name]));
+      };
+      history.filter((_, at) => at % 2).forEach(assertHolds);
+      await session.release();
+      history.forEach(assertHolds);
+    });
+    await recorded("fatal", () => fc.assert(property, { seed: SEED, numRuns: repeats(20) }));
+    assert.ok(lazyFeeds > 20, `only ${lazyFeeds} runs were fed a lazy cache`);
+  });
+}
+
+test("large outputs are lazy and small ones are not, going by the last run where the shape is open", async () => {
+  const lazyAt = async (session, length) => isLazy((await session.run({ x: new Tensor(ramp(length)) })).y);
+  await using open = await InferenceSession.create(negate(-1));
+  const seen = [];
+  for (const length of [9, 9, LARGE, LARGE, 9, 9]) seen.push(await lazyAt(open, length));
+  assert.deepEqual(seen, [false, false, false, true, true, false]);
+  for (const length of [9, LARGE]) {
+    await using fixed = await InferenceSession.create(negate(length));
+    assert.equal(await lazyAt(fixed, length), length === LARGE);
+  }
+});
+
+test("a lazy tensor shows its data to every way of looking", async () => {
+  await using session = await InferenceSession.create(negate(LARGE));
+  const x = new Tensor(ramp(LARGE, 1));
+  const wanted = new Tensor(negated(x.data));
+  const ways = {
+    data: (y) => y.data,
+    cpuData: (y) => y.cpuData,
+    getData: (y) => y.getData(),
+    reshape: (y) => y.reshape([2, LARGE / 2]).data,
+    clone: (y) => structuredClone(y).cpuData,
+    spread: (y) => ({ ...y }).cpuData,
+    frozen: (y) => Object.freeze(y).data,
+    proxy: (y) => new Proxy(y, {}).data,
+  };
+  for (const [way, look] of Object.entries(ways)) {
+    const { y } = await session.run({ x });
+    assert.deepEqual([y instanceof Tensor, y.location, y.size, y.dims, isLazy(y)], [true, "cpu", LARGE, [LARGE], true]);
+    const data = await look(y);
+    assert.deepEqual(Buffer.from(data.buffer).compare(Buffer.from(wanted.data.buffer)), 0, way);
+    assert.equal(data === y.data, way !== "clone", way);
+  }
+  assert.match(inspect((await session.run({ x })).y), /-1,\s+-2,\s+-3/);
+  const { y } = await session.run({ x });
+  y.dispose();
+  assert.deepEqual([y.location, y.cpuData], ["none", undefined]);
+  assert.throws(() => y.data, tenonError("CLOSED"));
+  await assert.rejects(session.run({ x: y }), tenonError("CLOSED", "disposed"));
+  const target = new Tensor(new Float32Array(LARGE));
+  await session.run({ x }, { y: target });
+  assert.equal(target.data[LARGE - 1], -LARGE);
+});
+
+test("a cache stays lazy when its cpuData is looked at, but not when the tensor is copied", async () => {
+  await using session = await InferenceSession.create(DECODERS.concatenated());
+  const { [KEY]: key } = cacheOf(await session.run({ ...feedsFor(emptyCache()), ...emptyCache() }));
+  assert.deepEqual([key.cpuData, isLazy(key)], [undefined, true]);
+  assert.deepEqual(structuredClone(key).cpuData, key.data);
+  assert.equal(key.cpuData, key.data);
+});
+
+test("a lazy tensor is fed as it now is, and checked like any other", async () => {
+  await using session = await InferenceSession.create(negate(-1, -1));
+  const next = async (x = new Tensor(ramp(LARGE), [1, LARGE])) => (await session.run({ x })).y;
+  await next();
+  const [fed, squeezed, replaced, wrong] = [await next(), await next(), await next(), await next()];
+  assert.deepEqual([(await next(fed)).data[7], isLazy(fed), fed.data[7]], [7, true, -7]);
+  squeezed.dims = [LARGE / 2, 2];
+  assert.deepEqual((await next(squeezed)).dims, [LARGE / 2, 2]);
+  replaced.cpuData = ramp(LARGE, 5);
+  assert.equal((await next(replaced)).data[0], -5);
+  wrong.dims = [LARGE];
+  await assert.rejects(next(wrong), invalid("shape"));
+});
+
+test("a lazy tensor is read at once during a run, and after its session is released", async () => {
+  const session = await InferenceSession.create(counter(LARGE), ONE_THREAD);
+  const feeds = (steps) => ({ steps: new Tensor("int64", [steps], []), x: new Tensor(ramp(LARGE)) });
+  const [{ y: first }, { y: second }] = await Promise.all([session.run(feeds(1)), session.run(feeds(2))]);
+  const stop = new AbortController();
+  const endless = session.run({ ...feeds(FOREVER), x: first }, { signal: stop.signal });
+  assert.deepEqual([isLazy(first), first.data[5]], [true, 6]);
+  stop.abort("enough");
+  await assert.rejects(endless, /enough/);
+  await session.run(feeds(1));
+  const last = session.run(feeds(3));
+  await session.release();
+  assert.deepEqual([isLazy(second), second.data[5], (await last).y.data[5]], [true, 7, 8]);
+});
+
+testOnLinux("an output from another process outlives that process", async () => {
+  const session = await InferenceSession.create(DECODERS.concatenated(), { tenon: REMOTE });
+  await using local = await InferenceSession.create(DECODERS.concatenated());
+  const feeds = { ...feedsFor(emptyCache()), ...emptyCache() };
+  const { [KEY]: key } = cacheOf(await session.run(feeds));
+  await recorded("fatal", async () => {
+    signal(session.placement.pid, "SIGKILL");
+    await assert.rejects(session.run(feeds), tenonError("SERVICE_DIED"));
+    await session.release();
+  });
+  assert.deepEqual(plain(key), plain(cacheOf(await local.run(feeds))[KEY]));
+});
+
+testOnLinux("memory stays bounded though nothing is disposed, and a cache is never copied out", async () => {
+  const found = JSON.parse(await runProgram("test/api/onnxruntime/lazy-memory.program.ts"));
+  const text = JSON.stringify(found);
+  // These are multiples of the last cache's size. Copies of all 150 would take 75.
+  assert.ok(found["extended in place"] < 1.6 && found.concatenated < 2.3, text);
+  // These are megabytes, of 400 that were made.
+  assert.ok(found.unread < 40 && found.fedBack < 40 && found.sequences < 40, text);
+});
