@@ -59,7 +59,7 @@ export async function backends(host: Host): Promise<void> {
     report(
       `${backend}, tiny`,
       `${own.padStart(6)} µs, ${rate.text} the rate of Python's ${peer} µs`,
-      host.name === "node" ? undefined : ["> 1×", rate.value > 1],
+      host.name.startsWith("node") ? undefined : ["> 1×", rate.value > 1],
     );
   }
 }

@@ -3,7 +3,8 @@ import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { cpus } from "node:os";
 import { join } from "node:path";
 import { resnet18 } from "../examples/support/resnet18.ts";
-import { HOSTS, type Host, root } from "../scripts/hosts.ts";
+import { ALL_HOSTS, HOSTS, type Host, NODE_26, root } from "../scripts/hosts.ts";
+import { fetchAsset } from "../test/support/fetch-assets.ts";
 import { BACKEND_WORDS, backends } from "./backends.ts";
 import { DECODING_WORDS, decoding } from "./decoding.ts";
 import { frames, tensors } from "./images.ts";
@@ -49,12 +50,7 @@ function tiny(host: Host): void {
   }
   const overhead = { work: "Tiny model, `invokeSync`, time over the C loop's", bound: 1.3, isCeiling: true };
   const overC = pairedRatio(samples.invokeSync, samples.c, 2);
-  reportRatio(
-    "`invokeSync` over the C loop's time",
-    "invokeSync",
-    overC,
-    host.name.endsWith("26") ? overhead : undefined,
-  );
+  reportRatio("`invokeSync` over the C loop's time", "invokeSync", overC, host === NODE_26 ? overhead : undefined);
   const awaited = { work: `Tiny model, \`await run\` on ${isNode ? "Node" : "Bun and Deno"}`, bound: isNode ? 1 : 1.5 };
   for (const [name, call] of Object.entries({ invokeSync: "invokeSync", runSync: "runSync", run: "await run" })) {
     const rate = pairedRatio(samples.peer, samples[name], 2);
@@ -141,7 +137,7 @@ const WORDS_OF_PARTS: Partial<Record<Part, string[]>> = {
 };
 
 const words = process.argv.slice(2);
-const [hostNames, partNames] = [HOSTS.map(({ name }) => name), Object.keys(parts) as Part[]];
+const [hostNames, partNames] = [ALL_HOSTS.map(({ name }) => name), Object.keys(parts) as Part[]];
 const known = [...hostNames, ...partNames, ...Object.values(WORDS_OF_PARTS).flat()];
 const unknown = words.find((word) => !known.includes(word) && !ROUNDS_WORD.test(word));
 if (unknown) {
@@ -150,7 +146,11 @@ if (unknown) {
 }
 const named = partNames.filter((part) => [part, ...(WORDS_OF_PARTS[part] ?? [])].some((word) => words.includes(word)));
 const chosenParts = named.length > 0 ? named : partNames;
-const hosts = HOSTS.filter(({ name }) => chosen(hostNames).includes(name));
+/** Node 26 has a goal only for the tiny model, so it runs other parts only if it is named. */
+const partsFor = (host: Host) =>
+  chosenParts.filter((part) => host !== NODE_26 || part === "tiny" || words.includes(host.name));
+const hosts = ALL_HOSTS.filter((host) => chosen(hostNames).includes(host.name) && partsFor(host).length > 0);
+if (hosts.includes(NODE_26)) await fetchAsset("node26");
 
 output(["node", "scripts/setup.js", "bench", "--ignore-scripts"]);
 // Bun runs the source.
@@ -163,7 +163,7 @@ console.log(`${cpus().length} × ${cpus()[0].model}`);
 try {
   for (const host of hosts) {
     console.log(`\n${host.name} ${versionOf(host)}`);
-    for (const part of chosenParts) await parts[part](host);
+    for (const part of partsFor(host)) await parts[part](host);
   }
 } finally {
   printTables();
