@@ -21,7 +21,7 @@ export interface Schedule {
   readonly warmUps: number;
   readonly rounds: number;
   /** Gives the calls in a turn, from the time of the first contender's call in the last warm-up. That starts as Infinity. */
-  callsFor(time: number): number;
+  callsFor(time: number, isWarmUp: boolean): number;
 }
 
 const ENDING_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"];
@@ -103,10 +103,10 @@ export async function timeApart(
   for (const signal of ENDING_SIGNALS) process.on(signal, interrupt);
   try {
     await Promise.all(entries.map(({ rival }) => rival.ready()));
-    let calls = callsFor(Infinity);
+    let calls = callsFor(Infinity, true);
     for (let round = 0; round < warmUps + rounds; round++) {
       for (const { rival, turns } of shuffled(entries)) turns.push(await rival.turn(calls));
-      if (round < warmUps) calls = callsFor(entries[0].turns[round].wall);
+      if (round < warmUps) calls = callsFor(entries[0].turns[round].wall, round + 1 < warmUps);
     }
     const costs: Record<string, Costs> = {};
     for (const { name, rival, turns } of entries) {

@@ -13,6 +13,8 @@ import { boldUnless, type Goal, judge, reportCosts, reportRate, setCell, setCost
 const [WARM_UPS, ROUNDS] = [5, 17];
 /** A turn has as many calls as the peer makes in this many milliseconds. */
 const TURN = 35;
+/** A call of under 2 ms gets longer turns to warm up in, since JavaScript is only optimised after a thousand calls or so. */
+const [SHORT_CALL, LONG_TURN] = [2, 150];
 /** An answer may differ from the peer's by this much of its largest value. Tuning may choose another vendor's kernels. */
 const [TOLERANCE, TUNED_TOLERANCE] = [1e-5, 1e-3];
 
@@ -114,7 +116,7 @@ async function race(host: Host, word: string, model: string): Promise<number[]> 
   const costs = await timeApart(Object.fromEntries(commands), {
     warmUps: WARM_UPS,
     rounds: roundsOr(ROUNDS),
-    callsFor: (time) => Math.max(1, Math.round(TURN / time)),
+    callsFor: (time, isWarmUp) => Math.max(1, Math.round((isWarmUp && time < SHORT_CALL ? LONG_TURN : TURN) / time)),
   });
 
   const { peer } = costs;
