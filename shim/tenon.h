@@ -10,7 +10,7 @@
 #include "backend.h"
 
 /* This rises with any change to the file's interface. */
-#define TENON_ABI 11
+#define TENON_ABI 12
 
 /* tenon_finish returns this while the job is still running. */
 #define TENON_PENDING 0xff
@@ -86,6 +86,8 @@ enum { TENON_SOURCE_BLOCK, TENON_SOURCE_ADDRESS, TENON_SOURCE_SIZE, TENON_SOURCE
 
 TENON_EXPORT int32_t tenon_abi(void);
 TENON_EXPORT int32_t tenon_online_cpus(void);
+/* This counts those that the process's affinity and its container's CPU quota allow. */
+TENON_EXPORT int32_t tenon_usable_cpus(void);
 /* This copies the start of /proc/cpuinfo, which Deno reads only with every permission, and returns its
    length. */
 TENON_EXPORT int32_t tenon_read_cpu_info(uint8_t *text, int32_t capacity);

@@ -13,6 +13,7 @@ export const ON_ONE_HOST = [
   "api/graph/config",
   "api/image/{aipp,config}",
   "api/interpreter/tuning",
+  "api/interpreter/threads",
   "api/manager/model-based",
   "api/testing/{arbitraries,checks}",
   "api/text/{sampler,smollm}",

@@ -6,6 +6,7 @@
 
 int32_t tenon_abi(void) { return TENON_ABI; }
 int32_t tenon_online_cpus(void) { return sys_online_cpus(); }
+int32_t tenon_usable_cpus(void) { return sys_usable_cpus(); }
 double tenon_allocated_bytes(void) { return (double)sys_heap_in_use(); }
 double tenon_address_of(const void *buffer) { return (double)(uintptr_t)buffer; }
 void *tenon_pointer_to(double address) { return (void *)(uintptr_t)address; }

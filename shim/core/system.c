@@ -17,6 +17,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "cgroup.h"
+
 #ifdef __GLIBC__
 #include <malloc.h>
 #endif
@@ -109,12 +111,25 @@ void sys_relax(void) {
 
 int sys_online_cpus(void) { return (int)sysconf(_SC_NPROCESSORS_ONLN); }
 
-int sys_usable_cpus(void) {
+static int usable_cpus;
+
+static void count_usable_cpus(void) {
+  usable_cpus = sys_online_cpus();
 #ifdef __linux__
-  cpu_set_t set;
-  if (sched_getaffinity(0, sizeof set, &set) == 0) return CPU_COUNT(&set);
+  /* This asks about the main thread, since a vendor may have pinned the calling one. */
+  cpu_set_t allowed;
+  if (sched_getaffinity(getpid(), sizeof allowed, &allowed) == 0) usable_cpus = CPU_COUNT(&allowed);
+  /* The quota is rounded down, because a pool that overdraws it is stopped as a whole. */
+  double quota = cgroup_cpu_quota("");
+  if (quota < usable_cpus) usable_cpus = (int)quota;
 #endif
-  return sys_online_cpus();
+  if (usable_cpus < 1) usable_cpus = 1;
+}
+
+int sys_usable_cpus(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, count_usable_cpus);
+  return usable_cpus;
 }
 
 const char *sys_last_error(void) { return strerror(errno); }

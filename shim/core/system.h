@@ -25,7 +25,8 @@ void sys_sleep(double ms);
 void sys_yield(void); /* offers the processor to another thread */
 void sys_relax(void); /* is one step of a spin */
 int sys_online_cpus(void);
-int sys_usable_cpus(void); /* those that this process may use */
+/* The process's affinity and CPU quota allow this many, and at least one. They are read on the first call. */
+int sys_usable_cpus(void);
 const char *sys_last_error(void);
 bool sys_set_environment(const char *name, const char *value);
 /* This returns how much of the file it read. It allocates nothing. */

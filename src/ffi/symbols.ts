@@ -12,6 +12,7 @@ export type SymbolTable = Readonly<Record<string, Signature>>;
 export const SYMBOLS = {
   tenon_abi: { parameters: [], result: "i32" },
   tenon_online_cpus: { parameters: [], result: "i32" },
+  tenon_usable_cpus: { parameters: [], result: "i32" },
   tenon_read_cpu_info: { parameters: ["buffer" /* text, out */, "i32" /* capacity */], result: "i32" },
   tenon_set_environment: { parameters: ["buffer" /* name */, "buffer" /* value */], result: "i32" },
   tenon_live_sessions: { parameters: [], result: "i32" },

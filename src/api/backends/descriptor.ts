@@ -74,8 +74,10 @@ export interface LoadSettings<Options> extends Hints {
   readonly precision: Precision | undefined;
   /** The caller asked for this many. */
   readonly threads: number | undefined;
-  /** The model may use this many processors. It is undefined if that is all of the machine's, which vendors count. */
-  readonly threadLimit: number | undefined;
+  /** The model may use this many: those that the process may, divided among a manager's instances. */
+  readonly processors: number;
+  /** This is the size of the files in `paths`. */
+  readonly modelBytes: number;
   readonly delegates: readonly CheckedDelegate[];
   /** Whether the log takes "info" messages. */
   readonly verbose: boolean;

@@ -25,9 +25,24 @@ export function pairsOf(options: Readonly<Record<string, string | number | boole
   );
 }
 
-/** For a vendor whose own default is all of the machine's processors. */
-export function threadPairs({ threads, threadLimit }: AnySettings): Pairs {
-  return pairsOf({ threads: threads ?? threadLimit });
+/**
+ * This is for a vendor that counts the machine's cores itself, and knows which share a core or are slow ones. It gives
+ * undefined to leave that choice alone, unless the model may use only some of the processors.
+ */
+export function threadsOrLimit({ threads, processors }: AnySettings): number | undefined {
+  return threads ?? (processors < shim().tenon_online_cpus() ? processors : undefined);
+}
+
+/** A smaller model's operators are usually so short that sharing one out costs more than it saves. */
+const SMALLEST_THREADED_BYTES = 128 * 1024;
+/** Each further thread gains less, and on a large machine a program has many models. */
+const USUAL_THREADS = 4;
+
+export const isTiny = ({ modelBytes }: AnySettings): boolean => modelBytes < SMALLEST_THREADED_BYTES;
+
+/** This is for a vendor whose own default takes no account of the machine or the model. */
+export function threadsBySize(settings: AnySettings): number {
+  return settings.threads ?? (isTiny(settings) ? 1 : Math.min(settings.processors, USUAL_THREADS));
 }
 
 /** These are for a backend that calls the core's `join_shared`. A GPU's driver may not take runs from several threads. */

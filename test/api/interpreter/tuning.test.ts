@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
-import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { agreementOf } from "../../../src/api/interpreter/tuning/agreement.ts";
+import { shim } from "../../../src/ffi/shim.ts";
 import { encryptModel, Interpreter, registerBackend, Tensor } from "../../../src/mod.ts";
 import { assertNoLeaks } from "../../../src/testing.ts";
 import { compileLibrary } from "../../support/compiler.ts";
@@ -77,7 +77,7 @@ test("thread counts and fixed shapes are tried, and what the config names is kep
     { backend: "onnx" },
     { backend: "onnx", onnx: { dimensions: { batch: 1, length: 5 } } },
   ]);
-  assert.deepEqual([configs[2].threads, configs.at(-1).threads], [1, availableParallelism()]);
+  assert.deepEqual([configs[2].threads, configs.at(-1).threads], [1, shim().tenon_usable_cpus()]);
   assert.deepEqual(tuning.config.onnx, { arena: false, ...tuning.chosen.config.onnx });
 
   const pinned = await Interpreter.tune(source, feeds, {

@@ -108,7 +108,9 @@ def mnn():
 
     def load(files):
         # Its approximate exponential varies with how the work is shared out, so it gets Tenon's number of threads.
-        runtime = nn.create_runtime_manager(({"precision": "high", "numThread": min(4, len(os.sched_getaffinity(0)))},))
+        is_tiny = sum(map(os.path.getsize, files)) < 128 * 1024
+        threads = 1 if is_tiny else min(4, len(os.sched_getaffinity(0)))
+        runtime = nn.create_runtime_manager(({"precision": "high", "numThread": threads},))
         module = nn.load_module_from_file(files[0], [], [], runtime_manager=runtime)
         info = module.get_info()
         ports = info["inputs"]

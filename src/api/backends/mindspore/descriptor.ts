@@ -4,7 +4,7 @@ import { path } from "../../../base/builtins.ts";
 import { checkFields, oneOf } from "../../../base/check.ts";
 import { onDemand } from "../../../base/on-demand.ts";
 import type { BackendDescriptor, LoadPlan, LoadSettings } from "../descriptor.ts";
-import { attemptsOn, checkFloat16, pairsOf, threadPairs } from "../planning.ts";
+import { attemptsOn, checkFloat16, pairsOf, threadsBySize } from "../planning.ts";
 import { foldersIn } from "../search.ts";
 
 const AFFINITIES = { none: 0, big: 1, little: 2 };
@@ -25,9 +25,13 @@ function plan(settings: LoadSettings<MindSporeOptions>): LoadPlan {
   const { affinity = process.arch === "arm64" ? BY_FREQUENCY[settings.frequency ?? "medium"] : "none" } =
     settings.options;
   checkFloat16(settings);
-  const common = { affinity: AFFINITIES[affinity], float16: settings.precision === "float16" };
+  const common = {
+    threads: threadsBySize(settings),
+    affinity: AFFINITIES[affinity],
+    float16: settings.precision === "float16",
+  };
   return {
-    attempts: attemptsOn(settings, ({ type }) => [...threadPairs(settings), ...pairsOf({ ...common, device: type })]),
+    attempts: attemptsOn(settings, ({ type }) => pairsOf({ ...common, device: type })),
     // The shim reads a .ms file too, and builds a model again from its bytes.
     inMemory: [settings.format === "ms" || !mayHaveWeightsBeside(settings.paths[0])],
   };

@@ -1,16 +1,14 @@
 // The descriptor of MNN. shim/backends/mnn/ reads the options that it sends.
 
-import { os } from "../../../base/builtins.ts";
 import { between, checkFields, oneOf } from "../../../base/check.ts";
 import { invalid } from "../../../base/error.ts";
 import { onDemand } from "../../../base/on-demand.ts";
 import type { BackendDescriptor, LoadPlan, LoadSettings } from "../descriptor.ts";
-import { checkFloat16, deviceNamed, devicesFor, pairsOf, unsupported } from "../planning.ts";
+import { checkFloat16, deviceNamed, devicesFor, pairsOf, threadsBySize, unsupported } from "../planning.ts";
 
 const FORWARDS = ["cpu", "cuda", "metal", "opencl", "vulkan", "opengl", "nn"] as const;
 const LEVELS = { normal: 0, high: 1, low: 2 };
 const PRECISIONS = { ...LEVELS, "low-bf16": 3 };
-const USUAL_THREADS = 4;
 const WIDE_TUNING = 4;
 
 /** MNN's own options: those of its ScheduleConfig and BackendConfig. */
@@ -30,7 +28,7 @@ export interface MnnOptions {
 type Settings = LoadSettings<MnnOptions>;
 
 function plan(settings: Settings): LoadPlan {
-  const { accelerator, threads, threadLimit = os().availableParallelism(), precision, frequency = "medium" } = settings;
+  const { accelerator, threads, precision, frequency = "medium" } = settings;
   const { forward, backup = "cpu", power, memory = "normal", gpuMode, precision: hint } = settings.options;
   const devices = forward ? [deviceNamed(settings, forward)] : devicesFor(settings);
   if (accelerator && devices[0].accelerator !== accelerator)
@@ -44,7 +42,7 @@ function plan(settings: Settings): LoadPlan {
   if (isOnGpu ? threads : gpuMode !== undefined)
     throw unsupported(settings, isOnGpu ? "take a number of threads on a GPU" : "take mnn.gpuMode off a GPU");
   const common = {
-    threads: isOnGpu ? (gpuMode ?? WIDE_TUNING) : (threads ?? Math.min(USUAL_THREADS, threadLimit)),
+    threads: isOnGpu ? (gpuMode ?? WIDE_TUNING) : threadsBySize(settings),
     precision: PRECISIONS[hint ?? (precision === "float16" ? "low" : "high")],
     power: LEVELS[power ?? (frequency === "medium" ? "normal" : frequency)],
     memory: LEVELS[memory],

@@ -4,7 +4,16 @@ import { between, checkBoolean, checkFields, checkText, listOf } from "../../../
 import { onDemand } from "../../../base/on-demand.ts";
 import { decodeText } from "../../../base/text.ts";
 import type { BackendDescriptor, LoadPlan, LoadSettings, Pairs } from "../descriptor.ts";
-import { attemptsOn, checkFloat16, cpuHas, pairsOf, sharingPairs, threadPairs, unsupported } from "../planning.ts";
+import {
+  attemptsOn,
+  checkFloat16,
+  cpuHas,
+  isTiny,
+  pairsOf,
+  sharingPairs,
+  threadsOrLimit,
+  unsupported,
+} from "../planning.ts";
 import type { Candidate } from "../search.ts";
 import { isBinaryParam, textOfBinaryParam } from "./binary.ts";
 import { type ParamPort, readParam } from "./param.ts";
@@ -71,7 +80,7 @@ function plan(settings: LoadSettings<NcnnOptions>): LoadPlan {
     throw unsupported(settings, "take ncnn.gpuIndex off a GPU");
   return {
     attempts: attemptsOn(settings, (device) => [
-      ...threadPairs(settings),
+      ...pairsOf({ threads: isTiny(settings) ? (settings.threads ?? 1) : threadsOrLimit(settings) }),
       ...sharingPairs(settings, device),
       ...switches(settings),
       ...pairsOf(device.accelerator === "gpu" ? { "set.vulkan_compute": 1, gpu: gpuIndex } : {}),

@@ -2,7 +2,7 @@
 import { invalid, show, showAll } from "../../../base/error.ts";
 import { onDemand } from "../../../base/on-demand.ts";
 import type { BackendDescriptor, DeviceInfo, FedInput, Hints, LoadPlan, LoadSettings, Pairs } from "../descriptor.ts";
-import { checkPrecision, sharingPairs, threadPairs, unsupported } from "../planning.ts";
+import { checkPrecision, pairsOf, sharingPairs, threadsOrLimit, unsupported } from "../planning.ts";
 import { findGrowingCaches } from "./growing-cache.ts";
 import { type CheckedOptions, checkOnnxOptions, type OnnxOptions } from "./options.ts";
 import { chooseProviders, PROVIDERS } from "./providers.ts";
@@ -41,7 +41,7 @@ function plan(settings: LoadSettings<CheckedOptions>): LoadPlan {
   const common: Pairs = [["config.session.load_model_format", settings.format === "ort" ? "ORT" : "ONNX"]];
   // A model in memory would otherwise read its external data from the working directory.
   if (!settings.paths[0]) common.push([WEIGHTS_FOLDER, "/nonexistent"]);
-  common.push(...threadPairs(settings));
+  common.push(...pairsOf({ threads: threadsOrLimit(settings) }));
   if (settings.verbose) common.push(["verbose", ""]);
   common.push(...spinningPairs(settings), ...(settings.options.pairs ?? []));
   const attempts = chooseProviders(settings).map((providers) => ({

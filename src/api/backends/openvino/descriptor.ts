@@ -6,7 +6,15 @@ import { onDemand } from "../../../base/on-demand.ts";
 import type { OnnxPort } from "../../model/onnx-file.ts";
 import type { BackendDescriptor, DeviceInfo, LoadPlan, LoadSettings, Pairs } from "../descriptor.ts";
 import { readPaddlePorts } from "../paddle/program.ts";
-import { checkSettings, deviceNamed, devicesFor, pairsOf, type Settings, unsupported } from "../planning.ts";
+import {
+  checkSettings,
+  deviceNamed,
+  devicesFor,
+  pairsOf,
+  type Settings,
+  threadsOrLimit,
+  unsupported,
+} from "../planning.ts";
 import { foldersIn } from "../search.ts";
 
 /** OpenVINO's own options. */
@@ -49,7 +57,7 @@ function cpuProperties(threads: number | undefined): Record<string, string | num
 }
 
 function optionsFor(settings: LoadSettings<Checked>, { name, accelerator }: DeviceInfo): Pairs {
-  const { threads, threadLimit, options } = settings;
+  const { threads, options } = settings;
   if (threads && accelerator !== "cpu") throw unsupported(settings, `take a number of threads on ${name}`);
   // Left alone it takes bfloat16 or float16 wherever it can. An NPU has no float32.
   const wanted = settings.precision ?? (accelerator === "npu" ? undefined : "float32");
@@ -58,7 +66,7 @@ function optionsFor(settings: LoadSettings<Checked>, { name, accelerator }: Devi
       INFERENCE_PRECISION_HINT: wanted && PRECISIONS[wanted],
       PERFORMANCE_HINT: options.performance?.toUpperCase(),
       CACHE_DIR: options.cacheFolder,
-      ...(accelerator === "cpu" && cpuProperties(threads ?? threadLimit)),
+      ...(accelerator === "cpu" && cpuProperties(threadsOrLimit(settings))),
     }),
     ...(options.properties ?? []),
   ]);

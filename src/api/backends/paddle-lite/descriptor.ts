@@ -25,6 +25,7 @@ function plan(settings: LoadSettings<PaddleLiteOptions>): LoadPlan {
   const attempts = (accelerator ? devicesFor(settings) : settings.devices).map((device) => ({
     device,
     options: pairsOf({
+      // The default stays 1, because on x86 the count is one setting for every model in the process.
       threads,
       power: POWER_MODES[options.powerMode ?? hinted],
       opencl: device.accelerator === "gpu" && opencl,

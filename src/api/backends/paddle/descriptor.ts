@@ -5,7 +5,7 @@ import { between, checkBoolean, checkFields } from "../../../base/check.ts";
 import { TenonError } from "../../../base/error.ts";
 import { onDemand } from "../../../base/on-demand.ts";
 import type { BackendDescriptor, LoadPlan, LoadSettings, Pairs } from "../descriptor.ts";
-import { attemptsOn, checkPrecision, pairsOf, repeated, unsupported } from "../planning.ts";
+import { attemptsOn, checkPrecision, pairsOf, repeated, threadsBySize, unsupported } from "../planning.ts";
 import { inputsThatMayBeEmpty, isRightOnOneDnn, oneDnnGuards } from "./guards.ts";
 import { readPaddleJson } from "./json.ts";
 import { type PaddleProgram, type PaddleVariable, readPaddleProgram } from "./program.ts";
@@ -80,13 +80,14 @@ function inspect(bytes: Uint8Array, { format, paths, options, accelerator }: Loa
 }
 
 function plan(settings: LoadSettings<PaddleOptions>): LoadPlan {
-  const { threads, precision = "float32", accelerator, paths, format } = settings;
+  const { precision = "float32", accelerator, paths, format } = settings;
   const { optimize = true, gpuIndex = 0 } = settings.options;
   if (accelerator !== "gpu") checkPrecision(settings, [], " on the CPU");
   if (settings.options.gpuIndex !== undefined && accelerator !== "gpu")
     throw unsupported(settings, "take paddle.gpuIndex off a GPU");
   if (settings.options.oneDnn && accelerator === "gpu") throw unsupported(settings, "take paddle.oneDnn on a GPU");
   const inMemory = format === "paddle" && paths.includes(undefined);
+  const threads = accelerator === "gpu" ? settings.threads : threadsBySize(settings);
   const common = { threads, optimize: Number(optimize) };
   return {
     attempts: attemptsOn(settings, () =>
@@ -102,6 +103,8 @@ export const descriptor: BackendDescriptor<PaddleOptions> = {
   libraryPattern: /^libpaddle_inference\.so$/,
   libraries: ["libpaddle_inference.so"],
   recipes: onDemand(import.meta.url, () => require("./recipes.ts").recipes),
+  // Its OpenMP threads would otherwise spin for 200 ms after each run.
+  environment: () => ({ KMP_BLOCKTIME: process.env.KMP_BLOCKTIME ?? "1" }),
   // Paddle can crash on an input so small that a tensor inside is empty, and `resizeInput` allows that of any model.
   isFragile: true,
   takesAnyMemory: true,

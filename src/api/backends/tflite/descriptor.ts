@@ -4,7 +4,7 @@ import { path } from "../../../base/builtins.ts";
 import { checkBoolean, checkFields, checkPath, oneOf } from "../../../base/check.ts";
 import { onDemand } from "../../../base/on-demand.ts";
 import type { BackendDescriptor, LoadPlan, LoadSettings, Pairs } from "../descriptor.ts";
-import { attemptsOn, checkPrecision, pairsOf, unsupported } from "../planning.ts";
+import { attemptsOn, checkPrecision, pairsOf, threadsBySize, unsupported } from "../planning.ts";
 
 /** LiteRT's own options. The classic library takes none of them. */
 export interface TfliteOptions {
@@ -29,7 +29,7 @@ function toml(entries: Readonly<Record<string, string | number | undefined>>): s
 }
 
 function liteRtOptions(settings: Settings, hardware: number): Pairs {
-  const { threads = 1, precision, library, options } = settings;
+  const { precision, library, options } = settings;
   const { kernels = "xnnpack", allowPartial, npuFolder } = options;
   const asked = settings.delegates.length > 0 ? "cpu" : settings.accelerator;
   if (allowPartial && asked !== "gpu")
@@ -43,7 +43,7 @@ function liteRtOptions(settings: Settings, hardware: number): Pairs {
   const isFloat16 = precision === "float16";
   checkPrecision(settings, hardware === CPU && kernels !== "xnnpack" ? [] : ["float16"]);
   const cpu = toml({
-    num_threads: threads,
+    num_threads: hardware === CPU || allowPartial ? threadsBySize(settings) : (settings.threads ?? 1),
     kernel_mode: kernels === "xnnpack" ? undefined : kernels,
     flags: isFloat16 && hardware === CPU ? XNNPACK_FLOAT16 : undefined,
   });
@@ -65,7 +65,7 @@ function classicOptions(settings: Settings): Pairs {
   const [named] = Object.entries(settings.options).filter(([, value]) => value !== undefined);
   if (named) throw unsupported(settings, `take tflite.${named[0]} through the classic library, ${settings.version}`);
   checkPrecision(settings, [], " through the classic library");
-  return pairsOf({ threads: settings.threads });
+  return pairsOf({ threads: threadsBySize(settings) });
 }
 
 function plan(settings: Settings): LoadPlan {

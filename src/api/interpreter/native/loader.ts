@@ -1,5 +1,4 @@
 // The two steps that turn a Model into a loaded session.
-import { os } from "../../../base/builtins.ts";
 import { HUNG_AFTER_MS } from "../../../base/cancellation.ts";
 import { invalid, messageOf, show, TenonError } from "../../../base/error.ts";
 import { log, noteLog } from "../../../base/log.ts";
@@ -126,12 +125,6 @@ export function* startSession(
   }
 }
 
-/** Vendors count the machine's processors, not those that a container or taskset leaves to this process. */
-function threadLimit(instances = 1): number | undefined {
-  const allowed = Math.max(Math.floor(os().availableParallelism() / instances), 1);
-  return allowed < shim().tenon_online_cpus() ? allowed : undefined;
-}
-
 function explained(error: unknown, backend: Backend): string {
   const message = messageOf(error).trim();
   const meaning = backend.explain?.(message);
@@ -183,7 +176,8 @@ function* makePlan(
     accelerator: delegates.acceleratorToPlanFor,
     precision,
     threads,
-    threadLimit: threadLimit(checked.managed?.instances),
+    processors: Math.max(Math.floor(shim().tenon_usable_cpus() / (checked.managed?.instances ?? 1)), 1),
+    modelBytes: sources.reduce((sum, { size }) => sum + size, 0),
     delegates: delegates.found,
     options: (options && backend.prepare ? ((yield* backend.prepare(options)) as object) : options) ?? {},
     verbose: log.level === "info",

@@ -1,9 +1,9 @@
 // `Interpreter.tune`: looks for the backend, the thread count and the fixed shapes with which a model runs fastest.
-import { os } from "../../../base/builtins.ts";
 import { readCancellation } from "../../../base/cancellation.ts";
 import { checkBoolean, checkOptions } from "../../../base/check.ts";
 import { type ErrorCode, invalid, show, TenonError } from "../../../base/error.ts";
 import { runTask } from "../../../base/task.ts";
+import { shim } from "../../../ffi/shim.ts";
 import { chooseBackend } from "../../backends/choice.ts";
 import { backendNamed } from "../../backends/registry.ts";
 import { isQuantized, type TensorInfo } from "../../model/info.ts";
@@ -64,7 +64,7 @@ export async function readersOf(model: ModelParts, checked: CheckedConfig): Prom
 }
 
 function threadCounts(): number[] {
-  const most = os().availableParallelism();
+  const most = shim().tenon_usable_cpus();
   return Array.from({ length: Math.ceil(Math.log2(most)) + 1 }, (_, power) => Math.min(2 ** power, most));
 }
 
