@@ -1,7 +1,10 @@
 import { readCancellation } from "../../base/cancellation.ts";
 import { between, type Check, checkFields, checkInteger, LONGEST_LIST, lengthOfList } from "../../base/check.ts";
 import { invalid, show, TenonError } from "../../base/error.ts";
+import { runTask } from "../../base/task.ts";
 import { Interpreter } from "../interpreter/interpreter.ts";
+import { resolveFolder } from "../model/folder.ts";
+import { partsOf } from "../model/model.ts";
 import { kindOf } from "../tensor/arrays.ts";
 import { configBeside, type ExportConfig } from "./config.ts";
 import { Decoder } from "./decoder.ts";
@@ -53,6 +56,14 @@ async function configOf(path: string | undefined, hasStop: boolean): Promise<Exp
   return path ? configBeside(path).catch((error) => (hasStop ? {} : Promise.reject(error))) : {};
 }
 
+/** The model may have been opened by its folder. */
+async function fileOf(model: Interpreter, signal = new AbortController().signal): Promise<string | undefined> {
+  if (model.placement.url) return undefined;
+  const { model: given, config } = model.context;
+  const [file] = (await runTask(resolveFolder(partsOf(given), config.backend, signal))).files;
+  return "path" in file ? file.path : undefined;
+}
+
 /** An interpreter has one state, which belongs to the stream that started last. */
 const owners = new WeakMap<Interpreter, Decoder>();
 
@@ -70,7 +81,7 @@ export async function* generate(
 ): AsyncGenerator<number, void, void> {
   if (!(model instanceof Interpreter)) throw invalid(`generate takes an Interpreter, got ${show(model)}`);
   const { maxTokens = Infinity, stop, signal, ...sampling } = checkOptions(options);
-  const path = model.placement.url ? undefined : model.context.model.path;
+  const path = await fileOf(model, signal);
   const decoder = new Decoder(model, path);
   const prompt = checkIds(promptIds, "promptIds", Math.min(decoder.vocabulary - 1, HIGHEST_ID));
   if (prompt.length === 0) throw invalid("promptIds must have at least one token");

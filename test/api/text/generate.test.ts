@@ -117,6 +117,14 @@ test("the stop tokens are by default those of a config beside the model, or abov
     assert.deepEqual(await tokensBeside(configs, options, { file }), WRITTEN.slice(0, count), JSON.stringify(configs));
 });
 
+test("a model that is opened by its folder has the config that is beside its file", async () => {
+  for (const file of ["model.onnx", "onnx/model.onnx"]) {
+    const config = JSON.stringify({ eos_token_id: WRITTEN[2] });
+    await using model = await open(folderWith({ "config.json": config, [file]: checksumDecoder() }));
+    assert.deepEqual(await tokens(model, PROMPT, { maxTokens: 12 }), WRITTEN.slice(0, 2));
+  }
+});
+
 test("a config that cannot be read is an error that names it, unless the stop tokens are given", async () => {
   for (const configs of [
     { "config.json": "{" },
