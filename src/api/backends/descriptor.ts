@@ -179,6 +179,8 @@ export interface BackendDescriptor<Options = unknown> {
   checkFile?(file: FileStart): void;
   /** Completes what the C half said of a device. */
   describeDevice?(device: DeviceInfo): DeviceInfo;
+  /** Turns what the C half said of a port, by `add_property`, into fields of its description. */
+  describeProperty?(key: string, value: string): Partial<TensorInfo>;
   /** Does the work on files that its options need before a load, and returns the options to plan with. */
   prepare?(options: Options): Task<Options>;
   /** Throws for whatever the backend cannot honour. */

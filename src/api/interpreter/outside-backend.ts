@@ -78,6 +78,7 @@ const DESCRIPTOR_CHECKS = {
   checkOptions: checkFunction,
   checkFile: checkFunction,
   describeDevice: checkFunction,
+  describeProperty: checkFunction,
   prepare: checkFunction,
   plan: checkFunction,
   optionsForShapes: checkFunction,

@@ -1,6 +1,7 @@
 // The descriptor of Huawei's AscendCL. shim/backends/ascend/ reads the options that it sends.
 
 import { between, checkFields, listOf } from "../../../base/check.ts";
+import type { TensorInfo } from "../../model/info.ts";
 import type { BackendDescriptor, LoadPlan, LoadSettings } from "../descriptor.ts";
 import { checkPrecision, pairsOf, unsupported } from "../planning.ts";
 import { inspectAscend } from "./board.ts";
@@ -44,6 +45,11 @@ function plan(settings: LoadSettings<AscendOptions>): LoadPlan {
   return { attempts: [{ device, options: pairsOf({ device: device.id }) }] };
 }
 
+function describeProperty(key: string, value: string): Partial<TensorInfo> {
+  if (key === "aipp.format") return { aipp: { mode: "static", format: value } };
+  return key === "aipp.largestFrame" ? { aipp: { mode: "dynamic", largestFrame: Number(value) } } : {};
+}
+
 export const descriptor: BackendDescriptor<AscendOptions> = {
   title: "AscendCL",
   // Newer releases split the library. The C half opens libacl_rt.so itself.
@@ -63,4 +69,5 @@ export const descriptor: BackendDescriptor<AscendOptions> = {
     return { name: fields.name, fields, shown: { ...fields, version: `0x${fields.version.toString(16)}` } };
   },
   plan,
+  describeProperty,
 };

@@ -1,5 +1,7 @@
 // Assembles what a loaded model says about itself from the shim's records.
+
 import { MAP, SEQUENCE } from "../../../ffi/abi.ts";
+import type { Backend } from "../../backends/descriptor.ts";
 import type { GraphInfo, ModelMetadata, TensorInfo } from "../../model/info.ts";
 import { DTYPES } from "../../tensor/dtype.ts";
 import type { Layout } from "../../tensor/layout.ts";
@@ -59,11 +61,7 @@ function toTensorInfo(
   };
 }
 
-/** A property with any other key says nothing that a TensorInfo has. */
-function fieldsOf({ key, value }: Property): Partial<TensorInfo> {
-  if (key === "aipp.format") return { aipp: { mode: "static", format: value } };
-  return key === "aipp.largestFrame" ? { aipp: { mode: "dynamic", largestFrame: Number(value) } } : {};
-}
+type DescribeProperty = Backend["describeProperty"];
 
 type Draft<T> = { -readonly [Key in keyof T]: T[Key] extends readonly (infer Item)[] | undefined ? Item[] : T[Key] };
 
@@ -90,7 +88,12 @@ class Side {
   }
 }
 
-function readGraph(name: string, records: readonly LoadRecord[], abilities: Map<TensorInfo, Abilities>): GraphInfo {
+function readGraph(
+  name: string,
+  records: readonly LoadRecord[],
+  abilities: Map<TensorInfo, Abilities>,
+  describe: DescribeProperty,
+): GraphInfo {
   const sides = { input: new Side(), output: new Side() };
   const aliases: [Side, TensorInfo, string][] = [];
   const defaults = new Set<TensorInfo>();
@@ -101,7 +104,11 @@ function readGraph(name: string, records: readonly LoadRecord[], abilities: Map<
       abilities.set(side.add(entry), entry);
     } else if (entry.record === "more") {
       const { record: _, alias, hasDefault, isLoose, property, ...more } = entry;
-      const info = Object.assign(side.infos.at(-1) as TensorInfo, more, property && fieldsOf(property));
+      const info = Object.assign(
+        side.infos.at(-1) as TensorInfo,
+        more,
+        property && describe?.(property.key, property.value),
+      );
       if (alias) aliases.push([side, info, alias]);
       if (hasDefault) defaults.add(info);
       if (isLoose) abilities.set(info, { ...abilities.get(info), isLoose });
@@ -125,7 +132,7 @@ export interface Description {
   readonly isFragile: boolean;
 }
 
-export function readDescription(records: readonly LoadRecord[]): Description {
+export function readDescription(records: readonly LoadRecord[], describe: DescribeProperty): Description {
   const byGraph: { name: string; records: LoadRecord[] }[] = [];
   const entries = { metadata: [] as [string, string][], custom: [] as [string, string][] };
   for (const entry of records) {
@@ -135,7 +142,7 @@ export function readDescription(records: readonly LoadRecord[]): Description {
   }
   const abilities = new Map<TensorInfo, Abilities>();
   return {
-    graphs: byGraph.map(({ name, records }) => readGraph(name, records, abilities)),
+    graphs: byGraph.map(({ name, records }) => readGraph(name, records, abilities, describe)),
     abilities,
     isFragile: records.some(({ record }) => record === "fragile"),
     metadata: { ...Object.fromEntries(entries.metadata), custom: Object.fromEntries(entries.custom) },

@@ -208,7 +208,10 @@ function* tryEach(
       const records = yield* session.perform<LoadRecord>(LOAD);
       noteLog("info", "tenon", [`Loaded ${label} on ${attempt.device.name}`, ...failures].join("\n"));
       return {
-        ...readDescription(records.filter((record) => !isAboutDelegate(record))),
+        ...readDescription(
+          records.filter((record) => !isAboutDelegate(record)),
+          initialised.backend.describeProperty,
+        ),
         ...delegates.conclude(records, attempt.device),
         growingCaches,
         sharesWeights: !session.isRemote && attempt.options.some(([key]) => key === "share"),
