@@ -20,12 +20,22 @@ function makeUp({ index, name, dtype, shape }: TensorInfo, given: Dims | undefin
 }
 
 /** A batch of 1 is a real one, but a time for a picture of one pixel or a text of one token would mislead. */
-export function makeUpToTime(info: TensorInfo, given: Dims | undefined): Tensor {
+function checkSizesAreKnown(info: TensorInfo, given: Dims | undefined): void {
   const { name, shape = [], dimNames } = info;
   const isBatch = (axis: number) => (axis === 0 && shape.length > 1) || /batch/i.test(dimNames?.[axis] ?? "");
-  if (given || shape.every((dim, axis) => dim !== -1 || isBatch(axis))) return makeUp(info, given);
+  if (given || shape.every((dim, axis) => dim !== -1 || isBatch(axis))) return;
   const example = shape.map((dim, axis) => (dim !== -1 ? dim : isBatch(axis) ? 1 : dimNames?.[axis] || "D"));
   throw new UsageError(`The input ${show(name)} has open sizes, which decide the time; add --shape ${name}=${example}`);
+}
+
+export function makeUpToTime(info: TensorInfo, given: Dims | undefined): Tensor {
+  checkSizesAreKnown(info, given);
+  return makeUp(info, given);
+}
+
+export function makeUpToTune(info: TensorInfo, given: Dims | undefined): Tensor {
+  checkSizesAreKnown(info, given);
+  return makeUpVaried(info, given);
 }
 
 /** Zeros would hide most faults, so bytes take every level, and other whole numbers, which may be indices, 0 and 1. */

@@ -4,7 +4,7 @@ import { Interpreter } from "../api/interpreter/with-native.ts";
 import { TOLERANCE_FLAG, verdictOf } from "./bench-all.ts";
 import { type Command, numberFlag, printable, table } from "./command.ts";
 import { INPUT_FLAGS, readInputs } from "./inputs.ts";
-import { makeUpToTime } from "./made-up.ts";
+import { makeUpToTune } from "./made-up.ts";
 import { configOf, MODEL_FLAGS, MODEL_OPERANDS, sourceOf, withModel } from "./model.ts";
 import { showTime } from "./timing.ts";
 
@@ -35,7 +35,7 @@ export const tune: Command = {
       seconds: numberFlag(flags, "seconds", "any"),
     };
     const feeds = await withModel(operands, flags, async (model) => {
-      const tensors = readInputs(model, flags, makeUpToTime);
+      const tensors = readInputs(model, flags, makeUpToTune);
       return new Map(model.inputs.map(({ name }, at) => [name, tensors[at]]));
     });
     const { config, chosen, trials } = await Interpreter.tune(sourceOf(operands), feeds, options);

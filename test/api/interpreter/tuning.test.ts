@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
+import { backendNamed } from "../../../src/api/backends/registry.ts";
 import { agreementOf } from "../../../src/api/interpreter/tuning/agreement.ts";
 import { shim } from "../../../src/ffi/shim.ts";
 import { encryptModel, Interpreter, registerBackend, Tensor } from "../../../src/mod.ts";
@@ -11,6 +12,7 @@ import { assertTensor, invalid, tenonError } from "../../support/expect.ts";
 import { accumulator, fixture, float, negate, node, ramp, sumAndDifference, writeModel } from "../../support/models.ts";
 import { folderWith, root, runScript } from "../../support/process.ts";
 import { test, testUnless, testWith } from "../../support/test.ts";
+import { checksumDecoder } from "../text/decoders.ts";
 
 const QUICK = { seconds: 0 };
 const row = (length) => Tensor.from(ramp(length), [1, length]);
@@ -98,6 +100,28 @@ test("a dimension that two inputs give different sizes stays open, and so do all
   assert.ok(configsOf(stateful, "onnx").length > 1);
   for (const { config, agrees, error } of stateful.trials)
     assert.ok(!(config.backend in config) && (agrees || error.code !== "INVALID_ARGUMENT"));
+});
+
+test("a decoder is tuned from an empty cache, which its mask suits", async () => {
+  const ids = (...values) => Tensor.from(values, [1, values.length], { dtype: "int64" });
+  const feeds = { input_ids: ids(1, 2, 3), attention_mask: ids(1, 1, 1), position_ids: ids(0, 1, 2) };
+  const config = { state: "auto", backend: "onnx" };
+  const { trials } = await Interpreter.tune(checksumDecoder(), feeds, { seconds: 0.05, config });
+  assert.ok(trials.length > 1 && trials.every(({ agrees, time }) => agrees && time > 0));
+});
+
+test("the dimensions that a trial fixes join the caller's", async () => {
+  const config = { backend: "onnx", threads: 1, onnx: { dimensions: { batch: 1 } } };
+  const seen = [];
+  const { plan } = backendNamed("onnx");
+  backendNamed("onnx").plan = (settings) => {
+    seen.push(settings.options.dimensionNames);
+    return plan(settings);
+  };
+  await Interpreter.tune(negate("batch", "length"), [row(2)], { ...QUICK, config }).finally(
+    () => (backendNamed("onnx").plan = plan),
+  );
+  assert.deepEqual(seen, [["batch"], ["batch", "length"]]);
 });
 
 testWith(["openvino", "tflite", "paddle"], "every trial of a real file agrees, and its config opens", async () => {

@@ -1,5 +1,6 @@
 // One config's model, loaded for tuning and run on the caller's feeds.
 import { runTask } from "../../../base/task.ts";
+import type { TensorInfo } from "../../model/info.ts";
 import type { ModelParts } from "../../model/model.ts";
 import type { Value } from "../../tensor/packed.ts";
 import type { Dims } from "../../tensor/shape.ts";
@@ -55,22 +56,35 @@ export class Contender {
     return this.#runner.reader.read(this.#workload.feeds, undefined).feeds.map((feed) => feed?.dims);
   }
 
-  /** Gives the outputs of a second run, since that shows what a model carries over from the first. */
+  /** `answer` has a value for each of these: the outputs, and the state that the config feeds back. */
+  get compared(): TensorInfo[] {
+    return [...this.facts.graph.outputs, ...(this.facts.stateInputs ?? [])];
+  }
+
+  /** Gives the results of a second run, since that shows what a vendor carries over from the first. */
   async answer(): Promise<Outputs> {
     closeAll(Object.values(await this.#run()));
-    return this.#run();
+    await this.#dropFedBackState();
+    const answer = await this.#run();
+    for (const { name } of this.facts.stateInputs ?? []) answer[name] = await this.#runner.getState(name);
+    return answer;
   }
 
   /** Runs for about this long, and at least once. It gives the median time of a run. */
   async time(milliseconds: number): Promise<number> {
-    await this.#runner.resetState();
     const times: number[] = [];
     for (const end = performance.now() + milliseconds; times.length === 0 || performance.now() < end; ) {
+      await this.#dropFedBackState();
       const start = performance.now();
       closeAll(Object.values(await this.#run()));
       times.push(performance.now() - start);
     }
     return median(times);
+  }
+
+  /** The feeds of a decoder, such as its mask, suit only the empty cache. */
+  async #dropFedBackState(): Promise<void> {
+    if (this.facts.stateInputs?.length) await this.#runner.resetState();
   }
 
   #run(): Promise<Outputs> {

@@ -1,6 +1,6 @@
 // `Interpreter.tune`: looks for the backend, the thread count and the fixed shapes with which a model runs fastest.
 import { readCancellation } from "../../../base/cancellation.ts";
-import { checkBoolean, checkOptions } from "../../../base/check.ts";
+import { checkBoolean, checkOptions, isRecord } from "../../../base/check.ts";
 import { type ErrorCode, invalid, show, TenonError } from "../../../base/error.ts";
 import { runTask } from "../../../base/task.ts";
 import { shim } from "../../../ffi/shim.ts";
@@ -73,10 +73,13 @@ function stepOf(info: TensorInfo): number {
   return isQuantized(info) ? channels.reduce((largest, { scale }) => Math.max(largest, scale), 0) : 0;
 }
 
-/** A backend's own options are merged too, so that fixed shapes do not displace the caller's. */
-function merged(base: Config, added: Config): Config {
-  const name = added.backend as "onnx";
-  return { ...base, ...added, ...(added[name] && { [name]: { ...base[name], ...added[name] } }) };
+/** Records are merged at any depth, so that the dimensions which a trial fixes join those of the caller. */
+function merged<T extends object>(base: T, added: T): T {
+  const entries = Object.entries(added).map(([key, value]) => {
+    const old = base[key as keyof T];
+    return [key, isRecord(old) && isRecord(value) ? merged<object>(old, value) : value];
+  });
+  return { ...base, ...Object.fromEntries(entries) };
 }
 
 const isBetter = (trial: Trial, best: Trial): boolean => (trial.speedup ?? 0) > (best.speedup ?? 0) * LEAST_GAIN;
@@ -142,7 +145,7 @@ class Search {
 
   /** Outputs are matched by name, since the caller's program will read them so. */
   #agreementWith(got: Outputs): Agreement {
-    const comparisons = this.#reference.facts.graph.outputs.map((info) => ({
+    const comparisons = this.#reference.compared.map((info) => ({
       output: info.name,
       wanted: this.#wanted[info.name],
       got: got[info.name],
