@@ -202,6 +202,8 @@ int32_t tenon_poll(int32_t handle, int32_t wake_fd) {
   return status == TENON_PENDING && is_awake ? TENON_SOON : status;
 }
 
+int32_t tenon_may_spin(void) { return spin_is_free(active_count + 2, sys_now()); }
+
 int32_t tenon_finish(int32_t handle, double wait_ms) {
   session *self;
   int32_t status = get_busy(handle, &self);

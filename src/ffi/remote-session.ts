@@ -22,7 +22,7 @@ import {
 } from "./protocol.ts";
 import { checkLibraryRecords, checkModelRecords, checkResults, checkWelcome } from "./replies.ts";
 import { type ModelFile, noteOutcome, type OnFinish, type Session } from "./session.ts";
-import { parseLines } from "./shim.ts";
+import { parseLines, shim } from "./shim.ts";
 import { addSleeper, addWatcher, removeSleeper, removeWatcher } from "./wake.ts";
 
 type Request = readonly [kind: number, index: number];
@@ -43,8 +43,8 @@ interface Job {
 }
 
 const CATCH_UP_MS = 100;
-/** A poll waits this long for a reply, before it leaves that to the event loop. */
-const POLL_MS = 0.3;
+/** A poll waits this long for a reply, awake. */
+const POLL_MS = 0.05;
 
 const each = (kind: number, count: number): Request[] => Array.from({ length: count }, (_, index) => [kind, index]);
 
@@ -149,10 +149,8 @@ export class RemoteSession implements Session {
     this.#start(this.#requestsFor(operation), false, onFinish);
   }
 
-  /** Its one wait is awake, so it asks for no other: nothing here knows whether a processor is spare. */
   poll(): boolean {
-    this.wait(POLL_MS);
-    return false;
+    return shim().tenon_may_spin() === 1 && !this.wait(POLL_MS);
   }
 
   wait(milliseconds: number): boolean {

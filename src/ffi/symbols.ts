@@ -39,6 +39,7 @@ export const SYMBOLS = {
   tenon_submit: { parameters: ["i32", "i32" /* operation */, "i32" /* wake fd */], result: "i32" },
   tenon_start_run: { parameters: ["i32"], result: "i32" },
   tenon_poll: { parameters: ["i32", "i32" /* wake fd */], result: "i32" },
+  tenon_may_spin: { parameters: [], result: "i32" },
   tenon_finish: { parameters: ["i32", "f64" /* wait, ms */], result: "i32" },
   tenon_interrupt: { parameters: ["i32"], result: "i32" },
   tenon_read_output: { parameters: ["i32", "i32" /* index */, "f64" /* address */, "f64" /* size */], result: "i32" },

@@ -36,7 +36,7 @@ export class Instance {
     this.sequences.add(sequence);
   }
 
-  /** A run that someone may give up must leave the event loop, where the others need not. */
+  /** Only a run that someone may give up is watched, since watching costs time. */
   run(request: Request, tickets: readonly Ticket[]): Promise<Outputs> {
     this.#running = tickets;
     const cancellation = tickets.some(canBeGivenUp) ? this.#stoppable : UNCANCELLABLE;

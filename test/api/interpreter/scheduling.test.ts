@@ -239,3 +239,28 @@ test("a model that is left alone uses no processor, and nor does waiting for a l
   const endless = () => assert.rejects(model.run(counting(FOREVER), { timeout: 500 }), tenonError("TIMEOUT"));
   assert.ok((await shareDuring(endless)) < 1.3);
 });
+
+// It comes last, since its clock can leave the scheduler with a time in the future.
+test("many busy models share one slice of the event loop, and do not each get their own", async () => {
+  const models = await Promise.all(Array.from({ length: 30 }, () => Interpreter.open(negate(1), { threads: 1 })));
+  // Each run counts as 0.1 ms on a made-up clock, so that the machine's load does not matter.
+  let [runs, runsAtLastTurn, most, isDone] = [0, 0, 0, false];
+  const [{ now }, start] = [performance, performance.now()];
+  performance.now = () => start + 0.1 * runs;
+  try {
+    const loops = models.map(async (model) => {
+      for (; !isDone; runs++) await model.run([ramp(1)]);
+    });
+    for (let turn = 0; turn < 2000 || runs < 2000; turn++) {
+      await new Promise(setImmediate);
+      [most, runsAtLastTurn] = [Math.max(most, runs - runsAtLastTurn), runs];
+    }
+    isDone = true;
+    await Promise.all(loops);
+  } finally {
+    performance.now = now;
+  }
+  await Promise.all(models.map((model) => model.close()));
+  // Each model can finish a run as the loop wakes, one as it polls, and one as the slice ends.
+  assert.ok(most <= 3 * models.length + 20, `${most} runs in one turn`);
+});

@@ -29,6 +29,24 @@ const SLICE_MS = 1;
 const resolved = Promise.resolve();
 /** The event loop is known to have turned at this time. */
 let lastTurn = Number.NEGATIVE_INFINITY;
+/** These polls wait for the next turn. They share one immediate, or else each model would start a slice of its own. */
+const duePolls = new Set<() => void>();
+let latestImmediate: unknown;
+
+/** A job also wakes the event loop by now, so it ends even under a test's fake timers. */
+function afterTurn(poll: () => void): void {
+  const isFirst = duePolls.size === 0;
+  duePolls.add(poll);
+  if (!isFirst) return;
+  const immediate: unknown = timers().setImmediate(() => {
+    if (immediate !== latestImmediate) return;
+    lastTurn = performance.now();
+    const polls = [...duePolls];
+    duePolls.clear();
+    for (const each of polls) each();
+  });
+  latestImmediate = immediate;
+}
 
 /** One kind of job. Its subject is what differs from one such job to the next, such as the request. */
 export interface Work<Subject, Result> {
@@ -69,7 +87,6 @@ export class Scheduler {
   #current: Job | undefined;
   #onIdle: (() => void) | undefined;
   #pollsLeft = 0;
-  #awaitsTurn = false;
 
   constructor(session: Session, table: SlotTable) {
     this.#session = session;
@@ -159,30 +176,20 @@ export class Scheduler {
       this.#current = job;
       this.#pollsLeft = isShort ? MOST_POLLS : 0;
       if (isPolled) resolved.then(this.#poll);
-      else if (isShort) this.#pollAfterTurn();
+      else if (isShort) afterTurn(this.#poll);
     } catch (error) {
       job.reject(error);
     }
   }
 
   readonly #poll = (): void => {
-    if (this.#pollsLeft-- > 0 && this.#session.poll()) this.#pollAfterTurn();
+    if (this.#pollsLeft-- > 0 && this.#session.poll()) afterTurn(this.#poll);
   };
-
-  /** The job also wakes the event loop by now, so it ends even under a test's fake timers. */
-  #pollAfterTurn(): void {
-    if (this.#awaitsTurn) return;
-    this.#awaitsTurn = true;
-    timers().setImmediate(() => {
-      this.#awaitsTurn = false;
-      lastTurn = performance.now();
-      this.#poll();
-    });
-  }
 
   readonly #finish = (failure?: TenonError): void => {
     const job = this.#current as Job;
     this.#pollsLeft = 0;
+    duePolls.delete(this.#poll);
     try {
       if (job.stopping) throw job.stopping.reason;
       if (failure) throw failure;
