@@ -34,6 +34,7 @@ struct Runtime : Library {
   void (*set_bytes)(void *,
                     const std::string &) = need(API("12MobileConfig21set_model_from_bufferERK" STRING));
   void (*set_x86_threads)(void *, int) = find(API("10ConfigBase24set_x86_math_num_threadsEi"));
+  void (*set_openmp_threads)(int) = find("omp_set_num_threads");
   void (*set_opencl_precision)(void *,
                                int) = find(API("10ConfigBase20set_opencl_precisionENS0_15CLPrecisionTypeE"));
   bool (*has_opencl)(bool) = find(API("20IsOpenCLBackendValidEb"));

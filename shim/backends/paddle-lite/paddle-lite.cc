@@ -42,6 +42,7 @@ class Model {
   const Runtime &api;
   std::optional<LiteFile> file;
   std::optional<Config> config; /* kept only where a new size, or a reset, needs a new predictor */
+  int threads = 1;
   std::vector<Port> inputs, outputs;
   std::list<Instance> instances; /* the one that ran last comes first */
   std::vector<Dims> shapes;      /* of the inputs of the run at hand */
@@ -173,6 +174,7 @@ public:
     check_no_lod_is_needed(*file);
     check_for_faults();
     shapes.resize(inputs.size());
+    threads = tenon_option_number(request, "threads", threads);
     config.emplace(api, request);
     instances.push_back(make_instance());
     bool needs_more = !file->state.empty();
@@ -202,6 +204,9 @@ public:
       if (given[i]->size) memcpy(data, given[i]->data, given[i]->size);
       api.set_precision(tensor, inputs[i].type->precision);
     }
+    /* On x86 the vendor gives the count only to MKL, and its own loops would take every processor. OpenMP
+       keeps this for each calling thread. */
+    if (api.set_openmp_threads && TARGET_HERE == TARGET_X86) api.set_openmp_threads(threads);
     instance.predictor->methods->run(instance.predictor.get());
     for (size_t i = 0; i < outputs.size(); i++)
       take(outputs[i], instance.outputs[i].get(), *results[i], report);

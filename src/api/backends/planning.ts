@@ -45,6 +45,11 @@ export function threadsBySize(settings: AnySettings): number {
   return settings.threads ?? (isTiny(settings) ? 1 : Math.min(settings.processors, USUAL_THREADS));
 }
 
+/** Intel's OpenMP would otherwise keep its threads spinning for 200 ms after each run. */
+export function briefSpinEnvironment(): Record<string, string> {
+  return { KMP_BLOCKTIME: process.env.KMP_BLOCKTIME ?? "1" };
+}
+
 /** These are for a backend that calls the core's `join_shared`. A GPU's driver may not take runs from several threads. */
 export function sharingPairs({ shareKey }: AnySettings, { accelerator }: DeviceInfo): Pairs {
   return pairsOf({ share: accelerator === "cpu" && shareKey });

@@ -4,6 +4,8 @@ import { join } from "node:path";
 import { backendNamed } from "../../../src/api/backends/registry.ts";
 import { shim } from "../../../src/ffi/shim.ts";
 import { assets } from "../../support/assets.ts";
+import { SHAPES } from "../../support/branches.ts";
+import { fixture } from "../../support/models.ts";
 import { runProgram } from "../../support/process.ts";
 import { test, testWith } from "../../support/test.ts";
 
@@ -28,6 +30,7 @@ test("a default depends on the model's size and its share of the processors, and
     mnn: [1, 4, 1],
     mindspore: [1, 4, 1],
     paddle: [1, 4, 1],
+    "paddle-lite": process.arch === "x64" ? [1, 4, 1] : [undefined, undefined, undefined],
     ncnn: [1, undefined, few],
     openvino: [undefined, undefined, few],
   };
@@ -38,14 +41,30 @@ test("a default depends on the model's size and its share of the processors, and
   }
 });
 
+const observe = async (backend, file, shapes) =>
+  JSON.parse(await runProgram("test/api/interpreter/pools.program.ts", [backend, file, JSON.stringify(shapes)]));
+
+for (const [backend, file] of Object.entries({
+  tflite: "model.tflite",
+  ncnn: "model.ncnn.param",
+  mnn: "model.mnn",
+  mindspore: "model.ms",
+  paddle: "model.pdmodel",
+  "paddle-lite": "model.nb",
+}))
+  if (process.platform === "linux")
+    testWith([backend], `${backend} starts no thread for a tiny model`, async () => {
+      const { withOne, added } = await observe(backend, fixture(`branches/${file}`), [SHAPES.image, SHAPES.skip]);
+      assert.deepEqual({ withOne, added }, { withOne: 0, added: 0 });
+    });
+
 for (const [backend, asset, file, shape] of [
   ["tflite", "zooTflite", "tflite/face_landmark.tflite", [1, 192, 192, 3]],
   ["paddle", "zooPaddle", "paddle/ppocr4_det.pdmodel", [1, 3, 64, 64]],
 ])
   if (process.platform === "linux")
     testWith([backend, asset], `${backend} gives a real model a pool, with the same answers and no leak`, async () => {
-      const args = [backend, join(assets[asset], file), JSON.stringify(shape)];
-      const { added, leaked, difference } = JSON.parse(await runProgram("test/api/interpreter/pools.program.ts", args));
+      const { added, leaked, difference } = await observe(backend, join(assets[asset], file), [shape]);
       assert.deepEqual({ added, leaked }, { added: Math.min(shim().tenon_usable_cpus(), 4) - 1, leaked: 0 });
       assert.ok(difference < 1e-4, String(difference));
     });

@@ -3,7 +3,7 @@
 import { checkFields, oneOf } from "../../../base/check.ts";
 import { onDemand } from "../../../base/on-demand.ts";
 import type { BackendDescriptor, LoadPlan, LoadSettings } from "../descriptor.ts";
-import { checkPrecision, devicesFor, pairsOf, unsupported } from "../planning.ts";
+import { briefSpinEnvironment, checkPrecision, devicesFor, pairsOf, threadsBySize, unsupported } from "../planning.ts";
 
 const POWER_MODES = { high: 0, low: 1, full: 2, unbound: 3 };
 const OPENCL_PRECISIONS = { float32: 1, float16: 2 };
@@ -25,8 +25,7 @@ function plan(settings: LoadSettings<PaddleLiteOptions>): LoadPlan {
   const attempts = (accelerator ? devicesFor(settings) : settings.devices).map((device) => ({
     device,
     options: pairsOf({
-      // The default stays 1, because on x86 the count is one setting for every model in the process.
-      threads,
+      threads: process.arch === "x64" && device.accelerator === "cpu" ? threadsBySize(settings) : threads,
       power: POWER_MODES[options.powerMode ?? hinted],
       opencl: device.accelerator === "gpu" && opencl,
     }),
@@ -39,6 +38,7 @@ export const descriptor: BackendDescriptor<PaddleLiteOptions> = {
   libraryPattern: /^libpaddle_(light|full)_api_shared\.so$/,
   libraries: ["libpaddle_light_api_shared.so", "libpaddle_full_api_shared.so"],
   recipes: onDemand(import.meta.url, () => require("./recipes.ts").recipes),
+  environment: briefSpinEnvironment,
   isFragile: true,
   takesAnyMemory: true,
   checkOptions: (value) => checkFields<PaddleLiteOptions>(value, "paddle-lite", { powerMode: oneOf(POWER_MODES) }),

@@ -5,7 +5,15 @@ import { between, checkBoolean, checkFields } from "../../../base/check.ts";
 import { TenonError } from "../../../base/error.ts";
 import { onDemand } from "../../../base/on-demand.ts";
 import type { BackendDescriptor, LoadPlan, LoadSettings, Pairs } from "../descriptor.ts";
-import { attemptsOn, checkPrecision, pairsOf, repeated, threadsBySize, unsupported } from "../planning.ts";
+import {
+  attemptsOn,
+  briefSpinEnvironment,
+  checkPrecision,
+  pairsOf,
+  repeated,
+  threadsBySize,
+  unsupported,
+} from "../planning.ts";
 import { inputsThatMayBeEmpty, isRightOnOneDnn, oneDnnGuards } from "./guards.ts";
 import { readPaddleJson } from "./json.ts";
 import { type PaddleProgram, type PaddleVariable, readPaddleProgram } from "./program.ts";
@@ -103,8 +111,7 @@ export const descriptor: BackendDescriptor<PaddleOptions> = {
   libraryPattern: /^libpaddle_inference\.so$/,
   libraries: ["libpaddle_inference.so"],
   recipes: onDemand(import.meta.url, () => require("./recipes.ts").recipes),
-  // Its OpenMP threads would otherwise spin for 200 ms after each run.
-  environment: () => ({ KMP_BLOCKTIME: process.env.KMP_BLOCKTIME ?? "1" }),
+  environment: briefSpinEnvironment,
   // Paddle can crash on an input so small that a tensor inside is empty, and `resizeInput` allows that of any model.
   isFragile: true,
   takesAnyMemory: true,
