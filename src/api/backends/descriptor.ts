@@ -110,6 +110,7 @@ export interface GrowingCaches {
   readonly layers: readonly (readonly (readonly [past: string, present: string])[])[];
 }
 
+/** A backend's `plan` returns this: the attempts to load a model, in order, and how its files must arrive. */
 export interface LoadPlan {
   /** These hold for every attempt. */
   readonly growingCaches?: GrowingCaches | undefined;
@@ -142,6 +143,7 @@ export interface FedInput {
 
 export type FileStart = Pick<Source, "head" | "size" | "label">;
 
+/** A descriptor tells Tenon how to find a backend's library, check its options and files, and load a model. */
 export interface BackendDescriptor<Options = unknown> {
   /** Messages call the backend this. */
   readonly title: string;
