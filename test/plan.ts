@@ -57,7 +57,7 @@ export const ON_NODE_26 = [
   "api/image/run",
   "api/interpreter/{fed-back-state,invoke,lifecycle,run,scheduling,values}",
   "api/model/encryption",
-  "api/onnxruntime/onnxruntime",
+  "api/onnxruntime/{lazy,onnxruntime}",
   "api/tensor/tensor",
   "api/testing/leaks",
   "conformance/conformance",
