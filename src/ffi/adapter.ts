@@ -15,6 +15,8 @@ export interface HostAdapter {
    * once.
    */
   addressesOf?(buffers: readonly ArrayBuffer[]): ArrayLike<number>;
+  /** A host has this if it lets many large buffers pile up once they are dropped. It frees them, where that is cheap. */
+  collectBuffers?(): void;
   /** This makes a buffer over native memory, which the buffer does not own. */
   wrap(address: number, byteLength: number): ArrayBuffer;
 }

@@ -80,6 +80,9 @@ export function* openShim(): Task<Shim> {
   }
 }
 
+/** This is for what is not worth opening the shim for, which may mean compiling it. */
+export const shimIfOpen = (): Shim | undefined => opened;
+
 export function shim(): Shim {
   return opened ?? runTaskSync(openShim());
 }

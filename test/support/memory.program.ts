@@ -9,12 +9,19 @@ import { Aipp, Interpreter, Tensor } from "../../src/mod.ts";
 import { compileLibrary } from "./compiler.ts";
 import { repeats } from "./effort.ts";
 import { sleep } from "./expect.ts";
-import { addWeights, counter, counting, negate, ramp } from "./models.ts";
+import { addWeights, counter, counting, float, negate, node, ramp, writeModel } from "./models.ts";
 import { allocatedBytes } from "./probe.ts";
 import { folderWith, root } from "./process.ts";
 
 const megabytes = () => Math.round(process.memoryUsage().rss / 1e6);
 const threads = () => (existsSync("/proc/self/task") ? readdirSync("/proc/self/task").length : 0);
+
+const filling = (length) =>
+  writeModel({
+    inputs: { x: float(1) },
+    outputs: { y: float(length) },
+    nodes: [node("Constant", [], ["shape"], { value_ints: [length] }), node("Expand", ["x", "shape"], ["y"])],
+  });
 
 async function collectUntil(sessions) {
   for (let round = 0; round < 500 && shim().tenon_live_sessions() > sessions; round++) {
@@ -43,6 +50,24 @@ const measurements = {
       if (round % 20 === 0) peak = Math.max(peak, megabytes());
     }
     return peak;
+  },
+
+  /** Gives the most that unclosed results add, as a count of them, and the page faults that each costs. */
+  async "dropped-results"() {
+    const length = 10_000_000;
+    const model = await Interpreter.open(filling(length), { threads: 1 });
+    const kept = (await model.run([[7]])).y;
+    const [before, faults] = [megabytes(), process.resourceUsage().minorPageFault];
+    const rounds = 80;
+    let peak = 0;
+    for (let round = 0; round < rounds; round++) {
+      const { y } = round < rounds / 2 ? model.runSync([[round]]) : await model.run([[round]]);
+      assert.equal(y.data[length - 1], round);
+      peak = Math.max(peak, megabytes() - before);
+    }
+    assert.deepEqual([kept.data[0], kept.data[length - 1]], [7, 7]);
+    const faultsEach = (process.resourceUsage().minorPageFault - faults) / rounds;
+    return JSON.stringify({ results: (peak * 1e6) / (4 * length), faultsEach });
   },
 
   async cycles() {

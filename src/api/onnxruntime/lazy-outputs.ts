@@ -17,6 +17,8 @@ import { claimOf, lazyTensor, type Tensor } from "./tensor.ts";
 
 /** Copying less than this costs too little to risk the further calls that a lazy output takes when it is read. */
 const SMALLEST_LAZY = 256 * 1024;
+/** An output that was read is copied at once from then on, but is tried again after at most this many runs. */
+const RUNS_PER_TRIAL = 64;
 /** The values that a run does not use may take this much, or else enough for so many other sequences like its own. */
 const IDLE_BYTES = 16 * 1024 * 1024;
 const IDLE_SEQUENCES = 3;
@@ -24,6 +26,8 @@ const IDLE_SEQUENCES = 3;
 const isPlain = ({ packed, isQuantized, dtype }: Port): boolean => !packed && !isQuantized && dtype !== "bool";
 /** Exporters name a decoder's caches so, and transformers.js feeds back every such output. */
 const isCache = ({ name }: Port): boolean => name.startsWith("present");
+
+const isLarge = (port: Port, dims: Dims | undefined): boolean => !!dims && bytesIn(port, dims) >= SMALLEST_LAZY;
 
 interface LazyRun {
   /** It wants only the outputs that are not lazy, and has no feed for an input that has a claim. */
@@ -46,8 +50,9 @@ export class LazyOutputs implements Work<LazyRun, Outputs> {
   readonly #home: Home;
   /** These outputs are lazy in the next run. */
   readonly #lazy = new Set<Port>();
-  /** These are lazy if their last value was large. */
+  /** These are no caches, and are lazy if their last value was large and they have not been read lately. */
   readonly #variable: readonly Port[];
+  #runCount = 0;
   /** By output, this has the number that its next value is kept under. A run that fails leaves it for the next. */
   readonly #spares: number[] = [];
   readonly #growth: Growth | undefined;
@@ -65,12 +70,11 @@ export class LazyOutputs implements Work<LazyRun, Outputs> {
   private constructor(runner: NativeRunner, session: LocalSession) {
     this.#runner = runner;
     this.#machinery = runner.machinery;
-    this.#home = { session, numbers: new KeptNumbers(session), values: new Set(), bytes: 0 };
+    this.#home = { session, numbers: new KeptNumbers(session), values: new Set(), bytes: 0, wereRead: new Set() };
     const { reader, growingCaches } = this.#machinery;
     const plain = reader.outputs.list.filter(isPlain);
-    for (const port of plain)
-      if (isCache(port) || (port.fixedDims && bytesIn(port, port.fixedDims) >= SMALLEST_LAZY)) this.#lazy.add(port);
-    this.#variable = plain.filter((port) => !isCache(port) && !port.fixedDims);
+    for (const port of plain) if (isCache(port) || isLarge(port, port.fixedDims)) this.#lazy.add(port);
+    this.#variable = plain.filter((port) => !isCache(port) && (!port.fixedDims || this.#lazy.has(port)));
     const names = growingCaches?.layers.flat() ?? [];
     this.#growing = names.map(([past, present]) => [reader.inputs.get(past), reader.outputs.get(present)]);
     this.#growth = growingCaches && Growth.of(growingCaches, this.#growing, reader.inputs);
@@ -80,6 +84,7 @@ export class LazyOutputs implements Work<LazyRun, Outputs> {
   /** Gives a claim for a run if `value` is a lazy tensor that the input can read where it is. */
   claimToFeed(port: Port, value: unknown): Claim | undefined {
     if (this.#home.values.size === 0) return undefined;
+    // The caller's getters run here, before the claim is looked at.
     const { type, dims } = (claimOf(value) ? value : {}) as Partial<Tensor>;
     const lazy = claimOf(value)?.wholeIn(this.#home);
     // Libraries replace a tensor's dims.
@@ -91,6 +96,11 @@ export class LazyOutputs implements Work<LazyRun, Outputs> {
 
   /** A lazy output comes to `finish` as the drop-in's own tensor. */
   run<T>(request: Request, claims: readonly Claim[] | undefined, finish: (outputs: Outputs) => T): Promise<T> {
+    const { wereRead } = this.#home;
+    if (wereRead.size > 0) {
+      for (const port of wereRead) if (!isCache(port)) this.#lazy.delete(port);
+      if (++this.#runCount % RUNS_PER_TRIAL === 0) wereRead.clear();
+    }
     if (this.#lazy.size === 0 && this.#home.values.size === 0 && !claims && !this.#home.numbers.hasUnsent) {
       const running = this.#runner.run(request);
       return running.then(this.#variable.length > 0 ? (outputs) => finish(this.#noteSizes(outputs)) : finish);
@@ -189,7 +199,7 @@ export class LazyOutputs implements Work<LazyRun, Outputs> {
     for (const port of this.#variable) {
       const value = outputs[port.name];
       const dims = (contentsOf(value) ?? claimOf(value))?.dims;
-      if (dims && bytesIn(port, dims) >= SMALLEST_LAZY) this.#lazy.add(port);
+      if (isLarge(port, dims)) this.#lazy.add(port);
       else if (dims && this.#lazy.size > 0) this.#lazy.delete(port);
     }
     return outputs;

@@ -20,6 +20,8 @@ export interface Home {
   readonly values: Set<LazyValue>;
   /** This is the sum of their costs. */
   bytes: number;
+  /** The program has lately read a value of each of these outputs. */
+  readonly wereRead: Set<Port>;
 }
 
 /** A value costs about this much apart from its data, so that there is a limit to the number of tiny ones. */
@@ -135,6 +137,7 @@ export class Claim {
   take(): Tensor.DataType {
     const value = this.#value as LazyValue;
     const data = value.read(this.dims, value.claimCount === 1);
+    value.home?.wereRead.add(value.port);
     this.release();
     return data as Tensor.DataType;
   }

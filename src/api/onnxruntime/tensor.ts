@@ -114,8 +114,18 @@ function sizeOf(dims: readonly unknown[]): number {
   return size;
 }
 
-/** These tensors are lazy: they have yet to be read, written or disposed. */
-const claims = new WeakMap<object, Claim>();
+const LAZY = Symbol("lazy");
+
+interface LazyState {
+  readonly tensor: Tensor;
+  readonly isCache: boolean;
+  claim: Claim | undefined;
+  /** These two stand in for the tensor's fields, for good if it has been frozen. */
+  data: Tensor.DataType | undefined;
+  location: Tensor.DataLocation;
+}
+
+type LazyTensor = Tensor & { readonly [LAZY]: LazyState };
 
 class CpuTensor implements Tensor {
   // Libraries read and replace these two by name, so they are ordinary fields.
@@ -147,7 +157,7 @@ class CpuTensor implements Tensor {
   }
 
   get location(): Tensor.DataLocation {
-    return claims.has(this) ? "cpu" : this.dataLocation;
+    return claimOf(this) ? "cpu" : this.dataLocation;
   }
 
   async getData(): Promise<Tensor.DataType> {
@@ -172,11 +182,53 @@ class CpuTensor implements Tensor {
  */
 export const Tensor: TensorConstructor = Object.defineProperty(CpuTensor, "name", { value: "Tensor" }) as never;
 
-/** Gives a lazy tensor's claim, and undefined for any other value. */
-export const claimOf = (value: unknown): Claim | undefined => claims.get(value as object);
+/** Gives the claim of a tensor that has yet to be read, written or disposed, and undefined for any other value. */
+export const claimOf = (value: unknown): Claim | undefined => (value as LazyTensor | undefined)?.[LAZY]?.claim;
 
-const INSPECT = Symbol.for("nodejs.util.inspect.custom");
-const FIELD = { enumerable: true, configurable: true };
+function write({ [LAZY]: state }: LazyTensor, value: Tensor.DataType | undefined): void {
+  state.claim?.release();
+  state.claim = undefined;
+  Reflect.defineProperty(state.tensor, "dataLocation", { value: state.location, writable: true });
+  state.data = Reflect.defineProperty(state.tensor, "cpuData", { value, writable: true }) ? undefined : value;
+}
+
+function read(tensor: LazyTensor): Tensor.DataType | undefined {
+  const { claim, data } = tensor[LAZY];
+  if (!claim) return data;
+  const value = claim.take();
+  write(tensor, value);
+  return value;
+}
+
+/** All lazy tensors share these, since V8 would keep accessors of a tensor's own, and its data, until a full collection. */
+const LAZY_FIELDS: PropertyDescriptorMap = {
+  dataLocation: {
+    enumerable: true,
+    configurable: true,
+    get(this: LazyTensor) {
+      read(this);
+      return this[LAZY].location;
+    },
+    set(this: LazyTensor, location) {
+      this[LAZY].location = location;
+    },
+  },
+  cpuData: {
+    enumerable: true,
+    configurable: true,
+    get(this: LazyTensor) {
+      return this[LAZY].isCache ? this[LAZY].data : read(this);
+    },
+    set(this: LazyTensor, value) {
+      write(this, value);
+    },
+  },
+  [Symbol.for("nodejs.util.inspect.custom")]: {
+    value(this: LazyTensor) {
+      return Object.assign(Object.create(CpuTensor.prototype), this);
+    },
+  },
+};
 
 /**
  * Makes a tensor that fetches its data when anything first looks at that, and is an ordinary one from then on.
@@ -184,34 +236,9 @@ const FIELD = { enumerable: true, configurable: true };
  * field by field, as `structuredClone` does, comes to `dataLocation` first.
  */
 export function lazyTensor(claim: Claim, isCache: boolean): Tensor {
-  // A frozen tensor keeps its accessors, so they go on working.
-  let data: Tensor.DataType | undefined;
-  let location = "cpu";
-
-  function write(value: Tensor.DataType | undefined): void {
-    if (claims.delete(tensor)) claim.release();
-    const isOrdinary = Reflect.defineProperty(tensor, "cpuData", { value, writable: true });
-    Reflect.defineProperty(tensor, "dataLocation", { value: location, writable: true });
-    data = isOrdinary ? undefined : value;
-  }
-
-  function read(): Tensor.DataType | undefined {
-    if (!claims.has(tensor)) return data;
-    const value = claim.take();
-    write(value);
-    return value;
-  }
-
-  function readThen<T>(result: T): T {
-    read();
-    return result;
-  }
-
-  const tensor: Tensor = Object.create(CpuTensor.prototype, {
-    dataLocation: { ...FIELD, get: () => readThen(location), set: (value) => (location = value) },
-    cpuData: { ...FIELD, get: isCache ? () => data : read, set: write },
-    [INSPECT]: { value: () => Object.assign(Object.create(CpuTensor.prototype), tensor) },
-  });
-  claims.set(tensor, claim);
+  const tensor: Tensor = Object.create(CpuTensor.prototype, LAZY_FIELDS);
+  // Libraries that wrap objects in proxies leave a sealed one as it is.
+  const state: LazyState = Object.seal({ tensor, isCache, claim, data: undefined, location: "cpu" });
+  Object.defineProperty(tensor, LAZY, { value: state });
   return Object.assign(tensor, { type: claim.dtype, dims: claim.dims.slice(), size: countElements(claim.dims) });
 }

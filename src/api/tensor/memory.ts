@@ -15,6 +15,9 @@ const POOL_BYTES = 128 * 1024 * 1024;
 const LARGEST_STOCKED = 16 * 1024;
 /** A buffer of this size covers at least one whole huge page. */
 const SMALLEST_HUGE = 4 * 1024 * 1024;
+/** The host is asked to free dropped buffers each time that so many bytes of such large ones have been made. */
+const BYTES_PER_COLLECTION = 96 * 1024 * 1024;
+let bytesSinceCollection = 0;
 
 export interface Allocation {
   readonly buffer: ArrayBuffer;
@@ -60,8 +63,15 @@ function align(buffer: ArrayBuffer, start = host().addressOf(buffer)): Allocatio
 
 /** Makes a buffer that the caller is about to fill. A fault for each 4 KiB of a large one would cost more than that. */
 export function createToFill(size: number): ArrayBuffer {
+  const native = nativeCode();
+  if (size < SMALLEST_HUGE || !native) return createBuffer(size);
+  if (bytesSinceCollection >= BYTES_PER_COLLECTION) {
+    bytesSinceCollection = 0;
+    native.host().collectBuffers?.();
+  }
+  bytesSinceCollection += size;
   const buffer = createBuffer(size);
-  if (size >= SMALLEST_HUGE) nativeCode()?.shim().tenon_prefer_huge_pages(host().addressOf(buffer), size);
+  native.shimIfOpen()?.tenon_prefer_huge_pages(native.host().addressOf(buffer), size);
   return buffer;
 }
 

@@ -5,6 +5,7 @@ import type { Shim } from "../../ffi/symbols.ts";
 export interface NativeCode {
   host(): HostAdapter;
   shim(): Shim;
+  shimIfOpen(): Shim | undefined;
   simdFlag(): number;
   checkStatus(status: number): void;
 }

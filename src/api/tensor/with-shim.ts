@@ -1,6 +1,6 @@
 // Importing this gives tensors their alignment, addresses and kernels. It opens no library yet.
 import { simdFlag } from "../../ffi/kernels.ts";
-import { checkStatus, host, shim } from "../../ffi/shim.ts";
+import { checkStatus, host, shim, shimIfOpen } from "../../ffi/shim.ts";
 import { useNative } from "./native.ts";
 
-useNative({ host, shim, simdFlag, checkStatus });
+useNative({ host, shim, shimIfOpen, simdFlag, checkStatus });

@@ -117,22 +117,37 @@ test("a lazy tensor shows its data to every way of looking", async () => {
     frozen: (y) => Object.freeze(y).data,
     proxy: (y) => new Proxy(y, {}).data,
   };
+  // All are made first, since the outputs that follow a read are not lazy.
+  const unread = await Promise.all(Array.from({ length: 10 }, async () => (await session.run({ x })).y));
+  const target = new Tensor(new Float32Array(LARGE));
+  await session.run({ x }, { y: target });
+  assert.equal(target.data[LARGE - 1], -LARGE);
   for (const [way, look] of Object.entries(ways)) {
-    const { y } = await session.run({ x });
+    const y = unread.pop();
     assert.deepEqual([y instanceof Tensor, y.location, y.size, y.dims, isLazy(y)], [true, "cpu", LARGE, [LARGE], true]);
     const data = await look(y);
     assert.deepEqual(Buffer.from(data.buffer).compare(Buffer.from(wanted.data.buffer)), 0, way);
     assert.equal(data === y.data, way !== "clone", way);
   }
-  assert.match(inspect((await session.run({ x })).y), /-1,\s+-2,\s+-3/);
-  const { y } = await session.run({ x });
+  assert.match(inspect(unread.pop()), /-1,\s+-2,\s+-3/);
+  const y = unread.pop();
+  assert.ok(isLazy(y));
   y.dispose();
   assert.deepEqual([y.location, y.cpuData], ["none", undefined]);
   assert.throws(() => y.data, tenonError("CLOSED"));
   await assert.rejects(session.run({ x: y }), tenonError("CLOSED", "disposed"));
-  const target = new Tensor(new Float32Array(LARGE));
-  await session.run({ x }, { y: target });
-  assert.equal(target.data[LARGE - 1], -LARGE);
+});
+
+test("an output that is always read is seldom lazy, and is lazy again once it no longer is", async () => {
+  await using session = await InferenceSession.create(negate(LARGE), ONE_THREAD);
+  const x = new Tensor(ramp(LARGE));
+  const lazyRuns = [];
+  for (let turn = 0; turn < 140; turn++) {
+    const { y } = await session.run({ x });
+    if (isLazy(y)) lazyRuns.push(turn);
+    if (turn < 100) assert.equal(y.data[1], -1);
+  }
+  assert.deepEqual([lazyRuns.slice(0, 3), lazyRuns.length], [[0, 65, 130], 12]);
 });
 
 test("a cache stays lazy when its cpuData is looked at, but not when the tensor is copied", async () => {

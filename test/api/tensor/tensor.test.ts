@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { existsSync, readFileSync } from "node:fs";
 import { inspect } from "node:util";
 import fc from "fast-check";
 import { DTYPES } from "../../../src/api/tensor/dtype.ts";
@@ -200,6 +201,15 @@ test("tensors dropped in a loop that never yields are collected", async () => {
     Number(await runProgram("test/support/memory.program.ts", ["dropped-tensors"])) < 1000,
     "the peak, in MB, of dropping 6,000",
   );
+});
+
+test("large results that are never closed do not pile up, and cost few page faults where there are huge pages", async () => {
+  const { results, faultsEach } = JSON.parse(await runProgram("test/support/memory.program.ts", ["dropped-results"]));
+  // It is usually about 6, but a busy machine slows V8's collector, which works on other threads.
+  assert.ok(results < (globalThis.Bun ? 20 : 40), `${results} of 80 results were in memory at once`);
+  const setting = "/sys/kernel/mm/transparent_hugepage/enabled";
+  const hasHugePages = existsSync(setting) && !readFileSync(setting, "utf8").includes("[never]");
+  if (hasHugePages) assert.ok(faultsEach < 5000, `${faultsEach} faults for a result of 9,766 pages`);
 });
 
 test("batch, channels, height and width follow the layout", () => {

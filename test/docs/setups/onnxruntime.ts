@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
-import { negate } from "../../support/models.ts";
+import { InferenceSession, Tensor } from "../../../src/onnxruntime.ts";
+import { negate, ramp } from "../../support/models.ts";
 import { importTransformers } from "../../support/onnx-peers.ts";
 
 export default {
@@ -9,6 +10,10 @@ export default {
       // A busy machine must not reach it.
       replace: () => ({ "timeout(500)": "timeout(60_000)" }),
       check: ({ y }) => assert.deepEqual(y.dims, [2, 3]),
+    },
+    "x: first.y": {
+      given: async () => ({ session: await InferenceSession.create(negate(100_000)), x: new Tensor(ramp(100_000)) }),
+      check: ({ first, second }) => assert.deepEqual([first.y.data[3], second.y.data[3]], [-3, 3]),
     },
     "feature-extraction": {
       needs: ["onnxPeers", "miniLm", "miniLmQuantized"],
