@@ -12,6 +12,12 @@ interface Loader {
   _resolveFilename(request: string, ...rest: unknown[]): string;
 }
 
+interface WithPlugins {
+  Bun: {
+    plugin(plugin: { name: string; setup(build: { module(name: string, load: () => object): void }): void }): void;
+  };
+}
+
 /** An `import` finds the file for itself, and only then looks in the loader's cache. */
 function filesThatImportsFind(require: NodeJS.Require): string[] {
   const seen = Object.keys(require.cache).filter((file) => ITS_ENTRY.test(file));
@@ -34,7 +40,15 @@ export function substitute(exports: object): void {
   }
   const loader = Module as unknown as Loader;
   const resolve = loader._resolveFilename;
+  let isToldWhoAsks = false;
   loader._resolveFilename = function (request, ...rest) {
+    isToldWhoAsks ||= Boolean(rest[0]);
     return request === NAME || ITS_ENTRY.test(request) ? STAND_IN : resolve.call(this, request, ...rest);
   };
+  require(NAME);
+  if (isToldWhoAsks || !("Bun" in globalThis)) return;
+  // Bun 1.2 does not tell a replacement which ES module asks, so every relative `require` in one would fail.
+  loader._resolveFilename = resolve;
+  const module = { loader: "object", exports: { ...exports, default: exports, __esModule: true } };
+  (globalThis as unknown as WithPlugins).Bun.plugin({ name: NAME, setup: (build) => build.module(NAME, () => module) });
 }
