@@ -146,7 +146,7 @@ TENON_EXPORT int32_t tenon_start_run(int32_t session);
 /* This is tenon_finish with a wait of the shim's choosing, of at most a millisecond. A job that it leaves
    pending writes a byte to `wake_fd` as it ends. */
 TENON_EXPORT int32_t tenon_poll(int32_t session, int32_t wake_fd);
-/* This returns 1 if a processor is spare for this thread to wait awake for one more job, and otherwise 0. */
+/* This returns 1 if a processor is spare for this thread to wait awake for a job, and otherwise 0. */
 TENON_EXPORT int32_t tenon_may_spin(void);
 TENON_EXPORT int32_t tenon_finish(int32_t session, double wait_ms);
 TENON_EXPORT int32_t tenon_interrupt(int32_t session);

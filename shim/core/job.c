@@ -9,7 +9,7 @@
 /* tenon_start_run waits this long for a run, if the last one was shorter. That saves a second FFI call. */
 #define TINY_MS 0.02
 /* tenon_poll waits awake for this long. If it must sleep, it does so until the job is LONGEST_NAP_MS old. */
-#define POLL_MS 0.05
+#define POLL_MS 0.25
 #define LONGEST_NAP_MS 1
 
 /* This many jobs of the whole process are waiting or running. */
@@ -202,7 +202,11 @@ int32_t tenon_poll(int32_t handle, int32_t wake_fd) {
   return status == TENON_PENDING && is_awake ? TENON_SOON : status;
 }
 
-int32_t tenon_may_spin(void) { return spin_is_free(active_count + 2, sys_now()); }
+/* A job in a service is not counted here, but it needs a processor too. */
+int32_t tenon_may_spin(void) {
+  int jobs = active_count;
+  return spin_is_free((jobs ? jobs : 1) + 1, sys_now());
+}
 
 int32_t tenon_finish(int32_t handle, double wait_ms) {
   session *self;

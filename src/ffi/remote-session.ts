@@ -22,8 +22,8 @@ import {
 } from "./protocol.ts";
 import { checkLibraryRecords, checkModelRecords, checkResults, checkWelcome } from "./replies.ts";
 import { type ModelFile, noteOutcome, type OnFinish, type Session } from "./session.ts";
-import { parseLines, shim } from "./shim.ts";
-import { addSleeper, addWatcher, removeSleeper, removeWatcher } from "./wake.ts";
+import { parseLines } from "./shim.ts";
+import { addSleeper, addWatcher, maySpin, removeSleeper, removeWatcher } from "./wake.ts";
 
 type Request = readonly [kind: number, index: number];
 
@@ -44,7 +44,7 @@ interface Job {
 
 const CATCH_UP_MS = 100;
 /** A poll waits this long for a reply, awake. */
-const POLL_MS = 0.05;
+const POLL_MS = 0.25;
 
 const each = (kind: number, count: number): Request[] => Array.from({ length: count }, (_, index) => [kind, index]);
 
@@ -150,7 +150,7 @@ export class RemoteSession implements Session {
   }
 
   poll(): boolean {
-    return shim().tenon_may_spin() === 1 && !this.wait(POLL_MS);
+    return maySpin() && !this.wait(POLL_MS);
   }
 
   wait(milliseconds: number): boolean {

@@ -38,7 +38,7 @@ export interface Session {
   perform<T>(operation: Operation): Task<T[]>;
   /**
    * This starts a job. Unless this throws, `onFinish` is called once: from the event loop, `poll` or `wait`.
-   * A run that `isPolled` need not wake the event loop, since the caller promises to poll before that next turns.
+   * A run that `isPolled` need not wake the event loop, since the caller promises to poll.
    */
   submit(operation: Operation, onFinish: OnFinish, isPolled?: boolean): void;
   /** This waits for the job for at most a millisecond. It returns true if that is pending, and worth another poll. */

@@ -62,6 +62,11 @@ function createAlarm(onWake: () => void): Alarm {
   }
 }
 
+/** Says whether a processor is spare, so that this thread may wait awake for a job that it has started. */
+export function maySpin(): boolean {
+  return shim().tenon_may_spin() === 1;
+}
+
 /** A job is given this descriptor before its sleeper is added. */
 export function wakeDescriptor(): number {
   alarm ??= createAlarm(wakeAll);

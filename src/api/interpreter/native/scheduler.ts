@@ -14,39 +14,21 @@ import { Pending } from "../../../base/pending.ts";
 import { type Place, Queue } from "../../../base/queue.ts";
 import { type Operation, RUN } from "../../../ffi/abi.ts";
 import type { Session } from "../../../ffi/session.ts";
+import { maySpin } from "../../../ffi/wake.ts";
 import type { SlotTable } from "./slots.ts";
+import { canAwaitTurn, cancelPoll, isTurnDue, pollAfterTurn } from "./turns.ts";
 
 /**
  * Every run is a job on the session's thread. If the last one took less than this, this thread polls for the next,
  * which saves being woken. A run that then proves longer is left to the event loop.
  */
-const SHORT_MS = 1;
-/** A poll takes 0.05 ms, and the event loop turns between one and the next. */
-const MOST_POLLS = 25;
-/** Runs that follow each other in microtasks may keep the event loop from its timers and I/O for this long. */
-const SLICE_MS = 1;
+const SHORT_MS = 1.5;
+/** For a run that should take up to this long, the polls begin shortly before its end. */
+const LONGEST_POLLED_MS = 6;
+/** A poll takes 0.25 ms, and the event loop turns between one and the next. */
+const MOST_POLLS = 8;
 
 const resolved = Promise.resolve();
-/** The event loop is known to have turned at this time. */
-let lastTurn = Number.NEGATIVE_INFINITY;
-/** These polls wait for the next turn. They share one immediate, or else each model would start a slice of its own. */
-const duePolls = new Set<() => void>();
-let latestImmediate: unknown;
-
-/** A job also wakes the event loop by now, so it ends even under a test's fake timers. */
-function afterTurn(poll: () => void): void {
-  const isFirst = duePolls.size === 0;
-  duePolls.add(poll);
-  if (!isFirst) return;
-  const immediate: unknown = timers().setImmediate(() => {
-    if (immediate !== latestImmediate) return;
-    lastTurn = performance.now();
-    const polls = [...duePolls];
-    duePolls.clear();
-    for (const each of polls) each();
-  });
-  latestImmediate = immediate;
-}
 
 /** One kind of job. Its subject is what differs from one such job to the next, such as the request. */
 export interface Work<Subject, Result> {
@@ -87,6 +69,7 @@ export class Scheduler {
   #current: Job | undefined;
   #onIdle: (() => void) | undefined;
   #pollsLeft = 0;
+  #alarm: ReturnType<typeof setTimeout> | undefined;
 
   constructor(session: Session, table: SlotTable) {
     this.#session = session;
@@ -170,26 +153,30 @@ export class Scheduler {
     try {
       job.work.prepare(job.subject);
       const { operation = RUN } = job.work;
-      const isShort = operation === RUN && this.#table.elapsed < SHORT_MS;
-      const isPolled = isShort && performance.now() - lastTurn < SLICE_MS;
-      this.#session.submit(operation, this.#finish, isPolled);
+      const expected = operation === RUN ? this.#table.elapsed : Number.POSITIVE_INFINITY;
+      const pollsAtOnce = expected < SHORT_MS && !isTurnDue();
+      this.#session.submit(operation, this.#finish, pollsAtOnce || (expected < SHORT_MS && canAwaitTurn()));
       this.#current = job;
-      this.#pollsLeft = isShort ? MOST_POLLS : 0;
-      if (isPolled) resolved.then(this.#poll);
-      else if (isShort) afterTurn(this.#poll);
+      this.#pollsLeft = MOST_POLLS;
+      if (pollsAtOnce) resolved.then(this.#poll);
+      else if (expected < SHORT_MS) pollAfterTurn(this.#poll);
+      else if (expected < LONGEST_POLLED_MS && maySpin())
+        this.#alarm = timers().setTimeout(this.#poll, Math.floor(expected - 0.5));
     } catch (error) {
       job.reject(error);
     }
   }
 
   readonly #poll = (): void => {
-    if (this.#pollsLeft-- > 0 && this.#session.poll()) afterTurn(this.#poll);
+    if (this.#pollsLeft-- > 0 && this.#session.poll()) pollAfterTurn(this.#poll);
   };
 
   readonly #finish = (failure?: TenonError): void => {
     const job = this.#current as Job;
     this.#pollsLeft = 0;
-    duePolls.delete(this.#poll);
+    cancelPoll(this.#poll);
+    if (this.#alarm) timers().clearTimeout(this.#alarm);
+    this.#alarm = undefined;
     try {
       if (job.stopping) throw job.stopping.reason;
       if (failure) throw failure;
