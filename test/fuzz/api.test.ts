@@ -14,6 +14,7 @@ const LAST_STEPS = 40;
 /** What no action uses, and why. */
 const EXCUSED = {
   "tenon:Interpreter.connect": "It needs a server, and gives C no pointers; http.test.ts has it",
+  "tenon:Interpreter.tune": "It takes seconds, and only opens and runs models; tuning.test.ts has it",
   "tenon:registerBackend": "It cannot be undone, and needs a library to be compiled; external.test.ts has it",
 };
 

@@ -1,5 +1,6 @@
 // Tells a model's format from its first bytes, and failing that from its name. The backends add the formats.
 // biome-ignore-all lint/suspicious/noControlCharactersInRegex: the patterns are over binary data
+import { HEAD_BYTES } from "./source.ts";
 
 /** A file that holds a model's weights, beside the one that holds its structure. */
 export interface SecondFile {
@@ -128,7 +129,8 @@ export function detectFailedDownload(head: Uint8Array): Format | undefined {
 }
 
 /** With a backend named, what neither the content nor the name settles is taken as that backend's. */
-export function detectFormat(head: Uint8Array, name: string, backend?: string): Format | undefined {
+export function detectFormat(start: Uint8Array, name: string, backend?: string): Format | undefined {
+  const head = start.subarray(0, HEAD_BYTES);
   const named = formats.filter(({ backends }) => backend !== undefined && backends.includes(backend));
   const certain = named.find(({ isOpaque }) => isOpaque) ?? matchContent([...named, ...FAILED_DOWNLOADS], head);
   if (certain) return certain;

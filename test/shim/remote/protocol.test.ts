@@ -24,7 +24,7 @@ const numRuns = repeats(300);
 /** One that copies `count` floats from the input's region to the output's. */
 function tableFor(count) {
   const table = new Float64Array(1 + 2 * SLOT_LENGTH);
-  table.set([1, INPUT, 0, 4 * count, 0, 0, 0, 1, count], 1);
+  table.set([1, INPUT, 0, 4 * count, 0, 0, 0, 0, 1, count], 1);
   table.set([2, OUTPUT, 0, REGION_BYTES], 1 + SLOT_LENGTH);
   return table;
 }
