@@ -2,15 +2,7 @@ import { writeFileSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Plugin } from "esbuild";
 import { defineConfig, type Options } from "tsup";
-import {
-  buildParts,
-  findLayout,
-  importingParts,
-  type Layout,
-  lendingCode,
-  readModule,
-  restoreRequire,
-} from "./scripts/parts.ts";
+import { buildParts, findLayout, importingParts, readModule, restoreRequire } from "./scripts/parts.ts";
 
 const [MAIN, CLIENT] = [resolve("src/mod.ts"), resolve("src/client.ts")];
 const entry = {
@@ -30,7 +22,7 @@ const entry = {
  * esbuild makes a chunk for each set of entry points that share code, and Node takes most of a millisecond over each.
  * So every entry point but the client, dynamic ones too, imports all of `tenon`, which then needs only a few.
  */
-const fewChunks = (layout: Layout): Plugin => ({
+const fewChunks: Plugin = {
   name: "few-chunks",
   setup(build) {
     const entries = new Set<string>();
@@ -40,11 +32,11 @@ const fewChunks = (layout: Layout): Plugin => ({
     });
     build.onLoad({ filter: /\.ts$/ }, ({ path }) => {
       const importsMain = entries.has(path) && path !== CLIENT;
-      const ending = path === MAIN ? lendingCode(layout) : importsMain ? `import ${JSON.stringify(MAIN)};` : "";
+      const ending = path === MAIN ? 'import "lender";' : importsMain ? `import ${JSON.stringify(MAIN)};` : "";
       return { loader: "ts", contents: `${readModule(path)}\n${ending}` };
     });
   },
-});
+};
 
 export default defineConfig(async (): Promise<Options> => {
   const layout = await findLayout(Object.values(entry));
@@ -53,7 +45,7 @@ export default defineConfig(async (): Promise<Options> => {
     format: "esm",
     // The entry points must share one Tensor and one TenonError.
     splitting: true,
-    esbuildPlugins: [importingParts(layout), fewChunks(layout)],
+    esbuildPlugins: [importingParts(layout), fewChunks],
     plugins: [{ name: "restore-require", renderChunk: (code) => ({ code: restoreRequire(code) }) }],
     async onSuccess() {
       for (const [path, code] of await buildParts(layout)) writeFileSync(path, code);

@@ -80,23 +80,27 @@ export async function findLayout(entries: readonly string[]): Promise<Layout> {
   return { eager, parts, lent: [...lent], exportsOf: (module) => names.get(relative(".", module)) ?? "" };
 }
 
-/** This ends the main entry. A module's exports are gathered only when a part asks for them. */
-export function lendingCode({ lent, exportsOf }: Layout): string {
+/**
+ * Gives the module "lender". Its `link` is the linker's, once that has the eager modules to lend. esbuild orders chunks
+ * by the names that they use, so whatever links a part as it loads must take `link` from here.
+ */
+function lenderFor({ lent, exportsOf }: Layout): string {
   const imports = lent.map((module) => `import * as ${idOf(module)} from ${JSON.stringify(module)};`);
   const table = lent.map((module) => {
     const fields = exportsOf(module).replace(/[^,]+/g, (name) => `${name}: ${idOf(module)}.${name}`);
     return `${idOf(module)}: () => ({ ${fields} })`;
   });
-  return `import { link } from "linker";\n${imports.join("\n")}\nlink.lent = { ${table.join(",\n")} };`;
+  return `import { link as bare } from "linker"; ${imports.join("\n")}
+    export const link = Object.assign(bare, { lent: { ${table.join(",\n")} } });`;
 }
 
-/** Replaces "linker", and each import for which `codeFor` gives code. */
-function replacing(linker: string, codeFor: (module: string) => string | undefined): Plugin {
+/** Provides the modules that are `named`, and replaces each import for which `codeFor` gives code. */
+function replacing(named: Record<string, string>, codeFor: (module: string) => string | undefined): Plugin {
   const namespace = "replaced";
   return {
     name: namespace,
     setup(build) {
-      build.onResolve({ filter: /^linker$/ }, ({ path }) => ({ path, namespace, pluginData: linker }));
+      build.onResolve({ filter: /^(linker|lender)$/ }, ({ path }) => ({ path, namespace, pluginData: named[path] }));
       build.onResolve({ filter: /\.ts$/ }, ({ kind, path, resolveDir }) => {
         const module = resolve(resolveDir, path);
         const code = kind === "entry-point" ? undefined : codeFor(module);
@@ -108,10 +112,11 @@ function replacing(linker: string, codeFor: (module: string) => string | undefin
 }
 
 /** With this plugin, an entry point that imports a part's module gets it from the part. */
-export function importingParts({ parts, exportsOf }: Layout): Plugin {
-  return replacing(LINKER, (module) =>
+export function importingParts(layout: Layout): Plugin {
+  const { parts, exportsOf } = layout;
+  return replacing({ linker: LINKER, lender: lenderFor(layout) }, (module) =>
     parts.has(module)
-      ? `import "./mod.ts"; import { onDemand } from "./base/on-demand.ts"; import { link } from "linker";
+      ? `import { onDemand } from "./base/on-demand.ts"; import { link } from "lender";
          export const { ${exportsOf(module)} } = onDemand(import.meta.url, () => ${requireOf(module)})();`
       : undefined,
   );
@@ -119,7 +124,7 @@ export function importingParts({ parts, exportsOf }: Layout): Plugin {
 
 /** Gives each part's file name and code. */
 export async function buildParts({ eager, parts, exportsOf }: Layout): Promise<[string, string][]> {
-  const imported = replacing("export const link = givenLink;", (module) => {
+  const imported = replacing({ linker: "export const link = givenLink;" }, (module) => {
     if (!eager.has(module) && !parts.has(module)) return undefined;
     const exports = eager.has(module) ? `link.lent.${idOf(module)}()` : requireOf(module);
     return `import { link } from "linker"; export const { ${exportsOf(module)} } = ${exports};`;

@@ -28,8 +28,12 @@ const API_FOLDERS = [
 const HOST_PROBE =
   /\b(?:Bun|Deno)(?:\??\.\w|" in\b)|typeof (?:Bun|Deno)\b|\.(?:Bun|Deno)\b|\bversions\??\.(?:bun|deno|node)\b|\buserAgent\b/;
 
-/** Deno may not read the file that says which C library it has, and base/ is below ffi/. */
-const MAY_PROBE = ["src/base/places.ts"];
+const MAY_PROBE = [
+  // Deno may not read the file that says which C library it has, and base/ is below ffi/.
+  "src/base/places.ts",
+  // Bun 1.2 can replace a package only through a plugin of its own.
+  "src/api/onnxruntime/substitute.ts",
+];
 const MAY_BE_UNUSED = [
   // It mirrors the shim's header.
   "src/ffi/abi.ts: COPIED",
