@@ -2,51 +2,70 @@
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { root } from "../scripts/hosts.ts";
+import { REAL_MODELS } from "./real-models.ts";
 
 export const CHART: string = join(root, "docs/performance.svg");
 
-/** Each has a label, its peer, and how its row in the page starts. A `time` is inverted to give a rate. */
-const BARS: readonly (readonly [label: string, peer: string, row: string, kind?: "time"])[] = [
-  ["Tiny model, invokeSync", "onnxruntime-node", "`invokeSync`, rate over"],
-  ["Tiny model, await run", "onnxruntime-node", "`await run`, rate over"],
-  ["64 clients, batched", "onnxruntime-node", "64 clients, batched"],
-  ["NV12 frame to 224×224", "OpenCV", "NV12 to 224×224"],
-  ["Frames through a model", "sharp and onnxruntime-node", "RGB through a"],
-  ["HTTP requests", "MLServer", "`tenon serve`"],
-  ["ResNet-18, as a drop-in", "onnxruntime-node", "ResNet-18, one thread", "time"],
+/** A bar's figures stand in a row of the first table under a heading, in each host's column that ends with `suffix`. */
+interface Bar {
+  readonly label: string;
+  readonly peer: string;
+  readonly heading: string;
+  readonly row: string;
+  readonly suffix?: string;
+}
+
+const PEER = "onnxruntime-node";
+const BARS: readonly Bar[] = [
+  ...Object.values(REAL_MODELS).map(({ title }) => ({
+    label: title,
+    peer: PEER,
+    heading: "Default threads",
+    row: title,
+    suffix: ", `run`",
+  })),
+  { label: "Silero VAD with state", peer: PEER, heading: "With state", row: "Default threads" },
+  { label: "Tuned, the geometric mean", peer: PEER, heading: "Tuned", row: "Geometric mean" },
+  ...["32", "1,024", "4,000"].map((length) => ({
+    label: `SmolLM2 at ${length} tokens`,
+    peer: "transformers.js",
+    heading: "Decoding",
+    row: `\`generate\` at ${length} tokens, over transformers.js`,
+  })),
 ];
 const HOSTS = { Bun: "#e69f00", Deno: "#0072b2", Node: "#009e73" };
 const [WIDTH, LEFT, TOP, BAR, GAP] = [740, 230, 44, 13, 14];
 
-/** The row's last three cells are the hosts'. */
-function figuresOf(page: string, start: string): number[] {
-  const row = page.split("\n").find((line) => line.startsWith(`| ${start}`));
-  if (!row) throw new Error(`No row of the page starts with ${start}`);
-  return row
-    .split("|")
-    .slice(-4, -1)
-    .map((cell) => Number.parseFloat(cell.replaceAll("*", "")));
+/** A host that was not measured has NaN. */
+function figuresOf(page: string, { heading, row, suffix = "" }: Bar): number[] {
+  const section = page.split(/^#+ /m).find((text) => text.startsWith(`${heading}\n`)) ?? "";
+  const lines = section.split("\n").filter((line) => line.startsWith("|"));
+  const [head, ...rows] = lines.map((line) => line.split("|").map((cell) => cell.trim()));
+  const cells = rows.find(([, name]) => name === row);
+  if (!cells) throw new Error(`The page has no row "${row}" under "${heading}"`);
+  return Object.keys(HOSTS).map((host) => Number.parseFloat(cells[head.indexOf(host + suffix)]?.replaceAll("*", "")));
 }
 
 export function drawChart(): string {
   const page = readFileSync(join(root, "docs/performance.md"), "utf8");
-  const rates = BARS.map(([, , row, kind]) => figuresOf(page, row).map((figure) => (kind ? 1 / figure : figure)));
-  const scale = (WIDTH - LEFT - 50) / Math.max(...rates.flat());
+  const rates = BARS.map((bar) => figuresOf(page, bar));
+  const scale = (WIDTH - LEFT - 50) / Math.max(...rates.flat().filter(Number.isFinite));
   const xOf = (rate: number) => Math.round(LEFT + rate * scale);
   const bottom = TOP + BARS.length * (3 * BAR + GAP);
   const text = (x: number, y: number, words: string, more = "") => `<text x="${x}" y="${y}"${more}>${words}</text>`;
   const box = (x: number, y: number, width: number, fill: string) =>
     `<rect x="${x}" y="${y}" width="${width}" height="${BAR - 2}" fill="${fill}"/>`;
-  const groups = BARS.flatMap(([label, peer], at) => {
+  const groups = BARS.flatMap(({ label, peer }, at) => {
     const top = TOP + at * (3 * BAR + GAP);
     return [
       text(LEFT - 10, top + 16, label, ' text-anchor="end" font-size="13"'),
       text(LEFT - 10, top + 31, `against ${peer}`, ' text-anchor="end" fill="#666"'),
       ...Object.values(HOSTS).flatMap((colour, host) => {
         const [rate, y] = [rates[at][host], top + host * BAR];
+        if (Number.isNaN(rate)) return [];
         return [
           box(LEFT, y, xOf(rate) - LEFT, colour),
-          text(xOf(rate) + 5, y + 10, `${rate.toFixed(rate < 2 ? 2 : 1)}×`),
+          text(xOf(Math.max(rate, 1)) + 5, y + 10, `${rate.toFixed(rate < 2 ? 2 : 1)}×`),
         ];
       }),
     ];
