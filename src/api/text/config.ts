@@ -1,6 +1,7 @@
 // What the JSON files of an export say about generating.
 import { fs, path } from "../../base/builtins.ts";
 import { messageOf, show, TenonError } from "../../base/error.ts";
+import { decodeText } from "../../base/text.ts";
 
 export interface ExportConfig {
   readonly stop?: readonly number[];
@@ -21,7 +22,7 @@ async function readFile(file: string): Promise<ExportConfig> {
     const stats = fs().statSync(file, { throwIfNoEntry: false });
     if (!stats) return {};
     if (!stats.isFile() || stats.size > LARGEST_FILE) throw new Error("it must be a file of at most 16 MiB");
-    const json = JSON.parse(await fs().promises.readFile(file, "utf8"));
+    const json = JSON.parse(decodeText(await fs().promises.readFile(file)));
     // onnxruntime-genai has its fields under "model".
     const fields = { ...json.model, ...json };
     const stop = [fields.eos_token_id ?? []].flat();

@@ -110,6 +110,7 @@ test("the stop tokens are by default those of a config beside the model, or abov
     [{ "config.json": endsAt(1), "generation_config.json": { eos_token_id: [99, WRITTEN[3]] } }, 3],
     [{ "config.json": endsAt(1), "generation_config.json": { eos_token_id: null } }, 1],
     [{ "genai_config.json": { model: endsAt(2) } }, 2],
+    [{ "config.json": `\ufeff${JSON.stringify(endsAt(2))}\r\n` }, 2],
     [{ "config.json": endsAt(2) }, 2, "onnx/model.onnx"],
     [{ "config.json": endsAt(2) }, 12, "other/model.onnx"],
     [{ "config.json": endsAt(2) }, 12, undefined, { stop: [] }],
