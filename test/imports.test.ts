@@ -9,7 +9,7 @@ const LAYERS = ["base", "ffi", "api", "server", "cli"];
 /** The same holds for the folders of src/api/, and for their types too. */
 const API_FOLDERS = [
   "tensor",
-  "vision",
+  "labels",
   "model",
   "protocol",
   "install",
@@ -17,6 +17,7 @@ const API_FOLDERS = [
   "delegates",
   "interpreter",
   "image",
+  "vision",
   "descriptions",
   "manager",
   "factory",

@@ -17,7 +17,8 @@ export const ON_ONE_HOST = [
   "api/manager/model-based",
   "api/testing/{arbitraries,checks}",
   "api/text/{sampler,smollm}",
-  "api/vision/{labels,scores,yolo}",
+  "api/labels/labels",
+  "api/vision/{scores,yolo}",
   "base/{queue,text-proto}",
   // cli/cli runs the command itself on every host.
   "cli/{classify,compare,label-classify,verify}",

@@ -1,8 +1,8 @@
 import type { Interpreter } from "../api/interpreter/interpreter.ts";
+import { parseLabels, readLabels } from "../api/labels/labels.ts";
 import { formatsWithWeightsIn } from "../api/model/format.ts";
 import { isQuantized, type TensorInfo } from "../api/model/info.ts";
 import { showShape } from "../api/tensor/shape.ts";
-import { parseLabels, readLabels } from "../api/vision/labels.ts";
 import { type Floats, floatsOf } from "../api/vision/numbers.ts";
 import { softmax, topK } from "../api/vision/scores.ts";
 import { invalid, show, showAll, TenonError } from "../base/error.ts";

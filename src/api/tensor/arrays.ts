@@ -126,3 +126,5 @@ export function asBytes(value: unknown): Uint8Array | undefined {
     return undefined;
   }
 }
+
+export const isBytes = (value: unknown): value is Uint8Array => kindOf(value) === "Uint8Array";

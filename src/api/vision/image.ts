@@ -2,9 +2,9 @@
 
 import { fs } from "../../base/builtins.ts";
 import { fileProblemOf, messageOf, TenonError } from "../../base/error.ts";
-import { bytesOf } from "../tensor/arrays.ts";
+import { pathOf } from "../../base/local-path.ts";
+import { bytesOf, isBytes } from "../tensor/arrays.ts";
 import { decodeBmp, isBmp, sizeOfBmp } from "./bmp.ts";
-import { isBytes, pathOf } from "./source.ts";
 
 const LONGEST_SIDE = 16384;
 

@@ -3,10 +3,10 @@ import { FAILSAFE_SCHEMA, load } from "js-yaml";
 import { fs } from "../../base/builtins.ts";
 import { isRecord } from "../../base/check.ts";
 import { fileProblemOf, invalid, messageOf, show, TenonError } from "../../base/error.ts";
+import { pathOf } from "../../base/local-path.ts";
 import { decodeText } from "../../base/text.ts";
-import { bytesOf } from "../tensor/arrays.ts";
-import { byIndex, fromLines } from "./label-lines.ts";
-import { isBytes, pathOf } from "./source.ts";
+import { bytesOf, isBytes } from "../tensor/arrays.ts";
+import { byIndex, fromLines } from "./lines.ts";
 
 /** The limit counts bytes, or a string's UTF-16 units. */
 const LONGEST_FILE = 1 << 25;
