@@ -52,12 +52,56 @@ export interface GraphInfo {
   readonly stateful?: true;
 }
 
-/** What a file says about its origin. A field that it leaves empty is absent. */
+/** How a model wants its picture. */
+export interface ImageMetadata {
+  /** Names what said how to normalise, such as "the file's TFLite metadata". It is absent if nothing did. */
+  readonly source?: string;
+  /** The input takes levels from 0 to 255 as its stored values, whatever its quantisation. */
+  readonly takesPixels?: true;
+  /** A real value is (level − mean) / std. Each has one entry, or one for each channel in the model's order. */
+  readonly mean?: readonly number[];
+  readonly std?: readonly number[];
+  readonly channelOrder?: "RGB" | "BGR";
+  readonly width?: number;
+  readonly height?: number;
+  /** These three are as in an Aipp's `resize`. */
+  readonly fit?: "stretch" | "crop" | "letterbox";
+  readonly fraction?: number;
+  readonly filter?: "bilinear" | "antialias" | "bicubic";
+  /** The level of a letterbox's bars. */
+  readonly paddingLevel?: number;
+}
+
+/** How a detector's outputs are to be read. */
+export interface BoxMetadata {
+  /** "yolov8" is also the table of every later YOLO that leaves suppression to its caller. */
+  readonly layout?: "yolov5" | "yolov8" | "end-to-end" | "ssd" | "detection-output";
+  /** Whether coordinates are fractions of the input's size. */
+  readonly normalized?: boolean;
+  /** A pose model gives `count` points for each box. Each has 2 `values`, or 3 with a score. */
+  readonly keypoints?: { readonly count: number; readonly values: number };
+  /** The name of each of an SSD's outputs. */
+  readonly outputs?: Readonly<Record<"boxes" | "classes" | "scores" | "count", string>>;
+  /** Where left, top, right and bottom are among the four numbers of an SSD's box. */
+  readonly edgeOrder?: readonly number[];
+  readonly minScore?: number;
+  readonly iouThreshold?: number;
+}
+
+/** What a file, or a config beside it, says of the model. A field that nothing gives is absent. */
 export interface ModelMetadata {
   readonly producer?: string;
   readonly domain?: string;
   readonly description?: string;
   readonly version?: string;
+  /** "classify", "detect", "segment" (a mask for each box), "pose", "obb", or the file's own word for another. */
+  readonly task?: string;
+  /** The classes' names, by number. */
+  readonly labels?: readonly string[];
+  readonly image?: ImageMetadata;
+  readonly boxes?: BoxMetadata;
+  /** Says why each damaged or oversized part could not be read. The model itself still runs. */
+  readonly problems?: readonly string[];
   /** The author's own entries. */
   readonly custom: Readonly<Record<string, string>>;
 }
