@@ -40,7 +40,16 @@ export {
 export type { Latency, ModelStatistics } from "./api/manager/statistics.ts";
 export { encryptModel, type ModelKey } from "./api/model/encryption.ts";
 export type { FormatDefinition } from "./api/model/format.ts";
-export type { DeviceAipp, GraphInfo, ModelMetadata, TensorInfo } from "./api/model/info.ts";
+export type {
+  BoxMetadata,
+  DeviceAipp,
+  GraphInfo,
+  ImageMetadata,
+  ModelMetadata,
+  ScoreCalibration,
+  ScoreMetadata,
+  TensorInfo,
+} from "./api/model/info.ts";
 export {
   Model,
   type ModelFile,

@@ -8,6 +8,7 @@ import type * as Os from "node:os";
 import type * as Path from "node:path";
 import type * as Timers from "node:timers";
 import type * as Url from "node:url";
+import type * as Zlib from "node:zlib";
 
 function lazy<T>(id: string): () => T {
   let module: T | undefined;
@@ -23,3 +24,4 @@ export const os: () => typeof Os = lazy("node:os");
 export const path: () => typeof Path = lazy("node:path");
 export const timers: () => typeof Timers = lazy("node:timers");
 export const url: () => typeof Url = lazy("node:url");
+export const zlib: () => typeof Zlib = lazy("node:zlib");

@@ -43,6 +43,13 @@ export function isEmbedded(file: string): boolean {
   return root !== undefined && `${file}/`.startsWith(root);
 }
 
+/** Whether the host lets this program look at a file without asking its user, as Deno may not. */
+export function isPermitted(file: string): boolean {
+  const { Deno } = globalThis as { Deno?: { permissions: { querySync(wanted: object): { state: string } } } };
+  if (Deno) return isEmbedded(file) || Deno.permissions.querySync({ name: "read", path: file }).state === "granted";
+  return process.permission?.has("fs.read", file) ?? true;
+}
+
 function findPackage(): string | undefined {
   const file = codeFile();
   const above = ancestorsOf(path().dirname(file)).find((folder) =>

@@ -78,7 +78,7 @@ function describeGraph(graph: GraphInfo, zeroCopy?: { inputs: boolean[]; outputs
 
 async function describeLoaded(model: Interpreter): Promise<Outcome> {
   const { placement, inputs, outputs, graphs, metadata, delegates } = model;
-  const { custom, labels, image, boxes, problems, ...standard } = metadata;
+  const { custom, labels, image, boxes, scores, problems, ...standard } = metadata;
   const facts = [
     ["backend", describePlacement(model)],
     ["library", placement.library],

@@ -1,5 +1,6 @@
 // Tells a model's format from its first bytes, and failing that from its name. The backends add the formats.
 // biome-ignore-all lint/suspicious/noControlCharactersInRegex: the patterns are over binary data
+import type { MetadataReader } from "./metadata/statement.ts";
 import { HEAD_BYTES } from "./source.ts";
 
 /** A file that holds a model's weights, beside the one that holds its structure. */
@@ -38,6 +39,8 @@ export interface FormatDefinition {
   readonly foundInFolderBy?: "extension" | "content" | "both" | "never";
   /** This names the file that holds the same graph in another form, which a folder's search then passes over. */
   readonly twinOf?: (file: string) => string;
+  /** This reads what a file says of itself, whichever backend has loaded it. Only built-in formats can have one. */
+  readonly readMetadata?: MetadataReader;
   /** A file that has advice is no model, and the advice says what to do instead. */
   readonly advice?: string;
 }

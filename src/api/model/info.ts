@@ -74,8 +74,11 @@ export interface ImageMetadata {
 
 /** How a detector's outputs are to be read. */
 export interface BoxMetadata {
-  /** "yolov8" is also the table of every later YOLO that leaves suppression to its caller. */
-  readonly layout?: "yolov5" | "yolov8" | "end-to-end" | "ssd" | "detection-output";
+  /**
+   * "yolov8" is also the table of every later YOLO that leaves suppression to its caller. A row of "rt-detr" has a
+   * box's centre and size, and then either a score for each class, or one score and its class.
+   */
+  readonly layout?: "yolov5" | "yolov8" | "end-to-end" | "rt-detr" | "ssd" | "detection-output";
   /** Whether coordinates are fractions of the input's size. */
   readonly normalized?: boolean;
   /** A pose model gives `count` points for each box. Each has 2 `values`, or 3 with a score. */
@@ -88,8 +91,30 @@ export interface BoxMetadata {
   readonly iouThreshold?: number;
 }
 
+/** A class's true score is scale / (1 + exp(−(slope × transform(score) + offset))). */
+export interface ScoreCalibration {
+  readonly transform: "identity" | "log" | "logit";
+  /** A class gets this if it has no curve, or if the model's score is under the curve's `minScore`. */
+  readonly defaultScore: number;
+  readonly classes: readonly (Readonly<{ scale: number; slope: number; offset: number; minScore?: number }> | null)[];
+}
+
+/** How a model's scores are to be read. */
+export interface ScoreMetadata {
+  /** Several classes can be true at once, so logits take a sigmoid and not a softmax. */
+  readonly multiLabel?: true;
+  /** A classifier's answers have at least this score. A detector has its own in `boxes`. */
+  readonly minScore?: number;
+  readonly calibration?: ScoreCalibration;
+  /** This one of the model's `problems` means that its scores cannot be taken as they come. */
+  readonly problem?: string;
+}
+
 /** What a file, or a config beside it, says of the model. A field that nothing gives is absent. */
 export interface ModelMetadata {
+  readonly name?: string;
+  readonly author?: string;
+  readonly license?: string;
   readonly producer?: string;
   readonly domain?: string;
   readonly description?: string;
@@ -100,6 +125,7 @@ export interface ModelMetadata {
   readonly labels?: readonly string[];
   readonly image?: ImageMetadata;
   readonly boxes?: BoxMetadata;
+  readonly scores?: ScoreMetadata;
   /** Says why each damaged or oversized part could not be read. The model itself still runs. */
   readonly problems?: readonly string[];
   /** The author's own entries. */

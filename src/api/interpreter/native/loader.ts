@@ -15,6 +15,7 @@ import { Delegates, type Delegation, isAboutDelegate } from "../../delegates/del
 import { container, isEncrypted } from "../../model/encryption.ts";
 import { resolveFolder } from "../../model/folder.ts";
 import { detectFormat, type Format, TASK_BUNDLE } from "../../model/format.ts";
+import { gatherMetadata } from "../../model/metadata/gather.ts";
 import type { ModelParts } from "../../model/model.ts";
 import type { OnnxOutline } from "../../model/onnx-file.ts";
 import { openSource, type Source } from "../../model/source.ts";
@@ -29,6 +30,8 @@ import { openIsolatedSession, openSession } from "./sessions.ts";
 export interface Opened {
   readonly source: Source;
   readonly model: ModelParts;
+  /** It is the path that was opened, even if that is a container's. */
+  readonly file: string | undefined;
 }
 
 export interface Initialised {
@@ -50,12 +53,14 @@ export type Loaded = Description & {
 export function* openFirst(parts: ModelParts, { key, config }: CheckedConfig, signal: AbortSignal): Task<Opened> {
   const model = yield* resolveFolder(parts, config.backend, signal);
   const source = yield* openSource(model.files[0], signal);
-  if (!key && !isEncrypted(source)) return { source, model };
+  const file = "path" in model.files[0] ? model.files[0].path : undefined;
+  if (!key && !isEncrypted(source)) return { source, model, file };
   const plain = yield* container().decrypt(source, key, "key");
   const files = model.files[1] ? [plain.files[0], model.files[1]] : plain.files;
   return {
     source: yield* openSource(files[0], signal),
     model: { ...model, files, externalData: [...plain.externalData, ...model.externalData] },
+    file,
   };
 }
 
@@ -229,18 +234,21 @@ function* tryEach(
 
 /** After a failure the session may hold a model, for the caller to close. */
 export function* load(initialised: Initialised, checked: CheckedConfig, signal: AbortSignal): Task<Loaded> {
-  const { source, model } = initialised.opened as Opened;
+  const { source, model, file } = initialised.opened as Opened;
+  const { format } = initialised;
   const second = yield* openWeights(initialised, checked, signal);
   const sources = second ? [source, second] : [source];
   const delegates = yield* findDelegates(initialised.backend, checked);
-  const outline = yield* outlineOf(source, initialised.format, checked.config.state !== undefined);
+  const outline = yield* outlineOf(source, format, checked.config.state !== undefined);
   const plan = yield* makePlan(initialised, sources, outline, checked, delegates);
   if (checked.key || checked.subKey) checkWritesNothing(plan);
   const files = new ModelFiles(initialised.session, signal);
   try {
     yield* files.gather(sources, model.externalData, outline, initialised.backend, plan);
     if (checked.isOnlyDescribed) files.options.push([DESCRIBE_ONLY, ""]);
-    return yield* tryEach(initialised, plan, files, delegates, signal);
+    const loaded = yield* tryEach(initialised, plan, files, delegates, signal);
+    const subject = { source, file, format, graph: loaded.graphs[0] };
+    return { ...loaded, metadata: yield* gatherMetadata(loaded.metadata, subject, format.readMetadata) };
   } finally {
     files.release();
     files.privateCopy.remove();

@@ -1,0 +1,45 @@
+// The text files that TFLite's metadata refers to, each of which has a line for each class.
+import { show } from "../../../base/error.ts";
+import { onDemand } from "../../../base/on-demand.ts";
+import type { ScoreCalibration } from "../../model/info.ts";
+import { checkLabelCount, numberOf } from "../../model/metadata/values.ts";
+
+const labelFiles: () => typeof import("../../labels/labels.ts") = onDemand(import.meta.url, () =>
+  require("../../labels/labels.ts"),
+);
+
+/** A blank line is a class, unless it is behind the last of the `classes` that the model is known to have. */
+function linesOf(text: string, classes: number | undefined): string[] {
+  const lines = text.split(/\r*\n|\r/);
+  if (lines.at(-1) === "") lines.pop();
+  while (lines.length > (classes ?? 0) && lines.at(-1) === "") lines.pop();
+  checkLabelCount(lines.length);
+  return lines;
+}
+
+/** Lines may start with their numbers or WordNet ids, but no reading of them may change how many there are. */
+export function parsePackedLabels(text: string, classes: number | undefined): string[] {
+  const lines = linesOf(text, classes).map((line) => line.trim() || line);
+  if (lines.length === 0) throw new Error("it has no labels");
+  if (!lines.slice(1).every((line) => /^n?\d/.test(line))) return lines;
+  try {
+    const labels = labelFiles().parseLabels(text);
+    return labels.length === lines.length ? labels : lines;
+  } catch {
+    return lines;
+  }
+}
+
+export function parseCalibration(text: string, classes: number | undefined): ScoreCalibration["classes"] {
+  const lines = linesOf(text, classes);
+  if (classes !== undefined && lines.length > classes)
+    throw new Error(`it has ${lines.length} lines for ${classes} classes`);
+  return lines.map((line, at) => {
+    if (line.trim() === "") return null;
+    const values = line.split(",", 5).map((cell) => numberOf(Number(cell.trim() || "x"), `a value in line ${at + 1}`));
+    const [scale, slope, offset, minScore] = values;
+    if (values.length < 3 || values.length > 4 || scale < 0)
+      throw new Error(`line ${at + 1} is ${show(line)}, not a scale of 0 or more, a slope and an offset`);
+    return { scale, slope, offset, ...(minScore !== undefined && { minScore }) };
+  });
+}
