@@ -79,6 +79,7 @@ test("label files have limits", () => {
   assert.equal(assertLimit(1_000_000, (count) => parseLabels(`${"\n".repeat(count - 1)}a\n`)).length, 1_000_000);
   assertLimit(999_999, (number) => parseLabels(`{${number}: a}`), invalid("999999"));
   assertLimit(65_536, (length) => parseLabels("a".repeat(length)), exceeded("line 1", "65536"));
+  assertLimit(2 ** 20, (size) => parseLabels("item { id: 1 name: 'a' }".padEnd(size)));
 });
 
 test("label files are read in linear time, and refused in few words", () => {

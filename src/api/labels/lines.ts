@@ -1,86 +1,151 @@
-// Labels that come one a line: bare, numbered, after a WordNet id, or in a table.
-import { show, TenonError } from "../../base/error.ts";
+// Labels that come one a line, or all on one.
+import { TenonError } from "../../base/error.ts";
+import { ambiguous, CONCEPT_ID, MOST_CLASSES } from "./classes.ts";
+import { fromNumberedLines } from "./numbered.ts";
+import { cellsOf, fromTable, isLabelHeading, separatorOf, unquote } from "./table.ts";
 
-const MOST_CLASSES = 1_000_000;
 const LONGEST_LINE = 65_536;
-const NUMBERED = /^(\d+)(\s*[:,;=\t]\s*|[.)]?\s+)(.*)$/s;
-const SYNSET = /^n\d{8}[\s,:]+/;
-const NUMBER_COLUMN = /^(class|label|category)?[ _]?(id|idx|index|number)$/i;
-const LABEL_COLUMN = /^((class|label|category|sign|display)?[ _]?name|class|label|category)$/i;
-
-/** Classes that no entry names are "". */
-export function byIndex(entries: [index: string, label: string][]): string[] {
-  const labels: string[] = [];
-  for (const [index, label] of entries) {
-    // pandas writes "1.0" in a column that ever had a gap.
-    if (!/^\d+(\.0+)?$/.test(index) || Number(index) >= MOST_CLASSES)
-      throw new Error(`${show(index)} is not a class number from 0 to ${MOST_CLASSES - 1}`);
-    if (Number(index) in labels) throw new Error(`class ${Number(index)} is named twice`);
-    labels[Number(index)] = label;
-  }
-  return Array.from(labels, (label) => label ?? "");
-}
-
-function unquote(label: string): string {
-  const [, quote, inner] = /^(["'])(.*)\1,?$/s.exec(label) ?? [];
-  return quote ? inner.replaceAll(quote + quote, quote) : label;
-}
-
-function cellsOf(line: string, separator: string): string[] {
-  const cell = new RegExp(`(?:^|${separator}) *("(?:[^"]|"")*"|[^${separator}]*)`, "g");
-  return Array.from(` ${line}`.matchAll(cell), ([, text]) => unquote(text.trim()));
-}
-
-/** Undefined unless one of the first lines is a CSV header that names a column of numbers and one of labels. */
-function fromTable(lines: string[]): string[] | undefined {
-  for (const [at, line] of lines.slice(0, 10).entries()) {
-    const separator = /[,;\t]/.exec(line)?.[0] ?? ",";
-    const header = cellsOf(line, separator);
-    const [number, label] = [NUMBER_COLUMN, LABEL_COLUMN].map((name) => header.findIndex((cell) => name.test(cell)));
-    if (number < 0 || label < 0) continue;
-    const rows = lines.slice(at + 1).map((row) => cellsOf(row, separator));
-    return byIndex(rows.filter((row) => row.some(Boolean)).map((row) => [row[number] ?? "", row[label] ?? ""]));
-  }
-  return undefined;
-}
-
-/** Undefined unless the lines start with class numbers, as "20 km/h" and "1 euro", "2 euro" do not. */
-function fromNumberedLines(lines: string[]): string[] | undefined {
-  const matches = lines.filter(Boolean).map((line) => NUMBERED.exec(line));
-  if (!matches.every((match) => match !== null)) return undefined;
-  const entries = matches.map(([, index, , label]): [string, string] => [index, unquote(label)]);
-  const countsUp = entries.some(([index]) => Number(index) <= 1);
-  const isDense = entries.every(([index]) => Number(index) <= 2 * entries.length);
-  const namesDiffer = new Set(entries.map(([, label]) => label)).size > 0.75 * entries.length;
-  const isPunctuated = matches.every(([, , separator]) => /[^ ]/.test(separator));
-  // Labels such as "1,000 won" and "4:3" only seem to start with an index.
-  const splitsNumbers = lines.filter(Boolean).every((line) => /^\d+[,:]\d/.test(line));
-  return countsUp && (isDense ? isPunctuated || namesDiffer : isPunctuated && !splitsNumbers)
-    ? byIndex(entries)
-    : undefined;
-}
+/** "# 5" is the class "#" and its number. */
+const COMMENT = /^(?:#+|\/\/)\s+(?!\d+$)\S/;
+const SPECIAL_TOKEN = /^(?:<[^<>\s]+>|\[[A-Z]+\])$/;
+/** In a list of a document's or a package's parts, "name" and "label" are likely to be classes. */
+const FIELD =
+  /(?:^|[ _-])(?:address|barcode|birth|bottle|button|date|dob|email|gender|id|logo|phone|photo|price|sex|signature|surname|title|total)(?:$|[ _-])/i;
+const COLOUR = String.raw`\d{1,3}(?:[\s,;]{1,8}\d{1,3}){2}`;
+const ID_PREFIX = new RegExp(String.raw`^${CONCEPT_ID}[\s,:;]+(?=\S)`);
+/** What every line may have beside its label: a list's dash, or a colour before it or after, as CVAT writes too. */
+const TRIMMINGS = [
+  /^[-*] +/,
+  new RegExp(String.raw`^${COLOUR}[\s,;]+(?=\p{L})`, "u"),
+  new RegExp(String.raw`(?<=[^\s,:;])[\s,:;]+${COLOUR}(?::[^:]*:[^:]*)?$`),
+];
 
 function linesOf(text: string): string[] {
+  const end = text.trimEnd().length;
+  // A dictionary's last classes may be white space.
+  const blankClasses = /^[^\S\r\n]*((?:\r{0,4}\n[^\S\r\n](?![^\r\n])|\r[^\S\r\n](?![^\r\n])){0,32})/.exec(
+    text.slice(end),
+  );
   // Python's csv module ends lines with CR CR LF on Windows.
-  const lines = text.trimEnd().split(/\r{0,4}\n|\r/, MOST_CLASSES + 1);
+  const lines = (text.slice(0, end) + blankClasses?.[1]).split(/\r{0,4}\n|\r/, MOST_CLASSES + 1);
   if (lines.length > MOST_CLASSES) throw new TenonError("LIMIT_EXCEEDED", `it has more than ${MOST_CLASSES} lines`);
   const long = lines.findIndex(({ length }) => length > LONGEST_LINE);
   if (long >= 0) throw new TenonError("LIMIT_EXCEEDED", `line ${long + 1} has more than ${LONGEST_LINE} characters`);
-  return lines.map((line) => line.trim());
+  return lines;
+}
+
+/** An OCR model's characters, or a vocabulary that opens with a token such as `<blank>`. */
+function isDictionary(lines: string[]): boolean {
+  const filled = lines.map((line) => line.trim()).filter(Boolean);
+  return SPECIAL_TOKEN.test(filled[0] ?? "") || 2 * filled.filter((line) => /^.$/su.test(line)).length > filled.length;
+}
+
+/** Only a file that opens with a comment has comments. Each takes the blank lines and rules of `#` around it along. */
+function withoutComments(lines: string[]): string[] {
+  const opening = lines.find((line) => /[^\s#]/.test(line)) ?? "";
+  if (!COMMENT.test(opening.trim())) return lines;
+  const isRule = isDictionary(lines.filter((line) => !COMMENT.test(line))) ? /^(?:##+)?$/ : /^(?:#.*)?\s*$/;
+  const kept: string[] = [];
+  let isAfterComment = false;
+  for (const line of lines) {
+    const isComment = COMMENT.test(line.trim());
+    if (isComment) while (kept.length > 0 && isRule.test(kept[kept.length - 1])) kept.pop();
+    isAfterComment = isComment || (isAfterComment && isRule.test(line));
+    if (!isAfterComment) kept.push(line);
+  }
+  return kept;
+}
+
+/** A list that is cut out of a program has these, and so has a spreadsheet with empty columns. */
+function withoutLastCommas(lines: string[]): string[] {
+  const filled = lines.map((line) => line.trim()).filter(Boolean);
+  const haveCommas =
+    filled.length > 1 && filled[0].length > 1 && filled.slice(0, -1).every((line) => /[,;]$/.test(line));
+  return haveCommas ? lines.map((line) => line.trim().replace(/(?<![,;])[,;]+$/, "")) : lines;
+}
+
+function withoutTrimmings(lines: string[]): string[] {
+  return TRIMMINGS.reduce(
+    (rest, trimming) =>
+      rest.every((line) => line.trim() === "" || trimming.test(line.trim()))
+        ? rest.map((line) => line.trim().replace(trimming, ""))
+        : rest,
+    lines,
+  );
+}
+
+/** A background class has no id, and Places365's hybrid list has them for ImageNet's classes alone. */
+function withoutIds(labels: string[]): string[] {
+  const haveIds = 2 * labels.filter((label) => ID_PREFIX.test(label)).length >= labels.filter(Boolean).length;
+  return haveIds
+    ? labels.map((label) => (ID_PREFIX.test(label) ? unquote(label.replace(ID_PREFIX, "")) : label))
+    : labels;
+}
+
+/** The labels of a file that has only this line. */
+function splitRow(line: string): string[] {
+  const separator = separatorOf(line);
+  const remedy = "put each on a line of its own";
+  if (!separator) {
+    if (line.split(/\s+/).length > 4) throw ambiguous(line, "several", remedy);
+    return [line];
+  }
+  const cells = cellsOf(line.replace(/\t+/g, "\t"), separator);
+  while (cells.at(-1) === "") cells.pop();
+  const isOneNumberedLabel = cells.length === 2 ? /^[01](?:$|[: ])/.test(cells[0]) : /^0[: ]/.test(cells[0]);
+  if (cells.length === 0 || (isOneNumberedLabel && !/^\d/.test(cells[1] ?? "0"))) return [line];
+  // ImageNet's labels are like "tench, Tinca tinca".
+  if (line === `${cells[0]}, ${cells[1]}` && cells.some((cell) => cell.includes(" ")))
+    throw ambiguous(line, "two", remedy);
+  return cells;
+}
+
+function withoutHeader(lines: string[]): string[] {
+  const [first, ...rest] = lines;
+  const heading = unquote(first).replace(/:$/, "");
+  if (rest.length === 0 || !isLabelHeading(heading)) return lines;
+  const word = heading.toLowerCase();
+  const isKin = (label: string): boolean =>
+    FIELD.test(label) || label.toLowerCase().split(/[ _-]/).slice(1).includes(word);
+  if (/^(?:name|label|class|category)$/i.test(first) && (rest.length === 1 || rest.some(isKin)))
+    throw ambiguous(first, "a header", "delete that line");
+  return rest.slice(rest.findIndex(Boolean));
+}
+
+/** A sentence that a blank line parts from labels that are not sentences is a note, as in Coral's list for Pascal VOC. */
+function withoutNote(labels: string[]): string[] {
+  const blank = labels.lastIndexOf("");
+  const [above, below] = [labels.slice(0, blank), labels.slice(blank + 1)];
+  const isNote = below.at(-1)?.endsWith(".") && below.join(" ").split(" ", 8).length === 8;
+  return blank > 0 && isNote && !above.some((label) => label.endsWith(".")) ? above : labels;
+}
+
+function fromPlainList(lines: string[]): string[] {
+  let labels = lines.map((line) => line.trim());
+  labels.length = labels.findLastIndex((label) => /[^,;]/.test(label)) + 1;
+  if (labels.length === 0) return [];
+  if (/^#./.test(labels[0]) && 2 * labels.filter((label) => label.startsWith("#")).length < labels.length)
+    throw ambiguous(labels[0], "a comment", 'put a space after the "#"');
+  const isDoubleSpaced = labels.length > 3 && labels.every((label, at) => (label === "") === (at % 2 === 1));
+  if (isDoubleSpaced) labels = labels.filter(Boolean);
+  labels = withoutNote(withoutHeader(labels));
+  // A spreadsheet quotes only the cells that need it.
+  const areQuoted = labels.every((label) => label === "" || unquote(label) !== label);
+  return labels.map((label) => (areQuoted || /^".*(?:[,;]|"")/.test(label) ? unquote(label) : label));
 }
 
 export function fromLines(text: string): string[] {
-  if (text.trim() === "") return [];
-  const lines = linesOf(text);
-  if (lines.some((line, at) => /^item\s*\{/.test(line) || (line === "item" && lines[at + 1]?.startsWith("{"))))
-    throw new Error("it is a TensorFlow label map, which is not read; save its names one a line");
-  const hasHeader = lines.length > 2 && /[,;\t]/.test(lines[0]) && /^[01][,;\t]/.test(lines[1]);
-  const labels =
-    fromTable(lines) ??
-    fromNumberedLines(lines) ??
-    (hasHeader ? fromNumberedLines(lines.slice(1)) : undefined) ??
-    lines;
-  // A background class has no WordNet id.
-  const areSynsets = labels.slice(labels.length > 1 ? 1 : 0).every((label) => label === "" || SYNSET.test(label));
-  return areSynsets ? labels.map((label) => label.replace(SYNSET, "")) : labels;
+  // Excel names a CSV file's separator in a line of its own.
+  let lines = withoutComments(linesOf(text.replace(/^sep=.\r?\n/, "")));
+  const filled = lines.filter((line) => line.trim() !== "");
+  if (filled.length === 0) return [];
+  const row = filled.length === 1 ? splitRow(filled[0].trim()) : [];
+  if (row.length > 1) lines = row;
+  const table = fromTable(lines);
+  if (table) return withoutIds(table);
+  lines = withoutIds(withoutTrimmings(withoutLastCommas(lines)));
+  const numbered = fromNumberedLines(lines);
+  if (numbered) return withoutIds(numbered);
+  if (!isDictionary(lines) || isLabelHeading(lines[0].trim())) return fromPlainList(lines);
+  return lines.map((line) => (line.length === 1 ? line : line.trimEnd()));
 }
