@@ -10,7 +10,7 @@
 #include "backend.h"
 
 /* This rises with any change to the file's interface. */
-#define TENON_ABI 13
+#define TENON_ABI 14
 
 /* tenon_finish returns this while the job is still running. */
 #define TENON_PENDING 0xff
@@ -71,6 +71,9 @@ typedef enum tenon_slot_result {
 } tenon_slot_result;
 
 typedef enum tenon_layout { TENON_NCHW, TENON_NHWC, TENON_NC4HW4 } tenon_layout;
+/* An image program's layout can also be this: uint8, with a plane of the first channel and then one that has
+   the other two side by side, averaged over each 2×2 pixels. */
+#define TENON_SEMI_PLANAR (TENON_NC4HW4 + 1)
 typedef enum tenon_filter { TENON_BILINEAR, TENON_ANTIALIAS, TENON_BICUBIC } tenon_filter;
 
 /* An image program is doubles, in this order:
@@ -79,8 +82,9 @@ typedef enum tenon_filter { TENON_BILINEAR, TENON_ANTIALIAS, TENON_BICUBIC } ten
      frame  : width, height; for each of 3 components its offset, stride, step, x shift and y shift
      colours: whether they are converted; for each of 3 channels its row of the matrix and its constant
      items  : where its frame starts; for x and then y the crop's start and length, the length once resized
-              and the padding before it; filter; whether the padding is levels; for each of 3 channels its
-              mean, min, factor and padding
+              and the padding before it; filter; whether it is normalised, without which the levels span an
+              8-bit type; whether the padding is levels; for each of 3 channels its mean,
+              min, factor and padding
    An image source is a block of doubles: where the frames are, as in a slot, and then a program. */
 enum { TENON_SOURCE_BLOCK, TENON_SOURCE_ADDRESS, TENON_SOURCE_SIZE, TENON_SOURCE_PROGRAM };
 

@@ -61,10 +61,11 @@ static bool convert_item(const image_program *program, const image_item *item, c
                          uint8_t *output, scratch *memory) {
   writer to;
   if (!writer_init(&to, program, item, output, memory)) return false;
-  for (size_t y = 0; y < program->height; y++)
-    if (y < item->y.margin || y >= item->y.margin + item->y.resized) writer_pad(&to, y);
-  return item->filter == TENON_BILINEAR ? resize_bilinear(&to, frame, memory)
-                                        : resize_antialiased(&to, frame, memory);
+  for (size_t y = 0; y < item->y.margin; y++) writer_pad(&to, y);
+  if (!(item->filter == TENON_BILINEAR ? resize_bilinear : resize_antialiased)(&to, frame, memory))
+    return false;
+  for (size_t y = item->y.margin + item->y.resized; y < program->height; y++) writer_pad(&to, y);
+  return true;
 }
 
 bool image_convert(const image_program *program, const uint8_t *frames, uint8_t *output) {

@@ -15,7 +15,7 @@ typedef struct image_item {
   image_axis x, y;
   tenon_filter filter;
   double mean[3], min[3], factor[3], padding[3];
-  bool pads_with_levels;
+  bool is_normalised, pads_with_levels;
 } image_item;
 
 /* Checked against the sizes of the frames and of the output, so converting cannot leave either. */
@@ -23,7 +23,7 @@ typedef struct image_program {
   const kernels *use;
   size_t frame_width, width, height, channels, element_size, item_count;
   tenon_dtype dtype;
-  tenon_layout layout;
+  int layout;  /* a tenon_layout, or TENON_SEMI_PLANAR */
   float scale; /* 0 if not quantised */
   int64_t zero_point;
   component components[3];
@@ -83,13 +83,14 @@ bool antialias_init(antialias *self, const image_program *program, const image_i
 /* Rows must be asked for in order. */
 void antialias_read(antialias *self, size_t y, int32_t *const samples[3]);
 
-/* writer.c: puts an item's rows in the output. */
+/* writer.c: puts an item's rows in the output. They must come in order. */
 typedef struct writer {
   const image_program *program;
   const image_item *item;
   uint8_t *output;
   uint8_t *padding, *planes; /* a whole row of each channel: of padding, and on its way to another layout */
   int32_t *levels;
+  uint8_t *upper_chroma;   /* the last even row of a semi-planar output's second and third channels */
   uint16_t values[3][256]; /* by level, for all but float32 */
 } writer;
 

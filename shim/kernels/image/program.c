@@ -31,7 +31,7 @@ static void read_output(reader *from, image_program *program) {
   program->height = count_in(from, 1, MOST_SIDE);
   program->channels = count_in(from, 1, 3);
   program->dtype = (tenon_dtype)integer(from, 0, TENON_STRING);
-  program->layout = (tenon_layout)integer(from, 0, TENON_NC4HW4);
+  program->layout = (int)integer(from, 0, TENON_SEMI_PLANAR);
   program->scale = (float)real(from);
   program->zero_point = integer(from, -(1ll << 32), 1ll << 32);
   switch (program->dtype) {
@@ -43,6 +43,9 @@ static void read_output(reader *from, image_program *program) {
     case TENON_UINT8: program->element_size = 1; break;
     default: from->failed = true;
   }
+  if (program->layout == TENON_SEMI_PLANAR)
+    from->failed |=
+        program->dtype != TENON_UINT8 || program->channels != 3 || program->width % 2 || program->height % 2;
 }
 
 /* Returns how many bytes of a frame the components reach. */
@@ -80,6 +83,7 @@ static image_axis read_axis(reader *from, size_t frame_side, size_t output_side)
 }
 
 static void read_values(reader *from, image_item *item) {
+  item->is_normalised = integer(from, 0, 1);
   item->pads_with_levels = integer(from, 0, 1);
   for (int c = 0; c < 3; c++) {
     item->mean[c] = real(from);
@@ -90,6 +94,7 @@ static void read_values(reader *from, image_item *item) {
 }
 
 size_t image_output_bytes(const image_program *program) {
+  if (program->layout == TENON_SEMI_PLANAR) return program->height / 2 * 3 * program->width;
   return (program->layout == TENON_NC4HW4 ? 4 : program->channels) * program->height * program->width *
          program->element_size;
 }

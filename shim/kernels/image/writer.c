@@ -30,6 +30,11 @@ static uint16_t stored(const image_program *program, double value) {
 }
 
 static void tabulate(const image_program *program, const image_item *item, size_t c, uint16_t values[256]) {
+  if (program->element_size == 1 && !item->is_normalised) {
+    const int least = program->dtype == TENON_INT8 ? INT8_MIN : 0;
+    for (int level = 0; level < 256; level++) values[level] = (uint16_t)(least + level);
+    return;
+  }
   const double min = to_finite_float16(item->min[c]), factor = to_finite_float16(item->factor[c]);
   for (int level = 0; level < 256; level++) {
     double value = level;
@@ -72,6 +77,7 @@ bool writer_init(writer *self, const image_program *program, const image_item *i
   self->padding = scratch_take(memory, program->channels * program->width, program->element_size);
   self->planes = scratch_take(memory, program->channels * program->width, program->element_size);
   self->levels = scratch_take(memory, padded(item->x.resized), sizeof *self->levels);
+  if (program->layout == TENON_SEMI_PLANAR) self->upper_chroma = scratch_take(memory, 2, program->width);
   if (memory->failed) return false;
   for (size_t c = 0; c < program->channels; c++) {
     if (program->dtype != TENON_FLOAT32) tabulate(program, item, c, self->values[c]);
@@ -89,8 +95,23 @@ static uint8_t *planar_row(const writer *self, size_t c, size_t y) {
   return channel_in(self, self->output, c * self->program->height + y);
 }
 
+static void subsample(const writer *self, size_t y, const uint8_t *planes) {
+  const size_t width = self->program->width;
+  const uint8_t *upper = self->upper_chroma, *lower = planes + width;
+  uint8_t *pairs = self->output + (self->program->height + y / 2) * width;
+  memcpy(self->output + y * width, planes, width);
+  if (y % 2 == 0) memcpy(self->upper_chroma, lower, 2 * width);
+  for (size_t c = 0; c < 2 && y % 2; c++, upper += width, lower += width)
+    for (size_t x = 0; x < width; x += 2)
+      pairs[x + c] = (uint8_t)((upper[x] + upper[x + 1] + lower[x] + lower[x + 1] + 2) >> 2);
+}
+
 static void interleave(const writer *self, size_t y, uint8_t *planes) {
   const image_program *program = self->program;
+  if (program->layout == TENON_SEMI_PLANAR) {
+    subsample(self, y, planes);
+    return;
+  }
   const size_t lanes = program->layout == TENON_NC4HW4 ? 4 : program->channels;
   const size_t size = program->element_size;
   program->use->move((grid){channel_in(self, self->output, y * lanes), size, lanes * size},

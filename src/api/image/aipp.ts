@@ -14,7 +14,6 @@ import type { Frames } from "./conversion.ts";
 import type { AippOptions } from "./options.ts";
 import type { FramePreparer } from "./preparer.ts";
 import type { Axis } from "./stages.ts";
-import { imageShapeOf } from "./target.ts";
 
 const preparers = onDemand<typeof import("./preparer.ts")>(import.meta.url, () => require("./preparer.ts"));
 const configFiles = onDemand<typeof import("./config.ts")>(import.meta.url, () => require("./config.ts"));
@@ -24,11 +23,11 @@ type ImageDType = "float32" | "float16" | "uint8" | "int8" | "uint16" | "int16";
 
 /** Options of `Aipp.apply`. */
 export interface ApplyOptions<D extends ImageDType = ImageDType> {
-  /** The default is that of `into`, or else float32. The 16-bit integers need `quantization`. */
+  /** The default is that of `into`, or else float32; NV12 is uint8. The 16-bit integers need `quantization`. */
   dtype?: D;
-  /** The default is that of `into`, or else NCHW. */
+  /** The default is that of `into`, or else NCHW; NV12 is NHWC. */
   layout?: Layout;
-  /** Makes integers of the normalised values. Without it, uint8 is the pixel and int8 the pixel less the mean. */
+  /** Makes integers of the normalised values. Without it, uint8 is the level and int8 the level less the mean, or less 128. */
   quantization?: Quantization;
   /** A tensor of the output's shape to write to. */
   into?: Tensor<D>;
@@ -68,7 +67,7 @@ export class Aipp implements Preprocessor {
       .readAippConfig(source, strict)
       .map(({ options, line }) => {
         try {
-          return new Aipp({ ...options, strict });
+          return new Aipp({ ...options, strict, ascendRules: true });
         } catch (error) {
           throw about(`line ${line}: aipp_op`, error);
         }
@@ -79,7 +78,7 @@ export class Aipp implements Preprocessor {
   static fromBlock(block: Uint8Array): Aipp {
     const bytes = asBytes(block);
     if (!bytes) throw invalid(`A parameter block must be bytes, got ${show(block)}`);
-    return new Aipp(parameters().readParameters(bytes));
+    return new Aipp({ ...parameters().readParameters(bytes), ascendRules: true });
   }
 
   /** As they were given, frozen. They are plain data, so they can be stored or sent to a Worker. */
@@ -100,7 +99,7 @@ export class Aipp implements Preprocessor {
     const { shape, layout } = checkRecord(input, "A model's input");
     const dims = ifGiven(shape, (value) => checkShape(value, "The input's shape", -1));
     return new Aipp(
-      this.#preparer.converterFor(imageShapeOf(dims, ifGiven(layout, checkLayoutName), "The input")).options,
+      this.#preparer.converterFor(this.#preparer.imageIn(dims, ifGiven(layout, checkLayoutName), "The input")).options,
     );
   }
 
@@ -114,9 +113,10 @@ export class Aipp implements Preprocessor {
     } = checkOptions(options, ["dtype", "layout", "quantization", "into"], "apply");
     const target = contentsOf(into);
     if (into !== undefined && !target) throw invalid(`into must be a Tensor, got ${show(into)}`);
-    const dtype = ifGiven(named, checkDType) ?? target?.dtype ?? "float32";
-    const layout = ifGiven(order, checkLayoutName) ?? target?.layout ?? "NCHW";
-    const shape = target && imageShapeOf(target.dims, layout, "The tensor in into");
+    const usual = this.#preparer.usualOutput;
+    const dtype = ifGiven(named, checkDType) ?? target?.dtype ?? usual.dtype;
+    const layout = ifGiven(order, checkLayoutName) ?? target?.layout ?? usual.layout;
+    const shape = target && this.#preparer.imageIn(target.dims, layout, "The tensor in into");
     const output = { ...shape, dtype, layout, quantization: ifGiven(quantization, checkQuantization) };
     const conversion = this.#preparer.converterFor(shape ?? {}).read(frames, output);
     const { dims, length } = conversion;

@@ -78,7 +78,7 @@ function checkCsc(value: unknown, what: string): CscPreset | CscMatrix {
           outputBias: bias,
         })
       : checkFields<CscPreset>(value, what, {
-          to: oneOf(["RGB", "BGR", "GRAY", "YUV", "YVU"]),
+          to: oneOf(["RGB", "BGR", "GRAY", "YUV", "YVU", "NV12", "NV21"]),
           standard: oneOf(STANDARDS),
         });
   if ("to" in csc || "matrix" in csc) return csc;
@@ -95,7 +95,7 @@ const ITEM_CHECKS = {
   padding: checkPadding,
 };
 
-const WHEN_DYNAMIC = ["dynamic", "input", "inputEdges", "maxFrameBytes", "strict"];
+const WHEN_DYNAMIC = ["dynamic", "input", "inputEdges", "maxFrameBytes", "strict", "ascendRules"];
 
 export function checkAippOptions(value: unknown): AippOptions {
   const index = between(0, 2 ** 32 - 1);
@@ -104,6 +104,7 @@ export function checkAippOptions(value: unknown): AippOptions {
     width: side,
     height: side,
     stride: between(1, 16 * MAX_SIDE),
+    chromaStride: between(1, 16 * MAX_SIDE),
     heightStride: between(1, 2 * MAX_SIDE),
     swapRbUv: checkBoolean,
     swapAx: checkBoolean,
@@ -111,6 +112,7 @@ export function checkAippOptions(value: unknown): AippOptions {
     ...ITEM_CHECKS,
     items: listBetween(1, MAX_BATCH, (item, what) => checkFields<AippItem>(item, what, ITEM_CHECKS)),
     strict: checkBoolean,
+    ascendRules: checkBoolean,
     input: (key, what) => (typeof key === "string" ? checkText(key, what) : index(key, what)),
     inputEdges: listOf(index),
     dynamic: checkBoolean,

@@ -1,6 +1,6 @@
 // What Huawei's chips can do: the features that their parameters can express, and the ranges of strict mode.
 import { invalid, TenonError } from "../../base/error.ts";
-import { cscOf } from "./colour.ts";
+import { cscOf, makesFrame } from "./colour.ts";
 import { FORMATS } from "./frame-format.ts";
 import type { AippOptions, FrameFormat } from "./options.ts";
 import type { Axis, Item, Stages } from "./stages.ts";
@@ -19,11 +19,12 @@ export const isPadded = ({ x, y }: Item): boolean => x.before + x.after + y.befo
 
 export function checkChipFeatures(options: AippOptions, { frame, items }: Stages): void {
   const { chip, space, pixelBytes } = FORMATS[options.format as FrameFormat];
-  const { stride = frame.width * pixelBytes, heightStride = frame.height } = options;
+  const { stride = frame.width * pixelBytes, chromaStride = stride, heightStride = frame.height } = options;
   const lacks = {
     [`the format ${options.format}`]: !chip,
     "strides; give the padded size as the frame's, and crop it":
-      stride !== frame.width * pixelBytes || heightStride !== frame.height,
+      stride !== frame.width * pixelBytes || chromaStride !== stride || heightStride !== frame.height,
+    "NV12 or NV21 as its output": makesFrame(options),
     "csc for a grey frame": space === "GRAY" && options.csc,
     "any filter but bilinear": items.some((item) => isResized(item) && item.filter !== "bilinear"),
     "a fraction in mean; put it in min": items.some(({ mean }) => !mean.every(Number.isInteger)),

@@ -20,7 +20,7 @@ export const STANDARDS: Readonly<Record<NonNullable<CscPreset["standard"]>, { bl
 const ZEROS = [0, 0, 0];
 const IDENTITY = [0, 1, 2].map((at) => ZEROS.with(at, 256));
 const RGB_TO_GRAY = [76, 150, 30];
-const ROW_ORDERS = { RGB: [0, 1, 2], BGR: [2, 1, 0], YUV: [0, 1, 2], YVU: [0, 2, 1] };
+const ROW_ORDERS = { RGB: [0, 1, 2], BGR: [2, 1, 0], YUV: [0, 1, 2], YVU: [0, 2, 1], NV12: [0, 1, 2], NV21: [0, 2, 1] };
 
 export interface Csc {
   readonly matrix: readonly number[];
@@ -28,14 +28,22 @@ export interface Csc {
   readonly outputBias: readonly number[];
 }
 
+/** Whether the output is a frame's bytes: a plane of Y, and then one with a U and a V for each four pixels. */
+export function makesFrame({ csc }: AippOptions): boolean {
+  return csc !== undefined && "to" in csc && (csc.to === "NV12" || csc.to === "NV21");
+}
+
+/** Whether a preset goes between YUV and RGB. A grey frame is RGB whose three components are all its one byte. */
+export function changesSpace(space: string, to: CscPreset["to"]): boolean {
+  return to !== "GRAY" && (to === "RGB" || to === "BGR") === (space === "YUV");
+}
+
 function presetFor(space: string, { to, standard = "bt601" }: CscPreset): Csc {
   const plain = { inputBias: ZEROS, outputBias: ZEROS };
   if (to === "GRAY") return { ...plain, matrix: [space === "RGB" ? RGB_TO_GRAY : IDENTITY[0], ZEROS, ZEROS].flat() };
   const ordered = (rows: Rows) => ROW_ORDERS[to].flatMap((row) => rows[row]);
-  const isToRgb = to === "RGB" || to === "BGR";
-  if (space === "GRAY" && !isToRgb) throw invalid(`csc cannot make ${to} of a grey frame`);
-  // A grey frame's three components are all its one byte.
-  if (isToRgb !== (space === "YUV")) return { ...plain, matrix: ordered(IDENTITY) };
+  if (!changesSpace(space, to)) return { ...plain, matrix: ordered(IDENTITY) };
+  const isToRgb = space === "YUV";
   const { black, toRgb, toYuv } = STANDARDS[standard];
   return {
     ...plain,

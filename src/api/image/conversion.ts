@@ -11,11 +11,13 @@ import type { Quantization } from "../tensor/quantize.ts";
 import { checkSize, type Dims } from "../tensor/shape.ts";
 import "../tensor/with-shim.ts";
 import { MAX_BATCH } from "./check.ts";
-import { channelCounts, colourNumbers } from "./colour.ts";
+import { channelCounts, colourNumbers, makesFrame } from "./colour.ts";
 import { type Device, type DeviceParameters, deviceParametersOf } from "./device.ts";
+import { checkItemOptions } from "./effects.ts";
+import { checkNormalisation, isNormalised } from "./normalisation.ts";
 import type { AippOptions } from "./options.ts";
 import { parameterBytes, RECORD_COUNT_AT } from "./parameters.ts";
-import type { Item, Stages } from "./stages.ts";
+import { type Item, itemsOf, type Stages } from "./stages.ts";
 
 /** One frame, the frames of a batch end to end, or an array of them. */
 export type Frames =
@@ -33,8 +35,10 @@ export interface Output {
 }
 
 /** Where a program has its number of items, and the numbers in each. An item starts with its frame's offset. */
-const [ITEM_COUNT_AT, ITEM_LENGTH] = [1, 23];
+const [ITEM_COUNT_AT, ITEM_LENGTH] = [1, 24];
 const OFFSET_BYTES = 8;
+/** The shim numbers this arrangement after the layouts. */
+const SEMI_PLANAR = LAYOUTS.length;
 const FILTERS = ["bilinear", "antialias", "bicubic"];
 
 export function isFrames(value: unknown): boolean {
@@ -62,21 +66,25 @@ export function checkOutput(options: AippOptions, output: Output): number {
       `The Aipp gives ${possible[0]} channels, and ${channels} are wanted. csc can convert to "GRAY" or to "RGB"`,
     );
 
+  if (makesFrame(options) && (dtype !== "uint8" || output.layout === "NC4HW4"))
+    throw invalid(`NV12 or NV21 as an output is uint8 in NHWC or NCHW, and ${dtype} in ${output.layout} is wanted`);
   const allowed = quantization ? ["uint8", "int8", "uint16", "int16"] : ["float32", "float16", "uint8", "int8"];
   if (!allowed.includes(dtype))
     throw new TenonError(
       "UNSUPPORTED",
       `An Aipp makes ${quantization ? "quantised " : ""}${allowed.join(", ")}, but not ${dtype}`,
     );
+  // A device's input is the frames' bytes, whatever the network makes of them.
+  if (!output.device) checkNormalisation(options, itemsOf(options), output, channels);
   return channels;
 }
 
-function itemNumbers(item: Item): number[] {
+function itemNumbers(item: Item, normalises: boolean): number[] {
   const axes = [item.x, item.y].flatMap(({ start, length, resized, before }) => [start, length, resized, before]);
   const values = [0, 1, 2].flatMap((channel) =>
     [item.mean, item.min, item.varReci, item.padding].map((list) => list[channel]),
   );
-  return [...axes, FILTERS.indexOf(item.filter), Number(item.padsWithLevels), ...values];
+  return [...axes, FILTERS.indexOf(item.filter), Number(normalises), Number(item.padsWithLevels), ...values];
 }
 
 interface Program {
@@ -100,7 +108,8 @@ export class Converter {
   }
 
   /** This can run the caller's code. */
-  read(frames: unknown, output: Output, maxBytes = this.options.maxFrameBytes): Conversion {
+  read(frames: unknown, output: Output, modelsLimit = Number.POSITIVE_INFINITY): Conversion {
+    const maxBytes = Math.min(modelsLimit, this.options.maxFrameBytes ?? modelsLimit);
     const parts = readParts(frames);
     const { items } = this.options;
     const count = this.#countFrames(parts, items?.length ?? output.batch ?? 1);
@@ -110,7 +119,7 @@ export class Converter {
     const key = `${simdFlag()} ${count} ${dtype} ${layout} ${channels} ${quantization?.scale} ${quantization?.zeroPoint} ${device?.largestFrame}`;
     if (this.#last?.key !== key) this.#last = { key, compiled: this.#compile(output, count) };
     const conversion = new Conversion(this.#last.compiled, parts);
-    if (maxBytes !== undefined && conversion.sourceBytes > maxBytes)
+    if (conversion.sourceBytes > maxBytes)
       throw new TenonError(
         "LIMIT_EXCEEDED",
         `The frames have ${conversion.sourceBytes} bytes, and maxFrameBytes is ${maxBytes}`,
@@ -135,19 +144,29 @@ export class Converter {
     const { frame, items, width, height } = this.stages;
     const { dtype, layout, quantization } = output;
     const channels = checkOutput(this.options, output);
+    checkItemOptions(this.options, channels);
     const batch = Math.max(items.length, frameCount);
-    const dims = fromNchw([batch, channels, height, width], layout);
+    const isFrame = makesFrame(this.options);
+    const dims = fromNchw(isFrame ? [batch, 1, 1.5 * height, width] : [batch, channels, height, width], layout);
+    const records = itemsOf(this.options).map((item, at) =>
+      itemNumbers(items[at], isNormalised(item, this.options, quantization !== undefined)),
+    );
     const length = storedLength(dims, layout);
     checkSize(dtype, length, dims);
     const numbers = [
-      [simdFlag(), batch, width, height, channels, DTYPES.indexOf(dtype), LAYOUTS.indexOf(layout)],
+      [
+        simdFlag(),
+        batch,
+        width,
+        height,
+        channels,
+        DTYPES.indexOf(dtype),
+        isFrame ? SEMI_PLANAR : LAYOUTS.indexOf(layout),
+      ],
       [quantization?.scale ?? 0, quantization?.zeroPoint ?? 0, frame.width, frame.height],
       ...frame.components,
       colourNumbers(this.options),
-      ...Array.from({ length: batch }, (_, at) => [
-        (at % frameCount) * frame.bytes,
-        ...itemNumbers(items[at % items.length]),
-      ]),
+      ...Array.from({ length: batch }, (_, at) => [(at % frameCount) * frame.bytes, ...records[at % items.length]]),
     ];
     const parameters = output.device && deviceParametersOf(this.options, this.stages, output.device, batch);
     return { numbers: Float64Array.from(numbers.flat()), dims, length, parameters };

@@ -1,9 +1,11 @@
 // An Aipp at an input that has an AIPP compiled in, which an Ascend chip performs.
 import { messageOf, TenonError } from "../../base/error.ts";
 import { checkChipRanges, isResized } from "./chip.ts";
+import { makesFrame } from "./colour.ts";
+import { findLostTerm } from "./normalisation.ts";
 import type { AippOptions } from "./options.ts";
 import { parameterBytes, RECORD_COUNT_AT, writeParameters } from "./parameters.ts";
-import type { Stages } from "./stages.ts";
+import { itemsOf, type Stages } from "./stages.ts";
 
 /** An input with a dynamic AIPP. */
 export interface Device {
@@ -55,12 +57,11 @@ export function deviceParametersOf(options: AippOptions, stages: Stages, device:
 export function checkBeforeStaticAipp(options: AippOptions, format: string, label: string): void {
   const refuse = (reason: string) =>
     new TenonError("UNSUPPORTED", `${label} has a static AIPP compiled in, which ${reason}`);
-  if (format !== "RGB888_U8" && format !== "YUV400_U8")
+  if (format === "YUV420SP_U8" && !makesFrame(options))
+    throw refuse(`takes ${format} frames. Give the Aipp csc: { to: "NV12" }, or give their bytes with no Aipp`);
+  if (!["YUV420SP_U8", "RGB888_U8", "YUV400_U8"].includes(format))
     throw refuse(`takes ${format} frames. An Aipp cannot make those, so give their bytes with no Aipp`);
-  const differs = (given: AippOptions["mean"], usual: number) =>
-    [given ?? usual].flat().some((value) => value !== usual);
-  const normalises = [options, ...(options.items ?? [])].some(
-    ({ mean, min, varReci }) => differs(mean, 0) || differs(min, 0) || differs(varReci, 1),
-  );
-  if (normalises) throw refuse("normalises the pixels itself. Leave mean, min and varReci out, or the whole Aipp");
+  if (format !== "YUV420SP_U8" && makesFrame(options)) throw refuse(`takes ${format} frames, and not NV12 or NV21`);
+  if (findLostTerm(itemsOf(options), "uint8"))
+    throw refuse("normalises the pixels itself. Leave mean, min and varReci out, or the whole Aipp");
 }

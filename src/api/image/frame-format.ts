@@ -66,6 +66,8 @@ export function layOutFrame(options: AippOptions, width: number, height: number)
   if (stride < rowBytes)
     throw invalid(`stride is ${stride}, but a row of ${width} ${format} pixels has ${rowBytes} bytes`);
   if (heightStride < height) throw invalid(`heightStride is ${heightStride}, which is less than the height, ${height}`);
+  if (options.chromaStride && (space !== "YUV" || format === "YUYV"))
+    throw invalid(`chromaStride is for NV12, NV21 and I420, whose chroma has rows of its own, and not for ${format}`);
   const { rbUv, ax } = swapsOf(options);
   const plane = stride * heightStride;
   const luma: Component = [0, stride, pixelBytes, 0, 0];
@@ -76,7 +78,11 @@ export function layOutFrame(options: AippOptions, width: number, height: number)
   else if (format === "YUYV") components = [luma, [1, stride, 4, 1, 0], [3, stride, 4, 1, 0]];
   else if (space === "YUV") {
     const step = chip ? 2 : 1;
-    const chromaStride = chip ? Math.max(stride, 2 * half(width)) : half(stride);
+    const { chromaStride = chip ? Math.max(stride, 2 * half(width)) : half(stride) } = options;
+    if (chromaStride < step * half(width))
+      throw invalid(
+        `chromaStride is ${chromaStride}, but a row of this frame's chroma has ${step * half(width)} bytes`,
+      );
     const chromaPlane = chromaStride * half(heightStride);
     const last = chip ? plane : plane + chromaPlane;
     components = [luma, [plane, chromaStride, step, 1, 1], [chip ? plane + 1 : last, chromaStride, step, 1, 1]];

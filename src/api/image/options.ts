@@ -21,8 +21,9 @@ export type FrameFormat =
 
 /** A colour conversion by name. */
 export interface CscPreset {
-  to: "RGB" | "BGR" | "GRAY" | "YUV" | "YVU";
-  /** Of the YUV side; "bt601", with narrow range, by default. "jpeg" is "bt601-full". */
+  /** "NV12" and "NV21" make a frame of bytes, with the shape [n, 1.5 × height, width, 1]. */
+  to: "RGB" | "BGR" | "GRAY" | "YUV" | "YVU" | "NV12" | "NV21";
+  /** Of the YUV side, where the other is RGB; "bt601", with narrow range, by default. "jpeg" is "bt601-full". */
   standard?: "bt601" | "bt601-full" | "jpeg" | "bt709" | "bt709-full";
 }
 
@@ -36,7 +37,7 @@ export interface CscMatrix {
   outputBias?: readonly number[];
 }
 
-/** One number for all channels, or one for each output channel. Ascend's fourth is kept, and has no effect. */
+/** One number for all channels, or one for each output channel. A fourth goes only to Ascend's parameter block. */
 export type PerChannel = number | readonly number[];
 
 /** What can differ between the items of a batch. A width or a height that is left out is the model input's. */
@@ -52,7 +53,7 @@ export interface AippItem {
     /** "bilinear", the default, is OpenCV's. "antialias" is Pillow's bilinear, and "bicubic" Pillow's bicubic. */
     filter?: "bilinear" | "antialias" | "bicubic";
   };
-  /** A value is (pixel − mean − min) × varReci. */
+  /** A value is (level − mean − min) × varReci. With none of the three, the levels span an 8-bit input's whole range. */
   mean?: PerChannel;
   min?: PerChannel;
   varReci?: PerChannel;
@@ -77,18 +78,22 @@ export interface AippOptions extends AippItem {
   height?: number;
   /** Bytes from one row to the next, in the first plane. */
   stride?: number;
+  /** The same in the chroma planes of NV12, NV21 and I420. By default it is `stride`, or half of that in I420. */
+  chromaStride?: number;
   /** Rows from the first plane to the second, where that is more than the height. */
   heightStride?: number;
   /** Exchanges R and B, or U and V. */
   swapRbUv?: boolean;
   /** Moves the first of a pixel's four bytes to the end. */
   swapAx?: boolean;
-  /** Without it, the frame's own channels pass through. */
+  /** A YUV frame needs one. Without it, an RGB or a grey frame's channels pass through. */
   csc?: CscPreset | CscMatrix;
   /** A batch. Each entry replaces those options above that it names. */
   items?: readonly AippItem[];
   /** Refuses what Huawei's chips would. */
   strict?: boolean;
+  /** As on Ascend, a YUV frame needs no `csc` and a number may have no effect. Config files and parameter blocks set it. */
+  ascendRules?: boolean;
   /** The model input that it is for; the first by default. */
   input?: TensorKey;
   /** Which of that input's consumers it is for, on Ascend. Elsewhere it must be absent or [0]. */

@@ -4,15 +4,19 @@ import { deepFreeze } from "../../base/freeze.ts";
 import type { Port, TensorKey } from "../interpreter/ports.ts";
 import type { Preparer, Preprocessor } from "../interpreter/prepared.ts";
 import { bytesOf } from "../tensor/arrays.ts";
+import type { Layout } from "../tensor/layout.ts";
+import type { Dims } from "../tensor/shape.ts";
 import { contentsOf } from "../tensor/tensor.ts";
 import { checkAippOptions, MAX_BATCH } from "./check.ts";
 import { checkChipRanges } from "./chip.ts";
-import { cscOf } from "./colour.ts";
+import { cscOf, makesFrame } from "./colour.ts";
 import { type Conversion, Converter, checkOutput, isFrames, type Output } from "./conversion.ts";
 import { checkBeforeStaticAipp, deviceParametersOf } from "./device.ts";
+import { checkColourOptions } from "./effects.ts";
+import { findLostTerm } from "./normalisation.ts";
 import type { AippOptions } from "./options.ts";
-import { checkWithOpenSizes, fillSizes, findOpenSize, resolveStages, type Size } from "./stages.ts";
-import { imageShapeOf } from "./target.ts";
+import { checkWithOpenSizes, fillSizes, findOpenSize, itemsOf, resolveStages, type Size } from "./stages.ts";
+import { type ImageShape, imageShapeOf, pixelsOfFrames } from "./target.ts";
 
 function makeConverter(options: AippOptions): Converter {
   const stages = resolveStages(options);
@@ -28,10 +32,6 @@ function unwrapFrames(value: unknown, port: Port): unknown {
   if (length === undefined) return bytes;
   if (rows > MAX_BATCH) throw new TenonError("LIMIT_EXCEEDED", `A batch has at most ${MAX_BATCH} frames, got ${rows}`);
   return Array.from({ length: rows }, (_, row) => bytes.subarray(row * length, (row + 1) * length));
-}
-
-function shapeOf(port: Port, dims = port.pattern): ReturnType<typeof imageShapeOf> {
-  return imageShapeOf(dims, port.layout, port.label);
 }
 
 function quantizationOf({ info, isQuantized, label }: Port): Output["quantization"] {
@@ -63,6 +63,18 @@ export class FramePreparer implements Preparer {
     cscOf(options);
     if (findOpenSize(options)) checkWithOpenSizes(options);
     else this.#converter = makeConverter(options);
+    checkColourOptions(options);
+  }
+
+  /** What `apply` gives unless it is told otherwise. */
+  get usualOutput(): Pick<Output, "dtype" | "layout"> {
+    return makesFrame(this.options) ? { dtype: "uint8", layout: "NHWC" } : { dtype: "float32", layout: "NCHW" };
+  }
+
+  /** The image that a tensor of this shape holds, if this Aipp fills it. */
+  imageIn(dims: Dims | undefined, layout: Layout | undefined, label: string): ImageShape {
+    if (!makesFrame(this.options)) return imageShapeOf(dims, layout, label);
+    return pixelsOfFrames(imageShapeOf(dims, layout ?? (dims?.[1] === 1 ? "NCHW" : "NHWC"), label), label);
   }
 
   /** Sizes that the Aipp leaves out are taken from the argument. */
@@ -87,10 +99,10 @@ export class FramePreparer implements Preparer {
 
   checkAttached(port: Port): void {
     if (this.options.dynamic) return;
-    const shape = shapeOf(port);
-    checkOutput(this.options, { ...shape, dtype: port.dtype, quantization: quantizationOf(port) });
+    const [shape, device] = [this.imageIn(port.pattern, port.layout, port.label), deviceOf(port)];
+    checkOutput(this.options, { ...shape, dtype: port.dtype, quantization: quantizationOf(port), device });
     if (!shape.width || !shape.height) return;
-    const [{ options, stages }, device] = [this.converterFor(shape), deviceOf(port)];
+    const { options, stages } = this.converterFor(shape);
     if (device) deviceParametersOf(options, stages, device);
     const { width, height } = stages;
     // The caller may yet resize an input that can be.
@@ -108,11 +120,13 @@ export class FramePreparer implements Preparer {
   }
 
   #convert(port: Port, frames: unknown, native: boolean, attached: Preparer | undefined): Conversion {
-    const shape = shapeOf(port, port.knownDims);
+    const shape = this.imageIn(port.knownDims ?? port.pattern, port.layout, port.label);
+    // A run that is native for its outputs' sake must not lose the normalisation.
+    const isStored = native && !findLostTerm(itemsOf(this.options), port.dtype);
     const output = {
       ...shape,
       dtype: port.dtype,
-      quantization: native ? undefined : quantizationOf(port),
+      quantization: isStored ? undefined : quantizationOf(port),
       device: deviceOf(port),
     };
     const maxBytes = attached instanceof FramePreparer ? attached.options.maxFrameBytes : undefined;

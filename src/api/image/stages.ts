@@ -1,11 +1,12 @@
 // Works an Aipp's options out into numbers for each item, and refuses those that contradict each other.
 import { invalid, TenonError } from "../../base/error.ts";
 import { MAX_SIDE } from "./check.ts";
-import { channelCounts } from "./colour.ts";
+import { channelCounts, makesFrame } from "./colour.ts";
 import { type FrameLayout, layOutFrame } from "./frame-format.ts";
 import type { AippItem, AippOptions, PerChannel } from "./options.ts";
 
 const LETTERBOX_GREY = 114;
+const NO_CHROMA = 128;
 
 export interface Size {
   readonly width?: number | undefined;
@@ -24,6 +25,8 @@ export interface Axis {
 export interface Item {
   readonly x: Axis;
   readonly y: Axis;
+  /** The crop is turned clockwise about its centre by this many radians. */
+  readonly angle: number;
   readonly filter: "bilinear" | "antialias" | "bicubic";
   /** Each has four entries. */
   readonly mean: readonly number[];
@@ -43,7 +46,7 @@ export interface Stages {
 
 const sideOf = ({ before, resized, after }: Axis): number => before + resized + after;
 
-function itemsOf(options: AippOptions): AippItem[] {
+export function itemsOf(options: AippOptions): AippOptions[] {
   return (options.items ?? [{}]).map((item) => ({ ...options, ...item }));
 }
 
@@ -103,7 +106,7 @@ function placeItem({ crop = {}, resize, padding = {} }: AippItem, frame: FrameLa
   return [fitted(x, across, scale, resize), fitted(y, down, scale, resize)];
 }
 
-function resolveItem(item: AippItem, frame: FrameLayout, channels: number, what: string): Item {
+function resolveItem(item: AippOptions, frame: FrameLayout, channels: number, what: string): Item {
   function spread(given: PerChannel | undefined, usual: number, name: string): number[] {
     if (typeof given === "object" && given.length < channels)
       throw invalid(`${what}${name} has ${given.length} of the ${channels} channels' values`);
@@ -114,14 +117,20 @@ function resolveItem(item: AippItem, frame: FrameLayout, channels: number, what:
   const [x, y] = placeItem(item, frame, what);
   const { value, color = value === undefined && item.resize?.fit === "letterbox" ? LETTERBOX_GREY : undefined } =
     item.padding ?? {};
+  const fill = color ?? value ?? 0;
   return {
     x,
     y,
+    angle: 0,
     filter: item.resize?.filter ?? "bilinear",
     mean: spread(item.mean, 0, "mean"),
     min: spread(item.min, 0, "min"),
     varReci: spread(item.varReci, 1, "varReci"),
-    padding: spread(color ?? value, 0, "padding.color"),
+    padding: spread(
+      makesFrame(item) && typeof fill === "number" ? [fill, NO_CHROMA, NO_CHROMA] : fill,
+      0,
+      "padding.color",
+    ),
     padsWithLevels: color !== undefined,
   };
 }
@@ -135,9 +144,9 @@ function resolveItems(options: AippOptions, frame: FrameLayout): Item[] {
 
 /** For an Aipp with sizes left out: refuses what no model's size would mend, by trying the kindest. */
 export function checkWithOpenSizes(options: AippOptions): void {
-  const { width, height, stride, heightStride } = options;
+  const { width, height, stride, chromaStride, heightStride } = options;
   const frame = layOutFrame(
-    { ...options, stride: width && stride, heightStride: height && heightStride },
+    { ...options, stride: width && stride, chromaStride: width && chromaStride, heightStride: height && heightStride },
     width ?? MAX_SIDE,
     height ?? MAX_SIDE,
   );
@@ -164,5 +173,7 @@ export function resolveStages(options: AippOptions): Stages {
       "LIMIT_EXCEEDED",
       `With its padding the output is ${width}×${height}, and a side has at most ${MAX_SIDE} pixels`,
     );
+  if (makesFrame(options) && (width % 2 || height % 2))
+    throw invalid(`NV12 or NV21 as an output needs even sides, and the Aipp gives ${width}×${height}`);
   return { frame, items, width, height };
 }

@@ -12,6 +12,14 @@ export interface ImageShape {
   readonly width: number | undefined;
 }
 
+/** Reads the shape of NV12 frames' bytes as that of their pixels. */
+export function pixelsOfFrames(shape: ImageShape, label: string): ImageShape {
+  const { channels = 1, height, width } = shape;
+  if (channels !== 1 || (height ?? 0) % 3 || (width ?? 0) % 2 || shape.layout === "NC4HW4")
+    throw invalid(`${label} cannot hold NV12 or NV21, whose shape is [n, 1.5 × height, width, 1] with even sides`);
+  return { ...shape, channels: 3, height: height && height / 1.5 };
+}
+
 /** Where the file gives no layout, it is NHWC only if nothing but the last dimension can be the channels. */
 export function imageShapeOf(shape: Dims | undefined, stated: Layout | undefined, label: string): ImageShape {
   const dims = shape ?? [-1, -1, -1, -1];

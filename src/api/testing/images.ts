@@ -4,9 +4,9 @@ import { checkChoice, checkInteger, checkOptions, ifGiven } from "../../base/che
 import { invalid } from "../../base/error.ts";
 import { Aipp, optionsOf } from "../image/aipp.ts";
 import { MAX_SIDE } from "../image/check.ts";
-import { STANDARDS } from "../image/colour.ts";
+import { changesSpace, channelCounts, STANDARDS } from "../image/colour.ts";
 import { FORMATS, layOutFrame } from "../image/frame-format.ts";
-import type { AippItem, AippOptions, CscPreset, FrameFormat } from "../image/options.ts";
+import type { AippItem, AippOptions, CscPreset, FrameFormat, PerChannel } from "../image/options.ts";
 import { domainOf } from "./domain.ts";
 import { arbitraryOf, fastCheck, printedAs } from "./fast-check.ts";
 import { printValues } from "./print.ts";
@@ -20,6 +20,7 @@ export interface Frame {
   readonly width: number;
   readonly height: number;
   readonly stride?: number;
+  readonly chromaStride?: number;
   readonly heightStride?: number;
   readonly data: Uint8Array;
 }
@@ -62,12 +63,22 @@ function geometries({ format = "any", width, height, maxSide = 32 }: FrameOption
     given === undefined ? upTo(1, checkSide(maxSide, "maxSide")) : fc.constant(checkSide(given, what));
   const sizes = { width: side(width, "width"), height: side(height, "height") };
   return fc
-    .tuple(fc.record({ format: fc.constantFrom(...formats), ...sizes }), maybe(upTo(1, 19)), maybe(upTo(1, 3)))
-    .map(([frame, moreBytes, moreRows]) => {
-      const [, rowBytes] = layOutFrame(frame, frame.width, frame.height).components[0];
+    .tuple(
+      fc.record({ format: fc.constantFrom(...formats), ...sizes }),
+      maybe(upTo(1, 19)),
+      maybe(upTo(1, 3)),
+      maybe(upTo(0, 19)),
+    )
+    .map(([frame, moreBytes, moreRows, moreChroma]) => {
+      const [[, rowBytes], [, chromaBytes, , , isSubsampled]] = layOutFrame(
+        frame,
+        frame.width,
+        frame.height,
+      ).components;
       return tidy({
         ...frame,
         stride: moreBytes && rowBytes + moreBytes,
+        chromaStride: isSubsampled && moreChroma !== undefined ? chromaBytes + moreChroma : undefined,
         heightStride: moreRows && frame.height + moreRows,
       });
     });
@@ -99,10 +110,10 @@ function framesOf(geometry: Arbitrary<Geometry>): Arbitrary<Frame> {
 export function frames(source?: Aipp | FrameOptions): Arbitrary<Frame> {
   const options = optionsOf(source);
   if (!options) return framesOf(geometries(checkOptions(source, FRAME_OPTIONS, "frames")));
-  const { format, width, height, stride, heightStride } = options;
+  const { format, width, height, stride, chromaStride, heightStride } = options;
   if (!format || !width || !height)
     throw invalid("frames needs an Aipp with a format, a width and a height; fittedTo fills in a model's");
-  return framesOf(fastCheck().constant(tidy({ format, width, height, stride, heightStride })));
+  return framesOf(fastCheck().constant(tidy({ format, width, height, stride, chromaStride, heightStride })));
 }
 
 /** Drawn apart from the frame and then made to fit it, so that each shrinks on its own. */
@@ -148,12 +159,30 @@ function cropIn({ width, height }: Geometry, [left, top, less, lower]: number[])
   return { x, y, width: width - x - (less % (width - x)), height: height - y - (lower % (height - y)) };
 }
 
-function cscFor(format: FrameFormat, csc: AippOptions["csc"], channels: number | undefined): AippOptions["csc"] {
-  const isGrey = FORMATS[format].space === "GRAY";
-  const to = csc && "to" in csc ? csc.to : undefined;
-  if (channels === 1) return { to: "GRAY" };
-  if (channels === 3 && (to === "GRAY" || isGrey)) return { to: "RGB" };
-  return isGrey && to !== "RGB" && to !== "BGR" ? undefined : csc;
+/** Leaves out whatever would have no effect on this format, which an Aipp refuses. */
+function coloursFor(format: FrameFormat, { csc, swapRbUv }: AippOptions, channels: number | undefined): AippOptions {
+  const { space } = FORMATS[format];
+  if (csc && "matrix" in csc && space !== "GRAY" && channels !== 1)
+    return { swapRbUv, csc: { ...csc, [space === "YUV" ? "outputBias" : "inputBias"]: undefined } };
+  const drawn = csc && "to" in csc ? csc : undefined;
+  const wouldBeGrey = (drawn?.to ?? space) === "GRAY";
+  const to =
+    channels === 1 ? "GRAY" : (channels === 3 && wouldBeGrey) || (space === "YUV" && !drawn) ? "RGB" : drawn?.to;
+  return {
+    swapRbUv: space === "RGB" || (space === "YUV" && to !== "GRAY") ? swapRbUv : undefined,
+    csc: to && { to, standard: changesSpace(space, to) ? drawn?.standard : undefined },
+  };
+}
+
+/** A grey output has one value where the others have three. */
+function forGrey({ mean, min, varReci, padding }: AippItem): AippItem {
+  const first = (given: PerChannel | undefined) => [given].flat()[0];
+  return {
+    mean: first(mean),
+    min: first(min),
+    varReci: first(varReci),
+    padding: padding && { ...padding, color: first(padding.color) },
+  };
 }
 
 function sizedTo({ resize, padding }: AippItem, { width, height }: { width: number; height: number }): AippItem {
@@ -183,10 +212,12 @@ export function aipps(options?: AippsOptions): Arbitrary<Aipp> {
   return fastCheck()
     .tuple(geometries(given), stageChoices(longestSide))
     .map(([frame, stages]) => {
+      const drawn = { ...stages, crop: stages.crop && cropIn(frame, stages.crop) };
+      const colours = coloursFor(frame.format, drawn, output?.channels);
       const chosen = {
-        ...stages,
-        crop: stages.crop && cropIn(frame, stages.crop),
-        csc: cscFor(frame.format, stages.csc, output?.channels),
+        ...drawn,
+        ...colours,
+        ...(channelCounts({ ...frame, ...colours }).includes(1) && forGrey(drawn)),
       };
       const all = tidy({ ...frame, ...chosen, ...(output && sizedTo(chosen, output)) });
       return printedAs(new Aipp(all), () => `new Aipp(${JSON.stringify(all)})`);

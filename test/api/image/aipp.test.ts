@@ -74,10 +74,8 @@ test("float16 gives the check values, and the other types follow their own rules
   );
   const as = (output) => onePixel([200], { format: "GRAY", mean: 10, ...imagenet }, output)[0];
   assertNear([as({})], [(200 - 10 - 123.675) * 0.0171248], 1e-6);
-  assert.deepEqual(
-    [as({ dtype: "uint8" }), as({ dtype: "int8" }), as({ dtype: "int8", quantization: { scale: 0.1, zeroPoint: -3 } })],
-    [200, 127, 8],
-  );
+  assert.equal(as({ dtype: "int8", quantization: { scale: 0.1, zeroPoint: -3 } }), 8);
+  assert.equal(onePixel([200], { format: "GRAY", mean: 60 }, { dtype: "int8" })[0], 127);
 });
 
 test("stretch, centre crop and letterbox place the picture, and boxes map back to the frame", () => {
@@ -113,7 +111,7 @@ test("stretch, centre crop and letterbox place the picture, and boxes map back t
     score: 0.5,
   });
   assert.deepEqual(fitting({ fit: "letterbox" }).toSource(whole), { x: 0, y: 0, width: 8, height: 4, score: 0.5 });
-  const hd = new Aipp({ format: "NV12", width: 1920, height: 1080, resize: { fit: "letterbox" } });
+  const hd = new Aipp({ format: "RGB", width: 1920, height: 1080, resize: { fit: "letterbox" } });
   const box = { x: 10, y: 150, width: 20, height: 30 };
   assert.throws(() => hd.toSource(box), invalid("resize's width or height"));
   assert.deepEqual(hd.fittedTo({ shape: [1, 640, 640, 3] }).toSource(box), { x: 30, y: 30, width: 60, height: 90 });
@@ -151,7 +149,13 @@ test("into is written in its own type and layout, even over the frame, and must 
 });
 
 test("a frame of the wrong length is refused with both sizes, but may lack its last row's padding", () => {
-  const aipp = new Aipp({ format: "NV12", width: 1920, height: 1080, crop: { width: 2, height: 2 } });
+  const aipp = new Aipp({
+    format: "NV12",
+    width: 1920,
+    height: 1080,
+    csc: { to: "RGB" },
+    crop: { width: 2, height: 2 },
+  });
   for (const length of [0, 3110399, 3110401, 6220800])
     assert.throws(
       () => aipp.apply(new Uint8Array(length)),
@@ -189,9 +193,12 @@ test("impossible parameters are refused as the Aipp is made", () => {
     [{ items: [{}, { padding: { top: 1 } }] }, "item 1 gives 64×49"],
     [{ dynamic: true }, "dynamic", "format"],
   ])
-    assert.throws(() => new Aipp({ format: "NV12", width: 64, height: 48, ...changes }), invalid(...parts));
+    assert.throws(
+      () => new Aipp({ format: "NV12", width: 64, height: 48, csc: { to: "RGB" }, ...changes }),
+      invalid(...parts),
+    );
   for (const changes of [{ stride: 1 }, { crop: { x: 64 } }, { mean: [1, 2] }, { swapAx: true }])
-    assert.throws(() => new Aipp({ format: "NV12", width: 64, height: 48, resize: {}, ...changes }), invalid());
+    assert.throws(() => new Aipp({ format: "RGB", width: 64, height: 48, resize: {}, ...changes }), invalid());
   const large = { format: "RGB", width: 1, height: 1, resize: { width: 16384, height: 16384 } };
   assert.throws(() => new Aipp({ ...large, padding: { left: 1 } }), tenonError("LIMIT_EXCEEDED", "16385"));
   assert.throws(
@@ -205,6 +212,7 @@ test("strict mode refuses what the chip would, and only strict mode does", () =>
     format: "NV12",
     width: 512,
     height: 256,
+    csc: { to: "YUV" },
     resize: { width: 64, height: 64 },
     padding: { left: 32 },
     mean: 255,
@@ -225,6 +233,7 @@ test("strict mode refuses what the chip would, and only strict mode does", () =>
     [{ csc: { matrix: Array(9).fill(32700) } }, "32676"],
     [{ format: "I420" }, "I420"],
     [{ stride: 640 }, "strides"],
+    [{ chromaStride: 640 }, "strides"],
     [{ items: Array(128).fill({}) }, "127"],
   ]) {
     const aipp = new Aipp({ ...base, ...changes });
@@ -325,7 +334,7 @@ test("the parameter block has each field where Ascend has it", () => {
 
 test("what a block cannot hold is refused, and any bytes give an Aipp or a TenonError", () => {
   const base = new Aipp({ format: "RGB", width: 4, height: 4 });
-  assert.throws(() => base.with({ format: "YUYV" }).toBlock(), unsupported("YUYV"));
+  assert.throws(() => base.with({ format: "YUYV", csc: { to: "RGB" } }).toBlock(), unsupported("YUYV"));
   assert.throws(() => base.with({ padding: { top: 1, value: 2 } }).toBlock(), unsupported("pad with 0"));
   const block = new Aipp(DYNAMIC).toBlock();
   assert.throws(() => Aipp.fromBlock(block.subarray(0, 160)), invalid("256 bytes", "got 160"));

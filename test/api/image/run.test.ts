@@ -7,7 +7,7 @@ import { assertTensor, invalid, tenonError } from "../../support/expect.ts";
 import { noise } from "../../support/kernels.ts";
 import { float, identity, sumAndDifference } from "../../support/models.ts";
 import { runProgram } from "../../support/process.ts";
-import { test, testOf, testWith } from "../../support/test.ts";
+import { test, testOf } from "../../support/test.ts";
 
 const camera = new Aipp({
   format: "NV12",
@@ -47,10 +47,11 @@ for (const [name, row] of Object.entries(ROWS).filter(([, { needsOwnProcess }]) 
 
 test("the input's type and layout are found from the model", async () => {
   const frame = frameOf(1);
-  const sized = camera.with({ resize: { width: 5, height: 4 } });
   for (const dtype of ["float32", "float16", "uint8", "int8"]) {
+    const aipp = dtype.startsWith("float") ? camera : camera.with({ mean: undefined, varReci: undefined });
+    const sized = aipp.with({ resize: { width: 5, height: 4 } });
     for (const [layout, shape] of Object.entries({ NCHW: [1, 3, 4, 5], NHWC: [1, 4, 5, 3] })) {
-      await using model = await Interpreter.open(identity({ dtype, shape }), { aipp: camera });
+      await using model = await Interpreter.open(identity({ dtype, shape }), { aipp });
       assertTensor((await model.run([frame])).y, shape, sized.apply(frame, { dtype, layout }).data);
     }
   }
@@ -59,14 +60,6 @@ test("the input's type and layout are found from the model", async () => {
     "aipp_op { aipp_mode: static input_format: RGB888_U8 csc_switch: true output_bias_0: 0 matrix_r1c0: 0 matrix_r1c1: 0 matrix_r1c2: 0 matrix_r2c0: 0 matrix_r2c1: 0 matrix_r2c2: 0 }";
   assertTensor(grey.runSync([Uint8Array.of(0, 255, 0)], { aipp: Aipp.parse(config) }).y, [1, 1, 1, 1], [128]);
   assert.throws(() => grey.runSync([frame], { aipp: camera }), invalid("3 channels", "1 are wanted"));
-});
-
-testWith(["tflite"], "a quantised input gets the pixels less the mean if it is native", async () => {
-  const row = ROWS["LiteRT, int8"];
-  await using model = await openBranches(row, undefined, { aipp: camera });
-  model.setInput(0, frameOf(1), { native: true });
-  const wanted = camera.fittedTo(model.inputs[0]).apply(frameOf(1), { dtype: "int8", layout: "NHWC" });
-  assertTensor(model.getInput(0), [1, 13, 17, 3], wanted.data);
 });
 
 test("each run can bring its own parameters, for each item of a batch and each input", async () => {

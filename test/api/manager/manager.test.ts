@@ -160,7 +160,9 @@ test("under AIPP, an input's type is 3 and its size that of the frames, which cr
   const factors = { YUV400_U8: 1, YUV420SP_U8: 1.5, XRGB8888_U8: 4, RGB888_U8: 3 };
   for (const [format, factor] of Object.entries(factors)) {
     const channels = factor === 1 ? 1 : 3;
-    await using manager = await openOne(identity(float(2, channels, 4, 6)), { aipp: { format, ...frame } });
+    await using manager = await openOne(identity(float(2, channels, 4, 6)), {
+      aipp: { format, ...frame, ascendRules: true },
+    });
     const size = 2 * 16 * 8 * factor;
     assert.deepEqual(manager.getTensorDimensions().inputs, [
       { name: "x", tensorName: "x", n: 2, c: channels, h: 4, w: 6, dataType: 3, size },

@@ -151,14 +151,14 @@ test("every Aipp reads its frames, and gives the size that was asked for", () =>
   assert.equal(distinct(all.map(([, { format }]) => format)).length, 15);
   assert.deepEqual(
     distinct(all.flatMap(([{ options }]) => Object.keys(options))),
-    "crop csc format height heightStride mean min padding resize stride swapRbUv varReci width".split(" "),
+    "chromaStride crop csc format height heightStride mean min padding resize stride swapRbUv varReci width".split(" "),
   );
   for (const channels of [1, 3]) {
     for (const [aipp, frame] of sample(cases({ output: { width: 7, height: 4, channels } })))
       assert.deepEqual(aipp.apply(frame.data).shape, [1, channels, 4, 7]);
   }
   for (const { data, ...options } of sample(frames({ format: ["NV12", "YUYV"], height: 3 })))
-    assert.deepEqual(new Aipp(options).apply(data).shape, [1, 3, 3, options.width]);
+    assert.deepEqual(new Aipp({ ...options, csc: { to: "RGB" } }).apply(data).shape, [1, 3, 3, options.width]);
 });
 
 test("frames and Aipps shrink, and print readably", () => {
@@ -168,7 +168,7 @@ test("frames and Aipps shrink, and print readably", () => {
   );
   assert.equal(
     smallest(aipps(), ({ options }) => options.resize?.fit === "letterbox"),
-    'new Aipp({"format":"NV12","width":1,"height":1,"resize":{"width":1,"height":1,"fit":"letterbox"}})',
+    'new Aipp({"format":"NV12","width":1,"height":1,"csc":{"to":"RGB"},"resize":{"width":1,"height":1,"fit":"letterbox"}})',
   );
 });
 

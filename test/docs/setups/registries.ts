@@ -10,7 +10,7 @@ export default {
         width,
         height,
         buffer: greyNv12(width, height),
-        aipp: new Aipp({ format: "NV12", width, height }),
+        aipp: new Aipp({ format: "NV12", width, height, csc: { to: "RGB" } }),
         model: await Interpreter.open(classifier([1, 3, height, width])),
       }),
     },

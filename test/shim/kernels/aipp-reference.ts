@@ -15,7 +15,7 @@ export function layoutOf({ format, width, height, ...given }) {
   const rowBytes = format === "YUYV" ? 4 * pairs : isYuv(format) || format === "GRAY" ? width : width * format.length;
   const { stride = rowBytes } = given;
   const luma = stride * rows;
-  const chromaStride = format === "I420" ? Math.ceil(stride / 2) : Math.max(stride, 2 * pairs);
+  const { chromaStride = format === "I420" ? Math.ceil(stride / 2) : Math.max(stride, 2 * pairs) } = given;
   const chroma = chromaStride * Math.ceil(rows / 2);
   function places(x, y) {
     const [row, chromaRow, pair] = [y * stride, luma + Math.floor(y / 2) * chromaStride, Math.floor(x / 2)];
@@ -101,6 +101,10 @@ function storedAs(value, { dtype, quantization: { scale, zeroPoint } = { scale: 
 function normalised(level, c, item, output) {
   const [mean, min, factor] = [channelOf(item.mean, c, 0), channelOf(item.min, c, 0), channelOf(item.varReci, c, 1)];
   const f = Math.fround;
+  const isPlain = [0, 1, 2].every(
+    (at) => !channelOf(item.mean, at) && !channelOf(item.min, at) && channelOf(item.varReci, at, 1) === 1,
+  );
+  if (isPlain && output.quantization && output.dtype.endsWith("8")) return level + RANGES[output.dtype][0];
   if (output.dtype === "float16") return half(half(half(level - mean) - finiteHalf(min)) * finiteHalf(factor));
   if (output.dtype === "float32" || output.quantization)
     return storedAs(f(f(level - f(mean)) - f(min)) * f(factor), output);
@@ -128,7 +132,7 @@ function itemImage(bytes, item, output) {
   );
 }
 
-/** `frames` has one frame, or one for each item. A csc must be a matrix with both biases. Returns plain numbers. */
+/** `frames` has one frame, or one for each item. The options follow Ascend's rules, and a csc is a matrix with both biases. Returns plain numbers. */
 export function referenceFor(frames, options, output) {
   const images = (options.items ?? frames.map(() => ({}))).map((item, at) =>
     itemImage(frames[at % frames.length], { ...options, ...JSON.parse(JSON.stringify(item)) }, output),

@@ -50,6 +50,10 @@ const anyOptions = fc
       .record({
         stride: maybe(upTo(0, 19).map((more) => layoutOf(frame).rowBytes + more)),
         heightStride: maybe(upTo(frame.height, frame.height + 3)),
+        chromaStride: /^(NV|I4)/.test(frame.format)
+          ? maybe(upTo(frame.width + 1, frame.width + 9))
+          : fc.constant(undefined),
+        ascendRules: fc.constant(true),
         swapRbUv: fc.boolean(),
         csc: frame.format === "GRAY" ? fc.constant(undefined) : maybe(csc),
         crop: maybe(cropIn(frame)),
@@ -70,9 +74,18 @@ const anyOutput = fc.oneof(
   fc.record({
     layout,
     dtype: fc.constantFrom("uint8", "int8", "uint16", "int16"),
-    quantization: fc.record({ scale: fc.constantFrom(0.0078125, 0.0186, 0.5, 3), zeroPoint: upTo(-128, 255) }),
+    quantization: fc.record({ scale: fc.constantFrom(0.0078125, 0.0186, 0.5, 3, 1e5), zeroPoint: upTo(-128, 255) }),
   }),
 );
+
+function isRefusedAsSaturating(options, frames, output) {
+  try {
+    if (output.quantization) new Aipp(options).apply(frames, output);
+    return false;
+  } catch (error) {
+    return error.message.includes("would saturate");
+  }
+}
 
 test("this CPU's vector kernels are the ones in use", () => assert.equal(shim().tenon_has_simd(), 1));
 
@@ -89,6 +102,7 @@ test("SIMD and scalar both equal the reference for any format, size, stride, cro
       const bytes = guarded(Uint8Array, count * size, 0, atStart);
       bytes.set(noise(bytes.length, seed));
       const frames = Array.from({ length: count }, (_, at) => bytes.slice(at * size, (at + 1) * size));
+      fc.pre(!isRefusedAsSaturating(options, bytes, output));
       const { shape, values } = referenceFor(frames, options, output);
       withBothKernels((kernels) => {
         const data = guarded(ARRAY_TYPES[output.dtype], values.length, 1, atStart).fill(77);

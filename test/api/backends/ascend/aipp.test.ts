@@ -90,7 +90,7 @@ onCard("each format, swap, matrix, crop and padding gives strict mode's values, 
   for (const [format, size] of Object.entries(sizes))
     for (const csc of colours)
       for (const place of places) {
-        const aipp = new Aipp({ format, csc, ...place });
+        const aipp = new Aipp({ format, csc, ...place, ascendRules: true });
         const frame = noise(place.width * place.height * size, (seed += 2));
         model.setInput(0, frame, { aipp });
         model.invokeSync();
@@ -179,12 +179,8 @@ onCard("each input is converted where it must be, and one Aipp serves both place
   assertTensor(c2, SHAPE, onCpu(mirrored, frameOf(6)));
   assert.equal(acl.take("frames converted"), 2);
 
-  await using elsewhere = await Interpreter.open(identity({ dtype: "uint8", shape: SHAPE }), { aipp: camera });
-  assertTensor(
-    elsewhere.runSync([frameOf(2)]).y,
-    SHAPE,
-    camera.fittedTo(model.inputs[0]).apply(frameOf(2), { dtype: "uint8" }).data,
-  );
+  await using elsewhere = await Interpreter.open(identity({ dtype: "float32", shape: SHAPE }), { aipp: camera });
+  assertTensor(elsewhere.runSync([frameOf(2)]).y, SHAPE, camera.fittedTo(model.inputs[0]).apply(frameOf(2)).data);
   assertTensor(model.runSync([2, 4, 6].map(frameOf)).a2, SHAPE, a2.data);
 });
 
@@ -262,7 +258,11 @@ onBoth("a static AIPP's input is the frames' bytes", async (acl) => {
   ]);
   assertTensor((await model.run([frameOf(1)])).y, SHAPE, onCpu(camera, frameOf(1)));
   assert.equal(acl.take("frames converted"), 1);
-  await assert.rejects(acl.open(source, { aipp: camera }), unsupported("static AIPP", "YUV420SP_U8", "no Aipp"));
+  await assert.rejects(acl.open(source, { aipp: camera }), unsupported("static AIPP", "YUV420SP_U8", '{ to: "NV12" }'));
+  const photo = new Aipp({ format: "RGB", width: 31, height: 20, csc: { to: "NV12" }, resize: { fit: "letterbox" } });
+  const pixels = noise(31 * 20 * 3, 1);
+  const made = photo.fittedTo(model.inputs[0]).apply(pixels).data;
+  assertTensor((await model.run([pixels], { aipp: photo })).y, SHAPE, onCpu(camera, made));
   await using manager = await acl.manage({ data: source });
   const [{ dataType, size }] = manager.getTensorDimensions().inputs;
   assert.deepEqual([dataType, size], [3, 288]);

@@ -93,7 +93,6 @@ testDouble("a camera frame is normalised once, whichever side has the mean", asy
   const cases = [
     [INT8_IMAGENET, plain],
     [IMAGENET, plain],
-    [INT8_IMAGENET, normalising],
     [INT8_IMAGENET, plain, "float32"],
     [INT8_IMAGENET, normalising, "stored"],
     [{}, normalising],
@@ -102,6 +101,10 @@ testDouble("a camera frame is normalised once, whichever side has the mean", asy
     await withModel(echo(SHAPE, stored), { aipp, rknn: { inputType } }, async (model) =>
       assertNear((await model.run([frame])).y.data, wanted, 0.0094),
     );
+  await assert.rejects(
+    withModel(echo(SHAPE, INT8_IMAGENET), { aipp: normalising }, assert.fail),
+    invalid("mean has no effect"),
+  );
 });
 
 testDouble("fixed point is a scale that is a power of two", async () => {
