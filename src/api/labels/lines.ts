@@ -2,15 +2,13 @@
 import { TenonError } from "../../base/error.ts";
 import { ambiguous, CONCEPT_ID, MOST_CLASSES } from "./classes.ts";
 import { fromNumberedLines } from "./numbered.ts";
+import { fromPlainList } from "./plain-list.ts";
 import { cellsOf, fromTable, isLabelHeading, separatorOf, unquote } from "./table.ts";
 
 const LONGEST_LINE = 65_536;
 /** "# 5" is the class "#" and its number. */
-const COMMENT = /^(?:#+|\/\/)\s+(?!\d+$)\S/;
+const COMMENT = /^(?:#+|\/\/|;)\s+(?!\d+$)\S/;
 const SPECIAL_TOKEN = /^(?:<[^<>\s]+>|\[[A-Z]+\])$/;
-/** In a list of a document's or a package's parts, "name" and "label" are likely to be classes. */
-const FIELD =
-  /(?:^|[ _-])(?:address|barcode|birth|bottle|button|date|dob|email|gender|id|logo|phone|photo|price|sex|signature|surname|title|total)(?:$|[ _-])/i;
 const COLOUR = String.raw`\d{1,3}(?:[\s,;]{1,8}\d{1,3}){2}`;
 const ID_PREFIX = new RegExp(String.raw`^${CONCEPT_ID}[\s,:;]+(?=\S)`);
 /** What every line may have beside its label: a list's dash, or a colour before it or after, as CVAT writes too. */
@@ -42,12 +40,12 @@ function isDictionary(lines: string[]): boolean {
 
 /** Only a file that opens with a comment has comments. Each takes the blank lines and rules of `#` around it along. */
 function withoutComments(lines: string[]): string[] {
-  const opening = lines.find((line) => /[^\s#]/.test(line)) ?? "";
-  if (!COMMENT.test(opening.trim())) return lines;
+  const opening = lines.findIndex((line) => /[^\s#]/.test(line));
+  if (opening < 0 || !COMMENT.test(lines[opening].trim())) return lines;
   const isRule = isDictionary(lines.filter((line) => !COMMENT.test(line))) ? /^(?:##+)?$/ : /^(?:#.*)?\s*$/;
   const kept: string[] = [];
   let isAfterComment = false;
-  for (const line of lines) {
+  for (const line of lines.slice(opening)) {
     const isComment = COMMENT.test(line.trim());
     if (isComment) while (kept.length > 0 && isRule.test(kept[kept.length - 1])) kept.pop();
     isAfterComment = isComment || (isAfterComment && isRule.test(line));
@@ -98,40 +96,6 @@ function splitRow(line: string): string[] {
   if (line === `${cells[0]}, ${cells[1]}` && cells.some((cell) => cell.includes(" ")))
     throw ambiguous(line, "two", remedy);
   return cells;
-}
-
-function withoutHeader(lines: string[]): string[] {
-  const [first, ...rest] = lines;
-  const heading = unquote(first).replace(/:$/, "");
-  if (rest.length === 0 || !isLabelHeading(heading)) return lines;
-  const word = heading.toLowerCase();
-  const isKin = (label: string): boolean =>
-    FIELD.test(label) || label.toLowerCase().split(/[ _-]/).slice(1).includes(word);
-  if (/^(?:name|label|class|category)$/i.test(first) && (rest.length === 1 || rest.some(isKin)))
-    throw ambiguous(first, "a header", "delete that line");
-  return rest.slice(rest.findIndex(Boolean));
-}
-
-/** A sentence that a blank line parts from labels that are not sentences is a note, as in Coral's list for Pascal VOC. */
-function withoutNote(labels: string[]): string[] {
-  const blank = labels.lastIndexOf("");
-  const [above, below] = [labels.slice(0, blank), labels.slice(blank + 1)];
-  const isNote = below.at(-1)?.endsWith(".") && below.join(" ").split(" ", 8).length === 8;
-  return blank > 0 && isNote && !above.some((label) => label.endsWith(".")) ? above : labels;
-}
-
-function fromPlainList(lines: string[]): string[] {
-  let labels = lines.map((line) => line.trim());
-  labels.length = labels.findLastIndex((label) => /[^,;]/.test(label)) + 1;
-  if (labels.length === 0) return [];
-  if (/^#./.test(labels[0]) && 2 * labels.filter((label) => label.startsWith("#")).length < labels.length)
-    throw ambiguous(labels[0], "a comment", 'put a space after the "#"');
-  const isDoubleSpaced = labels.length > 3 && labels.every((label, at) => (label === "") === (at % 2 === 1));
-  if (isDoubleSpaced) labels = labels.filter(Boolean);
-  labels = withoutNote(withoutHeader(labels));
-  // A spreadsheet quotes only the cells that need it.
-  const areQuoted = labels.every((label) => label === "" || unquote(label) !== label);
-  return labels.map((label) => (areQuoted || /^".*(?:[,;]|"")/.test(label) ? unquote(label) : label));
 }
 
 export function fromLines(text: string): string[] {

@@ -8,7 +8,7 @@ import { byIndex, type Entry, isConceptId } from "./classes.ts";
 const KEYS = ["id2label", "names", "class_names", "label_list", "labels", "classes", "categories", "label2id"];
 const YAML_KEY = new RegExp(String.raw`^(?:names[ \t]*:|(?:${KEYS.join("|")})[ \t]*:\s*(?:[[{]|- ))`, "m");
 /** A list or a mapping, perhaps assigned to a Python variable. A label such as "[PAD]" does not start one. */
-const LITERAL = /^(?:\w+\s*=\s*)?(?=\{\s*["'\d}]|\[\s*["'[{\]]|\(\s*["']\S|\[[^\n\r,\]]+,[^\n\r]*\]$)/;
+const LITERAL = /^(?:\w+\s*=\s*)?(?=\{\s*(?:["'\d}]|\w+: )|\[\s*["'[{\]]|\(\s*["']\S|\[[^\n\r,\]]+,[^\n\r]*\]$)/;
 /** It matches a string that is not closed too, and repeats within bounds, to keep its time and its stack small. */
 const STRING = /"(?:[^"\\\n]+|\\.){0,65536}"?|'((?:[^'\\\n]+|\\.){0,65536})('?)/g;
 /** A dictionary of characters may open with brackets and quotes. */

@@ -24,7 +24,7 @@ export function unquote(label: string): string {
 
 export function separatorOf(line: string): string | undefined {
   const bare = line.replace(/"[^"]*"/g, "");
-  return ["\t", ";", ","].find((separator) => bare.includes(separator));
+  return ["\t", ";", ",", "，"].find((separator) => bare.includes(separator));
 }
 
 export function cellsOf(line: string, separator: string): string[] {

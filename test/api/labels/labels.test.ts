@@ -40,6 +40,10 @@ test("a class keeps its number, and a label its text", () => {
     ['{"10": 0, "20": 1}', ["10", "20"]],
     ['{"0": 20, "1": 30}', ["20", "30"]],
     ['{"names": 1, "labels": 0}', ["labels", "names"]],
+    ["{a: 1, b: 0, c: 2}", ["b", "a", "c"]],
+    ["#\n# letters\n#a\nant\nbee\n", ["ant", "bee"]],
+    ["; pets\ncat\ndog\n", ["cat", "dog"]],
+    ["name\nbottle\ncup\n", ["bottle", "cup"]],
     ["names: [no, null, 007]", ["no", "null", "007"]],
   ];
   for (const [text, labels] of cases) assert.deepEqual(parseLabels(text), labels);
@@ -131,7 +135,14 @@ test("every character of a dictionary is a class, wherever it stands and however
 });
 
 test("a file of one line is split at its commas, semicolons or tabs", () => {
-  const rows = ["cat,dog,bird", "cat, dog, bird\n", "cat;dog;bird;", "cat\tdog\tbird", "'cat', 'dog', 'bird'"];
+  const rows = [
+    "cat,dog,bird",
+    "cat, dog, bird\n",
+    "cat;dog;bird;",
+    "cat，dog，bird",
+    "cat\tdog\tbird",
+    "'cat', 'dog', 'bird'",
+  ];
   for (const row of [...rows, "[cat, dog, bird]", "0:cat,1:dog,2:bird", "# pets\ncat,dog,bird"])
     assert.deepEqual(parseLabels(row), ["cat", "dog", "bird"], row);
   assert.deepEqual(parseLabels("0,1,2"), ["0", "1", "2"]);
@@ -142,6 +153,7 @@ test("a file of one line is split at its commas, semicolons or tabs", () => {
 test("what can be read in two ways is refused, and both ways that the message offers work", () => {
   const cases = [
     [["name", "date of birth", "photo"], "a header", "date of birth\nphoto"],
+    [["label", "bottle", "cap"], "a header", "bottle\ncap"],
     [["label", "no_label"], "a header", "no_label"],
     [["#pets", "cat", "dog"], "a comment", "# pets\ncat\ndog"],
     [["1 wheel", "2 doors", "4 seats"], "a label and a number", "1: wheel\n2: doors\n4: seats"],
