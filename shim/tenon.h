@@ -81,10 +81,10 @@ typedef enum tenon_filter { TENON_BILINEAR, TENON_ANTIALIAS, TENON_BICUBIC } ten
      output : width, height, channels, dtype, layout, scale (0 if not quantised), zero point
      frame  : width, height; for each of 3 components its offset, stride, step, x shift and y shift
      colours: whether they are converted; for each of 3 channels its row of the matrix and its constant
-     items  : where its frame starts; for x and then y the crop's start and length, the length once resized
-              and the padding before it; filter; whether it is normalised, without which the levels span an
-              8-bit type; whether the padding is levels; for each of 3 channels its mean,
-              min, factor and padding
+     items  : where its frame starts; for x and then y the crop's start and length, which may have fractions
+              and leave the frame, the length once resized and the padding before it; the cosine and the sine
+              of the crop's turn; filter; whether it is normalised, without which the levels span an 8-bit
+              type; whether the padding is levels; for each of 3 channels its mean, min, factor and padding
    An image source is a block of doubles: where the frames are, as in a slot, and then a program. */
 enum { TENON_SOURCE_BLOCK, TENON_SOURCE_ADDRESS, TENON_SOURCE_SIZE, TENON_SOURCE_PROGRAM };
 

@@ -14,9 +14,9 @@ export { type DelegateProvider, registerDelegate } from "./api/delegates/provide
 export type { ConfigItem, TensorParameter } from "./api/descriptions/items.ts";
 export type { Batching, ManagerConfig, ModelDescription, ServingOptions } from "./api/descriptions/model.ts";
 export type { TensorDescription } from "./api/descriptions/tensor.ts";
-export { Aipp, type ApplyOptions, type Box } from "./api/image/aipp.ts";
+export { Aipp, type ApplyOptions, type Box, type Point } from "./api/image/aipp.ts";
 export type { Frames } from "./api/image/conversion.ts";
-export type { AippItem, AippOptions, CscMatrix, CscPreset, FrameFormat } from "./api/image/options.ts";
+export type { AippItem, AippOptions, Crop, CscMatrix, CscPreset, FrameFormat } from "./api/image/options.ts";
 export type { Config, Context } from "./api/interpreter/config.ts";
 export type { ConnectOptions } from "./api/interpreter/http/runner.ts";
 export type { Binding, Results } from "./api/interpreter/interpreter.ts";

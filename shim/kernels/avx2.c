@@ -69,11 +69,8 @@ PRIMITIVE ints pack_levels(ints a, ints b) {
   return (ints)_mm256_srli_epi16(_mm256_packus_epi32(BITS(a), BITS(b)), 8);
 }
 
-PRIMITIVE int32_t total_of(ints value) {
-  __m128i sum = _mm_add_epi32(_mm256_castsi256_si128(BITS(value)), _mm256_extracti128_si256(BITS(value), 1));
-  sum = _mm_add_epi32(sum, _mm_shuffle_epi32(sum, 0x4e));
-  return _mm_cvtsi128_si32(_mm_add_epi32(sum, _mm_shuffle_epi32(sum, 0xb1)));
-}
+PRIMITIVE ints lesser(ints a, ints b) { return (ints)_mm256_min_epi32(BITS(a), BITS(b)); }
+PRIMITIVE ints greater(ints a, ints b) { return (ints)_mm256_max_epi32(BITS(a), BITS(b)); }
 
 PRIMITIVE ints round_between(floats value, floats least, floats most) {
   return (ints)_mm256_cvtps_epi32(_mm256_min_ps(_mm256_max_ps((__m256)value, (__m256)least), (__m256)most));
@@ -105,8 +102,10 @@ PRIMITIVE void store_float16(uint16_t *to, floats value) {
   _mm_storeu_si128((void *)to, _mm256_cvtps_ph((__m256)value, _MM_FROUND_TO_NEAREST_INT));
 }
 
+#include "vector-filter.h"
 #include "vector-image.h"
 #include "vector-tensor.h"
+#include "vector-warp.h"
 
 static bool has_avx2(void) {
   const unsigned wanted = bit_OSXSAVE | bit_AVX | bit_F16C, vector_state = 6;

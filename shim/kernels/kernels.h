@@ -8,8 +8,11 @@
 /* Rows of working values and their tables are padded to a multiple of this, which kernels may use. */
 #define ROW_PADDING 8
 /* A bilinear weight of 1, and the shift from a sampled value to its level. */
-#define WHOLE_WEIGHT 2048
+#define WEIGHT_SHIFT 11
+#define WHOLE_WEIGHT (1 << WEIGHT_SHIFT)
 #define SAMPLE_SHIFT 7
+/* The wider filters' weights have Pillow's precision, which decides how ties round. */
+#define FILTER_BITS 22
 
 /* A pixel's byte is at offset + (y >> y_shift) * stride + (x >> x_shift) * step. */
 typedef struct component {
@@ -22,6 +25,9 @@ typedef struct colour_map {
   bool is_used;
   int32_t matrix[3][3], constant[3];
 } colour_map;
+
+/* The part of a pixel's byte shuffle that clears the high bytes of its two taps. */
+#define ZERO_PICKS 0x80008000u
 
 /* How vectors fetch both taps of each pixel: from a window of 16 bytes for four pixels, or else from one for
    each pixel, of 4 bytes in a plane or 8 in a packed row. */
@@ -41,6 +47,32 @@ typedef struct sampler {
   uint32_t *weights; /* the left's in the low half, and the right's in the high */
   windows windows;
 } sampler;
+
+/* Reads `count` pixels along a line across a frame. Positions are in weights, from the first pixel's centre.
+ */
+typedef struct warper {
+  const component *components;
+  const colour_map *colours;
+  bool is_cubic; /* from 4×4 pixels, and not 2×2 */
+  size_t count;
+  int32_t last_column, last_row;
+  int32_t *x_steps, *y_steps; /* from the line's start to each pixel */
+  /* As in `windows`, with one for each pixel. By plane: its first byte, and the last start within a row. */
+  uint32_t plane_count;
+  size_t bases[3];
+  int32_t last_starts[3];
+} warper;
+
+/* A pixel's levels are at these offsets among its `step` bytes, of which there are at most four. */
+typedef struct packing {
+  uint32_t step, offsets[3];
+} packing;
+
+/* By output, and padded: the first pixel that it reads, how many, and their weights followed by zeros. */
+typedef struct filter_taps {
+  size_t longest, most; /* the largest count, and the padded distance between two outputs' weights */
+  int32_t *starts, *counts, *weights;
+} filter_taps;
 
 typedef struct normaliser {
   float mean, min, factor;
@@ -70,12 +102,17 @@ typedef struct kernels {
   void (*blend)(const int32_t *top, const int32_t *bottom, int32_t weight, int32_t *levels, size_t count);
   void (*blend_to_float)(const int32_t *top, const int32_t *bottom, int32_t weight, normaliser how,
                          float *values, size_t count);
-  /* sums[i] is the sum of the levels from starts[i] on, times its `taps` weights, a multiple of the padding.
-   */
-  void (*convolve)(const int32_t *samples, const int32_t *starts, const int32_t *weights, size_t taps,
-                   int32_t *sums, size_t count);
-  /* Adds levels times a weight, in padded rows. */
-  void (*accumulate)(const int32_t *samples, int32_t weight, int32_t *sums, size_t count);
+  /* Gives samples as `sample` does, along the line from (x, y). Past the frame, its edge is repeated. */
+  void (*warp)(const warper *how, const uint8_t *frame, int32_t x, int32_t y, int32_t *const samples[3]);
+  /* Makes a padded row of pixels of four bytes, of which the first three are the samples' levels. */
+  void (*pack)(int32_t *const samples[3], uint8_t *pixels, size_t count);
+  /* Resizes two rows that are `step` bytes apart to two padded ones, end to end, as `pack` makes them. It may
+     read 4 × taps->most bytes from any start. */
+  void (*filter_rows)(const uint8_t *rows, size_t step, packing pixel, const filter_taps *taps, uint8_t *to,
+                      size_t count);
+  /* Gives the weighted sum of `taps` such rows, as `sample` does. */
+  void (*filter_columns)(const uint8_t *const *rows, const int32_t *weights, size_t taps,
+                         int32_t *const samples[3], size_t count);
 
   /* Copies elements of 1 to 32 bytes, and clears `zeros` more channels. Each side has one step of `size`. */
   void (*move)(grid to, grid from, size_t channels, size_t zeros, size_t pixels, size_t size);

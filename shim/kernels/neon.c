@@ -53,7 +53,8 @@ PRIMITIVE ints pack_levels(ints a, ints b) {
   return (ints)vshrq_n_u16(vqmovun_high_s32(vqmovun_s32((int32x4_t)a), (int32x4_t)b), 8);
 }
 
-PRIMITIVE int32_t total_of(ints value) { return vaddvq_s32((int32x4_t)value); }
+PRIMITIVE ints lesser(ints a, ints b) { return (ints)vminq_s32((int32x4_t)a, (int32x4_t)b); }
+PRIMITIVE ints greater(ints a, ints b) { return (ints)vmaxq_s32((int32x4_t)a, (int32x4_t)b); }
 
 PRIMITIVE ints round_between(floats value, floats least, floats most) {
   return (ints)vcvtnq_s32_f32(
@@ -83,8 +84,10 @@ PRIMITIVE void store_float16(uint16_t *to, floats value) {
   vst1_u16(to, (uint16x4_t)vcvt_f16_f32((float32x4_t)value));
 }
 
+#include "vector-filter.h"
 #include "vector-image.h"
 #include "vector-tensor.h"
+#include "vector-warp.h"
 
 /* Every 64-bit Arm CPU has it. */
 const kernels *vector_kernels(void) {

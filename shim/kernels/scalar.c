@@ -2,15 +2,21 @@
 #include "kernels.h"
 #include "numbers.h"
 
+static void convert_pixel(const colour_map *colours, const int32_t bytes[3], int32_t levels[3]) {
+  for (int c = 0; c < 3; c++) {
+    const int32_t *row = colours->matrix[c];
+    levels[c] =
+        !colours->is_used
+            ? bytes[c]
+            : clamp((row[0] * bytes[0] + row[1] * bytes[1] + row[2] * bytes[2] + colours->constant[c]) >> 8,
+                    0, 255);
+  }
+}
+
 static void read_pixel(const sampler *how, const uint8_t *const rows[3], int32_t x, int32_t levels[3]) {
   int32_t bytes[3];
-  for (int c = 0; c < 3; c++)
-    bytes[c] = levels[c] = rows[c][(x >> how->components[c].x_shift) * how->components[c].step];
-  for (int c = 0; c < 3 && how->colours->is_used; c++) {
-    const int32_t *row = how->colours->matrix[c];
-    int32_t sum = row[0] * bytes[0] + row[1] * bytes[1] + row[2] * bytes[2] + how->colours->constant[c];
-    levels[c] = clamp(sum >> 8, 0, 255);
-  }
+  for (int c = 0; c < 3; c++) bytes[c] = rows[c][(x >> how->components[c].x_shift) * how->components[c].step];
+  convert_pixel(how->colours, bytes, levels);
 }
 
 static void sample(const sampler *how, const uint8_t *const rows[3], int32_t *const samples[3]) {
@@ -36,17 +42,82 @@ static void blend_to_float(const int32_t *top, const int32_t *bottom, int32_t we
     values[i] = ((float)level_between(top[i], bottom[i], weight) - how.mean - how.min) * how.factor;
 }
 
-static void convolve(const int32_t *samples, const int32_t *starts, const int32_t *weights, size_t taps,
-                     int32_t *sums, size_t count) {
-  for (size_t i = 0; i < count; i++) {
-    int32_t sum = 0;
-    for (size_t tap = 0; tap < taps; tap++) sum += (samples[starts[i] + tap] >> SAMPLE_SHIFT) * *weights++;
-    sums[i] = sum;
+/* Gives the weights of the pixels around a position, and returns the first of those. */
+static int32_t weigh_position(int32_t position, int32_t last, bool is_cubic, int32_t weights[4]) {
+  const int32_t inside = clamp(position, 0, last * WHOLE_WEIGHT), t = inside % WHOLE_WEIGHT;
+  const int32_t square = t * t / WHOLE_WEIGHT, cube = square * t / WHOLE_WEIGHT;
+  if (!is_cubic) {
+    weights[0] = WHOLE_WEIGHT - t;
+    weights[1] = t;
+    return inside / WHOLE_WEIGHT;
+  }
+  weights[0] = (2 * square - cube - t) >> 1;
+  weights[2] = (4 * square - 3 * cube + t) >> 1;
+  weights[3] = (cube - square) >> 1;
+  weights[1] = WHOLE_WEIGHT - weights[0] - weights[2] - weights[3];
+  return inside / WHOLE_WEIGHT - 1;
+}
+
+static void read_pixel_at(const warper *how, const uint8_t *frame, int32_t x, int32_t y, int32_t levels[3]) {
+  const size_t column = (size_t)clamp(x, 0, how->last_column), row = (size_t)clamp(y, 0, how->last_row);
+  int32_t bytes[3];
+  for (int c = 0; c < 3; c++) {
+    const component *part = &how->components[c];
+    bytes[c] =
+        frame[part->offset + (row >> part->y_shift) * part->stride + (column >> part->x_shift) * part->step];
+  }
+  convert_pixel(how->colours, bytes, levels);
+}
+
+static void warp(const warper *how, const uint8_t *frame, int32_t x, int32_t y, int32_t *const samples[3]) {
+  const int taps = how->is_cubic ? 4 : 2;
+  for (size_t i = 0; i < how->count; i++) {
+    int32_t across[4], down[4], sums[3] = {0};
+    const int32_t left = weigh_position(x + how->x_steps[i], how->last_column, how->is_cubic, across);
+    const int32_t top = weigh_position(y + how->y_steps[i], how->last_row, how->is_cubic, down);
+    for (int row = 0; row < taps; row++) {
+      int32_t levels[3], in_row[3] = {0};
+      for (int column = 0; column < taps; column++) {
+        read_pixel_at(how, frame, left + column, top + row, levels);
+        for (int c = 0; c < 3; c++) in_row[c] += levels[c] * across[column];
+      }
+      for (int c = 0; c < 3; c++) sums[c] += (in_row[c] >> 4) * down[row];
+    }
+    for (int c = 0; c < 3; c++) samples[c][i] = clamp((sums[c] + (1 << 17)) >> 18, 0, 255) << SAMPLE_SHIFT;
   }
 }
 
-static void accumulate(const int32_t *samples, int32_t weight, int32_t *sums, size_t count) {
-  for (size_t i = 0; i < count; i++) sums[i] += (samples[i] >> SAMPLE_SHIFT) * weight;
+static void pack(int32_t *const samples[3], uint8_t *pixels, size_t count) {
+  for (size_t i = 0; i < count; i++)
+    for (size_t c = 0; c < 3; c++) pixels[4 * i + c] = (uint8_t)(samples[c][i] >> SAMPLE_SHIFT);
+}
+
+static int32_t filtered_level(int32_t sum) {
+  return clamp((sum + (1 << (FILTER_BITS - 1))) >> FILTER_BITS, 0, 255);
+}
+
+static void filter_rows(const uint8_t *rows, size_t step, packing pixel, const filter_taps *taps, uint8_t *to,
+                        size_t count) {
+  for (int row = 0; row < 2; row++, rows += step, to += 4 * padded(count)) {
+    for (size_t i = 0; i < count; i++) {
+      const uint8_t *from = rows + (size_t)taps->starts[i] * pixel.step;
+      const int32_t *weights = taps->weights + i * taps->most;
+      int32_t sums[3] = {0};
+      for (int32_t tap = 0; tap < taps->counts[i]; tap++, from += pixel.step)
+        for (size_t c = 0; c < 3; c++) sums[c] += from[pixel.offsets[c]] * weights[tap];
+      for (size_t c = 0; c < 3; c++) to[4 * i + c] = (uint8_t)filtered_level(sums[c]);
+    }
+  }
+}
+
+static void filter_columns(const uint8_t *const *rows, const int32_t *weights, size_t taps,
+                           int32_t *const samples[3], size_t count) {
+  for (size_t i = 0; i < count; i++) {
+    int32_t sums[3] = {0};
+    for (size_t tap = 0; tap < taps; tap++)
+      for (size_t c = 0; c < 3; c++) sums[c] += rows[tap][4 * i + c] * weights[tap];
+    for (size_t c = 0; c < 3; c++) samples[c][i] = filtered_level(sums[c]) << SAMPLE_SHIFT;
+  }
 }
 
 static inline void move_sized(grid to, grid from, size_t channels, size_t zeros, size_t pixels, size_t size) {
@@ -99,8 +170,8 @@ static void from_half(const uint16_t *bits, float *values, tenon_dtype half, siz
   for (size_t i = 0; i < count; i++) values[i] = float_from_half(bits[i], half);
 }
 
-const kernels scalar_kernels = {sample, blend,    blend_to_float, convolve, accumulate,
-                                move,   quantise, dequantise,     to_half,  from_half};
+const kernels scalar_kernels = {sample,         blend, blend_to_float, warp,       pack,    filter_rows,
+                                filter_columns, move,  quantise,       dequantise, to_half, from_half};
 
 #if !defined(__x86_64__) && !defined(__aarch64__)
 const kernels *vector_kernels(void) { return &scalar_kernels; }

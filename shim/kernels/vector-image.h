@@ -26,6 +26,31 @@ PRIMITIVE void fetch_taps(const windows *at, const uint8_t *const planes[3], siz
   }
 }
 
+typedef struct colour_vectors {
+  bool is_used;
+  ints first_two[3], third[3], constant[3];
+} colour_vectors;
+
+PRIMITIVE colour_vectors vectors_of(const colour_map *colours) {
+  colour_vectors map;
+  map.is_used = colours->is_used;
+  UNROLLED for (int c = 0; c < 3; c++) {
+    map.first_two[c] = pair_of(colours->matrix[c][0], colours->matrix[c][1]);
+    map.third[c] = pair_of(colours->matrix[c][2], 0);
+    map.constant[c] = splat(colours->constant[c]);
+  }
+  return map;
+}
+
+PRIMITIVE void convert_taps(const colour_vectors *map, ints taps[3]) {
+  if (!map->is_used) return;
+  ints low = zip_low(taps[0], taps[1], 2), low_third = zip_low(taps[2], taps[2], 2);
+  ints high = zip_high(taps[0], taps[1], 2), high_third = zip_high(taps[2], taps[2], 2);
+  UNROLLED for (int c = 0; c < 3; c++) taps[c] = pack_levels(
+      multiply_pairs(low, map->first_two[c]) + multiply_pairs(low_third, map->third[c]) + map->constant[c],
+      multiply_pairs(high, map->first_two[c]) + multiply_pairs(high_third, map->third[c]) + map->constant[c]);
+}
+
 PRIMITIVE void sample_as(const sampler *how, const uint8_t *const rows[3], int32_t *const samples[3],
                          int plane_count, bool is_wide) {
   const uint8_t *chroma = lower(rows[1], rows[2]);
@@ -35,25 +60,13 @@ PRIMITIVE void sample_as(const sampler *how, const uint8_t *const rows[3], int32
   const windows at = how->windows;
   const uint32_t *weights = how->weights;
   const size_t count = how->count;
-  const bool converts = how->colours->is_used;
+  const colour_vectors colours = vectors_of(how->colours);
   int32_t *const to[3] = {samples[0], samples[1], samples[2]};
-  ints first_two[3], third[3], constant[3];
-  UNROLLED for (int c = 0; c < 3; c++) {
-    first_two[c] = pair_of(how->colours->matrix[c][0], how->colours->matrix[c][1]);
-    third[c] = pair_of(how->colours->matrix[c][2], 0);
-    constant[c] = splat(how->colours->constant[c]);
-  }
 
   for (size_t i = 0; i < count; i += WIDTH) {
     ints taps[3], weight = load(weights + i);
     fetch_taps(&at, planes, i, taps, plane_count, is_wide);
-    if (converts) {
-      ints low = zip_low(taps[0], taps[1], 2), low_third = zip_low(taps[2], taps[2], 2);
-      ints high = zip_high(taps[0], taps[1], 2), high_third = zip_high(taps[2], taps[2], 2);
-      UNROLLED for (int c = 0; c < 3; c++) taps[c] = pack_levels(
-          multiply_pairs(low, first_two[c]) + multiply_pairs(low_third, third[c]) + constant[c],
-          multiply_pairs(high, first_two[c]) + multiply_pairs(high_third, third[c]) + constant[c]);
-    }
+    convert_taps(&colours, taps);
     UNROLLED for (int c = 0; c < 3; c++) store(to[c] + i, multiply_pairs(taps[c], weight) >> 4);
   }
 }
@@ -88,19 +101,4 @@ KERNEL void blend_to_float(const int32_t *top, const int32_t *bottom, int32_t we
     store(values + i, (ints)((levels - how.mean - how.min) * how.factor));
   }
   if (i < count) scalar_kernels.blend_to_float(top + i, bottom + i, weight, how, values + i, count - i);
-}
-
-KERNEL void convolve(const int32_t *samples, const int32_t *starts, const int32_t *weights, size_t taps,
-                     int32_t *sums, size_t count) {
-  for (size_t i = 0; i < count; i++) {
-    ints sum = {0};
-    for (size_t tap = 0; tap < taps; tap += WIDTH, weights += WIDTH)
-      sum += (load(samples + starts[i] + tap) >> SAMPLE_SHIFT) * load(weights);
-    sums[i] = total_of(sum);
-  }
-}
-
-KERNEL void accumulate(const int32_t *samples, int32_t weight, int32_t *sums, size_t count) {
-  for (size_t i = 0; i < count; i += WIDTH)
-    store(sums + i, load(sums + i) + (load(samples + i) >> SAMPLE_SHIFT) * weight);
 }

@@ -1,11 +1,12 @@
 /* The vector kernels are written once, over the compiler's vector types and the primitives below. A file for
    an instruction set defines LANES (of 16 bytes) and KERNEL, includes this, defines the primitives, and
-   includes vector-image.h and vector-tensor.h. */
+   includes each vector-*.h. */
 
 #define PRIMITIVE KERNEL inline __attribute__((always_inline))
 #define UNROLLED _Pragma("GCC unroll 16")
 #define VECTOR_KERNELS                                                                                       \
-  {sample, blend, blend_to_float, convolve, accumulate, move, quantise, dequantise, to_half, from_half}
+  {sample,         blend, blend_to_float, warp,       pack,    filter_rows,                                  \
+   filter_columns, move,  quantise,       dequantise, to_half, from_half}
 
 enum { WIDTH = 4 * LANES };
 typedef int32_t ints __attribute__((vector_size(16 * LANES)));
@@ -40,7 +41,12 @@ PRIMITIVE ints multiply_pairs(ints a, ints b);
 /* clamp(value >> 8, 0, 255) as 16-bit values: a's, then b's. */
 PRIMITIVE ints pack_levels(ints a, ints b);
 
-PRIMITIVE int32_t total_of(ints value);
+PRIMITIVE ints lesser(ints a, ints b);
+PRIMITIVE ints greater(ints a, ints b);
+PRIMITIVE ints between(ints value, int32_t least, int32_t most) {
+  return lesser(greater(value, splat(least)), splat(most));
+}
+
 /* Ties go to even. The value is not NaN. */
 PRIMITIVE ints round_between(floats value, floats least, floats most);
 /* WIDTH integers of one or two bytes. Storing keeps their low bytes. */

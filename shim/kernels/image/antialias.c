@@ -3,9 +3,6 @@
 
 #include "image.h"
 
-/* Pillow's, which decides how ties round. */
-#define WEIGHT_BITS 22
-
 static double filter_at(tenon_filter filter, double distance) {
   const double x = distance < 0 ? -distance : distance;
   if (filter == TENON_ANTIALIAS) return x < 1 ? 1 - x : 0;
@@ -13,69 +10,118 @@ static double filter_at(tenon_filter filter, double distance) {
   return x < 1 ? (1.5 * x - 2.5) * x * x + 1 : x < 2 ? ((-0.5 * x + 2.5) * x - 4) * x + 2 : 0;
 }
 
+/* The starts are from the axis's first pixel. */
 static bool weigh(filter_taps *taps, image_axis axis, tenon_filter filter, scratch *memory) {
-  const double scale = (double)axis.length / (double)axis.resized, stretch = scale > 1 ? scale : 1;
-  const double reach = filter == TENON_ANTIALIAS ? stretch : 2 * stretch;
-  taps->most = padded(2 * reach + 2 < (double)axis.length ? (size_t)(2 * reach + 2) : axis.length);
-  taps->starts = scratch_take(memory, axis.resized, sizeof(int32_t));
-  taps->counts = scratch_take(memory, axis.resized, sizeof(int32_t));
-  taps->weights = scratch_take(memory, axis.resized * taps->most, sizeof(int32_t));
+  const double scale = axis.length / (double)axis.resized, stretch = scale > 1 ? scale : 1;
+  const double reach = filter == TENON_ANTIALIAS ? stretch : 2 * stretch, end = (double)axis.count;
+  const size_t length = padded(axis.resized);
+  taps->most = padded(2 * reach + 2 < end ? (size_t)(2 * reach + 2) : axis.count);
+  taps->starts = scratch_take(memory, length, sizeof(int32_t));
+  taps->counts = scratch_take(memory, length, sizeof(int32_t));
+  taps->weights = scratch_take(memory, length * taps->most, sizeof(int32_t));
+  double *raw = scratch_take(memory, taps->most, sizeof *raw);
   for (size_t i = 0; i < axis.resized && !memory->failed; i++) {
-    const double centre = ((double)i + 0.5) * scale;
-    const int32_t start = taps->starts[i] = clamp((int32_t)(centre - reach + 0.5), 0, (int32_t)axis.length);
-    const int32_t end = clamp((int32_t)(centre + reach + 0.5), 0, (int32_t)axis.length);
+    const double wanted = axis.start - (double)axis.first + ((double)i + 0.5) * scale;
+    const double centre = wanted < 0 ? 0 : wanted > end ? end : wanted;
+    const int32_t start = taps->starts[i] = clamp((int32_t)(centre - reach + 0.5), 0, (int32_t)axis.count);
+    const int32_t count = clamp((int32_t)(centre + reach + 0.5), 0, (int32_t)axis.count) - start;
     double total = 0;
-    taps->counts[i] = end - start;
-    for (int32_t at = start; at < end; at++) total += filter_at(filter, (at - centre + 0.5) / stretch);
-    for (int32_t at = start; at < end; at++) {
-      double weight = filter_at(filter, (at - centre + 0.5) / stretch) / total * (1 << WEIGHT_BITS);
-      taps->weights[i * taps->most + (size_t)(at - start)] =
-          (int32_t)(weight < 0 ? weight - 0.5 : weight + 0.5);
+    for (int32_t tap = 0; tap < count; tap++)
+      total += raw[tap] = filter_at(filter, (start + tap - centre + 0.5) / stretch);
+    for (int32_t tap = 0; tap < count; tap++) {
+      const double weight = raw[tap] / total * (1 << FILTER_BITS);
+      taps->weights[i * taps->most + (size_t)tap] = (int32_t)(weight < 0 ? weight - 0.5 : weight + 0.5);
     }
+    taps->counts[i] = count;
+    if ((size_t)count > taps->longest) taps->longest = (size_t)count;
   }
   return !memory->failed;
 }
 
+/* A turned crop is first made upright, with no fewer pixels than it has or than are wanted. */
+static image_axis upright(image_axis axis) {
+  const size_t own = (size_t)(axis.length + 0.5), count = own > axis.resized ? own : axis.resized;
+  return (image_axis){.length = (double)count, .count = count, .resized = axis.resized};
+}
+
+/* Leaves the starts counting from the first pixel that any tap reads, and returns those pixels. */
+static image_axis pixels_read(filter_taps *taps, image_axis axis) {
+  const int32_t first = taps->starts[0];
+  const size_t last = axis.resized - 1, count = (size_t)(taps->starts[last] + taps->counts[last] - first);
+  for (size_t i = 0; i < axis.resized; i++) taps->starts[i] -= first;
+  const size_t start = axis.first + (size_t)first;
+  return (image_axis){(double)start, (double)count, start, count, count, 0};
+}
+
+/* Whether a frame's row is already as the filter reads it. */
+static bool is_packed(const image_program *program, packing *pixel) {
+  const component *parts = program->components;
+  const size_t base = plane_base(parts, 0, 2);
+  if (program->colours.is_used || count_planes(parts) > 1) return false;
+  for (int c = 0; c < 3; c++)
+    if (parts[c].x_shift || parts[c].step != parts[0].step || parts[c].offset - base >= parts[0].step)
+      return false;
+  *pixel = (packing){parts[0].step, {0}};
+  for (int c = 0; c < 3; c++) pixel->offsets[c] = (uint32_t)(parts[c].offset - base);
+  return true;
+}
+
 bool antialias_init(antialias *self, const image_program *program, const image_item *item,
                     const uint8_t *frame, scratch *memory) {
-  const image_axis whole_row = {item->x.start, item->x.length, item->x.length, 0};
-  *self = (antialias){.program = program, .item = item, .frame = frame};
-  if (!weigh(&self->x, item->x, item->filter, memory) || !weigh(&self->y, item->y, item->filter, memory))
-    return false;
-  for (int c = 0; c < 3; c++)
-    self->samples[c] = scratch_take(memory, padded(item->x.length) + self->x.most, sizeof(int32_t));
-  self->ring =
-      scratch_take(memory, self->y.most * program->channels * padded(item->x.resized), sizeof(int32_t));
-  return !memory->failed && sampler_init(&self->source, program, whole_row, memory);
+  const bool turns = is_turned(item);
+  const image_axis x = turns ? upright(item->x) : item->x, y = turns ? upright(item->y) : item->y;
+  *self = (antialias){.program = program, .item = item, .frame = frame, .pixel = {4, {0, 1, 2}}};
+  if (!weigh(&self->x, x, item->filter, memory) || !weigh(&self->y, y, item->filter, memory)) return false;
+  self->columns = pixels_read(&self->x, x);
+  self->rows = pixels_read(&self->y, y);
+  self->is_packed = !turns && is_packed(program, &self->pixel);
+
+  const size_t width = padded(turns ? x.count : self->columns.count);
+  self->pair_step = 4 * (width + self->x.most);
+  self->pair = scratch_take(memory, 2, self->pair_step);
+  self->ring_rows = self->y.most + 2;
+  self->ring = scratch_take(memory, self->ring_rows, 4 * padded(x.resized));
+  self->window = scratch_take(memory, self->y.most, sizeof *self->window);
+  if (self->is_packed) return !memory->failed;
+  for (int c = 0; c < 3; c++) self->samples[c] = scratch_take(memory, width, sizeof(int32_t));
+  return !memory->failed && (turns ? turned_crop_init(&self->turned, program, item, x.count, y.count, memory)
+                                   : sampler_init(&self->straight, program, self->columns, memory));
 }
 
-static void round_to_samples(int32_t *sums, size_t count) {
-  for (size_t i = 0; i < count; i++)
-    sums[i] = clamp((sums[i] + (1 << (WEIGHT_BITS - 1))) >> WEIGHT_BITS, 0, 255) << SAMPLE_SHIFT;
+static void read_row(const antialias *self, size_t index, uint8_t *to) {
+  const kernels *use = self->program->use;
+  const size_t y = self->rows.first + index;
+  if (self->is_packed) {
+    const component *parts = self->program->components;
+    const uint32_t *offsets = self->pixel.offsets;
+    uint32_t last = 0;
+    for (int c = 0; c < 3; c++) last = offsets[c] > last ? offsets[c] : last;
+    const uint8_t *row = self->frame + parts[0].offset - offsets[0] + y * parts[0].stride;
+    memcpy(to, row + self->columns.first * parts[0].step,
+           (self->columns.count - 1) * parts[0].step + last + 1);
+    return;
+  }
+  if (is_turned(self->item))
+    turned_crop_read(&self->turned, use, self->frame, y, self->samples);
+  else
+    sampler_read(&self->straight, use, self->frame, y, self->samples);
+  use->pack(self->samples, to, self->columns.count);
 }
 
-static int32_t *ring_row(const antialias *self, size_t row, size_t channel) {
-  return self->ring +
-         (row % self->y.most * self->program->channels + channel) * padded(self->item->x.resized);
+static uint8_t *ring_row(const antialias *self, size_t row) {
+  return self->ring + row % self->ring_rows * 4 * padded(self->item->x.resized);
 }
 
 void antialias_read(antialias *self, size_t y, int32_t *const samples[3]) {
   const kernels *use = self->program->use;
   const size_t width = self->item->x.resized, start = (size_t)self->y.starts[y],
                count = (size_t)self->y.counts[y];
-  for (; self->rows_read < start + count; self->rows_read++) {
-    sampler_read(&self->source, use, self->frame, self->item->y.start + self->rows_read, self->samples);
-    for (size_t c = 0; c < self->program->channels; c++) {
-      int32_t *resized = ring_row(self, self->rows_read, c);
-      use->convolve(self->samples[c], self->x.starts, self->x.weights, self->x.most, resized, width);
-      round_to_samples(resized, width);
-    }
+  for (; self->rows_read < start + count; self->rows_read += 2) {
+    for (size_t at = 0; at < 2 && self->rows_read + at < self->rows.count; at++)
+      read_row(self, self->rows_read + at, self->pair + at * self->pair_step);
+    use->filter_rows(self->pair, self->pair_step, self->pixel, &self->x, ring_row(self, self->rows_read),
+                     width);
   }
-  for (size_t c = 0; c < self->program->channels; c++) {
-    memset(samples[c], 0, padded(width) * sizeof(int32_t));
-    for (size_t tap = 0; tap < count; tap++)
-      use->accumulate(ring_row(self, start + tap, c), self->y.weights[y * self->y.most + tap], samples[c],
-                      width);
-    round_to_samples(samples[c], width);
-  }
+  for (size_t tap = 0; tap < count; tap++) self->window[tap] = ring_row(self, start + tap);
+  use->filter_columns(self->window, self->y.weights + y * self->y.most, count, samples, width);
 }

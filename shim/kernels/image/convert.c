@@ -44,6 +44,20 @@ static bool resize_bilinear(const writer *to, const uint8_t *frame, scratch *mem
   return true;
 }
 
+static bool resize_turned(const writer *to, const uint8_t *frame, scratch *memory) {
+  const image_item *item = to->item;
+  turned_crop source;
+  sampled_row row;
+  if (!turned_crop_init(&source, to->program, item, item->x.resized, item->y.resized, memory) ||
+      !take_row(&row, item->x.resized, memory))
+    return false;
+  for (size_t y = 0; y < item->y.resized; y++) {
+    turned_crop_read(&source, to->program->use, frame, y, row.channels);
+    writer_write(to, item->y.margin + y, row.channels, row.channels, 0);
+  }
+  return true;
+}
+
 static bool resize_antialiased(const writer *to, const uint8_t *frame, scratch *memory) {
   antialias source;
   sampled_row row;
@@ -62,8 +76,10 @@ static bool convert_item(const image_program *program, const image_item *item, c
   writer to;
   if (!writer_init(&to, program, item, output, memory)) return false;
   for (size_t y = 0; y < item->y.margin; y++) writer_pad(&to, y);
-  if (!(item->filter == TENON_BILINEAR ? resize_bilinear : resize_antialiased)(&to, frame, memory))
-    return false;
+  const bool is_done = item->filter != TENON_BILINEAR ? resize_antialiased(&to, frame, memory)
+                       : is_turned(item)              ? resize_turned(&to, frame, memory)
+                                                      : resize_bilinear(&to, frame, memory);
+  if (!is_done) return false;
   for (size_t y = item->y.margin + item->y.resized; y < program->height; y++) writer_pad(&to, y);
   return true;
 }

@@ -7,21 +7,27 @@
 
 /* What one axis of a crop becomes, and where that goes in the output. */
 typedef struct image_axis {
-  size_t start, length, resized, margin;
+  double start, length; /* before the crop is turned */
+  size_t first, count;  /* the pixels that may be read: those of a whole crop, and otherwise the frame's */
+  size_t resized, margin;
 } image_axis;
 
 typedef struct image_item {
   size_t frame_offset;
   image_axis x, y;
+  double cos, sin; /* of the crop's turn about its centre */
+  bool is_whole;   /* it is whole pixels inside the frame, and is not turned */
   tenon_filter filter;
   double mean[3], min[3], factor[3], padding[3];
   bool is_normalised, pads_with_levels;
 } image_item;
 
+static inline bool is_turned(const image_item *item) { return item->cos != 1 || item->sin != 0; }
+
 /* Checked against the sizes of the frames and of the output, so converting cannot leave either. */
 typedef struct image_program {
   const kernels *use;
-  size_t frame_width, width, height, channels, element_size, item_count;
+  size_t frame_width, frame_height, width, height, channels, element_size, item_count;
   tenon_dtype dtype;
   int layout;  /* a tenon_layout, or TENON_SEMI_PLANAR */
   float scale; /* 0 if not quantised */
@@ -58,24 +64,61 @@ typedef struct bilinear_tap {
 
 /* With half-pixel centres and clamped edges. */
 bilinear_tap bilinear_tap_at(image_axis axis, size_t index);
+/* Components that lie side by side share a plane. One has those from `first` to `last`. */
+int count_planes(const component parts[3]);
+size_t plane_base(const component parts[3], int first, int last);
+/* From the base; negative if the window is longer than a row. */
+int32_t last_window_start(const component parts[3], int first, int last, size_t frame_width,
+                          int32_t window_bytes);
 bool sampler_init(sampler *self, const image_program *program, image_axis x, scratch *memory);
 void sampler_read(const sampler *self, const kernels *use, const uint8_t *frame, size_t y,
                   int32_t *const samples[3]);
 
-/* antialias.c: Pillow's resampling, in its order and with its rounding. */
-typedef struct filter_taps {
-  size_t most; /* for one output, padded; weights are this far apart */
-  int32_t *starts, *counts, *weights;
-} filter_taps;
+/* warp.c */
+typedef struct point {
+  double x, y;
+} point;
 
+/* The centre of a grid's first pixel in the frame, and the steps to its neighbours. */
+typedef struct placement {
+  point first, across, down;
+} placement;
+
+typedef struct span {
+  size_t start, end;
+} span;
+
+/* Lays a grid over the crop. */
+placement placement_of(const image_item *item, size_t columns, size_t rows);
+/* The pixels of one of its rows whose centres are in the frame. */
+span span_in_frame(const image_program *program, const placement *place, size_t y, size_t columns);
+
+typedef struct turned_crop {
+  placement place;
+  warper how;
+} turned_crop;
+
+bool turned_crop_init(turned_crop *self, const image_program *program, const image_item *item, size_t columns,
+                      size_t rows, scratch *memory);
+void turned_crop_read(const turned_crop *self, const kernels *use, const uint8_t *frame, size_t y,
+                      int32_t *const samples[3]);
+
+/* antialias.c: Pillow's resampling, in its order and with its rounding. */
 typedef struct antialias {
   const image_program *program;
   const image_item *item;
   const uint8_t *frame;
-  sampler source;
+  image_axis columns, rows; /* those that the taps read */
   filter_taps x, y;
-  size_t rows_read;
-  int32_t *samples[3], *ring; /* a row of the crop; the last rows, resized */
+  /* A row is copied if the frame is packed, and otherwise goes through `samples` from one of these. */
+  bool is_packed;
+  sampler straight;
+  turned_crop turned;
+  int32_t *samples[3];
+  packing pixel;
+  uint8_t *pair, *ring; /* two rows as they were read; the last rows, resized */
+  size_t pair_step, ring_rows, rows_read;
+  const uint8_t **window; /* the rows of the ring that one output needs */
 } antialias;
 
 bool antialias_init(antialias *self, const image_program *program, const image_item *item,
@@ -87,6 +130,7 @@ void antialias_read(antialias *self, size_t y, int32_t *const samples[3]);
 typedef struct writer {
   const image_program *program;
   const image_item *item;
+  placement place;
   uint8_t *output;
   uint8_t *padding, *planes; /* a whole row of each channel: of padding, and on its way to another layout */
   int32_t *levels;

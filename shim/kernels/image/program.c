@@ -49,7 +49,7 @@ static void read_output(reader *from, image_program *program) {
 }
 
 /* Returns how many bytes of a frame the components reach. */
-static size_t read_components(reader *from, image_program *program, size_t height) {
+static size_t read_components(reader *from, image_program *program) {
   size_t reach = 0;
   for (component *part = program->components; part < program->components + 3; part++) {
     part->offset = count_in(from, 0, MOST_BYTES);
@@ -57,7 +57,7 @@ static size_t read_components(reader *from, image_program *program, size_t heigh
     part->step = (uint32_t)count_in(from, 1, 4);
     part->x_shift = (uint32_t)count_in(from, 0, 1);
     part->y_shift = (uint32_t)count_in(from, 0, 1);
-    size_t last = part->offset + ((height - 1) >> part->y_shift) * part->stride +
+    size_t last = part->offset + ((program->frame_height - 1) >> part->y_shift) * part->stride +
                   ((program->frame_width - 1) >> part->x_shift) * part->step;
     if (last >= reach) reach = last + 1;
   }
@@ -73,13 +73,37 @@ static void read_colours(reader *from, colour_map *colours) {
   }
 }
 
+static double real_in(reader *self, double least, double most) {
+  double value = real(self);
+  self->failed |= !(value >= least && value <= most);
+  return self->failed ? least : value;
+}
+
 static image_axis read_axis(reader *from, size_t frame_side, size_t output_side) {
-  image_axis axis;
-  axis.start = count_in(from, 0, frame_side - 1);
-  axis.length = count_in(from, 1, frame_side - axis.start);
+  image_axis axis = {.count = frame_side};
+  axis.start = real_in(from, -MOST_SIDE, MOST_SIDE);
+  axis.length = real_in(from, 1, MOST_SIDE);
   axis.resized = count_in(from, 1, output_side);
   axis.margin = count_in(from, 0, output_side - axis.resized);
   return axis;
+}
+
+static bool is_whole(image_axis axis) {
+  return axis.start >= 0 && axis.start + axis.length <= (double)axis.count &&
+         axis.start == (int32_t)axis.start && axis.length == (int32_t)axis.length;
+}
+
+static void read_crop(reader *from, const image_program *program, image_item *item) {
+  item->x = read_axis(from, program->frame_width, program->width);
+  item->y = read_axis(from, program->frame_height, program->height);
+  item->cos = real_in(from, -1, 1);
+  item->sin = real_in(from, -1, 1);
+  item->is_whole = !is_turned(item) && is_whole(item->x) && is_whole(item->y);
+  image_axis *const axes[] = {&item->x, &item->y};
+  for (int at = 0; at < 2 && item->is_whole; at++) {
+    axes[at]->first = (size_t)axes[at]->start;
+    axes[at]->count = (size_t)axes[at]->length;
+  }
 }
 
 static void read_values(reader *from, image_item *item) {
@@ -112,14 +136,13 @@ const char *image_program_read(const double *numbers, size_t count, size_t frame
   program->item_count = item_count;
   read_output(&from, program);
   program->frame_width = count_in(&from, 1, MOST_SIDE);
-  const size_t frame_height = count_in(&from, 1, MOST_SIDE),
-               reach = read_components(&from, program, frame_height);
+  program->frame_height = count_in(&from, 1, MOST_SIDE);
+  const size_t reach = read_components(&from, program);
   read_colours(&from, &program->colours);
   from.failed |= reach > frame_bytes || item_count * image_output_bytes(program) != output_bytes;
   for (image_item *item = program->items; item < program->items + item_count && !from.failed; item++) {
     item->frame_offset = count_in(&from, 0, frame_bytes - reach);
-    item->x = read_axis(&from, program->frame_width, program->width);
-    item->y = read_axis(&from, frame_height, program->height);
+    read_crop(&from, program, item);
     item->filter = (tenon_filter)integer(&from, 0, TENON_BICUBIC);
     read_values(&from, item);
   }

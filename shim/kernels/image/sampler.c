@@ -1,15 +1,13 @@
 /* Works out, once for an item, which bytes of a row each output pixel needs. */
 #include "image.h"
 
-enum { ZERO_PICK = 0x80 };
-
 bilinear_tap bilinear_tap_at(image_axis axis, size_t index) {
-  const int64_t whole = 2 * (int64_t)axis.resized, last = (int64_t)axis.length - 1;
-  const int64_t position = (2 * (int64_t)index + 1) * (int64_t)axis.length - (int64_t)axis.resized;
-  /* In units of the weights, rounded. */
-  int64_t fixed = position > 0 ? (position * WHOLE_WEIGHT + whole / 2) / whole : 0;
-  if (fixed > last * WHOLE_WEIGHT) fixed = last * WHOLE_WEIGHT;
-  const int32_t first = (int32_t)axis.start + (int32_t)(fixed / WHOLE_WEIGHT), weight = fixed % WHOLE_WEIGHT;
+  const double resized = (double)axis.resized, last = (double)(axis.count - 1) * WHOLE_WEIGHT;
+  /* In units of the weights. With one division of whole numbers, a tie is exactly that. */
+  const double position = ((2 * (double)index + 1) * axis.length - resized) * (WHOLE_WEIGHT / 2) / resized +
+                          (axis.start - (double)axis.first) * WHOLE_WEIGHT;
+  const int32_t fixed = (int32_t)((position < 0 ? 0 : position > last ? last : position) + 0.5);
+  const int32_t first = (int32_t)axis.first + fixed / WHOLE_WEIGHT, weight = fixed % WHOLE_WEIGHT;
   return (bilinear_tap){first, first + (weight != 0), weight};
 }
 
@@ -21,19 +19,35 @@ static int32_t byte_of(const component *part, size_t base, int32_t x) {
   return (int32_t)(part->offset - base + (size_t)(x >> part->x_shift) * part->step);
 }
 
+int count_planes(const component parts[3]) {
+  return !share_rows(&parts[1], &parts[2]) ? 3 : !share_rows(&parts[0], &parts[1]) ? 2 : 1;
+}
+
+size_t plane_base(const component parts[3], int first, int last) {
+  size_t base = SIZE_MAX;
+  for (int c = first; c <= last; c++)
+    if (parts[c].offset < base) base = parts[c].offset;
+  return base;
+}
+
+int32_t last_window_start(const component parts[3], int first, int last, size_t frame_width,
+                          int32_t window_bytes) {
+  int32_t last_start = -1;
+  for (int c = first; c <= last; c++) {
+    int32_t start =
+        byte_of(&parts[c], plane_base(parts, first, last), (int32_t)frame_width - 1) + 1 - window_bytes;
+    if (start > last_start) last_start = start;
+  }
+  return last_start;
+}
+
 /* For the plane that has components `first` to `last`. False if a window cannot hold its taps within a row.
  */
 static bool place_windows(sampler *self, int first, int last, size_t frame_width, int32_t window_bytes) {
   const component *parts = self->components;
   const size_t pixels = window_bytes == 16 ? 4 : 1;
-  size_t base = SIZE_MAX;
-  int32_t last_start = -1;
-  for (int c = first; c <= last; c++)
-    if (parts[c].offset < base) base = parts[c].offset;
-  for (int c = first; c <= last; c++) {
-    int32_t start = byte_of(&parts[c], base, (int32_t)frame_width - 1) + 1 - window_bytes;
-    if (start > last_start) last_start = start;
-  }
+  const size_t base = plane_base(parts, first, last);
+  const int32_t last_start = last_window_start(parts, first, last, frame_width, window_bytes);
   if (last_start < 0) return false;
 
   for (size_t i = 0; i < padded(self->count); i += pixels) {
@@ -47,8 +61,7 @@ static bool place_windows(sampler *self, int first, int last, size_t frame_width
         int32_t left = byte_of(&parts[c], base, self->left[at]) - start;
         int32_t right = byte_of(&parts[c], base, self->right[at]) - start;
         if (right >= window_bytes) return false;
-        self->windows.picks[c][at] =
-            (place + (uint32_t)left) | (place + (uint32_t)right) << 16 | ZERO_PICK * 0x1000100u;
+        self->windows.picks[c][at] = (place + (uint32_t)left) | (place + (uint32_t)right) << 16 | ZERO_PICKS;
       }
     }
   }
@@ -88,7 +101,7 @@ bool sampler_init(sampler *self, const image_program *program, image_axis x, scr
     self->right[i] = tap.second;
     self->weights[i] = (uint32_t)tap.weight << 16 | (uint32_t)(WHOLE_WEIGHT - tap.weight);
   }
-  const int planes = !share_rows(&parts[1], &parts[2]) ? 3 : !share_rows(&parts[0], &parts[1]) ? 2 : 1;
+  const int planes = count_planes(parts);
   if (!place_all_windows(self, planes, program->frame_width, true))
     place_all_windows(self, planes, program->frame_width, false);
   return true;

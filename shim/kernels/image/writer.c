@@ -73,6 +73,7 @@ bool writer_init(writer *self, const image_program *program, const image_item *i
                  scratch *memory) {
   self->program = program;
   self->item = item;
+  self->place = placement_of(item, item->x.resized, item->y.resized);
   self->output = output;
   self->padding = scratch_take(memory, program->channels * program->width, program->element_size);
   self->planes = scratch_take(memory, program->channels * program->width, program->element_size);
@@ -83,7 +84,6 @@ bool writer_init(writer *self, const image_program *program, const image_item *i
     if (program->dtype != TENON_FLOAT32) tabulate(program, item, c, self->values[c]);
     fill_padding(self, c);
   }
-  memcpy(self->planes, self->padding, program->channels * program->width * program->element_size);
   return true;
 }
 
@@ -137,22 +137,22 @@ static void look_up(const uint16_t *values, const int32_t *levels, void *to, siz
 void writer_write(const writer *self, size_t y, int32_t *const top[3], int32_t *const bottom[3],
                   int32_t weight) {
   const image_program *program = self->program;
-  const size_t size = program->element_size, count = self->item->x.resized,
-               before = self->item->x.margin * size;
-  const size_t after = (program->width - count) * size - before;
+  const image_item *item = self->item;
+  const size_t size = program->element_size, count = item->x.resized, margin = item->x.margin;
+  const span shown =
+      item->is_whole ? (span){0, count} : span_in_frame(program, &self->place, y - item->y.margin, count);
+  const size_t before = (margin + shown.start) * size, after = (program->width - margin - shown.end) * size;
   for (size_t c = 0; c < program->channels; c++) {
     uint8_t *row = is_planar(program) ? planar_row(self, c, y) : channel_in(self, self->planes, c);
-    if (is_planar(program) && before + after) {
-      memcpy(row, channel_in(self, self->padding, c), before);
-      memcpy(row + before + count * size, channel_in(self, self->padding, c), after);
-    }
     if (program->dtype == TENON_FLOAT32) {
-      program->use->blend_to_float(top[c], bottom[c], weight, normaliser_of(self->item, c),
-                                   (float *)(row + before), count);
+      program->use->blend_to_float(top[c], bottom[c], weight, normaliser_of(item, c), (float *)row + margin,
+                                   count);
     } else {
       program->use->blend(top[c], bottom[c], weight, self->levels, count);
-      look_up(self->values[c], self->levels, row + before, count, size);
+      look_up(self->values[c], self->levels, row + margin * size, count, size);
     }
+    if (before) memcpy(row, channel_in(self, self->padding, c), before);
+    if (after) memcpy(row + (margin + shown.end) * size, channel_in(self, self->padding, c), after);
   }
   if (!is_planar(program)) interleave(self, y, self->planes);
 }

@@ -1,4 +1,4 @@
-import { checkBoolean, checkInteger, checkOptions, checkRecord, ifGiven } from "../../base/check.ts";
+import { checkBoolean, checkOptions, checkRecord, ifGiven } from "../../base/check.ts";
 import { about, invalid, show } from "../../base/error.ts";
 import { onDemand } from "../../base/on-demand.ts";
 import { type Preprocessor, preparerOf, registerPreparer } from "../interpreter/prepared.ts";
@@ -13,11 +13,11 @@ import { contentsOf, type Tensor, tensorOf } from "../tensor/tensor.ts";
 import type { Frames } from "./conversion.ts";
 import type { AippOptions } from "./options.ts";
 import type { FramePreparer } from "./preparer.ts";
-import type { Axis } from "./stages.ts";
 
 const preparers = onDemand<typeof import("./preparer.ts")>(import.meta.url, () => require("./preparer.ts"));
 const configFiles = onDemand<typeof import("./config.ts")>(import.meta.url, () => require("./config.ts"));
 const parameters = onDemand<typeof import("./parameters.ts")>(import.meta.url, () => require("./parameters.ts"));
+const mapping = onDemand<typeof import("./to-source.ts")>(import.meta.url, () => require("./to-source.ts"));
 
 type ImageDType = "float32" | "float16" | "uint8" | "int8" | "uint16" | "int16";
 
@@ -33,10 +33,14 @@ export interface ApplyOptions<D extends ImageDType = ImageDType> {
   into?: Tensor<D>;
 }
 
-/** A rectangle, from its top left corner. */
-export interface Box {
+/** Coordinates are continuous: pixel (0, 0) covers 0 to 1. */
+export interface Point {
   readonly x: number;
   readonly y: number;
+}
+
+/** A rectangle, from its top left corner. */
+export interface Box extends Point {
   readonly width: number;
   readonly height: number;
 }
@@ -140,20 +144,12 @@ export class Aipp implements Preprocessor {
     return (into ?? tensorOf(result)) as Tensor<D>;
   }
 
-  /** Where a box in an item's output is in its frame, cut to what the item shows. Its other properties are kept. */
-  toSource<B extends Box>(box: B, item = 0): B {
-    const { x, y, width, height } = checkRecord(box, "A box") as unknown as Box;
-    if (![x, y, width, height].every(Number.isFinite)) throw invalid("A box needs a finite x, y, width and height");
-    const { items } = this.#preparer.converterFor({}).stages;
-    const axes = this.#preparer.options.items ? items[checkInteger(item, 0, items.length - 1, "The item")] : items[0];
-    const [left, top] = [traceBack(axes.x, x), traceBack(axes.y, y)];
-    return {
-      ...box,
-      x: left,
-      y: top,
-      width: traceBack(axes.x, x + width) - left,
-      height: traceBack(axes.y, y + height) - top,
-    };
+  /**
+   * Where a point, a box, a mask or a whole detection in an item's output is in its frame. Its other properties are kept.
+   * An upright box is cut to what the item shows, and any box gains the angle of a turned crop.
+   */
+  toSource<Found extends Point>(found: Found, item = 0): Found extends Box ? Found & { angle?: number } : Found {
+    return mapping().toSource(this, found, item) as never;
   }
 
   /** Ascend's binary block of dynamic parameters. It rounds min and varReci to float16. */
@@ -167,8 +163,4 @@ export class Aipp implements Preprocessor {
 export function optionsOf(value: unknown): AippOptions | undefined {
   const preparer = preparerOf(value);
   return preparer && preparer instanceof preparers().FramePreparer ? preparer.options : undefined;
-}
-
-function traceBack({ start, length, resized, before }: Axis, position: number): number {
-  return start + Math.min(Math.max(((position - before) * length) / resized, 0), length);
 }

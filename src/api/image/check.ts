@@ -13,7 +13,7 @@ import {
 import { invalid, show } from "../../base/error.ts";
 import { STANDARDS } from "./colour.ts";
 import { FORMATS } from "./frame-format.ts";
-import type { AippItem, AippOptions, CscMatrix, CscPreset, PerChannel } from "./options.ts";
+import type { AippItem, AippOptions, Crop, CscMatrix, CscPreset, PerChannel } from "./options.ts";
 
 export const MAX_SIDE = 16384;
 export const MAX_BATCH = 4096;
@@ -40,6 +40,34 @@ function listBetween<T>(least: number, most: number, check: Check<T>): Check<T[]
 
 function perChannel(check: Check<number>): Check<PerChannel> {
   return (value, what) => (Array.isArray(value) ? listBetween(1, 4, check)(value, what) : check(value, what));
+}
+
+function realBetween(least: number, most: number): Check<number> {
+  return (value, what) => {
+    if (typeof value === "number" && value >= least && value <= most) return value;
+    throw invalid(`${what} must be a number from ${least} to ${most}, got ${show(value)}`);
+  };
+}
+
+export function checkAngle(value: unknown, what: string): number {
+  // A model's own 2π is a float32, which is a little larger.
+  if (typeof value === "number" && Math.abs(value) <= Math.fround(2 * Math.PI)) return value;
+  throw invalid(`${what} is in radians, from -2π to 2π, got ${show(value)}. For degrees, multiply by Math.PI / 180`);
+}
+
+const [position, extent] = [realBetween(-2 * MAX_SIDE, 2 * MAX_SIDE), realBetween(0, 2 * MAX_SIDE)];
+const CROP_CHECKS = { x: position, y: position, width: extent, height: extent, angle: checkAngle };
+const OF_DETECTIONS = ["score", "classIndex", "label", "keypoints", "mask"];
+
+/** A detection may carry anything else, such as a tracker's id. In any other crop an unknown name is a mistake. */
+function checkCrop(value: unknown, what: string): Crop {
+  const given = checkRecord(value, what);
+  const isDetection = OF_DETECTIONS.some((key) => key in given);
+  const own = isDetection ? Object.fromEntries(Object.keys(CROP_CHECKS).map((key) => [key, given[key]])) : given;
+  const crop = checkFields<Crop>(own, what, CROP_CHECKS);
+  if (isDetection && [crop.x, crop.y, crop.width, crop.height].includes(undefined))
+    throw invalid(`${what} is a detection, so it needs an x, a y, a width and a height`);
+  return crop;
 }
 
 function checkResize(value: unknown, what: string): AippItem["resize"] {
@@ -86,8 +114,7 @@ function checkCsc(value: unknown, what: string): CscPreset | CscMatrix {
 }
 
 const ITEM_CHECKS = {
-  crop: (value: unknown, what: string) =>
-    checkFields<NonNullable<AippItem["crop"]>>(value, what, { x: distance, y: distance, width: side, height: side }),
+  crop: checkCrop,
   resize: checkResize,
   mean: perChannel(real),
   min: perChannel(real),
@@ -110,7 +137,7 @@ export function checkAippOptions(value: unknown): AippOptions {
     swapAx: checkBoolean,
     csc: checkCsc,
     ...ITEM_CHECKS,
-    items: listBetween(1, MAX_BATCH, (item, what) => checkFields<AippItem>(item, what, ITEM_CHECKS)),
+    items: listBetween(0, MAX_BATCH, (item, what) => checkFields<AippItem>(item, what, ITEM_CHECKS)),
     strict: checkBoolean,
     ascendRules: checkBoolean,
     input: (key, what) => (typeof key === "string" ? checkText(key, what) : index(key, what)),

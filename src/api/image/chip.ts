@@ -26,6 +26,8 @@ export function checkChipFeatures(options: AippOptions, { frame, items }: Stages
       stride !== frame.width * pixelBytes || chromaStride !== stride || heightStride !== frame.height,
     "NV12 or NV21 as its output": makesFrame(options),
     "csc for a grey frame": space === "GRAY" && options.csc,
+    "a crop that is turned, has fractions or leaves the frame": items.some(({ isWhole }) => !isWhole),
+    "an empty list of items": options.items?.length === 0,
     "any filter but bilinear": items.some((item) => isResized(item) && item.filter !== "bilinear"),
     "a fraction in mean; put it in min": items.some(({ mean }) => !mean.every(Number.isInteger)),
     "a padding color, which a letterbox has by default; give padding.value": items.some(

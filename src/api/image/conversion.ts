@@ -35,7 +35,7 @@ export interface Output {
 }
 
 /** Where a program has its number of items, and the numbers in each. An item starts with its frame's offset. */
-const [ITEM_COUNT_AT, ITEM_LENGTH] = [1, 24];
+const [ITEM_COUNT_AT, ITEM_LENGTH] = [1, 26];
 const OFFSET_BYTES = 8;
 /** The shim numbers this arrangement after the layouts. */
 const SEMI_PLANAR = LAYOUTS.length;
@@ -84,7 +84,15 @@ function itemNumbers(item: Item, normalises: boolean): number[] {
   const values = [0, 1, 2].flatMap((channel) =>
     [item.mean, item.min, item.varReci, item.padding].map((list) => list[channel]),
   );
-  return [...axes, FILTERS.indexOf(item.filter), Number(normalises), Number(item.padsWithLevels), ...values];
+  return [
+    ...axes,
+    Math.cos(item.angle),
+    Math.sin(item.angle),
+    FILTERS.indexOf(item.filter),
+    Number(normalises),
+    Number(item.padsWithLevels),
+    ...values,
+  ];
 }
 
 interface Program {
@@ -110,9 +118,9 @@ export class Converter {
   /** This can run the caller's code. */
   read(frames: unknown, output: Output, modelsLimit = Number.POSITIVE_INFINITY): Conversion {
     const maxBytes = Math.min(modelsLimit, this.options.maxFrameBytes ?? modelsLimit);
-    const parts = readParts(frames);
     const { items } = this.options;
-    const count = this.#countFrames(parts, items?.length ?? output.batch ?? 1);
+    const parts = items?.length === 0 && Array.isArray(frames) && frames.length === 0 ? [] : readParts(frames);
+    const count = this.#countFrames(parts, items ? items.length || 1 : (output.batch ?? 1));
     if (items && count !== 1 && count !== items.length)
       throw invalid(`The Aipp has ${items.length} items, so it takes one frame or ${items.length}, got ${count}`);
     const { dtype, layout, quantization, channels, device } = output;
@@ -145,7 +153,7 @@ export class Converter {
     const { dtype, layout, quantization } = output;
     const channels = checkOutput(this.options, output);
     checkItemOptions(this.options, channels);
-    const batch = Math.max(items.length, frameCount);
+    const batch = this.options.items?.length ?? frameCount;
     const isFrame = makesFrame(this.options);
     const dims = fromNchw(isFrame ? [batch, 1, 1.5 * height, width] : [batch, channels, height, width], layout);
     const records = itemsOf(this.options).map((item, at) =>
@@ -168,7 +176,8 @@ export class Converter {
       colourNumbers(this.options),
       ...Array.from({ length: batch }, (_, at) => [(at % frameCount) * frame.bytes, ...records[at % items.length]]),
     ];
-    const parameters = output.device && deviceParametersOf(this.options, this.stages, output.device, batch);
+    const parameters =
+      output.device && batch ? deviceParametersOf(this.options, this.stages, output.device, batch) : undefined;
     return { numbers: Float64Array.from(numbers.flat()), dims, length, parameters };
   }
 }
@@ -186,6 +195,10 @@ export class Conversion implements JoinableInput, KernelSource {
 
   get dims(): Dims {
     return this.compiled.dims;
+  }
+
+  get isEmpty(): boolean {
+    return this.dims[0] === 0;
   }
 
   get kind(): string {
@@ -273,6 +286,7 @@ export class Conversion implements JoinableInput, KernelSource {
 
   /** Converts on this thread. */
   convertTo(address: number, size: number): void {
+    if (this.isEmpty) return;
     let frames = this.locateSource();
     if (frames < address + size && address < frames + this.sourceBytes) {
       this.detach();

@@ -22,7 +22,7 @@ export interface DeviceParameters {
 
 function parametersOrRefusal(options: AippOptions, stages: Stages, label: string): Uint8Array {
   const refuse = (reason: string) => new TenonError("UNSUPPORTED", `${label} is converted on the device${reason}`);
-  const resized = stages.items.find(isResized);
+  const resized = stages.items.find((item) => item.isWhole && isResized(item));
   if (resized) {
     const { x, y } = resized;
     throw refuse(

@@ -9,7 +9,7 @@ import type { Item, Stages } from "./stages.ts";
 export type Affine = readonly [a: number, b: number, c: number, d: number, e: number, f: number];
 
 /** Every size of the Aipp must be known, as after `fittedTo`. Without `items`, all of a batch's frames have the same item. */
-function placementOf(aipp: Preprocessor, index: unknown): { frame: Stages["frame"]; item: Item } {
+export function placementOf(aipp: Preprocessor, index: unknown): { frame: Stages["frame"]; item: Item } {
   const { options, stages } = (preparerOf(aipp) as FramePreparer).converterFor({});
   if (options.items?.length === 0) throw invalid("The Aipp's list of items is empty, so it has no output to map");
   const at = options.items ? checkInteger(index, 0, options.items.length - 1, "The item") : 0;

@@ -40,9 +40,19 @@ export interface CscMatrix {
 /** One number for all channels, or one for each output channel. A fourth goes only to Ascend's parameter block. */
 export type PerChannel = number | readonly number[];
 
+/** A window on the frame. It may have fractions, and what of it is outside the frame is padding. A detection is one. */
+export interface Crop {
+  x?: number;
+  y?: number;
+  width?: number;
+  height?: number;
+  /** Turns the window clockwise about its centre, in radians. */
+  angle?: number | undefined;
+}
+
 /** What can differ between the items of a batch. A width or a height that is left out is the model input's. */
 export interface AippItem {
-  crop?: { x?: number; y?: number; width?: number; height?: number };
+  crop?: Crop;
   resize?: {
     width?: number;
     height?: number;
@@ -88,7 +98,7 @@ export interface AippOptions extends AippItem {
   swapAx?: boolean;
   /** A YUV frame needs one. Without it, an RGB or a grey frame's channels pass through. */
   csc?: CscPreset | CscMatrix;
-  /** A batch. Each entry replaces those options above that it names. */
+  /** A batch, which may be empty. Each entry replaces those options above that it names. */
   items?: readonly AippItem[];
   /** Refuses what Huawei's chips would. */
   strict?: boolean;

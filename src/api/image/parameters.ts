@@ -97,6 +97,10 @@ function itemOf(record: Values<typeof RECORD>, frameSize: readonly number[], ind
   if (pads > 1)
     throw unsupported(`Item ${index} of the parameter block has padding mode ${pads}; only a constant, 1, can be done`);
   const [x, y, width, height] = crops ? record.crop : [0, 0, ...frameSize];
+  if (x < 0 || y < 0 || width < 1 || height < 1 || x + width > frameSize[0] || y + height > frameSize[1])
+    throw invalid(
+      `Item ${index} of the parameter block has ${width}×${height} pixels at ${x}, ${y}, which are not inside a frame of ${frameSize.join("×")}`,
+    );
   const [fromWidth, fromHeight, toWidth, toHeight] = record.resize;
   if (resizes && (fromWidth !== width || fromHeight !== height))
     throw invalid(

@@ -101,7 +101,7 @@ export class FramePreparer implements Preparer {
     if (this.options.dynamic) return;
     const [shape, device] = [this.imageIn(port.pattern, port.layout, port.label), deviceOf(port)];
     checkOutput(this.options, { ...shape, dtype: port.dtype, quantization: quantizationOf(port), device });
-    if (!shape.width || !shape.height) return;
+    if (!shape.width || !shape.height || this.options.items?.length === 0) return;
     const { options, stages } = this.converterFor(shape);
     if (device) deviceParametersOf(options, stages, device);
     const { width, height } = stages;
@@ -131,6 +131,12 @@ export class FramePreparer implements Preparer {
     };
     const maxBytes = attached instanceof FramePreparer ? attached.options.maxFrameBytes : undefined;
     const conversion = this.converterFor(shape).read(frames, output, maxBytes);
+    if (conversion.isEmpty) return conversion;
+    const [count] = conversion.dims;
+    if (this.options.items && count > 1 && port.pattern?.[0] === 1)
+      throw invalid(
+        `${port.label} takes a batch of 1, and the Aipp has ${count} items. Run them one at a time: for (const crop of boxes) await model.run([frame], { aipp: aipp.with({ crop }) })`,
+      );
     port.checkDims(conversion.dims);
     return conversion;
   }

@@ -13,7 +13,7 @@ export interface Size {
   readonly height?: number | undefined;
 }
 
-/** `length` pixels from `start` become `resized`, with padding before and after. */
+/** `length` pixels from `start` become `resized`, with padding before and after. The first two may have fractions. */
 export interface Axis {
   readonly start: number;
   readonly length: number;
@@ -27,6 +27,8 @@ export interface Item {
   readonly y: Axis;
   /** The crop is turned clockwise about its centre by this many radians. */
   readonly angle: number;
+  /** Whether the crop is whole pixels inside the frame, and is not turned. */
+  readonly isWhole: boolean;
   readonly filter: "bilinear" | "antialias" | "bicubic";
   /** Each has four entries. */
   readonly mean: readonly number[];
@@ -46,8 +48,9 @@ export interface Stages {
 
 const sideOf = ({ before, resized, after }: Axis): number => before + resized + after;
 
+/** An empty batch has its size and its type all the same, so it is worked out as one item. */
 export function itemsOf(options: AippOptions): AippOptions[] {
-  return (options.items ?? [{}]).map((item) => ({ ...options, ...item }));
+  return (options.items?.length ? options.items : [{}]).map((item) => ({ ...options, ...item }));
 }
 
 /** The first size that is left out, if there is one. */
@@ -74,36 +77,59 @@ export function fillSizes(options: AippOptions, model: Size): AippOptions {
   const [first] = itemsOf(options);
   const frame = first.crop || first.resize ? model : sizeWithinPadding(model, first);
   const { items, width = frame.width, height = frame.height } = options;
-  const filled = items
+  const filled = items?.length
     ? { items: items.map((item) => ({ ...item, ...filledItem({ ...options, ...item }, model) })) }
     : filledItem(options, model);
   return { ...options, width, height, ...filled };
 }
 
-/** Makes one axis fit `size`, given how much both are scaled by. */
-function fitted(axis: Axis, size: number, scale: number, { fit, fraction = 1 }: NonNullable<AippItem["resize"]>): Axis {
-  const within = (value: number, most: number) => Math.min(Math.max(Math.round(value), 1), most);
+/** Makes one axis fit `size`, given how much both are scaled by. A crop of whole pixels stays one. */
+function fitted(
+  axis: Axis,
+  size: number,
+  scale: number,
+  resize: NonNullable<AippItem["resize"]>,
+  isWhole: boolean,
+): Axis {
+  const { fit, fraction = 1 } = resize;
+  const within = (value: number, most: number) => Math.min(Math.max(value, 1), most);
   if (fit === "crop") {
-    const length = within((size / scale) * fraction, axis.length);
-    return { ...axis, start: axis.start + ((axis.length - length) >> 1), length, resized: size };
+    const exact = within((size / scale) * fraction, axis.length);
+    const length = isWhole ? Math.round(exact) : exact;
+    const cut = (axis.length - length) / 2;
+    return { ...axis, start: axis.start + (isWhole ? Math.floor(cut) : cut), length, resized: size };
   }
-  const resized = fit === "letterbox" ? within(axis.length * scale, size) : size;
+  const resized = fit === "letterbox" ? within(Math.round(axis.length * scale), size) : size;
   const spare = size - resized;
   return { ...axis, resized, before: axis.before + (spare >> 1), after: axis.after + spare - (spare >> 1) };
 }
 
-function placeItem({ crop = {}, resize, padding = {} }: AippItem, frame: FrameLayout, what: string): [Axis, Axis] {
-  const { x: left = 0, y: top = 0, width = frame.width - left, height = frame.height - top } = crop;
-  if (width < 1 || height < 1 || left + width > frame.width || top + height > frame.height)
+/** A side of less than a pixel, as a detector can give, grows to one about its middle. */
+function axisOf(start: number, given: number, before = 0, after = 0): Axis {
+  const length = Math.max(given, 1);
+  return { start: start - (length - given) / 2, length, resized: Math.round(length), before, after };
+}
+
+function isWholeIn(side: number, { start, length }: Axis): boolean {
+  return Number.isInteger(start) && Number.isInteger(length) && start >= 0 && start + length <= side;
+}
+
+function placeItem(
+  { crop = {}, resize, padding = {} }: AippItem,
+  frame: FrameLayout,
+  what: string,
+): Pick<Item, "x" | "y" | "angle" | "isWhole"> {
+  const { x: left = 0, y: top = 0, width = frame.width - left, height = frame.height - top, angle = 0 } = crop;
+  if ((crop.width === undefined && width <= 0) || (crop.height === undefined && height <= 0))
     throw invalid(
-      `${what}crop is ${width}×${height} at ${left}, ${top}, which is not inside a frame of ${frame.width}×${frame.height}`,
+      `${what}crop has no size, and starts at ${left}, ${top}, past a frame of ${frame.width}×${frame.height}`,
     );
-  const x = { start: left, length: width, resized: width, before: padding.left ?? 0, after: padding.right ?? 0 };
-  const y = { start: top, length: height, resized: height, before: padding.top ?? 0, after: padding.bottom ?? 0 };
-  if (!resize) return [x, y];
+  const [x, y] = [axisOf(left, width, padding.left, padding.right), axisOf(top, height, padding.top, padding.bottom)];
+  const isWhole = angle === 0 && isWholeIn(frame.width, x) && isWholeIn(frame.height, y);
+  if (!resize) return { x, y, angle, isWhole };
   const [across, down] = [resize.width as number, resize.height as number];
-  const scale = (resize.fit === "crop" ? Math.max : Math.min)(across / width, down / height);
-  return [fitted(x, across, scale, resize), fitted(y, down, scale, resize)];
+  const scale = (resize.fit === "crop" ? Math.max : Math.min)(across / x.length, down / y.length);
+  return { x: fitted(x, across, scale, resize, isWhole), y: fitted(y, down, scale, resize, isWhole), angle, isWhole };
 }
 
 function resolveItem(item: AippOptions, frame: FrameLayout, channels: number, what: string): Item {
@@ -114,14 +140,11 @@ function resolveItem(item: AippOptions, frame: FrameLayout, channels: number, wh
       (channel) => (typeof given === "object" ? given[channel] : channel < 3 ? given : undefined) ?? usual,
     );
   }
-  const [x, y] = placeItem(item, frame, what);
   const { value, color = value === undefined && item.resize?.fit === "letterbox" ? LETTERBOX_GREY : undefined } =
     item.padding ?? {};
   const fill = color ?? value ?? 0;
   return {
-    x,
-    y,
-    angle: 0,
+    ...placeItem(item, frame, what),
     filter: item.resize?.filter ?? "bilinear",
     mean: spread(item.mean, 0, "mean"),
     min: spread(item.min, 0, "min"),
@@ -138,7 +161,7 @@ function resolveItem(item: AippOptions, frame: FrameLayout, channels: number, wh
 function resolveItems(options: AippOptions, frame: FrameLayout): Item[] {
   const channels = Math.min(...channelCounts(options));
   return itemsOf(options).map((item, index) =>
-    resolveItem(item, frame, channels, options.items ? `Item ${index}'s ` : "The "),
+    resolveItem(item, frame, channels, options.items?.length ? `Item ${index}'s ` : "The "),
   );
 }
 

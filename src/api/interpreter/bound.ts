@@ -112,6 +112,10 @@ export class BoundTensors {
     const known = this.inputs[port.index]?.port === port ? this.inputs[port.index] : undefined;
     const previous = port.packed ? undefined : known?.dims;
     const feed = reader.readFeed(port, value, checkBoolean(native, "native"), preparer, previous);
+    if (!(feed instanceof Contents) && feed?.isEmpty)
+      throw invalid(
+        `${port.label} cannot be set to a batch of no items; run and runSync answer one with empty results`,
+      );
     this.#claim("setInput");
 
     const input = known ?? this.#bindUndescribed(port);

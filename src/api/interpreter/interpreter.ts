@@ -17,6 +17,7 @@ import type { NativeRunner } from "./native/runner.ts";
 import type { TensorKey } from "./ports.ts";
 import type { Preprocessor } from "./prepared.ts";
 import type { Feed, Feeds, RunOptions } from "./reader.ts";
+import { emptyResults } from "./result.ts";
 import type { Placement, Runner } from "./runner.ts";
 import type { TuneOptions, Tuning } from "./tuning/tune.ts";
 
@@ -195,7 +196,8 @@ export class Interpreter implements Disposable, AsyncDisposable {
    */
   run<R extends { [Name in keyof R]: Value } = Results>(feeds: Feeds, options?: RunOptions): Promise<NoInfer<R>> {
     try {
-      return this.#runner.run(this.#runner.reader.read(feeds, options)) as Promise<R>;
+      const request = this.#runner.reader.read(feeds, options);
+      return (request.isEmpty ? Promise.resolve(emptyResults(request)) : this.#runner.run(request)) as Promise<R>;
     } catch (error) {
       return Promise.reject(error);
     }
@@ -203,7 +205,8 @@ export class Interpreter implements Disposable, AsyncDisposable {
 
   /** The same as `run`, blocking. It throws BUSY while an asynchronous call is pending. */
   runSync<R extends { [Name in keyof R]: Value } = Results>(feeds: Feeds, options?: RunOptions): NoInfer<R> {
-    return this.#runner.runSync(this.#runner.reader.read(feeds, options)) as R;
+    const request = this.#runner.reader.read(feeds, options);
+    return (request.isEmpty ? emptyResults(request) : this.#runner.runSync(request)) as R;
   }
 
   /** Makes a stateful model what it was after loading, once the runs already asked for are done. */

@@ -21,6 +21,8 @@ export interface PreparedInput {
   readonly dims: Dims;
   /** It fills this many elements of the input's memory. */
   readonly length: number;
+  /** If so it is a batch of no items, which is answered without the model. */
+  readonly isEmpty?: boolean;
   /** If it has one, a run uses that instead of `writeTo`. */
   readonly source?: KernelSource | undefined;
   /** Fills the input's memory on this thread. `address` is that of `array`. */

@@ -11,7 +11,14 @@ import { checkFlat, fillFromPlain, type Scalar } from "../tensor/plain.ts";
 import { countElements, type Dims, showShape } from "../tensor/shape.ts";
 import { contentsOf, type Tensor } from "../tensor/tensor.ts";
 import type { Port, Ports, TensorKey } from "./ports.ts";
-import { assignPreparers, checkPreparers, type Preparer, type Preparers, type Preprocessor } from "./prepared.ts";
+import {
+  assignPreparers,
+  checkPreparers,
+  type PreparedInput,
+  type Preparer,
+  type Preparers,
+  type Preprocessor,
+} from "./prepared.ts";
 import type { CheckedFeed, Request, WantedOutput } from "./runner.ts";
 
 /**
@@ -86,7 +93,8 @@ export class RequestReader {
         throw invalid(`${port.label} is missing; a run needs all of ${inputs.showNames()}`);
       values[index] = this.readFeed(port, values[index], natives && isNative(natives, port), preparers?.[index]);
     }
-    return { inputs, feeds: values as CheckedFeed[], wanted, listsOutputs, cancellation };
+    const isEmpty = (preparers ?? this.attached).length > 0 && values.some((feed) => (feed as PreparedInput)?.isEmpty);
+    return { inputs, feeds: values as CheckedFeed[], wanted, listsOutputs, cancellation, isEmpty };
   }
 
   /** Finds the port to which `setInput` gives a value. */

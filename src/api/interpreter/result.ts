@@ -9,12 +9,26 @@ import { copyStrings } from "../tensor/plain.ts";
 import { type Dims, sameDims, showShape } from "../tensor/shape.ts";
 import { contentsOf, type Tensor, tensorOf } from "../tensor/tensor.ts";
 import type { Port } from "./ports.ts";
-import type { Outputs, WantedOutput } from "./runner.ts";
+import type { Outputs, Request, WantedOutput } from "./runner.ts";
 
 /** An alias reads as its output does, and is not listed among the results. */
 export function addResult(results: Outputs, { name, aliases }: Port, value: Value): void {
   results[name] = value;
   if (aliases) for (const alias of aliases) Object.defineProperty(results, alias, { value, configurable: true });
+}
+
+/** The results for a batch of no items, which few vendors can run. Any length that only a run would tell is 0 too. */
+export function emptyResults({ wanted }: Request): Outputs {
+  const results: Outputs = Object.create(null);
+  for (const { port, dequantizes, into } of wanted) {
+    const { kind, shape = [] } = port.info;
+    const dims = [0, ...shape.slice(1).map((dim) => Math.max(dim, 0))];
+    if (into) checkFits(port, contentsOf(into) as Contents, dims);
+    const none = () =>
+      tensorOf(Contents.allocate(dequantizes ? "float32" : port.dtype, dims, port.layoutOf(dims), true));
+    addResult(results, port, kind === "sequence" ? [] : kind === "map" ? new Map() : (into ?? none()));
+  }
+  return results;
 }
 
 export function unpacked(port: Port, bytes: TypedArray): Value {

@@ -81,6 +81,8 @@ export interface Request {
   /** Whether the caller listed the outputs. */
   readonly listsOutputs: boolean;
   readonly cancellation: Cancellation;
+  /** If so an input is a batch of no items, and `emptyResults` answers in place of a runner. */
+  readonly isEmpty?: boolean;
   /** The backend's C half gets these for this run only. */
   readonly backendOptions?: Pairs | undefined;
   /** The run goes on from this state, and not from the model's own. */

@@ -34,7 +34,7 @@ export function createInputs({ inputs, aipps }: Signature, options: unknown): Te
     const aipp = shapes.has(port) ? undefined : aipps[port.index];
     const frameBytes = aipp && frameBytesOf(aipp, port);
     if (frameBytes) {
-      const frames = aipp.options.items?.length ?? (dims?.length === 4 && !isOpen ? dims[0] : 1);
+      const frames = aipp.options.items?.length || (dims?.length === 4 && !isOpen ? dims[0] : 1);
       // Where the model does not fix the batch, frames end to end could not be told from one of the wrong size.
       const shape = isOpen && batch > 1 ? [frames * batch, frameBytes] : [frames * frameBytes];
       return tensorOf(Contents.allocate("uint8", shape, undefined, true));

@@ -1,16 +1,17 @@
 // A name in a manager: the version of the model that takes new requests, and any that still finish theirs.
 
 import { checkPriority } from "../../base/check.ts";
-import { about, messageOf, show, TenonError } from "../../base/error.ts";
+import { about, invalid, messageOf, show, TenonError } from "../../base/error.ts";
 import { type RequestInfo, writeLog } from "../../base/log.ts";
 import { allEnded, runTask } from "../../base/task.ts";
 import { RUN_OPTIONS } from "../interpreter/reader.ts";
+import { emptyResults } from "../interpreter/result.ts";
 import type { Outputs, Request } from "../interpreter/runner.ts";
 import type { Budget } from "./budget.ts";
 import { closedModel, Deployment } from "./deployment.ts";
 import { Ledger } from "./ledger.ts";
 import { Pool } from "./pool.ts";
-import { type Losses, readSequenceOptions } from "./sequences.ts";
+import { type Losses, readSequenceOptions, type SequenceOptions } from "./sequences.ts";
 import type { ModelSettings } from "./settings.ts";
 import { StoredModel } from "./stored.ts";
 import { Ticket } from "./ticket.ts";
@@ -91,6 +92,7 @@ export class ServedModel {
       const priority = checkPriority(options?.priority ?? 0, "priority");
       const sequenceOptions = options && readSequenceOptions(options);
       const request = this.#read(feeds, options, "process");
+      if (request.isEmpty) return Promise.resolve(this.#answerEmpty(request, sequenceOptions, info));
       const lane = signature.batcher?.laneOf(request);
       const sequence = deployment.sequences.find(sequenceOptions);
       if (settings.latestOnly) this.#supersede(info);
@@ -111,6 +113,7 @@ export class ServedModel {
       checkPriority(options?.priority ?? 0, "priority");
       const sequenceOptions = options && readSequenceOptions(options);
       const request = this.#read(feeds, options, "processSync");
+      if (request.isEmpty) return this.#answerEmpty(request, sequenceOptions, info);
       this.current.pool.signature.batcher?.laneOf(request);
       const startedAt = performance.now();
       const outputs = this.current.runSync(request, sequenceOptions);
@@ -171,6 +174,14 @@ export class ServedModel {
     const request = this.current.pool.signature.reader.read(feeds, options, PROCESS_OPTIONS, call);
     this.#checkOpen();
     return request;
+  }
+
+  #answerEmpty(request: Request, sequence: SequenceOptions | undefined, info: RequestInfo): Outputs {
+    if (sequence?.starts || sequence?.ends)
+      throw invalid("A batch of no items is not run, so it cannot start or end a sequence");
+    const outputs = emptyResults(request);
+    this.ledger.answered(info, performance.now());
+    return outputs;
   }
 
   #checkOpen(): void {

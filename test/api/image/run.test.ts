@@ -41,6 +41,11 @@ for (const [name, row] of Object.entries(ROWS).filter(([, { needsOwnProcess }]) 
         model.invokeSync();
         assert.deepEqual(valuesOf(model.outputs.map(({ index }) => model.getOutput(index))), wanted);
       }
+      const none = await model.run(feeds(frameOf(1)), { aipp: sized.with({ items: [] }) });
+      assert.deepEqual(
+        Object.values(none).map(({ shape }) => shape[0]),
+        model.outputs.map(() => 0),
+      );
     },
   );
 }

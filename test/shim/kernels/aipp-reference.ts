@@ -45,11 +45,11 @@ function converted(pixel, { format, swapRbUv, csc }) {
   });
 }
 
-/** Resizes each row. Weights are in 2048ths. */
-function bilinearRows(image, size, finish) {
-  const { length } = image[0];
+/** Resizes `length` pixels from `start` in each row. Weights are in 2048ths. */
+function bilinearRows(image, size, [start, length], finish) {
+  const last = (image[0].length - 1) * 2048;
   return grid(size, image.length, (x, y) => {
-    const position = Math.round(clamp((((2 * x + 1) * length - size) * 1024) / size, 0, (length - 1) * 2048));
+    const position = Math.round(clamp((((2 * x + 1) * length - size) * 1024) / size + start * 2048, 0, last));
     const [first, weight] = [Math.floor(position / 2048), position % 2048];
     return image[y][first].map((value, c) =>
       finish(value * (2048 - weight) + (weight && image[y][first + 1][c] * weight)),
@@ -62,11 +62,11 @@ const KERNELS = {
   bicubic: [2, (d) => (d < 1 ? (1.5 * d - 2.5) * d * d + 1 : d < 2 ? ((-0.5 * d + 2.5) * d - 4) * d + 2 : 0)],
 };
 
-function filteredRows(image, size, [support, kernel]) {
-  const scale = image[0].length / size;
+function filteredRows(image, size, [start, length], [support, kernel]) {
+  const scale = length / size;
   const stretch = Math.max(scale, 1);
   const taps = Array.from({ length: size }, (_, x) => {
-    const centre = (x + 0.5) * scale;
+    const centre = clamp(start + (x + 0.5) * scale, 0, image[0].length);
     const [first, end] = [-1, 1].map((way) =>
       clamp(Math.trunc(centre + way * support * stretch + 0.5), 0, image[0].length),
     );
@@ -81,11 +81,71 @@ function filteredRows(image, size, [support, kernel]) {
   );
 }
 
-function resized(image, { width, height, filter = "bilinear" }) {
+function resized(image, { width, height, filter = "bilinear" }, window = {}) {
+  const [xs, ys] = [
+    [window.x ?? 0, window.width ?? image[0].length],
+    [window.y ?? 0, window.height ?? image.length],
+  ];
   if (filter !== "bilinear")
-    return transposed(filteredRows(transposed(filteredRows(image, width, KERNELS[filter])), height, KERNELS[filter]));
-  const across = bilinearRows(image, width, (sum) => Math.floor(sum / 16));
-  return transposed(bilinearRows(transposed(across), height, (sum) => Math.round(sum / 2 ** 18)));
+    return transposed(
+      filteredRows(transposed(filteredRows(image, width, xs, KERNELS[filter])), height, ys, KERNELS[filter]),
+    );
+  const across = bilinearRows(image, width, xs, (sum) => Math.floor(sum / 16));
+  return transposed(bilinearRows(transposed(across), height, ys, (sum) => Math.round(sum / 2 ** 18)));
+}
+
+/** Where in the frame the centre of a pixel is, in a grid of this size over the crop. */
+function centreOf({ x, y, width, height, angle = 0 }, size, column, row) {
+  const [u, v] = [((column + 0.5) / size.width - 0.5) * width, ((row + 0.5) / size.height - 0.5) * height];
+  return [
+    x + width / 2 + u * Math.cos(angle) - v * Math.sin(angle),
+    y + height / 2 + u * Math.sin(angle) + v * Math.cos(angle),
+  ];
+}
+
+/** This is in real numbers, so the kernels' 2048ths can differ from it by a level. */
+function upright(image, crop, size, [support, kernel]) {
+  const tapsAt = (centre, count) => {
+    const at = clamp(centre - 0.5, 0, count - 1);
+    const near = Array.from({ length: 2 * support }, (_, tap) => Math.floor(at) + 1 - support + tap);
+    return near.map((pixel) => [clamp(pixel, 0, count - 1), kernel(Math.abs(pixel - at))]);
+  };
+  return grid(size.width, size.height, (column, row) => {
+    const [x, y] = centreOf(crop, size, column, row);
+    const taps = tapsAt(y, image.length).flatMap(([top, down]) =>
+      tapsAt(x, image[0].length).map(([left, across]) => [image[top][left], across * down]),
+    );
+    return image[0][0].map((_, c) =>
+      clamp(Math.round(taps.reduce((sum, [pixel, weight]) => sum + pixel[c] * weight, 0)), 0, 255),
+    );
+  });
+}
+
+/** A pixel that is outside the frame is undefined. */
+function cropped(frame, { crop = { x: 0, y: 0, width: frame[0].length, height: frame.length }, resize }) {
+  const { x, y, width, height, angle } = crop;
+  const size = resize ?? { width: Math.round(width), height: Math.round(height) };
+  const isInside = (left, top) => left >= 0 && top >= 0 && left < frame[0].length && top < frame.length;
+  if (
+    !angle &&
+    [x, y, width, height].every(Number.isInteger) &&
+    isInside(x, y) &&
+    isInside(x + width - 1, y + height - 1)
+  )
+    return resized(
+      grid(width, height, (column, row) => frame[y + row][x + column]),
+      size,
+    );
+  const { filter = "bilinear" } = size;
+  const ownSize = { width: Math.max(Math.round(width), size.width), height: Math.max(Math.round(height), size.height) };
+  const image = !angle
+    ? resized(frame, size, crop)
+    : filter === "bilinear"
+      ? upright(frame, crop, size, KERNELS.antialias)
+      : resized(upright(frame, crop, ownSize, KERNELS[filter]), size);
+  return grid(size.width, size.height, (column, row) =>
+    isInside(...centreOf(crop, size, column, row).map((at) => at + 1e-6)) ? image[row][column] : undefined,
+  );
 }
 
 const RANGES = { uint8: [0, 255], int8: [-128, 127], uint16: [0, 65535], int16: [-32768, 32767] };
@@ -113,16 +173,15 @@ function normalised(level, c, item, output) {
 
 function itemImage(bytes, item, output) {
   const { places } = layoutOf(item);
-  const { x: left = 0, y: top = 0, width = item.width, height = item.height } = item.crop ?? {};
-  const cropped = grid(width, height, (x, y) =>
+  const frame = grid(item.width, item.height, (x, y) =>
     converted(
-      places(left + x, top + y).map((at) => bytes[at]),
+      places(x, y).map((at) => bytes[at]),
       item,
     ),
   );
-  const image = item.resize ? resized(cropped, item.resize) : cropped;
+  const image = cropped(frame, item);
   const pad = { top: 0, bottom: 0, left: 0, right: 0, value: 0, ...item.padding };
-  const border = image[0][0].map((_, c) =>
+  const border = frame[0][0].map((_, c) =>
     pad.color === undefined ? storedAs(pad.value, output) : normalised(channelOf(pad.color, c), c, item, output),
   );
   return grid(

@@ -25,8 +25,15 @@ const csc = fc.record({
 });
 
 const spanIn = (side) => upTo(1, side).chain((length) => fc.tuple(upTo(0, side - length), fc.constant(length)));
-const cropIn = (frame) =>
-  fc.tuple(spanIn(frame.width), spanIn(frame.height)).map(([[x, width], [y, height]]) => ({ x, y, width, height }));
+const eighths = (min, max) =>
+  fc.oneof(
+    upTo(min, max),
+    upTo(8 * min, 8 * max).map((value) => value / 8),
+  );
+const spanAbout = (side) => fc.tuple(eighths(-3 - (side >> 2), side), eighths(1, side + 4));
+const cropOf = (spanOf, frame) =>
+  fc.tuple(spanOf(frame.width), spanOf(frame.height)).map(([[x, width], [y, height]]) => ({ x, y, width, height }));
+const cropIn = (frame) => fc.oneof(cropOf(spanIn, frame), cropOf(spanAbout, frame));
 const normalising = {
   mean: perChannel(fc.oneof(upTo(0, 255), fraction(300))),
   min: perChannel(fraction(255)),
@@ -117,6 +124,67 @@ test("SIMD and scalar both equal the reference for any format, size, stride, cro
   fc.assert(property, runsOf(1500));
 });
 
+const turnedOptions = fc
+  .record({ format: fc.constantFrom(...FORMATS), width: fc.oneof(upTo(1, 9), upTo(1, 40)), height: upTo(1, 24) })
+  .chain((frame) =>
+    fc
+      .record({
+        stride: maybe(upTo(0, 19).map((more) => layoutOf(frame).rowBytes + more)),
+        ascendRules: fc.constant(true),
+        swapRbUv: fc.boolean(),
+        csc: frame.format === "GRAY" ? fc.constant(undefined) : maybe(csc),
+        crop: fc
+          .tuple(
+            cropIn(frame),
+            fc.oneof(
+              fraction(6.2),
+              upTo(-4, 4).map((quarters) => (quarters * Math.PI) / 2),
+            ),
+          )
+          .map(([crop, angle]) => ({ ...crop, angle })),
+        resize: maybe(resize),
+        padding: maybe(padding),
+      })
+      .map((rest) => ({ ...frame, ...rest })),
+  );
+
+test("on turned crops SIMD equals scalar, and both are within a level of the reference, between guard pages", () => {
+  const property = fc.property(turnedOptions, layout, fc.integer(), fc.boolean(), (options, layout, seed, atStart) => {
+    const frame = guarded(Uint8Array, layoutOf(options).size, 0, atStart);
+    frame.set(noise(frame.length, seed));
+    const { shape, values } = referenceFor([frame], options, { dtype: "float32", layout });
+    const results = [];
+    withBothKernels(() => {
+      const data = guarded(Float32Array, values.length, 1, atStart).fill(777);
+      new Aipp(options).apply(frame, { into: Tensor.wrap(data, shape, { layout }) });
+      results.push(data.slice());
+    });
+    assertNear(results[0], results[1], 0);
+    // A bicubic's overshoot can double a level by which the upright crop differs.
+    assertNear(results[0], values, options.resize?.filter === "bicubic" ? 2 : 1);
+  });
+  fc.assert(property, runsOf(1000));
+});
+
+test("NV12 as an output is the three channels with the last two averaged, between guard pages", () => {
+  const property = fc.property(turnedOptions, upTo(1, 20), upTo(1, 5), fc.boolean(), (drawn, across, down, atStart) => {
+    const [width, height] = [2 * across, 2 * down];
+    const options = { ...drawn, resize: { width, height, fit: "letterbox" }, padding: { color: [9, 99, 199] } };
+    const frame = noise(layoutOf(options).size, across);
+    const { data } = new Aipp({ ...options, csc: { to: "YUV" } }).apply(frame);
+    const chroma = Array.from({ length: width * down }, (_, at) => {
+      const first = (1 + (at % 2)) * width * height + 2 * width * Math.floor(at / width) + ((at % width) & ~1);
+      return Math.round((data[first] + data[first + 1] + data[first + width] + data[first + width + 1]) / 4);
+    });
+    withBothKernels(() => {
+      const into = Tensor.wrap(guarded(Uint8Array, 3 * width * down, 1, atStart), [1, 3 * down, width, 1]);
+      new Aipp({ ...options, csc: { to: "NV12" } }).apply(frame, { into });
+      assertNear(into.data, [...data.subarray(0, width * height), ...chroma], 0);
+    });
+  });
+  fc.assert(property, runsOf(200));
+});
+
 test("SIMD equals scalar on frames as wide and as tall as the limit, shrunk or enlarged", () => {
   for (const [format, width, height, across, down] of [
     ["NV12", 16384, 6, 227, 3],
@@ -130,9 +198,11 @@ test("SIMD equals scalar on frames as wide and as tall as the limit, shrunk or e
       const options = { format, width, height, csc: { to: "BGR" }, resize: { width: across, height: down, filter } };
       const frame = guarded(Uint8Array, layoutOf(options).size, 0);
       frame.set(noise(frame.length, width));
-      const results = [];
-      withBothKernels(() => results.push(new Aipp(options).apply(frame).data));
-      assertNear(results[0], results[1], 0);
+      for (const crop of [undefined, { x: 0, y: 0, width, height, angle: 1e-4 }]) {
+        const results = [];
+        withBothKernels(() => results.push(new Aipp({ ...options, crop }).apply(frame).data));
+        assertNear(results[0], results[1], 0);
+      }
     }
   }
 });
@@ -154,4 +224,20 @@ test("bilinear is within one level of OpenCV's, and the antialiased filters of P
       assertNear(got, wanted, 1);
     });
   }
+});
+
+test("turned crops, and those that leave the frame, are within one level of OpenCV's warpAffine", () => {
+  const source = readFileSync(fixture("resized/source.rgb"));
+  withBothKernels(() => {
+    const got = [
+      [{ x: 18, y: 12, width: 24, height: 18, angle: 0.7 }, 32, 24],
+      [{ x: 12.25, y: 14.5, width: 35.5, height: 11, angle: -2.8 }, 17, 9],
+      [{ x: 30, y: -9, width: 50, height: 40, angle: 0.35 }, 21, 20],
+      [{ x: -7.5, y: 20.25, width: 30, height: 40 }, 19, 23],
+    ].flatMap(([crop, width, height]) => {
+      const aipp = new Aipp({ format: "RGB", width: 61, height: 43, crop, resize: { width, height } });
+      return [...aipp.apply(source, { dtype: "uint8", layout: "NHWC" }).data];
+    });
+    assertNear(got, readFileSync(fixture("resized/turned.rgb")), 1);
+  });
 });
