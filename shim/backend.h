@@ -261,7 +261,8 @@ typedef struct tenon_backend {
   /* This reports the version and the devices. */
   tenon_status (*probe)(void *runtime, tenon_report *report);
 
-  /* A model gets one call at a time, from any thread, apart from `interrupt`. */
+  /* A model gets one call at a time, from any thread, apart from `interrupt` and what `make_updatable` says.
+   */
 
   /* This makes an empty model. After a failure there is nothing to destroy. */
   tenon_status (*create)(void *runtime, void **model, tenon_report *report);
@@ -294,6 +295,13 @@ typedef struct tenon_backend {
   tenon_status (*read_kept)(void *model, void *kept, void *data, size_t size, tenon_report *report);
   /* The core calls this once for each object, and before `destroy` unless the process is exiting. */
   void (*release_kept)(void *model, void *kept);
+  /* This may be NULL. The next run has `value` both as an input and as the output of this index. The backend
+     may answer with an object that holds a copy, and that is the one kind which changes: each run that
+     updates the value then has it as the `kept` of both, and leaves the output's struct alone. `read_kept`
+     may be called for it from another thread at any time, and a part that is then being written may have any
+     data. */
+  tenon_status (*make_updatable)(void *model, size_t output, const tenon_value *value, void **kept,
+                                 tenon_report *report);
 } tenon_backend;
 
 /* A backend's module exports a function of this type as `tenon_backend_entry`. */

@@ -37,6 +37,7 @@ export interface Weight {
 export type Attribute = number | string | number[] | string[] | Float32Array | { graph: Graph };
 
 export interface Node {
+  name?: string;
   op: string;
   inputs: string[];
   outputs: string[];
@@ -114,10 +115,11 @@ function writeAttribute([name, value]: [string, Attribute]): Pieces {
     : typed(7, repeated(8, value as number[], itself));
 }
 
-function writeNode({ op, inputs, outputs, attributes = {}, domain = "" }: Node): Pieces {
+function writeNode({ name, op, inputs, outputs, attributes = {}, domain = "" }: Node): Pieces {
   return [
     ...repeated(1, inputs, itself),
     ...repeated(2, outputs, itself),
+    ...(name ? field(3, name) : []),
     ...field(4, op),
     ...repeated(5, Object.entries(attributes), writeAttribute),
     ...field(7, domain),

@@ -16,10 +16,12 @@ typedef struct kept_value {
   int64_t dims[TENON_MAX_RANK];
   size_t size, element_size;
   void *handed_over;   /* it is the backend's, or NULL if `memory` has the value */
+  bool is_updatable;   /* `handed_over` came from make_updatable */
   const uint8_t *lent; /* this is the data of `handed_over`, if the backend said where that is */
   uint8_t *memory;
   size_t capacity;
   uint64_t read_in, written_in; /* these are the last runs that named it */
+  size_t writer;                /* this output named it in `written_in` */
 } kept_value;
 
 static kept_value **entries(const kept_store *self) { return (kept_value **)self->values.data; }
@@ -41,6 +43,7 @@ static kept_value *find_or_add(kept_store *self, size_t number) {
 static void give_back(kept_store *self, kept_value *kept) {
   if (kept->handed_over) self->backend->release_kept(self->model, kept->handed_over);
   kept->handed_over = NULL;
+  kept->is_updatable = false;
 }
 
 static void release(kept_store *self, size_t number) {
@@ -149,10 +152,26 @@ static tenon_status find_to_read(kept_store *self, const slot_table *table, size
   return differences ? resize(self, kept, value, report) : TENON_OK;
 }
 
+/* An object that was handed over must not change, so this puts the value where a run may write to it. */
+static tenon_status make_updatable(kept_store *self, kept_value *kept, tenon_value *value,
+                                   tenon_report *report) {
+  if (kept->is_updatable) return TENON_OK;
+  tenon_status status = move_to_core(self, kept, report);
+  if (status || !self->backend->make_updatable) return status;
+  value->data = kept->memory;
+  status = self->backend->make_updatable(self->model, kept->writer, value, &kept->handed_over, report);
+  if (!kept->handed_over) return status;
+  kept->is_updatable = true;
+  kept->lent = NULL;
+  take_memory(kept, NULL, 0);
+  return status;
+}
+
 static tenon_status bind_input(kept_store *self, slot_table *table, size_t slot, tenon_report *report) {
   kept_value *kept;
   tenon_status status = find_to_read(self, table, slot, &kept, report);
-  if (!status && kept->written_in == self->run) status = move_to_core(self, kept, report);
+  if (!status && kept->written_in == self->run)
+    status = make_updatable(self, kept, &table->values[slot], report);
   if (status) return status;
   table->values[slot].kept = kept->handed_over;
   table->values[slot].data = kept->handed_over ? NULL : kept->memory;
@@ -166,6 +185,8 @@ static tenon_status bind_output(kept_store *self, slot_table *table, size_t slot
   if (kept->read_in == self->run) {
     if (!value->placed || value->size != kept->size || !has_shape(kept, value))
       return refuse(report, slot, "would update a kept value to another shape");
+    value->kept = kept->handed_over;
+    value->may_keep = kept->is_updatable;
   } else {
     kept->is_set = false;
     give_back(self, kept);
@@ -183,6 +204,7 @@ static tenon_status claim_output(kept_store *self, const slot_table *table, size
   if (!kept) return no_memory(report, sizeof *kept);
   if (kept->written_in == self->run) return refuse(report, slot, "names the kept value of another output");
   kept->written_in = self->run;
+  kept->writer = slot - table->input_count;
   return TENON_OK;
 }
 
@@ -202,6 +224,7 @@ tenon_status kept_collect(kept_store *self, slot_table *table, tenon_status stat
     if (!table->ports[slot].kept) continue;
     const tenon_value *value = &table->values[slot];
     kept_value *kept = find(self, table->ports[slot].kept);
+    if (kept->is_updatable) continue;
     if (value->may_keep) kept->handed_over = value->kept;
     kept->lent = value->data == table->ports[slot].storage.data ? NULL : value->data;
     if (kept->handed_over)
@@ -236,27 +259,44 @@ tenon_status kept_read(kept_store *self, const slot_table *table, tenon_report *
   return TENON_OK;
 }
 
-/* This gives a value's first row, and the distance between two, or else NULL. */
-static const uint8_t *find_rows(const kept_store *self, size_t number, kept_rows rows, size_t *stride) {
+static const kept_value *find_rows(const kept_store *self, size_t number, kept_rows rows) {
   const kept_value *kept = find(self, number);
-  if (!kept || !kept->is_set || !rows.count || kept->size % rows.count) return NULL;
-  *stride = kept->size / rows.count;
-  return rows.size > *stride ? NULL : kept->handed_over ? kept->lent : kept->memory;
+  bool has_rows = kept && kept->is_set && rows.count && kept->size % rows.count == 0;
+  return has_rows && rows.size <= kept->size / rows.count ? kept : NULL;
 }
 
-bool kept_copy_rows(const kept_store *self, size_t number, kept_rows rows, uint8_t *to) {
-  size_t stride;
-  const uint8_t *from = find_rows(self, number, rows, &stride);
-  for (size_t row = 0; from && row < rows.count; row++)
+/* This gives NULL unless the value is in the CPU's memory. */
+static const uint8_t *data_of(const kept_value *kept) {
+  return !kept ? NULL : kept->handed_over ? kept->lent : kept->memory;
+}
+
+static void copy_rows(const uint8_t *from, size_t size, kept_rows rows, uint8_t *to) {
+  for (size_t row = 0, stride = size / rows.count; row < rows.count; row++)
     memcpy(to + row * rows.size, from + row * stride, rows.size);
-  return from != NULL;
+}
+
+tenon_status kept_copy_rows(const kept_store *self, size_t number, kept_rows rows, uint8_t *to,
+                            tenon_report *report) {
+  const kept_value *kept = find_rows(self, number, rows);
+  if (data_of(kept)) {
+    copy_rows(data_of(kept), kept->size, rows, to);
+    return TENON_OK;
+  }
+  if (!kept || !kept->is_updatable)
+    return report_fail(report, TENON_INVALID_ARGUMENT, "No value %zu with such rows is kept", number);
+  uint8_t *whole = allocate(kept->size);
+  if (!whole) return no_memory(report, kept->size);
+  tenon_status status = self->backend->read_kept(self->model, kept->handed_over, whole, kept->size, report);
+  if (!status) copy_rows(whole, kept->size, rows, to);
+  free(whole);
+  return status;
 }
 
 bool kept_rows_match(const kept_store *self, size_t number, size_t other, kept_rows rows) {
-  size_t stride, other_stride;
-  const uint8_t *one = find_rows(self, number, rows, &stride);
-  const uint8_t *two = find_rows(self, other, rows, &other_stride);
+  const kept_value *first = find_rows(self, number, rows), *second = find_rows(self, other, rows);
+  const uint8_t *one = data_of(first), *two = data_of(second);
   if (!one || !two) return false;
+  size_t stride = first->size / rows.count, other_stride = second->size / rows.count;
   for (size_t row = 0; row < rows.count; row++)
     if (memcmp(one + row * stride, two + row * other_stride, rows.size)) return false;
   return true;

@@ -24,8 +24,10 @@ tenon_status kept_bind(kept_store *self, slot_table *table, tenon_report *report
 tenon_status kept_collect(kept_store *self, slot_table *table, tenon_status status, tenon_report *report);
 /* This copies to each output's memory the kept value that its slot names. */
 tenon_status kept_read(kept_store *self, const slot_table *table, tenon_report *report);
-/* These two never call the backend. They give false for a value that lacks such rows in the CPU's memory. */
-bool kept_copy_rows(const kept_store *self, size_t number, kept_rows rows, uint8_t *to);
+/* These two may be called during a run. The first reads a value that is in the CPU's memory or is updatable,
+   and the second gives false unless both values have such rows in the CPU's memory. */
+tenon_status kept_copy_rows(const kept_store *self, size_t number, kept_rows rows, uint8_t *to,
+                            tenon_report *report);
 bool kept_rows_match(const kept_store *self, size_t number, size_t other, kept_rows rows);
 /* `numbers` has spaces between them. One that has no value is passed over. */
 void kept_release(kept_store *self, const char *numbers);

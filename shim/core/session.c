@@ -12,6 +12,8 @@ static void interrupt_for_exit(exit_hook *hook) { job_interrupt((session *)hook,
 
 static void finish_for_exit(exit_hook *hook) { operation_close_at_exit((session *)hook); }
 
+static void leave_alone(exit_hook *hook) { (void)hook; }
+
 int32_t tenon_session_create(void) {
   realm *owner = realm_current();
   session *self = owner ? calloc(1, sizeof *self) : NULL;
@@ -23,9 +25,11 @@ int32_t tenon_session_create(void) {
   self->owner = realm_retain(owner);
   self->hook.interrupt = interrupt_for_exit;
   self->hook.finish = finish_for_exit;
+  self->reader.interrupt = self->reader.finish = leave_alone;
   atomic_init(&self->references, 1);
   atomic_fetch_add(&live_count, 1);
   exit_hook_add(&self->hook);
+  exit_hook_add(&self->reader);
   int32_t handle = handle_add(&session_type, self);
   if (handle < 0) session_release(self);
   return handle;
@@ -34,6 +38,7 @@ int32_t tenon_session_create(void) {
 void session_release(session *self) {
   if (atomic_fetch_sub(&self->references, 1) > 1) return;
   exit_hook_remove(&self->hook);
+  exit_hook_remove(&self->reader);
   table_close(&self->table);
   request_clear(&self->request);
   /* A model that would not be destroyed may still read its files. */
@@ -113,12 +118,17 @@ int32_t tenon_copy_kept(int32_t handle, int32_t number, double row_count, double
   kept_rows rows;
   size_t to;
   if (!self) return TENON_CLOSED;
-  bool copied =
-      to_size(row_count, &rows.count) && to_size(row_size, &rows.size) && to_size(address, &to) && to;
+  if (!to_size(row_count, &rows.count) || !to_size(row_size, &rows.size) || !to_size(address, &to) || !to)
+    return realm_fail(TENON_INVALID_ARGUMENT, "No value %d with such rows is kept", number);
+  if (!exit_enter(&self->reader)) return realm_fail(TENON_CLOSED, "The process is exiting");
+  /* The session's own report may be a job's. */
+  tenon_report *reply = &self->owner->reply;
+  report_clear(reply);
   sys_lock(&self->kept_lock);
-  copied = copied && kept_copy_rows(&self->kept, (size_t)number, rows, (uint8_t *)(uintptr_t)to);
+  tenon_status status = kept_copy_rows(&self->kept, (size_t)number, rows, (uint8_t *)(uintptr_t)to, reply);
   sys_unlock(&self->kept_lock);
-  return copied ? TENON_OK : realm_fail(TENON_INVALID_ARGUMENT, "No value %d with such rows is kept", number);
+  exit_leave(&self->reader);
+  return status;
 }
 
 int32_t tenon_match_kept(int32_t handle, int32_t number, int32_t other, double row_count, double row_size) {

@@ -31,6 +31,7 @@ typedef struct session {
   tenon_report report;
 
   sys_mutex kept_lock; /* JavaScript's thread reads kept values during a job too */
+  exit_hook reader;    /* it is inside while it does so */
   kept_store kept;
 
   sys_mutex lock; /* guards the rest */

@@ -11,6 +11,7 @@ import { fingerprintOf, modelsFor } from "../conformance/zoo/list.ts";
 export const assetFolder = (name) => join(cacheFolder(), "test-assets", `${name}-${platformName()}`);
 
 const NODE_CASES = "usr/share/libonnx-testdata/data/node";
+const SWIFTSHADER = "usr/lib/chromium/libvk_swiftshader.so";
 const libraries = (name) =>
   join(assetFolder(name), `node_modules/onnxruntime-node/bin/napi-v3/${process.platform}/${process.arch}`);
 const model = (name) => join(cacheFolder(), "models", name);
@@ -26,6 +27,8 @@ const program = (name) =>
 export const assets = {
   nodeCases: existsSync(`/${NODE_CASES}`) ? `/${NODE_CASES}` : join(assetFolder("libonnx-testdata"), NODE_CASES),
   header: join(assetFolder("onnxruntime-cpp"), "include/onnxruntime/core/session/onnxruntime_c_api.h"),
+  /** A Vulkan driver that computes on the CPU. WebGPU refuses that of Debian 12's Mesa. */
+  swiftShader: existsSync(`/${SWIFTSHADER}`) ? `/${SWIFTSHADER}` : join(assetFolder("chromium-common"), SWIFTSHADER),
   oldestOnnx: libraries("onnxruntime-1.17.0"),
   tooOldOnnx: libraries("onnxruntime-1.16.3"),
   /** A real library of custom operators. It is a Python extension, which no other process can load as it is. */
@@ -84,7 +87,7 @@ export const hasDouble = (backend) => existsSync(join(BACKEND_FOLDERS, backend, 
 
 /** These assets are other builds of a backend's library, or are of no use without it. */
 const ASSETS_OF_BACKENDS = {
-  onnx: ["nodeCases", "header", "oldestOnnx", "tooOldOnnx", "onnxExtensions"],
+  onnx: ["nodeCases", "header", "swiftShader", "oldestOnnx", "tooOldOnnx", "onnxExtensions"],
   tflite: ["liteRt22", "liteRt23", "classicTflite", "pythonLiteRt", "resnetTflite"],
   qnn: ["qnnCpu"],
   mnn: ["plainMnn"],

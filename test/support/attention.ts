@@ -1,6 +1,6 @@
 // A decoder of one layer with GroupQueryAttention, and its feeds.
 import { Tensor } from "../../src/mod.ts";
-import { float, node, writeModel } from "./models.ts";
+import { float, node, pickRow, writeModel } from "./models.ts";
 import { seeded } from "./state.ts";
 
 export const [KEY, VALUE] = ["key", "value"].map((part) => `past_key_values.0.${part}`);
@@ -48,7 +48,7 @@ export function decoder({ head = 16, reader } = {}) {
         { num_heads: 2, kv_num_heads: 1, do_rotary: 1 },
         "com.microsoft",
       ),
-      node("Gather", ["attended", "at"], ["y"], { axis: 1 }),
+      pickRow("attended", 1),
       ...(reader?.nodes ?? []),
     ],
     weights: {

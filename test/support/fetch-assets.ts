@@ -118,6 +118,7 @@ const FETCHERS = {
       renameSync(join(prefix, "include"), join(folder, "include"));
       rmSync(prefix, { recursive: true });
     }),
+  swiftShader: debianPackage("chromium-common"),
   oldestOnnx: oldOnnx("1.17.0"),
   tooOldOnnx: oldOnnx("1.16.3"),
   onnxExtensions: () =>

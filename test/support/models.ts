@@ -15,6 +15,8 @@ export const forkFile = (name) => fixture(`fork/${name}`);
 export const floatsOf = (name) => new Float32Array(new Uint8Array(readFileSync(fixture(name))).buffer);
 
 export const node = (op, inputs, outputs, attributes, domain) => ({ op, inputs, outputs, attributes, domain });
+/** y is the row `at` of a value. Its name lets a test keep it on the CPU, since a GPU takes any index. */
+export const pickRow = (from, axis) => ({ ...node("Gather", [from, "at"], ["y"], { axis }), name: "pick" });
 export const float = (...shape) => ({ dtype: "float32", shape });
 
 /** y = op(x) */
@@ -109,7 +111,7 @@ export function cacheAndSum(names = ["batch", "sequence", "past_sequence", "tota
     outputs: { present: float(batch, total, 2), y: float(batch, 1, 2), hn: float(batch, 1, 2) },
     nodes: [
       node("Concat", ["past", "x"], ["present"], { axis: 1 }),
-      node("Gather", ["present", "at"], ["y"], { axis: 1 }),
+      pickRow("present", 1),
       node("Add", ["h", "y"], ["hn"]),
     ],
   });

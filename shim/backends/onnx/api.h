@@ -14,6 +14,7 @@ OPAQUE(OrtAllocator);
 OPAQUE(OrtCUDAProviderOptionsV2);
 OPAQUE(OrtEnv);
 OPAQUE(OrtEpAssignedSubgraph);
+OPAQUE(OrtIoBinding);
 OPAQUE(OrtMapTypeInfo);
 OPAQUE(OrtMemoryInfo);
 OPAQUE(OrtModelMetadata);
@@ -30,7 +31,7 @@ OPAQUE(OrtValue);
 #undef OPAQUE
 
 typedef int ExecutionMode, GraphOptimizationLevel, ONNXTensorElementDataType, ONNXType, OrtAllocatorType,
-    OrtErrorCode, OrtLoggingLevel, OrtMemType;
+    OrtErrorCode, OrtLoggingLevel, OrtMemoryInfoDeviceType, OrtMemType;
 
 typedef void (*OrtLoggingFunction)(void *context, OrtLoggingLevel level, const char *category, const char *id,
                                    const char *location, const char *message);

@@ -117,9 +117,11 @@ static tenon_status destroy(void *state, tenon_report *report) {
     onnx_free(model->runtime, model->ports[i].name);
     free(model->ports[i].packing.data);
   }
+  api->ReleaseSession(model->ferry);
   if (model->runtime->core->leave_shared(model->session)) api->ReleaseSession(model->session);
   api->ReleaseRunOptions(model->run_options);
   api->ReleaseSessionOptions(model->options);
+  free(model->destinations.data);
   free(model->ports);
   free(model->names);
   free(model->values);
@@ -151,7 +153,9 @@ static tenon_status load(void *state, const tenon_request *request, tenon_report
   TENON_TRY(onnx_create_session(call, model, request));
   TENON_TRY(onnx_check_placement(call, model->session, request));
   call.runtime->core->offer_shared(request, model->session);
-  return onnx_describe(call, model);
+  TENON_TRY(onnx_describe(call, model));
+  onnx_prepare_keeping(call, model, request);
+  return TENON_OK;
 }
 
 static void interrupt(void *state, bool stop) {
@@ -178,6 +182,7 @@ static const tenon_backend backend = {
     .control = onnx_control,
     .read_kept = onnx_read_kept,
     .release_kept = onnx_release_kept,
+    .make_updatable = onnx_make_updatable,
 };
 
 TENON_EXPORT const tenon_backend *tenon_backend_entry(void) { return &backend; }

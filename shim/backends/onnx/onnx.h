@@ -23,6 +23,7 @@ typedef struct onnx_port {
   tenon_value wrapped;
   OrtValue *temporary; /* an unpacked input, or an output that the runtime allocated */
   tenon_buffer packing;
+  const OrtMemoryInfo *device; /* the output is made there, and a ferry can reach it */
 } onnx_port;
 
 typedef struct onnx_model {
@@ -30,9 +31,12 @@ typedef struct onnx_model {
   OrtSessionOptions *options;
   OrtRunOptions *run_options;
   OrtSession *session;
-  bool allocates_outputs; /* its declared output shapes have proved wrong */
-  bool has_loose_scalars; /* its scalars are reported with no shape */
-  bool has_run_settings;  /* `run_options` has some, for the next run only */
+  bool allocates_outputs;        /* its declared output shapes have proved wrong */
+  bool has_loose_scalars;        /* its scalars are reported with no shape */
+  bool has_run_settings;         /* `run_options` has some, for the next run only */
+  bool leaves_outputs_on_device; /* those that are kept, and have a `device` */
+  OrtSession *ferry;
+  tenon_buffer destinations; /* with a ferry, it has room for a const OrtMemoryInfo * for each output */
   size_t input_count, count;
   /* Each has `count` entries: the inputs, then the outputs. The last two are Run's arguments. */
   onnx_port *ports;
@@ -45,6 +49,16 @@ typedef struct onnx_call {
   const onnx_runtime *runtime;
   tenon_report *report;
 } onnx_call;
+
+/* What a run takes. It makes each output that is NULL, and the caller releases those. */
+typedef struct onnx_arguments {
+  const char *const *input_names;
+  const OrtValue *const *inputs;
+  size_t input_count;
+  const char *const *output_names;
+  OrtValue **outputs;
+  size_t output_count;
+} onnx_arguments;
 
 /* Set during a run whose failure would not be final, so that its errors stay out of the log. */
 extern _Thread_local bool onnx_may_retry;
@@ -70,6 +84,7 @@ static inline void onnx_free(const onnx_runtime *runtime, void *memory) {
 
 /* options.c */
 tenon_status onnx_configure(onnx_call call, OrtSessionOptions *options, const tenon_request *request);
+tenon_status onnx_add_providers(onnx_call call, OrtSessionOptions *options, const tenon_request *request);
 
 /* Fails if the request named a provider and all of the model stayed on the CPU. Needs 1.24 to tell. */
 tenon_status onnx_check_placement(onnx_call call, const OrtSession *session, const tenon_request *request);
@@ -101,6 +116,23 @@ tenon_status onnx_unpack(onnx_call call, const tenon_value *packed, const onnx_p
 /* run.c */
 tenon_status onnx_run(void *model, uint32_t graph, tenon_inputs inputs, tenon_outputs outputs,
                       tenon_report *report);
+
+/* binding.c. Each output that the run makes is left in its destination's memory. */
+tenon_status onnx_run_bound(onnx_call call, OrtSession *session, const OrtRunOptions *options,
+                            onnx_arguments run, const OrtMemoryInfo *const *destinations);
+
+/* ferry.c */
+bool onnx_is_device(const onnx_runtime *runtime, const OrtMemoryInfo *memory);
+tenon_status onnx_open_ferry(onnx_call call, const tenon_request *request, OrtSession **ferry);
+tenon_status onnx_upload(onnx_call call, OrtSession *ferry, const tenon_value *value, tenon_dtype dtype,
+                         const OrtMemoryInfo *device, OrtValue **result);
+tenon_status onnx_download(onnx_call call, OrtSession *ferry, OrtValue *tensor, void *data, size_t size);
+
+/* kept.c. Unless a value can be copied to the device and back, the first leaves every port with no `device`.
+ */
+void onnx_prepare_keeping(onnx_call call, onnx_model *model, const tenon_request *request);
+tenon_status onnx_make_updatable(void *model, size_t output, const tenon_value *value, void **kept,
+                                 tenon_report *report);
 tenon_status onnx_read_kept(void *model, void *kept, void *data, size_t size, tenon_report *report);
 void onnx_release_kept(void *model, void *kept);
 

@@ -1,4 +1,4 @@
-/* Applies the options that src/api/backends/vendors/onnx.ts and src/api/onnxruntime/options.ts send. */
+/* Applies the options that src/api/backends/onnx/ and src/api/onnxruntime/options.ts send. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -98,7 +98,7 @@ static tenon_status apply(onnx_call call, OrtSessionOptions *options, const teno
   if (strcmp(key, "provider") == 0) return append_provider(call, options, list, length);
   if (strcmp(key, "custom-ops") == 0) return add_custom_ops(call, options, value);
   if (after("provider.", key) || strcmp(key, TENON_DESCRIBE_ONLY) == 0 || strcmp(key, "share") == 0 ||
-      strcmp(key, "loose-scalars") == 0)
+      strcmp(key, "loose-scalars") == 0 || strcmp(key, "keep-on-device") == 0)
     return TENON_OK;
   if ((rest = after("dimension.", key)))
     return ORT(AddFreeDimensionOverrideByName, options, rest, atoll(value));
@@ -109,6 +109,13 @@ static tenon_status apply(onnx_call call, OrtSessionOptions *options, const teno
 tenon_status onnx_configure(onnx_call call, OrtSessionOptions *options, const tenon_request *request) {
   for (size_t i = 0; i < request->option_count; i++)
     TENON_TRY(apply(call, options, request->options + i, request->option_count - i));
+  return TENON_OK;
+}
+
+tenon_status onnx_add_providers(onnx_call call, OrtSessionOptions *options, const tenon_request *request) {
+  for (size_t i = 0; i < request->option_count; i++)
+    if (strcmp(request->options[i].key, "provider") == 0)
+      TENON_TRY(append_provider(call, options, request->options + i, request->option_count - i));
   return TENON_OK;
 }
 

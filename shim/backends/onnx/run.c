@@ -1,6 +1,4 @@
 /* One inference. While the caller's memory and shapes stay the same, it costs one call of the vendor's. */
-#include <string.h>
-
 #include "onnx.h"
 
 static void release(onnx_call call, OrtValue **value) {
@@ -30,8 +28,16 @@ static tenon_status bind_inputs(onnx_call call, onnx_model *model, tenon_inputs 
   return TENON_OK;
 }
 
+static bool stays_on_device(const onnx_model *model, const onnx_port *port, const tenon_value *output) {
+  return port->device && model->leaves_outputs_on_device && output->may_keep && !port->is_also_input;
+}
+
+/* The core has given the output an object of ours to update. */
+static bool is_updated(const tenon_value *output) { return output->kept != NULL; }
+
 static bool is_placed(const onnx_model *model, const onnx_port *port, const tenon_value *output) {
-  return output->placed && !port->is_also_input && !model->allocates_outputs;
+  return output->placed && !is_updated(output) && !port->is_also_input && !model->allocates_outputs &&
+         !stays_on_device(model, port, output);
 }
 
 /* Runs the model, leaving each output that it allocated in its port's `temporary`. */
@@ -41,7 +47,8 @@ static tenon_status execute(onnx_call call, onnx_model *model, size_t input_coun
   const char **names = model->names + model->input_count;
   OrtValue **values = model->values + model->input_count;
   size_t output_count = model->count - model->input_count, count = 0;
-  bool any_wanted = false;
+  const OrtMemoryInfo **destinations = (const OrtMemoryInfo **)model->destinations.data;
+  bool any_wanted = false, any_on_device = false;
   for (size_t i = 0; i < output_count; i++) any_wanted |= outputs[i]->used;
 
   /* ONNX Runtime refuses a run with no outputs, so that one computes them all. */
@@ -52,16 +59,27 @@ static tenon_status execute(onnx_call call, onnx_model *model, size_t input_coun
     if (placed) TENON_TRY(wrap(call, &ports[i], outputs[i]));
     *any_placed |= placed;
     names[count] = ports[i].name;
-    values[count++] = placed ? ports[i].wrapper : NULL;
+    if (model->ferry) {
+      bool stays = stays_on_device(model, &ports[i], outputs[i]);
+      destinations[count] = stays ? ports[i].device : call.runtime->cpu_memory;
+      any_on_device |= stays || is_updated(outputs[i]);
+    }
+    values[count++] = placed ? ports[i].wrapper : is_updated(outputs[i]) ? outputs[i]->kept : NULL;
   }
   bool *may_retry = &onnx_may_retry;
   *may_retry = *any_placed;
-  tenon_status status = ORT(Run, model->session, model->run_options, model->names,
-                            (const OrtValue *const *)model->values, input_count, names, count, values);
+  const OrtValue *const *inputs = (const OrtValue *const *)model->values;
+  tenon_status status =
+      any_on_device
+          ? onnx_run_bound(call, model->session, model->run_options,
+                           (onnx_arguments){model->names, inputs, input_count, names, values, count},
+                           destinations)
+          : ORT(Run, model->session, model->run_options, model->names, inputs, input_count, names, count,
+                values);
   *may_retry = false;
   for (size_t i = 0, at = 0; i < output_count; i++) {
     if (any_wanted && !outputs[i]->used) continue;
-    if (!is_placed(model, &ports[i], outputs[i])) {
+    if (!is_placed(model, &ports[i], outputs[i]) && !is_updated(outputs[i])) {
       release(call, &ports[i].temporary);
       ports[i].temporary = values[at];
     }
@@ -84,7 +102,8 @@ static tenon_status execute_with_retry(onnx_call call, onnx_model *model, size_t
   return status;
 }
 
-static tenon_status read_output(onnx_call call, onnx_port *port, tenon_value *output) {
+static tenon_status read_output(onnx_call call, const onnx_model *model, onnx_port *port,
+                                tenon_value *output) {
   if (port->packed) {
     TENON_TRY(onnx_pack(call, port->temporary, port));
     output->data = port->packing.data;
@@ -95,6 +114,7 @@ static tenon_status read_output(onnx_call call, onnx_port *port, tenon_value *ou
   if (!port->temporary) return FAIL(TENON_BACKEND_FAILED, "The model gave no value for \"%s\"", port->name);
   output->placed = false;
   TENON_TRY(onnx_view(call, port->temporary, port->name, &dtype, output));
+  if (stays_on_device(model, port, output)) output->data = NULL;
   /* An output that is also an input has that input's memory, so the core must copy it. */
   if (output->may_keep && !port->is_also_input) {
     output->kept = port->temporary;
@@ -102,16 +122,6 @@ static tenon_status read_output(onnx_call call, onnx_port *port, tenon_value *ou
   }
   return TENON_OK;
 }
-
-tenon_status onnx_read_kept(void *state, void *kept, void *data, size_t size, tenon_report *report) {
-  onnx_call call = {((onnx_model *)state)->runtime, report};
-  void *source;
-  TENON_TRY(ORT(GetTensorMutableData, kept, &source));
-  if (size) memcpy(data, source, size);
-  return TENON_OK;
-}
-
-void onnx_release_kept(void *state, void *kept) { ((onnx_model *)state)->runtime->api.ReleaseValue(kept); }
 
 tenon_status onnx_run(void *state, uint32_t graph, tenon_inputs inputs, tenon_outputs outputs,
                       tenon_report *report) {
@@ -128,8 +138,8 @@ tenon_status onnx_run(void *state, uint32_t graph, tenon_inputs inputs, tenon_ou
 
   for (size_t i = model->input_count; i < model->count; i++) {
     tenon_value *output = outputs[i - model->input_count];
-    if (output->used && !is_placed(model, &model->ports[i], output))
-      TENON_TRY(read_output(call, &model->ports[i], output));
+    if (output->used && !is_placed(model, &model->ports[i], output) && !is_updated(output))
+      TENON_TRY(read_output(call, model, &model->ports[i], output));
   }
   return TENON_OK;
 }

@@ -81,6 +81,8 @@ export interface LoadSettings<Options> extends Hints {
   readonly delegates: readonly CheckedDelegate[];
   /** Whether the log takes "info" messages. */
   readonly verbose: boolean;
+  /** Whether the config's `state` feeds any output back. */
+  readonly feedsBack: boolean;
   readonly options: Partial<Options>;
   /** The id of the model's format. */
   readonly format: string;
@@ -97,6 +99,7 @@ export interface LoadSettings<Options> extends Hints {
 export interface LoadAttempt {
   readonly device: DeviceInfo;
   readonly options: Pairs;
+  readonly growingCaches?: GrowingCaches | undefined;
 }
 
 /** A decoder's caches that the vendor extends in place, when it is given one longer buffer as both past and present. */
@@ -112,8 +115,6 @@ export interface GrowingCaches {
 
 /** A backend's `plan` returns this: the attempts to load a model, in order, and how its files must arrive. */
 export interface LoadPlan {
-  /** These hold for every attempt. */
-  readonly growingCaches?: GrowingCaches | undefined;
   readonly attempts: readonly LoadAttempt[];
   /** This says for each file whether the C half must get its bytes, even if it is on disk. */
   readonly inMemory?: readonly boolean[];

@@ -1,6 +1,6 @@
 // Decoders of one layer, with a cache of each kind. Each gives the row `at`, so a row that it lacks fails a run late.
 import { Tensor } from "../../../src/onnxruntime.ts";
-import { float, node, writeModel } from "../../support/models.ts";
+import { float, node, pickRow, writeModel } from "../../support/models.ts";
 
 export const [KEY, VALUE] = ["key", "value"].map((part) => `past_key_values.0.${part}`);
 const PRESENTS = ["present.0.key", "present.0.value"];
@@ -36,7 +36,7 @@ function concatenating(head, isNegated) {
     node(isNegated ? "Neg" : "Identity", [VALUE], ["values"]),
     node("Concat", [KEY, "new"], [PRESENTS[0]], { axis: 2 }),
     node("Concat", ["values", "new"], [PRESENTS[1]], { axis: 2 }),
-    node("Gather", [PRESENTS[1], "at"], ["y"], { axis: 2 }),
+    pickRow(PRESENTS[1], 2),
   ]);
 }
 
@@ -57,7 +57,7 @@ export const DECODERS = {
         { num_heads: HEADS, kv_num_heads: HEADS },
         "com.microsoft",
       ),
-      node("Gather", ["attended", "at"], ["y"], { axis: 1 }),
+      pickRow("attended", 1),
     ]),
   concatenated: (head = 16) => concatenating(head, false),
   rewritten: (head = 16) => concatenating(head, true),

@@ -4,6 +4,7 @@ import { onDemand } from "../../../base/on-demand.ts";
 import type { BackendDescriptor, DeviceInfo, FedInput, Hints, LoadPlan, LoadSettings, Pairs } from "../descriptor.ts";
 import { checkPrecision, pairsOf, sharingPairs, threadsOrLimit, unsupported } from "../planning.ts";
 import { findGrowingCaches } from "./growing-cache.ts";
+import { planKeeping } from "./keeping.ts";
 import { type CheckedOptions, checkOnnxOptions, type OnnxOptions } from "./options.ts";
 import { chooseProviders, PROVIDERS } from "./providers.ts";
 
@@ -44,14 +45,20 @@ function plan(settings: LoadSettings<CheckedOptions>): LoadPlan {
   common.push(...pairsOf({ threads: threadsOrLimit(settings) }));
   if (settings.verbose) common.push(["verbose", ""]);
   common.push(...spinningPairs(settings), ...(settings.options.pairs ?? []));
-  const attempts = chooseProviders(settings).map((providers) => ({
-    device: settings.devices.find(({ name }) => name === providers[0].name) as DeviceInfo,
-    options: common.concat(
-      providers.flatMap(
-        ({ name, options }): Pairs => (name === "cpu" ? [] : [["provider", PROVIDERS[name][0]], ...options]),
+  const caches = settings.outline?.nodes && findGrowingCaches(settings.outline);
+  const attempts = chooseProviders(settings).map((providers) => {
+    const { pairs, growingCaches } = planKeeping(settings, providers, caches);
+    return {
+      device: settings.devices.find(({ name }) => name === providers[0].name) as DeviceInfo,
+      options: common.concat(
+        pairs,
+        providers.flatMap(
+          ({ name, options }): Pairs => (name === "cpu" ? [] : [["provider", PROVIDERS[name][0]], ...options]),
+        ),
       ),
-    ),
-  }));
+      growingCaches,
+    };
+  });
   const [{ device, options }] = attempts;
   if (device.name === "cpu") options.push(...sharingPairs(settings, device));
   const isSet = (wanted: string) => settings.options.pairs?.some(([key]) => key === wanted) ?? false;
@@ -61,11 +68,8 @@ function plan(settings: LoadSettings<CheckedOptions>): LoadPlan {
   // From memory it takes only the main graph's weights, of under 2 GiB each, and none before 1.18.
   const { hasInnerExternalData, largestExternalTensor = 0 } = settings.outline ?? {};
   const mapsAnyway = hasInnerExternalData || largestExternalTensor >= 2 ** 31 || /^1\.17\./.test(settings.version);
-  // Another provider would copy the whole buffer in each run. Before 1.20, the operator may refuse a longer one.
-  const canGrow = device.name === "cpu" && !/^1\.1\d\./.test(settings.version);
   return {
     attempts,
-    growingCaches: canGrow && settings.outline?.nodes ? findGrowingCaches(settings.outline) : undefined,
     takesFilesBeside: !mapsWeights,
     needsPrivateCopy: !mapsWeights && mapsAnyway,
     findsFilesElsewhere,

@@ -8,7 +8,7 @@ import type { Session } from "../../../ffi/session.ts";
 import { openShim, shim } from "../../../ffi/shim.ts";
 import { prepareToWake } from "../../../ffi/wake.ts";
 import { chooseBackend, noneOpened, shortlist } from "../../backends/choice.ts";
-import type { Backend, DeviceInfo, LoadPlan } from "../../backends/descriptor.ts";
+import type { Backend, DeviceInfo, GrowingCaches, LoadPlan } from "../../backends/descriptor.ts";
 import { allBackends } from "../../backends/registry.ts";
 import { isAbsence, openRuntime, type Runtime } from "../../backends/runtime.ts";
 import { Delegates, type Delegation, isAboutDelegate } from "../../delegates/delegation.ts";
@@ -45,7 +45,7 @@ export interface Initialised {
 
 export type Loaded = Description & {
   readonly device: DeviceInfo;
-  readonly growingCaches: LoadPlan["growingCaches"];
+  readonly growingCaches: GrowingCaches | undefined;
   readonly sharesWeights: boolean;
   readonly delegates: readonly Delegation[];
 };
@@ -172,7 +172,7 @@ function* makePlan(
   checked: CheckedConfig,
   delegates: Delegates,
 ): Task<LoadPlan> {
-  const { precision, threads } = checked.config;
+  const { precision, threads, state = {} } = checked.config;
   const options = checked.backendOptions.get(backend.name);
   return backend.plan({
     ...runtime,
@@ -186,6 +186,7 @@ function* makePlan(
     delegates: delegates.found,
     options: (options && backend.prepare ? ((yield* backend.prepare(options)) as object) : options) ?? {},
     verbose: log.level === "info",
+    feedsBack: state === "auto" || Object.keys(state).length > 0,
     format: format.id,
     outline,
     paths: sources.map(({ path }) => path),
@@ -194,7 +195,7 @@ function* makePlan(
 
 function* tryEach(
   initialised: Initialised,
-  { attempts, growingCaches }: LoadPlan,
+  { attempts }: LoadPlan,
   files: ModelFiles,
   delegates: Delegates,
   signal: AbortSignal,
@@ -218,7 +219,7 @@ function* tryEach(
           initialised.backend.describeProperty,
         ),
         ...delegates.conclude(records, attempt.device),
-        growingCaches,
+        growingCaches: attempt.growingCaches,
         sharesWeights: !session.isRemote && attempt.options.some(([key]) => key === "share"),
       };
     } catch (error) {
