@@ -7,6 +7,7 @@ import { codeOf, messageOf, showAll } from "../base/error.ts";
 import { log } from "../base/log.ts";
 import { type Command, type Outcome, printable, table } from "./command.ts";
 import { describeDelegate } from "./delegates.ts";
+import { entriesOf, factsOf } from "./metadata.ts";
 import { configOf, describePlacement, firstFileOf, MODEL_FLAGS, MODEL_OPERANDS, sourceOf, withModel } from "./model.ts";
 import { describeUncompiled } from "./uncompiled.ts";
 
@@ -78,18 +79,14 @@ function describeGraph(graph: GraphInfo, zeroCopy?: { inputs: boolean[]; outputs
 
 async function describeLoaded(model: Interpreter): Promise<Outcome> {
   const { placement, inputs, outputs, graphs, metadata, delegates } = model;
-  const { custom, labels, image, boxes, scores, problems, ...standard } = metadata;
-  const facts = [
-    ["backend", describePlacement(model)],
-    ["library", placement.library],
-    ...Object.entries({ ...standard }),
-  ];
+  const facts = [["backend", describePlacement(model)], ["library", placement.library], ...factsOf(metadata)];
   const zeroCopy = {
     inputs: inputs.map(({ index }) => model.inputBinding(index).zeroCopy),
     outputs: outputs.map(({ index }) => model.outputBinding(index).zeroCopy),
   };
   const sections = graphs.map((graph) => describeGraph(graph, graph.inputs === inputs ? zeroCopy : undefined));
-  if (Object.keys(custom).length > 0) sections.push(`metadata\n${table(Object.entries(custom), "  ")}`);
+  const entries = entriesOf(metadata);
+  if (entries.length > 0) sections.push(`metadata\n${table(entries, "  ")}`);
   return {
     text: [table(facts), ...sections, ...delegates.map(describeDelegate)].join("\n\n"),
     json: { placement, inputs, outputs, graphs, metadata, zeroCopy, delegates },

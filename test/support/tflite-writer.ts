@@ -117,10 +117,19 @@ function tensorTable(name, { shape, dtype = "float32", scale, zeroPoint = 0, axi
   );
 }
 
+/** These write any other FlatBuffer. */
+export const FLAT = { byte, int, real, text, ints, array, list, table };
+
+export function finishFlatBuffer(root, identifier) {
+  const builder = new Builder();
+  builder.finish(root(builder), identifier);
+  return builder.asUint8Array().slice();
+}
+
 /**
  * A graph is `{ key?, tensors, inputs, outputs, nodes }`. `tensors` has `{ shape, dtype?, scale?, zeroPoint?, axis?, data? }`
  * by name, where `scale` can be a list along `axis`, and a node is `[code, inputs, outputs, options?]`. A code that is a
- * string names a custom operator. A graph with a key gets a signature.
+ * string names a custom operator. A graph with a key gets a signature. The first may have `metadata`, as bytes.
  */
 export function writeTflite(...graphs) {
   const buffers = [table()];
@@ -154,21 +163,13 @@ export function writeTflite(...graphs) {
       ? table(byte(OP.CUSTOM), text(code), int(1), int(OP.CUSTOM))
       : table(byte(code), null, int(1), int(code)),
   );
-  const builder = new Builder();
-  builder.finish(
-    table(
-      int(3),
-      list(codeTables),
-      list(subgraphs),
-      null,
-      list(buffers),
-      null,
-      null,
-      signatures.length > 0 && list(signatures),
-    )(builder),
+  const [{ metadata }] = graphs;
+  const entries = metadata && list([table(text("TFLITE_METADATA"), int(buffers.push(table(array(metadata, 16))) - 1))]);
+  const named = signatures.length > 0 && list(signatures);
+  return finishFlatBuffer(
+    table(int(3), list(codeTables), list(subgraphs), null, list(buffers), null, entries, named),
     "TFL3",
   );
-  return builder.asUint8Array().slice();
 }
 
 /** From the graph that the examples write as ONNX. It has only the operators of ResNet. */

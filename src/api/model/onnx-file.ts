@@ -66,7 +66,8 @@ const [FIELDS_IN_A_TURN, FIELDS_FOR_A_WINDOW] = [4000, 200];
 const [VARINT, DELIMITED] = [0, 2];
 const FIXED_SIZES: Readonly<Record<number, number>> = { 1: 8, 5: 4 };
 
-class Cursor {
+/** Reads a protobuf file forwards. */
+export class Cursor {
   at = 0;
   /** Grows with the time that reading has taken. */
   effort = 0;

@@ -4,11 +4,12 @@ import { MAX_RANK } from "../../ffi/abi.ts";
 import { isQuantized, type ModelMetadata, type TensorInfo } from "../model/info.ts";
 import { LAYOUTS } from "../tensor/layout.ts";
 import { isQuantizable } from "../tensor/quantize.ts";
+import { readDetails, writeDetails } from "./details.ts";
 import { parseJson } from "./json.ts";
 import type { Fields } from "./message.ts";
 import { DATATYPES, dtypeOf } from "./values.ts";
 
-const ORIGIN_KEYS = ["producer", "domain", "description", "version"] as const;
+const ORIGIN_KEYS = ["name", "author", "license", "producer", "domain", "description", "version", "task"] as const;
 const [ORIGIN, CUSTOM, ALIAS] = ["model_", "custom_", "alias_"];
 
 /** A quantised tensor is FP32 to the world, as it is to a caller of `run`. */
@@ -57,6 +58,7 @@ export function writeMetadata(model: Served): Fields {
         default_inputs: JSON.stringify(defaultInputs.map((info) => writeTensor(info, false))),
       }),
       ...Object.fromEntries(ORIGIN_KEYS.map((key) => [ORIGIN + key, metadata[key]])),
+      ...writeDetails(metadata),
       ...Object.fromEntries(Object.entries(metadata.custom).map(([key, value]) => [CUSTOM + key, value])),
     },
   };
@@ -143,6 +145,7 @@ export function readMetadata(model: Fields, server: Fields, url: string): Descri
     outputs: readTensors(model.outputs),
     metadata: {
       ...Object.fromEntries(textsUnder(ORIGIN, parameters).filter(([key]) => ORIGIN_KEYS.includes(key as never))),
+      ...readDetails(parameters),
       custom: Object.fromEntries(textsUnder(CUSTOM, parameters)),
     },
     placement: {

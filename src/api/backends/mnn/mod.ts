@@ -12,6 +12,8 @@ function looksLikeMnn(head: Uint8Array): boolean {
   return [3, 7].every((field) => view.getUint16(layout + 4 + 2 * field, true) !== 0);
 }
 
+const metadata: () => typeof import("./metadata.ts") = onDemand(import.meta.url, () => require("./metadata.ts"));
+
 export const mnn: BackendDefinition = {
   name: "mnn",
   formats: [
@@ -21,6 +23,7 @@ export const mnn: BackendDefinition = {
       signature: looksLikeMnn,
       extensions: [".mnn"],
       second: { extension: ".weight", need: "rarely", replaces: /$/ },
+      readMetadata: (file) => metadata().readMnnMetadata(file),
     },
   ],
   descriptor: onDemand(import.meta.url, () => require("./descriptor.ts").descriptor),

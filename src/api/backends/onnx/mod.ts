@@ -12,10 +12,20 @@ function looksLikeOnnx([tag, irVersion, nextTag]: Uint8Array): boolean {
   );
 }
 
+const metadata: () => typeof import("./metadata.ts") = onDemand(import.meta.url, () => require("./metadata.ts"));
+
 export const onnx: BackendDefinition = {
   name: "onnx",
   formats: [
-    { id: "onnx", title: "an ONNX model", signature: looksLikeOnnx, extensions: [".onnx"], namesItsFiles: true },
+    {
+      id: "onnx",
+      title: "an ONNX model",
+      signature: looksLikeOnnx,
+      extensions: [".onnx"],
+      namesItsFiles: true,
+      // ONNX Runtime reports all of it.
+      readMetadata: (file) => (file.backend === "onnx" ? undefined : metadata().readOnnxMetadata(file)),
+    },
     { id: "ort", title: "an ORT-format model", signature: /^.{4}ORTM/s, extensions: [".ort"] },
   ],
   descriptor: onDemand(import.meta.url, () => require("./descriptor.ts").descriptor),

@@ -2,6 +2,8 @@
 import { onDemand } from "../../../base/on-demand.ts";
 import type { BackendDefinition } from "../definition.ts";
 
+const metadata: () => typeof import("./metadata.ts") = onDemand(import.meta.url, () => require("./metadata.ts"));
+
 export const openvino: BackendDefinition = {
   name: "openvino",
   formats: [
@@ -13,6 +15,7 @@ export const openvino: BackendDefinition = {
       second: { extension: ".bin", need: "usually" },
       // Much XML is no model.
       foundInFolderBy: "both",
+      readMetadata: (file) => metadata().readIrMetadata(file),
     },
   ],
   alsoReads: ["onnx", "tflite", "paddle"],

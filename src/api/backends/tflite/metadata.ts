@@ -28,10 +28,9 @@ function* readText({ archive, read }: Attachments, name: string): Task<string> {
 }
 
 function readPacked(file: Attachments, name: string, parse: (text: string) => Statement): Task<Statement[]> {
-  const parsed = function* (): Task<Statement[]> {
+  return attemptTask(`${show(name)} in the model's file`, function* () {
     return [parse(yield* readText(file, name))];
-  };
-  return attemptTask(`${show(name)} in the model's file`, parsed());
+  });
 }
 
 function readKeys(text: string): Statement {
@@ -153,9 +152,10 @@ export function* interpret(file: Attachments): Task<Statement[]> {
   const keyFile = [...file.archive.keys()].find((name) => KEY_FILE.test(name));
   const keys = keyFile ? yield* readPacked(file, keyFile, readKeys) : [];
   const hasKeys = keys.some(({ custom }) => custom);
-  const described = function* (bytes: Uint8Array): Task<Statement[]> {
-    const metadata = parseMetadata(bytes);
+  const described = yield* attemptTask(SOURCE, function* () {
+    if (!file.metadata) return [];
+    const metadata = parseMetadata(file.metadata);
     return [metadata.texts, ...(yield* readTensors(metadata, file, hasKeys))];
-  };
-  return [...keys, ...(file.metadata ? yield* attemptTask(SOURCE, described(file.metadata)) : [])];
+  });
+  return [...keys, ...described];
 }

@@ -1,12 +1,7 @@
 // The text files that TFLite's metadata refers to, each of which has a line for each class.
 import { show } from "../../../base/error.ts";
-import { onDemand } from "../../../base/on-demand.ts";
 import type { ScoreCalibration } from "../../model/info.ts";
-import { checkLabelCount, numberOf } from "../../model/metadata/values.ts";
-
-const labelFiles: () => typeof import("../../labels/labels.ts") = onDemand(import.meta.url, () =>
-  require("../../labels/labels.ts"),
-);
+import { checkLabelCount, numberOf, parseLabelText } from "../../model/metadata/values.ts";
 
 /** A blank line is a class, unless it is behind the last of the `classes` that the model is known to have. */
 function linesOf(text: string, classes: number | undefined): string[] {
@@ -23,7 +18,7 @@ export function parsePackedLabels(text: string, classes: number | undefined): st
   if (lines.length === 0) throw new Error("it has no labels");
   if (!lines.slice(1).every((line) => /^n?\d/.test(line))) return lines;
   try {
-    const labels = labelFiles().parseLabels(text);
+    const labels = parseLabelText(text);
     return labels.length === lines.length ? labels : lines;
   } catch {
     return lines;

@@ -248,8 +248,8 @@ export function* load(initialised: Initialised, checked: CheckedConfig, signal: 
     yield* files.gather(sources, model.externalData, outline, initialised.backend, plan);
     if (checked.isOnlyDescribed) files.options.push([DESCRIBE_ONLY, ""]);
     const loaded = yield* tryEach(initialised, plan, files, delegates, signal);
-    const subject = { source, file, format, graph: loaded.graphs[0] };
-    return { ...loaded, metadata: yield* gatherMetadata(loaded.metadata, subject, format.readMetadata) };
+    const subject = { source, file, format, backend: initialised.backend.name, graph: loaded.graphs[0] };
+    return { ...loaded, metadata: yield* gatherMetadata(loaded.metadata, subject) };
   } finally {
     files.release();
     files.privateCopy.remove();

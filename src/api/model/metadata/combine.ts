@@ -3,8 +3,10 @@ import type { Task } from "../../../base/task.ts";
 import type { GraphInfo, ImageMetadata, ModelMetadata } from "../info.ts";
 import { readBeside } from "./beside.ts";
 import type { Configs, Subject } from "./gather.ts";
-import type { Statement } from "./statement.ts";
+import { readModelApi } from "./model-api.ts";
+import { attempt, checkPartSize, type Statement } from "./statement.ts";
 import { readUltralytics } from "./ultralytics.ts";
+import { parseLabelText } from "./values.ts";
 
 /** Each field comes from the first record that has it. There is no record where none has any. */
 function firstOfEach<T extends object>(records: readonly (Partial<T> | undefined)[]): T | undefined {
@@ -29,8 +31,9 @@ function combineImages(images: readonly ImageMetadata[], { inputs }: GraphInfo):
 }
 
 /** OpenVINO's lists hold no spaces, so exporters write "traffic_light" in the file and "traffic light" beside it. */
-function isRespelt(labels: readonly string[], others: readonly string[]): boolean {
-  return labels.length === others.length && labels.every((label, at) => label === others[at].replaceAll(" ", "_"));
+function areAlike(labels: readonly string[], others: readonly string[]): boolean {
+  const isAlike = (label: string, at: number) => label === others[at] || label === others[at].replaceAll(" ", "_");
+  return labels.length === others.length && labels.every(isAlike);
 }
 
 function merge(statements: readonly Statement[], graph: GraphInfo): ModelMetadata {
@@ -40,7 +43,7 @@ function merge(statements: readonly Statement[], graph: GraphInfo): ModelMetadat
   return firstOfEach<ModelMetadata>([
     ...statements.map(({ labels, image, boxes, scores, problems, custom, ...texts }) => texts),
     {
-      labels: lists.findLast((others) => isRespelt(lists[0], others)) ?? lists[0],
+      labels: lists.findLast((others) => areAlike(lists[0], others)) ?? lists[0],
       image: combineImages(all("image"), graph),
       boxes: firstOfEach(all("boxes")),
       scores: firstOfEach(all("scores")),
@@ -48,6 +51,15 @@ function merge(statements: readonly Statement[], graph: GraphInfo): ModelMetadat
       custom: firstOfEach<ModelMetadata["custom"]>(all("custom")) ?? {},
     },
   ]) as ModelMetadata;
+}
+
+/** Other exporters use the key `names` alone, and for labels in any form. */
+function readNames({ names }: ModelMetadata["custom"]): Statement {
+  if (!names) return {};
+  return attempt('the file\'s entry "names"', () => {
+    checkPartSize(names.length);
+    return { labels: parseLabelText(names) };
+  });
 }
 
 /** What is in the file wins over what is beside it. */
@@ -58,12 +70,19 @@ export function* combine(
   subject: Subject,
 ): Task<ModelMetadata> {
   const { graph, format } = subject;
-  const { custom, labels } = merge([reported, ...inFile], graph);
+  const { custom } = merge([reported, ...inFile], graph);
   const ofKeys = readUltralytics(custom, graph, format.id, "the file's Ultralytics metadata");
-  const own = [...inFile, reported, ...ofKeys];
-  const ownLabels = labels ?? ofKeys.find((statement) => statement.labels)?.labels;
-  const isAboutAnother = ({ labels }: Statement) =>
-    labels && ownLabels && !isRespelt(ownLabels, labels) && labels.join("\n") !== ownLabels.join("\n");
-  const beside = configs ? yield* readBeside(configs, subject) : [];
+  // Model API's settings are for a model as Model Optimizer left it, so they come before that one's record.
+  const own = [
+    ...readModelApi(custom, graph),
+    ...inFile,
+    reported,
+    ...ofKeys,
+    ofKeys.length === 0 ? readNames(custom) : {},
+  ];
+  const ownLabels = own.find(({ labels }) => labels)?.labels;
+  const isAboutAnother = ({ labels }: Statement) => labels && ownLabels && !areAlike(ownLabels, labels);
+  // Ultralytics' keys leave nothing for a config to add.
+  const beside = configs && ofKeys.length === 0 ? yield* readBeside(configs, subject) : [];
   return merge([...own, ...beside.filter((group) => !group.some(isAboutAnother)).flat()], graph);
 }

@@ -6,10 +6,15 @@ import type { Task } from "../../../base/task.ts";
 import type { Format } from "../format.ts";
 import type { GraphInfo, ModelMetadata } from "../info.ts";
 import { type Source, withRandomAccess } from "../source.ts";
-import { attemptTask, failure, type MetadataReader, type Statement } from "./statement.ts";
+import { attemptTask, failure, SETTING, type Statement } from "./statement.ts";
 
 /** The paths of the configs that are beside a model. */
-export type Configs = Readonly<Record<"ultralytics" | "config" | "preprocessor", string | undefined>>;
+export interface Configs {
+  /** Ultralytics' keys may be in any of these. */
+  readonly yaml: readonly string[];
+  readonly config: string | undefined;
+  readonly preprocessor: string | undefined;
+}
 
 /** A model that has loaded. */
 export interface Subject {
@@ -17,6 +22,7 @@ export interface Subject {
   /** The file that was opened, which for an encrypted model is its container. */
   readonly file: string | undefined;
   readonly format: Format;
+  readonly backend: string;
   readonly graph: GraphInfo;
 }
 
@@ -25,24 +31,24 @@ const combining: () => typeof import("./combine.ts") = onDemand(import.meta.url,
 /** Exporters put a model in a folder of this name, and its configs above that. */
 const INNER_FOLDER = /^(onnx|openvino|inference_model)$/;
 
-function findConfigs(model: string): Configs {
+/** It gives undefined where there is none. */
+function findConfigs(model: string): Configs | undefined {
   const { dir, name } = path().parse(model.replace(/\.enc$/, ""));
   const folders = INNER_FOLDER.test(path().basename(dir)) ? [dir, path().dirname(dir)] : [dir];
-  const find = (...names: string[]) =>
-    folders
-      .flatMap((folder) => names.map((each) => path().join(folder, each)))
-      .find((file) => isPermitted(file) && fs().existsSync(file));
-  return {
-    ultralytics: find(`${name}.yaml`, "metadata.yaml"),
-    config: find("config.json"),
-    preprocessor: find("preprocessor_config.json"),
-  };
+  const find = (config: string) =>
+    folders.map((folder) => path().join(folder, config)).find((file) => isPermitted(file) && fs().existsSync(file));
+  const yaml = [`${name}.yaml`, "metadata.yaml"].flatMap((config) => find(config) ?? []);
+  const [config, preprocessor] = ["config.json", "preprocessor_config.json"].map(find);
+  return yaml.length > 0 || config || preprocessor ? { yaml, config, preprocessor } : undefined;
 }
 
-function* readFile({ source, graph }: Subject, reader: MetadataReader): Task<Statement[]> {
+function* readFile({ source, format: { readMetadata }, backend, graph }: Subject): Task<Statement[]> {
+  if (!readMetadata) return [];
   const what = "the file's metadata";
   try {
-    return yield* withRandomAccess(source, (read) => attemptTask(what, reader({ read, size: source.size, graph })));
+    return yield* withRandomAccess(source, (read) =>
+      attemptTask(what, () => readMetadata({ read, size: source.size, graph, backend })),
+    );
   } catch {
     // The error has the file's path, which a server's clients must not see.
     return [failure(what, "the file could not be opened again")];
@@ -50,13 +56,11 @@ function* readFile({ source, graph }: Subject, reader: MetadataReader): Task<Sta
 }
 
 /** Adds to what the backend reported. Nothing that is wrong with metadata makes this throw. */
-export function* gatherMetadata(
-  reported: ModelMetadata,
-  subject: Subject,
-  reader: MetadataReader | undefined,
-): Task<ModelMetadata> {
-  const inFile = reader ? yield* readFile(subject, reader) : [];
+export function* gatherMetadata(reported: ModelMetadata, subject: Subject): Task<ModelMetadata> {
+  const inFile = yield* readFile(subject);
   const configs = subject.file ? findConfigs(subject.file) : undefined;
-  const isSilent = inFile.length === 0 && !reported.custom.names && !Object.values(configs ?? {}).some(Boolean);
-  return isSilent ? reported : yield* combining().combine(reported, inFile, configs, subject);
+  const hasKeys = Object.keys(reported.custom).some((key) => key === "names" || key.startsWith(SETTING));
+  return inFile.length > 0 || hasKeys || configs
+    ? yield* combining().combine(reported, inFile, configs, subject)
+    : reported;
 }

@@ -7,6 +7,9 @@ import type { GraphInfo, ModelMetadata } from "../info.ts";
 /** A part of a model's metadata, or a config beside it, has at most this many bytes. */
 export const LARGEST_PART = 8_000_000;
 
+/** The key in `custom` of each setting of OpenVINO's Model API starts with this. */
+export const SETTING = "model_info ";
+
 /** What one source says of a model. A field that is undefined says nothing. */
 export type Statement = Partial<ModelMetadata>;
 
@@ -15,10 +18,11 @@ export interface ModelFile {
   readonly read: ReadAt;
   readonly size: number;
   readonly graph: GraphInfo;
+  readonly backend: string;
 }
 
 /** Gives what a file says of itself, the most trusted first. What it throws becomes one of the metadata's `problems`. */
-export type MetadataReader = (file: ModelFile) => Task<Statement[]>;
+export type MetadataReader = (file: ModelFile) => Task<Statement[]> | undefined;
 
 export function checkPartSize(size: number): void {
   if (size > LARGEST_PART) throw new Error(`it has ${size} bytes, and the limit is ${LARGEST_PART}`);
@@ -37,9 +41,10 @@ export function attempt(what: string, read: () => Statement): Statement {
   }
 }
 
-export function* attemptTask(what: string, task: Task<Statement[]>): Task<Statement[]> {
+export function* attemptTask(what: string, start: () => Task<Statement[]> | undefined): Task<Statement[]> {
   try {
-    return yield* task;
+    const task = start();
+    return task ? yield* task : [];
   } catch (error) {
     return [failure(what, error)];
   }

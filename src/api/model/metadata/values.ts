@@ -1,6 +1,7 @@
 // Checks of the values that metadata has, whichever format they came in.
 import { isRecord } from "../../../base/check.ts";
 import { show } from "../../../base/error.ts";
+import { onDemand } from "../../../base/on-demand.ts";
 import type { ImageMetadata } from "../info.ts";
 
 const MOST_LABELS = 1_000_000;
@@ -11,6 +12,15 @@ export const IMAGENET: Pick<ImageMetadata, "mean" | "std"> = {
   mean: [123.675, 116.28, 103.53],
   std: [58.395, 57.12, 57.375],
 };
+
+const labelFiles: () => typeof import("../../labels/labels.ts") = onDemand(import.meta.url, () =>
+  require("../../labels/labels.ts"),
+);
+
+/** This is `parseLabels`, whose code few models need. */
+export function parseLabelText(text: string): string[] {
+  return labelFiles().parseLabels(text);
+}
 
 export function checkLabelCount(count: number): void {
   if (count > MOST_LABELS) throw new Error(`it has more than ${MOST_LABELS} classes`);
