@@ -15,6 +15,7 @@ export const ON_ONE_HOST = [
   "api/interpreter/tuning",
   "api/interpreter/threads",
   "api/manager/model-based",
+  "api/model/metadata/{calibration,hugging-face,openvino,ultralytics}",
   "api/testing/{arbitraries,checks}",
   "api/text/{sampler,smollm}",
   "api/labels/labels",

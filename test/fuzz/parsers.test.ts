@@ -5,11 +5,12 @@ import { test } from "../support/test.ts";
 import * as configs from "./parsers/configs.ts";
 import { fuzzing } from "./parsers/fuzzer.ts";
 import * as http from "./parsers/http.ts";
+import * as metadata from "./parsers/metadata.ts";
 import * as models from "./parsers/models.ts";
 import { replies } from "./parsers/service.ts";
 import * as tensors from "./parsers/tensors.ts";
 
-for (const [name, targetOf] of Object.entries({ ...models, ...tensors, ...configs, ...http }))
+for (const [name, targetOf] of Object.entries({ ...models, ...metadata, ...tensors, ...configs, ...http }))
   test(`damaged input is read soundly or refused clearly: ${name}`, fuzzing(targetOf));
 
 testOnLinux("with a test double of a service: damaged replies are read soundly or refused clearly", fuzzing(replies));

@@ -16,7 +16,7 @@ const SLIPS =
 
 export const saved = (...names) => names.map((name) => readFileSync(fixture(name)));
 
-function assertUsefulMessage(message) {
+export function assertUsefulMessage(message) {
   assert.ok(message.length > 10 && message.length <= LONGEST_MESSAGE, `${message.length}: ${message.slice(0, 300)}`);
   assert.doesNotMatch(message, SLIPS);
 }

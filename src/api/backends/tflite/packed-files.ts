@@ -26,8 +26,9 @@ export function parsePackedLabels(text: string, classes: number | undefined): st
 }
 
 export function parseCalibration(text: string, classes: number | undefined): ScoreCalibration["classes"] {
-  const lines = linesOf(text, classes);
-  if (classes !== undefined && lines.length > classes)
+  // A last class with no curve has an empty line, with or without a line break behind it.
+  const lines = linesOf(`${text}\n`, classes);
+  if (classes !== undefined && lines.length !== classes)
     throw new Error(`it has ${lines.length} lines for ${classes} classes`);
   return lines.map((line, at) => {
     if (line.trim() === "") return null;
