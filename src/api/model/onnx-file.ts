@@ -34,6 +34,8 @@ export interface OnnxOutline {
   hasInnerExternalData: boolean;
   /** The bytes of the largest tensor that is in one of them. */
   largestExternalTensor: number;
+  /** Any stored tensor with 3 or 4 axes may be a convolution's filter. These are the sizes of their second axes. */
+  readonly filterChannels: Set<number>;
 }
 
 /** By message and field number, the messages that can lead to a tensor or describe a port. */
@@ -57,8 +59,12 @@ const CHILDREN = {
 } as const;
 type Message = keyof typeof CHILDREN;
 
+const isTensor = (message: Message): boolean => message === "weight" || message === "tensor";
+
 const WINDOW_BYTES = 16 * 1024;
 const LONGEST_TEXT = 4096;
+/** This many sizes show that a tensor is no filter. */
+const MOST_DIMS = 5;
 /** Protobuf's own limit. */
 const DEEPEST = 100;
 /** They take about half a millisecond. A new window counts as this many fields. */
@@ -112,11 +118,14 @@ class Collector {
     externalFiles: new Set(),
     hasInnerExternalData: false,
     largestExternalTensor: 0,
+    filterChannels: new Set(),
   };
   readonly weights = new Set<string>();
   #port: OnnxPort = { name: "", elementType: 0 };
   /** The key and the value of an external entry, by field number. */
   #entry: string[] = [];
+  /** These are the first few sizes of the tensor that is being read. */
+  #dims: number[] = [];
   /** The last is the node that is being read, and the others are around it. */
   readonly #openNodes: OnnxNode[] = [];
 
@@ -129,6 +138,7 @@ class Collector {
     if (message === "externalEntry" && parent !== "weight") this.outline.hasInnerExternalData = true;
     if (message === "input" || message === "output")
       this.outline[`${message}s`].push((this.#port = { name: "", elementType: 0 }));
+    else if (isTensor(message)) this.#dims = [];
     else if (message === "externalEntry") this.#entry = [];
     else if (message === "shape") this.#port.shape = [];
     else if (message === "dimension") this.#port.shape?.push("");
@@ -136,20 +146,29 @@ class Collector {
 
   leave(message: Message): void {
     if (message === "node") this.#openNodes.pop();
+    else if (isTensor(message) && [3, 4].includes(this.#dims.length)) this.outline.filterChannels.add(this.#dims[1]);
   }
 
   number(message: Message, field: number, value: number): void {
     if (message === "tensorType" && field === 1) this.#port.elementType = value;
     else if (message === "dimension" && field === 1 && Number.isSafeInteger(value)) this.#setDimension(value);
+    else if (isTensor(message) && field === 1 && this.#dims.length < MOST_DIMS) this.#dims.push(value);
   }
 
   text(message: Message, field: number, cursor: Cursor, length: number): void {
     if (message === "externalEntry" && field <= 2) this.#addToEntry(field, cursor.text(length));
+    else if (isTensor(message) && field === 1) this.#readPackedDims(cursor, length);
     else if (message === "weight" && field === 8) this.weights.add(cursor.text(length));
     else if (message === "mainGraph" && field === 2) this.outline.graphName = cursor.text(length);
     else if ((message === "input" || message === "output") && field === 1) this.#port.name = cursor.text(length);
     else if (message === "dimension" && field === 2) this.#setDimension(cursor.text(length));
     else if (this.#openNodes.length > 0) this.#addToNode(message, field, () => cursor.text(length));
+  }
+
+  #readPackedDims(cursor: Cursor, length: number): void {
+    const start = cursor.at;
+    while (cursor.at < start + length && this.#dims.length < MOST_DIMS) this.#dims.push(cursor.varint());
+    cursor.at = start;
   }
 
   #addToNode(message: Message, field: number, read: () => string): void {

@@ -6,7 +6,7 @@ import { checkPrecision, pairsOf, sharingPairs, threadsOrLimit, unsupported } fr
 import { findGrowingCaches } from "./growing-cache.ts";
 import { planKeeping } from "./keeping.ts";
 import { type CheckedOptions, checkOnnxOptions, type OnnxOptions } from "./options.ts";
-import { chooseProviders, PROVIDERS } from "./providers.ts";
+import { chooseProviders, PROVIDERS, withSafeLayout } from "./providers.ts";
 
 const wrappers = onDemand<typeof import("../../install/wrappers.ts")>(import.meta.url, () =>
   require("../../install/wrappers.ts"),
@@ -46,7 +46,8 @@ function plan(settings: LoadSettings<CheckedOptions>): LoadPlan {
   if (settings.verbose) common.push(["verbose", ""]);
   common.push(...spinningPairs(settings), ...(settings.options.pairs ?? []));
   const caches = settings.outline?.nodes && findGrowingCaches(settings.outline);
-  const attempts = chooseProviders(settings).map((providers) => {
+  const attempts = chooseProviders(settings).map((chosen) => {
+    const providers = chosen.map((provider) => withSafeLayout(provider, settings.outline));
     const { pairs, growingCaches } = planKeeping(settings, providers, caches);
     return {
       device: settings.devices.find(({ name }) => name === providers[0].name) as DeviceInfo,

@@ -1,6 +1,7 @@
 // ONNX Runtime's execution providers: their names, and which of them a config asks for.
 import { checkChoice, checkOptions } from "../../../base/check.ts";
 import { invalid, show, showAll, TenonError } from "../../../base/error.ts";
+import type { OnnxOutline } from "../../model/onnx-file.ts";
 import type { Accelerator, DeviceInfo, LoadSettings, Pairs } from "../descriptor.ts";
 import { checkSettings } from "../planning.ts";
 
@@ -55,6 +56,18 @@ function notInBuild(what: string, devices: readonly DeviceInfo[]): TenonError {
     "UNSUPPORTED",
     `This build of ONNX Runtime has no ${what}; it has ${names}. Give libraryPath a build that does`,
   );
+}
+
+/**
+ * In its default layout, WebGPU's Conv gives wrong values for 6, 9, 15, 18… input channels, such as Silero VAD's 129.
+ * The other layout is right but slower, so it is only for a model that may have such a node.
+ */
+export function withSafeLayout(provider: Provider, outline: OnnxOutline | undefined): Provider {
+  const key = "provider.preferredLayout";
+  if (provider.name !== "webgpu" || provider.options.some(([given]) => given === key)) return provider;
+  const isSafe =
+    outline && [...outline.filterChannels].every((count) => count <= 3 || count % 3 > 0 || count % 4 === 0);
+  return isSafe ? provider : { ...provider, options: [...provider.options, [key, "NCHW"]] };
 }
 
 /** Each list is one attempt. */

@@ -1,11 +1,14 @@
-// Kept values on a device: ONNX Runtime's real WebGPU provider, on a Vulkan driver that needs no GPU.
+// ONNX Runtime's real WebGPU provider, on a Vulkan driver that needs no GPU.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { withSafeLayout } from "../../../../src/api/backends/onnx/providers.ts";
+import { readOnnxOutline } from "../../../../src/api/model/onnx-file.ts";
+import { runTaskSync } from "../../../../src/base/task.ts";
 import { assets } from "../../../support/assets.ts";
 import { compileLibrary } from "../../../support/compiler.ts";
 import { folderWith, runScript } from "../../../support/process.ts";
-import { testWith } from "../../../support/test.ts";
+import { test, testWith } from "../../../support/test.ts";
 
 const NODES_ON_THE_CPU = /^.*(Some nodes were not assigned|will show node assignments).*\n/gm;
 
@@ -20,25 +23,50 @@ async function onGpu(name) {
   return JSON.parse(stdout);
 }
 
-const test = (name, body) => testWith(["swiftShader"], name, body);
+const testOnGpu = (name, body) => testWith(["swiftShader"], name, body);
 
-test("a state leaves the device only for getState, unless the provider has an option that does not suit that", async () => {
-  // The state has 4,096 bytes. A copy has at least 16, as that of the run's one result does.
-  const kept = { runs: 16, read: 4096 };
-  assert.deepEqual(await onGpu("copies"), { fixed: kept, open: kept, remote: kept, unsuited: { runs: 4096, read: 0 } });
-});
+testOnGpu(
+  "a state leaves the device only for getState, unless the provider has an option that does not suit that",
+  async () => {
+    // The state has 4,096 bytes. A copy has at least 16, as that of the run's one result does.
+    const kept = { runs: 16, read: 4096 };
+    assert.deepEqual(await onGpu("copies"), {
+      fixed: kept,
+      open: kept,
+      remote: kept,
+      unsuited: { runs: 4096, read: 0 },
+    });
+  },
+);
 
-test("each of a manager's sequences stays on the device", async () => assert.equal(await onGpu("sequences"), 16));
+testOnGpu("each of a manager's sequences stays on the device", async () => assert.equal(await onGpu("sequences"), 16));
 
-test("a decoder's cache stays on the device, in the drop-in too", async () => {
+testOnGpu("a decoder's cache stays on the device, in the drop-in too", async () => {
   // These are the sizes of a token's result, and of a cache of 111 tokens.
   assert.deepEqual(await onGpu("decoding"), { state: 128, dropIn: 128, byHand: 111 * 64 });
 });
 
-test("a state on the device is what would be fed by hand, under any order of calls", () => onGpu("property"));
+testOnGpu("a state on the device is what would be fed by hand, under any order of calls", () => onGpu("property"));
 
-test("so it is beside states that are inputs or weights, or that the CPU makes", () => onGpu("mixed"));
+testOnGpu("so it is beside states that are inputs or weights, or that the CPU makes", () => onGpu("mixed"));
 
-test("so is a cache that grows in place there, through failures, aborts and padding", () => onGpu("growth"));
+testOnGpu("so is a cache that grows in place there, through failures, aborts and padding", () => onGpu("growth"));
 
-test("the drop-in's caches keep the values of each step, whatever is done with them", () => onGpu("steps"));
+testOnGpu("the drop-in's caches keep the values of each step, whatever is done with them", () => onGpu("steps"));
+
+testOnGpu("a convolution that the vendor's layout gets wrong is right by default", async () =>
+  assert.deepEqual(await onGpu("convolution"), { byDefault: true, vendorsLayout: false }),
+);
+
+test("only a model that stores such a filter gets the slower layout, however its sizes are written", () => {
+  const isChanged = (bytes) => {
+    const outline = runTaskSync(readOnnxOutline((at, length) => bytes.subarray(at, at + length), bytes.length));
+    return withSafeLayout({ name: "webgpu", options: [] }, outline).options.length > 0;
+  };
+  // A graph with one weight, whose sizes are each a field or are packed into one.
+  const model = (...weight) => Uint8Array.of(0x3a, weight.length + 2, 0x2a, weight.length, ...weight);
+  for (const write of [(dims) => dims.flatMap((dim) => [8, dim]), (dims) => [10, dims.length, ...dims]]) {
+    const changed = [1, 3, 5, 6, 9, 12, 64].filter((channels) => isChanged(model(...write([8, channels, 3, 3]))));
+    assert.deepEqual([changed, isChanged(model(...write([8, 6])))], [[6, 9], false]);
+  }
+});

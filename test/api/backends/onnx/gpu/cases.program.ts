@@ -103,6 +103,22 @@ const CASES = {
     await assertKeepsState({ open, pairs, shapes, feeds: (seed) => ({ x: seeded([2], seed) }) }, 8);
   },
 
+  /** Gives whether each config has the CPU's values, for a filter with 6 channels. */
+  async convolution() {
+    const file = writeModel({
+      inputs: { x: float(1, 6, 4) },
+      outputs: { y: float(1, 8, 2) },
+      nodes: [node("Conv", ["x", "w"], ["y"])],
+      weights: { w: { ...float(8, 6, 3), data: seeded([8, 6, 3], 1).data } },
+    });
+    const results = [];
+    for (const config of [{}, GPU, withOptions({ preferredLayout: "NHWC" })]) {
+      await using model = await Interpreter.open(file, config);
+      results.push(String(model.runSync([seeded([1, 6, 4], 0)]).y.data));
+    }
+    return { byDefault: results[1] === results[0], vendorsLayout: results[2] === results[0] };
+  },
+
   growth: () => assertGrowsAsByHand(GPU, 8),
 
   async steps() {
