@@ -24,6 +24,7 @@ export const LABEL_FILES = {
   "flow.yaml": "nc: 2\r\nnames: ['café',\r\n        '猫, cat']  # class names\r\n",
   "comment.names": "###\n# Our classes\n#\n\ncafé\n\n# animals\n猫, cat\n",
   "header.csv": 'name\r\ncafé\r\n"猫, cat"\r\n',
+  "report.csv": 'Our classes\n""\nname\ncafé\n"猫, cat"\n',
   "heading.txt": "Classes:\n\ncafé\n猫, cat\n",
   "words.txt": "id name\n0 café\n1 猫, cat\n",
   "dashes.txt": "0 - café\n1 - 猫, cat\n",

@@ -22,7 +22,8 @@ function mayBeClass(heading: string, rest: string[]): boolean {
 }
 
 function withoutHeader(lines: string[]): string[] {
-  const [first, ...rest] = lines;
+  const hasTitle = lines.length > 3 && unquote(lines[1]) === "" && isLabelHeading(lines[2]);
+  const [first, ...rest] = lines.slice(hasTitle ? 2 : 0);
   if (rest.length === 0 || !isLabelHeading(unquote(first).replace(/:$/, ""))) return lines;
   if (mayBeClass(first.toLowerCase(), rest)) throw ambiguous(first, "a header", "delete that line");
   return rest.slice(rest.findIndex(Boolean));
