@@ -12,12 +12,14 @@ function describeLabels(labels: readonly string[]): string {
   return brief(`${labels.length}: ${joined(...shown, labels.length > MOST_LABELS && "…")}`);
 }
 
-function describePicture({ width, height, channelOrder, fit, fraction, paddingLevel, filter }: ImageMetadata): string {
-  const how = joined(
-    fraction && `keeps ${Number(fraction.toFixed(3))}`,
-    paddingLevel !== undefined && `level ${paddingLevel}`,
-  );
-  return joined(width && `${width}×${height}`, channelOrder, fit && (how ? `${fit} (${how})` : fit), filter);
+function describePicture(image: ImageMetadata): string {
+  const { width, height, channelOrder, fit, window, fraction = window, paddingLevel, filter } = image;
+  const how = fraction
+    ? ` (keeps ${Number(fraction.toFixed(3))})`
+    : paddingLevel === undefined
+      ? ""
+      : ` (level ${paddingLevel})`;
+  return joined(width && `${width}×${height}`, channelOrder, fit && fit + how, filter);
 }
 
 function describeLevels({ source, takesPixels, mean = [0], std = [1] }: ImageMetadata): string | undefined {

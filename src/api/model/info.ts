@@ -68,6 +68,8 @@ export interface ImageMetadata {
   readonly fit?: "stretch" | "crop" | "letterbox";
   readonly fraction?: number;
   readonly filter?: "bilinear" | "antialias" | "bicubic";
+  /** With "stretch", only this fraction of the picture's width and height, about its centre, is stretched. */
+  readonly window?: number;
   /** The level of a letterbox's bars. */
   readonly paddingLevel?: number;
 }

@@ -47,6 +47,7 @@ const IMAGE: Readers<ImageMetadata> = {
   height: number,
   fit: among("stretch", "crop", "letterbox"),
   fraction: number,
+  window: number,
   filter: among("bilinear", "antialias", "bicubic"),
   paddingLevel: number,
 };

@@ -19,14 +19,14 @@ function firstOfEach<T extends object>(records: readonly (Partial<T> | undefined
 /** A normalisation comes whole from one source, and so does a way to resize. */
 function combineImages(images: readonly ImageMetadata[], { inputs }: GraphInfo): ImageMetadata | undefined {
   const { source, takesPixels, mean, std, channelOrder } = images.find((image) => image.source) ?? {};
-  const { fit, fraction, filter, paddingLevel } = images.find((image) => image.fit) ?? {};
+  const { fit, fraction, window, filter, paddingLevel } = images.find((image) => image.fit) ?? {};
   // Bytes with no quantisation cannot hold normalised values, so the graph must make those itself.
   const hasPlainBytes = inputs.length === 1 && inputs[0].dtype === "uint8" && !inputs[0].quantization;
   return firstOfEach<ImageMetadata>([
     source && (takesPixels || hasPlainBytes) ? { source, takesPixels: true } : { source, mean, std },
     { channelOrder },
     ...images.map(({ channelOrder, width, height }) => ({ channelOrder, width, height })),
-    { fit, fraction, filter, paddingLevel },
+    { fit, fraction, window, filter, paddingLevel },
   ]);
 }
 

@@ -49,12 +49,13 @@ function readTimm(settings: Config, graph: GraphInfo): ImageMetadata {
   const isForTest = Boolean(test_input_size) && !takesSize(graph, timmSizeOf(input_size));
   const fraction = numberOf((isForTest ? test_crop_pct : undefined) ?? crop_pct ?? 0.875, "crop_pct");
   if (!(fraction > 0)) throw new Error(`crop_pct is ${fraction}`);
-  const fit = crop_mode === "border" ? "letterbox" : crop_mode === "squash" && fraction >= 1 ? "stretch" : "crop";
+  const fit = crop_mode === "border" ? "letterbox" : crop_mode === "squash" ? "stretch" : "crop";
   return {
     ...{ source: CONFIG, mean, std, channelOrder: "RGB" },
     ...timmSizeOf(isForTest ? test_input_size : input_size),
     fit,
     fraction: fit === "crop" && fraction < 1 ? fraction : undefined,
+    window: fit === "stretch" && fraction < 1 ? fraction : undefined,
     filter: interpolation === "bilinear" ? "antialias" : "bicubic",
     paddingLevel: fit === "letterbox" ? Math.min(Math.max(Math.round(mean[0]), 0), 255) : undefined,
   };

@@ -142,8 +142,10 @@ function geometryOf(config: Config, processor: Processor | undefined): ImageMeta
   const resized = [size.width, size.height].map((side) => Math.floor(side / (kept ?? 1)));
   const fraction = Math.max(width / resized[0], height / resized[1]);
   if (!(fraction > 0 && fraction <= 1)) throw new Error("its crop does not lie within the resized picture");
-  if (fraction === 1 && !size.keepsProportions) return { width, height, fit: "stretch", filter };
-  return { width, height, fit: "crop", ...(fraction < 1 && { fraction }), filter };
+  const part = fraction < 1 ? fraction : undefined;
+  return size.keepsProportions
+    ? { width, height, fit: "crop", fraction: part, filter }
+    : { width, height, fit: "stretch", window: part, filter };
 }
 
 /** It gives undefined for a config that is not about pictures. */

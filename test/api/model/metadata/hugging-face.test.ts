@@ -65,6 +65,8 @@ test("each class of processor resizes by its own rule", async () => {
     const { width, height, fit, fraction } = await imageOf(kind, settings);
     assert.deepEqual([width, height, fit, fraction], wanted, `${kind} ${JSON.stringify(settings)}`);
   }
+  const { fit, window, fraction } = await imageOf("DeiT", {});
+  assert.deepEqual([fit, window, fraction], ["stretch", 0.875, undefined]);
   assert.equal((await imageOf("ViT", { resample: 3 })).filter, "bicubic");
 });
 
