@@ -173,7 +173,7 @@ test("tenon loads only each backend's formats, and no Aipp, remote session, inst
   const inBackends = main.filter((path) => backendOf(path));
   assert.deepEqual(inBackends.toSorted(), BACKENDS.map((name) => `src/api/backends/${name}/mod.ts`).sort());
   const onDemand =
-    /image\/(?!aipp|target)|remote-session|isolated-session|ffi\/link|api\/install|model\/(container|encrypt\.)/;
+    /image\/(?!aipp|target)|remote-session|isolated-session|ffi\/link|api\/install|model\/(container|encrypt\.|metadata\/(?!gather|statement))|js-yaml/;
   assert.deepEqual(
     main.filter((path) => onDemand.test(path)),
     [],

@@ -23,7 +23,7 @@ function* readText({ archive, read }: Attachments, name: string): Task<string> {
   const entry = archive.get(name);
   if (!entry) throw new Error("it is not packed with the model");
   const text = decodeText(yield* unzip(read, entry));
-  if (/[\0\ufffd]/.test(text)) throw new Error("it is not UTF-8 or UTF-16 text");
+  if (text.includes("\0")) throw new Error("it is not UTF-8 or UTF-16 text");
   return text;
 }
 

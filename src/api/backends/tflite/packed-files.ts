@@ -1,21 +1,20 @@
 // The text files that TFLite's metadata refers to, each of which has a line for each class.
 import { show } from "../../../base/error.ts";
 import type { ScoreCalibration } from "../../model/info.ts";
-import { checkLabelCount, numberOf, parseLabelText } from "../../model/metadata/values.ts";
+import { checkClassCount, checkLabels, numberOf, parseLabelText } from "../../model/metadata/values.ts";
 
 /** A blank line is a class, unless it is behind the last of the `classes` that the model is known to have. */
 function linesOf(text: string, classes: number | undefined): string[] {
-  const lines = text.split(/\r*\n|\r/);
+  const lines = text.split(/\r{0,2}\n|\r/);
   if (lines.at(-1) === "") lines.pop();
   while (lines.length > (classes ?? 0) && lines.at(-1) === "") lines.pop();
-  checkLabelCount(lines.length);
+  checkClassCount(lines.length);
   return lines;
 }
 
 /** Lines may start with their numbers or WordNet ids, but no reading of them may change how many there are. */
 export function parsePackedLabels(text: string, classes: number | undefined): string[] {
-  const lines = linesOf(text, classes).map((line) => line.trim() || line);
-  if (lines.length === 0) throw new Error("it has no labels");
+  const lines = checkLabels(linesOf(text, classes).map((line) => line.trim() || line));
   if (!lines.slice(1).every((line) => /^n?\d/.test(line))) return lines;
   try {
     const labels = parseLabelText(text);

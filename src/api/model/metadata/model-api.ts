@@ -2,7 +2,7 @@
 import { show } from "../../../base/error.ts";
 import type { GraphInfo, ImageMetadata } from "../info.ts";
 import { attempt, checkPartSize, SETTING, type Statement } from "./statement.ts";
-import { checkLabelCount, normalizationOf, numberOf } from "./values.ts";
+import { checkLabels, normalizationOf, numberOf } from "./values.ts";
 
 type Settings = Readonly<Record<string, string | undefined>>;
 
@@ -35,8 +35,7 @@ function numberIn(settings: Settings, key: string): number | undefined {
 
 function readLabels({ labels: text }: Settings): Statement {
   const labels = wordsOf(text);
-  checkLabelCount(labels.length);
-  return labels.length > 0 ? { labels } : {};
+  return labels.length > 0 ? { labels: checkLabels(labels) } : {};
 }
 
 /** Model API starts from OpenCV's BGR, and applies the mean and the scale after any reversal. */

@@ -2,9 +2,9 @@
 import { isRecord } from "../../../base/check.ts";
 import { show } from "../../../base/error.ts";
 import { onDemand } from "../../../base/on-demand.ts";
+import { byIndex, MOST_CLASSES } from "../../labels/classes.ts";
 import type { ImageMetadata } from "../info.ts";
 
-const MOST_LABELS = 1_000_000;
 const [LARGEST_SIDE, MOST_CHANNELS] = [65_536, 4096];
 
 /** ImageNet's statistics, in levels. */
@@ -22,22 +22,27 @@ export function parseLabelText(text: string): string[] {
   return labelFiles().parseLabels(text);
 }
 
-export function checkLabelCount(count: number): void {
-  if (count > MOST_LABELS) throw new Error(`it has more than ${MOST_LABELS} classes`);
+export function checkClassCount(count: number): void {
+  if (count > MOST_CLASSES) throw new Error(`it has more than ${MOST_CLASSES} classes`);
+}
+
+export function checkLabels(labels: string[]): string[] {
+  checkClassCount(labels.length);
+  if (labels.length === 0) throw new Error("it has no labels");
+  const garbled = labels.find((label) => label.includes("\ufffd"));
+  if (garbled) throw new Error(`the label ${show(garbled)} is not UTF-8 or UTF-16 text`);
+  return labels;
 }
 
 /** Takes a list, or a mapping from class numbers. A class that the mapping leaves out has "". */
 export function labelsOf(value: unknown): string[] {
   if (!isRecord(value) && !Array.isArray(value)) throw new Error(`it is ${show(value)}, not a list or a mapping`);
-  const labels: string[] = [];
-  for (const [key, label] of Object.entries(value)) {
-    if (!/^\d+$/.test(key)) throw new Error(`${show(key)} is not a class number`);
-    checkLabelCount(Number(key) + 1);
-    if (typeof label === "object") throw new Error(`class ${key} has ${show(label)} for a label`);
-    labels[Number(key)] = String(label);
-  }
-  if (labels.length === 0) throw new Error("it has no labels");
-  return Array.from(labels, (label) => label ?? "");
+  if (Array.isArray(value)) checkClassCount(value.length);
+  const entries = Object.entries(value).map(([key, label]) => {
+    if (typeof label === "object") throw new Error(`${show(key)} has ${show(label)} for a label`);
+    return [key, String(label)] as const;
+  });
+  return checkLabels(byIndex(entries));
 }
 
 export function numberOf(value: unknown, what: string): number {

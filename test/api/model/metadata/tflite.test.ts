@@ -1,6 +1,8 @@
 // TFLite's metadata, and the archive behind a model.
 import assert from "node:assert/strict";
 import { join } from "node:path";
+import { readTfliteMetadata } from "../../../../src/api/backends/tflite/attachments.ts";
+import { runTask } from "../../../../src/base/task.ts";
 import { getModelInfo } from "../../../../src/mod.ts";
 import { assets } from "../../../support/assets.ts";
 import {
@@ -142,6 +144,26 @@ test("Ultralytics' keys are read from each file that it has used, and are not ta
     const { custom, labels, image, problems } = await describe(bytes, graph);
     assert.deepEqual([custom, labels, image.std, problems], [KEYS, PETS, [255], undefined]);
   }
+});
+
+test("keys that Windows saved in its own encoding are read, if their labels are whole", async () => {
+  const text = `{'description': 'trained on données.yaml', 'stride': 32, 'names': ${KEYS.names}}`;
+  const { labels, problems } = await classifier(undefined, { "temp_meta.txt": Buffer.from(text, "latin1") });
+  assert.deepEqual([labels, problems], [PETS, undefined]);
+});
+
+test("a model's weights are not read", async () => {
+  const tensors = { weights: { shape: [1 << 20], data: new Float32Array(1 << 20) } };
+  const model = writeTflite({ tensors, inputs: [], outputs: [], nodes: [], metadata: writeTfliteMetadata(LABELLED) });
+  const bytes = withArchive(model, { "labels.txt": COLOURS });
+  let total = 0;
+  function read(offset, length) {
+    total += length;
+    return bytes.subarray(offset, offset + length);
+  }
+  const said = await runTask(readTfliteMetadata({ read, size: bytes.length, graph: graphOf([1, 1, 1, 3], [1, 3]) }));
+  assert.equal(said.find(({ labels }) => labels).labels.length, 3);
+  assert.ok(total < 70_000, `${total} bytes were read`);
 });
 
 test("each kind of damage to a packed file is named, and the rest is still read", async () => {

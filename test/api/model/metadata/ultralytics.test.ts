@@ -157,7 +157,7 @@ test("a damaged key is named, and the others are still read", async () => {
     [{ names: "{0: 'cat" }, /"names" in the file's Ultralytics metadata: it ends early/],
     [{ names: "{0: cat}" }, /"cat" is out of place at character 7/],
     [{ names: "{'a': 'cat'}" }, /"a" is not a class number/],
-    [{ names: "{4000000000: 'cat'}" }, /more than 1000000 classes/],
+    [{ names: "{4000000000: 'cat'}" }, /not a class number from 0 to 999999/],
     [{ names: "[".repeat(100_000) }, /nested more than 32 deep/],
     [{ names: `['${"a".repeat(8_000_000)}']` }, /the limit is 8000000/],
     [{ imgsz: "[0, 64]" }, /"imgsz" .* a side is 0/],
