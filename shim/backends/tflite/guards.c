@@ -112,4 +112,23 @@ GUARDS(DEFINE_GUARD)
 
 void tflite_guard_kernel(tflite_model *model, tfl_operator *kind) { GUARDS(INSTALL_GUARD) }
 
+/* The list keeps its stated size, so nothing else sees a change. TFLite frees it with the C library's free.
+ */
+bool tflite_repeat_scale(tfl_context *context, const tfl_node *node, const tfl_operator *kind) {
+  if (kind->code != OP_DEPTHWISE_CONV_2D) return true;
+  operands given = operands_of(context, node);
+  const tfl_tensor *weights = given.second;
+  if (!given.first || given.first->type != TFL_FLOAT32 || !weights || weights->type != TFL_INT8 ||
+      weights->quantization.kind != TFL_AFFINE || weights->dims->size != 4 || weights->dims->data[3] < 2)
+    return true;
+  tfl_affine *affine = weights->quantization.affine;
+  if (!affine || !affine->scales || affine->scales->size != 1) return true;
+  size_t channels = (size_t)weights->dims->data[3];
+  float_list *scales = realloc(affine->scales, sizeof *scales + channels * sizeof(float));
+  if (!scales) return false;
+  for (size_t i = 1; i < channels; i++) scales->data[i] = scales->data[0];
+  affine->scales = scales;
+  return true;
+}
+
 void tflite_use_guards(const tflite_model *model) { running = model; }

@@ -48,6 +48,7 @@ static int observe(tfl_context *context, tfl_delegate *base) {
     if (context->node_at(context, order->data[i], &node, &kind)) continue;
     if (!seen->missing && lacks_kernel(kind)) seen->missing = kind->name;
     if (model->runtime->needs_guards) tflite_guard_kernel(model, kind);
+    if (!tflite_repeat_scale(context, node, kind)) return TFL_ERROR;
   }
   /* The nodes that a delegate took are still there, before its own. */
   for (int i = 0; model->is_stateful && i < node_count; i++)

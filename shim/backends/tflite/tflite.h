@@ -187,6 +187,9 @@ tenon_status tflite_check_release(const tflite_model *model, tenon_report *repor
    come before a thread runs any of the model's nodes. */
 void tflite_guard_kernel(tflite_model *model, tfl_operator *kind);
 void tflite_use_guards(const tflite_model *model);
+/* With a float input, every release's DEPTHWISE_CONV_2D reads a scale for each channel of its int8 weights,
+   even if they have only one. This gives it that many to read. False if memory ran out. */
+bool tflite_repeat_scale(tfl_context *context, const tfl_node *node, const tfl_operator *kind);
 
 /* delegates.c */
 tenon_status tflite_open_delegates(tflite_model *model, const tenon_request *request, tenon_report *report);
