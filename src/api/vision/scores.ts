@@ -6,21 +6,35 @@ import type { TypedArray } from "../tensor/dtype.ts";
 import { Tensor } from "../tensor/tensor.ts";
 import { asTensor, type Floats, floatsOf, itemOf, toFloats } from "./numbers.ts";
 
-/** A score for each class. A Tensor has them on its last axis, or is [n, classes, 1, 1]. */
+/** A score for each class. A Tensor has them on its channels if it has a layout or is [n, classes, 1, 1], and else on its last axis. */
 export type Scores = Tensor | TypedArray | readonly number[];
 
 /** A class and its score. */
 export interface ClassScore {
   classIndex: number;
   score: number;
+  /** Present if the classes have names. */
+  label?: string;
 }
 
-function readRows(scores: unknown, what: string): { values: Floats; classes: number; shape?: readonly number[] } {
-  const tensor = asTensor(scores);
-  if (tensor) {
-    const { shape } = tensor;
-    const isPooled = shape.length === 4 && shape[2] === 1 && shape[3] === 1;
-    return { values: floatsOf(tensor, `${what}'s scores`), classes: (isPooled ? shape[1] : shape.at(-1)) ?? 1, shape };
+/** Each run of `classes` values is one item's, or one pixel's. */
+interface Rows {
+  values: Floats;
+  classes: number;
+  /** A Tensor's values are those of this one, which is it or its copy in NHWC. */
+  tensor?: Tensor;
+}
+
+const isChannelFirst = (tensor?: Tensor): boolean => tensor?.layout === "NCHW" || tensor?.layout === "NC4HW4";
+
+function readRows(scores: unknown, what: string): Rows {
+  const given = asTensor(scores);
+  if (given) {
+    const tensor = isChannelFirst(given) ? given.toLayout("NHWC") : given;
+    const sizes = tensor.shape.slice(1).filter((size) => size !== 1);
+    // A pooled map has only its classes left, whatever layout a converter has marked it with.
+    const classes = (tensor.shape.length === 4 && sizes.length === 1 ? sizes[0] : tensor.shape.at(-1)) ?? 1;
+    return { values: floatsOf(tensor, `${what}'s scores`), classes, tensor };
   }
   const kind = kindOf(scores);
   const refuse = (): never => {
@@ -47,17 +61,17 @@ function softmaxRow(logits: Floats, probabilities: Float32Array): void {
   for (let at = 0; at < logits.length; at++) probabilities[at] /= total;
 }
 
-/** Probabilities from logits of any size, for each item of a batch. A NaN makes all of its item NaN. */
+/** Probabilities from logits of any size, for each item of a batch and each pixel of a map. A NaN makes all of its item NaN. */
 export function softmax(scores: Tensor): Tensor<"float32">;
 export function softmax(scores: TypedArray | readonly number[]): Float32Array;
 export function softmax(scores: Scores): Tensor<"float32"> | Float32Array;
 export function softmax(scores: Scores): Tensor<"float32"> | Float32Array {
-  const { values, classes, shape } = readRows(scores, "softmax");
-  const tensor = shape && Tensor.alloc("float32", shape);
-  const probabilities = tensor?.data ?? new Float32Array(values.length);
+  const { values, classes, tensor } = readRows(scores, "softmax");
+  const result = tensor && Tensor.alloc("float32", tensor.shape, { layout: tensor.layout });
+  const probabilities = result?.data ?? new Float32Array(values.length);
   for (let start = 0; start < values.length; start += classes)
     softmaxRow(values.subarray(start, start + classes), probabilities.subarray(start, start + classes));
-  return tensor ?? probabilities;
+  return (isChannelFirst(asTensor(scores)) ? result?.toLayout("NCHW") : result) ?? probabilities;
 }
 
 /** Sorts the highest score first, and NaN last. */

@@ -41,6 +41,18 @@ test("classes are on the last axis, or on the channels of a pooled map in any la
   }
 });
 
+test("a map with a layout is normalised over its classes at each pixel", () => {
+  const map = Tensor.from([1, 3, 2, 2, 3, 1], [1, 3, 1, 2], { layout: "NCHW" });
+  const wanted = PROBABILITIES.flatMap((probability, at) => [probability, PROBABILITIES[2 - at]]);
+  for (const layout of ["NCHW", "NC4HW4", "NHWC"]) {
+    const result = softmax(map.toLayout(layout));
+    assert.equal(result.layout, layout === "NHWC" ? "NHWC" : "NCHW");
+    assertNear(result.toLayout("NCHW").data, wanted, 1e-6);
+    assert.equal(topK(map.toLayout(layout), 1, { item: 1 })[0].classIndex, 0);
+  }
+  assertNear(softmax(Tensor.from([1, 2, 3], [1, 3, 1, 1], { layout: "NHWC" })).data, PROBABILITIES, 1e-6);
+});
+
 test("topK is a stable sort with NaN last", () => {
   const score = fc.oneof(fc.integer({ min: -3, max: 3 }), fc.constantFrom(NaN, Infinity, -Infinity), fc.double());
   const property = fc.property(fc.array(score, { maxLength: 80, size: "max" }), fc.nat(20), (scores, extra) => {
