@@ -7,6 +7,7 @@ import { ALL_HOSTS, HOSTS, type Host, NODE_26, root } from "../scripts/hosts.ts"
 import { fetchAsset } from "../test/support/fetch-assets.ts";
 import { BACKEND_WORDS, backends } from "./backends.ts";
 import { DECODING_WORDS, decoding } from "./decoding.ts";
+import { detect } from "./detect.ts";
 import { frames, tensors } from "./images.ts";
 import { manager, overload } from "./manager.ts";
 import type { Job } from "./measure.ts";
@@ -121,6 +122,7 @@ const parts = {
   import: importing,
   backends,
   frames,
+  detect,
   tensors,
   manager,
   overload,

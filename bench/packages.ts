@@ -4,6 +4,7 @@ import { createRequire } from "node:module";
 interface Entries {
   mod: typeof import("../src/mod.ts");
   graph: typeof import("../src/graph.ts");
+  vision: typeof import("../src/vision.ts");
   text: typeof import("../src/text.ts");
   onnxruntime: typeof import("../src/onnxruntime.ts");
   "onnxruntime-register": unknown;

@@ -1,32 +1,33 @@
-// Classifies photographs with ResNet-18, or with any ImageNet-style model of your own. `tenon classify` does more.
-import { Aipp, type BackendName, Interpreter } from "tenon";
-import { readImage, readLabels, topK } from "tenon/vision";
-import { asProbabilities, IMAGENET } from "./support/imagenet.ts";
-import { sizeOf } from "./support/input.ts";
+// Classifies photographs with ResNet-18, or with a model of your own. `tenon classify` does more.
+import type { BackendName } from "tenon";
+import { Classifier, type Preset, readImage } from "tenon/vision";
 import { program } from "./support/program.ts";
 import { imagenetLabels, resnet18 } from "./support/resnet18.ts";
 
-const USAGE = "npm start -- [IMAGE…] [--model FILE] [--labels FILE] [--backend NAME]";
+const USAGE = "npm start -- [IMAGE…] [--model FILE] [--labels FILE] [--preset NAME] [--backend NAME]";
 
-await program(USAGE, ["model", "labels", "backend"], async (flags, images) => {
-  const labels = readLabels(flags.labels ?? (await imagenetLabels()));
-  await using model = await Interpreter.open(flags.model ?? (await resnet18()), {
+await program(USAGE, ["model", "labels", "preset", "backend"], async (flags, images) => {
+  // ResNet-18 is assembled from its weights here, so its file says nothing of itself.
+  const { model, labels, preset } = flags.model
+    ? flags
+    : { model: await resnet18(), labels: await imagenetLabels(), preset: "imagenet", ...flags };
+  await using classifier = await Classifier.open(model as string, {
+    labels,
+    preset: preset as Preset | undefined,
     backend: flags.backend as BackendName | undefined,
   });
-  const resize = { ...sizeOf(model.inputs[0], 224), filter: "antialias" } as const;
+  const { backend, version, accelerator } = classifier.model.placement;
 
   for (const file of images.length > 0 ? images : [`${import.meta.dirname}/grace_hopper.jpg`]) {
-    const { data, ...frame } = await readImage(file);
-    const aipp = new Aipp({ ...frame, resize, ...IMAGENET });
+    const image = await readImage(file);
     const start = performance.now();
-    const scores = (await model.run([data], { aipp }))[model.outputs[0].name];
+    const best = await classifier.classify(image);
     const milliseconds = performance.now() - start;
 
-    const best = topK(asProbabilities(scores, labels));
     console.log(file);
-    for (const { classIndex, score } of best)
-      console.log(`  ${score.toFixed(4)}  ${labels[classIndex]} (${classIndex})`);
-    const { backend, version, accelerator } = model.placement;
+    for (const { classIndex, score, label = "class" } of best)
+      console.log(`  ${score.toFixed(4)}  ${label} (${classIndex})`);
     console.log(`  ${milliseconds.toFixed(1)} ms with ${backend} ${version} on the ${accelerator}`);
   }
+  console.log(`The normalisation came from ${classifier.normalization}.`);
 });

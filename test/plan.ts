@@ -19,10 +19,10 @@ export const ON_ONE_HOST = [
   "api/testing/{arbitraries,checks}",
   "api/text/{sampler,smollm}",
   "api/labels/labels",
-  "api/vision/{scores,yolo}",
+  "api/vision/{layouts,scores,yolo}",
   "base/{queue,text-proto}",
   // cli/cli runs the command itself on every host.
-  "cli/{classify,compare,label-classify,verify}",
+  "cli/{classify,compare,detect,label-classify,verify}",
   // It starts its own Node.
   "ffi/node",
   "fuzz/walkers",

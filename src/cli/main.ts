@@ -16,6 +16,7 @@ import {
   table,
   UsageError,
 } from "./command.ts";
+import { detect } from "./detect.ts";
 import { encrypt } from "./encrypt.ts";
 import { info } from "./info.ts";
 import { install } from "./install.ts";
@@ -35,6 +36,7 @@ const COMMANDS = new Map(
     info,
     run,
     classify,
+    detect,
     bench,
     tune,
     serve,

@@ -3,13 +3,16 @@ import { join } from "node:path";
 import sharp from "sharp";
 import { assets } from "../support/assets.ts";
 import { assertNear } from "../support/expect.ts";
-import { float, node, writeModel } from "../support/models.ts";
+import { float } from "../support/models.ts";
+import { constantOutputs, meanColour } from "../support/picture-models.ts";
 import { folderWith, root, runScript } from "../support/process.ts";
 import { test, testWith } from "../support/test.ts";
 import { OP, OPTIONS, writeTflite } from "../support/tflite-writer.ts";
 
 const PHOTO = join(root, "examples/grace_hopper.jpg");
-const tenon = (args, cwd) => runScript("src/cli/main.ts", ["classify", ...args], { cwd });
+const bare = (args, cwd) => runScript("src/cli/main.ts", ["classify", ...args], { cwd });
+/** These models say nothing of themselves. */
+const tenon = (args, cwd) => bare(args.includes("--aipp") ? args : ["--preset", "imagenet", ...args], cwd);
 
 async function classesOf(args, cwd) {
   const { code, stdout, stderr } = await tenon([...args, "--json"], cwd);
@@ -33,21 +36,7 @@ for (const [backend, model] of Object.entries(MODELS)) {
   });
 }
 
-/** Its scores are the means of its input's channels. */
-function meanColour(input, axes, metadata) {
-  const nodes = [node("Cast", ["x"], ["real"], { to: 1 }), node("ReduceMean", ["real"], ["y"], { axes, keepdims: 0 })];
-  return writeModel({ inputs: { x: input }, outputs: { y: { dtype: "float32" } }, nodes }, metadata);
-}
-
-/** Its scores are these, whatever the image. */
-function constant(scores) {
-  return writeModel({
-    inputs: { x: float(1, 3, 4, 4) },
-    outputs: { y: float(1, scores.length) },
-    nodes: [node("Identity", ["scores"], ["y"])],
-    weights: { scores: { dtype: "float32", shape: [1, scores.length], data: Float32Array.from(scores) } },
-  });
-}
+const constant = (scores) => constantOutputs(float(1, 3, 4, 4), { y: { shape: [1, scores.length], data: scores } });
 
 const plain = (width, height, [r, g, b]) =>
   sharp({ create: { width, height, channels: 3, background: { r, g, b } } })
@@ -168,6 +157,17 @@ test("a bad image loses none of the others, and labels come from the model", asy
   );
 });
 
+test("classify says where the normalisation came from, and guesses none", async () => {
+  const { code, stderr } = await bare(["nchw.onnx", "a.png"], cwd);
+  assert.equal(code, 1);
+  assert.match(stderr, /Nothing in or beside the model says.*preset: imagenet/);
+  assert.match((await tenon(["nchw.onnx", "a.png"], cwd)).stdout, /came from the preset imagenet\.\n$/);
+  assert.equal(
+    JSON.parse((await bare(["bytes.onnx", "a.png", "--json"], cwd)).stdout).normalization,
+    "the input's type, uint8",
+  );
+});
+
 test("classify refuses what it would get wrong", async () => {
   const cases = [
     ["nchw.onnx", 2, /needs an IMAGE\n/],
@@ -175,10 +175,10 @@ test("classify refuses what it would get wrong", async () => {
     ["nchw.onnx a.png --std 0", 2, /above 0/],
     ["nchw.onnx a.png --mean 127.5 --std 0.5", 2, /all be fractions/],
     ["nchw.onnx a.png --fit fill", 2, /stretch, crop, letterbox/],
-    ["nchw.onnx a.png --size 8", 2, /fixed at 4×4/],
+    ["nchw.onnx a.png --size 8", 1, /fixed at 4×4/],
     ["nchw.onnx a.png --aipp rgb.cfg --bgr", 2, /--bgr cannot/],
-    ["grey.onnx a.png --mean 1,2,3", 2, /grey/],
-    ["bytes.onnx a.png --mean 1", 2, /pixels as they are/],
+    ["grey.onnx a.png --mean 1,2,3", 1, /grey/],
+    ["bytes.onnx a.png --mean 1", 1, /pixels as they are/],
     ["nchw.onnx a.png --labels 1000.txt", 1, /3 scores.*1000 labels/],
     ["nchw.onnx a.png --aipp bad.cfg", 1, /bad.cfg.*colour/],
     ["nchw.onnx a.png --aipp dynamic.cfg", 1, /dynamic.cfg: it is dynamic/],

@@ -7,6 +7,7 @@ import { readImage } from "../../src/vision.ts";
 import { assets } from "../support/assets.ts";
 import { assertNear } from "../support/expect.ts";
 import { float, node, writeModel } from "../support/models.ts";
+import { colourDetector, sceneOf, ultralyticsKeys } from "../support/picture-models.ts";
 import { folderWith, runProgram, runScript } from "../support/process.ts";
 import { test, testWith } from "../support/test.ts";
 
@@ -40,7 +41,7 @@ test("the classifier takes the user's own model, image and labels", async () => 
     "green.png": await blank("green", 4).png().toBuffer(),
     "grey.png": await blank("gray", 3).toColourspace("grey16").png().toBuffer(),
   });
-  const flags = ["--model", "m.onnx", "--labels"];
+  const flags = ["--model", "m.onnx", "--preset", "imagenet", "--labels"];
   const best = await example("classify", [...flags, "labels.txt", "green.png", "grey.png"], cwd);
   assert.deepEqual([best[0].text, best[3].text], ["green (1)", "blue (2)"]);
   assert.match(
@@ -53,64 +54,21 @@ test("the classifier takes the user's own model, image and labels", async () => 
   );
 });
 
-/**
- * A double for a detector, with each version's output: a box for each 8×8 cell of the input. The cell's mean red and
- * mean blue, less its green, are the scores of two classes.
- */
-function colourDetector({ version, fractions }) {
-  const weight = (shape, values) => ({ dtype: "float32", shape, data: Float32Array.from(values) });
-  const cells = Array.from({ length: 64 }, (_, cell) => cell);
-  const boxes = [(cell) => (cell % 8) * 8 + 4, (cell) => (cell >> 3) * 8 + 4, () => 8, () => 8]
-    .flatMap((field) => cells.map(field))
-    .map((value) => (fractions ? value / 64 : value));
-  const leading = version === 5 ? [...boxes, ...cells.map(() => 1)] : boxes;
-  const graph = {
-    inputs: { images: float(1, 3, 64, 64) },
-    outputs: { output0: version === 5 ? float(1, 64, 7) : float(1, 6, 64) },
-    nodes: [
-      node("AveragePool", ["images"], ["means"], { kernel_shape: [8, 8], strides: [8, 8] }),
-      node("Conv", ["means", "mix"], ["grid"]),
-      node("Reshape", ["grid", "flat"], ["scores"]),
-      node("Concat", ["leading", "scores"], ["table"], { axis: 1 }),
-      node("Transpose", ["table"], ["output0"], { perm: version === 5 ? [0, 2, 1] : [0, 1, 2] }),
-    ],
-    weights: {
-      mix: weight([2, 3, 1, 1], [1, -1, 0, 0, -1, 1]),
-      flat: { dtype: "int64", shape: [3], data: BigInt64Array.of(1n, 2n, 64n) },
-      leading: weight([1, leading.length / 64, 64], leading),
-    },
-  };
-  return writeModel(graph, { names: "{0: 'red', 1: '</text><b>&blue'}" });
-}
-
-test("the detector maps boxes back through the letterbox, and draws them whatever their labels", async () => {
-  const square = (background, left, top) => ({
-    input: { create: { width: 32, height: 32, channels: 3, background } },
-    left,
-    top,
-  });
-  const scene = sharp({ create: { width: 256, height: 128, channels: 3, background: "black" } });
+test("the detector prints and draws what it finds", async () => {
   const cwd = folderWith({
-    "scene.png": await scene
-      .composite([square("#f00", 32, 64), square("#00c", 160, 32)])
-      .png()
-      .toBuffer(),
-    "v8.onnx": colourDetector({ version: 8 }),
-    "v5.onnx": colourDetector({ version: 5 }),
-    "fractions.onnx": colourDetector({ version: 8, fractions: true }),
+    "scene.png": await sceneOf(256, 128, ["#f00", 32, 64, 32, 32], ["#00c", 160, 32, 32, 32]),
+    "m.onnx": colourDetector({}, ultralyticsKeys("detect", ["red", "blue"], [64, 64])),
   });
-  for (const model of ["v8", "v5", "fractions"]) {
-    assert.deepEqual(await example("detect", ["--model", `${model}.onnx`, "scene.png", "--out", `${model}.png`], cwd), [
-      { score: 1, text: "red: 32×32 at 32, 64" },
-      { score: 0.8, text: "</text><b>&blue: 32×32 at 160, 32" },
-    ]);
-    const { data, width, height } = await readImage(join(cwd, `${model}.png`));
-    const pixel = (x, y) => [...data.subarray(3 * (y * width + x), 3 * (y * width + x + 1))];
-    assert.deepEqual(
-      [width, height, pixel(48, 80), pixel(48, 96), pixel(48, 99)],
-      [256, 128, [255, 0, 0], [204, 0, 0], [0, 0, 0]],
-    );
-  }
+  assert.deepEqual(await example("detect", ["--model", "m.onnx", "scene.png"], cwd), [
+    { score: 1, text: "red: 32×32 at 32, 64" },
+    { score: 0.8, text: "blue: 32×32 at 160, 32" },
+  ]);
+  const { data, width, height } = await readImage(join(cwd, "detections.png"));
+  const pixel = (x, y) => [...data.subarray(3 * (y * width + x), 3 * (y * width + x + 1))];
+  assert.deepEqual(
+    [width, height, pixel(48, 80), pixel(48, 96), pixel(48, 99)],
+    [256, 128, [255, 0, 0], [214, 39, 40], [0, 0, 0]],
+  );
   assert.match((await runScript("examples/detect.ts", [], { cwd })).stderr, /--model FILE/);
 });
 

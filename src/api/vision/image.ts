@@ -1,6 +1,7 @@
 // Image files as frames for an Aipp.
 
 import { fs } from "../../base/builtins.ts";
+import { hrefOf } from "../../base/check.ts";
 import { fileProblemOf, messageOf, TenonError } from "../../base/error.ts";
 import { pathOf } from "../../base/local-path.ts";
 import { bytesOf, isBytes } from "../tensor/arrays.ts";
@@ -29,12 +30,18 @@ function readBmp(file: Buffer): DecodedImage {
   return { data: decodeBmp(file), format: "RGB", ...size };
 }
 
-async function readWithSharp(file: Buffer): Promise<DecodedImage> {
+/** `purpose` names what needs it, in the error. */
+export async function loadSharp(purpose: string) {
   const { default: sharp } = await import("sharp").catch((cause) => {
     const advice = "Add it with `npm install sharp`, `bun add sharp` or `deno add npm:sharp`";
     const reason = messageOf(cause).split("\n")[0];
-    throw new TenonError("UNSUPPORTED", `any format but BMP needs sharp, which did not load (${reason}). ${advice}`);
+    throw new TenonError("UNSUPPORTED", `${purpose} needs sharp, which did not load (${reason}). ${advice}`);
   });
+  return sharp;
+}
+
+async function readWithSharp(file: Buffer): Promise<DecodedImage> {
+  const sharp = await loadSharp("any format but BMP");
   // Cameras write JPEGs that decode well with a warning.
   const image = sharp(file, { failOn: "error", limitInputPixels: false });
   checkSides(await image.metadata());
@@ -42,6 +49,9 @@ async function readWithSharp(file: Buffer): Promise<DecodedImage> {
   const { data, info } = await rgb.raw({ depth: "uchar" }).toBuffer({ resolveWithObject: true });
   return { data, format: "RGB", width: info.width, height: info.height };
 }
+
+export const isFile = (picture: unknown): picture is string | URL | Uint8Array =>
+  typeof picture === "string" || isBytes(picture) || hrefOf(picture) !== undefined;
 
 /** Decodes a file or its bytes to 8-bit sRGB: upright by its EXIF data, and over white where it is transparent. */
 export async function readImage(source: string | URL | Uint8Array): Promise<DecodedImage> {

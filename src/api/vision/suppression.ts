@@ -1,16 +1,10 @@
 // Non-maximum suppression: of the boxes that cover one object, the best stays.
 import { between, checkBoolean, checkFields, isRecord, mapList } from "../../base/check.ts";
 import { invalid, show } from "../../base/error.ts";
+import type { Detection } from "./detection.ts";
 import { checkFraction } from "./numbers.ts";
-import { byScore, type ClassScore } from "./scores.ts";
-
-/** An object that a detector found. `x` and `y` are the top left corner of its box. */
-export interface Detection extends ClassScore {
-  x: number;
-  y: number;
-  width: number;
-  height: number;
-}
+import { orientedOverlap } from "./oriented-overlap.ts";
+import { byScore } from "./scores.ts";
 
 /** Options of `nonMaxSuppression`. */
 export interface SuppressionOptions {
@@ -28,35 +22,31 @@ export const SUPPRESSION_CHECKS = {
   maxDetections: between(1, Number.MAX_SAFE_INTEGER),
 };
 
-/** `edges` has each kept box's left, top, right and bottom. */
-function overlapsAny({ x, y, width, height }: Detection, edges: number[], iouThreshold: number): boolean {
-  for (let at = 0; at < edges.length; at += 4) {
-    const across = Math.min(x + width, edges[at + 2]) - Math.max(x, edges[at]);
-    if (across <= 0) continue;
-    const down = Math.min(y + height, edges[at + 3]) - Math.max(y, edges[at + 1]);
-    if (down <= 0) continue;
-    const shared = across * down;
-    const areas = (x + width - x) * (y + height - y) + (edges[at + 2] - edges[at]) * (edges[at + 3] - edges[at + 1]);
-    if (shared / (areas - shared) > iouThreshold) return true;
-  }
-  return false;
+function overlapOf(a: Detection, b: Detection): number {
+  if (a.angle || b.angle) return orientedOverlap(a, b);
+  const across = Math.min(a.x + a.width, b.x + b.width) - Math.max(a.x, b.x);
+  if (across <= 0) return 0;
+  const down = Math.min(a.y + a.height, b.y + b.height) - Math.max(a.y, b.y);
+  if (down <= 0) return 0;
+  const shared = Math.min(across, a.width, b.width) * Math.min(down, a.height, b.height);
+  return shared / (a.width * a.height + b.width * b.height - shared);
 }
 
 /** A box is compared only with those kept, so the work is at most boxes × maxDetections. */
 export function suppress<T extends Detection>(boxes: readonly T[], options: SuppressionOptions): T[] {
   const { iouThreshold = 0.45, classAgnostic = false, maxDetections = 300 } = options;
-  const sound = boxes.filter(({ x, y, width, height, score }) => {
-    return Number.isFinite(x + y + width + height) && !Number.isNaN(score);
+  const sound = boxes.filter(({ x, y, width, height, angle = 0, score }) => {
+    return Number.isFinite(x + y + width + height + angle) && !Number.isNaN(score);
   });
   const kept: T[] = [];
-  const edgesByClass = new Map<number, number[]>();
+  const keptByClass = new Map<number, T[]>();
   for (const box of sound.sort(byScore)) {
     const group = classAgnostic ? 0 : box.classIndex;
-    const edges = edgesByClass.get(group) ?? [];
-    if (overlapsAny(box, edges, iouThreshold)) continue;
+    const rivals = keptByClass.get(group) ?? [];
+    if (rivals.some((rival) => overlapOf(box, rival) > iouThreshold)) continue;
     if (kept.push(box) === maxDetections) break;
-    edges.push(box.x, box.y, box.x + box.width, box.y + box.height);
-    edgesByClass.set(group, edges);
+    rivals.push(box);
+    keptByClass.set(group, rivals);
   }
   return kept;
 }
@@ -64,11 +54,12 @@ export function suppress<T extends Detection>(boxes: readonly T[], options: Supp
 const FIELDS = ["x", "y", "width", "height", "score", "classIndex"];
 
 /** Each field is read once. */
-function readBox(given: unknown, index: number): Detection & { given: unknown } {
-  const { x, y, width, height, score, classIndex } = isRecord(given) ? given : ({} as Record<string, unknown>);
-  const box: Record<string, unknown> = { x, y, width, height, score, classIndex, given };
+export function readBox(given: unknown, index: number): Detection & { given: unknown } {
+  const { x, y, width, height, score, classIndex, angle } = isRecord(given) ? given : ({} as Record<string, unknown>);
+  const box: Record<string, unknown> = { x, y, width, height, score, classIndex, angle, given };
   const missing = FIELDS.find((field) => typeof box[field] !== "number");
   if (missing) throw invalid(`Box ${index} has no number for ${missing}; a box is { ${FIELDS.join(", ")} }`);
+  if (angle !== undefined && typeof angle !== "number") throw invalid(`Box ${index} has an angle that is no number`);
   return box as never;
 }
 

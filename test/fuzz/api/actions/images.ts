@@ -1,6 +1,8 @@
 // Frames, alone and fused with a run, and tenon/vision. Other tests have their arithmetic, so the cases are simple.
 import assert from "node:assert/strict";
 import { join } from "node:path";
+import { float } from "../../../support/models.ts";
+import { constantOutputs, meanColour } from "../../../support/picture-models.ts";
 import { folderWith } from "../../../support/process.ts";
 import { answersOf, assertAnswers, SHAPES, valuesOf } from "../nets.ts";
 import { api } from "../surface.ts";
@@ -9,6 +11,8 @@ import { assertValues } from "../world.ts";
 
 const { Aipp, Tensor } = api.tenon;
 const { vision } = api;
+const CLASSIFIER = meanColour(float(1, 3, 2, 2), [2, 3]);
+const DETECTOR = constantOutputs(float(1, 3, 8, 8), { rows: { shape: [1, 1, 6], data: [1, 1, 6, 6, 0.5, 1] } });
 const LABELS = "cat\ndog\n";
 const labelsFile = join(folderWith({ "labels.txt": LABELS }), "labels.txt");
 const CONFIG = "aipp_op { aipp_mode: static input_format: RGB888_U8 src_image_size_w: 2 src_image_size_h: 2 }";
@@ -115,7 +119,7 @@ export const imageActions = {
   detect(step, { a }) {
     const box = { x: 1, y: 1, width: 2, height: 2, score: 0.5, classIndex: 0 };
     // Suppression gives back the caller's own boxes, whose getters may be anything.
-    const check = (boxes) => (a % 4 === 0 ? assert.equal(boxes.length, 1) : assert.deepEqual(boxes, [box]));
+    const check = (boxes) => (a % 6 === 0 ? assert.equal(boxes.length, 1) : assert.deepEqual(boxes, [box]));
     const options = { classCount: 1, maxDetections: 9 };
     const table = Tensor.from([2, 2, 2, 2, 0.5, 1], [1, 1, 6]);
     const [detect, args] = pick(
@@ -124,10 +128,35 @@ export const imageActions = {
         [(...args) => vision.decodeYoloV5(...args), [pick([table, [table], { table }], a >> 2), options]],
         [(...args) => vision.decodeYoloV8(...args), [Tensor.from([2, 2, 2, 2, 0.5], [1, 5, 1]), options]],
         [wrapping(vision.decodeYoloV8, [1, 5, 1]), [Float32Array.of(2, 2, 2, 2, 0.5), options]],
+        [
+          (...args) => vision.decodeDetections(...args),
+          [Tensor.from([1, 1, 3, 3, 0.5, 0], [1, 1, 6]), { minScore: 0.5 }],
+        ],
+        [wrapping(vision.decodeDetections, [1, 1, 6]), [Float32Array.of(1, 1, 3, 3, 0.5, 0), { item: 0 }]],
       ],
       a,
     );
     step.call(detect, args, { check });
+  },
+
+  async viewPicture(step, { a, b }) {
+    const frame = { data: Uint8Array.of(1, 9, 2), format: "RGB", width: 1, height: 1 };
+    const [open, model] = pick(
+      [
+        [(...args) => vision.Classifier.open(...args), CLASSIFIER],
+        [(...args) => vision.Detector.open(...args), DETECTOR],
+      ],
+      a,
+    );
+    const viewer = await step.start(open, [Uint8Array.from(model), { preset: "pixels", labels: ["a", "b", "c"] }]);
+    if (!viewer) return;
+    const view = (...args) => (a % 2 ? viewer.detect(...args) : viewer.classify(...args));
+    await step.start(view, [frame, { timeout: 60_000 }], { check: ([best]) => assert.equal(best.classIndex, 1) });
+    await (b % 2 ? viewer.close() : viewer[Symbol.asyncDispose]());
+    const box = plainValues({ x: 0, y: 0, width: 1, height: 1, score: 1, classIndex: 0 });
+    await step.start((...args) => vision.drawDetections(...args), [{ ...frame, data: Uint8Array.of(1, 9, 2) }, [box]], {
+      check: (png) => assertValues(png.subarray(1, 4), Buffer.from("PNG")),
+    });
   },
 
   async readFiles(step, { a }) {

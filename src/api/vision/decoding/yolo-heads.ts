@@ -1,12 +1,11 @@
 // YOLOv5 cut off before its last layer, as NPUs run it: a grid for each scale, with a box for each cell and anchor.
-import { invalid } from "../../base/error.ts";
-import { showShape } from "../tensor/shape.ts";
-import type { Tensor } from "../tensor/tensor.ts";
-import { type Floats, floatsOf, itemOf } from "./numbers.ts";
-import type { Detection } from "./suppression.ts";
-import { barOf, bestClass, fromCentre, probabilityOf, type Reading } from "./yolo-table.ts";
-
-export type Anchors = readonly (readonly number[])[];
+import { invalid } from "../../../base/error.ts";
+import { showShape } from "../../tensor/shape.ts";
+import type { Tensor } from "../../tensor/tensor.ts";
+import type { Detection } from "../detection.ts";
+import { type Floats, floatsOf, itemOf } from "../numbers.ts";
+import type { Anchors } from "./options.ts";
+import { barOf, bestClass, type Found, fromCentre, probabilityOf, type Reading } from "./reading.ts";
 
 /** YOLOv5's three-head models for COCO have these anchors. */
 const USUAL_ANCHORS: Anchors = [
@@ -14,6 +13,7 @@ const USUAL_ANCHORS: Anchors = [
   [30, 61, 62, 45, 59, 119],
   [116, 90, 156, 198, 373, 326],
 ];
+const COCO_CLASSES = 80;
 const FINEST_STRIDE = 8;
 
 /** The orders in which converters leave a head's axes: anchor, field, y and x. Two in one axis are written together. */
@@ -91,22 +91,34 @@ function scan(values: Floats, head: Head, anchors: readonly number[], stride: nu
   return found;
 }
 
-export function candidatesOfHeads(
-  tensors: readonly Tensor[],
-  { anchors = USUAL_ANCHORS, strides }: { anchors?: Anchors; strides?: readonly number[] },
-  reading: Reading,
-): Detection[] {
-  const { what, item } = reading;
+/** Other detectors' grids can have shapes that fit too, so something must say that these are YOLOv5's. */
+function checkRecognised(classCount: number, { what, layout, anchors, classCount: stated, labels }: Reading): void {
+  if (layout || anchors || [stated, labels?.length, COCO_CLASSES].includes(classCount)) return;
+  throw invalid(
+    `${what} got grids that may be the heads of a YOLOv5 with ${classCount} classes, or another detector's. ` +
+      'If they are, give { layout: "yolov5" }, and the anchors unless they are the usual ones',
+  );
+}
+
+export function findInHeads(tensors: readonly Tensor[], reading: Reading): Found {
+  const { what, item, anchors = USUAL_ANCHORS, strides, inputSize } = reading;
+  if (reading.normalizedTo) throw invalid(`${what} takes normalizedTo only for a single output; heads give pixels`);
   const heads = readHeads(tensors, anchors[0].length / 2, reading);
+  const classCount = heads[0].sizes.f - 5;
+  checkRecognised(classCount, reading);
   for (const [name, list] of Object.entries({ anchors, strides })) {
     if (list && list.length !== heads.length)
       throw invalid(`${what} got ${heads.length} heads, but has ${name} for ${list.length}; give ${name} for each`);
   }
-  return heads.flatMap((head, index) => {
-    const { tensor, sizes } = head;
-    const batch = tensor.shape.length > 3 ? tensor.shape[0] : 1;
-    const values = itemOf(floatsOf(tensor, `${what}'s head`), batch, item, what);
-    const stride = strides?.[index] ?? FINEST_STRIDE * 2 ** Math.round(Math.log2(heads[0].sizes.x / sizes.x));
-    return scan(values, head, anchors[index], stride, reading);
+  const finestStride = inputSize ? 2 ** Math.round(Math.log2(inputSize.width / heads[0].sizes.x)) : FINEST_STRIDE;
+  const values = heads.map(({ tensor }) =>
+    itemOf(floatsOf(tensor, `${what}'s head`), tensor.shape.length > 3 ? tensor.shape[0] : 1, item, what),
+  );
+  // A sigmoid gives nothing below 0, and nearly all of a head's logits are.
+  const logits = reading.logits ?? values[0].subarray(0, 2 ** 12).some((value) => value < -0.1);
+  const candidates = heads.flatMap((head, index) => {
+    const stride = strides?.[index] ?? finestStride * 2 ** Math.round(Math.log2(heads[0].sizes.x / head.sizes.x));
+    return scan(values[index], head, anchors[index], stride, { ...reading, logits });
   });
+  return { layout: "yolov5", candidates, classCount };
 }

@@ -1,0 +1,160 @@
+// A detector's outputs as boxes. This file finds their layout, and finishes what that layout's reader found.
+import { checkFields, isRecord } from "../../../base/check.ts";
+import { invalid, show, showAll } from "../../../base/error.ts";
+import { imageShapeOf } from "../../image/target.ts";
+import { showShape } from "../../tensor/shape.ts";
+import type { Tensor } from "../../tensor/tensor.ts";
+import { labelsFor, withoutBackground } from "../class-names.ts";
+import type { Detection, Size } from "../detection.ts";
+import { asTensor, floatsOf, itemOf } from "../numbers.ts";
+import { suppress } from "../suppression.ts";
+import { findInEndToEnd } from "./end-to-end.ts";
+import { inputSizeOf, maskMaker, type Placing, type Prototypes, readPrototypes } from "./masks.ts";
+import {
+  BOX_LAYOUTS,
+  DECODE_CHECKS,
+  type DecodeOptions,
+  type DescribedModel,
+  YOLO_V5_CHECKS,
+  YOLO_V8_CHECKS,
+  type YoloOptions,
+  type YoloV5Options,
+} from "./options.ts";
+import type { Found, Reading } from "./reading.ts";
+import { findInDetectionOutput, findInSsd, isDetectionOutput, ssdOutputsOf } from "./ssd.ts";
+import { findInHeads } from "./yolo-heads.ts";
+import { findInTable } from "./yolo-table.ts";
+
+/** A model's output, or all of its outputs: in an array, or as `run` returns them. */
+type Outputs = Tensor | readonly Tensor[] | Readonly<Record<string, Tensor>>;
+
+/** The picture that became the model's input. Boxes are given in its pixels. */
+export interface Source {
+  readonly placing: Placing;
+  toSource(box: Detection): Detection;
+}
+
+function tensorsOf(outputs: unknown, what: string): Map<string, Tensor> {
+  const entries = asTensor(outputs)
+    ? [["", outputs]]
+    : Array.isArray(outputs) || isRecord(outputs)
+      ? Object.entries(outputs)
+      : [];
+  const tensors = new Map(entries.map(([name, value]) => [name as string, asTensor(value)]));
+  if (tensors.size > 0 && ![...tensors.values()].includes(undefined)) return tensors as Map<string, Tensor>;
+  throw invalid(`${what} takes a Tensor, an array of Tensors or the results of a run, got ${show(outputs)}`);
+}
+
+/** An input with an open size was run at one that only the caller knows. */
+function fixedSizeOf({ inputs: [input] }: DescribedModel): Size | undefined {
+  const { width, height } = input?.shape?.length === 4 ? imageShapeOf(input.shape, input.layout, "The input") : {};
+  return width && height ? { width, height } : undefined;
+}
+
+export function readingOf({ model, ...options }: DecodeOptions, what: string): Reading {
+  const { boxes, labels, task } = model?.metadata ?? {};
+  return {
+    what,
+    labels,
+    metadata: boxes,
+    minScore: boxes?.minScore ?? 0.25,
+    keypoints: boxes?.keypoints,
+    oriented: task === "obb" || undefined,
+    inputSize: model && fixedSizeOf(model),
+    ...options,
+  };
+}
+
+function findInYolo(table: Tensor, prototypes: Prototypes | undefined, reading: Reading): Found {
+  const { what, item, keypoints, oriented } = reading;
+  if (reading.anchors || reading.strides)
+    throw invalid(`${what} takes anchors and strides only for heads; a single output has them applied already`);
+  const values = itemOf(floatsOf(table, `${what}'s output`), table.shape.at(-3) ?? 1, item, what);
+  const extras = prototypes ? { maskWeights: prototypes.channels } : { keypoints, oriented };
+  const sized = { ...reading, inputSize: reading.inputSize ?? (prototypes && inputSizeOf(prototypes)) };
+  return findInEndToEnd(values, table.shape, extras, sized) ?? findInTable(values, table.shape, extras, sized);
+}
+
+function find(named: ReadonlyMap<string, Tensor>, reading: Reading): Found & { prototypes?: Prototypes } {
+  const { what, layout } = reading;
+  const allows = (...layouts: string[]) => !layout || layouts.includes(layout);
+  const tensors = [...named.values()];
+  const [first, ...others] = tensors.toSorted((a, b) => a.shape.length - b.shape.length);
+  const rank = first.shape.length;
+
+  const ssd = ssdOutputsOf(tensors);
+  if (ssd && allows("ssd")) return findInSsd(ssd, named, reading);
+  const isList = layout === "detection-output" ? first.shape.at(-1) === 7 : !layout && isDetectionOutput(first.shape);
+  if (isList && others.length === 0) return findInDetectionOutput(first, reading);
+  const isTable = (rank === 2 || rank === 3) && others.every(({ shape }) => shape.length > rank);
+  if (isTable && allows("yolov5", "yolov8", "end-to-end")) {
+    // Some exports also give the heads that their table was made from.
+    const maps = others.filter(({ shape }) => shape.length === rank + 1);
+    const prototypes = maps.length === 1 ? readPrototypes(maps[0], reading) : undefined;
+    return { ...findInYolo(first, prototypes, reading), prototypes };
+  }
+  const areGrids = rank >= 3 && others.every(({ shape }) => shape.length === rank);
+  if (layout === "yolov5" ? areGrids : !layout && areGrids && rank > 3 && others.length > 0)
+    return findInHeads(tensors, reading);
+
+  const shapes = tensors.map(({ shape }) => showShape(shape)).join(", ");
+  if (layout === "yolov8") throw invalid(`${what} takes one output, or two for masks, got ${shapes}`);
+  const known = layout ? `the layout ${show(layout)}` : `any layout that it knows (${showAll(BOX_LAYOUTS)})`;
+  throw invalid(
+    `${what} got ${shapes}, which is not ${known}. Decode the boxes yourself, and then use nonMaxSuppression`,
+  );
+}
+
+function labelsOf({ layout, classCount }: Found, { labels, metadata }: Reading): readonly string[] | undefined {
+  if (!labels) return undefined;
+  // TFLite's SSD numbers its classes without the background, which label files for TensorFlow start with.
+  return classCount
+    ? labelsFor(classCount, labels)
+    : layout === "ssd" && !metadata?.outputs
+      ? withoutBackground(labels)
+      : labels;
+}
+
+export function decode(outputs: unknown, reading: Reading, source?: Source): Detection[] {
+  const found = find(tensorsOf(outputs, reading.what), reading);
+  const { candidates, classCount, keypointsOf, maskWeightsOf, prototypes } = found;
+  // A model that gives a class for each box has chosen among its boxes already.
+  const usualThreshold = classCount || reading.classAgnostic ? reading.metadata?.iouThreshold : 1;
+  const kept = suppress(candidates, { ...reading, iouThreshold: reading.iouThreshold ?? usualThreshold });
+  const labels = labelsOf(found, reading);
+  const inputSize = reading.normalizedTo ?? reading.inputSize;
+  const makeMask = prototypes && maskMaker(prototypes, inputSize ?? inputSizeOf(prototypes), source?.placing);
+
+  return kept.map(({ row = 0, ...inInput }) => {
+    if (labels && !(inInput.classIndex in labels))
+      throw invalid(
+        `The model found class ${inInput.classIndex}, but there are ${labels.length} labels; give the model's own labels`,
+      );
+    const box: Detection = inInput;
+    if (labels) box.label = labels[box.classIndex];
+    if (keypointsOf) box.keypoints = keypointsOf(row);
+    const detection = source ? source.toSource(box) : box;
+    if (makeMask && maskWeightsOf) detection.mask = makeMask(detection, maskWeightsOf(row));
+    return detection;
+  });
+}
+
+/** The objects in a detector's outputs, best first, in the pixels of its input. It recognises the layout, or says what it lacks. */
+export function decodeDetections(outputs: Outputs, options?: DecodeOptions): Detection[] {
+  const what = "decodeDetections";
+  return decode(outputs, readingOf(checkFields<DecodeOptions>(options, what, DECODE_CHECKS), what));
+}
+
+/** The same as `decodeDetections`, for only YOLOv5's table or its heads. */
+export function decodeYoloV5(outputs: Outputs, options?: YoloV5Options): Detection[] {
+  const what = "decodeYoloV5";
+  const checked = checkFields<YoloV5Options>(options, what, YOLO_V5_CHECKS);
+  return decode(outputs, readingOf({ ...checked, layout: "yolov5" }, what));
+}
+
+/** The same as `decodeDetections`, for only the table of YOLOv8 and its successors. */
+export function decodeYoloV8(outputs: Outputs, options?: YoloOptions): Detection[] {
+  const what = "decodeYoloV8";
+  const checked = checkFields<YoloOptions>(options, what, YOLO_V8_CHECKS);
+  return decode(outputs, readingOf({ ...checked, layout: "yolov8" }, what));
+}

@@ -1,0 +1,79 @@
+// A detector that chooses its own boxes, as YOLOv10, YOLO26 and exports with NMS do.
+// A row has a box's edges, its score, its class and any extras. An oriented box has its centre and size instead.
+import { invalid } from "../../../base/error.ts";
+import { showShape } from "../../tensor/shape.ts";
+import type { Floats } from "../numbers.ts";
+import {
+  type Candidate,
+  type Found,
+  fromCentre,
+  fromEdges,
+  HIGHEST_PROBABILITY,
+  probabilityOf,
+  type Reading,
+} from "./reading.ts";
+import { type Extras, fieldsOf, findKeypoints, readersOf, Table } from "./table.ts";
+import { isGridCount } from "./yolo-evidence.ts";
+
+const [SCORE, CLASS, FIRST_EXTRA] = [4, 5, 6];
+const USUAL_ROWS = 300;
+
+function findExtras(table: Table, stated: Extras): Extras | undefined {
+  const spare = table.fields - FIRST_EXTRA;
+  if (fieldsOf(stated) > 0 || spare <= 0) return fieldsOf(stated) === spare ? stated : undefined;
+  if (spare === 1) return { oriented: true };
+  const keypoints = findKeypoints(table, FIRST_EXTRA, true);
+  // With no boxes, nothing shows what the other fields are, and nothing needs them.
+  const isEmpty = table.sample.length === 0 && table.rows > table.fields;
+  return isEmpty ? {} : keypoints && fieldsOf({ keypoints }) === spare ? { keypoints } : undefined;
+}
+
+/** A table with a row for each cell has scores where these rows have whole numbers, and sizes where they have edges. */
+function hasChosenBoxes(table: Table, { oriented }: Extras, { layout, labels, metadata }: Reading): boolean {
+  const isOdd = (row: number) => !Number.isInteger(table.at(row, CLASS)) || table.at(row, SCORE) > HIGHEST_PROBABILITY;
+  const isYoloV5 = metadata?.layout === "yolov5" && table.fields === 5 + (labels?.length ?? 0);
+  if (isYoloV5 || (isGridCount(table.rows) && table.rows > USUAL_ROWS)) return false;
+  if (table.rowsWhere(isOdd).length > 0) return false;
+  const scored = table.rowsWhere((row) => table.at(row, SCORE) > 0);
+  const hasEdges = (row: number) => table.at(row, 2) >= table.at(row, 0) && table.at(row, 3) >= table.at(row, 1);
+  if (!oriented && scored.filter(hasEdges).length < scored.length * 0.9) return false;
+  // Oriented boxes have no edges to check, and to contradict a caller takes more, so then the best must come first.
+  const isInOrder = (row: number, index: number) => row === index && !(table.at(row, SCORE) < table.at(row + 1, SCORE));
+  if (!layout) return !oriented || scored.every(isInOrder);
+  return scored.length > 0 && table.rows > table.fields && scored.every(isInOrder);
+}
+
+/** Gives undefined if the output is laid out otherwise. */
+export function findInEndToEnd(
+  values: Floats,
+  shape: readonly number[],
+  stated: Extras,
+  reading: Reading,
+): Found | undefined {
+  const { what, layout, metadata } = reading;
+  const table = new Table(values, shape.at(-2) as number, shape.at(-1) as number, false);
+  const extras = findExtras(table, stated);
+  if (!extras && layout === "end-to-end")
+    throw invalid(
+      `${what} takes end-to-end rows as [n, boxes, ${FIRST_EXTRA + fieldsOf(stated)}], got ${showShape(shape)}`,
+    );
+  if (!extras || !((layout ?? metadata?.layout) === "end-to-end" || hasChosenBoxes(table, extras, reading)))
+    return undefined;
+  if (layout && layout !== "end-to-end")
+    throw invalid(
+      `${what} got ${showShape(shape)}, whose rows are edges, a score and a class, as from YOLO26 or an export with NMS. ` +
+        "decodeDetections reads those",
+    );
+
+  const scale = table.scaleOfBoxes(reading);
+  const scoreOf = (row: number) => probabilityOf(Math.max(table.at(row, SCORE), reading.logits ? -1e9 : 0), reading);
+  function candidateAt(row: number): Candidate {
+    const [box, score, classIndex] = [table.slice(row, 0, 4), scoreOf(row), table.at(row, CLASS)];
+    if (!extras?.oriented) return { ...fromEdges(box, scale, score, classIndex), row };
+    const [x, y, width, height] = box.map((value, field) => value * (field % 2 ? scale.height : scale.width));
+    return { ...fromCentre(x, y, width, height, score, Math.round(classIndex)), angle: table.at(row, FIRST_EXTRA) };
+  }
+  // Rows with no score are padding.
+  const candidates = table.rowsWhere((row) => scoreOf(row) >= reading.minScore && scoreOf(row) > 0).map(candidateAt);
+  return { layout: "end-to-end", candidates, ...readersOf(table, extras, scale) };
+}

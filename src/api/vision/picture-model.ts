@@ -1,0 +1,187 @@
+// What Classifier and Detector share: a model, its labels, and an Aipp for the pictures that come.
+import type { InvokeOptions } from "../../base/cancellation.ts";
+import {
+  type Check,
+  checkFields,
+  checkOptions,
+  checkString,
+  copyOptions,
+  isRecord,
+  mapList,
+} from "../../base/check.ts";
+import { invalid, show } from "../../base/error.ts";
+import { writeLog } from "../../base/log.ts";
+import { Aipp } from "../image/aipp.ts";
+import { FORMATS } from "../image/frame-format.ts";
+import type { AippOptions, CscPreset, FrameFormat } from "../image/options.ts";
+import { type Config, configOptions } from "../interpreter/config.ts";
+import type { Results } from "../interpreter/interpreter.ts";
+import { Interpreter } from "../interpreter/with-native.ts";
+import { readLabels } from "../labels/labels.ts";
+import type { ModelSource } from "../model/model.ts";
+import { isFile, readImage } from "./image.ts";
+import {
+  type CheckedPreparation,
+  type Habits,
+  PREPARATION_CHECKS,
+  type Preparation,
+  type PreparationOptions,
+  preparationOf,
+} from "./preparation.ts";
+
+/** A camera's frame, or what `readImage` gives. The fields are those of an Aipp. */
+export interface Frame extends Pick<AippOptions, "stride" | "heightStride" | "chromaStride"> {
+  data: Uint8Array | Uint8ClampedArray | ArrayBuffer;
+  format: FrameFormat;
+  width: number;
+  height: number;
+  /** Of a YUV frame's colours; "bt601" by default. */
+  standard?: CscPreset["standard"];
+}
+
+/** An image file, by its path or its bytes, or a frame. */
+export type Picture = string | URL | Uint8Array | Frame;
+
+/** The options that Classifier and Detector both open with. A Config's go to `Interpreter.open`. */
+export interface PictureModelOptions extends PreparationOptions, Omit<Config, "aipp"> {
+  /** The classes' names, or a file of them. By default they are the model's own. */
+  labels?: readonly string[] | string | URL;
+}
+
+export const DETECTING_TASKS: readonly string[] = ["detect", "segment", "pose", "obb"];
+/** The run itself checks these. */
+export const RUN_CHECKS = {
+  signal: (signal: unknown) => signal as AbortSignal,
+  timeout: (timeout: unknown) => timeout as number,
+};
+
+const FRAME_FIELDS = ["format", "width", "height", "stride", "heightStride", "chromaStride", "standard"] as const;
+
+function checkLabels(value: unknown, what: string): readonly string[] {
+  if (!Array.isArray(value)) return readLabels(value as string);
+  return Object.freeze(mapList(value, what, (label, index) => checkString(label, `${what}[${index}]`)));
+}
+
+/** What tells a Classifier from a Detector as it opens. */
+export interface Purpose<Own> {
+  readonly name: string;
+  readonly checks: { [Key in keyof Own]-?: Check<Own[Key]> };
+  /** Throws if the model is for another task. */
+  habitsFor(model: Interpreter, options: Own): Habits;
+}
+
+/** Metadata that could not be read may be what says how to prepare pictures, so only the caller can stand in for it. */
+function checkProblems({ metadata }: Interpreter, { preset, mean, std }: CheckedPreparation): void {
+  if (!metadata.problems?.length) return;
+  const message = `The model's metadata cannot be read whole: ${metadata.problems.join("; ")}`;
+  if (!preset && !(mean && std)) throw invalid(`${message}. To do without it, give a preset, or a mean and std`);
+  writeLog("warning", message);
+}
+
+/** A model that is ready for pictures, with the options that are its purpose's own. */
+export interface Opened<Own> {
+  readonly model: Interpreter;
+  readonly isBorrowed: boolean;
+  readonly labels: readonly string[] | undefined;
+  readonly preparation: Preparation;
+  readonly own: Own;
+}
+
+export async function openFor<Own>(
+  purpose: Purpose<Own>,
+  source: ModelSource | Interpreter,
+  options: unknown,
+): Promise<Opened<Own>> {
+  const what = `${purpose.name}.open`;
+  const isBorrowed = source instanceof Interpreter;
+  const shared = { labels: checkLabels, ...PREPARATION_CHECKS };
+  const configKeys = isBorrowed ? [] : configOptions().filter((key) => key !== "aipp");
+  const given = copyOptions(options, [...Object.keys({ ...shared, ...purpose.checks }), ...configKeys], what);
+  const pick = (keys: string[]) => Object.fromEntries(Object.entries(given).filter(([key]) => keys.includes(key)));
+  const checked = checkFields<CheckedPreparation & { labels?: readonly string[] }>(
+    pick(Object.keys(shared)),
+    what,
+    shared,
+  );
+  const own = checkFields<Own>(pick(Object.keys(purpose.checks)), what, purpose.checks);
+
+  const model = isBorrowed ? source : await Interpreter.open(source, pick(configKeys));
+  try {
+    const habits = purpose.habitsFor(model, own);
+    checkProblems(model, checked);
+    const preparation = preparationOf(model.inputs, model.metadata.image ?? {}, checked, habits);
+    return { model, isBorrowed, labels: checked.labels ?? model.metadata.labels, preparation, own };
+  } catch (error) {
+    if (!isBorrowed) await model.close();
+    throw error;
+  }
+}
+
+export abstract class PictureModel implements AsyncDisposable {
+  /** The Interpreter that runs the model. */
+  readonly model: Interpreter;
+  /** The classes' names, if the options or the model gave any. */
+  readonly labels: readonly string[] | undefined;
+  /** Names what said how to normalise pictures, such as "the preset imagenet". */
+  readonly normalization: string;
+  readonly #preparation: Preparation;
+  readonly #isBorrowed: boolean;
+  /** A camera's frames are all alike, so one Aipp serves them. */
+  #last: { fields: unknown[]; aipp: Aipp } | undefined;
+
+  protected constructor({ model, labels, preparation, isBorrowed }: Opened<unknown>) {
+    this.model = model;
+    this.labels = labels;
+    this.normalization = preparation.source;
+    this.#preparation = preparation;
+    this.#isBorrowed = isBorrowed;
+  }
+
+  /** Closes the model, unless it was borrowed. */
+  async close(): Promise<void> {
+    if (!this.#isBorrowed) await this.model.close();
+  }
+
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
+  /** Runs the model on a picture, and lends its results to `read`. A frame has been copied when this returns. */
+  protected async run<T>(
+    picture: unknown,
+    options: InvokeOptions & Pick<AippOptions, "crop"> & { outputs?: number[] },
+    read: (results: Results, aipp: Aipp) => T,
+  ): Promise<T> {
+    const { crop, ...runOptions } = options;
+    if (!isFile(picture) && !(isRecord(picture) && "data" in picture))
+      throw invalid(`A picture is a path, a file's bytes or { data, format, width, height }, got ${show(picture)}`);
+    const frame = isFile(picture) ? await readImage(picture) : picture;
+    const whole = this.#aippFor(checkOptions(frame, ["data", ...FRAME_FIELDS], "A frame") as unknown as Frame);
+    const aipp = crop ? whole.with({ crop }) : whole;
+    // Both calls join the model's queue now, so no other picture comes between them.
+    const [, results] = await Promise.all([
+      this.model.stateful && this.model.resetState(),
+      this.model.run([frame.data as Uint8Array], { ...runOptions, aipp }),
+    ]);
+    try {
+      return read(results, aipp);
+    } finally {
+      for (const output of Object.values(results)) output?.close?.();
+    }
+  }
+
+  #aippFor(frame: Frame): Aipp {
+    const fields = FRAME_FIELDS.map((name) => frame[name]);
+    if (this.#last?.fields.every((value, index) => value === fields[index])) return this.#last.aipp;
+    const { format, width, height, stride, heightStride, chromaStride, standard } = frame;
+    if (!format || !width || !height) throw invalid("A frame needs its format, width and height beside its data");
+    const { colours, stages } = this.#preparation;
+    const csc = {
+      to: colours,
+      standard: colours === "GRAY" && FORMATS[format]?.space === "YUV" ? undefined : standard,
+    };
+    const aipp = new Aipp({ format, width, height, stride, heightStride, chromaStride, csc, ...stages });
+    this.#last = { fields, aipp };
+    return aipp;
+  }
+}
