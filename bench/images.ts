@@ -4,7 +4,15 @@ import { measured, pythonWith, report } from "./report.ts";
 import type { Samples } from "./rounds.ts";
 import { median, pairedRatio } from "./statistics.ts";
 
-const GOALS = { "NV12 stretch": 4, "NV12 letterbox": 2.5, "RGB stretch": 8, "RGB letterbox": 8 };
+const GOALS = {
+  "NV12 stretch": 4,
+  "NV12 letterbox": 2.5,
+  "RGB stretch": 8,
+  "RGB letterbox": 8,
+  "RGB turned crop": 2,
+  "NV12 turned crop": 2,
+};
+const ANTIALIAS_GOAL = 2;
 
 const time = (times: number[]) => `${median(times).toFixed(3)} ms`;
 
@@ -24,7 +32,7 @@ export function frames(host: Host): void {
     const { tenon, antialias, ...peers } = results[work];
     const [fastest] = Object.values(peers).sort((a, b) => median(a) - median(b));
     reportRate(work, tenon, fastest, peers.sharp ? "sharp" : "OpenCV", goal);
-    if (antialias) reportRate(`${work}, antialias`, antialias, fastest, "sharp");
+    if (antialias) reportRate(`${work}, antialias`, antialias, fastest, "sharp", ANTIALIAS_GOAL);
   }
   report("stream, the model alone", time(stream.model));
   reportRate("stream, run", stream.tenon, stream.peer, "the peer", 2);

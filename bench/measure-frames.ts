@@ -19,6 +19,8 @@ const SIZES = {
   stretch: { width: 224, height: 224 },
   letterbox: { width: 640, height: 640, fit: "letterbox" },
 } as const;
+/** A tilted face, as a detector gives it. */
+const FACE = { x: 700.4, y: 310.7, width: 420.5, height: 420.5, angle: 0.5 };
 type Work = keyof typeof SIZES;
 
 sharp.concurrency(1);
@@ -37,12 +39,12 @@ function aippFor(format: "NV12" | "RGB", resize: AippOptions["resize"]): AippTyp
 
 const centreOf = (data: ArrayLike<number>, side: number) => data[(side / 2) * side + side / 2];
 
-/** Like its peers, it makes a new tensor each time. */
-function applying(aipp: AippType, frame: Uint8Array): Contender {
+/** Like its peers, it makes a new tensor each time. A second stage also has a new crop each time. */
+function applying(aipp: AippType, frame: Uint8Array, changes?: AippOptions): Contender {
   return (calls) => {
     let centre = 0;
     for (let call = 0; call < calls; call++) {
-      const tensor = aipp.apply(frame);
+      const tensor = (changes ? aipp.with(changes) : aipp).apply(frame);
       centre = centreOf(tensor.data, tensor.width);
       tensor.close();
     }
@@ -76,8 +78,9 @@ function repeating(once: () => Promise<number>): Contender {
 }
 
 async function conversions(python: string): Promise<Record<string, Samples>> {
-  writeFileSync(join(scratch, "frame"), nv12);
-  const peer = startPython(python, "opencv.py", join(scratch, "frame"));
+  const frames = { NV12: nv12, RGB: rgb };
+  for (const [format, frame] of Object.entries(frames)) writeFileSync(join(scratch, format), frame);
+  const peer = startPython(python, "opencv.py", join(scratch, "NV12"), join(scratch, "RGB"), JSON.stringify(FACE));
   const opencv = (work: string) => (calls: number) => peer.ask(`${work} ${calls}`);
   const results: Record<string, Samples> = {};
   for (const work of Object.keys(SIZES) as Work[]) {
@@ -94,6 +97,11 @@ async function conversions(python: string): Promise<Record<string, Samples>> {
       sharp: repeating(async () => centreOf(await bySharp(work), size.width)),
     };
     results[`RGB ${work}`] = await timeInTurns(contenders, { rounds: 40, calls: 5 }, TOLERANCE);
+  }
+  for (const format of ["RGB", "NV12"] as const) {
+    const own = applying(aippFor(format, { width: 192, height: 192 }), frames[format], { crop: FACE });
+    const contenders = { tenon: own, opencv: opencv(`turned-${format}`) };
+    results[`${format} turned crop`] = await timeInTurns(contenders, { rounds: 60, calls: 50 }, TOLERANCE);
   }
   peer.end();
   return results;

@@ -48,17 +48,23 @@ typedef struct sampler {
   windows windows;
 } sampler;
 
-/* Reads `count` pixels along a line across a frame. Positions are in weights, from the first pixel's centre.
- */
+/* A warp reads this many lines at once, so that it can go through a frame's memory in tiles. */
+#define BAND_LINES 16
+
+/* Reads `count` pixels along each of some parallel lines. Positions are in weights, from the centre of a
+ * frame's first pixel. */
 typedef struct warper {
   const component *components;
   const colour_map *colours;
   bool is_cubic; /* from 4×4 pixels, and not 2×2 */
   size_t count;
   int32_t last_column, last_row;
-  int32_t *x_steps, *y_steps; /* from the line's start to each pixel */
+  int32_t *x_steps, *y_steps; /* from a line's start to each pixel; they never turn back, padding included */
+  size_t lines;
+  int32_t x_starts[BAND_LINES], y_starts[BAND_LINES]; /* nor do these */
   /* As in `windows`, with one for each pixel. By plane: its first byte, and the last start within a row. */
   uint32_t plane_count;
+  bool is_regular; /* each pixel has bytes of its own, side by side */
   size_t bases[3];
   int32_t last_starts[3];
 } warper;
@@ -102,8 +108,8 @@ typedef struct kernels {
   void (*blend)(const int32_t *top, const int32_t *bottom, int32_t weight, int32_t *levels, size_t count);
   void (*blend_to_float)(const int32_t *top, const int32_t *bottom, int32_t weight, normaliser how,
                          float *values, size_t count);
-  /* Gives samples as `sample` does, along the line from (x, y). Past the frame, its edge is repeated. */
-  void (*warp)(const warper *how, const uint8_t *frame, int32_t x, int32_t y, int32_t *const samples[3]);
+  /* Gives each line's three rows as `sample` does, all end to end. Past the frame, its edge is repeated. */
+  void (*warp)(const warper *how, const uint8_t *frame, int32_t *samples);
   /* Makes a padded row of pixels of four bytes, of which the first three are the samples' levels. */
   void (*pack)(int32_t *const samples[3], uint8_t *pixels, size_t count);
   /* Resizes two rows that are `step` bytes apart to two padded ones, end to end, as `pack` makes them. It may

@@ -69,7 +69,7 @@ static void read_pixel_at(const warper *how, const uint8_t *frame, int32_t x, in
   convert_pixel(how->colours, bytes, levels);
 }
 
-static void warp(const warper *how, const uint8_t *frame, int32_t x, int32_t y, int32_t *const samples[3]) {
+static void warp_line(const warper *how, const uint8_t *frame, int32_t x, int32_t y, int32_t *samples) {
   const int taps = how->is_cubic ? 4 : 2;
   for (size_t i = 0; i < how->count; i++) {
     int32_t across[4], down[4], sums[3] = {0};
@@ -83,8 +83,14 @@ static void warp(const warper *how, const uint8_t *frame, int32_t x, int32_t y, 
       }
       for (int c = 0; c < 3; c++) sums[c] += (in_row[c] >> 4) * down[row];
     }
-    for (int c = 0; c < 3; c++) samples[c][i] = clamp((sums[c] + (1 << 17)) >> 18, 0, 255) << SAMPLE_SHIFT;
+    for (size_t c = 0; c < 3; c++)
+      samples[c * padded(how->count) + i] = clamp((sums[c] + (1 << 17)) >> 18, 0, 255) << SAMPLE_SHIFT;
   }
+}
+
+static void warp(const warper *how, const uint8_t *frame, int32_t *samples) {
+  for (size_t line = 0; line < how->lines; line++, samples += 3 * padded(how->count))
+    warp_line(how, frame, how->x_starts[line], how->y_starts[line], samples);
 }
 
 static void pack(int32_t *const samples[3], uint8_t *pixels, size_t count) {

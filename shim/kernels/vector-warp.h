@@ -1,5 +1,9 @@
 /* The kernel for turned crops; see vector.h. It makes as it goes the windows that `sample` has in tables. */
 
+/* A frame is seldom in the cache, so a tile asks for the bytes that are this many pixels further along its
+ * lines. */
+#define PREFETCH_DISTANCE 16
+
 /* Copies of what a warp reads, which its stores cannot be suspected of changing. */
 typedef struct warp_source {
   warper how;
@@ -51,18 +55,26 @@ PRIMITIVE void read_pairs(const warp_source *from, const column_pair *pair, ints
 
 PRIMITIVE ints pairs_of(ints low, ints high) { return (low & 0xffff) | (ints)((naturals)high << 16); }
 
-/* These two give levels << 18. */
+PRIMITIVE ints bilinear_weights(ints position) {
+  const ints second = position & (WHOLE_WEIGHT - 1);
+  return (second << 16) + (WHOLE_WEIGHT - second);
+}
+
+/* This and the readers below give levels << 18. */
+PRIMITIVE void blend_pairs(const ints top[3], const ints bottom[3], ints x, ints y, ints sums[3]) {
+  const ints across = bilinear_weights(x), down = bilinear_weights(y);
+  UNROLLED for (int c = 0; c < 3; c++) sums[c] = multiply_pairs(
+      multiply_pairs(top[c], across) >> 4 | multiply_pairs(bottom[c], across) >> 4 << 16, down);
+}
+
 PRIMITIVE void read_bilinear(const warp_source *from, ints x, ints y, ints sums[3], int plane_count) {
   const int32_t fraction = WHOLE_WEIGHT - 1;
-  const ints across = pairs_of(WHOLE_WEIGHT - (x & fraction), x & fraction);
-  const ints down = pairs_of(WHOLE_WEIGHT - (y & fraction), y & fraction);
   const column_pair pair =
       locate_columns(from, x >> WEIGHT_SHIFT, (x + fraction) >> WEIGHT_SHIFT, plane_count);
   ints top[3], bottom[3];
   read_pairs(from, &pair, y >> WEIGHT_SHIFT, top, plane_count);
   read_pairs(from, &pair, (y + fraction) >> WEIGHT_SHIFT, bottom, plane_count);
-  UNROLLED for (int c = 0; c < 3; c++) sums[c] = multiply_pairs(
-      multiply_pairs(top[c], across) >> 4 | multiply_pairs(bottom[c], across) >> 4 << 16, down);
+  blend_pairs(top, bottom, x, y, sums);
 }
 
 PRIMITIVE void weigh_cubic(ints position, int32_t last, ints pixels[4], ints weights[4]) {
@@ -96,35 +108,97 @@ PRIMITIVE void read_bicubic(const warp_source *from, ints x, ints y, ints sums[3
   UNROLLED for (int c = 0; c < 3; c++) sums[c] = between(sums[c], 0, 255 << 18);
 }
 
-PRIMITIVE void warp_as(const warper *how, const uint8_t *frame, int32_t x, int32_t y,
-                       int32_t *const samples[3], int plane_count, bool is_cubic) {
+PRIMITIVE void store_samples(const ints sums[3], int32_t *to, size_t row_length) {
+  UNROLLED for (size_t c = 0; c < 3; c++)
+      store(to + c * row_length, (sums[c] + (1 << 17)) >> 18 << SAMPLE_SHIFT);
+}
+
+/* A tile is one vector's pixels, from the `i`th, on every line. */
+PRIMITIVE void warp_tile(const warp_source *from, size_t i, int32_t *samples, int plane_count,
+                         bool is_cubic) {
+  const warper *how = &from->how;
+  const size_t length = padded(how->count);
+  for (size_t line = 0; line < how->lines; line++) {
+    const ints x = between(load(how->x_steps + i) + how->x_starts[line], 0, how->last_column * WHOLE_WEIGHT);
+    const ints y = between(load(how->y_steps + i) + how->y_starts[line], 0, how->last_row * WHOLE_WEIGHT);
+    ints sums[3];
+    if (is_cubic)
+      read_bicubic(from, x, y, sums, plane_count);
+    else
+      read_bilinear(from, x, y, sums, plane_count);
+    store_samples(sums, samples + 3 * line * length + i, length);
+  }
+}
+
+/* Whether all of a tile's positions along one axis come before the pixel `end`, and none before the first. */
+PRIMITIVE bool is_within(const int32_t *steps, const int32_t *starts, size_t lines, int32_t end) {
+  const uint32_t limit = (uint32_t)end * WHOLE_WEIGHT;
+  const int32_t first = steps[0], last = steps[WIDTH - 1], top = starts[0], bottom = starts[lines - 1];
+  return (uint32_t)(first + top) < limit && (uint32_t)(last + top) < limit &&
+         (uint32_t)(first + bottom) < limit && (uint32_t)(last + bottom) < limit;
+}
+
+/* Away from the edges of a frame of RGB or grey pixels, every window has the same shuffles and the one below
+   it is a stride on. Finding a whole tile's windows first lets their loads overlap. */
+PRIMITIVE void warp_inner_tile(const warp_source *from, const column_pair *pair, size_t i, int32_t *samples) {
+  const warper *how = &from->how;
+  const size_t length = padded(how->count), stride = from->parts[0].stride;
+  const ints x_steps = load(how->x_steps + i), y_steps = load(how->y_steps + i);
+  const uint8_t *const upper[3] = {from->planes[0]}, *const lower[3] = {from->planes[0] + stride};
+  int32_t starts[BAND_LINES][WIDTH];
+  for (size_t line = 0; line < how->lines; line++)
+    store(starts[line], ((x_steps + how->x_starts[line]) >> WEIGHT_SHIFT) * (int32_t)from->parts[0].step +
+                            ((y_steps + how->y_starts[line]) >> WEIGHT_SHIFT) * (int32_t)stride);
+  uint32_t picks[3][WIDTH];
+  UNROLLED for (int c = 0; c < 3; c++) store(picks[c], pair->picks[c]);
+  const size_t ahead = i + PREFETCH_DISTANCE < length ? i + PREFETCH_DISTANCE : i;
+  const ptrdiff_t onward =
+      ((how->x_steps[ahead] - how->x_steps[i]) >> WEIGHT_SHIFT) * (ptrdiff_t)from->parts[0].step +
+      ((how->y_steps[ahead] - how->y_steps[i]) >> WEIGHT_SHIFT) * (ptrdiff_t)stride;
+  for (size_t line = 0; line < how->lines; line++) {
+    const windows at = {.starts = {starts[line]}, .picks = {picks[0], picks[1], picks[2]}};
+    ints top[3], bottom[3], sums[3];
+    /* These addresses may be outside the frame, which a prefetch allows. */
+    const uintptr_t later = (uintptr_t)upper[0] + (uintptr_t)(starts[line][line % WIDTH] + onward);
+    __builtin_prefetch((const void *)later);
+    __builtin_prefetch((const void *)(later + stride));
+    fetch_taps(&at, upper, 0, top, 1, false);
+    fetch_taps(&at, lower, 0, bottom, 1, false);
+    convert_taps(&from->colours, top);
+    convert_taps(&from->colours, bottom);
+    blend_pairs(top, bottom, x_steps + how->x_starts[line], y_steps + how->y_starts[line], sums);
+    store_samples(sums, samples + 3 * line * length + i, length);
+  }
+}
+
+PRIMITIVE void warp_as(const warper *how, const uint8_t *frame, int32_t *samples, int plane_count,
+                       bool is_cubic) {
   static const int32_t places[2][8] = {{0, 4, 8, 12, 0, 4, 8, 12}, {0, 8, 0, 8, 0, 8, 0, 8}};
   const warp_source from = {*how,
                             {how->components[0], how->components[1], how->components[2]},
                             vectors_of(how->colours),
                             {frame + how->bases[0], frame + how->bases[1], frame + how->bases[2]},
                             load(places[plane_count == 1])};
-  int32_t *const to[3] = {samples[0], samples[1], samples[2]};
+  const bool is_regular = plane_count == 1 && !is_cubic && how->is_regular;
+  const column_pair first = locate_columns(&from, splat(0), splat(1), plane_count);
+  const int32_t inner_columns = how->last_starts[0] / (int32_t)from.parts[0].step;
   for (size_t i = 0; i < from.how.count; i += WIDTH) {
-    const ints xs = between(load(from.how.x_steps + i) + x, 0, from.how.last_column * WHOLE_WEIGHT);
-    const ints ys = between(load(from.how.y_steps + i) + y, 0, from.how.last_row * WHOLE_WEIGHT);
-    ints sums[3];
-    if (is_cubic)
-      read_bicubic(&from, xs, ys, sums, plane_count);
+    if (is_regular && is_within(how->x_steps + i, how->x_starts, how->lines, inner_columns) &&
+        is_within(how->y_steps + i, how->y_starts, how->lines, how->last_row))
+      warp_inner_tile(&from, &first, i, samples);
     else
-      read_bilinear(&from, xs, ys, sums, plane_count);
-    UNROLLED for (int c = 0; c < 3; c++) store(to[c] + i, (sums[c] + (1 << 17)) >> 18 << SAMPLE_SHIFT);
+      warp_tile(&from, i, samples, plane_count, is_cubic);
   }
 }
 
-KERNEL void warp(const warper *how, const uint8_t *frame, int32_t x, int32_t y, int32_t *const samples[3]) {
+KERNEL void warp(const warper *how, const uint8_t *frame, int32_t *samples) {
   switch (2 * how->plane_count + how->is_cubic) {
-    case 2: warp_as(how, frame, x, y, samples, 1, false); break;
-    case 3: warp_as(how, frame, x, y, samples, 1, true); break;
-    case 4: warp_as(how, frame, x, y, samples, 2, false); break;
-    case 5: warp_as(how, frame, x, y, samples, 2, true); break;
-    case 6: warp_as(how, frame, x, y, samples, 3, false); break;
-    case 7: warp_as(how, frame, x, y, samples, 3, true); break;
-    default: scalar_kernels.warp(how, frame, x, y, samples); break;
+    case 2: warp_as(how, frame, samples, 1, false); break;
+    case 3: warp_as(how, frame, samples, 1, true); break;
+    case 4: warp_as(how, frame, samples, 2, false); break;
+    case 5: warp_as(how, frame, samples, 2, true); break;
+    case 6: warp_as(how, frame, samples, 3, false); break;
+    case 7: warp_as(how, frame, samples, 3, true); break;
+    default: scalar_kernels.warp(how, frame, samples); break;
   }
 }

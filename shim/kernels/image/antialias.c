@@ -53,17 +53,10 @@ static image_axis pixels_read(filter_taps *taps, image_axis axis) {
   return (image_axis){(double)start, (double)count, start, count, count, 0};
 }
 
-/* Whether a frame's row is already as the filter reads it. */
-static bool is_packed(const image_program *program, packing *pixel) {
-  const component *parts = program->components;
-  const size_t base = plane_base(parts, 0, 2);
-  if (program->colours.is_used || count_planes(parts) > 1) return false;
-  for (int c = 0; c < 3; c++)
-    if (parts[c].x_shift || parts[c].step != parts[0].step || parts[c].offset - base >= parts[0].step)
-      return false;
-  *pixel = (packing){parts[0].step, {0}};
-  for (int c = 0; c < 3; c++) pixel->offsets[c] = (uint32_t)(parts[c].offset - base);
-  return true;
+static packing packing_of(const component parts[3]) {
+  packing pixel = {parts[0].step, {0}};
+  for (int c = 0; c < 3; c++) pixel.offsets[c] = (uint32_t)(parts[c].offset - plane_base(parts, 0, 2));
+  return pixel;
 }
 
 bool antialias_init(antialias *self, const image_program *program, const image_item *item,
@@ -74,21 +67,22 @@ bool antialias_init(antialias *self, const image_program *program, const image_i
   if (!weigh(&self->x, x, item->filter, memory) || !weigh(&self->y, y, item->filter, memory)) return false;
   self->columns = pixels_read(&self->x, x);
   self->rows = pixels_read(&self->y, y);
-  self->is_packed = !turns && is_packed(program, &self->pixel);
+  self->is_packed = !turns && !program->colours.is_used && has_whole_pixels(program->components);
+  if (self->is_packed) self->pixel = packing_of(program->components);
 
-  const size_t width = padded(turns ? x.count : self->columns.count);
+  const size_t width = padded(self->columns.count);
   self->pair_step = 4 * (width + self->x.most);
   self->pair = scratch_take(memory, 2, self->pair_step);
   self->ring_rows = self->y.most + 2;
   self->ring = scratch_take(memory, self->ring_rows, 4 * padded(x.resized));
   self->window = scratch_take(memory, self->y.most, sizeof *self->window);
+  if (turns) return turned_crop_init(&self->turned, program, item, x.count, y.count, memory);
   if (self->is_packed) return !memory->failed;
   for (int c = 0; c < 3; c++) self->samples[c] = scratch_take(memory, width, sizeof(int32_t));
-  return !memory->failed && (turns ? turned_crop_init(&self->turned, program, item, x.count, y.count, memory)
-                                   : sampler_init(&self->straight, program, self->columns, memory));
+  return !memory->failed && sampler_init(&self->straight, program, self->columns, memory);
 }
 
-static void read_row(const antialias *self, size_t index, uint8_t *to) {
+static void read_row(antialias *self, size_t index, uint8_t *to) {
   const kernels *use = self->program->use;
   const size_t y = self->rows.first + index;
   if (self->is_packed) {

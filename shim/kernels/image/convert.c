@@ -47,13 +47,11 @@ static bool resize_bilinear(const writer *to, const uint8_t *frame, scratch *mem
 static bool resize_turned(const writer *to, const uint8_t *frame, scratch *memory) {
   const image_item *item = to->item;
   turned_crop source;
-  sampled_row row;
-  if (!turned_crop_init(&source, to->program, item, item->x.resized, item->y.resized, memory) ||
-      !take_row(&row, item->x.resized, memory))
-    return false;
+  int32_t *row[3];
+  if (!turned_crop_init(&source, to->program, item, item->x.resized, item->y.resized, memory)) return false;
   for (size_t y = 0; y < item->y.resized; y++) {
-    turned_crop_read(&source, to->program->use, frame, y, row.channels);
-    writer_write(to, item->y.margin + y, row.channels, row.channels, 0);
+    turned_crop_read(&source, to->program->use, frame, y, row);
+    writer_write(to, item->y.margin + y, row, row, 0);
   }
   return true;
 }

@@ -66,6 +66,8 @@ typedef struct bilinear_tap {
 bilinear_tap bilinear_tap_at(image_axis axis, size_t index);
 /* Components that lie side by side share a plane. One has those from `first` to `last`. */
 int count_planes(const component parts[3]);
+/* Whether each pixel has bytes of its own, side by side. */
+bool has_whole_pixels(const component parts[3]);
 size_t plane_base(const component parts[3], int first, int last);
 /* From the base; negative if the window is longer than a row. */
 int32_t last_window_start(const component parts[3], int first, int last, size_t frame_width,
@@ -96,12 +98,15 @@ span span_in_frame(const image_program *program, const placement *place, size_t 
 typedef struct turned_crop {
   placement place;
   warper how;
+  size_t rows;
+  int32_t *band; /* the samples of the last lines that were read */
 } turned_crop;
 
 bool turned_crop_init(turned_crop *self, const image_program *program, const image_item *item, size_t columns,
                       size_t rows, scratch *memory);
-void turned_crop_read(const turned_crop *self, const kernels *use, const uint8_t *frame, size_t y,
-                      int32_t *const samples[3]);
+/* Points `samples` at a row of its own. Rows must be asked for in order. */
+void turned_crop_read(turned_crop *self, const kernels *use, const uint8_t *frame, size_t y,
+                      int32_t *samples[3]);
 
 /* antialias.c: Pillow's resampling, in its order and with its rounding. */
 typedef struct antialias {

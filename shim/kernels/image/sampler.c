@@ -30,6 +30,14 @@ size_t plane_base(const component parts[3], int first, int last) {
   return base;
 }
 
+bool has_whole_pixels(const component parts[3]) {
+  const size_t base = plane_base(parts, 0, 2);
+  for (const component *part = parts; part < parts + 3; part++)
+    if (part->x_shift || part->y_shift || part->step != parts->step || part->offset - base >= part->step)
+      return false;
+  return count_planes(parts) == 1;
+}
+
 int32_t last_window_start(const component parts[3], int first, int last, size_t frame_width,
                           int32_t window_bytes) {
   int32_t last_start = -1;

@@ -51,7 +51,9 @@ static bool place_plane(warper *self, const image_program *program, int plane, i
 bool turned_crop_init(turned_crop *self, const image_program *program, const image_item *item, size_t columns,
                       size_t rows, scratch *memory) {
   int32_t *steps = scratch_take(memory, 2 * padded(columns), sizeof *steps);
-  if (!steps) return false;
+  self->band = scratch_take(memory, BAND_LINES * 3 * padded(columns), sizeof *self->band);
+  if (memory->failed) return false;
+  self->rows = rows;
   self->place = placement_of(item, columns, rows);
   self->how = (warper){.components = program->components,
                        .colours = &program->colours,
@@ -61,19 +63,30 @@ bool turned_crop_init(turned_crop *self, const image_program *program, const ima
                        .last_row = (int32_t)program->frame_height - 1,
                        .x_steps = steps,
                        .y_steps = steps + padded(columns)};
-  for (size_t i = 0; i < columns; i++) {
-    self->how.x_steps[i] = in_weights(self->place.across.x * (double)i);
-    self->how.y_steps[i] = in_weights(self->place.across.y * (double)i);
+  for (size_t i = 0; i < padded(columns); i++) {
+    const double pixel = (double)(i < columns ? i : columns - 1);
+    self->how.x_steps[i] = in_weights(self->place.across.x * pixel);
+    self->how.y_steps[i] = in_weights(self->place.across.y * pixel);
   }
   const int planes = count_planes(program->components);
   for (int plane = 0; plane < planes; plane++)
     if (!place_plane(&self->how, program, plane, planes)) return true;
   self->how.plane_count = (uint32_t)planes;
+  self->how.is_regular = has_whole_pixels(program->components);
   return true;
 }
 
-void turned_crop_read(const turned_crop *self, const kernels *use, const uint8_t *frame, size_t y,
-                      int32_t *const samples[3]) {
-  const point row = moved(self->place.first, self->place.down, y);
-  use->warp(&self->how, frame, in_weights(row.x - 0.5), in_weights(row.y - 0.5), samples);
+void turned_crop_read(turned_crop *self, const kernels *use, const uint8_t *frame, size_t y,
+                      int32_t *samples[3]) {
+  warper *how = &self->how;
+  if (y % BAND_LINES == 0) {
+    how->lines = self->rows - y < BAND_LINES ? self->rows - y : BAND_LINES;
+    for (size_t line = 0; line < how->lines; line++) {
+      const point start = moved(self->place.first, self->place.down, y + line);
+      how->x_starts[line] = in_weights(start.x - 0.5);
+      how->y_starts[line] = in_weights(start.y - 0.5);
+    }
+    use->warp(how, frame, self->band);
+  }
+  for (size_t c = 0; c < 3; c++) samples[c] = self->band + (y % BAND_LINES * 3 + c) * padded(how->count);
 }

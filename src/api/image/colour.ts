@@ -1,4 +1,4 @@
-// Colour conversion: the presets, which are Ascend's, and the form in which the shim takes a matrix.
+// Colour conversion: the presets, which are Ascend's, as matrices.
 import { invalid } from "../../base/error.ts";
 import { FORMATS } from "./frame-format.ts";
 import type { AippOptions, CscPreset, FrameFormat } from "./options.ts";
@@ -41,7 +41,8 @@ export function changesSpace(space: string, to: CscPreset["to"]): boolean {
 function presetFor(space: string, { to, standard = "bt601" }: CscPreset): Csc {
   const plain = { inputBias: ZEROS, outputBias: ZEROS };
   if (to === "GRAY") return { ...plain, matrix: [space === "RGB" ? RGB_TO_GRAY : IDENTITY[0], ZEROS, ZEROS].flat() };
-  const ordered = (rows: Rows) => ROW_ORDERS[to].flatMap((row) => rows[row]);
+  const [first, second, third] = ROW_ORDERS[to];
+  const ordered = (rows: Rows) => rows[first].concat(rows[second], rows[third]);
   if (!changesSpace(space, to)) return { ...plain, matrix: ordered(IDENTITY) };
   const isToRgb = space === "YUV";
   const { black, toRgb, toYuv } = STANDARDS[standard];
@@ -64,23 +65,4 @@ export function channelCounts(options: AippOptions): readonly number[] {
   const { format, csc } = options;
   if (csc && "matrix" in csc) return csc.matrix.slice(3).some(Boolean) ? [3] : [3, 1];
   return (csc ? csc.to : FORMATS[format as FrameFormat].space) === "GRAY" ? [1] : [3];
-}
-
-/** The colours of an image program. Only one bias applies, and it goes into the constant with the rounding. */
-export function colourNumbers(options: AippOptions): number[] {
-  const { matrix, inputBias, outputBias } = cscOf(options) ?? {
-    matrix: IDENTITY.flat(),
-    inputBias: ZEROS,
-    outputBias: ZEROS,
-  };
-  const isYuv = FORMATS[options.format as FrameFormat].space === "YUV";
-  const rows = [0, 1, 2].map((channel) => {
-    const row = matrix.slice(3 * channel, 3 * channel + 3);
-    return [
-      ...row,
-      128 + (isYuv ? -row.reduce((sum, entry, at) => sum + entry * inputBias[at], 0) : 256 * outputBias[channel]),
-    ];
-  });
-  const changes = rows.some((row, channel) => row.join() !== `${IDENTITY[channel]},128`);
-  return [Number(changes), ...rows.flat()];
 }

@@ -5,19 +5,20 @@ import { invalid, show, TenonError } from "../../base/error.ts";
 import { convertImage, simdFlag } from "../../ffi/kernels.ts";
 import type { JoinableInput, KernelSource } from "../interpreter/prepared.ts";
 import { addressOf, asBytes, bytesOf, lengthOf } from "../tensor/arrays.ts";
-import { DTYPES, type DType, type TypedArray } from "../tensor/dtype.ts";
-import { fromNchw, LAYOUTS, type Layout, storedLength } from "../tensor/layout.ts";
+import type { DType, TypedArray } from "../tensor/dtype.ts";
+import { fromNchw, type Layout, storedLength } from "../tensor/layout.ts";
 import type { Quantization } from "../tensor/quantize.ts";
 import { checkSize, type Dims } from "../tensor/shape.ts";
 import "../tensor/with-shim.ts";
 import { MAX_BATCH } from "./check.ts";
-import { channelCounts, colourNumbers, makesFrame } from "./colour.ts";
+import { channelCounts, makesFrame } from "./colour.ts";
 import { type Device, type DeviceParameters, deviceParametersOf } from "./device.ts";
 import { checkItemOptions } from "./effects.ts";
-import { checkNormalisation, isNormalised } from "./normalisation.ts";
+import { checkNormalisation } from "./normalisation.ts";
 import type { AippOptions } from "./options.ts";
 import { parameterBytes, RECORD_COUNT_AT } from "./parameters.ts";
-import { type Item, itemsOf, type Stages } from "./stages.ts";
+import { ITEM_COUNT_AT, ITEM_LENGTH, writeProgram } from "./program.ts";
+import { itemsOf, type Stages } from "./stages.ts";
 
 /** One frame, the frames of a batch end to end, or an array of them. */
 export type Frames =
@@ -34,12 +35,7 @@ export interface Output {
   readonly device?: Device | undefined;
 }
 
-/** Where a program has its number of items, and the numbers in each. An item starts with its frame's offset. */
-const [ITEM_COUNT_AT, ITEM_LENGTH] = [1, 26];
 const OFFSET_BYTES = 8;
-/** The shim numbers this arrangement after the layouts. */
-const SEMI_PLANAR = LAYOUTS.length;
-const FILTERS = ["bilinear", "antialias", "bicubic"];
 
 export function isFrames(value: unknown): boolean {
   return asBytes(Array.isArray(value) ? value[0] : value) !== undefined;
@@ -77,22 +73,6 @@ export function checkOutput(options: AippOptions, output: Output): number {
   // A device's input is the frames' bytes, whatever the network makes of them.
   if (!output.device) checkNormalisation(options, itemsOf(options), output, channels);
   return channels;
-}
-
-function itemNumbers(item: Item, normalises: boolean): number[] {
-  const axes = [item.x, item.y].flatMap(({ start, length, resized, before }) => [start, length, resized, before]);
-  const values = [0, 1, 2].flatMap((channel) =>
-    [item.mean, item.min, item.varReci, item.padding].map((list) => list[channel]),
-  );
-  return [
-    ...axes,
-    Math.cos(item.angle),
-    Math.sin(item.angle),
-    FILTERS.indexOf(item.filter),
-    Number(normalises),
-    Number(item.padsWithLevels),
-    ...values,
-  ];
 }
 
 interface Program {
@@ -149,36 +129,21 @@ export class Converter {
   }
 
   #compile(output: Output, frameCount: number): Program {
-    const { frame, items, width, height } = this.stages;
-    const { dtype, layout, quantization } = output;
+    const { width, height } = this.stages;
+    const { dtype, layout } = output;
     const channels = checkOutput(this.options, output);
     checkItemOptions(this.options, channels);
     const batch = this.options.items?.length ?? frameCount;
-    const isFrame = makesFrame(this.options);
-    const dims = fromNchw(isFrame ? [batch, 1, 1.5 * height, width] : [batch, channels, height, width], layout);
-    const records = itemsOf(this.options).map((item, at) =>
-      itemNumbers(items[at], isNormalised(item, this.options, quantization !== undefined)),
+    const dims = fromNchw(
+      makesFrame(this.options) ? [batch, 1, 1.5 * height, width] : [batch, channels, height, width],
+      layout,
     );
     const length = storedLength(dims, layout);
     checkSize(dtype, length, dims);
-    const numbers = [
-      [
-        simdFlag(),
-        batch,
-        width,
-        height,
-        channels,
-        DTYPES.indexOf(dtype),
-        isFrame ? SEMI_PLANAR : LAYOUTS.indexOf(layout),
-      ],
-      [quantization?.scale ?? 0, quantization?.zeroPoint ?? 0, frame.width, frame.height],
-      ...frame.components,
-      colourNumbers(this.options),
-      ...Array.from({ length: batch }, (_, at) => [(at % frameCount) * frame.bytes, ...records[at % items.length]]),
-    ];
+    const numbers = writeProgram(this.options, this.stages, output, { batch, channels, frameCount });
     const parameters =
       output.device && batch ? deviceParametersOf(this.options, this.stages, output.device, batch) : undefined;
-    return { numbers: Float64Array.from(numbers.flat()), dims, length, parameters };
+    return { numbers, dims, length, parameters };
   }
 }
 

@@ -121,7 +121,7 @@ function stageChoices(maxSide: number) {
   const fc = fastCheck();
   const perChannel = (value: Arbitrary<number>) => maybe(fc.oneof(value, several(value, 3)));
   const item = {
-    crop: maybe(several(upTo(0, MAX_SIDE), 4)),
+    crop: maybe(fc.tuple(several(upTo(0, MAX_SIDE), 4), maybe(upTo(-314, 314).map((hundredths) => hundredths / 100)))),
     mean: perChannel(upTo(0, 255)),
     min: perChannel(upTo(0, 1020).map((quarters) => quarters / 4)),
     varReci: perChannel(fc.constantFrom(1, 0.5, 1 / 255, 1 / 58, 2, -1)),
@@ -154,9 +154,12 @@ function stageChoices(maxSide: number) {
   });
 }
 
-function cropIn({ width, height }: Geometry, [left, top, less, lower]: number[]): AippItem["crop"] {
+function cropIn(
+  { width, height }: Geometry,
+  [[left, top, less, lower], angle]: [number[], number | undefined],
+): AippItem["crop"] {
   const [x, y] = [left % width, top % height];
-  return { x, y, width: width - x - (less % (width - x)), height: height - y - (lower % (height - y)) };
+  return { x, y, width: width - x - (less % (width - x)), height: height - y - (lower % (height - y)), angle };
 }
 
 /** Leaves out whatever would have no effect on this format, which an Aipp refuses. */

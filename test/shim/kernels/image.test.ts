@@ -18,10 +18,12 @@ const several = (arbitrary, length) => fc.array(arbitrary, { minLength: length, 
 const perChannel = (arbitrary) => maybe(fc.oneof(arbitrary, several(arbitrary, 3)));
 const fraction = (limit) => upTo(-1000, 1000).map((value) => (value * limit) / 997);
 
+const reordering = several(upTo(0, 2), 3).map((order) => order.flatMap((at) => [0, 0, 0].with(at, 256)));
+const bias = fc.oneof(several(upTo(0, 255), 3), fc.constant([0, 0, 0]));
 const csc = fc.record({
-  matrix: fc.oneof(several(upTo(-300, 600), 9), several(fc.constantFrom(-32768, -1, 0, 256, 32767), 9)),
-  inputBias: several(upTo(0, 255), 3),
-  outputBias: several(upTo(0, 255), 3),
+  matrix: fc.oneof(several(upTo(-300, 600), 9), reordering, several(fc.constantFrom(-32768, -1, 0, 256, 32767), 9)),
+  inputBias: bias,
+  outputBias: bias,
 });
 
 const spanIn = (side) => upTo(1, side).chain((length) => fc.tuple(upTo(0, side - length), fc.constant(length)));
@@ -164,6 +166,20 @@ test("on turned crops SIMD equals scalar, and both are within a level of the ref
     assertNear(results[0], values, options.resize?.filter === "bicubic" ? 2 : 1);
   });
   fc.assert(property, runsOf(1000));
+});
+
+test("SIMD equals scalar on turned crops of many tiles, up to each edge of the frame", () => {
+  const size = fc.record({ width: upTo(1, 90), height: upTo(1, 70) });
+  const cases = [fc.constantFrom(...FORMATS), cropIn({ width: 70, height: 50 }), fraction(6.2), size, fc.boolean()];
+  const property = fc.property(...cases, (format, crop, angle, resize, atStart) => {
+    const options = { format, width: 70, height: 50, csc: { to: "BGR" }, crop: { ...crop, angle }, resize };
+    const frame = guarded(Uint8Array, layoutOf(options).size, 0, atStart);
+    frame.set(noise(frame.length, resize.width));
+    const results = [];
+    withBothKernels(() => results.push(new Aipp(options).apply(frame).data));
+    assertNear(results[0], results[1], 0);
+  });
+  fc.assert(property, runsOf(600));
 });
 
 test("NV12 as an output is the three channels with the last two averaged, between guard pages", () => {

@@ -70,6 +70,14 @@ export const imageActions = {
     step.call((...args) => aipp.toSource(...args), [box], {
       check: (found) => assert.deepEqual(found, { ...box, width: 1 }),
     });
+    const mask = { x: 1, y: 0, width: 2, height: 1, data: pick([Uint8Array, Float32Array], a).of(1, 1) };
+    const detection = { x: 1, y: 0, width: 1, height: 1, angle: 0.5, keypoints: [{ x: 3, y: 1 }], mask };
+    step.call((...args) => aipp.toSource(...args), [detection], {
+      check: ({ keypoints, mask }) => assertValues([keypoints[0].x, ...mask.data], [3, 1]),
+    });
+    step.call((crop) => aipp.with({ crop }), [detection], {
+      check: ({ options }) => assert.equal(options.crop.angle, 0.5),
+    });
   },
 
   runFrames: Object.assign(
