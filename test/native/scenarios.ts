@@ -125,9 +125,9 @@ function* fedBack() {
 
 function* frames() {
   const [frame, shape] = [noise(64 * 72, 1), [1, 3, 13, 17]];
-  const uses = [undefined, "antialias"].flatMap((filter) => {
+  const uses = [[], ["antialias"], ["bilinear", { angle: 1 }], ["bicubic", { angle: 1 }]].flatMap(([filter, crop]) => {
     const resize = { width: 17, height: 13, filter };
-    const aipp = new Aipp({ format: "NV12", width: 64, height: 48, csc: { to: "RGB" }, resize, mean: 128 });
+    const aipp = new Aipp({ format: "NV12", width: 64, height: 48, csc: { to: "RGB" }, crop, resize, mean: 128 });
     const { data } = aipp.apply(frame);
     return [
       () => assertTensor(aipp.apply(frame), shape, data),

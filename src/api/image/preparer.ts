@@ -15,7 +15,15 @@ import { checkBeforeStaticAipp, deviceParametersOf } from "./device.ts";
 import { checkColourOptions } from "./effects.ts";
 import { findLostTerm } from "./normalisation.ts";
 import type { AippOptions } from "./options.ts";
-import { checkWithOpenSizes, fillSizes, findOpenSize, itemsOf, resolveStages, type Size } from "./stages.ts";
+import {
+  checkFilledCrops,
+  checkWithOpenSizes,
+  fillSizes,
+  findOpenSize,
+  itemsOf,
+  resolveStages,
+  type Size,
+} from "./stages.ts";
 import { type ImageShape, imageShapeOf, pixelsOfFrames } from "./target.ts";
 
 function makeConverter(options: AippOptions): Converter {
@@ -81,7 +89,9 @@ export class FramePreparer implements Preparer {
   converterFor({ width, height }: Size): Converter {
     const isStale = this.#model && (this.#model.width !== width || this.#model.height !== height);
     if (this.#converter && !isStale) return this.#converter;
-    this.#converter = makeConverter(fillSizes(this.options, { width, height }));
+    const converter = makeConverter(fillSizes(this.options, { width, height }));
+    checkFilledCrops(this.options, converter.stages);
+    this.#converter = converter;
     this.#model = { width, height };
     return this.#converter;
   }

@@ -46,6 +46,7 @@ export interface Stages {
   readonly height: number;
 }
 
+const isOpen = (size: Size | undefined) => size && (size.width === undefined || size.height === undefined);
 const sideOf = ({ before, resized, after }: Axis): number => before + resized + after;
 
 /** An empty batch has its size and its type all the same, so it is worked out as one item. */
@@ -55,7 +56,6 @@ export function itemsOf(options: AippOptions): AippOptions[] {
 
 /** The first size that is left out, if there is one. */
 export function findOpenSize(options: AippOptions): string | undefined {
-  const isOpen = (size: Size | undefined) => size && (size.width === undefined || size.height === undefined);
   if (isOpen(options)) return "the frame's";
   return itemsOf(options).flatMap(({ crop, resize }) =>
     isOpen(resize) ? "resize's" : isOpen(crop) && !resize ? "crop's" : [],
@@ -163,6 +163,18 @@ function resolveItems(options: AippOptions, frame: FrameLayout): Item[] {
   return itemsOf(options).map((item, index) =>
     resolveItem(item, frame, channels, options.items?.length ? `Item ${index}'s ` : "The "),
   );
+}
+
+/** A crop may leave the frame by its own sizes. If a model's sizes take it there, it was meant for another frame or model. */
+export function checkFilledCrops(given: AippOptions, { frame, items }: Stages): void {
+  for (const [index, { crop, resize }] of itemsOf(given).entries()) {
+    const { x, y } = items[index];
+    const isOutside = x.start + x.length > frame.width || y.start + y.length > frame.height;
+    if (crop && isOutside && (isOpen(given) || (!resize && isOpen(crop))))
+      throw invalid(
+        `With the model's sizes the crop is ${x.length}×${y.length} at ${x.start}, ${y.start}, which is not inside a frame of ${frame.width}×${frame.height}`,
+      );
+  }
 }
 
 /** For an Aipp with sizes left out: refuses what no model's size would mend, by trying the kindest. */

@@ -59,6 +59,10 @@ test("a detection is a crop as it is, and what is outside the frame is padding",
   }
 });
 
+test("a crop that only the model's size takes out of the frame is refused", () => {
+  assert.throws(() => small.with({ crop: { x: 2 } }).fittedTo({ shape: [1, 1, 2, 2] }), invalid("2×2 at 2, 0", "3×2"));
+});
+
 test("the antialiasing filters average a turned crop that bilinear would alias", () => {
   const stripes = Uint8Array.from({ length: 200 * 200 }, (_, at) => 255 * (at % 2));
   const crop = { x: 40.3, y: 40, width: 120, height: 120, angle: 0.3 };

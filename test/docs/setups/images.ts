@@ -18,6 +18,13 @@ export default {
       }),
       check: ({ embedding }) => assert.deepEqual(embedding.shape, [2, 3]),
     },
+    landmarks: {
+      given: async () => ({
+        model: await Interpreter.open(classifier([1, 3, 8, 8], "landmarks")),
+        detections: [{ x: 99.5, y: -4, width: 80, height: 90, angle: 0.5, score: 0.9, classIndex: 0 }],
+      }),
+      check: (_, [[point]]) => assert.ok(Number.isFinite(point.x) && Number.isFinite(point.y)),
+    },
     "resnet.om": {
       env: () => only(card()),
       files: () => ({ "resnet.om": writeOm(classifier(shape), [{ shape, maxSrcImageSize: 256 * 256 * 1.5 }]) }),
