@@ -48,7 +48,10 @@ async function frameViewer(
       const frame = await readFrame(file, aipp, model.inputs[0]);
       await model.resetState();
       const [results, milliseconds] = await timed(() => model.run([frame], { aipp, outputs: [output.index] }));
-      return answerOf(bestClasses(results[output.name], output, labels ?? model.metadata.labels, top), milliseconds);
+      return answerOf(
+        bestClasses(results[output.name], output, { ...model.metadata, labels: labels ?? model.metadata.labels }, top),
+        milliseconds,
+      );
     },
   };
 }

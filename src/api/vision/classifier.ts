@@ -67,7 +67,7 @@ export class Classifier extends PictureModel {
     const { top = this.#top, ...rest } = checkFields<ClassifyOptions>(options, "classify", CLASSIFY_CHECKS);
     const output = scoresOutputOf(this.model.outputs);
     return this.run(picture, { ...rest, outputs: [output.index] }, (results) =>
-      bestClasses(results[output.name], output, this.labels, top),
+      bestClasses(results[output.name], output, { scores: this.model.metadata.scores, labels: this.labels }, top),
     );
   }
 }

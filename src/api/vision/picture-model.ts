@@ -19,6 +19,7 @@ import type { Results } from "../interpreter/interpreter.ts";
 import { Interpreter } from "../interpreter/with-native.ts";
 import { readLabels } from "../labels/labels.ts";
 import type { ModelSource } from "../model/model.ts";
+import { checkScoresUsable } from "./class-scores.ts";
 import { isFile, readImage } from "./image.ts";
 import {
   type CheckedPreparation,
@@ -72,6 +73,7 @@ export interface Purpose<Own> {
 
 /** Metadata that could not be read may be what says how to prepare pictures, so only the caller can stand in for it. */
 function checkProblems({ metadata }: Interpreter, { preset, mean, std }: CheckedPreparation): void {
+  checkScoresUsable(metadata.scores);
   if (!metadata.problems?.length) return;
   const message = `The model's metadata cannot be read whole: ${metadata.problems.join("; ")}`;
   if (!preset && !(mean && std)) throw invalid(`${message}. To do without it, give a preset, or a mean and std`);
@@ -175,12 +177,16 @@ export abstract class PictureModel implements AsyncDisposable {
     if (this.#last?.fields.every((value, index) => value === fields[index])) return this.#last.aipp;
     const { format, width, height, stride, heightStride, chromaStride, standard } = frame;
     if (!format || !width || !height) throw invalid("A frame needs its format, width and height beside its data");
-    const { colours, stages } = this.#preparation;
+    const { colours, stages, window } = this.#preparation;
+    const centred = (side: number) => [Math.round((side * (1 - window)) / 2), Math.ceil(side * window)];
+    const [[x, across], [y, down]] = [centred(width), centred(height)];
+    const crop =
+      window < 1 ? { x, y, width: Math.min(across, width - x), height: Math.min(down, height - y) } : undefined;
     const csc = {
       to: colours,
       standard: colours === "GRAY" && FORMATS[format]?.space === "YUV" ? undefined : standard,
     };
-    const aipp = new Aipp({ format, width, height, stride, heightStride, chromaStride, csc, ...stages });
+    const aipp = new Aipp({ format, width, height, stride, heightStride, chromaStride, csc, crop, ...stages });
     this.#last = { fields, aipp };
     return aipp;
   }

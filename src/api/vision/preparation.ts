@@ -89,6 +89,8 @@ export interface Preparation extends Size {
   /** Names what said how to normalise. */
   readonly source: string;
   readonly colours: "RGB" | "BGR" | "GRAY";
+  /** The fraction of each side that is used, about the centre. */
+  readonly window: number;
   readonly stages: Pick<AippOptions, "resize" | "mean" | "varReci" | "padding">;
 }
 
@@ -184,6 +186,7 @@ export function preparationOf(
     height,
     source: normalization.source as string,
     colours: isGrey ? "GRAY" : (normalization.channelOrder ?? "RGB"),
+    window: options.fit ? 1 : (said.window ?? 1),
     stages: { resize, padding, ...levelsOf(input, isGrey, normalization) },
   };
 }

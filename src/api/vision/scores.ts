@@ -49,6 +49,8 @@ function readRows(scores: unknown, what: string): Rows {
   return { values, classes: values.length };
 }
 
+export const sigmoid = (logit: number): number => 1 / (1 + Math.exp(-logit));
+
 function softmaxRow(logits: Floats, probabilities: Float32Array): void {
   let highest = Number.NEGATIVE_INFINITY;
   for (let at = 0; at < logits.length; at++) highest = Math.max(highest, logits[at]);

@@ -77,6 +77,31 @@ test("a config beside the model gives its normalisation and its labels", async (
   );
 });
 
+test("a config's central window and its independent classes are honoured", async () => {
+  const folder = folderWith({
+    "model.onnx": silent,
+    "config.json": JSON.stringify({
+      ...{ architectures: ["DeiTForImageClassification"], model_type: "deit", id2label: { ...COLOURS } },
+      problem_type: "multi_label_classification",
+    }),
+    "preprocessor_config.json": JSON.stringify({
+      ...{
+        image_processor_type: "DeiTImageProcessor",
+        size: { width: 8, height: 8 },
+        crop_size: { width: 4, height: 4 },
+      },
+      ...{ image_mean: [0.5, 0.5, 0.5], image_std: [0.5, 0.5, 0.5] },
+    }),
+  });
+  await using classifier = await Classifier.open(join(folder, "model.onnx"));
+  const classes = await classifier.classify(await sceneOf(32, 16, ["#ff0", 8, 4, 16, 8]));
+  assertNear(
+    classes.map(({ score }) => score),
+    [1, 1, -1].map((logit) => 1 / (1 + Math.exp(-logit))),
+    1e-4,
+  );
+});
+
 test("a picture is a file, its bytes or a frame in any format, and can be cropped", async () => {
   const png = await sceneOf(12, 8, ["#00f", 0, 0, 8, 8], ["#0f0", 8, 0, 4, 8]);
   const folder = folderWith({ "a.png": png, "labels.txt": COLOURS.join("\n") });

@@ -177,6 +177,18 @@ test("end-to-end rows are read as they are, with any extras, and the tables' dec
     assert.deepEqual(decodeDetections(Tensor.alloc("float32", shape), { minScore: 0 }), []);
 });
 
+test("RT-DETR's rows are read in both of their forms, and are not suppressed", () => {
+  const twins = [BOXES[0], { ...BOXES[0], x: 21, score: 0.7 }, BOXES[1]];
+  const boxOf = ({ x, y, width, height }) => [(x + width / 2) / 160, (y + height / 2) / 128, width / 160, height / 128];
+  const forms = [
+    (box) => [box.score, box.classIndex],
+    (box) => range(3, (at) => (at === box.classIndex ? box.score : 0.01)),
+  ];
+  const model = { inputs: [{ shape: [1, 3, 128, 160] }], metadata: { boxes: { layout: "rt-detr" } } };
+  for (const scoresOf of forms)
+    assertFinds(decodeDetections(tableOf(twins.map((box) => [...boxOf(box), ...scoresOf(box)])), { model }), twins);
+});
+
 test("an SSD's outputs are read in TensorFlow 1's order and in TensorFlow 2's", () => {
   const edges = BOXES.flatMap(({ x, y, width, height }) => [y / 128, x / 160, (y + height) / 128, (x + width) / 160]);
   // The third row is past the count.
@@ -193,6 +205,13 @@ test("an SSD's outputs are read in TensorFlow 1's order and in TensorFlow 2's", 
     decodeDetections([boxes, classes, scores, count], { model }).map(({ label }) => label),
     ["a", "c"],
   );
+  const calibration = {
+    transform: "identity",
+    defaultScore: 0.1,
+    classes: [null, null, { scale: 1, slope: 0, offset: 0 }],
+  };
+  const calibrated = { ...model, metadata: { scores: { calibration } } };
+  assertFinds(decodeDetections([boxes, classes, scores, count], { model: calibrated }), [{ ...BOXES[1], score: 0.5 }]);
   const inPixels = Tensor.from([20, 30, 60, 90, ...range(8, () => 9)], [1, 3, 4]);
   assert.throws(() => decodeDetections([count, inPixels, scores, classes]), invalid("order of their edges"));
 });

@@ -5,10 +5,11 @@ import { imageShapeOf } from "../../image/target.ts";
 import { showShape } from "../../tensor/shape.ts";
 import type { Tensor } from "../../tensor/tensor.ts";
 import { labelsFor, withoutBackground } from "../class-names.ts";
+import { checkScoresUsable } from "../class-scores.ts";
 import type { Detection, Size } from "../detection.ts";
 import { asTensor, floatsOf, itemOf } from "../numbers.ts";
 import { suppress } from "../suppression.ts";
-import { findInEndToEnd } from "./end-to-end.ts";
+import { findInEndToEnd, findInRtDetr } from "./end-to-end.ts";
 import { inputSizeOf, maskMaker, type Placing, type Prototypes, readPrototypes } from "./masks.ts";
 import {
   BOX_LAYOUTS,
@@ -52,11 +53,13 @@ function fixedSizeOf({ inputs: [input] }: DescribedModel): Size | undefined {
 }
 
 export function readingOf({ model, ...options }: DecodeOptions, what: string): Reading {
-  const { boxes, labels, task } = model?.metadata ?? {};
+  const { boxes, labels, task, scores } = model?.metadata ?? {};
+  checkScoresUsable(scores);
   return {
     what,
     labels,
     metadata: boxes,
+    calibration: scores?.calibration,
     minScore: boxes?.minScore ?? 0.25,
     keypoints: boxes?.keypoints,
     oriented: task === "obb" || undefined,
@@ -70,6 +73,7 @@ function findInYolo(table: Tensor, prototypes: Prototypes | undefined, reading: 
   if (reading.anchors || reading.strides)
     throw invalid(`${what} takes anchors and strides only for heads; a single output has them applied already`);
   const values = itemOf(floatsOf(table, `${what}'s output`), table.shape.at(-3) ?? 1, item, what);
+  if ((reading.layout ?? reading.metadata?.layout) === "rt-detr") return findInRtDetr(values, table.shape, reading);
   const extras = prototypes ? { maskWeights: prototypes.channels } : { keypoints, oriented };
   const sized = { ...reading, inputSize: reading.inputSize ?? (prototypes && inputSizeOf(prototypes)) };
   return findInEndToEnd(values, table.shape, extras, sized) ?? findInTable(values, table.shape, extras, sized);
@@ -87,7 +91,7 @@ function find(named: ReadonlyMap<string, Tensor>, reading: Reading): Found & { p
   const isList = layout === "detection-output" ? first.shape.at(-1) === 7 : !layout && isDetectionOutput(first.shape);
   if (isList && others.length === 0) return findInDetectionOutput(first, reading);
   const isTable = (rank === 2 || rank === 3) && others.every(({ shape }) => shape.length > rank);
-  if (isTable && allows("yolov5", "yolov8", "end-to-end")) {
+  if (isTable && allows("yolov5", "yolov8", "end-to-end", "rt-detr")) {
     // Some exports also give the heads that their table was made from.
     const maps = others.filter(({ shape }) => shape.length === rank + 1);
     const prototypes = maps.length === 1 ? readPrototypes(maps[0], reading) : undefined;
@@ -117,9 +121,10 @@ function labelsOf({ layout, classCount }: Found, { labels, metadata }: Reading):
 
 export function decode(outputs: unknown, reading: Reading, source?: Source): Detection[] {
   const found = find(tensorsOf(outputs, reading.what), reading);
-  const { candidates, classCount, keypointsOf, maskWeightsOf, prototypes } = found;
-  // A model that gives a class for each box has chosen among its boxes already.
-  const usualThreshold = classCount || reading.classAgnostic ? reading.metadata?.iouThreshold : 1;
+  const { layout, candidates, keypointsOf, maskWeightsOf, prototypes } = found;
+  // The other layouts' models have chosen among their boxes already.
+  const usualThreshold =
+    layout === "yolov5" || layout === "yolov8" || reading.classAgnostic ? reading.metadata?.iouThreshold : 1;
   const kept = suppress(candidates, { ...reading, iouThreshold: reading.iouThreshold ?? usualThreshold });
   const labels = labelsOf(found, reading);
   const inputSize = reading.normalizedTo ?? reading.inputSize;

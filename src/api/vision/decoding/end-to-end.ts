@@ -14,6 +14,7 @@ import {
 } from "./reading.ts";
 import { type Extras, fieldsOf, findKeypoints, readersOf, Table } from "./table.ts";
 import { isGridCount } from "./yolo-evidence.ts";
+import { findInTable } from "./yolo-table.ts";
 
 const [SCORE, CLASS, FIRST_EXTRA] = [4, 5, 6];
 const USUAL_ROWS = 300;
@@ -43,6 +44,32 @@ function hasChosenBoxes(table: Table, { oriented }: Extras, { layout, labels, me
   return scored.length > 0 && table.rows > table.fields && scored.every(isInOrder);
 }
 
+function findInRows(table: Table, extras: Extras, hasCentres: boolean, reading: Reading): Found {
+  const scale = table.scaleOfBoxes(reading);
+  const scoreOf = (row: number) => probabilityOf(Math.max(table.at(row, SCORE), reading.logits ? -1e9 : 0), reading);
+  function candidateAt(row: number): Candidate {
+    const [box, score, classIndex] = [table.slice(row, 0, 4), scoreOf(row), table.at(row, CLASS)];
+    if (!hasCentres) return { ...fromEdges(box, scale, score, classIndex), row };
+    const [x, y, width, height] = box.map((value, field) => value * (field % 2 ? scale.height : scale.width));
+    const found = fromCentre(x, y, width, height, score, Math.round(classIndex));
+    return extras.oriented ? { ...found, angle: table.at(row, FIRST_EXTRA) } : found;
+  }
+  // Rows with no score are padding.
+  const candidates = table.rowsWhere((row) => scoreOf(row) >= reading.minScore && scoreOf(row) > 0).map(candidateAt);
+  return { layout: "end-to-end", candidates, ...readersOf(table, extras, scale) };
+}
+
+/** RT-DETR's boxes are centres and sizes. Its older exports have a score for each class, and are then YOLOv8's table. */
+export function findInRtDetr(values: Floats, shape: readonly number[], reading: Reading): Found {
+  const table = new Table(values, shape.at(-2) as number, shape.at(-1) as number, false);
+  const hasClassNumbers =
+    table.fields === FIRST_EXTRA && table.sample.every((row) => Number.isInteger(table.at(row, CLASS)));
+  const found = hasClassNumbers
+    ? findInRows(table, {}, true, reading)
+    : findInTable(values, shape, {}, { classCount: table.fields - 4, ...reading, layout: "yolov8" });
+  return { ...found, layout: "rt-detr" };
+}
+
 /** Gives undefined if the output is laid out otherwise. */
 export function findInEndToEnd(
   values: Floats,
@@ -65,15 +92,5 @@ export function findInEndToEnd(
         "decodeDetections reads those",
     );
 
-  const scale = table.scaleOfBoxes(reading);
-  const scoreOf = (row: number) => probabilityOf(Math.max(table.at(row, SCORE), reading.logits ? -1e9 : 0), reading);
-  function candidateAt(row: number): Candidate {
-    const [box, score, classIndex] = [table.slice(row, 0, 4), scoreOf(row), table.at(row, CLASS)];
-    if (!extras?.oriented) return { ...fromEdges(box, scale, score, classIndex), row };
-    const [x, y, width, height] = box.map((value, field) => value * (field % 2 ? scale.height : scale.width));
-    return { ...fromCentre(x, y, width, height, score, Math.round(classIndex)), angle: table.at(row, FIRST_EXTRA) };
-  }
-  // Rows with no score are padding.
-  const candidates = table.rowsWhere((row) => scoreOf(row) >= reading.minScore && scoreOf(row) > 0).map(candidateAt);
-  return { layout: "end-to-end", candidates, ...readersOf(table, extras, scale) };
+  return findInRows(table, extras, extras.oriented === true, reading);
 }

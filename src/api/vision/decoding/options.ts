@@ -10,7 +10,14 @@ export type Anchors = readonly (readonly number[])[];
 export type BoxLayout = NonNullable<BoxMetadata["layout"]>;
 export type KeypointShape = NonNullable<BoxMetadata["keypoints"]>;
 
-export const BOX_LAYOUTS: readonly BoxLayout[] = ["yolov5", "yolov8", "end-to-end", "ssd", "detection-output"];
+export const BOX_LAYOUTS: readonly BoxLayout[] = [
+  "yolov5",
+  "yolov8",
+  "end-to-end",
+  "rt-detr",
+  "ssd",
+  "detection-output",
+];
 
 /** An Interpreter is one, and so is what `getModelInfo` or a manager's `describe` gives. */
 export interface DescribedModel {

@@ -1,8 +1,9 @@
 // What every layout's reader takes and gives.
 import { invalid } from "../../../base/error.ts";
-import type { BoxMetadata } from "../../model/info.ts";
+import type { BoxMetadata, ScoreCalibration } from "../../model/info.ts";
 import type { Detection, Keypoint, Size } from "../detection.ts";
 import type { Floats } from "../numbers.ts";
+import { sigmoid } from "../scores.ts";
 import type { BoxLayout, DecodeOptions } from "./options.ts";
 
 /** How to read outputs. The options are the caller's word, and `metadata` is the model's. */
@@ -12,6 +13,7 @@ export interface Reading extends Omit<DecodeOptions, "model"> {
   readonly minScore: number;
   readonly labels?: readonly string[];
   readonly metadata?: BoxMetadata;
+  readonly calibration?: ScoreCalibration;
 }
 
 /** A box in the input's pixels. `row` is its place in a table, where its keypoints and its mask's weights are. */
@@ -32,8 +34,6 @@ export const HIGHEST_PROBABILITY = 1.1;
 /** A box that is over the input's edge has fractions above 1, but most are below the first and all below the second. */
 const [USUAL_FRACTION, HIGHEST_FRACTION] = [1.5, 4];
 const PIXELS: Size = { width: 1, height: 1 };
-
-export const sigmoid = (logit: number): number => 1 / (1 + Math.exp(-logit));
 
 /** The stored value below which a score cannot reach `minScore`. The margin is for the logarithm's rounding. */
 export function barOf({ minScore, logits }: Reading): number {

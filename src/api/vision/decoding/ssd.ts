@@ -1,5 +1,6 @@
 // The two ways in which SSDs end: TFLite's four outputs, and Caffe's DetectionOutput layer, which OpenVINO keeps.
 import { invalid } from "../../../base/error.ts";
+import { calibrate } from "../../model/metadata/calibration.ts";
 import type { Tensor } from "../../tensor/tensor.ts";
 import { floatsOf, itemOf } from "../numbers.ts";
 import { areFractions, type Found, fromEdges, probabilityOf, type Reading, scaleFor } from "./reading.ts";
@@ -26,7 +27,7 @@ export function ssdOutputsOf(tensors: readonly Tensor[]): SsdOutputs | undefined
 
 /** `named` has the outputs by name, if they came so. */
 export function findInSsd(outputs: SsdOutputs, named: ReadonlyMap<string, Tensor>, reading: Reading): Found {
-  const { what, item, metadata, minScore } = reading;
+  const { what, item, metadata, minScore, calibration } = reading;
   const read = (tensor: Tensor) => itemOf(floatsOf(tensor, `${what}'s output`), outputs.boxes.shape[0], item, what);
   const table = new Table(read(outputs.boxes), outputs.boxes.shape[1], 4, false);
   // The rows after the count hold whatever was in memory.
@@ -42,7 +43,9 @@ export function findInSsd(outputs: SsdOutputs, named: ReadonlyMap<string, Tensor
   const [classes, scores] = isClassFirst ? [first, second] : [second, first];
 
   const edges = rows.map((row) => (metadata?.edgeOrder ?? USUAL_EDGE_ORDER).map((field) => table.at(row, field)));
-  const shown = rows.filter((row) => probabilityOf(scores[row], reading) >= minScore);
+  const scoreOf = (row: number) =>
+    calibration ? calibrate(calibration, classes[row], scores[row]) : probabilityOf(scores[row], reading);
+  const shown = rows.filter((row) => scoreOf(row) >= minScore);
   const coordinates = shown.flatMap((row) => edges[row]);
   if (coordinates.some(Boolean) && !areFractions(coordinates) && !metadata?.edgeOrder && !reading.layout)
     throw invalid(
@@ -50,9 +53,7 @@ export function findInSsd(outputs: SsdOutputs, named: ReadonlyMap<string, Tensor
         'If it is top, left, bottom, right, give { layout: "ssd" }',
     );
   const scale = scaleFor(coordinates, reading);
-  const candidates = shown.map((row) =>
-    fromEdges(edges[row], scale, probabilityOf(scores[row], reading), classes[row]),
-  );
+  const candidates = shown.map((row) => fromEdges(edges[row], scale, scoreOf(row), classes[row]));
   return { layout: "ssd", candidates };
 }
 

@@ -1,6 +1,8 @@
 // What a table's shape and values show of the YOLO that made it.
 // YOLOv5's fifth field is its objectness, where YOLOv8 has its first class, so no shape alone tells them apart.
-import { bestClass, HIGHEST_PROBABILITY, type Reading, sigmoid } from "./reading.ts";
+
+import { sigmoid } from "../scores.ts";
+import { bestClass, HIGHEST_PROBABILITY, type Reading } from "./reading.ts";
 import { type Extras, fieldsOf, type Table } from "./table.ts";
 
 export type YoloVersion = "yolov5" | "yolov8";
