@@ -82,17 +82,17 @@ bool antialias_init(antialias *self, const image_program *program, const image_i
   return !memory->failed && sampler_init(&self->straight, program, self->columns, memory);
 }
 
-static void read_row(antialias *self, size_t index, uint8_t *to) {
+static const uint8_t *packed_row(const antialias *self, size_t y) {
+  const component *parts = self->program->components;
+  return self->frame + plane_base(parts, 0, 2) + y * parts->stride + self->columns.first * parts->step;
+}
+
+static void read_row(antialias *self, size_t y, uint8_t *to) {
   const kernels *use = self->program->use;
-  const size_t y = self->rows.first + index;
   if (self->is_packed) {
-    const component *parts = self->program->components;
-    const uint32_t *offsets = self->pixel.offsets;
     uint32_t last = 0;
-    for (int c = 0; c < 3; c++) last = offsets[c] > last ? offsets[c] : last;
-    const uint8_t *row = self->frame + parts[0].offset - offsets[0] + y * parts[0].stride;
-    memcpy(to, row + self->columns.first * parts[0].step,
-           (self->columns.count - 1) * parts[0].step + last + 1);
+    for (int c = 0; c < 3; c++) last = self->pixel.offsets[c] > last ? self->pixel.offsets[c] : last;
+    memcpy(to, packed_row(self, y), (self->columns.count - 1) * self->pixel.step + last + 1);
     return;
   }
   if (is_turned(self->item))
@@ -106,16 +106,24 @@ static uint8_t *ring_row(const antialias *self, size_t row) {
   return self->ring + row % self->ring_rows * 4 * padded(self->item->x.resized);
 }
 
+/* The filter reads past a row's end, so it uses a packed frame where it is only while enough rows follow. */
+static void resize_next_pair(antialias *self) {
+  const image_program *program = self->program;
+  const size_t y = self->rows.first + self->rows_read, stride = program->components->stride;
+  const bool is_in_place =
+      self->is_packed && (y + 2) * stride + 4 * self->x.most <= program->frame_height * stride;
+  for (size_t at = 0; !is_in_place && at < 2 && self->rows_read + at < self->rows.count; at++)
+    read_row(self, y + at, self->pair + at * self->pair_step);
+  program->use->filter_rows(is_in_place ? packed_row(self, y) : self->pair,
+                            is_in_place ? stride : self->pair_step, self->pixel, &self->x,
+                            ring_row(self, self->rows_read), self->item->x.resized);
+  self->rows_read += 2;
+}
+
 void antialias_read(antialias *self, size_t y, int32_t *const samples[3]) {
-  const kernels *use = self->program->use;
-  const size_t width = self->item->x.resized, start = (size_t)self->y.starts[y],
-               count = (size_t)self->y.counts[y];
-  for (; self->rows_read < start + count; self->rows_read += 2) {
-    for (size_t at = 0; at < 2 && self->rows_read + at < self->rows.count; at++)
-      read_row(self, self->rows_read + at, self->pair + at * self->pair_step);
-    use->filter_rows(self->pair, self->pair_step, self->pixel, &self->x, ring_row(self, self->rows_read),
-                     width);
-  }
+  const size_t start = (size_t)self->y.starts[y], count = (size_t)self->y.counts[y];
+  while (self->rows_read < start + count) resize_next_pair(self);
   for (size_t tap = 0; tap < count; tap++) self->window[tap] = ring_row(self, start + tap);
-  use->filter_columns(self->window, self->y.weights + y * self->y.most, count, samples, width);
+  self->program->use->filter_columns(self->window, self->y.weights + y * self->y.most, count, samples,
+                                     self->item->x.resized);
 }

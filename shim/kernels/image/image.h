@@ -115,7 +115,7 @@ typedef struct antialias {
   const uint8_t *frame;
   image_axis columns, rows; /* those that the taps read */
   filter_taps x, y;
-  /* A row is copied if the frame is packed, and otherwise goes through `samples` from one of these. */
+  /* A packed frame's rows are filtered as they are. Any other goes through `samples` from one of these. */
   bool is_packed;
   sampler straight;
   turned_crop turned;
