@@ -84,7 +84,7 @@ static void warp_line(const warper *how, const uint8_t *frame, int32_t x, int32_
       for (int c = 0; c < 3; c++) sums[c] += (in_row[c] >> 4) * down[row];
     }
     for (size_t c = 0; c < 3; c++)
-      samples[c * padded(how->count) + i] = clamp((sums[c] + (1 << 17)) >> 18, 0, 255) << SAMPLE_SHIFT;
+      samples[c * padded(how->count) + i] = clamp(sums[c], 0, 255 << 18) >> (18 - SAMPLE_SHIFT);
   }
 }
 
@@ -95,7 +95,7 @@ static void warp(const warper *how, const uint8_t *frame, int32_t *samples) {
 
 static void pack(int32_t *const samples[3], uint8_t *pixels, size_t count) {
   for (size_t i = 0; i < count; i++)
-    for (size_t c = 0; c < 3; c++) pixels[4 * i + c] = (uint8_t)(samples[c][i] >> SAMPLE_SHIFT);
+    for (size_t c = 0; c < 3; c++) pixels[4 * i + c] = (uint8_t)level_between(samples[c][i], 0, 0);
 }
 
 static int32_t filtered_level(int32_t sum) {

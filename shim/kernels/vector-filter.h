@@ -6,8 +6,7 @@
 KERNEL void pack(int32_t *const samples[3], uint8_t *pixels, size_t count) {
   const int32_t *first = samples[0], *second = samples[1], *third = samples[2];
   for (size_t i = 0; i < count; i += WIDTH)
-    store(pixels + 4 * i, load(first + i) >> SAMPLE_SHIFT | load(second + i) << (8 - SAMPLE_SHIFT) |
-                              load(third + i) << (16 - SAMPLE_SHIFT));
+    store(pixels + 4 * i, levels_of(first + i) | levels_of(second + i) << 8 | levels_of(third + i) << 16);
 }
 
 /* The levels of two vectors of sums, in the low half of each lane. */

@@ -92,13 +92,17 @@ KERNEL void blend(const int32_t *top, const int32_t *bottom, int32_t weight, int
   for (size_t i = 0; i < count; i += WIDTH) store(levels + i, levels_between(top + i, bottom + i, weights));
 }
 
+PRIMITIVE ints normalised(ints levels, normaliser how) {
+  return (ints)((to_floats(levels) - how.mean - how.min) * how.factor);
+}
+
 KERNEL void blend_to_float(const int32_t *top, const int32_t *bottom, int32_t weight, normaliser how,
                            float *values, size_t count) {
   ints weights = pair_of(WHOLE_WEIGHT - weight, weight);
   size_t i = 0;
-  for (; i + WIDTH <= count; i += WIDTH) {
-    floats levels = to_floats(levels_between(top + i, bottom + i, weights));
-    store(values + i, (ints)((levels - how.mean - how.min) * how.factor));
-  }
+  for (; weight == 0 && i + WIDTH <= count; i += WIDTH)
+    store(values + i, normalised(levels_of(top + i), how));
+  for (; i + WIDTH <= count; i += WIDTH)
+    store(values + i, normalised(levels_between(top + i, bottom + i, weights), how));
   if (i < count) scalar_kernels.blend_to_float(top + i, bottom + i, weight, how, values + i, count - i);
 }

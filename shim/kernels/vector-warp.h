@@ -109,8 +109,7 @@ PRIMITIVE void read_bicubic(const warp_source *from, ints x, ints y, ints sums[3
 }
 
 PRIMITIVE void store_samples(const ints sums[3], int32_t *to, size_t row_length) {
-  UNROLLED for (size_t c = 0; c < 3; c++)
-      store(to + c * row_length, (sums[c] + (1 << 17)) >> 18 << SAMPLE_SHIFT);
+  UNROLLED for (size_t c = 0; c < 3; c++) store(to + c * row_length, sums[c] >> (18 - SAMPLE_SHIFT));
 }
 
 /* A tile is one vector's pixels, from the `i`th, on every line. */
@@ -140,7 +139,8 @@ PRIMITIVE bool is_within(const int32_t *steps, const int32_t *starts, size_t lin
 
 /* Away from the edges of a frame of RGB or grey pixels, every window has the same shuffles and the one below
    it is a stride on. Finding a whole tile's windows first lets their loads overlap. */
-PRIMITIVE void warp_inner_tile(const warp_source *from, const column_pair *pair, size_t i, int32_t *samples) {
+PRIMITIVE void warp_inner_tile(const warp_source *from, const column_pair *pair, size_t i, int32_t *samples,
+                               bool converts) {
   const warper *how = &from->how;
   const size_t length = padded(how->count), stride = from->parts[0].stride;
   const ints x_steps = load(how->x_steps + i), y_steps = load(how->y_steps + i);
@@ -164,8 +164,8 @@ PRIMITIVE void warp_inner_tile(const warp_source *from, const column_pair *pair,
     __builtin_prefetch((const void *)(later + stride));
     fetch_taps(&at, upper, 0, top, 1, false);
     fetch_taps(&at, lower, 0, bottom, 1, false);
-    convert_taps(&from->colours, top);
-    convert_taps(&from->colours, bottom);
+    if (converts) convert_taps(&from->colours, top);
+    if (converts) convert_taps(&from->colours, bottom);
     blend_pairs(top, bottom, x_steps + how->x_starts[line], y_steps + how->y_starts[line], sums);
     store_samples(sums, samples + 3 * line * length + i, length);
   }
@@ -183,11 +183,13 @@ PRIMITIVE void warp_as(const warper *how, const uint8_t *frame, int32_t *samples
   const column_pair first = locate_columns(&from, splat(0), splat(1), plane_count);
   const int32_t inner_columns = how->last_starts[0] / (int32_t)from.parts[0].step;
   for (size_t i = 0; i < from.how.count; i += WIDTH) {
-    if (is_regular && is_within(how->x_steps + i, how->x_starts, how->lines, inner_columns) &&
-        is_within(how->y_steps + i, how->y_starts, how->lines, how->last_row))
-      warp_inner_tile(&from, &first, i, samples);
-    else
+    if (!is_regular || !is_within(how->x_steps + i, how->x_starts, how->lines, inner_columns) ||
+        !is_within(how->y_steps + i, how->y_starts, how->lines, how->last_row))
       warp_tile(&from, i, samples, plane_count, is_cubic);
+    else if (from.colours.is_used)
+      warp_inner_tile(&from, &first, i, samples, true);
+    else
+      warp_inner_tile(&from, &first, i, samples, false);
   }
 }
 

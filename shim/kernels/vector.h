@@ -22,6 +22,9 @@ PRIMITIVE ints load(const void *from) {
 PRIMITIVE void store(void *to, ints value) { memcpy(to, &value, sizeof value); }
 PRIMITIVE ints splat(int32_t value) { return (ints){0} + value; }
 PRIMITIVE floats to_floats(ints value) { return __builtin_convertvector(value, floats); }
+PRIMITIVE ints levels_of(const int32_t *samples) {
+  return (load(samples) + (1 << (SAMPLE_SHIFT - 1))) >> SAMPLE_SHIFT;
+}
 
 /* Each lane is `step` bytes after the last. */
 PRIMITIVE ints load_lanes(const uint8_t *from, size_t step);
