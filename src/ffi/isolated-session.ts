@@ -20,6 +20,7 @@ export class IsolatedSession implements Session {
   readonly isRemote = true;
   crashes = 0;
   onFailure: (() => void) | undefined;
+  onCrash: (() => void) | undefined;
   readonly #remote: RemoteSession;
   readonly #title: string;
   readonly #leastPatience: number;
@@ -32,6 +33,7 @@ export class IsolatedSession implements Session {
   readonly #fileBlocks = new Set<Block>();
   readonly #stamps = new Map<string, string>();
   #isLoaded = false;
+  #lastCrash: TenonError | undefined;
   /** It is set from the start of a restart until it has succeeded. */
   #isRestarting = false;
   /** It counts the jobs that have been started by the end of another. */
@@ -40,7 +42,11 @@ export class IsolatedSession implements Session {
   /** A run that is given up has `leastPatience` milliseconds to end, before its process is. */
   constructor(remote: RemoteSession, title: string, leastPatience: number) {
     this.#remote = remote;
-    remote.onFailure = () => this.crashes++;
+    remote.onFailure = () => {
+      this.crashes++;
+      this.#lastCrash = remote.failure;
+      this.onCrash?.();
+    };
     this.#title = title;
     this.#leastPatience = leastPatience;
   }
@@ -52,6 +58,10 @@ export class IsolatedSession implements Session {
   /** A loaded model never fails for good. */
   get failure(): TenonError | undefined {
     return this.#isLoaded ? undefined : this.#remote.failure;
+  }
+
+  get crash(): TenonError | undefined {
+    return this.#needsRestart ? this.#lastCrash : undefined;
   }
 
   createBlock(size: number): Block {

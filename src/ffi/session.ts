@@ -18,6 +18,10 @@ export interface Session {
   readonly pid: number;
   /** It has lost its process, and all that was kept there, this many times and yet gone on. */
   readonly crashes: number;
+  /** Only an isolated session has this: why its process is gone, until the next operation has started another. */
+  readonly crash?: TenonError;
+  /** An isolated session calls this as its process dies, in the middle of whatever noticed that. */
+  onCrash?: () => void;
   /** This says why the session can no longer be used, if that is so. `onFailure` is called as this is set. */
   readonly failure: TenonError | undefined;
   onFailure: (() => void) | undefined;

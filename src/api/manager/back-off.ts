@@ -3,6 +3,11 @@ import { timers } from "../../base/builtins.ts";
 const FIRST_DELAY_MS = 100;
 const LONGEST_DELAY_MS = 10_000;
 
+/** Gives the milliseconds to wait after so many attempts. */
+export function delayAfter(attempts: number): number {
+  return attempts === 0 ? 0 : Math.min(FIRST_DELAY_MS * 2 ** (attempts - 1), LONGEST_DELAY_MS);
+}
+
 /** Spaces out the loads of a model whose service keeps dying. The first is at once. */
 export class BackOff {
   /** This is the last failure's, until a load succeeds. */
@@ -22,8 +27,7 @@ export class BackOff {
     this.cause = cause;
     if (answered !== this.#answered) this.#strikes = 0;
     this.#answered = answered;
-    const delay = this.#strikes++ === 0 ? 0 : FIRST_DELAY_MS * 2 ** (this.#strikes - 2);
-    this.#readyAt = performance.now() + Math.min(delay, LONGEST_DELAY_MS);
+    this.#readyAt = performance.now() + delayAfter(this.#strikes++);
   }
 
   wait(): Promise<void> {

@@ -47,6 +47,12 @@ export class Budget {
     return admitted;
   }
 
+  /** Whether it could be loaded without releasing a model that is busy. */
+  hasRoomFor(tenant: Tenant): boolean {
+    const idle = this.#victims(tenant).filter(({ isBusy }) => !isBusy);
+    return this.#excess(tenant) <= idle.reduce((total, { bytes }) => total + bytes, 0);
+  }
+
   /** Starts to release idle models, or throws if that is not enough. */
   admitSync(tenant: Tenant): void {
     let excess = this.#excess(tenant);

@@ -10,6 +10,7 @@ import { Dispatcher } from "./dispatcher.ts";
 import type { Instance } from "./instance.ts";
 import type { Ledger } from "./ledger.ts";
 import type { Pool } from "./pool.ts";
+import { Recovery } from "./recovery.ts";
 import { type Losses, lostSequence, type Sequence, type SequenceOptions, Sequences } from "./sequences.ts";
 import type { Ticket } from "./ticket.ts";
 import { Turns } from "./turns.ts";
@@ -49,6 +50,7 @@ export class Deployment implements Tenant {
   readonly #ledger: Ledger;
   readonly #events: DeploymentEvents;
   readonly #backOff = new BackOff();
+  readonly #recovery: Recovery;
   #state: State = "released";
   #fate: Fate = "current";
   /** This is the load that is under way, which may be waiting for a release. */
@@ -64,6 +66,7 @@ export class Deployment implements Tenant {
     this.#budget = budget;
     this.#ledger = ledger;
     this.#events = events;
+    this.#recovery = new Recovery(this.name, () => this.#recover());
     this.sequences = new Sequences(pool, losses, () => {
       this.dispatcher.dispatch();
       this.#onProgress();
@@ -85,6 +88,11 @@ export class Deployment implements Tenant {
 
   get isLoaded(): boolean {
     return this.#state !== "released";
+  }
+
+  /** It is false from a load that fails until one that succeeds. */
+  get isReady(): boolean {
+    return this.#recovery.isReady;
   }
 
   get #isAlive(): boolean {
@@ -190,6 +198,7 @@ export class Deployment implements Tenant {
   async close(): Promise<void> {
     this.#fate = this.#isRetired ? "retired" : "closed";
     this.#backOff.cancel();
+    this.#recovery.stop();
     this.sequences.lose(RELEASED);
     this.dispatcher.reject(() => closedModel(this.name));
     if (this.dispatcher.isRunning) await this.#until(() => !this.dispatcher.isRunning);
@@ -210,6 +219,7 @@ export class Deployment implements Tenant {
     } catch (error) {
       this.#noteFailedLoad(error);
       await this.#unload().catch(logFailure);
+      this.#noteOutage(error);
       const failure = this.#isClosed ? closedModel(this.name) : about(`Model ${show(this.name)}`, error);
       this.dispatcher.reject(() => failure);
       throw failure;
@@ -233,6 +243,7 @@ export class Deployment implements Tenant {
     } catch (error) {
       this.#noteFailedLoad(error);
       this.#unload().catch(logFailure);
+      this.#noteOutage(error);
       throw about(`Model ${show(this.name)}`, error);
     }
     this.#noteLoaded();
@@ -241,6 +252,7 @@ export class Deployment implements Tenant {
   #noteLoaded(): void {
     this.#state = "serving";
     this.#backOff.cause = undefined;
+    this.#recovery.noteLoaded();
     for (const instance of this.pool.instances) this.#watch(instance);
     this.#ledger.counters.loads++;
     this.#budget.add(this);
@@ -249,7 +261,27 @@ export class Deployment implements Tenant {
   }
 
   #watch(instance: Instance): void {
-    instance.runner.onFailure = () => queueMicrotask(() => this.#checkService(instance));
+    instance.watch((error) =>
+      queueMicrotask(() => {
+        // An isolated instance starts again by itself for the rest of its batch, and is checked after that.
+        if (instance.runner.failure || !instance.tickets) this.#checkService(instance);
+        writeLog("error", `${show(this.name)} has lost its process. ${error.message}`);
+      }),
+    );
+  }
+
+  /** A version that has never served is its caller's to drop. */
+  #noteOutage(error: unknown): void {
+    if (this.#fate !== "current" || !this.pool.signature) return;
+    this.#recovery.noteFailedLoad(error);
+    this.#recovery.schedule(this.#backOff.remaining);
+  }
+
+  /** Nobody waits for this load, so it takes no room from a model that is in use. */
+  #recover(): void {
+    if (this.#fate !== "current" || this.#state === "serving") return;
+    if (this.#budget.hasRoomFor(this)) this.resume().catch(ignore);
+    else this.#recovery.schedule(0);
   }
 
   #noteDeath(error: TenonError): void {
@@ -265,9 +297,9 @@ export class Deployment implements Tenant {
 
   /** Requests that wait are kept, for the other instances or for new ones. */
   #checkService(instance: Instance): void {
-    const { failure } = instance.runner;
-    if (!failure || !this.#isAlive || !this.pool.instances.includes(instance)) return;
-    this.#noteDeath(failure);
+    const { death } = instance;
+    if (!death || !this.#isAlive || !this.pool.instances.includes(instance)) return;
+    this.#noteDeath(death);
     this.#loseStates(instance, "the process that had it has died");
     if (this.pool.instances.length > 1) void this.#replace(instance);
     else this.#released = this.#release("dead");
@@ -298,6 +330,7 @@ export class Deployment implements Tenant {
     if (this.dispatcher.isRunning) await this.#until(() => this.dispatcher.isFinished);
     this.#ledger.counters.releases++;
     await this.#unload().catch(logFailure);
+    if (state === "dead" && this.#fate === "current") this.#recovery.schedule(this.#backOff.remaining);
     this.#resumeIfNeeded();
   }
 

@@ -176,7 +176,10 @@ export class Dispatcher {
     this.#ledger.start(tickets);
     if (batcher) {
       runBatch(instance, batcher, tickets).then(
-        () => this.#finish(instance),
+        (hasAllRun) => {
+          if (!hasAllRun) this.#events.onFailed(instance);
+          this.#finish(instance);
+        },
         (error) => this.#fail(instance, error),
       );
       return;

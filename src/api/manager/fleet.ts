@@ -52,13 +52,13 @@ export class Fleet {
   }
 
   get models(): ServedModel[] {
-    return [...this.#models.values()].filter(({ isReady }) => isReady);
+    return [...this.#models.values()].filter(({ isDeployed }) => isDeployed);
   }
 
   /** With no name, it gives the only model. */
   get(name: unknown): ServedModel {
     const named = this.#models.get(name as string);
-    if (named?.isReady) return named;
+    if (named?.isDeployed) return named;
     this.#checkOpen();
     const { models } = this;
     if (name === undefined && models.length === 1) return models[0];
@@ -155,7 +155,7 @@ export class Fleet {
   async #deploy(model: ServedModel, settings: ModelSettings): Promise<void> {
     const before = this.#defaults;
     await model.deploy(settings);
-    if (this.#defaults !== before && model.isReady)
+    if (this.#defaults !== before && model.isDeployed)
       model.current.idleTimer.maxIdleTime = this.#defaults.maxIdleTime as number;
   }
 

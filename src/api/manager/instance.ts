@@ -1,6 +1,8 @@
 import { type Cancellation, HUNG_AFTER_MS, UNCANCELLABLE } from "../../base/cancellation.ts";
+import type { TenonError } from "../../base/error.ts";
 import { Queue } from "../../base/queue.ts";
 import type { Task } from "../../base/task.ts";
+import type { Session } from "../../ffi/session.ts";
 import type { CheckedConfig } from "../interpreter/config.ts";
 import { NativeRunner } from "../interpreter/native/runner.ts";
 import type { Outputs, Request } from "../interpreter/runner.ts";
@@ -19,6 +21,7 @@ export class Instance {
   readonly waiting: Queue<Ticket> = new Queue();
   /** These are in the run that is under way. */
   #running: readonly Ticket[] = [];
+  #session: Session | undefined;
   #stopper = new AbortController();
   #stoppable = cancellationOf(this.#stopper);
 
@@ -27,8 +30,21 @@ export class Instance {
     this.runner = new NativeRunner(model, config);
   }
 
-  load(): Task<void> {
-    return this.runner.advance("load");
+  /** This says why it has no process. */
+  get death(): TenonError | undefined {
+    return this.runner.failure ?? this.#session?.crash;
+  }
+
+  *load(): Task<void> {
+    yield* this.runner.advance("load");
+    this.#session = this.runner.machinery.session;
+  }
+
+  /** `onDeath` is called in the middle of whatever noticed it. */
+  watch(onDeath: (error: TenonError) => void): void {
+    this.runner.onFailure = (this.#session as Session).onCrash = () => {
+      if (this.death && !this.runner.closed) onDeath(this.death);
+    };
   }
 
   adopt(sequence: Sequence): void {

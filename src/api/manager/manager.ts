@@ -41,7 +41,7 @@ export type ProcessDone = RequestInfo &
 export interface Listener {
   /** Once for each call of `process`, a refused one included. */
   onProcessDone?(done: ProcessDone): void;
-  /** The process that ran a model has died. The next request loads it again. */
+  /** The process that ran a model has died. The manager loads it again. */
   onServiceDied?(event: { readonly model: string; readonly error: TenonError }): void;
 }
 
@@ -64,6 +64,8 @@ export interface ManagedModel {
   readonly maxBatch: number;
   /** False while it is released. */
   readonly loaded: boolean;
+  /** False while it cannot answer, because loading it again has failed. The manager keeps trying. */
+  readonly ready: boolean;
 }
 
 /** Options of `createInputs`. */
@@ -125,7 +127,7 @@ export class ModelManager implements Disposable, AsyncDisposable {
   }
 
   describe(name?: string): ManagedModel {
-    const { pool, isLoaded } = this.#fleet.get(name).current;
+    const { pool, isLoaded, isReady } = this.#fleet.get(name).current;
     const { facts, batcher } = pool.signature;
     return {
       name: pool.settings.name,
@@ -140,6 +142,7 @@ export class ModelManager implements Disposable, AsyncDisposable {
       sharesWeights: facts.sharesWeights,
       maxBatch: batcher?.maxRows ?? 1,
       loaded: isLoaded,
+      ready: isReady,
     };
   }
 

@@ -96,8 +96,8 @@ export class Pool {
     for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
   }
 
-  #checkFit({ runner }: Instance): void {
-    if (runner.failure) throw runner.failure;
+  #checkFit({ runner, death }: Instance): void {
+    if (death) throw death;
     if (!this.signature.isThatOf(runner))
       throw new TenonError("INVALID_MODEL", "its file has changed, and has other inputs or outputs; replace the model");
   }

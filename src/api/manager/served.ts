@@ -62,7 +62,7 @@ export class ServedModel {
   }
 
   /** False until the first version has loaded. */
-  get isReady(): boolean {
+  get isDeployed(): boolean {
     return this.#current !== undefined && !this.#isClosed;
   }
 

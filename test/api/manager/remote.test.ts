@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { log, Tensor } from "../../../src/mod.ts";
 import { ABORT, double } from "../../support/double.ts";
 import { tenonError } from "../../support/expect.ts";
+import { recorded } from "../../support/log.ts";
 import { answerOf, ids, lookUp, openOne, until } from "../../support/managers.ts";
 import { counter, counting, FOREVER } from "../../support/models.ts";
 import { REMOTE, startService, testOnLinux } from "../../support/remote.ts";
@@ -29,7 +30,7 @@ async function withDouble(action, options) {
   }
 }
 
-test("the listener hears of a service that dies while idle, and the next request loads the model again", async () => {
+test("the listener hears of a service that dies while idle, and the model is loaded again", async () => {
   for (const options of [{}, { instances: 2, batching: { maxBatch: 4 } }]) {
     await using manager = await openOne(lookUp(), options, REMOTE);
     const [heard, pid] = [listenTo(manager), pidIn(manager)];
@@ -105,4 +106,37 @@ testOnLinux("a manager outlasts a restart of its shared service", async () => {
   await using _ = await startService([], { socket: first.socket });
   assert.deepEqual(await answerOf(manager.process(ids(3))), [3]);
   await manager.close();
+});
+
+testOnLinux("a model that cannot be loaded again is not ready, and recovers with no request", async () => {
+  await using first = await startService();
+  await using manager = await openOne(lookUp(), {}, first.config);
+  await manager.idleRelease();
+  assert.equal(manager.describe().ready, true);
+  await manager.idleResume();
+  const records = await recorded("warning", async () => {
+    await first.stop();
+    await until(() => !manager.describe().ready);
+    await using _ = await startService([], { socket: first.socket });
+    await until(() => manager.describe().ready);
+    assert.deepEqual(await answerOf(manager.processSync(ids(3))), [3]);
+    await manager.close();
+  });
+  const news = records.flatMap(({ message }) => /^"m" ([\w ]+)/.exec(message)?.[1] ?? []);
+  assert.deepEqual([...new Set(news)], ["has lost its process", "is not ready", "is ready again"]);
+});
+
+test("with the test double: a process that dies while idle is logged and replaced, whether remote or isolated", async () => {
+  const [bytes, config] = double({ misbehaves: true, isFragile: true });
+  for (const options of [{}, { instances: 2 }, REMOTE]) {
+    await using manager = await openOne(bytes, options, config);
+    const pid = pidIn(manager);
+    const records = await recorded("error", async () => {
+      process.kill(pid, "SIGKILL");
+      await until(() => manager.statistics().loads === 2);
+    });
+    assert.equal(records.filter(({ message }) => /^"m" has lost its process.*SIGKILL/.test(message)).length, 1);
+    assert.deepEqual([manager.describe().ready, pidIn(manager) === pid], [true, false]);
+    assert.deepEqual(await answerOf(manager.process(one(-1))), [-1]);
+  }
 });
