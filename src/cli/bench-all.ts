@@ -12,7 +12,7 @@ import { show, TenonError } from "../base/error.ts";
 import { type Flag, type FlagValues, numberFlag, type Outcome, printable, table, UsageError } from "./command.ts";
 import { readInputs } from "./inputs.ts";
 import { makeUpToTime } from "./made-up.ts";
-import { configOf, describePlacement, withModel } from "./model.ts";
+import { configOf, describePlacement, withTimedModel } from "./model.ts";
 import { showRate, showTime, type Timing, timerFor } from "./timing.ts";
 
 export const TOLERANCE_FLAG: Flag = {
@@ -120,15 +120,17 @@ export async function benchAll(operands: string[], flags: FlagValues): Promise<O
   const rows: Row[] = [];
   const failures: TenonError[] = [];
   let reference: Reference | undefined;
+  const feed = (model: Interpreter): void => {
+    reference ??= makeReference(model, flags);
+    const keys = keysIn(model.inputs, reference.inputs.keys());
+    for (const [index, tensor] of [...reference.inputs.values()].entries()) {
+      if (flags.shape && tensor) model.resizeInput(keys[index], tensor.shape);
+      model.setInput(keys[index], tensor);
+    }
+  };
   for (const backend of backends) {
     try {
-      await withModel(operands, { ...flags, backend }, async (model) => {
-        reference ??= makeReference(model, flags);
-        const keys = keysIn(model.inputs, reference.inputs.keys());
-        for (const [index, feed] of [...reference.inputs.values()].entries()) {
-          if (flags.shape && feed) model.resizeInput(keys[index], feed.shape);
-          model.setInput(keys[index], feed);
-        }
+      await withTimedModel(operands, { ...flags, backend }, feed, async (model) => {
         const timing = time(model);
         if (model.stateful) {
           await model.resetState();
@@ -139,7 +141,7 @@ export async function benchAll(operands: string[], flags: FlagValues): Promise<O
           placement: model.placement,
           where: describePlacement(model),
           ...timing,
-          ...agreementWith(model, reference, tolerance),
+          ...agreementWith(model, reference as Reference, tolerance),
         });
       });
     } catch (error) {

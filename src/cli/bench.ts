@@ -1,9 +1,11 @@
+import type { Interpreter } from "../api/interpreter/interpreter.ts";
 import { showShape } from "../api/tensor/shape.ts";
+import type { Tensor } from "../api/tensor/tensor.ts";
 import { ALL_FLAGS, benchAll } from "./bench-all.ts";
 import { type Command, table, UsageError } from "./command.ts";
 import { INPUT_FLAGS, readInputs } from "./inputs.ts";
 import { makeUpToTime } from "./made-up.ts";
-import { describePlacement, MODEL_FLAGS, MODEL_OPERANDS, withModel } from "./model.ts";
+import { describePlacement, MODEL_FLAGS, MODEL_OPERANDS, withTimedModel } from "./model.ts";
 import { showRate, showTime, TIMING_FLAGS, timerFor } from "./timing.ts";
 
 export const bench: Command = {
@@ -14,9 +16,12 @@ export const bench: Command = {
     if (flags.all) return benchAll(operands, flags);
     if (flags.tolerance !== undefined) throw new UsageError("--tolerance needs --all");
     const time = timerFor(flags);
-    return withModel(operands, flags, async (model) => {
-      const feeds = readInputs(model, flags, makeUpToTime);
-      for (const [index, feed] of feeds.entries()) model.setInput(index, feed);
+    let feeds: (Tensor | null)[] = [];
+    const feed = (model: Interpreter): void => {
+      feeds = readInputs(model, flags, makeUpToTime);
+      for (const [index, tensor] of feeds.entries()) model.setInput(index, tensor);
+    };
+    return withTimedModel(operands, flags, feed, async (model) => {
       const timing = time(model);
       const inputs = model.inputs.map(({ name }, index) => ({ name, shape: feeds[index]?.shape }));
       const text = table([

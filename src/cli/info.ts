@@ -8,7 +8,16 @@ import { log } from "../base/log.ts";
 import { type Command, type Outcome, printable, table } from "./command.ts";
 import { describeDelegate } from "./delegates.ts";
 import { entriesOf, factsOf } from "./metadata.ts";
-import { configOf, describePlacement, firstFileOf, MODEL_FLAGS, MODEL_OPERANDS, sourceOf, withModel } from "./model.ts";
+import {
+  configOf,
+  describePlacement,
+  firstFileOf,
+  guarded,
+  MODEL_FLAGS,
+  MODEL_OPERANDS,
+  sourceOf,
+  withModel,
+} from "./model.ts";
 import { describeUncompiled } from "./uncompiled.ts";
 
 const MOST_DEFAULTS = 5;
@@ -115,7 +124,9 @@ export const info: Command = {
       return await withModel(operands, flags, describeLoaded);
     } catch (error) {
       if (codeOf(error) !== "UNSUPPORTED" || DEMANDS.some((flag) => flags[flag] !== undefined)) throw error;
-      const graphs = await describeUncompiled(sourceOf(operands), configOf(flags)).catch(() => Promise.reject(error));
+      const graphs = await describeUncompiled(sourceOf(operands), await guarded(configOf(flags))).catch(() =>
+        Promise.reject(error),
+      );
       return describeRefused(graphs, messageOf(error));
     }
   },

@@ -64,12 +64,18 @@ function parseShape(text: string): Dims {
   throw new UsageError(`--shape must be whole numbers such as 1,3,224,224; got "${text}"`);
 }
 
+/** A pipe can be read only once, and a command can feed several interpreters. */
+const piped = new Map<string, Buffer>();
+
 function readFile(file: string): Buffer {
   try {
-    const { size } = statSync(file);
+    const status = statSync(file);
+    const { size } = status;
     if (size > LARGEST_FILE)
       throw new TenonError("LIMIT_EXCEEDED", `${file} has ${size} bytes, and the limit is ${LARGEST_FILE}`);
-    return readFileSync(file);
+    const bytes = piped.get(file) ?? readFileSync(file);
+    if (!status.isFile()) piped.set(file, bytes);
+    return bytes;
   } catch (error) {
     if (error instanceof TenonError) throw error;
     throw invalid(`Cannot read ${file}: ${fileProblemOf(error)}`);

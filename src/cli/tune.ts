@@ -1,11 +1,10 @@
 import { DEFAULT_TOLERANCE } from "../api/interpreter/tuning/agreement.ts";
-import type { Trial } from "../api/interpreter/tuning/tune.ts";
-import { Interpreter } from "../api/interpreter/with-native.ts";
+import { tune as findFastest, type Trial } from "../api/interpreter/tuning/tune.ts";
 import { TOLERANCE_FLAG, verdictOf } from "./bench-all.ts";
 import { type Command, numberFlag, printable, table } from "./command.ts";
 import { INPUT_FLAGS, readInputs } from "./inputs.ts";
 import { makeUpToTune } from "./made-up.ts";
-import { configOf, MODEL_FLAGS, MODEL_OPERANDS, sourceOf, withModel } from "./model.ts";
+import { configOf, isGuarded, MODEL_FLAGS, MODEL_OPERANDS, sourceOf, withModel } from "./model.ts";
 import { showTime } from "./timing.ts";
 
 function cellsOf(trial: Trial, isChosen: boolean): string[] {
@@ -38,7 +37,12 @@ export const tune: Command = {
       const tensors = readInputs(model, flags, makeUpToTune);
       return new Map(model.inputs.map(({ name }, at) => [name, tensors[at]]));
     });
-    const { config, chosen, trials } = await Interpreter.tune(sourceOf(operands), feeds, options);
+    const { config, chosen, trials } = await findFastest(
+      sourceOf(operands),
+      feeds,
+      options,
+      await isGuarded(options.config),
+    );
     const rows = trials.map((trial) => cellsOf(trial, trial === chosen));
     const errors = trials.flatMap(({ config: { backend }, error }) =>
       error && error.code !== "BACKEND_NOT_FOUND" ? [`${backend}: ${printable(error.message)}`] : [],

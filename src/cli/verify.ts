@@ -17,7 +17,7 @@ import { describeFinding, findingsOf, noteOn } from "./boards.ts";
 import { type Command, numberFlag, printable, table, UsageError } from "./command.ts";
 import { summariseDelegate } from "./delegates.ts";
 import { INPUT_FLAGS } from "./inputs.ts";
-import { configOf, describePlacement, MODEL_FLAGS, MODEL_OPERANDS, sourceOf } from "./model.ts";
+import { configOf, describePlacement, guarded, MODEL_FLAGS, MODEL_OPERANDS, sourceOf } from "./model.ts";
 import { showTime, TIMING_FLAGS, type Timing, timerFor } from "./timing.ts";
 import { SEARCH_FLAGS, search, searchSettings } from "./verify-search.ts";
 
@@ -84,9 +84,12 @@ export const verify: Command = {
     if (!against) throw new UsageError("verify needs --against REFERENCE.onnx");
     const [time, tolerance] = [timerFor(flags), numberFlag(flags, "tolerance", "any") ?? USUAL_TOLERANCE];
     const searching = searchSettings(flags);
-    const opened = [await Interpreter.open(sourceOf(operands), withoutPreprocessing(configOf(flags)))];
+    const config = configOf(flags);
+    const opened = [await Interpreter.open(sourceOf(operands), await guarded(withoutPreprocessing(config)))];
     try {
-      opened.push(await Interpreter.open(against, { backend: "onnx" }));
+      opened.push(
+        await Interpreter.open(against, await guarded({ backend: "onnx", implementation: config.implementation })),
+      );
       const [model, reference] = opened;
       const { tensors, ...found } = await compareModels(model, reference, flags, tolerance);
       const [own, original] = [operands[0], against].map((file, at) =>

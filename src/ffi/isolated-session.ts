@@ -204,7 +204,8 @@ export class IsolatedSession implements Session {
     if (error.code !== "SERVICE_DIED") return error;
     let what = operation === CONTROL || operation === READ_KEPT ? "between two runs" : "as it loaded the model";
     if (operation === RUN)
-      what = "in this run, as it does on inputs that the model cannot take. The next run loads the model again";
+      what =
+        "in this run, as it can on a damaged file or on inputs that the model cannot take. The next run loads the model again";
     return new TenonError("BACKEND_FAILED", `${this.#title} crashed ${what}. ${error.message}`);
   }
 }

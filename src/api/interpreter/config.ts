@@ -13,6 +13,8 @@ import { checkPreparers } from "./prepared.ts";
 
 const MAX_THREADS = 1024;
 
+export const IMPLEMENTATIONS = ["local", "isolated", "remote"] as const;
+
 /** How to run a model. Whatever is named here is used, or loading throws. */
 export interface Config extends BackendOptions {
   /** The default is chosen from the model's content, and then from its extension. */
@@ -24,9 +26,10 @@ export interface Config extends BackendOptions {
   precision?: Precision;
   /**
    * "remote" runs the model in another process, whose crash is then an error here. "local" keeps it in this one.
-   * By default it is local, unless a legal run can crash the vendor.
+   * "isolated" is a process of its own that is replaced after a crash, so the interpreter stays usable.
+   * By default it is local, or isolated where an ordinary run can crash the vendor.
    */
-  implementation?: "local" | "remote";
+  implementation?: (typeof IMPLEMENTATIONS)[number];
   remote?: RemoteOptions;
   /** The vendor's library, or its folder. Nowhere else is searched. */
   libraryPath?: string;
@@ -80,7 +83,7 @@ const CHECKS: Readonly<Record<string, (value: unknown) => unknown>> = {
   accelerator: (value) => checkChoice(value, ACCELERATORS, "accelerator"),
   threads: (value) => checkInteger(value, 1, MAX_THREADS, "threads"),
   precision: (value) => checkChoice(value, PRECISIONS, "precision"),
-  implementation: (value) => checkChoice(value, ["local", "remote"], "implementation"),
+  implementation: (value) => checkChoice(value, IMPLEMENTATIONS, "implementation"),
   remote: (value) => Object.freeze(checkRemoteOptions(value)),
   libraryPath: (value) => checkPath(value, "libraryPath"),
   graph: (value) => (typeof value === "string" ? value : checkInteger(value, 0, 2 ** 31 - 1, "graph")),
@@ -99,7 +102,7 @@ export function checkConfig(value: unknown): CheckedConfig {
   for (const [name, check] of Object.entries(CHECKS)) {
     if (given[name] !== undefined) given[name] = check(given[name]);
   }
-  if (given.remote && given.implementation === undefined)
+  if (given.remote && (given.implementation ?? "isolated") === "isolated")
     throw invalid('The option "remote" needs implementation: "remote"');
   const backendOptions = new Map(
     backendNames().map((name) => [name, ifGiven(given[name], (own) => backendNamed(name).checkOptions(own) as object)]),

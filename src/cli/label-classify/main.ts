@@ -9,6 +9,7 @@ import { log } from "../../base/log.ts";
 import { decodeText } from "../../base/text.ts";
 import { print, UsageError } from "../command.ts";
 import { describeNode } from "../delegates.ts";
+import { guarded } from "../model.ts";
 import { bestClasses, say, showNumber } from "./output.ts";
 import { depthOf, geometryOf, prepare } from "./pixels.ts";
 import { withAlpha } from "./rgba.ts";
@@ -27,12 +28,13 @@ function readLabelLines(file: string): string[] {
   }
 }
 
-async function open({ model, nnrt, verbose }: Settings): Promise<Interpreter> {
+async function open({ model, nnrt, verbose, implementation }: Settings): Promise<Interpreter> {
+  const config = await guarded({ backend: "tflite", implementation });
   try {
-    return await Interpreter.open(model, { backend: "tflite", delegates: nnrt && [{ name: "nnrt", options: nnrt }] });
+    return await Interpreter.open(model, { ...config, delegates: nnrt && [{ name: "nnrt", options: nnrt }] });
   } catch (error) {
     if (!nnrt || codeOf(error) !== "BACKEND_NOT_FOUND") throw error;
-    const onCpu = await Interpreter.open(model, { backend: "tflite" });
+    const onCpu = await Interpreter.open(model, config);
     say("WARN", `NNRT acceleration is unsupported on this platform.${verbose ? ` ${(error as Error).message}` : ""}`);
     return onCpu;
   }

@@ -1,7 +1,8 @@
 // The command line of OpenHarmony's label_classify, which is getopt's for its own flags and TFLite's for the delegate's.
 import { parseArgs } from "node:util";
 import type { NnrtDelegateOptions } from "../../api/backends/nnrt/delegate.ts";
-import { type Flag, table, UsageError } from "../command.ts";
+import { type Config, IMPLEMENTATIONS } from "../../api/interpreter/config.ts";
+import { choiceFlag, type Flag, table, UsageError } from "../command.ts";
 
 const FLAGS = {
   help: { short: "h", help: "show this" },
@@ -25,6 +26,7 @@ const FLAGS = {
   allow_dynamic_dimensions: { help: "compile once for the dimensions that the model leaves open" },
   cache_dir: { value: "FOLDER", help: "where compiled partitions are kept" },
   model_token: { value: "TEXT", help: "starts their names there" },
+  implementation: { value: "WHERE", help: "local keeps the model in this process" },
 } satisfies Record<string, Flag>;
 
 type Name = keyof typeof FLAGS;
@@ -45,6 +47,7 @@ export interface Settings {
   readonly shapes: ReadonlyMap<string, number[]>;
   readonly printsOutputs: boolean;
   readonly verbose: boolean;
+  readonly implementation: Config["implementation"];
   /** Undefined is the CPU. */
   readonly nnrt: NnrtDelegateOptions | undefined;
 }
@@ -158,6 +161,7 @@ export function readSettings(args: string[]): Settings | undefined {
     shapes: shapesIn(given.input_shape),
     printsOutputs: isOn(given, "print_result"),
     verbose: isOn(given, "verbose"),
+    implementation: choiceFlag(given, "implementation", IMPLEMENTATIONS),
     nnrt: isOn(given, "use_nnrt") ? nnrt : undefined,
   };
 }

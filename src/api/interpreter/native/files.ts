@@ -13,6 +13,8 @@ import { SPARE_BYTES } from "../../tensor/memory.ts";
 import { PrivateCopy } from "./private-copy.ts";
 
 const MAX_STRUCTURE_BYTES = 64_000_000;
+/** Such a path names one of this process's descriptors, which a service does not have. */
+const OWN_DESCRIPTOR = /^\/(dev\/(stdin$|fd\/)|proc\/self\/)/;
 
 interface InMemory {
   readonly block: Block;
@@ -65,10 +67,9 @@ export class ModelFiles {
     if (externalData.length > 0 && !backend.takesExternalData)
       throw new TenonError("UNSUPPORTED", `${backend.title} takes no externalData; give a second file as a pair`);
     const first = inspect ? yield* this.#inspect(source, inspect) : source;
-    this.#files.push(["", first.path && !inMemory[0] ? { path: first.path } : yield* this.#copy(first)]);
+    this.#files.push(["", yield* this.#locate(first, inMemory[0])]);
     if (second && outline) this.#files.push([nameOfSecondFile([...outline.externalFiles]), yield* this.#copy(second)]);
-    else if (second)
-      this.#files.push(["", second.path && !inMemory[1] ? { path: second.path } : yield* this.#copy(second)]);
+    else if (second) this.#files.push(["", yield* this.#locate(second, inMemory[1])]);
     for (const [name, location] of externalData)
       this.#files.push([name, yield* this.#copy(yield* openWeightsFile(location, this.#signal))]);
 
@@ -92,6 +93,12 @@ export class ModelFiles {
 
   release(): void {
     for (const block of this.#blocks.splice(0)) this.#session.releaseBlock(block);
+  }
+
+  *#locate(source: Source, isWantedInMemory: boolean | undefined): Task<{ path: string } | InMemory> {
+    const { path } = source;
+    const isReachable = path && !(this.#session.isRemote && OWN_DESCRIPTOR.test(path));
+    return isReachable && !isWantedInMemory ? { path } : yield* this.#copy(source);
   }
 
   /** A job may not read JavaScript's memory, so it gets a copy. */

@@ -92,7 +92,7 @@ export function* initialise(model: ModelParts, checked: CheckedConfig, signal: A
   yield* prepareToWake();
   for (const backend of list.backends) {
     try {
-      const isolates = backend.isFragile === true && config.implementation === undefined;
+      const isolates = (config.implementation ?? (backend.isFragile ? "isolated" : "local")) === "isolated";
       return { backend, format: choice.format, opened, ...(yield* startSession(backend, checked, isolates, signal)) };
     } catch (error) {
       if (!isAbsence(error)) throw error;

@@ -55,7 +55,7 @@ export function* openSession(backend: string, remote: RemoteOptions | undefined)
   return yield* remoteSessions().RemoteSession.open(backend, address, remote.timeout ?? Number.POSITIVE_INFINITY);
 }
 
-/** Opens a session for a model that is moved out of this process unasked. */
+/** Opens a session in a process of its own, which is replaced after a crash. */
 export function* openIsolatedSession({ name, title }: Backend): Task<Session> {
   try {
     const remote = yield* remoteSessions().RemoteSession.open(

@@ -47,6 +47,13 @@ export class Contender {
     }
   }
 
+  /** Loads and runs the model in a process of its own, so that a crash is an error. */
+  static rehearse(workload: Workload, config: Config): Promise<void> {
+    return Contender.with(workload, { ...config, implementation: "isolated" }, async (contender) =>
+      closeAll(Object.values(await contender.answer())),
+    );
+  }
+
   get facts(): NativeFacts {
     return this.#runner.facts;
   }

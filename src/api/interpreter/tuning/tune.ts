@@ -84,7 +84,7 @@ function merged<T extends object>(base: T, added: T): T {
 
 const isBetter = (trial: Trial, best: Trial): boolean => (trial.speedup ?? 0) > (best.speedup ?? 0) * LEAST_GAIN;
 
-type Settings = Required<Omit<TuneOptions, "signal">>;
+type Settings = Required<Omit<TuneOptions, "signal">> & { readonly rehearses: boolean };
 
 class Search {
   readonly trials: Trial[];
@@ -131,16 +131,22 @@ class Search {
   }
 
   async #try(config: Config): Promise<Trial> {
-    const measuring = Contender.with(this.#workload, merged(this.#settings.config, config), async (contender) => {
-      const agreement = this.#agreementWith(await contender.answer());
-      return agreement.agrees ? { ...(await this.#race(contender)), ...agreement } : agreement;
-    });
-    const found = await measuring.catch((error) => {
+    const found = await this.#measure(config).catch((error) => {
       if (!(error instanceof TenonError) || this.#workload.signal?.aborted) throw error;
       return { error: { code: error.code, message: error.message } };
     });
     this.trials.push({ config, ...found });
     return this.trials.at(-1) as Trial;
+  }
+
+  async #measure(added: Config): Promise<Partial<Trial>> {
+    const config = merged(this.#settings.config, added);
+    // A thread count is only tried with a config that has run.
+    if (this.#settings.rehearses && !added.threads) await Contender.rehearse(this.#workload, config);
+    return Contender.with(this.#workload, config, async (contender) => {
+      const agreement = this.#agreementWith(await contender.answer());
+      return agreement.agrees ? { ...(await this.#race(contender)), ...agreement } : agreement;
+    });
   }
 
   /** Outputs are matched by name, since the caller's program will read them so. */
@@ -176,7 +182,8 @@ function checkAmount(value: unknown, what: string): number {
   throw invalid(`${what} must be a finite number that is not negative, got ${show(value)}`);
 }
 
-export async function tune(source: ModelSource, feeds: unknown, options: unknown): Promise<Tuning> {
+/** With `rehearses`, a config that crashes its vendor is found out in another process, before it is timed. */
+export async function tune(source: ModelSource, feeds: unknown, options: unknown, rehearses = false): Promise<Tuning> {
   const given = checkOptions(options, ["config", "fixShapes", "tolerance", "seconds", "signal"], "tune");
   const { signal } = readCancellation(given.signal, undefined);
   const checked = checkConfig(given.config);
@@ -185,6 +192,7 @@ export async function tune(source: ModelSource, feeds: unknown, options: unknown
     fixShapes: checkBoolean(given.fixShapes ?? true, "fixShapes"),
     tolerance: checkAmount(given.tolerance ?? DEFAULT_TOLERANCE, "tolerance"),
     seconds: checkAmount(given.seconds ?? DEFAULT_SECONDS, "seconds"),
+    rehearses,
   };
   const { backend, libraryPath } = checked.config;
   const parts = partsOf(toModel(source));
@@ -192,6 +200,7 @@ export async function tune(source: ModelSource, feeds: unknown, options: unknown
   const others = backend || libraryPath ? [] : await readersOf(model, checked);
   const workload = { model, feeds, signal };
 
+  if (rehearses) await Contender.rehearse(workload, settings.config);
   return Contender.with(workload, settings.config, async (reference) => {
     const wanted = await reference.answer();
     try {
