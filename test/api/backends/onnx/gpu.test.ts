@@ -54,6 +54,8 @@ testOnGpu("so is a cache that grows in place there, through failures, aborts and
 
 testOnGpu("the drop-in's caches keep the values of each step, whatever is done with them", () => onGpu("steps"));
 
+testOnGpu("such a cache can be read while the next run extends it", () => onGpu("readDuringRuns"));
+
 testOnGpu("a convolution that the vendor's layout gets wrong is right by default", async () =>
   assert.deepEqual(await onGpu("convolution"), { byDefault: true, vendorsLayout: false }),
 );

@@ -9,7 +9,7 @@ import { cacheAndSum, float, node, ramp, writeModel } from "../../../../support/
 import { REMOTE } from "../../../../support/remote.ts";
 import { assertKeepsState, seeded } from "../../../../support/state.ts";
 import * as dropIn from "../../../onnxruntime/caches.ts";
-import { assertKeepsEachStep } from "../../../onnxruntime/steps.ts";
+import { assertKeepsEachStep, isLazy } from "../../../onnxruntime/steps.ts";
 import { assertGrowsAsByHand, cacheOf, emptyCache } from "../growth.ts";
 
 const withOptions = (options) => ({ onnx: { providers: [{ name: "webgpu", options }] } });
@@ -123,6 +123,20 @@ const CASES = {
 
   async steps() {
     for (const kind of Object.values(dropIn.DECODERS)) await assertKeepsEachStep(kind, DROP_IN, 5);
+  },
+
+  async readDuringRuns() {
+    const file = dropIn.DECODERS["extended in place"]();
+    await using session = await InferenceSession.create(file, DROP_IN);
+    await using byHand = await InferenceSession.create(file, DROP_IN);
+    let [cache, wanted] = [dropIn.emptyCache(), dropIn.emptyCache()];
+    await times(80, async (seed) => {
+      const feeds = dropIn.feedsFor(cache, { seed });
+      const running = session.run({ ...feeds, ...cache });
+      assert.equal(isLazy(cache[dropIn.KEY]), seed > 0);
+      for (const name in cache) assert.deepEqual(cache[name].data, wanted[name].data);
+      [cache, wanted] = (await Promise.all([running, byHand.run({ ...feeds, ...wanted })])).map(dropIn.cacheOf);
+    });
   },
 
   /** The caches start with 100 tokens, and the two steps that make them are not measured. */
