@@ -34,6 +34,8 @@ const resolved = Promise.resolve();
 export interface Work<Subject, Result> {
   /** Fills the slot table, with native memory only. */
   prepare(subject: Subject): void;
+  /** It is called once the job has begun, to do part of `collect` while this thread would only wait. */
+  anticipate?(subject: Subject): void;
   /** It is called only if the job has succeeded and is still wanted. */
   collect(subject: Subject): Result;
   /** The session performs this instead of a run. */
@@ -162,6 +164,7 @@ export class Scheduler {
       else if (expected < SHORT_MS) pollAfterTurn(this.#poll);
       else if (expected < LONGEST_POLLED_MS && maySpin())
         this.#alarm = timers().setTimeout(this.#poll, Math.floor(expected - 0.5));
+      job.work.anticipate?.(job.subject);
     } catch (error) {
       job.reject(error);
     }

@@ -21,6 +21,8 @@ import type { StateKeeper } from "./state.ts";
 
 /** Copying less than this is cheaper than binding new memory to the backend. */
 const SMALLEST_UNCOPIED = 8 * 1024;
+/** A result of up to this many elements takes longer to allocate than to fill, and costs little if it is not used. */
+const LONGEST_ANTICIPATED = 4096;
 
 /** The native memory from which a run makes one prepared input. It is an image source in shim/tenon.h. */
 class SourceBuffers {
@@ -71,6 +73,9 @@ export class RequestTransfer implements Work<Request, Outputs> {
   readonly #takesAnyMemory: boolean;
   /** For each output, this has the tensor that the backend was told to write to instead of the output's buffer. */
   readonly #destinations: (Contents | undefined)[];
+  /** For each output, these have the shape of the last result that was allocated, and one that is ready for this run. */
+  readonly #lastDims: (Dims | undefined)[];
+  readonly #anticipated: (Contents | undefined)[];
 
   constructor(
     session: Session,
@@ -86,6 +91,8 @@ export class RequestTransfer implements Work<Request, Outputs> {
     this.#outputs = outputs;
     this.#takesAnyMemory = takesAnyMemory;
     this.#destinations = outputs.map(() => undefined);
+    this.#lastDims = outputs.map(() => undefined);
+    this.#anticipated = outputs.map(() => undefined);
   }
 
   /** With `atOnce`, the caller must run the table on this thread before any other code runs. */
@@ -100,6 +107,7 @@ export class RequestTransfer implements Work<Request, Outputs> {
       const buffer = this.#outputs[port.index];
       const destination = atOnce ? this.#chooseDestination(wanted[index], buffer) : undefined;
       this.#destinations[port.index] = destination;
+      this.#anticipated[port.index] = undefined;
       if (!destination) buffer.offer();
       else buffer.slot.set(0, destination.locate(port.label), destination.length * buffer.elementSize, port.fixedDims);
       if (destination && into) usesTargets = true;
@@ -107,6 +115,16 @@ export class RequestTransfer implements Work<Request, Outputs> {
     if (usesTargets) this.#avoidOverlaps(wanted);
     this.#keeper?.beginRun(feeds, state);
     if (backendOptions) for (const [key, value] of backendOptions) this.#session.addOption(key, value);
+  }
+
+  /** Aligning a tensor takes its address, which costs about 5 µs through ffi-rs. */
+  anticipate({ wanted }: Request): void {
+    for (let index = 0; index < wanted.length; index++) {
+      const { port, into, dequantizes } = wanted[index];
+      const dims = this.#lastDims[port.index];
+      if (dims && !into && !dequantizes && countElements(dims) <= LONGEST_ANTICIPATED)
+        this.#anticipated[port.index] = allocateResult(wanted[index], dims);
+    }
   }
 
   collect({ wanted }: Request): Outputs {
@@ -223,11 +241,7 @@ export class RequestTransfer implements Work<Request, Outputs> {
     const target = into && checkFits(port, contentsOf(into) as Contents, dims);
     if (destination && sameDims(dims, destination.dims)) return into ?? tensorOf(destination);
 
-    const result =
-      target ??
-      (wanted.isBare
-        ? Contents.bare(port.dtype as NumericDType, dims)
-        : Contents.allocate(port.dtype, dims, port.layoutOf(dims), false));
+    const result = target ?? this.#takeResult(wanted, dims);
     const data = result.data(port.label) as TypedArray;
     if (isAsPlaced) copyElements(data, buffer.array(result.length));
     else if (!slot.isHeld) copyElements(data, destination ? startOf(destination, dims, port) : buffer.receive());
@@ -236,6 +250,20 @@ export class RequestTransfer implements Work<Request, Outputs> {
     else this.#session.readOutput(slot.index, result.locate(port.label), slot.resultSize);
     return into ?? tensorOf(result);
   }
+
+  #takeResult(wanted: WantedOutput, dims: Dims): Contents {
+    const { index } = wanted.port;
+    const ready = this.#anticipated[index];
+    this.#anticipated[index] = undefined;
+    this.#lastDims[index] = dims;
+    return ready && sameDims(ready.dims, dims) ? ready : allocateResult(wanted, dims);
+  }
+}
+
+function allocateResult({ port, isBare }: WantedOutput, dims: Dims): Contents {
+  return isBare
+    ? Contents.bare(port.dtype as NumericDType, dims)
+    : Contents.allocate(port.dtype, dims, port.layoutOf(dims), false);
 }
 
 /** The work of `invoke` and `invokeSync`. */
