@@ -145,7 +145,7 @@ TENON_EXPORT int32_t tenon_run(int32_t session);
    none). Until tenon_finish has given its status, the session is TENON_BUSY. */
 TENON_EXPORT int32_t tenon_submit(int32_t session, int32_t operation, int32_t wake_fd);
 /* This starts a run as a job that wakes nobody, so tenon_poll or tenon_finish must follow if it returns
-   TENON_PENDING. A tiny run may already have succeeded. Any failure means that the run did not start. */
+   TENON_PENDING. A short run may already have succeeded. Any failure means that the run did not start. */
 TENON_EXPORT int32_t tenon_start_run(int32_t session);
 /* This is tenon_finish with a wait of the shim's choosing, of at most a millisecond. A job that it leaves
    pending writes a byte to `wake_fd` as it ends. */

@@ -171,14 +171,25 @@ static int32_t finish(session *self, double deadline, const int32_t *wake_fd) {
   return operation_end(self, self->operation, self->status);
 }
 
+static bool nap_for_job(session *self, double deadline) {
+  sys_lock(&self->lock);
+  while (self->job != JOB_DONE && sys_wait(&self->changed, &self->lock, deadline)) continue;
+  bool is_done = self->job == JOB_DONE;
+  sys_unlock(&self->lock);
+  return is_done;
+}
+
 int32_t tenon_start_run(int32_t handle) {
   session *self;
   int32_t status = session_get_idle(handle, &self);
   if (status) return status;
   bool was_tiny = self->elapsed_ms < TINY_MS;
+  /* With one processor nothing can run beside the job, so tenon_poll's nap is taken here, in one FFI call. */
+  bool naps = self->elapsed_ms < POLL_MS && sys_usable_cpus() == 1 && !active_count;
   if ((status = submit(self, TENON_RUN, -1))) return status;
-  bool has_succeeded = was_tiny && spin_for_job(self, self->submitted_at, TINY_MS) && !self->status;
-  return has_succeeded ? finish(self, 0, NULL) : TENON_PENDING;
+  bool is_done = naps ? nap_for_job(self, self->submitted_at + LONGEST_NAP_MS)
+                      : was_tiny && spin_for_job(self, self->submitted_at, TINY_MS);
+  return is_done && !self->status ? finish(self, 0, NULL) : TENON_PENDING;
 }
 
 static int32_t get_busy(int32_t handle, session **self) {
