@@ -11,7 +11,7 @@ export const ON_ONE_HOST = [
   "conformance/{cases,random-graphs,remote,resnet,zoo}",
   "api/factory/*",
   "api/graph/config",
-  "api/image/{aipp,config}",
+  "api/image/{aipp,config,defaults}",
   "api/interpreter/tuning",
   "api/interpreter/threads",
   "api/manager/model-based",
