@@ -8,7 +8,7 @@ export type { Detection, Keypoint, Mask } from "./api/vision/detection.ts";
 export { type DetectOptions, Detector, type DetectorOptions } from "./api/vision/detector.ts";
 export { drawDetections } from "./api/vision/draw.ts";
 export { type DecodedImage, readImage } from "./api/vision/image.ts";
-export type { Frame, Picture } from "./api/vision/picture-model.ts";
+export type { Frame, Picture } from "./api/vision/picture.ts";
 export type { Preset } from "./api/vision/preparation.ts";
 export { type ClassScore, type Scores, softmax, topK } from "./api/vision/scores.ts";
 export { nonMaxSuppression, type SuppressionOptions } from "./api/vision/suppression.ts";

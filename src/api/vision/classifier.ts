@@ -5,11 +5,11 @@ import type { AippOptions } from "../image/options.ts";
 import type { Interpreter } from "../interpreter/interpreter.ts";
 import type { ModelSource } from "../model/model.ts";
 import { bestClasses, scoresOutputOf } from "./class-scores.ts";
+import type { Picture } from "./picture.ts";
 import {
   DETECTING_TASKS,
   type Opened,
   openFor,
-  type Picture,
   PictureModel,
   type PictureModelOptions,
   type Purpose,

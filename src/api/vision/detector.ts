@@ -10,10 +10,10 @@ import { LAYOUT_CHECKS, type LayoutOptions, SELECTION_CHECKS, type SelectionOpti
 import type { Reading } from "./decoding/reading.ts";
 import { isDetectionOutput } from "./decoding/ssd.ts";
 import type { Detection } from "./detection.ts";
+import type { Picture } from "./picture.ts";
 import {
   type Opened,
   openFor,
-  type Picture,
   PictureModel,
   type PictureModelOptions,
   type Purpose,

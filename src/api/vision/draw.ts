@@ -1,8 +1,10 @@
 // Draws detections over their picture.
 import { arrayOf, checkRecord } from "../../base/check.ts";
 import { invalid } from "../../base/error.ts";
+import { Aipp } from "../image/aipp.ts";
 import { cornersOf, type Detection, type Keypoint, type Mask } from "./detection.ts";
-import { type DecodedImage, isFile, loadSharp, readImage } from "./image.ts";
+import { type DecodedImage, loadSharp } from "./image.ts";
+import { type Frame, frameOf, type Picture, readingAs } from "./picture.ts";
 import { readBox } from "./suppression.ts";
 
 type Colour = readonly [red: number, green: number, blue: number];
@@ -62,21 +64,24 @@ function shapesOf(box: Detection, unit: number, pictureWidth: number): string {
     <text x="${left + unit}" y="${top + 7 * unit}" font-size="${7 * unit}" fill="white">${escapeXml(text)}</text>`;
 }
 
-function copyOf(image: unknown): DecodedImage {
-  const { data, format, width, height } = checkRecord(image, "drawDetections' picture") as unknown as DecodedImage;
-  if (format === "RGB" && data?.length === width * height * 3)
-    return { data: new Uint8Array(data), format, width, height };
-  throw invalid("drawDetections takes an image file, or an RGB frame as readImage gives it");
+function readDetection(given: unknown, index: number): Detection {
+  const box = readBox(given, index);
+  const { label, keypoints, mask } = given as Detection;
+  const points = keypoints && arrayOf(checkRecord)(keypoints, `Box ${index}'s keypoints`);
+  if (mask && mask.data?.length !== mask.width * mask.height)
+    throw invalid(`Box ${index}'s mask must have data with a value for each of its pixels`);
+  return { ...box, label, keypoints: points as Keypoint[] | undefined, mask };
 }
 
 /** Gives a PNG file's bytes: the picture with each detection's box, label, keypoints and mask. The first ends up on top. */
-export async function drawDetections(
-  picture: string | URL | Uint8Array | DecodedImage,
-  detections: readonly Detection[],
-): Promise<Uint8Array> {
-  const listed = arrayOf((box) => box)(detections, "drawDetections' detections");
-  const boxes = listed.map((box, index) => ({ ...(box as Detection), ...readBox(box, index) })).reverse();
-  const image = isFile(picture) ? await readImage(picture) : copyOf(picture);
+export async function drawDetections(picture: Picture, detections: readonly Detection[]): Promise<Uint8Array> {
+  const boxes = arrayOf((box) => box)(detections, "drawDetections' detections")
+    .map(readDetection)
+    .reverse();
+  const given = frameOf(picture);
+  const frame: Frame = given instanceof Promise ? await given : given;
+  const pixels = new Aipp(readingAs(frame, "RGB")).apply(frame.data, { dtype: "uint8", layout: "NHWC" });
+  const image: DecodedImage = { data: pixels.data, format: "RGB", width: frame.width, height: frame.height };
   const { data, width, height } = image;
   for (const box of boxes) if (box.mask) tint(image, box.mask, colourOf(box));
   const unit = Math.max(2, Math.round(Math.max(width, height) / 400));

@@ -1,7 +1,6 @@
 // Image files as frames for an Aipp.
 
 import { fs } from "../../base/builtins.ts";
-import { hrefOf } from "../../base/check.ts";
 import { fileProblemOf, messageOf, TenonError } from "../../base/error.ts";
 import { pathOf } from "../../base/local-path.ts";
 import { bytesOf, isBytes } from "../tensor/arrays.ts";
@@ -49,9 +48,6 @@ async function readWithSharp(file: Buffer): Promise<DecodedImage> {
   const { data, info } = await rgb.raw({ depth: "uchar" }).toBuffer({ resolveWithObject: true });
   return { data, format: "RGB", width: info.width, height: info.height };
 }
-
-export const isFile = (picture: unknown): picture is string | URL | Uint8Array =>
-  typeof picture === "string" || isBytes(picture) || hrefOf(picture) !== undefined;
 
 /** Decodes a file or its bytes to 8-bit sRGB: upright by its EXIF data, and over white where it is transparent. */
 export async function readImage(source: string | URL | Uint8Array): Promise<DecodedImage> {

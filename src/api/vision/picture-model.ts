@@ -1,26 +1,17 @@
 // What Classifier and Detector share: a model, its labels, and an Aipp for the pictures that come.
 import type { InvokeOptions } from "../../base/cancellation.ts";
-import {
-  type Check,
-  checkFields,
-  checkOptions,
-  checkString,
-  copyOptions,
-  isRecord,
-  mapList,
-} from "../../base/check.ts";
-import { invalid, show } from "../../base/error.ts";
+import { type Check, checkFields, checkString, copyOptions, mapList } from "../../base/check.ts";
+import { invalid } from "../../base/error.ts";
 import { writeLog } from "../../base/log.ts";
 import { Aipp } from "../image/aipp.ts";
-import { FORMATS } from "../image/frame-format.ts";
-import type { AippOptions, CscPreset, FrameFormat } from "../image/options.ts";
+import type { AippOptions } from "../image/options.ts";
 import { type Config, configOptions } from "../interpreter/config.ts";
 import type { Results } from "../interpreter/interpreter.ts";
 import { Interpreter } from "../interpreter/with-native.ts";
 import { readLabels } from "../labels/labels.ts";
 import type { ModelSource } from "../model/model.ts";
 import { checkScoresUsable } from "./class-scores.ts";
-import { isFile, readImage } from "./image.ts";
+import { FRAME_FIELDS, type Frame, frameOf, readingAs } from "./picture.ts";
 import {
   type CheckedPreparation,
   type Habits,
@@ -29,19 +20,6 @@ import {
   type PreparationOptions,
   preparationOf,
 } from "./preparation.ts";
-
-/** A camera's frame, or what `readImage` gives. The fields are those of an Aipp. */
-export interface Frame extends Pick<AippOptions, "stride" | "heightStride" | "chromaStride"> {
-  data: Uint8Array | Uint8ClampedArray | ArrayBuffer;
-  format: FrameFormat;
-  width: number;
-  height: number;
-  /** Of a YUV frame's colours; "bt601" by default. */
-  standard?: CscPreset["standard"];
-}
-
-/** An image file, by its path or its bytes, or a frame. */
-export type Picture = string | URL | Uint8Array | Frame;
 
 /** The options that Classifier and Detector both open with. A Config's go to `Interpreter.open`. */
 export interface PictureModelOptions extends PreparationOptions, Omit<Config, "aipp"> {
@@ -55,8 +33,6 @@ export const RUN_CHECKS = {
   signal: (signal: unknown) => signal as AbortSignal,
   timeout: (timeout: unknown) => timeout as number,
 };
-
-const FRAME_FIELDS = ["format", "width", "height", "stride", "heightStride", "chromaStride", "standard"] as const;
 
 function checkLabels(value: unknown, what: string): readonly string[] {
   if (!Array.isArray(value)) return readLabels(value as string);
@@ -155,10 +131,9 @@ export abstract class PictureModel implements AsyncDisposable {
     read: (results: Results, aipp: Aipp) => T,
   ): Promise<T> {
     const { crop, ...runOptions } = options;
-    if (!isFile(picture) && !(isRecord(picture) && "data" in picture))
-      throw invalid(`A picture is a path, a file's bytes or { data, format, width, height }, got ${show(picture)}`);
-    const frame = isFile(picture) ? await readImage(picture) : picture;
-    const whole = this.#aippFor(checkOptions(frame, ["data", ...FRAME_FIELDS], "A frame") as unknown as Frame);
+    const given = frameOf(picture);
+    const frame = given instanceof Promise ? await given : given;
+    const whole = this.#aippFor(frame);
     const aipp = crop ? whole.with({ crop }) : whole;
     // Both calls join the model's queue now, so no other picture comes between them.
     const [, results] = await Promise.all([
@@ -175,18 +150,13 @@ export abstract class PictureModel implements AsyncDisposable {
   #aippFor(frame: Frame): Aipp {
     const fields = FRAME_FIELDS.map((name) => frame[name]);
     if (this.#last?.fields.every((value, index) => value === fields[index])) return this.#last.aipp;
-    const { format, width, height, stride, heightStride, chromaStride, standard } = frame;
-    if (!format || !width || !height) throw invalid("A frame needs its format, width and height beside its data");
+    const { width, height } = frame;
     const { colours, stages, window } = this.#preparation;
     const centred = (side: number) => [Math.round((side * (1 - window)) / 2), Math.ceil(side * window)];
     const [[x, across], [y, down]] = [centred(width), centred(height)];
     const crop =
       window < 1 ? { x, y, width: Math.min(across, width - x), height: Math.min(down, height - y) } : undefined;
-    const csc = {
-      to: colours,
-      standard: colours === "GRAY" && FORMATS[format]?.space === "YUV" ? undefined : standard,
-    };
-    const aipp = new Aipp({ format, width, height, stride, heightStride, chromaStride, csc, crop, ...stages });
+    const aipp = new Aipp({ ...readingAs(frame, colours), crop, ...stages });
     this.#last = { fields, aipp };
     return aipp;
   }

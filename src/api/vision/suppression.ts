@@ -43,7 +43,7 @@ export function suppress<T extends Detection>(boxes: readonly T[], options: Supp
   for (const box of sound.sort(byScore)) {
     const group = classAgnostic ? 0 : box.classIndex;
     const rivals = keptByClass.get(group) ?? [];
-    if (rivals.some((rival) => overlapOf(box, rival) > iouThreshold)) continue;
+    if (iouThreshold < 1 && rivals.some((rival) => overlapOf(box, rival) > iouThreshold)) continue;
     if (kept.push(box) === maxDetections) break;
     rivals.push(box);
     keptByClass.set(group, rivals);

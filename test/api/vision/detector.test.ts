@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { Tensor } from "../../../src/mod.ts";
+import { Interpreter, Tensor } from "../../../src/mod.ts";
 import { Detector, drawDetections, readImage } from "../../../src/vision.ts";
 import { endToEndRows, rounded, yoloTable } from "../../support/detector-outputs.ts";
 import { invalid } from "../../support/expect.ts";
@@ -91,6 +91,22 @@ test("an SSD's picture is stretched, and an input with no fixed size takes the m
     await using detector = await Detector.open(open, { size });
     assert.equal((await detector.detect(scene))[0].x, x);
   }
+});
+
+test("a caller's labels for an SSD are counted against the model's own", async () => {
+  const outputs = { boxes: "boxes", classes: "classes", scores: "scores", count: "count" };
+  const tensors = {
+    boxes: Tensor.from([0, 0, 0.5, 0.5], [1, 1, 4]),
+    classes: Tensor.from([1], [1, 1]),
+    scores: Tensor.from([0.5], [1, 1]),
+    count: Tensor.from([1], [1]),
+  };
+  await using model = await Interpreter.open(constantOutputs(float(1, 3, 8, 8), tensors));
+  Object.defineProperty(model, "metadata", { value: { labels: ["cat", "dog"], boxes: { layout: "ssd", outputs } } });
+  const labelOf = async (labels) =>
+    (await (await Detector.open(model, { preset: "pixels", labels })).detect(scene))[0].label;
+  assert.deepEqual([await labelOf(), await labelOf(["???", "chat", "chien"])], ["dog", "chien"]);
+  await assert.rejects(labelOf(["a", "b", "c", "d"]), invalid("4 labels"));
 });
 
 test("a Detector refuses a classifier, and labels that are another model's", async () => {

@@ -34,13 +34,13 @@ test("tables are recognised in either version, either way round, in pixels or fr
   const property = fc.property(form, ({ count, ...options }) => {
     const objects = BOXES.slice(0, count).map((box) => ({ ...box, classIndex: box.classIndex % options.classCount }));
     const table = yoloTable({ ...options, objects });
-    const given = options.fractions ? { inputSize: options.size } : {};
-    // With one class, YOLOv5's table turned is also that of a model for oriented boxes.
-    if (options.version === 5 && options.turned && options.classCount === 1) given.oriented = false;
+    // A table that lies the other way needs its number of rows to bear its values out.
+    const isAsExported = options.turned === (options.version === 8);
+    const given = options.fractions || !isAsExported ? { inputSize: options.size } : {};
     assertFinds(decodeDetections(table, given), objects);
     const [own, other] = options.version === 5 ? [decodeYoloV5, decodeYoloV8] : [decodeYoloV8, decodeYoloV5];
     assertFinds(own(table, { inputSize: options.size }), objects);
-    if (options.turned === (options.version === 8) && options.classCount > 1)
+    if (options.classCount > 1)
       assert.throws(() => other(table, { inputSize: options.size }), invalid(`table of YOLOv${options.version}`));
   });
   fc.assert(property, { ...PROPERTY, numRuns: 80 });
@@ -58,6 +58,58 @@ test("so are tables of COCO's shapes that have only their objects' rows filled",
     assertFinds(decodeDetections(table), BOXES);
     assert.throws(() => (version === 5 ? decodeYoloV8 : decodeYoloV5)(table), invalid("decodeDetections reads both"));
   }
+});
+
+/** Gives a table that is zero but for its first rows. */
+const typed = (count, rows, turned) =>
+  tableOf(
+    range(count, (at) => rows[at] ?? rows[0].map(() => 0)),
+    turned,
+  );
+const found = (score, classIndex, rest) => [{ x: 20, y: 10, width: 60, height: 80, score, classIndex, ...rest }];
+const BOX = [50, 50, 60, 80];
+const coco = (classIndex, floor = 0) => range(80, (at) => (at === classIndex ? 0.9 : floor));
+
+test("a table that could be read in two ways is read by its number of classes, or refused", () => {
+  const cases = [
+    [decodeYoloV5, typed(100, [[...BOX, 0.9, 0, 0.8]]), { classCount: 2 }, found(0.72, 1)],
+    [decodeDetections, typed(100, [[...BOX, 0.9, 0, 0.8]]), { classCount: 2 }, found(0.72, 1)],
+    [decodeDetections, typed(100, [[...BOX, 0.9, 1]]), { classCount: 1 }, found(0.9, 0)],
+    [decodeYoloV8, typed(100, [[...BOX, 0.9, 0]]), { classCount: 2 }, found(0.9, 0)],
+    [decodeYoloV8, typed(6300, [[...BOX, 0.9, 0.1]]), {}, found(0.9, 0)],
+    [decodeDetections, typed(6300, [[...BOX, 0.9, 0.1]], true), {}, found(0.9, 0)],
+    [decodeDetections, typed(6300, [[...BOX, ...coco(5, 0.05)]], true), {}, found(0.9, 5)],
+    [decodeDetections, typed(10, [[...BOX, ...coco(5)]], true), { classCount: 80 }, found(0.9, 5)],
+    [decodeDetections, typed(1344, [[...BOX, 0, 0.9, 0.5]], true), { classCount: 2 }, found(0.9, 1, { angle: 0.5 })],
+    [decodeDetections, typed(2100, [[20, 10, 80, 90, 0.9, 3]]), {}, found(0.9, 3)],
+  ];
+  for (const [index, [decode, table, options, wanted]] of cases.entries())
+    assertFinds(decode(table, options), wanted, `case ${index}`);
+  const large = typed(8400, [[0.5, 0.5, 0.6, 0.6, 0.1, 0.1, 0.1, 0.2, 0.9]], true);
+  assert.equal(decodeYoloV8(large, { normalizedTo: size })[0].classIndex, 4);
+
+  const unsorted = typed(300, [
+    [10, 20, 110, 220, 0.6, 0],
+    [200, 200, 310, 320, 0.9, 1],
+  ]);
+  const refusals = [
+    [() => decodeDetections(typed(100, [[...BOX, 0.9, 0, 0.8]])), "cannot tell"],
+    [() => decodeDetections(typed(10, [[...BOX, ...coco(5)]], true)), "cannot tell"],
+    [() => decodeYoloV5(typed(6300, [[...BOX, ...coco(5)]], true)), "table of YOLOv8"],
+    [() => decodeYoloV8(typed(25200, [[...BOX, 0.9, ...coco(5)]], true)), "table of YOLOv5"],
+    [() => decodeYoloV8(unsorted, { classCount: 2 }), "YOLO26"],
+    [() => decodeDetections(unsorted, { layout: "end-to-end", classCount: 1 }), "class 1"],
+    [() => decodeDetections(Tensor.alloc("float32", [1, 1, 9, 7]), { oriented: true }), "only for a YOLO's"],
+  ];
+  for (const [call, part] of refusals) assert.throws(call, invalid(part));
+});
+
+test("a pose keeps all of its points when some are hidden or far from the box", () => {
+  const points = range(9, (at) => ({ x: 30 + 4 * at, y: 20 + 6 * at, score: 0.5 }));
+  const keypoints = points.with(4, { x: 150, y: 120, score: 0.5 }).with(8, { x: 0, y: 0, score: 0 });
+  const objects = found(0.9, 0, { keypoints });
+  const table = yoloTable({ version: 8, size, classCount: 1, objects, fractions: true, sparse: true });
+  assertFinds(decodeDetections(table, { inputSize: size }), objects);
 });
 
 test("fractions are never given as pixels", () => {
@@ -161,7 +213,8 @@ test("end-to-end rows are read as they are, with any extras, and the tables' dec
     BOXES.map((box) => ({ ...box, angle: -0.5 })),
   ]) {
     assertFinds(decodeDetections(endToEndRows(objects)), objects);
-    assertFinds(decodeDetections(endToEndRows(objects, { count: 2 })), objects);
+    const oriented = "angle" in objects[0] || undefined;
+    assertFinds(decodeDetections(endToEndRows(objects, { count: 2 }), { oriented }), objects);
     assertFinds(decodeDetections(endToEndRows(objects, { unit: size }), { inputSize: size }), objects);
     for (const decode of [decodeYoloV5, decodeYoloV8])
       assert.throws(() => decode(endToEndRows(objects)), invalid("YOLO26", "decodeDetections"));

@@ -50,7 +50,7 @@ export default {
     "garden.jpg": {
       files: async () => ({ "garden.jpg": await sceneOf(64, 32, ["#f00", 0, 0, 64, 32], ["#00f", 24, 12, 16, 8]) }),
       given: opened,
-      check: ({ best }) => assert.equal(best.label, "jay"),
+      check: (_, [[[best]]]) => assert.equal(best.label, "jay"),
     },
     "poses.png": {
       files: async () => ({

@@ -58,6 +58,8 @@ export function readingOf({ model, ...options }: DecodeOptions, what: string): R
   return {
     what,
     labels,
+    modelLabels: labels,
+    task,
     metadata: boxes,
     calibration: scores?.calibration,
     minScore: boxes?.minScore ?? 0.25,
@@ -70,8 +72,9 @@ export function readingOf({ model, ...options }: DecodeOptions, what: string): R
 
 function findInYolo(table: Tensor, prototypes: Prototypes | undefined, reading: Reading): Found {
   const { what, item, keypoints, oriented } = reading;
-  if (reading.anchors || reading.strides)
-    throw invalid(`${what} takes anchors and strides only for heads; a single output has them applied already`);
+  if (keypoints && oriented) throw invalid(`${what} cannot read rows that end with both keypoints and an angle`);
+  if (reading.task === "segment" && !prototypes)
+    throw invalid(`${what} needs both outputs of a model that segments, got only ${showShape(table.shape)}`);
   const values = itemOf(floatsOf(table, `${what}'s output`), table.shape.at(-3) ?? 1, item, what);
   if ((reading.layout ?? reading.metadata?.layout) === "rt-detr") return findInRtDetr(values, table.shape, reading);
   const extras = prototypes ? { maskWeights: prototypes.channels } : { keypoints, oriented };
@@ -86,11 +89,19 @@ function find(named: ReadonlyMap<string, Tensor>, reading: Reading): Found & { p
   const [first, ...others] = tensors.toSorted((a, b) => a.shape.length - b.shape.length);
   const rank = first.shape.length;
 
+  function refuse(options: readonly (keyof Reading)[], rule: string): void {
+    const given = options.find((option) => reading[option]);
+    if (given) throw invalid(`${what} takes ${given} only for ${rule}`);
+  }
+
   const ssd = ssdOutputsOf(tensors);
+  const isTable = !ssd && (rank === 2 || rank === 3) && others.every(({ shape }) => shape.length > rank);
+  if (!isTable) refuse(["keypoints", "oriented"], "a YOLO's table or rows");
+  if (isTable || ssd || (!layout && others.length === 0))
+    refuse(["anchors", "strides"], "heads; other outputs have them applied already");
   if (ssd && allows("ssd")) return findInSsd(ssd, named, reading);
   const isList = layout === "detection-output" ? first.shape.at(-1) === 7 : !layout && isDetectionOutput(first.shape);
   if (isList && others.length === 0) return findInDetectionOutput(first, reading);
-  const isTable = (rank === 2 || rank === 3) && others.every(({ shape }) => shape.length > rank);
   if (isTable && allows("yolov5", "yolov8", "end-to-end", "rt-detr")) {
     // Some exports also give the heads that their table was made from.
     const maps = others.filter(({ shape }) => shape.length === rank + 1);
@@ -109,14 +120,23 @@ function find(named: ReadonlyMap<string, Tensor>, reading: Reading): Found & { p
   );
 }
 
-function labelsOf({ layout, classCount }: Found, { labels, metadata }: Reading): readonly string[] | undefined {
-  if (!labels) return undefined;
+function labelsOf(
+  { layout, classCount }: Found,
+  { labels, modelLabels, metadata }: Reading,
+): readonly string[] | undefined {
+  // A TFLite file's own labels are its SSD's classes, with any background.
+  const count = classCount ?? (metadata?.outputs && modelLabels?.length);
+  if (labels && count) return labelsFor(count, labels);
   // TFLite's SSD numbers its classes without the background, which label files for TensorFlow start with.
-  return classCount
-    ? labelsFor(classCount, labels)
-    : layout === "ssd" && !metadata?.outputs
-      ? withoutBackground(labels)
-      : labels;
+  return labels && layout === "ssd" ? withoutBackground(labels) : labels;
+}
+
+function checkClass(classIndex: number, labels: readonly string[] | undefined, { classCount }: Reading): void {
+  const count = labels?.length ?? classCount;
+  if (count !== undefined && !(classIndex >= 0 && classIndex < count))
+    throw invalid(
+      `The model found class ${classIndex}, but ${labels ? `there are ${count} labels` : `the classCount is ${count}`}`,
+    );
 }
 
 export function decode(outputs: unknown, reading: Reading, source?: Source): Detection[] {
@@ -130,15 +150,14 @@ export function decode(outputs: unknown, reading: Reading, source?: Source): Det
   const inputSize = reading.normalizedTo ?? reading.inputSize;
   const makeMask = prototypes && maskMaker(prototypes, inputSize ?? inputSizeOf(prototypes), source?.placing);
 
-  return kept.map(({ row = 0, ...inInput }) => {
-    if (labels && !(inInput.classIndex in labels))
-      throw invalid(
-        `The model found class ${inInput.classIndex}, but there are ${labels.length} labels; give the model's own labels`,
-      );
+  return kept.flatMap(({ row = 0, ...inInput }) => {
+    checkClass(inInput.classIndex, labels, reading);
     const box: Detection = inInput;
     if (labels) box.label = labels[box.classIndex];
     if (keypointsOf) box.keypoints = keypointsOf(row);
     const detection = source ? source.toSource(box) : box;
+    // Such a box lay wholly on a letterbox's bars.
+    if (source && !(detection.width > 0 && detection.height > 0)) return [];
     if (makeMask && maskWeightsOf) detection.mask = makeMask(detection, maskWeightsOf(row));
     return detection;
   });

@@ -22,26 +22,50 @@ const USUAL_ROWS = 300;
 function findExtras(table: Table, stated: Extras): Extras | undefined {
   const spare = table.fields - FIRST_EXTRA;
   if (fieldsOf(stated) > 0 || spare <= 0) return fieldsOf(stated) === spare ? stated : undefined;
-  if (spare === 1) return { oriented: true };
-  const keypoints = findKeypoints(table, FIRST_EXTRA, true);
+  if (spare === 1) return stated.oriented === false ? undefined : { oriented: true };
   // With no boxes, nothing shows what the other fields are, and nothing needs them.
-  const isEmpty = table.sample.length === 0 && table.rows > table.fields;
-  return isEmpty ? {} : keypoints && fieldsOf({ keypoints }) === spare ? { keypoints } : undefined;
+  if (table.sample.length === 0) return {};
+  const keypoints = findKeypoints(table, FIRST_EXTRA, true);
+  return keypoints && fieldsOf({ keypoints }) === spare ? { keypoints } : undefined;
 }
 
-/** A table with a row for each cell has scores where these rows have whole numbers, and sizes where they have edges. */
-function hasChosenBoxes(table: Table, { oriented }: Extras, { layout, labels, metadata }: Reading): boolean {
-  const isOdd = (row: number) => !Number.isInteger(table.at(row, CLASS)) || table.at(row, SCORE) > HIGHEST_PROBABILITY;
-  const isYoloV5 = metadata?.layout === "yolov5" && table.fields === 5 + (labels?.length ?? 0);
-  if (isYoloV5 || (isGridCount(table.rows) && table.rows > USUAL_ROWS)) return false;
-  if (table.rowsWhere(isOdd).length > 0) return false;
+function hasClassNumbers(table: Table, classCount: number): boolean {
+  for (let row = 0; row < table.rows; row++) {
+    const classIndex = table.at(row, CLASS);
+    if (!Number.isInteger(classIndex) || classIndex >= classCount || table.at(row, SCORE) > HIGHEST_PROBABILITY)
+      return false;
+  }
+  return true;
+}
+
+/**
+ * Gives the rows' extras if their values show this layout. A table with a row for each cell has scores where these
+ * rows have class numbers, and sizes where they have edges. Such a table never has the usual number of rows.
+ */
+function recognise(
+  table: Table,
+  stated: Extras,
+  { layout, classCount, labels, metadata }: Reading,
+): Extras | undefined {
+  const isUsual = table.rows === USUAL_ROWS;
+  const isTableStated = layout
+    ? classCount
+    : metadata?.layout === "yolov5" && table.fields === 5 + (labels?.length ?? 0);
+  if ((isTableStated && !isUsual) || table.fields < FIRST_EXTRA) return undefined;
+  if (!hasClassNumbers(table, (layout ? undefined : classCount) ?? Number.POSITIVE_INFINITY)) return undefined;
+  const extras = findExtras(table, stated);
   const scored = table.rowsWhere((row) => table.at(row, SCORE) > 0);
+  if (!extras) return undefined;
+  const isBlank = () => table.fields === FIRST_EXTRA && !table.values.some(Boolean);
+  if (scored.length === 0) return !layout && (isUsual || isBlank()) ? extras : undefined;
+  // An oriented box has no edges to check.
+  if (extras.oriented) return isUsual || (stated.oriented && !isGridCount(table.rows)) ? extras : undefined;
   const hasEdges = (row: number) => table.at(row, 2) >= table.at(row, 0) && table.at(row, 3) >= table.at(row, 1);
-  if (!oriented && scored.filter(hasEdges).length < scored.length * 0.9) return false;
-  // Oriented boxes have no edges to check, and to contradict a caller takes more, so then the best must come first.
+  if (scored.filter(hasEdges).length < scored.length * 0.9) return undefined;
+  if (isUsual || (!layout && !isGridCount(table.rows))) return extras;
+  // It takes more to contradict a caller or a grid's number of rows: the best must come first.
   const isInOrder = (row: number, index: number) => row === index && !(table.at(row, SCORE) < table.at(row + 1, SCORE));
-  if (!layout) return !oriented || scored.every(isInOrder);
-  return scored.length > 0 && table.rows > table.fields && scored.every(isInOrder);
+  return table.rows > table.fields && scored.every(isInOrder) ? extras : undefined;
 }
 
 function findInRows(table: Table, extras: Extras, hasCentres: boolean, reading: Reading): Found {
@@ -62,11 +86,10 @@ function findInRows(table: Table, extras: Extras, hasCentres: boolean, reading: 
 /** RT-DETR's boxes are centres and sizes. Its older exports have a score for each class, and are then YOLOv8's table. */
 export function findInRtDetr(values: Floats, shape: readonly number[], reading: Reading): Found {
   const table = new Table(values, shape.at(-2) as number, shape.at(-1) as number, false);
-  const hasClassNumbers =
-    table.fields === FIRST_EXTRA && table.sample.every((row) => Number.isInteger(table.at(row, CLASS)));
-  const found = hasClassNumbers
-    ? findInRows(table, {}, true, reading)
-    : findInTable(values, shape, {}, { classCount: table.fields - 4, ...reading, layout: "yolov8" });
+  const found =
+    table.fields === FIRST_EXTRA && hasClassNumbers(table, Number.POSITIVE_INFINITY)
+      ? findInRows(table, {}, true, reading)
+      : findInTable(values, shape, {}, { classCount: table.fields - 4, ...reading, layout: "yolov8" });
   return { ...found, layout: "rt-detr" };
 }
 
@@ -79,13 +102,13 @@ export function findInEndToEnd(
 ): Found | undefined {
   const { what, layout, metadata } = reading;
   const table = new Table(values, shape.at(-2) as number, shape.at(-1) as number, false);
-  const extras = findExtras(table, stated);
+  const extras =
+    (layout ?? metadata?.layout) === "end-to-end" ? findExtras(table, stated) : recognise(table, stated, reading);
   if (!extras && layout === "end-to-end")
     throw invalid(
       `${what} takes end-to-end rows as [n, boxes, ${FIRST_EXTRA + fieldsOf(stated)}], got ${showShape(shape)}`,
     );
-  if (!extras || !((layout ?? metadata?.layout) === "end-to-end" || hasChosenBoxes(table, extras, reading)))
-    return undefined;
+  if (!extras) return undefined;
   if (layout && layout !== "end-to-end")
     throw invalid(
       `${what} got ${showShape(shape)}, whose rows are edges, a score and a class, as from YOLO26 or an export with NMS. ` +

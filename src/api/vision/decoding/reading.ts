@@ -12,6 +12,9 @@ export interface Reading extends Omit<DecodeOptions, "model"> {
   readonly what: string;
   readonly minScore: number;
   readonly labels?: readonly string[];
+  /** These are the model's own, whatever `labels` are used. */
+  readonly modelLabels?: readonly string[];
+  readonly task?: string;
   readonly metadata?: BoxMetadata;
   readonly calibration?: ScoreCalibration;
 }

@@ -2,7 +2,7 @@
 import type { Keypoint, Size } from "../detection.ts";
 import type { Floats } from "../numbers.ts";
 import type { KeypointShape } from "./options.ts";
-import { areFractions, type Found, type Reading, scaleFor } from "./reading.ts";
+import { areFractions, type Found, HIGHEST_PROBABILITY, type Reading, scaleFor } from "./reading.ts";
 
 const SAMPLED_ROWS = 96;
 
@@ -79,18 +79,20 @@ export function findKeypoints(table: Table, first: number, hasEdges: boolean): K
     const [a, b, value] = [table.at(row, axis), table.at(row, axis + 2), table.at(row, field + axis)];
     const [centre, size] = hasEdges ? [(a + b) / 2, b - a] : [a, b];
     // A score that is near 0 is also near any large box in the top left corner.
-    return Math.abs(value - centre) <= Math.max(size, centre / 8) && value > centre / 8;
+    return Math.abs(value - centre) <= Math.max(size * 0.6, centre / 8) && value > centre / 8;
   }
+  const rows = table.sample.filter((row) => table.slice(row, first, table.fields).some(Boolean));
   const isPoint = (field: number) =>
-    table.sample.filter((row) => isNear(row, field, 0) && isNear(row, field, 1)).length > table.sample.length * 0.6;
+    rows.filter((row) => isNear(row, field, 0) && isNear(row, field, 1)).length > rows.length * 0.6;
+  /** Some points may be hidden or far off, so this takes the longest run that starts with a near one and is mostly near. */
   function shapeWith(values: number): KeypointShape {
-    let count = 0;
-    for (let field = table.fields - values; field >= first && isPoint(field); field -= values) count++;
+    let [count, near] = [0, 0];
+    for (let points = 1, field = table.fields - values; field >= first; points++, field -= values)
+      if (isPoint(field) && ++near > points * 0.6) count = points;
     return { count, values };
   }
-  const isScore = (row: number) => table.at(row, table.fields - 1) <= 1.1;
-  const shapes = [...(table.sample.every(isScore) ? [shapeWith(3)] : []), shapeWith(2)];
-  return shapes.find(({ count }) => count > 1);
+  const endsWithScore = rows.every((row) => table.at(row, table.fields - 1) <= HIGHEST_PROBABILITY);
+  return [...(endsWithScore ? [shapeWith(3)] : []), shapeWith(2)].find(({ count }) => count > 1);
 }
 
 /** Gives the functions that read a row's extras, which only the boxes that stay need. */
@@ -100,7 +102,7 @@ export function readersOf(table: Table, extras: Extras, scale: Size): Pick<Found
   if (!extras.keypoints) return {};
   const { count, values } = extras.keypoints;
   // Some exports give boxes as fractions and their points in pixels.
-  const isScaled = areFractions(table.sample.flatMap((row) => table.slice(row, first, first + 2)));
+  const isScaled = areFractions(table.sample.flatMap((row) => table.slice(row, first, table.fields)));
   const { width, height } = isScaled ? scale : { width: 1, height: 1 };
   function pointAt(row: number, field: number): Keypoint {
     const point = { x: table.at(row, field) * width, y: table.at(row, field + 1) * height };

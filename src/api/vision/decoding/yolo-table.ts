@@ -1,13 +1,12 @@
 // YOLO's single output. A row has a box's centre and size, YOLOv5's objectness, a score for each class, and any extras.
-import { invalid, TenonError } from "../../../base/error.ts";
+import { invalid, showAll, TenonError } from "../../../base/error.ts";
 import { showShape } from "../../tensor/shape.ts";
 import type { Floats } from "../numbers.ts";
+import { BOX_LAYOUTS } from "./options.ts";
 import { barOf, bestClass, type Candidate, type Found, fromCentre, probabilityOf, type Reading } from "./reading.ts";
 import { type Extras, fieldsOf, findKeypoints, readersOf, Table } from "./table.ts";
-import { endsWithAngle, judgeVersion, type YoloVersion } from "./yolo-evidence.ts";
+import { endsWithAngle, FIRST_CLASS, judgeVersion, type YoloVersion } from "./yolo-evidence.ts";
 
-/** The classes start at this field. */
-const FIRST_CLASS = { yolov5: 5, yolov8: 4 };
 const VERSIONS = ["yolov8", "yolov5"] as const;
 const NAMES = { yolov5: "YOLOv5", yolov8: "YOLOv8" };
 
@@ -28,31 +27,49 @@ function orient(values: Floats, shape: readonly number[], extras: Extras, readin
   throw invalid(`${what} takes [n, boxes, ${fields}] or [n, ${fields}, boxes], got ${showShape(shape)}`);
 }
 
-function findExtras(table: Table, { layout, logits, oriented, classCount, labels, metadata }: Reading): Extras {
-  const hasOnlyClasses = table.fields === FIRST_CLASS.yolov8 + (classCount ?? labels?.length ?? Number.NaN);
-  if (hasOnlyClasses || metadata?.layout === "yolov5") return {};
-  const keypoints = findKeypoints(table, 5, false);
-  return keypoints ? { keypoints } : { oriented: oriented ?? (!logits && layout !== "yolov5" && endsWithAngle(table)) };
+/** Gives the version that has a field for each class, if the caller or the labels say how many there are. */
+function versionByCount(table: Table, extras: Extras, { classCount, labels }: Reading): YoloVersion | undefined {
+  const classes = classCount ?? labels?.length ?? Number.NaN;
+  return VERSIONS.find((version) => FIRST_CLASS[version] + classes + fieldsOf(extras) === table.fields);
 }
 
-function versionOf(table: Table, extras: Extras, shape: readonly number[], reading: Reading): YoloVersion {
-  const end = table.fields - fieldsOf(extras);
-  const { what, layout, classCount, labels, metadata } = reading;
-  const counted = VERSIONS.find((version) => FIRST_CLASS[version] + (classCount ?? labels?.length ?? -1e9) === end);
+/** The caller's word, or else the model's, needs no evidence if the number of classes bears it out. */
+function statedVersion(table: Table, extras: Extras, reading: Reading): YoloVersion | undefined {
+  const { layout, classCount, metadata } = reading;
+  const counted = versionByCount(table, extras, reading);
+  const isCallers = classCount && layout === counted;
+  return isCallers || (metadata?.layout === counted && (layout ?? counted) === counted) ? counted : undefined;
+}
+
+function findExtras(table: Table, reading: Reading): Extras {
+  const { layout, logits, oriented } = reading;
+  const counted = versionByCount(table, {}, reading);
+  if (counted === "yolov8" || statedVersion(table, {}, reading)) return {};
+  const keypoints = counted ? undefined : findKeypoints(table, 5, false);
+  if (keypoints) return { keypoints };
+  return {
+    oriented: oriented ?? (!logits && layout !== "yolov5" && endsWithAngle(table, counted === "yolov5", reading)),
+  };
+}
+
+function recogniseVersion(table: Table, extras: Extras, shape: readonly number[], reading: Reading): YoloVersion {
+  const { what, classCount } = reading;
+  const layout = reading.layout as YoloVersion | undefined;
+  const counted = versionByCount(table, extras, reading);
   if (classCount && (!counted || (layout && counted !== layout)))
     throw invalid(`${what} got ${showShape(shape)}, which is not the table of a model with ${classCount} classes`);
-  if (counted && (counted === metadata?.layout || (classCount && layout))) return counted;
   const { version, isSure } = judgeVersion(table, extras, reading);
-  if (layout && isSure && version !== layout)
+  if (layout && version && isSure && version !== layout)
     throw invalid(
-      `${what} got ${showShape(shape)}, which is the table of ${NAMES[version as YoloVersion]} and not of ` +
-        `${NAMES[layout as YoloVersion]}. decodeDetections reads both; if it is ${NAMES[layout as YoloVersion]}'s, give its classCount`,
+      `${what} got ${showShape(shape)}, which is the table of ${NAMES[version]} and not of ${NAMES[layout]}. ` +
+        `decodeDetections reads both; if it is ${NAMES[layout]}'s, give its classCount`,
     );
-  const chosen = (layout as YoloVersion | undefined) ?? (isSure && !classCount ? version : (counted ?? version));
-  if (chosen) return chosen;
+  const chosen = layout ?? (isSure && !classCount ? version : (counted ?? version));
+  // If no row has a box, the rows are on the other axis.
+  if (chosen && (classCount || table.sample.length > 0 || !table.values.some(Boolean))) return chosen;
   throw invalid(
-    `${what} cannot tell how ${showShape(shape)} is laid out. If it is a YOLO's table, ` +
-      `give the layout ("yolov5" or "yolov8"), the classCount or the labels`,
+    `${what} cannot tell how ${showShape(shape)} is laid out. Give the classCount, or the layout that the model's ` +
+      `documents describe: ${showAll(BOX_LAYOUTS)}`,
   );
 }
 
@@ -85,9 +102,10 @@ export function findInTable(values: Floats, shape: readonly number[], stated: Ex
     throw new TenonError("BACKEND_FAILED", `${reading.what} got a table whose boxes are all NaN`);
   const extras = fieldsOf(stated) > 0 ? stated : findExtras(table, reading);
   const end = table.fields - fieldsOf(extras);
-  const layout = versionOf(table, extras, shape, reading);
+  const statedLayout = statedVersion(table, extras, reading);
+  const layout = statedLayout ?? recogniseVersion(table, extras, shape, reading);
   const first = FIRST_CLASS[layout];
-  checkDecoded(table, reading);
+  if (!statedLayout) checkDecoded(table, reading);
   // Logits that are all below the bar would otherwise pass for an empty picture.
   for (const row of table.sample) probabilityOf(table.at(row, 4), reading);
 
