@@ -43,11 +43,11 @@ export function isEmbedded(file: string): boolean {
   return root !== undefined && `${file}/`.startsWith(root);
 }
 
-/** Whether the host lets this program look at a file without asking its user, as Deno may not. */
-export function isPermitted(file: string): boolean {
+/** Whether the host lets this program use a file without asking its user, as Deno may not. */
+export function isPermitted(file: string, access: "read" | "write" = "read"): boolean {
   const { Deno } = globalThis as { Deno?: { permissions: { querySync(wanted: object): { state: string } } } };
-  if (Deno) return isEmbedded(file) || Deno.permissions.querySync({ name: "read", path: file }).state === "granted";
-  return process.permission?.has("fs.read", file) ?? true;
+  if (Deno) return isEmbedded(file) || Deno.permissions.querySync({ name: access, path: file }).state === "granted";
+  return process.permission?.has(`fs.${access}`, file) ?? true;
 }
 
 function findPackage(): string | undefined {

@@ -1,15 +1,16 @@
 // An isolated session keeps a model in a process of its own, for a vendor that can crash. To its caller it is like one
 // in this process: a crash fails one run, and the next operation first loads the model again in a new process.
 import { about, TenonError } from "../base/error.ts";
-import { stampOf } from "../base/file-stamp.ts";
-import type { Task } from "../base/task.ts";
+import { writeLog } from "../base/log.ts";
+import { type Restored, Snapshot } from "../base/snapshot.ts";
+import { runTaskSync, type Task } from "../base/task.ts";
 import { CLOSE, CONTROL, INIT, LOAD, type Operation, READ_KEPT, RUN } from "./abi.ts";
 import type { Block } from "./block.ts";
 import type { RemoteSession } from "./remote-session.ts";
 import type { ModelFile, OnFinish, Session } from "./session.ts";
 
-/** This is a message that has no reply. */
-type Message = () => void;
+/** This is a message that has no reply. It gets the model's files, if those are no longer at their own paths. */
+type Message = (restored?: Restored) => void;
 
 interface Step {
   readonly messages: readonly Message[];
@@ -31,7 +32,7 @@ export class IsolatedSession implements Session {
   #sendSlotTable: Message = () => {};
   /** The model's files must outlast every load. */
   readonly #fileBlocks = new Set<Block>();
-  readonly #stamps = new Map<string, string>();
+  #snapshot: Snapshot | undefined;
   #isLoaded = false;
   #lastCrash: TenonError | undefined;
   /** It is set from the start of a restart until it has succeeded. */
@@ -45,7 +46,8 @@ export class IsolatedSession implements Session {
     remote.onFailure = () => {
       this.crashes++;
       this.#lastCrash = remote.failure;
-      this.onCrash?.();
+      if (this.onCrash) this.onCrash();
+      else if (this.#isLoaded && remote.isIdle) this.#logCrash();
     };
     this.#title = title;
     this.#leastPatience = leastPatience;
@@ -77,13 +79,19 @@ export class IsolatedSession implements Session {
   }
 
   addOption(key: string, value: string): void {
-    this.#messages.push(() => this.#remote.addOption(key, value));
+    this.#messages.push((restored) => this.#remote.addOption(key, restored?.locate(value) ?? value));
   }
 
   addFile(name: string, file: ModelFile): void {
-    if ("path" in file) this.#stamps.set(file.path, stampOf(file.path));
-    else this.#fileBlocks.add(file.block);
-    this.#messages.push(() => this.#remote.addFile(name, file));
+    if ("block" in file) this.#fileBlocks.add(file.block);
+    this.#messages.push((restored) =>
+      this.#remote.addFile(name, restored && "path" in file ? { path: restored.locate(file.path) } : file),
+    );
+  }
+
+  *keepFiles(paths: readonly string[]): Task<void> {
+    this.#snapshot?.release();
+    this.#snapshot = yield* Snapshot.take(paths);
   }
 
   setSlotTable(graph: number, block: Block, inputCount: number, outputCount: number): void {
@@ -148,10 +156,12 @@ export class IsolatedSession implements Session {
   }
 
   release(): void {
+    this.#snapshot?.release();
     this.#remote.release();
   }
 
   end(): Task<void> {
+    this.#snapshot?.release();
     return this.#remote.end();
   }
 
@@ -163,36 +173,48 @@ export class IsolatedSession implements Session {
     return this.#messages.splice(0);
   }
 
-  #send(messages: readonly Message[]): void {
-    for (const send of messages) send();
+  #send(messages: readonly Message[], restored?: Restored): void {
+    for (const send of messages) send(restored);
   }
 
-  #begin({ messages, operation }: Step, onFinish: OnFinish): void {
-    this.#send(messages);
+  #begin({ messages, operation }: Step, onFinish: OnFinish, restored?: Restored): void {
+    this.#send(messages, restored);
     this.#remote.submit(operation, (error) => onFinish(error && this.#explain(error, operation)));
   }
 
   #restart(last: Step, onFinish: OnFinish): void {
-    const changed = [...this.#stamps].find(([path, stamp]) => stampOf(path) !== stamp);
-    if (changed)
-      throw new TenonError(
-        "INVALID_MODEL",
-        `${this.#title} crashed, and ${changed[0]} has changed since it was opened; open it again`,
-      );
+    const restored = this.#snapshot?.hasChanged ? runTaskSync(this.#snapshot.restore()) : undefined;
     const steps = [...this.#history];
     const next: OnFinish = (error) => {
       try {
-        if (error) throw about("Cannot load the model again", error);
-        const step = steps.shift();
-        this.#begin(step ?? last, step ? next : onFinish);
-        this.#isRestarting = step !== undefined;
+        const step = error ? undefined : steps.shift();
+        if (!step) restored?.remove();
+        // Files that changed under the load may have made another model of it.
+        if (!step && !restored && this.#snapshot?.hasChanged) this.#restart(last, onFinish);
+        else if (error) throw about("Cannot load the model again", error);
+        else {
+          this.#begin(step ?? last, step ? next : onFinish, restored);
+          this.#isRestarting = step !== undefined;
+        }
         this.#stepCount++;
       } catch (failure) {
+        restored?.remove();
         onFinish(failure as TenonError);
       }
     };
     this.#isRestarting = true;
-    this.#remote.reconnect(next);
+    try {
+      this.#remote.reconnect(next);
+    } catch (error) {
+      restored?.remove();
+      throw error;
+    }
+  }
+
+  /** No call throws a crash between runs. The log runs the caller's code, so it waits for a microtask. */
+  #logCrash(): void {
+    const news = `${this.#title} has lost its process, and the next run starts another. ${this.#lastCrash?.message}`;
+    queueMicrotask(() => writeLog("warning", news));
   }
 
   #forgetModel(): void {

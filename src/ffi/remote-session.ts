@@ -104,6 +104,10 @@ export class RemoteSession implements Session {
     this.#fusesRuns = (capabilities & FUSED_RUN) !== 0;
   }
 
+  get isIdle(): boolean {
+    return !this.#job;
+  }
+
   createBlock(size: number): Block {
     return this.#link.createBlock(size);
   }

@@ -33,6 +33,8 @@ export interface Session {
   /** These two are for the next operation. */
   addOption(key: string, value: string): void;
   addFile(name: string, file: ModelFile): void;
+  /** A session that may have to load the model again needs this first, with every file that the vendor will read. */
+  keepFiles?(paths: readonly string[]): Task<void>;
   setSlotTable(graph: number, block: Block, inputCount: number, outputCount: number): void;
 
   /** This runs the slot table, and blocks. */

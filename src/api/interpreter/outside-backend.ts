@@ -42,7 +42,7 @@ function checkSecondFile(value: unknown, what: string): SecondFile {
 }
 
 function checkFormat(value: unknown, what: string): FormatDefinition {
-  const format = checkFields<Omit<FormatDefinition, "readMetadata">>(value, what, {
+  const format = checkFields<Omit<FormatDefinition, "readMetadata" | "findLooseWeights">>(value, what, {
     id: checkText,
     title: checkText,
     signature: (given, where) => (given instanceof RegExp ? checkPattern : checkFunction)(given, where),

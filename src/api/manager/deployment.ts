@@ -115,9 +115,9 @@ export class Deployment implements Tenant {
     return this.idleTimer.lastUsedAt;
   }
 
-  /** A model whose file has changed could not be loaded again. */
+  /** A model might not load again if a file has changed of which there is no copy. */
   get canBeReleased(): boolean {
-    return this.#state !== "serving" || !this.pool.stored.changedFile;
+    return this.#state !== "serving" || !this.pool.stored.snapshot.fileAtRisk;
   }
 
   add(ticket: Ticket, lane: string | undefined, sequenceOptions: SequenceOptions | undefined): void {
@@ -184,7 +184,8 @@ export class Deployment implements Tenant {
   async releaseIfPossible(): Promise<void> {
     if (this.#loading) await this.#loading.catch(ignore);
     if (this.canBeReleased) return this.release();
-    writeLog("warning", `"${this.name}" stays loaded, because ${this.pool.stored.changedFile} has changed or is gone`);
+    const file = this.pool.stored.snapshot.fileAtRisk;
+    writeLog("warning", `"${this.name}" stays loaded, because ${file} has changed or is gone, and there is no copy`);
   }
 
   /** Serves all that wait, and then closes. */
@@ -202,6 +203,7 @@ export class Deployment implements Tenant {
     this.sequences.lose(RELEASED);
     this.dispatcher.reject(() => closedModel(this.name));
     if (this.dispatcher.isRunning) await this.#until(() => !this.dispatcher.isRunning);
+    this.pool.stored.snapshot.release();
     await this.#unload();
   }
 

@@ -1,9 +1,10 @@
 // The instances of one version of a model, which are loaded and released together.
 import { crypto } from "../../base/builtins.ts";
 import { closedError, TenonError } from "../../base/error.ts";
-import { writeLog } from "../../base/log.ts";
-import { runTask, type Task } from "../../base/task.ts";
+import { allEnded, runTask, type Task } from "../../base/task.ts";
+import type { CheckedConfig } from "../interpreter/config.ts";
 import type { NativePlacement } from "../interpreter/native/runner.ts";
+import type { ModelParts } from "../model/model.ts";
 import { Instance } from "./instance.ts";
 import type { ModelSettings } from "./settings.ts";
 import { Signature } from "./signature.ts";
@@ -16,7 +17,9 @@ export class Pool {
   #signature: Signature | undefined;
   #placement: NativePlacement | undefined;
   /** A release must close these too: those whose clean-up has not yet succeeded, and those on their way in. */
-  readonly #closing = new Set<Instance>();
+  readonly #outOfService = new Set<Instance>();
+  /** A load that finds this changed is no longer wanted. */
+  #releases = 0;
 
   constructor(settings: ModelSettings, stored: StoredModel) {
     this.settings = settings;
@@ -44,61 +47,80 @@ export class Pool {
 
   /** After a failure the caller must `release`. */
   *load(): Task<void> {
-    const { config, frequency, instances: count } = this.settings;
-    const changedFile = this.#signature && this.stored.changedFile;
-    const managed = {
-      frequency,
-      instances: count,
-      shareKey: count > 1 && !config.remote ? crypto().randomUUID() : undefined,
-    };
-    const instances = Array.from(
-      { length: count },
-      (_, instance) => new Instance(this.stored.parts, { ...config, managed: { ...managed, instance } }),
-    );
-    this.instances = instances;
-    for (const instance of instances) yield* instance.load();
-    if (this.instances !== instances) throw closedError();
-    this.#signature ??= new Signature(instances[0].runner, this.settings.batching);
-    for (const instance of instances) this.#checkFit(instance);
-    this.#placement = instances[0].runner.facts.placement;
-    if (changedFile)
-      writeLog("warning", `${changedFile} changed while "${this.settings.name}" was released; it now serves that`);
-    this.stored.acceptChanges();
+    const { config, frequency, instances: count, batching } = this.settings;
+    const instances = yield* this.#loadInstances(() => {
+      const shareKey = count > 1 && !config.remote ? crypto().randomUUID() : undefined;
+      return Array.from({ length: count }, (_, instance) => ({
+        ...config,
+        managed: { frequency, instances: count, shareKey, instance },
+      }));
+    });
+    this.#signature ??= new Signature(instances[0].runner, batching);
+    this.#admit(instances);
   }
 
   /** Takes one out at once, while others still serve. Returns the one in its place, unless all were released first. */
   async replace(dead: Instance, delay: Promise<void>): Promise<Instance | undefined> {
-    const fresh = new Instance(this.stored.parts, dead.config);
+    const releases = this.#releases;
     this.instances = this.instances.filter((instance) => instance !== dead);
     this.#placement = this.instances[0].runner.facts.placement;
-    this.#closing.add(dead).add(fresh);
     try {
-      await Promise.all([dead.runner.close(), delay]);
-      this.#closing.delete(dead);
-      await runTask(fresh.load());
-      this.#checkFit(fresh);
+      await Promise.all([this.#close(dead), delay]);
+      if (releases !== this.#releases) return undefined;
+      const [fresh] = await runTask(this.#loadInstances(() => [dead.config]));
+      if (releases !== this.#releases) return undefined;
+      this.#admit([fresh]);
+      return fresh;
     } catch (error) {
-      if (!fresh.runner.closed) throw error;
+      if (releases === this.#releases) throw error;
+      return undefined;
     }
-    if (fresh.runner.closed) return undefined;
-    this.#closing.delete(fresh);
-    this.instances = [...this.instances, fresh];
-    return fresh;
   }
 
   /** It also stops a load. If a vendor's clean-up fails it rejects, and the next call tries that again. */
   async release(): Promise<void> {
-    for (const instance of this.instances) this.#closing.add(instance);
+    const all = [...this.instances, ...this.#outOfService];
     this.instances = [];
-    const outcomes = await Promise.allSettled(
-      [...this.#closing].map((instance) => instance.runner.close().then(() => this.#closing.delete(instance))),
-    );
-    for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
+    this.#releases++;
+    await allEnded(all.map((instance) => this.#close(instance)));
   }
 
-  #checkFit({ runner, death }: Instance): void {
-    if (death) throw death;
-    if (!this.signature.isThatOf(runner))
-      throw new TenonError("INVALID_MODEL", "its file has changed, and has other inputs or outputs; replace the model");
+  /** Each attempt gets configs of its own, so that it shares no weights with one whose files changed. */
+  *#loadInstances(makeConfigs: () => CheckedConfig[]): Task<Instance[]> {
+    const releases = this.#releases;
+    const checkWanted = (): void => {
+      if (releases !== this.#releases) throw closedError();
+    };
+    let instances: Instance[] = [];
+    const begin = (parts: ModelParts): Instance[] => {
+      checkWanted();
+      // The next release tries a clean-up that fails again, and reports it.
+      for (const stale of instances) this.#close(stale).catch(() => {});
+      instances = makeConfigs().map((config) => new Instance(parts, config));
+      for (const instance of instances) this.#outOfService.add(instance);
+      return instances;
+    };
+    yield* this.stored.use(function* (parts) {
+      for (const instance of begin(parts)) yield* instance.load();
+    });
+    checkWanted();
+    return instances;
+  }
+
+  #admit(instances: readonly Instance[]): void {
+    for (const { runner, death } of instances) {
+      if (death) throw death;
+      if (!this.signature.isThatOf(runner))
+        throw new TenonError("INVALID_MODEL", "it has other inputs or outputs than at first; replace the model");
+    }
+    for (const instance of instances) this.#outOfService.delete(instance);
+    this.instances = [...this.instances, ...instances];
+    this.#placement = this.instances[0].runner.facts.placement;
+  }
+
+  async #close(instance: Instance): Promise<void> {
+    this.#outOfService.add(instance);
+    await instance.runner.close();
+    this.#outOfService.delete(instance);
   }
 }

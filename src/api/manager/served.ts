@@ -141,13 +141,13 @@ export class ServedModel {
     const stored = await runTask(StoredModel.find(settings, this.#closer.signal)).catch((error) => {
       throw about(`Model ${show(this.name)}`, error);
     });
-    this.#checkOpen();
     const deployment = new Deployment(new Pool(settings, stored), this.#budget, this.ledger, this.#losses, {
       onRoom: () => this.vacancies.offer(),
       onDied: this.#onDied,
     });
     this.#versions.add(deployment);
     try {
+      this.#checkOpen();
       await deployment.resume();
       this.#checkOpen();
     } catch (error) {

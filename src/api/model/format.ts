@@ -41,6 +41,8 @@ export interface FormatDefinition {
   readonly twinOf?: (file: string) => string;
   /** This reads what a file says of itself, whichever backend has loaded it. Only built-in formats can have one. */
   readonly readMetadata?: MetadataReader;
+  /** This gives the files in which a vendor finds the weights by itself. Only built-in formats can have it. */
+  readonly findLooseWeights?: (file: string) => string[];
   /** A file that has advice is no model, and the advice says what to do instead. */
   readonly advice?: string;
 }

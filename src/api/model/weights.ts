@@ -59,6 +59,16 @@ export function* openSecond(
   );
 }
 
+/** Gives the paths of the weights that a model with no second file has in many. */
+export function looseWeightsOf([first, second]: readonly Source[], format: Format | undefined): string[] {
+  try {
+    return first.path && !second ? (format?.findLooseWeights?.(first.path) ?? []) : [];
+  } catch {
+    // Loading the model says what is wrong with it.
+    return [];
+  }
+}
+
 export type NamedSource = readonly [name: string, file: Source];
 
 /** It gives undefined for another format, and for a damaged file. */

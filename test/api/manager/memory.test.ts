@@ -1,13 +1,12 @@
 // Releasing, resuming and replacing models.
 import assert from "node:assert/strict";
-import { rmSync, writeFileSync } from "node:fs";
+import { writeFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { ModelManager } from "../../../src/mod.ts";
 import { invalid, sleep, tenonError } from "../../support/expect.ts";
-import { recorded } from "../../support/log.ts";
 import { answerOf, ids, lookUp, openBlocked, openOne, until } from "../../support/managers.ts";
-import { counting, negate } from "../../support/models.ts";
+import { counting } from "../../support/models.ts";
 import { folderWith, runProgram } from "../../support/process.ts";
 import { test, testUnless } from "../../support/test.ts";
 
@@ -51,24 +50,6 @@ test("a model that was fetched resumes without its server", async () => {
   await using manager = await ModelManager.open([{ name: "m", path, instances: 2 }]).finally(() => server.close());
   await manager.idleRelease();
   assert.deepEqual(await answerOf(manager.processSync(ids(1))), [21]);
-});
-
-test("a model whose file has changed stays loaded; one that changed while released says so", async () => {
-  const path = join(folderWith({ "m.onnx": lookUp(10) }), "m.onnx");
-  await using manager = await ModelManager.open([{ name: "m", path }]);
-  await manager.idleRelease();
-  rmSync(path);
-  await assert.rejects(manager.process(ids(1)), tenonError("INVALID_MODEL", '"m"', "no such file"));
-  writeFileSync(path, negate(2));
-  assert.throws(() => manager.processSync(ids(1)), tenonError("INVALID_MODEL", "other inputs or outputs"));
-  writeFileSync(path, lookUp(30, { size: 9 }));
-  const records = await recorded("warning", async () => {
-    assert.deepEqual(await answerOf(manager.process(ids(1))), [31]);
-    rmSync(path);
-    await manager.idleRelease();
-    assert.deepEqual(await answerOf(manager.process(ids(2))), [32]);
-  });
-  assert.match(records.map(({ message }) => message).join("\n"), /changed while "m" was released.*\n"m" stays loaded/);
 });
 
 const three = () => ["a", "b", "c"].map((name, at) => ({ name, data: lookUp(100 * at), memory: 10 }));

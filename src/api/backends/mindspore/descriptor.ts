@@ -1,6 +1,6 @@
 // The descriptor of MindSpore Lite. shim/backends/mindspore/ reads the options that it sends.
 
-import { path } from "../../../base/builtins.ts";
+import { fs, path } from "../../../base/builtins.ts";
 import { checkFields, oneOf } from "../../../base/check.ts";
 import { onDemand } from "../../../base/on-demand.ts";
 import type { BackendDescriptor, LoadPlan, LoadSettings } from "../descriptor.ts";
@@ -19,6 +19,17 @@ export interface MindSporeOptions {
 /** A large MindIR model keeps its weights in a folder, which MindSpore Lite finds only from the model's path. */
 function mayHaveWeightsBeside(file: string | undefined): boolean {
   return file !== undefined && foldersIn(path().dirname(file), /_variables$/, "").length > 0;
+}
+
+/** The weights of NAME_graph.mindir are in NAME_variables. */
+export function looseWeightsBeside(file: string): string[] {
+  return foldersIn(path().dirname(file), /_variables$/, "")
+    .filter((folder) => file.startsWith(folder.replace(/_variables$/, "")))
+    .flatMap((folder) =>
+      fs()
+        .readdirSync(folder)
+        .map((name) => path().join(folder, name)),
+    );
 }
 
 function plan(settings: LoadSettings<MindSporeOptions>): LoadPlan {

@@ -3,6 +3,8 @@
 import { onDemand } from "../../../base/on-demand.ts";
 import type { BackendDefinition } from "../definition.ts";
 
+const code = onDemand<typeof import("./descriptor.ts")>(import.meta.url, () => require("./descriptor.ts"));
+
 export const mindspore: BackendDefinition = {
   name: "mindspore",
   formats: [
@@ -12,7 +14,8 @@ export const mindspore: BackendDefinition = {
       title: "a MindIR model",
       signature: /^\n[\x01-\x10][\d.]+\x12\tMindSpore/,
       extensions: [".mindir"],
+      findLooseWeights: (file) => code().looseWeightsBeside(file),
     },
   ],
-  descriptor: onDemand(import.meta.url, () => require("./descriptor.ts").descriptor),
+  descriptor: () => code().descriptor,
 };

@@ -65,6 +65,10 @@ function findLooseWeights({ weights }: PaddleProgram, program: string | undefine
   );
 }
 
+export function looseWeightsBeside(file: string, isJson: boolean): string[] {
+  return findLooseWeights((isJson ? readPaddleJson : readPaddleProgram)(fs().readFileSync(file)), file);
+}
+
 function inspect(bytes: Uint8Array, { format, paths, options, accelerator }: LoadSettings<PaddleOptions>) {
   const isJson = format === "paddle-json";
   const program = isJson ? readPaddleJson(bytes) : readPaddleProgram(bytes);

@@ -10,6 +10,8 @@ const WEIGHTS: SecondFile = {
   renamed: { __model__: "__params__", model: "params" },
 };
 
+const code = onDemand<typeof import("./descriptor.ts")>(import.meta.url, () => require("./descriptor.ts"));
+
 export const paddle: BackendDefinition = {
   name: "paddle",
   formats: [
@@ -19,6 +21,7 @@ export const paddle: BackendDefinition = {
       signature: /^\n[\x80-\xff]{0,4}[\0-\x7f]\x08\0\x10(\xff{9}\x01|\0)/,
       extensions: [".pdmodel"],
       second: WEIGHTS,
+      findLooseWeights: (file) => code().looseWeightsBeside(file, false),
       foundInFolderBy: "content",
     },
     {
@@ -26,11 +29,12 @@ export const paddle: BackendDefinition = {
       title: "a Paddle 3 model",
       signature: /^(\xef\xbb\xbf)?\s*\{\s*"base_code"\s*:\s*\{\s*"magic"\s*:\s*"pir"/,
       second: WEIGHTS,
+      findLooseWeights: (file) => code().looseWeightsBeside(file, true),
       foundInFolderBy: "content",
       // Paddle 3 prefers the JSON of a graph that is saved both ways.
       twinOf: (file) => file.replace(/(\.json)?$/, ".pdmodel"),
     },
     weightsFormat(WEIGHTS.extension),
   ],
-  descriptor: onDemand(import.meta.url, () => require("./descriptor.ts").descriptor),
+  descriptor: () => code().descriptor,
 };

@@ -1,5 +1,6 @@
 // Gets all of a model's files into the form that a load takes: paths, or blocks.
 
+import { path } from "../../../base/builtins.ts";
 import { about, invalid, showAll, TenonError } from "../../../base/error.ts";
 import type { Task } from "../../../base/task.ts";
 import type { Block } from "../../../ffi/block.ts";
@@ -50,6 +51,8 @@ export class ModelFiles {
   readonly #signal: AbortSignal;
   readonly #files: [name: string, file: { path: string } | InMemory][] = [];
   readonly #blocks: Block[] = [];
+  /** These are the names of the files that a vendor can find beside the first. */
+  #beside: readonly string[] = [];
 
   constructor(session: Session, signal: AbortSignal) {
     this.#session = session;
@@ -79,12 +82,20 @@ export class ModelFiles {
       this.#files.map(([name]) => name),
       this.#signal,
     );
+    this.#beside = beside.map(([name]) => name);
     if (missing.length > 0 && !plan.findsFilesElsewhere) throw missingFiles(source, missing, backend);
     if (plan.needsPrivateCopy && beside.length > 0)
       this.#files[0] = ["", { path: yield* this.privateCopy.make(source, beside) }];
     // A vendor that is given one of the files looks for no other.
     if (plan.takesFilesBeside && (!plan.needsPrivateCopy || this.#files.length > 1))
       for (const [name, file] of beside) this.#files.push([name, { path: file.path as string }]);
+  }
+
+  /** These are the files that the vendor is given by their paths, and those that the first one names. */
+  get paths(): string[] {
+    const { dirname, join } = path();
+    const given = this.#files.map(([, file]) => ("path" in file ? file.path : ""));
+    return [...given, ...this.#beside.map((name) => given[0] && join(dirname(given[0]), name))].filter(Boolean);
   }
 
   send(): void {

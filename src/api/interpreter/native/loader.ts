@@ -20,7 +20,7 @@ import type { ModelParts } from "../../model/model.ts";
 import type { OnnxOutline } from "../../model/onnx-file.ts";
 import { openSource, type Source } from "../../model/source.ts";
 import { refuseTaskBundle } from "../../model/task-bundle.ts";
-import { openSecond, outlineOf } from "../../model/weights.ts";
+import { looseWeightsOf, openSecond, outlineOf } from "../../model/weights.ts";
 import type { CheckedConfig } from "../config.ts";
 import { type Description, type LoadRecord, readDescription } from "./description.ts";
 import { ModelFiles } from "./files.ts";
@@ -247,6 +247,8 @@ export function* load(initialised: Initialised, checked: CheckedConfig, signal: 
   try {
     yield* files.gather(sources, model.externalData, outline, initialised.backend, plan);
     if (checked.isOnlyDescribed) files.options.push([DESCRIBE_ONLY, ""]);
+    else if (initialised.session.keepFiles)
+      yield* initialised.session.keepFiles([...files.paths, ...looseWeightsOf(sources, format)]);
     const loaded = yield* tryEach(initialised, plan, files, delegates, signal);
     const subject = { source, file, format, backend: initialised.backend.name, graph: loaded.graphs[0] };
     return { ...loaded, metadata: yield* gatherMetadata(loaded.metadata, subject) };
