@@ -71,6 +71,9 @@ export const assets = {
   /** onnxruntime-node and transformers.js. */
   onnxPeers: join(assetFolder("onnx-peers-1.31.1-4.3.2"), "node_modules"),
   protocolPeers: join(assetFolder("protocol-peers"), "bin/python"),
+  /** Triton's folder has its server and NumPy, and KServe's is for PYTHONPATH. */
+  triton: assetFolder("triton-2.51"),
+  kserve: assetFolder("kserve-0.21.0"),
   node26: NODE_26.run[0],
   nginx: program("nginx"),
   chromium: program("chromium"),

@@ -204,6 +204,26 @@ const FETCHERS = {
       rmSync(join(folder, "node_modules"), { recursive: true });
     }),
   protocolPeers: fetchProtocolPeers,
+  triton: () =>
+    withWheel(
+      "triton-2.51",
+      "nvidia-pytriton",
+      "0.7.0",
+      ["manylinux_2_35_x86_64", "21f063ff93bb426d0c06b7a55e7eb9efcfe62c0dddd9a908e9877e18710128df"],
+      (folder, wheel) => {
+        for (const name of ["pytriton", "nvidia_pytriton.libs"]) renameSync(join(wheel, name), join(folder, name));
+        const server = join(folder, "pytriton/tritonserver");
+        const stub = "backends/python/triton_python_backend_stub";
+        renameSync(join(server, "python_backend_stubs/3.11", basename(stub)), join(server, stub));
+        execute(server, "chmod", "+x", "bin/tritonserver", stub);
+        // The backend was built for NumPy 1.
+        pipInstall(folder, ".", "--no-compile", "numpy==1.26.4");
+      },
+    ),
+  kserve: () =>
+    fillFolder(assets.kserve, (folder) =>
+      pipInstall(folder, ".", "--no-compile", "--requirement", join(import.meta.dirname, "peers/kserve.txt")),
+    ),
   labels: imagenetLabels,
   smolLm,
   speech: debianPackage("alsa-utils"),

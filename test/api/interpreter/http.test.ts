@@ -24,11 +24,11 @@ import { assertSame, identities, samplesOf } from "../../support/samples.ts";
 import { freePort, listenWith, openHandler } from "../../support/servers.ts";
 import { test, testWith } from "../../support/test.ts";
 
-/** Without `isBinary`, the server's own metadata is hidden, as by a gateway. */
+/** Without `isBinary`, the server lists no extension. */
 async function serve(models, { isBinary = true, ...options } = {}) {
   const { manager, handler } = await openHandler(models, options);
   const server = await listenWith((request) =>
-    isBinary || !request.url.endsWith("/v2") ? handler.fetch(request) : new Response("", { status: 404 }),
+    isBinary || !request.url.endsWith("/v2") ? handler.fetch(request) : Response.json({}),
   );
   return {
     ...server,
@@ -64,6 +64,19 @@ test("every dtype comes back as it went, as a matrix, a scalar or empty, in both
   }
 });
 
+test("KServe gets binary data from the version that first took it, and JSON before", async () => {
+  for (const [version, isBinary] of Object.entries({
+    "0.9.0": false,
+    "0.13.1": false,
+    "0.14.0": true,
+    "1.2.0": true,
+  })) {
+    using server = await mock({ name: "kserve", version }, () => Response.json({ outputs: [] }));
+    await (await server.connect()).run({ x: vector(1) });
+    assert.equal("inference-header-content-length" in server.seen.at(-1).headers, isBinary, version);
+  }
+});
+
 test("it is an Interpreter, with the same feeds, options and checks", async () => {
   await using server = await serve({ pair: { data: sumAndDifference("n", 2), version: "3" } });
   const model = await server.connect("pair/versions/3/infer");
@@ -85,6 +98,7 @@ test("it is an Interpreter, with the same feeds, options and checks", async () =
   assert.deepEqual([Object.keys(chosen), chosen.sum === sum], [["sum"], true]);
   assertTensor(sum, [1, 2], [6, 9]);
 
+  assert.equal(server.seen.at(-1).headers["accept-encoding"], "identity");
   const sent = server.seen.length;
   await assert.rejects(model.run({ a }), invalid('"b" is missing'));
   await assert.rejects(model.run({ a, b: new Int32Array(2) }), invalid("takes float32"));

@@ -67,6 +67,14 @@ function readFailure(text: string): { words: string; code?: unknown } {
   }
 }
 
+/**
+ * Uvicorn, which KServe runs on, closes the connection a moment after it has answered for an exception, and the host's
+ * next request is lost with it. So that request had better be one which does not matter.
+ */
+function closesUnannounced({ status, headers }: Response): boolean {
+  return status === 500 && headers.get("server") === "uvicorn";
+}
+
 /** Calls `action` with a signal that the cancellation aborts, and then rejects with its reason. */
 export async function within<T>(
   { signal, timeout }: Cancellation,
@@ -124,7 +132,8 @@ export class Endpoint {
     try {
       response = await fetch(url + this.#query, {
         method: message ? "POST" : "GET",
-        headers: { ...this.#headers, ...message?.headers },
+        // Hosts accept gzip unless told, and Triton then takes many times as long over a large answer.
+        headers: { "accept-encoding": "identity", ...this.#headers, ...message?.headers },
         // Deno sends any other kind of body again when a connection breaks.
         body: message && new Blob([message.body]),
         // To follow one would send the headers, and the inputs, wherever it says.
@@ -136,6 +145,8 @@ export class Endpoint {
       const { cause } = Object(error);
       throw this.failure("UNAVAILABLE", `No answer came from ${url}`, messageOf(cause ?? error) || messageOf(error));
     }
+    if (message && closesUnannounced(response))
+      await this.send(this.modelUrl, undefined, ERROR_BYTES, signal).catch(() => {});
     if (!response.ok) throw this.#refusal(url, response, concatenate(parts));
     if (parts.reduce((size, part) => size + part.length, 0) > limit)
       throw new TenonError("LIMIT_EXCEEDED", `${url} answered with more than ${limit} bytes`);

@@ -6,7 +6,7 @@ import { closedError, codeOf, type ErrorCode, invalid, messageOf, TenonError } f
 import { deepFreeze } from "../../../base/freeze.ts";
 import { parseJson } from "../../protocol/json.ts";
 import type { Fields } from "../../protocol/message.ts";
-import { BINARY_EXTENSION, JSON_LENGTH, type NamedTensor, readMessage, writeMessage } from "../../protocol/message.ts";
+import { JSON_LENGTH, type NamedTensor, readMessage, writeMessage } from "../../protocol/message.ts";
 import { type Described, readMetadata } from "../../protocol/metadata.ts";
 import { Contents } from "../../tensor/contents.ts";
 import type { TensorData, TypedArray } from "../../tensor/dtype.ts";
@@ -18,6 +18,7 @@ import type { Port } from "../ports.ts";
 import { RequestReader } from "../reader.ts";
 import { addResult, deliver } from "../result.ts";
 import type { CheckedFeed, Facts, Outputs, Request, Runner, WantedOutput } from "../runner.ts";
+import { type Encoding, encodingFor } from "./encoding.ts";
 import { Endpoint, within } from "./endpoint.ts";
 import { GuessingReader, portFor, serverPorts } from "./undescribed.ts";
 
@@ -106,18 +107,18 @@ export class HttpRunner implements Runner {
   readonly facts: Facts;
   readonly #reader: RequestReader;
   readonly #endpoint: Endpoint;
-  readonly #isBinary: boolean;
+  readonly #encoding: Encoding;
   readonly #inferUrl: string;
   readonly #pending = new Set<Promise<unknown>>();
 
-  private constructor(endpoint: Endpoint, isBinary: boolean, described: Described) {
+  private constructor(endpoint: Endpoint, encoding: Encoding, described: Described) {
     const { name, inputs, outputs, defaultInputs, metadata, placement } = described;
     const graph = { name, inputs, outputs, ...(defaultInputs.length > 0 && { defaultInputs }) };
     const Reader = inputs.length > 0 && outputs.length > 0 ? RequestReader : GuessingReader;
     this.#reader = new Reader(serverPorts("Input", inputs, defaultInputs), serverPorts("Output", outputs));
     this.facts = deepFreeze({ graph, graphs: [graph], metadata, placement });
     this.#endpoint = endpoint;
-    this.#isBinary = isBinary;
+    this.#encoding = encoding;
     this.#inferUrl = `${endpoint.modelUrl}/infer`;
   }
 
@@ -126,16 +127,15 @@ export class HttpRunner implements Runner {
     const endpoint = new Endpoint(serverUrl, headers);
     const [model, server] = await within(readCancellation(signal, timeout), async (stop) => {
       const model = await ask(endpoint, endpoint.modelUrl, stop).catch((error) => {
-        // Triton answers 400 for a model that it does not have.
+        // Older versions of Triton answer 400 for a model that they do not have.
         throw codeOf(error) === "INVALID_ARGUMENT" ? new TenonError("INVALID_MODEL", messageOf(error)) : error;
       });
-      // A gateway may pass on only the model's own routes. JSON works everywhere.
-      const server = await ask(endpoint, endpoint.serverUrl, stop).catch((): Fields => ({}));
+      // A gateway may pass on only the model's own routes.
+      const server = await ask(endpoint, endpoint.serverUrl, stop).catch(() => undefined);
       stop?.throwIfAborted();
-      return [model, server];
+      return [model, server] as const;
     });
-    const isBinary = Array.isArray(server.extensions) && server.extensions.includes(BINARY_EXTENSION);
-    return new HttpRunner(endpoint, isBinary, readMetadata(model, server, endpoint.modelUrl));
+    return new HttpRunner(endpoint, encodingFor(server, model), readMetadata(model, server ?? {}, endpoint.modelUrl));
   }
 
   get reader(): RequestReader {
@@ -219,13 +219,14 @@ export class HttpRunner implements Runner {
   /** The inputs have been read by the time this returns. If none is `asked` for, the server chooses the outputs. */
   #infer(inputs: readonly NamedTensor[], asked: readonly Port[], cancellation: Cancellation): Promise<NamedTensor[]> {
     this.#checkOpen();
-    const isBinary = this.#isBinary;
+    const { asksForBinary } = this.#encoding;
     const outputs = asked.map(({ name, isQuantized }) => ({
       name,
       // Quantised values travel as they are stored, which is smaller.
-      parameters: { ...(isBinary && { binary_data: true }), ...(isQuantized && { native: true }) },
+      parameters: { ...(asksForBinary && { binary_data: true }), ...(isQuantized && { native: true }) },
     }));
-    const fields = outputs.length > 0 ? { outputs } : isBinary ? { parameters: { binary_data_output: true } } : {};
+    const fields = outputs.length > 0 ? { outputs } : asksForBinary ? { parameters: { binary_data_output: true } } : {};
+    const isBinary = this.#encoding.sendsBinary(inputs);
     const message = writeMessage(fields, "inputs", inputs, () => isBinary);
     return within(cancellation, async (signal) => {
       const { headers, body } = await this.#endpoint.send(this.#inferUrl, message, MAX_TENSOR_BYTES, signal);
