@@ -52,6 +52,8 @@ test("a mask is in the picture's pixels, with an edge finer than the prototypes'
   const { mask } = found.find(({ x, y }) => x === 32 && y === 64);
   const data = Uint8Array.from({ length: 32 * 32 }, (_, at) => at % 32 < 16);
   assert.deepEqual(mask, { x: 32, y: 64, width: 32, height: 32, data });
+  const dim = await detector.detect(await sceneOf(256, 128, ["#a00", 0, 0, 64, 64]));
+  assert.ok(dim.find(({ x, y }) => x === 0 && y === 0).mask.data.every(Boolean), "The bars must not wear a mask away");
 });
 
 test("keypoints and angles come back through the letterbox", async () => {

@@ -60,8 +60,11 @@ function spanOf(
   cellCount: number,
 ): Span {
   const [start, end] = [from, from + size].map((edge) => Math.min(Math.max(Math.round(edge), 0), Math.round(length)));
+  const cellAt = (position: number) => (position * scale + offset) * cellsToPixel;
+  // The cells on a letterbox's bars would wear away a mask that touches the picture's edge.
+  const [first, last] = [Math.max(cellAt(0), 0), Math.max(Math.min(cellAt(length), cellCount) - 1, 0)];
   const positions = Float32Array.from({ length: Math.max(end - start, 0) }, (_, pixel) => {
-    return Math.min(Math.max(((start + pixel + 0.5) * scale + offset) * cellsToPixel - 0.5, 0), cellCount - 1);
+    return Math.min(Math.max(cellAt(start + pixel + 0.5) - 0.5, first), last);
   });
   return { start, cells: Int32Array.from(positions), shares: positions.map((position) => position % 1) };
 }
