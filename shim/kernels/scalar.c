@@ -28,8 +28,9 @@ static void sample(const sampler *how, const uint8_t *const rows[3], int32_t *co
   }
 }
 
+/* Each product is cut short by itself, as OpenCV does it, so that a quantised model gets the same levels. */
 static int32_t level_between(int32_t top, int32_t bottom, int32_t weight) {
-  return (top * (WHOLE_WEIGHT - weight) + bottom * weight + (1 << 17)) >> 18;
+  return ((top * (WHOLE_WEIGHT - weight) >> 16) + (bottom * weight >> 16) + 2) >> 2;
 }
 
 static void blend(const int32_t *top, const int32_t *bottom, int32_t weight, int32_t *levels, size_t count) {

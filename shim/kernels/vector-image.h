@@ -84,7 +84,9 @@ KERNEL void sample(const sampler *how, const uint8_t *const rows[3], int32_t *co
 }
 
 PRIMITIVE ints levels_between(const int32_t *top, const int32_t *bottom, ints weights) {
-  return (multiply_pairs(load(top) | load(bottom) << 16, weights) + (1 << 17)) >> 18;
+  return ((multiply_pairs(load(top), weights) >> 16) + (multiply_pairs(load(bottom), weights >> 16) >> 16) +
+          2) >>
+         2;
 }
 
 KERNEL void blend(const int32_t *top, const int32_t *bottom, int32_t weight, int32_t *levels, size_t count) {

@@ -52,7 +52,7 @@ function bilinearRows(image, size, [start, length], finish) {
     const position = Math.round(clamp((((2 * x + 1) * length - size) * 1024) / size + start * 2048, 0, last));
     const [first, weight] = [Math.floor(position / 2048), position % 2048];
     return image[y][first].map((value, c) =>
-      finish(value * (2048 - weight) + (weight && image[y][first + 1][c] * weight)),
+      finish(value * (2048 - weight), weight && image[y][first + 1][c] * weight),
     );
   });
 }
@@ -90,8 +90,12 @@ function resized(image, { width, height, filter = "bilinear" }, window = {}) {
     return transposed(
       filteredRows(transposed(filteredRows(image, width, xs, KERNELS[filter])), height, ys, KERNELS[filter]),
     );
-  const across = bilinearRows(image, width, xs, (sum) => Math.floor(sum / 16));
-  return transposed(bilinearRows(transposed(across), height, ys, (sum) => Math.round(sum / 2 ** 18)));
+  const across = bilinearRows(image, width, xs, (a, b) => Math.floor((a + b) / 16));
+  return transposed(
+    bilinearRows(transposed(across), height, ys, (a, b) =>
+      Math.round((Math.floor(a / 2 ** 16) + Math.floor(b / 2 ** 16)) / 4),
+    ),
+  );
 }
 
 /** Where in the frame the centre of a pixel is, in a grid of this size over the crop. */

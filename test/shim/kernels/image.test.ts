@@ -238,6 +238,8 @@ test("bilinear is within one level of OpenCV's, and the antialiased filters of P
         return [...aipp.apply(source, { dtype: "uint8", layout: "NHWC" }).data];
       });
       assertNear(got, wanted, 1);
+      // Only a weight that OpenCV's floats round the other way may differ.
+      if (filter === "bilinear") assert.ok(got.filter((level, at) => level !== wanted[at]).length < got.length / 50);
     });
   }
 });
