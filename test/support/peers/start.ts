@@ -1,6 +1,6 @@
 // NVIDIA's Triton and KServe's server, from their makers' packages, on loopback.
 import { execFileSync } from "node:child_process";
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { assets } from "../assets.ts";
 import { folderWith } from "../process.ts";
@@ -16,13 +16,13 @@ export async function startTriton(configs) {
     [`${name}/2/model.py`, model],
   ]);
   const server = join(assets.triton, "pytriton/tritonserver");
+  const regions = `tenon-triton-${port}-`;
   const command = [
     join(server, "bin/tritonserver"),
     `--model-repository=${folderWith(Object.fromEntries(files))}`,
     `--backend-directory=${join(server, "backends")}`,
     "--disable-auto-complete-config",
-    // It would wait 30 seconds for the host to close its idle connections.
-    "--exit-timeout-secs=1",
+    `--backend-config=python,shm-region-prefix-name=${regions}`,
     // The usual 64 MiB of shared memory, which is all that a container has, must do for every model.
     "--backend-config=python,shm-default-byte-size=1048576",
     ...["--http-address=127.0.0.1", `--http-port=${port}`, "--allow-grpc=false", "--allow-metrics=false"],
@@ -30,7 +30,15 @@ export async function startTriton(configs) {
   // The backend embeds Python, and must find the library and the modules of the one that installed NumPy.
   const home = execFileSync("python3", ["-c", "import sys; print(sys.base_prefix)"], { encoding: "utf8" }).trim();
   const env = { PYTHONHOME: home, LD_LIBRARY_PATH: join(home, "lib"), NUMPY_FOLDER: assets.triton };
-  return startPeer(command, `http://127.0.0.1:${port}/v2/health/ready`, { env });
+  // After SIGTERM it would wait 30 seconds for the host to close its idle connections.
+  const peer = await startPeer(command, `http://127.0.0.1:${port}/v2/health/ready`, { env, signal: "SIGKILL" });
+  return {
+    url: peer.url,
+    async [Symbol.asyncDispose]() {
+      await peer[Symbol.asyncDispose]();
+      for (const name of readdirSync("/dev/shm")) if (name.startsWith(regions)) rmSync(join("/dev/shm", name));
+    },
+  };
 }
 
 /** `models` are `{ inputs, outputs }` by name. */
