@@ -12,8 +12,8 @@ export const assetFolder = (name) => join(cacheFolder(), "test-assets", `${name}
 
 const NODE_CASES = "usr/share/libonnx-testdata/data/node";
 const SWIFTSHADER = "usr/lib/chromium/libvk_swiftshader.so";
-const libraries = (name) =>
-  join(assetFolder(name), `node_modules/onnxruntime-node/bin/napi-v3/${process.platform}/${process.arch}`);
+const libraries = (name, napi = 3) =>
+  join(assetFolder(name), `node_modules/onnxruntime-node/bin/napi-v${napi}/${process.platform}/${process.arch}`);
 const model = (name) => join(cacheFolder(), "models", name);
 
 /** Its name changes with the files that are listed. */
@@ -30,6 +30,7 @@ export const assets = {
   /** A Vulkan driver that computes on the CPU. WebGPU refuses that of Debian 12's Mesa. */
   swiftShader: existsSync(`/${SWIFTSHADER}`) ? `/${SWIFTSHADER}` : join(assetFolder("chromium-common"), SWIFTSHADER),
   oldestOnnx: libraries("onnxruntime-1.17.0"),
+  olderOnnx: libraries("onnxruntime-1.26.0", 6),
   tooOldOnnx: libraries("onnxruntime-1.16.3"),
   /** A real library of custom operators. It is a Python extension, which no other process can load as it is. */
   onnxExtensions: join(
@@ -90,7 +91,7 @@ export const hasDouble = (backend) => existsSync(join(BACKEND_FOLDERS, backend, 
 
 /** These assets are other builds of a backend's library, or are of no use without it. */
 const ASSETS_OF_BACKENDS = {
-  onnx: ["nodeCases", "header", "swiftShader", "oldestOnnx", "tooOldOnnx", "onnxExtensions"],
+  onnx: ["nodeCases", "header", "swiftShader", "oldestOnnx", "olderOnnx", "tooOldOnnx", "onnxExtensions"],
   tflite: ["liteRt22", "liteRt23", "classicTflite", "pythonLiteRt", "resnetTflite"],
   qnn: ["qnnCpu"],
   mnn: ["plainMnn"],

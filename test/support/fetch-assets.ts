@@ -120,6 +120,7 @@ const FETCHERS = {
     }),
   swiftShader: debianPackage("chromium-common"),
   oldestOnnx: oldOnnx("1.17.0"),
+  olderOnnx: oldOnnx("1.26.0"),
   tooOldOnnx: oldOnnx("1.16.3"),
   onnxExtensions: () =>
     withWheel(

@@ -1,6 +1,7 @@
 /* This is the ONNX Runtime backend's table. It opens the library, and makes and destroys models. */
 #include "onnx.h"
 
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -58,7 +59,8 @@ static tenon_status bind_api(onnx_runtime *runtime, void *library, tenon_report 
   unsigned major = 0, minor = 0;
   runtime->version = get_entry()->version();
   sscanf(runtime->version, "%u.%u", &major, &minor);
-  unsigned version = major > 1 || minor > NEWEST_API ? NEWEST_API : minor;
+  runtime->release = major > 1 ? UINT_MAX : minor;
+  unsigned version = runtime->release > NEWEST_API ? NEWEST_API : runtime->release;
   void *const *table = version >= OLDEST_API ? get_entry()->table_for(version) : NULL;
   if (!table)
     return FAIL(TENON_BACKEND_NOT_FOUND, "it is ONNX Runtime %s, and Tenon needs 1.%d or later",

@@ -9,6 +9,7 @@ typedef struct onnx_runtime {
   ort_api api;
   const tenon_core *core;
   const char *version;
+  unsigned release; /* it is N in 1.N, and UINT_MAX from 2.0 on */
   OrtEnv *env;
   OrtMemoryInfo *cpu_memory;
   OrtAllocator *allocator;
@@ -86,7 +87,8 @@ static inline void onnx_free(const onnx_runtime *runtime, void *memory) {
 tenon_status onnx_configure(onnx_call call, OrtSessionOptions *options, const tenon_request *request);
 tenon_status onnx_add_providers(onnx_call call, OrtSessionOptions *options, const tenon_request *request);
 
-/* Fails if the request named a provider and all of the model stayed on the CPU. Needs 1.24 to tell. */
+/* Fails if the request named a provider and all of the model stayed on the CPU. Needs 1.24 to tell, and 1.31
+ * for WebGPU. */
 tenon_status onnx_check_placement(onnx_call call, const OrtSession *session, const tenon_request *request);
 
 /* files.c */

@@ -121,8 +121,13 @@ tenon_status onnx_add_providers(onnx_call call, OrtSessionOptions *options, cons
 
 tenon_status onnx_check_placement(onnx_call call, const OrtSession *session, const tenon_request *request) {
   const char *wanted = NULL;
-  for (size_t i = 0; i < request->option_count && !wanted; i++)
-    if (strcmp(request->options[i].key, "provider") == 0) wanted = request->options[i].value;
+  for (size_t i = 0; i < request->option_count; i++) {
+    const tenon_option *option = &request->options[i];
+    if (strcmp(option->key, "provider") != 0) continue;
+    /* 1.26 leaves WebGPU's nodes out of its record, and 1.31 has them. */
+    if (strcmp(option->value, "WebGPU") == 0 && call.runtime->release < 31) return TENON_OK;
+    if (!wanted) wanted = option->value;
+  }
   if (!wanted || !call.runtime->api.Session_GetEpGraphAssignmentInfo) return TENON_OK;
 
   const OrtEpAssignedSubgraph *const *parts;

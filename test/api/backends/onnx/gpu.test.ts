@@ -14,10 +14,15 @@ const NODES_ON_THE_CPU = /^.*(Some nodes were not assigned|will show node assign
 
 let vulkan: Uint8Array | undefined;
 
-async function onGpu(name) {
+async function onGpu(name, more) {
   vulkan ??= readFileSync(compileLibrary(join(import.meta.dirname, "gpu/vulkan.c"), "-ldl"));
   const folder = folderWith({ "libvulkan.so.1": vulkan, copies: "" });
-  const env = { LD_LIBRARY_PATH: folder, VULKAN_DRIVER: assets.swiftShader, VULKAN_COPIES: join(folder, "copies") };
+  const env = {
+    LD_LIBRARY_PATH: folder,
+    VULKAN_DRIVER: assets.swiftShader,
+    VULKAN_COPIES: join(folder, "copies"),
+    ...more,
+  };
   const { code, stdout, stderr } = await runScript("test/api/backends/onnx/gpu/cases.program.ts", [name], { env });
   assert.deepEqual({ code, stderr: stderr.replace(NODES_ON_THE_CPU, "") }, { code: 0, stderr: "" });
   return JSON.parse(stdout);
@@ -49,6 +54,10 @@ testOnGpu("a decoder's cache stays on the device, in the drop-in too", async () 
 testOnGpu("a state on the device is what would be fed by hand, under any order of calls", () => onGpu("property"));
 
 testOnGpu("so it is beside states that are inputs or weights, or that the CPU makes", () => onGpu("mixed"));
+
+testWith(["swiftShader", "olderOnnx"], "so it is on 1.26, which does not say what WebGPU has taken", () =>
+  onGpu("mixed", { TENON_BACKEND_LIBRARY_DIR: assets.olderOnnx }),
+);
 
 testOnGpu("so is a cache that grows in place there, through failures, aborts and padding", () => onGpu("growth"));
 
