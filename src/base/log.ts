@@ -1,6 +1,7 @@
 import { fs } from "./builtins.ts";
 import { checkBoolean, checkChoice, checkOptions, checkPath } from "./check.ts";
 import { invalid, messageOf, show } from "./error.ts";
+import { writeToStderr } from "./stderr.ts";
 
 export const LOG_LEVELS = ["info", "warning", "error", "fatal"] as const;
 
@@ -40,7 +41,7 @@ export interface Log {
 
 let threshold: LogLevel = "warning";
 let usesStderr = true;
-let sink: ((record: LogRecord) => void) | undefined;
+let sink: ((record: LogRecord) => unknown) | undefined;
 const latest = new Map<LogLevel, string>();
 let waiting: { record: LogRecord; thrown: boolean }[] = [];
 
@@ -101,12 +102,15 @@ export function flushLog(): void {
   const batch = waiting;
   waiting = [];
   for (const { record, thrown } of batch) {
-    if (usesStderr && !thrown) process.stderr.write(format(record));
+    if (usesStderr && !thrown) writeToStderr(format(record));
+    const onFailure = (error: unknown): void =>
+      writeToStderr(`[tenon] The log failed (${messageOf(error)}) to take: ${format(record)}`);
     try {
       if (++depth > DEEPEST_CALLBACK) throw new Error("its callback keeps causing messages");
-      sink?.(record);
+      const pending = sink?.(record);
+      if (pending instanceof Promise) pending.catch(onFailure);
     } catch (error) {
-      process.stderr.write(`[tenon] The log failed (${messageOf(error)}) to take: ${format(record)}`);
+      onFailure(error);
     } finally {
       depth--;
     }

@@ -6,6 +6,7 @@ import { installer } from "../api/backends/runtime.ts";
 import type { Recipe } from "../api/install/recipe.ts";
 import { showAll, TenonError } from "../base/error.ts";
 import { PLATFORMS, platformName } from "../base/places.ts";
+import { writeToStderr } from "../base/stderr.ts";
 import { runTask } from "../base/task.ts";
 import { compiledModule, languageOf } from "../ffi/compile.ts";
 import { findPrebuilt } from "../ffi/prebuilt.ts";
@@ -13,7 +14,10 @@ import { type Command, type FlagValues, UsageError } from "./command.ts";
 
 const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
-export const PROGRESS = { showsProgress: true, announce: (message: string): void => console.error(message) } as const;
+export const PROGRESS = {
+  showsProgress: true,
+  announce: (message: string): void => writeToStderr(`${message}\n`),
+} as const;
 
 export function backendOperand(name: string): Backend {
   if (backendNames().includes(name)) return backendNamed(name);
@@ -49,7 +53,7 @@ export async function interruptibly<T>(work: (signal: AbortSignal) => Promise<T>
     return await work(stop.signal);
   } finally {
     if (stop.signal.aborted) {
-      console.error("tenon: interrupted");
+      writeToStderr("tenon: interrupted\n");
       process.exit(128 + constants.signals[stop.signal.reason as (typeof SIGNALS)[number]]);
     }
     for (const [name, handler] of handlers) process.off(name, handler);

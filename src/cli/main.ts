@@ -1,6 +1,8 @@
 // The `tenon` command. It exits with 0 on success, 1 on failure and 2 for a wrong command line.
+
 import { parseArgs } from "node:util";
 import { codeOf, messageOf, TenonError } from "../base/error.ts";
+import { writeToStderr } from "../base/stderr.ts";
 import { version } from "../base/version.ts";
 import { backends } from "./backends.ts";
 import { bench } from "./bench.ts";
@@ -114,7 +116,7 @@ async function main(args: string[]): Promise<number> {
     const isUsage = error instanceof UsageError;
     if (!isUsage && !(error instanceof TenonError)) throw error;
     const hint = isUsage && COMMANDS.has(args[0]) ? `\nSee \`tenon ${args[0]} --help\`.` : "";
-    console.error(`tenon: ${error.message.split("\n").map(printable).join("\n")}${hint}`);
+    writeToStderr(`tenon: ${error.message.split("\n").map(printable).join("\n")}${hint}\n`);
     if (args.includes("--json"))
       await print(JSON.stringify({ error: { code: isUsage ? "USAGE" : codeOf(error), message: error.message } })).catch(
         () => {},

@@ -1,9 +1,11 @@
 // What `classify` and `detect` share: their flags, and their report on each picture.
+
 import type { Interpreter } from "../api/interpreter/interpreter.ts";
 import { readLabels } from "../api/labels/labels.ts";
 import { formatsWithWeightsIn } from "../api/model/format.ts";
 import { FITS, PRESET_NAMES, type PreparationOptions } from "../api/vision/preparation.ts";
 import { TenonError } from "../base/error.ts";
+import { writeToStderr } from "../base/stderr.ts";
 import { choiceFlag, type Flag, type FlagValues, numberFlag, type Outcome, printable, UsageError } from "./command.ts";
 import { describePlacement, MODEL_FLAGS, withModel } from "./model.ts";
 
@@ -95,7 +97,7 @@ export function viewEach(
       } catch (error) {
         if (!(error instanceof TenonError)) throw error;
         const { code, message } = error;
-        console.error(printable(`tenon: ${message.includes(file) ? "" : `${file}: `}${message}`));
+        writeToStderr(`tenon: ${printable(message.includes(file) ? message : `${file}: ${message}`)}\n`);
         images.push({ file, error: { code, message } });
         text.push(file, "  failed");
       }

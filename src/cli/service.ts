@@ -1,4 +1,6 @@
 import { checkSocket } from "../api/interpreter/native/sessions.ts";
+import { messageOf } from "../base/error.ts";
+import { writeLog } from "../base/log.ts";
 import { becomeService } from "../ffi/shared-service.ts";
 import { type Command, numberFlag, print, printable, UsageError } from "./command.ts";
 
@@ -20,7 +22,9 @@ export const service: Command = {
     const { pid } = process;
     const text = `Listening at ${printable(socket)}, as process ${pid}, with ${slots} slot${slots > 1 ? "s" : ""}`;
     return becomeService({ socket, slots, fusesRuns: !flags.stepwise }, () =>
-      print(flags.json ? JSON.stringify({ socket, pid, slots }) : text),
+      print(flags.json ? JSON.stringify({ socket, pid, slots }) : text).catch((error) =>
+        writeLog("warning", messageOf(error)),
+      ),
     );
   },
 };

@@ -1,9 +1,11 @@
 // Finds a vendor's library that works, and opens it for a session.
+
 import { codeOf, messageOf, TenonError } from "../../base/error.ts";
 import { deepFreeze } from "../../base/freeze.ts";
 import { noteLog } from "../../base/log.ts";
 import { onDemand } from "../../base/on-demand.ts";
 import { platformName } from "../../base/places.ts";
+import { writeToStderr } from "../../base/stderr.ts";
 import type { Task } from "../../base/task.ts";
 import { INIT } from "../../ffi/abi.ts";
 import { compiledModule } from "../../ffi/compile.ts";
@@ -140,7 +142,7 @@ export function* openRuntime(
   const advice = [adviceFor(backend, exclusive)];
   if (!runtime && !exclusive && backend.installsOnFirstUse && backend.recipes) {
     try {
-      const announce = (message: string) => process.stderr.write(`[tenon] ${message}. TENON_OFFLINE=1 forbids this.\n`);
+      const announce = (message: string) => writeToStderr(`[tenon] ${message}. TENON_OFFLINE=1 forbids this.\n`);
       yield* installer().install(backend, backend.recipes()[0], { announce });
       runtime = yield* openFirst(session, backend, cachedCandidates(backend), rejected);
     } catch (error) {

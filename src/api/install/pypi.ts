@@ -1,6 +1,8 @@
 // Gets a Python package through the user's own pip or uv, so that their mirror, proxy and credentials apply.
+
 import { fs, path } from "../../base/builtins.ts";
 import { type ExecuteOptions, execute } from "../../base/execute.ts";
+import { writeToStderr } from "../../base/stderr.ts";
 import type { Task } from "../../base/task.ts";
 import { commandFor, PIP, PIP_OR_UV, processorOf, requireTools, type Tool } from "./build-tools.ts";
 import { checkSha256, filesIn } from "./checksums.ts";
@@ -26,8 +28,16 @@ const LICENCES = /^[^/]+\.dist-info\/(?:licenses\/)?((?:LICEN[CS]E|NOTICE)[^/]*)
 
 function optionsFor({ scratch, signal, showsProgress }: Job): ExecuteOptions {
   // Nothing goes into an environment, so the user's rules about those do not apply.
-  const env = { TMPDIR: scratch, PIP_USER: "0", PIP_REQUIRE_VIRTUALENV: "0", PIP_DISABLE_PIP_VERSION_CHECK: "1" };
-  return { env, signal, showsOutput: showsProgress };
+  const env = {
+    TMPDIR: scratch,
+    PYTHONUNBUFFERED: "1",
+    PIP_USER: "0",
+    PIP_REQUIRE_VIRTUALENV: "0",
+    PIP_DISABLE_PIP_VERSION_CHECK: "1",
+  };
+  if (!showsProgress) return { env, signal };
+  // The client fails if it cannot write its progress, so it is given only a terminal.
+  return process.stderr.isTTY ? { env, signal, showsOutput: true } : { env, signal, onOutput: writeToStderr };
 }
 
 function writeRequirement({ scratch }: Job, name: string, version: string, sha256: string): string[] {

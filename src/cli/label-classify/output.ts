@@ -1,13 +1,15 @@
 // label_classify's lines.
+
 import type { TensorInfo } from "../../api/model/info.ts";
 import type { Tensor } from "../../api/tensor/tensor.ts";
 import { floatsOf } from "../../api/vision/numbers.ts";
+import { writeToStderr } from "../../base/stderr.ts";
 import { printable } from "../command.ts";
 
 const LOWEST_SCORE = Math.fround(0.001);
 
 export function say(severity: "INFO" | "WARN" | "WARNING" | "ERROR", text: string): void {
-  process.stderr.write(`${severity}: ${text.replace(/[^\n\t]+/g, printable)}\n`);
+  writeToStderr(`${severity}: ${text.replace(/[^\n\t]+/g, printable)}\n`);
 }
 
 /** Writes a number as a C++ stream does, with six significant digits and no trailing zeros. */
