@@ -5,6 +5,7 @@ import { dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { downloadFile } from "@huggingface/hub";
 import { cacheFolder } from "../../src/base/places.ts";
+import { withoutUrlSecrets } from "../../src/base/secrets.ts";
 
 const BAR_WIDTH = 24;
 
@@ -64,7 +65,7 @@ export function hubFile(repo: string, path: string): Promise<string> {
       await pipeline(withProgress(blob.stream(), `${repo}/${path}`, blob.size), createWriteStream(target));
     } catch (error) {
       const reason = ((error as Error).cause as Error | undefined) ?? (error as Error);
-      throw new Error(`Cannot fetch ${path} of ${repo} from ${hubUrl}: ${reason.message}`);
+      throw new Error(withoutUrlSecrets(`Cannot fetch ${path} of ${repo} from ${hubUrl}: ${reason.message}`));
     }
   });
 }

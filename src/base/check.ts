@@ -10,8 +10,9 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
 }
 
 export function checkRecord(value: unknown, what: string): Record<string, unknown> {
-  if (!isRecord(value) || Symbol.iterator in value) throw invalid(`${what} must be a plain object, got ${show(value)}`);
-  return value;
+  if (isRecord(value) && !(Symbol.iterator in value)) return value;
+  // A string that is given in place of options may well be the key or the token that belongs in them.
+  throw invalid(`${what} must be a plain object, got ${typeof value === "string" ? "a string" : show(value)}`);
 }
 
 /** Refuses unknown keys, because a misspelt option would otherwise do nothing. */

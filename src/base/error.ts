@@ -1,3 +1,5 @@
+import { withoutUrlSecrets } from "./secrets.ts";
+
 /** What went wrong. Codes keep their meaning across releases; more may be added. */
 export type ErrorCode =
   | "INVALID_ARGUMENT"
@@ -21,13 +23,13 @@ export type ErrorCode =
   | "UNAVAILABLE"
   | "INVALID_RESPONSE";
 
-/** Every error that Tenon throws, apart from an abort signal's own reason. */
+/** Every error that Tenon throws, apart from an abort signal's own reason. Its message has no URL's credentials. */
 export class TenonError extends Error {
   override readonly name: string = "TenonError";
   readonly code: ErrorCode;
 
   constructor(code: ErrorCode, message: string, options?: { cause?: unknown }) {
-    super(message, options);
+    super(withoutUrlSecrets(`${message}`), options);
     this.code = code;
   }
 }
@@ -65,7 +67,11 @@ export function fileProblemOf(error: unknown): string {
 
 /** A short rendering of a caller's value for a message. It calls none of the value's methods. */
 export function show(value: unknown): string {
-  if (typeof value === "string") return JSON.stringify(value.length > 200 ? `${value.slice(0, 200)}…` : value);
+  if (typeof value === "string") {
+    // A URL that is cut within its password would no longer be seen to have one.
+    const text = value.length > 200 ? withoutUrlSecrets(value.slice(0, 10_000)) : value;
+    return JSON.stringify(text.length > 200 ? `${text.slice(0, 200)}…` : text);
+  }
   if (typeof value === "bigint") return `${value}n`;
   if (typeof value === "function") return "a function";
   if (typeof value !== "object" || value === null) return String(value);

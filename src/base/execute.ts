@@ -1,6 +1,7 @@
 // Runs another program, with no shell.
 import { childProcess } from "./builtins.ts";
 import { codeOf, messageOf } from "./error.ts";
+import { withoutUrlSecrets } from "./secrets.ts";
 import { step, type Task } from "./task.ts";
 
 export interface ExecuteOptions {
@@ -80,6 +81,8 @@ export function* execute(command: readonly string[], options: ExecuteOptions = {
   options.signal?.throwIfAborted();
   if (codeOf(error) === "ENOENT") throw error;
   if (!error && ending === 0) return stdout;
-  const reason = error ? messageOf(error) : `${stdout.trim().slice(-2000)}\n${stderr.trim().slice(-2000)}`.trim();
+  // A package's client may print its registry's password.
+  const ends = [stdout, stderr].map((text) => withoutUrlSecrets(text).trim().slice(-2000));
+  const reason = error ? messageOf(error) : ends.join("\n").trim();
   throw new Error(`${command[0]} failed: ${reason || `it ended with ${ending}`}`);
 }

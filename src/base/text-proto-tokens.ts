@@ -7,6 +7,8 @@ export interface Token {
   /** The text is as it was written, with a string's quotes. */
   readonly text: string;
   readonly line: number;
+  /** It may be part of a secret, so no message quotes it. */
+  readonly isSecret?: boolean;
 }
 
 /** Wider than protobuf's own: text pasted from a web page has non-breaking, full-width and zero-width spaces. */
@@ -30,9 +32,15 @@ export class Tokens {
   #at = 0;
   #line = 1;
   #next: Token;
+  readonly #secretNames: RegExp | undefined;
+  /** All that follows on this line may be secret. */
+  #secretLine = 0;
+  #awaitsSecret = false;
 
-  constructor(text: string) {
+  /** `secretNames` finds the names of the fields that can hold a secret. */
+  constructor(text: string, secretNames?: RegExp) {
     this.#text = text;
+    this.#secretNames = secretNames;
     this.#next = this.#scan();
   }
 
@@ -63,7 +71,22 @@ export class Tokens {
     else if (this.#pass(NUMBER)) kind = "number";
     else if (character === '"' || character === "'") kind = this.#passString(character) ? "string" : "unclosed string";
     else this.#at += character.length;
-    return { kind, text: this.#text.slice(start, this.#at), line: this.#line };
+    const token = { kind, text: this.#text.slice(start, this.#at), line: this.#line };
+    return this.#secretNames && this.#maybeSecret(token, this.#secretNames) ? { ...token, isSecret: true } : token;
+  }
+
+  /**
+   * One lost or stray quote turns a string's content into names and numbers, and names into a string. So any string may
+   * be secret, and so may the rest of the line after a secret field's name, even within a string, and after its value.
+   */
+  #maybeSecret({ kind, text, line }: Token, secretNames: RegExp): boolean {
+    if (kind === "mark" && !/[\p{L}\p{N}]/u.test(text)) return false;
+    if (this.#awaitsSecret) this.#secretLine = line;
+    const isSecret = kind === "string" || line === this.#secretLine;
+    const namesSecret = secretNames.test(text);
+    if (namesSecret) this.#secretLine = line;
+    this.#awaitsSecret = namesSecret && kind === "word";
+    return isSecret;
   }
 
   #skipBlanks(): void {
@@ -99,10 +122,11 @@ export class Tokens {
 }
 
 /** For a message. It names the characters that look right in an editor and are not. */
-export function describeToken({ kind, text }: Token): string {
+export function describeToken({ kind, text, isSecret }: Token): string {
   if (kind === "end") return "the end of the text";
-  if (kind === "string") return `the string ${show(text.slice(1, -1))}`;
+  if (kind === "string") return isSecret ? "a string" : `the string ${show(text.slice(1, -1))}`;
   if (kind === "unclosed string") return "a string with no closing quote on its line";
+  if (isSecret) return kind === "number" ? "a number" : "a word";
   if (text === "/") return '"/" (a comment starts with #)';
   if (kind !== "mark" || /[!-~]/.test(text)) return show(text);
   const point = text.codePointAt(0) as number;

@@ -82,7 +82,7 @@ function editDistance(from: string, to: string): number {
   return above[to.length];
 }
 
-function unknownField({ text, line }: Token, schema: Schema, parent: Place | undefined): TenonError {
+function unknownField({ text, line, isSecret }: Token, schema: Schema, parent: Place | undefined): TenonError {
   const known = Object.keys(schema);
   const distances = known.map((name) =>
     Math.abs(name.length - text.length) > MOST_TYPING_SLIPS
@@ -95,7 +95,7 @@ function unknownField({ text, line }: Token, schema: Schema, parent: Place | und
       ? `did you mean ${known[distances.indexOf(least)]}?`
       : `it takes ${known.join(", ") || "none"}`;
   const owner = parent ? `the ${parent.name} of line ${parent.line}` : "the top level";
-  return invalid(`line ${line}: ${owner} has no field ${show(text)}; ${advice}`);
+  return invalid(`line ${line}: ${owner} has no ${isSecret ? "such field" : `field ${show(text)}`}; ${advice}`);
 }
 
 function readBytes(tokens: Tokens, place: Place): Uint8Array {
@@ -126,7 +126,9 @@ function readBare(tokens: Tokens, type: "bool" | "float" | keyof typeof INTEGER_
   const word = negative ? `-${token.text}` : token.text;
   const refuse = (wanted: string): never => {
     const shown =
-      negative && token.kind === "number" ? show(word) : `${negative ? '"-" and ' : ""}${describeToken(token)}`;
+      negative && token.kind === "number" && !token.isSecret
+        ? show(word)
+        : `${negative ? '"-" and ' : ""}${describeToken(token)}`;
     const where = token.line === place.line || token.kind === "end" ? "" : ` on line ${token.line}`;
     throw fieldError(place, `must be ${wanted}, got ${shown}${where}`);
   };
@@ -221,11 +223,21 @@ function readFields(tokens: Tokens, schema: Schema, parent?: Place & { closer: s
   return fields;
 }
 
-/** Takes linear time. More than 1 MiB, or messages more than 100 deep, is LIMIT_EXCEEDED. */
-export function readTextProto<const S extends Schema>(source: string | Uint8Array, schema: S): Message<S> {
+/**
+ * Takes linear time. More than 1 MiB, or messages more than 100 deep, is LIMIT_EXCEEDED. No error quotes what may be the
+ * value of a field whose name `secretNames` finds.
+ */
+export function readTextProto<const S extends Schema>(
+  source: string | Uint8Array,
+  schema: S,
+  secretNames?: RegExp,
+): Message<S> {
   if (typeof source !== "string" && !(source instanceof Uint8Array))
     throw invalid(`A config must be a string or a Uint8Array, got ${show(source)}`);
   if (source.length > LONGEST_TEXT)
     throw new TenonError("LIMIT_EXCEEDED", `A config can be ${LONGEST_TEXT} bytes at most, got ${source.length}`);
-  return readFields(new Tokens(typeof source === "string" ? source : decodeText(source)), schema) as Message<S>;
+  return readFields(
+    new Tokens(typeof source === "string" ? source : decodeText(source), secretNames),
+    schema,
+  ) as Message<S>;
 }

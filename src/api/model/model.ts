@@ -53,7 +53,13 @@ export interface ModelParts {
 
 const MOST_DECLARATIONS = 65_536;
 
+/** The web's two schemes also count after spaces and with a slash missing, as they do in `new URL`. */
+const URL_START = /^(?:[a-z][a-z\d+.-]+:\/\/|\s*https?:\/)/i;
+
 function locateUrl(text: string): Location {
+  // A host's own error would quote it.
+  if (!URL.canParse(text))
+    throw invalid('Cannot use the model\'s URL: it is not valid. A password must have its "/", "?" and "#" escaped');
   try {
     const address = new URL(text);
     if (address.protocol === "file:") return { path: checkText(url().fileURLToPath(address), "Its path") };
@@ -68,7 +74,7 @@ function locate(file: unknown): Location {
   const href = hrefOf(file);
   if (href) return locateUrl(href);
   if (typeof file === "string") {
-    return /^[a-z][a-z\d+.-]+:\/\//i.test(file) ? locateUrl(file) : { path: checkPath(file, "A model's path") };
+    return URL_START.test(file) ? locateUrl(file) : { path: checkPath(file, "A model's path") };
   }
   const size = sizeIfBuffer(file);
   if (size === undefined && !ArrayBuffer.isView(file))

@@ -3,6 +3,7 @@ import { fs } from "../../base/builtins.ts";
 import { fileProblemOf, messageOf, TenonError } from "../../base/error.ts";
 import { PIECE_BYTES, type ReadAt, readAt, readFromDisk, type UsePiece } from "../../base/pieces.ts";
 import { isEmbedded } from "../../base/places.ts";
+import { hiderFor } from "../../base/secrets.ts";
 import { pause, step, type Task } from "../../base/task.ts";
 import type { Location } from "./model.ts";
 
@@ -47,15 +48,23 @@ function* withFile<T>(path: string, use: (descriptor: number, size: number) => T
   }
 }
 
+/** Not every host takes credentials in a URL. Each drops this header at a redirect to another origin. */
+function credentialsOf({ username, password }: URL): Record<string, string> {
+  if (!username && !password) return {};
+  const toByte = (escaped: string) => String.fromCharCode(Number.parseInt(escaped.slice(1), 16));
+  return { authorization: `Basic ${btoa(`${username}:${password}`.replace(/%[\da-f]{2}/gi, toByte))}` };
+}
+
 async function download(url: URL, label: string, signal: AbortSignal): Promise<Uint8Array[]> {
+  const headers = credentialsOf(url);
   const pieces: Uint8Array[] = [];
   const abandon = new AbortController();
   const onAbort = () => abandon.abort();
   signal.addEventListener("abort", onAbort);
   try {
     signal.throwIfAborted();
-    const response = await fetch(url, { signal: abandon.signal });
-    if (!response.ok) throw unreadable(label, `the server answered ${response.status} ${response.statusText}`.trim());
+    const response = await fetch(label + url.search, { headers, signal: abandon.signal });
+    if (!response.ok) throw new Error(`the server answered ${response.status} ${response.statusText}`.trim());
     checkFileSize(Number(response.headers.get("content-length")) || 0, label);
     let size = 0;
     for await (const piece of response.body ?? []) {
@@ -67,7 +76,8 @@ async function download(url: URL, label: string, signal: AbortSignal): Promise<U
     abandon.abort();
     signal.throwIfAborted();
     if (error instanceof TenonError) throw error;
-    throw unreadable(label, messageOf((error as Error).cause ?? error).replaceAll(url.href, label), error);
+    // The host's error is not kept as the cause, since it holds the whole URL.
+    throw unreadable(label, hiderFor(url, headers)(messageOf((error as Error).cause ?? error) || messageOf(error)));
   } finally {
     signal.removeEventListener("abort", onAbort);
   }

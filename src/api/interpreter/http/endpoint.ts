@@ -3,14 +3,13 @@
 import { type Cancellation, timedOut, watchCancellation } from "../../../base/cancellation.ts";
 import { isRecord } from "../../../base/check.ts";
 import { type ErrorCode, invalid, messageOf, show, TenonError } from "../../../base/error.ts";
+import { hiderFor } from "../../../base/secrets.ts";
 import { concatenate, type Encoded } from "../../protocol/message.ts";
 import { fromWire } from "../../protocol/status.ts";
 
 const MODEL_PATH = /^((.*\/v2)\/models\/[^/]+(?:\/versions\/[^/]+)?)(?:\/infer)?\/?$/;
 const ERROR_BYTES = 64 * 1024;
 const SHOWN_CHARACTERS = 2000;
-/** A shorter value is more likely a word of the message than a secret. */
-const SHORTEST_SECRET = 8;
 
 function parseUrl(given: unknown): URL {
   const wanted = 'connect takes a URL such as "http://host/v2/models/NAME"';
@@ -31,14 +30,6 @@ function parseHeaders(given: unknown): Record<string, string> {
     // The host's message would quote the value.
   }
   throw invalid("headers must hold valid names, each with a string of Latin-1 on one line");
-}
-
-function secretsOf(url: URL, headers: Record<string, string>): string[] {
-  const values = [url.search, ...url.searchParams.values(), ...Object.values(headers)];
-  const words = values.flatMap((value) => [value, ...value.split(/[ ;,]/)]);
-  const token = headers.authorization?.split(" ").at(-1);
-  const secrets = [...words.filter(({ length }) => length >= SHORTEST_SECRET), ...(token ? [token] : [])];
-  return secrets.sort((a, b) => b.length - a.length);
 }
 
 /** Stops once it has more than `limit`. */
@@ -101,7 +92,7 @@ export class Endpoint {
   readonly serverUrl: string;
   readonly #query: string;
   readonly #headers: Record<string, string>;
-  readonly #secrets: readonly string[];
+  readonly #hide: (words: string) => string;
 
   constructor(serverUrl: unknown, headers: unknown = {}) {
     const url = parseUrl(serverUrl);
@@ -110,12 +101,12 @@ export class Endpoint {
     this.serverUrl = url.origin + server;
     this.#query = url.search;
     this.#headers = parseHeaders(headers);
-    this.#secrets = secretsOf(url, this.#headers);
+    this.#hide = hiderFor(url, this.#headers);
   }
 
   /** `words` come from outside, and may repeat a header. */
   failure(code: ErrorCode, what: string, words: string): TenonError {
-    const safe = this.#secrets.reduce((text, secret) => text.replaceAll(secret, "[hidden]"), words);
+    const safe = this.#hide(words);
     const shown = safe.length > SHOWN_CHARACTERS ? `${safe.slice(0, SHOWN_CHARACTERS)}…` : safe;
     return new TenonError(code, shown ? `${what}: ${shown}` : what);
   }
