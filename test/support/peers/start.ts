@@ -44,7 +44,8 @@ export async function startTriton(configs) {
 /** `models` are `{ inputs, outputs }` by name. */
 export async function startKserve(models) {
   const port = await freePort();
-  const command = ["python3", join(import.meta.dirname, "kserve_server.py"), JSON.stringify(models)];
+  // With -S, it finds no package that is not pinned.
+  const command = ["python3", "-S", join(import.meta.dirname, "kserve_server.py"), JSON.stringify(models)];
   const env = { PYTHONPATH: assets.kserve, OTEL_SDK_DISABLED: "true" };
   return startPeer([...command, `--http_port=${port}`], `http://127.0.0.1:${port}/v2/health/ready`, { env });
 }
