@@ -1,7 +1,9 @@
 // The folder that has prebuilt/ and backends/: the package's, or one that `tenon bundle` made to go with a program.
+
 import { crypto, fs, path } from "./builtins.ts";
 import { messageOf, TenonError } from "./error.ts";
 import { ancestorsOf, cacheFolder, codeFile, isEmbedded, packageFolder, platformName } from "./places.ts";
+import { writeExecutable } from "./scratch.ts";
 import { version } from "./version.ts";
 
 export const BUNDLE_FOLDER = "tenon-native";
@@ -24,17 +26,13 @@ function findBundle(): string | undefined {
 
 /** The system's loader cannot read an executable's own files. Each copy appears whole, or not at all. */
 function copyOut(bundle: string, text: string, { files }: Manifest): string {
-  const { dirname, join } = path();
+  const { join } = path();
   const folder = join(cacheFolder(), "bundles", crypto().createHash("sha256").update(text).digest("hex").slice(0, 16));
   const missing = Object.keys(files).filter((name) => !fs().existsSync(join(folder, name)));
   for (const name of missing) {
-    const scratch = join(folder, `.${crypto().randomUUID()}`);
     try {
-      fs().mkdirSync(dirname(join(folder, name)), { recursive: true });
-      fs().writeFileSync(scratch, fs().readFileSync(join(bundle, name)), { mode: 0o755, flush: true });
-      fs().renameSync(scratch, join(folder, name));
+      writeExecutable(join(folder, name), fs().readFileSync(join(bundle, name)));
     } catch (error) {
-      if (fs().existsSync(scratch)) fs().rmSync(scratch);
       throw new Error(`${messageOf(error)}. TENON_CACHE_DIR can name another place for its copy`);
     }
   }

@@ -1,6 +1,6 @@
 // Where Tenon's own files are on this machine.
 import { fs, modules, os, path, url } from "./builtins.ts";
-import { TenonError } from "./error.ts";
+import { codeOf, messageOf, TenonError } from "./error.ts";
 
 /** Where `bun build --compile` and `deno compile` keep a program's files. Only JavaScript can read them. */
 const EMBEDDED_ROOT = /^\/\$bunfs\/|^.*\/deno-compile-[^/]+\//;
@@ -43,10 +43,16 @@ export function isEmbedded(file: string): boolean {
   return root !== undefined && `${file}/`.startsWith(root);
 }
 
+/** It gives undefined on another host. */
+function doesDenoGrant(wanted: object): boolean | undefined {
+  const { Deno } = globalThis as { Deno?: { permissions: { querySync(wanted: object): { state: string } } } };
+  return Deno && Deno.permissions.querySync(wanted).state === "granted";
+}
+
 /** Whether the host lets this program use a file without asking its user, as Deno may not. */
 export function isPermitted(file: string, access: "read" | "write" = "read"): boolean {
-  const { Deno } = globalThis as { Deno?: { permissions: { querySync(wanted: object): { state: string } } } };
-  if (Deno) return isEmbedded(file) || Deno.permissions.querySync({ name: access, path: file }).state === "granted";
+  const isGranted = doesDenoGrant({ name: access, path: file });
+  if (isGranted !== undefined) return isGranted || isEmbedded(file);
   return process.permission?.has(`fs.${access}`, file) ?? true;
 }
 
@@ -77,6 +83,52 @@ export function packageFolder(): string {
   );
 }
 
+/** Whether the folder is there, or could be made. Where the host forbids asking, it is taken to be. */
+function canHave(folder: string): boolean {
+  if (!isPermitted(folder) || fs().existsSync(folder) || doesDenoGrant({ name: "sys" }) === false) return true;
+  try {
+    const nearest = ancestorsOf(folder).find((each) => fs().existsSync(each)) as string;
+    fs().accessSync(nearest, fs().constants.W_OK);
+    return fs().statSync(nearest).isDirectory();
+  } catch (error) {
+    return !["EACCES", "EROFS", "EPERM"].includes(codeOf(error) ?? "");
+  }
+}
+
+/** A container's user often has no home, or one such as "/" that it cannot write to. */
+export function cacheAtHome(): string | undefined {
+  try {
+    // Deno needs another permission for homedir.
+    const home = process.env.HOME || os().homedir();
+    const folder = path().join(home, process.platform === "darwin" ? "Library/Caches" : ".cache", "tenon");
+    return path().isAbsolute(folder) && canHave(folder) ? folder : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Code is loaded from this folder, so nobody else may have made it, or be able to change or replace it. */
+function temporaryCache(): string {
+  const [OTHERS_WRITE, STICKY] = [0o022, 0o1000];
+  try {
+    const [parent, user] = [fs().realpathSync(os().tmpdir()), process.geteuid?.()];
+    const { uid: owner, mode } = fs().statSync(parent);
+    if ((owner !== 0 && owner !== user) || (mode & OTHERS_WRITE && !(mode & STICKY)))
+      throw new Error(`other users can replace what is in ${parent}`);
+    const folder = path().join(parent, `tenon-cache-${user}`);
+    fs().mkdirSync(folder, { recursive: true, mode: 0o700 });
+    const status = fs().lstatSync(folder);
+    if (status.isDirectory() && status.uid === user && !(status.mode & OTHERS_WRITE)) return folder;
+    throw new Error(`${folder} is not this user's alone`);
+  } catch (cause) {
+    throw new TenonError(
+      "SHIM_UNAVAILABLE",
+      `Tenon has no place for its cache: this user has no home to write to, and the temporary folder will not do (${messageOf(cause)}). Set TENON_CACHE_DIR to a folder of your own`,
+      { cause },
+    );
+  }
+}
+
 export function cacheFolder(): string {
   const { TENON_CACHE_DIR: chosen, XDG_CACHE_HOME: caches } = process.env;
   const { isAbsolute, join } = path();
@@ -85,8 +137,7 @@ export function cacheFolder(): string {
   }
   if (chosen) return chosen;
   if (caches && isAbsolute(caches)) return join(caches, "tenon");
-  // Deno needs another permission for homedir.
-  return join(process.env.HOME || os().homedir(), process.platform === "darwin" ? "Library/Caches" : ".cache", "tenon");
+  return cacheAtHome() ?? temporaryCache();
 }
 
 export function backendsCache(): string {

@@ -1,5 +1,5 @@
 // What the commands have in common.
-import { readFileSync } from "node:fs";
+import { closeSync, openSync, readFileSync, readSync } from "node:fs";
 import { codeOf, fileProblemOf, invalid } from "../base/error.ts";
 
 export interface Flag {
@@ -60,6 +60,15 @@ export function readFile(file: string, what: string): Uint8Array {
   } catch (error) {
     throw invalid(`Cannot read ${what} ${file}: ${fileProblemOf(error)}`);
   }
+}
+
+/** The file can be a pipe. */
+export function readStart(file: string, most: number): Uint8Array {
+  const [descriptor, bytes] = [openSync(file, "r"), new Uint8Array(most)];
+  let size = 0;
+  for (let more = 1; more > 0 && size < most; size += more) more = readSync(descriptor, bytes, size, most - size, null);
+  closeSync(descriptor);
+  return bytes.subarray(0, size);
 }
 
 /** Keeps a model's own text from moving the cursor or starting a line. */

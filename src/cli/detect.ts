@@ -1,61 +1,18 @@
-import { mkdirSync, statSync, writeFileSync } from "node:fs";
-import { dirname, extname, join, parse } from "node:path";
 import { BOX_LAYOUTS } from "../api/vision/decoding/options.ts";
 import type { Detection, Mask } from "../api/vision/detection.ts";
 import { Detector } from "../api/vision/detector.ts";
 import { drawDetections } from "../api/vision/draw.ts";
 import { readImage } from "../api/vision/image.ts";
-import { fileProblemOf, invalid } from "../base/error.ts";
 import { type Command, choiceFlag, type FlagValues, numberFlag, UsageError } from "./command.ts";
+import { drawingSaver } from "./drawings.ts";
 import { LABELS_FLAG, PICTURE_MODEL_FLAGS, PREPARATION_FLAGS, preparationFlags, timed, viewEach } from "./pictures.ts";
+import { FORCE_FLAG } from "./saving.ts";
 
 function fractionFlag(flags: FlagValues, name: string): number | undefined {
   const text = flags[name] as string | undefined;
   if (text === undefined) return undefined;
   if (text.trim() !== "" && Number(text) >= 0 && Number(text) <= 1) return Number(text);
   throw new UsageError(`--${name} must be a number from 0 to 1, got "${text}"`);
-}
-
-/** Two names of one file have the same identity. A file that cannot be reached has none. */
-function identityOf(file: string): string | undefined {
-  try {
-    const { dev, ino } = statSync(file, { bigint: true });
-    return `${dev} ${ino}`;
-  } catch {
-    return undefined;
-  }
-}
-
-/** Gives the file to draw each image into. None is an image itself, and no two are the same. */
-function drawingsOf(target: string, files: string[]): Map<string, string> {
-  const isOneFile = extname(target).toLowerCase() === ".png";
-  if (isOneFile ? files.length > 1 : /\.(jpe?g|webp|gif|bmp|tiff?|avif)$/i.test(target))
-    throw new UsageError("--draw takes a .png file for one image, or a folder for any number");
-  const counts = new Map<string, number>();
-  const names = new Set<string>();
-  function freeName(stem: string): string {
-    const count = (counts.get(stem) ?? 0) + 1;
-    counts.set(stem, count);
-    const name = count > 1 ? `${stem}-${count}.png` : `${stem}.png`;
-    // Some file systems ignore case.
-    if (names.has(name.toLowerCase())) return freeName(stem);
-    names.add(name.toLowerCase());
-    return name;
-  }
-  const drawings = new Map(files.map((file) => [file, isOneFile ? target : join(target, freeName(parse(file).name))]));
-  const images = new Set(files.flatMap((file) => identityOf(file) ?? []));
-  const clash = [...drawings.values()].find((drawing) => images.has(identityOf(drawing) ?? ""));
-  if (clash) throw new UsageError(`--draw would overwrite the image ${clash}`);
-  return drawings;
-}
-
-function save(file: string, bytes: Uint8Array): void {
-  try {
-    mkdirSync(dirname(file), { recursive: true });
-    writeFileSync(file, bytes);
-  } catch (error) {
-    throw invalid(`Cannot write ${file}: ${fileProblemOf(error)}`);
-  }
 }
 
 /** The runs are the lengths of the stretches of 0 and of 1 in turn, row by row. */
@@ -83,6 +40,7 @@ export const detect: Command = {
   operands: ["MODEL", "IMAGE…"],
   flags: {
     draw: { value: "PATH", help: "draw what is found into this .png file, or into a folder" },
+    force: FORCE_FLAG,
     labels: LABELS_FLAG,
     "min-score": { value: "S", help: "the lowest score to keep; 0.25 by default" },
     iou: { value: "S", help: "a box goes if it overlaps a better one by more than this; 0.45 by default" },
@@ -99,7 +57,7 @@ export const detect: Command = {
       maxDetections: numberFlag(flags, "top", "whole"),
       layout: choiceFlag(flags, "layout", BOX_LAYOUTS),
     };
-    const drawings = flags.draw === undefined ? undefined : drawingsOf(flags.draw as string, operands.slice(1));
+    const save = flags.draw === undefined ? undefined : drawingSaver(operands, flags);
     return viewEach(operands, flags, async (model) => {
       const detector = await Detector.open(model, options);
       return {
@@ -107,8 +65,7 @@ export const detect: Command = {
         async answer(file) {
           const image = await readImage(file);
           const [found, milliseconds] = await timed(() => detector.detect(image));
-          const drawing = drawings?.get(file);
-          if (drawing) save(drawing, await drawDetections(image, found));
+          const drawing = await save?.(file, await drawDetections(image, found));
           const detections = found.map(({ mask, ...box }) => ({ ...box, mask: mask && encodeMask(mask) }));
           const lines = found.length > 0 ? found.map(lineOf) : ["nothing found"];
           return {

@@ -1,4 +1,3 @@
-import { constants } from "node:os";
 import { resolve } from "node:path";
 import type { Backend } from "../api/backends/descriptor.ts";
 import { allBackends, backendNamed, backendNames } from "../api/backends/registry.ts";
@@ -11,8 +10,8 @@ import { runTask } from "../base/task.ts";
 import { compiledModule, languageOf } from "../ffi/compile.ts";
 import { findPrebuilt } from "../ffi/prebuilt.ts";
 import { type Command, type FlagValues, UsageError } from "./command.ts";
-
-const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+import { interruptibly } from "./interrupt.ts";
+import { FORCE_FLAG } from "./saving.ts";
 
 export const PROGRESS = {
   showsProgress: true,
@@ -44,22 +43,6 @@ function chooseRecipe(backend: Backend, version: string | undefined): Recipe {
   );
 }
 
-/** A signal stops the work, which clears up after itself, and then ends the process with a shell's code for it. */
-export async function interruptibly<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {
-  const stop = new AbortController();
-  const handlers = SIGNALS.map((name) => [name, () => stop.abort(name)] as const);
-  for (const [name, handler] of handlers) process.on(name, handler);
-  try {
-    return await work(stop.signal);
-  } finally {
-    if (stop.signal.aborted) {
-      writeToStderr("tenon: interrupted\n");
-      process.exit(128 + constants.signals[stop.signal.reason as (typeof SIGNALS)[number]]);
-    }
-    for (const [name, handler] of handlers) process.off(name, handler);
-  }
-}
-
 export const install: Command = {
   summary: "Fetch a backend's library from its makers' package",
   operands: ["BACKEND[@VERSION]"],
@@ -67,6 +50,7 @@ export const install: Command = {
     platform: { value: "NAME", help: "for another machine, such as linux-arm64; needs --to" },
     to: { value: "DIR", help: "into a folder for TENON_BACKEND_LIBRARY_DIR, instead of the cache" },
     gpu: { help: "with GPU support, where the library is built here" },
+    force: FORCE_FLAG,
   },
   async run([operand], flags) {
     const [name, version] = operand.split(/@(.*)/);
@@ -85,7 +69,7 @@ export const install: Command = {
     // The module needs g++, so it comes before the download.
     if (!to && recipe.platforms.includes(platform) && !findPrebuilt(name) && languageOf(name) === "C++")
       await runTask(compiledModule(name));
-    const options = { ...PROGRESS, platform, gpu, to: to && resolve(to) };
+    const options = { ...PROGRESS, platform, gpu, to: to && resolve(to), force: flags.force === true };
     const { library, fetched } = await interruptibly((signal) =>
       runTask(installer().install(backend, recipe, { ...options, signal })),
     );

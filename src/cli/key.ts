@@ -1,9 +1,8 @@
 // The flags that give an encrypted model's key.
-import { closeSync, openSync, readSync } from "node:fs";
 import { LONGEST_KEY } from "../api/model/container.ts";
 import type { ModelKey } from "../api/model/encryption.ts";
 import { fileProblemOf, invalid } from "../base/error.ts";
-import { type Flag, type FlagValues, UsageError } from "./command.ts";
+import { type Flag, type FlagValues, readStart, UsageError } from "./command.ts";
 
 export const KEY_FLAGS: Readonly<Record<string, Flag>> = {
   "key-file": { value: "FILE", help: "a file that holds the encryption key" },
@@ -24,11 +23,3 @@ export function keyFlag(flags: FlagValues): ModelKey | undefined {
 }
 
 let keyInFile: Uint8Array | undefined;
-
-function readStart(file: string, most: number): Uint8Array {
-  const [descriptor, bytes] = [openSync(file, "r"), new Uint8Array(most)];
-  let size = 0;
-  for (let more = 1; more > 0 && size < most; size += more) more = readSync(descriptor, bytes, size, most - size, null);
-  closeSync(descriptor);
-  return bytes.subarray(0, size);
-}

@@ -1,21 +1,26 @@
-import { mkdirSync, writeFileSync } from "node:fs";
-import { dirname, join, resolve } from "node:path";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import type { TensorInfo } from "../api/model/info.ts";
+import { sourcesOf, takeInventory } from "../api/model/inventory.ts";
+import { partsOf, toModel } from "../api/model/model.ts";
 import { bytesOf } from "../api/tensor/arrays.ts";
 import type { TypedArray } from "../api/tensor/dtype.ts";
-import { writeNpy } from "../api/tensor/npy.ts";
+import { isNpy, writeNpy } from "../api/tensor/npy.ts";
 import type { Value } from "../api/tensor/packed.ts";
 import { type Scalar, toPlain } from "../api/tensor/plain.ts";
 import { showShape } from "../api/tensor/shape.ts";
 import { Tensor } from "../api/tensor/tensor.ts";
-import { invalid, messageOf, show } from "../base/error.ts";
+import { invalid, show } from "../base/error.ts";
 import { fileStemOf } from "../base/file-name.ts";
+import { runTask } from "../base/task.ts";
 import { type Command, type FlagValues, numberFlag, table, UsageError } from "./command.ts";
 import { assign, INPUT_FLAGS, readInputs } from "./inputs.ts";
-import { describePlacement, MODEL_FLAGS, MODEL_OPERANDS, withModel } from "./model.ts";
+import { describePlacement, MODEL_FLAGS, MODEL_OPERANDS, sourceOf, withModel } from "./model.ts";
+import { destinationOf, type Existing, FORCE_FLAG, isModelKeyOrLibrary, Saver } from "./saving.ts";
 
 const PREVIEW_LENGTH = 6;
 const MOST_PRINTED = 2 ** 24;
+const SHORTEST_KEY = 16;
 
 /** What JSON cannot hold exactly becomes a string. */
 function scalarToJson(value: Scalar): unknown {
@@ -45,15 +50,15 @@ function preview(value: Value): string {
 /** An output's name is the model's text, so it never replaces another's file. */
 function chooseFiles(outputs: readonly TensorInfo[], flags: FlagValues): Map<TensorInfo, string> {
   const files = assign(outputs, flags, "output");
-  const taken = new Set([...files.values()].map((file) => resolve(file).toLowerCase()));
+  const taken = new Set([...files.values()].map((file) => destinationOf(file).toLowerCase()));
   if (taken.size < files.size) throw new UsageError("--output gives two outputs the same file");
   const folder = flags["out-dir"] as string | undefined;
   for (const info of outputs) {
     if (folder === undefined || files.has(info)) continue;
     let stem = fileStemOf(info.name);
     const fileOf = () => join(folder, stem + (info.kind || info.optional ? ".json" : ".npy"));
-    while (taken.has(resolve(fileOf()).toLowerCase())) stem += `_${info.index}`;
-    taken.add(resolve(fileOf()).toLowerCase());
+    while (taken.has(destinationOf(fileOf()).toLowerCase())) stem += `_${info.index}`;
+    taken.add(destinationOf(fileOf()).toLowerCase());
     files.set(info, fileOf());
   }
   return files;
@@ -67,14 +72,36 @@ function encode(value: Value, file: string): Uint8Array | string {
   return bytesOf(value.data as TypedArray);
 }
 
-function save(value: Value, file: string): void {
-  try {
-    const content = encode(value, file);
-    mkdirSync(dirname(file), { recursive: true });
-    writeFileSync(file, content);
-  } catch (error) {
-    throw invalid(`Cannot write ${file}: ${messageOf(error)}`);
-  }
+/** Raw data has no signature, so an earlier output is told by its size, and by not being anything else. */
+function isRawOutput(existing: Existing, { shape = [-1] }: TensorInfo, value: Tensor): boolean {
+  const { byteLength, BYTES_PER_ELEMENT } = value.data as TypedArray;
+  const isSameSize = existing.size === byteLength;
+  const step = shape.reduce((size, dim) => size * Math.abs(dim), BYTES_PER_ELEMENT);
+  if (!isSameSize && (!shape.includes(-1) || existing.size % step !== 0)) return false;
+  // By chance, a few values or a run of 8-bit ones can look like a key's text or a model's start.
+  const trustsContent = !isSameSize || (existing.size >= SHORTEST_KEY && BYTES_PER_ELEMENT > 1);
+  return !(trustsContent && /^[\t\n\r -~]+$/.test(existing.start)) && !isModelKeyOrLibrary(existing, trustsContent);
+}
+
+function isEarlierOutput(existing: Existing, file: string, info: TensorInfo, value: Value): boolean {
+  if (/\.npy$/i.test(file)) return isNpy(Buffer.from(existing.start, "latin1"));
+  if (!/\.json$/i.test(file)) return value instanceof Tensor && isRawOutput(existing, info, value);
+  if (value instanceof Map) return /^\{[^\n]*\n?$/.test(existing.start) && !isModelKeyOrLibrary(existing, true);
+  return /^(\{"dtype":"|\[[{\]]|null\n)/.test(existing.start);
+}
+
+/** An encrypted model's other files are inside it, and one that is fetched has none here. */
+async function modelFilesOf(operands: string[], backend: string): Promise<(string | undefined)[]> {
+  const parts = partsOf(toModel(sourceOf(operands)));
+  if (!parts.files.every((file) => "path" in file)) return operands;
+  const inventory = await runTask(takeInventory(parts, backend, new AbortController().signal)).catch(() => undefined);
+  return inventory ? sourcesOf(inventory).map(({ path }) => path) : operands;
+}
+
+async function saveAll(saver: Saver, files: Map<TensorInfo, string>, results: Record<string, Value>): Promise<void> {
+  for (const [info, file] of files) saver.check(file, (old) => isEarlierOutput(old, file, info, results[info.name]));
+  for (const [{ name }, file] of files)
+    await saver.save(file, (descriptor) => writeFileSync(descriptor, encode(results[name], file)));
 }
 
 export const run: Command = {
@@ -89,6 +116,7 @@ export const run: Command = {
       help: "save an output: .npy, .json, or raw for any other name",
     },
     "out-dir": { value: "DIR", help: "save the other outputs there, as NAME.npy" },
+    force: FORCE_FLAG,
     timeout: { value: "MS", help: "stop the run after this long" },
     ...MODEL_FLAGS,
   },
@@ -101,7 +129,15 @@ export const run: Command = {
       const start = performance.now();
       const results = await model.run<Record<string, Value>>(feeds, { timeout: numberFlag(flags, "timeout", "any") });
       const milliseconds = performance.now() - start;
-      for (const [{ name }, file] of files) save(results[name], file);
+      if (files.size > 0) {
+        const { backend, library } = model.placement;
+        const read = [
+          ...(await modelFilesOf(operands, backend)),
+          library,
+          ...assign(model.inputs, flags, "input").values(),
+        ];
+        await saveAll(new Saver(flags, read), files, results);
+      }
 
       const outputs = model.outputs.map((info) => ({ ...info, value: results[info.name], file: files.get(info) }));
       const rows = outputs.map(({ name, dtype, kind, value, file }) => {

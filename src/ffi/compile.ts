@@ -1,8 +1,10 @@
 // This compiles the shim and its modules from their sources, into the cache.
+
 import { crypto, fs, path } from "../base/builtins.ts";
 import { codeOf, messageOf, TenonError } from "../base/error.ts";
 import { commandIn, execute } from "../base/execute.ts";
 import { cacheFolder, packageFolder, platformName } from "../base/places.ts";
+import { makeScratch, removeScratch } from "../base/scratch.ts";
 import { pause, runTask, runTaskSync, step, type Task } from "../base/task.ts";
 
 export type Language = "C" | "C++";
@@ -107,8 +109,7 @@ function* compile({ language, sources, command, output }: Build): Task<void> {
   const file = path().basename(output);
   // The shim's threads and exit handlers outlive any host's handle to it.
   const linking = file.endsWith(".dylib") ? [] : [...(file.endsWith(".so") ? ["-Wl,-z,nodelete"] : []), "-ldl"];
-  fs().mkdirSync(path().dirname(output), { recursive: true });
-  const scratch = fs().mkdtempSync(`${output}.building-`);
+  const scratch = makeScratch(path().dirname(output));
   try {
     const built = path().join(scratch, file);
     yield* execute([...command, ...sources, "-o", built, ...linking]);
@@ -119,7 +120,7 @@ function* compile({ language, sources, command, output }: Build): Task<void> {
       `there is no ${language} compiler "${command[0]}". Install one, or name it in ${COMPILERS[language].variable}`,
     );
   } finally {
-    fs().rmSync(scratch, { recursive: true, force: true });
+    removeScratch(scratch);
   }
 }
 

@@ -1,6 +1,8 @@
 // A link is the connection to one model in a service: its messages (shim/remote/protocol.h), and the memory that it
 // shares.
+
 import { messageOf, TenonError } from "../base/error.ts";
+import { explainNoexec } from "../base/noexec.ts";
 import { ENDED, ERROR_CODES, HAS_TEXT, PENDING } from "./abi.ts";
 import type { Block } from "./block.ts";
 import { DROP_REGION } from "./protocol.ts";
@@ -32,7 +34,7 @@ function open(address: ServiceAddress): number {
       "SERVICE_DIED",
       socket
         ? `Cannot reach a service at ${socket}: ${messageOf(error)}. \`tenon service\` starts one`
-        : `Cannot start a service: ${messageOf(error)}`,
+        : `Cannot start a service: ${explainNoexec(messageOf(error))}`,
     );
   }
 }

@@ -1,7 +1,9 @@
 // This finds the shim and its modules as a package carries them.
+
 import { crypto, fs, path } from "../base/builtins.ts";
 import { nativeFolder } from "../base/native-folder.ts";
 import { cacheFolder, platformName } from "../base/places.ts";
+import { writeExecutable } from "../base/scratch.ts";
 import type { Task } from "../base/task.ts";
 import { compiledModule, fileOf, LAUNCHER } from "./compile.ts";
 
@@ -27,11 +29,7 @@ function runnableCopyOf(file: string): string {
   const bytes = fs().readFileSync(file);
   const hash = crypto().createHash("sha256").update(bytes).digest("hex").slice(0, 16);
   const copy = path().join(cacheFolder(), "shim", `${platformName()}-${hash}`, path().basename(file));
-  if (canRun(copy)) return copy;
-  const scratch = `${copy}.${crypto().randomUUID()}`;
-  fs().mkdirSync(path().dirname(copy), { recursive: true });
-  fs().writeFileSync(scratch, bytes, { mode: 0o755 });
-  fs().renameSync(scratch, copy);
+  if (!canRun(copy)) writeExecutable(copy, bytes);
   return copy;
 }
 

@@ -1,5 +1,7 @@
 // This opens the shim on first use, through the adapter of whichever host this is.
+
 import { messageOf, TenonError } from "../base/error.ts";
+import { explainNoexec } from "../base/noexec.ts";
 import { platformName } from "../base/places.ts";
 import { pause, runTaskSync, type Task } from "../base/task.ts";
 import { ABI, ERROR_CODES } from "./abi.ts";
@@ -19,7 +21,7 @@ let isPrebuilt = false;
 
 function unavailable(what: string, error: unknown): TenonError {
   if (error instanceof TenonError) return error;
-  return new TenonError("SHIM_UNAVAILABLE", `${what}: ${messageOf(error)}`, { cause: error });
+  return new TenonError("SHIM_UNAVAILABLE", `${what}: ${explainNoexec(messageOf(error))}`, { cause: error });
 }
 
 export function host(): HostAdapter {

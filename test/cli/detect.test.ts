@@ -49,8 +49,10 @@ test("--draw writes a file for one image and a folder for several, and never ove
   assert.equal((await tenon("boxes.onnx scene.png scene.jpg empty.png --draw drawn")).code, 0);
   assert.deepEqual(readdirSync(join(cwd, "drawn")).sort(), ["empty.png", "scene-2.png", "scene.png"]);
   for (const target of [".", "./scene.png"])
-    assert.match((await tenon(`boxes.onnx scene.png --draw ${target}`)).stderr, /would overwrite the image/);
+    assert.match((await tenon(`boxes.onnx scene.png --draw ${target}`)).stderr, /one of the files that are read/);
+  assert.match((await tenon("boxes.onnx scene.jpg --draw .")).stderr, /scene\.png without --force/);
   assert.deepEqual(readFileSync(join(cwd, "scene.png")), scene);
+  assert.equal((await tenon("boxes.onnx empty.png --draw drawn")).code, 0);
 });
 
 test("detect refuses what it would get wrong", async () => {

@@ -1,14 +1,17 @@
 // Gathers the native files that a bundled or compiled program needs into one folder.
+
 import { fs, path } from "../../base/builtins.ts";
-import { invalid, messageOf, showAll, TenonError } from "../../base/error.ts";
+import { messageOf, showAll, TenonError } from "../../base/error.ts";
 import { BUNDLE_FOLDER, MANIFEST, type Manifest } from "../../base/native-folder.ts";
 import { packageFolder, platformName } from "../../base/places.ts";
+import { makeScratch, removeScratch } from "../../base/scratch.ts";
 import type { Task } from "../../base/task.ts";
+import { decodeText } from "../../base/text.ts";
 import { version } from "../../base/version.ts";
 import { compileOnce, LAUNCHER, NNRT_DELEGATE } from "../../ffi/compile.ts";
 import { ADDON_FILE, findAddon } from "../../ffi/ffi-rs.ts";
 import { findPrebuilt } from "../../ffi/prebuilt.ts";
-import { filesIn, sha256Of } from "../install/checksums.ts";
+import { checkReplaceable, filesIn, type Listing, sha256Of } from "../install/checksums.ts";
 import type { InstallOptions } from "../install/install.ts";
 import type { Backend } from "./descriptor.ts";
 import { installer } from "./runtime.ts";
@@ -70,24 +73,32 @@ function* writeManifest(made: string, platform: string): Task<void> {
   fs().writeFileSync(path().join(made, MANIFEST), `${JSON.stringify(manifest, null, 2)}\n`);
 }
 
+function readListing(folder: string): Listing {
+  const { files }: Manifest = JSON.parse(decodeText(fs().readFileSync(path().join(folder, MANIFEST))));
+  if (!files) throw new Error("it is another program's manifest");
+  return { name: MANIFEST, files };
+}
+
 /** Returns the folder, which takes the place of one that was made before. */
 export function* makeBundle(backends: readonly Backend[], options: BundleOptions): Task<string> {
   const { join } = path();
   const folder = join(options.parent, BUNDLE_FOLDER);
-  if (fs().existsSync(folder) && !fs().existsSync(join(folder, MANIFEST)))
-    throw invalid(`${folder} exists, and \`tenon bundle\` did not make it`);
-  const made = `${folder}.partial-${process.pid}`;
+  let scratch: string | undefined;
   try {
+    if (!options.force) yield* checkReplaceable(folder, readListing);
+    scratch = makeScratch(options.parent);
+    const made = join(scratch, "made");
     yield* addOwnFiles(made, backends, options);
     for (const backend of backends) yield* addLibrary(made, backend, options);
     yield* writeManifest(made, options.platform);
-    fs().rmSync(folder, { recursive: true, force: true });
+    options.signal?.throwIfAborted();
+    if (fs().existsSync(folder)) fs().renameSync(folder, join(scratch, "old"));
     fs().renameSync(made, folder);
     return folder;
   } catch (cause) {
     if (cause instanceof TenonError) throw cause;
     throw new TenonError("INSTALL_FAILED", `Cannot make ${folder}: ${messageOf(cause)}`, { cause });
   } finally {
-    if (fs().existsSync(made)) fs().rmSync(made, { recursive: true });
+    if (scratch) removeScratch(scratch);
   }
 }

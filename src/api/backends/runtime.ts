@@ -3,6 +3,7 @@
 import { codeOf, messageOf, TenonError } from "../../base/error.ts";
 import { deepFreeze } from "../../base/freeze.ts";
 import { noteLog } from "../../base/log.ts";
+import { explainNoexec } from "../../base/noexec.ts";
 import { onDemand } from "../../base/on-demand.ts";
 import { platformName } from "../../base/places.ts";
 import { writeToStderr } from "../../base/stderr.ts";
@@ -109,7 +110,7 @@ export function* openFirst(
       if (!isAbsence(error)) throw error;
       const earlier = inUse.get(backend);
       if (earlier) setEnvironment(session, backend, earlier);
-      const problem = messageOf(error).replace(`${candidate.path}: `, "");
+      const problem = explainNoexec(messageOf(error)).replace(`${candidate.path}: `, "");
       rejected.push({
         ...candidate,
         problem: problem.replace(/^cannot open shared object file: No such file.*/, "not found"),

@@ -86,8 +86,18 @@ function installedPackages(backend: Backend): string[] {
 }
 
 export function cachedCandidates(backend: Backend): Candidate[] {
-  const found = backend.recipes ? candidatesAt(backendsCache(), "Tenon's cache", backend) : [];
-  return found.map((place) => (place.path === backendsCache() ? { ...place, problem: "not found" } : place));
+  if (!backend.recipes) return [];
+  const origin = "Tenon's cache";
+  try {
+    const cache = backendsCache();
+    return candidatesAt(cache, origin, backend).map((place) =>
+      place.path === cache ? { ...place, problem: "not found" } : place,
+    );
+  } catch (error) {
+    // With no place for a cache, the system's library can still be used.
+    if (codeOf(error) !== "SHIM_UNAVAILABLE") throw error;
+    return [{ origin, path: "backends", problem: messageOf(error) }];
+  }
 }
 
 /** The loader needs a library's exact name, and boards often have only one with a version in it. */

@@ -1,6 +1,7 @@
 // The programs that recipes run, and finding out beforehand which are missing.
+import { path } from "../../base/builtins.ts";
 import { commandIn, execute } from "../../base/execute.ts";
-import { platformName } from "../../base/places.ts";
+import { cacheAtHome, platformName } from "../../base/places.ts";
 import type { Task } from "../../base/task.ts";
 import { COMPILERS } from "../../ffi/compile.ts";
 import type { Target } from "./recipe.ts";
@@ -70,4 +71,12 @@ export function* requireTools(...tools: Tool[]): Task<void> {
 export function* commandFor(tool: Tool): Task<readonly string[]> {
   yield* requireTools(tool);
   return found.get(tool.wanted) as readonly string[];
+}
+
+/** With these, a package client that is killed leaves only `scratch`, and one works for a user who has no home. */
+export function clientEnvironment(scratch: string): Record<string, string> {
+  if (cacheAtHome()) return { TMPDIR: scratch };
+  const cache = path().join(scratch, "client-cache");
+  const caches = { XDG_CACHE_HOME: cache, npm_config_cache: cache, BUN_INSTALL_CACHE_DIR: cache, DENO_DIR: cache };
+  return { ...caches, TMPDIR: scratch, HOME: process.env.HOME || scratch };
 }

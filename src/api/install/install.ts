@@ -1,18 +1,19 @@
 // Puts a vendor's pinned library in a folder of its own, which appears whole and verified, or not at all.
+
 import { fs, path } from "../../base/builtins.ts";
 import { messageOf, showAll, TenonError } from "../../base/error.ts";
 import { backendsCache, platformName } from "../../base/places.ts";
+import { makeScratch, removeAbandonedScratch } from "../../base/scratch.ts";
 import { runTask, runTaskSync, step, type Task } from "../../base/task.ts";
-import { isIntact, writeChecksums } from "./checksums.ts";
+import { checkReplaceable, isIntact, readChecksums, writeChecksums } from "./checksums.ts";
 import type { Job, Recipe, Target } from "./recipe.ts";
-
-const SCRATCH_PREFIX = ".installing-";
-const ABANDONED_AFTER_MS = 24 * 3600 * 1000;
 
 export interface InstallOptions extends Partial<Pick<Job, "platform" | "gpu" | "showsProgress" | "signal">> {
   readonly announce: Job["announce"];
   /** The folder to put it in, instead of the cache. */
   readonly to?: string;
+  /** Replaces a folder there even if it has files that Tenon did not write. */
+  readonly force?: boolean;
 }
 
 export interface Installation {
@@ -45,16 +46,6 @@ function remove(folder: string): Task<void> {
   );
 }
 
-function* removeAbandonedScratch(parent: string): Task<void> {
-  for (const name of fs().readdirSync(parent)) {
-    const folder = path().join(parent, name);
-    const changed = name.startsWith(SCRATCH_PREFIX)
-      ? fs().statSync(folder, { throwIfNoEntry: false })?.mtimeMs
-      : undefined;
-    if (changed !== undefined && Date.now() - changed > ABANDONED_AFTER_MS) yield* remove(folder);
-  }
-}
-
 function libraryIn(folder: string, backend: Installable): string {
   const name = fs()
     .readdirSync(folder)
@@ -80,10 +71,7 @@ function* make(
   folder: string,
   { announce, showsProgress = false, signal }: InstallOptions,
 ): Task<void> {
-  const parent = path().dirname(folder);
-  fs().mkdirSync(parent, { recursive: true });
-  yield* removeAbandonedScratch(parent);
-  const work = fs().mkdtempSync(path().join(parent, SCRATCH_PREFIX));
+  const work = makeScratch(path().dirname(folder));
   try {
     const [made, scratch] = ["made", "scratch"].map((name) => path().join(work, name));
     for (const empty of [made, scratch]) fs().mkdirSync(empty);
@@ -110,8 +98,11 @@ function* installOnce(backend: Installable, recipe: Recipe, options: InstallOpti
   const version = recipe.version + (recipe.variant?.(target) ?? "");
   const folder = path().join(to ?? backendsCache(), installName(backend.name, version, platform));
   try {
+    removeAbandonedScratch(path().dirname(folder));
     const fetched = !(yield* isIntact(folder));
     if (fetched) {
+      // The cache is Tenon's own, and any other folder is the user's.
+      if (to !== undefined && !options.force) yield* checkReplaceable(folder, readChecksums);
       if (isOffline()) throw new Error("TENON_OFFLINE is set");
       if (recipe.checkTools) yield* recipe.checkTools(target);
       options.announce(

@@ -1,4 +1,5 @@
 // Gets an npm package through the user's own client, so that their mirror, proxy and credentials apply.
+
 import { fs, path } from "../../base/builtins.ts";
 import { codeOf } from "../../base/error.ts";
 import { execute } from "../../base/execute.ts";
@@ -6,6 +7,7 @@ import { ancestorsOf } from "../../base/places.ts";
 import { step, type Task } from "../../base/task.ts";
 import type { HostName } from "../../ffi/adapter.ts";
 import { hostName } from "../../ffi/shim.ts";
+import { clientEnvironment } from "./build-tools.ts";
 import { checkSha256 } from "./checksums.ts";
 import type { Job, Recipe } from "./recipe.ts";
 
@@ -53,7 +55,11 @@ export function* fetchPackage(name: string, version: string, folder: string, sig
         .basename(process.execPath)
         .replace(/\.exe$/, "") === client;
     try {
-      yield* execute([isSelf ? process.execPath : client, ...args], { cwd: folder, signal });
+      yield* execute([isSelf ? process.execPath : client, ...args], {
+        cwd: folder,
+        env: clientEnvironment(folder),
+        signal,
+      });
       return path().join(folder, "node_modules", name);
     } catch (error) {
       if (codeOf(error) !== "ENOENT") throw error;

@@ -4,7 +4,7 @@ import { fs, path } from "../../base/builtins.ts";
 import { type ExecuteOptions, execute } from "../../base/execute.ts";
 import { writeToStderr } from "../../base/stderr.ts";
 import type { Task } from "../../base/task.ts";
-import { commandFor, PIP, PIP_OR_UV, processorOf, requireTools, type Tool } from "./build-tools.ts";
+import { clientEnvironment, commandFor, PIP, PIP_OR_UV, processorOf, requireTools, type Tool } from "./build-tools.ts";
 import { checkSha256, filesIn } from "./checksums.ts";
 import type { Job, Recipe, Target } from "./recipe.ts";
 
@@ -29,7 +29,7 @@ const LICENCES = /^[^/]+\.dist-info\/(?:licenses\/)?((?:LICEN[CS]E|NOTICE)[^/]*)
 function optionsFor({ scratch, signal, showsProgress }: Job): ExecuteOptions {
   // Nothing goes into an environment, so the user's rules about those do not apply.
   const env = {
-    TMPDIR: scratch,
+    ...clientEnvironment(scratch),
     PYTHONUNBUFFERED: "1",
     PIP_USER: "0",
     PIP_REQUIRE_VIRTUALENV: "0",

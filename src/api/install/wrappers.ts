@@ -1,9 +1,11 @@
 // Makes an ordinary library of an engine that its makers ship only for Python.
+
 import { crypto, fs, path } from "../../base/builtins.ts";
 import { messageOf, TenonError } from "../../base/error.ts";
 import { type ExecuteOptions, execute } from "../../base/execute.ts";
 import { stampOf } from "../../base/file-stamp.ts";
 import { cacheFolder, platformName } from "../../base/places.ts";
+import { makeScratch, removeScratch } from "../../base/scratch.ts";
 import type { Task } from "../../base/task.ts";
 import { commandFor, compilerFor, READELF, type Tool } from "./build-tools.ts";
 import type { Job, Target } from "./recipe.ts";
@@ -55,8 +57,7 @@ export function* loadableFormOf(library: string): Task<string> {
   if (fs().existsSync(wrapper)) return wrapper;
   let scratch: string | undefined;
   try {
-    fs().mkdirSync(path().dirname(wrapper), { recursive: true });
-    scratch = fs().mkdtempSync(`${wrapper}.building-`);
+    scratch = makeScratch(path().dirname(wrapper));
     const [built, folder] = [path().join(scratch, "wrapper.so"), path().dirname(library)];
     const linking = [
       "-shared",
@@ -78,6 +79,6 @@ export function* loadableFormOf(library: string): Task<string> {
       cause,
     });
   } finally {
-    if (scratch) fs().rmSync(scratch, { recursive: true, force: true });
+    if (scratch) removeScratch(scratch);
   }
 }

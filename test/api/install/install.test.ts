@@ -117,7 +117,7 @@ onLinux("install names every missing tool, or what it cannot do, before it downl
 
 withPip(
   "tflite",
-  "an install that is interrupted leaves nothing, and one that is killed nothing that is found",
+  "an install that is interrupted leaves nothing, and what a killed one leaves is cleared by the next",
   async () => {
     for (const signal of ["SIGINT", "SIGKILL"]) {
       const env = withEmptyCache({ TENON_OFFLINE: "" });
@@ -128,9 +128,16 @@ withPip(
           if (!isSent && /Downloading|Using cached/.test(text)) isSent = process.kill(child.pid, signal);
         });
       const { code } = await tenon(["install", "tflite"], env, { onStart: interrupt });
-      const left = readdirSync(join(env.TENON_CACHE_DIR, "backends")).map((name) => name.slice(0, 11));
-      assert.deepEqual([code, left], signal === "SIGINT" ? [130, []] : [signal, [".installing"]]);
+      const left = readdirSync(join(env.TENON_CACHE_DIR, "backends")).map((name) => name.slice(0, 14));
+      assert.deepEqual([code, left], signal === "SIGINT" ? [130, []] : [signal, [".tenon-partial"]]);
       assert.match((await tenon(["backends", "tflite"], env)).stdout, /^tflite: LiteRT is not found/);
+      if (signal === "SIGINT") continue;
+      const together = await Promise.all([1, 2].map(() => tenon(["install", "tflite"], env)));
+      assert.deepEqual(
+        together.map(({ code }) => code),
+        [0, 0],
+      );
+      assert.deepEqual(readdirSync(join(env.TENON_CACHE_DIR, "backends")), ["tflite-2.4.1-linux-x64"]);
     }
   },
 );

@@ -121,7 +121,7 @@ test("tenon encrypt bundles a model with its external data, and no command write
   }
   const isInput = (name) => ["m.onnx", "key.txt", "data"].includes(name);
   const others = [...written].filter((name) => !isInput(name) && name !== "tenon-ffi-N.lock");
-  assert.deepEqual(others.sort(), ["m.onnx.enc.N.partial", "m.onnx.enc"].sort());
+  assert.deepEqual(others.map((name) => name.replace(/(?<=partial).*/, "")).sort(), [".tenon-partial", "m.onnx.enc"]);
   const bytes = readFileSync(join(cwd, "m.onnx.enc"));
   assert.ok(!bytes.includes(Buffer.from(weights.buffer)) && !bytes.includes("w.bin"));
   await using model = await Interpreter.open(bytes, { key: "secret" });

@@ -1,0 +1,81 @@
+// Work is done in a scratch folder and then renamed into place. The folder's name says whose it is, so that the next
+// process can remove what a killed one left, and never what a live one is using.
+import { crypto, fs, os, path } from "./builtins.ts";
+import { codeOf } from "./error.ts";
+
+const SCRATCH_NAME = /^\.tenon-partial-(\w+)-(\d+)-\w{6}$/;
+const UNKNOWN_SYSTEM = "unknown";
+const HOUR_MS = 3_600_000;
+
+/** A process id means the same only within one of these: a container on one machine, since that last started. */
+function systemId(): string {
+  try {
+    const facts =
+      process.platform === "linux"
+        ? fs().readFileSync("/proc/sys/kernel/random/boot_id", "utf8") + fs().readlinkSync("/proc/self/ns/pid")
+        : os().hostname();
+    return crypto().createHash("sha256").update(facts).digest("hex").slice(0, 12);
+  } catch {
+    return UNKNOWN_SYSTEM;
+  }
+}
+
+function hasEnded(pid: number): boolean {
+  try {
+    return !process.kill(pid, 0);
+  } catch (error) {
+    return codeOf(error) === "ESRCH";
+  }
+}
+
+function isUnchangedFor(milliseconds: number, folder: string): boolean {
+  const isOld = (name: string) => Date.now() - fs().lstatSync(path().join(folder, name)).mtimeMs > milliseconds;
+  return isOld("") && fs().readdirSync(folder, { recursive: true, encoding: "utf8" }).every(isOld);
+}
+
+function isAbandoned(folder: string): boolean {
+  const [, system, pid] = SCRATCH_NAME.exec(path().basename(folder)) ?? [];
+  if (!system) return false;
+  if (system === UNKNOWN_SYSTEM || system !== systemId()) return isUnchangedFor(HOUR_MS, folder);
+  // After a day, the id is another process's.
+  return hasEnded(Number(pid)) || isUnchangedFor(24 * HOUR_MS, folder);
+}
+
+export function removeScratch(folder: string): void {
+  fs().rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
+}
+
+/** It never fails: what cannot be removed now is left for the next time. */
+export function removeAbandonedScratch(parent: string): void {
+  const attempt = (action: () => void): void => {
+    try {
+      action();
+    } catch {
+      // It is another user's, or another process is removing it too.
+    }
+  };
+  attempt(() => {
+    for (const name of fs().readdirSync(parent)) {
+      const folder = path().join(parent, name);
+      attempt(() => isAbandoned(folder) && removeScratch(folder));
+    }
+  });
+}
+
+/** Makes `parent` too. The caller removes the new folder. */
+export function makeScratch(parent: string): string {
+  fs().mkdirSync(parent, { recursive: true });
+  removeAbandonedScratch(parent);
+  return fs().mkdtempSync(path().join(parent, `.tenon-partial-${systemId()}-${process.pid}-`));
+}
+
+/** Writes a library or a program, which appears whole or not at all. */
+export function writeExecutable(target: string, bytes: Uint8Array): void {
+  const scratch = makeScratch(path().dirname(target));
+  try {
+    fs().writeFileSync(path().join(scratch, "file"), bytes, { mode: 0o755, flush: true });
+    fs().renameSync(path().join(scratch, "file"), target);
+  } finally {
+    removeScratch(scratch);
+  }
+}
