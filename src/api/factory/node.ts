@@ -9,7 +9,7 @@ import type { ModelDescription } from "../descriptions/model.ts";
 // biome-ignore lint/suspicious/noExplicitAny: a graph can come from a file, so its values' types are not known
 export type ItemValue = any;
 
-/** What a node is told with each item. They are also options of a manager's `process`. */
+/** What a node is told with each item. All but `port` are also options of a manager's `process`. */
 export interface NodeCall {
   /** The item's own, which its engines share and can add to. */
   readonly context: Record<string, unknown>;
@@ -18,6 +18,8 @@ export interface NodeCall {
   readonly priority: number;
   /** Aborted once the result is no longer wanted. */
   readonly signal: AbortSignal;
+  /** Only an engine to which items return gets this: the input port by which the item has come. */
+  readonly port?: number;
 }
 
 /** Returning undefined drops the item. A generator function is a source that makes many items of one. */

@@ -29,7 +29,7 @@ export class Engine {
 
   /** `engines` has all that feed it. */
   constructor(vertex: Vertex, steps: readonly Step[], graphPriority: number, engines: ReadonlyMap<Vertex, Engine>) {
-    const { name, engine, inputs, outputs } = vertex;
+    const { name, engine, inputs } = vertex;
     const [first, last] = [steps[0], steps[steps.length - 1]];
     this.vertex = vertex;
     this.name = name;
@@ -38,14 +38,17 @@ export class Engine {
     this.queueSize = engine.queueSize ?? USUAL_QUEUE_SIZE;
     const wanted = steps.filter(({ isSized }) => isSized || !engine.instances).map(({ concurrency }) => concurrency);
     this.width = Math.max(engine.instances ?? 1, ...wanted);
-    this.generates = first.keeper.node.generate !== undefined;
-    const misplaced = steps.find(({ keeper }, at) => keeper.node.generate && (at > 0 || inputs.length > 0));
+    this.generates = first.keeper.node.generate !== undefined && !vertex.first;
+    const misplaced = steps.find(({ keeper: { node } }, at) =>
+      vertex.first ? !(node.process ?? node.processSync) : node.generate && (at > 0 || inputs.length > 0),
+    );
     if (misplaced) throw invalid(`Only a source can generate items, and ${misplaced.label} is fed by another`);
 
     const ignoredTensors = [...(engine.ignoredTensors ?? []), ...(first.ignoredTensors ?? [])];
     const takes = {
       ...first,
-      inputs: engine.inputs ?? first.inputs,
+      // What it describes is what it takes at first, and not what comes back.
+      inputs: vertex.first ? undefined : (engine.inputs ?? first.inputs),
       needVerify: engine.needVerify ?? first.needVerify,
       ignoredTensors,
     };
@@ -55,7 +58,7 @@ export class Engine {
       ignoredTensors: [...(engine.ignoredTensors ?? []), ...(last.ignoredTensors ?? [])],
     };
     this.#portCount = Math.max(0, ...inputs.map(({ toPort }) => toPort)) + 1;
-    this.#hasOutputPorts = hasPorts(outputs, "fromPort");
+    this.#hasOutputPorts = hasPorts((vertex.first ?? vertex).outputs, "fromPort");
     const givers = Array.from({ length: this.#portCount }, (_, port) => {
       const edges = inputs.filter(({ toPort }) => toPort === port);
       return edges.length === 1 ? (engines.get(edges[0].from) as Engine).#giverAt(edges[0]) : undefined;
@@ -66,8 +69,20 @@ export class Engine {
     this.#wirings = steps.map((step, at) => (at === 0 ? wire(givers, takes) : wire([steps[at - 1]], step)));
   }
 
-  /** What leaves by an edge. */
-  valueAt({ fromPort }: Edge, result: unknown): unknown {
+  /** Gives what leaves by each edge, or for a destination its one result. */
+  share(result: unknown): unknown[] {
+    const { outputs, first } = this.vertex;
+    if (outputs.length === 0) return [result];
+    for (const { fromPort, to } of first && Array.isArray(result) ? first.outputs : []) {
+      if ((result as unknown[])[fromPort] !== undefined && !outputs.some((edge) => edge.fromPort === fromPort))
+        throw invalid(
+          `Engine ${show(this.name)} sent an item by port ${fromPort} to ${show(to.name)}, from where it has come back`,
+        );
+    }
+    return outputs.map((edge) => this.#valueAt(edge, result));
+  }
+
+  #valueAt({ fromPort }: Edge, result: unknown): unknown {
     if (!this.#hasOutputPorts || result === undefined) return result;
     const { outputs } = this.#gives;
     if (outputs?.[fromPort]) return pickTensor(result, outputs, fromPort);

@@ -1,5 +1,6 @@
 // Moves items through the engines. Every item crosses every edge, in order, even once it has failed or been
 // dropped; so a join only ever looks at the heads of its queues, and bounded queues cannot deadlock.
+import type { NodeCall } from "../factory/node.ts";
 import { type Engine, isThenable } from "./engine.ts";
 import type { Item } from "./item.ts";
 import type { Edge } from "./topology.ts";
@@ -22,6 +23,8 @@ interface Station {
   readonly queues: readonly Token[][];
   readonly targets: readonly { readonly queue: Token[]; readonly size: number }[];
   readonly slots: Slot[];
+  /** It counts the calls that are under way. The stations of an engine to which items return have one between them. */
+  readonly crew: { calls: number };
 }
 
 interface Arrival {
@@ -50,10 +53,11 @@ export class Flow {
       for (const edge of vertex.inputs) targets.set(edge, { queue: [], size: queueSize });
     }
     const targetOf = (edge: Edge) => targets.get(edge) as Station["targets"][number];
+    const crews = new Map(engines.map(({ vertex }) => [vertex, { calls: 0 }]));
     const stations = engines.map((engine): Station => {
-      const { inputs, outputs } = engine.vertex;
+      const { inputs, outputs, first = engine.vertex } = engine.vertex;
       const queues = inputs.length === 0 ? [[]] : inputs.map((edge) => targetOf(edge).queue);
-      return { engine, queues, targets: outputs.map(targetOf), slots: [] };
+      return { engine, queues, targets: outputs.map(targetOf), slots: [], crew: crews.get(first) as Station["crew"] };
     });
     this.#sources = stations.filter(({ engine }) => engine.vertex.inputs.length === 0);
     this.#destinations = stations.filter((station) => station.targets.length === 0).map(({ engine }) => engine.name);
@@ -112,29 +116,30 @@ export class Flow {
     return true;
   }
 
-  #start({ engine, queues, slots }: Station): boolean {
-    if (slots.length >= engine.width || queues.some((queue) => queue.length === 0)) return false;
+  #start(station: Station): boolean {
+    const { engine, queues, slots, crew } = station;
+    if (Math.max(slots.length, crew.calls) >= engine.width || queues.some((queue) => queue.length === 0)) return false;
     const tokens = queues.map((queue) => queue.shift() as Token);
     const [{ item }] = tokens;
     const slot: Slot = { item, results: undefined };
     slots.push(slot);
-    if (item.isWanted && tokens.some(({ isEmpty }) => !isEmpty)) this.#work(engine, slot, tokens);
+    if (item.isWanted && tokens.some(({ isEmpty }) => !isEmpty)) this.#work(station, slot, tokens);
     else slot.results = [];
     return true;
   }
 
-  #work(engine: Engine, slot: Slot, tokens: readonly Token[]): void {
+  #work({ engine, crew }: Station, slot: Slot, tokens: readonly Token[]): void {
     const { item } = slot;
-    const { outputs } = engine.vertex;
+    const { port } = engine.vertex;
     const fail = (error: unknown) => {
       item.fail(error, engine.name);
       slot.results = [];
     };
     const finish = (result: unknown) => {
-      slot.results = outputs.length === 0 ? [result] : outputs.map((edge) => engine.valueAt(edge, result));
+      slot.results = engine.share(result);
     };
     try {
-      const call = {
+      const call: NodeCall = {
         context: item.context,
         requestId: item.index,
         priority: engine.priority,
@@ -142,14 +147,18 @@ export class Flow {
       };
       const result = engine.work(
         tokens.map(({ value }) => value),
-        call,
+        port === undefined ? call : { ...call, port },
       );
-      if (isThenable(result))
+      if (isThenable(result)) {
+        crew.calls++;
         Promise.resolve(result)
           .then(finish)
           .catch(fail)
-          .then(() => this.#advance());
-      else finish(result);
+          .then(() => {
+            crew.calls--;
+            this.#advance();
+          });
+      } else finish(result);
     } catch (error) {
       fail(error);
     }

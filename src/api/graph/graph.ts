@@ -84,7 +84,8 @@ export class EngineGraph implements Disposable, AsyncDisposable {
     const engines = new Map<Vertex, Engine>();
     try {
       for (const vertex of topologyOf(description)) {
-        const steps = await maker.make(vertex.engine, vertex.name);
+        const first = vertex.first && engines.get(vertex.first);
+        const steps = first?.steps ?? (await maker.make(vertex.engine, vertex.name));
         engines.set(vertex, new Engine(vertex, steps, description.priority ?? 0, engines));
       }
       return new EngineGraph(description, engines, [...maker.keepers.values()]);

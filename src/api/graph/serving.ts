@@ -41,7 +41,7 @@ export function servingOf(fleet: Fleet, named: string | undefined): Serving {
     concurrency: Math.max(
       ...pools.map(({ settings, signature }) => settings.instances * (signature.batcher?.maxRows ?? 1)),
     ),
-    call(input, call) {
+    call(input, { port: _, ...call }) {
       const model = fleet.get(only ?? call.context.model_name);
       const request = () => fleet.process(model.name, isData(input) ? [input] : input, call);
       // A graph pushes back where a manager would refuse.

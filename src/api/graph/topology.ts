@@ -1,6 +1,7 @@
 // Which engine feeds which.
 import { invalid, show, showAll, TenonError } from "../../base/error.ts";
 import type { Connection, EngineDescription, EngineKey, GraphDescription } from "./description.ts";
+import { addEdge, unrollReturns } from "./returns.ts";
 
 const MOST_ENGINES = 1024;
 
@@ -10,6 +11,10 @@ export interface Vertex {
   readonly name: string;
   readonly inputs: Edge[];
   readonly outputs: Edge[];
+  /** An engine to which items return has a vertex for each time that they come to it. They come by this port. */
+  port?: number;
+  /** A vertex to which items return has the engine's first one here. */
+  readonly first?: Vertex;
 }
 
 export interface Edge {
@@ -17,11 +22,17 @@ export interface Edge {
   readonly to: Vertex;
   readonly fromPort: number;
   readonly toPort: number;
+  /** Whether the description gave `toPort`. */
+  readonly hasNamedPort: boolean;
+}
+
+function checkCount(count: number): void {
+  if (count > MOST_ENGINES)
+    throw new TenonError("LIMIT_EXCEEDED", `A graph has at most ${MOST_ENGINES} engines, got ${count}`);
 }
 
 function verticesOf(engines: readonly EngineDescription[]): Vertex[] {
-  if (engines.length > MOST_ENGINES)
-    throw new TenonError("LIMIT_EXCEEDED", `A graph has at most ${MOST_ENGINES} engines, got ${engines.length}`);
+  checkCount(engines.length);
   return engines.map((engine, at) => {
     const twin = engines.find((other, index) => index < at && other.id !== undefined && other.id === engine.id);
     if (twin) throw invalid(`Engines ${show(twin.name)} and ${show(engine.name)} both have the id ${engine.id}`);
@@ -43,9 +54,7 @@ function connect(from: Vertex, to: Vertex, { fromPort = 0, toPort }: Partial<Con
   const isSame = (edge: Edge) =>
     edge.from === from && edge.fromPort === fromPort && (toPort ?? edge.toPort) === edge.toPort;
   if (to.inputs.some(isSame)) throw invalid(`Engine ${show(from.name)} is connected to ${show(to.name)} twice`);
-  const edge = { from, to, fromPort, toPort: toPort ?? next };
-  from.outputs.push(edge);
-  to.inputs.push(edge);
+  addEdge({ from, to, fromPort, toPort: toPort ?? next, hasNamedPort: toPort !== undefined });
 }
 
 function connectAll(vertices: readonly Vertex[], connections: GraphDescription["connections"]): void {
@@ -73,12 +82,13 @@ function cycleAmong(stuck: ReadonlySet<Vertex>): TenonError {
   return invalid(`The engines form a cycle: ${cycle.map(({ name }) => show(name)).join(" → ")}`);
 }
 
+/** It leaves out those that are in a cycle, or come after one. */
 function sorted(vertices: readonly Vertex[]): Vertex[] {
   const rest = new Set(vertices);
   const order: Vertex[] = [];
   while (rest.size > 0) {
     const free = [...rest].filter(({ inputs }) => inputs.every(({ from }) => !rest.has(from)));
-    if (free.length === 0) throw cycleAmong(rest);
+    if (free.length === 0) break;
     for (const vertex of free) rest.delete(vertex);
     order.push(...free);
   }
@@ -86,8 +96,8 @@ function sorted(vertices: readonly Vertex[]): Vertex[] {
 }
 
 function checkTypes(vertices: readonly Vertex[]): void {
-  for (const { engine, name, inputs, outputs } of vertices) {
-    if (engine.type === "source" && inputs.length > 0)
+  for (const { engine, name, inputs, outputs, first } of vertices) {
+    if (engine.type === "source" && !first && inputs.length > 0)
       throw invalid(`Engine ${show(name)} is a source, but ${show(inputs[0].from.name)} feeds it`);
     if (engine.type === "destination" && outputs.length > 0)
       throw invalid(`Engine ${show(name)} is a destination, but it feeds ${show(outputs[0].to.name)}`);
@@ -101,7 +111,12 @@ function checkTypes(vertices: readonly Vertex[]): void {
 export function topologyOf({ engines, connections }: GraphDescription): Vertex[] {
   const vertices = verticesOf(engines);
   connectAll(vertices, connections);
-  const order = sorted(vertices);
+  let order = sorted(vertices);
+  if (order.length < vertices.length) {
+    unrollReturns(vertices, checkCount);
+    order = sorted(vertices);
+  }
+  if (order.length < vertices.length) throw cycleAmong(new Set(vertices.filter((vertex) => !order.includes(vertex))));
   checkTypes(vertices);
   return order;
 }
