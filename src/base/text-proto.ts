@@ -1,5 +1,6 @@
 // Reads protobuf's text format by a schema, and keeps each field's line for the errors that callers find later.
 import { type ErrorCode, invalid, show, TenonError } from "./error.ts";
+import { nearestName } from "./spelling.ts";
 import { decodeText } from "./text.ts";
 import { bytesOf, describeToken, floatOf, integerOf, type Token, Tokens } from "./text-proto-tokens.ts";
 
@@ -71,29 +72,10 @@ export function repeatError(first: Place, second: Place): TenonError {
   return fieldError(second, `can be given only once, and is already on line ${first.line}`);
 }
 
-function editDistance(from: string, to: string): number {
-  let above = Array.from({ length: to.length + 1 }, (_, index) => index);
-  for (const letter of from) {
-    const row = [above[0] + 1];
-    for (let index = 0; index < to.length; index++)
-      row.push(Math.min(row[index] + 1, above[index + 1] + 1, above[index] + Number(letter !== to[index])));
-    above = row;
-  }
-  return above[to.length];
-}
-
 function unknownField({ text, line, isSecret }: Token, schema: Schema, parent: Place | undefined): TenonError {
   const known = Object.keys(schema);
-  const distances = known.map((name) =>
-    Math.abs(name.length - text.length) > MOST_TYPING_SLIPS
-      ? Number.POSITIVE_INFINITY
-      : editDistance(text.toLowerCase(), name.toLowerCase()),
-  );
-  const least = Math.min(...distances);
-  const advice =
-    least <= Math.min(MOST_TYPING_SLIPS, text.length / 2)
-      ? `did you mean ${known[distances.indexOf(least)]}?`
-      : `it takes ${known.join(", ") || "none"}`;
+  const meant = nearestName(text, known, Math.min(MOST_TYPING_SLIPS, text.length / 2));
+  const advice = meant ? `did you mean ${meant}?` : `it takes ${known.join(", ") || "none"}`;
   const owner = parent ? `the ${parent.name} of line ${parent.line}` : "the top level";
   return invalid(`line ${line}: ${owner} has no ${isSecret ? "such field" : `field ${show(text)}`}; ${advice}`);
 }

@@ -1,6 +1,7 @@
 // The two trees of names and values: a config's items, and a tensor's parameters.
 import { arrayOf, type Check, checkFields, checkString, checkText, required } from "../../base/check.ts";
-import { TenonError } from "../../base/error.ts";
+import { invalid, show, TenonError } from "../../base/error.ts";
+import { nearestName } from "../../base/spelling.ts";
 
 const DEEPEST_NESTING = 16;
 
@@ -60,11 +61,33 @@ export function textOf(
   return (entries?.findLast((entry) => entry.name === name)?.value as string | undefined) || undefined;
 }
 
+/** Names such as mean_r and mean_g, or path and path2, are two of a series. */
+const seriesOf = (name: string): string => name.replace(/_?\d+$|_[a-z]$|(?<=[a-z])[A-Z]$/, "");
+/** A shorter name is one slip away from too many words. */
+const LETTERS_FOR_A_SLIP = 4;
+
+/** Throws if an entry's name is not known, and is within `mostSlips` of one that is. Any other may be its reader's own. */
+export function checkSpelling(
+  entries: readonly { readonly name: string }[] | undefined,
+  known: readonly string[],
+  noun: string,
+  mostSlips = 1,
+): void {
+  for (const { name } of entries ?? []) {
+    if (known.includes(name)) continue;
+    const meant = nearestName(name, known, Math.min(mostSlips, name.length / LETTERS_FOR_A_SLIP));
+    if (meant && seriesOf(meant) !== seriesOf(name))
+      throw invalid(`There is no ${noun} ${show(name)}; did you mean ${show(meant)}?`);
+  }
+}
+
 /** Options that stay text although they can look like numbers. */
 const TEXT_OPTIONS = ["key", "subKey", "version"];
 
+export const optionNamed = (item: string): string => item.replace(/_([a-z])/g, (_, letter) => letter.toUpperCase());
+
 function optionOf({ name, value = "", subItems }: ConfigItem): [name: string, value: unknown] {
-  const option = name.replace(/_([a-z])/g, (_, letter) => letter.toUpperCase());
+  const option = optionNamed(name);
   if (subItems?.length) return [option, Object.fromEntries(subItems.map(optionOf))];
   try {
     return [option, TEXT_OPTIONS.includes(option) ? value : JSON.parse(value as string)];

@@ -54,7 +54,7 @@ export interface ServingOptions extends Omit<Config, "aipp"> {
   maxSequenceIdleTime?: number;
   /** A hint, for backends that can trade speed for power. */
   frequency?: Frequency | "unset";
-  /** The same options as text, as a graph's config has them. Items with other names are ignored. */
+  /** The same options as text, as a graph's config has them. A misspelt name is an error. */
   items?: readonly ConfigItem[];
 }
 

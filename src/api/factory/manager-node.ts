@@ -3,12 +3,11 @@ import { codeOf, invalid, messageOf } from "../../base/error.ts";
 import { writeLog } from "../../base/log.ts";
 import { optionsFromItems, textOf } from "../descriptions/items.ts";
 import type { ModelDescription } from "../descriptions/model.ts";
+import { checkServingItems, PATH_ITEMS } from "../descriptions/serving-items.ts";
 import { ModelManager } from "../manager/manager.ts";
 import type { NodeSetup } from "./node.ts";
 
 export const MANAGER_NODE = "ModelManager";
-/** Atlas's samples give a model's path under either name. */
-export const PATH_ITEMS: readonly string[] = ["model_path", "model"];
 
 export function modelsOf({ models, config }: NodeSetup): readonly ModelDescription[] {
   const key = textOf(config?.items, "passcode");
@@ -20,6 +19,7 @@ export function modelsOf({ models, config }: NodeSetup): readonly ModelDescripti
 export async function createManager(setup: NodeSetup): Promise<ModelManager> {
   const { config: { items } = {}, instances, side } = setup;
   const models = modelsOf(setup);
+  checkServingItems(items, ["memoryBudget"]);
   if (models.length === 0) throw invalid("A manager needs models, or a config item model_path");
   // The side only gives a default, so what an item names wins.
   const named = optionsFromItems(items, ["accelerator", "instances"]);

@@ -2,7 +2,7 @@
 import { arrayOf, between, checkFields, oneOf } from "../../base/check.ts";
 import { invalid, show } from "../../base/error.ts";
 import { ACCELERATORS } from "../backends/descriptor.ts";
-import { checkNodeConfig, type NodeConfig } from "../descriptions/items.ts";
+import { checkNodeConfig, checkSpelling, type NodeConfig } from "../descriptions/items.ts";
 import { checkModelDescription, MOST_INSTANCES } from "../descriptions/model.ts";
 import {
   type AlgorithmDescription,
@@ -31,6 +31,7 @@ export type Algorithm = (input: ItemValue, call: Partial<NodeCall> & { readonly 
 
 function joinConfigs(defaults: NodeConfig | undefined, given: NodeConfig | undefined): NodeConfig {
   const own = given?.items ?? [];
+  checkSpelling(own, defaults?.items?.map(({ name }) => name) ?? [], "item");
   return { items: [...(defaults?.items ?? []).filter(({ name }) => !own.some((item) => item.name === name)), ...own] };
 }
 

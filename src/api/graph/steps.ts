@@ -3,8 +3,10 @@
 import { path } from "../../base/builtins.ts";
 import { about, invalid, show } from "../../base/error.ts";
 import type { Accelerator } from "../backends/descriptor.ts";
+import { checkSpelling } from "../descriptions/items.ts";
 import type { TensorContract } from "../descriptions/operation.ts";
-import { MANAGER_NODE, modelsOf, PATH_ITEMS } from "../factory/manager-node.ts";
+import { PATH_ITEMS } from "../descriptions/serving-items.ts";
+import { MANAGER_NODE, modelsOf } from "../factory/manager-node.ts";
 import type { EngineNode, NodeCall, NodeSetup } from "../factory/node.ts";
 import { algorithms, nodes } from "../factory/operations.ts";
 import { fleetOf } from "../manager/manager.ts";
@@ -87,6 +89,7 @@ export class StepMaker {
     if (this.#given(name) || nodes.has(name)) return name;
     if (modelsOf(engine).length > 0) return MANAGER_NODE;
     if (algorithms.has(name)) return name;
+    checkSpelling(engine.config?.items, ["model_path"], "item", 2);
     return type === "source" || type === "destination" ? undefined : name;
   }
 

@@ -12,6 +12,7 @@ import {
   type ModelDescription,
   servingOptions,
 } from "../descriptions/model.ts";
+import { checkServingItems, warnOfUnused } from "../descriptions/serving-items.ts";
 import type { TensorDescription } from "../descriptions/tensor.ts";
 import { type CheckedConfig, checkConfig, configOptions } from "../interpreter/config.ts";
 import { isModel, Model, type ModelFile, type ModelOptions, type ModelParts, partsOf } from "../model/model.ts";
@@ -39,6 +40,7 @@ export interface ModelSettings {
 
 /** What is given as an option wins over an item. */
 function withItems<T extends ManagerConfig>(options: T, more: readonly string[] = []): T {
+  warnOfUnused(checkServingItems(options.items, more));
   const named = optionsFromItems(options.items, [...servingOptions(), ...more]);
   return { ...checkManagerConfig(named, "items"), ...options };
 }

@@ -221,3 +221,14 @@ test("a config with no graphs, data that is not base64, or a list of lists for a
     assert.throws(() => EngineGraph.parse(JSON.stringify([{ name: "a", models: [{ data }] }])), invalid("base64"));
   assert.throws(() => EngineGraph.parse('[{"name":"a","models":[{"path":"a","subKey":[["k"]]}]}]'), invalid("sub_key"));
 });
+
+test("a misspelt item of an engine or of an algorithm is an error, and a node's own items are not", async () => {
+  const config = (...names) => ({ items: names.map((name) => ({ name, value: "3" })) });
+  const meant = (name) => invalid('Engine "e"', `did you mean "${name}"?`);
+  await assert.rejects(open({ name: "e", config: config("model_pth") }), meant("model_path"));
+  await assert.rejects(open({ name: "e", config: config("model_path", "queue_limt") }), meant("queue_limit"));
+  using _ = algorithms.register({ name: "e", config: config("scale", "mean_r", "min_score") }, (x) => x);
+  await assert.rejects(open({ name: "e", config: config("scael") }), meant("scale"));
+  await using graph = await open({ name: "e", config: config("scale2", "mean_g", "max_score", "queue_limt") });
+  assert.equal(await graph.process(1), 1);
+});

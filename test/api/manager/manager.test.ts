@@ -88,6 +88,29 @@ test("options come from the description, its items, the manager's config and its
   assert.deepEqual(manager.describe().inputs[0].shape, [7]);
 });
 
+test("a misspelt item is an error that suggests the right name, and any other unknown one is a warning", async () => {
+  const slips = {
+    queue_limt: "queue_limit",
+    queueLimt: "queue_limit",
+    QUEUE_LIMIT: "queue_limit",
+    "max-idle-time": "max_idle_time",
+    instnaces: "instances",
+    thread: "threads",
+    pascode: "passcode",
+  };
+  for (const [name, meant] of Object.entries(slips)) {
+    const items = [{ name, value: 1 }];
+    await assert.rejects(openOne(lookUp(), { items }), invalid(`"${name}"; did you mean "${meant}"?`));
+    await assert.rejects(openOne(lookUp(), {}, { items }), invalid(`"${name}"; did you mean "${meant}"?`));
+  }
+  const items = ["batch_size", "mode", "queueLimit", "model_path2", "colour"].map((name) => ({ name, value: 1 }));
+  const records = await recorded("warning", async () => (await openOne(lookUp(), { items })).close());
+  assert.deepEqual(
+    records.map(({ message }) => /no item "(\w+)"/.exec(message)[1]),
+    ["model_path2", "colour"],
+  );
+});
+
 test("if one model fails to load, none stays loaded", async () => {
   const sessions = shim().tenon_live_sessions();
   const good = { name: "good", data: lookUp(), instances: 2 };
