@@ -2,6 +2,7 @@
 
 import { checkBoolean, checkOptions } from "../../base/check.ts";
 import { invalid, show } from "../../base/error.ts";
+import { checkSpelling } from "../descriptions/items.ts";
 import { checkTensorDescription, type TensorDescription } from "../descriptions/tensor.ts";
 import { asBytes, bytesOf, checkAttached, kindOf } from "../tensor/arrays.ts";
 import type { TensorData, TypedArray } from "../tensor/dtype.ts";
@@ -62,6 +63,14 @@ function readMemory(options: unknown): TensorMemory {
   return { bytes, own: checkBoolean(own, "own") };
 }
 
+/** These are the parameters that each built-in type reads. */
+const BUILT_IN_PARAMETERS = new Map<TensorCreator, readonly string[]>([
+  [createSimple, ["size"]],
+  [createNeuralNetwork, ["size", "data_type", "number", "channel", "height", "width"]],
+  [createImage, ["size", "format", "height", "width"]],
+  [createAippParameters, ["size", "batch_count"]],
+]);
+
 /** Tensor types, by their descriptions' `type`. What `create` is given completes the registered description. */
 export const tensors = new Registry<TensorDescription, TensorCreator, BufferOptions, DescribedTensor>({
   noun: "tensor type",
@@ -70,6 +79,11 @@ export const tensors = new Registry<TensorDescription, TensorCreator, BufferOpti
   make(create, registered, asked, options) {
     const given = typeof asked === "string" ? {} : checkTensorDescription(asked, "The description");
     const own = given.parameters ?? [];
+    const known = [
+      ...(BUILT_IN_PARAMETERS.get(create) ?? []),
+      ...(registered.parameters ?? []).map(({ name }) => name),
+    ];
+    checkSpelling(own, known, "parameter");
     const defaults = (registered.parameters ?? []).filter(({ name }) => !own.some((other) => other.name === name));
     const parameters = [...defaults, ...own];
     return create({ ...registered, ...given, ...(parameters.length > 0 && { parameters }) }, readMemory(options));

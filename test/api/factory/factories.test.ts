@@ -201,3 +201,9 @@ test("a description that is given to create completes the registered one, and is
   using __ = algorithms.register("many", function* () {});
   assert.throws(() => algorithms.create("many"), invalid("generator"));
 });
+
+test("a misspelt parameter of a tensor is an error, and one that is like no other is kept", () => {
+  const create = (given) => tensors.create({ type: "AINeuralNetworkBuffer", parameters: listOf(given) });
+  assert.throws(() => create({ height: 2, widht: 3 }), invalid('parameter "widht"; did you mean "width"?'));
+  assert.deepEqual(create({ height: 2, width: 3, colour: "red" }).shape, [1, 1, 2, 3]);
+});
