@@ -33,6 +33,8 @@ export interface Batching {
   readonly maxDelay?: number;
   /** The only sizes to run; a batch is padded up to the next. By default, the size that the model fixes. */
   readonly steps?: readonly number[];
+  /** True merges requests even if their answers then depend on each other, and so checks nothing. */
+  readonly inexact?: boolean;
 }
 
 /** An Interpreter's config, and how the model is served. */
@@ -123,6 +125,7 @@ function checkBatching(value: unknown, what: string): Batching {
     maxBatch: size,
     maxDelay: checkMilliseconds,
     steps: listOf(size),
+    inexact: checkBoolean,
   });
   required(batching.maxBatch, `${what}.maxBatch`);
   return batching;

@@ -3,21 +3,21 @@
 import { UNCANCELLABLE } from "../../base/cancellation.ts";
 import { messageOf } from "../../base/error.ts";
 import { writeLog } from "../../base/log.ts";
-import { type Batch, type Batcher, rowsOf } from "./batcher.ts";
+import { type Batcher, type Place, placesIn, rowsOf } from "./batcher.ts";
 import type { Instance } from "./instance.ts";
 import type { Ticket } from "./ticket.ts";
+import { Trial } from "./trial.ts";
 
 const rowsIn = (tickets: readonly Ticket[]) => tickets.reduce((total, { request }) => total + rowsOf(request), 0);
 
-function answerEach(batch: Batch, tickets: readonly Ticket[]): void {
-  let first = 0;
-  for (const ticket of tickets) {
+function answerEach(tickets: readonly Ticket[], places: readonly (Place | undefined)[]): void {
+  for (const [at, ticket] of tickets.entries()) {
+    const place = places[at];
     try {
-      if (!ticket.isSettled) ticket.resolve(batch.outputsFor(ticket.request, first));
+      if (place && !ticket.isSettled) ticket.resolve(place.batch.outputsFor(ticket.request, place.first));
     } catch (error) {
       ticket.reject(error);
     }
-    first += rowsOf(ticket.request);
   }
 }
 
@@ -26,12 +26,18 @@ async function runTogether(instance: Instance, batcher: Batcher, tickets: readon
     tickets.map(({ request }) => request),
     UNCANCELLABLE,
   );
+  let trial: Trial | undefined;
   try {
     const outputs = await instance.run(batch?.request ?? tickets[0].request, tickets);
     if (!batch) return void tickets[0].resolve(outputs);
     batch.receive(outputs);
-    answerEach(batch, tickets);
+    const { audit } = batcher;
+    // Another instance may have found that merging changes answers while this batch ran.
+    if (audit && tickets.length > 1 && (batcher.whyNotMerged || audit.isDue(batch.request)))
+      trial = new Trial(instance, batcher, tickets, batch, audit);
+    answerEach(tickets, trial ? await trial.judge() : placesIn(batch, tickets));
   } finally {
+    trial?.close();
     batch?.close();
   }
 }

@@ -1,8 +1,10 @@
 // Merges requests along their first axis, and splits the results.
 
 import type { Cancellation } from "../../base/cancellation.ts";
-import { invalid, TenonError } from "../../base/error.ts";
+import { invalid, show, TenonError } from "../../base/error.ts";
+import { writeLog } from "../../base/log.ts";
 import type { Batching } from "../descriptions/model.ts";
+import type { Port } from "../interpreter/ports.ts";
 import type { JoinableInput, PreparedInput } from "../interpreter/prepared.ts";
 import { addResult, deliver } from "../interpreter/result.ts";
 import type { Outputs, Request, WantedOutput } from "../interpreter/runner.ts";
@@ -11,6 +13,7 @@ import { Contents } from "../tensor/contents.ts";
 import type { TypedArray } from "../tensor/dtype.ts";
 import { showShape } from "../tensor/shape.ts";
 import { contentsOf } from "../tensor/tensor.ts";
+import { Audit } from "./audit.ts";
 
 type Feed = Contents | JoinableInput;
 const AN_INPUT = "An input";
@@ -45,7 +48,7 @@ function joinTensors(parts: readonly Contents[], rows: number): PreparedInput {
 /** A merged run, from whose outputs each request takes its own rows. */
 export class Batch {
   readonly request: Request;
-  readonly #rows: number;
+  readonly rows: number;
   #outputs: Outputs = {};
 
   constructor(requests: readonly Request[], rows: number, cancellation: Cancellation, inputCount: number) {
@@ -60,7 +63,7 @@ export class Batch {
     const ports = new Set(requests.flatMap(({ wanted }) => wanted.map(({ port }) => port)));
     const wanted = [...ports].map((port): WantedOutput => ({ port, dequantizes: false, into: undefined }));
     this.request = { inputs: requests[0].inputs, feeds, wanted, listsOutputs: true, cancellation };
-    this.#rows = rows;
+    this.rows = rows;
   }
 
   /** Throws unless each output has a row for each row of the inputs. */
@@ -68,10 +71,10 @@ export class Batch {
     this.#outputs = outputs;
     for (const { port } of this.request.wanted) {
       const { dims } = contentsOf(outputs[port.name]) as Contents;
-      if (dims[0] === this.#rows) continue;
+      if (dims[0] === this.rows) continue;
       throw new TenonError(
         "UNSUPPORTED",
-        `${port.label} has the shape ${showShape(dims)} for a batch of ${this.#rows}, so it cannot be split`,
+        `${port.label} has the shape ${showShape(dims)} for a batch of ${this.rows}, so it cannot be split`,
       );
     }
   }
@@ -81,13 +84,18 @@ export class Batch {
     const rows = rowsOf(request);
     const outputs: Outputs = Object.create(null);
     for (const wanted of request.wanted) {
-      const { name, label } = wanted.port;
-      const whole = contentsOf(this.#outputs[name]) as Contents;
-      const row = whole.length / this.#rows;
-      const stored = (whole.data(label) as TypedArray).subarray(first * row, (first + rows) * row);
-      addResult(outputs, wanted.port, deliver(wanted, stored, whole.dims.with(0, rows)));
+      const { port } = wanted;
+      const { dims } = contentsOf(this.#outputs[port.name]) as Contents;
+      addResult(outputs, port, deliver(wanted, this.storedRows(port, first, rows), dims.with(0, rows)));
     }
     return outputs;
+  }
+
+  /** Gives a view of some rows of an output, as the backend stores them. */
+  storedRows({ name, label }: Port, first: number, count: number): TypedArray {
+    const whole = contentsOf(this.#outputs[name]) as Contents;
+    const row = whole.length / this.rows;
+    return (whole.data(label) as TypedArray).subarray(first * row, (first + count) * row);
   }
 
   /** Lets the merged outputs' memory be reused. */
@@ -96,22 +104,56 @@ export class Batch {
   }
 }
 
+/** A request's rows start at `first` in a batch that has run. */
+export interface Place {
+  readonly batch: Batch;
+  readonly first: number;
+}
+
+export function placesIn(batch: Batch, members: readonly { readonly request: Request }[]): Place[] {
+  let rows = 0;
+  return members.map(({ request }) => {
+    const first = rows;
+    rows += rowsOf(request);
+    return { batch, first };
+  });
+}
+
 /** Decides which requests go together, and in a run of what size. */
 export class Batcher {
   readonly maxDelay: number;
   readonly largestRun: number;
   /** The most rows that are merged. It falls if the model proves unable to take so many. */
   maxRows: number;
+  /** This is set once merging is known to change the model's answers. */
+  whyNotMerged: string | undefined;
+  /** There is none if the user accepts changed answers. */
+  readonly audit: Audit | undefined;
+  readonly #name: string;
   readonly #inputCount: number;
   readonly #steps: readonly number[] | undefined;
 
   /** `inputCount` leaves out the inputs that have default values, which have no rows. */
-  constructor({ maxBatch, maxDelay = 0 }: Batching, steps: readonly number[] | undefined, inputCount: number) {
+  constructor(name: string, batching: Batching, steps: readonly number[] | undefined, inputCount: number) {
+    const { maxBatch, maxDelay = 0, inexact } = batching;
+    this.#name = name;
+    this.audit = inexact ? undefined : new Audit();
     this.#inputCount = inputCount;
     this.maxDelay = maxDelay;
     this.maxRows = Math.min(maxBatch, steps?.at(-1) ?? maxBatch);
     this.#steps = steps;
     this.largestRun = this.sizeFor(this.maxRows);
+  }
+
+  stopMerging(reason: string): void {
+    if (this.whyNotMerged) return;
+    this.whyNotMerged = reason;
+    this.maxRows = 1;
+    const advice = "Set batching.inexact to merge them all the same";
+    // The log runs the caller's code, which must not come in the middle of a load.
+    queueMicrotask(() =>
+      writeLog("warning", `The requests to ${show(this.#name)} are not merged: ${reason}. ${advice}`),
+    );
   }
 
   /** Requests with the same lane can be merged. Undefined is one that runs as it is. */
@@ -137,8 +179,13 @@ export class Batcher {
 
   /** It gives undefined for one request that needs no padding. */
   merge(requests: readonly Request[], cancellation: Cancellation): Batch | undefined {
-    const rows = requests.reduce((total, request) => total + rowsOf(request), 0);
-    const isAsItIs = requests.length === 1 && (!this.#steps || this.#steps.includes(rows));
-    return isAsItIs ? undefined : new Batch(requests, this.sizeFor(rows), cancellation, this.#inputCount);
+    const isAsItIs = requests.length === 1 && (!this.#steps || this.#steps.includes(rowsOf(requests[0])));
+    return isAsItIs ? undefined : this.join(requests, cancellation);
+  }
+
+  /** The batch is padded to `rows`, or by default to the next step. */
+  join(requests: readonly Request[], cancellation: Cancellation, rows?: number): Batch {
+    const size = rows ?? this.sizeFor(requests.reduce((total, request) => total + rowsOf(request), 0));
+    return new Batch(requests, size, cancellation, this.#inputCount);
   }
 }

@@ -62,6 +62,8 @@ export interface ManagedModel {
   readonly sharesWeights: boolean;
   /** The most rows that are merged; 1 without batching. */
   readonly maxBatch: number;
+  /** It is set once merging is known to change the answers, and so has stopped. */
+  readonly whyNotMerged: string | undefined;
   /** False while it is released. */
   readonly loaded: boolean;
   /** False while it cannot answer, because loading it again has failed. The manager keeps trying. */
@@ -141,6 +143,7 @@ export class ModelManager implements Disposable, AsyncDisposable {
       instances: pool.settings.instances,
       sharesWeights: facts.sharesWeights,
       maxBatch: batcher?.maxRows ?? 1,
+      whyNotMerged: batcher?.whyNotMerged,
       loaded: isLoaded,
       ready: isReady,
     };

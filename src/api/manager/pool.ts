@@ -47,7 +47,7 @@ export class Pool {
 
   /** After a failure the caller must `release`. */
   *load(): Task<void> {
-    const { config, frequency, instances: count, batching } = this.settings;
+    const { config, frequency, instances: count } = this.settings;
     const instances = yield* this.#loadInstances(() => {
       const shareKey = count > 1 && !config.remote ? crypto().randomUUID() : undefined;
       return Array.from({ length: count }, (_, instance) => ({
@@ -55,7 +55,8 @@ export class Pool {
         managed: { frequency, instances: count, shareKey, instance },
       }));
     });
-    this.#signature ??= new Signature(instances[0].runner, batching);
+    this.#signature ??= new Signature(instances[0].runner, this.settings);
+    if (this.stored.interaction) this.#signature.batcher?.stopMerging(this.stored.interaction);
     this.#admit(instances);
   }
 

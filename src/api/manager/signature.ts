@@ -8,6 +8,7 @@ import { RequestReader } from "../interpreter/reader.ts";
 import { ARRAY_TYPES, type NumericDType } from "../tensor/dtype.ts";
 import { countElements, type Dims } from "../tensor/shape.ts";
 import { Batcher } from "./batcher.ts";
+import type { ModelSettings } from "./settings.ts";
 
 function withOpenBatch(role: "Input" | "Output", { main, list }: Ports): Ports {
   const infos = main.map(({ info }) => (info.shape?.length ? { ...info, shape: info.shape.with(0, -1) } : info));
@@ -54,12 +55,12 @@ export class Signature {
   readonly reader: RequestReader;
   readonly batcher: Batcher | undefined;
 
-  constructor(runner: NativeRunner, batching: Batching | undefined) {
+  constructor(runner: NativeRunner, { name, batching }: ModelSettings) {
     const { inputs, outputs, attached } = runner.reader;
     this.facts = runner.facts;
     this.isStateful = this.facts.graph.stateful === true;
     if (batching && this.isStateful) throw refuse("it holds state, which the rows would share");
-    this.batcher = batching && new Batcher(batching, findSteps(batching, inputs, outputs), inputs.main.length);
+    this.batcher = batching && new Batcher(name, batching, findSteps(batching, inputs, outputs), inputs.main.length);
     this.inputs = batching ? withOpenBatch("Input", inputs) : inputs;
     this.outputs = batching ? withOpenBatch("Output", outputs) : outputs;
     this.aipps = attached.map((preparer) => preparer?.owner as Aipp | undefined);

@@ -5,6 +5,7 @@ import { keptParts, sourcesOf, takeInventory } from "../model/inventory.ts";
 import type { Location, ModelParts } from "../model/model.ts";
 import type { Source } from "../model/source.ts";
 import { looseWeightsOf } from "../model/weights.ts";
+import { findInteraction } from "./audit.ts";
 import type { ModelSettings } from "./settings.ts";
 
 export class StoredModel {
@@ -13,22 +14,31 @@ export class StoredModel {
   /** Those that are in memory have this many. */
   readonly heldSize: number;
   readonly snapshot: Snapshot;
+  /** This says why requests must not be merged, if they would be and the file shows it. */
+  readonly interaction: string | undefined;
   readonly #parts: ModelParts;
 
-  private constructor(parts: ModelParts, sources: readonly Source[], snapshot: Snapshot) {
+  private constructor(
+    parts: ModelParts,
+    sources: readonly Source[],
+    interaction: string | undefined,
+    snapshot: Snapshot,
+  ) {
     const sizeOf = (some: readonly Source[]) => some.reduce((total, { size }) => total + size, 0);
     this.#parts = parts;
     this.size = sizeOf(sources);
     this.heldSize = sizeOf(sources.filter(({ path }) => !path));
+    this.interaction = interaction;
     this.snapshot = snapshot;
   }
 
   /** The caller must release its snapshot. */
-  static *find({ model, config }: ModelSettings, signal: AbortSignal): Task<StoredModel> {
+  static *find({ model, config, batching }: ModelSettings, signal: AbortSignal): Task<StoredModel> {
     const inventory = yield* takeInventory(model, config.config.backend, signal);
     const sources = sourcesOf(inventory);
     const paths = [...sources.flatMap(({ path }) => path ?? []), ...looseWeightsOf(inventory.files, inventory.format)];
-    return new StoredModel(keptParts(model, inventory), sources, yield* Snapshot.take(paths));
+    const interaction = batching && !batching.inexact ? yield* findInteraction(inventory) : undefined;
+    return new StoredModel(keptParts(model, inventory), sources, interaction, yield* Snapshot.take(paths));
   }
 
   /** Gives `load` the files as they were at first. It is called a second time if they change under it. */

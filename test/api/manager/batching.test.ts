@@ -89,7 +89,7 @@ test("each run has the size of a step", async () => {
     outputs: { y: { dtype: "int64", shape: ["n"] } },
     nodes: [node("Shape", ["ids"], ["n"]), node("Expand", ["n", "n"], ["y"])],
   });
-  await using manager = await openOne(sizeOfRun, { batching: { maxBatch: 8, steps: [1, 4, 8] } });
+  await using manager = await openOne(sizeOfRun, { batching: { maxBatch: 8, steps: [1, 4, 8], inexact: true } });
   for (const [count, size] of [
     [1, 1n],
     [2, 4n],
