@@ -2,6 +2,7 @@ import { checkInteger } from "../../base/check.ts";
 import { invalid, show } from "../../base/error.ts";
 import { asBytes, checkAttached, copyElements, kindOf } from "../tensor/arrays.ts";
 import { MAX_TENSOR_BYTES } from "../tensor/shape.ts";
+import { markAsFresh } from "./input-copy.ts";
 import { abandon, checkInputs, type Reader, readerOf } from "./inputs.ts";
 
 function bytesOfChunk(chunk: unknown): Uint8Array {
@@ -21,7 +22,7 @@ async function* cut(reader: Reader, frameBytes: number): AsyncGenerator<Uint8Arr
         frame.set(rest.subarray(0, frameBytes - filled), filled);
         rest = rest.subarray(frameBytes - filled);
         const hasMore = rest.length > 0;
-        yield frame;
+        yield markAsFresh(frame);
         if (hasMore) checkAttached(rest, "A chunk");
         [frame, filled] = [new Uint8Array(frameBytes), 0];
       }

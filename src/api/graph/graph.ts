@@ -19,6 +19,7 @@ import { readGraph, readGraphs } from "./config.ts";
 import type { EngineKey, GraphDescription } from "./description.ts";
 import { Engine } from "./engine.ts";
 import { Flow } from "./flow.ts";
+import { copyInput } from "./input-copy.ts";
 import { checkInputs, type Inputs } from "./inputs.ts";
 import { Item, type ItemResult, type Origin } from "./item.ts";
 import { mermaidOf } from "./mermaid.ts";
@@ -28,6 +29,7 @@ import { StepMaker, type StepOptions } from "./steps.ts";
 import { findVertex, topologyOf, type Vertex } from "./topology.ts";
 
 const LONGEST_LINE = 2048;
+const STREAM_OPTIONS = ["signal", "context", "source", "borrow"];
 
 /** A description, or the text or bytes of a config: JSON, EngineDesc or graph.config. */
 export type GraphSource = GraphDescription | string | Uint8Array;
@@ -50,6 +52,8 @@ export interface StreamOptions {
   context?: Readonly<Record<string, unknown>>;
   /** The only source that gets the items; by default all do. */
   source?: EngineKey;
+  /** True saves copying the inputs' memory, which must then not change until their items have ended. */
+  borrow?: boolean;
 }
 
 /** A pipeline of engines, which work on different items at the same time. */
@@ -133,7 +137,7 @@ export class EngineGraph implements Disposable, AsyncDisposable {
 
   /** One item's result: its destination's, or with several theirs by name. It rejects with what an engine threw. */
   async process<T = ItemValue>(input: unknown, options?: StreamOptions & InvokeOptions): Promise<NoInfer<T>> {
-    const given = checkOptions(options, ["signal", "timeout", "context", "source"], "process");
+    const given = checkOptions(options, [...STREAM_OPTIONS, "timeout"], "process");
     const { origin, end } = this.#begin(given);
     try {
       const generator = this.#generatorOf(origin);
@@ -142,7 +146,7 @@ export class EngineGraph implements Disposable, AsyncDisposable {
         throw new TenonError("QUEUE_FULL", `${LONGEST_LINE} items wait to enter the graph; await them, or use run`);
       const item = new Item(this.#count++, origin);
       origin.signal.addEventListener("abort", () => item.fail(origin.signal.reason));
-      this.#flow.add(item, input);
+      this.#flow.add(item, origin.take(input));
       const result = await item.result;
       if (result.ok) return result.value;
       throw result.error;
@@ -160,7 +164,7 @@ export class EngineGraph implements Disposable, AsyncDisposable {
     options?: StreamOptions,
   ): AsyncGenerator<ItemResult<NoInfer<T>>, void> {
     checkInputs(inputs, "process takes one item, and run an iterable, an async iterable or a stream of them");
-    const { origin, controller, end } = this.#begin(checkOptions(options, ["signal", "context", "source"], "run"));
+    const { origin, controller, end } = this.#begin(checkOptions(options, STREAM_OPTIONS, "run"));
     try {
       const generator = this.#generatorOf(origin);
       const run = new Run(this.#flow, origin);
@@ -175,7 +179,7 @@ export class EngineGraph implements Disposable, AsyncDisposable {
   stream<T = ItemValue>(
     options?: StreamOptions,
   ): { readable: ReadableStream<ItemResult<NoInfer<T>>>; writable: WritableStream } {
-    const { signal, ...rest } = copyOptions(options, ["signal", "context", "source"], "stream");
+    const { signal, ...rest } = copyOptions(options, STREAM_OPTIONS, "stream");
     const { readable: inputs, writable } = new TransformStream();
     const cancelled = new AbortController();
     const unwatch = watchCancellation(readCancellation(signal, undefined), (reason) => cancelled.abort(reason));
@@ -230,6 +234,7 @@ export class EngineGraph implements Disposable, AsyncDisposable {
     const cancellation = readCancellation(options.signal, options.timeout);
     const context = ifGiven(options.context, (value) => checkRecord(value, "context"));
     const source = ifGiven(options.source, (key) => this.#find(key as EngineKey, "The option source"));
+    const take = checkBoolean(options.borrow ?? false, "borrow") ? (input: unknown) => input : copyInput;
     if (source?.vertex.inputs.length) throw invalid(`Engine ${show(source.name)} is not a source`);
     if (this.#closed) throw new TenonError("CLOSED", "The graph is closed");
     const controller = new AbortController();
@@ -240,7 +245,7 @@ export class EngineGraph implements Disposable, AsyncDisposable {
       this.#callers.delete(controller);
       controller.abort(NO_LONGER_WANTED);
     };
-    return { origin: { context, signal: controller.signal, source }, controller, end };
+    return { origin: { context, signal: controller.signal, source, take }, controller, end };
   }
 
   #generatorOf({ source }: Origin): Engine | undefined {

@@ -13,6 +13,8 @@ export interface Origin {
   readonly signal: AbortSignal;
   /** The only source that gets them; by default all do. */
   readonly source: Engine | undefined;
+  /** Gives what enters the graph for an input: a copy, unless the caller lends it. */
+  readonly take: (input: unknown) => unknown;
 }
 
 /** One input on its way through a graph. It settles once. */

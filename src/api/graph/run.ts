@@ -61,10 +61,11 @@ export class Run {
       for (let index = 0; this.#isReading; index++) {
         const { done, value } = await reader.next();
         if (done || !this.#isReading) break;
+        const input = this.#origin.take(value);
         const item = new Item(index, this.#origin);
         this.#items.push(item);
         item.result.then(() => this.#notify());
-        await new Promise<void>((resolve) => this.#flow.add(item, value, resolve));
+        await new Promise<void>((resolve) => this.#flow.add(item, input, resolve));
         while (this.#isReading && this.#items.length >= this.#flow.capacity) await this.#changed();
       }
     } catch (reason) {

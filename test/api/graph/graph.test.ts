@@ -393,3 +393,25 @@ test("items that have timed out give up their places in the line", async () => {
   open();
   assert.equal(await next, "next");
 });
+
+test("a source may fill its buffer again, unless it lends it", async () => {
+  const tensor = Tensor.alloc("float32", [1]);
+  const [bytes, floats] = [Buffer.alloc(1), new Float32Array(1)];
+  const forms = [
+    [bytes, bytes, (input) => input.readUInt8(0)],
+    [tensor, tensor.data, (input) => input.data[0]],
+    [{ floats, name: "n" }, floats, (input) => input.name && input.floats[0]],
+    [[tensor], tensor.data, ([input]) => input.data[0]],
+  ];
+  for (const [input, memory, read] of forms) {
+    const node = (value) => sleep(0).then(() => read(value));
+    await using graph = await EngineGraph.open({ engines: [{ name: "slow", node }] });
+    function* refill() {
+      for (memory[0] = 1; memory[0] <= 3; memory[0]++) yield input;
+    }
+    assert.deepEqual(await valuesOf(graph.run(refill())), [1, 2, 3]);
+    assert.deepEqual(await Promise.all(Array.from(refill(), (value) => graph.process(value))), [1, 2, 3]);
+  }
+  await using graph = await EngineGraph.open({ engines: [{ name: "same", node: (value) => value }] });
+  assert.equal(await graph.process(tensor, { borrow: true }), tensor);
+});
