@@ -11,7 +11,7 @@ import type { Ticket } from "./ticket.ts";
 type SequenceId = string | number | bigint;
 
 const LONGEST_ID = 256;
-const MOST_REMEMBERED = 10_000;
+const FEWEST_REMEMBERED = 10_000;
 
 /** A request's options say this of its sequence. */
 export interface SequenceOptions {
@@ -125,9 +125,11 @@ export class Sequences {
 
   /** The requests that these sequences have already are still served, and later ones are refused. */
   lose(why: string, sequences: Iterable<Sequence> = this.#open.values()): void {
+    // All that are open can be lost at once.
+    const remembered = Math.max(FEWEST_REMEMBERED, this.#pool.settings.maxSequences);
     for (const sequence of sequences) {
       if (this.#open.get(sequence.id) !== sequence) continue;
-      if (this.#losses.size === MOST_REMEMBERED) this.#losses.delete(this.#losses.keys().next().value as SequenceId);
+      if (this.#losses.size >= remembered) this.#losses.delete(this.#losses.keys().next().value as SequenceId);
       this.#losses.set(sequence.id, why);
       this.#end(sequence);
     }

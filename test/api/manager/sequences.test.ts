@@ -216,3 +216,10 @@ testOnLinux("memory is flat over 10,000 sequences that end, and 10,000 that expi
   const report = await measureState("sequences", 10_000);
   assert.ok(report.allocated < 3e6 && report.resident < 80e6, JSON.stringify(report));
 });
+
+quietly("however many sequences are lost at once, none starts afresh unnoticed", async () => {
+  await using sums = await openSums({ maxSequences: 10_050, queueLimit: 10_050 });
+  await Promise.all(Array.from({ length: 10_050 }, (_, id) => sums.add(id)));
+  await sums.manager.idleRelease();
+  await assert.rejects(sums.add(0), lost("released"));
+});
