@@ -83,6 +83,8 @@ export interface LoadSettings<Options> extends Hints {
   readonly verbose: boolean;
   /** Whether the config's `state` feeds any output back. */
   readonly feedsBack: boolean;
+  /** Whether outputs may be kept for later runs, even if the config feeds none back. */
+  readonly keepsValues: boolean;
   readonly options: Partial<Options>;
   /** The id of the model's format. */
   readonly format: string;

@@ -45,7 +45,7 @@ function plan(settings: LoadSettings<CheckedOptions>): LoadPlan {
   common.push(...pairsOf({ threads: threadsOrLimit(settings) }));
   if (settings.verbose) common.push(["verbose", ""]);
   common.push(...spinningPairs(settings), ...(settings.options.pairs ?? []));
-  const caches = settings.outline?.nodes && findGrowingCaches(settings.outline);
+  const caches = settings.keepsValues && settings.outline?.nodes ? findGrowingCaches(settings.outline) : undefined;
   const attempts = chooseProviders(settings).map((chosen) => {
     const providers = chosen.map((provider) => withSafeLayout(provider, settings.outline));
     const { pairs, growingCaches } = planKeeping(settings, providers, caches);

@@ -58,6 +58,20 @@ function notInBuild(what: string, devices: readonly DeviceInfo[]): TenonError {
   );
 }
 
+/** These give a tensor of their first input's shape. */
+const KEEPS_SHAPE = ["Cast", "DequantizeLinear", "Identity", "QuantizeLinear"];
+
+/** The channels of a filter that is fed or computed are not among the stored ones. */
+function computesFilter({ nodes = [], inputs }: OnnxOutline): boolean {
+  const computed = new Set(inputs.map(({ name }) => name));
+  for (const node of nodes) {
+    if (node.op === "Conv" && computed.has(node.inputs[1])) return true;
+    if (node.op === "Constant" || (KEEPS_SHAPE.includes(node.op) && !computed.has(node.inputs[0]))) continue;
+    for (const name of node.outputs) computed.add(name);
+  }
+  return false;
+}
+
 /**
  * In its default layout, WebGPU's Conv gives wrong values for 6, 9, 15, 18… input channels, such as Silero VAD's 129.
  * The other layout is right but slower, so it is only for a model that may have such a node.
@@ -66,7 +80,9 @@ export function withSafeLayout(provider: Provider, outline: OnnxOutline | undefi
   const key = "provider.preferredLayout";
   if (provider.name !== "webgpu" || provider.options.some(([given]) => given === key)) return provider;
   const isSafe =
-    outline && [...outline.filterChannels].every((count) => count <= 3 || count % 3 > 0 || count % 4 === 0);
+    outline &&
+    !computesFilter(outline) &&
+    [...outline.filterChannels].every((count) => count <= 3 || count % 3 > 0 || count % 4 === 0);
   return isSafe ? provider : { ...provider, options: [...provider.options, [key, "NCHW"]] };
 }
 

@@ -186,6 +186,7 @@ function* makePlan(
     delegates: delegates.found,
     options: (options && backend.prepare ? ((yield* backend.prepare(options)) as object) : options) ?? {},
     verbose: log.level === "info",
+    keepsValues: checked.config.state !== undefined,
     feedsBack: state === "auto" || Object.keys(state).length > 0,
     format: format.id,
     outline,
@@ -240,7 +241,10 @@ export function* load(initialised: Initialised, checked: CheckedConfig, signal: 
   const second = yield* openWeights(initialised, checked, signal);
   const sources = second ? [source, second] : [source];
   const delegates = yield* findDelegates(initialised.backend, checked);
-  const outline = yield* outlineOf(source, format, checked.config.state !== undefined);
+  const { state, accelerator } = checked.config;
+  // A backend's own options can choose a GPU too.
+  const mayUseGpu = accelerator === "gpu" || checked.backendOptions.get(initialised.backend.name) !== undefined;
+  const outline = yield* outlineOf(source, format, state !== undefined || mayUseGpu);
   const plan = yield* makePlan(initialised, sources, outline, checked, delegates);
   if (checked.key || checked.subKey) checkWritesNothing(plan);
   const files = new ModelFiles(initialised.session, signal);

@@ -1,4 +1,5 @@
 // ONNX Runtime's real WebGPU provider, on a Vulkan driver that needs no GPU.
+
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
@@ -7,6 +8,7 @@ import { readOnnxOutline } from "../../../../src/api/model/onnx-file.ts";
 import { runTaskSync } from "../../../../src/base/task.ts";
 import { assets } from "../../../support/assets.ts";
 import { compileLibrary } from "../../../support/compiler.ts";
+import { float, node, writeModel } from "../../../support/models.ts";
 import { folderWith, runScript } from "../../../support/process.ts";
 import { test, testWith } from "../../../support/test.ts";
 
@@ -65,9 +67,10 @@ testOnGpu("the drop-in's caches keep the values of each step, whatever is done w
 
 testOnGpu("such a cache can be read while the next run extends it", () => onGpu("readDuringRuns"));
 
-testOnGpu("a convolution that the vendor's layout gets wrong is right by default", async () =>
-  assert.deepEqual(await onGpu("convolution"), { byDefault: true, vendorsLayout: false }),
-);
+testOnGpu("a convolution that the vendor's layout gets wrong is right by default", async () => {
+  for (const name of ["convolution", "convolutionOfFedFilter"])
+    assert.deepEqual(await onGpu(name), { byDefault: true, vendorsLayout: false });
+});
 
 test("only a model that stores such a filter gets the slower layout, however its sizes are written", () => {
   const isChanged = (bytes) => {
@@ -80,4 +83,20 @@ test("only a model that stores such a filter gets the slower layout, however its
     const changed = [1, 3, 5, 6, 9, 12, 64].filter((channels) => isChanged(model(...write([8, channels, 3, 3]))));
     assert.deepEqual([changed, isChanged(model(...write([8, 6])))], [[6, 9], false]);
   }
+});
+
+test("so does a model whose filter is fed or computed, and not one whose filter is only converted", () => {
+  const isChanged = (filter, ...nodes) => {
+    const bytes = writeModel({
+      inputs: { x: float(1, 4, 4), fed: float(8, 4, 3) },
+      outputs: { y: float(1, 8, 2) },
+      nodes: [...nodes, node("Conv", ["x", filter], ["y"])],
+      weights: { stored: { ...float(8, 4, 3), data: new Float32Array(96) } },
+    });
+    const outline = runTaskSync(readOnnxOutline((at, length) => bytes.subarray(at, at + length), bytes.length, true));
+    return withSafeLayout({ name: "webgpu", options: [] }, outline).options.length > 0;
+  };
+  const after = (op, from) => isChanged("made", node(op, [from], ["made"]));
+  assert.deepEqual([isChanged("fed"), after("Transpose", "stored"), after("Cast", "fed")], [true, true, true]);
+  assert.deepEqual([isChanged("stored"), after("Cast", "stored")], [false, false]);
 });

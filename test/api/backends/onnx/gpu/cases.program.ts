@@ -43,6 +43,22 @@ const growing = (config) => ({
   badFeeds: { x: seeded([1, 1, 2], 0), at: [1n << 40n] },
 });
 
+async function convolve(isFed) {
+  const [x, w] = [seeded([1, 6, 4], 0), seeded([8, 6, 3], 1)];
+  const file = writeModel({
+    inputs: { x: float(1, 6, 4), ...(isFed && { w: float(8, 6, 3) }) },
+    outputs: { y: float(1, 8, 2) },
+    nodes: [node("Conv", ["x", "w"], ["y"])],
+    weights: isFed ? {} : { w: { ...float(8, 6, 3), data: w.data } },
+  });
+  const results = [];
+  for (const config of [{}, GPU, withOptions({ preferredLayout: "NHWC" })]) {
+    await using model = await Interpreter.open(file, config);
+    results.push(String(model.runSync(isFed ? [x, w] : [x]).y.data));
+  }
+  return { byDefault: results[1] === results[0], vendorsLayout: results[2] === results[0] };
+}
+
 const CASES = {
   async copies() {
     const found = {};
@@ -104,20 +120,9 @@ const CASES = {
   },
 
   /** Gives whether each config has the CPU's values, for a filter with 6 channels. */
-  async convolution() {
-    const file = writeModel({
-      inputs: { x: float(1, 6, 4) },
-      outputs: { y: float(1, 8, 2) },
-      nodes: [node("Conv", ["x", "w"], ["y"])],
-      weights: { w: { ...float(8, 6, 3), data: seeded([8, 6, 3], 1).data } },
-    });
-    const results = [];
-    for (const config of [{}, GPU, withOptions({ preferredLayout: "NHWC" })]) {
-      await using model = await Interpreter.open(file, config);
-      results.push(String(model.runSync([seeded([1, 6, 4], 0)]).y.data));
-    }
-    return { byDefault: results[1] === results[0], vendorsLayout: results[2] === results[0] };
-  },
+  convolution: () => convolve(false),
+
+  convolutionOfFedFilter: () => convolve(true),
 
   growth: () => assertGrowsAsByHand(GPU, 8),
 
