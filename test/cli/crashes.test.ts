@@ -1,13 +1,13 @@
 // A vendor's crash in a command. ONNX Runtime dies of SIGFPE when it divides the least int32 by −1.
 import assert from "node:assert/strict";
-import { existsSync, mkdirSync, readdirSync, symlinkSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { writeNpy } from "../../src/api/tensor/npy.ts";
 import { cacheFolder } from "../../src/base/places.ts";
 import { Tensor } from "../../src/mod.ts";
-import { negate, node, writeModel } from "../support/models.ts";
+import { fixture, negate, node, writeModel } from "../support/models.ts";
 import { folderWith, runScript } from "../support/process.ts";
-import { test, testUnless } from "../support/test.ts";
+import { test, testUnless, testWith } from "../support/test.ts";
 
 const INT = { dtype: "int32", shape: [1] };
 const LEAST = -(2 ** 31);
@@ -89,4 +89,12 @@ test("where no service can start, a command warns and runs the model itself", as
   assert.equal(code, 0, stderr);
   assert.match(stdout, /-6\n/);
   assert.match(stderr, /warning: The model runs in this process.*no-such-compiler/);
+});
+
+testWith(["mnn"], "one flipped bit in an MNN file is an error", async () => {
+  const bytes = readFileSync(fixture("branches/model.mnn"));
+  bytes[1814] ^= 1 << 3;
+  const { code, stderr } = await tenon("info flipped.mnn", { cwd: folderWith({ "flipped.mnn": bytes }) });
+  assert.equal(code, 1);
+  assert.match(stderr, /^tenon: Cannot load .*flipped\.mnn: MNN crashed as it loaded the model.*SIGSEGV/);
 });
