@@ -3,7 +3,7 @@
 import { fs, path } from "./builtins.ts";
 import { closedError, messageOf } from "./error.ts";
 import { noteLog } from "./log.ts";
-import { readFromDisk } from "./pieces.ts";
+import { PIECE_BYTES, readAt, readFromDisk } from "./pieces.ts";
 import { cacheFolder, isPermitted } from "./places.ts";
 import { step, type Task } from "./task.ts";
 
@@ -11,6 +11,7 @@ import { step, type Task } from "./task.ts";
 const TMPFS = 0x01021994;
 /** A scratch folder lasts for one copy or one load, so one as old as this was left by a crash. */
 const ABANDONED_AFTER_MS = 3_600_000;
+const SECOND = 1000;
 const SCRATCH_PREFIX = "tenon-copy-";
 
 /** Makes a folder that only this user can read. The caller removes it soon. */
@@ -45,6 +46,28 @@ function identityOf(file: string): string {
   }
 }
 
+/**
+ * Deno and some file systems give times in whole seconds. This gives the end of the second in which a write could leave
+ * the file's identity as it is, or 0 if it could not.
+ */
+function blindUntil(file: string): number {
+  const { mtimeMs, ctimeMs } = fs().statSync(file);
+  const isBlind = ctimeMs % SECOND === 0 && mtimeMs <= ctimeMs && Date.now() < ctimeMs + SECOND;
+  return isBlind ? ctimeMs + SECOND : 0;
+}
+
+function haveSameBytes(file: string, descriptor: number, size: number): boolean {
+  const other = fs().openSync(file, "r");
+  try {
+    const buffers = [new Uint8Array(PIECE_BYTES), new Uint8Array(PIECE_BYTES)];
+    for (let at = 0; at < size; at += PIECE_BYTES)
+      if (Buffer.compare(readAt(other, buffers[0], at), readAt(descriptor, buffers[1], at)) !== 0) return false;
+    return true;
+  } finally {
+    fs().closeSync(other);
+  }
+}
+
 /** Gives the descriptor of a copy, which shares the original's blocks where the file system can. */
 function* copyWithNoName(file: string): Task<number> {
   const folder = makeScratchFolder(copiesFolder());
@@ -74,6 +97,8 @@ export class HeldFile {
   readonly #descriptor: number;
   readonly #status: { readonly size: number; readonly mtimeMs: number };
   #holders = 1;
+  /** The contents are compared too, up to the first time that they agree after this moment. */
+  #blindUntil = 0;
 
   private constructor(file: string, identity: string, descriptor: number, whyNotCopied: string | undefined) {
     this.path = file;
@@ -86,9 +111,9 @@ export class HeldFile {
 
   /** Those who hold the same contents of one path share a copy. Each must `release` it. */
   static *hold(file: string): Task<HeldFile> {
-    const identity = identityOf(file);
+    const [identity, blindness] = [identityOf(file), blindUntil(file)];
     for (const held of heldFiles) {
-      if (held.path !== file || held.#identity !== identity) continue;
+      if (held.path !== file || !held.isAtItsPath) continue;
       held.#holders++;
       return held;
     }
@@ -99,13 +124,23 @@ export class HeldFile {
       held = new HeldFile(file, identity, fs().openSync(file, "r"), messageOf(error));
       noteLog("info", "tenon", `No copy of ${file} is kept, so it must not be overwritten: ${messageOf(error)}`);
     }
+    held.#blindUntil = blindness;
     if (held.isAtItsPath) return held;
     held.release();
     throw new Error("it changed while it was read");
   }
 
   get isAtItsPath(): boolean {
-    return identityOf(this.path) === this.#identity;
+    if (identityOf(this.path) !== this.#identity) return false;
+    if (!this.#blindUntil) return true;
+    const isPast = Date.now() >= this.#blindUntil;
+    try {
+      if (!haveSameBytes(this.path, this.#descriptor, this.#status.size)) return false;
+    } catch {
+      return false;
+    }
+    if (isPast) this.#blindUntil = 0;
+    return true;
   }
 
   *writeTo(target: string): Task<void> {
