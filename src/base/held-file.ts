@@ -4,7 +4,7 @@ import { fs, path } from "./builtins.ts";
 import { closedError, messageOf } from "./error.ts";
 import { noteLog } from "./log.ts";
 import { PIECE_BYTES, readAt, readFromDisk } from "./pieces.ts";
-import { cacheFolder, isPermitted } from "./places.ts";
+import { cacheFolder, doesDenoGrant, isPermitted } from "./places.ts";
 import { step, type Task } from "./task.ts";
 
 /** This is the type of Linux's tmpfs, whose files are in memory. */
@@ -68,14 +68,18 @@ function haveSameBytes(file: string, descriptor: number, size: number): boolean 
   }
 }
 
+function checkRoom(size: number): void {
+  const { type, bavail, bsize } = fs().statfsSync(copiesFolder());
+  if (type === TMPFS) throw new Error(`${copiesFolder()} is in memory`);
+  // Loading from the copy takes as much again.
+  if (bavail * bsize < 2 * size) throw new Error(`${copiesFolder()} has too little room`);
+}
+
 /** Gives the descriptor of a copy, which shares the original's blocks where the file system can. */
 function* copyWithNoName(file: string): Task<number> {
   const folder = makeScratchFolder(copiesFolder());
   try {
-    const { type, bavail, bsize } = fs().statfsSync(folder);
-    if (type === TMPFS) throw new Error(`${copiesFolder()} is in memory`);
-    // Loading from the copy takes as much again.
-    if (bavail * bsize < 2 * fs().statSync(file).size) throw new Error(`${copiesFolder()} has too little room`);
+    if (doesDenoGrant({ name: "sys", kind: "statfs" }) !== false) checkRoom(fs().statSync(file).size);
     const copy = [file, path().join(folder, "copy"), fs().constants.COPYFILE_FICLONE] as const;
     yield* step(
       () => fs().copyFileSync(...copy),

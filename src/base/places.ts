@@ -44,7 +44,7 @@ export function isEmbedded(file: string): boolean {
 }
 
 /** It gives undefined on another host. */
-function doesDenoGrant(wanted: object): boolean | undefined {
+export function doesDenoGrant(wanted: object): boolean | undefined {
   const { Deno } = globalThis as { Deno?: { permissions: { querySync(wanted: object): { state: string } } } };
   return Deno && Deno.permissions.querySync(wanted).state === "granted";
 }
