@@ -20,11 +20,11 @@ process.stdout.setMaxListeners(0);
 async function parseCommand(words) {
   const args = words[0] === "tenon" ? words.slice(1) : words;
   if (args[0] === "label_classify") return readSettings(args.slice(1));
-  const [complaints, { error }] = [[], console];
+  const [complaints, { write }] = [[], process.stderr];
   process.argv.splice(2, Number.POSITIVE_INFINITY, ...args, "--help");
-  console.error = (text) => complaints.push(text);
+  process.stderr.write = (text) => complaints.push(text);
   await import(`../../src/cli/main.ts?${commandCount++}`);
-  console.error = error;
+  process.stderr.write = write;
   assert.ok(process.exitCode === 0, complaints.join("\n"));
 }
 
