@@ -1,14 +1,19 @@
 import { lookup } from "node:dns/promises";
+import type { Config } from "../api/interpreter/config.ts";
 import { ModelManager } from "../api/manager/manager.ts";
+import { timers } from "../base/builtins.ts";
 import { LONGEST_TIMEOUT } from "../base/check.ts";
 import { invalid, messageOf } from "../base/error.ts";
 import { writeLog } from "../base/log.ts";
+import { writeToStderr } from "../base/stderr.ts";
 import { readSettings } from "../server/options.ts";
 import { type Command, countFlag, type FlagValues, print, table, UsageError } from "./command.ts";
+import { guarded } from "./model.ts";
 import { handlerOptionsOf, managerConfigOf, modelsOf, SERVE_FLAGS } from "./serve-flags.ts";
 
 const USUAL_PORT = 8000;
 const USUAL_DRAIN_TIMEOUT = 30_000;
+const LAST_WORDS_MS = 500;
 
 async function addressOf(flags: FlagValues): Promise<string> {
   const hostname = ((flags.host as string | undefined) ?? "127.0.0.1").replace(/^\[(.*)]$/, "$1");
@@ -33,7 +38,7 @@ function announce(manager: ModelManager, url: string, asJson: boolean): Promise<
 }
 
 function abandon(reason: string): never {
-  console.error(`tenon: ${reason}, so the requests that are left get no answer`);
+  writeToStderr(`tenon: ${reason}, so the requests that are left get no answer\n`);
   process.exit(1);
 }
 
@@ -58,15 +63,17 @@ export const serve: Command = {
     const isLoopback = /^((::ffff:)?127\.|::1$)/.test(address);
     const settings = readSettings(handlerOptionsOf(flags, isLoopback));
     // The other commands should not pay for loading these.
-    const [{ createHandler }, { listen }] = await Promise.all([
+    const [{ Server }, { listen }, { tidyAfterSpikes }] = await Promise.all([
       import("../server/handler.ts"),
       import("../server/listen.ts"),
+      import("../server/tidying.ts"),
     ]);
 
-    const manager = await ModelManager.open(models, config);
+    const manager = await ModelManager.open(models, await guarded(config as Config, "remote"));
     try {
-      const handler = createHandler(manager, settings);
-      const server = await listen(handler.fetch, address, port);
+      const handler = new Server(manager, settings);
+      const server = await listen(handler, address, port, settings.stallTimeout);
+      tidyAfterSpikes(() => handler.pendingBytes);
       const stopped = stopSignal();
       const url = `http://${address.includes(":") ? `[${address}]` : address}:${server.port}`;
       if (!isLoopback && !settings.token)
@@ -80,6 +87,10 @@ export const serve: Command = {
     } finally {
       await manager.close();
     }
+    // On Deno, a connection whose client has stalled cannot be closed, and would keep the process alive.
+    timers()
+      .setTimeout(() => process.exit(), LAST_WORDS_MS)
+      .unref();
     return { text: "Stopped", json: { stopped: true } };
   },
 };

@@ -1,6 +1,6 @@
 // The routes of the Open Inference Protocol, over a ModelManager.
 
-import { type Context, Hono } from "hono";
+import { Hono, type Context as HonoContext } from "hono";
 import { cors } from "hono/cors";
 import { fleetOf, type ManagedModel, type ModelManager } from "../api/manager/manager.ts";
 import { BINARY_EXTENSION, JSON_LENGTH } from "../api/protocol/message.ts";
@@ -9,11 +9,17 @@ import { checkInteger, checkOptions, LONGEST_TIMEOUT } from "../base/check.ts";
 import { invalid, show, showAll, TenonError } from "../base/error.ts";
 import { version } from "../base/version.ts";
 import { checkAccess } from "./access.ts";
+import { type Answer, send } from "./answers.ts";
+import { type Connection, StandardConnection } from "./connection.ts";
+import { Claim, Holdings } from "./holdings.ts";
 import { infer } from "./inference.ts";
 import { Intake } from "./intake.ts";
+import { LateSignal } from "./late-signal.ts";
 import { METRICS_TYPE, writeMetrics } from "./metrics.ts";
 import { type HandlerOptions, readSettings, type Settings } from "./options.ts";
-import { Refusal, reply, replyToError } from "./replies.ts";
+import { Refusal, reply, replyToError, stopping } from "./replies.ts";
+import { readRawRequest, readRequest } from "./requests.ts";
+import { readIndexRequest, writeConfig, writeIndexEntry } from "./triton.ts";
 
 /** A server of the Open Inference Protocol that does not listen: give `fetch` to a host or to an app. */
 export interface InferenceHandler {
@@ -26,28 +32,34 @@ export interface InferenceHandler {
   readonly drain: (options?: { delay?: number }) => Promise<void>;
 }
 
-const SERVER = { name: "tenon", version, extensions: [BINARY_EXTENSION, "schedule_policy", "sequence"] };
+const EXTENSIONS = [BINARY_EXTENSION, "classification", "model_configuration", "schedule_policy", "sequence"];
+const SERVER = { name: "tenon", version, extensions: EXTENSIONS };
 const MODEL_PATHS = ["/v2/models/:name", "/v2/models/:name/versions/:version"];
 /** nginx's status for a client that has gone. Only the metrics see it. */
 const CLIENT_GONE = 499;
+/** Any other end of a model's process may be a crash that the request would cause on the next replica too. */
+const ENDED_FROM_OUTSIDE = /ended by SIG(KILL|TERM|INT|HUP)/;
 
-type Answer = (context: Context) => Response | Promise<Response>;
+type Env = { Bindings: Connection };
+type Context = HonoContext<Env>;
 
-class Server {
+export class Server {
   readonly #manager: ModelManager;
   readonly #settings: Settings;
+  readonly #holdings: Holdings;
   readonly #intake: Intake;
-  readonly #app = new Hono({ strict: false });
+  readonly #app = new Hono<Env>({ strict: false });
   readonly #responses = new Map<number, number>();
   #phase: "serving" | "unready" | "refusing" = "serving";
-  #accepted = 0;
+  #unanswered = 0;
   #onIdle: (() => void) | undefined;
   #drained: Promise<void> | undefined;
 
   constructor(manager: ModelManager, settings: Settings) {
     this.#manager = manager;
     this.#settings = settings;
-    this.#intake = new Intake(settings);
+    this.#holdings = new Holdings(settings);
+    this.#intake = new Intake(settings, this.#holdings);
     const { allowedOrigins } = settings;
     if (allowedOrigins.length > 0) {
       const origin = allowedOrigins.includes("*") ? "*" : [...allowedOrigins];
@@ -55,12 +67,17 @@ class Server {
     }
     // Probes carry no token, and learn nothing.
     this.#app.get("/v2/health/live", () => reply(200, { live: true }));
-    this.#app.get("/v2/health/ready", () => this.#readiness({}));
+    this.#app.get("/v2/health/ready", () => this.#readiness(this.#models));
     this.#route("GET", "/v2", () => reply(200, SERVER));
     this.#route("GET", "/metrics", () => this.#metrics());
+    this.#route("POST", "/v2/repository/index", (context) => this.#index(context));
     for (const path of MODEL_PATHS) {
+      this.#route("GET", `${path}/config`, (context) => reply(200, writeConfig(this.#find(context))));
       this.#route("GET", path, (context) => reply(200, writeMetadata(this.#find(context))));
-      this.#route("GET", `${path}/ready`, (context) => this.#readiness({ name: this.#find(context).name }));
+      this.#route("GET", `${path}/ready`, (context) => {
+        const model = this.#find(context);
+        return this.#readiness([model], model.name);
+      });
       this.#route("POST", `${path}/infer`, (context) => this.#infer(context));
     }
     this.#app.onError(replyToError).notFound(({ req }) => {
@@ -69,8 +86,13 @@ class Server {
     });
   }
 
-  async fetch(request: Request): Promise<Response> {
-    const response = await this.#app.fetch(request);
+  /** The bytes that are held for clients. */
+  get pendingBytes(): number {
+    return this.#holdings.bytes;
+  }
+
+  async fetch(request: Request, connection?: Connection): Promise<Response> {
+    const response = await this.#app.fetch(request, connection);
     this.#responses.set(response.status, (this.#responses.get(response.status) ?? 0) + 1);
     return response;
   }
@@ -84,10 +106,11 @@ class Server {
     this.#phase = "unready";
     if (delay > 0) await new Promise((resolve) => setTimeout(resolve, delay));
     this.#phase = "refusing";
-    if (this.#accepted > 0) await new Promise<void>((resolve) => (this.#onIdle = resolve));
+    this.#holdings.endUploadsSoon();
+    if (this.#unanswered > 0) await new Promise<void>((resolve) => (this.#onIdle = resolve));
   }
 
-  #route(method: "GET" | "POST", path: string, answer: Answer): void {
+  #route(method: "GET" | "POST", path: string, answer: (context: Context) => Response | Promise<Response>): void {
     this.#app.all(path, (context) => {
       const { raw } = context.req;
       checkAccess(raw, this.#settings);
@@ -96,13 +119,33 @@ class Server {
     });
   }
 
-  #readiness(about: object): Response {
-    const ready = this.#phase === "serving" && this.#manager.isValid();
-    return reply(ready ? 200 : 503, { ...about, ready });
+  get #models(): ManagedModel[] {
+    return this.#manager.names.map((name) => this.#manager.describe(name));
+  }
+
+  #isReady(model: ManagedModel): boolean {
+    return this.#phase === "serving" && model.ready;
+  }
+
+  #readiness(models: readonly ManagedModel[], name?: string): Response {
+    const ready = models.length > 0 && models.every((model) => this.#isReady(model));
+    return reply(ready ? 200 : 503, { name, ready });
+  }
+
+  async #index({ req, env }: Context): Promise<Response> {
+    const claim = new Claim();
+    try {
+      const { bytes } = await this.#intake.read(req.raw.headers, env ?? new StandardConnection(req.raw), claim);
+      const onlyReady = readIndexRequest(bytes);
+      const entries = this.#models.map((model) => writeIndexEntry(model, this.#isReady(model)));
+      return reply(200, onlyReady ? entries.filter(({ state }) => state === "READY") : entries);
+    } finally {
+      this.#holdings.release(claim);
+    }
   }
 
   #metrics(): Response {
-    const text = writeMetrics(this.#manager, this.#responses, this.#intake.pendingBytes);
+    const text = writeMetrics(this.#manager, this.#responses, this.#holdings.bytes);
     return new Response(text, { headers: { "content-type": METRICS_TYPE } });
   }
 
@@ -120,27 +163,68 @@ class Server {
 
   async #infer(context: Context): Promise<Response> {
     if (this.#phase === "refusing") throw stopping();
-    this.#find(context);
+    const { name } = this.#find(context);
     const request = context.req.raw;
-    // Some hosts watch the connection only once the signal has been asked for.
-    const { signal } = request;
-    const claim = { bytes: 0 };
-    this.#accepted++;
+    const connection = context.env ?? new StandardConnection(request);
+    // In a program's own server the signal is asked for at once, since some hosts watch the connection only from then on.
+    const late = context.env && new LateSignal(request);
+    const signal = (late as AbortSignal | undefined) ?? request.signal;
+    const claim = new Claim();
+    this.#unanswered++;
     try {
-      const body = await this.#intake.read(request, claim);
-      // Again, since the model may have been replaced meanwhile.
-      return await infer(this.#manager, this.#find(context), request, body, this.#settings);
+      const { answered } = await this.#submit(context, connection, signal, claim);
+      const answer = await answered;
+      this.#holdings.release(claim);
+      return await send(answer, this.#holdings, connection, signal);
     } catch (error) {
-      return signal.aborted ? new Response(null, { status: CLIENT_GONE }) : replyToError(error);
+      if (request.signal.aborted) return new Response(null, { status: CLIENT_GONE });
+      return replyToError(this.#excuse(name, error));
     } finally {
-      this.#intake.release(claim);
-      if (--this.#accepted === 0) this.#onIdle?.();
+      this.#holdings.release(claim);
+      late?.end();
+      if (--this.#unanswered === 0) this.#onIdle?.();
     }
   }
-}
 
-function stopping(): TenonError {
-  return new TenonError("UNAVAILABLE", "The server is stopping, and did not run this request");
+  /** Ends once the request is queued, so that only the manager's copy of its tensors is held while it waits. */
+  async #submit(
+    context: Context,
+    connection: Connection,
+    signal: AbortSignal,
+    claim: Claim,
+  ): Promise<{ answered: Promise<Answer> }> {
+    const [{ headers }, { maxTensorBytes, timeout }] = [context.req.raw, this.#settings];
+    const body = await this.#intake.read(headers, connection, claim);
+    try {
+      const jsonLength = headers.get(JSON_LENGTH);
+      const reserve = (bytes: number) => this.#holdings.take(claim, bytes);
+      const read =
+        jsonLength === "0" ? undefined : readRequest(body.bytes, jsonLength, { maxTensorBytes, signal, reserve });
+      const request = read instanceof Promise ? await read : read;
+      // It is found again, since the model may have been replaced meanwhile.
+      const model = this.#find(context);
+      return {
+        answered: infer(
+          this.#manager,
+          model,
+          request ?? readRawRequest(body.bytes, model, maxTensorBytes),
+          signal,
+          timeout,
+        ),
+      };
+    } finally {
+      body.free();
+    }
+  }
+
+  /** A failure that is not the request's doing becomes 503, at which a client or a proxy tries again. */
+  #excuse(name: string, error: unknown): unknown {
+    if (!(error instanceof TenonError) || error instanceof Refusal) return error;
+    if (error.code === "SERVICE_DIED" && ENDED_FROM_OUTSIDE.test(error.message))
+      return new Refusal(503, error.code, error.message);
+    const isDown = this.#manager.names.includes(name) && !this.#manager.describe(name).ready;
+    return isDown ? new Refusal(503, "UNAVAILABLE", error.message) : error;
+  }
 }
 
 /**

@@ -1,35 +1,31 @@
-// One inference: from a request's body, through the manager, to the response.
+// One inference: from a request that has been read, through the manager, to its answer.
 
+import type { Results } from "../api/interpreter/interpreter.ts";
 import type { ManagedModel, ModelManager, ProcessOptions } from "../api/manager/manager.ts";
 import type { TensorInfo } from "../api/model/info.ts";
-import {
-  entriesOf,
-  type Fields,
-  JSON_LENGTH,
-  type NamedTensor,
-  parametersOf,
-  readMessage,
-  writeMessage,
-} from "../api/protocol/message.ts";
+import { entriesOf, type Fields, type NamedTensor, parametersOf } from "../api/protocol/message.ts";
 import { Contents } from "../api/tensor/contents.ts";
 import { contentsOf, type Tensor, tensorOf } from "../api/tensor/tensor.ts";
 import { checkBoolean, checkInteger, LONGEST_TIMEOUT } from "../base/check.ts";
 import { invalid, show, TenonError } from "../base/error.ts";
-import type { Settings } from "./options.ts";
-
-/** Other servers' parameters that change the answer, so that to ignore one would give a wrong one. */
-const FOREIGN_PARAMETERS = ["classification", "shared_memory_region"];
+import type { Answer } from "./answers.ts";
+import { classify } from "./classification.ts";
+import type { InferenceRequest } from "./requests.ts";
+import { batchLimitOf } from "./triton.ts";
 
 interface Wanted {
   readonly name: string;
   readonly isBinary: boolean;
   readonly isNative: boolean;
+  /** How many of its highest values to give in its place, or 0 for the tensor itself. */
+  readonly classes: number;
 }
 
 function readParameters(fields: Fields, what: string): Fields {
   const parameters = parametersOf(fields, what);
-  const foreign = FOREIGN_PARAMETERS.find((name) => parameters[name]);
-  if (foreign) throw new TenonError("UNSUPPORTED", `${what} has the parameter ${foreign}, which this server lacks`);
+  // To ignore this parameter of Triton's would give a wrong answer.
+  if (parameters.shared_memory_region)
+    throw new TenonError("UNSUPPORTED", `${what} has the parameter shared_memory_region, which this server lacks`);
   return parameters;
 }
 
@@ -46,7 +42,7 @@ function readWanted(fields: Fields, { outputs }: ManagedModel, allBinary: boolea
   if (entries.length === 0) {
     const tensors = outputs.filter(({ kind }) => !kind);
     if (tensors.length === 0) checkIsTensor("Output", outputs[0]);
-    return tensors.map(({ name }) => ({ name, isBinary: allBinary, isNative: false }));
+    return tensors.map(({ name }) => ({ name, isBinary: allBinary, isNative: false, classes: 0 }));
   }
   return entries.map((entry) => {
     const { name } = entry;
@@ -54,11 +50,12 @@ function readWanted(fields: Fields, { outputs }: ManagedModel, allBinary: boolea
       "Output",
       outputs.find((info) => info.name === name),
     );
-    const { binary_data, native } = readParameters(entry, `Output ${show(name)}`);
+    const { binary_data, native, classification } = readParameters(entry, `Output ${show(name)}`);
     return {
       name,
       isBinary: checkBoolean(binary_data ?? allBinary, "binary_data"),
       isNative: checkBoolean(native ?? false, "native"),
+      classes: checkInteger(classification ?? 0, 0, Number.MAX_SAFE_INTEGER, "classification"),
     };
   });
 }
@@ -91,41 +88,44 @@ function toFeeds(tensors: readonly NamedTensor[]): Map<string, Tensor> {
   );
 }
 
-/** `model` must be the one that serves now. */
-export async function infer(
+/** An optional output that has no value is left out. */
+function readOutputs(results: Results, wanted: readonly Wanted[], model: ManagedModel): NamedTensor[] {
+  const outputs: NamedTensor[] = [];
+  for (const { name, classes } of wanted) {
+    const contents = contentsOf(results[name]);
+    if (!contents) continue;
+    const output = { name, dtype: contents.dtype, dims: contents.dims, data: contents.data(name) };
+    outputs.push(classes > 0 ? classify(output, classes, batchLimitOf(model) > 0, model.metadata.labels) : output);
+  }
+  return outputs;
+}
+
+/** `model` must be the one that serves now. The request's tensors have been read by the time this returns. */
+export function infer(
   manager: ModelManager,
   model: ManagedModel,
-  request: Request,
-  body: Uint8Array,
-  settings: Settings,
-): Promise<Response> {
+  { fields, tensors }: InferenceRequest,
+  signal: AbortSignal,
+  longest: number | undefined,
+): Promise<Answer> {
   for (const info of model.inputs) if (!info.optional) checkIsTensor("Input", info);
-  const { fields, tensors } = readMessage(body, request.headers.get(JSON_LENGTH), "inputs", settings.maxTensorBytes);
   const id = fields.id ?? undefined;
   if (id !== undefined && typeof id !== "string") throw invalid(`"id" must be a string, got ${show(id)}`);
   const parameters = readParameters(fields, "The request");
   const wanted = readWanted(fields, model, checkBoolean(parameters.binary_data_output ?? false, "binary_data_output"));
+  const { priority, timeout } = readSchedule(parameters, longest);
+  const { sequence, sequenceStart, sequenceEnd } = readSequence(parameters);
+  const outputs = wanted.map(({ name }) => name);
+  const native = wanted.filter(({ isNative }) => isNative).map(({ name }) => name);
+  const options = { priority, timeout, sequence, sequenceStart, sequenceEnd, signal, requestId: id, outputs, native };
 
-  const results = await manager.process(model.name, toFeeds(tensors), {
-    ...readSchedule(parameters, settings.timeout),
-    ...readSequence(parameters),
-    signal: request.signal,
-    requestId: id,
-    outputs: wanted.map(({ name }) => name),
-    native: wanted.filter(({ isNative }) => isNative).map(({ name }) => name),
-  });
-
-  try {
-    // An optional output that has no value is left out.
-    const outputs = wanted.flatMap(({ name }) => {
-      const contents = contentsOf(results[name]);
-      return contents ? { name, dtype: contents.dtype, dims: contents.dims, data: contents.data(name) } : [];
-    });
-    const binary = new Set(wanted.filter(({ isBinary }) => isBinary).map(({ name }) => name));
-    const about = { model_name: model.name, model_version: model.version || undefined, id };
-    const message = writeMessage(about, "outputs", outputs, (name) => binary.has(name));
-    return new Response(message.body, { headers: message.headers });
-  } finally {
-    for (const { name } of wanted) results[name]?.close();
-  }
+  return manager.process(model.name, toFeeds(tensors), options).then((results) => ({
+    about: { model_name: model.name, model_version: model.version || undefined, id },
+    outputs: readOutputs(results, wanted, model),
+    isBinary: (name) => wanted.some((output) => output.isBinary && output.name === name),
+    isOwed: sequence !== undefined,
+    close() {
+      for (const name of outputs) results[name]?.close();
+    },
+  }));
 }

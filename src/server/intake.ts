@@ -1,99 +1,114 @@
 // Reads requests' bodies, within the limits for one and for all together.
 import { Buffer } from "node:buffer";
 import { createGunzip, createInflate } from "node:zlib";
-import { concatenate } from "../api/protocol/message.ts";
 import { invalid, messageOf, show, TenonError } from "../base/error.ts";
+import { Body } from "./body.ts";
+import type { Connection } from "./connection.ts";
+import type { Claim, DropCause, Holdings } from "./holdings.ts";
 import type { Settings } from "./options.ts";
-import { Refusal } from "./replies.ts";
+import { LAST_REPLY, Refusal, stopping } from "./replies.ts";
+import { nextTurn } from "./turns.ts";
 
-/** Up to this, a body is read in one call, which every host does much faster than a stream. */
-const SMALL_BODY = 1024 * 1024;
+const INFLATED_PIECE = 256 * 1024;
 const INFLATERS = new Map([
   ["gzip", createGunzip],
   ["x-gzip", createGunzip],
   ["deflate", createInflate],
 ]);
 
-/** The bytes that one request counts for, until it is answered. */
-export interface Claim {
-  bytes: number;
-}
-
 export class Intake {
   readonly #settings: Settings;
-  #pendingBytes = 0;
+  readonly #holdings: Holdings;
 
-  constructor(settings: Settings) {
+  constructor(settings: Settings, holdings: Holdings) {
     this.#settings = settings;
+    this.#holdings = holdings;
   }
 
-  get pendingBytes(): number {
-    return this.#pendingBytes;
-  }
-
-  /** The claim must be released, even if this rejects. */
-  async read(request: Request, claim: Claim): Promise<Uint8Array> {
-    const encoding = request.headers.get("content-encoding")?.toLowerCase() || "identity";
+  /** The claim must be released, even if this fails. */
+  read(headers: Headers, connection: Connection, claim: Claim): Promise<Body> {
+    const encoding = headers.get("content-encoding")?.toLowerCase() || "identity";
     const createInflater = INFLATERS.get(encoding);
     if (!createInflater && encoding !== "identity")
       throw new Refusal(415, "UNSUPPORTED", `A body can be encoded by gzip or deflate, not by ${show(encoding)}`);
-    const sent = await this.#receive(request, claim).catch((error) => rethrow(error, "The body did not arrive whole"));
-    if (!createInflater) return sent;
-    const inflater = createInflater({ chunkSize: 256 * 1024 }).end(
-      Buffer.from(sent.buffer, sent.byteOffset, sent.length),
-    );
-    return this.#gather(inflater, claim).catch((error) => rethrow(error, `The body is not in ${encoding}`));
-  }
-
-  release(claim: Claim): void {
-    this.#pendingBytes -= claim.bytes;
-    claim.bytes = 0;
-  }
-
-  async #receive(request: Request, claim: Claim): Promise<Uint8Array> {
-    const { headers } = request;
-    const declared = headers.has("transfer-encoding")
-      ? Number.NaN
-      : Number(headers.get("content-length") ?? Number.NaN);
-    if (declared > 0) this.#checkRoom(declared, declared, claim);
-    if (!(declared <= SMALL_BODY)) return this.#gather(piecesOf(request), claim);
-    const bytes = new Uint8Array(await request.arrayBuffer());
-    this.#take(bytes.length, bytes.length, claim);
-    return bytes;
-  }
-
-  async #gather(pieces: AsyncIterable<Uint8Array>, claim: Claim): Promise<Uint8Array> {
-    const parts: Uint8Array[] = [];
-    let size = 0;
-    for await (const piece of pieces) {
-      this.#take(piece.length, (size += piece.length), claim);
-      parts.push(piece);
+    const declared = Number(headers.get("content-length"));
+    if (declared > 0) {
+      this.#checkSize(declared);
+      this.#holdings.makeRoom(claim, declared);
     }
-    return concatenate(parts);
+    const sent = this.#receive(connection, new Body(declared > 0 ? declared : this.#settings.maxBodyBytes), claim);
+    return createInflater ? sent.then((body) => this.#inflate(body, createInflater, encoding, claim)) : sent;
   }
 
-  #take(more: number, size: number, claim: Claim): void {
-    this.#checkRoom(more, size, claim);
-    claim.bytes += more;
-    this.#pendingBytes += more;
+  #receive(connection: Connection, body: Body, claim: Claim): Promise<Body> {
+    return new Promise((resolve, reject) => {
+      let isOver = false;
+      const fail = (error: unknown): void => {
+        if (isOver) return;
+        isOver = true;
+        body.free();
+        reject(asTenonError(error, "The body did not arrive whole"));
+      };
+      this.#holdings.startTransfer(claim, true, (cause) => fail(this.#refusalFor(cause)));
+      connection.receive({
+        onPiece: (piece) => {
+          if (isOver) return false;
+          try {
+            this.#append(body, piece, claim);
+            if (piece.length > 0) claim.noteProgress(piece.length);
+          } catch (error) {
+            fail(error);
+          }
+          return !isOver;
+        },
+        onEnd: () => {
+          isOver = true;
+          this.#holdings.endTransfer(claim);
+          resolve(body);
+        },
+        onError: fail,
+      });
+    });
   }
 
-  /** A request that is alone always has room. */
-  #checkRoom(more: number, size: number, claim: Claim): void {
-    const { maxBodyBytes, maxPendingBytes } = this.#settings;
+  async #inflate(sent: Body, create: typeof createGunzip, encoding: string, claim: Claim): Promise<Body> {
+    const [{ bytes }, body] = [sent, new Body(this.#settings.maxBodyBytes)];
+    const inflater = create({ chunkSize: INFLATED_PIECE }).end(
+      Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length),
+    );
+    try {
+      for await (const piece of inflater) {
+        this.#append(body, piece, claim);
+        if (body.size >= INFLATED_PIECE) await nextTurn();
+      }
+      return body;
+    } catch (error) {
+      body.free();
+      throw asTenonError(error, `The body is not in ${encoding}`);
+    }
+  }
+
+  #append(body: Body, piece: Uint8Array, claim: Claim): void {
+    this.#checkSize(body.size + piece.length);
+    this.#holdings.take(claim, piece.length);
+    body.append(piece);
+  }
+
+  #checkSize(size: number): void {
+    const { maxBodyBytes } = this.#settings;
     if (size > maxBodyBytes)
       throw new TenonError("LIMIT_EXCEEDED", `The body has more than this server's limit of ${maxBodyBytes} bytes`);
-    if (this.#pendingBytes + more > maxPendingBytes && this.#pendingBytes > claim.bytes)
-      throw new TenonError("QUEUE_FULL", `The requests that wait would hold more than ${maxPendingBytes} bytes`);
+  }
+
+  #refusalFor(cause: DropCause): Refusal {
+    if (cause === "stopping") return stopping();
+    if (cause === "stalled")
+      return new Refusal(408, "TIMEOUT", `No more of the body came for ${this.#settings.stallTimeout} ms`, LAST_REPLY);
+    const message = "The body came too slowly while other requests needed the memory that it held";
+    return new Refusal(429, "QUEUE_FULL", message, { ...LAST_REPLY, "retry-after": "1" });
   }
 }
 
-/** Leaving early does not cancel the body, at which some hosts drop the connection before the refusal is sent. */
-async function* piecesOf({ body }: Request): AsyncGenerator<Uint8Array> {
-  const reader = body?.getReader();
-  for (let next = await reader?.read(); next && !next.done; next = await reader?.read()) yield next.value;
-}
-
-function rethrow(error: unknown, what: string): never {
-  throw error instanceof TenonError ? error : invalid(`${what}: ${messageOf(error)}`);
+function asTenonError(error: unknown, what: string): TenonError {
+  return error instanceof TenonError ? error : invalid(`${what}: ${messageOf(error)}`);
 }

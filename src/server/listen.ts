@@ -1,94 +1,46 @@
-// Listens with each host's own HTTP server. On Node this replaces the global Request and Response with lighter ones.
-import type { AddressInfo } from "node:net";
+// Listens with each host's own HTTP server, and stops so that every client that has asked gets an answer.
+import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf, TenonError } from "../base/error.ts";
 import { hostName } from "../ffi/shim.ts";
-
-type Fetch = (request: Request) => Promise<Response>;
+import type { Server } from "./handler.ts";
+import { listenOnBun } from "./hosts/bun.ts";
+import { listenOnDeno } from "./hosts/deno.ts";
+import type { Fetch, HostServer } from "./hosts/host.ts";
+import { listenOnNode } from "./hosts/node.ts";
 
 export interface Listening {
   readonly port: number;
-  /** Resolves once the responses under way have been sent, and nothing listens. */
+  /** Call it once the server has drained. It resolves once the answers have been sent, and nothing listens. */
   stop(): Promise<void>;
 }
 
-interface DenoServer {
-  readonly addr: { readonly port: number };
-  shutdown(): Promise<void>;
-}
-
-/** Longer than proxies keep an idle connection, so that they never send on one that is being closed. */
-const IDLE_SECONDS = 120;
-/** For what the system has yet to send, before connections are cut. */
+const POLL_MS = 20;
+/** The most that a stop waits for a pause in new requests, each of which is refused. */
+const LAST_ARRIVALS_MS = 1000;
+/** For what the system has yet to send or deliver, before connections are cut. */
 const LAST_BYTES_MS = 500;
 
-async function listenOnBun(fetch: Fetch, hostname: string, port: number): Promise<Listening> {
-  const { Bun: bun } = globalThis as unknown as { Bun: { serve(options: object): BunServer } };
-  const server = bun.serve({
-    hostname,
-    port,
-    development: false,
-    reusePort: false,
-    idleTimeout: IDLE_SECONDS,
-    // The handler has the limit, and a message for it.
-    maxRequestBodySize: Number.MAX_SAFE_INTEGER,
-    fetch(request: Request) {
-      // To Bun, a connection that waits for a long run is idle.
-      server.timeout(request, 0);
-      return fetch(request);
-    },
-  });
-  return { port: server.port, stop: () => stopOnBun(server) };
+async function stop(host: HostServer, server: Server, stallTimeout: number): Promise<void> {
+  // Under load, requests wait in the system's buffers, and closing the port would reset their connections.
+  for (let [waited, before] = [0, -1]; host.arrivals !== before && waited < LAST_ARRIVALS_MS; waited += POLL_MS) {
+    before = host.arrivals;
+    await sleep(POLL_MS);
+  }
+  let isClosed = false;
+  host.close().then(() => (isClosed = true));
+  // A host waits for ever on a connection that is idle, or has sent half of a request's headers.
+  for (let quiet = 0; !isClosed && quiet < (host.hasUnsent ? stallTimeout : LAST_BYTES_MS); ) {
+    await sleep(POLL_MS);
+    quiet = server.pendingBytes > 0 ? 0 : quiet + POLL_MS;
+  }
+  host.closeAllConnections();
 }
 
-/** Its own gentle stop waits for ever on a connection that has sent half of a request's headers. */
-async function stopOnBun(server: BunServer): Promise<void> {
-  let hasStopped = false;
-  server.stop().then(() => (hasStopped = true));
-  for (let quiet = 0; !hasStopped && quiet < LAST_BYTES_MS; quiet = server.pendingRequests > 0 ? 0 : quiet + 10)
-    await new Promise((resolve) => setTimeout(resolve, 10));
-  void server.stop(true);
-}
-
-interface BunServer {
-  readonly port: number;
-  timeout(request: Request, seconds: number): void;
-  readonly pendingRequests: number;
-  stop(closesConnections?: boolean): Promise<void>;
-}
-
-async function listenOnDeno(fetch: Fetch, hostname: string, port: number): Promise<Listening> {
-  const { Deno: deno } = globalThis as unknown as { Deno: { serve(options: object, handler: Fetch): DenoServer } };
-  const server = deno.serve({ hostname, port, onListen() {} }, fetch);
-  return { port: server.addr.port, stop: () => server.shutdown() };
-}
-
-async function listenOnNode(fetch: Fetch, hostname: string, port: number): Promise<Listening> {
-  const [{ createServer }, { getRequestListener }] = await Promise.all([
-    import("node:http"),
-    import("@hono/node-server"),
-  ]);
-  const answer = getRequestListener(fetch);
-  let unsent = 0;
-  let onAllSent: (() => void) | undefined;
-  const onSent = () => --unsent === 0 && onAllSent?.();
-  const server = createServer({ keepAliveTimeout: IDLE_SECONDS * 1000 }, (incoming, outgoing) => {
-    unsent++;
-    answer(incoming, outgoing.on("close", onSent));
-  });
-  await new Promise<void>((resolve, reject) => server.once("error", reject).listen(port, hostname, resolve));
-  return {
-    port: (server.address() as AddressInfo).port,
-    async stop() {
-      // To `close`, a connection is idle once its response is written, although most of that may be unsent.
-      if (unsent > 0) await new Promise<void>((resolve) => (onAllSent = resolve));
-      server.close().closeAllConnections();
-    },
-  };
-}
-
-export async function listen(fetch: Fetch, hostname: string, port: number): Promise<Listening> {
+export async function listen(server: Server, hostname: string, port: number, stallTimeout: number): Promise<Listening> {
+  const fetch: Fetch = (request, connection) => server.fetch(request, connection);
   try {
-    return await { bun: listenOnBun, deno: listenOnDeno, node: listenOnNode }[hostName](fetch, hostname, port);
+    const host = await { bun: listenOnBun, deno: listenOnDeno, node: listenOnNode }[hostName](fetch, hostname, port);
+    return { port: host.port, stop: () => stop(host, server, stallTimeout) };
   } catch (cause) {
     throw new TenonError("UNAVAILABLE", `Cannot listen on port ${port} of ${hostname}: ${messageOf(cause)}`, { cause });
   }

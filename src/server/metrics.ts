@@ -77,6 +77,8 @@ export function writeMetrics(
       "Responses on all routes.",
       Array.from(responses, ([status, count]) => [count, { status }]),
     ),
-    family("http_pending_bytes", "gauge", "The bodies of requests with no answer yet.", [[pendingBytes]]),
+    family("http_pending_bytes", "gauge", "Bodies with no answer yet, and answers that have not been read.", [
+      [pendingBytes],
+    ]),
   ].join("");
 }

@@ -14,15 +14,18 @@ export interface HandlerOptions {
   maxBodyBytes?: number;
   /** Of one input; `maxBodyBytes` by default. */
   maxTensorBytes?: number;
-  /** Of the bodies of all requests that have no answer yet; 8 times `maxBodyBytes` by default. */
+  /** Of all bodies that have no answer yet, and all answers that have not been read; 8 times `maxBodyBytes` by default. */
   maxPendingBytes?: number;
   /** Milliseconds for a request to be queued and run. A client can ask for less. */
   timeout?: number;
+  /** Milliseconds with no progress after which a body or an answer is dropped; 20,000 by default. */
+  stallTimeout?: number;
 }
 
 export type Settings = HandlerOptions & Required<Omit<HandlerOptions, "token" | "timeout">>;
 
 const USUAL_BODY_BYTES: number = 256 * 1024 * 1024;
+const USUAL_STALL_TIMEOUT = 20_000;
 
 function checkToken(value: unknown): string {
   if (typeof value === "string" && /^[!-~]+$/.test(value)) return value;
@@ -59,6 +62,7 @@ export function readSettings(options: unknown): Settings {
     maxTensorBytes: between(1, MAX_TENSOR_BYTES),
     maxPendingBytes: between(1, Number.MAX_SAFE_INTEGER),
     timeout: between(1, LONGEST_TIMEOUT),
+    stallTimeout: between(1, LONGEST_TIMEOUT),
   });
   const { maxBodyBytes = Math.max(USUAL_BODY_BYTES, given.maxTensorBytes ?? 0) } = given;
   return {
@@ -67,6 +71,7 @@ export function readSettings(options: unknown): Settings {
     maxBodyBytes,
     maxTensorBytes: maxBodyBytes,
     maxPendingBytes: 8 * maxBodyBytes,
+    stallTimeout: USUAL_STALL_TIMEOUT,
     ...given,
   };
 }

@@ -15,6 +15,13 @@ export class Refusal extends TenonError {
   }
 }
 
+/** The header that ends a connection once the reply is sent. */
+export const LAST_REPLY = { connection: "close" };
+
+export function stopping(): Refusal {
+  return new Refusal(503, "UNAVAILABLE", "The server is stopping, and did not run this request", LAST_REPLY);
+}
+
 export function reply(status: number, body: unknown, headers?: Record<string, string>): Response {
   return new Response(JSON.stringify(body), { status, headers: { "content-type": "application/json", ...headers } });
 }

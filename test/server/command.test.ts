@@ -1,38 +1,15 @@
 // `tenon serve` as a process, on the host's own HTTP server.
 import assert from "node:assert/strict";
-import { once } from "node:events";
 import { connect } from "node:net";
 import { join } from "node:path";
-import { Interpreter, Tensor } from "../../src/mod.ts";
-import { assertTensor, sleep, tenonError } from "../support/expect.ts";
-import { counter, counting, FOREVER, negate } from "../support/models.ts";
+import { Interpreter } from "../../src/mod.ts";
+import { assertTensor, tenonError } from "../support/expect.ts";
+import { counter, counting, FOREVER, negate, node, writeModel } from "../support/models.ts";
 import { folderWith, runScript } from "../support/process.ts";
 import { listenWith, modelFlags, startTenon } from "../support/servers.ts";
 import { test } from "../support/test.ts";
-
-async function untilServed(url, pattern, headers) {
-  for (let tries = 0; !pattern.test(await (await fetch(url, { headers })).text()); tries++) {
-    assert.ok(tries < 2000, `${url} never gave ${pattern}`);
-    await sleep(10);
-  }
-}
-
-/** Sends the start of a request. `reply` is all that has come back once it matches `last`. */
-async function begin(url, path, headers, last = /}$/) {
-  const socket = connect(Number(new URL(url).port), "127.0.0.1").setEncoding("utf8");
-  await once(socket, "connect");
-  const lines = Object.entries({ host: "localhost", ...headers }).map(([name, value]) => `${name}: ${value}\r\n`);
-  socket.write(`POST ${path} HTTP/1.1\r\n${lines.join("")}\r\n`);
-  let text = "";
-  const reply = new Promise((resolve) => {
-    socket.on("data", (more) => {
-      text += more;
-      if (last.test(more)) resolve(text);
-    });
-    socket.on("error", () => {}).on("close", () => resolve(text));
-  });
-  return { socket, reply: reply.finally(() => socket.destroy()) };
-}
+import { losableModel } from "./outage.ts";
+import { begin, post, textOf, untilServed } from "./sockets.ts";
 
 test("it serves with its flags, and a client that disconnects cancels its request", async () => {
   const tokenFile = join(folderWith({ token: "\ufeffs3cret\r\n" }), "token");
@@ -53,8 +30,8 @@ test("it serves with its flags, and a client that disconnects cancels its reques
   await metric(/batch_requests_count{model="negate"} 1\n/);
   assert.equal((await batched.run([new Float32Array(1e6).fill(2)])).y.data[999_999], -2);
   await assert.rejects(batched.run([new Float32Array(5e6)]), tenonError("LIMIT_EXCEEDED", "6000000"));
-  const huge = await begin(server.url, "/v2/models/negate/infer", { ...headers, "content-length": 3e9 });
-  assert.match(await huge.reply, /^HTTP\/1.1 413.*6000000/s);
+  const huge = begin(server.url, "/v2/models/negate/infer", { ...headers, "content-length": 3e9 });
+  assert.match(await textOf(huge), /^413.*6000000/);
 
   const [model, stopper] = [await open("counter"), new AbortController()];
   const endless = () => model.run(counting(FOREVER), { signal: stopper.signal }).catch(({ name }) => name);
@@ -65,8 +42,15 @@ test("it serves with its flags, and a client that disconnects cancels its reques
   assert.deepEqual(await Promise.all(pending), ["AbortError", "AbortError"]);
   await metric(/"counter",outcome="aborted"} 2/);
   assertTensor((await model.run(counting(3))).y, [1], [3]);
+  const inputs = [
+    { name: "steps", datatype: "INT64", shape: [], data: [FOREVER] },
+    { name: "x", datatype: "FP32", shape: [1], data: [0] },
+  ];
+  const hasty = post(server.url, "counter", JSON.stringify({ inputs }), { headers });
+  hasty.socket.write("", () => setTimeout(() => hasty.socket.destroy(), 5));
+  await metric(/status="499"} 3\n/);
 
-  const cut = await begin(server.url, "/v2/models/negate/infer", { ...headers, "content-length": 5e6 });
+  const cut = begin(server.url, "/v2/models/negate/infer", { ...headers, "content-length": 5e6 });
   cut.socket.write(" ".repeat(1e5));
   await metric(/pending_bytes [1-9]/);
   cut.socket.destroy();
@@ -85,31 +69,32 @@ test("it serves with its flags, and a client that disconnects cancels its reques
   assert.deepEqual({ code, stderr }, { code: 0, stderr: "" });
 });
 
-test("SIGTERM turns readiness false, and what was accepted is answered whole", async () => {
+test("after SIGTERM, what was accepted is answered whole", async () => {
   await using server = await startTenon([...modelFlags({ m: negate("n") }), "--json"]);
-  const [{ url }] = JSON.parse(server.announcement).models;
-  const model = await Interpreter.connect(url);
-  const rebound = await begin(server.url, "/v2/models/m/infer", { host: "page.test", "content-length": 0 });
-  assert.match(await rebound.reply, /^HTTP\/1.1 403.*--allow-host/s);
+  const rebound = begin(server.url, "/v2/models/m/infer", { host: "page.test", "content-length": 0 });
+  assert.match(await textOf(rebound), /^403.*--allow-host/);
 
   // The answer is too large for the socket's buffers, so it is still being sent when the handler is done.
   const data = Array(1e6).fill(0.1);
   const body = JSON.stringify({ inputs: [{ name: "x", datatype: "FP32", shape: [data.length], data }] });
-  const slow = await begin(server.url, "/v2/models/m/infer", { "content-length": body.length }, /^$/);
-  slow.socket.write(body.slice(0, 1e5));
-  await untilServed(`${server.url}/metrics`, /pending_bytes [1-9]/);
+  const slow = post(server.url, "m", body);
+  await untilServed(`${server.url}/metrics`, /outcome="completed"} 1/);
   server.signal("SIGTERM");
-  await untilServed(`${server.url}/v2/health/ready`, /false/);
-  await assert.rejects(model.run([Tensor.from([1], [1])]), tenonError("UNAVAILABLE", "stopping"));
-  slow.socket.write(body.slice(1e5));
-  await once(slow.socket, "data");
-  slow.socket.pause();
-  await sleep(200);
-  slow.socket.resume();
-  const reply = await slow.reply;
-  assert.equal(JSON.parse(reply.slice(reply.indexOf("{"))).outputs[0].data.length, data.length);
+  assert.equal(JSON.parse((await slow.reply(50)).body).outputs[0].data.length, data.length);
   const { code, stdout, stderr } = await server.ended;
   assert.deepEqual([code, stdout.split("\n")[1], stderr], [0, '{"stopped":true}', ""]);
+});
+
+test("SIGTERM turns readiness false, and refuses new requests while a run ends", async () => {
+  await using server = await startTenon(modelFlags({ m: counter() }));
+  const [model, stopper] = [await Interpreter.connect(`${server.url}/v2/models/m`), new AbortController()];
+  const running = model.run(counting(FOREVER), { signal: stopper.signal }).catch(({ name }) => name);
+  await untilServed(`${server.url}/metrics`, /running{model="m"} 1/);
+  server.signal("SIGTERM");
+  await untilServed(`${server.url}/v2/health/ready`, /false/);
+  await assert.rejects(model.run(counting(1)), tenonError("UNAVAILABLE", "stopping"));
+  stopper.abort();
+  assert.deepEqual([await running, (await server.ended).code], ["AbortError", 0]);
 });
 
 test("a drain that takes too long is cut off", async () => {
@@ -132,6 +117,8 @@ test("a server that cannot start says why", async () => {
   for (const [args, wanted, pattern, env] of [
     [["--model", "m.onnx"], 2, /NAME=PATH/],
     [[...model, "--instances", "n=2"], 2, /"n", which no --model/],
+    [[...model, "--inputs", "{x}"], 2, /--inputs must be JSON/],
+    [[...model, "--inputs", '{"x":{"dtype":"int8"}}'], 1, /int8/],
     [[...model, "--port", new URL(taken.url).port], 1, /Cannot listen on port/],
     [model, 1, /token must be/, { TENON_TOKEN: "" }],
   ]) {
@@ -140,21 +127,67 @@ test("a server that cannot start says why", async () => {
   }
 });
 
-test("with remote models it outlives a model's process", async () => {
-  await using server = await startTenon([
-    ...modelFlags({ counter: counter() }),
-    "--implementation",
-    "remote",
-    "--json",
-  ]);
+test("shapes and types are declared for one model, or for all", async () => {
+  const flags = ["--inputs", '{"x":{"shape":[-1,3]}}', "--inputs", 'b={"x":{"shape":[2,5],"dtype":"float32"}}'];
+  const models = modelFlags({ a: negate("n", "m"), b: negate("n", "m") });
+  await using server = await startTenon([...models, ...flags, "--outputs", 'b=[{"shape":[2,5]}]']);
+  const [a, b] = await Promise.all(["a", "b"].map((name) => Interpreter.connect(`${server.url}/v2/models/${name}`)));
+  assert.deepEqual([a.inputs[0].shape, b.inputs[0].shape, b.outputs[0].shape].flat(), [-1, 3, 2, 5, 2, 5]);
+  const wide = { inputs: [{ name: "x", datatype: "FP32", shape: [1, 4], data: [1, 2, 3, 4] }] };
+  assert.match(await textOf(post(server.url, "a", JSON.stringify(wide))), /^400.*\[1, 4]/);
+});
+
+test("by default it outlives a vendor's crash, and --implementation local opts out", async () => {
+  const integers = { dtype: "int32", shape: [1] };
+  const divide = writeModel({
+    inputs: { a: integers, b: integers },
+    outputs: { y: integers },
+    nodes: [node("Div", ["a", "b"], ["y"])],
+  });
+  const flags = [...modelFlags({ divide }), "--json"];
+  await using server = await startTenon(flags);
   const { url, placement } = JSON.parse(server.announcement).models[0];
-  const running = () => untilServed(`${server.url}/metrics`, /running{model="counter"} 1/);
+  assert.notEqual(placement.pid, server.pid);
   await using model = await Interpreter.connect(url);
-  const doomed = assert.rejects(model.run(counting(FOREVER)), tenonError("SERVICE_DIED", "SIGKILL"));
-  await running();
+  // The quotient overflows, which only x86 traps.
+  if (process.arch === "x64")
+    await assert.rejects(model.run({ a: [-(2 ** 31)], b: [-1] }), tenonError("SERVICE_DIED", "500", "SIGFPE"));
+  assertTensor((await model.run({ a: [6], b: [3] })).y, [1], [2]);
+
+  await using local = await startTenon([...flags, "--implementation", "local"]);
+  assert.equal(JSON.parse(local.announcement).models[0].placement.pid, local.pid);
+});
+
+test("a model whose process is killed and whose file is gone is not ready, until it recovers", async () => {
+  const { file, env, lose, mend } = losableModel(counter());
+  await using server = await startTenon(["--model", `m=${file}`, ...modelFlags({ other: negate(1) }), "--json"], env);
+  const { url, placement } = JSON.parse(server.announcement).models[0];
+  const statuses = () =>
+    Promise.all(
+      ["health/ready", "models/m/ready", "models/other/ready", "health/live"].map(async (path) => {
+        const response = await fetch(`${server.url}/v2/${path}`);
+        await response.text();
+        return response.status;
+      }),
+    );
+  await using model = await Interpreter.connect(url);
+  const doomed = assert.rejects(model.run(counting(FOREVER)), /503.*SIGKILL/s);
+  await untilServed(`${server.url}/metrics`, /running{model="m"} 1/);
+  lose();
   process.kill(placement.pid, "SIGKILL");
   await doomed;
+  await untilServed(`${url}/ready`, /false/);
+  assert.deepEqual(await statuses(), [503, 503, 200, 200]);
+  await assert.rejects(model.run(counting(3)), tenonError("UNAVAILABLE", "503"));
+  const index = await fetch(`${server.url}/v2/repository/index`, { method: "POST", body: '{"ready":true}' });
+  assert.deepEqual(await index.json(), [{ name: "other", state: "READY", reason: "" }]);
+
+  mend();
+  await untilServed(`${url}/ready`, /true/);
+  assert.deepEqual(await statuses(), [200, 200, 200, 200]);
   assertTensor((await model.run(counting(3))).y, [1], [3]);
   server.signal("SIGINT");
-  assert.equal((await server.ended).code, 0);
+  const { code, stderr } = await server.ended;
+  assert.equal(code, 0);
+  assert.match(stderr, /SIGKILL.*is not ready.*is ready again/s);
 });

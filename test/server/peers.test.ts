@@ -21,7 +21,7 @@ testWith(["protocolPeers"], "tritonclient uses our server, and Prometheus's pars
   const flags = ["--model-version", "pair=7", "--model-version", `modèle=${oddVersion}`, "--max-batch", "pair=8"];
   await using server = await startTenon([...models, ...flags], { TENON_TOKEN: "s3cret" });
   const args = [join(root, "test/server/triton_client.py"), new URL(server.url).host, "s3cret", oddVersion];
-  assert.equal((await promisify(execFile)(assets.protocolPeers, args)).stdout.trim(), "238");
+  assert.equal((await promisify(execFile)(assets.protocolPeers, args)).stdout.trim(), "240");
 });
 
 testWith(["protocolPeers"], "tritonclient starts, continues and ends sequences", async () => {

@@ -6,7 +6,9 @@ from urllib.request import Request, urlopen
 
 import numpy as np
 import tritonclient.http as triton
+from google.protobuf import json_format
 from prometheus_client.parser import text_string_to_metric_families
+from tritonclient.grpc import model_config_pb2
 from tritonclient.utils import InferenceServerException, np_to_triton_dtype
 
 address, token, odd_version = sys.argv[1:]
@@ -49,6 +51,23 @@ metadata = client.get_model_metadata("pair", headers=auth())
 check.assertEqual(metadata["inputs"][0], {"name": "a", "datatype": "FP32", "shape": [-1, 2]})
 check.assertEqual(client.get_model_metadata("modèle", headers=auth())["name"], "modèle")
 
+config = client.get_model_config("pair", "7", headers=auth())
+json_format.ParseDict(config, model_config_pb2.ModelConfig())
+check.assertEqual([config["max_batch_size"], config["input"][0]["dims"], config["output"][1]["data_type"]], [8, [2], "TYPE_FP32"])
+check.assertEqual(client.get_model_config("string", headers=auth())["input"][0]["data_type"], "TYPE_STRING")
+check.assertIn({"name": "pair", "version": "7", "state": "READY", "reason": ""}, client.get_model_repository_index(headers=auth()))
+
+top = [triton.InferRequestedOutput("sum", class_count=1)]
+rows = np.array([[1, 5], [7.5, 2]], dtype=np.float32)
+classes = client.infer("pair", [feed("a", rows), feed("b", rows)], outputs=top, headers=auth()).as_numpy("sum")
+check.assertEqual(classes.tolist(), [[b"10:1"], [b"15:0"]])
+
+# These answers are long, and so are sent in pieces.
+long = np.arange(200_000, dtype=np.int32)
+for binary in [True, False]:
+    wanted = [triton.InferRequestedOutput("y", binary_data=binary)]
+    same(client.infer("int32", [feed("x", long, binary)], outputs=wanted, headers=auth()).as_numpy("y"), long)
+
 samples = {"bool": np.array([True, False, True]), "string": np.array([b"", "é\0😀".encode(), b'"\\'], dtype=object)}
 for name in ["int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"]:
     limits = np.iinfo(name)
@@ -89,13 +108,14 @@ for at, request in enumerate(pending):
 refused("401", "Bearer", lambda: client.get_model_metadata("pair"))
 refused("404", "no model", lambda: client.infer("absent", [], headers=auth()))
 refused("400", '"b" is missing', lambda: client.infer("pair", [feed("a", a)], headers=auth()))
-top = [triton.InferRequestedOutput("sum", class_count=1)]
-refused("400", "classification", lambda: client.infer("pair", [feed("a", a), feed("b", b)], outputs=top, headers=auth()))
+shared = triton.InferRequestedOutput("sum")
+shared.set_shared_memory("region", 8)
+refused("400", "shared_memory", lambda: client.infer("pair", [feed("a", a), feed("b", b)], outputs=[shared], headers=auth()))
 refused("404", "no POST", lambda: client.load_model("pair", headers=auth()))
 
 text = urlopen(Request(f"http://{address}/metrics", headers=auth())).read().decode()
 metrics = [sample for family in text_string_to_metric_families(text) for sample in family.samples]
 check.assertIn(odd_version, [labels.get("version") for _, labels, *_ in metrics])
 completed = {"model": "pair", "outcome": "completed"}
-check.assertEqual([sample.value for sample in metrics if sample.labels == completed], [27])
+check.assertEqual([sample.value for sample in metrics if sample.labels == completed], [28])
 print(checked)

@@ -65,15 +65,16 @@ export function modelFlags(models) {
 }
 
 /** `tenon serve` on the host that is running the tests. */
-export async function startTenon(args, env) {
+export async function startTenon(args, env, prefix) {
   let child = null;
   const onStart = (started) => (child = started);
-  const ended = runScript("src/cli/main.ts", ["serve", "--port", "0", ...args], { env, onStart });
+  const ended = runScript("src/cli/main.ts", ["serve", "--port", "0", ...args], { env, prefix, onStart });
   const announcement = await Promise.race([once(child.stdout, "data").then(([text]) => text), ended]);
   assert.equal(typeof announcement, "string", announcement.stderr);
   return {
     url: /http:[^\s"]+/.exec(announcement)[0],
     announcement,
+    pid: child.pid,
     // After `child.kill`, Deno reports that signal as the cause of any exit.
     signal: (name) => process.kill(child.pid, name),
     // Deno prints a notice when a handler first uses a request's signal.

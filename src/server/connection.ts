@@ -1,0 +1,40 @@
+// What the server needs of a request's connection. A listener may know a quicker way than the standard's.
+import { TenonError } from "../base/error.ts";
+
+export interface Receiver {
+  /** Returns false if it wants no more. */
+  onPiece(piece: Uint8Array): boolean;
+  onEnd(): void;
+  onError(error: unknown): void;
+}
+
+export interface Connection {
+  /** Passes on the request's body as it arrives. */
+  receive(receiver: Receiver): void;
+  /** Is told that an answer will be sent in pieces, and returns how to close the connection in the middle of it. */
+  startAnswer(stream: ReadableStreamDefaultController): () => void;
+}
+
+export class StandardConnection implements Connection {
+  protected readonly request: Request;
+
+  constructor(request: Request) {
+    this.request = request;
+  }
+
+  startAnswer(stream: ReadableStreamDefaultController): () => void {
+    return () => stream.error(new TenonError("TIMEOUT", "An answer was dropped, since its client did not read it"));
+  }
+
+  /** Leaving early does not cancel the body, at which some hosts drop the connection before the refusal is sent. */
+  async receive(receiver: Receiver): Promise<void> {
+    try {
+      const reader = this.request.body?.getReader();
+      for (let next = await reader?.read(); next && !next.done; next = await reader?.read())
+        if (!receiver.onPiece(next.value)) return;
+      receiver.onEnd();
+    } catch (error) {
+      receiver.onError(error);
+    }
+  }
+}

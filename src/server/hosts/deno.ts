@@ -1,0 +1,58 @@
+import { format } from "node:util";
+import { writeToStderr } from "../../base/stderr.ts";
+import { StandardConnection } from "../connection.ts";
+import type { Fetch, HostServer } from "./host.ts";
+
+interface DenoServer {
+  readonly addr: { readonly port: number };
+  shutdown(): Promise<void>;
+}
+
+interface ServeInfo {
+  readonly completed: Promise<void>;
+}
+
+type Serve = (options: object, handler: (request: Request, info: ServeInfo) => Promise<Response>) => DenoServer;
+
+export async function listenOnDeno(fetch: Fetch, hostname: string, port: number): Promise<HostServer> {
+  let arrivals = 0;
+  const unsent = new Set<DenoConnection>();
+  class DenoConnection extends StandardConnection {
+    readonly #info: ServeInfo;
+
+    constructor(request: Request, info: ServeInfo) {
+      super(request);
+      this.#info = info;
+    }
+
+    /** Deno closes a connection whose answer ends short of its length, once the client reads again. */
+    override startAnswer(stream: ReadableStreamDefaultController): () => void {
+      const forget = () => unsent.delete(this);
+      unsent.add(this);
+      this.#info.completed.then(forget, forget);
+      return () => {
+        forget();
+        stream.close();
+      };
+    }
+  }
+  // Deno's server logs through these, and fails a request if they throw because stderr is full.
+  console.warn = console.error = (...values) => writeToStderr(`${format(...values)}\n`);
+  const { Deno: deno } = globalThis as unknown as { Deno: { serve: Serve } };
+  const server = deno.serve({ hostname, port, onListen() {} }, (request, info) => {
+    arrivals++;
+    return fetch(request, new DenoConnection(request, info));
+  });
+  return {
+    port: server.addr.port,
+    get arrivals() {
+      return arrivals;
+    },
+    get hasUnsent() {
+      return unsent.size > 0;
+    },
+    close: () => server.shutdown(),
+    // After `shutdown` Deno has no way to do this, and they end with the process.
+    closeAllConnections() {},
+  };
+}
