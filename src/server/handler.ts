@@ -168,7 +168,7 @@ export class Server {
     const connection = context.env ?? new StandardConnection(request);
     // In a program's own server the signal is asked for at once, since some hosts watch the connection only from then on.
     const late = context.env && new LateSignal(request);
-    const signal = (late as AbortSignal | undefined) ?? request.signal;
+    const signal = (late ?? request.signal) as unknown as AbortSignal;
     const claim = new Claim();
     this.#unanswered++;
     try {
