@@ -302,6 +302,13 @@ typedef struct tenon_backend {
      data. */
   tenon_status (*make_updatable)(void *model, size_t output, const tenon_value *value, void **kept,
                                  tenon_report *report);
+
+  /* This may be NULL. Large runs are over, so the model frees the memory that it only keeps for the next run,
+     the last one's outputs included. Its state and its answers must stay the same.
+     It returns false if only another load would free that. If the backend has TENON_BORROWS_FILES and no kept
+     values of its own, the core then loads a second model from the same request, and keeps one of the two.
+     It does not if one of the request's files has changed on disk. */
+  bool (*trim)(void *model);
 } tenon_backend;
 
 /* A backend's module exports a function of this type as `tenon_backend_entry`. */

@@ -93,7 +93,9 @@ class Spare {
 public:
   Spare() = default;
   Spare(Spare &&other) noexcept { std::swap(memory, other.memory); }
-  ~Spare() { free(memory.data); }
+  ~Spare() { release(); }
+
+  void release() { tenon_free_spare(&memory); }
 
   void place(tenon_value &output, const tenon_value &wanted) {
     if (!tenon_reserve_output(&output, &wanted, &memory)) throw std::bad_alloc();
@@ -103,8 +105,16 @@ public:
 template <class Model, class = void> constexpr bool has_state = false;
 template <class Model> constexpr bool has_state<Model, std::void_t<decltype(&Model::reset_state)>> = true;
 
+template <class Model, class = void> constexpr bool can_trim = false;
+template <class Model> constexpr bool can_trim<Model, std::void_t<decltype(&Model::trim)>> = true;
+
+template <class Model, class = void> constexpr uint32_t own_flags = 0;
+template <class Model>
+constexpr uint32_t own_flags<Model, std::void_t<decltype(Model::FLAGS)>> = Model::FLAGS;
+
 /* This makes the table. A Runtime derives from Library, and has TITLE and `probe`. A Model is made from a
-   Runtime, and has `load`, `run` and, if it can hold state, `reset_state`. */
+   Runtime, and has `load`, `run` and, if it can hold state, `reset_state`. It may have `trim`, and further
+   FLAGS. */
 template <class Runtime, class Model> class Module {
   static inline const tenon_core *core;
 
@@ -134,7 +144,7 @@ public:
       made.struct_size = sizeof made;
       made.name = name;
       /* Vendors in C++ tend to fill unlocked global tables as they first load. */
-      made.flags = TENON_LOADS_IN_TURN;
+      made.flags = TENON_LOADS_IN_TURN | own_flags<Model>;
       made.open = [](const tenon_core *given_core, void *library, void **runtime, tenon_report *report) {
         if (!core) core = given_core;
         return guard(report, TENON_BACKEND_NOT_FOUND,
@@ -161,6 +171,14 @@ public:
           return guard(report, TENON_BACKEND_FAILED, [&] {
             if (tenon_option_text(request, TENON_RESET_STATE)) static_cast<Model *>(model)->reset_state();
           });
+        };
+      if constexpr (can_trim<Model>)
+        made.trim = [](void *model) {
+          try {
+            return static_cast<Model *>(model)->trim();
+          } catch (...) {
+            return true;
+          }
         };
       made.destroy = [](void *model, tenon_report *) {
         delete static_cast<Model *>(model);

@@ -183,6 +183,12 @@ typedef struct tenon_spare {
   size_t capacity;
 } tenon_spare;
 
+static inline void tenon_free_spare(tenon_spare *spare) {
+  free(spare->data);
+  spare->data = NULL;
+  spare->capacity = 0;
+}
+
 /* This gives `output` the shape and size in `wanted`, and memory to write them to: the caller's if that shape
    was expected, and otherwise `spare`. It returns false if memory ran out. */
 static inline bool tenon_reserve_output(tenon_value *output, const tenon_value *wanted, tenon_spare *spare) {

@@ -10,7 +10,7 @@
 #include "backend.h"
 
 /* This rises with any change to the file's interface. */
-#define TENON_ABI 14
+#define TENON_ABI 15
 
 /* tenon_finish returns this while the job is still running. */
 #define TENON_PENDING 0xff
@@ -42,6 +42,12 @@ typedef enum tenon_operation {
 #define TENON_MOST_KEPT 0xffffff
 /* With this option, a run or a control first releases the kept values that it lists, with spaces between. */
 #define TENON_RELEASE_KEPT "release-kept"
+/* With this option, a control makes the model give back what its runs have taken, if that is much. */
+#define TENON_TRIM "trim-memory"
+/* A load's option of either name says how many threads the vendor starts: once for the model, or for each
+   thread that calls it. If they could not start, the operation is TENON_LIMIT_EXCEEDED. */
+#define TENON_POOL_THREADS "pool-threads"
+#define TENON_TEAM_THREADS "team-threads"
 
 /* A slot table is a block of doubles: a header, then a slot for each input, then one for each output. */
 enum { TENON_TABLE_ELAPSED /* out: milliseconds that the last job took */, TENON_TABLE_HEADER };
@@ -108,6 +114,8 @@ TENON_EXPORT int32_t tenon_live_sessions(void);
 TENON_EXPORT int32_t tenon_live_blocks(void);
 /* This counts what malloc has handed out, or is 0 where the C library does not tell. */
 TENON_EXPORT double tenon_allocated_bytes(void);
+/* This gives the system the pages that malloc holds free. It can take milliseconds. */
+TENON_EXPORT int32_t tenon_trim_heap(void);
 /* This is a hint that new host memory is about to be filled. It changes no data, and never fails. */
 TENON_EXPORT int32_t tenon_prefer_huge_pages(double address, double size);
 
@@ -123,6 +131,11 @@ TENON_EXPORT int32_t tenon_wake_open(int32_t fds[2]);
 TENON_EXPORT int32_t tenon_block_create(double size, int32_t shared);
 TENON_EXPORT double tenon_block_address(int32_t block);
 TENON_EXPORT int32_t tenon_block_write(int32_t block, double offset, const uint8_t *bytes, double size);
+/* This gives back the whole pages among these bytes, which then read as zeros. No job may be using them. */
+TENON_EXPORT int32_t tenon_block_discard(int32_t block, double offset, double size);
+/* This says that a view has gone to code that may pass it to another thread. If this thread ends without
+   releasing the block, its addresses are then never handed out again. */
+TENON_EXPORT int32_t tenon_block_expose(int32_t block);
 /* The memory goes once no job holds it. Unless `reusable` promises that no view of it is left, its addresses
    are never handed out again. */
 TENON_EXPORT int32_t tenon_block_release(int32_t block, int32_t reusable);

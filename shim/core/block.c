@@ -85,7 +85,6 @@ int32_t tenon_block_create(double wanted, int32_t shared) {
   block *self = shared ? create_shared(size) : block_create(size);
   if (!self)
     return -(int32_t)realm_fail(TENON_OUT_OF_MEMORY, "Cannot allocate %zu bytes: %s", size, sys_last_error());
-  self->reusable = false;
   int32_t handle = handle_add(&block_type, self);
   if (handle < 0) block_release(self);
   return handle;
@@ -157,6 +156,30 @@ int32_t tenon_block_write(int32_t handle, double at, const uint8_t *bytes, doubl
     return realm_fail(TENON_INVALID_ARGUMENT, "A write lies outside its block");
   if (size) memcpy(self->data + offset, bytes, size);
   return TENON_OK;
+}
+
+int32_t tenon_block_discard(int32_t handle, double at, double byte_count) {
+  /* Every system's page divides this. */
+  enum { GRAIN = 64 << 10 };
+  block *self = block_get(handle);
+  size_t offset, size;
+  if (!self) return TENON_CLOSED;
+  if (!to_size(at, &offset) || !to_size(byte_count, &size) || offset > self->size ||
+      size > self->size - offset)
+    return realm_fail(TENON_INVALID_ARGUMENT, "The bytes to discard lie outside their block");
+  size_t start = (offset + GRAIN - 1) / GRAIN * GRAIN, end = (offset + size) / GRAIN * GRAIN;
+  if (start >= end) return TENON_OK;
+  if (self->is_shared)
+    sys_shared_discard(self->data + start, end - start);
+  else
+    sys_pages_discard(self->data + start, end - start);
+  return TENON_OK;
+}
+
+int32_t tenon_block_expose(int32_t handle) {
+  block *self = block_get(handle);
+  if (self) self->reusable = false;
+  return self ? TENON_OK : TENON_CLOSED;
 }
 
 int32_t tenon_block_release(int32_t handle, int32_t reusable) {

@@ -45,14 +45,26 @@ static double quota_of(const char *folder, bool is_version_2) {
   return quota > 0 && period > 0 ? (double)quota / (double)period : INFINITY;
 }
 
-static bool lists_cpu(char *list) {
+static double most_threads_of(const char *folder, bool is_version_2) {
+  (void)is_version_2;
+  long long most = -1;
+  read_numbers(folder, "pids.max", &most, NULL);
+  return most >= 0 ? (double)most : INFINITY;
+}
+
+typedef struct controller {
+  const char *name;
+  double (*limit_of)(const char *folder, bool is_version_2);
+} controller;
+
+static bool lists(char *list, controller wanted) {
   for (char *rest, *word = strtok_r(list, ",", &rest); word; word = strtok_r(NULL, ",", &rest))
-    if (strcmp(word, "cpu") == 0) return true;
+    if (strcmp(word, wanted.name) == 0) return true;
   return false;
 }
 
 /* Each line is ID:CONTROLLERS:PATH, and version 2's has no controllers. This returns the path, in `line`. */
-static const char *find_group(const char *root, bool is_version_2, char line[PATH_BYTES]) {
+static const char *find_group(const char *root, controller wanted, bool is_version_2, char line[PATH_BYTES]) {
   FILE *file = open_in(root, "proc/self/cgroup");
   if (!file) return NULL;
   const char *found = NULL;
@@ -60,7 +72,7 @@ static const char *find_group(const char *root, bool is_version_2, char line[PAT
     char *controllers = strchr(line, ':'), *path = controllers ? strchr(++controllers, ':') : NULL;
     if (!path) continue;
     *path++ = '\0';
-    if (is_version_2 ? !*controllers : lists_cpu(controllers)) found = path;
+    if (is_version_2 ? !*controllers : lists(controllers, wanted)) found = path;
   }
   fclose(file);
   return found;
@@ -90,18 +102,19 @@ static const char *path_below(const char *top, const char *group) {
 
 /* The line is ID PARENT DEVICE TOP FOLDER … - TYPE SOURCE OPTIONS. The mount shows the group TOP at FOLDER,
    and in a container that group is often the container's own. */
-static double quota_in_mount(const char *root, char *line) {
+static double limit_in_mount(const char *root, controller wanted, char *line) {
   char *rest, *tail = strstr(line, " - "), *fields[5];
   if (!tail) return INFINITY;
   *tail = '\0';
   tail += 3;
   bool is_version_2 = strncmp(tail, "cgroup2 ", 8) == 0;
-  if (!is_version_2 && (strncmp(tail, "cgroup ", 7) || !lists_cpu(strrchr(tail, ' ') + 1))) return INFINITY;
+  if (!is_version_2 && (strncmp(tail, "cgroup ", 7) || !lists(strrchr(tail, ' ') + 1, wanted)))
+    return INFINITY;
   for (int i = 0; i < 5; i++)
     if (!(fields[i] = strtok_r(i ? NULL : line, " ", &rest))) return INFINITY;
 
   char group_line[PATH_BYTES], folder[PATH_BYTES];
-  const char *group = find_group(root, is_version_2, group_line);
+  const char *group = find_group(root, wanted, is_version_2, group_line);
   const char *below = group ? path_below(unescape(fields[3]), group) : NULL;
   if (!below) return INFINITY;
   int length = snprintf(folder, sizeof folder, "%s%s%s", root, unescape(fields[4]), below);
@@ -110,20 +123,26 @@ static double quota_in_mount(const char *root, char *line) {
   double least = INFINITY;
   for (char *end = folder + length, *within = end - strlen(below); end; end = strrchr(within, '/')) {
     *end = '\0';
-    double quota = quota_of(folder, is_version_2);
-    if (quota < least) least = quota;
+    double limit = wanted.limit_of(folder, is_version_2);
+    if (limit < least) least = limit;
   }
   return least;
 }
 
-double cgroup_cpu_quota(const char *root) {
+static double strictest_limit(const char *root, controller wanted) {
   FILE *mounts = open_in(root, "proc/self/mountinfo");
   if (!mounts) return INFINITY;
   double least = INFINITY;
   for (char line[PATH_BYTES]; read_line(mounts, line);) {
-    double quota = quota_in_mount(root, line);
-    if (quota < least) least = quota;
+    double limit = limit_in_mount(root, wanted, line);
+    if (limit < least) least = limit;
   }
   fclose(mounts);
   return least;
+}
+
+double cgroup_cpu_quota(const char *root) { return strictest_limit(root, (controller){"cpu", quota_of}); }
+
+double cgroup_thread_limit(const char *root) {
+  return strictest_limit(root, (controller){"pids", most_threads_of});
 }

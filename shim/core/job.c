@@ -131,7 +131,7 @@ static int32_t submit(session *self, int32_t operation, int32_t wake_fd) {
   }
   sys_unlock(&self->lock);
   if (!self->busy) {
-    status = realm_fail(TENON_LIMIT_EXCEEDED, "Cannot start a thread: %s", sys_last_error());
+    status = realm_fail(TENON_LIMIT_EXCEEDED, "Cannot start a thread: %s", threads_last_error());
     table_let_go(&self->table);
     request_clear(&self->request);
     return status;

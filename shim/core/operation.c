@@ -1,4 +1,6 @@
 /* These are the operations, whichever thread performs them. */
+#include <stdlib.h>
+
 #include "buffer.h"
 #include "capture.h"
 #include "session.h"
@@ -47,6 +49,35 @@ static void set_interruptible(session *self, void *model) {
   sys_unlock(&self->lock);
 }
 
+static thread_need take_thread_need(request *from) {
+  enum { MOST_THREADS = 1 << 16 };
+  const char *per_caller = request_take_option(from, TENON_TEAM_THREADS);
+  const char *text = per_caller ? per_caller : request_take_option(from, TENON_POOL_THREADS);
+  long count = text ? strtol(text, NULL, 10) : 0;
+  return (thread_need){count < 0 ? 0 : count < MOST_THREADS ? (int)count : MOST_THREADS, per_caller != NULL};
+}
+
+static tenon_status load_model(session *self, void *model, const request *from, tenon_report *report) {
+  const tenon_backend *backend = &self->runtime->backend;
+  tenon_request request = request_view(from);
+  thread_claim claim;
+  take_turn(backend);
+  tenon_status status = threads_claim(self->threads, &claim, report);
+  if (!status) status = backend->load(model, &request, report);
+  threads_settle(claim, false);
+  end_turn(backend);
+  return status;
+}
+
+static tenon_status destroy_model(session *self, void *model, tenon_report *report) {
+  const tenon_backend *backend = &self->runtime->backend;
+  set_interruptible(self, NULL);
+  take_turn(backend);
+  tenon_status status = backend->destroy(model, report);
+  end_turn(backend);
+  return status;
+}
+
 static tenon_status load(session *self) {
   if (!self->runtime || self->model)
     return report_fail(&self->report, TENON_INVALID_ARGUMENT, "Load needs an initialised, empty session");
@@ -59,10 +90,10 @@ static tenon_status load(session *self) {
   self->kept.backend = backend;
   self->kept.model = model;
 
-  tenon_request request = request_view(&self->request);
-  take_turn(backend);
-  status = backend->load(model, &request, &self->report);
-  end_turn(backend);
+  self->threads = take_thread_need(&self->request);
+  self->footprint = (footprint){0};
+  self->stamp = request_stamp(&self->request);
+  status = load_model(self, model, &self->request, &self->report);
   if (backend->flags & TENON_BORROWS_FILES) {
     self->borrowed = self->request;
     self->request = (struct request){0};
@@ -74,6 +105,35 @@ static tenon_status load(session *self) {
   return status;
 }
 
+/* The model that is in use stays unless a second one loads, from files that have not changed. */
+static void load_afresh(session *self) {
+  if (request_stamp(&self->borrowed) != self->stamp) return;
+  tenon_report report = {0};
+  void *spare = NULL;
+  if (!self->runtime->backend.create(self->runtime->state, &spare, &report)) {
+    if (!load_model(self, spare, &self->borrowed, &report) && !report_check(&report) &&
+        request_stamp(&self->borrowed) == self->stamp) {
+      void *fresh = spare;
+      spare = self->model;
+      self->model = fresh;
+    }
+    destroy_model(self, spare, &report);
+    set_interruptible(self, self->model);
+  }
+  report_free(&report);
+}
+
+static void trim(session *self) {
+  const tenon_backend *backend = &self->runtime->backend;
+  if (!backend->trim || !footprint_is_large(&self->footprint)) return;
+  self->table.has_results = false;
+  bool can_load_afresh = (backend->flags & TENON_BORROWS_FILES) && !backend->read_kept;
+  if (!backend->trim(self->model) && can_load_afresh) load_afresh(self);
+  /* Kept values may hold on to what the runs took, until a later trim. */
+  if (!self->table.has_kept) self->footprint = (footprint){0};
+  sys_heap_trim();
+}
+
 static tenon_status control(session *self) {
   const tenon_backend *backend = &self->runtime->backend;
   bool has_released = false;
@@ -83,14 +143,29 @@ static tenon_status control(session *self) {
     kept_release(&self->kept, numbers);
     sys_unlock(&self->kept_lock);
   }
+  bool trims = request_take_option(&self->request, TENON_TRIM) != NULL;
+  if (trims) trim(self);
   tenon_request request = request_view(&self->request);
   tenon_status status = TENON_OK;
-  if (request.option_count || !has_released)
+  if (request.option_count || !(has_released || trims))
     status = backend->control
                  ? backend->control(self->model, &request, &self->report)
                  : report_fail(&self->report, TENON_UNSUPPORTED,
                                "The %s backend takes no options once it has loaded", backend->name);
   request_clear(&self->request);
+  return status;
+}
+
+static tenon_status run_backend(session *self) {
+  slot_table *table = &self->table;
+  thread_claim claim = {0};
+  tenon_status status = self->threads.is_per_caller ? threads_claim(self->threads, &claim, &self->report) : 0;
+  if (status) return status;
+  bool is_watched = footprint_begin_run(&self->footprint, table);
+  status = self->runtime->backend.run(self->model, table->graph, (tenon_inputs)table->value_list,
+                                      table->value_list + table->input_count, &self->report);
+  if (is_watched) footprint_end_run(&self->footprint);
+  if (claim.count) threads_settle(claim, !status);
   return status;
 }
 
@@ -104,8 +179,7 @@ static tenon_status run(session *self) {
     sys_unlock(&self->kept_lock);
   }
   if (status) return status;
-  status = self->runtime->backend.run(self->model, table->graph, (tenon_inputs)table->value_list,
-                                      table->value_list + table->input_count, &self->report);
+  status = run_backend(self);
   if (!status) status = table_gather(table, &self->report);
   if (!table->has_kept) return status;
   sys_lock(&self->kept_lock);
@@ -121,15 +195,6 @@ static tenon_status read_kept(session *self) {
   return status;
 }
 
-static tenon_status destroy_model(session *self, tenon_report *report) {
-  const tenon_backend *backend = &self->runtime->backend;
-  set_interruptible(self, NULL);
-  take_turn(backend);
-  tenon_status status = backend->destroy(self->model, report);
-  end_turn(backend);
-  return status;
-}
-
 static tenon_status close_model(session *self) {
   self->loaded = false;
   table_close(&self->table);
@@ -138,7 +203,7 @@ static tenon_status close_model(session *self) {
   sys_unlock(&self->kept_lock);
   report_free(&self->report);
   if (!self->model) return TENON_OK;
-  tenon_status status = destroy_model(self, &self->report);
+  tenon_status status = destroy_model(self, self->model, &self->report);
   if (status) return status;
   self->model = NULL;
   request_clear(&self->borrowed);
@@ -148,7 +213,7 @@ static tenon_status close_model(session *self) {
 /* The session's own threads may still be reading its fields, so none is written. */
 void operation_close_at_exit(session *self) {
   if (self->model && (self->runtime->backend.flags & TENON_CLOSES_AT_EXIT))
-    destroy_model(self, &(tenon_report){0});
+    destroy_model(self, self->model, &(tenon_report){0});
 }
 
 tenon_status operation_begin(session *self, int32_t operation, bool as_job) {
@@ -177,6 +242,7 @@ tenon_status operation_perform(session *self, tenon_operation operation) {
     /* Vendors register destructors as they first load and run. */
     bool is_between_runs = self->has_run && operation > TENON_CLOSE;
     bool renews_guard = operation != TENON_CLOSE && !is_between_runs;
+    bool was_large = operation == TENON_CLOSE && footprint_is_large(&self->footprint);
     if (renews_guard) exit_guard_renew();
     switch (operation) {
       case TENON_INIT: status = init(self); break;
@@ -189,7 +255,9 @@ tenon_status operation_perform(session *self, tenon_operation operation) {
     if (renews_guard) exit_guard_renew();
     self->has_run = operation == TENON_RUN || is_between_runs;
     request_clear(&self->request);
-    if (self->trims_heap && (operation == TENON_LOAD || operation == TENON_CLOSE)) sys_heap_trim();
+    if (operation == TENON_CLOSE ? self->trims_heap || was_large
+                                 : self->trims_heap && operation == TENON_LOAD)
+      sys_heap_trim();
   }
   if (captures) capture_end(&printed, status ? &self->report : NULL);
   exit_leave(&self->hook);

@@ -20,6 +20,11 @@ int32_t tenon_addresses_of(double addresses[12], const void *a, const void *b, c
   return TENON_OK;
 }
 
+int32_t tenon_trim_heap(void) {
+  sys_heap_trim();
+  return TENON_OK;
+}
+
 int32_t tenon_prefer_huge_pages(double address, double byte_count) {
   size_t start, size;
   if (to_size(address, &start) && to_size(byte_count, &size))

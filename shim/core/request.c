@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "buffer.h"
+#include "system.h"
 
 static void *keep_bytes(request *self, const void *bytes, size_t size) {
   void *copy = malloc(size);
@@ -68,4 +69,12 @@ void request_clear(request *self) {
   buffer_free(&self->files);
   buffer_free(&self->copies);
   buffer_free(&self->blocks);
+}
+
+uint64_t request_stamp(const request *self) {
+  tenon_request view = request_view(self);
+  uint64_t stamp = 0;
+  for (size_t i = 0; i < view.file_count; i++)
+    if (view.files[i]->path) stamp = stamp * 31 + sys_file_stamp(view.files[i]->path);
+  return stamp;
 }

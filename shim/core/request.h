@@ -18,6 +18,8 @@ bool request_add_file(request *self, const char *name, const char *path, block *
 const char *request_option(const request *self, const char *key); /* NULL if absent */
 /* This removes an option with the key and returns its text, which lasts until request_clear, or else NULL. */
 const char *request_take_option(request *self, const char *key);
+/* This changes with any of the files that are on disk. */
+uint64_t request_stamp(const request *self);
 tenon_request request_view(const request *self);
 void request_clear(request *self);
 

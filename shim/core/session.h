@@ -4,12 +4,14 @@
 
 #include "../tenon.h"
 #include "exit.h"
+#include "footprint.h"
 #include "kept.h"
 #include "realm.h"
 #include "request.h"
 #include "runtime.h"
 #include "slot-table.h"
 #include "system.h"
+#include "threads.h"
 
 typedef enum job_state { JOB_NONE, JOB_WAITING, JOB_RUNNING, JOB_DONE } job_state;
 
@@ -27,6 +29,9 @@ typedef struct session {
   bool trims_heap; /* after a load and a close; Init's "trim" option sets it */
   request request;
   request borrowed; /* files that the model still reads */
+  uint64_t stamp;   /* of those files, before the load */
+  thread_need threads;
+  footprint footprint;
   slot_table table;
   tenon_report report;
 

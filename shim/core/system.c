@@ -6,12 +6,14 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -165,6 +167,21 @@ bool sys_set_environment(const char *name, const char *value) {
   return set;
 }
 
+uint64_t sys_file_stamp(const char *path) {
+  struct stat file;
+  if (stat(path, &file)) return 0;
+#ifdef __APPLE__
+  struct timespec changed = file.st_ctimespec;
+#else
+  struct timespec changed = file.st_ctim;
+#endif
+  const uint64_t parts[] = {file.st_ino, (uint64_t)file.st_size, (uint64_t)changed.tv_sec,
+                            (uint64_t)changed.tv_nsec};
+  uint64_t stamp = 1;
+  for (size_t i = 0; i < sizeof parts / sizeof *parts; i++) stamp = stamp * 0x100000001b3 + parts[i];
+  return stamp;
+}
+
 size_t sys_read_start(const char *path, uint8_t *data, size_t capacity) {
   int file = open(path, O_RDONLY | O_CLOEXEC);
   if (file < 0) return 0;
@@ -176,24 +193,87 @@ size_t sys_read_start(const char *path, uint8_t *data, size_t capacity) {
 
 uintptr_t sys_thread_id(void) { return (uintptr_t)pthread_self(); }
 
-bool sys_thread_start(void *(*main)(void *), void *argument) {
-  pthread_attr_t attributes;
-  if ((errno = pthread_attr_init(&attributes))) return false;
-  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
-  pthread_attr_setstacksize(&attributes, THREAD_STACK_BYTES);
-
+static int create_thread(pthread_t *thread, const pthread_attr_t *attributes, void *(*main)(void *),
+                         void *argument) {
   /* The new thread inherits this mask, which leaves the host's signals to the host's threads. */
   sigset_t blocked, previous;
   sigfillset(&blocked);
   const int faults[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT};
   for (size_t i = 0; i < sizeof faults / sizeof *faults; i++) sigdelset(&blocked, faults[i]);
   pthread_sigmask(SIG_SETMASK, &blocked, &previous);
-  pthread_t thread;
-  int failure = pthread_create(&thread, &attributes, main, argument);
+  int failure = pthread_create(thread, attributes, main, argument);
   pthread_sigmask(SIG_SETMASK, &previous, NULL);
+  return failure;
+}
+
+bool sys_thread_start(void *(*main)(void *), void *argument) {
+  pthread_attr_t attributes;
+  if ((errno = pthread_attr_init(&attributes))) return false;
+  pthread_attr_setdetachstate(&attributes, PTHREAD_CREATE_DETACHED);
+  pthread_attr_setstacksize(&attributes, THREAD_STACK_BYTES);
+  pthread_t thread;
+  int failure = create_thread(&thread, &attributes, main, argument);
   pthread_attr_destroy(&attributes);
   errno = failure;
   return failure == 0;
+}
+
+typedef struct trial_thread {
+  pthread_t handle;
+  sys_mutex *gate;
+  long task; /* Linux's id */
+} trial_thread;
+
+static void *pass_gate(void *argument) {
+  trial_thread *self = argument;
+#ifdef __linux__
+  self->task = syscall(SYS_gettid);
+#endif
+  sys_lock(self->gate);
+  sys_unlock(self->gate);
+  return NULL;
+}
+
+/* Linux counts a thread for a moment after it has been joined. */
+static void await_removal(const trial_thread *thread, double deadline) {
+#ifdef __linux__
+  while (syscall(SYS_tgkill, getpid(), thread->task, 0) == 0 && sys_now() < deadline) sys_sleep(0.05);
+#else
+  (void)thread;
+  (void)deadline;
+#endif
+}
+
+int sys_threads_try(int count) {
+  enum { REMOVAL_MS = 100 };
+  trial_thread *threads = calloc((size_t)count, sizeof *threads);
+  if (!threads) return 0;
+  sys_mutex gate = SYS_MUTEX_INIT;
+  int started = 0, failure = 0;
+  sys_lock(&gate);
+  for (; started < count; started++) {
+    threads[started].gate = &gate;
+    if ((failure = create_thread(&threads[started].handle, NULL, pass_gate, &threads[started]))) break;
+  }
+  sys_unlock(&gate);
+  for (int i = 0; i < started; i++) pthread_join(threads[i].handle, NULL);
+  double deadline = sys_now() + REMOVAL_MS;
+  for (int i = 0; i < started; i++) await_removal(&threads[i], deadline);
+  free(threads);
+  errno = failure;
+  return started;
+}
+
+int sys_thread_count(void) {
+  /* The folder has a link for each thread, and two of its own. */
+  struct stat tasks;
+  return stat("/proc/self/task", &tasks) ? 0 : (int)tasks.st_nlink - 2;
+}
+
+double sys_thread_limit(void) {
+  struct rlimit limit;
+  return getrlimit(RLIMIT_NPROC, &limit) || limit.rlim_cur == RLIM_INFINITY ? INFINITY
+                                                                            : (double)limit.rlim_cur;
 }
 
 bool sys_at_thread_end(void (*callback)(void *), void *argument) {
@@ -232,6 +312,15 @@ bool sys_pages_discard(void *pages, size_t size) {
   return madvise(pages, size, MADV_DONTNEED) == 0;
 #else
   return sys_pages_replace(pages, size);
+#endif
+}
+
+void sys_shared_discard(void *pages, size_t size) {
+#ifdef MADV_REMOVE
+  madvise(pages, size, MADV_REMOVE);
+#else
+  (void)pages;
+  (void)size;
 #endif
 }
 
@@ -295,6 +384,14 @@ void sys_heap_trim(void) {
 #ifdef __GLIBC__
   malloc_trim(0);
 #endif
+}
+
+size_t sys_resident_bytes(void) {
+  uint8_t text[128] = "";
+  size_t resident, backed;
+  sys_read_start("/proc/self/statm", text, sizeof text - 1);
+  if (sscanf((char *)text, "%*s %zu %zu", &resident, &backed) != 2) return 0;
+  return (resident - backed) * (size_t)sysconf(_SC_PAGESIZE);
 }
 
 size_t sys_heap_in_use(void) {

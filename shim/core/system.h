@@ -29,11 +29,18 @@ int sys_online_cpus(void);
 int sys_usable_cpus(void);
 const char *sys_last_error(void);
 bool sys_set_environment(const char *name, const char *value);
+/* This changes whenever the file is written, replaced or removed. */
+uint64_t sys_file_stamp(const char *path);
 /* This returns how much of the file it read. It allocates nothing. */
 size_t sys_read_start(const char *path, uint8_t *data, size_t capacity);
 
 uintptr_t sys_thread_id(void);
 bool sys_thread_start(void *(*main)(void *), void *argument); /* detached */
+/* This starts up to `count` threads, ends them all, and returns how many there were. If that is fewer, errno
+   says why. */
+int sys_threads_try(int count);
+int sys_thread_count(void);    /* the process's, or 0 where the system does not tell */
+double sys_thread_limit(void); /* the user's, or INFINITY */
 /* One callback serves the whole process; `argument` is this thread's. It is not called for the main
    thread. */
 bool sys_at_thread_end(void (*callback)(void *), void *argument);
@@ -46,6 +53,8 @@ void sys_first_at_exit(void (*callback)(void *));
 void *sys_pages_map(size_t size); /* zeroed, or NULL */
 /* This gives the memory back but keeps the addresses valid; they read as zeros. */
 bool sys_pages_discard(void *pages, size_t size);
+/* This does the same for shared memory, in every process that maps it. Only Linux can. */
+void sys_shared_discard(void *pages, size_t size);
 /* This puts private, zeroed pages in the place of shared ones. */
 bool sys_pages_replace(void *pages, size_t size);
 void sys_pages_unmap(void *pages, size_t size);
@@ -63,6 +72,8 @@ void sys_shared_close(int descriptor);
 
 /* This gives the system the pages that malloc holds free. It can take milliseconds. */
 void sys_heap_trim(void);
+/* This returns the process's resident bytes that no file backs, or 0 where the system does not tell. */
+size_t sys_resident_bytes(void);
 /* This returns the bytes that malloc has handed out, or 0 where it does not tell. */
 size_t sys_heap_in_use(void);
 

@@ -11,6 +11,7 @@
 #include <unistd.h>
 
 #include "../core/system.h"
+#include "../core/threads.h"
 #include "../tenon.h"
 
 /* This stops one who floods a socket from keeping the service from the others. */
@@ -177,7 +178,8 @@ void guest_start_worker(guest *self, uint64_t instance, void (*forget_others)(vo
   os_close(&lifeline[1]);
   os_close(&output[1]);
   if (worker < 0) {
-    guest_dismiss(self, at, TENON_LIMIT_EXCEEDED, "The service cannot start a process: %s", sys_last_error());
+    guest_dismiss(self, at, TENON_LIMIT_EXCEEDED, "The service cannot start a process: %s",
+                  threads_last_error());
     return;
   }
   os_close(&self->work);

@@ -11,6 +11,7 @@
 #include "../core/block.h"
 #include "../core/buffer.h"
 #include "../core/realm.h"
+#include "../core/threads.h"
 #include "../tenon.h"
 #include "service.h"
 
@@ -61,7 +62,7 @@ static tenon_status start_private(service_link *self, const char *launcher) {
   bool started = os_start(service_command(launcher, "", 1, ALL_CAPABILITIES, &(service_words){0}), ends[1],
                           &self->service);
   os_close(&ends[1]);
-  return started ? TENON_OK : realm_fail(TENON_BACKEND_FAILED, "%s: %s", launcher, sys_last_error());
+  return started ? TENON_OK : realm_fail(TENON_BACKEND_FAILED, "%s: %s", launcher, threads_last_error());
 }
 
 static tenon_status join_shared(service_link *self, const char *path) {
@@ -93,7 +94,7 @@ static tenon_status begin(service_link *self, const char *launcher, const char *
   if (status) return status;
   atomic_fetch_add(&self->references, 1);
   if (sys_thread_start(link_watch, self)) return TENON_OK;
-  status = realm_fail(TENON_LIMIT_EXCEEDED, "there is no thread for it: %s", sys_last_error());
+  status = realm_fail(TENON_LIMIT_EXCEEDED, "there is no thread for it: %s", threads_last_error());
   leave(self);
   link_watch(self);
   return status;

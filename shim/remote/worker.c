@@ -164,7 +164,7 @@ void worker_run(int work, int wake, int lifeline, uint64_t instance, unsigned ca
                  .capabilities = capabilities};
   self.model = session_get(self.handle = tenon_session_create());
   if (!self.model || !lifeline_start(lifeline, self.model, work)) {
-    fprintf(stderr, "The service could not begin: %s\n", self.model ? sys_last_error() : "out of memory");
+    fprintf(stderr, "The service could not begin: %s\n", self.model ? threads_last_error() : "out of memory");
     _exit(1);
   }
 

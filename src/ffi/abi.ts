@@ -1,11 +1,14 @@
 // These are the constants of shim/tenon.h and shim/backend.h.
 import type { ErrorCode } from "../base/error.ts";
 
-export const ABI = 14;
+export const ABI = 15;
 export const MAX_RANK = 16;
 export const MOST_KEPT = 0xffffff;
 export const RESET_STATE = "reset-state";
 export const RELEASE_KEPT = "release-kept";
+export const TRIM = "trim-memory";
+export const POOL_THREADS = "pool-threads";
+export const TEAM_THREADS = "team-threads";
 export const DESCRIBE_ONLY = "describe-only";
 
 /** The index is a tenon_status, less one. */

@@ -17,6 +17,8 @@ export interface HostAdapter {
   addressesOf?(buffers: readonly ArrayBuffer[]): ArrayLike<number>;
   /** A host has this if it lets many large buffers pile up once they are dropped. It frees them, where that is cheap. */
   collectBuffers?(): void;
+  /** A host has this if it has a call for a full collection. */
+  readonly collectAll?: () => void;
   /** This makes a buffer over native memory, which the buffer does not own. */
   wrap(address: number, byteLength: number): ArrayBuffer;
 }

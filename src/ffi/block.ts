@@ -8,6 +8,7 @@ export class Block {
   #handle: number;
   #buffer: ArrayBuffer | undefined;
   #escaped = false;
+  #isExposed = false;
 
   /** A shared one can be given to a service. */
   constructor(size: number, isShared = false) {
@@ -33,6 +34,17 @@ export class Block {
   /** This needs no buffer. Hosts count a large one as their own memory, and stop for a full collection. */
   write(offset: number, bytes: Uint8Array): void {
     if (bytes.length > 0) checkStatus(shim().tenon_block_write(this.#handle, offset, bytes, bytes.length));
+  }
+
+  /** This gives back the memory of some bytes, which no job may be using. They lose their values. */
+  discard(start: number, end: number): void {
+    if (this.#handle >= 0 && start < end) checkStatus(shim().tenon_block_discard(this.#handle, start, end - start));
+  }
+
+  /** This comes before a caller gets a view, which could then outlive this thread. */
+  expose(): void {
+    if (!this.#isExposed && this.#handle >= 0) checkStatus(shim().tenon_block_expose(this.#handle));
+    this.#isExposed = true;
   }
 
   /** This empties the views and gives the memory back, once no job holds it. */

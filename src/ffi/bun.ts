@@ -8,12 +8,15 @@ const LARGEST_COLLECTED_HEAP = 16 * 1024 * 1024;
 const REST = 10;
 let nextCollection = 0;
 
+function collectAll(): void {
+  (process.getBuiltinModule("bun:jsc") as typeof BunJsc).gcAndSweep();
+}
+
 function collectBuffers(): void {
   const start = performance.now();
   if (start < nextCollection) return;
   // Unlike `heapUsed`, this leaves out the buffers' data.
-  if (process.memoryUsage().heapTotal <= LARGEST_COLLECTED_HEAP)
-    (process.getBuiltinModule("bun:jsc") as typeof BunJsc).gcAndSweep();
+  if (process.memoryUsage().heapTotal <= LARGEST_COLLECTED_HEAP) collectAll();
   nextCollection = start + (1 + REST) * (performance.now() - start);
 }
 
@@ -33,6 +36,7 @@ export function bunAdapter(): HostAdapter {
       return library.symbols as never;
     },
     collectBuffers,
+    collectAll,
     addressOf: (buffer) => ptr(buffer),
     wrap: (address, byteLength) => toArrayBuffer(address as BunFfi.Pointer, 0, byteLength),
   };

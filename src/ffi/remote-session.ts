@@ -2,6 +2,7 @@
 // retried.
 import { timers } from "../base/builtins.ts";
 import { messageOf, TenonError } from "../base/error.ts";
+import { flushLog } from "../base/log.ts";
 import { step, type Task } from "../base/task.ts";
 import { CONTROL, INIT, LOAD, type Operation, READ_KEPT, RUN } from "./abi.ts";
 import type { Block } from "./block.ts";
@@ -178,9 +179,9 @@ export class RemoteSession implements Session {
   /** Some service has ended, perhaps after a last reply. */
   hearNews(): void {
     while (this.#job && this.wait(0));
-    if (this.#job || this.#ending || this.#link.isReleased) return;
-    const reply = this.#link.receive(0);
+    const reply = this.#job || this.#ending || this.#link.isReleased ? undefined : this.#link.receive(0);
     if (reply?.hasEnded) this.#noteEnd(reply.error as TenonError);
+    flushLog();
   }
 
   interrupt(patience: number = Number.POSITIVE_INFINITY): void {

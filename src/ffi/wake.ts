@@ -1,8 +1,8 @@
 // A native thread wakes the event loop by writing a byte to a socket that is read here.
 import type { Socket } from "node:net";
 import { net, timers } from "../base/builtins.ts";
-import { flushLog } from "../base/log.ts";
 import { pause, step, type Task } from "../base/task.ts";
+import { lasting } from "./lasting.ts";
 import { checkStatus, hostName, shim } from "./shim.ts";
 
 export interface Sleeper {
@@ -21,8 +21,8 @@ interface Alarm {
   disarm(): void;
 }
 
-const sleepers = new Set<Sleeper>();
-const watchers = new Set<WeakRef<Watcher>>();
+const sleepers = lasting("sleepers", () => new Set<Sleeper>());
+const watchers = lasting("watchers", () => new Set<WeakRef<Watcher>>());
 let alarm: Alarm | undefined;
 let news: Alarm | undefined;
 
@@ -36,7 +36,6 @@ function tellAll(): void {
     if (watcher.deref()) watcher.deref()?.hearNews();
     else watchers.delete(watcher);
   }
-  flushLog();
 }
 
 function openSocket(fd: number): Socket {
@@ -69,7 +68,7 @@ export function maySpin(): boolean {
 
 /** A job is given this descriptor before its sleeper is added. */
 export function wakeDescriptor(): number {
-  alarm ??= createAlarm(wakeAll);
+  alarm ??= lasting("alarm", () => createAlarm(wakeAll));
   return alarm.descriptor;
 }
 
@@ -86,7 +85,7 @@ export function* prepareToWake(): Task<void> {
 
 /** A link is given this descriptor before its watcher is added. */
 export function newsDescriptor(): number {
-  news ??= createAlarm(tellAll);
+  news ??= lasting("news", () => createAlarm(tellAll));
   return news.descriptor;
 }
 

@@ -1,6 +1,6 @@
 // What every backend must do. Each check takes one of rows.ts's rows.
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { encryptModel, Interpreter, Model, ModelManager, TenonError, Tensor } from "../../src/mod.ts";
 import {
@@ -19,6 +19,7 @@ import { recorded } from "../support/log.ts";
 import { fixture, floatsOf, ramp } from "../support/models.ts";
 import { guarded } from "../support/probe.ts";
 import { folderWith } from "../support/process.ts";
+import { letTrim, withShortPeriod } from "../support/spikes.ts";
 import { assertKeepsState } from "../support/state.ts";
 import { configOf } from "./rows.ts";
 
@@ -152,6 +153,21 @@ const FOR_EVERY_FILE = {
     assertAnswers(row, models[1], models[1].runSync(feeds[0]));
     await models[1].close();
   },
+
+  "gives the same answers after it has been trimmed, whatever has become of its files": (row) =>
+    withShortPeriod(async () => {
+      const folder = folderWith(Object.fromEntries(row.files.map((file) => [basename(file), readFileSync(file)])));
+      await using model = await openBranches(row, join(folder, basename(row.files[0])));
+      for (const call of ["run", "runSync"]) {
+        assertAnswers(row, model, await model[call](feedsFor(row)));
+        await letTrim();
+        const last = join(folder, basename(row.files.at(-1)));
+        const bytes = readFileSync(last);
+        rmSync(last);
+        writeFileSync(last, bytes.fill(0, bytes.length >> 1, (bytes.length >> 1) + 64));
+      }
+      assertAnswers(row, model, await model.run(feedsFor(row)));
+    }),
 
   async "loads from bytes, as a pair, and under any name"(row) {
     const contents = row.files.map((file) => new Uint8Array(readFileSync(file)));

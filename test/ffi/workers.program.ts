@@ -3,10 +3,11 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { existsSync, readdirSync, readlinkSync } from "node:fs";
 import { isMainThread, parentPort, Worker, workerData } from "node:worker_threads";
+import { Block } from "../../src/ffi/block.ts";
 import { shim } from "../../src/ffi/shim.ts";
 import { Interpreter } from "../../src/mod.ts";
 import { sleep } from "../support/expect.ts";
-import { counter, counting, FOREVER, ramp } from "../support/models.ts";
+import { counter, counting, FOREVER, negate, ramp } from "../support/models.ts";
 
 const LENGTH = 50_000;
 const start = (data) => new Worker(new URL(import.meta.url), { workerData: data });
@@ -51,6 +52,22 @@ const inMain = {
     assert.deepEqual(left(), [0, 0, 0]);
     return "clean";
   },
+
+  /** This counts the blocks that a Worker got at addresses which no earlier one had left. */
+  async addresses() {
+    const seen = new Set();
+    const fresh = { hidden: 0, exposed: 0 };
+    for (const kind of Object.keys(fresh))
+      for (let round = 0; round < 4; round++) {
+        const worker = start({ task: "locate", kind });
+        const [address] = await nextMessages([worker]);
+        if (!seen.has(address)) fresh[kind]++;
+        seen.add(address);
+        await worker.terminate();
+        while (shim().tenon_live_blocks() > 0) await sleep(5);
+      }
+    return JSON.stringify(fresh);
+  },
 };
 
 const inWorker = {
@@ -78,6 +95,13 @@ if (isMainThread) {
   Atomics.wait(gate, 0, 0);
   const model = await Interpreter[steps % 2 ? "open" : "openSync"](bytes, { threads: 1 });
   parentPort.postMessage((await model.run(counting(steps))).y.data[0]);
+} else if (workerData.task === "locate") {
+  const length = 1_500_000;
+  const model = await Interpreter.open(negate(length), { threads: 1 });
+  parentPort.postMessage(
+    workerData.kind === "exposed" ? Number(model.getInput(0).address) : new Block(4 * length).address,
+  );
+  inWorker.idle();
 } else {
   const model = await Interpreter.open(counter(LENGTH), { threads: 1 });
   inWorker[workerData.task](model);

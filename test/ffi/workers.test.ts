@@ -10,3 +10,9 @@ test("Workers terminated mid-run leave the others working, and nothing of theirs
   repeat(repeats(4), async () =>
     assert.equal(await runProgram("test/ffi/workers.program.ts", ["terminate"]), "clean"),
   ));
+
+test("the addresses of a Worker's blocks are used again once it has ended, unless its code had a view of them", async () =>
+  assert.deepEqual(JSON.parse(await runProgram("test/ffi/workers.program.ts", ["addresses"])), {
+    hidden: 1,
+    exposed: 3,
+  }));

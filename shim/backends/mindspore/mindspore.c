@@ -328,6 +328,9 @@ static tenon_status run(void *state, uint32_t graph, tenon_inputs inputs, tenon_
   return status;
 }
 
+/* Only another load frees its pool. A model on disk has further files, which may have changed. */
+static bool trim(void *state) { return ((const ms_model *)state)->file.path != NULL; }
+
 static tenon_status destroy(void *state, tenon_report *report) {
   (void)report;
   ms_model *model = state;
@@ -351,6 +354,7 @@ static const tenon_backend backend = {
     .load = load,
     .run = run,
     .destroy = destroy,
+    .trim = trim,
 };
 
 TENON_EXPORT const tenon_backend *tenon_backend_entry(void) { return &backend; }

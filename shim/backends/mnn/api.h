@@ -154,6 +154,7 @@ struct Api : Library {
   void (*set_weights)(void *, const char *, size_t) = find(INTERPRETER("15setExternalFileEPKcm"));
   void *(*create_session)(void *, const ScheduleConfig &) =
       need(INTERPRETER("13createSessionERKNS_14ScheduleConfigE"));
+  bool (*release_session)(void *, void *) = find(INTERPRETER("14releaseSessionEPNS_7SessionE"));
   bool (*info)(void *, void *, int,
                int *) = need(INTERPRETER("14getSessionInfoEPKNS_7SessionENS0_15SessionInfoCodeEPv"));
   Tensor *(*input)(void *, void *, const char *) = need(INTERPRETER("15getSessionInputEPKNS_7SessionEPKc"));

@@ -77,6 +77,8 @@ public:
   virtual void run(tenon_inputs inputs) = 0;
   /* Gives a result of the last run, as a backend's `run` does. */
   virtual void read(size_t output, tenon_value &result, tenon_report *report) = 0;
+  /* Frees what runs have taken. That may lose a state. */
+  virtual void trim() = 0;
 };
 
 } // namespace mnn

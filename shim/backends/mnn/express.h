@@ -58,6 +58,7 @@ struct ExpressApi : Library {
       need(EXPRESS("6_InputESt6vectorIiSaIiEENS0_15DimensionformatE13halide_type_t"));
   Shared (*convert)(Shared, int) = need(EXPRESS("8_ConvertENS0_4VARPENS0_15DimensionformatE"));
   const VariableInfo *(*describe)(void *) = need(EXPRESS("8Variable7getInfoEv"));
+  void (*collect)(void *, int) = find(EXPRESS("8Executor2gcENS1_6GCFlagE"));
   void *(*read)(void *, bool) = need(EXPRESS("8Variable12readInternalEb"));
   void *(*write)(void *, bool) = need(EXPRESS("8Variable13writeInternalEb"));
 };
@@ -174,6 +175,13 @@ public:
   }
 
   ~ExpressEngine() override { release(); }
+
+  void trim() override {
+    enum { EVERYTHING };
+    Scope scope(*this);
+    variables.clear();
+    if (express.collect) express.collect(executor.get(), EVERYTHING);
+  }
 
   void prepare(tenon_inputs) override {}
 

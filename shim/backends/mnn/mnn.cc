@@ -316,6 +316,12 @@ public:
     }
   }
 
+  bool trim() {
+    for (Spare &copy : copies) copy.release();
+    if (engine && !file->is_stateful) engine->trim();
+    return true;
+  }
+
   /* The vendor cannot reset a state, so the next run starts the engine again. */
   void reset_state() { must_restart |= has_run && file->is_stateful; }
 };

@@ -44,17 +44,7 @@ class SessionEngine final : public Engine {
     return port.dense.get();
   }
 
-public:
-  explicit SessionEngine(const Blueprint &given)
-      : blueprint(given), api(blueprint.api),
-        interpreter(api.create(blueprint.bytes.data, blueprint.bytes.size), api.destroy) {
-    if (!interpreter) throw damage();
-    if (!blueprint.weights_path.empty()) {
-      if (!api.set_weights) throw Failure{TENON_UNSUPPORTED, "this MNN takes no separate weights"};
-      api.set_weights(interpreter.get(), blueprint.weights_path.c_str(), 128);
-    }
-    for (int mode : {MODE_RELEASE, MODE_RESIZE_LATER}) api.set_mode(interpreter.get(), mode);
-    if (api.set_hint) api.set_hint(interpreter.get(), HINT_GEOMETRY, GEOMETRY_WITHOUT_REUSE);
+  void open() {
     Strings kept(Blueprint::names_of(blueprint.outputs), api.has_old_strings);
     ScheduleConfig config = blueprint.settings.schedule();
     config.kept_tensors = kept.list;
@@ -70,10 +60,44 @@ public:
       outputs.push_back(port_for(api.output(interpreter.get(), session, output.name.c_str()), output));
   }
 
+  void close() {
+    inputs.clear();
+    outputs.clear();
+    if (session) api.release_session(interpreter.get(), session);
+    session = nullptr;
+    is_ready = false;
+  }
+
+public:
+  explicit SessionEngine(const Blueprint &given)
+      : blueprint(given), api(blueprint.api),
+        interpreter(api.create(blueprint.bytes.data, blueprint.bytes.size), api.destroy) {
+    if (!interpreter) throw damage();
+    if (!blueprint.weights_path.empty()) {
+      if (!api.set_weights) throw Failure{TENON_UNSUPPORTED, "this MNN takes no separate weights"};
+      api.set_weights(interpreter.get(), blueprint.weights_path.c_str(), 128);
+    }
+    for (int mode : {MODE_RELEASE, MODE_RESIZE_LATER}) api.set_mode(interpreter.get(), mode);
+    if (api.set_hint) api.set_hint(interpreter.get(), HINT_GEOMETRY, GEOMETRY_WITHOUT_REUSE);
+    open();
+  }
+
   /* It is described once the session is prepared. */
   const Tensor &output(size_t index) const { return *outputs[index].tensor; }
 
+  /* A session never shrinks its pool, so this makes another. On a device that would take long. */
+  void trim() override {
+    if (!api.release_session || blueprint.settings.forward != FORWARD_CPU) return;
+    close();
+    open();
+  }
+
   void prepare(tenon_inputs given) override {
+    /* A trim may have failed half-way. */
+    if (outputs.size() != blueprint.outputs.size()) {
+      close();
+      open();
+    }
     for (size_t at = 0; at < inputs.size(); at++) {
       if (!inputs[at].tensor || inputs[at].tensor->has_shape(*given[at])) continue;
       api.resize_tensor(interpreter.get(), inputs[at].tensor, dims_of(blueprint.inputs[at], *given[at]));

@@ -2,6 +2,18 @@
 #define _POSIX_C_SOURCE 200809L
 #include "ncnn.h"
 
+static void bind_pools(ncnn_runtime *api) {
+  tenon_binder binder = {api->core, api->library, "ncnn_allocator_", ""};
+  api->create_pool = (ncnn_pool * (*)(void)) tenon_bind_symbol(&binder, "create_pool_allocator");
+  api->destroy_pool = (void (*)(ncnn_pool *))tenon_bind_symbol(&binder, "destroy");
+  binder.prefix = "_ZN4ncnn9Extractor";
+  const char *setters[POOL_COUNT] = {"18set_blob_allocatorEPNS_9AllocatorE",
+                                     "23set_workspace_allocatorEPNS_9AllocatorE"};
+  for (size_t i = 0; i < POOL_COUNT; i++)
+    api->set_pool[i] = (void (*)(void *, void *))tenon_bind_symbol(&binder, setters[i]);
+  api->has_pools = !binder.missing[0];
+}
+
 static tenon_status open_runtime(const tenon_core *core, void *library, void **result, tenon_report *report) {
   ncnn_runtime runtime = {.core = core, .library = library}, *api = &runtime;
   tenon_binder binder = {core, library, "ncnn_", ""};
@@ -10,6 +22,7 @@ static tenon_status open_runtime(const tenon_core *core, void *library, void **r
   NCNN_BATCH_FUNCTIONS(TENON_BIND_FUNCTION)
   api->has_batches = !binder.missing[0];
   TENON_BIND_FUNCTION(void, net_set_vulkan_device, (void *, int))
+  bind_pools(api);
   return tenon_keep_runtime(core, api, sizeof *api, result, report);
 }
 
@@ -187,12 +200,8 @@ static tenon_status load(void *state, const tenon_request *request, tenon_report
 static tenon_status destroy(void *state, tenon_report *report) {
   (void)report;
   ncnn_model *model = state;
-  for (size_t i = 0; i < model->count; i++) {
-    ncnn_port *port = &model->ports[i];
-    if (port->mat) model->api->mat_destroy(port->mat);
-    free(port->name);
-    free(port->spare.data);
-  }
+  trim_ncnn(model);
+  for (size_t i = 0; i < model->count; i++) free(model->ports[i].name);
   if (model->net && model->api->core->leave_shared(model->net)) model->api->net_destroy(model->net);
   free_ncnn_graph(&model->graph);
   free(model->passed.keys);
@@ -211,6 +220,7 @@ static const tenon_backend backend = {
     .load = load,
     .run = run_ncnn,
     .destroy = destroy,
+    .trim = trim_ncnn,
 };
 
 TENON_EXPORT const tenon_backend *tenon_backend_entry(void) { return &backend; }

@@ -46,6 +46,14 @@
   X(int, mat_get_n, (void *))                                                                                \
   X(size_t, mat_get_nstep, (void *))
 
+/* One pool is for blobs, and one for the layers' workspace. */
+enum { POOL_COUNT = 2 };
+
+/* This is how the C interface's allocator starts. */
+typedef struct ncnn_pool {
+  void *allocator;
+} ncnn_pool;
+
 typedef struct ncnn_runtime {
   const tenon_core *core;
   void *library;
@@ -53,6 +61,11 @@ typedef struct ncnn_runtime {
   bool has_batches;
   NCNN_BATCH_FUNCTIONS(TENON_DECLARE_FUNCTION)
   void (*net_set_vulkan_device)(void *, int); /* only in a build with Vulkan */
+  /* A net's own pools cannot be emptied. Where a build exports all of these, each model has its own. */
+  bool has_pools;
+  ncnn_pool *(*create_pool)(void);
+  void (*destroy_pool)(ncnn_pool *);
+  void (*set_pool[POOL_COUNT])(void *extractor, void *allocator);
 } ncnn_runtime;
 
 typedef struct ncnn_port {
@@ -77,7 +90,8 @@ typedef struct ncnn_model {
   ncnn_graph graph;
   rule_context context;
   size_t input_count, count;
-  ncnn_port *ports; /* the inputs, and then the outputs */
+  ncnn_port *ports;             /* the inputs, and then the outputs */
+  ncnn_pool *pools[POOL_COUNT]; /* a run makes them */
   passed_runs passed;
   bool has_passed; /* the ports are as in a run that passed */
 } ncnn_model;
@@ -86,6 +100,7 @@ typedef struct ncnn_model {
 blob_shape shape_of_mat(const ncnn_runtime *api, void *mat);
 tenon_status run_ncnn(void *state, uint32_t graph, tenon_inputs inputs, tenon_outputs outputs,
                       tenon_report *report);
+bool trim_ncnn(void *state);
 
 /* check.c */
 /* Call it once the graph and the ports are there. */

@@ -142,7 +142,26 @@ tenon_status run_ncnn(void *state, uint32_t graph, tenon_inputs inputs, tenon_ou
   }
   /* An extractor that is used again repeats its first results. */
   void *extractor = model->api->extractor_create(model->net);
+  for (size_t i = 0; model->api->has_pools && i < POOL_COUNT; i++) {
+    if (!model->pools[i]) model->pools[i] = model->api->create_pool();
+    if (model->pools[i]) model->api->set_pool[i](extractor, model->pools[i]->allocator);
+  }
   tenon_status status = extract(model, extractor, outputs, report);
   model->api->extractor_destroy(extractor);
   return status;
+}
+
+bool trim_ncnn(void *state) {
+  ncnn_model *model = state;
+  for (ncnn_port *port = model->ports; port < model->ports + model->count; port++) {
+    if (port->mat) model->api->mat_destroy(port->mat);
+    port->mat = NULL;
+    port->given.rank = 0;
+    tenon_free_spare(&port->spare);
+  }
+  for (size_t i = 0; i < POOL_COUNT; i++) {
+    if (model->pools[i]) model->api->destroy_pool(model->pools[i]);
+    model->pools[i] = NULL;
+  }
+  return true;
 }

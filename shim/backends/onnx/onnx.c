@@ -150,6 +150,7 @@ static tenon_status load(void *state, const tenon_request *request, tenon_report
   onnx_call call = {model->runtime, report};
   if (!request->file_count) return FAIL(TENON_INVALID_ARGUMENT, "No model file was given");
   model->has_loose_scalars = tenon_option_text(request, "loose-scalars") != NULL;
+  model->has_provider = tenon_option_text(request, "provider") != NULL;
   if ((model->session = call.runtime->core->join_shared(request))) return onnx_describe(call, model);
   TENON_TRY(onnx_configure(call, model->options, request));
   TENON_TRY(onnx_create_session(call, model, request));
@@ -185,6 +186,7 @@ static const tenon_backend backend = {
     .read_kept = onnx_read_kept,
     .release_kept = onnx_release_kept,
     .make_updatable = onnx_make_updatable,
+    .trim = onnx_trim,
 };
 
 TENON_EXPORT const tenon_backend *tenon_backend_entry(void) { return &backend; }

@@ -36,6 +36,7 @@ typedef struct onnx_model {
   bool has_loose_scalars;        /* its scalars are reported with no shape */
   bool has_run_settings;         /* `run_options` has some, for the next run only */
   bool leaves_outputs_on_device; /* those that are kept, and have a `device` */
+  bool has_provider;             /* other than the CPU's */
   OrtSession *ferry;
   tenon_buffer destinations; /* with a ferry, it has room for a const OrtMemoryInfo * for each output */
   size_t input_count, count;
@@ -118,6 +119,9 @@ tenon_status onnx_unpack(onnx_call call, const tenon_value *packed, const onnx_p
 /* run.c */
 tenon_status onnx_run(void *model, uint32_t graph, tenon_inputs inputs, tenon_outputs outputs,
                       tenon_report *report);
+
+/* trim.c */
+bool onnx_trim(void *model);
 
 /* binding.c. Each output that the run makes is left in its destination's memory. */
 tenon_status onnx_run_bound(onnx_call call, OrtSession *session, const OrtRunOptions *options,

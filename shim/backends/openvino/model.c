@@ -142,7 +142,7 @@ static tenon_status load(ov_model *model, const tenon_request *request, ov_sourc
   TENON_TRY(ov_read_ports(model, report));
   TENON_TRY(ov_widen_ports(model, report));
   api->core->add_graph(report, "main");
-  bool is_stateful = ov_has_variables(source);
+  bool is_stateful = model->is_stateful = ov_has_variables(source);
   if (is_stateful) api->core->set_stateful(report);
   TENON_TRY(ov_describe_ports(model, request, source, report));
   if (tenon_option_text(request, TENON_DESCRIBE_ONLY)) return TENON_OK;
@@ -177,4 +177,23 @@ tenon_status ov_control(void *state, const tenon_request *request, tenon_report 
   ov_reset_variables(model->api, model->request);
   model->state = OV_FRESH;
   return TENON_OK;
+}
+
+/* A model that is left with no request is compiled again by its next run. */
+bool ov_trim(void *state) {
+  enum { LARGE_RESULT_BYTES = 16 << 20 };
+  ov_model *model = state;
+  if (!model->request || !model->is_on_cpu || model->is_stateful) return true;
+  if (model->largest_result < LARGE_RESULT_BYTES) {
+    ov_release_memory(model->api, model->compiled);
+    renew_request(model);
+  } else {
+    /* Nothing else frees the memory of an output whose shape is open. */
+    ov_replace_request(model, NULL);
+    model->api->compiled_model_free(model->compiled);
+    model->compiled = NULL;
+  }
+  model->largest_result = 0;
+  for (size_t i = 0; i < model->count; i++) tenon_free_spare(&model->ports[i].spare);
+  return true;
 }

@@ -1,6 +1,6 @@
-/* What OpenVINO's C interface lacks: every name of a tensor, the text of its strings, and resetting state.
-   Each handle of that interface starts with a pointer to its C++ object, whose methods are found by their
-   mangled names. The layouts here are those that the C++ libraries promise to keep. */
+/* What OpenVINO's C interface lacks: every name of a tensor, the text of its strings, resetting state and
+   freeing memory. Each handle of that interface starts with a pointer to its C++ object, whose methods are
+   found by their mangled names. The layouts here are those that the C++ libraries promise to keep. */
 #include "openvino.h"
 
 static void *object_of(void *handle) { return *(void **)handle; }
@@ -13,6 +13,8 @@ void ov_bind_objects(ov_runtime *api, tenon_binder *binder) {
   api->get_names = (const void *(*)(const void *))(tagged ? tagged : tenon_bind_symbol(binder, "Ev"));
   binder->prefix = "_ZN2ov12InferRequest";
   api->reset_state = (void (*)(void *))tenon_bind_symbol(binder, "11reset_stateEv");
+  api->release_memory =
+      (void (*)(void *))api->core->symbol(binder->library, "_ZN2ov13CompiledModel14release_memoryEv");
 }
 
 #ifdef __APPLE__
@@ -52,3 +54,7 @@ const char *ov_name_at(const ov_runtime *api, const ov_name_link *link) {
 }
 
 void ov_reset_variables(const ov_runtime *api, void *request) { api->reset_state(object_of(request)); }
+
+void ov_release_memory(const ov_runtime *api, void *compiled) {
+  if (api->release_memory) api->release_memory(object_of(compiled));
+}

@@ -119,6 +119,7 @@ static const tenon_backend backend = {
     .interrupt = interrupt,
     .destroy = destroy,
     .control = ov_control,
+    .trim = ov_trim,
 };
 
 TENON_EXPORT const tenon_backend *tenon_backend_entry(void) { return &backend; }

@@ -99,6 +99,7 @@ typedef struct ov_runtime {
   /* These three are for objects.c. */
   const void *(*get_names)(const void *);
   void (*reset_state)(void *);
+  void (*release_memory)(void *); /* an old release has none */
   bool has_old_strings;
 } ov_runtime;
 
@@ -122,7 +123,8 @@ typedef struct ov_model {
   void *request;
   atomic_flag request_lock; /* held to cancel or to replace the request */
   atomic_bool stop;
-  bool is_on_cpu;
+  size_t largest_result; /* in bytes, among those that OpenVINO allocated since the last trim */
+  bool is_on_cpu, is_stateful;
   bool is_dynamic;         /* some tensor of the compiled graph is */
   bool has_no_streams;     /* it is compiled so, whatever the properties say */
   bool needs_exact_shapes; /* it is compiled for each set of shapes, since the device takes no open rank */
@@ -168,6 +170,7 @@ tenon_status ov_describe_ports(ov_model *model, const tenon_request *request, co
 tenon_status ov_load(void *model, const tenon_request *request, tenon_report *report);
 /* Compiles the graph as it is now. */
 tenon_status ov_compile(ov_model *model, tenon_status failure, tenon_report *report);
+bool ov_trim(void *model);
 tenon_status ov_control(void *model, const tenon_request *request, tenon_report *report);
 
 /* run.c */
@@ -199,6 +202,8 @@ ov_text ov_string_at(const ov_runtime *api, const void *strings, size_t index);
 const ov_name_link *ov_first_name(const ov_runtime *api, void *port_handle);
 const char *ov_name_at(const ov_runtime *api, const ov_name_link *link);
 /* Only for an idle request on the CPU, since any other may throw. */
+/* The compiled model must have no request that is running. */
+void ov_release_memory(const ov_runtime *api, void *compiled);
 void ov_reset_variables(const ov_runtime *api, void *request);
 
 /* openvino.c: takes `request` over, which may be NULL, and frees the old one. */

@@ -147,6 +147,7 @@ static tenon_status read_output(ov_model *model, ov_port *port, tenon_value *out
   bool is_valid = view_tensor(api, tensor, port->info.dtype, &result);
   api->tensor_free(tensor);
   if (!is_valid) return tenon_impossible_output(api->core, report, port->name);
+  if (result.size > model->largest_result) model->largest_result = result.size;
   if (port->info.dtype == TENON_STRING) TENON_TRY(ov_pack_strings(api, port, &result, report));
   if (!result.size || !is_callers_memory(model, result.data)) {
     tenon_give_output(output, &result);

@@ -189,6 +189,13 @@ public:
     instances.resize(1);
   }
 
+  bool trim() {
+    for (Port &port : outputs) port.spare.release();
+    instances.resize(1);
+    if (api.shrink && file->state.empty()) api.shrink(instances.front().predictor.get());
+    return true;
+  }
+
   void run(tenon_inputs given, tenon_outputs results, tenon_report *report) {
     for (size_t i = 0; i < inputs.size(); i++) {
       const tenon_value &value = *given[i];

@@ -65,6 +65,7 @@ struct Runtime : Library {
       need(PREDICTOR("15GetOutputHandleERK" STRING));
   bool (*run)(void *) = need(PREDICTOR("3RunEv"));
   void (*forget_intermediates)(void *) = find(PREDICTOR("23ClearIntermediateTensorEv"));
+  uint64_t (*shrink)(void *) = find(PREDICTOR("15TryShrinkMemoryEv"));
   void (*reshape)(Tensor *,
                   const std::vector<int> &) = need("_ZN12paddle_infer6Tensor7ReshapeERKSt6vectorIiSaIiEE");
   std::vector<int> (*shape)(const Tensor *) = need("_ZNK12paddle_infer6Tensor5shapeEv");

@@ -63,7 +63,7 @@ class Model {
   std::shared_ptr<void> predictor;
   std::vector<Port> inputs, outputs;
   std::vector<Saved> state;
-  bool can_retry = false;
+  bool can_retry = false, can_load_again = false;
 
   void configure(void *config, const tenon_request *request) const {
     api.be_quiet(config);
@@ -185,6 +185,8 @@ class Model {
   }
 
 public:
+  static constexpr uint32_t FLAGS = TENON_BORROWS_FILES;
+
   explicit Model(const Runtime &runtime) : api(runtime) {}
 
   void load(const tenon_request *request, tenon_report *report) {
@@ -198,6 +200,8 @@ public:
     if (const char *name = tenon_option_text(request, "lod"))
       throw Failure{TENON_UNSUPPORTED, "its input " + quoted(name) +
                                            " is a LoD tensor, whose sequence lengths a Tensor cannot carry"};
+    can_load_again = !tenon_option_text(request, "state") && !tenon_option_text(request, "gpu") &&
+                     !tenon_option_text(request, "weight-file");
     can_retry = api.forget_intermediates && !tenon_option_number(request, "json", 0) &&
                 !tenon_option_text(request, "state");
     try {
@@ -219,6 +223,13 @@ public:
       api.reshape(saved.tensor.get(), saved.dims);
       saved.restore(saved.tensor.get(), saved.bytes.data());
     }
+  }
+
+  /* The vendor's own call leaves half of the memory, so another load is better where that is possible. */
+  bool trim() {
+    for (Port &port : outputs) port.spare.release();
+    if (api.shrink && state.empty()) api.shrink(predictor.get());
+    return !can_load_again;
   }
 
   void run(tenon_inputs given, tenon_outputs results, tenon_report *report) {

@@ -98,6 +98,12 @@ static tenon_status control(void *state, const tenon_request *request, tenon_rep
   return tenon_option_text(request, TENON_RESET_STATE) ? tflite_reset_state(state, report) : TENON_OK;
 }
 
+/* Neither interface shrinks its arena. Another load would lose a state, and may take a device long. */
+static bool trim(void *state) {
+  const tflite_model *model = state;
+  return model->is_stateful || model->is_on_device || model->delegate_count;
+}
+
 static void interrupt(void *state, bool stop) {
   tflite_model *model = state;
   atomic_store(&model->stop, stop);
@@ -133,6 +139,7 @@ static const tenon_backend backend = {
     .interrupt = interrupt,
     .destroy = destroy,
     .control = control,
+    .trim = trim,
 };
 
 TENON_EXPORT const tenon_backend *tenon_backend_entry(void) { return &backend; }

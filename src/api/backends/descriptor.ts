@@ -115,9 +115,18 @@ export interface GrowingCaches {
   readonly layers: readonly (readonly (readonly [past: string, present: string])[])[];
 }
 
+export interface ThreadUse {
+  /** A run uses at most this many, with the one that calls the vendor. */
+  readonly count: number;
+  /** Whether each thread that calls the vendor gets its own, as with OpenMP. */
+  readonly isPerCaller?: boolean;
+}
+
 /** A backend's `plan` returns this: the attempts to load a model, in order, and how its files must arrive. */
 export interface LoadPlan {
   readonly attempts: readonly LoadAttempt[];
+  /** The shim checks that the vendor's threads can start. By default they are as many as the caller asked for. */
+  readonly threads?: ThreadUse;
   /** This says for each file whether the C half must get its bytes, even if it is on disk. */
   readonly inMemory?: readonly boolean[];
   /** Whether the C half gets the paths of the files that the model names and that are beside it. */

@@ -33,6 +33,9 @@ export function threadsOrLimit({ threads, processors }: AnySettings): number | u
   return threads ?? (processors < shim().tenon_online_cpus() ? processors : undefined);
 }
 
+/** This is for a vendor that starts no more threads than the machine has processors. */
+export const withinMachine = (threads: number): number => Math.min(threads, shim().tenon_online_cpus());
+
 /** A smaller model's operators are usually so short that sharing one out costs more than it saves. */
 const SMALLEST_THREADED_BYTES = 128 * 1024;
 /** Each further thread gains less, and on a large machine a program has many models. */

@@ -22,6 +22,8 @@ export interface Store {
   readonly address: number;
   /** Gives `length` elements. They keep their values for as long as the length stays the same. */
   array(length: number): TensorData | TypedArray;
+  /** This comes before a caller gets what `array` last gave. */
+  expose?(): void;
   release(): void;
 }
 
@@ -62,6 +64,7 @@ export class BoundTensor {
     if (this.#contents?.intact && !this.#contents.closed) return this.#view as Tensor;
     const { port, store } = this;
     const [dims, data] = [this.dims as Dims, this.data()];
+    store.expose?.();
     keepers.set(data, store);
     this.#contents = new Contents(port.dtype, dims, port.layoutOf(dims), data as TensorData, store.address);
     this.#view = tensorOf(this.#contents);

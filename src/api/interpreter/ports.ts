@@ -30,6 +30,8 @@ export class Port {
   readonly isOutput: boolean;
   /** This is its place in its list. It differs from the file's only where some ports are state. */
   index: number;
+  /** Whether the config's `state` feeds it or takes it. */
+  isState = false;
   readonly storedIndex: number;
   /** This is the file's shape, or else the declared one. */
   readonly storedShape: Dims | undefined;
@@ -207,6 +209,7 @@ export class Ports {
     const isLeft = (port: Port) => !ports.includes(port);
     const state = new Ports("Input", [], {});
     state.#noun = "state";
+    for (const port of ports) port.isState = true;
     state.#fill(ports, ports.length);
     this.#fill(this.list.filter(isLeft), this.main.filter(isLeft).length);
     for (const { list } of [this, state])

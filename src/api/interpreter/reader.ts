@@ -235,8 +235,9 @@ function dimsOfArray(port: Port, length: number, dtype: DType, previous: Dims | 
   if (usual && countElements(usual) === length) return usual;
   const dims = dimsByLength(port, length) ?? usual;
   if (!dims) {
+    const otherWay = port.isState ? "" : ", or call resizeInput first";
     throw invalid(
-      `The shape of ${port.label.replace("I", "i")} is ${port.showPattern()}, so give it a Tensor, or call resizeInput first`,
+      `The shape of ${port.label.replace("I", "i")} is ${port.showPattern()}, so give it a Tensor${otherWay}`,
     );
   }
   const wanted = countElements(dims);

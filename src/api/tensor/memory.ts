@@ -3,6 +3,7 @@ import { moveBuffer, sizeOfBuffer } from "../../base/detach.ts";
 import { TenonError } from "../../base/error.ts";
 import { ADDRESS_BATCH } from "../../ffi/adapter.ts";
 import { type NativeCode, nativeCode } from "./native.ts";
+import { Upkeep } from "./upkeep.ts";
 
 const ALIGNMENT = 512;
 /** SIMD kernels read past the end of their input. */
@@ -28,6 +29,20 @@ export interface Allocation {
 /** Oldest first. */
 const pool: ArrayBuffer[] = [];
 let pooledBytes = 0;
+/** So many of the oldest were in the pool at the last review too. */
+let staleCount = 0;
+
+function dropOldest(): void {
+  pooledBytes -= (pool.shift() as ArrayBuffer).byteLength;
+  if (staleCount > 0) staleCount--;
+}
+
+const upkeep = new Upkeep(() => {
+  const before = pooledBytes;
+  while (staleCount > 0) dropOldest();
+  staleCount = pool.length;
+  return { dropped: before - pooledBytes, left: pooledBytes };
+});
 
 /** Eight sizes to each doubling, so that tensors of nearly one size share buffers. */
 function roundForPool(size: number): number {
@@ -43,10 +58,12 @@ function takeFromPool(size: number): ArrayBuffer | undefined {
   const index = pool.findLastIndex((buffer) => buffer.byteLength === size);
   if (index < 0) return undefined;
   pooledBytes -= size;
+  if (index < staleCount) staleCount--;
   return pool.splice(index, 1)[0];
 }
 
 function createBuffer(size: number): ArrayBuffer {
+  if (size >= SMALLEST_POOLED) upkeep.note(size);
   try {
     return new ArrayBuffer(size);
   } catch (cause) {
@@ -108,9 +125,13 @@ export function allocate(byteLength: number, zeroed: boolean): Allocation {
 
 /** Takes back a buffer from `allocate`. It is reused only after its old views have been emptied. */
 export function recycle(buffer: ArrayBuffer): void {
-  const moved = isPoolable(sizeOfBuffer(buffer)) ? moveBuffer(buffer) : undefined;
+  const size = sizeOfBuffer(buffer);
+  // It may have been in use when the host last collected.
+  if (size > POOL_BYTES / 2) upkeep.note(size);
+  const moved = isPoolable(size) ? moveBuffer(buffer) : undefined;
   if (!moved) return;
   pool.push(moved);
   pooledBytes += moved.byteLength;
-  while (pooledBytes > POOL_BYTES) pooledBytes -= (pool.shift() as ArrayBuffer).byteLength;
+  while (pooledBytes > POOL_BYTES) dropOldest();
+  upkeep.note(0);
 }

@@ -6,6 +6,7 @@ export interface NativeCode {
   host(): HostAdapter;
   shim(): Shim;
   shimIfOpen(): Shim | undefined;
+  collectGarbage(): void;
   simdFlag(): number;
   checkStatus(status: number): void;
 }

@@ -136,6 +136,7 @@ test("an open axis that does not grow takes the output's size, and is refused if
   assert.deepEqual((await known.getState("past")).shape, [0, 3]);
   await using unknown = await open("width");
   await assert.rejects(unknown.run([]), invalid('"past"', "axis 1", "setState"));
+  await assert.rejects(unknown.setState("past", [1, 2, 3]), { code: "INVALID_ARGUMENT", message: /give it a Tensor$/ });
   await unknown.setState("past", Tensor.alloc("float32", [0, 5]));
   await unknown.run([]);
 });

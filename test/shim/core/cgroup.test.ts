@@ -69,6 +69,17 @@ test("the CPU quota is the strictest of a process's groups and their ancestors, 
   }
 });
 
+test("the limit on threads is read in the same way", () => {
+  const { cgroup_thread_limit } = host().open(compileLibrary(join(root, "shim/core/cgroup.c")), {
+    cgroup_thread_limit: { parameters: ["buffer"], result: "f64" },
+  });
+  const limitOf = (mounts, groups, files) =>
+    cgroup_thread_limit(cString(folderWith({ "proc/self/mountinfo": mounts, "proc/self/cgroup": groups, ...files })));
+  assert.equal(limitOf(mount2(), "0::/a\n", { "cg/pids.max": "40\n", "cg/a/pids.max": "max\n" }), 40);
+  assert.equal(limitOf(mount1("pids"), "8:pids:/a\n", { "pids/a/pids.max": "30\n" }), 30);
+  assert.equal(limitOf(mount2(), "0::/\n", { "cg/pids.max": "max\n" }), NONE);
+});
+
 testOnLinux("under a quota of less than two processors, a model starts no pool", async () => {
   const groups = folderWith({ "cpu.max": "190000 100000\n" });
   const proc = folderWith({ mountinfo: mount2("/", groups), cgroup: "0::/\n" });

@@ -4,7 +4,7 @@ import { fs, path } from "../../../base/builtins.ts";
 import { checkFields, oneOf } from "../../../base/check.ts";
 import { onDemand } from "../../../base/on-demand.ts";
 import type { BackendDescriptor, LoadPlan, LoadSettings } from "../descriptor.ts";
-import { attemptsOn, checkFloat16, pairsOf, threadsBySize } from "../planning.ts";
+import { attemptsOn, checkFloat16, pairsOf, threadsBySize, withinMachine } from "../planning.ts";
 import { foldersIn } from "../search.ts";
 
 const AFFINITIES = { none: 0, big: 1, little: 2 };
@@ -43,6 +43,7 @@ function plan(settings: LoadSettings<MindSporeOptions>): LoadPlan {
   };
   return {
     attempts: attemptsOn(settings, ({ type }) => pairsOf({ ...common, device: type })),
+    threads: { count: withinMachine(threadsBySize(settings)) + 1 },
     // The shim reads a .ms file too, and builds a model again from its bytes.
     inMemory: [settings.format === "ms" || !mayHaveWeightsBeside(settings.paths[0])],
   };

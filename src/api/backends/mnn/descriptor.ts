@@ -49,6 +49,7 @@ function plan(settings: Settings): LoadPlan {
   };
   return {
     attempts: devices.map((device) => ({ device, options: pairsOf({ ...common, forward: device.type }) })),
+    threads: { count: isOnGpu ? 1 : threadsBySize(settings) },
     inMemory: [true, false],
   };
 }

@@ -78,13 +78,15 @@ function plan(settings: LoadSettings<NcnnOptions>): LoadPlan {
   if (settings.precision !== "bfloat16") checkFloat16(settings);
   if (gpuIndex !== undefined && settings.accelerator !== "gpu")
     throw unsupported(settings, "take ncnn.gpuIndex off a GPU");
+  const threads = isTiny(settings) ? (settings.threads ?? 1) : threadsOrLimit(settings);
   return {
     attempts: attemptsOn(settings, (device) => [
-      ...pairsOf({ threads: isTiny(settings) ? (settings.threads ?? 1) : threadsOrLimit(settings) }),
+      ...pairsOf({ threads }),
       ...sharingPairs(settings, device),
       ...switches(settings),
       ...pairsOf(device.accelerator === "gpu" ? { "set.vulkan_compute": 1, gpu: gpuIndex } : {}),
     ]),
+    threads: { count: threads ?? settings.processors, isPerCaller: true },
     inMemory: [true, true],
     inspect(bytes) {
       const param = readParam(isBinaryParam(bytes) ? textOfBinaryParam(bytes) : decodeText(bytes), outputs);

@@ -33,6 +33,13 @@ function spinningPairs({ instances, frequency }: Hints): Pairs {
   ];
 }
 
+/** A session that runs its nodes in parallel has a second pool for that. */
+function countThreads({ threads, processors, options }: LoadSettings<CheckedOptions>): number {
+  const own = new Map(options.pairs);
+  const between = own.has("parallel") ? Number(own.get("inter-op-threads") ?? 0) || processors : 1;
+  return (threads ?? processors) + between - 1;
+}
+
 const WEIGHTS_FOLDER = "config.session.model_external_initializers_file_folder_path";
 
 function plan(settings: LoadSettings<CheckedOptions>): LoadPlan {
@@ -71,6 +78,7 @@ function plan(settings: LoadSettings<CheckedOptions>): LoadPlan {
   const mapsAnyway = hasInnerExternalData || largestExternalTensor >= 2 ** 31 || /^1\.17\./.test(settings.version);
   return {
     attempts,
+    threads: { count: countThreads(settings) },
     takesFilesBeside: !mapsWeights,
     needsPrivateCopy: !mapsWeights && mapsAnyway,
     findsFilesElsewhere,

@@ -14,6 +14,7 @@ import {
   type Settings,
   threadsOrLimit,
   unsupported,
+  withinMachine,
 } from "../planning.ts";
 import { foldersIn } from "../search.ts";
 
@@ -45,6 +46,9 @@ function chooseDevices(settings: LoadSettings<Checked>): DeviceInfo[] {
     throw invalid(`accelerator is "${accelerator}", but openvino.device is ${device.name}`);
   return [device];
 }
+
+/** OpenVINO starts these beside those of a run. */
+const OWN_THREADS = 3;
 
 function cpuProperties(threads: number | undefined): Record<string, string | number | undefined> {
   return {
@@ -116,6 +120,7 @@ function plan(settings: LoadSettings<Checked>): LoadPlan {
       device,
       options: [...optionsFor(settings, device), ...common],
     })),
+    threads: { count: withinMachine(settings.threads ?? settings.processors) + OWN_THREADS },
     inMemory: [inMemory, inMemory],
     inspect: format === "paddle" ? inspectPaddle : undefined,
   };

@@ -30,7 +30,7 @@ function plan(settings: LoadSettings<PaddleLiteOptions>): LoadPlan {
       opencl: device.accelerator === "gpu" && opencl,
     }),
   }));
-  return { attempts, inMemory: [true] };
+  return { attempts, threads: { count: threadsBySize(settings), isPerCaller: true }, inMemory: [true] };
 }
 
 export const descriptor: BackendDescriptor<PaddleLiteOptions> = {

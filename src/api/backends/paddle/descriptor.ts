@@ -105,6 +105,7 @@ function plan(settings: LoadSettings<PaddleOptions>): LoadPlan {
     attempts: attemptsOn(settings, () =>
       pairsOf({ ...common, ...(accelerator === "gpu" && { gpu: gpuIndex, precision: GPU_PRECISIONS[precision] }) }),
     ),
+    threads: { count: threads ?? 1, isPerCaller: true },
     inMemory: [inMemory, inMemory],
     inspect: (bytes) => inspect(bytes, settings),
   };

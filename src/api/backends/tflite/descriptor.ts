@@ -69,18 +69,19 @@ function classicOptions(settings: Settings): Pairs {
 }
 
 function plan(settings: Settings): LoadPlan {
+  const threads = { count: threadsBySize(settings) };
   const { devices, delegates } = settings;
   const isLiteRt = devices.length > 1;
   const optionsFor = (hardware: number) => (isLiteRt ? liteRtOptions(settings, hardware) : classicOptions(settings));
   if (delegates.length === 0)
-    return { attempts: attemptsOn(settings, ({ type }) => optionsFor(type)), inMemory: [true] };
+    return { attempts: attemptsOn(settings, ({ type }) => optionsFor(type)), threads, inMemory: [true] };
   const pairs = delegates.flatMap(
     ({ library, options, fallback }): Pairs => [
       [fallback ? "optional-delegate" : "delegate", library],
       ...options.map(([key, value]): Pairs[number] => [`delegate.${key}`, value]),
     ],
   );
-  return { attempts: [{ device: devices[0], options: [...optionsFor(CPU), ...pairs] }], inMemory: [true] };
+  return { attempts: [{ device: devices[0], options: [...optionsFor(CPU), ...pairs] }], threads, inMemory: [true] };
 }
 
 export const descriptor: BackendDescriptor<TfliteOptions> = {

@@ -76,6 +76,7 @@ function plan(settings: LoadSettings<TnnOptions>): LoadPlan {
   };
   return {
     attempts: attemptsOn(settings, ({ type }) => pairsOf({ ...common, device: type })),
+    threads: { count: threads ?? 1, isPerCaller: true },
     inMemory: [true, true],
     inspect(bytes) {
       const text = cleanProto(decodeText(bytes));

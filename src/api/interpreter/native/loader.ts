@@ -1,9 +1,9 @@
 // The two steps that turn a Model into a loaded session.
 import { HUNG_AFTER_MS } from "../../../base/cancellation.ts";
-import { invalid, messageOf, show, TenonError } from "../../../base/error.ts";
+import { codeOf, invalid, messageOf, show, TenonError } from "../../../base/error.ts";
 import { log, noteLog } from "../../../base/log.ts";
 import { pause, type Task } from "../../../base/task.ts";
-import { CLOSE, DESCRIBE_ONLY, LOAD } from "../../../ffi/abi.ts";
+import { CLOSE, DESCRIBE_ONLY, LOAD, POOL_THREADS, TEAM_THREADS } from "../../../ffi/abi.ts";
 import type { Session } from "../../../ffi/session.ts";
 import { openShim, shim } from "../../../ffi/shim.ts";
 import { prepareToWake } from "../../../ffi/wake.ts";
@@ -171,6 +171,7 @@ function* makePlan(
   outline: OnnxOutline | undefined,
   checked: CheckedConfig,
   delegates: Delegates,
+  processors: number,
 ): Task<LoadPlan> {
   const { precision, threads, state = {} } = checked.config;
   const options = checked.backendOptions.get(backend.name);
@@ -181,7 +182,7 @@ function* makePlan(
     accelerator: delegates.acceleratorToPlanFor,
     precision,
     threads,
-    processors: Math.max(Math.floor(shim().tenon_usable_cpus() / (checked.managed?.instances ?? 1)), 1),
+    processors,
     modelBytes: sources.reduce((sum, { size }) => sum + size, 0),
     delegates: delegates.found,
     options: (options && backend.prepare ? ((yield* backend.prepare(options)) as object) : options) ?? {},
@@ -236,6 +237,28 @@ function* tryEach(
 
 /** After a failure the session may hold a model, for the caller to close. */
 export function* load(initialised: Initialised, checked: CheckedConfig, signal: AbortSignal): Task<Loaded> {
+  const processors = Math.max(Math.floor(shim().tenon_usable_cpus() / (checked.managed?.instances ?? 1)), 1);
+  try {
+    return yield* loadFor(processors, initialised, checked, signal);
+  } catch (error) {
+    const [, shortage] = (codeOf(error) === "LIMIT_EXCEEDED" && TOO_FEW_THREADS.exec(messageOf(error))) || [];
+    if (!shortage || checked.config.threads !== undefined || processors === 1) throw error;
+    yield* initialised.session.perform(CLOSE);
+    const loaded = yield* loadFor(1, initialised, checked, signal);
+    noteLog("warning", "tenon", `${initialised.opened?.source.label} runs on one thread, since ${shortage}`);
+    return loaded;
+  }
+}
+
+/** shim/core/threads.c says this. */
+const TOO_FEW_THREADS = /more threads, and \d+ can start: (.*)\. Raise/;
+
+function* loadFor(
+  processors: number,
+  initialised: Initialised,
+  checked: CheckedConfig,
+  signal: AbortSignal,
+): Task<Loaded> {
   const { source, model, file } = initialised.opened as Opened;
   const { format } = initialised;
   const second = yield* openWeights(initialised, checked, signal);
@@ -245,11 +268,13 @@ export function* load(initialised: Initialised, checked: CheckedConfig, signal: 
   // A backend's own options can choose a GPU too.
   const mayUseGpu = accelerator === "gpu" || checked.backendOptions.get(initialised.backend.name) !== undefined;
   const outline = yield* outlineOf(source, format, state !== undefined || mayUseGpu);
-  const plan = yield* makePlan(initialised, sources, outline, checked, delegates);
+  const plan = yield* makePlan(initialised, sources, outline, checked, delegates, processors);
   if (checked.key || checked.subKey) checkWritesNothing(plan);
   const files = new ModelFiles(initialised.session, signal);
   try {
     yield* files.gather(sources, model.externalData, outline, initialised.backend, plan);
+    const { count, isPerCaller } = plan.threads ?? { count: checked.config.threads ?? 1 };
+    if (count > 1) files.options.push([isPerCaller ? TEAM_THREADS : POOL_THREADS, String(count - 1)]);
     if (checked.isOnlyDescribed) files.options.push([DESCRIBE_ONLY, ""]);
     else if (initialised.session.keepFiles)
       yield* initialised.session.keepFiles([...files.paths, ...looseWeightsOf(sources, format)]);

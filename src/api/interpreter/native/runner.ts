@@ -26,9 +26,10 @@ import { RequestReader } from "../reader.ts";
 import type { Facts, Outputs, Placement, Request, Runner, State } from "../runner.ts";
 import { type Initialised, initialise, type Loaded, load, startSession } from "./loader.ts";
 import { Scheduler } from "./scheduler.ts";
-import { PortBuffer, SlotTable } from "./slots.ts";
+import { BoundBuffer, PortBuffer, SlotTable } from "./slots.ts";
 import type { StateKeeper } from "./state.ts";
 import { BoundTransfer, RequestTransfer } from "./transfer.ts";
+import { Trimmer } from "./trimmer.ts";
 
 /** Where a model runs on this machine. */
 export interface NativePlacement extends Omit<Placement, "url"> {
@@ -53,6 +54,7 @@ export interface Machinery {
   readonly requestTransfer: RequestTransfer;
   readonly boundTransfer: BoundTransfer;
   readonly scheduler: Scheduler;
+  readonly trimmer: Trimmer;
   readonly keeper: StateKeeper | undefined;
   readonly growingCaches: Loaded["growingCaches"];
 }
@@ -159,7 +161,9 @@ export class NativeRunner implements Runner {
 
   createStore(port: Port): Store {
     const { session, table } = this.#machinery();
-    return new PortBuffer(session, port, table.slotOf(port));
+    const buffer = new BoundBuffer(session, port, table.slotOf(port));
+    table.buffers.add(buffer);
+    return buffer;
   }
 
   invoke(bound: BoundTensors, cancellation: Cancellation, onSettled: () => void): Promise<void> {
@@ -219,6 +223,7 @@ export class NativeRunner implements Runner {
 
   /** Gives options to the backend's C half: before this returns, or else after the runs that are pending. */
   async control(options: Pairs): Promise<void> {
+    this.#machinery().scheduler.finishChores();
     const { session, scheduler } = this.#machinery();
     const prepare = (): void => {
       for (const [key, value] of options) session.addOption(key, value);
@@ -278,8 +283,10 @@ export class NativeRunner implements Runner {
       throw error;
     });
     this.#phase = { name: "closing", done };
-    if ("machinery" in phase) phase.machinery.scheduler.close(destroy);
-    else if (phase.name === "advancing") {
+    if ("machinery" in phase) {
+      phase.machinery.trimmer.stop();
+      phase.machinery.scheduler.close(destroy);
+    } else if (phase.name === "advancing") {
       phase.stopper.abort(closedError());
       this.#initialised?.session.interrupt(HUNG_AFTER_MS);
       phase.ended.then(destroy);
@@ -361,13 +368,15 @@ export class NativeRunner implements Runner {
 
     const buffersFor = ({ list }: Ports) => list.map((port) => new PortBuffer(session, port, table.slotOf(port)));
     const buffers = { inputs: buffersFor(inputs), outputs: buffersFor(outputs) };
+    const scheduler = new Scheduler(session, table);
     const machinery = {
       session,
       table,
       reader: new RequestReader(inputs, outputs, attached),
       requestTransfer: new RequestTransfer(session, table, keeper, buffers, backend.takesAnyMemory ?? false),
       boundTransfer: new BoundTransfer(table, keeper),
-      scheduler: new Scheduler(session, table),
+      scheduler,
+      trimmer: new Trimmer(session, table, scheduler),
       keeper,
       growingCaches,
     };

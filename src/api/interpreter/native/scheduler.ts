@@ -40,6 +40,8 @@ export interface Work<Subject, Result> {
   collect(subject: Subject): Result;
   /** The session performs this instead of a run. */
   readonly operation?: Operation;
+  /** A chore has this if it can need another job. It is asked after each `prepare`. */
+  readonly hasMore?: boolean;
   /** If so, a call that is given up settles only once the backend has stopped. */
   readonly awaitsStop?: boolean;
 }
@@ -50,6 +52,8 @@ class Job extends Pending<unknown> {
   readonly cancellation: Cancellation;
   /** The job rejects with this once the backend has stopped. */
   stopping: { readonly reason: unknown } | undefined;
+  /** No caller has asked for such a job. */
+  isChore = false;
 
   constructor(work: Work<unknown, unknown>, subject: unknown, cancellation: Cancellation) {
     super();
@@ -61,15 +65,24 @@ class Job extends Pending<unknown> {
   get isGivenUp(): boolean {
     return this.isSettled || this.stopping !== undefined;
   }
+
+  /** No caller waits for such a job any longer. */
+  get isAbandoned(): boolean {
+    return this.isSettled || Boolean(this.stopping && this.cancellation.awaitsStop);
+  }
 }
 
 export class Scheduler {
+  /** This is called for the first use after `takeUse`. */
+  onUse: (() => void) | undefined;
   readonly #session: Session;
   readonly #table: SlotTable;
   readonly #queue = new Queue<Job>();
   /** This job has the slot table. If it is settled already, it was given up and is stopping. */
   #current: Job | undefined;
   #onIdle: (() => void) | undefined;
+  #chore: Work<void, void> | undefined;
+  #wasUsed = false;
   #pollsLeft = 0;
   #alarm: ReturnType<typeof setTimeout> | undefined;
 
@@ -85,6 +98,7 @@ export class Scheduler {
   /** If the scheduler is idle, `work.prepare` has been called when this returns. `release` is called as it settles. */
   add<S, T>(work: Work<S, T>, subject: S, cancellation: Cancellation, release?: () => void): Promise<T> {
     const job = new Job(work, subject, cancellation);
+    if (!this.#wasUsed) this.#noteUse();
     job.release = release;
     job.watch(cancellation, this);
     if (this.#current) job.place = this.#queue.add(job);
@@ -95,16 +109,35 @@ export class Scheduler {
   /** Starts a job that no caller waits for, and so that a synchronous call can wait for. The scheduler must be idle. */
   startUnawaited(work: Work<void, void>): void {
     const job = new Job(work, undefined, UNCANCELLABLE);
+    job.isChore = true;
     job.resolve(undefined);
     this.#start(job);
   }
 
+  /** Makes such a job the next one, whether or not the scheduler is idle. It replaces any that is waiting. */
+  addChore(work: Work<void, void>): void {
+    this.#chore = work;
+    if (!this.#current) this.#startNext();
+  }
+
+  /** Says whether a caller has had a job or a blocking run since the last call. */
+  takeUse(): boolean {
+    const wasUsed = this.#wasUsed;
+    this.#wasUsed = false;
+    if (this.#queue.size > 0 || (this.#current && !this.#current.isChore)) this.#noteUse();
+    return wasUsed;
+  }
+
+  /** Waits for any job that no caller has asked for. */
+  finishChores(): void {
+    while (this.#current?.isChore && this.#queue.size === 0) this.#session.wait(Number.POSITIVE_INFINITY);
+  }
+
   /** Readies the table for a synchronous call. A job that no caller waits for any longer is waited for here. */
   claim(call: string, timeout: number = Number.POSITIVE_INFINITY): void {
-    const current = this.#current;
-    const isAbandoned = current?.isSettled || (current?.stopping && current.cancellation.awaitsStop);
-    if (isAbandoned && this.#queue.size === 0 && !this.#session.wait(timeout)) {
-      this.#session.interrupt(0);
+    while (this.#current?.isAbandoned && this.#queue.size === 0) {
+      if (this.#session.wait(timeout)) continue;
+      if (!this.#current.isChore) this.#session.interrupt(0);
       throw timedOut(timeout);
     }
     if (this.#current)
@@ -113,6 +146,7 @@ export class Scheduler {
 
   /** Runs the table and blocks. With a timeout that takes a job, so the table must hold native memory only. */
   runBlocking(timeout: number | undefined): void {
+    if (!this.#wasUsed) this.#noteUse();
     if (timeout === undefined) this.#session.run();
     else this.#runWithin(timeout);
   }
@@ -138,16 +172,31 @@ export class Scheduler {
     // A call that times out behind a run that was given up shows that this has hung, as much as its own would.
     const { signal, patience = this.#onIdle && HUNG_AFTER_MS } = job.cancellation;
     const isTimeout = !isAbortReason(signal, reason) && codeOf(reason) === "TIMEOUT";
-    if (current.isGivenUp) this.#session.interrupt(isTimeout ? 0 : patience);
+    if (current.isGivenUp) this.#session.interrupt(current.isChore ? HUNG_AFTER_MS : isTimeout ? 0 : patience);
   }
 
   /** Rejects what is queued, and calls `onIdle` once nothing is running, which may be at once. */
   close(onIdle: () => void): void {
+    this.#chore = undefined;
     while (this.#queue.first)
       this.giveUp(this.#queue.first, new TenonError("CLOSED", "The interpreter was closed before this run began"));
     if (this.#current?.isGivenUp) this.#session.interrupt(HUNG_AFTER_MS);
     if (this.#current) this.#onIdle = onIdle;
     else onIdle();
+  }
+
+  #noteUse(): void {
+    this.#wasUsed = true;
+    this.onUse?.();
+  }
+
+  #startNext(): void {
+    while (!this.#current && (this.#chore || this.#queue.size > 0)) {
+      const chore = this.#chore;
+      this.#chore = undefined;
+      if (chore) this.startUnawaited(chore);
+      else this.#start(this.#dequeue(this.#queue.first as Job));
+    }
   }
 
   /** The scheduler stays idle if the job fails at once. */
@@ -159,6 +208,7 @@ export class Scheduler {
       const pollsAtOnce = expected < SHORT_MS && !isTurnDue();
       this.#session.submit(operation, this.#finish, pollsAtOnce || (expected < SHORT_MS && canAwaitTurn()));
       this.#current = job;
+      if (job.work.hasMore) this.#chore = job.work;
       this.#pollsLeft = MOST_POLLS;
       if (pollsAtOnce) resolved.then(this.#poll);
       else if (expected < SHORT_MS) pollAfterTurn(this.#poll);
@@ -188,7 +238,7 @@ export class Scheduler {
       job.reject(error);
     }
     this.#current = undefined;
-    while (this.#queue.size > 0 && !this.#current) this.#start(this.#dequeue(this.#queue.first as Job));
+    this.#startNext();
     const onIdle = this.#onIdle;
     this.#onIdle = undefined;
     onIdle?.();

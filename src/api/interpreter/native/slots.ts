@@ -38,6 +38,9 @@ class Slot {
   readonly #isInput: boolean;
   /** It was last set to this shape. */
   dims: Dims | undefined;
+  /** Its tensor has this many bytes, and has had at most the second since `takeLargest`. */
+  #latest = 0;
+  #largest = 0;
 
   constructor(values: Float64Array, isInput: boolean, index: number) {
     this.index = index;
@@ -57,7 +60,9 @@ class Slot {
     // The shim overwrites the shape of any result that was not as placed.
     const current = this.#isInput || values[SLOT_RESULT] === AS_PLACED ? this.dims : undefined;
     this.dims = dims;
-    if (!dims || (current && sameDims(current, dims))) return;
+    if (!dims) return;
+    if (size !== this.#latest) this.#noteSize(size);
+    if (current && sameDims(current, dims)) return;
     values[SLOT_RANK] = dims.length;
     for (let axis = 0; axis < dims.length; axis++) values[SLOT_DIMS + axis] = dims[axis];
   }
@@ -95,13 +100,27 @@ class Slot {
     // A crashing vendor in a service can have written anything here.
     const rank = Math.min(this.#values[SLOT_RANK], MAX_RANK);
     for (let axis = 0; axis < rank; axis++) dims.push(this.#values[SLOT_DIMS + axis]);
+    this.#noteSize(this.#values[SLOT_RESULT_SIZE]);
     return dims;
+  }
+
+  takeLargest(): number {
+    const largest = this.#largest;
+    this.#largest = this.#latest;
+    return largest;
+  }
+
+  #noteSize(size: number): void {
+    this.#latest = size;
+    if (size > this.#largest) this.#largest = size;
   }
 }
 
 export class SlotTable {
   /** Whether the slots still describe the bound tensors. */
   isBound = false;
+  /** These buffers are trimmed after a spike. */
+  readonly buffers: Set<NativeBuffer> = new Set();
   readonly #header: Float64Array;
   readonly #inputs: readonly Slot[];
   readonly #outputs: readonly Slot[];
@@ -124,6 +143,11 @@ export class SlotTable {
     return (isOutput ? this.#outputs : this.#inputs)[storedIndex];
   }
 
+  /** For each slot, this gives the most bytes that its tensor has had since the last call. */
+  takeLargest(): number[] {
+    return [...this.#inputs, ...this.#outputs].map((slot) => slot.takeLargest());
+  }
+
   /** The last job took this many milliseconds on its thread. */
   get elapsed(): number {
     return this.#header[TABLE_ELAPSED];
@@ -131,6 +155,7 @@ export class SlotTable {
 }
 
 const SMALLEST_BLOCK = 16 * 1024;
+const SMALLEST_TRIMMED = 4 * 1024 * 1024;
 
 /** Native memory that is kept from run to run. It grows as needed, and then loses its contents. */
 export class NativeBuffer implements Store {
@@ -144,6 +169,8 @@ export class NativeBuffer implements Store {
   readonly #type: ArrayType;
   #block: Block | undefined;
   #array: TypedArray | undefined;
+  /** This many bytes must keep their values between runs. Only a bound tensor's buffer has any. */
+  protected keptBytes = 0;
 
   constructor(session: Session, dtype: NumericDType) {
     this.session = session;
@@ -162,6 +189,18 @@ export class NativeBuffer implements Store {
     const block = length > this.capacity ? this.grow(length) : (this.#block as Block);
     this.#array = new this.#type(block.buffer, 0, length);
     return this.#array;
+  }
+
+  /** Gives back the memory among these bytes that is not kept, and says whether it has more. There must be no job. */
+  discard(start: number, end: number): boolean {
+    const block = this.#block;
+    if (!block || block.size < SMALLEST_TRIMMED) return false;
+    block.discard(Math.max(start, this.keptBytes), Math.min(end, block.size));
+    return end < block.size;
+  }
+
+  expose(): void {
+    this.#block?.expose();
   }
 
   release(): void {
@@ -227,5 +266,19 @@ export class PortBuffer extends NativeBuffer {
     const array = this.array(size / this.elementSize);
     if (slot.isHeld) this.session.readOutput(slot.index, this.address, size);
     return array;
+  }
+}
+
+/** A bound tensor's buffer, whose values last for as long as its length stays the same. */
+export class BoundBuffer extends PortBuffer {
+  override array(length: number): TypedArray {
+    this.keptBytes = length * this.elementSize;
+    return super.array(length);
+  }
+
+  /** A run writes an output of a fixed shape before anything asks for its array. */
+  override place(length: number, dims: Dims): void {
+    this.keptBytes = length * this.elementSize;
+    super.place(length, dims);
   }
 }

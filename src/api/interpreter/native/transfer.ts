@@ -31,9 +31,10 @@ class SourceBuffers {
   readonly #header: NativeBuffer;
   readonly #bytes: NativeBuffer;
 
-  constructor(session: Session) {
+  constructor(session: Session, table: SlotTable) {
     this.#header = new NativeBuffer(session, "float64");
     this.#bytes = new NativeBuffer(session, "uint8");
+    table.buffers.add(this.#bytes);
   }
 
   /** Returns the header's block. Only a run on this thread, `atOnce`, can read the caller's bytes where they are. */
@@ -89,6 +90,7 @@ export class RequestTransfer implements Work<Request, Outputs> {
     this.#keeper = keeper;
     this.#inputs = inputs;
     this.#outputs = outputs;
+    for (const buffer of [...inputs, ...outputs]) table.buffers.add(buffer);
     this.#takesAnyMemory = takesAnyMemory;
     this.#destinations = outputs.map(() => undefined);
     this.#lastDims = outputs.map(() => undefined);
@@ -179,7 +181,7 @@ export class RequestTransfer implements Work<Request, Outputs> {
       input.writeTo(buffer.array(input.length), buffer.address);
       return 0;
     }
-    const buffers = (this.#sources[buffer.port.index] ??= new SourceBuffers(this.#session));
+    const buffers = (this.#sources[buffer.port.index] ??= new SourceBuffers(this.#session, this.#table));
     return buffers.fill(source, atOnce);
   }
 
