@@ -28,12 +28,13 @@ test("the symbol table and the constants are those of tenon.h and protocol.h", (
       name,
     );
   }
-  const { ERROR_CODES, DESCRIBE_ONLY, RESET_STATE, RELEASE_KEPT, ...numbers } = abi;
+  const { ERROR_CODES } = abi;
+  const ofType = (type) => Object.entries(abi).filter(([, value]) => typeof value === type);
   const backendHeader = readFileSync(join(root, "shim/backend.h"), "utf8");
-  for (const [name, text] of Object.entries({ DESCRIBE_ONLY, RESET_STATE, RELEASE_KEPT }))
+  for (const [name, text] of ofType("string"))
     assert.ok((backendHeader + header).includes(`#define TENON_${name} "${text}"`), name);
   const constants = [
-    ...Object.entries(numbers),
+    ...ofType("number"),
     ...ERROR_CODES.map((code, at) => [code, at + 1]),
     ...DTYPES.map((dtype, at) => [dtype.toUpperCase(), at]),
   ];

@@ -45,7 +45,6 @@ struct Runtime : Library {
   std::vector<int64_t> (*shape)(const Tensor *) = need(CONST_API("6Tensor5shapeEv"));
   int (*precision)(const Tensor *) = need(CONST_API("6Tensor9precisionEv"));
   void *(*data)(const Tensor *) = need(CONST_API("6Tensor4dataIvEEPKT_v"));
-  bool (*shrink)(Predictor *) = find("_ZN6paddle4lite18LightPredictorImpl15TryShrinkMemoryEv");
   std::vector<std::string> (*all_operators)() = find("_ZN6paddle4lite9GetAllOpsB5cxx11Ev");
   std::unique_ptr<Tensor> (*variable)(const Predictor *, const std::string &) =
       find("_ZNK6paddle4lite18LightPredictorImpl9GetTensorERK" STRING);

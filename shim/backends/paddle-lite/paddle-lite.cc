@@ -161,6 +161,8 @@ class Model {
   }
 
 public:
+  static constexpr uint32_t FLAGS = TENON_BORROWS_FILES;
+
   explicit Model(const Runtime &runtime) : api(runtime) {}
 
   void load(const tenon_request *request, tenon_report *report) {
@@ -189,12 +191,8 @@ public:
     instances.resize(1);
   }
 
-  bool trim() {
-    for (Port &port : outputs) port.spare.release();
-    instances.resize(1);
-    if (api.shrink && file->state.empty()) api.shrink(instances.front().predictor.get());
-    return true;
-  }
+  /* Another load frees a predictor's tensors. It would lose a state, and may take a GPU long. */
+  bool trim() const { return !file->state.empty() || file->targets.count(TARGET_OPENCL); }
 
   void run(tenon_inputs given, tenon_outputs results, tenon_report *report) {
     for (size_t i = 0; i < inputs.size(); i++) {
