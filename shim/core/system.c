@@ -272,8 +272,13 @@ int sys_thread_count(void) {
 
 double sys_thread_limit(void) {
   struct rlimit limit;
-  return getrlimit(RLIMIT_NPROC, &limit) || limit.rlim_cur == RLIM_INFINITY ? INFINITY
-                                                                            : (double)limit.rlim_cur;
+#ifndef __linux__
+  /* Only Linux counts threads as processes. */
+  return INFINITY;
+#endif
+  return getuid() == 0 || getrlimit(RLIMIT_NPROC, &limit) || limit.rlim_cur == RLIM_INFINITY
+             ? INFINITY
+             : (double)limit.rlim_cur;
 }
 
 bool sys_at_thread_end(void (*callback)(void *), void *argument) {

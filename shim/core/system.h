@@ -40,7 +40,7 @@ bool sys_thread_start(void *(*main)(void *), void *argument); /* detached */
    says why. */
 int sys_threads_try(int count);
 int sys_thread_count(void);    /* the process's, or 0 where the system does not tell */
-double sys_thread_limit(void); /* the user's, or INFINITY */
+double sys_thread_limit(void); /* the user's, or INFINITY, as for root */
 /* One callback serves the whole process; `argument` is this thread's. It is not called for the main
    thread. */
 bool sys_at_thread_end(void (*callback)(void *), void *argument);

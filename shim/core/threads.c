@@ -13,7 +13,9 @@
 #define SPARE_THREADS 4
 /* Room is left for at most this many threads of other claims, since trying each takes time. */
 #define MOST_FOR_OTHERS 256
-/* A claim that has no room beside the others waits this long for them to end. */
+/* Other processes count too, so a limit is near if it leaves this one fewer than this. */
+#define NEAR_THREADS 512
+/* A claim waits at most this long for the others to end. */
 #define PATIENCE_MS 5000
 
 static sys_mutex lock = SYS_MUTEX_INIT;
@@ -38,13 +40,23 @@ const char *threads_last_error(void) {
   return text;
 }
 
-/* This returns how many of `count` could start. Other claims' threads may be running already, so those count
-   only while they can be waited for. */
+static void await_other_claims(void) {
+  for (double deadline = sys_now() + PATIENCE_MS; claimed && sys_now() < deadline;) sys_sleep(1);
+}
+
+/* This returns how many of `count` could start. A trial that fails has left no room for anybody for a moment.
+   So near a limit that is known it waits for the other claims, and is not made if it cannot succeed. */
 static int find_room(int count) {
-  int others = smaller(claimed, MOST_FOR_OTHERS);
+  double by_user = sys_thread_limit(), by_group = cgroup_thread_limit("");
+  double limit = by_user < by_group ? by_user : by_group;
+  if (limit < sys_thread_count() + count + claimed + NEAR_THREADS) await_other_claims();
+  double most = limit - sys_thread_count() - SPARE_THREADS;
+  errno = EAGAIN;
+  if (most < count) return (int)most;
+  int others = limit < sys_thread_count() + count + NEAR_THREADS ? 0 : smaller(claimed, MOST_FOR_OTHERS);
   int room = sys_threads_try(count + others + SPARE_THREADS) - SPARE_THREADS;
   if (room >= count + others || !others) return room;
-  for (double deadline = sys_now() + PATIENCE_MS; claimed && sys_now() < deadline;) sys_sleep(1);
+  await_other_claims();
   return sys_threads_try(count + SPARE_THREADS) - SPARE_THREADS;
 }
 

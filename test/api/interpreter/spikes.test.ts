@@ -16,7 +16,7 @@ async function assertComesBack(...args) {
 }
 
 for (const [name, row] of Object.entries(ROWS))
-  if (process.platform === "linux" && row.fork && !row.double && !row.fixedShape && !row.shapes)
+  if (process.platform === "linux" && row.fork && !row.double && !row.library && !row.fixedShape)
     testOf(row.backend, needsOf(row), `${name} gives back what a large run took`, () => assertComesBack("row", name));
 
 for (const [method, where] of [

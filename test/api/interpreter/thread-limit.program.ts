@@ -2,9 +2,9 @@
 
 import { execFileSync } from "node:child_process";
 import { readdirSync } from "node:fs";
-import { log } from "../../../src/mod.ts";
+import { Interpreter, log } from "../../../src/mod.ts";
 import { ROWS } from "../../conformance/rows.ts";
-import { assertAnswers, assertRuns, feedsFor, openBranches } from "../../support/branches.ts";
+import { assertAnswers, feedsFor, openBranches } from "../../support/branches.ts";
 
 const [mode, name] = process.argv.slice(2);
 const row = ROWS[name];
@@ -41,10 +41,12 @@ const MODES = {
     return [await outcomeOf(runBothWays(undefined)), ...warnings];
   },
 
+  /** It opens no file without blocking, since a host needs a thread of its own for that. */
   async none() {
+    const open = async (implementation) => Interpreter.openSync(row.files[0], { threads: 1, implementation });
+    const model = await open("local");
     leaveRoomFor(-2);
-    const open = (implementation) => outcomeOf(assertRuns(row, undefined, { threads: 1, implementation }));
-    return [await open("local"), await open("remote")];
+    return [await outcomeOf(model.run(feedsFor(row))), await outcomeOf(open("remote"))];
   },
 };
 

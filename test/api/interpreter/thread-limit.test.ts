@@ -1,14 +1,14 @@
 // Under a limit on threads, a load works or names the limit. The limit does not bind root, so each child is another user.
 import assert from "node:assert/strict";
 import { execFileSync, spawnSync } from "node:child_process";
-import { mkdirSync, readFileSync } from "node:fs";
+import { mkdirSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { cacheFolder } from "../../../src/base/places.ts";
 import { runTask } from "../../../src/base/task.ts";
 import { findLauncher, shim } from "../../../src/ffi/shim.ts";
 import { needsOf, ROWS } from "../../conformance/rows.ts";
 import { assertRuns } from "../../support/branches.ts";
-import { folderWith, root, runProgram } from "../../support/process.ts";
+import { root, runProgram } from "../../support/process.ts";
 import { testOf, testUnless } from "../../support/test.ts";
 
 /** Each runner has a user of its own, since the limit counts all of a user's threads. */
@@ -24,7 +24,9 @@ const NAMES_LIMIT = /limit on threads is reached \(`ulimit -u` is \d+, and the c
 async function outcomesOf(mode, name) {
   const { library } = (await assertRuns(ROWS[name])).placement;
   const shimFolder = dirname(/\S+\/libtenon\.so/.exec(readFileSync("/proc/self/maps", "utf8"))[0]);
-  const home = folderWith();
+  // The runner's own temporary folder is closed to other users.
+  const home = mkdtempSync("/tmp/tenon-");
+  using _ = { [Symbol.dispose]: () => rmSync(home, { recursive: true }) };
   for (const path of [shimFolder, await runTask(findLauncher()), library]) {
     const folder = relative(cacheFolder(), path).split("/").slice(0, 2).join("/");
     if (folder.startsWith("..")) continue;
