@@ -41,11 +41,12 @@ const MODES = {
     return [await outcomeOf(runBothWays(undefined)), ...warnings];
   },
 
-  /** It opens no file without blocking, since a host needs a thread of its own for that. */
+  /** A host needs threads of its own to load code or to read a file without blocking, so neither comes late. */
   async none() {
     const open = async (implementation) => Interpreter.openSync(row.files[0], { threads: 1, implementation });
+    await (await open("remote")).close();
     const model = await open("local");
-    leaveRoomFor(-2);
+    leaveRoomFor(-3);
     return [await outcomeOf(model.run(feedsFor(row))), await outcomeOf(open("remote"))];
   },
 };
