@@ -141,3 +141,13 @@ test("a failed replacement of the same file leaves the old model serving, even w
   await assert.rejects(manager.replace({ name: "m", path, memory: 10 }), tenonError("INVALID_MODEL"));
   assert.deepEqual(await answerOf(manager.process(ids(1))), [11]);
 });
+
+testUnless(
+  process.platform !== "linux" && "needs Linux",
+  "the memory of a spike of large batches comes back",
+  async () => {
+    const report = await runProgram("test/api/manager/spike.program.ts");
+    const { peak, left, goal, releases } = JSON.parse(report);
+    assert.ok(peak > 2 * goal && left <= goal && releases === 0, report);
+  },
+);
