@@ -38,7 +38,7 @@ const MODEL_PATHS = ["/v2/models/:name", "/v2/models/:name/versions/:version"];
 /** nginx's status for a client that has gone. Only the metrics see it. */
 const CLIENT_GONE = 499;
 /** Any other end of a model's process may be a crash that the request would cause on the next replica too. */
-const ENDED_FROM_OUTSIDE = /ended by SIG(KILL|TERM|INT|HUP)/;
+const ENDED_FROM_OUTSIDE = /^[^\n]*(ended|stopped) by SIG(KILL|TERM|INT|HUP)/;
 
 type Env = { Bindings: Connection };
 type Context = HonoContext<Env>;
