@@ -17,7 +17,7 @@ import { Intake } from "./intake.ts";
 import { LateSignal } from "./late-signal.ts";
 import { METRICS_TYPE, writeMetrics } from "./metrics.ts";
 import { type HandlerOptions, readSettings, type Settings } from "./options.ts";
-import { Refusal, reply, replyToError, stopping } from "./replies.ts";
+import { LAST_REPLY, Refusal, reply, replyToError, stopping } from "./replies.ts";
 import { readRawRequest, readRequest } from "./requests.ts";
 import { readIndexRequest, writeConfig, writeIndexEntry } from "./triton.ts";
 
@@ -37,6 +37,8 @@ const SERVER = { name: "tenon", version, extensions: EXTENSIONS };
 const MODEL_PATHS = ["/v2/models/:name", "/v2/models/:name/versions/:version"];
 /** nginx's status for a client that has gone. Only the metrics see it. */
 const CLIENT_GONE = 499;
+/** A client has sent a body of up to this size by the time that it is refused. */
+const SENT_AT_ONCE = 16 * 1024;
 /** Any other end of a model's process may be a crash that the request would cause on the next replica too. */
 const ENDED_FROM_OUTSIDE = /^[^\n]*(ended|stopped) by SIG(KILL|TERM|INT|HUP)/;
 
@@ -162,9 +164,12 @@ export class Server {
   }
 
   async #infer(context: Context): Promise<Response> {
-    if (this.#phase === "refusing") throw stopping();
-    const { name } = this.#find(context);
     const request = context.req.raw;
+    if (this.#phase === "refusing")
+      throw stopping(
+        Number(request.headers.get("content-length") ?? Number.NaN) <= SENT_AT_ONCE ? LAST_REPLY : undefined,
+      );
+    const { name } = this.#find(context);
     const connection = context.env ?? new StandardConnection(request);
     // In a program's own server the signal is asked for at once, since some hosts watch the connection only from then on.
     const late = context.env && new LateSignal(request);

@@ -105,7 +105,7 @@ export class Intake {
     if (cause === "stalled")
       return new Refusal(408, "TIMEOUT", `No more of the body came for ${this.#settings.stallTimeout} ms`, LAST_REPLY);
     const message = "The body came too slowly while other requests needed the memory that it held";
-    return new Refusal(429, "QUEUE_FULL", message, { ...LAST_REPLY, "retry-after": "1" });
+    return new Refusal(429, "QUEUE_FULL", message, { "retry-after": "1" });
   }
 }
 

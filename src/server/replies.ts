@@ -15,11 +15,11 @@ export class Refusal extends TenonError {
   }
 }
 
-/** The header that ends a connection once the reply is sent. */
+/** The header that ends a connection once the reply is sent. A client that is still sending may then miss the reply. */
 export const LAST_REPLY = { connection: "close" };
 
-export function stopping(): Refusal {
-  return new Refusal(503, "UNAVAILABLE", "The server is stopping, and did not run this request", LAST_REPLY);
+export function stopping(headers?: Record<string, string>): Refusal {
+  return new Refusal(503, "UNAVAILABLE", "The server is stopping, and did not run this request", headers);
 }
 
 export function reply(status: number, body: unknown, headers?: Record<string, string>): Response {

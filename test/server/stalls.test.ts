@@ -1,6 +1,7 @@
 // Clients that stall, crawl or come all at once, against each host's own HTTP server.
 import assert from "node:assert/strict";
 import { sleep } from "../support/expect.ts";
+import { until } from "../support/managers.ts";
 import { counter, negate } from "../support/models.ts";
 import { modelFlags, startTenon } from "../support/servers.ts";
 import { test } from "../support/test.ts";
@@ -93,17 +94,22 @@ test("every connection of an overload gets an answer, although SIGTERM comes in 
     { name: "steps", datatype: "INT64", shape: [], data: [1000] },
     { name: "x", datatype: "FP32", shape: [1], data: [0] },
   ];
-  // While it is suspended, the connections pile up in the system as they do while it is busy.
-  server.signal("SIGSTOP");
-  const clients = Array.from({ length: 120 }, () => post(server.url, "counter", JSON.stringify({ inputs })));
-  await Promise.all(clients.map(({ socket }) => new Promise((resolve) => socket.once("connect", resolve))));
-  await sleep(100);
+  const body = JSON.stringify({ inputs });
+  const outcomes = new Set();
+  let count = 0;
+  // Each comes straight back, until the port is closed.
+  const insist = async () => {
+    for (let outcome = 200; typeof outcome === "number"; count++) {
+      const client = post(server.url, "counter", body);
+      let code = "closed";
+      client.socket.on("error", (error) => (code = error.code));
+      outcomes.add((outcome = (await client.reply()).status || code));
+    }
+  };
+  const clients = Array.from({ length: 100 }, insist);
+  await until(() => count > 300);
   server.signal("SIGTERM");
-  server.signal("SIGCONT");
-  const statuses = await Promise.all(clients.map(async (client) => (await client.reply()).status));
-  assert.deepEqual(
-    statuses.filter((status) => ![200, 429, 503].includes(status)),
-    [],
-  );
+  await Promise.all(clients);
+  assert.deepEqual([...outcomes].filter((outcome) => ![200, 429].includes(outcome)).sort(), [503, "ECONNREFUSED"]);
   assert.equal((await server.ended).code, 0);
 });

@@ -2,7 +2,6 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { type AddressInfo, Server } from "node:net";
 import type { Connection, Receiver } from "../connection.ts";
-import { nextTurn } from "../turns.ts";
 import { type Fetch, type HostServer, IDLE_SECONDS } from "./host.ts";
 
 /** Node's own 511 overflows in a burst, since it accepts one connection in each turn of the event loop. */
@@ -53,15 +52,8 @@ export async function listenOnNode(fetch: Fetch, hostname: string, port: number)
     get hasUnsent() {
       return unsent > 0;
     },
-    async close() {
-      // The system resets the connections that still wait to be accepted.
-      for (let [turns, before] = [0, -1]; connections !== before && turns < BACKLOG; turns++) {
-        before = connections;
-        await nextTurn();
-      }
-      // HTTP's own `close` would cut those whose request is still unread, or whose answer is written but unsent.
-      await new Promise((resolve) => Server.prototype.close.call(server, resolve));
-    },
+    // HTTP's own `close` would cut those whose request is still unread, or whose answer is written but unsent.
+    close: () => new Promise((resolve) => Server.prototype.close.call(server, () => resolve())),
     closeAllConnections: () => server.closeAllConnections(),
   };
 }
