@@ -94,6 +94,9 @@ const ENGINE_DESC: Schema = {
 
 const FILE: Schema = { graphs: [{ message: GRAPH }], engines: [{ message: ENGINE_DESC }], priority: "int32" };
 
+/** A path can be a signed URL, and an item's value a key. */
+const SECRET_NAMES = /key|path|value/i;
+
 function plainValue({ value }: Field): unknown {
   return typeof value === "object" && !(value instanceof Uint8Array) ? plainMessage(value as object) : value;
 }
@@ -108,5 +111,5 @@ function plainMessage(message: object): Record<string, unknown> {
 }
 
 export function readConfigText(source: string): Record<string, unknown> {
-  return plainMessage(readTextProto(source, FILE));
+  return plainMessage(readTextProto(source, FILE, SECRET_NAMES));
 }

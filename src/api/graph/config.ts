@@ -1,6 +1,7 @@
 // Reads a graph in any of its forms.
 
-import { invalid, messageOf, show, TenonError } from "../../base/error.ts";
+import { parseConfigJson } from "../../base/config-json.ts";
+import { invalid, show, TenonError } from "../../base/error.ts";
 import { decodeText } from "../../base/text.ts";
 import { asBytes } from "../tensor/arrays.ts";
 import { graphsIn } from "./config-names.ts";
@@ -15,12 +16,7 @@ function parseText(source: string | Uint8Array): unknown {
   const text = typeof source === "string" ? source.replace(/^\ufeff/, "") : decodeText(source);
   if (/^[^\s{]{1,4096}\.(config|json|prototxt)$/.test(text))
     throw invalid(`A graph is read from a config's text or bytes, not from its path; read ${show(text)} first`);
-  if (!/^\s*[{[]/.test(text)) return readConfigText(text);
-  try {
-    return JSON.parse(text);
-  } catch (error) {
-    throw invalid(`The config is not valid JSON: ${messageOf(error)}`);
-  }
+  return /^\s*[{[]/.test(text) ? parseConfigJson(text, "The config") : readConfigText(text);
 }
 
 export function readGraphs(source: unknown): GraphDescription[] {

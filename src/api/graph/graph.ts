@@ -58,8 +58,8 @@ export interface StreamOptions {
 
 /** A pipeline of engines, which work on different items at the same time. */
 export class EngineGraph implements Disposable, AsyncDisposable {
-  /** As it was checked, in our own field names. */
-  readonly description: GraphDescription;
+  /** It may hold keys, which printing the graph must not show. */
+  readonly #description: GraphDescription;
   readonly #engines: ReadonlyMap<Vertex, Engine>;
   readonly #keepers: readonly NodeKeeper[];
   readonly #flow: Flow;
@@ -75,10 +75,15 @@ export class EngineGraph implements Disposable, AsyncDisposable {
     keepers: readonly NodeKeeper[],
   ) {
     if (!(engines instanceof Map)) throw invalid("Make an EngineGraph with EngineGraph.open");
-    this.description = description;
+    this.#description = description;
     this.#engines = engines;
     this.#keepers = keepers;
     this.#flow = new Flow([...engines.values()]);
+  }
+
+  /** As it was checked, in our own field names. */
+  get description(): GraphDescription {
+    return this.#description;
   }
 
   /** Creates every node and matches their tensors. If anything fails, no node stays open. */

@@ -94,6 +94,7 @@ export const graphActions = {
   describeGraph: onGraph((step, _, { real, closed }) => {
     assert.equal(real.closed, Boolean(closed));
     assert.ok(real.toMermaid().includes("e0 --> e1"));
+    assert.ok(real.description.engines.some(({ name }) => name === "net"));
     step.call((...args) => real.getNode(...args), ["net", 0], {
       check: (node) => assert.equal(node.executionMode, "both"),
     });
