@@ -30,6 +30,9 @@ const char *threads_last_error(void) {
   if (errno != EAGAIN) return sys_last_error();
   char by_user[32] = "unlimited", by_group[32] = "unlimited";
   double user_limit = sys_thread_limit(), group_limit = cgroup_thread_limit("");
+  errno = EAGAIN;
+  if (user_limit == INFINITY && group_limit == INFINITY)
+    return "the system has no thread to give, or no memory for its stack; a container may limit its pids";
   if (user_limit < INFINITY) snprintf(by_user, sizeof by_user, "%.0f", user_limit);
   if (group_limit < INFINITY) snprintf(by_group, sizeof by_group, "%.0f", group_limit);
   snprintf(

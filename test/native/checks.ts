@@ -29,11 +29,11 @@ const MODULES = ["mnn", "paddle", "paddle-lite", "tnn"];
 
 /** The suite's files that do most in the shim. */
 const USUAL_TESTS = [
-  ...["run", "invoke", "values", "double"].map((name) => `api/interpreter/${name}`),
+  ...["run", "invoke", "values", "double", "spikes"].map((name) => `api/interpreter/${name}`),
   ...["api/backends/onnx/growing-cache", "base/log", "shim/core/kept", "shim/kernels/image", "shim/kernels/tensor"],
 ];
 /** ASan holds freed memory back, so the tests that measure memory cannot pass under it. */
-const TESTS_THAT_CAN_RUN = "^(?!.*(memory.*flat|takes one buffer|takes two values))";
+const TESTS_THAT_CAN_RUN = "^(?!.*(memory.*flat|takes one buffer|takes two values|gives back|comes back|is emptied))";
 const LONG_TESTS = [
   "api/image/aipp",
   "api/image/run",

@@ -19,7 +19,7 @@ const [RESTING, ARMED, STARVING] = [0, 1, 2];
 const IS_LONG = EFFORT > 1;
 /** How many turns of a loop that allocates get a failure each. */
 const MOST_REPEATS = IS_LONG ? 1000 : 2;
-const NAMES_THE_CAUSE = /memory|Too many open files|Resource temporarily unavailable/i;
+const NAMES_THE_CAUSE = /memory|Too many open files|Resource temporarily unavailable|limit on threads/i;
 const CODES = ["OUT_OF_MEMORY", "LIMIT_EXCEEDED", "SERVICE_DIED"];
 
 export const tally = { failures: 0, unclear: 0 };
