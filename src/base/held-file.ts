@@ -1,34 +1,27 @@
 // Keeps a file's contents readable, whatever happens to its path. They are in a copy on disk that has no name, which
 // takes no memory and which the system frees however the process ends.
+
 import { fs, path } from "./builtins.ts";
 import { closedError, messageOf } from "./error.ts";
 import { noteLog } from "./log.ts";
 import { PIECE_BYTES, readAt, readFromDisk } from "./pieces.ts";
 import { cacheFolder, doesDenoGrant, isPermitted } from "./places.ts";
+import { makeScratch, removeScratch } from "./scratch.ts";
 import { step, type Task } from "./task.ts";
 
 /** This is the type of Linux's tmpfs, whose files are in memory. */
 const TMPFS = 0x01021994;
-/** A scratch folder lasts for one copy or one load, so one as old as this was left by a crash. */
-const ABANDONED_AFTER_MS = 3_600_000;
 const SECOND = 1000;
-const SCRATCH_PREFIX = "tenon-copy-";
 
 /** Makes a folder that only this user can read. The caller removes it soon. */
 export function makeScratchFolder(parent: string): string {
-  const { join } = path();
   if (!isPermitted(parent, "write")) throw new Error(`this program may not write to ${parent}`);
-  fs().mkdirSync(parent, { recursive: true });
-  for (const name of fs().readdirSync(parent)) {
-    const status = name.startsWith(SCRATCH_PREFIX) && fs().lstatSync(join(parent, name), { throwIfNoEntry: false });
-    if (status && Date.now() - status.mtimeMs > ABANDONED_AFTER_MS) removeScratchFolder(join(parent, name));
-  }
-  return fs().mkdtempSync(join(parent, SCRATCH_PREFIX));
+  return makeScratch(parent);
 }
 
 export function removeScratchFolder(folder: string): void {
   try {
-    fs().rmSync(folder, { recursive: true, force: true });
+    removeScratch(folder);
   } catch (error) {
     noteLog("info", "tenon", `Cannot remove ${folder}: ${messageOf(error)}`);
   }

@@ -56,7 +56,13 @@ for (const [reload, [options, cause]] of Object.entries(RELOADS)) {
       for (const [how, harm] of Object.entries(HARMS)) {
         const cases = [
           [{ "m.onnx": lookUp(10) }, "m.onnx", lookUp(30), ids(1), [11]],
-          [{ "m.onnx": addWeights(new Float32Array(2), "w/0"), "w/0": weights(1, 2) }, "w/0", weights(7, 8), [[1, 1]], [2, 3]],
+          [
+            { "m.onnx": addWeights(new Float32Array(2), "w/0"), "w/0": weights(1, 2) },
+            "w/0",
+            weights(7, 8),
+            [[1, 1]],
+            [2, 3],
+          ],
         ];
         for (const [files, name, other, feeds, answer] of cases) {
           const folder = folderWith(files);
@@ -130,7 +136,7 @@ const heldCopies = () =>
   fs
     .readdirSync("/proc/self/fd")
     .map((descriptor) => `/proc/self/fd/${descriptor}`)
-    .filter((link) => fs.existsSync(link) && /tenon-copy-.*deleted/.test(fs.readlinkSync(link)))
+    .filter((link) => fs.existsSync(link) && /tenon-partial-.*deleted/.test(fs.readlinkSync(link)))
     .map((link) => fs.readFileSync(link));
 
 testOnLinux("a copy has no name, is shared, stays encrypted, and goes with its last model", async () => {
@@ -159,12 +165,13 @@ async function runOnFiles(prepare) {
 }
 
 test("what a crash left in the cache is swept, and nothing else is left there", async () => {
+  const [old, fresh] = [1, 2].map((pid) => `.tenon-partial-elsewhere-${pid}-abcdef`);
   const { copies, ...outcomes } = await runOnFiles((copies) => {
-    for (const name of ["old", "new"]) fs.mkdirSync(join(copies, `tenon-copy-${name}/model`), { recursive: true });
-    fs.utimesSync(join(copies, "tenon-copy-old"), 1000, 1000);
+    for (const name of [old, fresh]) fs.mkdirSync(join(copies, name), { recursive: true });
+    fs.utimesSync(join(copies, old), 1000, 1000);
   });
   assert.deepEqual(outcomes, { removed: [11, true], overwritten: [11, true], staysLoaded: false });
-  assert.deepEqual(fs.readdirSync(copies), ["tenon-copy-new"]);
+  assert.deepEqual(fs.readdirSync(copies), [fresh]);
 });
 
 test("where no copy can be kept, a removed file still answers, and an overwritten one makes the model unready", async () => {
