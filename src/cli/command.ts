@@ -1,6 +1,8 @@
 // What the commands have in common.
+
 import { closeSync, openSync, readFileSync, readSync } from "node:fs";
 import { codeOf, fileProblemOf, invalid } from "../base/error.ts";
+import { withoutUrlSecrets } from "../base/secrets.ts";
 
 export interface Flag {
   /** What its value is called in the help; a flag without one is a switch. */
@@ -29,7 +31,11 @@ export interface Command {
 }
 
 /** The command line is wrong, which is exit code 2. */
-export class UsageError extends Error {}
+export class UsageError extends Error {
+  constructor(message: string) {
+    super(withoutUrlSecrets(message));
+  }
+}
 
 export function numberFlag(flags: FlagValues, name: string, kind: "whole" | "any"): number | undefined {
   const text = flags[name] as string | undefined;

@@ -91,7 +91,7 @@ async function execute([name, ...args]: string[]): Promise<Omit<Outcome, "json">
   const command = COMMANDS.get(name);
   if (!command)
     throw new UsageError(
-      `${name === undefined ? "No command was given" : `"${name}" is not a command`}\n\n${overview()}`,
+      `${name === undefined ? "No command was given" : `"${name.replace(/^(--key=).*/s, "$1…")}" is not a command`}\n\n${overview()}`,
     );
 
   const { values, positionals } = parse(command, args);

@@ -10,6 +10,7 @@ import { Interpreter } from "../api/interpreter/with-native.ts";
 import { Model, type ModelSource, partsOf } from "../api/model/model.ts";
 import type { Source } from "../api/model/source.ts";
 import { checkRecord } from "../base/check.ts";
+import { parseConfigJson } from "../base/config-json.ts";
 import { messageOf } from "../base/error.ts";
 import { log, writeLog } from "../base/log.ts";
 import { runTask, type Task } from "../base/task.ts";
@@ -36,7 +37,7 @@ export const MODEL_FLAGS: Readonly<Record<string, Flag>> = {
 
 function configFlag(flags: FlagValues): Config {
   try {
-    return checkRecord(JSON.parse((flags.config as string | undefined) ?? "{}"), "It");
+    return checkRecord(parseConfigJson((flags.config as string | undefined) ?? "{}", "It"), "It");
   } catch (error) {
     throw new UsageError(`--config must be a JSON object: ${messageOf(error)}`);
   }

@@ -10,6 +10,7 @@ import { Interpreter } from "../api/interpreter/with-native.ts";
 import { showShape } from "../api/tensor/shape.ts";
 import { showAll } from "../base/error.ts";
 import { platformName } from "../base/places.ts";
+import { withoutUrlSecrets } from "../base/secrets.ts";
 import { version } from "../base/version.ts";
 import { hostName } from "../ffi/shim.ts";
 import { compareModels } from "./agreement.ts";
@@ -54,9 +55,10 @@ function describeOutputs({
 
 function describeSide(file: string, model: Interpreter, timing: Timing) {
   const size = statSync(file, { throwIfNoEntry: false })?.size;
-  const line = `${basename(file)}${size ? `, ${size} bytes` : ""}: ${describePlacement(model)}`;
+  const name = basename(withoutUrlSecrets(file));
+  const line = `${name}${size ? `, ${size} bytes` : ""}: ${describePlacement(model)}`;
   const time = `${showTime(timing.p50)} (p99 ${showTime(timing.p99)}, ${timing.runs} runs)`;
-  return { line, time, json: { file: basename(file), size, placement: model.placement, ...timing } };
+  return { line, time, json: { file: name, size, placement: model.placement, ...timing } };
 }
 
 function describeMachine(): Record<string, string | undefined> {
