@@ -13,25 +13,26 @@ const { Aipp, Tensor } = api.tenon;
 const { vision } = api;
 const CLASSIFIER = meanColour(float(1, 3, 2, 2), [2, 3]);
 const DETECTOR = constantOutputs(float(1, 3, 8, 8), { rows: { shape: [1, 1, 6], data: [1, 1, 6, 6, 0.5, 1] } });
+const MEAN = 64;
 const LABELS = "cat\ndog\n";
 const labelsFile = join(folderWith({ "labels.txt": LABELS }), "labels.txt");
 const CONFIG = "aipp_op { aipp_mode: static input_format: RGB888_U8 src_image_size_w: 2 src_image_size_h: 2 }";
 /** One pixel, whose red, green and blue are 3, 2 and 1. */
 const BMP = "Qk06AAAAAAAAADYAAAAoAAAAAQAAAAEAAAABABgAAAAAAAQAAAAAAAAAAAAAAAAAAAAAAAAAAQIDAA==";
 
-/** RGB frames in some form, and the tensor that they make once 1 is taken from each byte. */
+/** RGB frames in some form, and the tensor that they make. The mean leaves most levels within an int8 input. */
 function framesOf(shape, choice) {
   const [count, , height, width] = shape;
-  const [bytes, pixels] = [valuesOf(shape, choice), height * width];
+  const [bytes, pixels] = [valuesOf(shape, choice).map((value) => value + MEAN - 1), height * width];
   const values = bytes.map((_, at) => {
     const [image, channel] = [Math.floor(at / pixels / 3), Math.floor(at / pixels) % 3];
-    return bytes[(image * pixels + (at % pixels)) * 3 + channel] - 1;
+    return bytes[(image * pixels + (at % pixels)) * 3 + channel] - MEAN;
   });
   const each = Array.from({ length: count }, (_, at) =>
     Uint8Array.from(bytes.slice(at * pixels * 3, (at + 1) * pixels * 3)),
   );
   const frames = pick(count > 1 ? [each] : [each, each[0], each[0].buffer], choice);
-  return { frames, options: { format: "RGB", width, height, mean: [1, 1, 1] }, shape, values };
+  return { frames, options: { format: "RGB", width, height, mean: [MEAN, MEAN, MEAN] }, shape, values };
 }
 
 /** A Tensor over an array that the step may have twisted. */
