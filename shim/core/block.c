@@ -147,12 +147,16 @@ double tenon_block_address(int32_t handle) {
   return self ? (double)(uintptr_t)self->data : 0;
 }
 
+static bool read_range(const block *self, double at, double byte_count, size_t *offset, size_t *size) {
+  return to_size(at, offset) && to_size(byte_count, size) && *offset <= self->size &&
+         *size <= self->size - *offset;
+}
+
 int32_t tenon_block_write(int32_t handle, double at, const uint8_t *bytes, double byte_count) {
   block *self = block_get(handle);
   size_t offset, size;
   if (!self) return TENON_CLOSED;
-  if (!to_size(at, &offset) || !to_size(byte_count, &size) || offset > self->size ||
-      size > self->size - offset)
+  if (!read_range(self, at, byte_count, &offset, &size))
     return realm_fail(TENON_INVALID_ARGUMENT, "A write lies outside its block");
   if (size) memcpy(self->data + offset, bytes, size);
   return TENON_OK;
@@ -164,8 +168,7 @@ int32_t tenon_block_discard(int32_t handle, double at, double byte_count) {
   block *self = block_get(handle);
   size_t offset, size;
   if (!self) return TENON_CLOSED;
-  if (!to_size(at, &offset) || !to_size(byte_count, &size) || offset > self->size ||
-      size > self->size - offset)
+  if (!read_range(self, at, byte_count, &offset, &size))
     return realm_fail(TENON_INVALID_ARGUMENT, "The bytes to discard lie outside their block");
   size_t start = (offset + GRAIN - 1) / GRAIN * GRAIN, end = (offset + size) / GRAIN * GRAIN;
   if (start >= end) return TENON_OK;

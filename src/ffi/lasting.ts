@@ -1,7 +1,8 @@
 // `bun --hot` evaluates every module again, in a thread that goes on. What the thread has only one of is kept here.
 import { ABI } from "./abi.ts";
 
-const KEY = Symbol.for(`tenon.lasting.${ABI}`);
+/** Another copy of Tenon has a shim of its own, and so shares nothing. */
+const KEY = Symbol.for(`tenon ${ABI} at ${import.meta.url}`);
 
 /** Whether this code has been evaluated before in this thread. */
 export const isReloaded: boolean = KEY in globalThis;
