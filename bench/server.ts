@@ -97,7 +97,8 @@ export async function server(host: Host): Promise<void> {
   await using peer = await startSetup(fastestSetup);
   await using plain = await startOurs(host);
   await using batching = await startOurs(host, "--max-batch", `${CONNECTIONS}`);
-  const servers = [peer, plain, batching];
+  await using local = await startOurs(host, "--implementation", "local");
+  const servers = [peer, plain, batching, local];
 
   const wanted = await answerOf(peer);
   const rates = servers.map((): number[] => []);
@@ -112,7 +113,7 @@ export async function server(host: Host): Promise<void> {
   }
   const { workers, batch } = fastestSetup;
   report("server, MLServer", `${median(rates[0]).toFixed(0)} a second, with workers: ${workers}, batch: ${batch}`);
-  for (const [at, name] of ["server", "server, batching"].entries()) {
+  for (const [at, name] of ["server", "server, batching", "server, local"].entries()) {
     const ratio = pairedRatio(rates[at + 1], rates[0], 2);
     report(name, `${median(rates[at + 1]).toFixed(0)} a second, ${ratio.text} the peer's rate`, [
       "≥ 3×",

@@ -1,6 +1,6 @@
 // A host collects garbage only when it allocates, so after a spike a quiet server would keep all that it had used.
 import { timers } from "../base/builtins.ts";
-import { collectGarbage } from "../ffi/usage.ts";
+import { collectGarbage } from "../ffi/garbage.ts";
 
 const PERIOD_MS = 2000;
 /** The process is tidied once it has grown by this much. */
@@ -18,7 +18,7 @@ export function tidyAfterSpikes(pendingBytes: () => number): void {
     settled = Math.min(settled, size);
     if (!isOver || size < settled + GROWTH_BYTES) return;
     collectGarbage();
-    settled = process.memoryUsage.rss();
+    settled = size;
   };
   timers().setInterval(check, PERIOD_MS).unref();
 }

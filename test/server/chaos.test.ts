@@ -44,6 +44,8 @@ function kill(pid) {
   }
 }
 
+const residentOf = (pid) =>
+  [pid, ...descendantsOf(pid)].reduce((total, each) => total + 1024 * statusOf(each, "VmRSS"), 0);
 const lookingUp = (ids, shape = [ids.length]) =>
   JSON.stringify({ inputs: [{ name: "ids", datatype: "INT32", shape, data: ids }] });
 
@@ -166,4 +168,22 @@ testOnLinux("good requests are answered rightly or refused, whatever else happen
   assert.ok(growth < PENDING_LIMIT + OVERHEAD, `It grew by ${growth / MB} MB`);
   server.signal("SIGTERM");
   assert.equal((await server.ended).code, 0);
+});
+
+testOnLinux("after a spike, the server and its models' processes give their memory back", async () => {
+  await using server = await startTenon([...modelFlags({ negate: negate("n") }), "--threads", "1"]);
+  const body = Buffer.alloc(32 * MB);
+  const send = async (size) =>
+    assert.equal((await post(server.url, "negate", body.subarray(0, size), { headers: RAW }).reply()).status, 200);
+  await send(4);
+  const before = residentOf(server.pid);
+  await Promise.all([...Array(8).fill(32 * MB), ...Array(200).fill(MB / 2)].map(send));
+  assert.ok(residentOf(server.pid) > before + 100 * MB);
+  // Small requests go on meanwhile. The time is more than the 10 s that an idle machine needs.
+  const started = Date.now();
+  while (residentOf(server.pid) > before + 100 * MB) {
+    assert.ok(Date.now() < started + 20_000, `${(residentOf(server.pid) - before) / MB} MB stay`);
+    await Promise.all([send(4), sleep(200)]);
+  }
+  console.log("back in", Date.now() - started);
 });
