@@ -185,5 +185,4 @@ testOnLinux("after a spike, the server and its models' processes give their memo
     assert.ok(Date.now() < started + 20_000, `${(residentOf(server.pid) - before) / MB} MB stay`);
     await Promise.all([send(4), sleep(200)]);
   }
-  console.log("back in", Date.now() - started);
 });

@@ -171,7 +171,7 @@ test("a model whose process is killed and whose file is gone is not ready, until
       }),
     );
   await using model = await Interpreter.connect(url);
-  const doomed = assert.rejects(model.run(counting(FOREVER)), /503.*SIGKILL/s);
+  const doomed = assert.rejects(model.run(counting(FOREVER)), tenonError("SERVICE_DIED", "503", "SIGKILL"));
   await untilServed(`${server.url}/metrics`, /running{model="m"} 1/);
   lose();
   process.kill(placement.pid, "SIGKILL");

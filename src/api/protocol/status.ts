@@ -40,6 +40,7 @@ export function toWire(code: ErrorCode): { code: ErrorCode; status: number } {
 }
 
 export function fromWire(status: number, code: unknown): ErrorCode {
-  if (STATUSES.get(code) === status) return code as ErrorCode;
+  // A model's process that was killed from outside is no fault of the request's, and comes with 503.
+  if (STATUSES.get(code) === status || (code === "SERVICE_DIED" && status === 503)) return code as ErrorCode;
   return CODES[status] ?? (status >= 500 ? "BACKEND_FAILED" : status >= 400 ? "INVALID_ARGUMENT" : "INVALID_RESPONSE");
 }
