@@ -1,6 +1,6 @@
 import { revokeBuffer } from "../base/detach.ts";
 
-const GROWTH = 4;
+const GROWTH = 16;
 const SMALLEST_CAPACITY = 4096;
 /** A smaller buffer is left to the collector. */
 const SMALLEST_FREED = 256 * 1024;
@@ -45,7 +45,7 @@ export class Body {
     this.size = 0;
   }
 
-  /** Capacities lead up to the expected size, which keeps the last copy to a quarter of that. */
+  /** Capacities lead up to the expected size, which keeps the last copy to a sixteenth of that. */
   #grow(needed: number): void {
     let capacity = needed > this.#expected ? needed * 2 : this.#expected;
     while (capacity / GROWTH >= Math.max(needed, SMALLEST_CAPACITY)) capacity = Math.ceil(capacity / GROWTH);

@@ -1,5 +1,8 @@
 // What the server needs of a request's connection. A listener may know a quicker way than the standard's.
 import { TenonError } from "../base/error.ts";
+import { nextTurn } from "./turns.ts";
+
+const READ_IN_A_TURN = 2 * 1024 * 1024;
 
 export interface Receiver {
   /** Returns false if it wants no more. */
@@ -30,8 +33,14 @@ export class StandardConnection implements Connection {
   async receive(receiver: Receiver): Promise<void> {
     try {
       const reader = this.request.body?.getReader();
-      for (let next = await reader?.read(); next && !next.done; next = await reader?.read())
+      let readThisTurn = 0;
+      for (let next = await reader?.read(); next && !next.done; next = await reader?.read()) {
         if (!receiver.onPiece(next.value)) return;
+        // A host may give a quick client's pieces one after another, with no turn of the event loop between them.
+        if ((readThisTurn += next.value.length) < READ_IN_A_TURN) continue;
+        readThisTurn = 0;
+        await nextTurn();
+      }
       receiver.onEnd();
     } catch (error) {
       receiver.onError(error);

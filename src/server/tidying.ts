@@ -2,7 +2,9 @@
 import { timers } from "../base/builtins.ts";
 import { collectGarbage } from "../ffi/garbage.ts";
 
-const PERIOD_MS = 2000;
+const PERIOD_MS = 1500;
+/** A host frees some of its buffers only once it has finalised their owners, and shrinks its heap by steps. */
+const COLLECTIONS = 3;
 /** The process is tidied once it has grown by this much. */
 const GROWTH_BYTES = 32 * 1024 * 1024;
 /** A spike is over when clients have held no more than this at two checks in a row. */
@@ -10,13 +12,15 @@ const QUIET_BYTES = 4 * 1024 * 1024;
 
 /** This is for a process that only serves, since a collection pauses everything in it. It keeps no process alive. */
 export function tidyAfterSpikes(pendingBytes: () => number): void {
-  let [settled, wasQuiet] = [process.memoryUsage.rss(), false];
+  let [settled, wasQuiet, collectionsDue] = [process.memoryUsage.rss(), false, 0];
   const check = (): void => {
     const isQuiet = pendingBytes() <= QUIET_BYTES;
     const [size, isOver] = [process.memoryUsage.rss(), isQuiet && wasQuiet];
     wasQuiet = isQuiet;
     settled = Math.min(settled, size);
-    if (!isOver || size < settled + GROWTH_BYTES) return;
+    if (size >= settled + GROWTH_BYTES) collectionsDue = COLLECTIONS;
+    if (!isOver || collectionsDue === 0) return;
+    collectionsDue--;
     collectGarbage();
     settled = size;
   };
