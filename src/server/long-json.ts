@@ -1,5 +1,5 @@
 // Splits a long JSON request into parts that are each quick to parse: its inputs' long arrays, in pieces, and the rest.
-import { MAX_VALUES, parseJson, tooManyValues } from "../api/protocol/json.ts";
+import { parseJson } from "../api/protocol/json.ts";
 import { concatenate } from "../api/protocol/message.ts";
 import { invalid, TenonError } from "../base/error.ts";
 import { MAX_RANK } from "../ffi/abi.ts";
@@ -10,6 +10,8 @@ export const JSON_PIECE: number = 64 * 1024;
 const SCANNED_IN_A_TURN = 512 * 1024;
 /** A shorter array stays in the rest. */
 const LONG_ARRAY = 1024;
+/** A run copies its tensors in one step, which for more than these would hold up a health check. */
+const MAX_VALUES = 2 ** 22;
 const MAX_REST = 1024 * 1024;
 /** With more, their stand-ins would make the rest long. */
 const MAX_LONG_ARRAYS = 4096;
@@ -94,7 +96,7 @@ class Scanner {
         this.#previous = byte;
       }
     }
-    if (this.#values > MAX_VALUES) throw tooManyValues();
+    if (this.#values > MAX_VALUES) throw tooLong(`more than ${MAX_VALUES} values`);
     if ((this.#array?.start ?? to) - this.#arrayBytes > MAX_REST)
       throw tooLong(`more than ${MAX_REST} bytes beside its inputs' data`);
     if (to === json.length && this.#array) throw invalid("The body is not JSON: it ends inside an input's data");

@@ -202,9 +202,9 @@ test("a body past a limit is refused before it is read, inflated or parsed", asy
   await using roomy = await openHandler({ m: negate("n") });
   await refused(roomy.post("m", new Uint8Array(2 ** 24 + 1).fill(44)), 413, /must travel as binary/);
   await refused(
-    roomy.post("m", literal("float32", [1], `[${"0,".repeat(2 ** 24 + 1)}0]`)),
+    roomy.post("m", literal("float32", [1], `[${"0,".repeat(2 ** 22 + 1)}0]`)),
     413,
-    /16777216 values.*binary/,
+    /4194304 values.*binary/,
   );
   await refused(roomy.post("m", literal("string", [1], `["${"a".repeat(2 ** 23)}"]`)), 413, /a value of more.*binary/);
   await refused(roomy.post("m", { ...x([1]), id: "a".repeat(2 ** 20) }), 413, /beside its inputs' data.*binary/);
