@@ -3,3 +3,6 @@
  * periods. A test may shorten the period.
  */
 export const SPIKE = { periodMs: 3000 };
+
+/** A smaller spike of tensors is not worth a collection. */
+export const LEAST_COLLECTED_BYTES: number = 48 * 1024 * 1024;

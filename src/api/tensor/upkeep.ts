@@ -1,10 +1,7 @@
 // A host collects dropped tensors only as it allocates, so those of a spike would stay for as long as little happens.
 import { timers } from "../../base/builtins.ts";
-import { SPIKE } from "../../base/spike.ts";
+import { LEAST_COLLECTED_BYTES, SPIKE } from "../../base/spike.ts";
 import { nativeCode } from "./native.ts";
-
-/** Less than this is not worth a collection. */
-const LEAST_COLLECTED_BYTES = 48 * 1024 * 1024;
 
 /** It keeps no process alive, and has no timer while nothing is allocated. */
 export class Upkeep {

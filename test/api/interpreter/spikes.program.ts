@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { SPIKE } from "../../../src/base/spike.ts";
 import { Interpreter, Tensor } from "../../../src/mod.ts";
 import { configOf, ROWS } from "../../conformance/rows.ts";
+import { sleep } from "../../support/expect.ts";
 import { float, negate, node, writeModel } from "../../support/models.ts";
 import { megabytesOf, settled } from "../../support/spikes.ts";
 
@@ -60,7 +61,10 @@ const CASES = {
       const x = ones([isLarge ? LENGTH : 4]);
       const y = method === "invoke" ? undefined : (await model[method]([x])).y;
       if (!y) model.setInput(0, x);
+      // As in a long run, the input is still needed when Tenon first has the host collect.
+      if (!y && onPeak) await sleep(4 * SPIKE.periodMs);
       if (!y) await model.invoke();
+      assert.equal(x.data[0], 1);
       onPeak?.();
       assert.equal((y ?? model.getOutput(0)).data.at(-1), -1);
     };

@@ -17,7 +17,8 @@ const outcomeOf = (promise) =>
 /** The limit leaves room for so many more threads than this process has. Its user has no other process. */
 function leaveRoomFor(count) {
   const limit = readdirSync("/proc/self/task").length + count;
-  execFileSync("prlimit", [`--pid=${process.pid}`, `--nproc=${limit}:`]);
+  // For pipes, Deno would start threads once the limit is set.
+  execFileSync("prlimit", [`--pid=${process.pid}`, `--nproc=${limit}:`], { stdio: "inherit" });
 }
 
 async function runBothWays(threads) {

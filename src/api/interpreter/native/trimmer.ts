@@ -1,7 +1,8 @@
 // Gives back the memory that a model's large runs took, once such runs have stopped.
 import { timers } from "../../../base/builtins.ts";
-import { SPIKE } from "../../../base/spike.ts";
+import { LEAST_COLLECTED_BYTES, SPIKE } from "../../../base/spike.ts";
 import { CONTROL, RELEASE_KEPT, TRIM } from "../../../ffi/abi.ts";
+import { collectGarbage } from "../../../ffi/garbage.ts";
 import type { Session } from "../../../ffi/session.ts";
 import type { Scheduler, Work } from "./scheduler.ts";
 import type { SlotTable } from "./slots.ts";
@@ -43,9 +44,12 @@ export class Trimmer implements Work<void, void> {
     const wasUsed = scheduler.takeUse();
     const recent = this.#table.takeLargest().map((size) => (wasUsed ? size : 0));
     const isOver = !wasUsed || this.#peaks.some((peak, at) => recent[at] < peak / 2);
+    const fall = this.#peaks.reduce((sum, peak, at) => sum + peak - recent[at], 0);
     this.#peaks = isOver ? recent : recent.map((size, at) => Math.max(size, this.#peaks[at] ?? 0));
     this.#timer = wasUsed ? reviewLater(new WeakRef(this)) : undefined;
     if (!isOver) return;
+    // The caller held its feeds throughout a long run, and so may have through an earlier collection.
+    if (fall >= LEAST_COLLECTED_BYTES) collectGarbage();
     this.#offset = 0;
     scheduler.addChore(this);
   }
