@@ -33,14 +33,15 @@ static void on_signal(int number) {
   errno = failure;
 }
 
-/* A terminal sends all but SIGTERM to a whole group, and a client that catches them still needs its model. */
+/* A terminal and a supervisor send these to a whole group, and a client that catches them still needs its
+   model. So a private service, and its worker, end only with their client. */
 static void handle_stop_signals(void (*terminate)(int), void (*others)(int)) {
   for (size_t i = 0; i < sizeof stop_signals / sizeof *stop_signals; i++)
     sigaction(stop_signals[i], &(struct sigaction){.sa_handler = i ? others : terminate}, NULL);
 }
 
 static void forget_all(void) {
-  handle_stop_signals(SIG_DFL, SIG_IGN);
+  handle_stop_signals(here.settings->path[0] ? SIG_DFL : SIG_IGN, SIG_IGN);
   signal(SIGCHLD, SIG_DFL);
   for (size_t i = 0; i < guest_count; i++) guest_close_descriptors(&guests[i]);
   os_close(&listener);
@@ -164,7 +165,7 @@ int service_run(const service_settings *settings, int socket) {
   signal(SIGPIPE, SIG_IGN);
   sigaction(SIGCHLD, &(struct sigaction){.sa_handler = on_signal}, NULL);
   bool is_under_nohup = signal(SIGHUP, SIG_IGN) == SIG_IGN;
-  handle_stop_signals(on_signal, is_shared ? on_signal : SIG_IGN);
+  handle_stop_signals(is_shared ? on_signal : SIG_IGN, is_shared ? on_signal : SIG_IGN);
   if (is_under_nohup) signal(SIGHUP, SIG_IGN);
   if (is_shared) {
     listener = socket;

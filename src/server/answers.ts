@@ -4,9 +4,9 @@ import { type Fields, JSON_LENGTH, type NamedTensor, writeMessage } from "../api
 import { DATATYPES, elementSize, toBinary, toJson } from "../api/protocol/values.ts";
 import type { TensorData } from "../api/tensor/dtype.ts";
 import { show } from "../base/error.ts";
+import { type Budget, Claim } from "./budget.ts";
 import type { Connection } from "./connection.ts";
-import { Claim, type Holdings } from "./holdings.ts";
-import { nextTurn } from "./turns.ts";
+import { nextTurn } from "./slices.ts";
 
 export interface Answer {
   readonly about: { readonly id: string | undefined } & Fields;
@@ -64,19 +64,19 @@ function* writeJson({ about, outputs, isBinary }: Answer, binary: Uint8Array[]):
 }
 
 /** `parts` is emptied. `onOver` is called once, when they have all been read or the client is gone or dropped. */
-function streamOf(parts: Uint8Array[], claim: Claim, holdings: Holdings, connection: Connection, onOver: () => void) {
+function streamOf(parts: Uint8Array[], claim: Claim, budget: Budget, connection: Connection, onOver: () => void) {
   let [index, offset, sentThisTurn, isOver] = [0, 0, 0, false];
   const end = (): void => {
     if (isOver) return;
     isOver = true;
     parts.length = 0;
-    holdings.release(claim);
+    budget.release(claim);
     onOver();
   };
   const source = {
     start(stream: ReadableStreamDefaultController) {
       const cut = connection.startAnswer(stream);
-      holdings.startTransfer(claim, false, () => {
+      budget.startTransfer(claim, false, () => {
         end();
         cut();
       });
@@ -104,13 +104,13 @@ function streamOf(parts: Uint8Array[], claim: Claim, holdings: Holdings, connect
 
 async function sendLong(
   answer: Answer,
-  holdings: Holdings,
+  budget: Budget,
   connection: Connection,
   signal: AbortSignal,
 ): Promise<Response> {
   const { outputs, isBinary, isOwed } = answer;
   const claim = new Claim();
-  const take = (bytes: number) => (isOwed ? holdings.takeRegardless(claim, bytes) : holdings.take(claim, bytes));
+  const take = (bytes: number) => (isOwed ? budget.takeRegardless(claim, bytes) : budget.take(claim, bytes));
   const lengthOf = (parts: readonly { length: number }[]) => parts.reduce((total, { length }) => total + length, 0);
   try {
     if (lengthOf(outputs.filter(({ name }) => !isBinary(name)).map(({ data }) => data)) > MAX_VALUES)
@@ -134,9 +134,9 @@ async function sendLong(
     }
     const parts = [...json, ...binary].filter(({ length }) => length > 0);
     headers["content-length"] = `${lengthOf(parts)}`;
-    return new Response(streamOf(parts, claim, holdings, connection, answer.close), { headers });
+    return new Response(streamOf(parts, claim, budget, connection, answer.close), { headers });
   } catch (error) {
-    holdings.release(claim);
+    budget.release(claim);
     answer.close();
     throw error;
   }
@@ -145,11 +145,11 @@ async function sendLong(
 /** Closes the answer when it is done with it. */
 export function send(
   answer: Answer,
-  holdings: Holdings,
+  budget: Budget,
   connection: Connection,
   signal: AbortSignal,
 ): Response | Promise<Response> {
-  if (!isShort(answer)) return sendLong(answer, holdings, connection, signal);
+  if (!isShort(answer)) return sendLong(answer, budget, connection, signal);
   try {
     const { body, headers } = writeMessage(answer.about, "outputs", answer.outputs, answer.isBinary);
     return new Response(body, { headers });

@@ -1,6 +1,6 @@
 // What the server needs of a request's connection. A listener may know a quicker way than the standard's.
 import { TenonError } from "../base/error.ts";
-import { nextTurn } from "./turns.ts";
+import { nextTurn } from "./slices.ts";
 
 const READ_IN_A_TURN = 2 * 1024 * 1024;
 

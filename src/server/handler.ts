@@ -10,8 +10,8 @@ import { invalid, show, showAll, TenonError } from "../base/error.ts";
 import { version } from "../base/version.ts";
 import { checkAccess } from "./access.ts";
 import { type Answer, send } from "./answers.ts";
+import { Budget, Claim } from "./budget.ts";
 import { type Connection, StandardConnection } from "./connection.ts";
-import { Claim, Holdings } from "./holdings.ts";
 import { infer } from "./inference.ts";
 import { Intake } from "./intake.ts";
 import { LateSignal } from "./late-signal.ts";
@@ -48,7 +48,7 @@ type Context = HonoContext<Env>;
 export class Server {
   readonly #manager: ModelManager;
   readonly #settings: Settings;
-  readonly #holdings: Holdings;
+  readonly #budget: Budget;
   readonly #intake: Intake;
   readonly #app = new Hono<Env>({ strict: false });
   readonly #responses = new Map<number, number>();
@@ -60,8 +60,8 @@ export class Server {
   constructor(manager: ModelManager, settings: Settings) {
     this.#manager = manager;
     this.#settings = settings;
-    this.#holdings = new Holdings(settings);
-    this.#intake = new Intake(settings, this.#holdings);
+    this.#budget = new Budget(settings);
+    this.#intake = new Intake(settings, this.#budget);
     const { allowedOrigins } = settings;
     if (allowedOrigins.length > 0) {
       const origin = allowedOrigins.includes("*") ? "*" : [...allowedOrigins];
@@ -90,7 +90,7 @@ export class Server {
 
   /** The bytes that are held for clients. */
   get pendingBytes(): number {
-    return this.#holdings.bytes;
+    return this.#budget.bytes;
   }
 
   async fetch(request: Request, connection?: Connection): Promise<Response> {
@@ -108,7 +108,7 @@ export class Server {
     this.#phase = "unready";
     if (delay > 0) await new Promise((resolve) => setTimeout(resolve, delay));
     this.#phase = "refusing";
-    this.#holdings.endUploadsSoon();
+    this.#budget.endUploadsSoon();
     if (this.#unanswered > 0) await new Promise<void>((resolve) => (this.#onIdle = resolve));
   }
 
@@ -142,12 +142,12 @@ export class Server {
       const entries = this.#models.map((model) => writeIndexEntry(model, this.#isReady(model)));
       return reply(200, onlyReady ? entries.filter(({ state }) => state === "READY") : entries);
     } finally {
-      this.#holdings.release(claim);
+      this.#budget.release(claim);
     }
   }
 
   #metrics(): Response {
-    const text = writeMetrics(this.#manager, this.#responses, this.#holdings.bytes);
+    const text = writeMetrics(this.#manager, this.#responses, this.#budget.bytes);
     return new Response(text, { headers: { "content-type": METRICS_TYPE } });
   }
 
@@ -179,13 +179,13 @@ export class Server {
     try {
       const { answered } = await this.#submit(context, connection, signal, claim);
       const answer = await answered;
-      this.#holdings.release(claim);
-      return await send(answer, this.#holdings, connection, signal);
+      this.#budget.release(claim);
+      return await send(answer, this.#budget, connection, signal);
     } catch (error) {
       if (request.signal.aborted) return new Response(null, { status: CLIENT_GONE });
       return replyToError(this.#excuse(name, error));
     } finally {
-      this.#holdings.release(claim);
+      this.#budget.release(claim);
       late?.end();
       if (--this.#unanswered === 0) this.#onIdle?.();
     }
@@ -202,7 +202,7 @@ export class Server {
     const body = await this.#intake.read(headers, connection, claim);
     try {
       const jsonLength = headers.get(JSON_LENGTH);
-      const reserve = (bytes: number) => this.#holdings.take(claim, bytes);
+      const reserve = (bytes: number) => this.#budget.take(claim, bytes);
       const read =
         jsonLength === "0" ? undefined : readRequest(body.bytes, jsonLength, { maxTensorBytes, signal, reserve });
       const request = read instanceof Promise ? await read : read;

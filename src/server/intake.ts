@@ -3,11 +3,11 @@ import { Buffer } from "node:buffer";
 import { createGunzip, createInflate } from "node:zlib";
 import { invalid, messageOf, show, TenonError } from "../base/error.ts";
 import { Body } from "./body.ts";
+import type { Budget, Claim, DropCause } from "./budget.ts";
 import type { Connection } from "./connection.ts";
-import type { Claim, DropCause, Holdings } from "./holdings.ts";
 import type { Settings } from "./options.ts";
 import { LAST_REPLY, Refusal, stopping } from "./replies.ts";
-import { nextTurn } from "./turns.ts";
+import { nextTurn } from "./slices.ts";
 
 const INFLATED_PIECE = 256 * 1024;
 const INFLATERS = new Map([
@@ -18,11 +18,11 @@ const INFLATERS = new Map([
 
 export class Intake {
   readonly #settings: Settings;
-  readonly #holdings: Holdings;
+  readonly #budget: Budget;
 
-  constructor(settings: Settings, holdings: Holdings) {
+  constructor(settings: Settings, budget: Budget) {
     this.#settings = settings;
-    this.#holdings = holdings;
+    this.#budget = budget;
   }
 
   /** The claim must be released, even if this fails. */
@@ -34,7 +34,7 @@ export class Intake {
     const declared = Number(headers.get("content-length"));
     if (declared > 0) {
       this.#checkSize(declared);
-      this.#holdings.makeRoom(claim, declared);
+      this.#budget.makeRoom(claim, declared);
     }
     const sent = this.#receive(connection, new Body(declared > 0 ? declared : this.#settings.maxBodyBytes), claim);
     return createInflater ? sent.then((body) => this.#inflate(body, createInflater, encoding, claim)) : sent;
@@ -49,7 +49,7 @@ export class Intake {
         body.free();
         reject(asTenonError(error, "The body did not arrive whole"));
       };
-      this.#holdings.startTransfer(claim, true, (cause) => fail(this.#refusalFor(cause)));
+      this.#budget.startTransfer(claim, true, (cause) => fail(this.#refusalFor(cause)));
       connection.receive({
         onPiece: (piece) => {
           if (isOver) return false;
@@ -63,7 +63,7 @@ export class Intake {
         },
         onEnd: () => {
           isOver = true;
-          this.#holdings.endTransfer(claim);
+          this.#budget.endTransfer(claim);
           resolve(body);
         },
         onError: fail,
@@ -90,7 +90,7 @@ export class Intake {
 
   #append(body: Body, piece: Uint8Array, claim: Claim): void {
     this.#checkSize(body.size + piece.length);
-    this.#holdings.take(claim, piece.length);
+    this.#budget.take(claim, piece.length);
     body.append(piece);
   }
 

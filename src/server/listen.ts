@@ -7,7 +7,7 @@ import { listenOnBun } from "./hosts/bun.ts";
 import { listenOnDeno } from "./hosts/deno.ts";
 import type { Fetch, HostServer } from "./hosts/host.ts";
 import { listenOnNode } from "./hosts/node.ts";
-import { nextTurn } from "./turns.ts";
+import { nextTurn } from "./slices.ts";
 
 export interface Listening {
   readonly port: number;

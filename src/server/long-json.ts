@@ -3,7 +3,7 @@ import { parseJson } from "../api/protocol/json.ts";
 import { concatenate } from "../api/protocol/message.ts";
 import { invalid, TenonError } from "../base/error.ts";
 import { MAX_RANK } from "../ffi/abi.ts";
-import { nextTurn } from "./turns.ts";
+import { nextTurn } from "./slices.ts";
 
 /** Parsing this much takes about a millisecond. */
 export const JSON_PIECE: number = 64 * 1024;

@@ -10,7 +10,7 @@ import { checkShape, countElements, type Dims, showShape } from "../api/tensor/s
 import { isRecord } from "../base/check.ts";
 import { invalid, show, TenonError } from "../base/error.ts";
 import { JSON_PIECE, type LongArray, splitJson } from "./long-json.ts";
-import { nextTurn } from "./turns.ts";
+import { nextTurn } from "./slices.ts";
 
 export interface InferenceRequest {
   readonly fields: Fields;

@@ -45,7 +45,7 @@ const MODES = {
 
   async busy() {
     await using model = await open(negate(1));
-    if (!socket) for (const pid of pidsOf(model)) process.kill(pid, "SIGINT");
+    if (!socket) for (const pid of pidsOf(model)) for (const name of ["SIGINT", "SIGTERM"]) process.kill(pid, name);
     Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 3000);
     console.log(`${model.runSync([Float32Array.of(1)]).y.data} ${librariesOf(process.pid).includes("onnxruntime")}`);
   },

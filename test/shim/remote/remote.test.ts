@@ -266,10 +266,9 @@ testOnLinux("closing, or killing or stopping either process, leaves no process, 
   const endings = [
     [],
     ["worker", "SIGKILL", "was ended by SIGKILL"],
-    ["worker", "SIGTERM", "was ended by SIGTERM"],
+    ["worker", "SIGUSR1", "was ended by SIGUSR1"],
     ["worker", "SIGSTOP", "SIGSTOP"],
     ["service", "SIGKILL", "was ended by SIGKILL"],
-    ["service", "SIGTERM", "stopped by SIGTERM"],
     ["service", "SIGSTOP", "heartbeats"],
   ];
   await Promise.all(

@@ -31,7 +31,7 @@ interface Transfer {
   readonly drop: (cause: DropCause) => void;
 }
 
-export class Holdings {
+export class Budget {
   readonly #maxBytes: number;
   readonly #stallTimeout: number;
   readonly #tickMs: number;
