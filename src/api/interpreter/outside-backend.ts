@@ -42,7 +42,7 @@ function checkSecondFile(value: unknown, what: string): SecondFile {
 }
 
 function checkFormat(value: unknown, what: string): FormatDefinition {
-  const format = checkFields<Omit<FormatDefinition, "readMetadata" | "findLooseWeights">>(value, what, {
+  const format = checkFields<FormatDefinition>(value, what, {
     id: checkText,
     title: checkText,
     signature: (given, where) => (given instanceof RegExp ? checkPattern : checkFunction)(given, where),
@@ -54,6 +54,8 @@ function checkFormat(value: unknown, what: string): FormatDefinition {
     isOpaque: checkBoolean,
     foundInFolderBy: oneOf(["extension", "content", "both", "never"]),
     twinOf: checkFunction,
+    readMetadata: checkFunction,
+    findLooseWeights: checkFunction,
     advice: checkText,
   });
   for (const key of ["id", "title"] as const) required(format[key], `${what}.${key}`);

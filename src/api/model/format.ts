@@ -39,9 +39,9 @@ export interface FormatDefinition {
   readonly foundInFolderBy?: "extension" | "content" | "both" | "never";
   /** This names the file that holds the same graph in another form, which a folder's search then passes over. */
   readonly twinOf?: (file: string) => string;
-  /** This reads what a file says of itself, whichever backend has loaded it. Only built-in formats can have one. */
+  /** This reads what a file says of itself, whichever backend has loaded it. */
   readonly readMetadata?: MetadataReader;
-  /** This gives the files in which a vendor finds the weights by itself. Only built-in formats can have it. */
+  /** This gives the files in which a vendor finds the weights by itself. */
   readonly findLooseWeights?: (file: string) => string[];
   /** A file that has advice is no model, and the advice says what to do instead. */
   readonly advice?: string;
