@@ -10,7 +10,7 @@
 #include "backend.h"
 
 /* This rises with any change to the file's interface. */
-#define TENON_ABI 15
+#define TENON_ABI 16
 
 /* tenon_finish returns this while the job is still running. */
 #define TENON_PENDING 0xff
@@ -211,5 +211,9 @@ TENON_EXPORT int32_t tenon_reorder(int32_t simd, double to, int32_t to_layout, d
 /* With a scale that is not 0, it quantises float32 or dequantises to it. */
 TENON_EXPORT int32_t tenon_cast(int32_t simd, double to, int32_t to_dtype, double from, int32_t from_dtype,
                                 double count, double scale, double zero_point);
+/* Sets the mark of each row that has a value of at least `bar` in these fields. The table is `length` floats,
+   and has each field's values together if it is turned. `marks` is a zero for each row. */
+TENON_EXPORT int32_t tenon_mark_rows(double table, double length, int32_t is_turned, double first_field,
+                                     double end_field, double bar, uint8_t *marks, double row_count);
 
 #endif

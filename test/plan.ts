@@ -19,7 +19,7 @@ export const ON_ONE_HOST = [
   "api/testing/{arbitraries,checks}",
   "api/text/{sampler,smollm}",
   "api/labels/labels",
-  "api/vision/{layouts,scores,yolo}",
+  "api/vision/{layouts,scores}",
   "base/{queue,text-proto}",
   // cli/cli runs the command itself on every host.
   "cli/{classify,compare,detect,label-classify,verify}",

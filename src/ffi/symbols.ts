@@ -78,6 +78,10 @@ export const SYMBOLS = {
     parameters: ["i32", "f64" /* to */, "i32", "f64" /* from */, "i32", "f64", "f64", "f64"],
     result: "i32",
   },
+  tenon_mark_rows: {
+    parameters: ["f64" /* table */, "f64", "i32", "f64", "f64", "f64" /* bar */, "buffer", "f64"],
+    result: "i32",
+  },
 } as const satisfies SymbolTable;
 
 type Arguments<P extends readonly ParameterType[]> = {

@@ -1,5 +1,7 @@
 // YOLO's single output. A row has a box's centre and size, YOLOv5's objectness, a score for each class, and any extras.
 import { invalid, showAll, TenonError } from "../../../base/error.ts";
+import { checkStatus, shim } from "../../../ffi/shim.ts";
+import { addressOf } from "../../tensor/arrays.ts";
 import { showShape } from "../../tensor/shape.ts";
 import type { Floats } from "../numbers.ts";
 import { BOX_LAYOUTS } from "./options.ts";
@@ -82,16 +84,14 @@ function checkDecoded(table: Table, { what }: Reading): void {
     );
 }
 
-/** Marks the rows with any of these fields at the bar. It reads in memory's order, whichever way the table lies. */
-function markPromising({ values, rows, fields, isTurned }: Table, first: number, end: number, bar: number): Uint8Array {
-  const marks = new Uint8Array(rows);
-  if (isTurned) {
-    for (let start = first * rows; start < end * rows; start += rows)
-      for (let row = 0; row < rows; row++) if (values[start + row] >= bar) marks[row] = 1;
-  } else {
-    for (let row = 0, start = 0; row < rows; row++, start += fields)
-      for (let at = start + first; at < start + end; at++) if (values[at] >= bar) marks[row] = 1;
-  }
+/** Marks the rows with any of these fields at the bar. Rounding both to float32 loses no such row. */
+function markPromising({ values, rows, isTurned }: Table, first: number, end: number, bar: number): Uint8Array {
+  const marks = new Uint8Array(new ArrayBuffer(rows));
+  const floats = values instanceof Float32Array ? values : Float32Array.from(values);
+  if (floats.length > 0)
+    checkStatus(
+      shim().tenon_mark_rows(addressOf(floats), floats.length, Number(isTurned), first, end, bar, marks, rows),
+    );
   return marks;
 }
 
