@@ -16,6 +16,8 @@ for (const [backend, model] of Object.entries({
     const { stdout, stderr } = await runScript("examples/classify.ts", [
       "--model",
       assets[model],
+      "--preset",
+      "imagenet",
       "--backend",
       backend,
     ]);

@@ -1,5 +1,7 @@
 /* The walkers that are in C, for walkers.cc. The linker drops whatever else their files have. */
 #include "../../../shim/backends/mindspore/file.c"
+#include "../../../shim/backends/mindspore/flow.c"
+#include "../../../shim/backends/mindspore/mindir.c"
 #include "../../../shim/backends/rknn/files.c"
 #define number_at zip_number_at
 #include "../../../shim/backends/snpe/container.c"

@@ -136,7 +136,8 @@ onBoth("a batch has parameters for each item, from one frame or several, in any 
 });
 
 onCard("a manager merges frames whose items differ, and keeps apart those whose formats do", async (acl) => {
-  await using manager = await acl.manage({ data: inSteps, batching: { maxBatch: 4 } }, { aipp: camera });
+  // Without `inexact`, the runs that check a batch would be counted too.
+  await using manager = await acl.manage({ data: inSteps, batching: { maxBatch: 4, inexact: true } }, { aipp: camera });
   const aipps = [undefined, camera.with({ crop: { x: 8, y: 6 }, mean: 7 }), camera.with({ format: "NV21" }), undefined];
   const results = await Promise.all(aipps.map((aipp, at) => manager.process([frameOf(2 * at)], { aipp })));
   for (const [at, { y }] of results.entries()) assertTensor(y, SHAPE, onCpu(aipps[at] ?? camera, frameOf(2 * at)));

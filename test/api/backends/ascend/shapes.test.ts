@@ -70,7 +70,8 @@ onCard("padding repeats the last row, and is refused where it could change a res
 });
 
 onCard("a manager's batching takes the model's steps", async (acl) => {
-  await using manager = await acl.manage({ data: batched, batching: { maxBatch: 100 } });
+  // Without `inexact`, the runs that check a batch would be counted too.
+  await using manager = await acl.manage({ data: batched, batching: { maxBatch: 100, inexact: true } });
   assert.equal(manager.describe().maxBatch, 8);
   const results = await Promise.all(
     Array.from({ length: 11 }, (_, at) =>

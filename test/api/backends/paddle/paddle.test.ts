@@ -43,7 +43,8 @@ testWith(["paddle"], "a Paddle 3 model opens from memory or under any name, and 
   const openFiles = () => readdirSync("/proc/self/fd").length;
   let before = Number.POSITIVE_INFINITY;
   for (const source of [join(folder, "model.txt"), FORK, [fixture("fork/inference.json"), FORK[1]]]) {
-    await using model = await Interpreter.open(source);
+    // An isolated model holds copies of its files, to restart from.
+    await using model = await Interpreter.open(source, { implementation: "local" });
     assertTensor(model.runSync([PIXELS]).fetch_name_1, [1, 1, 1, 2], [-2, 6]);
     assert.ok(openFiles() <= before);
     before = openFiles();
