@@ -1,7 +1,11 @@
 /* The walkers that are in C, for walkers.cc. The linker drops whatever else their files have. */
 #include "../../../shim/backends/mindspore/file.c"
 #include "../../../shim/backends/mindspore/flow.c"
+#define span mindir_span
+#define type_of mindir_type_of
 #include "../../../shim/backends/mindspore/mindir.c"
+#undef span
+#undef type_of
 #include "../../../shim/backends/rknn/files.c"
 #define number_at zip_number_at
 #include "../../../shim/backends/snpe/container.c"
