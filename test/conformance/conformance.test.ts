@@ -1,11 +1,11 @@
 // Every row of every backend: the checks of checks.ts, and those that need a process of their own.
 import assert from "node:assert/strict";
 import { watched } from "../support/doubles/kit.ts";
-import { repeats } from "../support/effort.ts";
+import { EFFORT, repeats } from "../support/effort.ts";
 import { repeat, runScript } from "../support/process.ts";
 import { canUse, test, testOf } from "../support/test.ts";
 import { checksFor } from "./checks.ts";
-import { needsOf, ROWS } from "./rows.ts";
+import { FIRST_ROWS, needsOf, ROWS } from "./rows.ts";
 
 /** glibc otherwise keeps a few ended threads, as chance has it, with their thread-local data. */
 const STEADY_HEAP = { GLIBC_TUNABLES: "glibc.pthread.stack_cache_size=0:glibc.malloc.arena_max=2" };
@@ -24,7 +24,8 @@ async function outputOf(args, options) {
 
 const quietly = async (...args) => assert.equal(await outputOf(args), "");
 
-for (const [name, row] of Object.entries(ROWS)) {
+// The first host runs every row, and the others each backend.
+for (const [name, row] of Object.entries(EFFORT < 1 ? FIRST_ROWS : ROWS)) {
   const testRow = (title, body) => testOf(row.backend, needsOf(row), title, body);
   if (row.needsOwnProcess) testRow(`${name} conforms, in a process of its own`, () => quietly("checks", name));
   else {

@@ -32,6 +32,13 @@ const folders = await Promise.all(BACKENDS.map((backend) => import(`../api/backe
 
 export const ROWS = Object.assign({}, ...folders.map(({ ROWS }) => ROWS));
 
+/** Gives each backend's first row. Its other versions and formats differ only inside the backend. */
+export const FIRST_ROWS = Object.fromEntries(
+  Object.entries(ROWS).filter(
+    ([, { backend }], at, rows) => rows.findIndex(([, other]) => other.backend === backend) === at,
+  ),
+);
+
 /** A double needs only ONNX Runtime, which every test may take for granted. */
 export const needsOf = ({ backend, library, double }) => (double ? [] : [library ?? backend]);
 

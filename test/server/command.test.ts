@@ -47,7 +47,8 @@ test("it serves with its flags, and a client that disconnects cancels its reques
     { name: "x", datatype: "FP32", shape: [1], data: [0] },
   ];
   const hasty = post(server.url, "counter", JSON.stringify({ inputs }), { headers });
-  hasty.socket.write("", () => setTimeout(() => hasty.socket.destroy(), 5));
+  // Only `end` says, on every host, that the request has left.
+  hasty.socket.end(() => hasty.socket.destroy());
   await metric(/status="499"} 3\n/);
 
   const cut = begin(server.url, "/v2/models/negate/infer", { ...headers, "content-length": 5e6 });

@@ -17,6 +17,7 @@ const PRESETS = {
 /** ImageNet's statistics of grey levels. */
 const IMAGENET_GREY: ImageMetadata = { mean: [114.495], std: [57.63] };
 
+/** Names a common way to normalise pictures. */
 export type Preset = keyof typeof PRESETS;
 export const PRESET_NAMES = Object.keys(PRESETS) as Preset[];
 export const FITS = ["stretch", "crop", "letterbox"] as const;

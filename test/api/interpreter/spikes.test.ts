@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { Interpreter, Tensor } from "../../../src/mod.ts";
 import { needsOf, ROWS } from "../../conformance/rows.ts";
+import { EFFORT } from "../../support/effort.ts";
 import { sleep } from "../../support/expect.ts";
 import { accumulator, negate, ramp } from "../../support/models.ts";
 import { runProgram } from "../../support/process.ts";
@@ -15,7 +16,8 @@ async function assertComesBack(...args) {
   assert.ok(peak > 2 * goal && left <= goal, report);
 }
 
-for (const [name, row] of Object.entries(ROWS))
+// Vendors differ in native code alone, so the first host tries them all.
+for (const [name, row] of Object.entries(ROWS).filter(([, { backend }]) => EFFORT >= 1 || backend === "onnx"))
   if (process.platform === "linux" && row.fork && !row.double && !row.library && !row.fixedShape)
     testOf(row.backend, needsOf(row), `${name} gives back what a large run took`, () => assertComesBack("row", name));
 

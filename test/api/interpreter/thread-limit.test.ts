@@ -8,6 +8,7 @@ import { runTask } from "../../../src/base/task.ts";
 import { findLauncher, shim } from "../../../src/ffi/shim.ts";
 import { needsOf, ROWS } from "../../conformance/rows.ts";
 import { assertRuns } from "../../support/branches.ts";
+import { EFFORT } from "../../support/effort.ts";
 import { root, runProgram } from "../../support/process.ts";
 import { testOf, testUnless } from "../../support/test.ts";
 
@@ -55,7 +56,8 @@ const takesThreads = (row) => row.fork && !row.double && !row.library && !row.re
 const names = Object.keys(ROWS).filter((name) => takesThreads(ROWS[name]));
 const onnx = names.find((name) => ROWS[name].backend === "onnx");
 
-for (const name of CANNOT ? [] : names)
+// Vendors differ in native code alone, so the first host tries them all.
+for (const name of CANNOT ? [] : EFFORT < 1 ? [onnx] : names)
   testOf(
     ROWS[name].backend,
     needsOf(ROWS[name]),
