@@ -22,6 +22,7 @@ export interface Request {
 export interface Test {
   readonly needs: readonly string[];
   readonly backends: readonly string[];
+  readonly isForOneHost?: boolean;
 }
 
 export interface Choice {

@@ -46,12 +46,17 @@ function tally(results: readonly Result[]): string {
 /** A runner's output is printed only if it fails, but for the lines that start with "Note: ". */
 async function run({ file, hosts, tests, env }: Choice, host: Host): Promise<Entry[]> {
   if (host === NODE_26 && !isPresent("node26")) return [{ name: "all (needs node26)", outcome: "skipped", host, file }];
-  const effort = request.isQuick || host !== hosts[0] ? { TENON_TEST_EFFORT: LESS_EFFORT } : {};
+  const isLater = host !== hosts[0];
+  const effort = {
+    ...((request.isQuick || isLater) && { TENON_TEST_EFFORT: LESS_EFFORT }),
+    ...(isLater && { TENON_TEST_LATER_HOST: "1" }),
+  };
+  const expected = tests.filter(({ isForOneHost }) => !(isForOneHost && isLater)).length;
   const start = performance.now();
   const { results, output } = await runFile(host, pathOf(file), { ...effort, ...process.env, ...env }, scratch);
   const hasFailure = () => results.some(({ outcome }) => outcome === "failed");
-  if (!hasFailure() && results.length !== tests.length)
-    results.push({ name: `the runner reported ${results.length} of ${tests.length} tests`, outcome: "failed" });
+  if (!hasFailure() && results.length !== expected)
+    results.push({ name: `the runner reported ${results.length} of ${expected} tests`, outcome: "failed" });
   const seconds = ((performance.now() - start) / 1000).toFixed(1);
   console.log(`${hasFailure() ? "FAIL" : "ok  "} ${host.name.padEnd(6)} ${file}: ${tally(results)} (${seconds} s)`);
   for (const text of hasFailure() ? [output] : (output.match(/^Note: .*/gm) ?? [])) console.log(text);

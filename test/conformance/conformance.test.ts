@@ -1,9 +1,9 @@
 // Every row of every backend: the checks of checks.ts, and those that need a process of their own.
 import assert from "node:assert/strict";
 import { watched } from "../support/doubles/kit.ts";
-import { EFFORT, repeats } from "../support/effort.ts";
+import { repeats } from "../support/effort.ts";
 import { repeat, runScript } from "../support/process.ts";
-import { canUse, test, testOf } from "../support/test.ts";
+import { canUse, test, testOf, testOnOneHostOf } from "../support/test.ts";
 import { checksFor } from "./checks.ts";
 import { FIRST_ROWS, needsOf, ROWS } from "./rows.ts";
 
@@ -24,9 +24,9 @@ async function outputOf(args, options) {
 
 const quietly = async (...args) => assert.equal(await outputOf(args), "");
 
-// The first host runs every row, and the others each backend.
-for (const [name, row] of Object.entries(EFFORT < 1 ? FIRST_ROWS : ROWS)) {
-  const testRow = (title, body) => testOf(row.backend, needsOf(row), title, body);
+for (const [name, row] of Object.entries(ROWS)) {
+  const testRow = (title, body) =>
+    (name in FIRST_ROWS ? testOf : testOnOneHostOf)(row.backend, needsOf(row), title, body);
   if (row.needsOwnProcess) testRow(`${name} conforms, in a process of its own`, () => quietly("checks", name));
   else {
     const perform = (check) => (row.double ? watched(row.double(), {}, () => check(row)) : check(row));

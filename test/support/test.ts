@@ -3,8 +3,9 @@
 import { test as register } from "node:test";
 import { backendsOf, isPresent } from "./assets.ts";
 
-/** `npm test` sets these for each runner. With neither, as under a plain `bun test`, every test runs. */
+/** `npm test` sets these for each runner. With none, as under a plain `bun test`, every test runs. */
 const IS_QUICK = Boolean(process.env.TENON_TEST_QUICK);
+const IS_LATER_HOST = Boolean(process.env.TENON_TEST_LATER_HOST);
 const ONLY_BACKENDS = process.env.TENON_TEST_BACKENDS?.split(",");
 
 /** While list.program.ts loads the test files, their tests are collected here and not run. */
@@ -20,9 +21,9 @@ export const isChosen = (needs, backends = backendsOf(needs)) =>
 /** A test that uses whatever backends there are asks this, so that the quick run is the same on every machine. */
 export const canUse = (name) => (!IS_QUICK || isQuick([name])) && isPresent(name);
 
-function declare({ needs = [], backends = backendsOf(needs), skipReason }, name, body) {
-  if (listed) return void listed.push({ needs, backends });
-  if (!isChosen(needs, backends)) return;
+function declare({ needs = [], backends = backendsOf(needs), skipReason, isForOneHost }, name, body) {
+  if (listed) return void listed.push({ needs, backends, isForOneHost });
+  if (!isChosen(needs, backends) || (isForOneHost && IS_LATER_HOST)) return;
   const missing = needs.filter((need) => !isPresent(need));
   const reason = missing.length > 0 ? `needs ${missing.join(", ")}` : skipReason;
   register(reason ? `${name} (${reason})` : name, { skip: Boolean(reason) }, body);
@@ -36,6 +37,10 @@ export const testWith = (needs, name, body) => declare({ needs }, name, body);
 
 /** The test is this backend's alone, whatever it needs. */
 export const testOf = (backend, needs, name, body) => declare({ needs, backends: [backend] }, name, body);
+
+/** The same, for a test that differs from its neighbours only in native code. Only the file's first host runs it. */
+export const testOnOneHostOf = (backend, needs, name, body) =>
+  declare({ needs, backends: [backend], isForOneHost: true }, name, body);
 
 /** The test is skipped, with the reason in its name, unless the reason is falsy. */
 export const testUnless = (skipReason, name, body) => declare({ skipReason }, name, body);

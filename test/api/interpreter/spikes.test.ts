@@ -2,7 +2,6 @@
 import assert from "node:assert/strict";
 import { Interpreter, Tensor } from "../../../src/mod.ts";
 import { needsOf, ROWS } from "../../conformance/rows.ts";
-import { EFFORT } from "../../support/effort.ts";
 import { sleep } from "../../support/expect.ts";
 import { accumulator, negate, ramp } from "../../support/models.ts";
 import { runProgram } from "../../support/process.ts";
@@ -16,10 +15,14 @@ async function assertComesBack(...args) {
   assert.ok(peak > 2 * goal && left <= goal, report);
 }
 
-// Vendors differ in native code alone, so the first host tries them all.
-for (const [name, row] of Object.entries(ROWS).filter(([, { backend }]) => EFFORT >= 1 || backend === "onnx"))
+for (const [name, row] of Object.entries(ROWS))
   if (process.platform === "linux" && row.fork && !row.double && !row.library && !row.fixedShape)
-    testOf(row.backend, needsOf(row), `${name} gives back what a large run took`, () => assertComesBack("row", name));
+    (row.backend === "onnx" ? testOf : testOnOneHostOf)(
+      row.backend,
+      needsOf(row),
+      `${name} gives back what a large run took`,
+      () => assertComesBack("row", name),
+    );
 
 for (const [method, where] of [
   ["run", "local"],

@@ -8,9 +8,8 @@ import { runTask } from "../../../src/base/task.ts";
 import { findLauncher, shim } from "../../../src/ffi/shim.ts";
 import { needsOf, ROWS } from "../../conformance/rows.ts";
 import { assertRuns } from "../../support/branches.ts";
-import { EFFORT } from "../../support/effort.ts";
 import { root, runProgram } from "../../support/process.ts";
-import { testOf, testUnless } from "../../support/test.ts";
+import { testOf, testOnOneHostOf, testUnless } from "../../support/test.ts";
 
 /** Each runner has a user of its own, since the limit counts all of a user's threads. */
 const USER = 1_000_000 + process.pid;
@@ -56,9 +55,8 @@ const takesThreads = (row) => row.fork && !row.double && !row.library && !row.re
 const names = Object.keys(ROWS).filter((name) => takesThreads(ROWS[name]));
 const onnx = names.find((name) => ROWS[name].backend === "onnx");
 
-// Vendors differ in native code alone, so the first host tries them all.
-for (const name of CANNOT ? [] : EFFORT < 1 ? [onnx] : names)
-  testOf(
+for (const name of CANNOT ? [] : names)
+  (name === onnx ? testOf : testOnOneHostOf)(
     ROWS[name].backend,
     needsOf(ROWS[name]),
     `${name} works or names the limit, alone or beside other loads`,
