@@ -59,13 +59,15 @@ function sourceOf(aipp: Aipp): Source {
  * for (const { label, x, y, width, height } of await detector.detect("street.jpg")) console.log(label, x, y);
  */
 export class Detector extends PictureModel {
-  readonly #reading: Reading;
+  #reading: Reading;
 
   private constructor(opened: Opened<SelectionOptions & LayoutOptions>) {
     super(opened);
     const { model, labels, preparation, own } = opened;
     const inputSize = { width: preparation.width, height: preparation.height };
-    this.#reading = { ...readingOf({ ...own, model, inputSize }, "Detector"), labels };
+    // A model keeps its layout, so a later picture can neither cost that time nor raise a doubt.
+    const onRecognised = (known: LayoutOptions) => void (this.#reading = { ...this.#reading, ...known });
+    this.#reading = { ...readingOf({ ...own, model, inputSize }, "Detector"), labels, onRecognised };
   }
 
   /** Opens a model's file, or borrows an Interpreter. It throws if nothing says how to normalise pictures. */

@@ -17,6 +17,8 @@ export interface Reading extends Omit<DecodeOptions, "model"> {
   readonly task?: string;
   readonly metadata?: BoxMetadata;
   readonly calibration?: ScoreCalibration;
+  /** Is given the options that would skip the recognising, when a table leaves no doubt of its layout. */
+  readonly onRecognised?: (options: Pick<DecodeOptions, "layout" | "classCount">) => void;
 }
 
 /** A box in the input's pixels. `row` is its place in a table, where its keypoints and its mask's weights are. */

@@ -67,6 +67,8 @@ function recogniseVersion(table: Table, extras: Extras, shape: readonly number[]
         `decodeDetections reads both; if it is ${NAMES[layout]}'s, give its classCount`,
     );
   const chosen = layout ?? (isSure && !classCount ? version : (counted ?? version));
+  if (version && isSure && version === chosen && !extras.keypoints && !extras.oriented)
+    reading.onRecognised?.({ layout: version, classCount: table.fields - fieldsOf(extras) - FIRST_CLASS[version] });
   // If no row has a box, the rows are on the other axis.
   if (chosen && (classCount || table.sample.length > 0 || !table.values.some(Boolean))) return chosen;
   throw invalid(
