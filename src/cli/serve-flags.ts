@@ -25,6 +25,7 @@ export const SERVE_FLAGS: Readonly<Record<string, Flag>> = {
   "max-delay": { value: "[NAME=]MS", repeats: true, help: "how long a request may wait for others to merge with" },
   instances: { value: "[NAME=]N", repeats: true, help: "how many runs can happen at once" },
   "queue-limit": { value: "[NAME=]N", repeats: true, help: "how many requests can wait; 2048 by default" },
+  inexact: { value: "NAME", repeats: true, help: "merge this model's requests even if that changes their answers" },
   timeout: { value: "MS", help: "the longest that a request may be queued and run" },
   "stall-timeout": { value: "MS", help: "drop a body or an answer with no progress for this long; 20000 by default" },
   "max-body-bytes": { value: "N", help: "of one request; 256 MiB by default" },
@@ -73,10 +74,11 @@ function declarationsFlag(flags: FlagValues, name: "inputs" | "outputs"): ModelD
   }
 }
 
-function describe(name: string, path: string, flags: FlagValues): ModelDescription {
+function describe(name: string, path: string, flags: FlagValues, inexact: boolean): ModelDescription {
   const maxBatch = numberFlag(flags, "max-batch", "whole");
   const maxDelay = flags["max-delay"] === "0" ? 0 : numberFlag(flags, "max-delay", "any");
   if (maxDelay !== undefined && !maxBatch) throw new UsageError(`--max-delay needs --max-batch for "${name}" too`);
+  if (inexact && !maxBatch) throw new UsageError(`--inexact needs --max-batch for "${name}" too`);
   return {
     name,
     path,
@@ -84,7 +86,7 @@ function describe(name: string, path: string, flags: FlagValues): ModelDescripti
     inputs: declarationsFlag(flags, "inputs"),
     outputs: declarationsFlag(flags, "outputs"),
     version: flags["model-version"] as string | undefined,
-    batching: maxBatch ? { maxBatch, maxDelay } : undefined,
+    batching: maxBatch ? { maxBatch, maxDelay, inexact } : undefined,
     instances: numberFlag(flags, "instances", "whole"),
     queueLimit: numberFlag(flags, "queue-limit", "whole"),
   };
@@ -98,7 +100,10 @@ export function modelsOf(flags: FlagValues): ModelDescription[] {
   });
   if (models.length === 0) throw new UsageError("serve needs --model NAME=PATH");
   const names = models.map(({ name }) => name);
-  return models.map(({ name, path }) => describe(name, path, flagsOfModel(flags, name, names)));
+  const inexact = (flags.inexact ?? []) as string[];
+  const stray = inexact.find((name) => !names.includes(name));
+  if (stray !== undefined) throw new UsageError(`--inexact names "${stray}", which no --model does`);
+  return models.map(({ name, path }) => describe(name, path, flagsOfModel(flags, name, names), inexact.includes(name)));
 }
 
 export function managerConfigOf(flags: FlagValues): ManagerConfig {

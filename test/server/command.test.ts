@@ -138,6 +138,27 @@ test("shapes and types are declared for one model, or for all", async () => {
   assert.match(await textOf(post(server.url, "a", JSON.stringify(wide))), /^400.*\[1, 4]/);
 });
 
+test("a model whose answers depend on the batch is merged only if --inexact names it", async () => {
+  const rows = { dtype: "float32", shape: ["n", 2] };
+  const quantised = writeModel({
+    inputs: { x: rows },
+    outputs: { y: rows },
+    nodes: [
+      node("DynamicQuantizeLinear", ["x"], ["q", "scale", "zero"]),
+      node("DequantizeLinear", ["q", "scale", "zero"], ["y"]),
+    ],
+  });
+  await using server = await startTenon([
+    ...modelFlags({ a: quantised, b: quantised }),
+    "--max-batch",
+    "4",
+    "--inexact",
+    "b",
+  ]);
+  server.signal("SIGINT");
+  assert.deepEqual((await server.ended).stderr.match(/"[ab]"(?=.*--inexact)/g), ['"a"']);
+});
+
 test("by default it outlives a vendor's crash, and --implementation local opts out", async () => {
   const integers = { dtype: "int32", shape: [1] };
   const divide = writeModel({

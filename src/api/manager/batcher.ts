@@ -149,7 +149,7 @@ export class Batcher {
     if (this.whyNotMerged) return;
     this.whyNotMerged = reason;
     this.maxRows = 1;
-    const advice = "Set batching.inexact to merge them all the same";
+    const advice = "Set batching.inexact, or pass serve --inexact, to merge them all the same";
     // The log runs the caller's code, which must not come in the middle of a load.
     queueMicrotask(() =>
       writeLog("warning", `The requests to ${show(this.#name)} are not merged: ${reason}. ${advice}`),
