@@ -7,7 +7,7 @@ import { accumulator, negate, ramp } from "../../support/models.ts";
 import { runProgram } from "../../support/process.ts";
 import { testOnLinux } from "../../support/remote.ts";
 import { letTrim, withBallast, withShortPeriod } from "../../support/spikes.ts";
-import { test, testOf } from "../../support/test.ts";
+import { test, testOf, testOnOneHostOf } from "../../support/test.ts";
 
 async function assertComesBack(...args) {
   const report = await runProgram("test/api/interpreter/spikes.program.ts", args);
