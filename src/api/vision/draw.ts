@@ -3,8 +3,9 @@ import { arrayOf, checkRecord } from "../../base/check.ts";
 import { invalid } from "../../base/error.ts";
 import { Aipp } from "../image/aipp.ts";
 import { cornersOf, type Detection, type Keypoint, type Mask } from "./detection.ts";
-import { type DecodedImage, loadSharp } from "./image.ts";
+import type { DecodedImage } from "./image.ts";
 import { type Frame, frameOf, type Picture, readingAs } from "./picture.ts";
+import { loadSharp } from "./sharp.ts";
 import { readBox } from "./suppression.ts";
 
 type Colour = readonly [red: number, green: number, blue: number];

@@ -1,10 +1,11 @@
 // Image files as frames for an Aipp.
 
 import { fs } from "../../base/builtins.ts";
-import { fileProblemOf, messageOf, TenonError } from "../../base/error.ts";
+import { fileProblemOf, TenonError } from "../../base/error.ts";
 import { pathOf } from "../../base/local-path.ts";
 import { bytesOf, isBytes } from "../tensor/arrays.ts";
 import { decodeBmp, isBmp, sizeOfBmp } from "./bmp.ts";
+import { loadSharp } from "./sharp.ts";
 
 const LONGEST_SIDE = 16384;
 
@@ -27,16 +28,6 @@ function readBmp(file: Buffer): DecodedImage {
   const size = sizeOfBmp(file);
   checkSides(size);
   return { data: decodeBmp(file), format: "RGB", ...size };
-}
-
-/** `purpose` names what needs it, in the error. */
-export async function loadSharp(purpose: string) {
-  const { default: sharp } = await import("sharp").catch((cause) => {
-    const advice = "Add it with `npm install sharp`, `bun add sharp` or `deno add npm:sharp`";
-    const reason = messageOf(cause).split("\n")[0];
-    throw new TenonError("UNSUPPORTED", `${purpose} needs sharp, which did not load (${reason}). ${advice}`);
-  });
-  return sharp;
 }
 
 async function readWithSharp(file: Buffer): Promise<DecodedImage> {
