@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { Interpreter, Tensor } from "../../../src/mod.ts";
 import { Detector, drawDetections, readImage } from "../../../src/vision.ts";
-import { endToEndRows, rounded, yoloTable } from "../../support/detector-outputs.ts";
+import { endToEndRows, rounded, tableOf, yoloTable } from "../../support/detector-outputs.ts";
 import { invalid } from "../../support/expect.ts";
 import { float } from "../../support/models.ts";
 import { colourDetector, constantOutputs, sceneOf, ultralyticsKeys } from "../../support/picture-models.ts";
@@ -109,6 +109,13 @@ test("a caller's labels for an SSD are counted against the model's own", async (
     (await (await Detector.open(model, { preset: "pixels", labels })).detect(scene))[0].label;
   assert.deepEqual([await labelOf(), await labelOf(["???", "chat", "chien"])], ["dog", "chien"]);
   await assert.rejects(labelOf(["a", "b", "c", "d"]), invalid("4 labels"));
+});
+
+test("outputs that are refused for one picture are refused for the next", async () => {
+  // YOLOX has YOLOv5's fields, but leaves its boxes as offsets and logarithms.
+  const table = tableOf(Array.from({ length: 84 }, (_, row) => [0.5, 0.5, (row % 5) - 2.5, 0.5, 0.001, 0.6, 0.1]));
+  await using detector = await Detector.open(constantOutputs(float(1, 3, 64, 64), { table }), { preset: "yolo" });
+  for (let time = 0; time < 2; time++) await assert.rejects(detector.detect(scene), invalid("offsets"));
 });
 
 test("a Detector refuses a classifier, and labels that are another model's", async () => {

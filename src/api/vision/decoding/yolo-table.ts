@@ -105,9 +105,9 @@ export function findInTable(values: Floats, shape: readonly number[], stated: Ex
   const extras = fieldsOf(stated) > 0 ? stated : findExtras(table, reading);
   const end = table.fields - fieldsOf(extras);
   const statedLayout = statedVersion(table, extras, reading);
+  if (!statedLayout) checkDecoded(table, reading);
   const layout = statedLayout ?? recogniseVersion(table, extras, shape, reading);
   const first = FIRST_CLASS[layout];
-  if (!statedLayout) checkDecoded(table, reading);
   // Logits that are all below the bar would otherwise pass for an empty picture.
   for (const row of table.sample) probabilityOf(table.at(row, 4), reading);
 
