@@ -25,6 +25,8 @@ export const ON_ONE_HOST = [
   "cli/{classify,compare,detect,label-classify,verify}",
   // It starts its own Node.
   "ffi/node",
+  // Only Bun, which is the first host, has --hot.
+  "ffi/reload",
   "fuzz/walkers",
   "imports",
   "shim/delegate/*",
