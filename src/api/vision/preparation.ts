@@ -5,10 +5,11 @@ import { MAX_SIDE } from "../image/check.ts";
 import type { AippOptions } from "../image/options.ts";
 import { imageShapeOf } from "../image/target.ts";
 import type { ImageMetadata, TensorInfo } from "../model/info.ts";
+import { IMAGENET } from "../model/metadata/values.ts";
 import type { Size } from "./detection.ts";
 
 const PRESETS = {
-  imagenet: { mean: [123.675, 116.28, 103.53], std: [58.395, 57.12, 57.375] },
+  imagenet: IMAGENET,
   inception: { mean: [127.5], std: [127.5] },
   yolo: { mean: [0], std: [255], fit: "letterbox" },
   caffe: { mean: [103.939, 116.779, 123.68], std: [1], channelOrder: "BGR" },

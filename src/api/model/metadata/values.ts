@@ -8,7 +8,7 @@ import type { ImageMetadata } from "../info.ts";
 const [LARGEST_SIDE, MOST_CHANNELS] = [65_536, 4096];
 
 /** ImageNet's statistics, in levels. */
-export const IMAGENET: Pick<ImageMetadata, "mean" | "std"> = {
+export const IMAGENET: Required<Pick<ImageMetadata, "mean" | "std">> = {
   mean: [123.675, 116.28, 103.53],
   std: [58.395, 57.12, 57.375],
 };
