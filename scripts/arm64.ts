@@ -1,39 +1,13 @@
 // An arm64 Node under QEMU. It needs qemu-user and libc6-dev-arm64-cross.
-import { execFileSync } from "node:child_process";
-import {
-  cpSync,
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  readdirSync,
-  readFileSync,
-  renameSync,
-  rmSync,
-  symlinkSync,
-  writeFileSync,
-} from "node:fs";
+import { cpSync, mkdirSync, mkdtempSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { cpus } from "node:os";
 import { join } from "node:path";
-import { cacheFolder } from "../src/base/places.ts";
 import { root } from "./hosts.ts";
+import { unpacked } from "./unpacked.ts";
 
 const { dependencies, devDependencies } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
 const ADDON = "@yuuang/ffi-rs-linux-arm64-gnu";
 const LIBRARIES = "/usr/aarch64-linux-gnu/lib";
-
-/** Returns the folder of a package that npm would not install on this platform. */
-function unpacked(name: string, version: string): string {
-  const assets = join(cacheFolder(), "test-assets");
-  const folder = join(assets, `${name.replace("/", "-")}-${version}`);
-  if (existsSync(folder)) return folder;
-  mkdirSync(assets, { recursive: true });
-  const cwd = mkdtempSync(`${folder}.partial-`);
-  execFileSync("npm", ["pack", "--silent", "--ignore-scripts", `${name}@${version}`], { cwd });
-  execFileSync("tar", ["xf", readdirSync(cwd)[0]], { cwd });
-  renameSync(join(cwd, "package"), folder);
-  rmSync(cwd, { recursive: true });
-  return folder;
-}
 
 export function addArm64Addon(project: string): void {
   cpSync(unpacked(ADDON, dependencies["ffi-rs"]), join(project, "node_modules", ADDON), { recursive: true });

@@ -8,6 +8,8 @@ const EMBEDDED_ROOT = /^\/\$bunfs\/|^.*\/deno-compile-[^/]+\//;
 /** Those that a release has a shim for. Any other Linux or macOS compiles its own. */
 export const PLATFORMS = ["linux-x64", "linux-arm64", "linux-x64-musl", "linux-arm64-musl", "darwin-arm64"] as const;
 
+export const isWindows: boolean = process.platform === "win32";
+
 function isOnMusl(): boolean {
   // Deno has no build for musl, and lets nothing short of --allow-all read this.
   if (process.platform !== "linux" || process.versions.deno) return false;
@@ -95,12 +97,16 @@ function canHave(folder: string): boolean {
   }
 }
 
+function userCaches(): string {
+  // Deno needs another permission for homedir.
+  if (isWindows) return process.env.LOCALAPPDATA || path().join(os().homedir(), "AppData/Local");
+  return path().join(process.env.HOME || os().homedir(), process.platform === "darwin" ? "Library/Caches" : ".cache");
+}
+
 /** A container's user often has no home, or one such as "/" that it cannot write to. */
 export function cacheAtHome(): string | undefined {
   try {
-    // Deno needs another permission for homedir.
-    const home = process.env.HOME || os().homedir();
-    const folder = path().join(home, process.platform === "darwin" ? "Library/Caches" : ".cache", "tenon");
+    const folder = path().join(userCaches(), "tenon");
     return path().isAbsolute(folder) && canHave(folder) ? folder : undefined;
   } catch {
     return undefined;
