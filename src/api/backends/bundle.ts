@@ -13,6 +13,7 @@ import { ADDON_FILE, findAddon } from "../../ffi/ffi-rs.ts";
 import { findPrebuilt } from "../../ffi/prebuilt.ts";
 import { checkReplaceable, filesIn, type Listing, sha256Of } from "../install/checksums.ts";
 import type { InstallOptions } from "../install/install.ts";
+import { describeNeeds } from "../install/system-needs.ts";
 import type { Backend } from "./descriptor.ts";
 import { installer } from "./runtime.ts";
 
@@ -55,14 +56,17 @@ function* addOwnFiles(made: string, backends: readonly Backend[], { platform, an
 
 function* addLibrary(made: string, backend: Backend, options: BundleOptions): Task<void> {
   const { basename, dirname, join } = path();
-  const recipe = backend.recipes?.()[0];
+  const recipe = backend.recipes && installer().defaultRecipe(backend.recipes(), options.platform);
   const to = join(made, "backends", options.platform);
   if (!recipe) return options.announce(`${backend.title} has no package, so the machine that runs this must have it`);
   // The cache's copy will do, unless that is built for this very processor.
   const usesCache = options.platform === platformName() && !recipe.variant;
-  const folder = dirname(
-    (yield* installer().install(backend, recipe, { ...options, to: usesCache ? undefined : to })).library,
-  );
+  const { library, needs } = yield* installer().install(backend, recipe, {
+    ...options,
+    to: usesCache ? undefined : to,
+  });
+  const folder = dirname(library);
+  if (needs) options.announce(`${backend.title} needs ${describeNeeds(needs)}`);
   if (usesCache) fs().cpSync(folder, join(to, basename(folder)), { recursive: true });
 }
 

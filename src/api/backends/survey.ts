@@ -1,6 +1,6 @@
 // What can be found of each backend, without installing anything.
-import { messageOf } from "../../base/error.ts";
-import { runTaskSync } from "../../base/task.ts";
+import { messageOf, TenonError } from "../../base/error.ts";
+import { runTaskSync, type Task } from "../../base/task.ts";
 import { LocalSession } from "../../ffi/local-session.ts";
 import type { Backend } from "./descriptor.ts";
 import { adviceFor, openFirst, type Runtime } from "./runtime.ts";
@@ -31,4 +31,17 @@ export function surveyBackend(backend: Backend): Survey {
   } finally {
     session.release();
   }
+}
+
+/** Opens a library that has just been installed, as a model would. It stays if it fails, since the cure may lie elsewhere. */
+export function* checkLoads(backend: Backend, library: string): Task<void> {
+  const rejected: Candidate[] = [];
+  const session = new LocalSession(backend.name);
+  try {
+    if (yield* openFirst(session, backend, exclusiveCandidates(backend, library) ?? [], rejected)) return;
+  } finally {
+    session.release();
+  }
+  const problems = rejected.map(({ problem }) => problem).join("; ");
+  throw new TenonError("INSTALL_FAILED", `${backend.title} is at ${library}, but does not load here: ${problems}`);
 }

@@ -16,7 +16,9 @@ export interface Tool {
   readonly answer?: RegExp;
 }
 
-const PIPS = [["python3", "-m", "pip"], ["pip3"], ["pip"]];
+/** On Windows, `python3` is usually only an advertisement for the Store, and `py` is all that is on the PATH. */
+const PYTHONS = process.platform === "win32" ? ["py", "python"] : ["python3"];
+const PIPS = [...PYTHONS.map((python) => [python, "-m", "pip"]), ["pip3"], ["pip"]];
 export const PIP: Tool = { wanted: "pip", commands: PIPS };
 export const PIP_OR_UV: Tool = { wanted: "pip or uv", commands: [...PIPS, ["uv"]] };
 export const CMAKE: Tool = { wanted: "cmake", commands: [["cmake"]] };
@@ -75,8 +77,9 @@ export function* commandFor(tool: Tool): Task<readonly string[]> {
 
 /** With these, a package client that is killed leaves only `scratch`, and one works for a user who has no home. */
 export function clientEnvironment(scratch: string): Record<string, string> {
-  if (cacheAtHome()) return { TMPDIR: scratch };
+  const temporary = { TMPDIR: scratch, TEMP: scratch, TMP: scratch };
+  if (cacheAtHome()) return temporary;
   const cache = path().join(scratch, "client-cache");
   const caches = { XDG_CACHE_HOME: cache, npm_config_cache: cache, BUN_INSTALL_CACHE_DIR: cache, DENO_DIR: cache };
-  return { ...caches, TMPDIR: scratch, HOME: process.env.HOME || scratch };
+  return { ...caches, ...temporary, HOME: process.env.HOME || scratch };
 }

@@ -24,10 +24,14 @@ export function* checkSha256(file: string, pinned: string): Task<void> {
     throw new Error(`${path().basename(file)} has the SHA-256 ${sha256}, not the pinned ${pinned}`);
 }
 
-/** Relative to the folder, and sorted. */
-export function filesIn(folder: string): string[] {
+/** The paths are relative and sorted. They have "/" on every system, since a list may be taken to another. */
+function entriesIn(folder: string): string[] {
   const names = fs().readdirSync(folder, { recursive: true, encoding: "utf8" });
-  return names.filter((name) => fs().statSync(path().join(folder, name)).isFile()).sort();
+  return names.map((name) => name.replaceAll(path().sep, "/")).sort();
+}
+
+export function filesIn(folder: string): string[] {
+  return entriesIn(folder).filter((name) => fs().statSync(path().join(folder, name)).isFile());
 }
 
 export function* writeChecksums(folder: string): Task<void> {
@@ -57,7 +61,7 @@ function* foreignFilesIn(folder: string, readListing: (folder: string) => Listin
     // Then no file is known to be Tenon's.
   }
   const foreign: string[] = [];
-  for (const name of fs().readdirSync(folder, { recursive: true, encoding: "utf8" }).sort()) {
+  for (const name of entriesIn(folder)) {
     const file = path().join(folder, name);
     const status = fs().lstatSync(file);
     if (status.isDirectory() || name === listing?.name) continue;

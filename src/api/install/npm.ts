@@ -29,6 +29,21 @@ const CLIENTS: Readonly<Record<HostName, readonly string[]>> = {
   deno: ["deno", "install", "--no-lock", "--node-modules-dir=auto"],
 };
 
+/** On Windows npm is a batch file, which only a shell runs. The script that it runs is beside it. */
+export function npmCommand(): string[] {
+  const folders = process.platform === "win32" ? (process.env.PATH ?? "").split(path().delimiter) : [];
+  const script = folders
+    .map((folder) => path().join(folder.replaceAll('"', ""), "node_modules/npm/bin/npm-cli.js"))
+    .find((file) => path().isAbsolute(file) && fs().existsSync(file));
+  return script ? ["node", script] : ["npm"];
+}
+
+/** Bun and Deno are their own clients, unless this is a compiled program. */
+function clientCommand(client: string): string[] {
+  if (client === "npm") return npmCommand();
+  return [path().basename(process.execPath, ".exe") === client ? process.execPath : client];
+}
+
 /** A project's own registry settings would not reach a folder in the cache. */
 function copyProjectSettings(folder: string): void {
   for (const name of [".npmrc", "bunfig.toml"]) {
@@ -49,13 +64,8 @@ export function* fetchPackage(name: string, version: string, folder: string, sig
   copyProjectSettings(folder);
   for (const host of new Set<HostName>([hostName, "node", "bun", "deno"])) {
     const [client, ...args] = CLIENTS[host];
-    // Bun and Deno are their own clients, unless this is a compiled program.
-    const isSelf =
-      path()
-        .basename(process.execPath)
-        .replace(/\.exe$/, "") === client;
     try {
-      yield* execute([isSelf ? process.execPath : client, ...args], {
+      yield* execute([...clientCommand(client), ...args], {
         cwd: folder,
         env: clientEnvironment(folder),
         signal,
@@ -68,23 +78,27 @@ export function* fetchPackage(name: string, version: string, folder: string, sig
   throw new Error("there is no npm, bun or deno on the PATH to fetch it with");
 }
 
-/** A recipe that keeps one file of a package: for each platform, its path there and its SHA-256. */
+type PinnedFile = readonly [file: string, sha256: string];
+
+/** A recipe that keeps a package's library for each platform, and any files that go with it. */
 export function npmLibrary(
   name: string,
   version: string,
   licence: string,
-  libraries: Readonly<Record<string, readonly [file: string, sha256: string]>>,
+  libraries: Readonly<Record<string, readonly [...PinnedFile, ...others: PinnedFile[]]>>,
 ): Recipe {
   function* make({ platform, folder, scratch, signal }: Job): Task<void> {
-    const [file, sha256] = libraries[platform];
-    const fetched = path().join(yield* fetchPackage(name, version, scratch, signal), file);
-    // A copy, since clients link their files to a store that others can change.
-    const copy = path().join(folder, path().basename(file));
-    yield* step(
-      () => fs().copyFileSync(fetched, copy),
-      () => fs().promises.copyFile(fetched, copy),
-    );
-    yield* checkSha256(copy, sha256);
+    const [library, librarySha256, ...others] = libraries[platform];
+    const fetched = yield* fetchPackage(name, version, scratch, signal);
+    for (const [file, sha256] of [[library, librarySha256], ...others]) {
+      // A copy, since clients link their files to a store that others can change.
+      const [original, copy] = [path().join(fetched, file), path().join(folder, path().basename(file))];
+      yield* step(
+        () => fs().copyFileSync(original, copy),
+        () => fs().promises.copyFile(original, copy),
+      );
+      yield* checkSha256(copy, sha256);
+    }
   }
   return { name, version, licence, platforms: Object.keys(libraries), make };
 }

@@ -20,13 +20,21 @@ export interface Job extends Target {
   readonly signal: AbortSignal | undefined;
 }
 
-/** How to get a vendor's library from its makers' package, which is pinned by version and SHA-256. */
-export interface Recipe {
+export interface Package {
   readonly name: string;
   readonly version: string;
   readonly licence: string;
+}
+
+/** How to get a vendor's library from its makers' package, which is pinned by version and SHA-256. */
+export interface Recipe extends Package {
   readonly platforms: readonly string[];
+  /** It follows the target's `gpu`. */
   readonly canBuildGpu?: boolean;
+  /** It is followed only when a GPU is asked for. */
+  readonly isForGpu?: boolean;
+  /** The other packages that it fetches. */
+  companionsFor?(target: Target): readonly Package[];
   /** Tells builds of one version apart, in their folders' names. */
   variant?(target: Target): string;
   /** Throws, naming every tool that is missing. It runs before anything is downloaded. */
