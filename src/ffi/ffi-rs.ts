@@ -27,14 +27,19 @@ const STALE_LOCK_MS = 2000;
 /** `tenon bundle` gives its copy this name. */
 export const ADDON_FILE = "ffi-rs.node";
 
+/** ffi-rs's packages name the C library after the platform, except on macOS. */
+function suffixFor(platform: string): string {
+  if (platform.startsWith("win32")) return "-msvc";
+  if (!platform.startsWith("linux") || platform.endsWith("musl")) return "";
+  return platform.endsWith("arm") ? "-gnueabihf" : "-gnu";
+}
+
 /** This looks in ffi-rs's package for that platform, if it is installed. */
 export function findAddon(platform: string): string | undefined {
   const { createRequire } = modules();
-  const libc =
-    !platform.startsWith("linux") || platform.endsWith("musl") ? "" : platform.endsWith("arm") ? "-gnueabihf" : "-gnu";
   try {
     const ffiRs = createRequire(path().join(packageFolder(), "package.json")).resolve("ffi-rs");
-    return createRequire(ffiRs).resolve(`@yuuang/ffi-rs-${platform}${libc}`);
+    return createRequire(ffiRs).resolve(`@yuuang/ffi-rs-${platform}${suffixFor(platform)}`);
   } catch {
     return undefined;
   }

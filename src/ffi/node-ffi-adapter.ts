@@ -1,4 +1,5 @@
 // This adapter calls through node:ffi.
+import { isWindows } from "../base/places.ts";
 import { type HostAdapter, mapTable } from "./adapter.ts";
 
 type Definitions = Record<string, { readonly arguments: readonly string[]; readonly return: string }>;
@@ -34,7 +35,10 @@ export function nodeFfiAdapter(): HostAdapter {
   const ffi = loadQuietly();
   if (!ffi) throw new Error("This Node was built without it, or started with --no-experimental-ffi");
   const { dlopen, getRawPointer, toArrayBuffer } = ffi;
-  const system = dlopen(null, { dlopen: { arguments: ["string", "int32"], return: "pointer" } }).functions;
+  // On Windows the shim pins itself.
+  const system = isWindows
+    ? undefined
+    : dlopen(null, { dlopen: { arguments: ["string", "int32"], return: "pointer" } }).functions;
   return {
     open(path, table) {
       const { functions } = dlopen(
@@ -45,7 +49,7 @@ export function nodeFfiAdapter(): HostAdapter {
         })),
       );
       // Node closes a library as its Worker ends, before the shim's thread destructor runs. This reference stays.
-      system.dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+      system?.dlopen(path, RTLD_LAZY | RTLD_LOCAL);
       return functions as never;
     },
     addressOf: (buffer) => Number(getRawPointer(buffer)),
