@@ -102,6 +102,22 @@ export interface LoadAttempt {
   readonly device: DeviceInfo;
   readonly options: Pairs;
   readonly growingCaches?: GrowingCaches | undefined;
+  /** An attempt has this if the vendor can keep what it compiles. It is used only with a `cacheFolder`. */
+  readonly cache?: CacheUse | undefined;
+}
+
+/** How a vendor keeps a compiled model. Its key has the model's contents, the library, and the attempt's device and options. */
+export interface CacheUse {
+  /**
+   * Gives all the options to load with, in place of the attempt's. `folder` is this model's alone until it closes, and
+   * what the vendor writes there is kept. `files` are the checked ones that it starts with, or none. If `model` names
+   * one of them, that is loaded in place of all the model's own files.
+   */
+  use(folder: string, files: readonly string[]): { readonly options: Pairs; readonly model?: string | undefined };
+  /** This is whatever else decides the result. A file's absolute path, here or as an option, stands for its size and time. */
+  readonly dependsOn?: readonly string[];
+  /** A backend's own option gives this in place of the config's `cacheFolder`. */
+  readonly folder?: string | undefined;
 }
 
 /** A decoder's caches that the vendor extends in place, when it is given one longer buffer as both past and present. */

@@ -33,6 +33,8 @@ export interface Config extends BackendOptions {
   remote?: RemoteOptions;
   /** The vendor's library, or its folder. Nowhere else is searched. */
   libraryPath?: string;
+  /** Compiled models are kept here, by every backend that can, which speeds up later loads. */
+  cacheFolder?: string;
   /** Which graph to run, by name or index, where a file has several; the first by default. */
   graph?: string | number;
   /** Each input's name maps to the output that feeds it in the next run. "auto" pairs them by the usual names. */
@@ -86,6 +88,7 @@ const CHECKS: Readonly<Record<string, (value: unknown) => unknown>> = {
   implementation: (value) => checkChoice(value, IMPLEMENTATIONS, "implementation"),
   remote: (value) => Object.freeze(checkRemoteOptions(value)),
   libraryPath: (value) => checkPath(value, "libraryPath"),
+  cacheFolder: (value) => checkPath(value, "cacheFolder"),
   graph: (value) => (typeof value === "string" ? value : checkInteger(value, 0, 2 ** 31 - 1, "graph")),
   state: checkState,
 };

@@ -22,6 +22,8 @@ export interface Placement {
   /** Only a server other than Tenon's leaves it unknown. */
   readonly accelerator: Accelerator | "unknown";
   readonly pid: number;
+  /** With a `cacheFolder`: whether that had the compiled model, or "unused" where the backend keeps none. */
+  readonly cache?: "hit" | "miss" | "unused";
   /** The model's URL, if it is on a server. */
   readonly url?: string;
 }

@@ -26,7 +26,7 @@ export interface OpenVinoOptions {
   performance?: "latency" | "throughput";
   /** Compiles for the shapes of the first run, and again whenever they change. Runs are often faster for it. */
   exactShapes?: boolean;
-  /** Where compiled models are kept, which speeds up later loads. */
+  /** It is used in place of the config's `cacheFolder`. */
   cacheFolder?: string;
   /** Any other properties of the compiled model, by OpenVINO's names. */
   properties?: Settings;
@@ -69,7 +69,6 @@ function optionsFor(settings: LoadSettings<Checked>, { name, accelerator }: Devi
     ...pairsOf({
       INFERENCE_PRECISION_HINT: wanted && PRECISIONS[wanted],
       PERFORMANCE_HINT: options.performance?.toUpperCase(),
-      CACHE_DIR: options.cacheFolder,
       ...(accelerator === "cpu" && cpuProperties(threadsOrLimit(settings))),
     }),
     ...(options.properties ?? []),
@@ -116,10 +115,13 @@ function plan(settings: LoadSettings<Checked>): LoadPlan {
     ...inspectOnnx(settings),
   ];
   return {
-    attempts: chooseDevices(settings).map((device) => ({
-      device,
-      options: [...optionsFor(settings, device), ...common],
-    })),
+    attempts: chooseDevices(settings).map((device) => {
+      const options = [...optionsFor(settings, device), ...common];
+      const use = (folder: string) => ({ options: options.concat([["property.CACHE_DIR", folder]]) });
+      // A cache of OpenVINO's own that the caller has asked for stays theirs.
+      const hasOwn = options.some(([key]) => key === "property.CACHE_DIR");
+      return { device, options, cache: hasOwn ? undefined : { use, folder: settings.options.cacheFolder } };
+    }),
     threads: { count: withinMachine(settings.threads ?? settings.processors) + OWN_THREADS },
     inMemory: [inMemory, inMemory],
     inspect: format === "paddle" ? inspectPaddle : undefined,

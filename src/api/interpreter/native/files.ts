@@ -11,6 +11,7 @@ import type { OnnxOutline } from "../../model/onnx-file.ts";
 import { checkFileSize, readPieces, type Source } from "../../model/source.ts";
 import { findBeside, openWeightsFile } from "../../model/weights.ts";
 import { SPARE_BYTES } from "../../tensor/memory.ts";
+import type { ModelDigest } from "./cache/key.ts";
 import { PrivateCopy } from "./private-copy.ts";
 
 const MAX_STRUCTURE_BYTES = 64_000_000;
@@ -49,12 +50,15 @@ export class ModelFiles {
   readonly privateCopy: PrivateCopy = new PrivateCopy();
   readonly #session: Session;
   readonly #signal: AbortSignal;
+  readonly #digest: ModelDigest | undefined;
   readonly #files: [name: string, file: { path: string } | InMemory][] = [];
   readonly #blocks: Block[] = [];
   /** These are the names of the files that a vendor can find beside the first. */
   #beside: readonly string[] = [];
 
-  constructor(session: Session, signal: AbortSignal) {
+  /** `digest` is given each file that is copied to memory. */
+  constructor(session: Session, signal: AbortSignal, digest?: ModelDigest) {
+    this.#digest = digest;
     this.#session = session;
     this.#signal = signal;
   }
@@ -74,7 +78,7 @@ export class ModelFiles {
     if (second && outline) this.#files.push([nameOfSecondFile([...outline.externalFiles]), yield* this.#copy(second)]);
     else if (second) this.#files.push(["", yield* this.#locate(second, inMemory[1])]);
     for (const [name, location] of externalData)
-      this.#files.push([name, yield* this.#copy(yield* openWeightsFile(location, this.#signal))]);
+      this.#files.push([name, yield* this.#copy(yield* openWeightsFile(location, this.#signal), name)]);
 
     const { beside, missing } = yield* findBeside(
       source,
@@ -113,11 +117,15 @@ export class ModelFiles {
   }
 
   /** A job may not read JavaScript's memory, so it gets a copy. */
-  *#copy(source: Source): Task<InMemory> {
+  *#copy(source: Source, name = ""): Task<InMemory> {
     checkFileSize(source.size, source.label);
     const block = this.#session.createBlock(source.size + SPARE_BYTES);
     this.#blocks.push(block);
-    yield* readPieces(source, (piece, offset) => block.write(offset, piece));
+    this.#digest?.begin(name, source.size);
+    yield* readPieces(source, (piece, offset) => {
+      block.write(offset, piece);
+      this.#digest?.add(piece);
+    });
     return { block, size: source.size };
   }
 

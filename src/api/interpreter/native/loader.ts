@@ -2,13 +2,14 @@
 import { HUNG_AFTER_MS } from "../../../base/cancellation.ts";
 import { codeOf, invalid, messageOf, show, TenonError } from "../../../base/error.ts";
 import { log, noteLog } from "../../../base/log.ts";
+import { onDemand } from "../../../base/on-demand.ts";
 import { pause, type Task } from "../../../base/task.ts";
 import { CLOSE, DESCRIBE_ONLY, LOAD, POOL_THREADS, TEAM_THREADS } from "../../../ffi/abi.ts";
 import type { Session } from "../../../ffi/session.ts";
 import { openShim, shim } from "../../../ffi/shim.ts";
 import { prepareToWake } from "../../../ffi/wake.ts";
 import { chooseBackend, noneOpened, shortlist } from "../../backends/choice.ts";
-import type { Backend, DeviceInfo, GrowingCaches, LoadPlan } from "../../backends/descriptor.ts";
+import type { Backend, DeviceInfo, GrowingCaches, LoadAttempt, LoadPlan, Pairs } from "../../backends/descriptor.ts";
 import { allBackends } from "../../backends/registry.ts";
 import { isAbsence, openRuntime, type Runtime } from "../../backends/runtime.ts";
 import { Delegates, type Delegation, isAboutDelegate } from "../../delegates/delegation.ts";
@@ -22,9 +23,14 @@ import { openSource, type Source } from "../../model/source.ts";
 import { refuseTaskBundle } from "../../model/task-bundle.ts";
 import { looseWeightsOf, openSecond, outlineOf } from "../../model/weights.ts";
 import type { CheckedConfig } from "../config.ts";
+import type { Placement } from "../runner.ts";
+import type { Caching } from "./cache/caching.ts";
+import type { Workspace } from "./cache/workspace.ts";
 import { type Description, type LoadRecord, readDescription } from "./description.ts";
 import { ModelFiles } from "./files.ts";
 import { openIsolatedSession, openSession } from "./sessions.ts";
+
+const cacheCode = onDemand<typeof import("./cache/caching.ts")>(import.meta.url, () => require("./cache/caching.ts"));
 
 /** A model's first file, and where the others are, once any container is decrypted. */
 export interface Opened {
@@ -41,12 +47,15 @@ export interface Initialised {
   readonly runtime: Runtime;
   /** This is kept only until the model has loaded. */
   opened: Opened | undefined;
+  /** The vendor keeps what it compiles here. It is closed after the model. */
+  workspace?: Workspace | undefined;
 }
 
 export type Loaded = Description & {
   readonly device: DeviceInfo;
   readonly growingCaches: GrowingCaches | undefined;
   readonly sharesWeights: boolean;
+  readonly cache: Placement["cache"];
   readonly delegates: readonly Delegation[];
 };
 
@@ -136,13 +145,18 @@ function explained(error: unknown, backend: Backend): string {
   return meaning ? `${meaning}. ${backend.title} says: ${message}` : message;
 }
 
+/** Gives the folder that keeps what an attempt compiles, if there is one. */
+function storeFor({ cache }: LoadAttempt, { config }: CheckedConfig): string | undefined {
+  return cache && (cache.folder ?? config.cacheFolder);
+}
+
 /** Vendors' options that save a model, compiled or optimised, go by such names. */
 const WRITES_MODEL = /cache|dump|optimized_model|ep\.context_(enable|file)/i;
 
-function checkWritesNothing({ attempts }: LoadPlan): void {
+function checkWritesNothing({ attempts }: LoadPlan, checked: CheckedConfig): void {
   const [key] =
     attempts
-      .flatMap(({ options }) => options)
+      .flatMap((attempt): Pairs => [...attempt.options, ["cacheFolder", storeFor(attempt, checked) ?? ""]])
       .find(([name, value]) => WRITES_MODEL.test(name) && !/^(0|false|)$/i.test(value)) ?? [];
   if (!key) return;
   throw new TenonError(
@@ -195,11 +209,22 @@ function* makePlan(
   });
 }
 
+function startCaching(
+  { backend, runtime, session, opened }: Initialised,
+  { attempts, findsFilesElsewhere }: LoadPlan,
+  checked: CheckedConfig,
+  signal: AbortSignal,
+): Caching | undefined {
+  // Files that only the vendor finds could change unnoticed.
+  if (checked.isOnlyDescribed || findsFilesElsewhere || !attempts.some((each) => storeFor(each, checked))) return;
+  return new (cacheCode().Caching)(session, { backend: backend.name, runtime, place: opened?.file }, signal);
+}
+
 function* tryEach(
   initialised: Initialised,
   { attempts }: LoadPlan,
-  files: ModelFiles,
-  delegates: Delegates,
+  checked: CheckedConfig,
+  { files, caching, delegates }: { files: ModelFiles; caching: Caching | undefined; delegates: Delegates },
   signal: AbortSignal,
 ): Task<Loaded> {
   const { backend, session } = initialised;
@@ -208,12 +233,19 @@ function* tryEach(
   for (const attempt of attempts) {
     if (failures.length > 0) yield* session.perform(CLOSE);
     signal.throwIfAborted();
-    for (const [key, value] of [...attempt.options, ...files.options]) session.addOption(key, value);
-    files.send();
-    // The shim holds them now, and frees them on its own thread.
-    if (attempt === attempts.at(-1)) files.release();
+    const store = storeFor(attempt, checked);
+    const perform = function* (options: Pairs, compiled?: string): Task<LoadRecord[]> {
+      for (const [key, value] of [...options, ...files.options]) session.addOption(key, value);
+      if (compiled) session.addFile("", { path: compiled });
+      else files.send();
+      // The shim holds them now, and frees them on its own thread.
+      if (attempt === attempts.at(-1) && !caching) files.release();
+      return yield* session.perform<LoadRecord>(LOAD);
+    };
     try {
-      const records = yield* session.perform<LoadRecord>(LOAD);
+      const [records, workspace] =
+        caching && store ? yield* caching.load(store, attempt, perform) : [yield* perform(attempt.options)];
+      initialised.workspace = workspace;
       noteLog("info", "tenon", [`Loaded ${label} on ${attempt.device.name}`, ...failures].join("\n"));
       return {
         ...readDescription(
@@ -221,6 +253,13 @@ function* tryEach(
           initialised.backend.describeProperty,
         ),
         ...delegates.conclude(records, attempt.device),
+        cache: workspace
+          ? workspace.files.length > 0
+            ? "hit"
+            : "miss"
+          : checked.config.cacheFolder
+            ? "unused"
+            : undefined,
         growingCaches: attempt.growingCaches,
         sharesWeights: !session.isRemote && attempt.options.some(([key]) => key === "share"),
       };
@@ -269,16 +308,22 @@ function* loadFor(
   const mayUseGpu = accelerator === "gpu" || checked.backendOptions.get(initialised.backend.name) !== undefined;
   const outline = yield* outlineOf(source, format, state !== undefined || mayUseGpu);
   const plan = yield* makePlan(initialised, sources, outline, checked, delegates, processors);
-  if (checked.key || checked.subKey) checkWritesNothing(plan);
-  const files = new ModelFiles(initialised.session, signal);
+  if (checked.key || checked.subKey) checkWritesNothing(plan, checked);
+  const caching = startCaching(initialised, plan, checked, signal);
+  const files = new ModelFiles(initialised.session, signal, caching?.digest);
   try {
     yield* files.gather(sources, model.externalData, outline, initialised.backend, plan);
     const { count, isPerCaller } = plan.threads ?? { count: checked.config.threads ?? 1 };
     if (count > 1) files.options.push([isPerCaller ? TEAM_THREADS : POOL_THREADS, String(count - 1)]);
     if (checked.isOnlyDescribed) files.options.push([DESCRIBE_ONLY, ""]);
-    else if (initialised.session.keepFiles)
-      yield* initialised.session.keepFiles([...files.paths, ...looseWeightsOf(sources, format)]);
-    const loaded = yield* tryEach(initialised, plan, files, delegates, signal);
+    else if (initialised.session.keepFiles || caching) {
+      const paths = [...files.paths, ...looseWeightsOf(sources, format)];
+      if (caching) caching.paths = paths;
+      // A cached attempt keeps its own, which may be the compiled model alone.
+      if (!plan.attempts.every((each) => caching && storeFor(each, checked)))
+        yield* initialised.session.keepFiles?.(paths) ?? [];
+    }
+    const loaded = yield* tryEach(initialised, plan, checked, { files, caching, delegates }, signal);
     const subject = { source, file, format, backend: initialised.backend.name, graph: loaded.graphs[0] };
     return { ...loaded, metadata: yield* gatherMetadata(loaded.metadata, subject) };
   } finally {

@@ -81,12 +81,15 @@ function findGraph(graphs: readonly GraphInfo[], key: string | number = 0): numb
 }
 
 /** A service whose session has failed closes the model by itself, if it is there to do so. */
-function* closeModel(session: Session): Task<void> {
+function* closeModel(initialised: Initialised): Task<void> {
+  const { session, workspace } = initialised;
   try {
     yield* session.perform(CLOSE);
   } catch (error) {
     if (!session.failure) throw error;
   }
+  initialised.workspace = undefined;
+  yield* workspace?.close() ?? [];
 }
 
 function notReady(goal: "init" | "load"): TenonError {
@@ -335,22 +338,22 @@ export class NativeRunner implements Runner {
 
   /** Leaves the model to be loaded again, by a session in a process of its own. */
   *#isolate(initialised: Initialised, signal: AbortSignal): Task<void> {
-    yield* closeModel(initialised.session);
+    yield* closeModel(initialised);
     this.#initialised = { ...initialised, ...(yield* startSession(initialised.backend, this.#config, true, signal)) };
     initialised.session.release();
     this.#checkOpen();
   }
 
-  *#cleanUpAfterFailure({ session }: Initialised): Task<void> {
+  *#cleanUpAfterFailure(initialised: Initialised): Task<void> {
     try {
-      yield* closeModel(session);
+      yield* closeModel(initialised);
     } catch (error) {
       if (!this.closed) this.#phase = { name: "closed" };
       noteLog("error", "tenon", `The clean-up after a failed load failed too: ${messageOf(error)}`);
     }
   }
 
-  #adopt({ backend, session, runtime }: Initialised, loaded: Loaded): void {
+  #adopt({ backend, session, runtime, workspace }: Initialised, loaded: Loaded): void {
     const { graphs, abilities, metadata, device, sharesWeights, delegates, growingCaches } = loaded;
     const { config, preparers, managed } = this.#config;
     const index = findGraph(graphs, config.graph);
@@ -381,6 +384,7 @@ export class NativeRunner implements Runner {
       growingCaches,
     };
     this.#phase = { name: session.failure ? "failed" : "loaded", machinery };
+    workspace?.watch(scheduler);
     session.onFailure = () => {
       if (this.#phase.name === "loaded") this.#phase = { ...this.#phase, name: "failed" };
       this.onFailure?.();
@@ -401,6 +405,7 @@ export class NativeRunner implements Runner {
       // One device can go by two names, as Qualcomm's "dsp" and "npu" do.
       accelerator: device.accelerator === "cpu" ? "cpu" : (config.accelerator ?? device.accelerator),
       pid: session.pid,
+      ...(loaded.cache && { cache: loaded.cache }),
     };
     this.#facts = deepFreeze({
       graphs: graphs.with(index, graph),
@@ -421,7 +426,7 @@ export class NativeRunner implements Runner {
     const { session, backend } = initialised;
     this.onClosing?.();
     try {
-      yield* closeModel(session);
+      yield* closeModel(initialised);
       yield* session.end();
       initialised.opened = undefined;
     } catch (error) {
