@@ -3,7 +3,7 @@
 import { fs, path } from "../../base/builtins.ts";
 import { codeOf, invalid, messageOf } from "../../base/error.ts";
 import { nativeFolder } from "../../base/native-folder.ts";
-import { ancestorsOf, backendsCache, codeFile, platformName } from "../../base/places.ts";
+import { ancestorsOf, backendsCache, codeFile, isWindows, platformName } from "../../base/places.ts";
 import type { Backend } from "./descriptor.ts";
 
 const FOLDER_VARIABLES = ["TENON_BACKEND_LIBRARY_DIR", "AIDLITE_BACKEND_LIBRARY_DIR"];
@@ -15,6 +15,8 @@ export interface Candidate {
   readonly path: string;
   /** Set if it is not worth opening. */
   readonly problem?: string;
+  /** This library, which was passed over, must be in the process before the candidate is. */
+  readonly loadFirst?: string;
 }
 
 function isInstallOf({ name }: Backend, folder: string): boolean {
@@ -28,6 +30,9 @@ export function byVersion(a: string, b: string): number {
   const [left, right] = [a, b].map((text) => text.replace(/\d+/g, (digits) => digits.padStart(16, "0")));
   return left === right ? 0 : left < right ? 1 : -1;
 }
+
+/** Whether `tenon install --gpu` made this folder, or the one that has this library. */
+export const isGpuInstall = (place: string): boolean => /\+gpu\b[^/\\]*([/\\][^/\\]+)?$/.test(place);
 
 /** The system's loader crashes on an ELF file that was cut short. Its section table comes last. */
 export function findDamage(file: string): string | undefined {
@@ -48,7 +53,7 @@ function problemOf(error: unknown): string {
   return codeOf(error) === "ENOENT" ? "not found" : messageOf(error);
 }
 
-/** A library, or the libraries and installs in a folder with the highest version first. */
+/** A library, or the libraries and installs in a folder. Those for a GPU are first, and then the highest versions. */
 function candidatesAt(place: string, origin: string, backend: Backend): Candidate[] {
   try {
     const status = fs().statSync(place);
@@ -57,7 +62,7 @@ function candidatesAt(place: string, origin: string, backend: Backend): Candidat
     const names = fs()
       .readdirSync(place)
       .filter((name) => backend.libraryPattern.test(name) || isInstallOf(backend, name))
-      .sort(byVersion);
+      .sort((a, b) => Number(isGpuInstall(b)) - Number(isGpuInstall(a)) || byVersion(a, b));
     if (names.length === 0) return [{ origin, path: place, problem: `the folder has no ${backend.title} library` }];
     return names.flatMap((name) => candidatesAt(path().join(place, name), origin, backend));
   } catch (error) {
@@ -75,14 +80,25 @@ export function exclusiveCandidates(backend: Backend, libraryPath: string | unde
   return candidatesAt(folder, variable, backend);
 }
 
+function versionOfPackage(folder: string): string {
+  try {
+    return String(JSON.parse(fs().readFileSync(path().join(folder, "package.json"), "utf8")).version ?? "0");
+  } catch {
+    return "0";
+  }
+}
+
 /** Packages are looked for as an import would be: upwards from Tenon, then from the program. */
-function installedPackages(backend: Backend): string[] {
+function installedPackages(backend: Backend): { folder: string; version: string }[] {
   const { dirname, isAbsolute, join } = path();
   const program = process.argv[1];
   const starts = program && isAbsolute(program) ? [dirname(codeFile()), dirname(program)] : [dirname(codeFile())];
-  return [...new Set(starts.flatMap(ancestorsOf))]
-    .flatMap((folder) => (backend.installedFolders?.() ?? []).map((inside) => join(folder, "node_modules", inside)))
-    .filter((folder) => fs().existsSync(folder));
+  return [...new Set(starts.flatMap(ancestorsOf))].flatMap((above) =>
+    (backend.installedFolders?.() ?? []).flatMap((inside) => {
+      const [folder, name] = [join(above, "node_modules", inside), /^(@[^/]+\/)?[^/]*/.exec(inside)?.[0] as string];
+      return fs().existsSync(folder) ? { folder, version: versionOfPackage(join(above, "node_modules", name)) } : [];
+    }),
+  );
 }
 
 export function cachedCandidates(backend: Backend): Candidate[] {
@@ -102,22 +118,55 @@ export function cachedCandidates(backend: Backend): Candidate[] {
 
 /** The loader needs a library's exact name, and boards often have only one with a version in it. */
 function systemFolders(backend: Backend): string[] {
+  const ofVendor = backend.sdkFolders?.() ?? [];
+  // On Windows, any user can make a folder such as "/usr/lib".
+  if (isWindows) return ofVendor.filter((folder) => /^([a-z]:[/\\]|\\\\)/i.test(folder));
   const triple = `${process.arch === "arm64" ? "aarch64" : "x86_64"}-linux-gnu`;
   const usual = ["/usr/local/lib", `/usr/local/lib/${triple}`, `/usr/lib/${triple}`, "/usr/lib64", "/usr/lib"];
   const listed = process.env.LD_LIBRARY_PATH?.split(":") ?? [];
   const folders = process.platform === "darwin" ? ["/opt/homebrew/lib", "/usr/local/lib"] : [...listed, ...usual];
-  return [...new Set([...(backend.sdkFolders?.() ?? []), ...folders])].filter((folder) => path().isAbsolute(folder));
+  return [...new Set([...ofVendor, ...folders])].filter((folder) => path().isAbsolute(folder));
+}
+
+function* candidatesOnMachine(backend: Backend): Generator<Candidate> {
+  yield* cachedCandidates(backend);
+  const origin = "the system";
+  // Given a bare name, macOS would search the working directory. On Windows the shim searches the PATH, without
+  // Windows' own folders, which have an old ONNX Runtime.
+  if (process.platform !== "darwin")
+    yield* backend.libraries.filter((name) => /\.dll$/i.test(name) === isWindows).map((path) => ({ origin, path }));
+  for (const folder of systemFolders(backend))
+    yield* candidatesAt(folder, origin, backend).filter((found) => found.path !== folder);
+}
+
+/** The name of a library's install or of its file may tell its version. */
+function isNewer({ path: library }: Candidate, version: string): boolean {
+  const own = [library, path().dirname(library)]
+    .map((place) => /\d+\.\d+\.\d+/.exec(path().basename(place))?.[0])
+    .find(Boolean);
+  return own !== undefined && byVersion(own, version) < 0;
+}
+
+/** A package may be there for another's sake, so it gives way to a newer library, and to one installed for a GPU. */
+function* candidatesWithPackages(backend: Backend): Generator<Candidate> {
+  const packages = installedPackages(backend);
+  if (packages.length === 0) return yield* candidatesOnMachine(backend);
+  const librariesOf = ({ folder }: { folder: string }) => candidatesAt(folder, "an installed package", backend);
+  const [nearest] = librariesOf(packages[0]);
+  packages.sort((a, b) => byVersion(a.version, b.version));
+  const others = [...candidatesOnMachine(backend)];
+  const better = others.filter(
+    (other) => !other.problem && (isGpuInstall(other.path) || isNewer(other, packages[0].version)),
+  );
+  // Linux would link the package's own addon to whichever library of that name came first, and it takes no other.
+  const loadFirst = process.platform === "linux" && !nearest.problem ? nearest.path : undefined;
+  for (const candidate of new Set([...better, ...packages.flatMap(librariesOf), ...others]))
+    yield candidate.path === loadFirst ? candidate : { ...candidate, loadFirst };
 }
 
 export function* usualCandidates(backend: Backend): Generator<Candidate> {
   yield* candidatesAt(path().join(nativeFolder(), "backends", platformName()), "Tenon's own folder", backend);
-  for (const folder of installedPackages(backend)) yield* candidatesAt(folder, "an installed package", backend);
-  yield* cachedCandidates(backend);
-  const origin = "the system";
-  // Given a bare name, macOS would search the working directory.
-  if (process.platform !== "darwin") yield* backend.libraries.map((name) => ({ origin, path: name }));
-  for (const folder of systemFolders(backend))
-    yield* candidatesAt(folder, origin, backend).filter((found) => found.path !== folder);
+  yield* candidatesWithPackages(backend);
 }
 
 /** The folders in `parent` whose names match, with the highest version first, each with `inside` added. */

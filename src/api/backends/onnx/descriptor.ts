@@ -113,8 +113,8 @@ function optionsForShapes(inputs: readonly FedInput[]): OnnxOptions | undefined 
 
 export const descriptor: BackendDescriptor<CheckedOptions> = {
   title: "ONNX Runtime",
-  libraryPattern: /^libonnxruntime(\.so(\.\d+)*|(\.\d+)*\.dylib)$/,
-  libraries: ["libonnxruntime.so.1", "libonnxruntime.so"],
+  libraryPattern: /^(libonnxruntime(\.so(\.\d+)*|(\.\d+)*\.dylib)|onnxruntime\.dll)$/,
+  libraries: ["libonnxruntime.so.1", "libonnxruntime.so", "onnxruntime.dll"],
   installedFolders: () =>
     ["napi-v6", "napi-v3"].map((napi) => `onnxruntime-node/bin/${napi}/${process.platform}/${process.arch}`),
   recipes: onDemand(import.meta.url, () => require("./recipes.ts").recipes),
