@@ -218,7 +218,7 @@ export interface BackendDescriptor<Options = unknown> {
   /** Gives options that make the backend compile for these shapes of its open inputs. Tuning tries them. */
   optionsForShapes?(inputs: readonly FedInput[]): object | undefined;
   /** Says what a vendor's message means, where that is not plain. */
-  explain?(message: string): string | undefined;
+  explain?(message: string, runtime: Pick<LoadSettings<Options>, "library" | "version">): string | undefined;
   /** With this, `getModelInfo` and `tenon info` do not load the file, and so need no device. */
   readHeader?(file: FileStart): Header;
 

@@ -139,9 +139,9 @@ export function* startSession(
   }
 }
 
-function explained(error: unknown, backend: Backend): string {
+function explained(error: unknown, { backend, runtime }: Initialised): string {
   const message = messageOf(error).trim();
-  const meaning = backend.explain?.(message);
+  const meaning = backend.explain?.(message, runtime);
   return meaning ? `${meaning}. ${backend.title} says: ${message}` : message;
 }
 
@@ -227,7 +227,7 @@ function* tryEach(
   { files, caching, delegates }: { files: ModelFiles; caching: Caching | undefined; delegates: Delegates },
   signal: AbortSignal,
 ): Task<Loaded> {
-  const { backend, session } = initialised;
+  const { session } = initialised;
   const { label } = (initialised.opened as Opened).source;
   const failures: string[] = [];
   for (const attempt of attempts) {
@@ -266,8 +266,8 @@ function* tryEach(
     } catch (error) {
       if (!(error instanceof TenonError)) throw error;
       if (error.code !== "UNSUPPORTED" || attempts.length === 1)
-        throw new TenonError(error.code, `Cannot load ${label}: ${explained(error, backend)}`);
-      failures.push(`${attempt.device.name}: ${explained(error, backend)}`);
+        throw new TenonError(error.code, `Cannot load ${label}: ${explained(error, initialised)}`);
+      failures.push(`${attempt.device.name}: ${explained(error, initialised)}`);
     }
   }
   const kinds = [...new Set(attempts.map(({ device }) => device.accelerator))].join(" or the ");
