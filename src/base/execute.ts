@@ -1,7 +1,9 @@
 // Runs another program, with no shell.
-import { childProcess } from "./builtins.ts";
+import { childProcess, fs, path } from "./builtins.ts";
 import { codeOf, messageOf } from "./error.ts";
+import { isPermitted } from "./places.ts";
 import { withoutUrlSecrets } from "./secrets.ts";
+import { isWindows } from "./system.ts";
 import { step, type Task } from "./task.ts";
 
 export interface ExecuteOptions {
@@ -21,14 +23,17 @@ interface Outcome {
   readonly stderr: string;
 }
 
-/** A command from a variable such as CC, which may hold flags too. */
+/** A command from a variable such as CC, which may hold flags too. A path with spaces is in double quotes, or alone. */
 export function commandIn(variable: string, otherwise: string): string[] {
-  return (process.env[variable]?.trim() || otherwise).split(/\s+/);
+  const text = process.env[variable]?.trim() || otherwise;
+  if (/\s/.test(text) && isPermitted(text) && fs().existsSync(text)) return [text];
+  return (text.match(/(?:"[^"]*"|\S)+/g) as string[]).map((word) => word.replace(/"([^"]*)"/g, "$1"));
 }
 
 function settingsOf({ cwd, env, showsOutput }: ExecuteOptions) {
   return {
     cwd,
+    windowsHide: true,
     env: { ...process.env, NO_COLOR: "1", ...env },
     stdio: ["ignore", showsOutput ? 2 : "pipe", "pipe"] as ["ignore", "pipe", "pipe"],
   };
@@ -48,22 +53,30 @@ function runBlocking([command, ...args]: readonly string[], options: ExecuteOpti
   };
 }
 
+/** Elsewhere than on Windows, the process leads a group. */
+function stopWithChildren(pid: number): void {
+  try {
+    if (!isWindows) return void process.kill(-pid, "SIGTERM");
+    const taskkill = path().join(process.env.SystemRoot as string, "System32/taskkill.exe");
+    runBlocking([taskkill, "/F", "/T", "/PID", `${pid}`], {});
+  } catch {
+    // It has ended by itself.
+  }
+}
+
 function runWithoutBlocking([command, ...args]: readonly string[], options: ExecuteOptions): Promise<Outcome> {
   const { signal, onOutput } = options;
-  const child = childProcess().spawn(command, args, { ...settingsOf(options), detached: signal !== undefined });
+  const child = childProcess().spawn(command, args, {
+    ...settingsOf(options),
+    detached: signal !== undefined && !isWindows,
+  });
   const output = { stdout: "", stderr: "" };
   child.stdout?.setEncoding("utf8").on("data", (text) => {
     output.stdout += text;
     onOutput?.(text);
   });
   child.stderr?.setEncoding("utf8").on("data", (text) => (output.stderr += text));
-  const stop = () => {
-    try {
-      process.kill(-(child.pid as number), "SIGTERM");
-    } catch {
-      // It has ended by itself.
-    }
-  };
+  const stop = () => stopWithChildren(child.pid as number);
   signal?.addEventListener("abort", stop);
   return new Promise<Outcome>((resolve) => {
     child.on("error", (error) => resolve({ error, ending: null, ...output }));

@@ -1,18 +1,28 @@
 // Where Tenon's own files are on this machine.
 import { fs, modules, os, path, url } from "./builtins.ts";
 import { codeOf, messageOf, TenonError } from "./error.ts";
+import { isLinux, isWindows, withSlashes } from "./system.ts";
 
 /** Where `bun build --compile` and `deno compile` keep a program's files. Only JavaScript can read them. */
-const EMBEDDED_ROOT = /^\/\$bunfs\/|^.*\/deno-compile-[^/]+\//;
+const EMBEDDED_ROOT = /^\/\$bunfs\/|^B:\/~BUN\/|^.*\/deno-compile-[^/]+\//;
 
-/** Those that a release has a shim for. Any other Linux or macOS compiles its own. */
-export const PLATFORMS = ["linux-x64", "linux-arm64", "linux-x64-musl", "linux-arm64-musl", "darwin-arm64"] as const;
+/** Those that a release has a shim for. Any other compiles its own. */
+export const PLATFORMS = [
+  "linux-x64",
+  "linux-arm64",
+  "linux-x64-musl",
+  "linux-arm64-musl",
+  "darwin-arm64",
+  "darwin-x64",
+  "win32-x64",
+] as const;
 
-export const isWindows: boolean = process.platform === "win32";
+export { isWindows };
 
 function isOnMusl(): boolean {
+  if ((process.platform as string) === "openharmony") return true;
   // Deno has no build for musl, and lets nothing short of --allow-all read this.
-  if (process.platform !== "linux" || process.versions.deno) return false;
+  if (!isLinux || process.versions.deno) return false;
   try {
     return fs().readFileSync("/proc/self/maps", "latin1").includes("/ld-musl-");
   } catch {
@@ -23,7 +33,7 @@ function isOnMusl(): boolean {
 let platform: string | undefined;
 
 export function platformName(): string {
-  return (platform ??= `${process.platform}-${process.arch}${isOnMusl() ? "-musl" : ""}`);
+  return (platform ??= `${isLinux ? "linux" : process.platform}-${process.arch}${isOnMusl() ? "-musl" : ""}`);
 }
 
 /** A folder and each folder above it. */
@@ -41,8 +51,8 @@ export function codeFile(): string {
 
 /** Whether this program is a single executable, with that file or folder inside. */
 export function isEmbedded(file: string): boolean {
-  const root = EMBEDDED_ROOT.exec(codeFile())?.[0];
-  return root !== undefined && `${file}/`.startsWith(root);
+  const root = EMBEDDED_ROOT.exec(withSlashes(codeFile()))?.[0];
+  return root !== undefined && `${withSlashes(file)}/`.startsWith(root);
 }
 
 /** It gives undefined on another host. */
@@ -117,6 +127,7 @@ export function cacheAtHome(): string | undefined {
 function temporaryCache(): string {
   const [OTHERS_WRITE, STICKY] = [0o022, 0o1000];
   try {
+    if (isWindows) throw new Error("its owner cannot be checked on Windows");
     const [parent, user] = [fs().realpathSync(os().tmpdir()), process.geteuid?.()];
     const { uid: owner, mode } = fs().statSync(parent);
     if ((owner !== 0 && owner !== user) || (mode & OTHERS_WRITE && !(mode & STICKY)))

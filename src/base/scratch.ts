@@ -1,19 +1,20 @@
 // Work is done in a scratch folder and then renamed into place. The folder's name says whose it is, so that the next
 // process can remove what a killed one left, and never what a live one is using.
 import { crypto, fs, os, path } from "./builtins.ts";
-import { codeOf } from "./error.ts";
+import { codeOf, messageOf } from "./error.ts";
+import { isInUse, isLinux, isWindows } from "./system.ts";
 
 const SCRATCH_NAME = /^\.tenon-partial-(\w+)-(\d+)-\w{6}$/;
 const UNKNOWN_SYSTEM = "unknown";
 const HOUR_MS = 3_600_000;
+const [RETRY_MS, PATIENCE_MS] = [50, 2000];
 
 /** A process id means the same only within one of these: a container on one machine, since that last started. */
 function systemId(): string {
   try {
-    const facts =
-      process.platform === "linux"
-        ? fs().readFileSync("/proc/sys/kernel/random/boot_id", "utf8") + fs().readlinkSync("/proc/self/ns/pid")
-        : os().hostname();
+    const facts = isLinux
+      ? fs().readFileSync("/proc/sys/kernel/random/boot_id", "utf8") + fs().readlinkSync("/proc/self/ns/pid")
+      : os().hostname();
     return crypto().createHash("sha256").update(facts).digest("hex").slice(0, 12);
   } catch {
     return UNKNOWN_SYSTEM;
@@ -41,8 +42,37 @@ function isAbandoned(folder: string): boolean {
   return hasEnded(Number(pid)) || isUnchangedFor(24 * HOUR_MS, folder);
 }
 
+/** These folders are finished with, and have a file that Windows would not yet let go. */
+const lingering = new Set<string>();
+
+function removeLingering(): void {
+  for (const folder of lingering) removeScratch(folder);
+}
+
+/** A folder that is in use is tried again with the next scratch folder, and at exit. A later process removes the rest. */
 export function removeScratch(folder: string): void {
-  fs().rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
+  try {
+    fs().rmSync(folder, { recursive: true, force: true, maxRetries: isWindows ? 0 : 5 });
+    lingering.delete(folder);
+  } catch (error) {
+    if (!isInUse(codeOf(error))) throw error;
+    lingering.add(folder);
+    process.off("exit", removeLingering).on("exit", removeLingering);
+  }
+}
+
+/** Renames. On Windows a virus scanner often holds a new file for a moment, so this waits for up to two seconds. */
+export function moveIntoPlace(from: string, to: string): void {
+  for (let waited = 0; ; waited += RETRY_MS) {
+    try {
+      fs().renameSync(from, to);
+      return;
+    } catch (error) {
+      if (!isInUse(codeOf(error))) throw error;
+      if (waited < PATIENCE_MS) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, RETRY_MS);
+      else throw Object.assign(error as Error, { message: `${messageOf(error)}. A running program may be using it` });
+    }
+  }
 }
 
 /** It never fails: what cannot be removed now is left for the next time. */
@@ -65,6 +95,7 @@ export function removeAbandonedScratch(parent: string): void {
 /** Makes `parent` too. The caller removes the new folder. */
 export function makeScratch(parent: string): string {
   fs().mkdirSync(parent, { recursive: true });
+  removeLingering();
   removeAbandonedScratch(parent);
   return fs().mkdtempSync(path().join(parent, `.tenon-partial-${systemId()}-${process.pid}-`));
 }
@@ -74,7 +105,10 @@ export function writeExecutable(target: string, bytes: Uint8Array): void {
   const scratch = makeScratch(path().dirname(target));
   try {
     fs().writeFileSync(path().join(scratch, "file"), bytes, { mode: 0o755, flush: true });
-    fs().renameSync(path().join(scratch, "file"), target);
+    moveIntoPlace(path().join(scratch, "file"), target);
+  } catch (error) {
+    // Another process has written it too, and loaded it.
+    if (!(isInUse(codeOf(error)) && fs().existsSync(target) && fs().readFileSync(target).equals(bytes))) throw error;
   } finally {
     removeScratch(scratch);
   }

@@ -56,7 +56,9 @@ export class Snapshot {
     for (const file of files) {
       try {
         folder ??= makeScratchFolder(files.some(({ whyNotCopied }) => whyNotCopied) ? os().tmpdir() : copiesFolder());
-        const place = path().join(folder, file.path);
+        const { root } = path().parse(file.path);
+        // A drive's colon cannot be in a folder's name.
+        const place = path().join(folder, root.replace(/[:?]/g, ""), file.path.slice(root.length));
         yield* file.writeTo(place);
         places.set(file.path, place);
       } catch (cause) {

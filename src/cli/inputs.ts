@@ -9,6 +9,7 @@ import { toPlain } from "../api/tensor/plain.ts";
 import { countElements, type Dims, sameDims, showShape } from "../api/tensor/shape.ts";
 import { Tensor } from "../api/tensor/tensor.ts";
 import { fileProblemOf, invalid, messageOf, show, showAll, TenonError } from "../base/error.ts";
+import { withSlashes } from "../base/system.ts";
 import { type Flag, type FlagValues, UsageError } from "./command.ts";
 
 /** The most that every host reads in one piece. */
@@ -44,7 +45,7 @@ export function assign(
     const [info] = infos
       .filter(({ name }) => entry.startsWith(`${name}=`))
       .sort((a, b) => b.name.length - a.name.length);
-    if (!info && /^[^/]*=/.test(entry)) throw new UsageError(`--${flag} ${entry} names none of ${names}`);
+    if (!info && /^[^/]*=/.test(withSlashes(entry))) throw new UsageError(`--${flag} ${entry} names none of ${names}`);
     if (info && assigned.has(info)) throw new UsageError(`--${flag} gives ${show(info.name)} twice`);
     if (info) assigned.set(info, entry.slice(info.name.length + 1));
     else unnamed.push(entry);

@@ -1,7 +1,8 @@
 import { constants } from "node:os";
 import { writeToStderr } from "../base/stderr.ts";
+import { STOP_SIGNALS } from "../base/system.ts";
 
-const SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
+const SIGNALS = [...new Set([...STOP_SIGNALS, "SIGHUP" as const])];
 
 /** A signal stops the work, which clears up after itself, and then ends the process with a shell's code for it. */
 export async function interruptibly<T>(work: (signal: AbortSignal) => Promise<T>): Promise<T> {

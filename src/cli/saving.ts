@@ -7,7 +7,8 @@ import { MAGIC } from "../api/model/encryption.ts";
 import { detectFormat, formatsWithWeightsIn } from "../api/model/format.ts";
 import { HEAD_BYTES } from "../api/model/source.ts";
 import { codeOf, invalid, messageOf, TenonError } from "../base/error.ts";
-import { makeScratch, removeScratch } from "../base/scratch.ts";
+import { makeScratch, moveIntoPlace, removeScratch } from "../base/scratch.ts";
+import { isReservedName, isWindows, withSlashes } from "../base/system.ts";
 import { type Flag, type FlagValues, readStart } from "./command.ts";
 
 export const FORCE_FLAG: Flag = { help: "replace files that this command reads, or did not write" };
@@ -25,12 +26,17 @@ export type IsOwn = (existing: Existing) => boolean;
 
 /** The shell has opened these, whatever they lead to. */
 const DESCRIPTOR = /^\/(dev\/(stdout$|stderr$|fd\/)|proc\/self\/fd\/)/;
+/** On Windows these are devices and pipes, which not every host can examine. */
+const DEVICE = /^\\\\\.\\(?![a-z]:)/i;
+const isDevice = (path: string): boolean => isWindows && DEVICE.test(path);
 /** Links can form a loop. */
 const MOST_STEPS = 16;
 
 /** Gives the file that writing to this name would reach, whether or not that exists yet. */
 export function destinationOf(name: string, steps = 0): string {
-  if (DESCRIPTOR.test(name) || steps > MOST_STEPS) return name;
+  // The hosts would make a file of such a name, which few programs can then open or remove.
+  if (isReservedName(name) && /^[^.\\/]+$/.test(name)) return `\\\\.\\${name}`;
+  if (DESCRIPTOR.test(name) || isDevice(name) || steps > MOST_STEPS) return name;
   if (fs.existsSync(name)) return fs.realpathSync.native(name);
   const file = join(destinationOf(dirname(name), steps + 1), basename(name));
   try {
@@ -53,12 +59,12 @@ function identityOf(file: string): string | undefined {
 
 /** A device or a pipe is written to, and never replaced. */
 function isStream(path: string): boolean {
-  return DESCRIPTOR.test(path) || fs.statSync(path, { throwIfNoEntry: false })?.isFile() === false;
+  return DESCRIPTOR.test(path) || isDevice(path) || fs.statSync(path, { throwIfNoEntry: false })?.isFile() === false;
 }
 
 /** For a file that has no signature of a command's own: whether its name or its content says that it is something else. */
 export function isModelKeyOrLibrary({ path, start }: Existing, trustsContent: boolean): boolean {
-  const stem = path.replace(/\.[^./]*$/, "");
+  const stem = withSlashes(path).replace(/\.[^./]*$/, "");
   const firstFiles = formatsWithWeightsIn(path).flatMap(({ extensions = [] }) => extensions.map((end) => stem + end));
   if (firstFiles.some((file) => fs.existsSync(file))) return true;
   if (/\.(key|pem|enc|dylib|dll|so(\.\d+)*|onnx[._]data|weight)$/i.test(path) || start.startsWith(MAGIC)) return true;
@@ -71,7 +77,7 @@ async function writeInto<T>(file: string, write: Write<T>): Promise<T> {
   const descriptor = fs.openSync(file, "w");
   try {
     const result = await write(descriptor);
-    if (fs.fstatSync(descriptor).isFile()) fs.fsyncSync(descriptor);
+    if (!isDevice(file) && fs.fstatSync(descriptor).isFile()) fs.fsyncSync(descriptor);
     return result;
   } finally {
     fs.closeSync(descriptor);
@@ -97,7 +103,7 @@ async function replace<T>(path: string, write: Write<T>): Promise<T> {
     const result = await writeInto(made, write);
     if (old) fs.chmodSync(made, old.mode & 0o777);
     try {
-      fs.renameSync(made, path);
+      moveIntoPlace(made, path);
     } catch (error) {
       if (!CANNOT_RENAME.includes(codeOf(error) ?? "")) throw error;
       await writeInto(path, (descriptor) => fs.writeFileSync(descriptor, fs.readFileSync(made)));
@@ -124,8 +130,9 @@ export class Saver {
     const refusal = (reason: string) => invalid(`Cannot replace ${name} without --force: ${reason}`);
     try {
       const path = destinationOf(name);
+      if (isDevice(path)) return;
       const status = fs.statSync(path, { throwIfNoEntry: false });
-      if (status?.isDirectory() || name.endsWith("/")) throw new Error("it is a folder");
+      if (status?.isDirectory() || withSlashes(name).endsWith("/")) throw new Error("it is a folder");
       if (!status?.isFile() || this.#isForced) return;
       if (this.#read.has(identityOf(path) as string)) throw refusal("it is one of the files that are read");
       if (status.size === 0 || DESCRIPTOR.test(path)) return;

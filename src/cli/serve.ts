@@ -6,6 +6,7 @@ import { LONGEST_TIMEOUT } from "../base/check.ts";
 import { invalid, messageOf } from "../base/error.ts";
 import { writeLog } from "../base/log.ts";
 import { writeToStderr } from "../base/stderr.ts";
+import { STOP_SIGNALS } from "../base/system.ts";
 import { readSettings } from "../server/options.ts";
 import { type Command, countFlag, type FlagValues, print, table, UsageError } from "./command.ts";
 import { guarded } from "./model.ts";
@@ -46,7 +47,7 @@ function abandon(reason: string): never {
 function stopSignal(): Promise<void> {
   return new Promise((resolve) => {
     let count = 0;
-    for (const signal of ["SIGTERM", "SIGINT"])
+    for (const signal of STOP_SIGNALS)
       process.on(signal, () => (++count === 1 ? resolve() : abandon("A second signal came")));
   });
 }

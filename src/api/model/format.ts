@@ -1,5 +1,7 @@
 // Tells a model's format from its first bytes, and failing that from its name. The backends add the formats.
 // biome-ignore-all lint/suspicious/noControlCharactersInRegex: the patterns are over binary data
+
+import { withSlashes } from "../../base/system.ts";
 import type { MetadataReader } from "./metadata/statement.ts";
 import { HEAD_BYTES } from "./source.ts";
 
@@ -113,7 +115,11 @@ export function weightsFormat(extension: string, signature?: RegExp): FormatDefi
 }
 
 function extensionOf(name: string): string {
-  return name.match(/\.[^./]+$/)?.[0].toLowerCase() ?? "";
+  return (
+    withSlashes(name)
+      .match(/\.[^./]+$/)?.[0]
+      .toLowerCase() ?? ""
+  );
 }
 
 /** Gives the formats whose second file can have this name. */

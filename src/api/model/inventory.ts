@@ -1,5 +1,6 @@
 // Finds all of a model's files without loading it.
 import { path } from "../../base/builtins.ts";
+import { withSlashes } from "../../base/system.ts";
 import type { Task } from "../../base/task.ts";
 import { resolveFolder } from "./folder.ts";
 import { detectFormat, type Format } from "./format.ts";
@@ -45,7 +46,7 @@ export function sourcesOf({ files, given, beside }: Inventory): Source[] {
 
 /** Gives undefined for a source of bytes. */
 export function fileNameOf({ label }: Source): string | undefined {
-  return label.includes("/") ? path().basename(label) : undefined;
+  return withSlashes(label).includes("/") ? path().basename(label) : undefined;
 }
 
 /** The same model with what was fetched kept in memory, so that loading it needs no network. */

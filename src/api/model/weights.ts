@@ -2,6 +2,7 @@
 
 import { fs, path } from "../../base/builtins.ts";
 import { invalid, TenonError } from "../../base/error.ts";
+import { withSlashes } from "../../base/system.ts";
 import type { Task } from "../../base/task.ts";
 import { detectFailedDownload, type Format, type SecondFile } from "./format.ts";
 import type { Location, ModelParts } from "./model.ts";
@@ -9,14 +10,15 @@ import { type OnnxOutline, readOnnxOutline } from "./onnx-file.ts";
 import { examineSource, openSource, type Source, withRandomAccess } from "./source.ts";
 
 function namesBeside(file: string, { extension, renamed = {}, replaces = /\.[^.]*$/ }: SecondFile): string[] {
-  const [, folder, name] = /^(.*\/)?(.*)$/s.exec(file) as string[];
+  const start = withSlashes(file).lastIndexOf("/") + 1;
+  const [folder, name] = [file.slice(0, start), file.slice(start)];
   const stem = name.replace(replaces, "");
   const names = [
     stem + extension,
     stem + extension.toUpperCase(),
     ...(Object.hasOwn(renamed, name) ? [renamed[name]] : []),
   ];
-  return names.map((other) => (folder ?? "") + other).filter((other) => other !== file);
+  return names.map((other) => folder + other).filter((other) => other !== file);
 }
 
 function locateBeside(first: Location, second: SecondFile): Location | undefined {

@@ -1,5 +1,6 @@
 // Feeds tokens to a language model, by the names that its exporters use.
 import { invalid, showAll } from "../../base/error.ts";
+import { withSlashes } from "../../base/system.ts";
 import type { Interpreter } from "../interpreter/interpreter.ts";
 import type { TensorInfo } from "../model/info.ts";
 import type { NumericDType, TypedArray } from "../tensor/dtype.ts";
@@ -83,7 +84,7 @@ export class Decoder {
     this.vocabulary = width > 0 ? width : Infinity;
     this.#model = model;
     this.#inputs = inputs.filter(({ name }) => FEEDS.has(name));
-    this.#firstPiece = ids.shape?.[1] === 1 || IS_CACHED_BRANCH.test(path) ? 1 : PIECE;
+    this.#firstPiece = ids.shape?.[1] === 1 || IS_CACHED_BRANCH.test(withSlashes(path)) ? 1 : PIECE;
     this.#laterPiece = continuesSingly(model) ? 1 : this.#firstPiece;
   }
 

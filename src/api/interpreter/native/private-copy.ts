@@ -1,6 +1,9 @@
 // A copy of a model's files for a vendor that maps them. It is deleted after the load, so nothing can change it.
+// Windows keeps a mapped file, so there it goes some time after the model has closed.
 import { fs, os, path } from "../../../base/builtins.ts";
 import { messageOf, TenonError } from "../../../base/error.ts";
+import { makeScratch, removeScratch } from "../../../base/scratch.ts";
+import { TEMPORARY_VARIABLE } from "../../../base/system.ts";
 import { step, type Task } from "../../../base/task.ts";
 import type { Source } from "../../model/source.ts";
 import type { NamedSource } from "../../model/weights.ts";
@@ -13,7 +16,7 @@ export class PrivateCopy {
     const { basename, dirname, join } = path();
     const name = basename(model.path as string);
     try {
-      const folder = (this.#folder = fs().mkdtempSync(join(os().tmpdir(), "tenon-")));
+      const folder = (this.#folder = makeScratch(os().tmpdir()));
       for (const [place, file] of [[name, model] as const, ...beside]) {
         const copy = [file.path as string, join(folder, place), fs().constants.COPYFILE_FICLONE] as const;
         fs().mkdirSync(dirname(copy[1]), { recursive: true });
@@ -24,7 +27,7 @@ export class PrivateCopy {
       }
       return join(folder, name);
     } catch (cause) {
-      const advice = "Set TMPDIR to a folder with room, or onnx.mapWeights to use the files where they are";
+      const advice = `Set ${TEMPORARY_VARIABLE} to a folder with room, or onnx.mapWeights to use the files where they are`;
       throw new TenonError("UNSUPPORTED", `Cannot copy the weights of ${model.label}: ${messageOf(cause)}. ${advice}`, {
         cause,
       });
@@ -32,6 +35,6 @@ export class PrivateCopy {
   }
 
   remove(): void {
-    if (this.#folder) fs().rmSync(this.#folder, { recursive: true, force: true });
+    if (this.#folder) removeScratch(this.#folder);
   }
 }
