@@ -29,6 +29,7 @@ export const MODEL_FLAGS: Readonly<Record<string, Flag>> = {
   delegate: { value: "NAME", repeats: true, help: "a TFLite delegate: nnrt, or a library's file" },
   graph: { value: "NAME", help: "which graph to run, where the file has several" },
   implementation: { value: "WHERE", help: "local keeps the model in this process, which a vendor's crash then ends" },
+  "cache-folder": { value: "FOLDER", help: "keep compiled models here, which speeds up later loads" },
   ...KEY_FLAGS,
   config: { value: "JSON", help: 'any other options of Interpreter.open, such as {"qnn":{"version":"2.47"}}' },
   library: { value: "PATH", help: "the vendor's library, or its folder" },
@@ -58,6 +59,7 @@ export function configOf(flags: FlagValues): Config {
     graph: flags.graph as string | undefined,
     implementation: choiceFlag(flags, "implementation", IMPLEMENTATIONS),
     libraryPath: flags.library as string | undefined,
+    cacheFolder: flags["cache-folder"] as string | undefined,
     key: keyFlag(flags),
   };
   return {
