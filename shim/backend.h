@@ -12,7 +12,21 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#ifdef _WIN32
+#define TENON_EXPORT __declspec(dllexport)
+#define TENON_HAS_WIDE_PATHS 1
+typedef wchar_t tenon_system_char;
+#else
 #define TENON_EXPORT __attribute__((visibility("default")))
+#define TENON_HAS_WIDE_PATHS 0
+typedef char tenon_system_char;
+#endif
+
+/* A backend frees what the core has allocated, and reads its errno, so they must share a C runtime. */
+#if defined(__MINGW32__) && !defined(_UCRT)
+#error "This compiler builds for msvcrt.dll, and Tenon needs the Universal C Runtime. Use zig cc"
+#endif
+
 #define TENON_BACKEND_ABI 2
 #define TENON_MAX_RANK 16
 
@@ -167,7 +181,8 @@ typedef struct tenon_core {
 
   /* Libraries */
 
-  /* This opens a further library of the vendor's, which stays loaded. If it returns NULL, it sets `error`. */
+  /* This opens a further library of the vendor's, which stays loaded. If it returns NULL, it sets `error`. On
+     Windows a bare name is sought on PATH, and never in the system's own folders. */
   void *(*open_library)(const char *path, const char **error);
   /* This returns NULL for a symbol that is absent. */
   void *(*symbol)(void *library, const char *name);
@@ -233,6 +248,19 @@ typedef struct tenon_core {
   /* The input's bytes are in a form of the backend's own. The core still checks a value's shape against the
      port, but the backend must check its size. The port cannot be a packed one. */
   void (*set_opaque)(tenon_report *report);
+
+  /* Files. Every path that crosses this interface is UTF-8, which fopen on Windows would misread. */
+
+  /* This appends the whole file. If it returns false, errno has the cause. */
+  bool (*read_file)(const char *path, tenon_buffer *bytes);
+  /* The pages are read-only. If it returns NULL, errno has the cause. */
+  void *(*map_file)(const char *path, size_t *size);
+  void (*unmap_file)(void *data, size_t size);
+  /* These give text as the system's own calls take it, or NULL if memory ran out. On Windows that is UTF-16
+     in `memory`, which must be empty, and a path is also made absolute, and marked if it is long. Elsewhere
+     it is the argument itself. */
+  const tenon_system_char *(*system_path)(const char *path, tenon_buffer *memory);
+  const tenon_system_char *(*system_text)(const char *text, tenon_buffer *memory);
 } tenon_core;
 
 /* These are the bits of a backend's `flags`. The core refuses a backend with one that it does not know. */

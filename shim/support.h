@@ -47,6 +47,23 @@ static inline tenon_status tenon_check_bound(const tenon_binder *self, const cha
                           vendor, self->missing);
 }
 
+/* The size is a multiple of the alignment. Only tenon_aligned_free may free the result. */
+static inline void *tenon_aligned_alloc(size_t alignment, size_t size) {
+#ifdef _WIN32
+  return _aligned_malloc(size, alignment);
+#else
+  return aligned_alloc(alignment, size);
+#endif
+}
+
+static inline void tenon_aligned_free(void *memory) {
+#ifdef _WIN32
+  _aligned_free(memory);
+#else
+  free(memory);
+#endif
+}
+
 static inline tenon_status tenon_out_of_memory(const tenon_core *core, tenon_report *report) {
   return core->fail(report, TENON_OUT_OF_MEMORY, "Out of memory");
 }
@@ -177,14 +194,14 @@ static inline void tenon_give_output(tenon_value *output, const tenon_value *res
 }
 
 /* A model keeps spare memory for an output that the caller did not place. All zeros is empty, and the model
-   frees `data`. */
+   frees it with tenon_free_spare. */
 typedef struct tenon_spare {
   void *data;
   size_t capacity;
 } tenon_spare;
 
 static inline void tenon_free_spare(tenon_spare *spare) {
-  free(spare->data);
+  tenon_aligned_free(spare->data);
   spare->data = NULL;
   spare->capacity = 0;
 }
@@ -194,9 +211,9 @@ static inline void tenon_free_spare(tenon_spare *spare) {
 static inline bool tenon_reserve_output(tenon_value *output, const tenon_value *wanted, tenon_spare *spare) {
   if (output->used && output->placed && tenon_is_same_shape(output, wanted)) return true;
   if (!spare->data || spare->capacity < wanted->size) {
-    free(spare->data);
+    tenon_aligned_free(spare->data);
     spare->capacity = wanted->size;
-    if (!(spare->data = aligned_alloc(512, (wanted->size / 512 + 2) * 512))) return false;
+    if (!(spare->data = tenon_aligned_alloc(512, (wanted->size / 512 + 2) * 512))) return false;
   }
   tenon_point_output(output, wanted);
   output->data = spare->data;

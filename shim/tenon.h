@@ -124,7 +124,9 @@ TENON_EXPORT int32_t tenon_prefer_huge_pages(double address, double size);
 TENON_EXPORT int32_t tenon_read_reply(uint8_t *text, int32_t capacity);
 TENON_EXPORT int32_t tenon_read_logs(uint8_t *text, int32_t capacity);
 
-/* This opens a socket pair. The caller owns and reads fds[0], and gives fds[1] to tenon_submit. */
+/* This opens a socket pair. The caller owns and reads fds[0], and gives fds[1] to tenon_submit. On Windows
+   the caller connects to the pipe \\.\pipe\tenon-N, where N is fds[0], and what is written before that is
+   lost. */
 TENON_EXPORT int32_t tenon_wake_open(int32_t fds[2]);
 
 /* This returns a handle to zeroed, page-aligned memory, which if `shared` can be given to one link. */

@@ -22,6 +22,13 @@ static atomic_uint epoch;
 static void abandon(void *self) { block_release(self); }
 static const handle_type block_type = {"block", abandon};
 
+static void push(block **list, block *self) {
+  sys_lock(&lock);
+  self->next_free = *list;
+  *list = self;
+  sys_unlock(&lock);
+}
+
 static block *reuse_or_map(unsigned size_class) {
   sys_lock(&lock);
   block *self = free_blocks[size_class];
@@ -41,6 +48,11 @@ block *block_create(size_t size) {
   while ((size_t)1 << size_class < size) size_class++;
   block *self = reuse_or_map(size_class);
   if (!self) return NULL;
+  size_t mapped = (size_t)1 << size_class, readable = size + OVERREAD_BYTES;
+  if (!sys_pages_claim(self->data, readable < mapped ? readable : mapped)) {
+    push(&free_blocks[size_class], self);
+    return NULL;
+  }
   *self = (block){self->data, size, 1, size_class, .reusable = true, .descriptor = -1};
   atomic_fetch_add(&live_count, 1);
   return self;
@@ -101,13 +113,6 @@ block *block_retain(block *self) {
 
 static size_t mapped_size(const block *self) { return (size_t)1 << self->size_class; }
 
-static void push(block **list, block *self) {
-  sys_lock(&lock);
-  self->next_free = *list;
-  *list = self;
-  sys_unlock(&lock);
-}
-
 static void retire(block *self, bool is_zeroed) {
   if (is_zeroed && self->reusable)
     push(&free_blocks[self->size_class], self);
@@ -138,7 +143,7 @@ void block_release(block *self) {
   if (self->is_shared)
     unshare_and_retire(self);
   else
-    retire(self, sys_pages_discard(self->data, mapped_size(self)));
+    retire(self, sys_pages_release(self->data, mapped_size(self), !self->reusable));
   atomic_fetch_sub(&live_count, 1);
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../support.h"
 #include "../tenon.h"
 #include "buffer.h"
 
@@ -50,20 +51,20 @@ static void release(kept_store *self, size_t number) {
   kept_value *kept = find(self, number);
   if (!kept) return;
   give_back(self, kept);
-  free(kept->memory);
+  tenon_aligned_free(kept->memory);
   free(kept);
   entries(self)[number] = NULL;
 }
 
 static uint8_t *allocate(size_t size) {
   if (size > SIZE_MAX / 2) return NULL;
-  uint8_t *memory = aligned_alloc(ALIGNMENT, ((size + SPARE_BYTES) / ALIGNMENT + 1) * ALIGNMENT);
+  uint8_t *memory = tenon_aligned_alloc(ALIGNMENT, ((size + SPARE_BYTES) / ALIGNMENT + 1) * ALIGNMENT);
   if (memory) memset(memory + size, 0, SPARE_BYTES);
   return memory;
 }
 
 static void take_memory(kept_value *kept, uint8_t *memory, size_t capacity) {
-  free(kept->memory);
+  tenon_aligned_free(kept->memory);
   kept->memory = memory;
   kept->capacity = capacity;
 }
@@ -288,7 +289,7 @@ tenon_status kept_copy_rows(const kept_store *self, size_t number, kept_rows row
   if (!whole) return no_memory(report, kept->size);
   tenon_status status = self->backend->read_kept(self->model, kept->handed_over, whole, kept->size, report);
   if (!status) copy_rows(whole, kept->size, rows, to);
-  free(whole);
+  tenon_aligned_free(whole);
   return status;
 }
 

@@ -33,7 +33,7 @@ int32_t tenon_prefer_huge_pages(double address, double byte_count) {
 }
 
 int32_t tenon_read_cpu_info(uint8_t *text, int32_t capacity) {
-  return capacity > 0 ? (int32_t)sys_read_start("/proc/cpuinfo", text, (size_t)capacity) : 0;
+  return capacity > 0 ? (int32_t)sys_read_cpu_info(text, (size_t)capacity) : 0;
 }
 
 int32_t tenon_set_environment(const char *name, const char *value) {

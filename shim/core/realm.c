@@ -149,11 +149,11 @@ int32_t tenon_wake_open(int32_t fds[2]) {
   sys_wake wake;
   if (!self) return TENON_OUT_OF_MEMORY;
   if (!sys_wake_open(&wake))
-    return realm_fail(TENON_LIMIT_EXCEEDED, "Cannot open a socket pair: %s", sys_last_error());
+    return realm_fail(TENON_LIMIT_EXCEEDED, "Cannot open a channel for wake-ups: %s", sys_last_error());
   self->wakes.failed = false;
   if (!buffer_append(&self->wakes, &wake, sizeof wake)) {
     sys_wake_close(&wake);
-    return realm_fail(TENON_OUT_OF_MEMORY, "Out of memory for a socket pair");
+    return realm_fail(TENON_OUT_OF_MEMORY, "Out of memory for a channel for wake-ups");
   }
   fds[0] = wake.reader;
   fds[1] = wake.writer;

@@ -1,5 +1,6 @@
 #include "report.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
@@ -208,6 +209,19 @@ static void add_metadata(tenon_report *report, bool custom, const char *key, con
   buffer_print(&report->text, "}\n");
 }
 
+static bool read_file(const char *path, tenon_buffer *bytes) {
+  int file = sys_file_open(path);
+  if (file < 0) return false;
+  uint8_t piece[16384];
+  ptrdiff_t size;
+  while ((size = sys_file_read(file, piece, sizeof piece)) > 0 && buffer_append(bytes, piece, (size_t)size))
+    continue;
+  int cause = size > 0 ? ENOMEM : errno;
+  sys_file_close(file);
+  errno = cause;
+  return size == 0;
+}
+
 const tenon_core core_table = {
     .struct_size = sizeof(tenon_core),
     .fail = report_fail,
@@ -235,4 +249,9 @@ const tenon_core core_table = {
     .set_batch_steps = set_batch_steps,
     .set_loose = set_loose,
     .set_opaque = set_opaque,
+    .read_file = read_file,
+    .map_file = sys_file_map,
+    .unmap_file = sys_file_unmap,
+    .system_path = sys_path,
+    .system_text = sys_text,
 };

@@ -1,16 +1,29 @@
-/* This is everything that the shim asks of the operating system. A port to Windows replaces the types here,
-   system.c and remote/, and nothing else. */
+/* This is everything that the shim asks of the operating system. posix/ has it for Linux and macOS, and
+   windows/ for Windows. A call that fails leaves the cause in errno. */
 #ifndef TENON_SYSTEM_H
 #define TENON_SYSTEM_H
 
-#include <pthread.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
+#include "../backend.h"
+
+#ifdef _WIN32
+/* These hold an SRWLOCK and a CONDITION_VARIABLE, so that no other file needs windows.h. */
+typedef struct sys_mutex {
+  void *state;
+} sys_mutex;
+typedef struct sys_condition {
+  void *state;
+} sys_condition;
+#define SYS_MUTEX_INIT {NULL}
+#else
+#include <pthread.h>
 typedef pthread_mutex_t sys_mutex;
 typedef pthread_cond_t sys_condition;
 #define SYS_MUTEX_INIT PTHREAD_MUTEX_INITIALIZER
+#endif
 
 bool sys_monitor_init(sys_mutex *mutex, sys_condition *condition);
 void sys_monitor_destroy(sys_mutex *mutex, sys_condition *condition);
@@ -29,18 +42,28 @@ int sys_online_cpus(void);
 int sys_usable_cpus(void);
 const char *sys_last_error(void);
 bool sys_set_environment(const char *name, const char *value);
+/* This returns how much of Linux's description of the processors it read. */
+size_t sys_read_cpu_info(uint8_t *text, size_t capacity);
+
+/* backend.h describes these four. */
+const tenon_system_char *sys_path(const char *path, tenon_buffer *memory);
+const tenon_system_char *sys_text(const char *text, tenon_buffer *memory);
+void *sys_file_map(const char *path, size_t *size);
+void sys_file_unmap(void *data, size_t size);
+int sys_file_open(const char *path); /* for reading; a descriptor, or -1 */
+ptrdiff_t sys_file_read(int file, uint8_t *data, unsigned capacity);
+void sys_file_close(int file);
 /* This changes whenever the file is written, replaced or removed. */
 uint64_t sys_file_stamp(const char *path);
-/* This returns how much of the file it read. It allocates nothing. */
-size_t sys_read_start(const char *path, uint8_t *data, size_t capacity);
 
 uintptr_t sys_thread_id(void);
 bool sys_thread_start(void *(*main)(void *), void *argument); /* detached */
 /* This starts up to `count` threads, ends them all, and returns how many there were. If that is fewer, errno
    says why. */
 int sys_threads_try(int count);
-int sys_thread_count(void);    /* the process's, or 0 where the system does not tell */
-double sys_thread_limit(void); /* the user's, or INFINITY, as for root */
+int sys_thread_count(void);          /* the process's, or 0 where the system does not tell */
+double sys_thread_limit(void);       /* the user's, or INFINITY, as for root */
+double sys_group_thread_limit(void); /* the control group's, or INFINITY */
 /* One callback serves the whole process; `argument` is this thread's. It is not called for the main
    thread. */
 bool sys_at_thread_end(void (*callback)(void *), void *argument);
@@ -50,7 +73,12 @@ void sys_at_exit(void (*callback)(void));
    all. */
 void sys_first_at_exit(void (*callback)(void *));
 
-void *sys_pages_map(size_t size); /* zeroed, or NULL */
+/* This returns addresses, or NULL. Those that are then claimed read as zeros. */
+void *sys_pages_map(size_t size);
+bool sys_pages_claim(void *pages, size_t size);
+/* This gives back the memory of a whole mapping, which may then be claimed again. If it `may_be_used` without
+   that, it reads as zeros. */
+bool sys_pages_release(void *pages, size_t size, bool may_be_used);
 /* This gives the memory back but keeps the addresses valid; they read as zeros. */
 bool sys_pages_discard(void *pages, size_t size);
 /* This does the same for shared memory, in every process that maps it. Only Linux can. */
@@ -91,7 +119,7 @@ void sys_streams_restore(void);
 void sys_write_error(const void *text, size_t size);
 
 typedef struct sys_wake {
-  int reader; /* the host's to close */
+  int reader; /* the host's to close; on Windows, the number in the pipe's name */
   int writer;
   uint64_t reader_identity;
 } sys_wake;

@@ -5,7 +5,6 @@
 #include <stdatomic.h>
 #include <stdio.h>
 
-#include "cgroup.h"
 #include "report.h"
 #include "system.h"
 
@@ -29,7 +28,7 @@ const char *threads_last_error(void) {
   static _Thread_local char text[256];
   if (errno != EAGAIN) return sys_last_error();
   char by_user[32] = "unlimited", by_group[32] = "unlimited";
-  double user_limit = sys_thread_limit(), group_limit = cgroup_thread_limit("");
+  double user_limit = sys_thread_limit(), group_limit = sys_group_thread_limit();
   errno = EAGAIN;
   if (user_limit == INFINITY && group_limit == INFINITY)
     return "the system has no thread to give, or no memory for its stack; a container may limit its pids";
@@ -50,7 +49,7 @@ static void await_other_claims(void) {
 /* This returns how many of `count` could start. A trial that fails has left no room for anybody for a moment.
    So near a limit that is known it waits for the other claims, and is not made if it cannot succeed. */
 static int find_room(int count) {
-  double by_user = sys_thread_limit(), by_group = cgroup_thread_limit("");
+  double by_user = sys_thread_limit(), by_group = sys_group_thread_limit();
   double limit = by_user < by_group ? by_user : by_group;
   if (limit < sys_thread_count() + count + claimed + NEAR_THREADS) await_other_claims();
   double most = limit - sys_thread_count() - SPARE_THREADS;

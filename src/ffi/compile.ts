@@ -4,8 +4,10 @@ import { crypto, fs, path } from "../base/builtins.ts";
 import { codeOf, messageOf, TenonError } from "../base/error.ts";
 import { commandIn, execute } from "../base/execute.ts";
 import { cacheFolder, packageFolder, platformName } from "../base/places.ts";
-import { makeScratch, removeScratch } from "../base/scratch.ts";
+import { makeScratch, moveIntoPlace, removeScratch } from "../base/scratch.ts";
+import { isWindows } from "../base/system.ts";
 import { pause, runTask, runTaskSync, step, type Task } from "../base/task.ts";
+import { hasModule, isForWindows, lackOfModule } from "./platforms.ts";
 
 export type Language = "C" | "C++";
 
@@ -31,6 +33,15 @@ export const COMPILERS = {
   "C++": { variable: "CXX", usual: "g++", standard: "-std=c++17" },
 } as const;
 
+/** Windows has no compiler of its own. Without a target, zig would build for this very processor. */
+const WINDOWS_COMPILER = "zig cc -target x86_64-windows-gnu";
+
+/** This gives the command that CC or CXX names, or else the usual one. */
+export function ownCompiler(language: Language): string[] {
+  const { variable, usual } = COMPILERS[language];
+  return commandIn(variable, isWindows && language === "C" ? WINDOWS_COMPILER : usual);
+}
+
 /** The delegate is built as a module is, though it is no backend. */
 export const NNRT_DELEGATE = "nnrt-delegate";
 
@@ -50,6 +61,7 @@ export function backendModules(): string[] {
 /** With no module, it names the shim's file. */
 export function fileOf(module: string | undefined, platform: string): string {
   const name = module ? `tenon-${module}` : "tenon";
+  if (isForWindows(platform)) return `${name}.dll`;
   return module === LAUNCHER ? name : `lib${name}.${platform.startsWith("darwin") ? "dylib" : "so"}`;
 }
 
@@ -65,15 +77,16 @@ function unitIn(title: string, ...folders: string[]): Unit {
   return { title, language: sources.some((file) => file.endsWith(".cc")) ? "C++" : "C", sources };
 }
 
-function unitOf(module: string | undefined): Unit {
+function unitOf(module: string | undefined, platform: string): Unit {
   if (module === LAUNCHER) return unitIn("Tenon's service", "remote/launcher");
   if (module === NNRT_DELEGATE) return unitIn("Tenon's NNRt delegate", "delegate", "delegate/graph");
   if (module) return unitIn(`Tenon's module for ${module}`, `backends/${module}`);
-  return unitIn("Tenon's shim", "core", "kernels", "kernels/image", "kernels/tensor", "remote");
+  const ofSystem = isForWindows(platform) ? ["core/windows"] : ["core/posix", "remote"];
+  return unitIn("Tenon's shim", "core", "kernels", "kernels/image", "kernels/tensor", ...ofSystem);
 }
 
 export function languageOf(module: string): Language {
-  return unitOf(module).language;
+  return unitOf(module, platformName()).language;
 }
 
 /** The hash covers the sources and whatever they include in quotes, and no other file. */
@@ -90,13 +103,23 @@ function* hashOf(command: readonly string[], sources: readonly string[]): Task<s
   return hash.digest("hex").slice(0, 16);
 }
 
+function flagsOf(module: string | undefined, platform: string): string[] {
+  if (isForWindows(platform)) return ["-shared"];
+  return [...(module === LAUNCHER ? [] : ["-fPIC", "-shared", "-fvisibility=hidden"]), "-pthread"];
+}
+
+function linkingOf(file: string): string[] {
+  if (file.endsWith(".dylib") || file.endsWith(".dll")) return [];
+  // The shim's threads and exit handlers outlive any host's handle to it.
+  return [...(file.endsWith(".so") ? ["-Wl,-z,nodelete"] : []), "-ldl"];
+}
+
 function* buildOf(module?: string, target?: CrossTarget): Task<Build> {
-  const unit = unitOf(module);
   const platform = target?.platform ?? platformName();
-  const { variable, usual, standard } = COMPILERS[unit.language];
-  const compiler = target?.compilers[unit.language] ?? commandIn(variable, usual);
-  const kind = module === LAUNCHER ? [] : ["-fPIC", "-shared", "-fvisibility=hidden"];
-  const command = [...compiler, standard, "-O2", ...kind, "-pthread"];
+  if (!hasModule(module, platform)) throw new TenonError("UNSUPPORTED", lackOfModule(`module "${module}"`));
+  const unit = unitOf(module, platform);
+  const compiler = target?.compilers[unit.language] ?? ownCompiler(unit.language);
+  const command = [...compiler, COMPILERS[unit.language].standard, "-O2", ...flagsOf(module, platform)];
   yield* pause();
   // Any of this machine's own compilers will do, so that a cached copy needs none.
   const hash = yield* hashOf(command.slice(target ? 0 : 1), unit.sources);
@@ -107,18 +130,20 @@ function* buildOf(module?: string, target?: CrossTarget): Task<Build> {
 /** `output` appears whole or not at all. */
 function* compile({ language, sources, command, output }: Build): Task<void> {
   const file = path().basename(output);
-  // The shim's threads and exit handlers outlive any host's handle to it.
-  const linking = file.endsWith(".dylib") ? [] : [...(file.endsWith(".so") ? ["-Wl,-z,nodelete"] : []), "-ldl"];
   const scratch = makeScratch(path().dirname(output));
   try {
     const built = path().join(scratch, file);
-    yield* execute([...command, ...sources, "-o", built, ...linking]);
-    fs().renameSync(built, output);
+    yield* execute([...command, ...sources, "-o", built, ...linkingOf(file)]);
+    moveIntoPlace(built, output);
   } catch (error) {
+    // Windows cannot replace a copy that another process has made and opened meanwhile.
+    if (fs().existsSync(output)) return;
     if (codeOf(error) !== "ENOENT") throw error;
-    throw new Error(
-      `there is no ${language} compiler "${command[0]}". Install one, or name it in ${COMPILERS[language].variable}`,
-    );
+    const { variable } = COMPILERS[language];
+    const advice = isWindows
+      ? `Install Zig (\`winget install zig.zig\`), or name LLVM-MinGW's clang in ${variable}`
+      : `Install one, or name it in ${variable}`;
+    throw new Error(`there is no ${language} compiler "${command[0]}". ${advice}`);
   } finally {
     removeScratch(scratch);
   }

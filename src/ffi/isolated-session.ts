@@ -22,6 +22,7 @@ export class IsolatedSession implements Session {
   crashes = 0;
   onFailure: (() => void) | undefined;
   onCrash: (() => void) | undefined;
+  beforeReload: (() => void) | undefined;
   readonly #remote: RemoteSession;
   readonly #title: string;
   readonly #leastPatience: number;
@@ -183,6 +184,7 @@ export class IsolatedSession implements Session {
   }
 
   #restart(last: Step, onFinish: OnFinish): void {
+    this.beforeReload?.();
     const restored = this.#snapshot?.hasChanged ? runTaskSync(this.#snapshot.restore()) : undefined;
     const steps = [...this.#history];
     const next: OnFinish = (error) => {

@@ -22,6 +22,8 @@ export interface Session {
   readonly crash?: TenonError;
   /** An isolated session calls this as its process dies, in the middle of whatever noticed that. */
   onCrash?: () => void;
+  /** An isolated session calls this before a new process loads the model again. */
+  beforeReload?: () => void;
   /** This says why the session can no longer be used, if that is so. `onFailure` is called as this is set. */
   readonly failure: TenonError | undefined;
   onFailure: (() => void) | undefined;

@@ -3,6 +3,7 @@
 import { messageOf, TenonError } from "../base/error.ts";
 import { explainNoexec } from "../base/noexec.ts";
 import { platformName } from "../base/places.ts";
+import { isWindows } from "../base/system.ts";
 import { pause, runTaskSync, type Task } from "../base/task.ts";
 import { ABI, ERROR_CODES } from "./abi.ts";
 import type { HostAdapter, HostName } from "./adapter.ts";
@@ -10,6 +11,7 @@ import { bunAdapter } from "./bun.ts";
 import { compiledShim } from "./compile.ts";
 import { denoAdapter } from "./deno.ts";
 import { nodeAdapter } from "./node.ts";
+import { checkHasServices } from "./platforms.ts";
 import { findPrebuilt, serviceLauncher } from "./prebuilt.ts";
 import { type Shim, SYMBOLS } from "./symbols.ts";
 
@@ -26,9 +28,11 @@ function unavailable(what: string, error: unknown): TenonError {
 
 export function host(): HostAdapter {
   if (adapter) return adapter;
-  if (process.platform !== "linux" && process.platform !== "darwin") {
-    const advice = 'On Windows, use WSL. "tenon/client" runs anywhere, with the model on a server';
-    throw new TenonError("UNSUPPORTED", `Tenon runs on Linux and macOS, not on ${platformName()}. ${advice}`);
+  if (!/^(linux-|darwin-|win32-x64$)/.test(platformName())) {
+    const emulation = isWindows ? `Windows on Arm can run ${hostName}'s build for x64. ` : "";
+    const advice = `${emulation}"tenon/client" runs anywhere, with the model on a server`;
+    const refusal = `Tenon runs on Linux, macOS and Windows for x64, not on ${platformName()}`;
+    throw new TenonError("UNSUPPORTED", `${refusal}. ${advice}`);
   }
   try {
     adapter = hostName === "bun" ? bunAdapter() : hostName === "deno" ? denoAdapter() : nodeAdapter(shim);
@@ -91,6 +95,7 @@ export function shim(): Shim {
 
 /** This finds the program that starts a service on this shim. */
 export function* findLauncher(): Task<string> {
+  checkHasServices();
   shim();
   try {
     return yield* serviceLauncher(isPrebuilt);

@@ -1,6 +1,7 @@
-// A native thread wakes the event loop by writing a byte to a socket that is read here.
+// A native thread wakes the event loop by writing a byte to a socket, or on Windows a named pipe, that is read here.
 import type { Socket } from "node:net";
 import { net, timers } from "../base/builtins.ts";
+import { isWindows } from "../base/system.ts";
 import { pause, step, type Task } from "../base/task.ts";
 import { lasting } from "./lasting.ts";
 import { checkStatus, hostName, shim } from "./shim.ts";
@@ -44,20 +45,51 @@ function openSocket(fd: number): Socket {
   return new (net().Socket)({ fd, readable: true, writable: false });
 }
 
+function polledAlarm(onWake: () => void): Alarm {
+  let timer: ReturnType<typeof setInterval>;
+  return {
+    descriptor: -1,
+    arm: () => (timer = timers().setInterval(onWake, 1)),
+    disarm: () => timers().clearInterval(timer),
+  };
+}
+
+function socketAlarm(socket: Socket, descriptor: number, onWake: () => void): Alarm {
+  socket.on("data", onWake).unref();
+  return { descriptor, arm: () => socket.ref(), disarm: () => socket.unref() };
+}
+
+/** The host may not be allowed to connect, or another process may have been first. The alarm then polls. */
+function pipeAlarm(number: number, descriptor: number, onWake: () => void): Alarm {
+  // A wake-up that came before the connection is lost.
+  const pipe = net().connect(`\\\\.\\pipe\\tenon-${number}`, onWake);
+  let current = socketAlarm(pipe, descriptor, onWake);
+  let isArmed = false;
+  pipe.on("error", () => {
+    current = polledAlarm(onWake);
+    if (isArmed) current.arm();
+  });
+  return {
+    descriptor,
+    arm() {
+      isArmed = true;
+      current.arm();
+    },
+    disarm() {
+      isArmed = false;
+      current.disarm();
+    },
+  };
+}
+
 function createAlarm(onWake: () => void): Alarm {
-  const descriptors = new Int32Array(new ArrayBuffer(8));
-  checkStatus(shim().tenon_wake_open(new Uint8Array(descriptors.buffer)));
+  const ends = new Int32Array(new ArrayBuffer(8));
+  checkStatus(shim().tenon_wake_open(new Uint8Array(ends.buffer)));
   try {
-    const socket = openSocket(descriptors[0]).on("data", onWake).unref();
-    return { descriptor: descriptors[1], arm: () => socket.ref(), disarm: () => socket.unref() };
+    return isWindows ? pipeAlarm(ends[0], ends[1], onWake) : socketAlarm(openSocket(ends[0]), ends[1], onWake);
   } catch {
     // Older Denos cannot read a descriptor at all.
-    let timer: ReturnType<typeof setInterval>;
-    return {
-      descriptor: -1,
-      arm: () => (timer = timers().setInterval(onWake, 1)),
-      disarm: () => timers().clearInterval(timer),
-    };
+    return polledAlarm(onWake);
   }
 }
 

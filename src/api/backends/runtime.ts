@@ -10,6 +10,7 @@ import { writeToStderr } from "../../base/stderr.ts";
 import type { Task } from "../../base/task.ts";
 import { INIT } from "../../ffi/abi.ts";
 import { compiledModule } from "../../ffi/compile.ts";
+import { hasModule, lackOfModule } from "../../ffi/platforms.ts";
 import { findPrebuilt } from "../../ffi/prebuilt.ts";
 import type { Session } from "../../ffi/session.ts";
 import type { Backend, DeviceInfo } from "./descriptor.ts";
@@ -79,7 +80,7 @@ function* open(session: Session, backend: Backend, { path, origin }: Candidate):
   const runtime = { library: path, origin, version: "", devices: [] as DeviceInfo[] };
   for (const entry of yield* session.perform<InitRecord>(INIT)) {
     if (entry.record === "version") runtime.version = entry.version;
-    else if (entry.record === "library") runtime.library = path.includes("/") ? path : (entry.path ?? path);
+    else if (entry.record === "library") runtime.library = /[/\\]/.test(path) ? path : (entry.path ?? path);
     else {
       const { record: _, ...device } = entry;
       runtime.devices.push(backend.describeDevice?.(device) ?? device);
@@ -125,6 +126,11 @@ export function describeRejection({ path, origin, problem }: Candidate): string 
   return `${path} (${origin}): ${problem}`;
 }
 
+/** Says why this platform cannot have the backend at all, if it cannot. One with a module of its own always can. */
+export function platformProblem({ name, title, module }: Backend): string | undefined {
+  return module || hasModule(name) ? undefined : lackOfModule(title);
+}
+
 /** Says what to do when no library was found. `exclusive` is from `exclusiveCandidates`. */
 export function adviceFor(backend: Backend, exclusive: readonly Candidate[] | undefined): string {
   if (exclusive) return `fix: correct ${exclusive[0].origin}, or leave it out to search the usual places`;
@@ -137,6 +143,8 @@ export function* openRuntime(
   libraryPath: string | undefined,
   options?: object,
 ): Task<Runtime> {
+  const problem = platformProblem(backend);
+  if (problem) throw new TenonError("UNSUPPORTED", problem);
   const rejected: Rejection[] = [];
   const exclusive = exclusiveCandidates(backend, libraryPath);
   let runtime = yield* openFirst(session, backend, exclusive ?? usualCandidates(backend), rejected, options);
@@ -144,7 +152,7 @@ export function* openRuntime(
   if (!runtime && !exclusive && backend.installsOnFirstUse && backend.recipes) {
     try {
       const announce = (message: string) => writeToStderr(`[tenon] ${message}. TENON_OFFLINE=1 forbids this.\n`);
-      yield* installer().install(backend, backend.recipes()[0], { announce });
+      yield* installer().install(backend, installer().defaultRecipe(backend.recipes()), { announce });
       runtime = yield* openFirst(session, backend, cachedCandidates(backend), rejected);
     } catch (error) {
       advice.unshift(messageOf(error));

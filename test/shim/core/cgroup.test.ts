@@ -59,7 +59,7 @@ const CASES = {
 };
 
 test("the CPU quota is the strictest of a process's groups and their ancestors, in either version", () => {
-  const { cgroup_cpu_quota } = host().open(compileLibrary(join(root, "shim/core/cgroup.c")), {
+  const { cgroup_cpu_quota } = host().open(compileLibrary(join(root, "shim/core/posix/cgroup.c")), {
     cgroup_cpu_quota: { parameters: ["buffer"], result: "f64" },
   });
   assert.equal(cgroup_cpu_quota(cString(folderWith())), NONE);
@@ -70,7 +70,7 @@ test("the CPU quota is the strictest of a process's groups and their ancestors, 
 });
 
 test("the limit on threads is read in the same way", () => {
-  const { cgroup_thread_limit } = host().open(compileLibrary(join(root, "shim/core/cgroup.c")), {
+  const { cgroup_thread_limit } = host().open(compileLibrary(join(root, "shim/core/posix/cgroup.c")), {
     cgroup_thread_limit: { parameters: ["buffer"], result: "f64" },
   });
   const limitOf = (mounts, groups, files) =>

@@ -7,6 +7,7 @@ import { about, invalid } from "../../../base/error.ts";
 import { onDemand } from "../../../base/on-demand.ts";
 import type { Task } from "../../../base/task.ts";
 import { LocalSession } from "../../../ffi/local-session.ts";
+import { checkHasServices } from "../../../ffi/platforms.ts";
 import type { Session } from "../../../ffi/session.ts";
 import { findLauncher } from "../../../ffi/shim.ts";
 import type { Backend } from "../../backends/descriptor.ts";
@@ -51,12 +52,14 @@ export function checkRemoteOptions(value: unknown): RemoteOptions {
 /** `remote` is checked, or undefined for this process. */
 export function* openSession(backend: string, remote: RemoteOptions | undefined): Task<Session> {
   if (!remote) return new LocalSession(backend);
+  checkHasServices();
   const address = remote.socket ? { socket: remote.socket as string } : { launcher: yield* findLauncher() };
   return yield* remoteSessions().RemoteSession.open(backend, address, remote.timeout ?? Number.POSITIVE_INFINITY);
 }
 
 /** Opens a session in a process of its own, which is replaced after a crash. */
 export function* openIsolatedSession({ name, title }: Backend): Task<Session> {
+  checkHasServices();
   try {
     const remote = yield* remoteSessions().RemoteSession.open(
       name,

@@ -1,7 +1,7 @@
 /* This is the POSIX side of system.h, for Linux and macOS. */
 #define _GNU_SOURCE
 #define _DARWIN_C_SOURCE
-#include "system.h"
+#include "../system.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -182,13 +182,52 @@ uint64_t sys_file_stamp(const char *path) {
   return stamp;
 }
 
-size_t sys_read_start(const char *path, uint8_t *data, size_t capacity) {
+const char *sys_path(const char *path, tenon_buffer *memory) { return sys_text(path, memory); }
+
+const char *sys_text(const char *text, tenon_buffer *memory) {
+  (void)memory;
+  return text;
+}
+
+int sys_file_open(const char *path) { return open(path, O_RDONLY | O_CLOEXEC); }
+void sys_file_close(int file) { close(file); }
+
+ptrdiff_t sys_file_read(int file, uint8_t *data, unsigned capacity) {
+  ssize_t size;
+  while ((size = read(file, data, capacity)) < 0 && errno == EINTR) continue;
+  return size;
+}
+
+void *sys_file_map(const char *path, size_t *size) {
+  static char nothing;
+  struct stat status;
+  int file = sys_file_open(path);
+  if (file < 0) return NULL;
+  void *pages = MAP_FAILED;
+  if (fstat(file, &status) == 0)
+    pages = (*size = (size_t)status.st_size) ? mmap(NULL, *size, PROT_READ, MAP_PRIVATE, file, 0) : &nothing;
+  int cause = errno;
+  close(file);
+  errno = cause;
+  return pages == MAP_FAILED ? NULL : pages;
+}
+
+void sys_file_unmap(void *data, size_t size) {
+  if (size) munmap(data, size);
+}
+
+/* This returns how much of the file it read. It allocates nothing. */
+static size_t read_start(const char *path, uint8_t *data, size_t capacity) {
   int file = open(path, O_RDONLY | O_CLOEXEC);
   if (file < 0) return 0;
   size_t size = 0;
   for (ssize_t count; (count = read(file, data + size, capacity - size)) > 0;) size += (size_t)count;
   close(file);
   return size;
+}
+
+size_t sys_read_cpu_info(uint8_t *text, size_t capacity) {
+  return read_start("/proc/cpuinfo", text, capacity);
 }
 
 uintptr_t sys_thread_id(void) { return (uintptr_t)pthread_self(); }
@@ -281,6 +320,8 @@ double sys_thread_limit(void) {
              : (double)limit.rlim_cur;
 }
 
+double sys_group_thread_limit(void) { return cgroup_thread_limit(""); }
+
 bool sys_at_thread_end(void (*callback)(void *), void *argument) {
   static sys_mutex lock = SYS_MUTEX_INIT;
   static pthread_key_t key;
@@ -311,6 +352,18 @@ static void *map_at(void *address, size_t size, int flags) {
 }
 
 void *sys_pages_map(size_t size) { return map_at(NULL, size, 0); }
+
+/* The system finds a page's memory as it is first touched. */
+bool sys_pages_claim(void *pages, size_t size) {
+  (void)pages;
+  (void)size;
+  return true;
+}
+
+bool sys_pages_release(void *pages, size_t size, bool may_be_used) {
+  (void)may_be_used;
+  return sys_pages_discard(pages, size);
+}
 
 bool sys_pages_discard(void *pages, size_t size) {
 #ifdef __linux__
@@ -394,7 +447,7 @@ void sys_heap_trim(void) {
 size_t sys_resident_bytes(void) {
   uint8_t text[128] = "";
   size_t resident, backed;
-  sys_read_start("/proc/self/statm", text, sizeof text - 1);
+  read_start("/proc/self/statm", text, sizeof text - 1);
   if (sscanf((char *)text, "%*s %zu %zu", &resident, &backed) != 2) return 0;
   return (resident - backed) * (size_t)sysconf(_SC_PAGESIZE);
 }
