@@ -72,8 +72,14 @@ function setEnvironment(session: Session, backend: Backend, library: string): vo
 /** Each backend opened this library last in this process. That gets its environment back when another is refused. */
 const inUse = new Map<Backend, string>();
 
-function* open(session: Session, backend: Backend, { path, origin }: Candidate): Task<Runtime> {
+function* open(session: Session, backend: Backend, { path, origin, loadFirst }: Candidate): Task<Runtime> {
   setEnvironment(session, backend, path);
+  try {
+    if (loadFirst) yield* loadLibrary(session, loadFirst);
+  } catch (error) {
+    // Then nothing else in the process can use it either.
+    if (!isAbsence(error)) throw error;
+  }
   session.addOption("module", yield* moduleOf(session, backend, path));
   session.addOption("library", path);
 
