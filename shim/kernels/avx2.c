@@ -13,16 +13,21 @@
 
 #define BITS(value) ((__m256i)(value))
 
-PRIMITIVE ints load_lanes(const uint8_t *from, size_t step) {
-  return (ints)_mm256_loadu2_m128i((const void *)(from + step), (const void *)from);
+/* GCC 9 has neither _mm256_loadu2_m128i nor its store. */
+PRIMITIVE ints load_two(const uint8_t *low, const uint8_t *high) {
+  return (ints)_mm256_inserti128_si256(_mm256_castsi128_si256(_mm_loadu_si128((const void *)low)),
+                                       _mm_loadu_si128((const void *)high), 1);
 }
 
+PRIMITIVE ints load_lanes(const uint8_t *from, size_t step) { return load_two(from, from + step); }
+
 PRIMITIVE void store_lanes(uint8_t *to, size_t step, ints value) {
-  _mm256_storeu2_m128i((void *)(to + step), (void *)to, BITS(value));
+  _mm_storeu_si128((void *)to, _mm256_castsi256_si128(BITS(value)));
+  _mm_storeu_si128((void *)(to + step), _mm256_extracti128_si256(BITS(value), 1));
 }
 
 PRIMITIVE ints load_windows(const uint8_t *row, const int32_t *starts) {
-  return (ints)_mm256_loadu2_m128i((const void *)(row + starts[4]), (const void *)(row + starts[0]));
+  return load_two(row + starts[0], row + starts[4]);
 }
 
 /* Broadcasts and blends use neither the shuffle units nor a gather, which is slow on many CPUs. */
