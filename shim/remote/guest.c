@@ -1,7 +1,7 @@
 #define _GNU_SOURCE
 #include "guest.h"
 
-#include <fcntl.h>
+#include <errno.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -78,7 +78,7 @@ static void hear_greeting(guest *self, const service_view *at) {
   self->state = GUEST_WAITING;
   if (hello->kind != HELLO || hello->first != PROTOCOL_MAGIC)
     guest_dismiss(self, at, TENON_UNSUPPORTED, "This is Tenon's service, and that was not its greeting");
-  else if (hello->second != ((uint64_t)PROTOCOL_VERSION << 32 | TENON_ABI))
+  else if (hello->second != WHOLE_VERSION)
     guest_dismiss(self, at, TENON_UNSUPPORTED,
                   "The service speaks version %d.%d of the protocol, and the client %u.%u. Start the service "
                   "from the client's version of Tenon",
@@ -157,35 +157,37 @@ void guest_attend(guest *self, const service_view *at) {
   }
 }
 
-static _Noreturn void become_worker(guest *self, int lifeline, int output, void (*forget_others)(void)) {
-  guest mine = *self;
-  self->work = self->wake = -1;
-  forget_others();
-  dup2(output, STDOUT_FILENO);
-  dup2(output, STDERR_FILENO);
-  close(output);
-  worker_run(mine.work, mine.wake, lifeline, mine.instance, mine.capabilities);
-}
-
-void guest_start_worker(guest *self, uint64_t instance, void (*forget_others)(void), const service_view *at) {
+/* The worker is a new program, since on macOS one that was only forked cannot use Metal or Core ML. */
+static bool start_worker(guest *self, const service_view *at) {
   int lifeline[2] = {-1, -1}, output[2] = {-1, -1};
-  bool is_ready = os_socket_pair(lifeline) && pipe(output) == 0 && fcntl(output[0], F_SETFL, O_NONBLOCK) == 0;
+  const worker_settings given = {self->work, self->wake, self->instance, self->capabilities,
+                                 .is_shared = at->settings->path[0]};
+  os_set_inherited(self->work, true);
+  os_set_inherited(self->wake, true);
+  pid_t worker;
+  bool is_started = os_socket_pair(lifeline) && os_pipe(output) &&
+                    os_start(worker_command(at->settings->launcher, &given, &(command_words){0}), lifeline[1],
+                             output[1], &worker);
+  if (is_started) self->worker = worker;
   self->lifeline.socket = lifeline[0];
   self->output = output[0];
-  self->instance = instance;
-  pid_t worker = is_ready ? fork() : -1;
-  if (worker == 0) become_worker(self, lifeline[1], output[1], forget_others);
   os_close(&lifeline[1]);
   os_close(&output[1]);
-  if (worker < 0) {
-    guest_dismiss(self, at, TENON_LIMIT_EXCEEDED, "The service cannot start a process: %s",
-                  threads_last_error());
-    return;
-  }
   os_close(&self->work);
   os_close(&self->wake);
-  self->worker = worker;
-  self->state = GUEST_SERVED;
+  return is_started;
+}
+
+void guest_start_worker(guest *self, uint64_t instance, const service_view *at) {
+  self->instance = instance;
+  if (start_worker(self, at))
+    self->state = GUEST_SERVED;
+  else if (errno == ENOENT)
+    guest_dismiss(self, at, TENON_BACKEND_FAILED,
+                  "The service's program, %s, has been removed. Restart the service", at->settings->launcher);
+  else
+    guest_dismiss(self, at, TENON_LIMIT_EXCEEDED, "The service cannot start a process: %s",
+                  threads_last_error());
 }
 
 static void report_end(guest *self, int status, const service_view *at) {

@@ -41,8 +41,7 @@ guest guest_on(int control, const service_view *at);
 void guest_close_descriptors(guest *self);
 /* This reads what its sockets have, and acts on the time. */
 void guest_attend(guest *self, const service_view *at);
-/* In the new process, `forget_others` closes what a worker must not hold. */
-void guest_start_worker(guest *self, uint64_t instance, void (*forget_others)(void), const service_view *at);
+void guest_start_worker(guest *self, uint64_t instance, const service_view *at);
 /* `status` is from waitpid. */
 void guest_hear_of_worker(guest *self, int status, const service_view *at);
 /* This tells the client why, with the status of a refusal or 0, and has its worker finish. */

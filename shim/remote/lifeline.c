@@ -2,7 +2,6 @@
 #include "lifeline.h"
 
 #include <math.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include "channel.h"
@@ -25,7 +24,7 @@ static void *listen_to_service(void *unused) {
     if (from_service.header.kind == INTERRUPT) unwanted = from_service.header.sequence;
     if (from_service.header.kind == LEAVE) {
       has_left = true;
-      shutdown(work_socket, SHUT_RDWR);
+      os_shut_down(work_socket);
     }
     apply_locked();
     sys_unlock(&lock);

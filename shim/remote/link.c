@@ -23,6 +23,7 @@ static void forget_held(service_link *self) {
 void link_release(service_link *self) {
   if (atomic_fetch_sub(&self->references, 1) > 1) return;
   channel_close(&self->work);
+  os_close(&self->workers_end);
   channel_close(&self->control);
   sys_monitor_destroy(&self->lock, &self->changed);
   free(self);
@@ -59,8 +60,8 @@ static tenon_status start_private(service_link *self, const char *launcher) {
   int ends[2];
   if (!os_socket_pair(ends)) return realm_fail(TENON_LIMIT_EXCEEDED, "%s", sys_last_error());
   self->control.socket = ends[0];
-  bool started = os_start(service_command(launcher, "", 1, ALL_CAPABILITIES, &(service_words){0}), ends[1],
-                          &self->service);
+  bool started = os_start(service_command(launcher, "", 1, ALL_CAPABILITIES, &(command_words){0}), ends[1],
+                          -1, &self->service);
   os_close(&ends[1]);
   return started ? TENON_OK : realm_fail(TENON_BACKEND_FAILED, "%s: %s", launcher, threads_last_error());
 }
@@ -74,13 +75,11 @@ static tenon_status join_shared(service_link *self, const char *path) {
 }
 
 /* If the greeting cannot be sent, the watching thread finds out why. */
-static void greet(service_link *self, int work, int wake) {
-  message_header hello = {.kind = HELLO,
-                          .flags = ALL_CAPABILITIES,
-                          .first = PROTOCOL_MAGIC,
-                          .second = (uint64_t)PROTOCOL_VERSION << 32 | TENON_ABI};
+static void greet(service_link *self, int wake) {
+  message_header hello = {
+      .kind = HELLO, .flags = ALL_CAPABILITIES, .first = PROTOCOL_MAGIC, .second = WHOLE_VERSION};
   if (!channel_send(self->control.socket, &hello, NULL,
-                    &(descriptors){{work, wake}, .count = wake < 0 ? 1 : 2}, -1))
+                    &(descriptors){{self->workers_end, wake}, .count = wake < 0 ? 1 : 2}, -1))
     leave(self);
 }
 
@@ -88,10 +87,10 @@ static tenon_status begin(service_link *self, const char *launcher, const char *
   int ends[2];
   if (!os_socket_pair(ends)) return realm_fail(TENON_LIMIT_EXCEEDED, "%s", sys_last_error());
   self->work.socket = ends[0];
+  self->workers_end = ends[1];
   tenon_status status = path[0] ? join_shared(self, path) : start_private(self, launcher);
-  if (!status) greet(self, ends[1], wake);
-  os_close(&ends[1]);
   if (status) return status;
+  greet(self, wake);
   atomic_fetch_add(&self->references, 1);
   if (sys_thread_start(link_watch, self)) return TENON_OK;
   status = realm_fail(TENON_LIMIT_EXCEEDED, "there is no thread for it: %s", threads_last_error());
@@ -108,6 +107,7 @@ int32_t tenon_link_open(const char *launcher, const char *path, int32_t wake_fd,
   }
   atomic_init(&self->references, 1);
   self->work = channel_on(-1, MOST_REPLY_BYTES);
+  self->workers_end = -1;
   self->control = channel_on(-1, MOST_ENDING_BYTES);
   self->news = news_fd;
   tenon_status status = begin(self, launcher, path, wake_fd);
@@ -185,6 +185,7 @@ static tenon_status map_held(service_link *self) {
 static int32_t accept_reply(service_link *self) {
   const message_header *reply = &self->work.header;
   self->instance = reply->instance;
+  os_close(&self->workers_end);
   tenon_status status = map_held(self);
   if (status) return status | TENON_HAS_TEXT;
   if (!reply->size) return reply->flags;

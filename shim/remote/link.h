@@ -12,6 +12,9 @@ typedef struct service_link {
 
   /* These are the JavaScript thread's own. */
   channel work;
+  /* The worker's end of that socket is kept until the first reply. macOS takes a socket that only a message
+     holds for garbage, and shuts it down. */
+  int workers_end;
   uint64_t instance, sequence;
   bool has_left;
   const uint8_t *held; /* the outputs that the last run held, mapped; or NULL */

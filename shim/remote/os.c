@@ -34,9 +34,13 @@ typedef union ancillary {
   char bytes[CMSG_SPACE(256 * sizeof(int))];
 } ancillary;
 
+void os_set_inherited(int descriptor, bool is_inherited) {
+  if (descriptor >= 0) fcntl(descriptor, F_SETFD, is_inherited ? 0 : FD_CLOEXEC);
+}
+
 static int prepared(int socket) {
   if (socket < 0) return -1;
-  fcntl(socket, F_SETFD, FD_CLOEXEC);
+  os_set_inherited(socket, false);
   fcntl(socket, F_SETFL, O_NONBLOCK);
 #ifdef SO_NOSIGPIPE
   setsockopt(socket, SOL_SOCKET, SO_NOSIGPIPE, &(int){1}, sizeof(int));
@@ -49,6 +53,18 @@ void os_close(int *descriptor) {
   if (*descriptor >= 0) close(*descriptor);
   *descriptor = -1;
   errno = failure;
+}
+
+/* Given SHUT_RDWR, macOS does not go on to the writing side if the reading side is shut already. */
+void os_shut_down(int socket) {
+  shutdown(socket, SHUT_RD);
+  shutdown(socket, SHUT_WR);
+}
+
+bool os_pipe(int ends[2]) {
+  if (pipe(ends)) return false;
+  for (int i = 0; i < 2; i++) os_set_inherited(ends[i], false);
+  return fcntl(ends[0], F_SETFL, O_NONBLOCK) == 0;
 }
 
 bool os_socket_pair(int ends[2]) {
@@ -108,7 +124,10 @@ ssize_t os_send(int socket, struct iovec *parts, int count, const descriptors *w
     part->cmsg_len = CMSG_LEN(size);
     memcpy(CMSG_DATA(part), with->each, size);
   }
-  return sendmsg(socket, &message, MSG_NOSIGNAL | MSG_DONTWAIT);
+  ssize_t sent = sendmsg(socket, &message, MSG_NOSIGNAL | MSG_DONTWAIT);
+  /* macOS says this when the socket has no room left for the descriptors. */
+  if (sent < 0 && errno == EMSGSIZE && message.msg_control) errno = EAGAIN;
+  return sent;
 }
 
 ssize_t os_receive(int socket, void *data, size_t size, descriptors *with) {
@@ -118,12 +137,18 @@ ssize_t os_receive(int socket, void *data, size_t size, descriptors *with) {
                            .msg_control = extra.bytes,
                            .msg_controllen = sizeof extra.bytes};
   ssize_t received = recvmsg(socket, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+  /* With no room for the descriptors, macOS drops them and fails, and leaves the bytes for the next call. */
+  if (received < 0 && (errno == EMSGSIZE || errno == EMFILE)) {
+    with->were_lost = true;
+    errno = EINTR;
+  }
   if (received > 0 && message.msg_flags & MSG_CTRUNC) with->were_lost = true;
   struct cmsghdr *part = received > 0 ? CMSG_FIRSTHDR(&message) : NULL;
   if (!part || part->cmsg_level != SOL_SOCKET || part->cmsg_type != SCM_RIGHTS) return received;
   for (size_t i = 0; i < (part->cmsg_len - CMSG_LEN(0)) / sizeof(int); i++) {
     int descriptor;
     memcpy(&descriptor, CMSG_DATA(part) + i * sizeof(int), sizeof(int));
+    os_set_inherited(descriptor, false);
     if (with->count < MOST_DESCRIPTORS)
       with->each[with->count++] = descriptor;
     else
@@ -132,31 +157,39 @@ ssize_t os_receive(int socket, void *data, size_t size, descriptors *with) {
   return received;
 }
 
-static int prepare_spawn(posix_spawn_file_actions_t *actions, posix_spawnattr_t *attributes, int input) {
-  sigset_t none, all;
-  sigemptyset(&none);
+static int prepare_spawn(posix_spawn_file_actions_t *actions, posix_spawnattr_t *attributes, int input,
+                         int output) {
+  sigset_t all;
   sigfillset(&all);
-  posix_spawnattr_setsigmask(attributes, &none);
+  posix_spawnattr_setsigmask(attributes, &all);
   posix_spawnattr_setsigdefault(attributes, &all);
   posix_spawnattr_setflags(attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
   int failure = posix_spawn_file_actions_adddup2(actions, input, STDIN_FILENO);
-  if (!failure) failure = posix_spawn_file_actions_addopen(actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+  if (!failure)
+    failure = output < 0 ? posix_spawn_file_actions_addopen(actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0)
+                         : posix_spawn_file_actions_adddup2(actions, output, STDOUT_FILENO);
   return failure ? failure : posix_spawn_file_actions_adddup2(actions, STDOUT_FILENO, STDERR_FILENO);
 }
 
-bool os_start(char *const arguments[], int input, pid_t *pid) {
+bool os_start(char *const arguments[], int input, int output, pid_t *pid) {
   posix_spawn_file_actions_t actions;
   posix_spawnattr_t attributes;
   if ((errno = posix_spawn_file_actions_init(&actions))) return false;
   int failure = posix_spawnattr_init(&attributes);
   if (!failure) {
-    failure = prepare_spawn(&actions, &attributes, input);
+    failure = prepare_spawn(&actions, &attributes, input, output);
     if (!failure) failure = posix_spawn(pid, arguments[0], &actions, &attributes, arguments, environ);
     posix_spawnattr_destroy(&attributes);
   }
   posix_spawn_file_actions_destroy(&actions);
   errno = failure;
   return !failure;
+}
+
+void os_unblock_signals(void) {
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
 void os_close_from(int lowest) {

@@ -22,14 +22,21 @@ int os_listen(const char *path); /* only this user can open the file */
 int os_accept(int listener);
 bool os_peer_is_this_user(int socket);
 
+/* This fails with EAGAIN if the socket is full. */
 ssize_t os_send(int socket, struct iovec *parts, int count, const descriptors *with);
 /* This adds to `with`, and closes those that do not fit. */
 ssize_t os_receive(int socket, void *data, size_t size, descriptors *with);
+void os_shut_down(int socket); /* in both directions */
 /* This takes -1 too, and leaves -1 in the descriptor's place. */
 void os_close(int *descriptor);
 
-/* This starts a program with `input` as its stdin, no other output, and signals as they are by default. */
-bool os_start(char *const arguments[], int input, pid_t *pid);
+/* The reading end does not block, and neither is inherited. */
+bool os_pipe(int ends[2]);
+void os_set_inherited(int descriptor, bool is_inherited); /* takes -1 too */
+/* This starts a program with `input` as its stdin, and `output`, or nothing if that is -1, as its stdout and
+   stderr. Its signals are blocked, so that none ends it before it has chosen what to do with them. */
+bool os_start(char *const arguments[], int input, int output, pid_t *pid);
+void os_unblock_signals(void);
 void os_close_from(int lowest);
 /* Only Linux can do this. The signal is also sent if just the thread that started this process ends. */
 void os_signal_on_parent_end(int signal);

@@ -2,7 +2,7 @@
    src/ffi/protocol.ts mirrors them.
 
    A client has two stream sockets for each model. The control socket goes to the service, which never runs a
-   vendor's code. The work socket goes to the worker, the process that the service forks for that model. */
+   vendor's code. The work socket goes to the worker, the process that the service starts for that model. */
 #ifndef TENON_PROTOCOL_H
 #define TENON_PROTOCOL_H
 
@@ -11,6 +11,7 @@
 /* The magic spells "TENON". The version rises with any change that a capability does not cover. */
 #define PROTOCOL_MAGIC 0x54454e4f4eull
 #define PROTOCOL_VERSION 1
+#define WHOLE_VERSION ((int64_t)PROTOCOL_VERSION << 32 | TENON_ABI)
 
 #define MOST_REQUEST_BYTES (256u << 10)
 #define MOST_MODEL_INFO_BYTES (4u << 20)
@@ -25,8 +26,9 @@ enum { FUSED_RUN = 1 /* one request does a whole run */, ALL_CAPABILITIES = FUSE
 
 typedef enum message_kind {
   /* These travel on the control socket. */
-  HELLO = 1, /* the magic and the version (<< 32 | TENON_ABI); flags: capabilities. Brings the worker's end of
-                the work socket, and perhaps a wake socket */
+  HELLO =
+      1, /* the magic and WHOLE_VERSION; flags: capabilities. Brings the worker's end of
+            the work socket, which the client keeps open until the first reply, and perhaps a wake socket */
   HEARTBEAT,
   INTERRUPT, /* the request with this sequence should fail soon */
   ENDED,     /* from the service, last; flags: the status of a refusal, or 0; the body says why */

@@ -33,20 +33,10 @@ static void on_signal(int number) {
   errno = failure;
 }
 
-/* A terminal and a supervisor send these to a whole group, and a client that catches them still needs its
-   model. So a private service, and its worker, end only with their client. */
-static void handle_stop_signals(void (*terminate)(int), void (*others)(int)) {
+void service_handle_stop_signals(void (*terminate)(int), void (*others)(int)) {
   for (size_t i = 0; i < sizeof stop_signals / sizeof *stop_signals; i++)
     sigaction(stop_signals[i], &(struct sigaction){.sa_handler = i ? others : terminate}, NULL);
-}
-
-static void forget_all(void) {
-  handle_stop_signals(here.settings->path[0] ? SIG_DFL : SIG_IGN, SIG_IGN);
-  signal(SIGCHLD, SIG_DFL);
-  for (size_t i = 0; i < guest_count; i++) guest_close_descriptors(&guests[i]);
-  os_close(&listener);
-  os_close(&signal_pair[0]);
-  os_close(&signal_pair[1]);
+  signal(SIGPIPE, SIG_IGN);
 }
 
 static size_t count_in(guest_state state) {
@@ -88,7 +78,7 @@ static void give_slots(void) {
     if (next->state != GUEST_WAITING) continue;
     size_t leaving = count_in(GUEST_LEAVING);
     if (count_in(GUEST_SERVED) + count_in(GUEST_KEPT) + leaving < here.settings->slots)
-      guest_start_worker(next, ++last_instance, forget_all, &here);
+      guest_start_worker(next, ++last_instance, &here);
     else if (++waiting > leaving)
       refuse(next);
   }
@@ -162,11 +152,11 @@ int service_run(const service_settings *settings, int socket) {
   guests = calloc(most, sizeof *guests);
   if (!watched || !guests || !os_socket_pair(signal_pair)) fail_to_start(is_shared, socket);
   here.settings = settings;
-  signal(SIGPIPE, SIG_IGN);
   sigaction(SIGCHLD, &(struct sigaction){.sa_handler = on_signal}, NULL);
   bool is_under_nohup = signal(SIGHUP, SIG_IGN) == SIG_IGN;
-  handle_stop_signals(is_shared ? on_signal : SIG_IGN, is_shared ? on_signal : SIG_IGN);
+  service_handle_stop_signals(is_shared ? on_signal : SIG_IGN, is_shared ? on_signal : SIG_IGN);
   if (is_under_nohup) signal(SIGHUP, SIG_IGN);
+  os_unblock_signals();
   if (is_shared) {
     listener = socket;
     stat(settings->path, &socket_file);

@@ -1,4 +1,4 @@
-/* The service is one thread that admits clients, forks a worker for each, and says how that ended. */
+/* The service is one thread that admits clients, starts a worker for each, and says how that ended. */
 #ifndef TENON_SERVICE_H
 #define TENON_SERVICE_H
 
@@ -9,26 +9,38 @@
 #define SHARED_PATIENCE_MS 10000
 
 typedef struct service_settings {
+  const char *launcher;
   const char *path; /* of the socket; empty for a private service */
   size_t slots;
   unsigned capabilities;
 } service_settings;
 
-/* start.c makes the launcher's command line, which lives in `words`. Its stdin must be the listening socket,
-   or a private service's control socket. */
-typedef struct service_words {
-  char *each[6];
-  char slots[16], capabilities[16];
-} service_words;
+typedef struct worker_settings {
+  int work, wake; /* inherited; `wake` may be -1 */
+  uint64_t instance;
+  unsigned capabilities;
+  bool is_shared;
+} worker_settings;
 
+/* start.c makes the launcher's command lines, which live in `words`. */
+typedef struct command_words {
+  char *each[10];
+  char numbers[6][24];
+} command_words;
+
+/* Its stdin must be the listening socket, or a private service's control socket. */
 char **service_command(const char *launcher, const char *path, int slots, unsigned capabilities,
-                       service_words *words);
+                       command_words *words);
+/* Its stdin must be the lifeline, which is a socket to the service. */
+char **worker_command(const char *launcher, const worker_settings *settings, command_words *words);
 
-/* This is in service.c, and returns the exit status. */
+/* These two are in service.c. The first returns the exit status. */
 int service_run(const service_settings *settings, int socket);
+/* A terminal and a supervisor send stop signals to a whole group, and a client that catches them still needs
+   its model. So a private service, and its worker, ignore them. `terminate` is for SIGTERM. */
+void service_handle_stop_signals(void (*terminate)(int), void (*others)(int));
 
-/* This is in worker.c, and owns the descriptors. The lifeline is a socket to the service, and `wake` may be
-   -1. */
-_Noreturn void worker_run(int work, int wake, int lifeline, uint64_t instance, unsigned capabilities);
+/* This is in worker.c, and owns the descriptors. */
+_Noreturn void worker_run(const worker_settings *settings, int lifeline);
 
 #endif

@@ -1,6 +1,5 @@
 #define _GNU_SOURCE
 #include <signal.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include "link.h"
@@ -55,8 +54,8 @@ static void reap_private_service(service_link *self) {
 void *link_watch(void *argument) {
   service_link *self = argument;
   exchange_heartbeats(self);
-  shutdown(self->control.socket, SHUT_RDWR);
-  shutdown(self->work.socket, SHUT_RDWR);
+  os_shut_down(self->control.socket);
+  os_shut_down(self->work.socket);
   if (self->service) reap_private_service(self);
   link_give_reason(self, "The service has gone without a word, as it does when it is killed");
 

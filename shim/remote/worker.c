@@ -156,20 +156,22 @@ static _Noreturn void finish(worker *self, const char *problem) {
   for (;;) pause();
 }
 
-void worker_run(int work, int wake, int lifeline, uint64_t instance, unsigned capabilities) {
+void worker_run(const worker_settings *settings, int lifeline) {
+  service_handle_stop_signals(settings->is_shared ? SIG_DFL : SIG_IGN, SIG_IGN);
+  os_unblock_signals();
   os_signal_on_parent_end(SIGKILL);
   setvbuf(stdout, NULL, _IONBF, 0);
   log_echo_to_stderr();
-  worker self = {channel_on(work, MOST_REQUEST_BYTES), wake, lifeline, instance,
-                 .capabilities = capabilities};
+  worker self = {channel_on(settings->work, MOST_REQUEST_BYTES), settings->wake, lifeline, settings->instance,
+                 .capabilities = settings->capabilities};
   self.model = session_get(self.handle = tenon_session_create());
-  if (!self.model || !lifeline_start(lifeline, self.model, work)) {
+  if (!self.model || !lifeline_start(lifeline, self.model, settings->work)) {
     fprintf(stderr, "The service could not begin: %s\n", self.model ? threads_last_error() : "out of memory");
     _exit(1);
   }
 
   self.work.header.flags = 1;
-  buffer_print(&self.body, "{\"pid\":%d,\"capabilities\":%u}\n", (int)getpid(), capabilities);
+  buffer_print(&self.body, "{\"pid\":%d,\"capabilities\":%u}\n", (int)getpid(), self.capabilities);
   reply(&self, TENON_OK, -1);
   for (;;) {
     channel_state state = channel_await(&self.work, INFINITY);

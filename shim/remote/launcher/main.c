@@ -1,4 +1,5 @@
-/* A service's program. All of its work is in the shim, which is its first argument (shim/remote/start.c). */
+/* The program of a service, and of its workers. All of its work is in the shim, which is its first argument
+ * (shim/remote/start.c). */
 #include <dlfcn.h>
 #include <stdio.h>
 
