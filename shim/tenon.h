@@ -10,7 +10,7 @@
 #include "backend.h"
 
 /* This rises with any change to the file's interface. */
-#define TENON_ABI 16
+#define TENON_ABI 17
 
 /* tenon_finish returns this while the job is still running. */
 #define TENON_PENDING 0xff
@@ -102,6 +102,10 @@ TENON_EXPORT int32_t tenon_usable_cpus(void);
    length. */
 TENON_EXPORT int32_t tenon_read_cpu_info(uint8_t *text, int32_t capacity);
 TENON_EXPORT int32_t tenon_set_environment(const char *name, const char *value);
+/* This sets bit `port & 7` of `ports[port >> 3]` for the far port of each of the process's TCP connections
+   whose far end has not closed, and clears the rest. On Windows, other processes' connections count too. It
+   returns 1, or 0 if it cannot tell. */
+TENON_EXPORT int32_t tenon_connected_ports(uint8_t ports[8192]);
 /* These are conversions for a host that has none of its own. */
 TENON_EXPORT double tenon_address_of(const void *buffer);
 TENON_EXPORT int32_t tenon_addresses_of(double addresses[12], const void *a, const void *b, const void *c,

@@ -1,4 +1,6 @@
 /* These calls concern no object. */
+#include <string.h>
+
 #include "../tenon.h"
 #include "block.h"
 #include "realm.h"
@@ -40,4 +42,10 @@ int32_t tenon_set_environment(const char *name, const char *value) {
   return sys_set_environment(name, value)
              ? TENON_OK
              : realm_fail(TENON_OUT_OF_MEMORY, "Out of memory for setting %s", name);
+}
+
+static void mark_port(uint16_t port, void *ports) { ((uint8_t *)ports)[port >> 3] |= 1u << (port & 7); }
+
+int32_t tenon_connected_ports(uint8_t ports[8192]) {
+  return sys_list_far_ports(mark_port, memset(ports, 0, 8192));
 }

@@ -118,6 +118,10 @@ void sys_streams_divert(bool (*take)(const char *text, size_t size));
 void sys_streams_restore(void);
 void sys_write_error(const void *text, size_t size);
 
+/* This gives `take` the far port of each of the process's TCP connections whose far end has not closed, and
+   on Windows those of other processes too. It returns whether it has given them all. */
+bool sys_list_far_ports(void (*take)(uint16_t port, void *context), void *context);
+
 typedef struct sys_wake {
   int reader; /* the host's to close; on Windows, the number in the pipe's name */
   int writer;

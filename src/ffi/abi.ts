@@ -1,7 +1,7 @@
 // These are the constants of shim/tenon.h and shim/backend.h.
 import type { ErrorCode } from "../base/error.ts";
 
-export const ABI = 16;
+export const ABI = 17;
 export const MAX_RANK = 16;
 export const MOST_KEPT = 0xffffff;
 export const RESET_STATE = "reset-state";

@@ -15,6 +15,7 @@ export const SYMBOLS = {
   tenon_usable_cpus: { parameters: [], result: "i32" },
   tenon_read_cpu_info: { parameters: ["buffer" /* text, out */, "i32" /* capacity */], result: "i32" },
   tenon_set_environment: { parameters: ["buffer" /* name */, "buffer" /* value */], result: "i32" },
+  tenon_connected_ports: { parameters: ["buffer" /* 8192 bytes, out */], result: "i32" },
   tenon_live_sessions: { parameters: [], result: "i32" },
   tenon_allocated_bytes: { parameters: [], result: "f64" },
   tenon_trim_heap: { parameters: [], result: "i32" },
