@@ -87,15 +87,22 @@ function unpackWine(scratch: string): void {
   symlinkSync("wineserver64", join(SYSTEM, "usr/lib/wine/wineserver"));
 }
 
+/** Makes the folder. Packages for any system would get Linux's layout, so pip is left out. */
+export function addFromConda(folder: string, wanted: string): void {
+  const words = ["--yes", "--quiet", "--platform=win-64", "--override-channels", "--channel=conda-forge"];
+  execFileSync("micromamba", ["create", ...words, `--prefix=${folder}`, wanted], {
+    env: { ...process.env, MAMBA_ADD_PIP_AS_PYTHON_DEPENDENCY: "false" },
+  });
+}
+
 /** It has Microsoft's Visual C++ runtime in System32, where the redistributable puts it. */
 function makePrefix(scratch: string): void {
   const env = { ...process.env, ...WINE_VARIABLES };
   execFileSync(WINE, ["wineboot", "--init"], { env, stdio: "ignore" });
   execFileSync(SERVER, ["--wait"], { env });
   const runtime = join(scratch, "runtime");
-  const words = ["--yes", "--quiet", "--platform=win-64", "--override-channels", "--channel=conda-forge"];
-  execFileSync("micromamba", ["create", ...words, "--no-deps", `--prefix=${runtime}`, VISUAL_CPP_RUNTIME]);
-  for (const name of readdirSync(runtime).filter((each) => each.endsWith(".dll")))
+  addFromConda(runtime, VISUAL_CPP_RUNTIME);
+  for (const name of readdirSync(runtime).filter((each) => /140.*\.dll$/.test(each)))
     copyFileSync(join(runtime, name), join(PREFIX, "drive_c/windows/system32", name));
 }
 
