@@ -9,6 +9,7 @@ typedef struct definition {
 
 /* LiteRT gives an accelerator's callbacks no data of ours, but calls them on the thread that compiles. */
 static _Thread_local tflite_model *compiling;
+static _Thread_local const tenon_request *requested;
 
 static int get_name(void *accelerator, const char **name) {
   (void)accelerator;
@@ -61,7 +62,40 @@ static tenon_status add_accelerator(tflite_model *model, const definition *parts
   return litert_check(model, status, TENON_BACKEND_FAILED, "LiteRT did not take the delegate", report);
 }
 
+/* This is only the start of XNNPACK's options, which have grown from release to release. */
+typedef struct xnnpack_options {
+  int32_t threads;
+  uint32_t runtime_flags, flags;
+  void *others[30];
+} xnnpack_options;
+
+static void *xnnpack_function(const tflite_runtime *runtime, const char *name) {
+  tenon_binder binder = {runtime->core, runtime->library, "TfLiteXNNPackDelegate", ""};
+  return tenon_bind_symbol(&binder, name);
+}
+
+static int wrap_xnnpack(void *context, void *environment, void *accelerator, void *options, void **wrapper) {
+  (void)context, (void)environment, (void)accelerator, (void)options;
+  const tflite_runtime *runtime = compiling->runtime;
+  *wrapper = NULL;
+  if (!tenon_option_text(requested, "xnnpack")) return 0;
+  xnnpack_options settings = ((xnnpack_options (*)(void))xnnpack_function(runtime, "OptionsDefault"))();
+  settings.threads = tenon_option_number(requested, "threads", 1);
+  settings.flags = (uint32_t)tenon_option_number(requested, "xnnpack-flags", (int)settings.flags);
+  void *made = ((void *(*)(const xnnpack_options *))xnnpack_function(runtime, "Create"))(&settings);
+  const litert_api *api = runtime->api;
+  return made ? api->WrapDelegate(made, (void (*)(void *))xnnpack_function(runtime, "Delete"), wrapper) : 1;
+}
+
+static const definition classic_xnnpack = {.name = (void *)get_name,
+                                           .version = (void *)get_version,
+                                           .hardware = (void *)get_hardware,
+                                           .create = (void *)wrap_xnnpack};
+
+/* The build for Windows exports no accelerator's definition, but it does export XNNPACK's classic delegate.
+ */
 static const definition *find_xnnpack(const tflite_runtime *runtime) {
+  if (xnnpack_function(runtime, "Create")) return &classic_xnnpack;
   const definition *const *found =
       runtime->core->symbol(runtime->library, "LiteRtStaticLinkedAcceleratorXnnpackDef");
   if (!found) found = runtime->core->symbol(runtime->library, "LiteRtStaticLinkedAcceleratorCpuDef");
@@ -84,8 +118,10 @@ static tenon_status add_before_xnnpack(tflite_model *model, tenon_report *report
   return add_accelerator(model, xnnpack, &last, report);
 }
 
-tenon_status litert_register_delegates(tflite_model *model, bool observes, tenon_report *report) {
+tenon_status litert_register_delegates(tflite_model *model, const tenon_request *request, bool observes,
+                                       tenon_report *report) {
   compiling = model;
+  requested = request;
   if (model->delegate_count) TENON_TRY(add_before_xnnpack(model, report));
   return observes ? add_accelerator(model, &external, &model->observer_accelerator, report) : TENON_OK;
 }

@@ -122,7 +122,7 @@ static tenon_status load(tflite_model *model, const tenon_request *request, teno
   /* With no NPU, such a file fails. Any other would quietly stay on the CPU, if that were allowed. */
   if (hardware == LITERT_NPU && tflite_has_custom_operator(model, "DISPATCH_OP")) hardware |= LITERT_CPU;
   TENON_TRY(create_environment(model, request, hardware, report));
-  TENON_TRY(litert_register_delegates(model, needs_observer(model), report));
+  TENON_TRY(litert_register_delegates(model, request, needs_observer(model), report));
   TENON_TRY(litert_parse(model, hardware & LITERT_NPU, report));
   TENON_TRY(litert_check(model, compile(model, request, hardware), TENON_UNSUPPORTED,
                          model->is_on_device ? "the accelerator is absent, or cannot run all of the model"
@@ -146,7 +146,7 @@ static void release(tflite_model *model) {
   for (tflite_graph *graph = model->graphs; graph < model->graphs + model->graph_count; graph++) {
     for (size_t i = 0; i < graph->count; i++) {
       if (graph->ports[i].buffer) api->DestroyTensorBuffer(graph->ports[i].buffer);
-      free(graph->ports[i].spare.data);
+      tenon_free_spare(&graph->ports[i].spare);
     }
     free(graph->buffers);
   }

@@ -78,7 +78,8 @@ void litert_hide_signatures(const tflite_model *model, tenon_buffer *list);
 void litert_reveal(tenon_buffer *list);
 
 /* litert-delegates.c: adds the model's delegates to its environment, then XNNPACK, then the observer. */
-tenon_status litert_register_delegates(tflite_model *model, bool observes, tenon_report *report);
+tenon_status litert_register_delegates(tflite_model *model, const tenon_request *request, bool observes,
+                                       tenon_report *report);
 
 /* litert-run.c */
 tenon_status litert_prepare(tflite_model *model, tflite_graph *graph, tenon_inputs inputs,

@@ -8,6 +8,11 @@
 #include "context.h"
 #include "quantization.h"
 
+/* TFLite frees lists that we allocate, and we grow one of its own. */
+#if defined(_WIN32) && !defined(_UCRT)
+#error "This backend must use the Universal C Runtime, as LiteRT does"
+#endif
+
 typedef struct tflite_port {
   tenon_port info; /* its name is the file's */
   int file_type;

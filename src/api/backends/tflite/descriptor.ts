@@ -42,14 +42,13 @@ function liteRtOptions(settings: Settings, hardware: number): Pairs {
     );
   const isFloat16 = precision === "float16";
   checkPrecision(settings, hardware === CPU && kernels !== "xnnpack" ? [] : ["float16"]);
-  const cpu = toml({
-    num_threads: hardware === CPU || allowPartial ? threadsBySize(settings) : (settings.threads ?? 1),
-    kernel_mode: kernels === "xnnpack" ? undefined : kernels,
-    flags: isFloat16 && hardware === CPU ? XNNPACK_FLOAT16 : undefined,
-  });
+  const threads = hardware === CPU || allowPartial ? threadsBySize(settings) : (settings.threads ?? 1);
+  const flags = isFloat16 && hardware === CPU ? XNNPACK_FLOAT16 : undefined;
+  const cpu = toml({ num_threads: threads, kernel_mode: kernels === "xnnpack" ? undefined : kernels, flags });
   // The CPU's settings have another id from 2.4 on, and each release ignores the other.
   const common = { "settings.cpu_options": cpu, "settings.xnnpack": cpu };
-  if (hardware === CPU) return pairsOf(common);
+  // Behind delegates, the C half may have to make XNNPACK itself.
+  if (hardware === CPU) return pairsOf({ ...common, threads, xnnpack: kernels === "xnnpack", "xnnpack-flags": flags });
   if (settings.accelerator === "npu" && !npuFolder)
     throw unsupported(settings, "find an NPU's libraries without tflite.npuFolder");
   return pairsOf({
@@ -86,7 +85,7 @@ function plan(settings: Settings): LoadPlan {
 
 export const descriptor: BackendDescriptor<TfliteOptions> = {
   title: "LiteRT",
-  libraryPattern: /^lib(LiteRt|tensorflowlite_c)(\.so(\.\d+)*|(\.\d+)*\.dylib)$/,
+  libraryPattern: /^(lib(LiteRt|tensorflowlite_c)(\.so(\.\d+)*|(\.\d+)*\.dylib)|(libLiteRt|tensorflowlite_c)\.dll)$/,
   libraries: ["libLiteRt.so", "libtensorflowlite_c.so"],
   recipes: onDemand(import.meta.url, () => require("./recipes.ts").recipes),
   takesDelegates: true,
