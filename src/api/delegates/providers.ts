@@ -2,6 +2,7 @@
 import { path } from "../../base/builtins.ts";
 import { between, checkFields, checkText, oneOf } from "../../base/check.ts";
 import { invalid, show, showAll } from "../../base/error.ts";
+import { withSlashes } from "../../base/system.ts";
 import { ACCELERATORS, type Accelerator, type KnownDelegate } from "../backends/descriptor.ts";
 import { checkSettings, type Settings } from "../backends/planning.ts";
 import { allDefinitions } from "../backends/registry.ts";
@@ -33,7 +34,7 @@ export function libraryProvider({
   options: defaults,
 }: DelegateProvider): KnownDelegate {
   const usual = checkSettings(defaults, "", "A delegate's options");
-  const file = library.includes("/") ? path().resolve(library) : library;
+  const file = withSlashes(library).includes("/") ? path().resolve(library) : library;
   return {
     name,
     rank,

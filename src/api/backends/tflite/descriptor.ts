@@ -86,7 +86,7 @@ function plan(settings: Settings): LoadPlan {
 export const descriptor: BackendDescriptor<TfliteOptions> = {
   title: "LiteRT",
   libraryPattern: /^(lib(LiteRt|tensorflowlite_c)(\.so(\.\d+)*|(\.\d+)*\.dylib)|(libLiteRt|tensorflowlite_c)\.dll)$/,
-  libraries: ["libLiteRt.so", "libtensorflowlite_c.so"],
+  libraries: ["libLiteRt.so", "libtensorflowlite_c.so", "libLiteRt.dll", "tensorflowlite_c.dll"],
   recipes: onDemand(import.meta.url, () => require("./recipes.ts").recipes),
   takesDelegates: true,
   checkOptions: (value) =>
