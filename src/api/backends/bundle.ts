@@ -4,12 +4,13 @@ import { fs, path } from "../../base/builtins.ts";
 import { messageOf, showAll, TenonError } from "../../base/error.ts";
 import { BUNDLE_FOLDER, MANIFEST, type Manifest } from "../../base/native-folder.ts";
 import { packageFolder, platformName } from "../../base/places.ts";
-import { makeScratch, removeScratch } from "../../base/scratch.ts";
+import { makeScratch, moveIntoPlace, removeScratch } from "../../base/scratch.ts";
 import type { Task } from "../../base/task.ts";
 import { decodeText } from "../../base/text.ts";
 import { version } from "../../base/version.ts";
 import { compileOnce, LAUNCHER, NNRT_DELEGATE } from "../../ffi/compile.ts";
 import { ADDON_FILE, findAddon } from "../../ffi/ffi-rs.ts";
+import { hasModule } from "../../ffi/platforms.ts";
 import { findPrebuilt } from "../../ffi/prebuilt.ts";
 import { checkReplaceable, filesIn, type Listing, sha256Of } from "../install/checksums.ts";
 import type { InstallOptions } from "../install/install.ts";
@@ -44,7 +45,7 @@ function* addOwnFiles(made: string, backends: readonly Backend[], { platform, an
     backends.flatMap(({ name, takesDelegates }) => (takesDelegates ? [name, NNRT_DELEGATE, "nnrt"] : [name])),
   );
   fs().mkdirSync(folder, { recursive: true });
-  for (const module of [undefined, LAUNCHER, ...modules]) {
+  for (const module of [undefined, LAUNCHER, ...modules].filter((each) => hasModule(each, platform))) {
     const file = yield* ownFile(module, platform);
     fs().copyFileSync(file, join(folder, basename(file)));
   }
@@ -96,8 +97,8 @@ export function* makeBundle(backends: readonly Backend[], options: BundleOptions
     for (const backend of backends) yield* addLibrary(made, backend, options);
     yield* writeManifest(made, options.platform);
     options.signal?.throwIfAborted();
-    if (fs().existsSync(folder)) fs().renameSync(folder, join(scratch, "old"));
-    fs().renameSync(made, folder);
+    if (fs().existsSync(folder)) moveIntoPlace(folder, join(scratch, "old"));
+    moveIntoPlace(made, folder);
     return folder;
   } catch (cause) {
     if (cause instanceof TenonError) throw cause;

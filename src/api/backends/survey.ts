@@ -3,7 +3,7 @@ import { messageOf, TenonError } from "../../base/error.ts";
 import { runTaskSync, type Task } from "../../base/task.ts";
 import { LocalSession } from "../../ffi/local-session.ts";
 import type { Backend } from "./descriptor.ts";
-import { adviceFor, openFirst, type Runtime } from "./runtime.ts";
+import { adviceFor, openFirst, platformProblem, type Runtime } from "./runtime.ts";
 import { type Candidate, exclusiveCandidates, usualCandidates } from "./search.ts";
 
 export interface Survey {
@@ -15,6 +15,8 @@ export interface Survey {
 }
 
 export function surveyBackend(backend: Backend): Survey {
+  const problem = platformProblem(backend);
+  if (problem) return { runtime: undefined, rejected: [], advice: problem };
   const rejected: Candidate[] = [];
   const exclusive = exclusiveCandidates(backend, undefined);
   const candidates = exclusive ?? usualCandidates(backend);

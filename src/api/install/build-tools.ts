@@ -2,6 +2,7 @@
 import { path } from "../../base/builtins.ts";
 import { commandIn, execute } from "../../base/execute.ts";
 import { cacheAtHome, platformName } from "../../base/places.ts";
+import { isWindows } from "../../base/system.ts";
 import type { Task } from "../../base/task.ts";
 import { COMPILERS } from "../../ffi/compile.ts";
 import type { Target } from "./recipe.ts";
@@ -17,7 +18,7 @@ export interface Tool {
 }
 
 /** On Windows, `python3` is usually only an advertisement for the Store, and `py` is all that is on the PATH. */
-const PYTHONS = process.platform === "win32" ? ["py", "python"] : ["python3"];
+const PYTHONS = isWindows ? ["py", "python"] : ["python3"];
 const PIPS = [...PYTHONS.map((python) => [python, "-m", "pip"]), ["pip3"], ["pip"]];
 export const PIP: Tool = { wanted: "pip", commands: PIPS };
 export const PIP_OR_UV: Tool = { wanted: "pip or uv", commands: [...PIPS, ["uv"]] };

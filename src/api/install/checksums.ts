@@ -3,6 +3,7 @@
 import { crypto, fs, path } from "../../base/builtins.ts";
 import { invalid, showAll } from "../../base/error.ts";
 import { readFromDisk } from "../../base/pieces.ts";
+import { withSlashes } from "../../base/system.ts";
 import type { Task } from "../../base/task.ts";
 
 const LIST = "SHA256SUMS";
@@ -27,7 +28,7 @@ export function* checkSha256(file: string, pinned: string): Task<void> {
 /** The paths are relative and sorted. They have "/" on every system, since a list may be taken to another. */
 function entriesIn(folder: string): string[] {
   const names = fs().readdirSync(folder, { recursive: true, encoding: "utf8" });
-  return names.map((name) => name.replaceAll(path().sep, "/")).sort();
+  return names.map(withSlashes).sort();
 }
 
 export function filesIn(folder: string): string[] {

@@ -3,7 +3,7 @@
 import { fs, path } from "../../base/builtins.ts";
 import { messageOf, showAll, TenonError } from "../../base/error.ts";
 import { backendsCache, platformName } from "../../base/places.ts";
-import { makeScratch, removeAbandonedScratch } from "../../base/scratch.ts";
+import { makeScratch, moveIntoPlace, removeAbandonedScratch, removeScratch } from "../../base/scratch.ts";
 import { runTask, runTaskSync, step, type Task } from "../../base/task.ts";
 import { checkReplaceable, isIntact, readChecksums, writeChecksums } from "./checksums.ts";
 import type { Job, Recipe, Target } from "./recipe.ts";
@@ -49,11 +49,14 @@ function isOffline(): boolean {
   return !["", "0", "false"].includes(process.env.TENON_OFFLINE ?? "");
 }
 
+/** What Windows will not yet let go is left to `removeScratch`, which tries again later. */
 function remove(folder: string): Task<void> {
-  const options = { recursive: true, force: true, maxRetries: 5 };
   return step(
-    () => fs().rmSync(folder, options),
-    () => fs().promises.rm(folder, options),
+    () => removeScratch(folder),
+    () =>
+      fs()
+        .promises.rm(folder, { recursive: true, force: true, maxRetries: 5 })
+        .catch(() => removeScratch(folder)),
   );
 }
 
@@ -66,11 +69,11 @@ function libraryIn(folder: string, backend: Installable): string {
 }
 
 /** Another process may have finished the same install meanwhile, and may be using it. */
-function* moveIntoPlace(made: string, folder: string, scratch: string): Task<void> {
+function* publish(made: string, folder: string, scratch: string): Task<void> {
   if (yield* isIntact(folder)) return;
   try {
-    if (fs().existsSync(folder)) fs().renameSync(folder, path().join(scratch, "damaged"));
-    fs().renameSync(made, folder);
+    if (fs().existsSync(folder)) moveIntoPlace(folder, path().join(scratch, "damaged"));
+    moveIntoPlace(made, folder);
   } catch (error) {
     if (!(yield* isIntact(folder))) throw error;
   }
@@ -90,7 +93,7 @@ function* make(
     if (glibc) checkGlibc(systemNeedsOf(made), glibc);
     yield* writeChecksums(made);
     signal?.throwIfAborted();
-    yield* moveIntoPlace(made, folder, work);
+    yield* publish(made, folder, work);
   } finally {
     yield* remove(work);
   }

@@ -2,6 +2,7 @@
 
 import { fs, path } from "../../base/builtins.ts";
 import { type ExecuteOptions, execute } from "../../base/execute.ts";
+import { moveIntoPlace } from "../../base/scratch.ts";
 import { writeToStderr } from "../../base/stderr.ts";
 import type { Task } from "../../base/task.ts";
 import { clientEnvironment, commandFor, PIP, PIP_OR_UV, processorOf, requireTools, type Tool } from "./build-tools.ts";
@@ -84,7 +85,7 @@ function* addWheel(wheel: Wheel, job: Job, licencesFolder = ""): Task<string> {
     const place = kept ?? (licence && join(licencesFolder, licence));
     if (!place) continue;
     fs().mkdirSync(dirname(join(job.folder, place)), { recursive: true });
-    fs().renameSync(join(unpacked, file), join(job.folder, place));
+    moveIntoPlace(join(unpacked, file), join(job.folder, place));
   }
   return unpacked;
 }
