@@ -97,6 +97,12 @@ export interface LoadSettings<Options> extends Hints {
   readonly devices: readonly DeviceInfo[];
 }
 
+/** This much of the settings is known as soon as the library is open. */
+export type Wish<Options> = Pick<
+  LoadSettings<Options>,
+  "format" | "accelerator" | "precision" | "options" | "library" | "version" | "devices"
+>;
+
 /** One way to load a model. If it fails as UNSUPPORTED, the next is tried. */
 export interface LoadAttempt {
   readonly device: DeviceInfo;
@@ -207,6 +213,8 @@ export interface BackendDescriptor<Options = unknown> {
   checkOptions(value: unknown): Options;
   /** Throws for a file that its first bytes and its size rule out, before any library is looked for. */
   checkFile?(file: FileStart): void;
+  /** Throws UNSUPPORTED if the library that was found cannot do this. The format's next backend is then tried. */
+  checkRuntime?(wish: Wish<Options>): void;
   /** Completes what the C half said of a device. */
   describeDevice?(device: DeviceInfo): DeviceInfo;
   /** Turns what the C half said of a port, by `add_property`, into fields of its description. */

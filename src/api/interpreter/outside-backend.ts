@@ -79,6 +79,7 @@ const DESCRIPTOR_CHECKS = {
   isFragile: checkBoolean,
   checkOptions: checkFunction,
   checkFile: checkFunction,
+  checkRuntime: checkFunction,
   describeDevice: checkFunction,
   describeProperty: checkFunction,
   prepare: checkFunction,

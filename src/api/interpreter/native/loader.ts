@@ -100,10 +100,16 @@ export function* initialise(model: ModelParts, checked: CheckedConfig, signal: A
   yield* pause();
   yield* prepareToWake();
   for (const backend of list.backends) {
+    let started: Pick<Initialised, "session" | "runtime"> | undefined;
     try {
       const isolates = (config.implementation ?? (backend.isFragile ? "isolated" : "local")) === "isolated";
-      return { backend, format: choice.format, opened, ...(yield* startSession(backend, checked, isolates, signal)) };
+      started = yield* startSession(backend, checked, isolates, signal);
+      const { accelerator, precision } = config;
+      const options = backendOptions.get(backend.name) ?? {};
+      backend.checkRuntime?.({ ...started.runtime, format: choice.format.id, accelerator, precision, options });
+      return { backend, format: choice.format, opened, ...started };
     } catch (error) {
+      started?.session.release();
       if (!isAbsence(error)) throw error;
       absences.push(error);
       if (backend !== list.backends.at(-1)) noteLog("info", "tenon", error.message);
