@@ -6,19 +6,26 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "../../backend.h"
+
 #define OLDEST_API 17
 #define NEWEST_API 24 /* the last that we take a function from */
 
 #define OPAQUE(name) typedef struct name name
 OPAQUE(OrtAllocator);
+OPAQUE(OrtCANNProviderOptions);
 OPAQUE(OrtCUDAProviderOptionsV2);
+OPAQUE(OrtDnnlProviderOptions);
 OPAQUE(OrtEnv);
 OPAQUE(OrtEpAssignedSubgraph);
+OPAQUE(OrtEpDevice);
+OPAQUE(OrtHardwareDevice);
 OPAQUE(OrtIoBinding);
 OPAQUE(OrtMapTypeInfo);
 OPAQUE(OrtMemoryInfo);
 OPAQUE(OrtModelMetadata);
 OPAQUE(OrtOptionalTypeInfo);
+OPAQUE(OrtROCMProviderOptions);
 OPAQUE(OrtRunOptions);
 OPAQUE(OrtSequenceTypeInfo);
 OPAQUE(OrtSession);
@@ -31,7 +38,7 @@ OPAQUE(OrtValue);
 #undef OPAQUE
 
 typedef int ExecutionMode, GraphOptimizationLevel, ONNXTensorElementDataType, ONNXType, OrtAllocatorType,
-    OrtErrorCode, OrtLoggingLevel, OrtMemoryInfoDeviceType, OrtMemType;
+    OrtErrorCode, OrtHardwareDeviceType, OrtLoggingLevel, OrtMemoryInfoDeviceType, OrtMemType;
 
 typedef void (*OrtLoggingFunction)(void *context, OrtLoggingLevel level, const char *category, const char *id,
                                    const char *location, const char *message);

@@ -7,9 +7,6 @@
 #include <string.h>
 
 #define ENVIRONMENT_ID "tenon"
-#define ABSENT_OPERATOR_ADVICE                                                                               \
-  "it has an operator that this ONNX Runtime lacks. If that is a custom one, give its library in "           \
-  "onnx.customOps. ONNX Runtime says: "
 
 /* ONNX Runtime gives these the code of a malformed graph. */
 static bool names_absent_operator(const char *message) {
@@ -17,14 +14,27 @@ static bool names_absent_operator(const char *message) {
          strstr(message, "No opset import for domain");
 }
 
+/* Most providers first reach their hardware as the session is made, which is no fault of the model's. */
+static bool names_provider_failure(const char *message) {
+  static const char *const signs[] = {"Error creating execution provider",
+                                      "CUDA failure",
+                                      "CUDNN failure",
+                                      "CUBLAS failure",
+                                      "HIP failure",
+                                      "CANN failure"};
+  for (size_t i = 0; i < TENON_COUNT_OF(signs); i++)
+    if (strstr(message, signs[i])) return true;
+  return false;
+}
+
 tenon_status onnx_fail(onnx_call call, OrtStatus *status, tenon_status failure) {
   const ort_api *api = &call.runtime->api;
   OrtErrorCode code = api->GetErrorCode(status);
   const char *message = api->GetErrorMessage(status);
-  const bool lacks_operator = names_absent_operator(message);
-  if (code == ORT_NOT_IMPLEMENTED || lacks_operator) failure = TENON_UNSUPPORTED;
+  if (code == ORT_NOT_IMPLEMENTED || names_absent_operator(message)) failure = TENON_UNSUPPORTED;
+  if (failure == TENON_INVALID_MODEL && names_provider_failure(message)) failure = TENON_UNSUPPORTED;
   if (code == ORT_INVALID_ARGUMENT && failure == TENON_BACKEND_FAILED) failure = TENON_INVALID_ARGUMENT;
-  FAIL(failure, "%s%s", lacks_operator ? ABSENT_OPERATOR_ADVICE : "", message);
+  FAIL(failure, "%s", message);
   api->ReleaseStatus(status);
   return failure;
 }
@@ -87,6 +97,7 @@ static tenon_status open_runtime(const tenon_core *core, void *library, void **r
   onnx_runtime *runtime = calloc(1, sizeof *runtime);
   if (!runtime) return core->fail(report, TENON_OUT_OF_MEMORY, "Out of memory");
   runtime->core = core;
+  runtime->library = library;
   tenon_status status = start(runtime, library, report);
   if (status)
     free(runtime);

@@ -8,6 +8,7 @@
 typedef struct onnx_runtime {
   ort_api api;
   const tenon_core *core;
+  void *library;
   const char *version;
   unsigned release; /* it is N in 1.N, and UINT_MAX from 2.0 on */
   OrtEnv *env;
@@ -86,11 +87,23 @@ static inline void onnx_free(const onnx_runtime *runtime, void *memory) {
 
 /* options.c */
 tenon_status onnx_configure(onnx_call call, OrtSessionOptions *options, const tenon_request *request);
+
+/* providers.c. `list` starts with a "provider" option, and those of the same family that follow are its own.
+ */
+tenon_status onnx_add_provider(onnx_call call, OrtSessionOptions *options, const tenon_option *list,
+                               size_t length);
 tenon_status onnx_add_providers(onnx_call call, OrtSessionOptions *options, const tenon_request *request);
 
 /* Fails if the request named a provider and all of the model stayed on the CPU. Needs 1.24 to tell, and 1.31
  * for WebGPU. */
 tenon_status onnx_check_placement(onnx_call call, const OrtSession *session, const tenon_request *request);
+
+/* plugins.c. It registers the library once, and finds its device of the first of `kinds` that it has. Those
+   are words such as "npu gpu". */
+tenon_status onnx_find_plugin_device(onnx_call call, const char *name, const char *library, const char *kinds,
+                                     const OrtEpDevice **device);
+/* Whether a provider's full name is `name`, in any case, with or without "ExecutionProvider". */
+bool onnx_is_named(const char *full_name, const char *name);
 
 /* files.c */
 tenon_status onnx_create_session(onnx_call call, onnx_model *model, const tenon_request *request);

@@ -87,6 +87,10 @@ function plan(settings: LoadSettings<CheckedOptions>): LoadPlan {
 
 const MEANINGS: readonly (readonly [RegExp, string])[] = [
   [
+    /is not a registered function\/op|No Op registered for|No opset import for domain/,
+    "it has an operator that this ONNX Runtime lacks. If that is a custom one, give its library in onnx.customOps",
+  ],
+  [
     /protobuf parsing failed|ORT model verification failed|No graph was found|Missing opset/i,
     "the file is truncated, damaged or not an ONNX model",
   ],

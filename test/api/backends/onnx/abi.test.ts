@@ -15,6 +15,7 @@ function compare(functions, constants) {
     #include <stdbool.h>
     #include <stddef.h>
     #include "${assets.header}"
+    typedef ORTCHAR_T tenon_system_char;
     #define SAME(a, b) __builtin_types_compatible_p(a, b)
     #define X(slot, since, result, name, parameters) \\
       _Static_assert(offsetof(OrtApi, name) == slot * sizeof(void *), #name " is in another slot"); \\
