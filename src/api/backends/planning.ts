@@ -99,10 +99,15 @@ export function cpuHas(...flags: string[]): boolean {
   return flags.every((flag) => cpuFlags?.has(flag));
 }
 
+/** Every one of Apple's own processors does. */
+function cpuComputesFloat16(): boolean {
+  return (process.platform === "darwin" && process.arch === "arm64") || cpuHas("asimdhp");
+}
+
 /** For vendors that lower precision on a GPU, or on an Arm CPU that can, and elsewhere ignore the request. */
 export function checkFloat16(settings: AnySettings): void {
   const isOnCpu = (settings.accelerator ?? "cpu") === "cpu";
-  checkPrecision(settings, !isOnCpu || cpuHas("asimdhp") ? ["float16"] : [], isOnCpu ? " on this CPU" : "");
+  checkPrecision(settings, !isOnCpu || cpuComputesFloat16() ? ["float16"] : [], isOnCpu ? " on this CPU" : "");
 }
 
 /** The same option once for each value. */
