@@ -16,6 +16,8 @@ export interface Connection {
   receive(receiver: Receiver): void;
   /** Is told that an answer will be sent in pieces, and returns how to close the connection in the middle of it. */
   startAnswer(stream: ReadableStreamDefaultController): () => void;
+  /** A connection has this where the request's signal can miss that the client has left. It may learn so late. */
+  hasLeft?(): boolean;
 }
 
 export class StandardConnection implements Connection {

@@ -172,7 +172,7 @@ export class Server {
     const { name } = this.#find(context);
     const connection = context.env ?? new StandardConnection(request);
     // In a program's own server the signal is asked for at once, since some hosts watch the connection only from then on.
-    const late = context.env && new LateSignal(request);
+    const late = context.env && new LateSignal(request, connection);
     const signal = (late ?? request.signal) as unknown as AbortSignal;
     const claim = new Claim();
     this.#unanswered++;
@@ -182,7 +182,7 @@ export class Server {
       this.#budget.release(claim);
       return await send(answer, this.#budget, connection, signal);
     } catch (error) {
-      if (request.signal.aborted) return new Response(null, { status: CLIENT_GONE });
+      if (request.signal.aborted || connection.hasLeft?.()) return new Response(null, { status: CLIENT_GONE });
       return replyToError(this.#excuse(name, error));
     } finally {
       this.#budget.release(claim);

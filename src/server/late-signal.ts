@@ -1,14 +1,15 @@
 // To watch a request's signal costs a host about as much as a small inference does, so only requests that last are watched.
+import type { Connection } from "./connection.ts";
 
-const WATCHED_AFTER_MS = 20;
+const CHECK_EVERY_MS = 20;
 
-const unwatched = new Set<LateSignal>();
+const checked = new Set<LateSignal>();
 let isScheduled = false;
 
-function watchLasting(): void {
-  for (const signal of unwatched) signal.age();
-  isScheduled = unwatched.size > 0;
-  if (isScheduled) setTimeout(watchLasting, WATCHED_AFTER_MS);
+function checkAll(): void {
+  for (const signal of checked) signal.check();
+  isScheduled = checked.size > 0;
+  if (isScheduled) setTimeout(checkAll, CHECK_EVERY_MS);
 }
 
 /** It has as much of an AbortSignal as a run uses, and follows the request's once that has lasted for a moment. */
@@ -16,13 +17,15 @@ export class LateSignal {
   aborted = false;
   reason: unknown;
   readonly #request: Request;
+  readonly #connection: Connection;
   readonly #listeners: (() => void)[] = [];
-  #isOld = false;
+  #checks = 0;
 
-  constructor(request: Request) {
+  constructor(request: Request, connection: Connection) {
     this.#request = request;
-    unwatched.add(this);
-    if (!isScheduled) setTimeout(watchLasting, WATCHED_AFTER_MS);
+    this.#connection = connection;
+    checked.add(this);
+    if (!isScheduled) setTimeout(checkAll, CHECK_EVERY_MS);
     isScheduled = true;
   }
 
@@ -30,25 +33,30 @@ export class LateSignal {
     this.#listeners.push(listener);
   }
 
-  age(): void {
-    if (this.#isOld) this.#watch();
-    this.#isOld = true;
+  /** The first check can come at once, so the watch starts with the second. */
+  check(): void {
+    if (++this.#checks === 2) this.#watch();
+    else if (this.#checks > 2 && this.#connection.hasLeft?.())
+      this.#abort(new DOMException("The client has left", "AbortError"));
   }
 
   /** Call it when the request has its response. */
   end(): void {
-    unwatched.delete(this);
+    checked.delete(this);
   }
 
   #watch(): void {
-    this.end();
+    if (!this.#connection.hasLeft) this.end();
     const { signal } = this.#request;
-    const abort = (): void => {
-      this.aborted = true;
-      this.reason = signal.reason;
-      for (const listener of this.#listeners) listener();
-    };
-    if (signal.aborted) abort();
-    else signal.addEventListener("abort", abort);
+    if (signal.aborted) this.#abort(signal.reason);
+    else signal.addEventListener("abort", () => this.#abort(signal.reason));
+  }
+
+  #abort(reason: unknown): void {
+    if (this.aborted) return;
+    this.end();
+    this.aborted = true;
+    this.reason = reason;
+    for (const listener of this.#listeners) listener();
   }
 }

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { connect } from "node:net";
 import { join } from "node:path";
 import { Interpreter } from "../../src/mod.ts";
-import { assertTensor, tenonError } from "../support/expect.ts";
+import { assertTensor, sleep, tenonError } from "../support/expect.ts";
 import { counter, counting, FOREVER, negate, node, writeModel } from "../support/models.ts";
 import { folderWith, runScript } from "../support/process.ts";
 import { listenWith, modelFlags, startTenon } from "../support/servers.ts";
@@ -46,15 +46,30 @@ test("it serves with its flags, and a client that disconnects cancels its reques
     { name: "steps", datatype: "INT64", shape: [], data: [FOREVER] },
     { name: "x", datatype: "FP32", shape: [1], data: [0] },
   ];
-  const hasty = post(server.url, "counter", JSON.stringify({ inputs }), { headers });
-  // Only `end` says, on every host, that the request has left.
-  hasty.socket.end(() => hasty.socket.destroy());
-  await metric(/status="499"} 3\n/);
+  // Hosts treat a body that comes with the headers differently from one that comes in pieces.
+  for (const [at, padding] of [0, 1e6].entries()) {
+    const hasty = post(server.url, "counter", JSON.stringify({ inputs }) + " ".repeat(padding), { headers });
+    await metric(/running{model="counter"} 1/);
+    hasty.socket.destroy();
+    await metric(new RegExp(`status="499"} ${3 + at}\n`));
+    await metric(/running{model="counter"} 0/);
+  }
+  const patient = post(
+    server.url,
+    "negate",
+    JSON.stringify({ inputs: [{ ...inputs[1], data: [1] }] }) + " ".repeat(1e6),
+    { headers },
+  );
+  await metric(/queued{model="negate"} 1/);
+  await sleep(500);
+  await Promise.all([2, 3].map((value) => batched.run([[value]])));
+  assert.match(await textOf(patient), /^200/);
 
   const cut = begin(server.url, "/v2/models/negate/infer", { ...headers, "content-length": 5e6 });
   cut.socket.write(" ".repeat(1e5));
   await metric(/pending_bytes [1-9]/);
   cut.socket.destroy();
+  await metric(/status="499"} 5\n/);
   await metric(/pending_bytes 0/);
 
   // Connections that have asked for nothing do not hold up the end.

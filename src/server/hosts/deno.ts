@@ -1,7 +1,8 @@
 import { format } from "node:util";
 import { writeToStderr } from "../../base/stderr.ts";
-import { StandardConnection } from "../connection.ts";
+import { type Receiver, StandardConnection } from "../connection.ts";
 import type { Fetch, HostServer } from "./host.ts";
+import { hasPeerLeft } from "./peers.ts";
 
 interface DenoServer {
   readonly addr: { readonly port: number };
@@ -10,6 +11,7 @@ interface DenoServer {
 
 interface ServeInfo {
   readonly completed: Promise<void>;
+  readonly remoteAddr: { readonly port?: number };
 }
 
 type Serve = (options: object, handler: (request: Request, info: ServeInfo) => Promise<Response>) => DenoServer;
@@ -19,10 +21,27 @@ export async function listenOnDeno(fetch: Fetch, hostname: string, port: number)
   const unsent = new Set<DenoConnection>();
   class DenoConnection extends StandardConnection {
     readonly #info: ServeInfo;
+    readonly #arrivedAt = performance.now();
+    #hasLeft = false;
 
     constructor(request: Request, info: ServeInfo) {
       super(request);
       this.#info = info;
+    }
+
+    /** A body of a stated length cannot be malformed, so it fails only when its connection ends. */
+    override receive({ onPiece, onEnd, onError }: Receiver): Promise<void> {
+      const noteError = (error: unknown): void => {
+        this.#hasLeft = this.request.headers.has("content-length");
+        onError(error);
+      };
+      return super.receive({ onPiece, onEnd, onError: noteError });
+    }
+
+    /** Deno watches a connection only if the whole body came with the headers. */
+    hasLeft(): boolean {
+      const { port } = this.#info.remoteAddr;
+      return (this.#hasLeft ||= port !== undefined && hasPeerLeft(port, this.#arrivedAt));
     }
 
     /** Deno closes a connection whose answer ends short of its length, once the client reads again. */
