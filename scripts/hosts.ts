@@ -2,6 +2,7 @@
 import { join } from "node:path";
 import { cacheFolder, platformName } from "../src/base/places.ts";
 import type { HostName } from "../src/ffi/adapter.ts";
+import { isWindows } from "../src/base/system.ts";
 
 export const root: string = join(import.meta.dirname, "..");
 
@@ -11,13 +12,17 @@ export interface Host {
   readonly run: readonly string[];
 }
 
-const binary = (name: string) => join(root, "node_modules", ".bin", name);
+/** On Windows .bin has batch files, which only a shell runs. */
+const PROGRAMS_ON_WINDOWS = { bun: "bun/bin/bun.exe", deno: "deno/deno.exe", node: "node/bin/node.exe" };
+
+export const programOf = (host: HostName): string =>
+  join(root, "node_modules", isWindows ? PROGRAMS_ON_WINDOWS[host] : `.bin/${host}`);
 
 /** These are development dependencies. Their Node is 24, which uses ffi-rs. */
 export const HOSTS: readonly Host[] = [
-  { name: "bun", run: [binary("bun")] },
-  { name: "deno", run: [binary("deno"), "run", "--allow-all"] },
-  { name: "node", run: [binary("node")] },
+  { name: "bun", run: [programOf("bun")] },
+  { name: "deno", run: [programOf("deno"), "run", "--allow-all"] },
+  { name: "node", run: [programOf("node")] },
 ];
 
 export const NODE_26_VERSION = "26.15.1";
@@ -25,7 +30,7 @@ export const NODE_26_VERSION = "26.15.1";
 /** This Node uses node:ffi. It is the test asset `node26`, so `fetchAsset("node26")` must come before any use. */
 export const NODE_26: Host = {
   name: "node26",
-  run: [join(cacheFolder(), "test-assets", `node-${NODE_26_VERSION}-${platformName()}`, "node")],
+  run: [join(cacheFolder(), "test-assets", `node-${NODE_26_VERSION}-${platformName()}`, isWindows ? "node.exe" : "node")],
 };
 
 export const ALL_HOSTS: readonly Host[] = [...HOSTS, NODE_26];

@@ -7,6 +7,10 @@ import { NOT_QUICK, ON_NODE_26, ON_ONE_HOST, ON_ONE_HOST_IF_QUICK, START_FIRST }
 import { BACKENDS } from "../test/support/assets.ts";
 import { isQuick } from "../test/support/test.ts";
 import { ALL_HOSTS, HOSTS, type Host, NODE_26, root } from "./hosts.ts";
+import { isWindows, withSlashes } from "../src/base/system.ts";
+import { withTemporaryFolder } from "./test-runners.ts";
+import { hasModule } from "../src/ffi/platforms.ts";
+import { FILES_NOT_ON_WINDOWS } from "../test/windows.ts";
 
 export interface Request {
   /** It is the quick run if no word picks tests and `--full` is not given. */
@@ -40,7 +44,7 @@ export const LESS_EFFORT = "0.25";
 
 const FILES: readonly string[] = readdirSync(join(root, "test"), { recursive: true, encoding: "utf8" })
   .filter((name) => name.endsWith(".test.ts"))
-  .map((name) => name.slice(0, -".test.ts".length))
+  .map((name) => withSlashes(name).slice(0, -".test.ts".length))
   .sort();
 
 export const pathOf = (file: string): string => `./test/${file}.test.ts`;
@@ -52,7 +56,7 @@ const ownerOf = (file: string) => /^api\/backends\/([^/]+)\//.exec(file)?.[1];
 
 /** A word is a whole folder's or file's name, or several with slashes between, as a shell completes them. */
 function filesNamed(word: string): string[] {
-  const name = word.replace(/^(\.\/)?test\/|\.test\.ts$|\/$/g, "");
+  const name = withSlashes(word).replace(/^(\.\/)?test\/|\.test\.ts$|\/$/g, "");
   const files = FILES.filter((file) => `/${file}/`.includes(`/${name}/`));
   if (files.length > 0) return files;
   throw new Error(
@@ -76,16 +80,29 @@ function testsIn(files: readonly string[], scratch: string): Test[][] {
   const report = join(scratch, "tests.json");
   execFileSync(HOSTS[0].run[0], ["test/support/list.program.ts", report, ...files.map(pathOf)], {
     cwd: root,
-    env: { ...process.env, TMPDIR: scratch },
+    env: { ...process.env, ...withTemporaryFolder(scratch) },
     stdio: "inherit",
   });
   return JSON.parse(readFileSync(report, "utf8"));
 }
 
+const isWhole = (file: string, { files, backends }: Request) =>
+  files.includes(file) || backends.includes(ownerOf(file) ?? "");
+
+/** These may have tests that the request wants. */
+export const filesOf = (request: Request): string[] =>
+  FILES.filter((file) => isWhole(file, request) || (request.backends.length > 0 && !ownerOf(file)));
+
+/** Such a file is not even loaded. */
+export function whyNotHere(file: string): string | undefined {
+  if (!isWindows) return undefined;
+  if (!hasModule(ownerOf(file))) return "its backend is not on Windows";
+  return Object.entries(FILES_NOT_ON_WINDOWS).find(([, patterns]) => isIn(patterns, file))?.[0];
+}
+
 /** The longest files come first. A choice may have no tests, and a file may have a second choice for Node 26. */
 export function choose(request: Request, scratch: string): Choice[] {
-  const isWhole = (file: string) => request.files.includes(file) || request.backends.includes(ownerOf(file) ?? "");
-  const files = FILES.filter((file) => isWhole(file) || (request.backends.length > 0 && !ownerOf(file)));
+  const files = filesOf(request).filter((file) => !whyNotHere(file));
   files.sort((a, b) => Number(isIn(START_FIRST, b)) - Number(isIn(START_FIRST, a)));
 
   return testsIn(files, scratch).flatMap((declared, at): Choice[] => {
@@ -95,7 +112,7 @@ export function choose(request: Request, scratch: string): Choice[] {
     const isChosen = ({ needs, backends }: Test) =>
       request.isQuick
         ? isQuick(needs) && !isIn(NOT_QUICK, file)
-        : isWhole(file) || backends.some((name) => request.backends.includes(name));
+        : isWhole(file, request) || backends.some((name) => request.backends.includes(name));
     const isOnOneHost = isIn(ON_ONE_HOST, file) || (request.isQuick && isIn(ON_ONE_HOST_IF_QUICK, file));
     const usualHosts = isOnOneHost ? HOSTS.slice(0, 1) : HOSTS;
     const choice = {
@@ -105,7 +122,7 @@ export function choose(request: Request, scratch: string): Choice[] {
       leftOut: all.filter((test) => !isChosen(test)),
       env: {
         ...(request.isQuick && { TENON_TEST_QUICK: "1" }),
-        ...(!isWhole(file) && { TENON_TEST_BACKENDS: request.backends.join() }),
+        ...(!isWhole(file, request) && { TENON_TEST_BACKENDS: request.backends.join() }),
       },
     };
     if (request.isQuick || request.hosts.length > 0 || !isIn(ON_NODE_26, file)) return [choice];

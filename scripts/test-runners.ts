@@ -15,7 +15,7 @@ const forNode = (report: string) => [
   ...["--test-reporter=junit", `--test-reporter-destination=${report}`],
 ];
 
-const ARGUMENTS: Record<Host["name"], (report: string) => string[]> = {
+export const RUNNER_ARGUMENTS: Record<Host["name"], (report: string) => string[]> = {
   bun: (report) => [
     "test",
     `--timeout=${TEST_TIMEOUT_MS}`,
@@ -28,12 +28,15 @@ const ARGUMENTS: Record<Host["name"], (report: string) => string[]> = {
   node26: forNode,
 };
 
+/** Windows reads the last two. */
+export const withTemporaryFolder = (folder: string): Record<string, string> => ({ TMPDIR: folder, TEMP: folder, TMP: folder });
+
 export interface Result {
   readonly name: string;
   readonly outcome: "passed" | "failed" | "skipped";
 }
 
-function resultsIn(junit: string): Result[] {
+export function resultsIn(junit: string): Result[] {
   return junit
     .split("<testcase ")
     .slice(1)
@@ -53,10 +56,10 @@ export async function runFile(
   const folder = mkdtempSync(join(scratch, name));
   const [report, log] = [`${folder}.xml`, `${folder}.log`];
   const output = openSync(log, "a");
-  const runner = spawn(binary, [...ARGUMENTS[name](report), path], {
+  const runner = spawn(binary, [...RUNNER_ARGUMENTS[name](report), path], {
     cwd: root,
     timeout: FILE_TIMEOUT_MS,
-    env: { ...env, TMPDIR: folder },
+    env: { ...env, ...withTemporaryFolder(folder) },
     stdio: ["ignore", output, output],
   });
   const [status, signal] = await once(runner, "exit");

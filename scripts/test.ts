@@ -9,8 +9,9 @@ import { compileOnce, LAUNCHER, NNRT_DELEGATE } from "../src/ffi/compile.ts";
 import { hasDouble, isPresent } from "../test/support/assets.ts";
 import { fetchAssetsFor, installBackends } from "../test/support/fetch-assets.ts";
 import { ALL_HOSTS, type Host, NODE_26 } from "./hosts.ts";
-import { type Choice, choose, LESS_EFFORT, pathOf, type Request, readRequest, type Test } from "./test-choice.ts";
+import { type Choice, choose, LESS_EFFORT, pathOf, type Request, readRequest, type Test, filesOf, whyNotHere } from "./test-choice.ts";
 import { type Result, runFile } from "./test-runners.ts";
+import { hasModule } from "../src/ffi/platforms.ts";
 
 /** There is one more than the cores, since many tests wait for a timer. */
 const RUNNERS = Math.min(availableParallelism() + 1, 5);
@@ -30,7 +31,7 @@ async function inParallel<T>(items: readonly T[], action: (item: T) => Promise<u
 
 /** The runners would otherwise each compile their own. */
 const compile = (modules: readonly (string | undefined)[]) =>
-  inParallel(modules, (module) => runTask(compileOnce(module)));
+  inParallel(modules.filter((module) => hasModule(module)), (module) => runTask(compileOnce(module)));
 
 function modulesFor(tests: readonly Test[]): string[] {
   const backends = [...new Set(tests.flatMap((test) => test.backends))];
@@ -107,7 +108,10 @@ await compile(modulesFor(tests));
 
 const chosen = choices.filter((choice) => choice.tests.length > 0);
 if (chosen.some(({ hosts }) => hosts.includes(NODE_26))) await fetchAssetsFor([{ needs: ["node26"], backends: [] }]);
-const entries: Entry[] = [];
+const entries = filesOf(request).flatMap((file): Entry[] => {
+  const reason = whyNotHere(file);
+  return reason ? [{ name: `all (${reason})`, outcome: "skipped", host: request.hosts[0] ?? ALL_HOSTS[0], file }] : [];
+});
 console.log(`Running ${tests.length} tests from ${new Set(chosen.map(({ file }) => file)).size} files`);
 await inParallel(
   chosen.flatMap((choice) => choice.hosts.map((host) => ({ choice, host }))),

@@ -1,13 +1,13 @@
 // Runs both halves on this machine: `tenon serve` with ResNet-18, and in front of it the edge app, with no FFI allowed.
 import { type ChildProcess, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
-import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { pathToFileURL } from "node:url";
 import { program } from "../support/program.ts";
 import { imagenetLabels, resnet18 } from "../support/resnet18.ts";
+import { programOf, root } from "../../scripts/hosts.ts";
+import { isWindows } from "../../src/base/system.ts";
 
-const root = join(import.meta.dirname, "../..");
 const children: ChildProcess[] = [];
 
 function stopAll(): void {
@@ -15,12 +15,12 @@ function stopAll(): void {
 }
 
 /** Either one's end is the other's too. Each has a process group of its own, so Ctrl-C reaches it once, from here. */
-function start(host: string, args: string[], env: Record<string, string>): ChildProcess {
-  const child = spawn(join(root, "node_modules/.bin", host), args, {
+function start(host: "bun" | "deno", args: string[], env: Record<string, string>): ChildProcess {
+  const child = spawn(programOf(host), args, {
     cwd: root,
     env: { ...process.env, ...env },
     stdio: ["ignore", "pipe", "inherit"],
-    detached: true,
+    detached: !isWindows,
   });
   children.push(child);
   return child.on("exit", (code) => {

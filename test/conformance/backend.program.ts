@@ -1,7 +1,6 @@
 // The parts of the conformance suite that need a process of their own. Only they may write to stdout.
 
 import assert from "node:assert/strict";
-import { readdirSync } from "node:fs";
 import { shim } from "../../src/ffi/shim.ts";
 import { assertAnswers, assertRuns, feedsFor, openBranches } from "../support/branches.ts";
 import { repeats } from "../support/effort.ts";
@@ -9,6 +8,7 @@ import { sleep } from "../support/expect.ts";
 import { allocatedBytes } from "../support/probe.ts";
 import { checksFor } from "./checks.ts";
 import { inThisProcess, ROWS } from "./rows.ts";
+import { readUsage } from "../../src/ffi/usage.ts";
 
 const [mode, ...names] = process.argv.slice(2);
 const rows = names.map((name) => (mode === "checks" ? ROWS[name] : inThisProcess(ROWS[name])));
@@ -19,12 +19,12 @@ async function levelAfter(cycles) {
     await assertRuns(row, undefined, row.refusesThreads ? {} : { threads: 1 });
   globalThis.gc();
   await sleep(50);
-  const count = (folder) => readdirSync(`/proc/self/${folder}`).length;
+  const { threads, files } = readUsage();
   return {
     allocated: allocatedBytes(),
     resident: process.memoryUsage().rss,
-    threads: count("task"),
-    files: count("fd"),
+    threads,
+    files,
   };
 }
 

@@ -33,7 +33,6 @@ for (const [name, row] of Object.entries(ROWS)) {
     for (const [title, check] of checksFor(row)) testRow(`${name} ${title}`, () => perform(check));
   }
 
-  if (process.platform !== "linux") continue;
   const loads = repeats(row.loads ?? 200);
   testRow(
     `${name} ${row.leaksBytes ? "leaks no more than is known" : "keeps memory flat"} over ${loads} loads, prints nothing and exits cleanly, idle or busy`,

@@ -1,12 +1,13 @@
 // What the tests need from outside the project. `npm test` fetches each if it can; a test is skipped without it.
 import { existsSync, readdirSync } from "node:fs";
-import { delimiter, join } from "node:path";
+import { delimiter, isAbsolute, join } from "node:path";
 import { NODE_26 } from "../../scripts/hosts.ts";
 import { backendNamed } from "../../src/api/backends/registry.ts";
 import { exclusiveCandidates, usualCandidates } from "../../src/api/backends/search.ts";
 import { installName } from "../../src/api/install/install.ts";
 import { backendsCache, cacheFolder, platformName } from "../../src/base/places.ts";
 import { fingerprintOf, modelsFor } from "../conformance/zoo/list.ts";
+import { hasModule } from "../../src/ffi/platforms.ts";
 
 export const assetFolder = (name) => join(cacheFolder(), "test-assets", `${name}-${platformName()}`);
 
@@ -104,7 +105,8 @@ export const backendsOf = (needs) =>
 /** Says whether an asset or a backend's library is there, without loading it. */
 export function isPresent(name) {
   if (name in assets) return existsSync(assets[name]);
+  if (!hasModule(name)) return false;
   const backend = backendNamed(name);
   const candidates = exclusiveCandidates(backend, undefined) ?? [...usualCandidates(backend)];
-  return candidates.some(({ path, problem }) => !problem && path.includes("/"));
+  return candidates.some(({ path, problem }) => !problem && isAbsolute(path));
 }

@@ -1,12 +1,13 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
-import { commandIn } from "../../src/base/execute.ts";
+import { ownCompiler } from "../../src/ffi/compile.ts";
 import { folderWith } from "./process.ts";
+import { isWindows } from "../../src/base/system.ts";
 
 /** Returns the path of the library. The compiler's complaints are in the error. */
 export function compileLibrary(source, ...flags) {
-  const [compiler, ...ownFlags] = commandIn("CC", "cc");
-  const library = join(folderWith(), "library.so");
+  const [compiler, ...ownFlags] = ownCompiler("C");
+  const library = join(folderWith(), isWindows ? "library.dll" : "library.so");
   execFileSync(compiler, [...ownFlags, "-shared", "-fPIC", source, ...flags, "-o", library], { stdio: "pipe" });
   return library;
 }

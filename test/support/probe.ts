@@ -5,7 +5,8 @@ import { compileLibrary } from "./compiler.ts";
 let opened = null;
 
 function probe() {
-  opened ??= host().open(compileLibrary(join(import.meta.dirname, "probe.c")), {
+  // There is no compiler under Wine, so that check brings this library with it.
+  opened ??= host().open(process.env.TENON_TEST_PROBE ?? compileLibrary(join(import.meta.dirname, "probe.c")), {
     between_guard_pages: { parameters: ["i32"], result: "f64" },
   });
   return opened;

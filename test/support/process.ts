@@ -1,12 +1,13 @@
 // Child processes of the host that is running the tests.
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
-import { mkdirSync, mkdtempSync, symlinkSync, writeFileSync } from "node:fs";
+import { cpSync, mkdirSync, mkdtempSync, symlinkSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { root } from "../../scripts/hosts.ts";
 import { cacheFolder } from "../../src/base/places.ts";
 import { hostName } from "../../src/ffi/shim.ts";
+import { isWindows } from "../../src/base/system.ts";
 
 export { root };
 
@@ -16,6 +17,9 @@ const HOST_FLAGS = {
   node: ["--conditions=tenon-source", "--expose-gc"],
   node26: ["--conditions=tenon-source", "--expose-gc"],
 };
+
+/** Every command says this on Windows, which scripts/wine-check.ts checks. */
+const UNGUARDED = /^.*The model runs in this process.* On Windows.*\n/gm;
 
 const THIS_HOST = { name: hostName, run: [process.execPath] };
 
@@ -32,7 +36,10 @@ export function folderWith(files = {}) {
 /** An environment whose cache has the shim and no backend, and which is offline unless `env` says otherwise. */
 export function withEmptyCache(env) {
   const folder = folderWith();
-  symlinkSync(join(cacheFolder(), "shim"), join(folder, "shim"));
+  const shims = [join(cacheFolder(), "shim"), join(folder, "shim")];
+  // Windows gives links only to some users.
+  if (isWindows) cpSync(...shims, { recursive: true });
+  else symlinkSync(...shims);
   return { TENON_CACHE_DIR: folder, TENON_OFFLINE: "1", ...env };
 }
 
@@ -58,7 +65,7 @@ export function runScript(
   return new Promise((resolve, reject) => {
     child.on("error", reject).on("close", (code, signal) => {
       clearTimeout(watchdog);
-      resolve({ code: code ?? signal, ...output });
+      resolve({ code: code ?? signal, ...output, stderr: output.stderr.replace(UNGUARDED, "") });
     });
   });
 }

@@ -2,6 +2,9 @@
 // biome-ignore lint/style/noRestrictedImports: This is the one place that registers tests.
 import { test as register } from "node:test";
 import { backendsOf, isPresent } from "./assets.ts";
+import { isWindows } from "../../src/base/system.ts";
+import { hasModule } from "../../src/ffi/platforms.ts";
+import { TESTS_NOT_ON_WINDOWS } from "../windows.ts";
 
 /** `npm test` sets these for each runner. With none, as under a plain `bun test`, every test runs. */
 const IS_QUICK = Boolean(process.env.TENON_TEST_QUICK);
@@ -21,11 +24,17 @@ export const isChosen = (needs, backends = backendsOf(needs)) =>
 /** A test that uses whatever backends there are asks this, so that the quick run is the same on every machine. */
 export const canUse = (name) => (!IS_QUICK || isQuick([name])) && isPresent(name);
 
+function whyNotHere(name, backends) {
+  if (!isWindows) return undefined;
+  if (!backends.every((backend) => hasModule(backend))) return "its backend is not on Windows";
+  return Object.entries(TESTS_NOT_ON_WINDOWS).find(([, parts]) => parts.some((part) => name.includes(part)))?.[0];
+}
+
 function declare({ needs = [], backends = backendsOf(needs), skipReason, isForOneHost }, name, body) {
   if (listed) return void listed.push({ needs, backends, isForOneHost });
   if (!isChosen(needs, backends) || (isForOneHost && IS_LATER_HOST)) return;
   const missing = needs.filter((need) => !isPresent(need));
-  const reason = missing.length > 0 ? `needs ${missing.join(", ")}` : skipReason;
+  const reason = whyNotHere(name, backends) ?? (missing.length > 0 ? `needs ${missing.join(", ")}` : skipReason);
   register(reason ? `${name} (${reason})` : name, { skip: Boolean(reason) }, body);
 }
 
