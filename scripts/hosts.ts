@@ -1,8 +1,8 @@
 // The hosts that the tests and the benchmark run on.
 import { join } from "node:path";
 import { cacheFolder, platformName } from "../src/base/places.ts";
-import type { HostName } from "../src/ffi/adapter.ts";
 import { isWindows } from "../src/base/system.ts";
+import type { HostName } from "../src/ffi/adapter.ts";
 
 export const root: string = join(import.meta.dirname, "..");
 
@@ -30,7 +30,9 @@ export const NODE_26_VERSION = "26.15.1";
 /** This Node uses node:ffi. It is the test asset `node26`, so `fetchAsset("node26")` must come before any use. */
 export const NODE_26: Host = {
   name: "node26",
-  run: [join(cacheFolder(), "test-assets", `node-${NODE_26_VERSION}-${platformName()}`, isWindows ? "node.exe" : "node")],
+  run: [
+    join(cacheFolder(), "test-assets", `node-${NODE_26_VERSION}-${platformName()}`, isWindows ? "node.exe" : "node"),
+  ],
 };
 
 export const ALL_HOSTS: readonly Host[] = [...HOSTS, NODE_26];

@@ -3,14 +3,14 @@ import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { join, matchesGlob } from "node:path";
 import { parseArgs } from "node:util";
+import { isWindows, withSlashes } from "../src/base/system.ts";
+import { hasModule } from "../src/ffi/platforms.ts";
 import { NOT_QUICK, ON_NODE_26, ON_ONE_HOST, ON_ONE_HOST_IF_QUICK, START_FIRST } from "../test/plan.ts";
 import { BACKENDS } from "../test/support/assets.ts";
 import { isQuick } from "../test/support/test.ts";
-import { ALL_HOSTS, HOSTS, type Host, NODE_26, root } from "./hosts.ts";
-import { isWindows, withSlashes } from "../src/base/system.ts";
-import { withTemporaryFolder } from "./test-runners.ts";
-import { hasModule } from "../src/ffi/platforms.ts";
 import { FILES_NOT_ON_WINDOWS } from "../test/windows.ts";
+import { ALL_HOSTS, HOSTS, type Host, NODE_26, root } from "./hosts.ts";
+import { withTemporaryFolder } from "./test-runners.ts";
 
 export interface Request {
   /** It is the quick run if no word picks tests and `--full` is not given. */

@@ -29,7 +29,11 @@ export const RUNNER_ARGUMENTS: Record<Host["name"], (report: string) => string[]
 };
 
 /** Windows reads the last two. */
-export const withTemporaryFolder = (folder: string): Record<string, string> => ({ TMPDIR: folder, TEMP: folder, TMP: folder });
+export const withTemporaryFolder = (folder: string): Record<string, string> => ({
+  TMPDIR: folder,
+  TEMP: folder,
+  TMP: folder,
+});
 
 export interface Result {
   readonly name: string;

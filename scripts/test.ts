@@ -6,12 +6,22 @@ import { join } from "node:path";
 import { messageOf } from "../src/base/error.ts";
 import { runTask } from "../src/base/task.ts";
 import { compileOnce, LAUNCHER, NNRT_DELEGATE } from "../src/ffi/compile.ts";
+import { hasModule } from "../src/ffi/platforms.ts";
 import { hasDouble, isPresent } from "../test/support/assets.ts";
 import { fetchAssetsFor, installBackends } from "../test/support/fetch-assets.ts";
 import { ALL_HOSTS, type Host, NODE_26 } from "./hosts.ts";
-import { type Choice, choose, LESS_EFFORT, pathOf, type Request, readRequest, type Test, filesOf, whyNotHere } from "./test-choice.ts";
+import {
+  type Choice,
+  choose,
+  filesOf,
+  LESS_EFFORT,
+  pathOf,
+  type Request,
+  readRequest,
+  type Test,
+  whyNotHere,
+} from "./test-choice.ts";
 import { type Result, runFile } from "./test-runners.ts";
-import { hasModule } from "../src/ffi/platforms.ts";
 
 /** There is one more than the cores, since many tests wait for a timer. */
 const RUNNERS = Math.min(availableParallelism() + 1, 5);
@@ -31,7 +41,10 @@ async function inParallel<T>(items: readonly T[], action: (item: T) => Promise<u
 
 /** The runners would otherwise each compile their own. */
 const compile = (modules: readonly (string | undefined)[]) =>
-  inParallel(modules.filter((module) => hasModule(module)), (module) => runTask(compileOnce(module)));
+  inParallel(
+    modules.filter((module) => hasModule(module)),
+    (module) => runTask(compileOnce(module)),
+  );
 
 function modulesFor(tests: readonly Test[]): string[] {
   const backends = [...new Set(tests.flatMap((test) => test.backends))];

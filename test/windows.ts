@@ -2,10 +2,18 @@
 
 /** A pattern is a path within test/, without ".test.ts". */
 export const FILES_NOT_ON_WINDOWS: Readonly<Record<string, readonly string[]>> = {
-  "Windows has no services": ["api/interpreter/isolation", "api/manager/remote", "cli/crashes", "conformance/remote", "shim/remote/*"],
+  "Windows has no services": [
+    "api/interpreter/isolation",
+    "api/manager/remote",
+    "cli/crashes",
+    "conformance/remote",
+    "shim/remote/*",
+  ],
   "Windows has no NNRt delegate": ["shim/delegate/*"],
   "it is about Linux": ["api/interpreter/thread-limit", "shim/core/cgroup"],
 };
 
 /** Each is a part of a test's name. */
-export const TESTS_NOT_ON_WINDOWS: Readonly<Record<string, readonly string[]>> = {};
+export const TESTS_NOT_ON_WINDOWS: Readonly<Record<string, readonly string[]>> = {
+  "Windows has no signals": ["Ctrl+C ends a process quietly"],
+};

@@ -3,10 +3,10 @@ import { type ChildProcess, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { createInterface } from "node:readline";
 import { pathToFileURL } from "node:url";
-import { program } from "../support/program.ts";
-import { imagenetLabels, resnet18 } from "../support/resnet18.ts";
 import { programOf, root } from "../../scripts/hosts.ts";
 import { isWindows } from "../../src/base/system.ts";
+import { program } from "../support/program.ts";
+import { imagenetLabels, resnet18 } from "../support/resnet18.ts";
 
 const children: ChildProcess[] = [];
 

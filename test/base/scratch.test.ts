@@ -9,7 +9,7 @@ import { test } from "../support/test.ts";
 test("a new scratch folder clears those of dead processes, and keeps those that may be in use", () => {
   const parent = folderWith();
   const live = basename(makeScratch(parent));
-  const dead = spawnSync("true").pid;
+  const dead = spawnSync(process.execPath, ["--version"]).pid;
   function plant(name, hoursOld, hoursOldInside = hoursOld) {
     const timeOf = (hours) => new Date(Date.now() - hours * 3_600_000);
     mkdirSync(join(parent, name));

@@ -2,13 +2,13 @@
 
 import assert from "node:assert/strict";
 import { shim } from "../../src/ffi/shim.ts";
+import { readUsage } from "../../src/ffi/usage.ts";
 import { assertAnswers, assertRuns, feedsFor, openBranches } from "../support/branches.ts";
 import { repeats } from "../support/effort.ts";
 import { sleep } from "../support/expect.ts";
 import { allocatedBytes } from "../support/probe.ts";
 import { checksFor } from "./checks.ts";
 import { inThisProcess, ROWS } from "./rows.ts";
-import { readUsage } from "../../src/ffi/usage.ts";
 
 const [mode, ...names] = process.argv.slice(2);
 const rows = names.map((name) => (mode === "checks" ? ROWS[name] : inThisProcess(ROWS[name])));

@@ -6,8 +6,8 @@ import { backendNamed } from "../../src/api/backends/registry.ts";
 import { exclusiveCandidates, usualCandidates } from "../../src/api/backends/search.ts";
 import { installName } from "../../src/api/install/install.ts";
 import { backendsCache, cacheFolder, platformName } from "../../src/base/places.ts";
-import { fingerprintOf, modelsFor } from "../conformance/zoo/list.ts";
 import { hasModule } from "../../src/ffi/platforms.ts";
+import { fingerprintOf, modelsFor } from "../conformance/zoo/list.ts";
 
 export const assetFolder = (name) => join(cacheFolder(), "test-assets", `${name}-${platformName()}`);
 

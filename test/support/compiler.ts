@@ -1,8 +1,8 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
+import { isWindows } from "../../src/base/system.ts";
 import { ownCompiler } from "../../src/ffi/compile.ts";
 import { folderWith } from "./process.ts";
-import { isWindows } from "../../src/base/system.ts";
 
 /** Returns the path of the library. The compiler's complaints are in the error. */
 export function compileLibrary(source, ...flags) {

@@ -6,8 +6,8 @@ import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { root } from "../../scripts/hosts.ts";
 import { cacheFolder } from "../../src/base/places.ts";
-import { hostName } from "../../src/ffi/shim.ts";
 import { isWindows } from "../../src/base/system.ts";
+import { hostName } from "../../src/ffi/shim.ts";
 
 export { root };
 

@@ -1,10 +1,10 @@
 // Declares the tests, in place of node:test's own function, so that `npm test` can pick among them by what they need.
 // biome-ignore lint/style/noRestrictedImports: This is the one place that registers tests.
 import { test as register } from "node:test";
-import { backendsOf, isPresent } from "./assets.ts";
 import { isWindows } from "../../src/base/system.ts";
 import { hasModule } from "../../src/ffi/platforms.ts";
 import { TESTS_NOT_ON_WINDOWS } from "../windows.ts";
+import { backendsOf, isPresent } from "./assets.ts";
 
 /** `npm test` sets these for each runner. With none, as under a plain `bun test`, every test runs. */
 const IS_QUICK = Boolean(process.env.TENON_TEST_QUICK);

@@ -1,0 +1,167 @@
+// usage: node scripts/wine-check.ts TARBALL
+// Installs a release under Wine as a user of Windows would, and runs it on each host.
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import {
+  copyFileSync,
+  cpSync,
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { join } from "node:path";
+import { Interpreter } from "../src/client.ts";
+import type { HostName } from "../src/ffi/adapter.ts";
+import { checksumDecoder } from "../test/api/text/decoders.ts";
+import { assertNear } from "../test/support/expect.ts";
+import { floatsOf } from "../test/support/models.ts";
+import { root } from "./hosts.ts";
+import { pathOf } from "./test-choice.ts";
+import { RUNNER_ARGUMENTS, resultsIn, withTemporaryFolder } from "./test-runners.ts";
+import { scratch } from "./user-shell.ts";
+import { withClients } from "./wine-clients.ts";
+import { runUnderWine, type WineOptions, type WineOutcome, windowsPath } from "./wine-run.ts";
+import { windowsHostFile } from "./wine-setup.ts";
+import { zigTarget } from "./zig.ts";
+
+const HOSTS: readonly HostName[] = ["bun", "deno", "node"];
+const MODELS = { onnx: "model.onnx", tflite: "model.tflite", openvino: "model.xml" };
+const ON_EVERY_HOST = ["conformance/conformance", "ffi/workers", "ffi/exit", "base/system"];
+/** It compares each of the processor's SIMD levels with a reference. */
+const ON_ONE_HOST = ["shim/kernels/image"];
+/** No other test may be skipped. These need another build of a library, or a signal that Windows lacks. */
+const EXPECTED_SKIP = /\((needs (liteRt2\d|classicTflite|oldestOnnx)|Windows has no signals)\)$/;
+const TIMEOUT_MS = 900_000;
+
+const [tarball] = process.argv.slice(2);
+const project = join(scratch, "my project é 模型");
+const [cache, temporary] = ["cache é 模型", "temporary é 模型"].map((name) => join(project, name));
+const env = {
+  ...(await withClients()),
+  ...withTemporaryFolder(windowsPath(temporary)),
+  TENON_CACHE_DIR: windowsPath(cache),
+  NO_COLOR: "1",
+};
+
+const attempt = (command: readonly string[], options: WineOptions = {}): Promise<WineOutcome> =>
+  runUnderWine(command, { cwd: project, timeout: TIMEOUT_MS, ...options, env: { ...env, ...options.env } });
+
+async function execute(command: readonly string[], options?: WineOptions): Promise<WineOutcome> {
+  const outcome = await attempt(command, options);
+  assert.equal(outcome.status, 0, `${command.join(" ")} failed:\n${outcome.stdout}${outcome.stderr}`);
+  return outcome;
+}
+
+const on = (host: HostName, ...words: string[]): string[] => [
+  windowsHostFile(host),
+  ...(host === "deno" ? ["run", "--allow-all"] : []),
+  ...words,
+];
+const tenon = (host: HostName, ...words: string[]): string[] => on(host, "node_modules/tenon/bin/tenon.js", ...words);
+
+async function step(title: string, action: () => Promise<unknown>): Promise<void> {
+  const start = performance.now();
+  const detail = await action();
+  console.log(`ok: ${title}${detail ? `: ${detail}` : ""} (${((performance.now() - start) / 1000).toFixed(0)} s)`);
+}
+
+async function installRelease(): Promise<void> {
+  mkdirSync(temporary, { recursive: true });
+  writeFileSync(join(project, "package.json"), '{ "name": "user", "type": "module" }');
+  cpSync(join(root, "test/fixtures/branches"), join(project, "branches"), { recursive: true });
+  writeFileSync(join(project, "decoder.onnx"), checksumDecoder());
+  copyFileSync(join(root, "test/package/installed.js"), join(project, "main.js"));
+  copyFileSync(join(root, "examples/grace_hopper.jpg"), join(project, "photo.jpg"));
+  await execute(["cmd", "/c", "npm", "install", "--ignore-scripts", "--no-audit", "--no-fund", windowsPath(tarball)]);
+}
+
+async function checkProgram(host: HostName): Promise<void> {
+  const { stdout, stderr } = await execute(on(host, "main.js"), { env: { TENON_OFFLINE: "1" } });
+  assert.equal(stderr, "");
+  assert.ok(stdout.startsWith(windowsPath(cache)), stdout);
+}
+
+async function checkCommands(host: HostName, file: string): Promise<void> {
+  const inputs = ["image", "skip"].flatMap((name) => ["--input", `${name}=branches\\${name}.f32`]);
+  const folder = `outputs of ${host} 模型`;
+  const { stderr } = await execute(tenon(host, "run", `branches\\${file}`, ...inputs, "--out-dir", folder));
+  assert.match(stderr, /The model runs in this process/);
+  assert.deepEqual(readdirSync(join(project, folder)), ["features.npy", "probs.npy"]);
+  const refusal = await attempt(tenon(host, "service", "--json"));
+  assert.deepEqual([refusal.status, JSON.parse(refusal.stdout).error.code], [1, "UNSUPPORTED"]);
+}
+
+/** Wine turns SIGINT into Ctrl-C. */
+async function checkServer(host: HostName): Promise<void> {
+  const ctrlC = new AbortController();
+  const announcement = Promise.withResolvers<string>();
+  const ended = execute(tenon(host, "serve", "--port", "0", "--model", "net=branches\\model.onnx", "--json"), {
+    interrupt: ctrlC.signal,
+    onOutput: (stream, bytes) => stream === "stdout" && announcement.resolve(`${bytes}`),
+  });
+  try {
+    const { models } = JSON.parse(await Promise.race([announcement.promise, ended.then(({ stdout }) => stdout)]));
+    await using served = await Interpreter.connect(models[0].url);
+    const { probs } = await served.run({ image: floatsOf("branches/image.f32"), skip: floatsOf("branches/skip.f32") });
+    assertNear(probs.data, floatsOf("branches/probs.f32"), 1e-5);
+  } finally {
+    ctrlC.abort();
+  }
+  assert.match((await ended).stdout, /"stopped":true/);
+}
+
+/** The tests import the sources, which Node will not run in node_modules. So they get a copy of the installed package. */
+function addTestsToCopy(): { cwd: string; env: Record<string, string> } {
+  const cwd = join(project, "suite");
+  cpSync(join(project, "node_modules/tenon"), cwd, { recursive: true });
+  for (const part of ["test", "scripts", "examples", "deno.json"])
+    cpSync(join(root, part), join(cwd, part), { recursive: true });
+  mkdirSync(join(cwd, "node_modules"), { recursive: true });
+  for (const name of ["fast-check", "flatbuffers", "protobufjs"])
+    symlinkSync(join(root, "node_modules", name), join(cwd, "node_modules", name));
+  const [compiler, ...flags] = zigTarget("win32-x64").compilers.C;
+  const probe = join(cwd, "probe.dll");
+  execFileSync(compiler, [...flags, "-O2", "-shared", join(root, "test/support/probe.c"), "-o", probe]);
+  return { cwd, env: { TENON_TEST_PROBE: windowsPath(probe), TENON_TEST_EFFORT: "0.1", TENON_OFFLINE: "1" } };
+}
+
+async function runTests(host: HostName, file: string, suite: WineOptions): Promise<string> {
+  const report = join(scratch, `${host}-${file.replaceAll("/", "-")}.xml`);
+  const choice = {
+    ...(file.startsWith("conformance") && { TENON_TEST_BACKENDS: Object.keys(MODELS).join() }),
+    ...(host !== HOSTS[0] && { TENON_TEST_LATER_HOST: "1" }),
+  };
+  const command = [windowsHostFile(host), ...RUNNER_ARGUMENTS[host](windowsPath(report)), pathOf(file)];
+  await execute(command, { ...suite, env: { ...suite.env, ...choice } });
+  const results = resultsIn(readFileSync(report, "utf8"));
+  const others = results.filter(({ outcome }) => outcome !== "passed").map(({ name }) => name);
+  assert.deepEqual(
+    others.filter((name) => !EXPECTED_SKIP.test(name)),
+    [],
+  );
+  assert.ok(results.length > others.length, `${file} ran nothing on ${host}`);
+  return `${results.length - others.length} passed, ${others.length} skipped`;
+}
+
+await step("npm installs the release", installRelease);
+// Each host installs one backend, and runs the commands on it.
+const pairs = Object.entries(MODELS).map(([backend, file], at) => ({
+  backend,
+  file,
+  host: HOSTS.at(-1 - at) as HostName,
+}));
+for (const { backend, host } of pairs)
+  await step(`tenon install ${backend}, on ${host}`, async () => void (await execute(tenon(host, "install", backend))));
+for (const { file, host } of pairs) {
+  await step(`a program that uses every entry point, on ${host}`, () => checkProgram(host));
+  await step(`the commands, on ${host}`, () => checkCommands(host, file));
+  await step(`tenon serve and Ctrl-C, on ${host}`, () => checkServer(host));
+}
+const suite = addTestsToCopy();
+for (const host of HOSTS)
+  for (const file of [...ON_EVERY_HOST, ...(host === HOSTS[0] ? ON_ONE_HOST : [])])
+    await step(`${file}, on ${host}`, () => runTests(host, file, suite));
+assert.ok(!existsSync(join(cache, "shim")), "nothing was compiled");
