@@ -1,6 +1,6 @@
 // `npm test [-- --full] [HOST…] [WORD…]`: runs the tests, as docs/development.md describes.
 // With TENON_TEST_NO_SKIPS set, a skipped test fails the run, unless it only needs TNN, which has no package.
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { availableParallelism, tmpdir } from "node:os";
 import { join } from "node:path";
 import { messageOf } from "../src/base/error.ts";
@@ -106,7 +106,7 @@ try {
   process.exit(2);
 }
 
-const scratch = mkdtempSync(join(tmpdir(), "tenon-test-"));
+const scratch = mkdtempSync(join(realpathSync.native(tmpdir()), "tenon-test-"));
 process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
 process.env.ORT_DISABLE_TELEMETRY = "1";
 // Hundreds of child processes would otherwise each strip the source's types.

@@ -3,8 +3,8 @@ import { fs, modules, os, path, url } from "./builtins.ts";
 import { codeOf, messageOf, TenonError } from "./error.ts";
 import { isLinux, isWindows, withSlashes } from "./system.ts";
 
-/** Where `bun build --compile` and `deno compile` keep a program's files. Only JavaScript can read them. */
-const EMBEDDED_ROOT = /^\/\$bunfs\/|^B:\/~BUN\/|^.*\/deno-compile-[^/]+\//;
+/** Where `bun build --compile`, `deno compile` and Electron keep a program's files. Only JavaScript can read them. */
+const EMBEDDED_ROOT = /^\/\$bunfs\/|^B:\/~BUN\/|^.*\/deno-compile-[^/]+\/|^.*\.asar\//;
 
 /** Those that a release has a shim for. Any other compiles its own. */
 export const PLATFORMS = [

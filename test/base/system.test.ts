@@ -51,8 +51,8 @@ test("outputs with the names of devices are saved as files, and the null device 
     outputs: Object.fromEntries(names.map((name) => [name, float(1)])),
     nodes: names.map((name) => node("Neg", ["x"], [name])),
   });
-  const cwd = folderWith({ "v1.0/model": model, "a=b/x.json": "[1]" });
-  const files = [join("v1.0", "model"), "--input", join(cwd, "a=b", "x.json"), "--out-dir", "out"];
+  const cwd = folderWith({ "v1.0/model": model, "a=b/x.f32": new Uint8Array(4) });
+  const files = [join("v1.0", "model"), "--input", join(cwd, "a=b", "x.f32"), "--out-dir", "out"];
   for (const nothing of isWindows ? ["nul", devNull] : [devNull])
     await runProgram("src/cli/main.ts", ["run", ...files, "--output", `dropped=${nothing}`], { cwd });
   const saved = ["NUL", "aux", "con.1"].map((name) => `${isWindows ? "_" : ""}${name}.npy`);
