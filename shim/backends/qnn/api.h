@@ -1,6 +1,5 @@
-/* The part of QNN's interface that we use. Qualcomm's headers are proprietary: these layouts are those that
-   public callers and bindings show. All but shared memory and binary info before version 3 have been
-   confirmed by calling the real libraries. */
+/* The part of QNN's interface that we use. test/api/backends/qnn/README.md says what these layouts were
+ * checked against. */
 #ifndef TENON_QNN_API_H
 #define TENON_QNN_API_H
 
@@ -14,6 +13,7 @@ typedef void qnn_log_callback(const char *format, uint32_t level, uint64_t time,
 
 enum { QNN_CPU = 3, QNN_GPU = 4, QNN_HTP = 6 };
 enum { QNN_NOT_SUPPORTED = 1000 };
+enum { QNN_LOG_ERRORS = 1, QNN_LOG_WARNINGS };
 
 typedef struct qnn_step {
   float scale;
@@ -51,6 +51,10 @@ typedef struct qnn_tensor {
 } qnn_tensor;
 _Static_assert(sizeof(qnn_tensor) == 144 && offsetof(qnn_tensor, rank) == 80, "QNN needs a 64-bit system");
 
+static inline bool qnn_is_fixed_point(const qnn_tensor *tensor) {
+  return tensor->type >> 8 == 3 || tensor->type >> 8 == 4;
+}
+
 typedef struct qnn_graph_ports {
   const char *name;
   uint32_t input_count;
@@ -86,6 +90,10 @@ typedef struct qnn_binary_info {
   uint64_t gap;
   qnn_graph_list before_version_3;
 } qnn_binary_info;
+
+static inline const qnn_graph_list *qnn_graphs_in(const qnn_binary_info *info) {
+  return (uint32_t)info->version == 3 ? &info->from_version_3 : &info->before_version_3;
+}
 
 typedef struct qnn_core_info {
   uint64_t version;
@@ -138,12 +146,15 @@ typedef struct qnn_memory_info {
   X(4, backendGetBuildId, (const char **))                                                                   \
   X(8, backendFree, (void *))                                                                                \
   X(9, contextCreate, (void *, void *, void *, void **))                                                     \
+  X(11, contextGetBinarySize, (void *, uint64_t *))                                                          \
+  X(12, contextGetBinary, (void *, void *, uint64_t, uint64_t *))                                            \
   X(13, contextCreateFromBinary, (void *, void *, void *, const void *, uint64_t, void **, void *))          \
   X(14, contextFree, (void *, void *))                                                                       \
   X(19, graphFinalize, (void *, void *, void *))                                                             \
   X(20, graphRetrieve, (void *, const char *, void **))                                                      \
   X(21, graphExecute, (void *, const qnn_tensor *, uint32_t, qnn_tensor *, uint32_t, void *, void *))        \
   X(25, logCreate, (qnn_log_callback *, uint32_t, void **))                                                  \
+  X(26, logSetLogLevel, (void *, uint32_t))                                                                  \
   X(27, logFree, (void *))                                                                                   \
   X(35, memRegister, (void *, const qnn_memory_info *, uint32_t, void **))                                   \
   X(36, memDeRegister, (void *const *, uint32_t))                                                            \
@@ -153,6 +164,8 @@ typedef struct qnn_memory_info {
   X(40, deviceCreate, (void *, const qnn_device_config **, void **))                                         \
   X(43, deviceFree, (void *))
 #define QNN_POSITIONS_USED 44
+/* Whatever composes a graph calls this for each tensor. */
+enum { QNN_CREATE_TENSOR = 24 };
 
 #define QNN_SYSTEM_FUNCTIONS(X)                                                                              \
   X(0, create, (void **))                                                                                    \
@@ -160,7 +173,13 @@ typedef struct qnn_memory_info {
   X(3, free, (void *))
 
 /* Only an SDK that can read DLC files has these functions. */
-enum { QNN_DLC_CREATE = 9, QNN_DLC_COMPOSE = 10, QNN_DLC_FREE = 12 };
+enum {
+  QNN_SYSTEM_LOG_CREATE = 5,
+  QNN_SYSTEM_LOG_FREE = 7,
+  QNN_DLC_CREATE = 9,
+  QNN_DLC_COMPOSE = 10,
+  QNN_DLC_FREE = 12
+};
 
 typedef struct qnn_provider {
   uint32_t backend_id;

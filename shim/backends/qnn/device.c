@@ -12,6 +12,17 @@ static const qnn_platform_info *platform_of(const qnn_processor *api) {
   return can_say && !api->deviceGetPlatformInfo(NULL, &platform) ? platform : NULL;
 }
 
+/* The libraries load on any machine. The HTP's backend starts only on a Snapdragon that it knows, and the
+   GPU's only with an OpenCL driver. Neither needs the DSP for that. */
+bool qnn_is_present(const qnn_processor *api) {
+  if (api->provider->backend_id == QNN_CPU) return true;
+  void *log = qnn_open_log(api->logCreate, QNN_LOG_ERRORS), *backend;
+  bool starts = !api->backendCreate(log, NULL, &backend);
+  if (starts) api->backendFree(backend);
+  if (log) api->logFree(log);
+  return starts;
+}
+
 void qnn_describe_devices(const qnn_runtime *runtime, const qnn_processor *api, tenon_report *report) {
   const qnn_platform_info *platform = platform_of(api);
   if (!platform || !platform->device_count)
@@ -85,6 +96,16 @@ static tenon_status apply_power(qnn_model *model, const tenon_request *request, 
   return qnn_check(model, error, TENON_UNSUPPORTED, "the performance mode cannot be set", report);
 }
 
+/* Without FastRPC, QNN says that its own stub is missing. src/api/backends/qnn/board.ts reads these messages.
+ */
+static tenon_status refuse_device(const qnn_model *model, qnn_error error, tenon_report *report) {
+  const char *problem = "";
+  if (model->api->provider->backend_id == QNN_HTP && !model->core->open_library("libcdsprpc.so", &problem))
+    return model->core->fail(report, TENON_UNSUPPORTED,
+                             "the device did not start, and FastRPC does not load: %s", problem);
+  return qnn_check(model, error, TENON_UNSUPPORTED, "the device did not start", report);
+}
+
 /* Each "core" option is a device's id and a core's, which the descriptor has checked against the list. */
 tenon_status qnn_start_device(qnn_model *model, const tenon_request *request, tenon_report *report) {
   const qnn_processor *api = model->api;
@@ -103,11 +124,7 @@ tenon_status qnn_start_device(qnn_model *model, const tenon_request *request, te
   if (all) api->deviceFreePlatformInfo(NULL, all);
   if (error) model->device = NULL;
   /* The CPU has no notion of a device. */
-  if (error != QNN_NOT_SUPPORTED)
-    TENON_TRY(qnn_check(
-        model, error, TENON_UNSUPPORTED,
-        "the device did not start. On a board, check that ADSP_LIBRARY_PATH has this SDK's skel libraries",
-        report));
+  if (error && error != QNN_NOT_SUPPORTED) return refuse_device(model, error, report);
   return apply_power(model, request, &chosen, report);
 }
 

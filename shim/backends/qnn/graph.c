@@ -45,9 +45,8 @@ static tenon_status add_port(qnn_model *model, qnn_tensor *tensor, qnn_port *por
                      .rank = (int32_t)tensor->rank,
                      .zero_copy = model->api->provider->backend_id == QNN_CPU};
   const qnn_quantization *quantization = &tensor->quantization;
-  bool is_fixed_point = tensor->type >> 8 == 3 || tensor->type >> 8 == 4;
   uint32_t encoding =
-      is_fixed_point && quantization->is_defined == 1 ? quantization->encoding : QNN_NO_ENCODING;
+      qnn_is_fixed_point(tensor) && quantization->is_defined == 1 ? quantization->encoding : QNN_NO_ENCODING;
   if (info.dtype == TENON_DTYPE_COUNT) return refuse_type(core, tensor, is_output, report);
   if (encoding == QNN_PER_TENSOR) {
     info.scale = quantization->per_tensor.scale;
@@ -77,7 +76,11 @@ tenon_status qnn_add_graph(qnn_model *model, void *handle, const qnn_graph_ports
   model->graphs = graph;
   graph += model->graph_count++;
   uint32_t inputs = ports->input_count, count = inputs + ports->output_count;
-  *graph = (qnn_graph){handle, inputs, 0, calloc(count + 1, sizeof(qnn_tensor)),
+  *graph = (qnn_graph){handle,
+                       ports->name,
+                       inputs,
+                       0,
+                       calloc(count + 1, sizeof(qnn_tensor)),
                        calloc(count + 1, sizeof(qnn_port))};
   if (!graph->tensors || !graph->ports) return tenon_out_of_memory(model->core, report);
   graph->count = count;

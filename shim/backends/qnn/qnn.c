@@ -12,6 +12,18 @@ tenon_status qnn_check(const qnn_model *model, qnn_error error, tenon_status fai
                : TENON_OK;
 }
 
+static void quote_log(const char *format, uint32_t level, uint64_t time, va_list arguments) {
+  (void)level, (void)time;
+  char text[1024];
+  vsnprintf(text, sizeof text, format, arguments);
+  only.core->quote(text);
+}
+
+void *qnn_open_log(qnn_log_maker *create, uint32_t level) {
+  void *log;
+  return create && !create(quote_log, level, &log) ? log : NULL;
+}
+
 /* The first provider of a library in the SDK's folder, or NULL. */
 static const void *find_provider(const qnn_runtime *runtime, const char *file, const char *function) {
   char path[QNN_FOLDER_BYTES + 32];
@@ -73,6 +85,8 @@ static tenon_status open_runtime(const tenon_core *core, void *library, void **r
   if (!only.core) {
     TENON_TRY(open_sdk(&runtime, report));
     only = runtime;
+    for (qnn_processor *api = only.processors; api < only.processors + TENON_COUNT_OF(only.processors); api++)
+      api->is_present = api->provider && qnn_is_present(api);
   }
   *result = &only;
   return TENON_OK;
@@ -82,7 +96,7 @@ static tenon_status probe(void *state, tenon_report *report) {
   const qnn_runtime *runtime = state;
   runtime->core->add_version(report, runtime->version);
   for (size_t i = 0; i < TENON_COUNT_OF(runtime->processors); i++)
-    if (runtime->processors[i].provider) qnn_describe_devices(runtime, &runtime->processors[i], report);
+    if (runtime->processors[i].is_present) qnn_describe_devices(runtime, &runtime->processors[i], report);
   return TENON_OK;
 }
 
@@ -95,41 +109,46 @@ static tenon_status create(void *state, void **result, tenon_report *report) {
   return TENON_OK;
 }
 
-static void quote_log(const char *format, uint32_t level, uint64_t time, va_list arguments) {
-  (void)level, (void)time;
-  char text[1024];
-  vsnprintf(text, sizeof text, format, arguments);
-  only.core->quote(text);
-}
-
+/* Only a warning names the cause when a device does not start. Later ones are routine, and would slow each
+ * run. */
 static tenon_status start(qnn_model *model, const tenon_request *request, tenon_report *report) {
-  enum { ERRORS = 1, WARNINGS };
-  /* With no callback it logs to stdout. */
-  if (model->api->logCreate(quote_log, tenon_option_text(request, "verbose") ? WARNINGS : ERRORS,
-                            &model->log))
-    model->log = NULL;
-  qnn_error error = model->api->backendCreate(model->log, NULL, &model->backend);
+  const qnn_processor *api = model->api;
+  model->log = qnn_open_log(api->logCreate, QNN_LOG_WARNINGS);
+  qnn_error error = api->backendCreate(model->log, NULL, &model->backend);
   if (error) model->backend = NULL;
   TENON_TRY(qnn_check(model, error, TENON_UNSUPPORTED, "the device is absent, or its driver did not start",
                       report));
-  return qnn_start_device(model, request, report);
+  TENON_TRY(qnn_start_device(model, request, report));
+  if (model->log && api->logSetLogLevel && !tenon_option_text(request, "verbose"))
+    api->logSetLogLevel(model->log, QNN_LOG_ERRORS);
+  return TENON_OK;
+}
+
+static tenon_status load_graphs(qnn_model *model, const tenon_request *request, tenon_report *report) {
+  const char *format = tenon_option_text(request, "format");
+  const tenon_file *file = request->files[0];
+  const qnn_binary_info *info = NULL;
+  if (strcmp(format, "binary") == 0) TENON_TRY(qnn_read_binary(model, file, &info, report));
+  TENON_TRY(start(model, request, report));
+  if (tenon_option_text(request, "cached")) return qnn_load_saved(model, file->path, report);
+  if (strcmp(format, "dlc") == 0) return qnn_load_dlc(model, file, report);
+  if (!info) return qnn_load_library(model, file->path, report);
+  if (info->build) model->core->add_metadata(report, false, "producer", info->build);
+  TENON_TRY(qnn_open_binary(model, file, report));
+  return qnn_add_graphs(model, qnn_graphs_in(info)->graphs, qnn_graphs_in(info)->count, true, report);
 }
 
 static tenon_status load(void *state, const tenon_request *request, tenon_report *report) {
   qnn_model *model = state;
-  const char *format = tenon_option_text(request, "format");
-  const tenon_file *file = request->files[0];
-  const qnn_graph_list *stored = NULL;
   for (model->api = model->runtime->processors;
        strcmp(model->api->name, tenon_option_text(request, "processor")) != 0;)
     model->api++;
   model->batch = (uint32_t)tenon_option_number(request, "batch", 1);
+  model->keeps_float32 = tenon_option_text(request, "keep-float32");
 
-  if (strcmp(format, "binary") == 0) TENON_TRY(qnn_read_binary(model, file, &stored, report));
-  TENON_TRY(start(model, request, report));
-  TENON_TRY(stored                       ? qnn_load_binary(model, file, stored, report)
-            : strcmp(format, "dlc") == 0 ? qnn_load_dlc(model, file, report)
-                                         : qnn_load_library(model, file->path, report));
+  TENON_TRY(load_graphs(model, request, report));
+  const char *path = tenon_option_text(request, "save");
+  if (path) qnn_save_context(model, path);
   return tenon_option_text(request, "shared-buffer") ? qnn_share_memory(model, report) : TENON_OK;
 }
 

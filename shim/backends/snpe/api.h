@@ -1,5 +1,5 @@
 /* The part of SNPE 2's C interface that we use. It has no structs: every object is a handle, and every
-   enumeration an int. docs/snpe.md says what these were checked against. */
+   enumeration an int. test/api/backends/snpe/double/README.md says what these were checked against. */
 #ifndef TENON_SNPE_API_H
 #define TENON_SNPE_API_H
 
@@ -65,6 +65,8 @@ _Static_assert(sizeof(snpe_error) == 4 && sizeof(snpe_processor) == 4 && sizeof(
   X(snpe_error, DlVersion_Delete, (void *))                                                                  \
   X(int, Util_IsRuntimeAvailable, (snpe_processor))                                                          \
   X(void *, DlContainer_OpenBuffer, (const uint8_t *, size_t))                                               \
+  X(void *, DlContainer_Open, (const char *))                                                                \
+  X(snpe_error, DlContainer_Save, (void *, const char *))                                                    \
   X(snpe_error, DlContainer_Delete, (void *))                                                                \
   X(void *, StringList_Create, (void))                                                                       \
   X(snpe_error, StringList_Append, (void *, const char *))                                                   \
@@ -89,6 +91,7 @@ _Static_assert(sizeof(snpe_error) == 4 && sizeof(snpe_processor) == 4 && sizeof(
   X(snpe_error, SNPEBuilder_SetUnconsumedTensorsAsOutputs, (void *, int))                                    \
   X(snpe_error, SNPEBuilder_SetUseUserSuppliedBuffers, (void *, int))                                        \
   X(snpe_error, SNPEBuilder_SetInputDimensions, (void *, void *))                                            \
+  X(snpe_error, SNPEBuilder_SetInitCacheMode, (void *, int))                                                 \
   X(void *, SNPEBuilder_Build, (void *))                                                                     \
   X(snpe_error, SNPEBuilder_Delete, (void *))                                                                \
   X(void *, SNPE_GetInputTensorNames, (void *))                                                              \

@@ -14,7 +14,8 @@ tenon_status snpe_read_settings(snpe_model *model, const tenon_request *request,
   snpe_settings *settings = &model->settings;
   settings->profile = tenon_option_number(request, "profile", -1);
   settings->profile_is_hint = tenon_option_text(request, "profile-is-hint");
-  settings->gives_unconsumed = tenon_option_text(request, "unconsumed");
+  settings->keeps_float32 = tenon_option_text(request, "keep-float32");
+  settings->uses_init_cache = tenon_option_text(request, "cached") || tenon_option_text(request, "save");
   settings->dequantizes = tenon_option_text(request, "dequantize");
   for (const tenon_option *option = request->options; option < request->options + request->option_count;
        option++) {
@@ -47,16 +48,16 @@ static tenon_status set_outputs(const snpe_model *model, void *builder, tenon_re
   const snpe_settings *settings = &model->settings;
   snpe_error error = settings->tensors  ? api->SNPEBuilder_SetOutputTensors(builder, settings->tensors)
                      : settings->layers ? api->SNPEBuilder_SetOutputLayers(builder, settings->layers)
-                     : settings->gives_unconsumed ? api->SNPEBuilder_SetUnconsumedTensorsAsOutputs(builder, 1)
-                                                  : SNPE_OK;
+                                        : api->SNPEBuilder_SetUnconsumedTensorsAsOutputs(builder, 1);
   return snpe_check(api, error, "the outputs could not be chosen", report);
 }
 
-/* With the file's own shapes it sets nothing, so that a graph that was prepared for the DSP still fits. */
+/* With the file's own shapes it sets none, so that a graph that was prepared for the DSP still fits. Only
+   those use the init cache, since SNPE would replace it with one for the others. `inputs` may be NULL. */
 static tenon_status set_shapes(snpe_model *model, void *builder, tenon_inputs inputs, tenon_report *report) {
   const snpe_api *api = model->api;
   void *map = NULL;
-  for (size_t i = 0; i < model->input_count; i++) {
+  for (size_t i = 0; inputs && i < model->input_count; i++) {
     if (tenon_is_same_shape(inputs[i], &model->ports[i].stored)) continue;
     size_t dims[TENON_MAX_RANK];
     for (uint32_t axis = 0; axis < inputs[i]->rank; axis++) dims[axis] = (size_t)inputs[i]->dims[axis];
@@ -67,8 +68,10 @@ static tenon_status set_shapes(snpe_model *model, void *builder, tenon_inputs in
                          report));
     TENON_TRY(snpe_check(api, api->TensorShapeMap_Add(map, model->ports[i].name, shape), NOT_SET_UP, report));
   }
-  return map ? snpe_check(api, api->SNPEBuilder_SetInputDimensions(builder, map), NOT_SET_UP, report)
-             : TENON_OK;
+  snpe_error error = map                               ? api->SNPEBuilder_SetInputDimensions(builder, map)
+                     : model->settings.uses_init_cache ? api->SNPEBuilder_SetInitCacheMode(builder, 1)
+                                                       : SNPE_OK;
+  return snpe_check(api, error, NOT_SET_UP, report);
 }
 
 /* UNSUPPORTED lets the next processor be tried, so it is not for what would fail on every one. */
@@ -95,7 +98,7 @@ tenon_status snpe_build(snpe_model *model, tenon_inputs inputs, tenon_report *re
   TENON_TRY(set_processors(model, builder, report));
   TENON_TRY(set_outputs(model, builder, report));
   TENON_TRY(snpe_check(api, api->SNPEBuilder_SetUseUserSuppliedBuffers(builder, 1), NOT_SET_UP, report));
-  if (inputs) TENON_TRY(set_shapes(model, builder, inputs, report));
+  TENON_TRY(set_shapes(model, builder, inputs, report));
 
   snpe_take_turn();
   api->ErrorCode_clearLastErrorCode();

@@ -25,7 +25,7 @@ tenon_status snpe_read_steps(const snpe_api *api, void *handle, snpe_encoding *e
 static tenon_status read_encoding(snpe_model *model, snpe_port *port, void *attributes, void **handle,
                                   tenon_report *report) {
   const snpe_api *api = model->api;
-  snpe_element type = api->IBufferAttributes_GetEncodingType(attributes);
+  snpe_element type = port->stored_type = api->IBufferAttributes_GetEncodingType(attributes);
   bool is_quantized = type == SNPE_QUANTIZED8 || type == SNPE_QUANTIZED16;
   if (type == SNPE_FLOAT32 || (is_quantized && model->settings.dequantizes)) {
     port->encoding = (snpe_encoding){.dtype = TENON_FLOAT32};
@@ -143,6 +143,16 @@ static void report_port(const tenon_core *core, const snpe_port *port, bool is_o
   core->add_port(report, is_output, &info, sizeof info);
 }
 
+/* SNPE shows only a network's edges. One that has float32 there, and nothing quantised, is float32 inside. */
+static bool is_float32(const snpe_model *model) {
+  bool has_float32 = false;
+  for (const snpe_port *port = model->ports; port < model->ports + model->count; port++) {
+    if (port->stored_type == SNPE_QUANTIZED8 || port->stored_type == SNPE_QUANTIZED16) return false;
+    has_float32 |= port->stored_type == SNPE_FLOAT32;
+  }
+  return has_float32;
+}
+
 tenon_status snpe_describe(snpe_model *model, const tenon_request *request, tenon_report *report) {
   const snpe_api *api = model->api;
   TENON_TRY(add_ports(model, api->SNPE_GetInputTensorNames(model->network), report));
@@ -157,6 +167,10 @@ tenon_status snpe_describe(snpe_model *model, const tenon_request *request, teno
     port->stored = port->shape;
     report_port(model->core, port, i >= model->input_count, report);
   }
+  if (model->settings.keeps_float32 && is_float32(model))
+    return model->core->fail(report, TENON_UNSUPPORTED,
+                             "this device would compute a float32 model in less. To accept that, name its "
+                             "accelerator and leave precision out");
   const char *version = api->SNPE_GetModelVersion(model->network);
   if (version && version[0] && strcmp(version, "N/A") != 0)
     model->core->add_metadata(report, false, "version", version);

@@ -74,13 +74,33 @@ static tenon_status create(void *state, void **result, tenon_report *report) {
   return TENON_OK;
 }
 
+/* A file from the cache has been checked, and is this model's alone. */
+static tenon_status open_cached(snpe_model *model, const char *path, tenon_report *report) {
+  model->container = model->api->DlContainer_Open(path);
+  return snpe_own(model, model->container, model->api->DlContainer_Delete, "the cached file cannot be read",
+                  report);
+}
+
+/* The build has added the init cache to the container. The model runs without the file. */
+static void save_container(const snpe_model *model, const char *path) {
+  if (!model->api->DlContainer_Save(model->container, path)) return;
+  remove(path);
+  model->api->ErrorCode_clearLastErrorCode();
+  model->core->log(TENON_LOG_WARNING, "The compiled model could not be saved in the cacheFolder");
+}
+
 static tenon_status load(void *state, const tenon_request *request, tenon_report *report) {
   snpe_model *model = state;
-  TENON_TRY(snpe_open_container(model, request->files[0], report));
+  const tenon_file *file = request->files[0];
+  TENON_TRY(tenon_option_text(request, "cached") ? open_cached(model, file->path, report)
+                                                 : snpe_open_container(model, file, report));
   TENON_TRY(snpe_read_settings(model, request, report));
   model->lasting_bytes = model->owned.size;
   TENON_TRY(snpe_build(model, NULL, report));
-  return snpe_describe(model, request, report);
+  TENON_TRY(snpe_describe(model, request, report));
+  const char *path = tenon_option_text(request, "save");
+  if (path) save_container(model, path);
+  return TENON_OK;
 }
 
 static tenon_status destroy(void *state, tenon_report *report) {

@@ -25,6 +25,7 @@ static inline bool is_same_encoding(const snpe_encoding *a, const snpe_encoding 
 
 typedef struct snpe_port {
   char *name;
+  snpe_element stored_type; /* the type in the file */
   snpe_encoding encoding;
   tenon_value stored; /* the shape in the file */
   tenon_value shape;  /* the shape in the network that is built */
@@ -37,9 +38,10 @@ typedef struct snpe_settings {
   snpe_processor order[SNPE_PROCESSOR_COUNT];
   size_t order_count;
   int profile; /* -1 leaves it to SNPE */
-  bool profile_is_hint, gives_unconsumed;
+  bool profile_is_hint, uses_init_cache;
+  bool keeps_float32;     /* the device would lower it, so a network of float32 is refused */
   bool dequantizes;       /* SNPE is to convert quantised tensors from and to float32 */
-  void *tensors, *layers; /* lists of the outputs' names, or NULL */
+  void *tensors, *layers; /* lists of the outputs' names, or NULL; with neither, all that no layer reads */
 } snpe_settings;
 
 typedef struct snpe_model {

@@ -62,20 +62,23 @@ export class Board {
   }
 }
 
-/** Whether a library that the vendor's own loads later is beside it, or where the system's loader looks. */
-export function checkCompanion(
+/** Finds a library that the vendor's own loads later: beside it, or where the system's loader looks. */
+export function findCompanion(
   board: Board,
-  { library }: Runtime,
+  { library }: Pick<Runtime, "library">,
   pattern: RegExp,
-  name: string,
-  fix: string,
-): Finding {
+): string | undefined {
   const listed = process.env.LD_LIBRARY_PATH?.split(":").filter((folder) => folder.startsWith("/")) ?? [];
   const system = ["/usr/lib", "/usr/lib64", "/usr/lib/aarch64-linux-gnu", "/usr/local/lib", "/vendor/lib64"];
   const [found] = [
     ...[dirname(library), ...listed].flatMap((folder) => new Board().list(folder, pattern)),
     ...system.flatMap((folder) => board.list(folder, pattern)),
   ];
+  return found;
+}
+
+export function checkCompanion(board: Board, runtime: Runtime, pattern: RegExp, name: string, fix: string): Finding {
+  const found = findCompanion(board, runtime, pattern);
   return found ? { subject: name, text: found } : { subject: name, text: "not found", fix };
 }
 

@@ -8,7 +8,8 @@ export interface Sdk {
   /** These two are for an SDK that has only this one. */
   readonly variable: string;
   readonly home: string;
-  /** Matches the libraries that the DSP runs. */
+  /** These match the two halves of the DSP's code: the CPU runs a stub, and the DSP a skel. */
+  readonly stub: RegExp;
   readonly skel: RegExp;
   /** What a library's version may be called, its own first. */
   versionsOf(library: string): (string | undefined)[];
@@ -42,14 +43,18 @@ export function qnnBuildIdBeside(library: string): string | undefined {
   return file && buildIdIn(file);
 }
 
-export function sdkFolders({ variable, home }: Sdk): string[] {
+export function sdkFolders({ variable, home }: Sdk, arch: string = process.arch): string[] {
   const roots = [
     process.env.QAIRT_SDK_ROOT,
     process.env[variable],
     ...["/opt/qcom/aistack/qairt", home, "/opt/qairt"].flatMap((folder) => foldersIn(folder, /^v?\d/, "")),
   ];
-  const target = process.arch === "arm64" ? /^aarch64-(oe-linux|ubuntu)/ : /^x86_64-linux/;
-  return roots.flatMap((root) => (root ? foldersIn(path().join(root, "lib"), target, "") : []));
+  const target = arch === "arm64" ? /^aarch64-(oe-linux|ubuntu)/ : /^x86_64-linux/;
+  // The newest compiler's folder has the stubs for every chip. Where the C library is too old for it, the next is tried.
+  const compilerOf = (folder: string) => /gcc([\d.]+)$/.exec(folder)?.[1] ?? "";
+  return roots.flatMap((root) =>
+    root ? foldersIn(path().join(root, "lib"), target, "").sort((a, b) => byVersion(compilerOf(a), compilerOf(b))) : [],
+  );
 }
 
 /** The highest version first, wherever it is, or only those that start with `wanted`. */

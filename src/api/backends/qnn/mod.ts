@@ -13,7 +13,15 @@ export const qnn: BackendDefinition = {
       foundInFolderBy: "content",
     },
     { id: "library", title: "a native library", signature: /^\x7fELF/, extensions: [".so"], foundInFolderBy: "never" },
+    {
+      id: "dlc",
+      title: "a DLC model",
+      signature: /^PK\x03\x04.{26}(dlc\.metadata|model\.params|model[\x01P])/s,
+      // It is a zip archive, whose first entry can be any.
+      weakSignature: /^PK\x03\x04/,
+      extensions: [".dlc"],
+      takesFirstInstalled: true,
+    },
   ],
-  alsoReads: ["dlc"],
   descriptor: onDemand(import.meta.url, () => require("./descriptor.ts").descriptor),
 };

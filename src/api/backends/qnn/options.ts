@@ -14,8 +14,7 @@ import { fileProblemOf, invalid, show, TenonError } from "../../../base/error.ts
 import { decodeText } from "../../../base/text.ts";
 
 /**
- * For each mode: whether the clock may scale, the longest sleep in microseconds, and the voltage corner. Public
- * bindings give the corners 0x60, 0x80 and 0xa0; the others are inferred from their order, in steps of 0x10.
+ * For each mode: whether the clock may scale, the longest sleep in microseconds, and the voltage corner.
  */
 export const PERFORMANCE_MODES = {
   burst: [false, 40, 0xa0],

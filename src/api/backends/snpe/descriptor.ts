@@ -11,7 +11,8 @@ import type {
   LoadSettings,
   Pairs,
 } from "../descriptor.ts";
-import { checkPrecision, pairsOf, unsupported } from "../planning.ts";
+import { checkPrecision, pairsOf, repeated, unsupported } from "../planning.ts";
+import { cacheOf } from "../qualcomm-cache.ts";
 import { arrangeSdks, sdkFolders, skelEnvironment } from "../qualcomm-sdk.ts";
 import { inspectSnpe } from "./board.ts";
 import { SNPE_SDK } from "./sdk.ts";
@@ -45,7 +46,7 @@ const RUNTIMES_OF: Record<Accelerator, readonly SnpeRuntime[]> = {
 export interface SnpeOptions {
   /** The SDK to use, such as "2.29"; by default the highest that is found. */
   version?: string;
-  /** The tensors to give, in order, or "unconsumed" for all that no layer reads. By default, the last layer's. */
+  /** The tensors to give, in order, or "unconsumed", the default, for all that no layer reads. */
   outputs?: readonly string[] | "unconsumed";
   /** This replaces `outputs`, and names the layers whose tensors to give. */
   outputLayers?: readonly string[];
@@ -60,8 +61,8 @@ type Settings = LoadSettings<SnpeOptions>;
 function distinct<T>(check: Check<T>): Check<T[]> {
   return (value, what) => {
     const list = listOf(check)(value, what);
-    const repeated = list.find((entry, index) => list.indexOf(entry) < index);
-    if (repeated) throw invalid(`${what} has ${show(repeated)} twice`);
+    const again = list.find((entry, index) => list.indexOf(entry) < index);
+    if (again) throw invalid(`${what} has ${show(again)} twice`);
     return list;
   };
 }
@@ -114,25 +115,36 @@ function ordersToTry(settings: Settings): DeviceInfo[][] {
   return present.map((device, index) => (options.runtimes ? present.slice(0, index + 1) : [device]));
 }
 
-function outputPairs({ outputs = [], outputLayers = [] }: SnpeOptions): Pairs {
-  if (outputs === "unconsumed") return pairsOf({ unconsumed: true });
-  return [...outputs.flatMap((tensor) => pairsOf({ tensor })), ...outputLayers.flatMap((layer) => pairsOf({ layer }))];
+/** With none, the C half asks for every tensor that no layer reads. */
+function outputPairs({ outputs = "unconsumed", outputLayers = [] }: SnpeOptions): Pairs {
+  return outputs === "unconsumed" ? repeated("layer", outputLayers) : repeated("tensor", outputs);
 }
 
-function attemptOn(order: readonly DeviceInfo[], { options, frequency }: Settings): LoadAttempt {
+/** Only the CPU keeps float32. So to name another device is to ask for less, unless `precision` says otherwise. */
+function keepsFloat32({ accelerator, precision, options }: Settings): boolean {
+  return precision ? precision === "float32" : !accelerator && !options.runtimes;
+}
+
+function attemptOn(order: readonly DeviceInfo[], settings: Settings): LoadAttempt {
+  const { options, frequency } = settings;
   const profile = options.performanceProfile ?? (frequency && BY_FREQUENCY[frequency]);
+  const has = (...names: string[]) => order.some(({ name }) => names.includes(name));
+  const pairs = [
+    ...order.flatMap(({ type }) => pairsOf({ runtime: type })),
+    ...outputPairs(options),
+    ...pairsOf({
+      profile: profile && PROFILES[profile],
+      "profile-is-hint": !options.performanceProfile,
+      "keep-float32": keepsFloat32(settings) && order.some(({ name }) => name !== "cpu"),
+      // The CPU and the GPU compute a quantised model in floats, and do not keep to its scales.
+      dequantize: has("cpu", "gpu", "gpu-float16"),
+    }),
+  ];
   return {
     device: { ...order[order.length - 1], name: order.map(({ name }) => name).join("+") },
-    options: [
-      ...order.flatMap(({ type }) => pairsOf({ runtime: type })),
-      ...outputPairs(options),
-      ...pairsOf({
-        profile: profile && PROFILES[profile],
-        "profile-is-hint": !options.performanceProfile,
-        // The CPU and the GPU compute a quantised model in floats, and do not keep to its scales.
-        dequantize: order.some(({ accelerator }) => accelerator === "cpu" || accelerator === "gpu"),
-      }),
-    ],
+    options: pairs,
+    // The other runtimes have no init cache.
+    cache: has("dsp", "aip") ? cacheOf(pairs, "model.dlc") : undefined,
   };
 }
 

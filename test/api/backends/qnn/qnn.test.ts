@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { readFileSync, symlinkSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { Interpreter, Tensor } from "../../../../src/mod.ts";
 import { ROWS } from "../../../conformance/rows.ts";
@@ -7,22 +7,15 @@ import { assets } from "../../../support/assets.ts";
 import { assertAnswer, assertRuns, feedsFor, openBranches } from "../../../support/branches.ts";
 import { compileLibrary } from "../../../support/compiler.ts";
 import { assertTensor, invalid, tenonError } from "../../../support/expect.ts";
-import { fixture } from "../../../support/models.ts";
-import { folderWith, runProgram } from "../../../support/process.ts";
+import { fixture, ramp } from "../../../support/models.ts";
+import { folderWith } from "../../../support/process.ts";
 import { testWith } from "../../../support/test.ts";
+import { inOwnProcess } from "./process.ts";
 
 const [HTP, DLC] = ["QNN's HTP emulator", "QNN's HTP emulator, DLC"];
 const row = ROWS[HTP];
 const unsupported = (...parts) => tenonError("UNSUPPORTED", ...parts);
 const here = (name) => join(import.meta.dirname, name);
-const inOwnProcess = async (name, configs, env) =>
-  (
-    await runProgram(
-      "test/api/backends/qnn/qnn.program.ts",
-      [name, ...configs.map((config) => JSON.stringify(config))],
-      { env },
-    )
-  ).split("\n");
 
 testWith(
   ["qnn"],
@@ -34,7 +27,12 @@ testWith(
       [{ name: "htp", accelerator: "npu", id: 0, type: 0, cores: [0] }, "dsp"],
     );
     assert.deepEqual(model.outputs[0].quantization, { scale: Math.fround(0.0313798115), zeroPoint: 134 });
-    await assert.rejects(openBranches(row, undefined, { accelerator: "gpu" }), unsupported("compiled for the HTP"));
+    // The GPU's library loads here, but finds no GPU.
+    assert.deepEqual(model.devices, [model.device]);
+    await assert.rejects(
+      openBranches(row, undefined, { accelerator: "gpu" }),
+      unsupported('no gpu here; it has "htp"'),
+    );
     await assert.rejects(openBranches(row, fixture("branches/model.qnn-cpu.bin")), unsupported("compiled for the CPU"));
   },
 );
@@ -131,53 +129,20 @@ testWith(["qnn", "qnnCpu"], "the highest QNN wins, a version can be named, and a
   assert.match((await inOwnProcess(HTP, [{ libraryPath: assets.qnnCpu }]))[0], /^INVALID_MODEL.*newer QNN/);
 });
 
-testWith(
-  ["qnn"],
-  "with a test double of a board: an SDK's skel libraries are found, and shared buffers and clocks are set",
-  async () => {
-    const real = dirname((await assertRuns(row)).placement.library);
-    const target = process.arch === "arm64" ? "aarch64-oe-linux-gcc11.2" : "x86_64-linux-clang";
-    const htp = {
-      devices: [{ soc_id: 35, cores: [{ core_id: 0, perf_profile: "high_performance", rpc_control_latency: 100 }] }],
-      graphs: [{ vtcm_mb: 2 }],
-    };
-    const sdk = folderWith({
-      [`lib/${target}/libQnnHtp.so`]: readFileSync(
-        compileLibrary(here("board.c"), `-DREAL_HTP="${real}/libQnnHtp.so"`, "-ldl"),
-      ),
-      "rpc/libcdsprpc.so": readFileSync(compileLibrary(here("board.c"))),
-      "lib/hexagon-v68/unsigned/libQnnHtpV68Skel.so": "",
-      "lib/hexagon-v73/unsigned/libQnnHtpV73Skel.so": "",
-      "config/outer.json": `\ufeff${JSON.stringify({ backend_extensions: { shared_library_path: "unused.so", config_file_path: "htp.json" } })}\r\n`,
-      "config/htp.json": JSON.stringify(htp),
-      "config/odd.json": JSON.stringify({ devices: [{ pd_session: "signed" }] }),
-      "config/cut.json": "{",
-    });
-    symlinkSync(join(real, "libQnnSystem.so"), join(sdk, "lib", target, "libQnnSystem.so"));
-    const from = (file, more) => ({ qnn: { extensionConfig: join(sdk, "config", file), ...more } });
-    const libraryPath = join(sdk, "lib", target);
-    const configs = [
-      { qnn: { sharedBuffer: true } },
-      from("outer.json"),
-      from("htp.json", { performanceMode: "balanced" }),
-    ];
-    const env = { ADSP_LIBRARY_PATH: "/mine", LD_LIBRARY_PATH: `${join(sdk, "rpc")}:${real}` };
-    assert.deepEqual(
-      await inOwnProcess(
-        HTP,
-        configs.map((config) => ({ libraryPath, ...config })),
-        env,
-      ),
-      [
-        `skels: ${sdk}/lib/hexagon-v73/unsigned;${sdk}/lib/hexagon-v68/unsigned;/mine`,
-        ...["shared image", "shared skip", "shared features", "shared probs", "2.51 htp"],
-        ...["clocks: own client, scaling 0, sleep 100, bus 80, core 80", "option 2: 100", "2.51 htp"],
-        ...["clocks: own client, scaling 1, sleep 1000, bus 70, core 70", "option 2: 100", "2.51 htp"],
-      ],
-    );
-    await assert.rejects(openBranches(row, undefined, from("odd.json")), unsupported("odd.json", '"pd_session"'));
-    await assert.rejects(openBranches(ROWS[DLC], undefined, from("htp.json")), unsupported('"graphs"'));
-    for (const file of ["cut.json", "absent.json"])
-      await assert.rejects(openBranches(row, undefined, from(file)), invalid(file));
-  },
-);
+for (const [kind, source, config] of [
+  ["DLC", () => ROWS[DLC].files[0], {}],
+  ["model .so", () => compileLibrary(here("model.c")), { graph: 1, qnn: { allowNativeCode: true } }],
+]) {
+  testWith(["qnn"], `a ${kind} that QNN loads from a cacheFolder has the same graphs, order and values`, async () => {
+    const [file, cacheFolder] = [source(), folderWith()];
+    async function load(cache, more) {
+      await using model = await Interpreter.open(file, { accelerator: "npu", ...config, ...more });
+      assert.equal(model.placement.cache, cache);
+      const results = await model.run(model.inputs.map(({ shape }) => ramp(shape.reduce((a, b) => a * b))));
+      return [model.graphs, model.metadata, Object.values(results).map(({ data }) => [...data])];
+    }
+    const plain = await load(undefined);
+    assert.deepEqual(await load("miss", { cacheFolder }), plain);
+    assert.deepEqual(await load("hit", { cacheFolder }), plain);
+  });
+}

@@ -27,7 +27,7 @@ export const ROWS = {
   "SNPE's test double": {
     ...snpe,
     get files() {
-      return [doubleFile("model.dlc", branchesDlc({ layers: { both: ["features", "probs"] } }))];
+      return [doubleFile("model.dlc", branchesDlc({ consumed: [] }))];
     },
     get fork() {
       return doubleFile("fork.dlc", forkDlc());

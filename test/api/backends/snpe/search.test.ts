@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { readFileSync, symlinkSync } from "node:fs";
+import { readdirSync, readFileSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { backendNamed } from "../../../../src/api/backends/registry.ts";
 import { surveyBackend } from "../../../../src/api/backends/survey.ts";
@@ -16,7 +16,9 @@ const searching = (needs, name, body) =>
   isPresent("snpe") ? testUnless("SNPE is installed", name, body) : testWith(needs, name, body);
 
 const TARGET = process.arch === "arm64" ? "lib/aarch64-oe-linux-gcc11.2" : "lib/x86_64-linux-clang";
-const forDouble = (config) => ({ file: doubleFile("model.dlc", branchesDlc()), ...config });
+/** The real QNN cannot read the double's files.  */
+const doubleDlc = () => doubleFile("model.dlc", branchesDlc());
+const forDouble = (config) => ({ file: doubleDlc(), snpe: {}, ...config });
 const forQnn = (config) => ({ file: fixture("branches/model.dlc"), ...config });
 const qnnLibrary = () => surveyBackend(backendNamed("qnn")).runtime.library;
 
@@ -107,18 +109,22 @@ searching(["qnn"], "with a test double of SNPE 1.x: it is unsupported, and hides
 
 searching(
   ["qnn"],
-  "with a test double of SNPE and the real QNN: a DLC goes to SNPE unless something says QNN",
+  "with a test double of SNPE and the real QNN: a DLC goes to QNN unless something says SNPE",
   async () => {
     const [sdk, qnn] = [sdkOf("2.29"), qnnLibrary()];
     const libSnpe = join(sdk, TARGET, "libSNPE.so");
     const both = folderWith();
     symlinkSync(libSnpe, join(both, "libSNPE.so"));
-    symlinkSync(qnn, join(both, "libQnnSystem.so"));
+    for (const file of readdirSync(dirname(qnn))) symlinkSync(join(dirname(qnn), file), join(both, file));
     await assertSteps({ SNPE_ROOT: sdk }, [
+      [forQnn(), /^qnn /],
+      [forQnn({ snpe: {}, qnn: {} }), /^qnn /],
       [forDouble(), "snpe 2.29"],
-      [forDouble({ snpe: {}, qnn: {} }), "snpe 2.29"],
-      ...[libSnpe, dirname(libSnpe), both].map((libraryPath) => [forDouble({ libraryPath }), "snpe 2.29"]),
+      ...[libSnpe, dirname(libSnpe)].map((libraryPath) => [{ file: doubleDlc(), libraryPath }, "snpe 2.29"]),
       [forDouble({ libraryPath: libSnpe, qnn: {} }), "snpe 2.29"],
+      // This QNN has no library for the CPU.
+      [{ file: doubleDlc(), accelerator: "cpu" }, "snpe 2.29"],
+      [forQnn({ accelerator: "gpu" }), /^UNSUPPORTED.*SNPE cannot start gpu/],
       [forQnn({ backend: "qnn" }), /^qnn /],
       [forQnn({ qnn: { performanceMode: "burst" } }), /^qnn /],
       ...[qnn, dirname(qnn), join(dirname(qnn), "libQnnHtp.so")].map((libraryPath) => [
@@ -127,9 +133,10 @@ searching(
       ]),
       [forQnn({ backend: "qnn", libraryPath: libSnpe }), /^BACKEND_NOT_FOUND Cannot load QNN/],
       [forDouble({ backend: "snpe", libraryPath: qnn }), /^BACKEND_NOT_FOUND Cannot load SNPE.*not SNPE 2/],
-      // Only the lack of a library sends a file on to QNN.
-      [forQnn(), /^INVALID_MODEL.*SNPE says/],
+      // A file that QNN refuses is not sent on.
+      [{ file: doubleDlc() }, /^UNSUPPORTED.*try \{ backend: "snpe" \}.* \| .+/],
     ]);
+    await assertSteps({}, [[forQnn({ libraryPath: both }), /^qnn /]]);
   },
 );
 
@@ -149,7 +156,7 @@ searching([], "with neither SNPE nor QNN, a DLC's error names both", () =>
   assertSteps(withEmptyCache({ TENON_BACKEND_LIBRARY_DIR: folderWith() }), [
     [
       forQnn(),
-      /^BACKEND_NOT_FOUND .*model\.dlc: it needs SNPE or QNN \| Cannot load SNPE .*no SNPE library.* \| Cannot load QNN .*no QNN library/,
+      /^BACKEND_NOT_FOUND .*model\.dlc: it needs QNN or SNPE \| Cannot load QNN .*no QNN library.* \| Cannot load SNPE .*no SNPE library/,
     ],
   ]),
 );

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { readFileSync, rmSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { getModelInfo, Interpreter, ModelManager, Tensor } from "../../../../src/mod.ts";
 import { assertAnswer, feedsFor } from "../../../support/branches.ts";
@@ -35,12 +35,13 @@ function threeLayers(more) {
 }
 
 const ALL = Object.keys(RUNTIMES);
+const IN_BYTES = { x: [8, 1, 128] };
 
 /** The accelerator and the device that are reported, and the runtimes that the double really gave layers to. */
-async function placed(available, config, lacking) {
+async function placed(available, config, lacking, quantized) {
   const reported = [];
   const counts = await watch({ runtimes: bitsOf(available) }, async () => {
-    await using model = await open(threeLayers({ lacking }), config);
+    await using model = await open(threeLayers({ lacking, quantized }), config);
     assertTensor(model.runSync([[3, -2]]).squared, [2], [9, 4]);
     reported.push(model.placement.accelerator, model.device.name);
   });
@@ -52,7 +53,7 @@ async function placed(available, config, lacking) {
   ];
 }
 
-onDouble("outputs are the last layer's, or the tensors or layers that are named, or all that nothing reads", () =>
+onDouble("outputs are all that nothing reads, or the tensors or layers that are named", () =>
   watch({}, async () => {
     async function outputsOf(snpe) {
       await using model = await open(threeLayers(), { snpe });
@@ -60,7 +61,7 @@ onDouble("outputs are the last layer's, or the tensors or layers that are named,
       return model.outputs.map(({ name }) => `${name} ${results[name].data}`);
     }
     const [negated, size, squared] = ["negated -3,2", "size 3,2", "squared 9,4"];
-    assert.deepEqual(await outputsOf({}), [squared]);
+    assert.deepEqual(await outputsOf(undefined), [squared, size]);
     assert.deepEqual(await outputsOf({ outputs: ["size", "negated", "squared"] }), [size, negated, squared]);
     assert.deepEqual(await outputsOf({ outputLayers: ["negate", "abs"] }), [size, negated]);
     assert.deepEqual(await outputsOf({ outputs: "unconsumed" }), [squared, size]);
@@ -94,7 +95,7 @@ onDouble("accelerator and precision choose one runtime, and nothing falls back",
   assert.deepEqual(await placed(ALL, { accelerator: "npu" }), ["npu", "aip", "aip"]);
   assert.deepEqual(await placed(["cpu", "dsp"], { accelerator: "npu" }), ["npu", "dsp", "dsp"]);
   // With nothing named, it goes to the first that can run all of it.
-  assert.deepEqual(await placed(ALL, {}, { abs: ["cpu"] }), ["dsp", "dsp", "dsp"]);
+  assert.deepEqual(await placed(ALL, {}, { abs: ["cpu"] }, IN_BYTES), ["dsp", "dsp", "dsp"]);
 
   await assert.rejects(
     placed(["cpu"], { accelerator: "dsp" }),
@@ -106,6 +107,44 @@ onDouble("accelerator and precision choose one runtime, and nothing falls back",
   for (const accelerator of [undefined, "dsp"])
     await assert.rejects(placed(ALL, { accelerator, precision: "float16" }), unsupported("except on the GPU"));
   await assert.rejects(placed(ALL, { accelerator: "gpu", precision: "bfloat16" }), unsupported("bfloat16"));
+});
+
+onDouble("a float32 model is computed in less only on a device that was named", async () => {
+  const refusal = unsupported("float32 model in less", "name its accelerator");
+  await assert.rejects(placed(ALL, {}, { abs: ["cpu"] }), refusal);
+  for (const config of [
+    { accelerator: "dsp" },
+    { accelerator: "npu" },
+    { accelerator: "gpu" },
+    { snpe: { runtimes: ["dsp", "cpu"] } },
+  ])
+    await assert.rejects(placed(ALL, { ...config, precision: "float32" }), refusal);
+  assert.deepEqual(await placed(ALL, { precision: "float32" }), ["cpu", "cpu", "cpu"]);
+  assert.deepEqual(await placed(ALL, { accelerator: "dsp", precision: "float32" }, {}, IN_BYTES), [
+    "dsp",
+    "dsp",
+    "dsp",
+  ]);
+});
+
+onDouble("a cacheFolder keeps the DSP's init cache, for the outputs and the shapes that it was made for", async () => {
+  const cacheFolder = folderWith();
+  async function load(config, settings = {}, widths = [3]) {
+    const seen = [];
+    const { prepared = 0 } = await watch(settings, async () => {
+      await using model = await open(forkDlc(), { accelerator: "dsp", cacheFolder, ...config });
+      for (const width of widths) runResized(model, [1, 3, 3, width]);
+      seen.push(model.placement.cache);
+    });
+    return [...seen, prepared];
+  }
+  await recorded("fatal", async () => assert.deepEqual(await load({}, { diskIsFull: 1 }), ["miss", 1]));
+  assert.deepEqual(readdirSync(cacheFolder), []);
+  assert.deepEqual(await load({}), ["miss", 1]);
+  assert.deepEqual(await load({}), ["hit", 0]);
+  assert.deepEqual(await load({}, {}, [7, 3]), ["hit", 1]);
+  assert.deepEqual(await load({ snpe: { outputs: ["twice"] } }), ["miss", 1]);
+  assert.deepEqual(await load({ accelerator: "cpu" }), ["unused", 0]);
 });
 
 onDouble(

@@ -7,7 +7,7 @@ typedef struct builder {
   container *container;
   order order;
   list tensors, layers, shapes;
-  bool has_user_buffers, gives_unconsumed;
+  bool has_user_buffers, gives_unconsumed, uses_init_cache;
 } builder;
 
 static void count(const char *what, long number) {
@@ -43,6 +43,7 @@ SETTER(SetOutputLayers, void *, double_is(value, "StringList") && !self->tensors
        self->layers = *(list *)value)
 SETTER(SetInputDimensions, void *, double_is(value, "TensorShapeMap"), self->shapes = *(list *)value)
 SETTER(SetUnconsumedTensorsAsOutputs, int, true, self->gives_unconsumed = value)
+SETTER(SetInitCacheMode, int, true, self->uses_init_cache = value)
 SETTER(SetUseUserSuppliedBuffers, int, true, self->has_user_buffers = value)
 SETTER(SetPerformanceProfile, unsigned, value <= 9,
        if (double_setting("refusesProfile", 0)) return fail(BAD_ARGUMENT, "No such profile");
@@ -121,6 +122,16 @@ static code build(const builder *self, instance *made) {
   return error;
 }
 
+/* Only the DSP and the AIP have an init cache. One for other runtimes, outputs or shapes is replaced. */
+static void prepare(const builder *self, const instance *made) {
+  if (!(made->runtimes & (1u << DSP | 1u << AIP))) return;
+  char purpose[NAME_BYTES], *cache = self->container->init_cache;
+  snprintf(purpose, sizeof purpose, "%u %zu %.64s %zu", made->runtimes, made->outputs.count,
+           made->outputs.names[0], self->shapes.count);
+  if (!self->uses_init_cache || strcmp(cache, purpose) != 0) double_count("prepared", 1);
+  if (self->uses_init_cache) strcpy(cache, purpose);
+}
+
 EXPORT void *Snpe_SNPEBuilder_Build(void *handle) {
   static atomic_int building;
   STEP_HANDLE();
@@ -136,6 +147,7 @@ EXPORT void *Snpe_SNPEBuilder_Build(void *handle) {
   }
   for (int runtime = CPU; runtime <= AIP; runtime++)
     if (made->runtimes >> runtime & 1) count("built on", runtime);
+  prepare(self, made);
   made->container->users++;
   return made;
 }

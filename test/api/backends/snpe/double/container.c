@@ -34,11 +34,10 @@ static bool read_tensors(container *self, const char *text) {
   return self->count > 0;
 }
 
-EXPORT void *Snpe_DlContainer_OpenBuffer(const uint8_t *bytes, size_t size) {
-  STEP_HANDLE();
+static container *open_archive(const uint8_t *bytes, size_t size) {
   /* Nothing says that the real one survives a file that was cut short. */
   RULE(bytes && size > 22 && memcmp(bytes + size - 22, "PK\5\6", 4) == 0, NULL);
-  container made = {0};
+  container made = {.bytes = bytes, .size = size};
   char text[4096] = "";
   size_t length;
   const uint8_t *at = bytes, *tensors = next_entry(&at, bytes + size, "dlc.metadata", &length);
@@ -48,8 +47,44 @@ EXPORT void *Snpe_DlContainer_OpenBuffer(const uint8_t *bytes, size_t size) {
   return copy_of("DlContainer", &made, sizeof made);
 }
 
+EXPORT void *Snpe_DlContainer_OpenBuffer(const uint8_t *bytes, size_t size) {
+  STEP_HANDLE();
+  return open_archive(bytes, size);
+}
+
+/* It reads only what Snpe_DlContainer_Save wrote. */
+EXPORT void *Snpe_DlContainer_Open(const char *path) {
+  enum { LARGEST = 1 << 20 };
+  STEP_HANDLE();
+  FILE *file = fopen(path, "rb");
+  RULE(file, NULL);
+  uint8_t *bytes = malloc(LARGEST);
+  size_t size = fread(bytes, 1, LARGEST, file);
+  fclose(file);
+  container *self = size > NAME_BYTES ? open_archive(bytes, size - NAME_BYTES) : NULL;
+  if (self)
+    memcpy(self->init_cache, (self->owned = bytes) + self->size, NAME_BYTES);
+  else
+    free(bytes);
+  return self;
+}
+
+/* A failure leaves an empty file, as a full disk would. */
+EXPORT code Snpe_DlContainer_Save(void *handle, const char *path) {
+  const container *self = handle;
+  FILE *file = fopen(path, "wb");
+  RULE(double_is(self, "DlContainer") && file, BAD_HANDLE);
+  bool fails = double_step(__func__) || double_setting("diskIsFull", 0);
+  if (!fails) {
+    fwrite(self->bytes, 1, self->size, file);
+    fwrite(self->init_cache, 1, NAME_BYTES, file);
+  }
+  fclose(file);
+  return fails ? fail(BAD_ARGUMENT, __func__) : 0;
+}
+
 /* It must outlive what was made from it. */
-DELETER(DlContainer, !((container *)handle)->users, (void)0)
+DELETER(DlContainer, !((container *)handle)->users, free(((container *)handle)->owned))
 
 const stored_tensor *stored_named(const container *self, const char *name) {
   for (size_t i = 0; i < self->count; i++)

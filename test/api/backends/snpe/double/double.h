@@ -96,6 +96,11 @@ typedef struct container {
   const uint8_t *onnx; /* in the caller's buffer */
   size_t onnx_size, count;
   int format, users;
+  const uint8_t *bytes; /* the archive */
+  uint8_t *owned;       /* the same, if it was read from a file */
+  size_t size;
+  char init_cache[NAME_BYTES]; /* what the DSP's graph was prepared for, or "". A saved file has it after the
+                                  archive */
   char version[NAME_BYTES];
   stored_tensor tensors[MOST]; /* in the order of their layers */
 } container;
