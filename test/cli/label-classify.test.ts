@@ -1,4 +1,5 @@
 // `tenon label_classify`, against the behaviour of OpenHarmony's tool.
+
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
@@ -11,6 +12,7 @@ import { Interpreter } from "../../src/mod.ts";
 import { readImage, readLabels } from "../../src/vision.ts";
 import { assets } from "../support/assets.ts";
 import { assertNear } from "../support/expect.ts";
+import { withLibrariesIn } from "../support/loader.ts";
 import { nnrtDouble } from "../support/nnrt-delegate.ts";
 import { folderWith, root, runScript } from "../support/process.ts";
 import { test, testWith } from "../support/test.ts";
@@ -60,7 +62,7 @@ async function classify(args, files = {}, env = {}) {
       .slice(0, -1),
   };
 }
-const withNnrt = () => ({ LD_LIBRARY_PATH: dirname(nnrtDouble()) });
+const withNnrt = () => withLibrariesIn(dirname(nnrtDouble()));
 const TIMING = ["INFO: Invoke for 1 times", "INFO: invoked, average time: T ms"];
 const BEST = ["INFO: 1: 5 ", "INFO: 1: 0 0:zero", "INFO: 0.6: 4 4:four"];
 

@@ -1,5 +1,6 @@
-// Services, and what is left of them. It reads /proc, so it is for Linux.
+// Services, and what is left of them. What reads /proc is for Linux.
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
 import { until } from "./managers.ts";
@@ -51,6 +52,12 @@ export function holdingsOf(pid) {
 
 const catchesSigterm = (pid) => BigInt(`0x${/SigCgt:\s*(\w+)/.exec(fileOf(pid, "status"))[1]}`) & (1n << 14n);
 
+/** The command starts as a host, and then becomes the service. */
+const hasBecomeService = (pid) =>
+  process.platform === "linux"
+    ? fileOf(pid, "comm") === "tenon-service\n" && catchesSigterm(pid)
+    : execFileSync("ps", ["-o", "comm=", "-p", String(pid)], { encoding: "utf8" }).endsWith("tenon-service\n");
+
 export const tenon = (args, options) => runScript("src/cli/main.ts", args, options);
 
 /** Runs `tenon service`. Disposing of it stops it, and requires that it ends well unless it was killed. */
@@ -64,7 +71,7 @@ export async function startService(flags = [], { socket = join(folderWith(), "s"
     });
     service.ending.then(({ stderr }) => reject(new Error(stderr)));
   });
-  await until(() => fileOf(service.pid, "comm") === "tenon-service\n" && catchesSigterm(service.pid));
+  await until(() => hasBecomeService(service.pid));
   service.stop = () => {
     signal(service.pid, "SIGTERM");
     return service.ending;
