@@ -152,6 +152,8 @@ struct Api : Library {
   void (*set_mode)(void *, int) = need(INTERPRETER("14setSessionModeENS0_11SessionModeE"));
   void (*set_hint)(void *, int, int) = find(INTERPRETER("14setSessionHintENS0_8HintModeEi"));
   void (*set_weights)(void *, const char *, size_t) = find(INTERPRETER("15setExternalFileEPKcm"));
+  void (*set_cache)(void *, const char *, size_t) = find(INTERPRETER("12setCacheFileEPKcm"));
+  int (*save_cache)(void *, void *, int) = find(INTERPRETER("15updateCacheFileEPNS_7SessionEi"));
   void *(*create_session)(void *, const ScheduleConfig &) =
       need(INTERPRETER("13createSessionERKNS_14ScheduleConfigE"));
   bool (*release_session)(void *, void *) = find(INTERPRETER("14releaseSessionEPNS_7SessionE"));

@@ -9,6 +9,7 @@ namespace mnn {
 struct Settings {
   BackendConfig backend = {};
   int forward = FORWARD_CPU, threads_or_mode = 1;
+  std::string cache_file; /* it keeps a device's kernels and tuning, or is empty */
 
   /* The result borrows from this. */
   ScheduleConfig schedule() const {
@@ -18,6 +19,17 @@ struct Settings {
     config.threads_or_mode = threads_or_mode;
     config.backend = &backend;
     return config;
+  }
+};
+
+/* Saving a cache takes long, and each new shape may add to it. So ever fewer of the chances are taken. */
+class CachePace {
+  uint64_t chances = 0;
+
+public:
+  bool takes_chance() {
+    chances++;
+    return (chances & (chances - 1)) == 0;
   }
 };
 

@@ -54,6 +54,8 @@ struct ExpressApi : Library {
   /* A string that is passed by value goes by its address. */
   void (*set_weights)(void *, const void *) = need(MANAGER("15setExternalFileE" STRING),
                                                    MANAGER("15setExternalFileESs"));
+  void (*set_cache)(void *, const void *) = find(MANAGER("8setCacheE" STRING), MANAGER("8setCacheESs"));
+  void (*save_cache)(void *) = find(MANAGER("11updateCacheEv"));
   Shared (*create_input)(Dims, int, ElementType) =
       need(EXPRESS("6_InputESt6vectorIiSaIiEENS0_15DimensionformatE13halide_type_t"));
   Shared (*convert)(Shared, int) = need(EXPRESS("8_ConvertENS0_4VARPENS0_15DimensionformatE"));
@@ -83,6 +85,11 @@ class ExpressEngine final : public Engine {
   std::vector<tenon_value> results;
   /* They hold the data of the results. */
   std::vector<Shared> variables;
+  CachePace pace;
+
+  bool keeps_cache() const {
+    return !blueprint.settings.cache_file.empty() && express.set_cache && express.save_cache;
+  }
 
   static Library find_express(const Api &api) {
     void *handle = api.find(ExpressApi::SIGN).address ? api.handle : api.open_sibling("libMNN_Express.so");
@@ -153,6 +160,7 @@ class ExpressEngine final : public Engine {
     Strings path({blueprint.weights_path}, are_old), inputs(Blueprint::names_of(blueprint.inputs), are_old),
         outputs(Blueprint::names_of(blueprint.outputs), are_old);
     express.set_weights(manager.get(), path.list.begin);
+    if (keeps_cache()) express.set_cache(manager.get(), Strings({settings.cache_file}, are_old).list.begin);
     ModuleConfig config;
     network =
         express.load(inputs.list, outputs.list, blueprint.bytes.data, blueprint.bytes.size, manager, &config);
@@ -201,6 +209,7 @@ public:
       return true;
     });
     if (!is_done) throw Failure{TENON_UNSUPPORTED, "MNN cannot prepare or run its operators"};
+    if (keeps_cache() && pace.takes_chance()) express.save_cache(manager.get());
   }
 
   void read(size_t index, tenon_value &result, tenon_report *) override {

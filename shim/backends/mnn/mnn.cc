@@ -281,8 +281,10 @@ public:
     settings = {{tenon_option_number(request, "memory", 0), tenon_option_number(request, "power", 0),
                  tenon_option_number(request, "precision", 0), 0},
                 tenon_option_number(request, "forward", FORWARD_CPU),
-
-                tenon_option_number(request, "threads", 1)};
+                tenon_option_number(request, "threads", 1),
+                ""};
+    if (const char *folder = tenon_option_text(request, "cache"))
+      settings.cache_file = std::string(folder) + "/kernels";
     watch.emplace(*file);
     types = TypeFinder(*file).find();
     find_ports();

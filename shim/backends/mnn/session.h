@@ -23,11 +23,16 @@ class SessionEngine final : public Engine {
   void *session = nullptr;
   std::vector<Port> inputs, outputs;
   bool is_ready = false; /* for the inputs' current shapes */
+  CachePace pace;
 
   int info(int code) const {
     int values[8] = {};
     api.info(interpreter.get(), session, code, values);
     return values[0];
+  }
+
+  bool keeps_cache() const {
+    return !blueprint.settings.cache_file.empty() && api.set_cache && api.save_cache;
   }
 
   Port port_for(Tensor *tensor, const Terminal &terminal) const {
@@ -77,6 +82,7 @@ public:
       if (!api.set_weights) throw Failure{TENON_UNSUPPORTED, "this MNN takes no separate weights"};
       api.set_weights(interpreter.get(), blueprint.weights_path.c_str(), 128);
     }
+    if (keeps_cache()) api.set_cache(interpreter.get(), blueprint.settings.cache_file.c_str(), 128);
     for (int mode : {MODE_RELEASE, MODE_RESIZE_LATER}) api.set_mode(interpreter.get(), mode);
     if (api.set_hint) api.set_hint(interpreter.get(), HINT_GEOMETRY, GEOMETRY_WITHOUT_REUSE);
     open();
@@ -110,6 +116,7 @@ public:
       return info(INFO_RESIZE_STATUS) == 0;
     });
     if (!is_ready) throw Failure{TENON_UNSUPPORTED, "MNN cannot prepare its operators"};
+    if (keeps_cache() && pace.takes_chance()) api.save_cache(interpreter.get(), session, 0);
     /* A result's type or layout may have changed with its shape. */
     for (Port &port : outputs) port.shape.rank = UINT32_MAX;
   }

@@ -2,6 +2,9 @@
 #define _POSIX_C_SOURCE 200809L
 #include "ncnn.h"
 
+#include <limits.h>
+#include <unistd.h>
+
 static void bind_pools(ncnn_runtime *api) {
   tenon_binder binder = {api->core, api->library, "ncnn_allocator_", ""};
   api->create_pool = (ncnn_pool * (*)(void)) tenon_bind_symbol(&binder, "create_pool_allocator");
@@ -21,6 +24,9 @@ static tenon_status open_runtime(const tenon_core *core, void *library, void **r
   TENON_TRY(tenon_check_bound(&binder, "ncnn", report));
   NCNN_BATCH_FUNCTIONS(TENON_BIND_FUNCTION)
   api->has_batches = !binder.missing[0];
+  binder.missing[0] = 0;
+  NCNN_CACHE_FUNCTIONS(TENON_BIND_FUNCTION)
+  api->has_cache = !binder.missing[0];
   TENON_BIND_FUNCTION(void, net_set_vulkan_device, (void *, int))
   bind_pools(api);
   return tenon_keep_runtime(core, api, sizeof *api, result, report);
@@ -109,6 +115,23 @@ static tenon_status load_weights(ncnn_model *model, const tenon_request *request
   return TENON_OK;
 }
 
+/* Loading the weights compiles the shaders. ncnn refuses a cache from another driver, which is then replaced.
+ */
+static tenon_status load_through_cache(ncnn_model *model, const char *folder, const tenon_request *request,
+                                       tenon_report *report) {
+  const ncnn_runtime *api = model->api;
+  int (*usual)(void) = (int (*)(void))api->core->symbol(api->library, "_ZN4ncnn21get_default_gpu_indexEv");
+  int device = tenon_option_number(request, "gpu", usual ? usual() : -1);
+  char file[PATH_MAX];
+  snprintf(file, sizeof file, "%s/pipelines", folder);
+  if (!(model->pipelines = api->pipelinecache_create(device))) return load_weights(model, request, report);
+  bool is_saved = access(file, F_OK) == 0 && !api->pipelinecache_load(model->pipelines, file);
+  api->option_set_pipeline_cache(api->net_get_option(model->net), model->pipelines);
+  TENON_TRY(load_weights(model, request, report));
+  if (!is_saved && api->pipelinecache_save(model->pipelines, file)) remove(file);
+  return TENON_OK;
+}
+
 /* Each "input" or "output" option is a name, followed by options for its "blob" and "dtype". */
 static tenon_status describe(ncnn_model *model, const tenon_request *request, tenon_report *report) {
   const tenon_core *core = model->api->core;
@@ -177,7 +200,9 @@ static tenon_status load_net(ncnn_model *model, const tenon_request *request, te
   if (tenon_option_text(request, "set.vulkan_compute") &&
       !api->option_get_use_vulkan_compute(api->net_get_option(model->net)))
     return api->core->fail(report, TENON_UNSUPPORTED, "ncnn found no such Vulkan device");
-  TENON_TRY(load_weights(model, request, report));
+  const char *folder = tenon_option_text(request, "cache");
+  TENON_TRY(folder && api->has_cache ? load_through_cache(model, folder, request, report)
+                                     : load_weights(model, request, report));
   model->api->core->offer_shared(request, model->net);
   return TENON_OK;
 }
@@ -203,6 +228,7 @@ static tenon_status destroy(void *state, tenon_report *report) {
   trim_ncnn(model);
   for (size_t i = 0; i < model->count; i++) free(model->ports[i].name);
   if (model->net && model->api->core->leave_shared(model->net)) model->api->net_destroy(model->net);
+  if (model->pipelines) model->api->pipelinecache_destroy(model->pipelines);
   free_ncnn_graph(&model->graph);
   free(model->passed.keys);
   free(model->ports);

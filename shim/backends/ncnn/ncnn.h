@@ -46,6 +46,14 @@
   X(int, mat_get_n, (void *))                                                                                \
   X(size_t, mat_get_nstep, (void *))
 
+/* Only a build with Vulkan has these, and only from 2026 on. */
+#define NCNN_CACHE_FUNCTIONS(X)                                                                              \
+  X(void *, pipelinecache_create, (int))                                                                     \
+  X(void, pipelinecache_destroy, (void *))                                                                   \
+  X(int, pipelinecache_load, (void *, const char *))                                                         \
+  X(int, pipelinecache_save, (void *, const char *))                                                         \
+  X(void, option_set_pipeline_cache, (void *, void *))
+
 /* One pool is for blobs, and one for the layers' workspace. */
 enum { POOL_COUNT = 2 };
 
@@ -60,6 +68,8 @@ typedef struct ncnn_runtime {
   NCNN_FUNCTIONS(TENON_DECLARE_FUNCTION)
   bool has_batches;
   NCNN_BATCH_FUNCTIONS(TENON_DECLARE_FUNCTION)
+  bool has_cache;
+  NCNN_CACHE_FUNCTIONS(TENON_DECLARE_FUNCTION)
   void (*net_set_vulkan_device)(void *, int); /* only in a build with Vulkan */
   /* A net's own pools cannot be emptied. Where a build exports all of these, each model has its own. */
   bool has_pools;
@@ -87,6 +97,7 @@ typedef struct passed_runs {
 typedef struct ncnn_model {
   const ncnn_runtime *api;
   void *net;
+  void *pipelines; /* a GPU's compiled shaders, if they are cached; they outlive the net */
   ncnn_graph graph;
   rule_context context;
   size_t input_count, count;

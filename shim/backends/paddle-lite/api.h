@@ -37,6 +37,8 @@ struct Runtime : Library {
   void (*set_openmp_threads)(int) = find("omp_set_num_threads");
   void (*set_opencl_precision)(void *,
                                int) = find(API("10ConfigBase20set_opencl_precisionENS0_15CLPrecisionTypeE"));
+  void (*set_opencl_cache)(void *, const std::string &, const std::string &) =
+      find(API("10ConfigBase27set_opencl_binary_path_nameERK" STRING "S9_"));
   bool (*has_opencl)(bool) = find(API("20IsOpenCLBackendValidEb"));
   std::shared_ptr<Predictor> (*create)(const void *) =
       need(API("21CreatePaddlePredictorINS0_12MobileConfigEEESt10shared_ptrINS0_15PaddlePredictorEERKT_"));
@@ -74,12 +76,18 @@ class Config {
   size_t model_size;
 
 public:
+  std::string cache_file; /* it keeps OpenCL's programs, or is empty */
+
   Config(const Runtime &api, const tenon_request *request) : model_size(request->files[0]->size) {
     int threads = tenon_option_number(request, "threads", 1);
     api.make_config(get(), tenon_option_number(request, "power", 3), threads);
     if (api.set_x86_threads && TARGET_HERE == TARGET_X86) api.set_x86_threads(get(), threads);
     if (api.set_opencl_precision && tenon_option_text(request, "opencl"))
       api.set_opencl_precision(get(), tenon_option_number(request, "opencl", 1));
+    if (const char *folder = tenon_option_text(request, "cache"); folder && api.set_opencl_cache) {
+      api.set_opencl_cache(get(), folder, "programs");
+      cache_file = std::string(folder) + "/programs";
+    }
     api.set_bytes(get(), std::string(static_cast<const char *>(request->files[0]->data), model_size));
   }
 

@@ -1,5 +1,6 @@
 /* The Paddle Lite backend. The vendor aborts instead of failing, so all that can be is checked first. */
 #include <list>
+#include <unistd.h>
 
 #include "api.h"
 #include "faults.h"
@@ -41,7 +42,7 @@ class Model {
 
   const Runtime &api;
   std::optional<LiteFile> file;
-  std::optional<Config> config; /* kept only where a new size, or a reset, needs a new predictor */
+  std::optional<Config> config; /* kept only where a new size, a reset or a cache needs a new predictor */
   int threads = 1;
   std::vector<Port> inputs, outputs;
   std::list<Instance> instances; /* the one that ran last comes first */
@@ -160,6 +161,13 @@ class Model {
                                               " in float32, which cannot hold its values exactly"};
   }
 
+  /* A run compiles them, and the vendor saves them only as a predictor ends. So one is made for that. */
+  void save_programs() {
+    if (!config || config->cache_file.empty()) return;
+    if (access(config->cache_file.c_str(), F_OK) != 0) make_instance();
+    config->cache_file.clear();
+  }
+
 public:
   static constexpr uint32_t FLAGS = TENON_BORROWS_FILES;
 
@@ -179,7 +187,7 @@ public:
     threads = tenon_option_number(request, "threads", threads);
     config.emplace(api, request);
     instances.push_back(make_instance());
-    bool needs_more = !file->state.empty();
+    bool needs_more = !file->state.empty() || !config->cache_file.empty();
     file->each_operator(
         [&](const LiteOperator &op, bool) { needs_more |= LiteShapes::is_tied_to_size(*file, op); });
     if (!needs_more) config.reset();
@@ -213,6 +221,7 @@ public:
        keeps this for each calling thread. */
     if (api.set_openmp_threads && TARGET_HERE == TARGET_X86) api.set_openmp_threads(threads);
     instance.predictor->methods->run(instance.predictor.get());
+    save_programs();
     for (size_t i = 0; i < outputs.size(); i++)
       take(outputs[i], instance.outputs[i].get(), *results[i], report);
   }

@@ -1,6 +1,7 @@
 /* The TNN backend. */
 #include <algorithm>
 #include <map>
+#include <unistd.h>
 
 #include "../cxx.h"
 
@@ -175,7 +176,9 @@ public:
     require(api.init(&network, files), TENON_INVALID_MODEL);
     config.device = tenon_option_number(request, "device", DEVICE_NAIVE);
     config.precision = tenon_option_number(request, "precision", config.precision);
-    if (const char *folder = tenon_option_text(request, "cache")) config.cache_path = folder;
+    /* TNN names its tuning and its TensorRT engine relative to the working folder, whatever it is told. */
+    if (const char *folder = tenon_option_text(request, "cache"); folder && chdir(folder) == 0)
+      config.cache_path = folder;
     config.tunes_kernels = tenon_option_text(request, "tune");
     threads = tenon_option_number(request, "threads", threads);
     has_fixed_channels = tenon_option_text(request, "fixed-channels");

@@ -79,6 +79,10 @@ export interface LoadSettings<Options> extends Hints {
   /** This is the size of the files in `paths`. */
   readonly modelBytes: number;
   readonly delegates: readonly CheckedDelegate[];
+  /** Whether the model has a process of its own. */
+  readonly isApart: boolean;
+  /** If so, nothing that holds its weights may reach a disk. */
+  readonly isDecrypted: boolean;
   /** Whether the log takes "info" messages. */
   readonly verbose: boolean;
   /** Whether the config's `state` feeds any output back. */
@@ -108,6 +112,8 @@ export interface LoadAttempt {
   readonly device: DeviceInfo;
   readonly options: Pairs;
   readonly growingCaches?: GrowingCaches | undefined;
+  /** The vendor ties the device to the thread that opened it. Only a process of the model's own keeps to one thread. */
+  readonly isBoundToThread?: boolean;
   /** An attempt has this if the vendor can keep what it compiles. It is used only with a `cacheFolder`. */
   readonly cache?: CacheUse | undefined;
 }
@@ -151,6 +157,8 @@ export interface LoadPlan {
   readonly threads?: ThreadUse;
   /** This says for each file whether the C half must get its bytes, even if it is on disk. */
   readonly inMemory?: readonly boolean[];
+  /** The first file is copied to disk under this name for the length of the load, whatever `inMemory` says. */
+  readonly copyName?: string | undefined;
   /** Whether the C half gets the paths of the files that the model names and that are beside it. */
   readonly takesFilesBeside?: boolean;
   /** Whether the vendor would map some of those files even so. */

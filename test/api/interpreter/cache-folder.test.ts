@@ -153,6 +153,21 @@ test("what a run compiles is kept: while the model is open, as it closes, and at
   assert.ok(await hasLater(cacheFolder));
 });
 
+test("what a vendor wrote before it crashed reaches neither the next process nor the entry", async (cacheFolder, vendor) => {
+  for (const wanted of ["miss", "hit"]) {
+    await using model = await Interpreter.open(adding(1), { cacheFolder, implementation: "isolated" });
+    const torn = join(vendor.folder, "torn");
+    assert.deepEqual([model.placement.cache, fs.existsSync(torn)], [wanted, false]);
+    await recorded("fatal", async () => {
+      process.kill(model.placement.pid, "SIGKILL");
+      fs.writeFileSync(torn, "half");
+      await added(model).catch(tenonError("BACKEND_FAILED", "crashed"));
+      assert.equal(await added(model), 1);
+    });
+    assert.ok(!fs.existsSync(torn));
+  }
+});
+
 test("a decrypted model is never compiled to disk, and a folder that cannot be is named", async (cacheFolder) => {
   const key = "a passphrase for this test";
   const encrypted = await encryptModel(adding(1), { key });

@@ -3,6 +3,7 @@
 import { between, checkFields, oneOf } from "../../../base/check.ts";
 import { invalid } from "../../../base/error.ts";
 import { onDemand } from "../../../base/on-demand.ts";
+import { cacheAs } from "../cache-option.ts";
 import type { BackendDescriptor, LoadPlan, LoadSettings } from "../descriptor.ts";
 import { checkFloat16, deviceNamed, devicesFor, pairsOf, threadsBySize, unsupported } from "../planning.ts";
 
@@ -48,7 +49,12 @@ function plan(settings: Settings): LoadPlan {
     memory: LEVELS[memory],
   };
   return {
-    attempts: devices.map((device) => ({ device, options: pairsOf({ ...common, forward: device.type }) })),
+    attempts: devices.map((device) => {
+      const options = pairsOf({ ...common, forward: device.type });
+      // A process has one OpenGL context, which is current on one thread and ends with any model.
+      if (device.name === "opengl") return { device, options, isBoundToThread: true };
+      return { device, options, cache: device.name === "cpu" ? undefined : cacheAs("cache", options) };
+    }),
     threads: { count: isOnGpu ? 1 : threadsBySize(settings) },
     inMemory: [true, false],
   };

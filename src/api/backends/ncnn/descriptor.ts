@@ -3,6 +3,7 @@
 import { between, checkBoolean, checkFields, checkText, listOf } from "../../../base/check.ts";
 import { onDemand } from "../../../base/on-demand.ts";
 import { decodeText } from "../../../base/text.ts";
+import { cacheAs } from "../cache-option.ts";
 import type { BackendDescriptor, LoadPlan, LoadSettings, Pairs } from "../descriptor.ts";
 import {
   attemptsOn,
@@ -85,7 +86,10 @@ function plan(settings: LoadSettings<NcnnOptions>): LoadPlan {
       ...sharingPairs(settings, device),
       ...switches(settings),
       ...pairsOf(device.accelerator === "gpu" ? { "set.vulkan_compute": 1, gpu: gpuIndex } : {}),
-    ]),
+    ]).map((each) => ({
+      ...each,
+      cache: each.device.accelerator === "gpu" ? cacheAs("cache", each.options) : undefined,
+    })),
     threads: { count: threads ?? settings.processors, isPerCaller: true },
     inMemory: [true, true],
     inspect(bytes) {

@@ -3,6 +3,7 @@ import { fs, os, path } from "../../../base/builtins.ts";
 import { execute } from "../../../base/execute.ts";
 import { platformName } from "../../../base/places.ts";
 import type { Task } from "../../../base/task.ts";
+import { shim } from "../../../ffi/shim.ts";
 import { CMAKE, commandFor, compilerFor, MAKE, PIP, processorOf, requireTools } from "../../install/build-tools.ts";
 import { downloadSource } from "../../install/pypi.ts";
 import type { Job, Recipe, Target } from "../../install/recipe.ts";
@@ -79,7 +80,8 @@ function* make(job: Job): Task<void> {
   const archive = yield* downloadSource("ncnn", VERSION, SHA256, job);
   const [cc, cxx] = [yield* commandFor(compilerFor("C", job)), yield* commandFor(compilerFor("C++", job))];
   const options = { cwd: scratch, signal, env: { CC: cc.join(" "), CXX: cxx.join(" "), TMPDIR: scratch } };
-  const jobs = Math.max(1, Math.min(os().availableParallelism(), Math.floor(os().totalmem() / BYTES_PER_JOB)));
+  // Node 20's own count ignores a container's quota.
+  const jobs = Math.max(1, Math.min(shim().tenon_usable_cpus(), Math.floor(os().totalmem() / BYTES_PER_JOB)));
   announce(`Building ncnn on ${jobs} processor${jobs === 1 ? "" : "s"}, which takes some minutes`);
   yield* execute(["cmake", "-E", "tar", "xf", archive], options);
   yield* execute(["cmake", "-S", `ncnn-${VERSION}`, "-B", "build", ...(yield* configuration(job))], options);

@@ -2,6 +2,7 @@
 
 import { checkFields, oneOf } from "../../../base/check.ts";
 import { onDemand } from "../../../base/on-demand.ts";
+import { cacheAs } from "../cache-option.ts";
 import type { BackendDescriptor, LoadPlan, LoadSettings } from "../descriptor.ts";
 import { briefSpinEnvironment, checkPrecision, devicesFor, pairsOf, threadsBySize, unsupported } from "../planning.ts";
 
@@ -22,14 +23,16 @@ function plan(settings: LoadSettings<PaddleLiteOptions>): LoadPlan {
   const opencl = OPENCL_PRECISIONS[precision === "float16" ? precision : "float32"];
   const hinted = process.arch === "arm64" && frequency !== "medium" ? frequency : "unbound";
   // A file is converted for one device.
-  const attempts = (accelerator ? devicesFor(settings) : settings.devices).map((device) => ({
-    device,
-    options: pairsOf({
+  const attempts = (accelerator ? devicesFor(settings) : settings.devices).map((device) => {
+    const pairs = pairsOf({
       threads: process.arch === "x64" && device.accelerator === "cpu" ? threadsBySize(settings) : threads,
       power: POWER_MODES[options.powerMode ?? hinted],
       opencl: device.accelerator === "gpu" && opencl,
-    }),
-  }));
+    });
+    if (device.accelerator === "cpu") return { device, options: pairs };
+    // Each thread has an OpenCL context of its own, which ends with it.
+    return { device, options: pairs, isBoundToThread: true, cache: cacheAs("cache", pairs) };
+  });
   return { attempts, threads: { count: threadsBySize(settings), isPerCaller: true }, inMemory: [true] };
 }
 

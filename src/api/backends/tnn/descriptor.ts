@@ -2,13 +2,14 @@
 import { checkBoolean, checkFields, checkPath } from "../../../base/check.ts";
 import { show, TenonError } from "../../../base/error.ts";
 import { decodeText } from "../../../base/text.ts";
+import { cacheAs } from "../cache-option.ts";
 import type { BackendDescriptor, LoadPlan, LoadSettings } from "../descriptor.ts";
 import { attemptsOn, checkFloat16, pairsOf, unsupported } from "../planning.ts";
 import { splitStructure } from "../structure-text.ts";
 
 /** TNN's own options. */
 export interface TnnOptions {
-  /** Where a GPU's compiled kernels are kept. */
+  /** It is used in place of the config's `cacheFolder`. */
   cacheFolder?: string;
   /** Tries several kernels as the model loads, and keeps the fastest. */
   tuneKernels?: boolean;
@@ -71,11 +72,18 @@ function plan(settings: LoadSettings<TnnOptions>): LoadPlan {
   const common = {
     threads,
     precision: precision === "float16" ? PRECISION_NORMAL : PRECISION_HIGH,
-    cache: options.cacheFolder,
     tune: options.tuneKernels,
   };
+  const attempts = attemptsOn(settings, ({ type }) => pairsOf({ ...common, device: type }))
+    // On CUDA, TNN always writes its TensorRT engine to a file.
+    .filter(({ device }) => device.name !== "cuda" || !settings.isDecrypted);
+  // TNN keeps what it compiles in the working folder, which only a process of its own may change.
+  const isCached = settings.isApart && settings.accelerator === "gpu";
   return {
-    attempts: attemptsOn(settings, ({ type }) => pairsOf({ ...common, device: type })),
+    attempts: attempts.map((attempt) => ({
+      ...attempt,
+      cache: isCached ? { ...cacheAs("cache", attempt.options), folder: options.cacheFolder } : undefined,
+    })),
     threads: { count: threads ?? 1, isPerCaller: true },
     inMemory: [true, true],
     inspect(bytes) {

@@ -74,7 +74,8 @@ export class ModelFiles {
     if (externalData.length > 0 && !backend.takesExternalData)
       throw new TenonError("UNSUPPORTED", `${backend.title} takes no externalData; give a second file as a pair`);
     const first = inspect ? yield* this.#inspect(source, inspect) : source;
-    this.#files.push(["", yield* this.#locate(first, inMemory[0])]);
+    if (plan.copyName) this.#files.push(["", { path: yield* this.privateCopy.write(first, plan.copyName) }]);
+    else this.#files.push(["", yield* this.#locate(first, inMemory[0])]);
     if (second && outline) this.#files.push([nameOfSecondFile([...outline.externalFiles]), yield* this.#copy(second)]);
     else if (second) this.#files.push(["", yield* this.#locate(second, inMemory[1])]);
     for (const [name, location] of externalData)

@@ -186,7 +186,7 @@ function* findDelegates(backend: Backend, checked: CheckedConfig): Task<Delegate
 }
 
 function* makePlan(
-  { backend, format, runtime }: Initialised,
+  { backend, format, runtime, session }: Initialised,
   sources: readonly Source[],
   outline: OnnxOutline | undefined,
   checked: CheckedConfig,
@@ -206,6 +206,8 @@ function* makePlan(
     modelBytes: sources.reduce((sum, { size }) => sum + size, 0),
     delegates: delegates.found,
     options: (options && backend.prepare ? ((yield* backend.prepare(options)) as object) : options) ?? {},
+    isApart: session.isRemote,
+    isDecrypted: Boolean(checked.key || checked.subKey),
     verbose: log.level === "info",
     keepsValues: checked.config.state !== undefined,
     feedsBack: state === "auto" || Object.keys(state).length > 0,
@@ -224,6 +226,17 @@ function startCaching(
   // Files that only the vendor finds could change unnoticed.
   if (checked.isOnlyDescribed || findsFilesElsewhere || !attempts.some((each) => storeFor(each, checked))) return;
   return new (cacheCode().Caching)(session, { backend: backend.name, runtime, place: opened?.file }, signal);
+}
+
+/** A load throws this to be tried again in a process of its own. */
+export class NeedsProcess extends Error {}
+
+function needsOneThread({ config }: CheckedConfig): Error {
+  if (config.implementation === undefined) return new NeedsProcess();
+  return new TenonError(
+    "UNSUPPORTED",
+    'the device works only on the thread that opened it, so it needs a process of its own; leave out implementation: "local"',
+  );
 }
 
 function* tryEach(
@@ -249,6 +262,7 @@ function* tryEach(
       return yield* session.perform<LoadRecord>(LOAD);
     };
     try {
+      if (attempt.isBoundToThread && !session.isRemote && !checked.isOnlyDescribed) throw needsOneThread(checked);
       const [records, workspace] =
         caching && store ? yield* caching.load(store, attempt, perform) : [yield* perform(attempt.options)];
       initialised.workspace = workspace;

@@ -24,7 +24,7 @@ import { type Port, Ports } from "../ports.ts";
 import { assignPreparers } from "../prepared.ts";
 import { RequestReader } from "../reader.ts";
 import type { Facts, Outputs, Placement, Request, Runner, State } from "../runner.ts";
-import { type Initialised, initialise, type Loaded, load, startSession } from "./loader.ts";
+import { type Initialised, initialise, type Loaded, load, NeedsProcess, startSession } from "./loader.ts";
 import { Scheduler } from "./scheduler.ts";
 import { BoundBuffer, PortBuffer, SlotTable } from "./slots.ts";
 import type { StateKeeper } from "./state.ts";
@@ -323,15 +323,26 @@ export class NativeRunner implements Runner {
 
   *#load(initialised: Initialised, signal: AbortSignal): Task<void> {
     try {
-      const loaded = yield* load(initialised, this.#config, signal);
+      const loaded = yield* this.#loadHere(initialised, signal);
       this.#checkOpen();
-      if (loaded.isFragile && !initialised.session.isRemote && this.#config.config.implementation === undefined)
-        return yield* this.#isolate(initialised, signal);
+      if (!loaded) return yield* this.#isolate(initialised, signal);
       this.#adopt(initialised, loaded);
       initialised.opened = undefined;
     } catch (error) {
       this.#checkOpen();
       yield* this.#cleanUpAfterFailure(initialised);
+      throw error;
+    }
+  }
+
+  /** It gives undefined for a model that must move to a process of its own. */
+  *#loadHere(initialised: Initialised, signal: AbortSignal): Task<Loaded | undefined> {
+    try {
+      const loaded = yield* load(initialised, this.#config, signal);
+      const mayMove = !initialised.session.isRemote && this.#config.config.implementation === undefined;
+      return loaded.isFragile && mayMove ? undefined : loaded;
+    } catch (error) {
+      if (error instanceof NeedsProcess) return undefined;
       throw error;
     }
   }

@@ -34,7 +34,7 @@ export class Caching {
       yield* workspace.fill(this.#signal);
       const loaded = yield* this.#loadOrRebuild(workspace, attempt.cache as CacheUse, load);
       yield* workspace.confirm();
-      Object.assign(this.#session, { beforeReload: () => workspace.undoWrites() });
+      this.#session.beforeReload = () => workspace.undoWrites();
       return [loaded, workspace];
     } catch (error) {
       yield* workspace.close();

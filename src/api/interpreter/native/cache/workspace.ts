@@ -13,6 +13,9 @@ import { entryPath, findEntry, noteUse, remove, removeStale } from "./store.ts";
 /** Some vendors compile in a run. The workspace is looked at this soon after the load, and then ever less often. */
 const [FIRST_LOOK_MS, LONGEST_LOOK_MS] = [1000, 60_000];
 
+/** Some vendors add a file for each new shape. An entry that starts with this many takes no more. */
+const MOST_FILES_TO_ADD_TO = 16;
+
 interface Activity {
   /** If so, the vendor is not in the middle of writing. */
   readonly isIdle: boolean;
@@ -148,6 +151,7 @@ export class Workspace {
     const [members, session] = [this.#list(), this.#session.deref()];
     if (!session || session.failure || session.crashes > 0) return;
     if (this.#isSpoiled || !members.some(({ size }) => size) || areSame(members, this.#saved)) return;
+    if (this.#given.length >= MOST_FILES_TO_ADD_TO && members.length > this.#given.length) return;
     let scratch: string | undefined;
     try {
       const draft = path().join((scratch = makeScratch(this.#store)), "entry");
