@@ -2,95 +2,47 @@
 #define _POSIX_C_SOURCE 200809L
 #include <sys/stat.h>
 
+#include "api.h"
 #include "file.h"
-
-typedef struct ms_tensors {
-  size_t count;
-  void **handles;
-} ms_tensors;
-
-typedef struct ms_shape {
-  size_t rank;
-  int64_t dims[32];
-} ms_shape;
-
-#define FUNCTIONS(X)                                                                                         \
-  X(void *, ContextCreate, (void))                                                                           \
-  X(void, ContextDestroy, (void **))                                                                         \
-  X(void, ContextSetThreadNum, (void *, int32_t))                                                            \
-  X(void, ContextSetThreadAffinityMode, (void *, int))                                                       \
-  X(void, ContextAddDeviceInfo, (void *, void *))                                                            \
-  X(void *, DeviceInfoCreate, (int))                                                                         \
-  X(void, DeviceInfoDestroy, (void **))                                                                      \
-  X(void, DeviceInfoSetEnableFP16, (void *, bool))                                                           \
-  X(void *, ModelCreate, (void))                                                                             \
-  X(void, ModelDestroy, (void **))                                                                           \
-  X(int, ModelBuild, (void *, const void *, size_t, int, void *))                                            \
-  X(int, ModelBuildFromFile, (void *, const char *, int, void *))                                            \
-  X(int, ModelResize, (void *, ms_tensors, ms_shape *, size_t))                                              \
-  X(int, ModelPredict, (void *, ms_tensors, ms_tensors *, void *, void *))                                   \
-  X(ms_tensors, ModelGetInputs, (void *))                                                                    \
-  X(ms_tensors, ModelGetOutputs, (void *))                                                                   \
-  X(const char *, TensorGetName, (void *))                                                                   \
-  X(int, TensorGetDataType, (void *))                                                                        \
-  X(const int64_t *, TensorGetShape, (void *, size_t *))                                                     \
-  X(size_t, TensorGetDataSize, (void *))                                                                     \
-  X(void *, TensorGetMutableData, (void *))
 
 static const tenon_dtype_code dtypes[] = {{30, TENON_BOOL},    {32, TENON_INT8},    {33, TENON_INT16},
                                           {34, TENON_INT32},   {35, TENON_INT64},   {37, TENON_UINT8},
                                           {38, TENON_UINT16},  {39, TENON_UINT32},  {40, TENON_UINT64},
                                           {42, TENON_FLOAT16}, {43, TENON_FLOAT32}, {44, TENON_FLOAT64}};
 
-typedef struct ms_runtime {
-  const tenon_core *core;
-  bool is_openharmony;
-  FUNCTIONS(TENON_DECLARE_FUNCTION)
-  const char *(*BridgeVersion)(void); /* the C interface has no version call; our bridge does */
-} ms_runtime;
-
 /* MindSpore Lite's own model is built again wherever it would otherwise give wrong values: after a run that
    failed, and when sizes that it keeps from its first run would change. */
 typedef struct ms_model {
   const ms_runtime *api;
-  void *handle;                  /* NULL if it must be built */
-  tenon_file file;               /* its path is our copy */
-  struct stat stamp;             /* of that path, at the load */
-  int device, threads, affinity; /* `threads` is 0 for the default */
-  bool uses_float16;
+  void *handle;      /* NULL if it must be built */
+  tenon_file file;   /* its path is our copy */
+  struct stat stamp; /* of that path, at the load */
+  ms_target target;
+  char *cache; /* it is our copy of the folder's name */
   ms_outline outline;
   size_t input_count, output_count;
   ms_shape *shapes;            /* by input: what the handle was last resized to */
   tenon_buffer output_types;   /* MindSpore's codes, as ints */
   tenon_buffer shaping_values; /* those of the outline's shaping inputs, in the handle's first run */
   bool has_run;                /* the handle has */
+  bool has_left_cpu;           /* the handle is known to run where it was asked to */
 } ms_model;
 
 static tenon_status open_runtime(const tenon_core *core, void *library, void **result, tenon_report *report) {
-  ms_runtime runtime = {.core = core, .is_openharmony = core->symbol(library, "OH_AI_ModelCreate")},
-             *api = &runtime;
-  tenon_binder binder = {core, library, runtime.is_openharmony ? "OH_AI_" : "MS", ""};
+  ms_runtime runtime = {.core = core}, *api = &runtime;
+  tenon_binder binder = {core, library, core->symbol(library, "OH_AI_ModelCreate") ? "OH_AI_" : "MS", ""};
   FUNCTIONS(TENON_BIND_FUNCTION)
   TENON_TRY(tenon_check_bound(&binder, "MindSpore Lite", report));
+  NNRT_FUNCTIONS(TENON_BIND_FUNCTION)
+  api->has_nnrt = !binder.missing[0];
   TENON_BIND_FUNCTION(const char *, BridgeVersion, (void))
   return tenon_keep_runtime(core, api, sizeof *api, result, report);
-}
-
-static void probe_device(const ms_runtime *api, tenon_report *report, const char *name,
-                         const char *accelerator, int type) {
-  void *device = api->DeviceInfoCreate(type);
-  if (!device) return;
-  api->DeviceInfoDestroy(&device);
-  tenon_add_plain_device(api->core, report, name, accelerator, (uint32_t)type);
 }
 
 static tenon_status probe(void *state, tenon_report *report) {
   const ms_runtime *api = state;
   api->core->add_version(report, api->BridgeVersion ? api->BridgeVersion() : "unknown");
-  probe_device(api, report, "cpu", "cpu", 0);
-  probe_device(api, report, "gpu", "gpu", 1);
-  if (api->is_openharmony) probe_device(api, report, "nnrt", "npu", 60);
-  probe_device(api, report, "kirin", "npu", 2);
+  ms_add_devices(state, report);
   return TENON_OK;
 }
 
@@ -102,22 +54,6 @@ static tenon_status create(void *state, void **result, tenon_report *report) {
   return TENON_OK;
 }
 
-/* NULL if the device cannot be had. The context owns its devices. */
-static void *make_context(const ms_model *model) {
-  const ms_runtime *api = model->api;
-  void *context = api->ContextCreate();
-  void *device = context ? api->DeviceInfoCreate(model->device) : NULL;
-  if (!device) {
-    api->ContextDestroy(&context);
-    return NULL;
-  }
-  if (model->uses_float16) api->DeviceInfoSetEnableFP16(device, true);
-  api->ContextAddDeviceInfo(context, device);
-  if (model->threads) api->ContextSetThreadNum(context, model->threads);
-  api->ContextSetThreadAffinityMode(context, model->affinity);
-  return context;
-}
-
 static void discard(ms_model *model) {
   if (model->handle) model->api->ModelDestroy(&model->handle);
   model->handle = NULL;
@@ -126,16 +62,18 @@ static void discard(ms_model *model) {
 
 static tenon_status build(ms_model *model, tenon_report *report) {
   const ms_runtime *api = model->api;
-  const tenon_file *file = &model->file;
-  if (!(model->handle = api->ModelCreate())) return tenon_out_of_memory(api->core, report);
-  void *context = make_context(model);
-  /* The model takes the context, even if this fails. */
-  int status = !context     ? -1
-               : file->path ? api->ModelBuildFromFile(model->handle, file->path, 0, context)
-                            : api->ModelBuild(model->handle, file->data, file->size, 0, context);
-  if (!status) return TENON_OK;
-  discard(model);
-  if (!context) return api->core->fail(report, TENON_UNSUPPORTED, "MindSpore Lite cannot use that device");
+  int status;
+  model->has_left_cpu = model->target.device == MS_CPU;
+  if ((model->handle = ms_build(api, &model->target, &model->file, &status))) return TENON_OK;
+  /* The status does not say whether the file or the device is at fault. */
+  void *on_cpu =
+      model->has_left_cpu ? NULL : ms_build(api, &(ms_target){.threads = 1}, &model->file, &(int){0});
+  if (on_cpu) {
+    api->ModelDestroy(&on_cpu);
+    return api->core->fail(report, TENON_UNSUPPORTED,
+                           "MindSpore Lite can prepare it for the CPU, but not for this device (status %d)",
+                           status);
+  }
   if (model->outline.is_whole)
     return api->core->fail(report, TENON_UNSUPPORTED,
                            "this build of MindSpore Lite cannot prepare it (status %d)", status);
@@ -175,19 +113,63 @@ static void read_input_shapes(ms_model *model) {
     read_shape(model->api, inputs.handles[i], &model->shapes[i]);
 }
 
+static tenon_status refuse_cpu(const ms_model *model, tenon_report *report) {
+  return model->api->core->fail(
+      report, TENON_UNSUPPORTED,
+      "MindSpore Lite gave this device none of the model, and would run it all on the CPU");
+}
+
+/* Zeros could make an empty tensor or divide an integer, and either can crash. */
+static bool takes_zeros(const ms_model *model) {
+  ms_tensors inputs = model->api->ModelGetInputs(model->handle);
+  bool is_safe = !model->outline.selects && !model->outline.shaping_inputs;
+  for (size_t i = 0; i < inputs.count; i++) {
+    ms_shape shape;
+    read_shape(model->api, inputs.handles[i], &shape);
+    tenon_dtype dtype =
+        tenon_dtype_of_code(dtypes, TENON_COUNT_OF(dtypes), model->api->TensorGetDataType(inputs.handles[i]));
+    is_safe &= shape.rank > 0 && shape.rank <= TENON_MAX_RANK && dtype != TENON_INT32 && dtype != TENON_INT64;
+    for (size_t axis = 0; is_safe && axis < shape.rank; axis++) is_safe = shape.dims[axis] > 0;
+  }
+  return is_safe;
+}
+
+/* MindSpore Lite falls back to the CPU without a word, and only a run shows where its kernels are. A model
+   that cannot run on zeros is checked by its first real run. */
+static tenon_status try_device(ms_model *model, tenon_report *report) {
+  ms_census census;
+  if (model->has_left_cpu || !takes_zeros(model)) return TENON_OK;
+  bool has_run = ms_take_census(model->api, model->handle, &census);
+  if (has_run && ms_stayed_on_cpu(census)) return refuse_cpu(model, report);
+  /* NNRt would give each part of a divided model the first one's compiled form. */
+  bool starts_cache = has_run && census.off_cpu == 1 && model->cache && !model->target.cache;
+  if (has_run && !starts_cache) {
+    model->has_left_cpu = model->has_run = true;
+    return TENON_OK;
+  }
+  if (starts_cache) model->target.cache = model->cache;
+  discard(model);
+  return build(model, report);
+}
+
 static tenon_status load(void *state, const tenon_request *request, tenon_report *report) {
   ms_model *model = state;
   const ms_runtime *api = model->api;
   const tenon_file *file = request->files[0];
-  model->device = tenon_option_number(request, "device", 0);
-  model->threads = tenon_option_number(request, "threads", 0);
-  model->affinity = tenon_option_number(request, "affinity", 0);
-  model->uses_float16 = tenon_option_text(request, "float16");
+  model->target = (ms_target){.device = tenon_option_number(request, "device", MS_CPU),
+                              .threads = tenon_option_number(request, "threads", 0),
+                              .affinity = tenon_option_number(request, "affinity", 0),
+                              .nnrt_index = tenon_option_number(request, "index", 0),
+                              .uses_float16 = tenon_option_text(request, "float16")};
+  const char *cache = tenon_option_text(request, "cache");
+  if (cache && !(model->cache = strdup(cache))) return tenon_out_of_memory(api->core, report);
+  if (tenon_option_text(request, "is-cached")) model->target.cache = model->cache;
   model->file = (tenon_file){.data = file->data, .size = file->size};
   if (file->path && !(model->file.path = strdup(file->path))) return tenon_out_of_memory(api->core, report);
   if (file->path) stat(file->path, &model->stamp);
   TENON_TRY(ms_read_outline(api->core, file, &model->outline, report));
   TENON_TRY(build(model, report));
+  if (!tenon_option_text(request, TENON_DESCRIBE_ONLY)) TENON_TRY(try_device(model, report));
 
   ms_tensors inputs = api->ModelGetInputs(model->handle), outputs = api->ModelGetOutputs(model->handle);
   for (size_t i = 0; i < outputs.count; i++)
@@ -302,7 +284,11 @@ static tenon_status predict(ms_model *model, tenon_inputs inputs, tenon_outputs 
                              api->TensorGetName(tensor));
     memcpy(data, inputs[i]->data, inputs[i]->size);
   }
-  int status = api->ModelPredict(model->handle, tensors, &results, NULL, NULL);
+  ms_census census = {0};
+  int status = model->has_left_cpu ? api->ModelPredict(model->handle, tensors, &results, NULL, NULL)
+                                   : ms_predict_with_census(api, model->handle, &results, &census);
+  if (!status && ms_stayed_on_cpu(census)) return refuse_cpu(model, report);
+  model->has_left_cpu = true;
   /* A resize may leave all its checks to the run. */
   if (status || results.count != model->output_count)
     return api->core->fail(report, TENON_BACKEND_FAILED, "The run failed (status %d)%s", status,
@@ -336,6 +322,7 @@ static tenon_status destroy(void *state, tenon_report *report) {
   ms_model *model = state;
   discard(model);
   free((char *)model->file.path);
+  free(model->cache);
   free(model->shapes);
   free(model->output_types.data);
   free(model->shaping_values.data);

@@ -3,7 +3,7 @@
 import { fs, path } from "../../../base/builtins.ts";
 import { checkFields, oneOf } from "../../../base/check.ts";
 import { onDemand } from "../../../base/on-demand.ts";
-import type { BackendDescriptor, LoadPlan, LoadSettings } from "../descriptor.ts";
+import type { BackendDescriptor, CacheUse, LoadPlan, LoadSettings, Pairs } from "../descriptor.ts";
 import { attemptsOn, checkFloat16, pairsOf, threadsBySize, withinMachine } from "../planning.ts";
 import { foldersIn } from "../search.ts";
 
@@ -32,6 +32,10 @@ export function looseWeightsBeside(file: string): string[] {
     );
 }
 
+const cacheOfNnrt = (options: Pairs): CacheUse => ({
+  use: (cache, files) => ({ options: [...options, ...pairsOf({ cache, "is-cached": files.length > 0 })] }),
+});
+
 function plan(settings: LoadSettings<MindSporeOptions>): LoadPlan {
   const { affinity = process.arch === "arm64" ? BY_FREQUENCY[settings.frequency ?? "medium"] : "none" } =
     settings.options;
@@ -42,7 +46,12 @@ function plan(settings: LoadSettings<MindSporeOptions>): LoadPlan {
     float16: settings.precision === "float16",
   };
   return {
-    attempts: attemptsOn(settings, ({ type }) => pairsOf({ ...common, device: type })),
+    attempts: attemptsOn(settings, ({ type, id }) => pairsOf({ ...common, device: type, index: id })).map(
+      (attempt) => ({
+        ...attempt,
+        cache: attempt.device.name === "nnrt" ? cacheOfNnrt(attempt.options) : undefined,
+      }),
+    ),
     threads: { count: withinMachine(threadsBySize(settings)) + 1 },
     // The shim reads a .ms file too, and builds a model again from its bytes.
     inMemory: [settings.format === "ms" || !mayHaveWeightsBeside(settings.paths[0])],
