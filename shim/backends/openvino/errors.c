@@ -19,7 +19,8 @@ static const char *const signs_of_lack[] = {"OpConversionFailure", "OpValidation
 
 /* The last message, less the lines that only say where it passed through. NULL if there is none. */
 static char *take_message(const ov_runtime *api, int status) {
-  static const char passing[] = "Exception from src/";
+  /* A slash follows, of either kind. */
+  static const char passing[] = "Exception from src";
   char *message = status == NO_ARGUMENT || status == UNKNOWN_IN_C ? NULL : (char *)api->get_last_err_msg();
   for (char *line; message && (line = strstr(message, passing));) {
     const char *end = line + strcspn(line, "\n");

@@ -1,10 +1,6 @@
 /* This gets a model's files to OpenVINO's readers, from disk or from memory. */
 #define _GNU_SOURCE
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
-#include <stdio.h>
-#include <unistd.h>
 
 #include "openvino.h"
 
@@ -12,15 +8,10 @@ static tenon_status read_source(const tenon_core *core, const tenon_file *file, 
                                 tenon_report *report) {
   *source = (ov_source){.data = file->data, .size = file->size};
   if (!file->path) return TENON_OK;
-  char piece[16384];
-  int descriptor = open(file->path, O_RDONLY | O_CLOEXEC);
-  ssize_t size = -1;
-  while (descriptor >= 0 && !source->copy.failed &&
-         ((size = read(descriptor, piece, sizeof piece)) > 0 || (size && errno == EINTR)))
-    if (size > 0) core->append(&source->copy, piece, (size_t)size);
-  int reason = errno;
-  if (descriptor >= 0) close(descriptor);
-  if (size < 0) return core->fail(report, TENON_INVALID_MODEL, "it cannot be read: %s", strerror(reason));
+  if (!core->read_file(file->path, &source->copy))
+    return errno == ENOMEM
+               ? tenon_out_of_memory(core, report)
+               : core->fail(report, TENON_INVALID_MODEL, "it cannot be read: %s", strerror(errno));
   source->size = source->copy.size;
   if (!core->append(&source->copy, "", 1)) return tenon_out_of_memory(core, report);
   source->data = source->copy.data;
@@ -28,6 +19,10 @@ static tenon_status read_source(const tenon_core *core, const tenon_file *file, 
 }
 
 #ifdef __linux__
+#include <limits.h>
+#include <stdio.h>
+#include <unistd.h>
+
 #include "../memory-file.h"
 
 /* TFLite's reader takes only a path that ends in .tflite. It gets a link to a file that is in memory, so
@@ -75,6 +70,22 @@ static int read_from_memory(ov_model *model, const tenon_file *file, const tenon
                                                           &model->graph);
 }
 
+static tenon_status read_from_disk(ov_model *model, const char *file, const char *weights,
+                                   const ov_source *source, tenon_report *report) {
+  const ov_runtime *api = model->api;
+  tenon_buffer memory[2] = {{0}};
+  const tenon_system_char *first = api->core->system_path(file, &memory[0]);
+  const tenon_system_char *second = weights ? api->core->system_path(weights, &memory[1]) : NULL;
+  tenon_status status =
+      !first || (weights && !second)
+          ? tenon_out_of_memory(api->core, report)
+          : ov_check_reading(api, api->core_read_model(api->engine, first, second, &model->graph), source,
+                             report);
+  free(memory[0].data);
+  free(memory[1].data);
+  return status;
+}
+
 tenon_status ov_read_graph(ov_model *model, const tenon_request *request, ov_source *source,
                            tenon_report *report) {
   const ov_runtime *api = model->api;
@@ -83,10 +94,8 @@ tenon_status ov_read_graph(ov_model *model, const tenon_request *request, ov_sou
   bool is_tflite = strcmp(format, "tflite") == 0;
   if (is_tflite || strcmp(format, "ir") == 0) TENON_TRY(read_source(api->core, file, source, report));
   if (is_tflite && !file->path) return read_tflite_through_link(model, source, report);
-  int status = file->path ? api->core_read_model(api->engine, file->path, weights ? weights->path : NULL,
-                                                 &model->graph)
-                          : read_from_memory(model, file, weights);
-  return ov_check_reading(api, status, source, report);
+  if (file->path) return read_from_disk(model, file->path, weights ? weights->path : NULL, source, report);
+  return ov_check_reading(api, read_from_memory(model, file, weights), source, report);
 }
 
 /* Only an IR can have them, as layers of the type ReadValue. The C interface does not list layers. */

@@ -58,11 +58,16 @@ static tenon_status check_precision(const ov_model *model, tenon_report *report)
 #define EIGHT(p) (p)[0], (p)[1], (p)[2], (p)[3], (p)[4], (p)[5], (p)[6], (p)[7]
 #define THIRTY_TWO(p) EIGHT(p), EIGHT((p) + 8), EIGHT((p) + 16), EIGHT((p) + 24)
 
+enum { MOST_CACHED = 16 };
+
 static int compile(ov_model *model) {
   const ov_runtime *api = model->api;
   const char *p[2 * (OV_MOST_PROPERTIES + 1)] = {0};
-  size_t count = 2 * model->property_count;
-  memcpy(p, model->properties, count * sizeof *p);
+  size_t count = 0;
+  /* Each new shape would add another copy of the weights to the cache. */
+  bool is_cached = ++model->compilations <= MOST_CACHED;
+  for (char **pair = model->properties; pair < model->properties + 2 * model->property_count; pair += 2)
+    if (is_cached || strcmp(pair[0], "CACHE_DIR") != 0) p[count++] = pair[0], p[count++] = pair[1];
   if (model->has_no_streams) p[count++] = "NUM_STREAMS", p[count++] = "0";
   api->compiled_model_free(model->compiled);
   model->compiled = NULL;

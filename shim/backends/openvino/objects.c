@@ -5,6 +5,30 @@
 
 static void *object_of(void *handle) { return *(void **)handle; }
 
+#ifdef _WIN32
+#define STRING "V?$basic_string@DU?$char_traits@D@std@@V?$allocator@D@2@@std@@"
+#define GET_NAMES                                                                                            \
+  "?get_names@?$Output@$$CBVNode@ov@@@ov@@QEBAAEBV?$unordered_set@" STRING "U?$hash@" STRING                 \
+  "@2@U?$equal_to@" STRING "@2@V?$allocator@" STRING "@2@@std@@XZ"
+
+/* Windows looks for a symbol in one library alone. The C interface has already loaded the one beside it. */
+void ov_bind_objects(ov_runtime *api, tenon_binder *binder) {
+  const char *problem, *own = api->core->library_path(binder->library);
+  const char *name = own ? strrchr(own, '\\') : NULL;
+  tenon_buffer path = {0};
+  if (name) api->core->append(&path, own, (size_t)(name + 1 - own));
+  api->core->append(&path, "openvino.dll", sizeof "openvino.dll");
+  void *library = path.failed ? NULL : api->core->open_library((char *)path.data, &problem);
+  free(path.data);
+  void *find_in = library ? library : binder->library;
+  api->get_names = (const void *(*)(const void *))api->core->symbol(find_in, GET_NAMES);
+  api->reset_state = (void (*)(void *))api->core->symbol(find_in, "?reset_state@InferRequest@ov@@QEAAXXZ");
+  api->release_memory =
+      (void (*)(void *))api->core->symbol(find_in, "?release_memory@CompiledModel@ov@@QEAAXXZ");
+  if (!binder->missing[0] && !(api->get_names && api->reset_state))
+    strcpy(binder->missing, "ov::Output::get_names or ov::InferRequest::reset_state in openvino.dll");
+}
+#else
 void ov_bind_objects(ov_runtime *api, tenon_binder *binder) {
   binder->prefix = "_ZNK2ov6OutputIKNS_4NodeEE9get_names";
   /* Only libstdc++'s present strings leave this tag in a name. */
@@ -16,8 +40,19 @@ void ov_bind_objects(ov_runtime *api, tenon_binder *binder) {
   api->release_memory =
       (void (*)(void *))api->core->symbol(binder->library, "_ZN2ov13CompiledModel14release_memoryEv");
 }
+#endif
 
-#ifdef __APPLE__
+#ifdef _WIN32
+/* In Microsoft's library, a name comes after its two links. */
+enum { WORDS_BEFORE_A_NAME = 2 };
+
+/* A string is four words: a short text or a pointer to a long one, its size, and its capacity. */
+ov_text ov_string_at(const ov_runtime *api, const void *strings, size_t index) {
+  (void)api;
+  size_t *words = (size_t *)strings + 4 * index;
+  return (ov_text){words[3] < 16 ? (char *)words : (char *)words[0], words[2]};
+}
+#elif defined __APPLE__
 /* In libc++, a name comes after its link and its hash. */
 enum { WORDS_BEFORE_A_NAME = 2 };
 
@@ -44,13 +79,24 @@ ov_text ov_string_at(const ov_runtime *api, const void *strings, size_t index) {
 }
 #endif
 
-/* The third word of a std::unordered_set leads to a list of its items. */
-const ov_name_link *ov_first_name(const ov_runtime *api, void *port_handle) {
-  return ((const ov_name_link *const *)api->get_names(object_of(port_handle)))[2];
+/* A link starts with the next one. */
+ov_name ov_next_name(const ov_runtime *api, ov_name name) {
+  name.link = *(const void *const *)name.link;
+  name.text = name.link == name.end
+                  ? NULL
+                  : ov_string_at(api, (const size_t *)name.link + WORDS_BEFORE_A_NAME, 0).data;
+  return name;
 }
 
-const char *ov_name_at(const ov_runtime *api, const ov_name_link *link) {
-  return ov_string_at(api, (const size_t *)link + WORDS_BEFORE_A_NAME, 0).data;
+ov_name ov_first_name(const ov_runtime *api, void *port_handle) {
+  const void *const *set = api->get_names(object_of(port_handle));
+#ifdef _WIN32
+  /* The second word of a std::unordered_set is the head of a ring of its items. */
+  return ov_next_name(api, (ov_name){.link = set[1], .end = set[1]});
+#else
+  /* The third word of a std::unordered_set leads to a list of its items. */
+  return ov_next_name(api, (ov_name){.link = &set[2]});
+#endif
 }
 
 void ov_reset_variables(const ov_runtime *api, void *request) { api->reset_state(object_of(request)); }

@@ -29,6 +29,9 @@ static tenon_status open_runtime(const tenon_core *core, void *library, void **r
   ov_runtime runtime = {.core = core}, *api = &runtime;
   tenon_binder binder = {core, library, "ov_", ""};
   OV_FUNCTIONS(TENON_BIND_FUNCTION)
+  api->core_read_model =
+      (int (*)(void *, const tenon_system_char *, const tenon_system_char *, void **))tenon_bind_symbol(
+          &binder, TENON_HAS_WIDE_PATHS ? "core_read_model_unicode" : "core_read_model");
   ov_bind_objects(api, &binder);
   TENON_TRY(tenon_check_bound(&binder, "OpenVINO", report));
   binder.prefix = "ov_";
@@ -97,7 +100,7 @@ static tenon_status destroy(void *state, tenon_report *report) {
     model->api->tensor_free(model->ports[i].strings);
     free(model->ports[i].name);
     free(model->ports[i].packing.data);
-    free(model->ports[i].spare.data);
+    tenon_free_spare(&model->ports[i].spare);
   }
   for (size_t i = 0; i < 2 * model->property_count; i++) free(model->properties[i]);
   free(model->device);

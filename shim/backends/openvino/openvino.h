@@ -42,7 +42,6 @@ typedef struct ov_names {
   X(void, core_free, (void *))                                                                               \
   X(int, core_set_property, (void *, const char *, ...))                                                     \
   X(int, core_get_available_devices, (void *, ov_names *))                                                   \
-  X(int, core_read_model, (void *, const char *, const char *, void **))                                     \
   X(int, core_read_model_from_memory_buffer, (void *, const char *, size_t, void *, void **))                \
   X(int, core_compile_model, (void *, void *, const char *, size_t, void **, ...))                           \
   X(void, model_free, (void *))                                                                              \
@@ -94,6 +93,7 @@ typedef struct ov_runtime {
   char version[32];
   ov_names devices; /* listing them loads every plugin, so it is done once */
   OV_FUNCTIONS(TENON_DECLARE_FUNCTION)
+  int (*core_read_model)(void *, const tenon_system_char *, const tenon_system_char *, void **);
   /* NULL in early versions. */
   int (*tensor_create_from_string_array)(const char **, size_t, ov_shape, void **);
   /* These three are for objects.c. */
@@ -124,6 +124,7 @@ typedef struct ov_model {
   atomic_flag request_lock; /* held to cancel or to replace the request */
   atomic_bool stop;
   size_t largest_result; /* in bytes, among those that OpenVINO allocated since the last trim */
+  size_t compilations;
   bool is_on_cpu, is_stateful;
   bool is_dynamic;         /* some tensor of the compiled graph is */
   bool has_no_streams;     /* it is compiled so, whatever the properties say */
@@ -191,19 +192,19 @@ typedef struct ov_text {
 } ov_text;
 
 /* A place in the list of a tensor's names. It lasts while the graph is unchanged. */
-typedef struct ov_name_link {
-  const struct ov_name_link *next;
-} ov_name_link;
+typedef struct ov_name {
+  const char *text; /* it is NULL at the end of the list */
+  const void *link, *end;
+} ov_name;
 
 void ov_bind_objects(ov_runtime *api, tenon_binder *binder);
 /* Of an array of std::string, such as a tensor's data. */
 ov_text ov_string_at(const ov_runtime *api, const void *strings, size_t index);
-/* NULL if the port has no name. */
-const ov_name_link *ov_first_name(const ov_runtime *api, void *port_handle);
-const char *ov_name_at(const ov_runtime *api, const ov_name_link *link);
-/* Only for an idle request on the CPU, since any other may throw. */
+ov_name ov_first_name(const ov_runtime *api, void *port_handle);
+ov_name ov_next_name(const ov_runtime *api, ov_name name);
 /* The compiled model must have no request that is running. */
 void ov_release_memory(const ov_runtime *api, void *compiled);
+/* Only for an idle request on the CPU, since any other may throw. */
 void ov_reset_variables(const ov_runtime *api, void *request);
 
 /* openvino.c: takes `request` over, which may be NULL, and frees the old one. */

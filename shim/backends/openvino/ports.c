@@ -48,7 +48,8 @@ static int read_port(ov_model *model, ov_port *port) {
   ov_open_shape shape;
   int status = open_port(model, port, &handle);
   if (status) return status;
-  if (!port->any_name && ov_first_name(api, handle)) status = api->port_get_any_name(handle, &port->any_name);
+  if (!port->any_name && ov_first_name(api, handle).text)
+    status = api->port_get_any_name(handle, &port->any_name);
   if (!status && !(status = api->port_get_element_type(handle, &port->code)) &&
       !(status = api->port_get_partial_shape(handle, &shape))) {
     bool has_rank = shape.rank.least == shape.rank.most && shape.rank.least >= 0;
@@ -108,18 +109,18 @@ tenon_status ov_widen_ports(ov_model *model, tenon_report *report) {
   return ov_read_ports(model, report);
 }
 
-static const ov_name_link *names_of(const ov_model *model, const ov_port *port) {
+static ov_name names_of(const ov_model *model, const ov_port *port) {
   void *handle;
-  if (open_port(model, port, &handle)) return NULL;
-  const ov_name_link *first = ov_first_name(model->api, handle);
+  if (open_port(model, port, &handle)) return (ov_name){0};
+  ov_name first = ov_first_name(model->api, handle);
   model->api->output_const_port_free(handle);
   return first;
 }
 
 static bool has_name(const ov_model *model, const ov_port *port, const char *name) {
-  const ov_name_link *link = names_of(model, port);
-  while (link && strcmp(ov_name_at(model->api, link), name) != 0) link = link->next;
-  return link;
+  ov_name each = names_of(model, port);
+  while (each.text && strcmp(each.text, name) != 0) each = ov_next_name(model->api, each);
+  return each.text;
 }
 
 /* Exporters number the tensors that their authors did not name, and OpenVINO names some after their layers.
@@ -133,8 +134,8 @@ static bool is_generated(const char *name) {
 static const char *best_name(const ov_model *model, const ov_port *first, const ov_port *port) {
   const char *best = "";
   int highest = -1;
-  for (const ov_name_link *link = names_of(model, port); link; link = link->next) {
-    const char *name = ov_name_at(model->api, link);
+  for (ov_name each = names_of(model, port); each.text; each = ov_next_name(model->api, each)) {
+    const char *name = each.text;
     const ov_port *owner = first;
     while (owner < port && strcmp(owner->name, name) != 0) owner++;
     int merit = 4 * (owner == port) + 2 * !is_generated(name) + (strcmp(name, port->any_name) == 0);
@@ -151,8 +152,8 @@ static void add_aliases(const ov_model *model, const ov_port *first, const ov_po
                         tenon_report *report) {
   const tenon_core *core = model->api->core;
   char numbered[1024];
-  for (const ov_name_link *link = names_of(model, port); link; link = link->next)
-    core->add_alias(report, ov_name_at(model->api, link));
+  for (ov_name each = names_of(model, port); each.text; each = ov_next_name(model->api, each))
+    core->add_alias(report, each.text);
   for (const ov_port *earlier = first; port->any_name && earlier < port; earlier++) {
     if (!earlier->any_name || strcmp(earlier->any_name, port->any_name) != 0) continue;
     snprintf(numbered, sizeof numbered, "%s_%td", port->any_name, port - first);

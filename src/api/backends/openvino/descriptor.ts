@@ -4,6 +4,7 @@ import { checkBoolean, checkFields, checkPath, checkText, oneOf } from "../../..
 import { invalid, TenonError } from "../../../base/error.ts";
 import { onDemand } from "../../../base/on-demand.ts";
 import type { OnnxPort } from "../../model/onnx-file.ts";
+import { cacheAs } from "../cache-option.ts";
 import type { BackendDescriptor, DeviceInfo, LoadPlan, LoadSettings, Pairs } from "../descriptor.ts";
 import { readPaddlePorts } from "../paddle/program.ts";
 import {
@@ -117,13 +118,21 @@ function plan(settings: LoadSettings<Checked>): LoadPlan {
   return {
     attempts: chooseDevices(settings).map((device) => {
       const options = [...optionsFor(settings, device), ...common];
-      const use = (folder: string) => ({ options: options.concat([["property.CACHE_DIR", folder]]) });
       // A cache of OpenVINO's own that the caller has asked for stays theirs.
       const hasOwn = options.some(([key]) => key === "property.CACHE_DIR");
-      return { device, options, cache: hasOwn ? undefined : { use, folder: settings.options.cacheFolder } };
+      return {
+        device,
+        options,
+        cache: hasOwn ? undefined : { ...cacheAs("property.CACHE_DIR", options), folder: settings.options.cacheFolder },
+      };
     }),
     threads: { count: withinMachine(settings.threads ?? settings.processors) + OWN_THREADS },
     inMemory: [inMemory, inMemory],
+    // Only Linux can give a file in memory the name that the reader wants.
+    copyName:
+      format === "tflite" && inMemory && process.platform !== "linux" && !settings.isDecrypted
+        ? "model.tflite"
+        : undefined,
     inspect: format === "paddle" ? inspectPaddle : undefined,
   };
 }
@@ -140,8 +149,8 @@ function checkFile({ head, label }: { head: Uint8Array; label: string }): void {
 
 export const descriptor: BackendDescriptor<Checked> = {
   title: "OpenVINO",
-  libraryPattern: /^libopenvino_c(\.so(\.\d+)*|(\.\d+)*\.dylib)$/,
-  libraries: ["libopenvino_c.so"],
+  libraryPattern: /^(libopenvino_c(\.so(\.\d+)*|(\.\d+)*\.dylib)|openvino_c\.dll)$/,
+  libraries: ["libopenvino_c.so", "openvino_c.dll"],
   sdkFolders: () =>
     foldersIn("/opt/intel", /^openvino/, `runtime/lib/${process.arch === "arm64" ? "aarch64" : "intel64"}`),
   recipes: onDemand(import.meta.url, () => require("./recipes.ts").recipes),

@@ -141,7 +141,7 @@ for (const name of ["openvino", "openvino, TFLite", "openvino, Paddle"])
     await (await load()).close();
     await using model = await load();
     for (const place of [folder, cacheFolder])
-      for (const file of readdirSync(place)) writeFileSync(join(place, file), "");
+      for (const file of readdirSync(place)) if (!file.startsWith(".")) writeFileSync(join(place, file), "");
     assertAnswers(row, model, model.runSync(feedsFor(row)));
     const batch = (size) =>
       model.inputs.map(({ index, shape }) => {
