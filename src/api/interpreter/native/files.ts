@@ -1,7 +1,9 @@
 // Gets all of a model's files into the form that a load takes: paths, or blocks.
 
-import { path } from "../../../base/builtins.ts";
-import { about, invalid, showAll, TenonError } from "../../../base/error.ts";
+import { fs, os, path } from "../../../base/builtins.ts";
+import { about, invalid, messageOf, showAll, TenonError } from "../../../base/error.ts";
+import { makeScratch, removeScratch } from "../../../base/scratch.ts";
+import { TEMPORARY_VARIABLE } from "../../../base/system.ts";
 import type { Task } from "../../../base/task.ts";
 import type { Block } from "../../../ffi/block.ts";
 import type { Session } from "../../../ffi/session.ts";
@@ -47,7 +49,7 @@ function missingFiles({ label, path }: Source, names: string[], { takesExternalD
 export class ModelFiles {
   /** What the plan read in them. */
   options: Pairs = [];
-  readonly privateCopy: PrivateCopy = new PrivateCopy();
+  readonly #privateCopy: PrivateCopy = new PrivateCopy();
   readonly #session: Session;
   readonly #signal: AbortSignal;
   readonly #digest: ModelDigest | undefined;
@@ -55,6 +57,7 @@ export class ModelFiles {
   readonly #blocks: Block[] = [];
   /** These are the names of the files that a vendor can find beside the first. */
   #beside: readonly string[] = [];
+  #scratch: string | undefined;
 
   /** `digest` is given each file that is copied to memory. */
   constructor(session: Session, signal: AbortSignal, digest?: ModelDigest) {
@@ -74,7 +77,7 @@ export class ModelFiles {
     if (externalData.length > 0 && !backend.takesExternalData)
       throw new TenonError("UNSUPPORTED", `${backend.title} takes no externalData; give a second file as a pair`);
     const first = inspect ? yield* this.#inspect(source, inspect) : source;
-    if (plan.copyName) this.#files.push(["", { path: yield* this.privateCopy.write(first, plan.copyName) }]);
+    if (plan.copyName) this.#files.push(["", { path: yield* this.#write(first, plan.copyName) }]);
     else this.#files.push(["", yield* this.#locate(first, inMemory[0])]);
     if (second && outline) this.#files.push([nameOfSecondFile([...outline.externalFiles]), yield* this.#copy(second)]);
     else if (second) this.#files.push(["", yield* this.#locate(second, inMemory[1])]);
@@ -90,7 +93,7 @@ export class ModelFiles {
     this.#beside = beside.map(([name]) => name);
     if (missing.length > 0 && !plan.findsFilesElsewhere) throw missingFiles(source, missing, backend);
     if (plan.needsPrivateCopy && beside.length > 0)
-      this.#files[0] = ["", { path: yield* this.privateCopy.make(source, beside) }];
+      this.#files[0] = ["", { path: yield* this.#privateCopy.make(source, beside) }];
     // A vendor that is given one of the files looks for no other.
     if (plan.takesFilesBeside && (!plan.needsPrivateCopy || this.#files.length > 1))
       for (const [name, file] of beside) this.#files.push([name, { path: file.path as string }]);
@@ -109,6 +112,24 @@ export class ModelFiles {
 
   release(): void {
     for (const block of this.#blocks.splice(0)) this.#session.releaseBlock(block);
+  }
+
+  /** Call this once the load has ended. */
+  removeCopies(): void {
+    this.#privateCopy.remove();
+    if (this.#scratch) removeScratch(this.#scratch);
+  }
+
+  /** Returns the path of a copy that has this name. */
+  *#write(source: Source, name: string): Task<string> {
+    try {
+      const file = path().join((this.#scratch = makeScratch(os().tmpdir())), name);
+      yield* readPieces(source, (piece) => fs().appendFileSync(file, piece));
+      return file;
+    } catch (cause) {
+      const advice = `Set ${TEMPORARY_VARIABLE} to a folder with room`;
+      throw new TenonError("UNSUPPORTED", `Cannot copy ${source.label}: ${messageOf(cause)}. ${advice}`, { cause });
+    }
   }
 
   *#locate(source: Source, isWantedInMemory: boolean | undefined): Task<{ path: string } | InMemory> {

@@ -348,6 +348,6 @@ function* loadFor(
     return { ...loaded, metadata: yield* gatherMetadata(loaded.metadata, subject) };
   } finally {
     files.release();
-    files.privateCopy.remove();
+    files.removeCopies();
   }
 }

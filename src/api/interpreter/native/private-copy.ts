@@ -5,7 +5,7 @@ import { messageOf, TenonError } from "../../../base/error.ts";
 import { makeScratch, removeScratch } from "../../../base/scratch.ts";
 import { TEMPORARY_VARIABLE } from "../../../base/system.ts";
 import { step, type Task } from "../../../base/task.ts";
-import { readPieces, type Source } from "../../model/source.ts";
+import type { Source } from "../../model/source.ts";
 import type { NamedSource } from "../../model/weights.ts";
 
 export class PrivateCopy {
@@ -31,18 +31,6 @@ export class PrivateCopy {
       throw new TenonError("UNSUPPORTED", `Cannot copy the weights of ${model.label}: ${messageOf(cause)}. ${advice}`, {
         cause,
       });
-    }
-  }
-
-  /** Returns the path of a copy that has this name, for a vendor that reads only such a file. */
-  *write(model: Source, name: string): Task<string> {
-    try {
-      const file = path().join((this.#folder = makeScratch(os().tmpdir())), name);
-      yield* readPieces(model, (piece) => fs().appendFileSync(file, piece));
-      return file;
-    } catch (cause) {
-      const advice = `Set ${TEMPORARY_VARIABLE} to a folder with room`;
-      throw new TenonError("UNSUPPORTED", `Cannot copy ${model.label}: ${messageOf(cause)}. ${advice}`, { cause });
     }
   }
 
