@@ -235,6 +235,8 @@ export interface BackendDescriptor<Options = unknown> {
   optionsForShapes?(inputs: readonly FedInput[]): object | undefined;
   /** Says what a vendor's message means, where that is not plain. */
   explain?(message: string, runtime: Pick<LoadSettings<Options>, "library" | "version">): string | undefined;
+  /** Whether a failed load's message shows it to be UNSUPPORTED, where only the vendor's printed words tell. */
+  meansUnsupported?(message: string): boolean;
   /** With this, `getModelInfo` and `tenon info` do not load the file, and so need no device. */
   readHeader?(file: FileStart): Header;
 

@@ -285,8 +285,9 @@ function* tryEach(
       };
     } catch (error) {
       if (!(error instanceof TenonError)) throw error;
-      if (error.code !== "UNSUPPORTED" || attempts.length === 1)
-        throw new TenonError(error.code, `Cannot load ${label}: ${explained(error, initialised)}`);
+      const code = initialised.backend.meansUnsupported?.(error.message) ? "UNSUPPORTED" : error.code;
+      if (code !== "UNSUPPORTED" || attempts.length === 1)
+        throw new TenonError(code, `Cannot load ${label}: ${explained(error, initialised)}`);
       failures.push(`${attempt.device.name}: ${explained(error, initialised)}`);
     }
   }
