@@ -114,6 +114,8 @@ export interface LoadAttempt {
   readonly growingCaches?: GrowingCaches | undefined;
   /** The vendor ties the device to the thread that opened it. Only a process of the model's own keeps to one thread. */
   readonly isBoundToThread?: boolean;
+  /** These variables are set first, in the process that has the model, and they stay set. */
+  readonly environment?: Readonly<Record<string, string>> | undefined;
   /** An attempt has this if the vendor can keep what it compiles. It is used only with a `cacheFolder`. */
   readonly cache?: CacheUse | undefined;
 }

@@ -86,6 +86,7 @@ const DESCRIPTOR_CHECKS = {
   plan: checkFunction,
   optionsForShapes: checkFunction,
   explain: checkFunction,
+  meansUnsupported: checkFunction,
   readHeader: checkFunction,
   isUnproven: checkBoolean,
   inspectBoard: checkFunction,

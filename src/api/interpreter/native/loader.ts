@@ -252,6 +252,7 @@ function* tryEach(
   for (const attempt of attempts) {
     if (failures.length > 0) yield* session.perform(CLOSE);
     signal.throwIfAborted();
+    for (const [name, value] of Object.entries(attempt.environment ?? {})) session.setEnvironment(name, value);
     const store = storeFor(attempt, checked);
     const perform = function* (options: Pairs, compiled?: string): Task<LoadRecord[]> {
       for (const [key, value] of [...options, ...files.options]) session.addOption(key, value);
@@ -326,8 +327,9 @@ function* loadFor(
   const delegates = yield* findDelegates(initialised.backend, checked);
   const { state, accelerator } = checked.config;
   // A backend's own options can choose a GPU too.
-  const mayUseGpu = accelerator === "gpu" || checked.backendOptions.get(initialised.backend.name) !== undefined;
-  const outline = yield* outlineOf(source, format, state !== undefined || mayUseGpu);
+  const mayLeaveCpu =
+    (accelerator ?? "cpu") !== "cpu" || checked.backendOptions.get(initialised.backend.name) !== undefined;
+  const outline = yield* outlineOf(source, format, state !== undefined || mayLeaveCpu);
   const plan = yield* makePlan(initialised, sources, outline, checked, delegates, processors);
   if (checked.key || checked.subKey) checkWritesNothing(plan, checked);
   const caching = startCaching(initialised, plan, checked, signal);
@@ -345,7 +347,9 @@ function* loadFor(
         yield* initialised.session.keepFiles?.(paths) ?? [];
     }
     const loaded = yield* tryEach(initialised, plan, checked, { files, caching, delegates }, signal);
-    const subject = { source, file, format, backend: initialised.backend.name, graph: loaded.graphs[0] };
+    // A compiled model that stands in for the file lacks some of what the file says of itself.
+    const backend = loaded.cache === "hit" ? "" : initialised.backend.name;
+    const subject = { source, file, format, backend, graph: loaded.graphs[0] };
     return { ...loaded, metadata: yield* gatherMetadata(loaded.metadata, subject) };
   } finally {
     files.release();
