@@ -1,5 +1,7 @@
 /* Descriptors, and tensors in shared memory. */
 #define _GNU_SOURCE
+#include <fcntl.h>
+#include <stdio.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -144,8 +146,9 @@ static tensor *map(tensor wanted) {
 
 static tensor *allocate(size_t device, const descriptor *described, size_t size) {
   if (size > (size_t)double_setting("largest_buffer", LARGEST_BUFFER)) return NULL;
-  int fd = memfd_create("nnrt-double", MFD_CLOEXEC);
-  if (fd < 0 || ftruncate(fd, (off_t)(size + GUARD_SIZE)) != 0) abort();
+  FILE *file = tmpfile();
+  int fd = file ? fcntl(fileno(file), F_DUPFD_CLOEXEC, 0) : -1;
+  if (fd < 0 || ftruncate(fd, (off_t)(size + GUARD_SIZE)) != 0 || fclose(file)) abort();
   tensor *self = map((tensor){*described, device_position(device), fd, .owns_fd = true, .size = size});
   if (!self) close(fd);
   return self;
