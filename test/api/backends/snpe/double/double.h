@@ -1,6 +1,6 @@
-/* A TEST DOUBLE of libSNPE.so, written from Qualcomm's documents. dlc.ts writes its models.
-   Settings: `runtimes` has a bit for each runtime that is available; the others are named where they are
-   read. */
+/* A TEST DOUBLE of libSNPE.so, written from Qualcomm's documents. README.md says which, and dlc.ts writes its
+   models. Settings: `runtimes` has a bit for each runtime that is available; the others are named where they
+   are read. */
 #ifndef SNPE_DOUBLE_H
 #define SNPE_DOUBLE_H
 
