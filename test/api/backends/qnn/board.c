@@ -24,7 +24,7 @@ static int count;
 
 void *rpcmem_alloc(int heap, uint32_t flags, int size) {
   if (heap != 25 || flags != 1 || size > CAPACITY ||
-      ftruncate(regions[count].descriptor = memfd_create("ion", 0), CAPACITY))
+      ftruncate(regions[count].descriptor = fileno(tmpfile()), CAPACITY))
     return NULL;
   regions[count].address =
       mmap(NULL, CAPACITY, PROT_READ | PROT_WRITE, MAP_SHARED, regions[count].descriptor, 0);
