@@ -133,8 +133,14 @@ TENON_EXPORT int32_t tenon_read_logs(uint8_t *text, int32_t capacity);
    lost. */
 TENON_EXPORT int32_t tenon_wake_open(int32_t fds[2]);
 
-/* This returns a handle to zeroed, page-aligned memory, which if `shared` can be given to one link. */
-TENON_EXPORT int32_t tenon_block_create(double size, int32_t shared);
+/* A block can be mirrored unless it is private. A linked one can also be given to one link. */
+typedef enum tenon_sharing { TENON_PRIVATE_BLOCK, TENON_LINKED_BLOCK, TENON_MIRRORED_BLOCK } tenon_sharing;
+
+/* This returns a handle to zeroed, page-aligned memory. */
+TENON_EXPORT int32_t tenon_block_create(double size, int32_t sharing);
+/* This maps the block at `address` a second time, over whole pages of the host's, which the host unmaps. A
+ * failure has no text. */
+TENON_EXPORT int32_t tenon_block_mirror(double address, double mirror, double size);
 TENON_EXPORT double tenon_block_address(int32_t block);
 TENON_EXPORT int32_t tenon_block_write(int32_t block, double offset, const uint8_t *bytes, double size);
 /* This gives back the whole pages among these bytes, which then read as zeros. No job may be using them. */

@@ -90,16 +90,28 @@ bool block_renew(block *self) {
   return self->descriptor >= 0;
 }
 
-int32_t tenon_block_create(double wanted, int32_t shared) {
+int32_t tenon_block_create(double wanted, int32_t sharing) {
   size_t size;
   if (!to_size(wanted, &size) || size > (size_t)1 << (CLASS_COUNT - 1))
     return -(int32_t)realm_fail(TENON_INVALID_ARGUMENT, "%g is not a block size", wanted);
-  block *self = shared ? create_shared(size) : block_create(size);
+  block *self = sharing ? create_shared(size) : block_create(size);
   if (!self)
     return -(int32_t)realm_fail(TENON_OUT_OF_MEMORY, "Cannot allocate %zu bytes: %s", size, sys_last_error());
+  if (sharing == TENON_MIRRORED_BLOCK) {
+    sys_shared_close(self->descriptor);
+    self->descriptor = -1;
+  }
   int32_t handle = handle_add(&block_type, self);
   if (handle < 0) block_release(self);
   return handle;
+}
+
+int32_t tenon_block_mirror(double address, double mirror, double byte_count) {
+  uint8_t *pages, *hosts_pages;
+  size_t size;
+  if (!to_pointer(address, &pages) || !to_pointer(mirror, &hosts_pages) || !to_size(byte_count, &size))
+    return TENON_INVALID_ARGUMENT;
+  return sys_shared_mirror(pages, hosts_pages, size) ? TENON_OK : TENON_OUT_OF_MEMORY;
 }
 
 block *block_get(int32_t handle) { return handle_get(&block_type, handle); }

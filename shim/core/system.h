@@ -96,6 +96,8 @@ int sys_shared_create(size_t size);
 size_t sys_shared_size(int descriptor); /* 0 unless it is such memory, which can never shrink */
 /* This maps it in the place of the pages at `address`, or anywhere if that is NULL. */
 void *sys_shared_map(void *address, int descriptor, size_t size);
+/* This maps shared pages a second time, in the place of the whole pages at `mirror`. */
+bool sys_shared_mirror(void *pages, void *mirror, size_t size);
 void sys_shared_close(int descriptor);
 
 /* This gives the system the pages that malloc holds free. It can take milliseconds. */

@@ -2,6 +2,9 @@
 import type { ErrorCode } from "../base/error.ts";
 
 export const ABI = 17;
+export const PRIVATE_BLOCK = 0;
+export const LINKED_BLOCK = 1;
+export const MIRRORED_BLOCK = 2;
 export const MAX_RANK = 16;
 export const MOST_KEPT = 0xffffff;
 export const RESET_STATE = "reset-state";

@@ -21,6 +21,11 @@ export interface HostAdapter {
   readonly collectAll?: () => void;
   /** This makes a buffer over native memory, which the buffer does not own. */
   wrap(address: number, byteLength: number): ArrayBuffer;
+  /**
+   * A host has this if `wrap` makes a second mapping of the memory, which must then be shared. It maps the memory over
+   * such a buffer again.
+   */
+  mirror?(address: number, byteLength: number, buffer: ArrayBuffer): void;
 }
 
 export function mapTable<T>(

@@ -1,4 +1,5 @@
 import { revokeBuffer, sizeOfBuffer } from "../base/detach.ts";
+import { LINKED_BLOCK, MIRRORED_BLOCK, PRIVATE_BLOCK } from "./abi.ts";
 import { checkHandle, checkStatus, host, shim } from "./shim.ts";
 
 /** A block is zeroed native memory, which a job off the JavaScript thread may use. It lives until `release`. */
@@ -12,7 +13,8 @@ export class Block {
 
   /** A shared one can be given to a service. */
   constructor(size: number, isShared = false) {
-    this.#handle = checkHandle(shim().tenon_block_create(size, Number(isShared)));
+    const sharing = isShared ? LINKED_BLOCK : host().mirror ? MIRRORED_BLOCK : PRIVATE_BLOCK;
+    this.#handle = checkHandle(shim().tenon_block_create(size, sharing));
     this.size = size;
     this.address = shim().tenon_block_address(this.#handle);
   }
@@ -22,13 +24,19 @@ export class Block {
     return this.#handle;
   }
 
-  /** A caller who was given a view may have detached the buffer; then there is a new one. */
+  /** A caller who was given a view may have detached the buffer, or shrunk a mirror; then there is a new one. */
   get buffer(): ArrayBuffer {
     if (this.#handle < 0) return new ArrayBuffer(0);
-    if (this.#buffer && sizeOfBuffer(this.#buffer) > 0) return this.#buffer;
+    if (this.#buffer && sizeOfBuffer(this.#buffer) === this.size) return this.#buffer;
     if (this.#buffer) this.#escaped = true;
     this.#buffer = host().wrap(this.address, this.size);
     return this.#buffer;
+  }
+
+  /** Sharing a block again puts new memory at its address, which a mirror does not follow by itself. */
+  refresh(): void {
+    if (this.#buffer && sizeOfBuffer(this.#buffer) === this.size)
+      host().mirror?.(this.address, this.size, this.#buffer);
   }
 
   /** This needs no buffer. Hosts count a large one as their own memory, and stop for a full collection. */

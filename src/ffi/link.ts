@@ -133,7 +133,10 @@ export class Link {
   #sendBlocks(): void {
     if (this.#isAwaitingReply || (this.#undropped.length === 0 && this.#unshared.size === 0)) return;
     for (const handle of this.#undropped.splice(0)) this.send(DROP_REGION, handle, 0);
-    for (const { handle } of this.#unshared) checkStatus(this.#shim.tenon_link_share(this.#resources.handle, handle));
+    for (const block of this.#unshared) {
+      checkStatus(this.#shim.tenon_link_share(this.#resources.handle, block.handle));
+      block.refresh();
+    }
     this.#unshared.clear();
   }
 }

@@ -26,6 +26,7 @@
 #endif
 
 #ifdef __APPLE__
+#include <mach/mach.h>
 extern char ***_NSGetEnviron(void);
 extern void _tlv_atexit(void (*)(void *), void *);
 #define environ (*_NSGetEnviron())
@@ -444,6 +445,13 @@ void sys_heap_trim(void) {
 #endif
 }
 
+#ifdef __APPLE__
+size_t sys_resident_bytes(void) {
+  struct task_vm_info memory;
+  mach_msg_type_number_t count = TASK_VM_INFO_REV1_COUNT;
+  return task_info(mach_task_self(), TASK_VM_INFO, (task_info_t)&memory, &count) ? 0 : memory.phys_footprint;
+}
+#else
 size_t sys_resident_bytes(void) {
   uint8_t text[128] = "";
   size_t resident, backed;
@@ -451,6 +459,7 @@ size_t sys_resident_bytes(void) {
   if (sscanf((char *)text, "%*s %zu %zu", &resident, &backed) != 2) return 0;
   return (resident - backed) * (size_t)sysconf(_SC_PAGESIZE);
 }
+#endif
 
 size_t sys_heap_in_use(void) {
   /* This is the result of glibc's mallinfo2, which is newer than the oldest glibc that a release is built

@@ -41,6 +41,7 @@ int sys_shared_create(size_t size) {
 
 /* With no shared memory, nothing reaches these. */
 void *sys_shared_map(void *address, int descriptor, size_t size) { return NULL; }
+bool sys_shared_mirror(void *pages, void *mirror, size_t size) { return false; }
 void sys_shared_close(int descriptor) {}
 void sys_shared_discard(void *pages, size_t size) {}
 bool sys_pages_replace(void *pages, size_t size) { return false; }
