@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { once } from "node:events";
 import { existsSync, readdirSync, readlinkSync } from "node:fs";
 import { isMainThread, parentPort, Worker, workerData } from "node:worker_threads";
+import { isLinux } from "../../src/base/system.ts";
 import { Block } from "../../src/ffi/block.ts";
 import { shim } from "../../src/ffi/shim.ts";
 import { Interpreter } from "../../src/mod.ts";
@@ -16,7 +17,7 @@ const nextMessages = (workers) => Promise.all(workers.map(async (worker) => (awa
 function countSockets() {
   const isSocket = (name) =>
     existsSync(`/proc/self/fd/${name}`) && readlinkSync(`/proc/self/fd/${name}`).startsWith("socket");
-  return existsSync("/proc/self/fd") ? readdirSync("/proc/self/fd").filter(isSocket).length : 0;
+  return isLinux ? readdirSync("/proc/self/fd").filter(isSocket).length : 0;
 }
 
 const inMain = {

@@ -95,7 +95,7 @@ int sys_file_open(const char *path) {
 ptrdiff_t sys_file_read(int file, uint8_t *data, unsigned capacity) { return _read(file, data, capacity); }
 void sys_file_close(int file) { _close(file); }
 
-void *sys_file_map(const char *path, size_t *size) {
+void *win_map_file(const char *path, DWORD how, size_t *size) {
   static char nothing;
   HANDLE file = open_file(path, GENERIC_READ), mapping = NULL;
   if (!file) return NULL;
@@ -104,14 +104,16 @@ void *sys_file_map(const char *path, size_t *size) {
   if (GetFileSizeEx(file, &length)) {
     if (!(*size = (size_t)length.QuadPart))
       pages = &nothing;
-    else if ((mapping = CreateFileMappingW(file, NULL, PAGE_READONLY, 0, 0, NULL)))
-      pages = MapViewOfFile(mapping, FILE_MAP_READ, 0, 0, *size);
+    else if ((mapping = CreateFileMappingW(file, NULL, PAGE_READONLY | how, 0, 0, NULL)))
+      pages = MapViewOfFile(mapping, FILE_MAP_READ, 0, 0, how ? 0 : *size);
   }
   if (!pages) win_note_error();
   if (mapping) CloseHandle(mapping);
   CloseHandle(file);
   return pages;
 }
+
+void *sys_file_map(const char *path, size_t *size) { return win_map_file(path, 0, size); }
 
 void sys_file_unmap(void *data, size_t size) {
   if (size) UnmapViewOfFile(data);

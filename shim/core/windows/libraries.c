@@ -110,11 +110,10 @@ static HMODULE load_import(const chain *owner, const char *name) {
 
 /* Windows does not say which import is missing, and the safe search leaves out PATH. So this opens the
    imports one by one. It returns false, with the problem, at the first that cannot be had. */
-static bool load_imports(const chain *owner, const wchar_t *path) {
-  HMODULE view = LoadLibraryExW(path, NULL, LOAD_LIBRARY_AS_IMAGE_RESOURCE);
-  if (!view) return true;
-  /* The low bits of such a handle say how the file is mapped. */
-  const char *image = (const char *)((uintptr_t)view & ~(uintptr_t)3);
+static bool load_imports(const chain *owner) {
+  size_t size;
+  char *image = win_map_file(owner->path, SEC_IMAGE_NO_EXECUTE, &size);
+  if (!image || !size) return true;
   const IMAGE_OPTIONAL_HEADER *header =
       &((const IMAGE_NT_HEADERS *)(image + ((const IMAGE_DOS_HEADER *)image)->e_lfanew))->OptionalHeader;
   DWORD table = header->DataDirectory[IMAGE_DIRECTORY_ENTRY_IMPORT].VirtualAddress;
@@ -122,7 +121,7 @@ static bool load_imports(const chain *owner, const wchar_t *path) {
   for (const IMAGE_IMPORT_DESCRIPTOR *entry = (const void *)(image + table); table && entry->Name && has_all;
        entry++)
     has_all = is_waiting(owner, image + entry->Name) || load_import(owner, image + entry->Name);
-  FreeLibrary(view);
+  sys_file_unmap(image, size);
   return has_all;
 }
 
@@ -148,7 +147,7 @@ static HMODULE load_wide(chain self, const wchar_t *path) {
   if (library) return library;
   if (!is_file(self.path)) return fail("%s: %s", self.path, errno == ENOENT ? "not found" : sys_last_error());
   if (error != ERROR_MOD_NOT_FOUND) return explain(self.path, error);
-  if (!load_imports(&self, path)) return NULL;
+  if (!load_imports(&self)) return NULL;
   library = LoadLibraryExW(path, NULL, SAFE_SEARCH);
   return library ? library : explain(self.path, GetLastError());
 }

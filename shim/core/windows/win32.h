@@ -23,5 +23,7 @@
 void win_note_error(void);
 /* This returns UTF-8 in `memory`, without the mark of a long path, or NULL. */
 const char *win_narrow_path(const wchar_t *path, tenon_buffer *memory);
+/* This is sys_file_map with the flags of a section, or 0. */
+void *win_map_file(const char *path, DWORD how, size_t *size);
 
 #endif

@@ -1,0 +1,117 @@
+// usage: node scripts/check-windows-shim.ts [WORD…]
+// Checks under Wine what is particular to the shim on Windows. A word picks the checks that have it in their names.
+import { execFileSync } from "node:child_process";
+import { copyFileSync, existsSync, mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { availableParallelism, tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import type { HostName } from "../src/ffi/adapter.ts";
+import { unpacked } from "./unpacked.ts";
+import { copyForWindows, windowsHost, windowsOnnxRuntime } from "./windows-copy.ts";
+import { runUnderWine, windowsPath } from "./wine-run.ts";
+import { setUpWine, WINE_VARIABLES } from "./wine-setup.ts";
+import { zigTarget } from "./zig.ts";
+
+const TIMEOUT_MS = 180_000;
+const HOST_NAMES: readonly HostName[] = ["bun", "deno", "node"];
+const ENDINGS = ["open", "running", "loading", "first-load", "closing", "worker-running", "worker-blocking"];
+/** ONNX Runtime finds no display under Wine, and Bun says the second in any folder with such a name as the copy's. */
+const NOISE = /^(Failed to create DXGI factory|Internal error: directory mismatch).*\r?\n/gm;
+
+interface Check {
+  readonly host: HostName;
+  /** This is a program of test/ffi, and its arguments. */
+  readonly words: readonly string[];
+  readonly prints?: string;
+  readonly env?: Readonly<Record<string, string>>;
+  /** Without this, the pinned ONNX Runtime is found. */
+  readonly lacksLibrary?: true;
+}
+
+const scratch = mkdtempSync(join(tmpdir(), "tenon-windows-"));
+process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
+const copy = join(scratch, "Тенон 榫 copy");
+
+/** Windows 11 has this version there. It stays, so that every run under Wine meets it. */
+function putOldRuntimeInSystem32(): void {
+  const file = join(WINE_VARIABLES.WINEPREFIX, "drive_c/windows/system32/onnxruntime.dll");
+  if (existsSync(file)) return;
+  copyFileSync(
+    join(unpacked("onnxruntime-node", "1.17.0"), "bin/napi-v3/win32/x64/onnxruntime.dll"),
+    `${file}.partial`,
+  );
+  renameSync(`${file}.partial`, file);
+}
+
+/** Each library imports the one before it. */
+function buildChain(names: readonly string[]): string {
+  const folder = join(scratch, "chain");
+  const [zig, ...flags] = zigTarget("win32-x64").compilers.C;
+  mkdirSync(folder);
+  names.forEach((name, at) => {
+    const before = names[at - 1];
+    const body = before ? `int ${before}(void); return ${before}();` : "return 0;";
+    writeFileSync(join(folder, `${name}.c`), `__declspec(dllexport) int ${name}(void) { ${body} }\n`);
+    const inputs = [`${name}.c`, ...(before ? [`${before}.lib`] : [])];
+    execFileSync(zig, [...flags, "-O2", "-shared", ...inputs, "-o", `${name}.dll`], { cwd: folder });
+  });
+  return folder;
+}
+
+setUpWine();
+putOldRuntimeInSystem32();
+await copyForWindows(copy, ["test/ffi", "test/support", "examples/support"]);
+const onnxRuntime = windowsOnnxRuntime();
+const library = windowsPath(onnxRuntime);
+
+const without = (name: string): Check => ({
+  host: "bun",
+  words: ["windows", "no-runtime", name],
+  env: { WINEDLLOVERRIDES: `${WINE_VARIABLES.WINEDLLOVERRIDES};${name}=d` },
+});
+
+const all: Check[] = [
+  { host: "node", words: ["windows", "dependencies", windowsPath(buildChain(["leaf", "middle", "top"]))] },
+  { host: "deno", words: ["windows", "system32", library], lacksLibrary: true },
+  without("msvcp140"),
+  without("vcruntime140_1"),
+  ...HOST_NAMES.flatMap((host): Check[] => [
+    { host, words: ["windows", "basics", library] },
+    { host, words: ["workers", "barrier"], prints: "16" },
+    { host, words: ["workers", "terminate"], prints: "clean" },
+    { host, words: ["exit", "unawaited", "0"], prints: "ready\n100000" },
+    ...ENDINGS.map((ending, round) => ({ host, words: ["exit", ending, `${3 * round}`], prints: "ready" })),
+  ]),
+];
+
+const nameOf = ({ host, words }: Check) => [host, ...words.filter((word) => !word.includes("\\"))].join(" ");
+
+async function perform(check: Check): Promise<void> {
+  const { host, words, prints = "passed", env } = check;
+  const program = windowsPath(join(copy, "test/ffi", `${words[0]}.program.ts`));
+  const start = performance.now();
+  const { status, stdout, stderr } = await runUnderWine([...windowsHost(host), program, ...words.slice(1)], {
+    cwd: mkdtempSync(join(scratch, "check-")),
+    timeout: TIMEOUT_MS,
+    env: {
+      TENON_OFFLINE: "1",
+      TENON_CACHE_DIR: windowsPath(join(scratch, "cache")),
+      ...(!check.lacksLibrary && { TENON_BACKEND_LIBRARY_DIR: windowsPath(dirname(onnxRuntime)) }),
+      ...env,
+    },
+  });
+  const summary = `${nameOf(check)} (${((performance.now() - start) / 1000).toFixed(1)} s)`;
+  if (status === 0 && stdout.trim() === prints && stderr.replace(NOISE, "") === "")
+    return console.log(`ok  ${summary}`);
+  console.log(`FAILED  ${summary} ended with ${status}\n${stdout}${stderr}`);
+  process.exitCode = 1;
+}
+
+const words = process.argv.slice(2);
+const chosen = all.filter((check) => words.length === 0 || words.some((word) => nameOf(check).includes(word)));
+if (chosen.length === 0) throw new Error(`No check matches ${words.join(" or ")}`);
+const left = chosen.values();
+await Promise.all(
+  Array.from({ length: availableParallelism() }, async () => {
+    for (const check of left) await perform(check);
+  }),
+);
