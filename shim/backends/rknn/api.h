@@ -1,4 +1,5 @@
-/* The part of librknnrt's C interface that we use, on 64-bit systems. docs/rknn.md says how it was checked.
+/* The part of librknnrt's C interface that we use, on 64-bit systems. The README beside its test double says
+ * how it was checked.
  */
 #ifndef TENON_RKNN_API_H
 #define TENON_RKNN_API_H

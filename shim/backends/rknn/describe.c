@@ -64,7 +64,11 @@ static tenon_status measure(rk_model *model, uint32_t at, tenon_report *report) 
       at < model->input_count && self->type == RK_UINT8 && native->type == RK_INT8 && is_image(native);
   const bool is_normalised = at < model->input_count && !self->is_raw && holds_reals(logical);
   const bool is_unconverted = self->type == native->type && !is_normalised;
-  self->is_mapped = (takes_pixels || is_unconverted) && rk_map(logical, native, element_size, &self->mapping);
+  /* Library 1.6.0 runs only the first shape of a dynamic model whose outputs are bound in their native form.
+   */
+  const bool must_be_logical = model->shape_count && at >= model->input_count;
+  self->is_mapped = (takes_pixels || is_unconverted) && !must_be_logical &&
+                    rk_map(logical, native, element_size, &self->mapping);
   if (self->is_raw && !self->is_mapped)
     return model->core->fail(
         report, TENON_UNSUPPORTED,
@@ -94,6 +98,24 @@ static tenon_status check_named_inputs(const rk_model *model, const tenon_reques
   return TENON_OK;
 }
 
+/* A model that does no normalising was calibrated on its inputs themselves, and pixels span about 0 to 255.
+ */
+static bool was_calibrated_on_pixels(const rk_attributes *stored) {
+  if (stored->quantization != RK_AFFINE || (stored->type != RK_INT8 && stored->type != RK_INT16))
+    return false;
+  const int32_t lowest = stored->type == RK_INT8 ? INT8_MIN : INT16_MIN;
+  const float top = stored->scale * (float)(-2 * lowest - 1);
+  return stored->zero_point == lowest && top >= 192 && top <= 256;
+}
+
+static bool expects_pixels(const tenon_file *file, const rk_attributes *stored) {
+  if (!is_image(stored)) return false;
+  const rk_normalisation applied = rk_read_normalisation(file, stored->name);
+  const long larger = applied.mean > applied.deviation ? applied.mean : applied.deviation;
+  if (larger >= 32 && larger <= 256) return true;
+  return applied.mean == 0 && applied.deviation == 1 && was_calibrated_on_pixels(stored);
+}
+
 static tenon_status choose_input_type(const rk_model *model, rk_tensor *self, const tenon_request *request,
                                       tenon_report *report) {
   const rk_attributes *stored = &self->logical;
@@ -108,8 +130,7 @@ static tenon_status choose_input_type(const rk_model *model, rk_tensor *self, co
                              "its input \"%s\" holds no real numbers, so RKNN cannot make it from %s",
                              stored->name, named);
   }
-  if (!wanted)
-    wanted = is_image(stored) && rk_normalises_pixels(request->files[0], stored->name) ? "uint8" : "float32";
+  if (!wanted) wanted = expects_pixels(request->files[0], stored) ? "uint8" : "float32";
   self->is_raw = strcmp(wanted, "stored") == 0;
   if (!self->is_raw) self->type = strcmp(wanted, "uint8") == 0 ? RK_UINT8 : RK_FLOAT32;
   return TENON_OK;
@@ -151,9 +172,23 @@ static tenon_status start_port(rk_model *model, uint32_t at, const tenon_request
   return TENON_OK;
 }
 
-/* Going through every shape shows which dimensions vary. `converted` is an input that the NPU cannot read as
- * it comes. */
-static tenon_status survey_shapes(rk_model *model, const rk_tensor **converted, tenon_report *report) {
+/* Each of these is the first input that rules out the NPU's memory for its reason, or NULL. */
+typedef struct obstacles {
+  const rk_tensor *converted; /* the NPU cannot read it as it comes */
+  const rk_tensor
+      *padded_batch; /* library 1.6.0 divides by zero as it binds several images with padded rows */
+} obstacles;
+
+static void note_obstacle(const rk_tensor *input, obstacles *found) {
+  const rk_mapping *mapping = &input->mapping;
+  if (!input->is_mapped && !found->converted) found->converted = input;
+  if (input->is_mapped && mapping->images > 1 && input->native.row_pixels > mapping->width &&
+      !found->padded_batch)
+    found->padded_batch = input;
+}
+
+/* Going through every shape shows which dimensions vary. */
+static tenon_status survey_shapes(rk_model *model, obstacles *found, tenon_report *report) {
   for (uint32_t shape = 0; shape == 0 || shape < model->shape_count; shape++) {
     TENON_TRY(model->shape_count ? rk_set_shape(model, (int)shape, report) : rk_measure(model, report));
     for (uint32_t at = 0; at < rk_tensor_count(model); at++) {
@@ -161,7 +196,7 @@ static tenon_status survey_shapes(rk_model *model, const rk_tensor **converted, 
       if (self->port.rank != (int32_t)self->value.rank) self->port.rank = -1;
       for (int32_t i = 0; i < self->port.rank; i++)
         self->port.dims[i] = shape && self->port.dims[i] != self->value.dims[i] ? -1 : self->value.dims[i];
-      if (at < model->input_count && !self->is_mapped && !*converted) *converted = self;
+      if (at < model->input_count) note_obstacle(self, found);
     }
   }
   return TENON_OK;
@@ -172,20 +207,25 @@ static tenon_status choose_memory(rk_model *model, const tenon_request *request,
   const rk_api *api = model->api;
   const int wanted = tenon_option_number(request, "zero-copy", -1);
   const bool has_memory = api->create_mem && api->destroy_mem && api->set_io_mem;
-  const rk_tensor *converted = NULL;
+  obstacles found = {0};
   if (wanted == 1 && !has_memory)
     return model->core->fail(report, TENON_UNSUPPORTED,
                              "rknn.zeroCopy needs rknn_set_io_mem, which this library lacks");
   for (const rk_tensor *input = model->tensors; input < model->tensors + model->input_count; input++)
-    if (input->type == RK_FLOAT32 && !input->is_raw && !converted) converted = input;
-  model->uses_memory = wanted && has_memory && !converted;
-  TENON_TRY(survey_shapes(model, &converted, report));
-  if (wanted == 1 && converted)
+    if (input->type == RK_FLOAT32 && !input->is_raw && !found.converted) found.converted = input;
+  model->uses_memory = wanted && has_memory && !found.converted;
+  TENON_TRY(survey_shapes(model, &found, report));
+  if (wanted == 1 && found.converted)
     return model->core->fail(report, TENON_UNSUPPORTED,
                              "rknn.zeroCopy needs inputs that the NPU reads as they are, but the CPU must "
                              "convert \"%s\"; give it the inputType \"stored\"",
-                             converted->logical.name);
-  if (converted) model->uses_memory = false;
+                             found.converted->logical.name);
+  if (wanted == 1 && found.padded_batch)
+    return model->core->fail(
+        report, TENON_UNSUPPORTED,
+        "rknn.zeroCopy cannot take \"%s\": the library crashes on a batch whose rows need padding",
+        found.padded_batch->logical.name);
+  if (found.converted || found.padded_batch) model->uses_memory = false;
   return TENON_OK;
 }
 

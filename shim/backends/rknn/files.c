@@ -96,16 +96,14 @@ static long largest_in(span list) {
 }
 
 /* The toolkit leaves its settings in the network as a Python dictionary. */
-bool rk_normalises_pixels(const tenon_file *file, const char *input) {
+rk_normalisation rk_read_normalisation(const tenon_file *file, const char *input) {
   span network, json;
   char key[RK_TEXT_BYTES + 8];
   split(file, &network, &json);
   snprintf(key, sizeof key, "'%s': {", input);
   span entry = until(after(after(network, "{'attrs': {"), key), '}');
-  long mean = largest_in(until(after(entry, "'mean': ["), ']'));
-  long deviation = largest_in(until(after(entry, "'std': ["), ']'));
-  long larger = mean > deviation ? mean : deviation;
-  return larger >= 32 && larger <= 256;
+  return (rk_normalisation){largest_in(until(after(entry, "'mean': ["), ']')),
+                            largest_in(until(after(entry, "'std': ["), ']'))};
 }
 
 /* rknn_query needs a loaded model. Without one, Rockchip's guide has users look for this text in the file. */

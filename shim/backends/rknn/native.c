@@ -27,11 +27,12 @@ bool rk_map(const rk_attributes *logical, const rk_attributes *native, size_t el
 
   const uint32_t *dims = logical->dims;
   const uint32_t n = dims[0], c = dims[is_nhwc ? 3 : 1], h = dims[is_nhwc ? 1 : 2], w = dims[is_nhwc ? 2 : 3];
-  const uint32_t group_size = native->layout == RK_NHWC ? c : native->dims[4];
-  if (!group_size) return false;
-  const uint32_t groups = (c - 1) / group_size + 1;
-  const size_t pixels = (size_t)h * w,
-               row = (size_t)(native->row_pixels > w ? native->row_pixels : w) * group_size;
+  const bool is_grouped = native->layout == RK_NC1HWC2 && native->rank == 5;
+  const uint32_t group_size = is_grouped ? native->dims[4] : c, groups = is_grouped ? native->dims[1] : 1;
+  const size_t pixels = (size_t)h * w, row_pixels = native->row_pixels > w ? native->row_pixels : w;
+  /* The library may give more groups than the channels fill, and each group's rows as one padded row. */
+  const bool is_one_row = is_grouped && native->dims[2] == 1 && native->dims[3] >= pixels && row_pixels == w;
+  const size_t group = (is_one_row ? native->dims[3] : row_pixels * h) * group_size;
   *self = (rk_mapping){n,
                        c,
                        h,
@@ -40,15 +41,18 @@ bool rk_map(const rk_attributes *logical, const rk_attributes *native, size_t el
                        element_size,
                        .dense = is_nhwc ? (rk_steps){pixels * c, group_size, 1, (size_t)w * c, c}
                                         : (rk_steps){pixels * c, pixels * group_size, pixels, w, 1},
-                       .native = {row * h * groups, row * h, 1, row, group_size}};
+                       .native = {group * groups, group, 1, row_pixels * group_size, group_size}};
 
   /* Bytes that the dimensions do not account for could be between images or groups, unless there is only one.
    */
   const size_t size = n * self->native.image * element_size;
   if (n * groups > 1 ? size != native->padded_size : size > native->padded_size) return false;
-  return native->layout == RK_NHWC
-             ? has_dims(native, (uint32_t[]){n, h, w, c}, 4)
-             : native->layout == RK_NC1HWC2 && has_dims(native, (uint32_t[]){n, groups, h, w, group_size}, 5);
+  if (!is_grouped) return native->layout == RK_NHWC && has_dims(native, (uint32_t[]){n, h, w, c}, 4);
+  /* With spare groups, the library's own conversion does not find a second image where the dimensions put it.
+   */
+  if (n > 1 && (size_t)(groups - 1) * group_size >= c) return false;
+  return native->dims[0] == n && (size_t)groups * group_size >= c &&
+         (is_one_row || (native->dims[2] == h && native->dims[3] == w));
 }
 
 /* This moves one row of one group. It is inlined for each size, so that an element is one load and one store.

@@ -114,7 +114,7 @@ static tenon_status destroy(void *state, tenon_report *report) {
   TENON_TRY(destroy_contexts(model, report));
   for (uint32_t at = 0; at < rk_tensor_count(model); at++) {
     free(model->tensors[at].shapes);
-    free(model->tensors[at].spare.data);
+    tenon_free_spare(&model->tensors[at].spare);
   }
   free(model->tensors);
   free(model->inputs);

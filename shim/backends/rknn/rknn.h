@@ -39,6 +39,12 @@ typedef struct rk_tensor {
   rk_mapping mapping;
 } rk_tensor;
 
+/* These are the whole parts of the largest mean and deviation that were compiled into an input. Both are 0 if
+   the file does not show them. */
+typedef struct rk_normalisation {
+  long mean, deviation;
+} rk_normalisation;
+
 /* The context that loaded the weights. It outlives its copies. */
 typedef struct rk_original {
   rk_context context;
@@ -76,8 +82,7 @@ tenon_status rk_refuse_model(const rk_model *model, int code, const tenon_file *
 tenon_status rk_check_file(const tenon_core *core, const tenon_file *file, tenon_report *report);
 /* A field of the file's closing JSON, or the first of a list. It is empty if there is none. */
 void rk_read_field(const tenon_file *file, const char *key, char *text, size_t capacity);
-/* Whether the mean and deviation that were compiled into an input are those of 8-bit pixels. */
-bool rk_normalises_pixels(const tenon_file *file, const char *input);
+rk_normalisation rk_read_normalisation(const tenon_file *file, const char *input);
 /* False if memory ran out. */
 bool rk_read_version(const char *library, char *version, size_t capacity);
 

@@ -19,7 +19,7 @@ export interface RknnOptions {
   cores?: readonly number[] | "all";
   /**
    * What inputs take, all of them or by name. RKNN applies the model's mean and std to "uint8" and "float32", and
-   * nothing to "stored". By default "uint8" for an image whose mean and std are those of pixels, and else "float32".
+   * nothing to "stored". By default "uint8" for an image whose mean, std or calibration is that of pixels, and else "float32".
    */
   inputType?: InputType | Readonly<Record<string, InputType>>;
   /** Whether tensors go through memory that the NPU maps. By default they do where that saves work. */
@@ -73,8 +73,13 @@ function plan(settings: Settings): LoadPlan {
   return { attempts: ways.map((options) => ({ device, options })), inMemory: [true] };
 }
 
-/** The library gives -1 for both of these, and prints the cause. */
+const OTHER_CHIP = /This rknn model is for (\S+), but current platform is (\w+)/;
+
+/** The library gives only -1 or -6 for these, and prints the cause. */
 function explain(message: string): string | undefined {
+  const [, target, chip] = OTHER_CHIP.exec(message) ?? [];
+  if (chip)
+    return `It was converted for the ${target}, and this chip is the ${chip}; convert it again with target_platform="${chip.toLowerCase()}"`;
   if (message.includes("failed to open rknpu module"))
     return "The NPU's driver is absent, or this user may not open it; `tenon backends` says which";
   if (message.includes("Invalid RKNN model version")) return "The model is newer than librknnrt.so; update the library";
@@ -98,4 +103,5 @@ export const descriptor: BackendDescriptor<RknnOptions> = {
   withoutPreprocessing: { inputType: "stored" },
   plan,
   explain,
+  meansUnsupported: (message) => OTHER_CHIP.test(message),
 };

@@ -122,6 +122,14 @@ testDouble("error codes are explained", async () => {
   });
 });
 
+testDouble("a file for another chip is refused with both chips' names", async () => {
+  for (const flags of [[], ["-DOLD"]])
+    await assert.rejects(
+      withModel(SOURCE, { flags, settings: { chip: 3566 } }),
+      unsupported("converted for the RK3588, and this chip is the RK3566", 'target_platform="rk3566"'),
+    );
+});
+
 testDouble("the cores that are named are used, or refused", async () => {
   const cases = [
     [undefined, 3, 0],

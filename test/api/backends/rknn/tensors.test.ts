@@ -17,6 +17,8 @@ const wayOf = (counts) => (counts.rknn_set_io_mem ? (counts.rknn_inputs_set ? "b
 
 const IMAGENET = { mean: [123.675, 116.28, 103.53], std: [58.395, 57.12, 57.375] };
 const INT8_IMAGENET = { ...IMAGENET, type: "int8", scale: 0.01866, zp: -14 };
+/** As YOLOX is converted: a mean of 0 and a std of 1, so that the network sees the levels themselves. */
+const LEVELS = { type: "int8", scale: 1, zp: -128 };
 const SHAPE = [1, 3, 4, 5];
 const normalised = (pixels) =>
   planes(pixels).map((level, at) => (level - IMAGENET.mean[Math.floor(at / 20)]) / IMAGENET.std[Math.floor(at / 20)]);
@@ -40,6 +42,13 @@ testDouble("pixels go to an int8 or a float16 model, which applies its own mean 
   }
 });
 
+testDouble("a model with a mean of 0 and a std of 1 takes pixels through the NPU's memory", async () => {
+  const counts = await withModel(echo(SHAPE, LEVELS), {}, (model) =>
+    assertTensor(model.runSync([pixelsFor(SHAPE)]).y, SHAPE, planes(pixelsFor(SHAPE))),
+  );
+  assert.equal(wayOf(counts), "memory");
+});
+
 testDouble("each inputType gives the same values", async () => {
   const pixels = pixelsFor(SHAPE);
   const wanted = Tensor.from(normalised(pixels), SHAPE, { dtype: "float32", layout: "NCHW" });
@@ -57,27 +66,38 @@ testDouble("each inputType gives the same values", async () => {
   });
 });
 
-testDouble("an input takes float32 unless it is an image whose mean or std is that of pixels", async () => {
-  const cases = [
-    ["uint8", SHAPE, { mean: [104, 117, 123] }],
-    ["uint8", [1, 1, 2, 2], { std: [255] }],
-    ["uint8", [1, 4, 2, 2], { mean: [0, 0, 0, 127.5] }],
-    ["float32", SHAPE, {}],
-    ["float32", SHAPE, { mean: [0.485], std: [0.229] }],
-    ["float32", [1, 1, 2, 2], { mean: [-4.27], std: [9.1] }],
-    ["float32", [1, 1, 2, 2], { std: [65535] }],
-    ["float32", [1, 2, 2, 2], { std: [255] }],
-    ["float32", [1, 3], { std: [255] }],
-    ["float32", SHAPE, { std: [255] }, { hasSettings: false }],
-  ];
-  for (const [dtype, shape, stored, options] of cases)
-    await withModel(echo(shape, stored, {}, options), {}, ({ inputs }) =>
-      assert.equal(inputs[0].dtype, dtype, JSON.stringify([shape, stored])),
+testDouble(
+  "an input takes float32 unless it is an image whose mean, std or calibration is that of pixels",
+  async () => {
+    const cases = [
+      ["uint8", SHAPE, { mean: [104, 117, 123] }],
+      ["uint8", [1, 1, 2, 2], { std: [255] }],
+      ["uint8", [1, 4, 2, 2], { mean: [0, 0, 0, 127.5] }],
+      ["uint8", SHAPE, LEVELS],
+      ["uint8", SHAPE, { ...LEVELS, scale: 0.9 }],
+      ["uint8", SHAPE, { type: "int16", scale: 255 / 65535, zp: -32768 }],
+      ["float32", SHAPE, { ...LEVELS, scale: 1 / 255 }],
+      ["float32", SHAPE, { ...LEVELS, scale: 4 }],
+      ["float32", SHAPE, { ...LEVELS, zp: 0 }],
+      ["float32", SHAPE, { ...LEVELS, std: [1 / 255] }],
+      ["float32", SHAPE, LEVELS, { hasSettings: false }],
+      ["float32", SHAPE, {}],
+      ["float32", SHAPE, { mean: [0.485], std: [0.229] }],
+      ["float32", [1, 1, 2, 2], { mean: [-4.27], std: [9.1] }],
+      ["float32", [1, 1, 2, 2], { std: [65535] }],
+      ["float32", [1, 2, 2, 2], { std: [255] }],
+      ["float32", [1, 3], { std: [255] }],
+      ["float32", SHAPE, { std: [255] }, { hasSettings: false }],
+    ];
+    for (const [dtype, shape, stored, options] of cases)
+      await withModel(echo(shape, stored, {}, options), {}, ({ inputs }) =>
+        assert.equal(inputs[0].dtype, dtype, JSON.stringify([shape, stored])),
+      );
+    await withModel(echo([1, 3], { type: "int8", scale: 0.5, zp: 3 }), {}, (model) =>
+      assertTensor(model.runSync([Float32Array.of(-1.4, 0.6, 900)]).y, [1, 3], [-1.5, 0.5, 62]),
     );
-  await withModel(echo([1, 3], { type: "int8", scale: 0.5, zp: 3 }), {}, (model) =>
-    assertTensor(model.runSync([Float32Array.of(-1.4, 0.6, 900)]).y, [1, 3], [-1.5, 0.5, 62]),
-  );
-});
+  },
+);
 
 testDouble("a camera frame is normalised once, whichever side has the mean", async () => {
   const frame = noise(64 * 72, 5);
@@ -145,13 +165,15 @@ testDouble("integers keep their type, and a name in inputType must suit its inpu
 testDouble("strides and NC1HWC2 are undone for any size, on chips with 8 and 16 bytes to a block", async () => {
   const shapes = [
     [1, 3, 2, 16],
-    [2, 3, 3, 17],
-    [3, 1, 1, 1],
+    [1, 3, 3, 17],
+    [1, 1, 1, 1],
     [1, 4, 2, 7],
     [1, 2, 3, 3],
     [1, 16, 2, 2],
-    [2, 17, 3, 2],
+    [2, 31, 3, 2],
     [1, 40, 1, 1],
+    [1, 80, 2, 2],
+    [1, 80, 7, 7],
   ];
   for (const [type, groupBytes, zeroCopy] of [
     ["int8", 16, true],
@@ -176,6 +198,27 @@ testDouble("strides and NC1HWC2 are undone for any size, on chips with 8 and 16 
           : ["copies", undefined, undefined],
       );
     }
+});
+
+testDouble("a batch with padded rows is not bound, and one with spare groups is converted by the library", async () => {
+  const cases = [
+    [[2, 3, 3, 17], "copies"],
+    [[3, 1, 1, 1], "copies"],
+    [[2, 3, 2, 16], "memory"],
+  ];
+  for (const [shape, way] of cases)
+    for (const inputType of ["uint8", "stored"]) {
+      const counts = await withModel(echo(shape, PIXELS), { rknn: { inputType } }, (model) => {
+        const pixels = pixelsFor(shape);
+        const stored = Tensor.from(lessHalf(pixels), shape, { dtype: "int8", layout: "NCHW" });
+        assertTensor(model.runSync([inputType === "uint8" ? pixels : stored], { native: true }).y, shape, stored.data);
+      });
+      assert.deepEqual([wayOf(counts), counts["bound as NC1HWC2"]], [way, undefined]);
+    }
+  await assert.rejects(
+    withModel(echo([2, 3, 3, 17], PIXELS), { rknn: { zeroCopy: true } }),
+    unsupported('zeroCopy cannot take "x"', "padding"),
+  );
 });
 
 testDouble("a native form whose size its dimensions do not explain is left to the library", async () => {

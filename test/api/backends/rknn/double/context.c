@@ -80,6 +80,16 @@ EXPORT int rknn_init(rknn_context *result, void *model, uint32_t size, uint32_t 
     return RKNN_ERR_FAIL;
   }
   if (double_setting("initError", 0)) return (int)double_setting("initError", 0);
+  /* model.ts converts every model for the RK3588. */
+  if (double_setting("chip", 3588) != 3588) {
+    fprintf(stderr, "E RKNN: This rknn model is for RK3588, but current platform is RK%d\n",
+            (int)double_setting("chip", 0));
+#ifdef NEWEST
+    return RKNN_ERR_MODEL_INVALID;
+#else
+    return RKNN_ERR_FAIL;
+#endif
+  }
   char *file = memcpy(double_create("weights", size), model, size);
   context *self = start(file, size);
   if (!self) double_destroy(file);

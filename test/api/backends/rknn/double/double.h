@@ -2,7 +2,8 @@
    rknn_mem_sync. With PLAIN it has only the seven functions that every version has.
 
    Settings: `cores` (3), `workingCores` (all), `groupBytes` of NC1HWC2 and of a row's alignment (16),
-   `spareBytes` behind each native tensor (0), `initError`, `runError`, `noDriver` and `dupFails`. */
+   `spareBytes` behind each native tensor (0), `chip` (3588), `initError`, `runError`, `noDriver` and
+   `dupFails`. */
 #ifndef DOUBLE_RKNN_H
 #define DOUBLE_RKNN_H
 

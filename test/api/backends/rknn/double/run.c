@@ -155,7 +155,15 @@ EXPORT int rknn_set_io_mem(rknn_context handle, rknn_tensor_mem *given, rknn_ten
   RULE(form->size == basis->n_elems * size_of_type(form->type), RKNN_ERR_PARAM_INVALID);
   RULE(given->size >= native.size_with_stride && given->size >= extent_of(target, form),
        RKNN_ERR_PARAM_INVALID);
-  if (form->fmt == RKNN_TENSOR_NC1HWC2) double_count("bound as NC1HWC2", 1);
+  const bool is_grouped = form->fmt == RKNN_TENSOR_NC1HWC2, is_batch = form->dims[0] > 1;
+  /* Library 1.6.0 fails the runs of all but the first shape. */
+  RULE(target->is_input || !is_grouped || !self->owner->shape_count, RKNN_ERR_PARAM_INVALID);
+  /* It divides by zero. */
+  RULE(!is_batch || form->fmt != RKNN_TENSOR_NHWC || form->w_stride <= form->dims[2], RKNN_ERR_PARAM_INVALID);
+  /* Its dimensions and its own conversion disagree on where the second image starts. */
+  RULE(!is_batch || !is_grouped || (form->dims[1] - 1) * form->dims[4] < target->source->dims[1],
+       RKNN_ERR_PARAM_INVALID);
+  if (is_grouped) double_count("bound as NC1HWC2", 1);
   if (form->fmt == RKNN_TENSOR_NHWC && form->w_stride > form->dims[2]) double_count("bound with a stride", 1);
   target->memory = self;
   target->bound = *form;

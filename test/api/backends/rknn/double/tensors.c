@@ -110,9 +110,14 @@ rknn_tensor_attr attributes_of(const tensor *self, bool is_native) {
   if (is_native && !is_image) {
     result.fmt = RKNN_TENSOR_NC1HWC2;
     result.n_dims = 5;
-    memcpy(result.dims, (uint32_t[]){n, rounded_up(c, c2) / c2, h, w, c2}, 5 * sizeof n);
-    result.size = result.size_with_stride;
-    result.n_elems = result.size / (uint32_t)size;
+    /* An output has an even number of groups. One whose pixels are no multiple of 4 is one row that is. */
+    const uint32_t groups = rounded_up(c, self->is_input ? c2 : 2 * c2) / c2;
+    const bool is_one_row = !self->is_input && h * w % 4;
+    memcpy(result.dims,
+           (uint32_t[]){n, groups, is_one_row ? 1 : h, is_one_row ? rounded_up(h * w, 4) : w, c2},
+           5 * sizeof n);
+    result.n_elems = n * groups * result.dims[2] * result.dims[3] * c2;
+    result.size = result.size_with_stride = result.n_elems * (uint32_t)size;
   }
   result.size_with_stride += (uint32_t)double_setting("spareBytes", 0);
   return result;
@@ -129,7 +134,8 @@ static size_t place_of(const tensor *self, const rknn_tensor_attr *form, size_t 
                rows = form->h_stride ? form->h_stride : height;
   if (form->fmt == RKNN_TENSOR_NHWC) return ((n * rows + y) * columns + x) * channels + c;
   const size_t c1 = form->dims[1], c2 = form->dims[4];
-  return (((n * c1 + c / c2) * rows + y) * columns + x) * c2 + c % c2;
+  const size_t pixels = self->is_input ? rows * columns : form->dims[2] * form->dims[3];
+  return ((n * c1 + c / c2) * pixels + y * columns + x) * c2 + c % c2;
 }
 
 size_t extent_of(const tensor *self, const rknn_tensor_attr *form) {
