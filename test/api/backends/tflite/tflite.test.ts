@@ -283,7 +283,7 @@ for (const library of ["tflite", "liteRt23", "liteRt22", "classicTflite"]) {
     const failing = { delegates: [{ library: delegate, options: { fail: "no driver here" } }] };
     await assert.rejects(open(bytes, failing), unsupported("did not start", "no driver here"));
     for (const [other, cause] of [
-      ["/no/such.so", "No such file"],
+      ["/no/such.so", /no such file/i],
       [compileText("int other;"), "exports no"],
     ])
       await assert.rejects(
