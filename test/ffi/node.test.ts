@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
-import { NODE_26 } from "../../scripts/hosts.ts";
+import { HOSTS, NODE_26 } from "../../scripts/hosts.ts";
 import { hasUsableFfi } from "../../src/ffi/node.ts";
-import { runScript } from "../support/process.ts";
+import { runProgram, runScript } from "../support/process.ts";
 import { test, testWith } from "../support/test.ts";
 
 const PERMISSIONS = "--permission --allow-fs-read=* --allow-worker";
@@ -37,3 +37,9 @@ testWith(["node26"], "Node 26 with neither permission names the one to give", as
   assert.equal(code, 1);
   assert.match(stderr, /Cannot call native code on node.*\n.*node:ffi: .*--allow-ffi.*\n.*ffi-rs: /);
 });
+
+for (const host of [HOSTS.find(({ name }) => name === "node"), NODE_26])
+  testWith(host === NODE_26 ? ["node26"] : [], `with a double of Electron, ${host.name} runs models`, async () => {
+    const env = { NODE_OPTIONS: `--import=${new URL("../support/electron.js", import.meta.url)}` };
+    await runProgram("test/ffi/node.electron.program.ts", [], { host, env });
+  });
