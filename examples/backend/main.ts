@@ -11,7 +11,7 @@ registerBackend({
   name: "math",
   title: "The maths library",
   module: process.argv[2],
-  libraries: ["libm.so.6"],
+  libraries: ["libm.so.6", "libm.dylib"],
   extensions: [".math"],
   recognizes: (head) => new TextDecoder().decode(head).startsWith("MATH"),
   inMemory: true,

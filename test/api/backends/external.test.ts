@@ -27,7 +27,7 @@ test("a registered backend is chosen by extension, refuses what it did not list,
   const definition = {
     name: "sums",
     module: compileExample(),
-    libraries: ["libm.so.6"],
+    libraries: ["libm.so.6", "libm.dylib"],
     extensions: [".Sums"],
     inMemory: true,
   };
@@ -57,7 +57,7 @@ test("a registered backend gets a file that looks like a known one, such as GGUF
   const gguf = Buffer.from("GGUF floorf");
   const source = readFileSync(join(root, "examples/backend/math.c"), "utf8").replaceAll('"MATH"', '"GGUF"');
   const module = compileLibrary(join(folderWith({ "gguf.c": source }), "gguf.c"), `-I${join(root, "shim")}`);
-  const common = { module, libraries: ["libm.so.6"], inMemory: true };
+  const common = { module, libraries: ["libm.so.6", "libm.dylib"], inMemory: true };
   await assert.rejects(Interpreter.open(gguf), tenonError("INVALID_MODEL", "a GGUF file"));
   const assertRuns = async (source, config, backend) => {
     await using model = await Interpreter.open(source, config);

@@ -26,7 +26,7 @@ function registerMaths(name, replacements, fields) {
     source = source.replace(old, replacement);
   }
   const module = compileLibrary(join(folderWith({ "m.c": source }), "m.c"), `-I${join(root, "shim")}`);
-  registerBackend({ name, module, libraries: ["libm.so.6"], inMemory: true, ...fields });
+  registerBackend({ name, module, libraries: ["libm.so.6", "libm.dylib"], inMemory: true, ...fields });
 }
 
 testUnless(

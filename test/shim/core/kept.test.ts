@@ -18,7 +18,7 @@ import { test } from "../../support/test.ts";
 
 testOnLinux("with the test double: a backend gets its own value back, which is read only for getState", async () => {
   const module = compileLibrary(join(import.meta.dirname, "device.c"));
-  registerBackend({ name: "device", module, libraries: ["libm.so.6"], inMemory: true });
+  registerBackend({ name: "device", module, libraries: ["libm.so.6", "libm.dylib"], inMemory: true });
   for (const config of [{}, REMOTE]) {
     // Closing fails if the core has not released every object.
     await using model = await Interpreter.open(Buffer.from("A model"), {

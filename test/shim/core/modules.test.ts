@@ -26,7 +26,7 @@ function exampleWith(...edits) {
 }
 
 function openWith(name, module) {
-  registerBackend({ name, module, libraries: ["libm.so.6"], inMemory: true });
+  registerBackend({ name, module, libraries: ["libm.so.6", "libm.dylib"], inMemory: true });
   return Interpreter.open(Buffer.from("MATH sqrtf"), { backend: name });
 }
 
