@@ -23,6 +23,17 @@ function measure(host: Host, job: BackendJob): Samples {
   return measured(host, "measure-backend", JSON.stringify(job));
 }
 
+/** `bound` is the most that a call may take, as a multiple of the C loop's time. */
+export function reportOverLoop(title: string, { c, ...calls }: Samples, bound: number): void {
+  for (const [name, times] of Object.entries(calls)) {
+    const ratio = pairedRatio(times, c, 3);
+    report(`${title}, ResNet, ${name}`, `${median(times).toFixed(2).padStart(6)} ms, ${ratio.text} the C loop's time`, [
+      `≤ ${bound}×`,
+      ratio.value <= bound,
+    ]);
+  }
+}
+
 export async function backends(host: Host): Promise<void> {
   for (const backend of chosen(Object.keys(MODELS) as (keyof typeof MODELS)[])) {
     const { asset, tiny } = MODELS[backend];
@@ -31,21 +42,8 @@ export async function backends(host: Host): Promise<void> {
       continue;
     }
     const resnet = await fetchAsset(asset);
-    const { c, ...calls } = measure(host, {
-      backend,
-      model: resnet,
-      loop: compileLoop(backend),
-      rounds: 150,
-      calls: 1,
-    });
-    for (const [name, times] of Object.entries(calls)) {
-      const ratio = pairedRatio(times, c, 3);
-      report(
-        `${backend}, ResNet, ${name}`,
-        `${median(times).toFixed(2).padStart(6)} ms, ${ratio.text} the C loop's time`,
-        ["≤ 1.02×", ratio.value <= 1.02],
-      );
-    }
+    const job = { backend, model: resnet, loop: compileLoop(backend), rounds: 150, calls: 1 };
+    reportOverLoop(backend, measure(host, job), 1.02);
     if (!tiny) continue;
     const samples = measure(host, {
       backend,

@@ -20,6 +20,7 @@ import type { Samples } from "./rounds.ts";
 import { server } from "./server.ts";
 import { median, pairedRatio, type Ratio } from "./statistics.ts";
 import { boldUnless, type Goal, judge, printTables, setCell, titleOf } from "./tables.ts";
+import { wine } from "./wine.ts";
 
 const IMPORT_ROUNDS = 40;
 process.env.ORT_DISABLE_TELEMETRY = "1";
@@ -129,6 +130,7 @@ const parts = {
   remote,
   server,
   onnxruntime,
+  wine,
 };
 type Part = keyof typeof parts;
 /** Each of these chooses its part, and some of that part's rows. */
@@ -147,14 +149,15 @@ if (unknown) {
   process.exit(2);
 }
 const named = partNames.filter((part) => [part, ...(WORDS_OF_PARTS[part] ?? [])].some((word) => words.includes(word)));
-const chosenParts = named.length > 0 ? named : partNames;
+/** Wine is set up only on Debian for x64, so that part must be named. */
+const chosenParts = named.length > 0 ? named : partNames.filter((part) => part !== "wine");
 /** Node 26 has a goal only for the tiny model, so it runs other parts only if it is named. */
 const partsFor = (host: Host) =>
   chosenParts.filter((part) => host !== NODE_26 || part === "tiny" || words.includes(host.name));
 const hosts = ALL_HOSTS.filter((host) => chosen(hostNames).includes(host.name) && partsFor(host).length > 0);
 if (hosts.includes(NODE_26)) await fetchAsset("node26");
 
-output(["node", "scripts/setup.js", "bench", "--ignore-scripts"]);
+if (chosenParts.some((part) => part !== "wine")) output(["node", "scripts/setup.js", "bench", "--ignore-scripts"]);
 // Bun runs the source.
 if (hosts.some(({ name }) => name !== "bun") || chosenParts.includes("import"))
   output([join(root, "node_modules/.bin/tsup")]);

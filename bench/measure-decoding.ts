@@ -18,7 +18,7 @@ const { way, path, prompt, tokens }: DecodingJob = JSON.parse(process.argv[2]);
 
 async function onGenerate(): Promise<NextToken> {
   const [{ Interpreter }, { generate }] = [await importTenon("mod"), await importTenon("text")];
-  const model = await Interpreter.open(path, { state: "auto", threads: 1, libraryPath: peerLibrary });
+  const model = await Interpreter.open(path, { state: "auto", threads: 1, libraryPath: peerLibrary() });
   const stream = generate(model, prompt, { maxTokens: tokens, stop: [] });
   return async () => {
     const { done, value } = await stream.next();
@@ -34,7 +34,7 @@ async function onTransformers(): Promise<NextToken> {
   const model = await AutoModelForCausalLM.from_pretrained(join(path, "../.."), {
     model_file_name: basename(path, "_q4.onnx"),
     dtype: "q4",
-    session_options: { intraOpNumThreads: 1, ...(way === "dropIn" && { tenon: { libraryPath: peerLibrary } }) },
+    session_options: { intraOpNumThreads: 1, ...(way === "dropIn" && { tenon: { libraryPath: peerLibrary() } }) },
   });
 
   let latest = 0;

@@ -138,7 +138,7 @@ async function stream(): Promise<Samples> {
   const ort = require("onnxruntime-node");
   await using model = await Interpreter.open(smallModel(), {
     threads: 1,
-    libraryPath: peerLibrary,
+    libraryPath: peerLibrary(),
     aipp: aippFor("RGB", {}),
   });
   const session = await ort.InferenceSession.create(smallModel(), { intraOpNumThreads: 1, interOpNumThreads: 1 });

@@ -13,10 +13,11 @@ const OVERLOAD = { factor: 10, seconds: 60 };
 const TOLERANCE = 1e-4;
 
 const serve = (data: Uint8Array, options: ServingOptions) =>
-  ModelManager.open([{ name: "model", data, libraryPath: peerLibrary, ...options }]);
+  ModelManager.open([{ name: "model", data, libraryPath: peerLibrary(), ...options }]);
 /** Otherwise two sessions' idle threads would spin against each other. */
 const onnx = { config: { "session.force_spinning_stop": 1 } };
-const open = (data: Uint8Array, threads: number) => Interpreter.open(data, { threads, onnx, libraryPath: peerLibrary });
+const open = (data: Uint8Array, threads: number) =>
+  Interpreter.open(data, { threads, onnx, libraryPath: peerLibrary() });
 
 function feedsOf(shape: number[]) {
   const values = Float32Array.from({ length: shape.reduce((a, b) => a * b) }, (_, at) => 1 + Math.cos(at));
@@ -79,7 +80,7 @@ async function pipeline(): Promise<Samples> {
   await using graph = await tenonGraph.EngineGraph.open({
     engines: ["first", "second"].map((name) => ({
       name,
-      models: [{ name, data, threads: 1, libraryPath: peerLibrary }],
+      models: [{ name, data, threads: 1, libraryPath: peerLibrary() }],
     })),
   });
   const contenders: Record<string, Contender> = {

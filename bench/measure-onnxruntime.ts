@@ -25,7 +25,7 @@ async function contenderOn({ InferenceSession, Tensor }: Runtime, options = {}):
 }
 
 const contenders = {
-  tenon: await contenderOn(ours, { tenon: { libraryPath: peerLibrary } }),
+  tenon: await contenderOn(ours, { tenon: { libraryPath: peerLibrary() } }),
   peer: await contenderOn(peer),
 };
 const samples = await timeInTurns(contenders, job);

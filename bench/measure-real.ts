@@ -67,7 +67,7 @@ async function onInterpreter(): Promise<Program> {
   const kept = job.way === "state" ? state : undefined;
   const model = await Interpreter.open(job.path, {
     ...job.config,
-    ...((job.config.backend ?? "onnx") === "onnx" && { libraryPath: peerLibrary }),
+    ...((job.config.backend ?? "onnx") === "onnx" && { libraryPath: peerLibrary() }),
     ...(kept && { state: { [kept.input]: kept.output } }),
   });
   return programOf<Tensor>(
@@ -84,7 +84,7 @@ if (job.way === "tune") {
 } else if (job.way === "peer") {
   await takeTurns(await onSession(requirePeer()));
 } else if (job.way === "dropIn") {
-  await takeTurns(await onSession(await importTenon("onnxruntime"), { tenon: { libraryPath: peerLibrary } }));
+  await takeTurns(await onSession(await importTenon("onnxruntime"), { tenon: { libraryPath: peerLibrary() } }));
 } else {
   await takeTurns(await onInterpreter());
 }

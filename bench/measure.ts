@@ -31,7 +31,7 @@ async function longestGap(work: () => Promise<unknown>): Promise<number> {
   return longest;
 }
 
-const open = () => Interpreter.open(job.model, { threads: 1, libraryPath: peerLibrary });
+const open = () => Interpreter.open(job.model, { threads: 1, libraryPath: peerLibrary() });
 let opened: Awaited<ReturnType<typeof open>> | undefined;
 const firstLoad = await longestGap(async () => (opened = await open()));
 const model = opened as NonNullable<typeof opened>;

@@ -23,6 +23,7 @@ export function importTenon<Name extends keyof Entries>(name: Name): Promise<Ent
 export const requirePeer = (): Runtime => require("onnxruntime-node");
 
 /** The folder of onnxruntime-node's own library, which Tenon is given too. */
-export const peerLibrary: string = require
-  .resolve("onnxruntime-node/package.json")
-  .replace(/package.json$/, `bin/napi-v6/${process.platform}/${process.arch}`);
+export const peerLibrary = (): string =>
+  require
+    .resolve("onnxruntime-node/package.json")
+    .replace(/package.json$/, `bin/napi-v6/${process.platform}/${process.arch}`);

@@ -1,6 +1,6 @@
 // A checkout cannot compile under Wine, so this makes a copy that has its DLLs already, as a release has.
 import { copyFileSync, cpSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { backendNamed } from "../src/api/backends/registry.ts";
 import { defaultRecipe, install } from "../src/api/install/install.ts";
 import { cacheFolder } from "../src/base/places.ts";
@@ -18,7 +18,7 @@ const PLATFORM = "win32-x64";
 /** The copy has the sources, these further folders, the shim and ONNX Runtime's module. */
 export async function copyForWindows(to: string, folders: readonly string[]): Promise<void> {
   for (const part of ["package.json", "src", "shim/tenon.h", ...folders])
-    cpSync(join(root, part), join(to, part), { recursive: true });
+    cpSync(join(root, part), join(to, part), { recursive: true, filter: (path) => basename(path) !== "node_modules" });
   await addAllPrebuilt(
     to,
     [undefined, "onnx"].map((module) => [module, zigTarget(PLATFORM)]),

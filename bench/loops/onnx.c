@@ -1,9 +1,28 @@
 /* The floor: ONNX Runtime's Run in a plain loop, on one thread, with one input and one output bound once. */
-#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "../../shim/backends/onnx/api.h"
+
+#ifdef _WIN32
+#include <windows.h>
+
+/* The next call overwrites the result. */
+static const wchar_t *system_path(const char *path) {
+  static wchar_t wide[MAX_PATH];
+  MultiByteToWideChar(CP_UTF8, 0, path, -1, wide, MAX_PATH);
+  return wide;
+}
+
+static void *find(const char *library, const char *name) {
+  return (void *)GetProcAddress(LoadLibraryW(system_path(library)), name);
+}
+#else
+#include <dlfcn.h>
+
+static const char *system_path(const char *path) { return path; }
+static void *find(const char *library, const char *name) { return dlsym(dlopen(library, RTLD_NOW), name); }
+#endif
 
 static ort_api api;
 static OrtSession *session;
@@ -38,8 +57,7 @@ static float *data_of(OrtValue *value) {
 }
 
 int32_t loop_open(const char *library, const char *model, const float *input, int32_t count) {
-  const ort_entry *(*get_entry)(void) =
-      (const ort_entry *(*)(void))dlsym(dlopen(library, RTLD_NOW), "OrtGetApiBase");
+  const ort_entry *(*get_entry)(void) = (const ort_entry *(*)(void))find(library, "OrtGetApiBase");
   void *const *table = get_entry()->table_for(NEWEST_API);
 #define X(slot, since, result, name, parameters) api.name = (result(*) parameters)table[slot];
 #include "../../shim/backends/onnx/functions.def"
@@ -51,7 +69,7 @@ int32_t loop_open(const char *library, const char *model, const float *input, in
   check(api.CreateEnvWithCustomLogger(NULL, NULL, ORT_LOGGING_LEVEL_WARNING, "loop", &env));
   check(api.CreateSessionOptions(&options));
   check(api.SetIntraOpNumThreads(options, 1));
-  check(api.CreateSession(env, model, options, &session));
+  check(api.CreateSession(env, system_path(model), options, &session));
   api.ReleaseSessionOptions(options);
   check(api.CreateRunOptions(&run_options));
   check(api.GetAllocatorWithDefaultOptions(&allocator));
