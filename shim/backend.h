@@ -267,7 +267,7 @@ typedef struct tenon_core {
 enum {
   /* The data of files in memory must outlive `load`, until `destroy` succeeds. */
   TENON_BORROWS_FILES = 1 << 0,
-  /* Once it is open the vendor never prints, so stdout and stderr need not be watched. */
+  /* Once a model has loaded the vendor never prints, so stdout and stderr need not be watched. */
   TENON_IS_QUIET = 1 << 1,
   /* The vendor crashes if the process exits with a model open. */
   TENON_CLOSES_AT_EXIT = 1 << 2,

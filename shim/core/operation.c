@@ -225,9 +225,10 @@ tenon_status operation_begin(session *self, int32_t operation, bool as_job) {
   return operation == TENON_RUN ? table_read(&self->table, as_job, &self->report) : TENON_OK;
 }
 
-/* A library can print as it is opened, which is before its backend can say that it is quiet. */
+/* Any library can print as it is opened, and even a quiet vendor may open others as it loads a model. */
 static bool may_print(const session *self, tenon_operation operation) {
-  return operation == TENON_INIT || (self->runtime && !(self->runtime->backend.flags & TENON_IS_QUIET));
+  return operation == TENON_INIT || operation == TENON_LOAD ||
+         (self->runtime && !(self->runtime->backend.flags & TENON_IS_QUIET));
 }
 
 tenon_status operation_perform(session *self, tenon_operation operation) {
