@@ -5,6 +5,12 @@
 
 #include "../../../../shim/backends/qnn/api.h"
 
+/* A test defines these. The defaults let the file be checked alone. */
+#ifndef REAL_SYSTEM
+#define REAL_SYSTEM ""
+#define PROVIDER_BYTES REAL_BYTES
+#endif
+
 enum { OLDEST_BYTES = 592, REAL_BYTES = 640 };
 typedef struct {
   uint64_t words[PROVIDER_BYTES / 8];
