@@ -14,6 +14,7 @@ import { hasModule, lackOfModule } from "../../ffi/platforms.ts";
 import { findPrebuilt } from "../../ffi/prebuilt.ts";
 import type { Session } from "../../ffi/session.ts";
 import type { Backend, DeviceInfo } from "./descriptor.ts";
+import { loaderProblem } from "./loader-problem.ts";
 import { type Candidate, cachedCandidates, exclusiveCandidates, usualCandidates } from "./search.ts";
 
 export const installer: () => typeof import("../install/install.ts") = onDemand(import.meta.url, () =>
@@ -117,10 +118,9 @@ export function* openFirst(
       if (!isAbsence(error)) throw error;
       const earlier = inUse.get(backend);
       if (earlier) setEnvironment(session, backend, earlier);
-      const problem = explainNoexec(messageOf(error)).replace(`${candidate.path}: `, "");
       rejected.push({
         ...candidate,
-        problem: problem.replace(/^cannot open shared object file: No such file.*/, "not found"),
+        problem: loaderProblem(explainNoexec(messageOf(error)), candidate.path),
         ...(codeOf(error) === "UNSUPPORTED" && { isUnsupported: true }),
       });
     }
