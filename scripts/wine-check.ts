@@ -13,6 +13,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
+import { messageOf } from "../src/base/error.ts";
 import { Interpreter } from "../src/client.ts";
 import type { HostName } from "../src/ffi/adapter.ts";
 import { checksumDecoder } from "../test/api/text/decoders.ts";
@@ -20,7 +21,7 @@ import { assertNear } from "../test/support/expect.ts";
 import { floatsOf } from "../test/support/models.ts";
 import { root } from "./hosts.ts";
 import { pathOf } from "./test-choice.ts";
-import { RUNNER_ARGUMENTS, resultsIn, withTemporaryFolder } from "./test-runners.ts";
+import { RUNNER_ARGUMENTS, resultsIn } from "./test-runners.ts";
 import { scratch } from "./user-shell.ts";
 import { withClients } from "./wine-clients.ts";
 import { runUnderWine, type WineOptions, type WineOutcome, windowsPath } from "./wine-run.ts";
@@ -38,10 +39,9 @@ const TIMEOUT_MS = 900_000;
 
 const [tarball] = process.argv.slice(2);
 const project = join(scratch, "my project é 模型");
-const [cache, temporary] = ["cache é 模型", "temporary é 模型"].map((name) => join(project, name));
+const cache = join(project, "cache é 模型");
 const env = {
   ...(await withClients()),
-  ...withTemporaryFolder(windowsPath(temporary)),
   TENON_CACHE_DIR: windowsPath(cache),
   NO_COLOR: "1",
 };
@@ -64,12 +64,18 @@ const tenon = (host: HostName, ...words: string[]): string[] => on(host, "node_m
 
 async function step(title: string, action: () => Promise<unknown>): Promise<void> {
   const start = performance.now();
-  const detail = await action();
-  console.log(`ok: ${title}${detail ? `: ${detail}` : ""} (${((performance.now() - start) / 1000).toFixed(0)} s)`);
+  const took = () => `(${((performance.now() - start) / 1000).toFixed(0)} s)`;
+  try {
+    const detail = await action();
+    console.log(`ok: ${title}${detail ? `: ${detail}` : ""} ${took()}`);
+  } catch (error) {
+    console.log(`FAILED: ${title} ${took()}\n${messageOf(error)}`);
+    process.exitCode = 1;
+  }
 }
 
 async function installRelease(): Promise<void> {
-  mkdirSync(temporary, { recursive: true });
+  mkdirSync(project);
   writeFileSync(join(project, "package.json"), '{ "name": "user", "type": "module" }');
   cpSync(join(root, "test/fixtures/branches"), join(project, "branches"), { recursive: true });
   writeFileSync(join(project, "decoder.onnx"), checksumDecoder());

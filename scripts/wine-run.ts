@@ -4,7 +4,7 @@ import { once } from "node:events";
 import { closeSync, mkdtempSync, openSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
-import { setUpWine, WINE, WINE_VARIABLES } from "./wine-setup.ts";
+import { ownWine, WINE } from "./wine-setup.ts";
 
 const POLL_MS = 100;
 
@@ -28,9 +28,11 @@ export interface WineOutcome {
   readonly stderr: string;
 }
 
+let variables: NodeJS.ProcessEnv | undefined;
+
 /** Node cannot write to a Unix pipe under Wine, so the output goes to files, which are followed. */
 export async function runUnderWine(command: readonly string[], options: WineOptions = {}): Promise<WineOutcome> {
-  setUpWine();
+  variables ??= ownWine();
   const folder = mkdtempSync(join(tmpdir(), "tenon-wine-"));
   const logs = (["stdout", "stderr"] as const).map((stream) => {
     const file = join(folder, stream);
@@ -47,7 +49,7 @@ export async function runUnderWine(command: readonly string[], options: WineOpti
   };
   const child = spawn(WINE, command, {
     cwd: options.cwd,
-    env: { ...process.env, ...WINE_VARIABLES, ...options.env },
+    env: { ...process.env, ...variables, ...options.env },
     stdio: ["ignore", ...logs.map(({ writer }) => writer)],
     timeout: options.timeout,
     killSignal: "SIGKILL",

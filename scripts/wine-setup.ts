@@ -1,16 +1,17 @@
 // Unpacks Wine and the three Windows hosts into Tenon's cache, on Debian for x64. Nothing is installed on the system.
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawnSync } from "node:child_process";
 import {
   copyFileSync,
   existsSync,
   mkdirSync,
+  mkdtempSync,
   readdirSync,
   readFileSync,
   rmSync,
   symlinkSync,
   writeFileSync,
 } from "node:fs";
-import { userInfo } from "node:os";
+import { tmpdir, userInfo } from "node:os";
 import { join } from "node:path";
 import { cacheFolder } from "../src/base/places.ts";
 import type { HostName } from "../src/ffi/adapter.ts";
@@ -35,7 +36,7 @@ const PREFIX = join(HOME, "prefix");
 export const WINE: string = join(SYSTEM, "usr/lib/wine/wine64");
 const SERVER = join(SYSTEM, "usr/lib/wine/wineserver64");
 
-export const WINE_VARIABLES: Readonly<Record<string, string>> = {
+export const WINE_VARIABLES = {
   WINELOADER: WINE,
   WINESERVER: SERVER,
   WINEPREFIX: PREFIX,
@@ -43,6 +44,8 @@ export const WINE_VARIABLES: Readonly<Record<string, string>> = {
   WINEDLLOVERRIDES: "mscoree=;mshtml=;winemenubuilder.exe=d;winedbg.exe=d",
   // Wine takes the encoding of file names from this.
   LC_ALL: "C.UTF-8",
+  // Debian's Wine aborts if this is set.
+  TMPDIR: undefined,
 };
 
 function downloadPackages(folder: string): string[] {
@@ -116,6 +119,30 @@ export function setUpWine(): void {
   makePrefix(scratch);
   rmSync(scratch, { recursive: true });
   writeFileSync(ready, "");
+}
+
+/** Gives the variables of a Wine that is this process's own, and that ends with it. Only drive C is shared. */
+export function ownWine(): NodeJS.ProcessEnv {
+  setUpWine();
+  const prefix = mkdtempSync(join(tmpdir(), "tenon-wine-"));
+  mkdirSync(join(prefix, "temporary é 模型"));
+  // Wine takes TEMP and TMP from the registry, whose file has its own escapes.
+  const temporary = `Z:${prefix}/temporary \\x00e9 \\x6a21\\x578b`.replaceAll("/", "\\\\");
+  const user = readFileSync(join(PREFIX, "user.reg"), "utf8");
+  writeFileSync(join(prefix, "user.reg"), user.replace(/^("TE?MP")=.*/gm, `$1="${temporary}"`));
+  for (const name of ["system.reg", "userdef.reg", ".update-timestamp"])
+    copyFileSync(join(PREFIX, name), join(prefix, name));
+  symlinkSync(join(PREFIX, "drive_c"), join(prefix, "drive_c"));
+  const variables = { ...WINE_VARIABLES, WINEPREFIX: prefix };
+  process.prependListener("exit", () => {
+    for (const action of ["--kill", "--wait"]) spawnSync(SERVER, [action], { env: { ...process.env, ...variables } });
+    // Debian's Wine notes there the folder that it made for its socket.
+    const note = join(prefix, "wineserver");
+    const socketFolder = existsSync(note) && /^wine-\w+$/.exec(readFileSync(note, "utf8"))?.[0];
+    if (socketFolder) rmSync(join("/tmp", socketFolder), { recursive: true, force: true });
+    rmSync(prefix, { recursive: true, force: true });
+  });
+  return variables;
 }
 
 /** The program, in the version that the other tests use. */
