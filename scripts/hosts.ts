@@ -18,7 +18,7 @@ const PROGRAMS_ON_WINDOWS = { bun: "bun/bin/bun.exe", deno: "deno/deno.exe", nod
 export const programOf = (host: HostName): string =>
   join(root, "node_modules", isWindows ? PROGRAMS_ON_WINDOWS[host] : `.bin/${host}`);
 
-/** These are development dependencies. Their Node is 24, which uses ffi-rs. */
+/** `npm run setup` installs these. Their Node is 24, which uses ffi-rs. */
 export const HOSTS: readonly Host[] = [
   { name: "bun", run: [programOf("bun")] },
   { name: "deno", run: [programOf("deno"), "run", "--allow-all"] },
