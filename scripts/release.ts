@@ -35,7 +35,8 @@ function stageSources(folder: string): void {
   const {
     scripts: _,
     devDependencies: __,
-    allowScripts: ___,
+    checkoutDependencies: ___,
+    allowScripts: ____,
     ...manifest
   } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
   for (const map of ["exports", "imports"]) manifest[map] = withoutBun(manifest[map]);
