@@ -1,7 +1,9 @@
 // The store behind `cacheFolder`. Each backend's own tests show that its vendor takes what is kept.
 import assert from "node:assert/strict";
 import * as fs from "node:fs";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { isWindows } from "../../../src/base/system.ts";
 import { encryptModel, Interpreter, Model } from "../../../src/mod.ts";
 import { invalid, sleep, tenonError } from "../../support/expect.ts";
 import { recorded } from "../../support/log.ts";
@@ -11,6 +13,7 @@ import { test as plainTest } from "../../support/test.ts";
 import { withCompiler } from "./compiling.ts";
 
 const test = (name, body) => plainTest(name, () => withCompiler((vendor) => body(folderWith(), vendor)));
+const PLACES = isWindows ? ["local"] : ["local", "isolated"];
 const weights = (value) => new Float32Array(4).fill(value);
 const adding = (value) => addWeights(weights(value));
 const fileOf = (bytes) => join(folderWith({ "m.onnx": bytes }), "m.onnx");
@@ -96,6 +99,44 @@ test("a sound entry that the vendor refuses is compiled again", async (cacheFold
   await recorded("warning", async () => assert.equal(await outcome(adding(1), cacheFolder), "miss 1"));
   vendor.refuses = false;
   assert.equal(await outcome(adding(1), cacheFolder), "hit 1");
+});
+
+test("a model that the vendor cannot save loads without the cache", async (cacheFolder, vendor) => {
+  vendor.saveAs = "no such folder/compiled.onnx";
+  for (const implementation of PLACES) {
+    const warnings = await recorded("warning", async () =>
+      assert.equal(await outcome(fileOf(adding(1)), cacheFolder, { implementation }), "unused 1"),
+    );
+    assert.match(JSON.stringify(warnings), /Loaded without the cacheFolder/);
+  }
+  assert.deepEqual(entriesIn(cacheFolder), []);
+});
+
+/** Runs `action` as if a disk were full under each of these folders. */
+async function withNoRoomIn(folders, action) {
+  const system = process.getBuiltinModule("node:fs");
+  const { openSync } = system;
+  system.openSync = (file, flags, mode) => {
+    if (flags !== "wx" || !folders.some((folder) => file.startsWith(folder))) return openSync(file, flags, mode);
+    throw Object.assign(new Error("no space left on device"), { code: "ENOSPC" });
+  };
+  try {
+    await recorded("warning", action);
+  } finally {
+    system.openSync = openSync;
+  }
+}
+
+test("a full disk fails no load, and costs no entry", async (cacheFolder) => {
+  await withNoRoomIn([cacheFolder], async () => assert.equal(await outcome(adding(1), cacheFolder), "miss 1"));
+  assert.deepEqual(entriesIn(cacheFolder), []);
+  await outcome(adding(1), cacheFolder);
+  await withNoRoomIn([cacheFolder], async () => assert.equal(await outcome(adding(1), cacheFolder), "hit 1"));
+  await withNoRoomIn([cacheFolder, tmpdir()], async () =>
+    assert.equal(await outcome(adding(1), cacheFolder), "unused 1"),
+  );
+  assert.equal(await outcome(adding(1), cacheFolder), "hit 1");
+  assert.equal(entriesIn(cacheFolder).length, 1);
 });
 
 test("opens that overlap leave one sound entry, and one that fails or is stopped leaves nothing", async (cacheFolder) => {

@@ -4,14 +4,17 @@ import { backendNamed } from "../../../src/api/backends/registry.ts";
 
 const BASIC = backendNamed("onnx").checkOptions({ optimization: "basic" }).pairs;
 
-/** `vendor.folder` is the latest load's. A test may set `dependsOn`, and `refuses` to fail a load from an entry. */
+/** `vendor.folder` is the latest load's. A test may set `dependsOn`, `refuses` to fail a load from an entry, and `saveAs`. */
 export async function withCompiler(action) {
-  const [backend, vendor] = [backendNamed("onnx"), { folder: undefined, dependsOn: [], refuses: false }];
+  const [backend, vendor] = [
+    backendNamed("onnx"),
+    { folder: undefined, dependsOn: [], refuses: false, saveAs: "compiled.onnx" },
+  ];
   const cacheFor = ({ options }) => ({
     dependsOn: vendor.dependsOn,
     use(folder, files) {
       vendor.folder = folder;
-      if (files.length === 0) return { options: [...options, ["optimized_model", join(folder, "compiled.onnx")]] };
+      if (files.length === 0) return { options: [...options, ["optimized_model", join(folder, vendor.saveAs)]] };
       return { options: vendor.refuses ? [...options, ["custom-ops", folder]] : options, model: "compiled.onnx" };
     },
   });

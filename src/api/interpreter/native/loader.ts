@@ -274,13 +274,7 @@ function* tryEach(
           initialised.backend.describeProperty,
         ),
         ...delegates.conclude(records, attempt.device),
-        cache: workspace
-          ? workspace.files.length > 0
-            ? "hit"
-            : "miss"
-          : checked.config.cacheFolder
-            ? "unused"
-            : undefined,
+        cache: (store ?? checked.config.cacheFolder) ? (workspace?.outcome ?? "unused") : undefined,
         growingCaches: attempt.growingCaches,
         sharesWeights: !session.isRemote && attempt.options.some(([key]) => key === "share"),
       };

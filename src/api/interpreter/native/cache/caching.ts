@@ -1,11 +1,13 @@
 // Loads a model through its entry in a `cacheFolder`.
 import { path } from "../../../../base/builtins.ts";
-import { codeOf } from "../../../../base/error.ts";
+import { codeOf, messageOf } from "../../../../base/error.ts";
+import { noteLog } from "../../../../base/log.ts";
 import type { Task } from "../../../../base/task.ts";
 import { CLOSE } from "../../../../ffi/abi.ts";
 import type { Session } from "../../../../ffi/session.ts";
 import type { CacheUse, LoadAttempt, Pairs } from "../../../backends/descriptor.ts";
 import { keysOf, ModelDigest, type Subject } from "./key.ts";
+import { makeStore } from "./store.ts";
 import { Workspace } from "./workspace.ts";
 
 /** `compiled` is the path of a file to load in place of all the model's own. */
@@ -26,22 +28,30 @@ export class Caching {
     this.#signal = signal;
   }
 
-  /** The caller closes the workspace, after the model. */
-  *load<T>(store: string, attempt: LoadAttempt, load: Load<T>): Task<[T, Workspace]> {
-    const contents = yield* this.digest.finish(this.paths, this.#signal);
-    const workspace = new Workspace(store, keysOf(this.#subject, attempt, contents), this.digest, this.#session);
+  /** A cache never fails a load: there is no workspace if only a load without one worked. The caller closes it, after the model. */
+  *load<T>(store: string, attempt: LoadAttempt, load: Load<T>): Task<[T, Workspace?]> {
+    makeStore(store);
+    const keys = keysOf(this.#subject, attempt, yield* this.digest.finish(this.paths, this.#signal));
+    let workspace: Workspace | undefined;
     try {
-      yield* workspace.fill(this.#signal);
+      workspace = yield* Workspace.open(store, keys, this.digest, this.#session, this.#signal);
       const loaded = yield* this.#loadOrRebuild(workspace, attempt.cache as CacheUse, load);
       yield* workspace.confirm();
-      this.#session.beforeReload = () => workspace.undoWrites();
+      this.#session.beforeReload = () => workspace?.undoWrites();
       return [loaded, workspace];
     } catch (error) {
-      yield* workspace.close();
-      // The next attempt may keep no cache.
-      if (!this.#signal.aborted) yield* this.#session.keepFiles?.(this.paths) ?? [];
-      throw error;
+      yield* workspace?.close() ?? [];
+      if (!this.#mayBeFromCache(error) || this.#session.failure) throw error;
+      if (workspace) yield* this.#session.perform(CLOSE);
+      yield* this.#session.keepFiles?.(this.paths) ?? [];
+      const loaded = yield* load(attempt.options);
+      noteLog("warning", "tenon", `Loaded without the cacheFolder ${store}, which failed: ${messageOf(error)}`);
+      return [loaded];
     }
+  }
+
+  #mayBeFromCache(error: unknown): boolean {
+    return !this.#signal.aborted && !["LIMIT_EXCEEDED", "OUT_OF_MEMORY", "TIMEOUT"].includes(codeOf(error) ?? "");
   }
 
   /** A vendor can refuse a sound entry, as after its driver is updated. */
@@ -53,8 +63,7 @@ export class Caching {
       yield* this.#session.keepFiles?.(compiled ? [compiled] : this.paths) ?? [];
       return yield* load(options, compiled);
     } catch (error) {
-      const isUnrelated = ["LIMIT_EXCEEDED", "OUT_OF_MEMORY", "TIMEOUT"].includes(codeOf(error) ?? "");
-      if (files.length === 0 || this.#signal.aborted || isUnrelated) throw error;
+      if (files.length === 0 || !this.#mayBeFromCache(error)) throw error;
       if (!this.#session.failure) yield* this.#session.perform(CLOSE);
       yield* workspace.reject(error);
       if (this.#session.failure) throw error;

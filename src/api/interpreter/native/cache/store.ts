@@ -1,5 +1,6 @@
 // The entries in a `cacheFolder`. Nothing else in that folder is ever touched.
 import { fs, path } from "../../../../base/builtins.ts";
+import { codeOf, fileProblemOf, invalid } from "../../../../base/error.ts";
 import { step, type Task } from "../../../../base/task.ts";
 import type { Keys } from "./key.ts";
 
@@ -8,6 +9,18 @@ const LONGEST_UNUSED_MS = 30 * 24 * 3_600_000;
 /** A few machines or versions of a program can share a folder without undoing each other's work. */
 const MOST_IN_LINEAGE = 4;
 const MOST_ENTRIES = 1000;
+
+export const isLackOfRoom = (error: unknown): boolean => ["ENOSPC", "EDQUOT", "EFBIG"].includes(codeOf(error) ?? "");
+
+/** It throws for a path that cannot be a folder. A full disk is no mistake of the caller's. */
+export function makeStore(folder: string): void {
+  try {
+    fs().mkdirSync(folder, { recursive: true });
+    fs().accessSync(folder, fs().constants.R_OK);
+  } catch (error) {
+    if (!isLackOfRoom(error)) throw invalid(`Cannot use ${folder} as the cacheFolder: ${fileProblemOf(error)}`);
+  }
+}
 
 export const entryPath = (folder: string, { key, lineage }: Keys): string =>
   path().join(folder, `tenon-${key}-${lineage}.compiled`);
@@ -26,6 +39,7 @@ export function* findEntry(folder: string, keys: Keys): Task<string | undefined>
   return name && path().join(folder, name);
 }
 
+/** It keeps an entry, or a workspace, from being taken for an abandoned one. */
 export function noteUse(entry: string): void {
   try {
     fs().utimesSync(entry, new Date(), new Date());

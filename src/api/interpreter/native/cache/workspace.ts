@@ -1,14 +1,14 @@
 // A vendor never sees a `cacheFolder`. It gets a workspace: a folder for one loaded model alone, which starts as a
 // checked copy of that model's entry, or empty. What the vendor writes there becomes the new entry.
 import { fs, os, path, timers } from "../../../../base/builtins.ts";
-import { fileProblemOf, invalid, messageOf } from "../../../../base/error.ts";
+import { messageOf } from "../../../../base/error.ts";
 import { flushLog, noteLog } from "../../../../base/log.ts";
 import { makeScratch } from "../../../../base/scratch.ts";
 import { runTask, runTaskSync, type Task } from "../../../../base/task.ts";
 import type { Session } from "../../../../ffi/session.ts";
 import { listMembers, type Member, pack, unpack } from "./entry.ts";
 import type { Keys, ModelDigest } from "./key.ts";
-import { entryPath, findEntry, noteUse, remove, removeStale } from "./store.ts";
+import { entryPath, findEntry, isLackOfRoom, noteUse, remove, removeStale } from "./store.ts";
 
 /** Some vendors compile in a run. The workspace is looked at this soon after the load, and then ever less often. */
 const [FIRST_LOOK_MS, LONGEST_LOOK_MS] = [1000, 60_000];
@@ -30,21 +30,6 @@ function closeAtExit(): void {
 
 const areSame = (some: readonly Member[], others: readonly Member[]) => JSON.stringify(some) === JSON.stringify(others);
 
-/** A folder that is read-only, as in a container's image, still gives its entries. */
-function makeFolderFor(store: string): string {
-  try {
-    fs().mkdirSync(store, { recursive: true });
-    fs().accessSync(store, fs().constants.R_OK);
-  } catch (error) {
-    throw invalid(`Cannot use ${store} as the cacheFolder: ${fileProblemOf(error)}`);
-  }
-  try {
-    return makeScratch(store);
-  } catch {
-    return makeScratch(os().tmpdir());
-  }
-}
-
 export class Workspace {
   readonly folder: string;
   readonly #store: string;
@@ -58,15 +43,35 @@ export class Workspace {
   #saved: readonly Member[] = [];
   #activity: WeakRef<Activity> | undefined;
   #timer: NodeJS.Timeout | undefined;
-  /** If so, the model changed as it loaded, and the vendor may have compiled another. */
+  /** If so, the model changed as it loaded, or a full disk may have cut the vendor's files short. */
   #isSpoiled = false;
 
-  constructor(store: string, keys: Keys, model: ModelDigest, session: Session) {
+  /** A store that is read-only, as in a container's image, or full still gives its entries, through the temporary folder. */
+  static *open(store: string, keys: Keys, model: ModelDigest, session: Session, signal: AbortSignal): Task<Workspace> {
+    function* openIn(parent: string): Task<Workspace> {
+      const workspace = new Workspace(makeScratch(parent), store, keys, model, session);
+      try {
+        yield* workspace.#fill(signal);
+        return workspace;
+      } catch (error) {
+        yield* workspace.close();
+        throw error;
+      }
+    }
+    try {
+      return yield* openIn(store);
+    } catch {
+      signal.throwIfAborted();
+      return yield* openIn(os().tmpdir());
+    }
+  }
+
+  private constructor(folder: string, store: string, keys: Keys, model: ModelDigest, session: Session) {
     this.#session = new WeakRef(session);
     this.#store = store;
     this.#keys = keys;
     this.#model = model;
-    this.folder = makeFolderFor(store);
+    this.folder = folder;
   }
 
   /** These are the names of the files that the entry gave. */
@@ -74,8 +79,12 @@ export class Workspace {
     return this.#given.flatMap(({ name, size }) => (size === undefined ? [] : name));
   }
 
+  get outcome(): "hit" | "miss" {
+    return this.files.length > 0 ? "hit" : "miss";
+  }
+
   /** Copies the entry here, if there is one and it is sound. */
-  *fill(signal: AbortSignal): Task<void> {
+  *#fill(signal: AbortSignal): Task<void> {
     this.#entry = yield* findEntry(this.#store, this.#keys);
     if (!this.#entry) return;
     try {
@@ -84,6 +93,7 @@ export class Workspace {
       noteUse(this.#entry);
     } catch (error) {
       signal.throwIfAborted();
+      if (isLackOfRoom(error)) throw error;
       yield* this.reject(error);
     }
   }
@@ -130,6 +140,7 @@ export class Workspace {
     const look = async (): Promise<void> => {
       const isIdle = this.#activity?.deref()?.isIdle;
       if (isIdle === undefined) return runTask(this.close());
+      noteUse(this.folder);
       if (isIdle) await runTask(this.#save());
       if (watched.has(this)) this.#lookIn(Math.min(delay * 2, LONGEST_LOOK_MS));
       flushLog();
@@ -162,6 +173,7 @@ export class Workspace {
       this.#saved = members;
       yield* removeStale(this.#store, this.#entry);
     } catch (error) {
+      this.#isSpoiled ||= isLackOfRoom(error);
       if (!areSame(members, this.#list())) return;
       this.#saved = members;
       noteLog("warning", "tenon", `Cannot keep the compiled model in ${this.#store}: ${messageOf(error)}`);
