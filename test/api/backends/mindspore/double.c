@@ -12,6 +12,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* A test defines these. The defaults let the file be checked alone. */
+#ifndef REAL
+#define REAL ""
+#define GPU_IS ABSENT
+#define NNRT_PARTS 1
+#endif
+
 enum { CPU, GPU, KIRIN, NNRT = 60 };
 /* The macro GPU_IS has one of these. A choosy GPU takes only tiny models, and a failing one fails to build
  * the rest. */

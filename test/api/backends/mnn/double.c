@@ -11,6 +11,11 @@
 #include <string.h>
 #include <unistd.h>
 
+/* A test defines this. The default lets the file be checked alone. */
+#ifndef REAL
+#define REAL ""
+#endif
+
 enum { OPENCL = 3, OPENGL = 6, INFO_FORWARD = 2, FAILED = 1 };
 
 typedef struct {

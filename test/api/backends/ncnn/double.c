@@ -6,6 +6,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* A test defines this. The default lets the file be checked alone. */
+#ifndef REAL
+#define REAL ""
+#endif
+
 #define ORIGINAL(name) ((__typeof__(&name))dlsym(dlopen(REAL, RTLD_NOW), #name))
 
 enum { USUAL_DEVICE = 1 };
