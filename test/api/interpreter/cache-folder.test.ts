@@ -3,17 +3,19 @@ import assert from "node:assert/strict";
 import * as fs from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { isWindows } from "../../../src/base/system.ts";
+import { hasServices } from "../../../src/ffi/platforms.ts";
 import { encryptModel, Interpreter, Model } from "../../../src/mod.ts";
 import { invalid, sleep, tenonError } from "../../support/expect.ts";
 import { recorded } from "../../support/log.ts";
 import { addWeights } from "../../support/models.ts";
 import { folderWith, runProgram } from "../../support/process.ts";
-import { test as plainTest } from "../../support/test.ts";
+import { test as plainTest, testUnless } from "../../support/test.ts";
 import { withCompiler } from "./compiling.ts";
 
-const test = (name, body) => plainTest(name, () => withCompiler((vendor) => body(folderWith(), vendor)));
-const PLACES = isWindows ? ["local"] : ["local", "isolated"];
+const compiling = (body) => () => withCompiler((vendor) => body(folderWith(), vendor));
+const test = (name, body) => plainTest(name, compiling(body));
+const testApart = (name, body) => testUnless(!hasServices() && "Windows has no services", name, compiling(body));
+const PLACES = hasServices() ? ["local", "isolated", "remote"] : ["local"];
 const weights = (value) => new Float32Array(4).fill(value);
 const adding = (value) => addWeights(weights(value));
 const fileOf = (bytes) => join(folderWith({ "m.onnx": bytes }), "m.onnx");
@@ -29,7 +31,7 @@ async function outcome(source, cacheFolder, config) {
 test("a compiled model is found again by its contents, wherever it is and runs", async (folder) => {
   const cacheFolder = join(folder, "not yet", "模型");
   assert.equal(await outcome(fileOf(adding(1)), cacheFolder), "miss 1");
-  for (const implementation of ["local", "isolated", "remote"])
+  for (const implementation of PLACES)
     assert.equal(await outcome(fileOf(adding(1)), cacheFolder, { implementation }), "hit 1");
   await using blocking = Interpreter.openSync(fileOf(adding(1)), { cacheFolder });
   assert.equal(blocking.placement.cache, "hit");
@@ -183,9 +185,11 @@ test("what a run compiles is kept: while the model is open, as it closes, and at
   for (const closes of [false, true]) {
     const cacheFolder = folderWith();
     await using model = await Interpreter.open(file, { cacheFolder });
+    const entry = entriesIn(cacheFolder).find((each) => each.endsWith(".compiled"));
+    const { size } = fs.statSync(entry);
     fs.writeFileSync(join(vendor.folder, "later"), "kernels");
     if (closes) await model.close();
-    else for (let tries = 0; tries < 300 && !(await hasLater(cacheFolder)); tries++) await sleep(200);
+    else for (let tries = 0; tries < 600 && fs.statSync(entry).size === size; tries++) await sleep(100);
     assert.ok(await hasLater(cacheFolder));
   }
   const cacheFolder = folderWith();
@@ -194,20 +198,23 @@ test("what a run compiles is kept: while the model is open, as it closes, and at
   assert.ok(await hasLater(cacheFolder));
 });
 
-test("what a vendor wrote before it crashed reaches neither the next process nor the entry", async (cacheFolder, vendor) => {
-  for (const wanted of ["miss", "hit"]) {
-    await using model = await Interpreter.open(adding(1), { cacheFolder, implementation: "isolated" });
-    const torn = join(vendor.folder, "torn");
-    assert.deepEqual([model.placement.cache, fs.existsSync(torn)], [wanted, false]);
-    await recorded("fatal", async () => {
-      process.kill(model.placement.pid, "SIGKILL");
-      fs.writeFileSync(torn, "half");
-      await added(model).catch(tenonError("BACKEND_FAILED", "crashed"));
-      assert.equal(await added(model), 1);
-    });
-    assert.ok(!fs.existsSync(torn));
-  }
-});
+testApart(
+  "what a vendor wrote before it crashed reaches neither the next process nor the entry",
+  async (cacheFolder, vendor) => {
+    for (const wanted of ["miss", "hit"]) {
+      await using model = await Interpreter.open(adding(1), { cacheFolder, implementation: "isolated" });
+      const torn = join(vendor.folder, "torn");
+      assert.deepEqual([model.placement.cache, fs.existsSync(torn)], [wanted, false]);
+      await recorded("fatal", async () => {
+        process.kill(model.placement.pid, "SIGKILL");
+        fs.writeFileSync(torn, "half");
+        await added(model).catch(tenonError("BACKEND_FAILED", "crashed"));
+        assert.equal(await added(model), 1);
+      });
+      assert.ok(!fs.existsSync(torn));
+    }
+  },
+);
 
 test("a decrypted model is never compiled to disk, and a folder that cannot be is named", async (cacheFolder) => {
   const key = "a passphrase for this test";

@@ -1,7 +1,7 @@
 // `cacheFolder` with the real OpenVINO, which writes its compiled model again whenever it has not used the last.
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { Interpreter, ModelManager } from "../../../../src/mod.ts";
 import { assertRuns } from "../../../support/branches.ts";
 import { recorded } from "../../../support/log.ts";
@@ -22,8 +22,12 @@ function onlyEntry(folder) {
 
 for (const [name, row] of Object.entries(ROWS))
   test(`${name}: a second load compiles nothing, and a damaged entry is compiled again`, async () => {
-    const cacheFolder = folderWith();
-    const outcome = async () => (await assertRuns(row, undefined, { cacheFolder })).placement.cache;
+    // Windows reads such names wrongly if they reach a call that takes narrow text.
+    const folder = folderWith(
+      Object.fromEntries(row.files.map((file) => [`é 模型/${basename(file)}`, readFileSync(file)])),
+    );
+    const [file, cacheFolder] = [join(folder, "é 模型", basename(row.files[0])), join(folder, "кэш é 模型")];
+    const outcome = async () => (await assertRuns(row, file, { cacheFolder })).placement.cache;
     assert.equal(await outcome(), "miss");
     const entry = onlyEntry(cacheFolder);
     assert.equal(await outcome(), "hit");

@@ -1,9 +1,10 @@
 // A vendor never sees a `cacheFolder`. It gets a workspace: a folder for one loaded model alone, which starts as a
 // checked copy of that model's entry, or empty. What the vendor writes there becomes the new entry.
 import { fs, os, path, timers } from "../../../../base/builtins.ts";
-import { messageOf } from "../../../../base/error.ts";
+import { codeOf, messageOf } from "../../../../base/error.ts";
 import { flushLog, noteLog } from "../../../../base/log.ts";
 import { makeScratch } from "../../../../base/scratch.ts";
+import { isInUse } from "../../../../base/system.ts";
 import { runTask, runTaskSync, type Task } from "../../../../base/task.ts";
 import type { Session } from "../../../../ffi/session.ts";
 import { listMembers, type Member, pack, unpack } from "./entry.ts";
@@ -174,7 +175,8 @@ export class Workspace {
       yield* removeStale(this.#store, this.#entry);
     } catch (error) {
       this.#isSpoiled ||= isLackOfRoom(error);
-      if (!areSame(members, this.#list())) return;
+      // Windows will not replace an entry that another load is reading, so that waits for the next look.
+      if ((this.#entry && scratch && isInUse(codeOf(error))) || !areSame(members, this.#list())) return;
       this.#saved = members;
       noteLog("warning", "tenon", `Cannot keep the compiled model in ${this.#store}: ${messageOf(error)}`);
     } finally {
