@@ -9,7 +9,7 @@ import type { Location, ModelParts } from "./model.ts";
 import { type OnnxOutline, readOnnxOutline } from "./onnx-file.ts";
 import { examineSource, openSource, type Source, withRandomAccess } from "./source.ts";
 
-function namesBeside(file: string, { extension, renamed = {}, replaces = /\.[^.]*$/ }: SecondFile): string[] {
+export function namesBeside(file: string, { extension, renamed = {}, replaces = /\.[^.]*$/ }: SecondFile): string[] {
   const start = withSlashes(file).lastIndexOf("/") + 1;
   const [folder, name] = [file.slice(0, start), file.slice(start)];
   const stem = name.replace(replaces, "");
@@ -29,7 +29,7 @@ function locateBeside(first: Location, second: SecondFile): Location | undefined
   if (!("url" in first) || second.need === "rarely") return undefined;
   const url = new URL(first.url);
   url.pathname = namesBeside(url.pathname, second)[0];
-  return { url };
+  return { ...first, url };
 }
 
 export function* openWeightsFile(location: Location, signal: AbortSignal, mayBeEmpty = false): Task<Source> {
