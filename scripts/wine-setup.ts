@@ -49,11 +49,11 @@ export const WINE_VARIABLES = {
 };
 
 function downloadPackages(folder: string): string[] {
-  const mirrors = execFileSync("apt-get", ["indextargets", "--format", "$(REPO_URI)", "Label: Debian"], {
-    encoding: "utf8",
-  });
-  const [mirror] = mirrors.split("\n");
-  if (!mirror) throw new Error("apt knows no mirror of Debian. Run `apt-get update` first");
+  const listing = ["indextargets", "--no-release-info", "--format", "$(RELEASE) $(REPO_URI)"];
+  const mirror = /^(?:bookworm|trixie) (\S+\/debian)\/?$/m.exec(
+    execFileSync("apt-get", listing, { encoding: "utf8" }),
+  )?.[1];
+  if (!mirror) throw new Error("Wine comes from Debian, and apt knows no mirror of Debian 12 or 13");
   mkdirSync(join(folder, "lists/partial"), { recursive: true });
   const list = join(folder, "sources.list");
   writeFileSync(list, `deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] ${mirror} ${RELEASE} main\n`);
