@@ -4,6 +4,7 @@ import { once } from "node:events";
 import { closeSync, mkdtempSync, openSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
+import { withoutWineNoise } from "../test/windows.ts";
 import { ownWine, WINE } from "./wine-setup.ts";
 
 const POLL_MS = 100;
@@ -60,7 +61,7 @@ export async function runUnderWine(command: readonly string[], options: WineOpti
     const [status] = await once(child, "exit");
     follow();
     const [stdout, stderr] = logs.map(({ pieces }) => Buffer.concat(pieces).toString());
-    return { status, stdout, stderr };
+    return { status, stdout, stderr: withoutWineNoise(stderr) };
   } finally {
     clearInterval(timer);
     for (const { writer, reader } of logs) for (const descriptor of [writer, reader]) closeSync(descriptor);

@@ -8,6 +8,7 @@ import { root } from "../../scripts/hosts.ts";
 import { cacheFolder } from "../../src/base/places.ts";
 import { isWindows } from "../../src/base/system.ts";
 import { hostName } from "../../src/ffi/shim.ts";
+import { withoutWineNoise } from "../windows.ts";
 
 export { root };
 
@@ -65,7 +66,7 @@ export function runScript(
   return new Promise((resolve, reject) => {
     child.on("error", reject).on("close", (code, signal) => {
       clearTimeout(watchdog);
-      resolve({ code: code ?? signal, ...output, stderr: output.stderr.replace(UNGUARDED, "") });
+      resolve({ code: code ?? signal, ...output, stderr: withoutWineNoise(output.stderr).replace(UNGUARDED, "") });
     });
   });
 }
