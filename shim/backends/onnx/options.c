@@ -67,5 +67,6 @@ static tenon_status apply(onnx_call call, OrtSessionOptions *options, const teno
 tenon_status onnx_configure(onnx_call call, OrtSessionOptions *options, const tenon_request *request) {
   for (size_t i = 0; i < request->option_count; i++)
     TENON_TRY(apply(call, options, request->options + i, request->option_count - i));
-  return TENON_OK;
+  if (!tenon_option_text(request, "provider")) return TENON_OK;
+  return ORT(AddSessionConfigEntry, options, "session.record_ep_graph_assignment_info", "1");
 }

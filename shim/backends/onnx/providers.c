@@ -109,8 +109,7 @@ tenon_status onnx_add_provider(onnx_call call, OrtSessionOptions *options, const
   const char *rest;
   for (size_t i = 1; i < length && (rest = tenon_key_after(&list[i], "provider")) && *rest; i++)
     TENON_TRY(read_option(call, &list[i], &wanted));
-  TENON_TRY(append(call, options, &wanted));
-  return ORT(AddSessionConfigEntry, options, "session.record_ep_graph_assignment_info", "1");
+  return append(call, options, &wanted);
 }
 
 tenon_status onnx_add_providers(onnx_call call, OrtSessionOptions *options, const tenon_request *request) {

@@ -123,8 +123,9 @@ function systemFolders(backend: Backend): string[] {
   if (isWindows) return ofVendor.filter((folder) => /^([a-z]:[/\\]|\\\\)/i.test(folder));
   const triple = `${process.arch === "arm64" ? "aarch64" : "x86_64"}-linux-gnu`;
   const usual = ["/usr/local/lib", `/usr/local/lib/${triple}`, `/usr/lib/${triple}`, "/usr/lib64", "/usr/lib"];
-  const listed = process.env.LD_LIBRARY_PATH?.split(":") ?? [];
-  const folders = process.platform === "darwin" ? ["/opt/homebrew/lib", "/usr/local/lib"] : [...listed, ...usual];
+  const listedIn = (variable: string) => process.env[variable]?.split(":") ?? [];
+  const onMacOs = [...listedIn("DYLD_LIBRARY_PATH"), "/opt/homebrew/lib", "/usr/local/lib"];
+  const folders = [...listedIn("LD_LIBRARY_PATH"), ...(process.platform === "darwin" ? onMacOs : usual)];
   return [...new Set([...ofVendor, ...folders])].filter((folder) => path().isAbsolute(folder));
 }
 

@@ -34,6 +34,8 @@ export interface OnnxOutline {
   hasInnerExternalData: boolean;
   /** The bytes of the largest tensor that is in one of them. */
   largestExternalTensor: number;
+  /** Whether any stored tensor or port is in float16. */
+  hasFloat16: boolean;
   /** Any stored tensor with 3 or 4 axes may be a convolution's filter. These are the sizes of their second axes. */
   readonly filterChannels: Set<number>;
 }
@@ -69,6 +71,7 @@ const MOST_DIMS = 5;
 const DEEPEST = 100;
 /** They take about half a millisecond. A new window counts as this many fields. */
 const [FIELDS_IN_A_TURN, FIELDS_FOR_A_WINDOW] = [4000, 200];
+const FLOAT16 = 10;
 const [VARINT, DELIMITED] = [0, 2];
 const FIXED_SIZES: Readonly<Record<number, number>> = { 1: 8, 5: 4 };
 
@@ -118,6 +121,7 @@ class Collector {
     externalFiles: new Set(),
     hasInnerExternalData: false,
     largestExternalTensor: 0,
+    hasFloat16: false,
     filterChannels: new Set(),
   };
   readonly weights = new Set<string>();
@@ -150,6 +154,8 @@ class Collector {
   }
 
   number(message: Message, field: number, value: number): void {
+    const isElementType = message === "tensorType" ? field === 1 : isTensor(message) && field === 2;
+    if (isElementType && value === FLOAT16) this.outline.hasFloat16 = true;
     if (message === "tensorType" && field === 1) this.#port.elementType = value;
     else if (message === "dimension" && field === 1 && Number.isSafeInteger(value)) this.#setDimension(value);
     else if (isTensor(message) && field === 1 && this.#dims.length < MOST_DIMS) this.#dims.push(value);

@@ -1,11 +1,20 @@
 // `executionProviders`, in the terms of the onnx backend.
 import { ifGiven } from "../../base/check.ts";
 import { show, showAll, TenonError } from "../../base/error.ts";
-import { PROVIDER_NAMES } from "../backends/onnx/providers.ts";
+import { COREML_FLAGS, COREML_WITHOUT_FLAGS } from "../backends/onnx/providers/coreml.ts";
+import { KNOWN } from "../backends/onnx/providers/list.ts";
 import type { Settings } from "../backends/planning.ts";
 import { backendNamed } from "../backends/registry.ts";
 import { surveyBackend } from "../backends/survey.ts";
-import { expectBoolean, expectList, expectObject, expectString, warnUnused } from "./complaints.ts";
+import {
+  expectBoolean,
+  expectInteger,
+  expectList,
+  expectObject,
+  expectString,
+  outOfRange,
+  warnUnused,
+} from "./complaints.ts";
 
 export interface Provider {
   readonly name: string;
@@ -18,8 +27,10 @@ export interface ProviderChoice {
   readonly arena: boolean | undefined;
 }
 
+const PROVIDER_NAMES = [...KNOWN.keys()];
+
 /** They need libraries that no package of ONNX Runtime has inside. */
-const UNBUNDLED = ["cuda", "migraphx", "tensorrt"];
+const UNBUNDLED = ["cuda", "migraphx", "rocm", "tensorrt", "nvtensorrtrtx", "openvino", "vitisai", "cann"];
 
 const DEVICE_ID = { deviceId: "device_id" };
 const WEBGPU_OPTIONS = [
@@ -51,10 +62,21 @@ function textOf(value: unknown): string {
   return Array.isArray(value) ? value.join("\n") : String(typeof value === "boolean" ? Number(value) : value);
 }
 
+/** They mean what they do in onnxruntime-node, where Core ML lowers precision unless one asks for an MLProgram. */
+function fromCoreMlFlags(value: unknown): Settings {
+  const flags = expectInteger(value, "coreMlFlags", 0, 0x3f);
+  const set = COREML_FLAGS.filter(([flag]) => flags & flag);
+  if (set.filter(([, key]) => key === "MLComputeUnits").length > 1)
+    throw outOfRange("coreMlFlags", "a number with at most one of the flags 0x1, 0x4 and 0x20", flags);
+  return { ...COREML_WITHOUT_FLAGS, ...Object.fromEntries(set.map(([, key, setting]) => [key, setting])) };
+}
+
 function translate(name: string, given: Record<string, unknown>): Settings {
   const keys = KEYS[name] ?? {};
-  const options: Record<string, string> = {};
-  for (const [option, value] of Object.entries(given)) {
+  const { coreMlFlags, ...others } = given;
+  const hasFlags = name === "coreml" && coreMlFlags !== undefined;
+  const options = { ...(hasFlags && fromCoreMlFlags(coreMlFlags)) };
+  for (const [option, value] of Object.entries(hasFlags ? others : given)) {
     if (value === undefined || option === "name" || (name === "cpu" && option === "useArena")) continue;
     const key = Object.hasOwn(keys, option) ? keys[option] : undefined;
     if (!key) warnUnused(`The ${name} provider's option ${option}`);

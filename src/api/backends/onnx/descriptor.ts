@@ -1,16 +1,23 @@
 // The descriptor of ONNX Runtime. shim/backends/onnx/ reads the options that it sends.
+
+import { fs, path } from "../../../base/builtins.ts";
 import { invalid, show, showAll } from "../../../base/error.ts";
 import { onDemand } from "../../../base/on-demand.ts";
-import type { BackendDescriptor, DeviceInfo, FedInput, Hints, LoadPlan, LoadSettings, Pairs } from "../descriptor.ts";
-import { checkPrecision, pairsOf, sharingPairs, threadsOrLimit, unsupported } from "../planning.ts";
+import { isWindows } from "../../../base/system.ts";
+import type { BackendDescriptor, FedInput, Hints, LoadAttempt, LoadPlan, LoadSettings, Pairs } from "../descriptor.ts";
+import { pairsOf, sharingPairs, threadsOrLimit, unsupported } from "../planning.ts";
+import { type Candidate, isGpuInstall } from "../search.ts";
+import { planCache, WEIGHTS_FOLDER } from "./caching.ts";
 import { findGrowingCaches } from "./growing-cache.ts";
 import { planKeeping } from "./keeping.ts";
 import { type CheckedOptions, checkOnnxOptions, type OnnxOptions } from "./options.ts";
-import { chooseProviders, PROVIDERS, withSafeLayout } from "./providers.ts";
+import { chooseProviders } from "./providers/choice.ts";
+import { KNOWN, shortName } from "./providers/list.ts";
 
 const wrappers = onDemand<typeof import("../../install/wrappers.ts")>(import.meta.url, () =>
   require("../../install/wrappers.ts"),
 );
+const meanings = onDemand<typeof import("./meanings.ts")>(import.meta.url, () => require("./meanings.ts"));
 
 function checkDimensionNames(settings: LoadSettings<CheckedOptions>): void {
   const { options, outline, format } = settings;
@@ -40,10 +47,27 @@ function countThreads({ threads, processors, options }: LoadSettings<CheckedOpti
   return (threads ?? processors) + between - 1;
 }
 
-const WEIGHTS_FOLDER = "config.session.model_external_initializers_file_folder_path";
+function planAttempts(settings: LoadSettings<CheckedOptions>, common: Pairs): LoadAttempt[] {
+  const { devices, keepsValues, outline } = settings;
+  const caches = keepsValues && outline?.nodes ? findGrowingCaches(outline) : undefined;
+  return chooseProviders(settings).map((providers) => {
+    const [{ name, accelerator }] = providers;
+    const { pairs, growingCaches } = planKeeping(settings, providers, caches);
+    const listed = devices.find((device) => device.name === name) ?? { name, id: 0, type: 0, cores: [] };
+    return {
+      device: { ...listed, accelerator },
+      options: common.concat(
+        pairs,
+        providers.flatMap((provider) => provider.pairs()),
+      ),
+      growingCaches,
+      environment: Object.assign({}, ...providers.map(({ environment }) => environment)),
+      cache: planCache(settings, providers, common.concat(pairs)),
+    };
+  });
+}
 
 function plan(settings: LoadSettings<CheckedOptions>): LoadPlan {
-  checkPrecision(settings, []);
   checkDimensionNames(settings);
   // Left to itself, ONNX Runtime goes by the file's extension.
   const common: Pairs = [["config.session.load_model_format", settings.format === "ort" ? "ORT" : "ONNX"]];
@@ -52,21 +76,7 @@ function plan(settings: LoadSettings<CheckedOptions>): LoadPlan {
   common.push(...pairsOf({ threads: threadsOrLimit(settings) }));
   if (settings.verbose) common.push(["verbose", ""]);
   common.push(...spinningPairs(settings), ...(settings.options.pairs ?? []));
-  const caches = settings.keepsValues && settings.outline?.nodes ? findGrowingCaches(settings.outline) : undefined;
-  const attempts = chooseProviders(settings).map((chosen) => {
-    const providers = chosen.map((provider) => withSafeLayout(provider, settings.outline));
-    const { pairs, growingCaches } = planKeeping(settings, providers, caches);
-    return {
-      device: settings.devices.find(({ name }) => name === providers[0].name) as DeviceInfo,
-      options: common.concat(
-        pairs,
-        providers.flatMap(
-          ({ name, options }): Pairs => (name === "cpu" ? [] : [["provider", PROVIDERS[name][0]], ...options]),
-        ),
-      ),
-      growingCaches,
-    };
-  });
+  const attempts = planAttempts(settings, common);
   const [{ device, options }] = attempts;
   if (device.name === "cpu") options.push(...sharingPairs(settings, device));
   const isSet = (wanted: string) => settings.options.pairs?.some(([key]) => key === wanted) ?? false;
@@ -85,24 +95,21 @@ function plan(settings: LoadSettings<CheckedOptions>): LoadPlan {
   };
 }
 
-const MEANINGS: readonly (readonly [RegExp, string])[] = [
-  [
-    /is not a registered function\/op|No Op registered for|No opset import for domain/,
-    "it has an operator that this ONNX Runtime lacks. If that is a custom one, give its library in onnx.customOps",
-  ],
-  [
-    /protobuf parsing failed|ORT model verification failed|No graph was found|Missing opset/i,
-    "the file is truncated, damaged or not an ONNX model",
-  ],
-  [
-    /Unsupported model IR version|is under development and support for this is limited/,
-    "the model is newer than this ONNX Runtime; export it for an older version, or give libraryPath a newer build",
-  ],
-  [
-    /libonnxruntime_providers_\w+\.so: cannot open/,
-    "the provider's own libraries are missing; give libraryPath a GPU build that has them beside it",
-  ],
-];
+/** A build that cannot have the provider which a config names goes after the others. */
+function* arrange(candidates: Iterable<Candidate>, { providers }: Partial<CheckedOptions>): Generator<Candidate> {
+  const [{ name = "", plugin = undefined } = {}] = providers ?? [];
+  const suits = ({ path: library }: Candidate) => {
+    if (name === "webgpu") return !isGpuInstall(library);
+    if (name !== "cuda" && name !== "tensorrt") return true;
+    const beside = isWindows ? `onnxruntime_providers_${name}.dll` : `libonnxruntime_providers_${name}.so`;
+    return path().isAbsolute(library) && fs().existsSync(path().join(library, "..", beside));
+  };
+  const later: Candidate[] = [];
+  for (const candidate of candidates)
+    if (plugin || candidate.problem || suits(candidate)) yield candidate;
+    else later.push(candidate);
+  yield* later;
+}
 
 /** Only a dimension that has a name can be fixed, and only if every input gives it the same size. */
 function optionsForShapes(inputs: readonly FedInput[]): OnnxOptions | undefined {
@@ -121,6 +128,7 @@ export const descriptor: BackendDescriptor<CheckedOptions> = {
   libraries: ["libonnxruntime.so.1", "libonnxruntime.so", "onnxruntime.dll"],
   installedFolders: () =>
     ["napi-v6", "napi-v3"].map((napi) => `onnxruntime-node/bin/${napi}/${process.platform}/${process.arch}`),
+  arrange,
   recipes: onDemand(import.meta.url, () => require("./recipes.ts").recipes),
   installsOnFirstUse: true,
   environment: () => ({ ORT_DISABLE_TELEMETRY: "1" }),
@@ -128,8 +136,8 @@ export const descriptor: BackendDescriptor<CheckedOptions> = {
   takesExternalData: true,
   checkOptions: checkOnnxOptions,
   describeDevice(device) {
-    const name = device.name.replace(/ExecutionProvider$/, "").toLowerCase();
-    return { ...device, name, accelerator: PROVIDERS[name]?.[1] ?? device.accelerator };
+    const name = shortName(device.name);
+    return { ...device, name, accelerator: KNOWN.get(name)?.[1] ?? device.accelerator };
   },
   *prepare(options) {
     const pairs: Pairs = [];
@@ -139,5 +147,5 @@ export const descriptor: BackendDescriptor<CheckedOptions> = {
   },
   plan,
   optionsForShapes,
-  explain: (message) => MEANINGS.find(([pattern]) => pattern.test(message))?.[1],
+  explain: (message, runtime) => meanings().explain(message, runtime),
 };

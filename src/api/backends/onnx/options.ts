@@ -13,14 +13,17 @@ import {
 import { invalid, show } from "../../../base/error.ts";
 import type { Pairs } from "../descriptor.ts";
 import { checkSettings, type Settings } from "../planning.ts";
-import { checkProviders, type Provider } from "./providers.ts";
+import { checkProviders, type Provider } from "./providers/list.ts";
 
 /** ONNX Runtime's own options. */
 export interface OnnxOptions {
   /** How much the graph is rewritten as it loads; "all" by default. */
   optimization?: "none" | "basic" | "extended" | "layout" | "all";
-  /** Execution providers, the most wanted first, such as "cuda". The CPU takes the nodes that they leave. */
-  providers?: readonly (string | { name: string; options?: Settings })[];
+  /**
+   * Execution providers, the most wanted first, such as "cuda". The CPU takes the nodes that they leave.
+   * One with a `library` is a plugin, which runs as part of the process.
+   */
+  providers?: readonly (string | { name: string; library?: string; options?: Settings })[];
   /** Fixed sizes for dynamic dimensions, by name. */
   dimensions?: Readonly<Record<string, number>>;
   /** Libraries of custom operators, such as that of onnxruntime-extensions. They run as part of the process. */

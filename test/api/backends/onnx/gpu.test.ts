@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { withSafeLayout } from "../../../../src/api/backends/onnx/providers.ts";
+import { needsOtherLayout } from "../../../../src/api/backends/onnx/providers/webgpu.ts";
 import { readOnnxOutline } from "../../../../src/api/model/onnx-file.ts";
 import { runTaskSync } from "../../../../src/base/task.ts";
 import { assets } from "../../../support/assets.ts";
@@ -75,7 +75,7 @@ testOnGpu("a convolution that the vendor's layout gets wrong is right by default
 test("only a model that stores such a filter gets the slower layout, however its sizes are written", () => {
   const isChanged = (bytes) => {
     const outline = runTaskSync(readOnnxOutline((at, length) => bytes.subarray(at, at + length), bytes.length));
-    return withSafeLayout({ name: "webgpu", options: [] }, outline).options.length > 0;
+    return needsOtherLayout(outline);
   };
   // A graph with one weight, whose sizes are each a field or are packed into one.
   const model = (...weight) => Uint8Array.of(0x3a, weight.length + 2, 0x2a, weight.length, ...weight);
@@ -94,7 +94,7 @@ test("so does a model whose filter is fed or computed, and not one whose filter 
       weights: { stored: { ...float(8, 4, 3), data: new Float32Array(96) } },
     });
     const outline = runTaskSync(readOnnxOutline((at, length) => bytes.subarray(at, at + length), bytes.length, true));
-    return withSafeLayout({ name: "webgpu", options: [] }, outline).options.length > 0;
+    return needsOtherLayout(outline);
   };
   const after = (op, from) => isChanged("made", node(op, [from], ["made"]));
   assert.deepEqual([isChanged("fed"), after("Transpose", "stored"), after("Cast", "fed")], [true, true, true]);
