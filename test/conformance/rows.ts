@@ -3,6 +3,7 @@
 // A row is a vendor's library, and the two test networks in its format (see fixtures/convert_fixtures.py):
 //   backend          the backend's name. With `isNamed` the config names it too, as another vendor's format needs
 //   library          the asset that has another library than the installed one
+//   plugin           the asset that has the plugin which its config names
 //   double           a function that gives the path of a TEST DOUBLE's library
 //   config           any other options
 //   files            the `branches` network. `names` has its ports' names, where the converter changes them
@@ -32,6 +33,9 @@ const folders = await Promise.all(BACKENDS.map((backend) => import(`../api/backe
 
 export const ROWS = Object.assign({}, ...folders.map(({ ROWS }) => ROWS));
 
+/** A folder's `PLUGIN_ROWS` run a vendor's plugin inside its backend. Only conformance.test.ts has those too. */
+export const ALL_ROWS = Object.assign({}, ROWS, ...folders.map(({ PLUGIN_ROWS }) => PLUGIN_ROWS));
+
 /** Gives each backend's first row. Its other versions and formats differ only inside the backend. */
 export const FIRST_ROWS = Object.fromEntries(
   Object.entries(ROWS).filter(
@@ -40,7 +44,7 @@ export const FIRST_ROWS = Object.fromEntries(
 );
 
 /** A double needs only ONNX Runtime, which every test may take for granted. */
-export const needsOf = ({ backend, library, double }) => (double ? [] : [library ?? backend]);
+export const needsOf = ({ backend, library, plugin, double }) => (double ? [] : [plugin ?? library ?? backend]);
 
 /** Unless the row is for another format's file, the backend is left to be chosen. */
 export const configOf = ({ backend, isNamed, library, double, config }, more) => ({

@@ -41,11 +41,31 @@ tenon_status onnx_fail(onnx_call call, OrtStatus *status, tenon_status failure) 
 
 _Thread_local bool onnx_may_retry;
 
+/* A provider that cannot start may only log why, and then take no node. A load holds its errors here. */
+static _Thread_local tenon_buffer *held_errors;
+
+/* Qualcomm's plugin gives these in each load, about features that nobody asked for. */
+static bool is_idle_warning(const char *message) {
+  return strstr(message, "File mapped weights feature is only available") ||
+         strstr(message, "EPContext encryption config unavailable");
+}
+
+static void hold_error(const tenon_core *core, const char *message) {
+  if (held_errors->size) held_errors->data[held_errors->size - 1] = '\n';
+  if (!core->append(held_errors, message, strlen(message) + 1) && held_errors->size)
+    held_errors->data[held_errors->size - 1] = '\0';
+}
+
 static void forward_log(void *core, OrtLoggingLevel level, const char *category, const char *id,
                         const char *location, const char *message) {
   (void)category;
   /* A node's failure is also what the run returns. Another session's call could take its log for news. */
   if (level == ORT_LOGGING_LEVEL_ERROR && (onnx_may_retry || strstr(location, "ExecuteKernel"))) return;
+  if (level == ORT_LOGGING_LEVEL_ERROR && held_errors) {
+    hold_error(core, message);
+    return;
+  }
+  if (level == ORT_LOGGING_LEVEL_WARNING && is_idle_warning(message)) level = ORT_LOGGING_LEVEL_INFO;
   /* The id is a session's or a run's own, unless it is the environment's. */
   bool has_id = id && *id && strcmp(id, ENVIRONMENT_ID) != 0;
   char *labelled = has_id ? malloc(strlen(id) + strlen(message) + sizeof "[] ") : NULL;
@@ -156,6 +176,20 @@ static tenon_status create(void *runtime, void **result, tenon_report *report) {
   return status;
 }
 
+/* The providers' errors join the load's own, or else go to the log. */
+static tenon_status create_session(onnx_call call, onnx_model *model, const tenon_request *request) {
+  const tenon_core *core = call.runtime->core;
+  tenon_buffer errors = {0};
+  if (model->has_provider) held_errors = &errors;
+  tenon_status status = onnx_create_session(call, model, request);
+  held_errors = NULL;
+  if (!status) status = onnx_check_placement(call, model->session, request);
+  if (errors.size && status) core->quote((char *)errors.data);
+  if (errors.size && !status) core->log(TENON_LOG_ERROR, (char *)errors.data);
+  free(errors.data);
+  return status;
+}
+
 static tenon_status load(void *state, const tenon_request *request, tenon_report *report) {
   onnx_model *model = state;
   onnx_call call = {model->runtime, report};
@@ -164,8 +198,7 @@ static tenon_status load(void *state, const tenon_request *request, tenon_report
   model->has_provider = tenon_option_text(request, "provider") != NULL;
   if ((model->session = call.runtime->core->join_shared(request))) return onnx_describe(call, model);
   TENON_TRY(onnx_configure(call, model->options, request));
-  TENON_TRY(onnx_create_session(call, model, request));
-  TENON_TRY(onnx_check_placement(call, model->session, request));
+  TENON_TRY(create_session(call, model, request));
   call.runtime->core->offer_shared(request, model->session);
   TENON_TRY(onnx_describe(call, model));
   onnx_prepare_keeping(call, model, request);

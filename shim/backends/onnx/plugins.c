@@ -1,5 +1,4 @@
-/* A plugin is a provider in a library of its own. It is registered once, and stays for the life of the
- * process. */
+/* A plugin is a provider in a library of its own. It is registered once, and is never unloaded. */
 #include <stdatomic.h>
 
 #include "onnx.h"

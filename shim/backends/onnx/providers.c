@@ -3,7 +3,7 @@
      provider-needs     each library to load before it
      provider-library   a plugin's library, and "provider-device", the kinds of device to take from it
      provider-argument  the number that its own exported function takes, if that is the only way to start it
- */
+*/
 #include <stdio.h>
 
 #include "onnx.h"
@@ -63,8 +63,7 @@ static tenon_status append_by_export(onnx_call call, OrtSessionOptions *options,
   return check_started(call, wanted, append(options, atoi(wanted->argument)));
 }
 
-/* The descriptor has only lower case for a name that it does not know, and ONNX Runtime wants its own
- * spelling. */
+/* The descriptor gives an unknown name in lower case, and ONNX Runtime wants its own spelling. */
 static tenon_status append_by_name(onnx_call call, OrtSessionOptions *options, const provider *wanted) {
   const char *name = wanted->name;
   const bool is_spelt = strpbrk(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZ");
