@@ -132,10 +132,14 @@ function systemFolders(backend: Backend): string[] {
 function* candidatesOnMachine(backend: Backend): Generator<Candidate> {
   yield* cachedCandidates(backend);
   const origin = "the system";
-  // Given a bare name, macOS would search the working directory. On Windows the shim searches the PATH, without
-  // Windows' own folders, which have an old ONNX Runtime.
+  // On Windows the shim searches the PATH, without Windows' own folders, which have an old ONNX Runtime.
   if (process.platform !== "darwin")
     yield* backend.libraries.filter((name) => /\.dll$/i.test(name) === isWindows).map((path) => ({ origin, path }));
+  // Given a bare name, macOS would search the working directory. Its own libraries load from here, but are not files.
+  else
+    yield* backend.libraries
+      .filter((name) => /^[^/]+\.dylib$/.test(name))
+      .map((name) => ({ origin, path: `/usr/lib/${name}` }));
   for (const folder of systemFolders(backend))
     yield* candidatesAt(folder, origin, backend).filter((found) => found.path !== folder);
 }
