@@ -1,6 +1,7 @@
 /* This is the QNN backend's table. It opens an SDK's libraries, and makes and destroys models. */
 #include "qnn.h"
 
+#include <dlfcn.h>
 #include <stdio.h>
 
 /* An SDK's libraries find each other by name, so two SDKs in one process would mix. */
@@ -50,8 +51,21 @@ static void open_processor(qnn_runtime *runtime, qnn_processor *api) {
     snprintf(runtime->version, sizeof runtime->version, "%s", build + (build[0] == 'v'));
 }
 
+/* Another runtime's plugin may have loaded an SDK's library for the HTP, and a second copy aborts. */
+static tenon_status check_only_htp(const qnn_runtime *runtime, tenon_report *report) {
+  char path[QNN_FOLDER_BYTES + 32];
+  snprintf(path, sizeof path, "%slibQnnHtp.so", runtime->folder);
+  void *held = dlopen("libQnnHtp.so", RTLD_LAZY | RTLD_NOLOAD);
+  if (!held || held == dlopen(path, RTLD_LAZY | RTLD_NOLOAD)) return TENON_OK;
+  return runtime->core->fail(
+      report, TENON_UNSUPPORTED,
+      "a process can use only one QNN, and this one has %s. Pass implementation: \"isolated\"",
+      runtime->core->library_path(held));
+}
+
 static tenon_status open_sdk(qnn_runtime *runtime, tenon_report *report) {
   const tenon_core *core = runtime->core;
+  TENON_TRY(check_only_htp(runtime, report));
   const qnn_system_provider *system =
       find_provider(runtime, "libQnnSystem.so", "QnnSystemInterface_getProviders");
   if (!(runtime->system_provider = system))
