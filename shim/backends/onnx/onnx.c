@@ -47,6 +47,7 @@ static _Thread_local tenon_buffer *held_errors;
 /* Qualcomm's plugin gives these in each load, about features that nobody asked for. */
 static bool is_idle_warning(const char *message) {
   return strstr(message, "File mapped weights feature is only available") ||
+         strstr(message, "Skip compatibility validation on x86") ||
          strstr(message, "EPContext encryption config unavailable");
 }
 

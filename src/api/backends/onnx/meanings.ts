@@ -31,6 +31,10 @@ const MEANINGS: readonly (readonly [RegExp, (runtime: Runtime) => string])[] = [
       `the model is newer than ${nameOf(runtime)}; export it for an older version, or ${howToUpgrade(runtime)}`,
   ],
   [
+    /QNN\w* provider takes none of the model's nodes$/,
+    () => "Qualcomm's provider needs fixed shapes, which onnx.dimensions gives, and operators that it has",
+  ],
+  [
     /libcuda\.so\.1: cannot open/,
     () => "NVIDIA's driver is not installed. Install it, or give a container the GPU, as `docker run --gpus all` does",
   ],
