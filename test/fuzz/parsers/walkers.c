@@ -37,7 +37,7 @@ tenon_status walk_rknn(const tenon_core *core, const tenon_file *file, size_t *f
   char version[16];
   TENON_TRY(rk_check_file(core, file, NULL));
   rk_read_field(file, "version", version, sizeof version);
-  *found = strlen(version) + rk_normalises_pixels(file, "x");
+  *found = strlen(version) + (rk_read_normalisation(file, "x").deviation > 1);
   return TENON_OK;
 }
 
