@@ -65,7 +65,7 @@ static void *make_interpreter(tflite_model *model) {
   /* It comes first, since an old release takes no delegate after one that needs fixed shapes. */
   api->InterpreterOptionsAddDelegate(options, tflite_observe(model));
   for (size_t i = 0; i < model->delegate_count; i++)
-    api->InterpreterOptionsAddDelegate(options, model->delegates[i].handle);
+    api->InterpreterOptionsAddDelegate(options, model->delegates[i].applied);
   void *interpreter = api->InterpreterCreate(model->file, options);
   api->InterpreterOptionsDelete(options);
   for (size_t i = 0; !interpreter && i < model->subgraph_count; i++) model->subgraphs[i].context = NULL;

@@ -5,6 +5,9 @@
 #include "tflite.h"
 
 #define MOST_OPTIONS 256
+/* libedgetpu gives no reason. */
+#define NO_EDGE_TPU                                                                                          \
+  "it found no Edge TPU that is free and that this user may open; `tenon backends tflite` checks for one"
 
 /* Why the delegate that this thread is starting does not. */
 static _Thread_local char complaint[1024];
@@ -34,8 +37,9 @@ static void say(const tflite_model *model, tenon_report *report, const char *wha
 }
 
 /* A failure's message is in `complaint`. */
-static tenon_status start(const tenon_core *core, const tenon_option *option, const tenon_option *end,
+static tenon_status start(tflite_model *model, const tenon_option *option, const tenon_option *end,
                           tflite_delegate *result) {
+  const tenon_core *core = model->core;
   typedef void *create_delegate(const char *const *, const char *const *, size_t, void (*)(const char *));
   const char *path = option->value, *problem = "it exports no tflite_plugin_create_delegate";
   void *library = core->open_library(path, &problem);
@@ -59,8 +63,25 @@ static tenon_status start(const tenon_core *core, const tenon_option *option, co
     }
     keys[count] = tenon_key_after(option, "delegate.");
   }
-  if ((result->handle = make(keys, values, count, complain))) return TENON_OK;
+  result->applied = result->handle = make(keys, values, count, complain);
+  if (core->symbol(library, "edgetpu_version")) {
+    if (result->handle)
+      tflite_adapt_edge_tpu(model, result);
+    else
+      complain(NO_EDGE_TPU);
+  }
+  if (result->handle) return TENON_OK;
   return result->lacked_memory && result->lacked_memory() ? TENON_OUT_OF_MEMORY : TENON_UNSUPPORTED;
+}
+
+/* If it does not start, the operator that needs it is refused later, like any other that has no kernel. */
+static tenon_status start_edge_tpu(tflite_model *model, const tenon_request *request, tenon_report *report) {
+  const tenon_option found = {"delegate", tflite_find_edge_tpu(model, request)};
+  tflite_delegate delegate = {0};
+  if (!found.value) return TENON_OK;
+  if (!start(model, &found, &found + 1, &delegate)) return add_delegate(model, delegate, report);
+  snprintf(model->edge_tpu_problem, sizeof model->edge_tpu_problem, "that device, but %.600s", complaint);
+  return TENON_OK;
 }
 
 tenon_status tflite_open_delegates(tflite_model *model, const tenon_request *request, tenon_report *report) {
@@ -70,7 +91,7 @@ tenon_status tflite_open_delegates(tflite_model *model, const tenon_request *req
     bool is_optional = strcmp(option->key, "optional-delegate") == 0;
     if (!is_optional && strcmp(option->key, "delegate") != 0) continue;
     tflite_delegate delegate = {.position = position++};
-    tenon_status status = start(model->core, option, end, &delegate);
+    tenon_status status = start(model, option, end, &delegate);
     if (!status)
       TENON_TRY(add_delegate(model, delegate, report));
     else if (is_optional && status != TENON_LIMIT_EXCEEDED && status != TENON_OUT_OF_MEMORY)
@@ -78,10 +99,13 @@ tenon_status tflite_open_delegates(tflite_model *model, const tenon_request *req
     else
       return model->core->fail(report, status, "%s", complaint);
   }
-  return TENON_OK;
+  return model->is_for_edge_tpu && !model->edge_tpu.inner ? start_edge_tpu(model, request, report) : TENON_OK;
 }
 
 tenon_status tflite_report_delegates(tflite_model *model, tenon_report *report) {
+  if (model->edge_tpu.inner)
+    model->core->add_metadata(report, false, "needed-device",
+                              "{\"name\":\"edgetpu\",\"accelerator\":\"npu\"}");
   for (tflite_delegate *each = model->delegates; each < model->delegates + model->delegate_count; each++) {
     if (!each->report) continue;
     const char *text = each->report(each->handle);

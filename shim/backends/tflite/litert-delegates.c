@@ -41,7 +41,7 @@ static int wrap_delegate(void *context, void *environment, void *accelerator, vo
     return api->WrapDelegate(tflite_observe(compiling), leave_delegate, wrapper);
   for (size_t i = 0; i < compiling->delegate_count; i++)
     if (compiling->delegates[i].accelerator == accelerator)
-      return api->WrapDelegate(compiling->delegates[i].handle, leave_delegate, wrapper);
+      return api->WrapDelegate(compiling->delegates[i].applied, leave_delegate, wrapper);
   return 1;
 }
 

@@ -9,8 +9,6 @@
 
 #include "litert.h"
 
-enum { LOCK_TO_READ, LOCK_TO_WRITE };
-
 /* By tenon_dtype. A stand-in for strings is bytes. */
 static const int32_t element_types[TENON_DTYPE_COUNT] = {1, 11, 10, 19, 9, 7, 2, 4, 3, 17, 16, 13, 6, 3};
 
@@ -46,6 +44,14 @@ static void choose_bindings(const tflite_model *model, tflite_graph *graph) {
   }
 }
 
+/* The answer is the compiled model's. */
+static int ask_needs(const tflite_model *model, const tflite_graph *graph, size_t index, void **needs) {
+  const litert_api *api = model->runtime->api;
+  return (index < graph->input_count ? api->GetCompiledModelInputBufferRequirements
+                                     : api->GetCompiledModelOutputBufferRequirements)(
+      model->executable, graph->signature, graph->ports[index].position, needs);
+}
+
 static tenon_status take_layouts(const tflite_model *model, tflite_graph *graph, const litert_layout *layouts,
                                  tenon_report *report) {
   for (size_t i = 0; i < graph->count; i++) {
@@ -60,6 +66,10 @@ static tenon_status take_layouts(const tflite_model *model, tflite_graph *graph,
       return model->core->fail(report, TENON_UNSUPPORTED,
                                "An accelerator takes only numbers in up to %d dimensions, unlike \"%s\"",
                                LITERT_MAX_RANK, port->info.name);
+    void *needs;
+    TENON_TRY(litert_check(model, ask_needs(model, graph, i, &needs), TENON_BACKEND_FAILED,
+                           "LiteRT did not describe a buffer", report));
+    TENON_TRY(litert_find_strides(model, port, needs, report));
   }
   return TENON_OK;
 }
@@ -160,10 +170,8 @@ static int make_buffer(tflite_model *model, tflite_graph *graph, size_t index, c
   drop_buffer(api, port);
   if (!model->is_on_device)
     return api->CreateTensorBufferFromHostMemory(&type, value->data, value->size, NULL, &port->buffer);
-  void *needs; /* the compiled model's */
-  int status = (index < graph->input_count ? api->GetCompiledModelInputBufferRequirements
-                                           : api->GetCompiledModelOutputBufferRequirements)(
-      model->executable, graph->signature, port->position, &needs);
+  void *needs;
+  int status = ask_needs(model, graph, index, &needs);
   return status ? status
                 : api->CreateManagedTensorBufferFromRequirements(model->environment, &type, needs,
                                                                  &port->buffer);
@@ -181,22 +189,18 @@ static int bind_port(tflite_model *model, tflite_graph *graph, size_t index, con
   return 0;
 }
 
-static int transfer(const litert_api *api, const tflite_port *port, int mode) {
-  void *mapped;
-  int status = api->LockTensorBuffer(port->buffer, &mapped, mode);
-  if (status) return status;
-  if (mode == LOCK_TO_WRITE)
-    memcpy(mapped, port->bound.data, port->bound.size);
-  else
-    memcpy(port->bound.data, mapped, port->bound.size);
-  return api->UnlockTensorBuffer(port->buffer);
-}
-
 static int bind_input(tflite_model *model, tflite_graph *graph, size_t index, const tenon_value *input) {
   tflite_port *port = &graph->ports[index];
+  tenon_value copy;
+  if (port->is_bound && tflite_spoils_input(model, port)) {
+    copy = (tenon_value){0};
+    if (!tenon_reserve_output(&copy, input, &port->spare)) return LITERT_NO_MEMORY;
+    memcpy(copy.data, input->data, input->size);
+    input = &copy;
+  }
   if (port->is_bound) {
     int status = bind_port(model, graph, index, input);
-    return status || !model->is_on_device ? status : transfer(model->runtime->api, port, LOCK_TO_WRITE);
+    return status || !model->is_on_device ? status : litert_transfer(model, port, true);
   }
   const tenon_value *value = port->info.dtype == TENON_STRING ? &port->shape : input;
   tflite_lend(&tensors_of(model, graph)[port->tensor], value->data, value->size);
@@ -246,8 +250,8 @@ static tenon_status finish_output(tflite_model *model, tflite_graph *graph, size
   if (port->first != index)
     tenon_give_output(output, &graph->ports[port->first].bound);
   else if (!tensor)
-    return litert_check(model, transfer(model->runtime->api, port, LOCK_TO_READ), TENON_BACKEND_FAILED,
-                        "The run failed", report);
+    return litert_check(model, litert_transfer(model, port, false), TENON_BACKEND_FAILED, "The run failed",
+                        report);
   /* A delegate's kernel can change a shape that it has already given. */
   else if (tensor->data != output->data || !tflite_has_shape(tensor, output))
     return tenon_impossible_output(model->core, report, port->info.name);

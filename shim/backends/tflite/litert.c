@@ -2,16 +2,19 @@
 #include <stdio.h>
 
 #include "litert.h"
+#include "narrow-paths.h"
 
 enum {
   TAG_COMPILER_FOLDER,
   TAG_DISPATCH_FOLDER,
+  TAG_CACHE_FOLDER = 18,
   TAG_RUNTIME_FOLDER = 22,
   TAG_ACCELERATORS = 24,
-  TAG_LOG_LEVEL
+  TAG_LOG_LEVEL,
+  TAG_GPU_ACCELERATOR = 30
 };
-enum { TYPE_NUMBER = 2, TYPE_TEXT = 8 };
-enum { LOG_ERRORS = 3 };
+enum { TYPE_NUMBER = 2, TYPE_TEXT = 8, TYPE_POINTER };
+enum { LOG_WARNINGS = 2, LOG_ERRORS };
 
 tenon_status litert_check(const tflite_model *model, int status, tenon_status failure, const char *what,
                           tenon_report *report) {
@@ -40,15 +43,33 @@ static tenon_status bind_api(tflite_runtime *runtime, tenon_report *report) {
   return tenon_keep_runtime(runtime->core, api, sizeof *api, &runtime->api, report);
 }
 
+/* On Windows LiteRT could not open it in a folder whose name the system's code page lacks. */
+static tenon_status open_gpu_accelerator(const tenon_core *core, const char *path, litert_setting *result,
+                                         tenon_report *report) {
+  const char *problem = "it exports no LiteRtAcceleratorImpl";
+  void *library = core->open_library(path, &problem);
+  const void *definition = library ? core->symbol(library, "LiteRtAcceleratorImpl") : NULL;
+  *result = (litert_setting){TAG_GPU_ACCELERATOR, {TYPE_POINTER, {.pointer = definition}}};
+  return definition ? TENON_OK
+                    : core->fail(report, TENON_UNSUPPORTED, "its GPU accelerator, %s, did not load: %s", path,
+                                 problem);
+}
+
 static tenon_status create_environment(tflite_model *model, const tenon_request *request, int hardware,
                                        tenon_report *report) {
   const litert_api *api = model->runtime->api;
+  /* Only a warning says why an NPU's plugin did not load. */
+  const int log_level = hardware & LITERT_NPU ? LOG_WARNINGS : LOG_ERRORS;
   /* What registers by itself comes first, and XNNPACK would leave a delegate nothing. */
-  litert_setting settings[5] = {{TAG_ACCELERATORS, {TYPE_NUMBER, {model->delegate_count ? 0 : hardware}}},
-                                {TAG_LOG_LEVEL, {TYPE_NUMBER, {LOG_ERRORS}}}};
+  litert_setting settings[7] = {{TAG_ACCELERATORS, {TYPE_NUMBER, {model->delegate_count ? 0 : hardware}}},
+                                {TAG_LOG_LEVEL, {TYPE_NUMBER, {log_level}}}};
   int count = 2;
   const char *runtime = tenon_option_text(request, "runtime-folder"),
              *npu = tenon_option_text(request, "npu-folder");
+  const char *cache = tenon_option_text(request, "npu-cache"),
+             *gpu = tenon_option_text(request, "gpu-library");
+  if (gpu) TENON_TRY(open_gpu_accelerator(model->core, gpu, &settings[count++], report));
+  if (cache) settings[count++] = (litert_setting){TAG_CACHE_FOLDER, {TYPE_TEXT, {.text = cache}}};
   if (runtime) settings[count++] = (litert_setting){TAG_RUNTIME_FOLDER, {TYPE_TEXT, {.text = runtime}}};
   for (int tag = TAG_COMPILER_FOLDER; npu && tag <= TAG_DISPATCH_FOLDER; tag++)
     settings[count++] = (litert_setting){tag, {TYPE_TEXT, {.text = npu}}};
@@ -79,7 +100,9 @@ static int compile(tflite_model *model, const tenon_request *request, int hardwa
   tenon_buffer hidden = {0};
   if (!model->uses_signatures) litert_hide_signatures(model, &hidden);
   if (hidden.failed) status = LITERT_NO_MEMORY;
+  path_reading before = read_paths_as_utf8();
   if (!status) status = api->CreateCompiledModel(model->environment, model->file, options, &compiled);
+  restore_path_reading(&before);
   litert_reveal(&hidden);
   api->DestroyOptions(options);
   if (!status) model->executable = compiled;

@@ -26,6 +26,7 @@ typedef struct litert_setting {
     union {
       int64_t number;
       const char *text;
+      const void *pointer;
     };
   } value;
 } litert_setting;
@@ -47,6 +48,10 @@ typedef struct litert_setting {
   X(int, GetCompiledModelOutputTensorLayouts, (void *, size_t, size_t, litert_layout *, bool))               \
   X(int, GetCompiledModelInputBufferRequirements, (void *, size_t, size_t, void **))                         \
   X(int, GetCompiledModelOutputBufferRequirements, (void *, size_t, size_t, void **))                        \
+  X(int, GetTensorBufferRequirementsSupportedTensorBufferType, (void *, int, int *))                         \
+  X(int, GetTensorBufferRequirementsBufferSize, (void *, size_t *))                                          \
+  X(int, GetTensorBufferRequirementsStrides, (void *, int *, const uint32_t **))                             \
+  X(int, DispatchGetVendorId, (const char **))                                                               \
   X(int, CreateTensorBufferFromHostMemory, (const litert_type *, void *, size_t, void (*)(void *), void **)) \
   X(int, CreateManagedTensorBufferFromRequirements, (void *, const litert_type *, void *, void **))          \
   X(int, LockTensorBuffer, (void *, void **, int))                                                           \
@@ -80,6 +85,12 @@ void litert_reveal(tenon_buffer *list);
 /* litert-delegates.c: adds the model's delegates to its environment, then XNNPACK, then the observer. */
 tenon_status litert_register_delegates(tflite_model *model, const tenon_request *request, bool observes,
                                        tenon_report *report);
+
+/* litert-copy.c. The first sets a port's `strides` from the accelerator's `needs`, or refuses them. The
+   second copies between its `bound` memory and its buffer. */
+tenon_status litert_find_strides(const tflite_model *model, tflite_port *port, void *needs,
+                                 tenon_report *report);
+int litert_transfer(const tflite_model *model, const tflite_port *port, bool is_input);
 
 /* litert-run.c */
 tenon_status litert_prepare(tflite_model *model, tflite_graph *graph, tenon_inputs inputs,

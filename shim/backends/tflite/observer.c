@@ -17,7 +17,11 @@ static bool is_subgraph(const tflite_model *model, tfl_context *context, size_t 
   return found == context;
 }
 
-static bool lacks_kernel(const tfl_operator *kind) { return kind->code == OP_CUSTOM && !kind->prepare; }
+/* In the classic library, libedgetpu takes its nodes after this has seen them. */
+static bool lacks_kernel(const tflite_model *model, const tfl_operator *kind) {
+  if (kind->code != OP_CUSTOM || kind->prepare) return false;
+  return !model->edge_tpu.inner || !kind->name || strcmp(kind->name, EDGE_TPU_OPERATOR) != 0;
+}
 
 /* LiteRT 2.4 sets outputs aside for its buffers before anyone knows whether a buffer will suit them. */
 static void take_back_outputs(const tflite_model *model, size_t subgraph) {
@@ -46,7 +50,7 @@ static int observe(tfl_context *context, tfl_delegate *base) {
   for (int i = 0; i < order->size; i++) {
     if (order->data[i] >= node_count) node_count = order->data[i] + 1;
     if (context->node_at(context, order->data[i], &node, &kind)) continue;
-    if (!seen->missing && lacks_kernel(kind)) seen->missing = kind->name;
+    if (!seen->missing && lacks_kernel(model, kind)) seen->missing = kind->name;
     if (model->runtime->needs_guards) tflite_guard_kernel(model, kind);
     if (!tflite_repeat_scale(context, node, kind)) return TFL_ERROR;
   }
@@ -76,10 +80,12 @@ tenon_status tflite_check_operators(const tflite_model *model, const tflite_grap
   /* The classic library's delegates come after the observer, and may have taken the node. */
   if (!name || graph->has_run) return TENON_OK;
   const char *subject = model->is_loaded ? "The model" : "it";
-  if (strcmp(name, "edgetpu-custom-op") == 0)
-    return model->core->fail(
-        report, TENON_UNSUPPORTED,
-        "%s was compiled for an Edge TPU: its operator \"%s\" needs that device's delegate", subject, name);
+  if (strcmp(name, EDGE_TPU_OPERATOR) == 0)
+    return model->core->fail(report, TENON_UNSUPPORTED,
+                             "%s was compiled for an Edge TPU: its operator \"%s\" needs %s", subject, name,
+                             *model->edge_tpu_problem
+                                 ? model->edge_tpu_problem
+                                 : "that device. Leave accelerator out, or make it \"npu\"");
   if (strncmp(name, "Flex", 4) == 0)
     return model->core->fail(report, TENON_UNSUPPORTED,
                              "%s has TensorFlow's own operator \"%s\", which needs the Flex delegate",

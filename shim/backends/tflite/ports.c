@@ -48,7 +48,8 @@ tenon_status tflite_describe(tflite_model *model, tenon_report *report) {
       if (is_output) correct_output(model, port, knows_shapes ? &context->tensors[port->tensor] : NULL);
       port->info.resizable = !model->is_on_device;
       port->info.zero_copy = model->runtime->interface == &tflite_litert && !model->is_on_device &&
-                             port->info.dtype != TENON_STRING;
+                             port->info.dtype != TENON_STRING &&
+                             (is_output || !tflite_spoils_input(model, port));
       TENON_TRY(
           tflite_add_port(model->core, report, is_output, &port->info, port->file_type, &port->quantization));
     }

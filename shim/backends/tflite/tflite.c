@@ -53,6 +53,9 @@ static tenon_status prepare_early(tflite_model *model, tenon_report *report) {
 }
 
 static tenon_status compile(tflite_model *model, const tenon_request *request, tenon_report *report) {
+  model->is_for_edge_tpu = tflite_has_custom_operator(model, EDGE_TPU_OPERATOR);
+  const char *refusal = tenon_option_text(request, "unless-for-edge-tpu");
+  if (refusal && !model->is_for_edge_tpu) return model->core->fail(report, TENON_UNSUPPORTED, "%s", refusal);
   tflite_use_guards(model);
   TENON_TRY(tflite_open_delegates(model, request, report));
   tenon_status status = model->runtime->interface->load(model, request, report);

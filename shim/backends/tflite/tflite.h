@@ -13,6 +13,8 @@
 #error "This backend must use the Universal C Runtime, as LiteRT does"
 #endif
 
+#define EDGE_TPU_OPERATOR "edgetpu-custom-op"
+
 typedef struct tflite_port {
   tenon_port info; /* its name is the file's */
   int file_type;
@@ -25,10 +27,11 @@ typedef struct tflite_port {
 
   /* LiteRT's. */
   const char *tensor_name;
-  size_t first;      /* the first port that has the same tensor */
-  bool is_bound;     /* its buffer holds its data, and is no stand-in */
-  void *buffer;      /* kept while `bound` stays the same */
-  tenon_value bound; /* the memory of that buffer */
+  size_t first;                   /* the first port that has the same tensor */
+  bool is_bound;                  /* its buffer holds its data, and is no stand-in */
+  void *buffer;                   /* kept while `bound` stays the same */
+  tenon_value bound;              /* the memory of that buffer */
+  size_t strides[TENON_MAX_RANK]; /* of an accelerator's buffer, in elements */
   tenon_spare spare;
   tfl_tensor unmasked; /* what its tensor was before it put on a mask */
   char unique_name[24];
@@ -66,12 +69,18 @@ typedef struct tflite_state {
 
 typedef struct tflite_delegate {
   void *handle;
+  tfl_delegate *applied; /* what TFLite is given: the handle, or an adapter */
   void (*destroy)(void *handle);
   void *accelerator;                   /* that stands for it in LiteRT */
   const char *(*report)(void *handle); /* only our own has one; each call starts it afresh */
   bool (*lacked_memory)(void);         /* likewise */
   int position;                        /* among those that were asked for */
 } tflite_delegate;
+
+/* A delegate of ours that stands for another. */
+typedef struct tflite_adapter {
+  tfl_delegate base, *inner;
+} tflite_adapter;
 
 typedef struct tflite_model {
   const struct tflite_runtime *runtime;
@@ -84,6 +93,9 @@ typedef struct tflite_model {
   bool uses_signatures; /* otherwise its one graph is the main subgraph */
   bool is_stateful;     /* one of its graphs is */
   bool is_loaded;
+  bool is_for_edge_tpu;
+  tflite_adapter edge_tpu;    /* it has an `inner` once libedgetpu has started */
+  char edge_tpu_problem[640]; /* otherwise, what the file needs */
   tfl_delegate observer;
   size_t next_observed;
   tflite_state state;
@@ -195,6 +207,15 @@ void tflite_use_guards(const tflite_model *model);
 /* With a float input, every release's DEPTHWISE_CONV_2D reads a scale for each channel of its int8 weights,
    even if they have only one. This gives it that many to read. False if memory ran out. */
 bool tflite_repeat_scale(tfl_context *context, const tfl_node *node, const tfl_operator *kind);
+
+/* edge-tpu.c. The first gives the option that names a library which loads, or else NULL. */
+const char *tflite_find_edge_tpu(tflite_model *model, const tenon_request *request);
+void tflite_adapt_edge_tpu(tflite_model *model, tflite_delegate *delegate);
+
+/* libedgetpu flips the sign bits of a signed input where it lies. */
+static inline bool tflite_spoils_input(const tflite_model *model, const tflite_port *port) {
+  return model->edge_tpu.inner && port->info.dtype != TENON_UINT8;
+}
 
 /* delegates.c */
 tenon_status tflite_open_delegates(tflite_model *model, const tenon_request *request, tenon_report *report);

@@ -69,7 +69,14 @@ export function findCompanion(
   pattern: RegExp,
 ): string | undefined {
   const listed = process.env.LD_LIBRARY_PATH?.split(":").filter((folder) => folder.startsWith("/")) ?? [];
-  const system = ["/usr/lib", "/usr/lib64", "/usr/lib/aarch64-linux-gnu", "/usr/local/lib", "/vendor/lib64"];
+  const system = [
+    "/usr/lib",
+    "/usr/lib64",
+    "/usr/lib/aarch64-linux-gnu",
+    "/usr/lib/x86_64-linux-gnu",
+    "/usr/local/lib",
+    "/vendor/lib64",
+  ];
   const [found] = [
     ...[dirname(library), ...listed].flatMap((folder) => new Board().list(folder, pattern)),
     ...system.flatMap((folder) => board.list(folder, pattern)),

@@ -69,6 +69,8 @@ export function checkDelegates(value: unknown): DelegateRequest[] {
 
 /** shim/backends/tflite/delegates.c speaks of each delegate that it was given, as metadata with its position. */
 const [APPLIED, UNAVAILABLE] = ["applied-delegate", "unavailable-delegate"];
+/** It also gives the name and accelerator of a device that the file itself needs, such as an Edge TPU. */
+const NEEDED_DEVICE = "needed-device";
 
 /** These are the fields of a load's record that a delegate's report uses. */
 interface Report {
@@ -78,7 +80,7 @@ interface Report {
 }
 
 export function isAboutDelegate({ record, key = "" }: Report): boolean {
-  return record === "metadata" && [APPLIED, UNAVAILABLE].includes(key.split(" ")[0]);
+  return record === "metadata" && [APPLIED, UNAVAILABLE, NEEDED_DEVICE].includes(key.split(" ")[0]);
 }
 
 type Outcome = Delegation & { readonly accelerator?: Accelerator | undefined };
@@ -129,9 +131,8 @@ export class Delegates {
     });
     const used = outcomes.find(isInUse);
     const wanted = this.#accelerator;
-    const device = used
-      ? { ...planned, name: used.device ?? "delegate", accelerator: used.accelerator ?? wanted ?? "cpu" }
-      : planned;
+    const delegated = used && { name: used.device ?? "delegate", accelerator: used.accelerator ?? wanted ?? "cpu" };
+    const device: DeviceInfo = { ...planned, ...delegated, ...JSON.parse(said.get(NEEDED_DEVICE) ?? "{}") };
     if (this.found.length > 0 && wanted && device.accelerator !== wanted && !(this.#mayFallBack && !used)) {
       const reason = used ? `The delegate ${show(used.name)} drives the ${device.accelerator}` : whyUnused(outcomes[0]);
       throw new TenonError("UNSUPPORTED", `it does not run on the ${wanted}. ${reason}`);

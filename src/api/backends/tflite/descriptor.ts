@@ -1,10 +1,14 @@
 // The descriptor of LiteRT and of classic TensorFlow Lite. shim/backends/tflite/ reads the options that it sends.
 
-import { path } from "../../../base/builtins.ts";
+import { fs, path } from "../../../base/builtins.ts";
 import { checkBoolean, checkFields, checkPath, oneOf } from "../../../base/check.ts";
 import { onDemand } from "../../../base/on-demand.ts";
-import type { BackendDescriptor, LoadPlan, LoadSettings, Pairs } from "../descriptor.ts";
-import { attemptsOn, checkPrecision, pairsOf, threadsBySize, unsupported } from "../planning.ts";
+import { isWindows } from "../../../base/system.ts";
+import type { BackendDescriptor, CacheUse, LoadAttempt, LoadPlan, LoadSettings, Pairs } from "../descriptor.ts";
+import { checkPrecision, devicesFor, pairsOf, repeated, threadsBySize, unsupported } from "../planning.ts";
+import { edgeTpuLibraries } from "./edge-tpu.ts";
+
+const board = onDemand<typeof import("./board.ts")>(import.meta.url, () => require("./board.ts"));
 
 /** LiteRT's own options. The classic library takes none of them. */
 export interface TfliteOptions {
@@ -18,17 +22,18 @@ export interface TfliteOptions {
 
 type Settings = LoadSettings<TfliteOptions>;
 
-const CPU = 1;
+const [CPU, GPU] = [1, 2];
 /** XNNPACK's flags for both kinds of 8-bit operator, which setting any other would turn off, and for float16. */
 const XNNPACK_FLOAT16 = 1 | 2 | 4;
 const GPU_PRECISIONS = { float16: 1, float32: 2 };
 
+/** LiteRT takes whatever is between the quotes as it is, with no escapes. */
 function toml(entries: Readonly<Record<string, string | number | undefined>>): string {
   const given = Object.entries(entries).filter(([, value]) => value !== undefined);
-  return given.map(([key, value]) => `${key} = ${JSON.stringify(value)}\n`).join("");
+  return given.map(([key, value]) => `${key} = ${typeof value === "string" ? `"${value}"` : value}\n`).join("");
 }
 
-function liteRtOptions(settings: Settings, hardware: number): Pairs {
+function liteRtOptions(settings: Settings, hardware: number, cacheFolder?: string): Pairs {
   const { precision, library, options } = settings;
   const { kernels = "xnnpack", allowPartial, npuFolder } = options;
   const asked = settings.delegates.length > 0 ? "cpu" : settings.accelerator;
@@ -49,15 +54,34 @@ function liteRtOptions(settings: Settings, hardware: number): Pairs {
   const common = { "settings.cpu_options": cpu, "settings.xnnpack": cpu };
   // Behind delegates, the C half may have to make XNNPACK itself.
   if (hardware === CPU) return pairsOf({ ...common, threads, xnnpack: kernels === "xnnpack", "xnnpack-flags": flags });
-  if (settings.accelerator === "npu" && !npuFolder)
-    throw unsupported(settings, "find an NPU's libraries without tflite.npuFolder");
+  const folder = path().dirname(library);
+  const gpuCache = cacheFolder && { serialization_dir: cacheFolder, model_cache_key: "model" };
   return pairsOf({
     ...common,
     hardware: allowPartial ? hardware | CPU : hardware,
-    "settings.gpu_options": toml({ precision: GPU_PRECISIONS[isFloat16 ? "float16" : "float32"] }),
-    "runtime-folder": path().dirname(library),
+    "settings.gpu_options": toml({
+      precision: GPU_PRECISIONS[isFloat16 ? "float16" : "float32"],
+      ...(hardware === GPU && gpuCache),
+    }),
+    "runtime-folder": folder,
+    "gpu-library": isWindows && hardware === GPU && path().join(folder, "libLiteRtWebGpuAccelerator.dll"),
     "npu-folder": npuFolder,
+    "npu-cache": hardware !== GPU && cacheFolder,
   });
+}
+
+function cacheUse(settings: Settings, hardware: number): CacheUse {
+  const libraries = settings.options.npuFolder ?? path().dirname(settings.library);
+  return {
+    use: (folder) => ({ options: liteRtOptions(settings, hardware, folder) }),
+    get dependsOn() {
+      const names = fs().existsSync(libraries) ? fs().readdirSync(libraries).sort() : [];
+      // An NPU vendor's compiler has libraries of its own beside its plugin.
+      return names
+        .filter((name) => hardware !== GPU || name.startsWith("libLiteRt"))
+        .map((name) => path().join(libraries, name));
+    },
+  };
 }
 
 function classicOptions(settings: Settings): Pairs {
@@ -67,20 +91,41 @@ function classicOptions(settings: Settings): Pairs {
   return pairsOf({ threads: threadsBySize(settings) });
 }
 
+const isLiteRt = ({ devices }: Settings): boolean => devices.length > 1;
+
+/** Delegates go in front of the CPU, and so does an Edge TPU, which the C half starts if the file is for one. */
+function attemptOnCpu(settings: Settings, refusal?: string): LoadAttempt {
+  const { accelerator = "npu", delegates, devices, library } = settings;
+  const options = [
+    ...(isLiteRt(settings) ? liteRtOptions(settings, CPU) : classicOptions(settings)),
+    ...repeated("edge-tpu", accelerator === "npu" ? edgeTpuLibraries(library) : []),
+    ...pairsOf({ "unless-for-edge-tpu": refusal }),
+    ...delegates.flatMap(
+      (delegate): Pairs => [
+        [delegate.fallback ? "optional-delegate" : "delegate", delegate.library],
+        ...delegate.options.map(([key, value]): Pairs[number] => [`delegate.${key}`, value]),
+      ],
+    ),
+  ];
+  return { device: devices[0], options };
+}
+
+function attemptsFor(settings: Settings): LoadAttempt[] {
+  const { accelerator = "cpu", delegates, options } = settings;
+  if (accelerator === "cpu" || delegates.length > 0) return [attemptOnCpu(settings)];
+  if (accelerator === "npu" && !options.npuFolder) {
+    const other = isLiteRt(settings) ? "tflite.npuFolder, for its libraries" : "a delegate";
+    return [attemptOnCpu(settings, `it was not compiled for an Edge TPU, and any other NPU needs ${other}`)];
+  }
+  return devicesFor(settings).map((device) => ({
+    device,
+    options: liteRtOptions(settings, device.type),
+    cache: cacheUse(settings, device.type),
+  }));
+}
+
 function plan(settings: Settings): LoadPlan {
-  const threads = { count: threadsBySize(settings) };
-  const { devices, delegates } = settings;
-  const isLiteRt = devices.length > 1;
-  const optionsFor = (hardware: number) => (isLiteRt ? liteRtOptions(settings, hardware) : classicOptions(settings));
-  if (delegates.length === 0)
-    return { attempts: attemptsOn(settings, ({ type }) => optionsFor(type)), threads, inMemory: [true] };
-  const pairs = delegates.flatMap(
-    ({ library, options, fallback }): Pairs => [
-      [fallback ? "optional-delegate" : "delegate", library],
-      ...options.map(([key, value]): Pairs[number] => [`delegate.${key}`, value]),
-    ],
-  );
-  return { attempts: [{ device: devices[0], options: [...optionsFor(CPU), ...pairs] }], threads, inMemory: [true] };
+  return { attempts: attemptsFor(settings), threads: { count: threadsBySize(settings) }, inMemory: [true] };
 }
 
 export const descriptor: BackendDescriptor<TfliteOptions> = {
@@ -96,4 +141,5 @@ export const descriptor: BackendDescriptor<TfliteOptions> = {
       npuFolder: checkPath,
     }),
   plan,
+  inspectBoard: (...given) => board().inspectCoral(...given),
 };
