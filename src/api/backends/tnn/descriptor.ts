@@ -77,6 +77,8 @@ function plan(settings: LoadSettings<TnnOptions>): LoadPlan {
   const attempts = attemptsOn(settings, ({ type }) => pairsOf({ ...common, device: type }))
     // On CUDA, TNN always writes its TensorRT engine to a file.
     .filter(({ device }) => device.name !== "cuda" || !settings.isDecrypted);
+  if (attempts.length === 0)
+    throw unsupported(settings, "run an encrypted model on CUDA, where it writes the plain weights to a file");
   // TNN keeps what it compiles in the working folder, which only a process of its own may change.
   const isCached = settings.isApart && settings.accelerator === "gpu";
   return {

@@ -1,7 +1,7 @@
 // What is particular to TNN.
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { cleanProto } from "../../../../src/api/backends/tnn/descriptor.ts";
+import { cleanProto, descriptor } from "../../../../src/api/backends/tnn/descriptor.ts";
 import { Tensor } from "../../../../src/mod.ts";
 import { ROWS } from "../../../conformance/rows.ts";
 import { openBranches } from "../../../support/branches.ts";
@@ -19,6 +19,19 @@ test("a .tnnproto file is the same however it was saved, and what would crash TN
   ];
   for (const [before, after, cause] of faults)
     assert.throws(() => cleanProto(text.replace(before, after)), tenonError("INVALID_MODEL", cause));
+});
+
+test("TNN is given no decrypted model on CUDA, and no cache in the caller's process", () => {
+  const gpus = (...names) => names.map((name, type) => ({ name, type, accelerator: "gpu" }));
+  const plan = (settings) =>
+    descriptor.plan({ title: "TNN", accelerator: "gpu", options: {}, devices: gpus("cuda", "opencl"), ...settings })
+      .attempts;
+  assert.deepEqual(
+    plan({ isDecrypted: true }).map(({ device }) => device.name),
+    ["opencl"],
+  );
+  assert.throws(() => plan({ isDecrypted: true, devices: gpus("cuda") }), tenonError("UNSUPPORTED", "plain weights"));
+  for (const isApart of [false, true]) assert.equal(Boolean(plan({ isApart })[0].cache), isApart);
 });
 
 testWith(["tnn"], "TNN is never given other channels than its weights have", async () => {
