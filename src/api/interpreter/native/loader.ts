@@ -287,7 +287,7 @@ function* tryEach(
     }
   }
   const kinds = [...new Set(attempts.map(({ device }) => device.accelerator))].join(" or the ");
-  throw new TenonError("UNSUPPORTED", [`Cannot load ${label} on the ${kinds}`, ...failures].join("\n  "));
+  throw new TenonError("UNSUPPORTED", [`Cannot load ${label} on the ${kinds}`, ...new Set(failures)].join("\n  "));
 }
 
 /** After a failure the session may hold a model, for the caller to close. */
