@@ -1,4 +1,4 @@
 #!/usr/bin/env node
 // `tenon label_classify`, under the name of the tool that it replaces.
 process.argv.splice(2, 0, "label_classify");
-await import("#cli");
+await import("./start.js");

@@ -1,17 +1,12 @@
-// Makes what a package carries beyond its sources: JavaScript, type declarations, and this platform's shim and C modules.
-import { execFileSync, type StdioOptions } from "node:child_process";
+// Makes what a package carries beyond its sources: JavaScript, and this platform's shim and C modules.
+// An install from git runs it on the user's own Node, which may not strip types, so `prepare` bundles it first.
+import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { packageFolder } from "../src/base/places.ts";
 import { addAllPrebuilt, ESSENTIALS } from "./prebuilt.ts";
 
-const options = { cwd: packageFolder(), stdio: ["ignore", 2, 2] satisfies StdioOptions };
-const tool = (name: string) => join(packageFolder(), "node_modules", ".bin", name);
-execFileSync(tool("tsup"), [], options);
-execFileSync(
-  tool("tsc"),
-  ["--noEmit", "false", "--declaration", "--emitDeclarationOnly", "--rootDir", "src", "--outDir", "dist/types"],
-  options,
-);
+const tsup = join(packageFolder(), "node_modules/tsup/dist/cli-default.js");
+execFileSync(process.execPath, [tsup], { cwd: packageFolder(), stdio: ["ignore", 2, 2] });
 await addAllPrebuilt(
   packageFolder(),
   ESSENTIALS.map((module) => [module]),

@@ -33,12 +33,16 @@ await assert.rejects(model.run({}), TenonError);
 await model.close();
 assert.equal(view.length, 0);
 
-const remote = await Interpreter.open("branches/model.onnx", { implementation: "remote" });
-const answers = [remote.runSync(feeds), await remote.run(feeds)].map(({ probs }) => probs.data[0]);
-assert.ok(answers.every((value) => Math.abs(value - floats("probs")[0]) < 1e-5));
-process.kill(remote.placement.pid, "SIGKILL");
-await assert.rejects(remote.run(feeds), { code: "SERVICE_DIED" });
-await remote.close();
+const opening = Interpreter.open("branches/model.onnx", { implementation: "remote" });
+if (process.platform === "win32") await assert.rejects(opening, { code: "UNSUPPORTED" });
+else {
+  const remote = await opening;
+  const answers = [remote.runSync(feeds), await remote.run(feeds)].map(({ probs }) => probs.data[0]);
+  assert.ok(answers.every((value) => Math.abs(value - floats("probs")[0]) < 1e-5));
+  process.kill(remote.placement.pid, "SIGKILL");
+  await assert.rejects(remote.run(feeds), { code: "SERVICE_DIED" });
+  await remote.close();
+}
 
 const large = Tensor.alloc("float32", [100_000]);
 const { data, address } = large;

@@ -1,0 +1,36 @@
+// usage: node scripts/declarations.ts [--check]
+// Writes types/ from the source, or checks that it is current. It is committed because Bun builds no git dependency,
+// and tsc would check the source itself under each user's own options.
+import { execFileSync } from "node:child_process";
+import { cpSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { basename, join } from "node:path";
+import { filesIn } from "../src/api/install/checksums.ts";
+import { root } from "./hosts.ts";
+
+const node = (...words: string[]) => execFileSync(process.execPath, words, { cwd: root, stdio: "inherit" });
+const contentsOf = (folder: string) =>
+  filesIn(folder)
+    .map((name) => `${name}\n${readFileSync(join(folder, name), "utf8")}`)
+    .join("\n");
+
+const scratch = mkdtempSync(join(tmpdir(), "tenon-declarations-"));
+process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
+const [emitted, joined, committed] = [join(scratch, "emitted"), join(scratch, "joined"), join(root, "types")];
+const { exports } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
+const names = Object.values<{ types?: string }>(exports).flatMap(({ types }) =>
+  types ? basename(types, ".d.ts") : [],
+);
+
+const emitting = ["--noEmit", "false", "--declaration", "--emitDeclarationOnly", "--rootDir", "src"];
+node("node_modules/typescript/bin/tsc", ...emitting, "--outDir", emitted);
+node("scripts/setup.js", "scripts/package-tools", "--ignore-scripts");
+node("scripts/package-tools/join-declarations.js", emitted, joined, ...names);
+
+if (!process.argv.includes("--check")) {
+  rmSync(committed, { recursive: true, force: true });
+  cpSync(joined, committed, { recursive: true });
+} else if (contentsOf(joined) !== contentsOf(committed)) {
+  console.error("types/ is not what the source declares. Run `npm run format`.");
+  process.exitCode = 1;
+}

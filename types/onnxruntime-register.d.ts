@@ -1,0 +1,1 @@
+// `npm run format` generates this file from src/.

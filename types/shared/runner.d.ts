@@ -1,0 +1,11 @@
+// `npm run format` generates this file from src/.
+import { BackendOptions, Accelerator } from './config.js';
+import { Placement } from './runner2.js';
+
+/** Where a model runs on this machine. */
+interface NativePlacement extends Omit<Placement, "url"> {
+    readonly backend: keyof BackendOptions;
+    readonly accelerator: Accelerator;
+}
+
+export type { NativePlacement };
