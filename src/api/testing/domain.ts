@@ -39,6 +39,10 @@ export interface Domain<T = Scalar> {
 
 export const pick = <T>(random: Random, choices: readonly T[]): T => choices[random.nextInt(0, choices.length - 1)];
 
+/** It has 53 random bits, and is below 1. */
+const fraction = (random: Random): number =>
+  random.nextInt(0, 2 ** 26 - 1) * 2 ** -26 + random.nextInt(0, 2 ** 27 - 1) * 2 ** -53;
+
 interface FloatType {
   round(value: number): number;
   readonly largest: number;
@@ -82,7 +86,7 @@ function floatDomain(dtype: DType, [min, max]: Range, wanted: readonly Special[]
   if (simplest === undefined) return undefined;
   const kept = (value: number, otherwise = simplest) => (holds((value = round(value) + 0)) ? value : otherwise);
   const rounded = (value: number, decimals: number) => kept(Number(value.toFixed(decimals)), value);
-  const uniform = (random: Random) => kept(between(random.nextDouble()));
+  const uniform = (random: Random) => kept(between(fraction(random)));
   const decimalsOf = (value: number) =>
     [0, 1, 2, 3, 4, 5].find((count) => kept(Number(value.toFixed(count)), Number.NaN) === value) ?? 6;
   const awkward: Record<Special, number[]> = {
@@ -148,7 +152,7 @@ function integerDomain(dtype: DType, min: Whole, max: Whole, wanted: readonly Sp
 
 const BOOLS: Domain<boolean> = {
   simplest: false,
-  styles: [(random) => random.nextBoolean()],
+  styles: [(random) => random.nextInt(0, 1) === 1],
   specials: [],
   simpler: () => [],
   show,

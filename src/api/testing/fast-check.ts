@@ -10,7 +10,7 @@ export function fastCheck(): FastCheck {
   if (!("cause" in loaded)) return loaded;
   throw new TenonError(
     "UNSUPPORTED",
-    "Generating inputs needs fast-check 4: npm install --save-dev fast-check",
+    "Generating inputs needs fast-check 4 or 5: npm install --save-dev fast-check",
     loaded,
   );
 }
@@ -39,6 +39,14 @@ export function arbitraryOf<Sample, T extends object>(maker: Maker<Sample, T>): 
       { value: () => build(sample) },
     );
   const wrap = (sample: Sample): Value<T> => new fc.Value(build(sample), sample);
+  function* smallerThan(sample: unknown): Generator<Value<T>> {
+    if (sample) for (const smaller of maker.shrink(sample as Sample)) yield wrap(smaller);
+  }
+  // fast-check 4 wants a stream of its own. Version 5 has none, and takes a generator as it is.
+  type Shrinks = ReturnType<Arbitrary<T>["shrink"]>;
+  const asShrinks = (Reflect.get(fc, "stream") ?? ((values: unknown) => values)) as (
+    values: Iterator<Value<T>>,
+  ) => Shrinks;
   return new (class extends fc.Arbitrary<T> {
     generate(random: Random): Value<T> {
       return wrap(maker.generate(random));
@@ -49,8 +57,7 @@ export function arbitraryOf<Sample, T extends object>(maker: Maker<Sample, T>): 
     }
 
     shrink(_value: T, sample: unknown) {
-      const smaller = sample ? maker.shrink(sample as Sample) : [];
-      return fc.stream(smaller[Symbol.iterator]() as IterableIterator<Sample>).map(wrap);
+      return asShrinks(smallerThan(sample));
     }
   })();
 }

@@ -206,7 +206,7 @@ function checkOutput(value: unknown): { width: number; height: number; channels:
  *
  * @example
  * const cases = aipps().chain((aipp) => fc.tuple(fc.constant(aipp), frames(aipp)));
- * fc.assert(fc.property(cases, ([aipp, frame]) => aipp.apply(frame.data).batch === 1));
+ * await fc.assert(fc.property(cases, ([aipp, frame]) => aipp.apply(frame.data).batch === 1));
  */
 export function aipps(options?: AippsOptions): Arbitrary<Aipp> {
   const given: AippsOptions = checkOptions(options, [...FRAME_OPTIONS, "output"], "aipps");

@@ -93,13 +93,25 @@ async function tryBoth(search: Search, feeds: Record<string, Feed>): Promise<Tri
   return { mismatches, isFatal };
 }
 
+interface Findings {
+  /** How many inputs were tried, up to the first that differs. */
+  runs: number;
+  first?: Trial;
+  /** The smallest input so far that differs. */
+  last?: Trial & { readonly feeds: Record<string, Feed> };
+  refusal?: unknown;
+  misuse?: unknown;
+  hasCompared?: boolean;
+}
+
 const worstGap = ({ mismatches }: Trial): number => Math.max(...mismatches.map(({ gap }) => gap));
 
 export async function searchForDisagreement(search: Search): Promise<Disagreement | undefined> {
   const [fc, { numRuns, seed }] = [fastCheck(), search];
-  const found: { first?: Trial; last?: Trial; refusal?: unknown; misuse?: unknown; hasCompared?: boolean } = {};
+  const found: Findings = { runs: 0 };
   const property = fc.asyncProperty(feedsOfBoth(search), async (feeds) => {
     if (found.last?.isFatal || found.misuse) return true;
+    if (!found.first) found.runs++;
     const trial = await tryBoth(search, feeds).catch((error): Trial => {
       found.misuse = error;
       return { mismatches: [] };
@@ -109,17 +121,20 @@ export async function searchForDisagreement(search: Search): Promise<Disagreemen
     // Shrinking would otherwise end at a difference that is barely over the tolerance, which convinces nobody.
     if (trial.mismatches.length === 0 || (found.first && worstGap(trial) < worstGap(found.first) / 2)) return true;
     found.first ??= trial;
-    found.last = trial;
+    found.last = { ...trial, feeds };
     return false;
   });
-  const { counterexample, numRuns: runs } = await fc.check(property, { numRuns, seed });
+  // fast-check 5 has no `check`, so the property keeps what it finds, and fast-check's own report is dropped.
+  await fc.assert(property, { numRuns, seed }).catch((error) => {
+    if (!found.last) throw error;
+  });
   if (found.misuse) throw found.misuse;
-  if (!counterexample || !found.last) {
+  if (!found.last) {
     if (found.hasCompared) return undefined;
     const advice = "Narrow their shapes or values with the options";
     throw invalid(`Both models refused all ${numRuns} generated inputs. ${advice}. ${messageOf(found.refusal)}`);
   }
-  const [feeds] = counterexample;
+  const [{ feeds }, { runs }] = [found.last, found];
   const { files, lines } = saveFeeds(feeds, search.folder);
   const message = [
     `The model differs from the reference, at input ${runs} of seed ${seed}:`,

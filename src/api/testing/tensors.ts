@@ -82,7 +82,7 @@ export function choicesOf<T>(
  * Tensors, which shrink to few elements, most of them zero.
  *
  * @example
- * fc.assert(fc.property(tensors({ shape: [-1, 3], special: true }), (x) => assertClose(x.cast("float64"), x)));
+ * await fc.assert(fc.property(tensors({ shape: [-1, 3], special: true }), (x) => assertClose(x.cast("float64"), x)));
  */
 export function tensors<const D extends DType = "float32">(
   options?: TensorsOptions<D> & { dtype?: D | readonly D[] },
