@@ -3,6 +3,7 @@ import { modules } from "../../base/builtins.ts";
 import { warnOnce } from "./complaints.ts";
 
 const NAME = "onnxruntime-node";
+const REGISTER = "tenon/onnxruntime/register";
 const ITS_ENTRY = /[\\/]onnxruntime-node[\\/]dist[\\/]index\.js$/;
 /** No such file is ever read. */
 const STAND_IN = `/tenon/${NAME}.cjs`;
@@ -28,14 +29,21 @@ function filesThatImportsFind(require: NodeJS.Require): string[] {
   }
 }
 
+function tooLate(): string {
+  const advice =
+    "Bun" in globalThis
+      ? `Bun loads an imported CommonJS package before any ES module, so start with \`bun --preload ${REGISTER}\``
+      : "Make it the program's first import";
+  return `${NAME} was loaded before ${REGISTER}, so whatever has it already does not use Tenon. ${advice}`;
+}
+
 export function substitute(exports: object): void {
   const { createRequire, Module } = modules();
   const require = createRequire(import.meta.url);
   if (require.cache[STAND_IN]) return;
   for (const file of [...filesThatImportsFind(require), STAND_IN]) {
     const module = (require.cache[file] ??= new Module(file));
-    if (module.loaded)
-      warnOnce(`${NAME} was loaded before tenon/onnxruntime/register, so whatever has it already does not use Tenon`);
+    if (module.loaded) warnOnce(tooLate());
     Object.assign(module, { filename: file, loaded: true, exports });
   }
   const loader = Module as unknown as Loader;
