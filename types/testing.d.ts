@@ -73,7 +73,7 @@ declare function shapes(options?: ShapeOptions): Arbitrary<number[]>;
  * Tensors, which shrink to few elements, most of them zero.
  *
  * @example
- * fc.assert(fc.property(tensors({ shape: [-1, 3], special: true }), (x) => assertClose(x.cast("float64"), x)));
+ * await fc.assert(fc.property(tensors({ shape: [-1, 3], special: true }), (x) => assertClose(x.cast("float64"), x)));
  */
 declare function tensors<const D extends DType = "float32">(options?: TensorsOptions<D> & {
     dtype?: D | readonly D[];
@@ -172,7 +172,7 @@ declare function frames(source?: Aipp | FrameOptions): Arbitrary<Frame>;
  *
  * @example
  * const cases = aipps().chain((aipp) => fc.tuple(fc.constant(aipp), frames(aipp)));
- * fc.assert(fc.property(cases, ([aipp, frame]) => aipp.apply(frame.data).batch === 1));
+ * await fc.assert(fc.property(cases, ([aipp, frame]) => aipp.apply(frame.data).batch === 1));
  */
 declare function aipps(options?: AippsOptions): Arbitrary<Aipp>;
 

@@ -280,8 +280,10 @@ declare class Block {
     constructor(size: number, isShared?: boolean);
     /** After release, it is a value that the shim refuses. */
     get handle(): number;
-    /** A caller who was given a view may have detached the buffer; then there is a new one. */
+    /** A caller who was given a view may have detached the buffer, or shrunk a mirror; then there is a new one. */
     get buffer(): ArrayBuffer;
+    /** Sharing a block again puts new memory at its address, which a mirror does not follow by itself. */
+    refresh(): void;
     /** This needs no buffer. Hosts count a large one as their own memory, and stop for a full collection. */
     write(offset: number, bytes: Uint8Array): void;
     /** This gives back the memory of some bytes, which no job may be using. They lose their values. */
@@ -898,7 +900,7 @@ interface RknnOptions {
     cores?: readonly number[] | "all";
     /**
      * What inputs take, all of them or by name. RKNN applies the model's mean and std to "uint8" and "float32", and
-     * nothing to "stored". By default "uint8" for an image whose mean and std are those of pixels, and else "float32".
+     * nothing to "stored". By default "uint8" for an image whose mean, std or calibration is that of pixels, and else "float32".
      */
     inputType?: InputType | Readonly<Record<string, InputType>>;
     /** Whether tensors go through memory that the NPU maps. By default they do where that saves work. */
