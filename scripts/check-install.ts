@@ -1,48 +1,46 @@
-// Makes a release, installs it as users do, each way into an empty folder, and runs a model there on each host.
+// usage: node scripts/check-install.ts [TARBALL]
+// Installs a release as users do, each way into an empty folder, and runs a model there on each host. With no tarball, it makes one.
 // The git installs use the last commit. It needs a Node 20 on the PATH, or named by NODE_20.
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { chmodSync, copyFileSync, cpSync, existsSync, mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { cacheFolder, platformName } from "../src/base/places.ts";
-import { checksumDecoder } from "../test/api/text/decoders.ts";
 import { fetchAsset } from "../test/support/fetch-assets.ts";
 import { checkPackage } from "./check-package.ts";
+import { checkReadmeLines } from "./check-readme-lines.ts";
 import { checkShipping } from "./check-shipping.ts";
-import { ALL_HOSTS, HOSTS, root } from "./hosts.ts";
+import { HOSTS, root } from "./hosts.ts";
+import { addProgram, checkTypes, everyHost, node20, runOn } from "./user-project.ts";
 import { attempt, execute, scratch, shell } from "./user-shell.ts";
 
-const node20 = { name: "node 20", run: [process.env.NODE_20 ?? "node"] };
 assert.match(execute(root, [...node20.run, "--version"]).stdout, /^v20\./, "Name a Node 20 in NODE_20");
 const [bun, deno] = HOSTS;
 await fetchAsset("node26");
-const everyHost = [...ALL_HOSTS, node20];
 
 function project(name: string, install: readonly string[]): string {
   const folder = join(scratch, name);
   mkdirSync(folder);
   writeFileSync(join(folder, "package.json"), '{ "name": "user", "type": "module" }');
-  cpSync(join(root, "test/fixtures/branches"), join(folder, "branches"), { recursive: true });
-  writeFileSync(join(folder, "decoder.onnx"), checksumDecoder());
-  copyFileSync(join(root, "test/package/installed.js"), join(folder, "main.js"));
-  copyFileSync(join(root, "examples/grace_hopper.jpg"), join(folder, "photo.jpg"));
   execute(folder, install);
+  addProgram(folder);
   return folder;
 }
 
-/** Returns the library that was used. */
-function runOn(hosts: readonly { name: string; run: readonly string[] }[], folder: string, env = {}): string[] {
-  return hosts.map(({ name, run }) => {
-    const { stdout, stderr } = execute(folder, [...run, "main.js"], { TENON_OFFLINE: "1", ...env });
-    assert.equal(stderr, "");
-    assert.match(
-      execute(folder, [...run, "node_modules/tenon/bin/tenon.js", "info", "branches/model.onnx"], env).stdout,
-      /probs/,
-    );
-    console.log(`ok: ${folder.slice(scratch.length + 1)}, on ${name}`);
-    return stdout.trim();
-  });
+/** The project must have onnxruntime-node. */
+function checkRegister(folder: string): void {
+  const program = `import "tenon/onnxruntime/register";
+    import original from "onnxruntime-node";
+    import ours from "tenon/onnxruntime";
+    console.log(original.InferenceSession === ours.InferenceSession);`;
+  writeFileSync(join(folder, "register.js"), program);
+  assert.match(execute(folder, [...bun.run, "register.js"]).stderr, /`bun --preload tenon\/onnxruntime\/register`/);
+  for (const run of [[...bun.run, "--preload", "tenon/onnxruntime/register"], deno.run, node20.run]) {
+    const { stdout, stderr } = execute(folder, [...run, "register.js"]);
+    assert.deepEqual([stdout, stderr], ["true\n", ""]);
+  }
+  console.log("ok: register replaces a static import, and on Bun says to preload it");
 }
 
 execute(root, [process.execPath, "src/cli/main.ts", "install", "onnx"]);
@@ -51,7 +49,9 @@ mkdirSync(cacheWithoutShim);
 symlinkSync(join(cacheFolder(), "backends"), join(cacheWithoutShim, "backends"));
 const noCompiler = { CC: "no-such-compiler", CXX: "no-such-compiler", TENON_CACHE_DIR: cacheWithoutShim };
 
-const tarball = execute(root, [process.execPath, "scripts/release.ts", scratch]).stdout.trim();
+const tarball = process.argv[2]
+  ? resolve(process.env.INIT_CWD ?? "", process.argv[2])
+  : execute(root, [process.execPath, "scripts/release.ts", scratch]).stdout.trim();
 const byNpm = project("tarball by npm", ["npm", "install", "--ignore-scripts", tarball]);
 checkPackage(tarball, byNpm);
 runOn(everyHost, byNpm, noCompiler);
@@ -63,8 +63,7 @@ const olderHosts = [
 ];
 runOn(olderHosts, byNpm, noCompiler);
 runOn(everyHost, project("tarball by Bun", [...bun.run, "add", "--ignore-scripts", tarball]), noCompiler);
-runOn(everyHost, project("git by npm", ["npm", "install", `git+file://${root}`]), noCompiler);
-runOn([bun], project("git by Bun", [...bun.run, "add", `git+file://${root}`]));
+checkReadmeLines(noCompiler);
 assert.ok(!existsSync(join(cacheWithoutShim, "shim")));
 
 for (const { name, run } of [...everyHost, ...olderHosts]) {
@@ -97,11 +96,11 @@ const withOwnBackend = [...bun.run, "backend/main.ts", join(byNpm, "libmath-back
 assert.equal(execute(byNpm, withOwnBackend, noCompiler).stdout, "math 2×2 10 20 30 90\n");
 console.log("ok: a backend that is built against the package's headers");
 
-assert.match(execute(byNpm, ["npx", "--no", "tenon", "nnrt-delegate"], noCompiler).stdout, /prebuilt/);
+assert.match(execute(byNpm, ["npx", "--no-install", "tenon", "nnrt-delegate"], noCompiler).stdout, /prebuilt/);
 execute(root, [process.execPath, "src/cli/main.ts", "install", "tflite"]);
 const classifying = ["-m", "branches/model.tflite", "-i", "photo.jpg", "-l", "package.json"];
 assert.match(execute(byNpm, ["node_modules/.bin/label_classify", ...classifying], noCompiler).stderr, /average time/);
-assert.match(execute(byNpm, ["npx", "--no", "tenon", "backends"]).stdout, /ONNX Runtime 1/);
+assert.match(execute(byNpm, ["npx", "--no-install", "tenon", "backends"]).stdout, /ONNX Runtime 1/);
 const searching = [
   "verify",
   "branches/model.tflite",
@@ -112,23 +111,23 @@ const searching = [
   "--search",
   "5",
 ];
-const search = [...node20.run, "node_modules/tenon/bin/tenon.js", ...searching];
-assert.match(attempt(byNpm, search, noCompiler).stderr, /npm install --save-dev fast-check/);
-execute(byNpm, ["npm", "install", "--save-dev", "fast-check@4.0.0"]);
-assert.match(execute(byNpm, search, noCompiler).stdout, /also agree on 5/);
-console.log("ok: a search says that it needs fast-check, and works with the oldest that is allowed");
-copyFileSync(join(root, "test/package/installed-types.program.ts"), join(byNpm, "types.ts"));
-execute(byNpm, [
-  join(root, "node_modules/.bin/tsc"),
-  "--strict",
-  "--noEmit",
-  "--module",
-  "nodenext",
-  "--target",
-  "esnext",
-  "types.ts",
-]);
-console.log("ok: the command and the type declarations");
+const search = ["node_modules/tenon/bin/tenon.js", ...searching];
+assert.match(attempt(byNpm, [...node20.run, ...search], noCompiler).stderr, /npm install --save-dev fast-check/);
+checkTypes(byNpm);
+copyFileSync(join(root, "test/package/installed-testing.js"), join(byNpm, "testing.js"));
+// fast-check 5 needs Node 22.
+for (const [version, hosts] of [
+  ["4.0.0", [node20]],
+  ["5.0.1", HOSTS],
+] as const) {
+  execute(byNpm, ["npm", "install", "--save-dev", `fast-check@${version}`]);
+  assert.match(execute(byNpm, [...hosts[0].run, ...search], noCompiler).stdout, /also agree on 5/);
+  for (const { run } of hosts) assert.equal(execute(byNpm, [...run, "testing.js"], noCompiler).stdout, `${version}\n`);
+  checkTypes(byNpm);
+  console.log(`ok: tenon/testing, a search and the type declarations, with fast-check ${version}`);
+}
+
+assert.match(execute(byNpm, [...deno.run, "tenon/cli", "--version"]).stdout, /^\d/);
 
 const LEAST_PERMISSIONS = ["--allow-ffi", "--allow-read", "--allow-env"];
 execute(root, [process.execPath, "src/cli/main.ts", "install", "ncnn"]);
@@ -148,6 +147,7 @@ await checkShipping(project("shipping", ["npm", "install", "--ignore-scripts", t
 execute(byNpm, ["npm", "install", "--ignore-scripts", "onnxruntime-node@1.16.3"]);
 assert.ok(runOn([node20], byNpm, noCompiler)[0].startsWith(cacheWithoutShim), "a copy that is too old is passed over");
 execute(byNpm, ["npm", "install", "--ignore-scripts", "onnxruntime-node@1.31.1"]);
+checkRegister(byNpm);
 for (const library of runOn(everyHost, byNpm, noCompiler))
   assert.ok(library.startsWith(byNpm), "an installed copy is used first");
 
