@@ -121,6 +121,19 @@ export function setUpWine(): void {
   writeFileSync(ready, "");
 }
 
+const IDLE_SECONDS = 600;
+
+/**
+ * Bun opens files by their drive's device name, such as \Device\HarddiskVolume2, which Wine gives out but cannot open.
+ * This program makes that name one that Wine can.
+ */
+const RENAME_DRIVE = String.raw`
+  const signature = { args: ["u32", "ptr", "ptr"], returns: "i32" };
+  const define = require("bun:ffi").dlopen("kernel32.dll", { DefineDosDeviceW: signature }).symbols.DefineDosDeviceW;
+  const [drive, device] = ["Z:\0", "\\??\\Z:\0"].map((text) => Buffer.from(text, "utf16le"));
+  const [RAW_TARGET, REMOVE] = [1, 2];
+  process.exit(define(REMOVE, drive, null) && define(RAW_TARGET, drive, device) ? 0 : 1);`;
+
 /** Gives the variables of a Wine that is this process's own, and that ends with it. Only drive C is shared. */
 export function ownWine(): NodeJS.ProcessEnv {
   setUpWine();
@@ -142,6 +155,10 @@ export function ownWine(): NodeJS.ProcessEnv {
     if (socketFolder) rmSync(join("/tmp", socketFolder), { recursive: true, force: true });
     rmSync(prefix, { recursive: true, force: true });
   });
+  // The drive's new name lasts as long as the server. If this process is killed, the server ends once it has been idle.
+  const options = { env: { ...process.env, ...variables }, stdio: "ignore" } as const;
+  execFileSync(SERVER, [`--persistent=${IDLE_SECONDS}`], options);
+  execFileSync(WINE, [windowsHostFile("bun"), "--eval", RENAME_DRIVE], options);
   return variables;
 }
 

@@ -18,6 +18,6 @@ export const TESTS_NOT_ON_WINDOWS: Readonly<Record<string, readonly string[]>> =
   "Windows has no signals": ["Ctrl+C ends a process quietly"],
 };
 
-/** Under Wine, ONNX Runtime finds no display, and Bun cannot open a file by its volume's name. Each says so and goes on. */
+/** Under Wine, ONNX Runtime finds no display. It says so, and goes on. */
 export const withoutWineNoise = (stderr: string): string =>
-  stderr.replace(/^(Failed to create DXGI factory|Internal error: directory mismatch).*\r?\n/gm, "");
+  stderr.replace(/^Failed to create DXGI factory.*\r?\n/gm, "");
