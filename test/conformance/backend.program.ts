@@ -8,10 +8,10 @@ import { repeats } from "../support/effort.ts";
 import { sleep } from "../support/expect.ts";
 import { allocatedBytes } from "../support/probe.ts";
 import { checksFor } from "./checks.ts";
-import { inThisProcess, ROWS } from "./rows.ts";
+import { ALL_ROWS, inThisProcess } from "./rows.ts";
 
 const [mode, ...names] = process.argv.slice(2);
-const rows = names.map((name) => (mode === "checks" ? ROWS[name] : inThisProcess(ROWS[name])));
+const rows = names.map((name) => (mode === "checks" ? ALL_ROWS[name] : inThisProcess(ALL_ROWS[name])));
 const [row] = rows;
 
 async function levelAfter(cycles) {

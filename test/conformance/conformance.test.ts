@@ -5,7 +5,7 @@ import { repeats } from "../support/effort.ts";
 import { repeat, runScript } from "../support/process.ts";
 import { canUse, test, testOf, testOnOneHostOf } from "../support/test.ts";
 import { checksFor } from "./checks.ts";
-import { FIRST_ROWS, needsOf, ROWS } from "./rows.ts";
+import { ALL_ROWS, FIRST_ROWS, needsOf, ROWS } from "./rows.ts";
 
 /** glibc otherwise keeps a few ended threads, as chance has it, with their thread-local data. */
 const STEADY_HEAP = { GLIBC_TUNABLES: "glibc.pthread.stack_cache_size=0:glibc.malloc.arena_max=2" };
@@ -24,7 +24,7 @@ async function outputOf(args, options) {
 
 const quietly = async (...args) => assert.equal(await outputOf(args), "");
 
-for (const [name, row] of Object.entries(ROWS)) {
+for (const [name, row] of Object.entries(ALL_ROWS)) {
   const testRow = (title, body) =>
     (name in FIRST_ROWS ? testOf : testOnOneHostOf)(row.backend, needsOf(row), title, body);
   if (row.needsOwnProcess) testRow(`${name} conforms, in a process of its own`, () => quietly("checks", name));

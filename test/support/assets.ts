@@ -38,6 +38,8 @@ export const assets = {
     assetFolder("onnxruntime-extensions-0.15.2"),
     "_extensions_pydll.cpython-311-x86_64-linux-gnu.so",
   ),
+  /** Qualcomm's real plugin for ONNX Runtime, with the emulator of its HTP. */
+  qnnPlugin: join(assetFolder("onnxruntime-qnn-2.7.0"), "libonnxruntime_providers_qnn.so"),
   resnet: model("timm/resnet18.a1_in1k/resnet18.onnx"),
   liteRt22: join(backendsCache(), installName("tflite", "2.2.0", platformName())),
   liteRt23: join(backendsCache(), installName("tflite", "2.3.0", platformName())),
@@ -92,7 +94,7 @@ export const hasDouble = (backend) => existsSync(join(BACKEND_FOLDERS, backend, 
 
 /** These assets are other builds of a backend's library, or are of no use without it. */
 const ASSETS_OF_BACKENDS = {
-  onnx: ["nodeCases", "header", "swiftShader", "oldestOnnx", "olderOnnx", "tooOldOnnx", "onnxExtensions"],
+  onnx: ["nodeCases", "header", "swiftShader", "oldestOnnx", "olderOnnx", "tooOldOnnx", "onnxExtensions", "qnnPlugin"],
   tflite: ["liteRt22", "liteRt23", "classicTflite", "pythonLiteRt", "resnetTflite"],
   qnn: ["qnnCpu"],
   mnn: ["plainMnn"],

@@ -1,6 +1,6 @@
 // Fetches the assets that assets.ts lists, each into Tenon's cache.
 import { execFileSync } from "node:child_process";
-import { copyFileSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { copyFileSync, cpSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { cached, hubFile } from "../../examples/support/hub.ts";
 import { imagenetLabels, resnet18, resnet18Graph } from "../../examples/support/resnet18.ts";
@@ -124,6 +124,18 @@ const FETCHERS = {
       (folder, wheel) => {
         const library = basename(assets.onnxExtensions);
         renameSync(join(wheel, "onnxruntime_extensions", library), join(folder, library));
+      },
+    ),
+  qnnPlugin: () =>
+    withWheel(
+      "onnxruntime-qnn-2.7.0",
+      "onnxruntime-qnn",
+      "2.7.0",
+      ["manylinux_2_35_x86_64", "c56c01562b8534fe8980cfea4601408d950c065f8251fb862ce82101c52c9849"],
+      (folder, wheel) => {
+        for (const name of [basename(assets.qnnPlugin), "libQnnHtp.so", "libQnnSystem.so"])
+          renameSync(join(wheel, "onnxruntime_qnn", name), join(folder, name));
+        cpSync(join(wheel, "onnxruntime_qnn.libs"), folder, { recursive: true });
       },
     ),
   resnet: resnet18,
