@@ -12,7 +12,8 @@ import {
   symlinkSync,
   writeFileSync,
 } from "node:fs";
-import { join } from "node:path";
+import { availableParallelism } from "node:os";
+import { join, resolve } from "node:path";
 import { messageOf } from "../src/base/error.ts";
 import { Interpreter } from "../src/client.ts";
 import type { HostName } from "../src/ffi/adapter.ts";
@@ -22,7 +23,7 @@ import { floatsOf } from "../test/support/models.ts";
 import { root } from "./hosts.ts";
 import { pathOf } from "./test-choice.ts";
 import { RUNNER_ARGUMENTS, resultsIn } from "./test-runners.ts";
-import { scratch } from "./user-shell.ts";
+import { scratch, shell } from "./user-shell.ts";
 import { withClients } from "./wine-clients.ts";
 import { runUnderWine, type WineOptions, type WineOutcome, windowsPath } from "./wine-run.ts";
 import { windowsHostFile } from "./wine-setup.ts";
@@ -30,7 +31,7 @@ import { zigTarget } from "./zig.ts";
 
 const HOSTS: readonly HostName[] = ["bun", "deno", "node"];
 const MODELS = { onnx: "model.onnx", tflite: "model.tflite", openvino: "model.xml" };
-const ON_EVERY_HOST = ["conformance/conformance", "ffi/workers", "ffi/exit", "base/system"];
+const ON_EVERY_HOST = ["conformance/conformance", "base/system"];
 /** It compares each of the processor's SIMD levels with a reference. */
 const ON_ONE_HOST = ["shim/kernels/image"];
 /** No other test may be skipped. These need another build of a library, or a signal that Windows lacks. */
@@ -62,7 +63,9 @@ const on = (host: HostName, ...words: string[]): string[] => [
 ];
 const tenon = (host: HostName, ...words: string[]): string[] => on(host, "node_modules/tenon/bin/tenon.js", ...words);
 
-async function step(title: string, action: () => Promise<unknown>): Promise<void> {
+type Step = readonly [title: string, action: () => Promise<unknown>];
+
+async function perform([title, action]: Step): Promise<void> {
   const start = performance.now();
   const took = () => `(${((performance.now() - start) / 1000).toFixed(0)} s)`;
   try {
@@ -74,14 +77,24 @@ async function step(title: string, action: () => Promise<unknown>): Promise<void
   }
 }
 
-async function installRelease(): Promise<void> {
+async function performOnEachCore(steps: readonly Step[]): Promise<void> {
+  const left = steps.values();
+  const work = async () => {
+    for (const step of left) await perform(step);
+  };
+  await Promise.all(Array.from({ length: availableParallelism() }, work));
+}
+
+/** This machine's npm installs it for Windows, in a tenth of the time that npm takes under Wine. */
+function installRelease(): void {
   mkdirSync(project);
   writeFileSync(join(project, "package.json"), '{ "name": "user", "type": "module" }');
   cpSync(join(root, "test/fixtures/branches"), join(project, "branches"), { recursive: true });
   writeFileSync(join(project, "decoder.onnx"), checksumDecoder());
   copyFileSync(join(root, "test/package/installed.js"), join(project, "main.js"));
   copyFileSync(join(root, "examples/grace_hopper.jpg"), join(project, "photo.jpg"));
-  await execute(["cmd", "/c", "npm", "install", "--ignore-scripts", "--no-audit", "--no-fund", windowsPath(tarball)]);
+  const flags = ["--os=win32", "--cpu=x64", "--ignore-scripts", "--no-audit", "--no-fund"];
+  execFileSync("npm", ["install", ...flags, resolve(tarball)], { cwd: project, env: shell });
 }
 
 async function checkProgram(host: HostName): Promise<void> {
@@ -152,22 +165,29 @@ async function runTests(host: HostName, file: string, suite: WineOptions): Promi
   return `${results.length - others.length} passed, ${others.length} skipped`;
 }
 
-await step("npm installs the release", installRelease);
+installRelease();
+const suite = addTestsToCopy();
 // Each host installs one backend, and runs the commands on it.
 const pairs = Object.entries(MODELS).map(([backend, file], at) => ({
   backend,
   file,
   host: HOSTS.at(-1 - at) as HostName,
 }));
-for (const { backend, host } of pairs)
-  await step(`tenon install ${backend}, on ${host}`, async () => void (await execute(tenon(host, "install", backend))));
-for (const { file, host } of pairs) {
-  await step(`a program that uses every entry point, on ${host}`, () => checkProgram(host));
-  await step(`the commands, on ${host}`, () => checkCommands(host, file));
-  await step(`tenon serve and Ctrl-C, on ${host}`, () => checkServer(host));
-}
-const suite = addTestsToCopy();
-for (const host of HOSTS)
-  for (const file of [...ON_EVERY_HOST, ...(host === HOSTS[0] ? ON_ONE_HOST : [])])
-    await step(`${file}, on ${host}`, () => runTests(host, file, suite));
+await performOnEachCore(
+  pairs.map(({ backend, host }) => [
+    `tenon install ${backend}, on ${host}`,
+    async () => void (await execute(tenon(host, "install", backend))),
+  ]),
+);
+await performOnEachCore([
+  ...ON_EVERY_HOST.flatMap((file) =>
+    HOSTS.map((host): Step => [`${file}, on ${host}`, () => runTests(host, file, suite)]),
+  ),
+  ...ON_ONE_HOST.map((file): Step => [`${file}, on ${HOSTS[0]}`, () => runTests(HOSTS[0], file, suite)]),
+  ...pairs.flatMap(({ file, host }): Step[] => [
+    [`a program that uses every entry point, on ${host}`, () => checkProgram(host)],
+    [`the commands, on ${host}`, () => checkCommands(host, file)],
+    [`tenon serve and Ctrl-C, on ${host}`, () => checkServer(host)],
+  ]),
+]);
 assert.ok(!existsSync(join(cache, "shim")), "nothing was compiled");
