@@ -10,7 +10,8 @@
 #include "exit.h"
 #include "system.h"
 
-/* A host joins its Workers before it exits, so this is their jobs' chance to leave the vendor's code. */
+/* A host joins its Workers before it exits, so this is their jobs' chance to leave the vendor's code. Windows
+   needs no such wait, and under Wine no thread could start or end during it. */
 #define THREAD_END_WAIT_MS 1000
 
 /* A handle is an index, plus one, under a generation: a stale one does not name its entry's next object. */
@@ -31,7 +32,7 @@ static void end_thread(void *argument) {
   realm *self = argument;
   for (size_t i = 0; i < entry_count(self); i++)
     if (entries_of(self)[i].type) entries_of(self)[i].type->abandon(entries_of(self)[i].object);
-  double deadline = sys_now() + THREAD_END_WAIT_MS;
+  double deadline = sys_now() + (sys_threads_outlive_exit() ? THREAD_END_WAIT_MS : 0);
   while (atomic_load(&self->references) > 1 && sys_now() < deadline) sys_sleep(0.2);
   if (atomic_load(&self->references) > 1) exit_guard_renew();
   current = NULL;

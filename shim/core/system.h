@@ -67,6 +67,8 @@ double sys_group_thread_limit(void); /* the control group's, or INFINITY */
 /* One callback serves the whole process; `argument` is this thread's. It is not called for the main
    thread. */
 bool sys_at_thread_end(void (*callback)(void *), void *argument);
+/* This says whether other threads still run while an exit destroys the libraries' globals. */
+bool sys_threads_outlive_exit(void);
 /* The callback runs before the destructors of the libraries loaded so far. */
 void sys_at_exit(void (*callback)(void));
 /* On the main thread, where the C library allows it, the callback runs before any library's destructors at

@@ -334,6 +334,7 @@ bool sys_at_thread_end(void (*callback)(void *), void *argument) {
   return registered;
 }
 
+bool sys_threads_outlive_exit(void) { return true; }
 void sys_at_exit(void (*callback)(void)) { atexit(callback); }
 
 /* exit() destroys the calling thread's thread-locals before anything else. */

@@ -2,7 +2,6 @@
 #include "win32.h"
 
 #include <math.h>
-#include <process.h>
 
 /* Vendors parse models recursively, and a thread would otherwise get the host's own size. */
 #define THREAD_STACK_BYTES (8u << 20)
@@ -72,24 +71,27 @@ typedef struct thread_start {
   void *argument;
 } thread_start;
 
-static unsigned __stdcall begin_thread(void *given) {
+static DWORD WINAPI begin_thread(void *given) {
   thread_start start = *(thread_start *)given;
   free(given);
   start.main(start.argument);
   return 0;
 }
 
+/* _beginthreadex would call the loader, which `end_thread` must not. */
 bool sys_thread_start(void *(*main)(void *), void *argument) {
   thread_start *start = malloc(sizeof *start);
   if (!start) return false;
   *start = (thread_start){main, argument};
-  uintptr_t thread =
-      _beginthreadex(NULL, THREAD_STACK_BYTES, begin_thread, start, STACK_SIZE_PARAM_IS_A_RESERVATION, NULL);
-  if (thread)
-    CloseHandle((HANDLE)thread);
-  else
-    free(start);
-  return thread != 0;
+  HANDLE thread =
+      CreateThread(NULL, THREAD_STACK_BYTES, begin_thread, start, STACK_SIZE_PARAM_IS_A_RESERVATION, NULL);
+  if (thread) {
+    CloseHandle(thread);
+    return true;
+  }
+  win_note_error();
+  free(start);
+  return false;
 }
 
 /* Only memory limits the threads of Windows. */
@@ -99,12 +101,12 @@ double sys_thread_limit(void) { return INFINITY; }
 double sys_group_thread_limit(void) { return INFINITY; }
 
 static void (*at_thread_end)(void *);
+static BOOLEAN(WINAPI *is_exiting)(void);
 
 /* Windows also calls this for the thread that ends the process. It has killed the others by then, with
-   whatever locks they held. */
+   whatever locks they held. Nothing here may call the loader: a thread that holds the loader's lock can be
+   waiting for this one. */
 static void WINAPI end_thread(void *argument) {
-  BOOLEAN(WINAPI * is_exiting)(void) =
-      sys_library_symbol(GetModuleHandleW(L"ntdll.dll"), "RtlDllShutdownInProgress");
   if (argument && !is_exiting()) at_thread_end(argument);
 }
 
@@ -114,6 +116,7 @@ bool sys_at_thread_end(void (*callback)(void *), void *argument) {
   sys_lock(&lock);
   if (slot == FLS_OUT_OF_INDEXES) {
     at_thread_end = callback;
+    is_exiting = sys_library_symbol(GetModuleHandleW(L"ntdll.dll"), "RtlDllShutdownInProgress");
     slot = FlsAlloc(end_thread);
   }
   bool registered = slot != FLS_OUT_OF_INDEXES && FlsSetValue(slot, argument);
@@ -122,5 +125,6 @@ bool sys_at_thread_end(void (*callback)(void *), void *argument) {
 }
 
 /* Windows ends every other thread before it runs any library's destructors, so those need no guard. */
+bool sys_threads_outlive_exit(void) { return false; }
 void sys_at_exit(void (*callback)(void)) { (void)callback; }
 void sys_first_at_exit(void (*callback)(void *)) { (void)callback; }
