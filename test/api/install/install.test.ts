@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
-import { existsSync, readdirSync, readFileSync, renameSync, truncateSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, renameSync, rmSync, truncateSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { writeChecksums } from "../../../src/api/install/checksums.ts";
 import { platformName } from "../../../src/base/places.ts";
 import { runTask } from "../../../src/base/task.ts";
 import { compileOnce } from "../../../src/ffi/compile.ts";
@@ -9,7 +10,7 @@ import { fixture } from "../../support/models.ts";
 import { folderWith, repeat, runScript, withEmptyCache } from "../../support/process.ts";
 import { test, testUnless, testWith } from "../../support/test.ts";
 
-test("the first opens fetch the pinned library once and say so; install then verifies and repairs it", async () => {
+test("the first opens fetch the pinned library once and say so; install then verifies, repairs and loads it", async () => {
   const env = withEmptyCache({ TENON_OFFLINE: "" });
   const first = await runScript("test/api/install/install.program.ts", ["open"], { env });
   assert.equal(first.code, 0, first.stderr);
@@ -30,6 +31,14 @@ test("the first opens fetch the pinned library once and say so; install then ver
   const again = await runScript("test/api/install/install.program.ts", ["openSync"], { env });
   assert.deepEqual([again.code, again.stdout.trim()], [0, library]);
   assert.equal((await install()).fetched, false);
+
+  // The files are whole by their checksums, as are those that need a newer system.
+  writeFileSync(library, "not for this machine");
+  rmSync(join(dirname(library), "SHA256SUMS"));
+  await runTask(writeChecksums(dirname(library)));
+  const { error } = await install();
+  assert.equal(error.code, "INSTALL_FAILED");
+  assert.match(error.message, /ONNX Runtime is at .* but does not load here: ./);
 });
 
 async function assertLeavesNothing(mode, cause) {
@@ -85,13 +94,23 @@ withPip(
   },
 );
 
-withPip("tflite", "install gets another platform's library", async () => {
-  const { stdout } = await tenon(
-    ["install", "tflite", "--platform", "linux-arm64", "--to", folderWith(), "--json"],
-    withEmptyCache({ TENON_OFFLINE: "" }),
-  );
+withPip("tflite", "install gets another platform's library, and checks the glibc that its files need", async () => {
+  const [env, to] = [withEmptyCache({ TENON_OFFLINE: "" }), folderWith()];
+  const installFor = async (glibc) =>
+    JSON.parse(
+      (await tenon(["install", "tflite", "--platform", "linux-arm64", "--to", to, "--glibc", glibc, "--json"], env))
+        .stdout,
+    );
+  // The wheel's tag says 2.27.
+  const refusal = /needs glibc 2\.34, and that machine has 2\.31/;
+  assert.match((await installFor("2.31")).error.message, refusal);
+  assert.deepEqual(readdirSync(to), []);
+
+  const { library, needs } = await installFor("2.34");
   const AARCH64 = 183;
-  assert.equal(readFileSync(JSON.parse(stdout).library).readUInt16LE(18), AARCH64);
+  assert.equal(readFileSync(library).readUInt16LE(18), AARCH64);
+  assert.deepEqual(needs, { glibc: "2.34", glibcxx: "3.4.30" });
+  assert.match((await installFor("2.31")).error.message, refusal);
 });
 
 onLinux("install names every missing tool, or what it cannot do, before it downloads anything", async () => {
@@ -105,6 +124,12 @@ onLinux("install names every missing tool, or what it cannot do, before it downl
     [["tnn"], 1, /publish no package/],
     [["qnn@9"], 2, /"2\.7\.0", "2\.3\.0"/],
     [["tflite", "--platform", "linux-arm64"], 2, /needs --to/],
+    [["tflite", "--glibc", "2.31"], 2, /--glibc is for an install with --to/],
+    [["tflite", ...arm, "--glibc", "new"], 2, /a version such as 2\.31/],
+    [["onnx", "--gpu"], 1, /PATH: pip or uv\n/],
+    [["onnx", "--gpu", ...arm.with(1, "darwin-arm64")], 1, /no package for darwin-arm64/],
+    [["onnx@1.31.1", "--gpu"], 2, /pinned only without --gpu/],
+    [["qnn", "--gpu"], 2, /--gpu is for onnx/],
   ];
   await repeat(cases.length, async (index) => {
     const [args, expected, cause] = cases[index];
