@@ -26,6 +26,7 @@ const qnnPlugin = {
   fixedShape: [1, 4, 32, 32],
   needsOwnProcess: true,
   loads: 20,
+  threadBytes: 5.6e6,
 };
 
 /** Qualcomm has its emulator for no other system. */

@@ -10,6 +10,13 @@
 
 #include "../../../../../shim/backends/onnx/api.h"
 
+/* Each stand-in has the real function's parameters, and reads few of them. */
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+
+#ifndef REAL_LIBRARY
+#define REAL_LIBRARY ""
+#endif
+
 enum {
   CREATE_STATUS = 0,
 #define X(position, since, result, name, parameters) AT_##name = position,
@@ -27,8 +34,7 @@ static OrtStatus *refuse(const char *message) {
   return ((OrtStatus * (*)(int, const char *)) table[CREATE_STATUS])(ORT_INVALID_ARGUMENT, message);
 }
 
-/* A line has a provider's name and its options, and any variable that changes what it does, with tabs between
- * them. */
+/* A line has a provider's name, its options and any variable that affects it, with tabs between. */
 static OrtStatus *note(const char *name, texts keys, texts values, size_t count) {
   FILE *file = fopen(notes, "a");
   fputs(name, file);
