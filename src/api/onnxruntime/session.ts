@@ -26,7 +26,8 @@ export declare namespace InferenceSession {
   /** A run's results. */
   type ReturnType = OnnxValueMapType;
   /** An execution provider's name, alone or with its options. */
-  type ExecutionProviderConfig = string | { readonly name: string; readonly [option: string]: unknown };
+  type ExecutionProviderConfig =
+    string | { readonly name: string } | { readonly name: string; readonly [option: string]: unknown };
 
   /** Options of `create`. */
   interface SessionOptions {
@@ -88,7 +89,7 @@ function describe(port: Port): InferenceSession.ValueMetadata {
   return {
     name,
     isTensor: true,
-    type: typeAt(port),
+    type: typeAt(port) as Tensor.Type,
     shape: shape.map((dim, axis) => (dim < 0 ? (dimNames?.[axis] ?? "") : dim)),
   };
 }

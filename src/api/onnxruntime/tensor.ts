@@ -7,8 +7,17 @@ import { checkSize, countElements, showShape } from "../tensor/shape.ts";
 import { expectArray, expectList, outOfRange, wrongType } from "./complaints.ts";
 import type { Claim } from "./lazy-value.ts";
 
+/** These are for browsers, and throw here as they do in onnxruntime-node. */
+interface BrowserMembers {
+  readonly texture: never;
+  readonly gpuBuffer: never;
+  readonly mlTensor: never;
+  toDataURL(options?: unknown): never;
+  toImageData(options?: unknown): never;
+}
+
 /** A tensor of one element type. Any object with these `type`, `data` and `dims` can be fed to a session. */
-export interface TypedTensor<T extends Tensor.Type> {
+export interface TypedTensor<T extends Tensor.Type> extends BrowserMembers {
   readonly type: T;
   readonly dims: readonly number[];
   /** The product of `dims`. */
@@ -33,10 +42,14 @@ export type OnnxValue = Tensor;
 
 /** The types that go with a tensor. */
 export declare namespace Tensor {
-  /** An element type. Two 4-bit values share a byte. */
-  type Type = DType | "int4" | "uint4";
-  /** The array that holds each element type. */
-  type DataTypeMap = { [T in Type]: T extends DType ? TensorData<T> : Uint8Array };
+  /** An element type, as onnxruntime-node's types have them, and so without "bfloat16". Two 4-bit values share a byte. */
+  type Type = Exclude<DType, "bfloat16"> | "int4" | "uint4";
+  /** The array that onnxruntime-node's types give each element type. */
+  type DataTypeMap = { [T in Exclude<DType, "bfloat16" | "float16">]: TensorData<T> } & {
+    float16: Uint16Array;
+    int4: Int8Array;
+    uint4: Uint8Array;
+  };
   /** Any of those arrays. */
   type DataType = DataTypeMap[Type];
   /** Where data can be. Tenon's is always on the CPU. */
@@ -49,9 +62,10 @@ type Plain = readonly (number | bigint | boolean | string)[];
 interface TensorConstructor {
   new <T extends Tensor.Type>(
     type: T,
-    data: Tensor.DataTypeMap[T] | Uint8ClampedArray | Plain,
+    data: Tensor.DataTypeMap[T] | (T extends DType ? TensorData<T> : Uint8Array) | Uint8ClampedArray | Plain,
     dims?: Dims,
   ): TypedTensor<T>;
+  new (type: "bfloat16", data: Uint16Array | Plain, dims?: Dims): Tensor;
   new <Kind extends keyof typeof DTYPE_OF_KIND>(
     data: { readonly [Symbol.toStringTag]: Kind },
     dims?: Dims,
@@ -59,13 +73,24 @@ interface TensorConstructor {
   new (data: readonly string[], dims?: Dims): TypedTensor<"string">;
   new (data: readonly boolean[], dims?: Dims): TypedTensor<"bool">;
   readonly prototype: Tensor;
+  /** The same as `new Tensor`. */
+  fromPinnedBuffer<T extends Tensor.Type>(type: T, buffer: Tensor.DataTypeMap[T], dims?: Dims): TypedTensor<T>;
+  /** These four are for browsers, and throw. */
+  fromImage(...unused: unknown[]): never;
+  fromTexture(...unused: unknown[]): never;
+  fromGpuBuffer(...unused: unknown[]): never;
+  fromMLTensor(...unused: unknown[]): never;
+}
+
+function needsBrowser(member: string): never {
+  throw new TenonError("UNSUPPORTED", `A tensor's ${member} is for browsers; here its data is always on the CPU`);
 }
 
 const isFourBit = (type: string): boolean => type === "int4" || type === "uint4";
 
 function typeOf(data: unknown): Tensor.Type {
   const kind = kindOf(data);
-  if (kind) return dtypeOfKind(kind);
+  if (kind) return dtypeOfKind(kind) as Tensor.Type;
   const first = Array.isArray(data) ? typeof data[0] : undefined;
   if (first === "string" || first === "boolean") return first === "string" ? first : "bool";
   throw wrongType("The data of a tensor with no type", "a typed array, or strings or booleans", data);
@@ -95,6 +120,7 @@ function readData(type: string, data: unknown): Tensor.DataType {
   if (!Object.hasOwn(ARRAY_TYPES, dtype)) throw wrongType("A tensor's type", "an element type", type);
   if (Array.isArray(data) && dtype === type) return fromPlain(dtype, data) as Tensor.DataType;
   const kind = kindOf(data);
+  if (kind === "Int8Array" && type === "int4") return bytesOf(data as TypedArray);
   if (kind === "Uint8ClampedArray" && type === "uint8") return bytesOf(data as TypedArray).slice();
   const array = kind && kind !== "Uint8ClampedArray" && viewAs(dtype, data as TypedArray);
   if (!array) throw wrongType(`The data of a ${type} tensor`, `a ${ARRAY_TYPES[dtype].name}`, data);
@@ -147,6 +173,35 @@ class CpuTensor implements Tensor {
       throw invalid(
         `The dims ${showShape(expectList(this.dims, "A tensor's dims", readDimension))} hold ${this.size} values, got ${length}`,
       );
+  }
+
+  static fromPinnedBuffer(type: unknown, buffer: unknown, dims?: unknown): Tensor {
+    return new CpuTensor(type, buffer, dims);
+  }
+
+  static fromImage = (): never => needsBrowser("fromImage");
+  static fromTexture = (): never => needsBrowser("fromTexture");
+  static fromGpuBuffer = (): never => needsBrowser("fromGpuBuffer");
+  static fromMLTensor = (): never => needsBrowser("fromMLTensor");
+
+  get texture(): never {
+    return needsBrowser("texture");
+  }
+
+  get gpuBuffer(): never {
+    return needsBrowser("gpuBuffer");
+  }
+
+  get mlTensor(): never {
+    return needsBrowser("mlTensor");
+  }
+
+  toDataURL(): never {
+    return needsBrowser("toDataURL");
+  }
+
+  toImageData(): never {
+    return needsBrowser("toImageData");
   }
 
   get data(): Tensor.DataType {

@@ -73,7 +73,7 @@ export function toResult(value: Value): Tensor {
   // A lazy output is a result already.
   if (!contents) return (Array.isArray(value) ? value.map(toResult) : value) as unknown as Tensor;
   const data = contents.data("An output");
-  return new Tensor(contents.dtype, contents.address ? data.slice() : data, contents.dims.slice());
+  return new Tensor(contents.dtype as Tensor.Type, contents.address ? data.slice() : data, contents.dims.slice());
 }
 
 export function readTarget(port: Port, value: unknown): Contents {
