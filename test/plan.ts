@@ -31,6 +31,7 @@ export const ON_ONE_HOST = [
   "imports",
   "shim/delegate/*",
   "shim/remote/protocol",
+  "types/*",
 ];
 
 /** The quick run also keeps these to one host. On three they would take half of its time. */

@@ -79,9 +79,9 @@ export function show(value: unknown): string {
   return `${/^[AEIO]/.test(kind) ? "an" : "a"} ${kind}`;
 }
 
-export function showAll(values: readonly unknown[]): string {
-  const shown = values.slice(0, 20).map(show).join(", ");
-  return values.length > 20 ? `${shown} and ${values.length - 20} more` : shown || "none";
+export function showAll(values: readonly unknown[], most = 20): string {
+  const shown = values.slice(0, most).map(show).join(", ");
+  return values.length > most ? `${shown} and ${values.length - most} more` : shown || "none";
 }
 
 /** The same error, saying what it is about. */

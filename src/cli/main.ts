@@ -28,6 +28,7 @@ import { run } from "./run.ts";
 import { serve } from "./serve.ts";
 import { service } from "./service.ts";
 import { tune } from "./tune.ts";
+import { types } from "./types.ts";
 import { verify } from "./verify.ts";
 
 const COMMANDS = new Map(
@@ -36,6 +37,7 @@ const COMMANDS = new Map(
     install,
     bundle,
     info,
+    types,
     run,
     classify,
     detect,

@@ -116,3 +116,27 @@ export function cacheAndSum(names = ["batch", "sequence", "past_sequence", "tota
     ],
   });
 }
+
+/** It has inputs and outputs of several dtypes and kinds, and an input with a default value. */
+export const mixed = () =>
+  writeModel({
+    inputs: {
+      x: float("n", 2),
+      "ids:0": { dtype: "int64", shape: ["n"] },
+      word: { dtype: "string", shape: [] },
+      gain: float(),
+    },
+    outputs: {
+      y: float("n", 2),
+      same: { dtype: "int64", shape: ["n"] },
+      echo: { dtype: "string", shape: [] },
+      scores: { sequence: { key: "int64", value: { dtype: "float32" } } },
+    },
+    nodes: [
+      node("Mul", ["x", "gain"], ["y"]),
+      node("Identity", ["ids:0"], ["same"]),
+      node("Identity", ["word"], ["echo"]),
+      node("ZipMap", ["y"], ["scores"], { classlabels_int64s: [3, 7] }, "ai.onnx.ml"),
+    ],
+    weights: { gain: { dtype: "float32", shape: [], data: Float32Array.of(2) } },
+  });

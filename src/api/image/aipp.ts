@@ -1,6 +1,7 @@
 import { checkBoolean, checkOptions, checkRecord, ifGiven } from "../../base/check.ts";
 import { about, invalid, show } from "../../base/error.ts";
 import { onDemand } from "../../base/on-demand.ts";
+import type { Frames } from "../interpreter/prepared.ts";
 import { type Preprocessor, preparerOf, registerPreparer } from "../interpreter/prepared.ts";
 import type { TensorInfo } from "../model/info.ts";
 import { asBytes } from "../tensor/arrays.ts";
@@ -10,7 +11,6 @@ import { checkLayoutName, type Layout } from "../tensor/layout.ts";
 import { checkQuantization, type Quantization } from "../tensor/quantize.ts";
 import { checkShape, sameDims, showShape } from "../tensor/shape.ts";
 import { contentsOf, type Tensor, tensorOf } from "../tensor/tensor.ts";
-import type { Frames } from "./conversion.ts";
 import type { AippOptions } from "./options.ts";
 import type { FramePreparer } from "./preparer.ts";
 

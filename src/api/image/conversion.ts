@@ -20,10 +20,6 @@ import { parameterBytes, RECORD_COUNT_AT } from "./parameters.ts";
 import { ITEM_COUNT_AT, ITEM_LENGTH, writeProgram } from "./program.ts";
 import { itemsOf, type Stages } from "./stages.ts";
 
-/** One frame, the frames of a batch end to end, or an array of them. */
-export type Frames =
-  Uint8Array | Uint8ClampedArray | ArrayBuffer | readonly (Uint8Array | Uint8ClampedArray | ArrayBuffer)[];
-
 /** The tensor that is wanted. Unless they are given, its channels and batch are what the Aipp and the frames make. */
 export interface Output {
   readonly dtype: DType;

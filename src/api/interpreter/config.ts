@@ -10,6 +10,7 @@ import type { Model } from "../model/model.ts";
 import { checkRemoteOptions, type RemoteOptions } from "./native/sessions.ts";
 import type { Preparer, Preprocessor } from "./prepared.ts";
 import { checkPreparers } from "./prepared.ts";
+import { checkSignature, type Signature } from "./signature.ts";
 
 const MAX_THREADS = 1024;
 
@@ -39,6 +40,8 @@ export interface Config extends BackendOptions {
   graph?: string | number;
   /** Each input's name maps to the output that feeds it in the next run. "auto" pairs them by the usual names. */
   state?: "auto" | Readonly<Record<string, string>>;
+  /** What `tenon types` wrote for the model. It types the interpreter, and a file that differs is refused as it loads. */
+  signature?: Signature;
   /** For TFLite, the most wanted first. The CPU takes the nodes that they leave. "auto" is all that work here, by rank. */
   delegates?: readonly (Delegate | NamedDelegate | string)[] | "auto";
   /** An Aipp lets an input take frames: the one that it names, or else the first. */
@@ -91,6 +94,7 @@ const CHECKS: Readonly<Record<string, (value: unknown) => unknown>> = {
   cacheFolder: (value) => checkPath(value, "cacheFolder"),
   graph: (value) => (typeof value === "string" ? value : checkInteger(value, 0, 2 ** 31 - 1, "graph")),
   state: checkState,
+  signature: checkSignature,
 };
 
 /** What a config can hold apart from each backend's own options. */

@@ -19,9 +19,11 @@ import type { Preprocessor } from "./prepared.ts";
 import type { Feed, Feeds, RunOptions } from "./reader.ts";
 import { emptyResults } from "./result.ts";
 import type { Placement, Runner } from "./runner.ts";
+import type { Signature } from "./signature.ts";
 import type { TuneOptions, Tuning } from "./tuning/tune.ts";
+import type { AippOption, InputView, Opened, TypedConfig } from "./typed.ts";
 
-/** Outputs by name, which the caller owns. Give `run` a type of your own for exact dtypes, sequences or maps. */
+/** Outputs by name, which the caller owns. A config's `signature` gives them their exact types. */
 export type Results = Record<string, Tensor>;
 
 /** How an input's or an output's data reaches the vendor's code. */
@@ -82,18 +84,27 @@ export class Interpreter implements Disposable, AsyncDisposable {
   }
 
   /** Loads a model off the event loop. */
-  static open(source: ModelSource, config?: Config): Promise<Interpreter> {
-    return runTask(Interpreter.#open(source, config));
+  static open<const S extends Signature | undefined = undefined, A extends AippOption = undefined>(
+    source: ModelSource,
+    config?: TypedConfig<S, A>,
+  ): Promise<Opened<S, A>> {
+    return runTask(Interpreter.#open(source, config)) as Promise<Opened<S, A>>;
   }
 
   /** The same as `open`, blocking. It cannot fetch a URL. */
-  static openSync(source: ModelSource, config?: Config): Interpreter {
-    return runTaskSync(Interpreter.#open(source, config));
+  static openSync<const S extends Signature | undefined = undefined, A extends AippOption = undefined>(
+    source: ModelSource,
+    config?: TypedConfig<S, A>,
+  ): Opened<S, A> {
+    return runTaskSync(Interpreter.#open(source, config)) as Opened<S, A>;
   }
 
   /** Reaches a model on a server of the Open Inference Protocol, at a URL such as "http://host/v2/models/NAME". */
-  static async connect(serverUrl: string | URL, options?: ConnectOptions): Promise<Interpreter> {
-    return new Interpreter(MAKER, await makers.connect(serverUrl, options));
+  static async connect<const S extends Signature | undefined = undefined>(
+    serverUrl: string | URL,
+    options?: Omit<ConnectOptions, "signature"> & { signature?: S },
+  ): Promise<Opened<S, undefined>> {
+    return new Interpreter(MAKER, await makers.connect(serverUrl, options)) as Opened<S, undefined>;
   }
 
   /** Finds the config that runs a model fastest on these feeds, with the same answers. It borrows them until it settles. */
@@ -102,9 +113,12 @@ export class Interpreter implements Disposable, AsyncDisposable {
   }
 
   /** Checks the arguments and does nothing else, for a caller who wants `init` and `load` as separate steps. */
-  static build(source: ModelSource, config?: Config): Interpreter {
+  static build<const S extends Signature | undefined = undefined, A extends AippOption = undefined>(
+    source: ModelSource,
+    config?: TypedConfig<S, A>,
+  ): Opened<S, A> {
     const built = makers.build(source, config);
-    return new Interpreter(MAKER, built.runner, built);
+    return new Interpreter(MAKER, built.runner, built) as Opened<S, A>;
   }
 
   static *#open(source: ModelSource, config: Config | undefined): Task<Interpreter> {
@@ -230,7 +244,7 @@ export class Interpreter implements Disposable, AsyncDisposable {
   }
 
   /** A writable view of a bound input, in its stored type. It is closed when the input changes shape. */
-  getInput<T extends Tensor = Tensor>(key: TensorKey): NoInfer<T> {
+  getInput<T extends Tensor = InputView>(key: TensorKey): NoInfer<T> {
     return this.#bind().getInput(key) as T;
   }
 

@@ -1,6 +1,6 @@
 // A graph's inputs and outputs as the interpreter uses them, narrowed by what the Model declares.
 
-import { invalid, show, showAll } from "../../base/error.ts";
+import { invalid, show } from "../../base/error.ts";
 import { isQuantized, type TensorInfo } from "../model/info.ts";
 import type { TensorDeclaration, TensorDeclarations } from "../model/model.ts";
 import type { DType, TypedArray } from "../tensor/dtype.ts";
@@ -13,6 +13,7 @@ import {
   quantizeChannels,
 } from "../tensor/quantize.ts";
 import { type Dims, fitsPattern, showShape } from "../tensor/shape.ts";
+import { showNames } from "./names.ts";
 
 /** An input's or an output's name, or its index. */
 export type TensorKey = string | number;
@@ -58,7 +59,7 @@ export class Port {
   knownDims: Dims | undefined;
   readonly zeroCopy: boolean;
   /** Some servers write [] or [-1] for a shape that they do not know, so a Tensor's own is left to them. */
-  readonly #isVague: boolean;
+  readonly isVague: boolean;
   /** `resize` must keep to this, if the backend can change fixed dimensions. */
   readonly #resizeLimit: Dims | undefined;
 
@@ -90,7 +91,7 @@ export class Port {
     else if (isLoose) this.pattern = shape?.with(0, declared?.shape?.[0] ?? -1);
     this.fixedDims = shape?.includes(-1) ? undefined : shape;
     this.knownDims = this.fixedDims;
-    this.#isVague = isOnServer && shape !== undefined && shape.length <= 1 && (shape[0] ?? -1) === -1;
+    this.isVague = isOnServer && shape !== undefined && shape.length <= 1 && (shape[0] ?? -1) === -1;
     this.zeroCopy = zeroCopy;
     this.#resizeLimit = resizable ? (declared?.shape ?? shape?.map(() => -1)) : undefined;
   }
@@ -141,7 +142,7 @@ export class Port {
   }
 
   checkDims(dims: Dims): void {
-    if (!this.pattern || fitsPattern(dims, this.pattern) || this.#isVague) return;
+    if (!this.pattern || fitsPattern(dims, this.pattern) || this.isVague) return;
     const layout = this.layout && this.pattern.length === 4 ? ` in ${this.layout}` : "";
     throw invalid(`${this.label} must have the shape ${this.showPattern()}${layout}, got ${showShape(dims)}`);
   }
@@ -232,10 +233,10 @@ export class Ports {
     if (port) return port;
     const state = typeof key === "string" && this.#state?.find(key);
     if (state) throw invalid(`${state.label} is state, which stays in the model; use getState or setState`);
-    throw invalid(`The model has no ${this.#noun} ${show(key)}; its ${this.#noun}s are ${this.showNames()}`);
+    throw invalid(`The model has no ${this.#noun} ${show(key)}; its ${this.#noun}s are ${showNames(this.main, key)}`);
   }
 
   showNames(): string {
-    return showAll(this.main.map(({ name }) => name));
+    return showNames(this.main);
   }
 }

@@ -39,6 +39,10 @@ export interface JoinableInput extends PreparedInput {
   join(all: readonly this[], rows: number): PreparedInput;
 }
 
+/** One frame, the frames of a batch end to end, or an array of them. */
+export type Frames =
+  Uint8Array | Uint8ClampedArray | ArrayBuffer | readonly (Uint8Array | Uint8ClampedArray | ArrayBuffer)[];
+
 /** How to prepare a model's input. An `Aipp` is one. */
 export interface Preprocessor {
   readonly options: object;

@@ -7,9 +7,10 @@ import { dtypeOfKind, kindOf, lengthOf, viewAs } from "../tensor/arrays.ts";
 import { Contents } from "../tensor/contents.ts";
 import { ARRAY_TYPES, type DType, type NumericDType, type TensorData, type TypedArray } from "../tensor/dtype.ts";
 import { isMap, pack } from "../tensor/packed.ts";
-import { checkFlat, fillFromPlain, type Scalar } from "../tensor/plain.ts";
+import { checkFlat, fillFromPlain, isScalar, type Scalar } from "../tensor/plain.ts";
 import { countElements, type Dims, showShape } from "../tensor/shape.ts";
 import { contentsOf, type Tensor } from "../tensor/tensor.ts";
+import { showNames } from "./names.ts";
 import type { Port, Ports, TensorKey } from "./ports.ts";
 import {
   assignPreparers,
@@ -22,13 +23,14 @@ import {
 import type { CheckedFeed, Request, WantedOutput } from "./runner.ts";
 
 /**
- * The value of one input: a Tensor; a typed array or plain values, where the shape is known; an array or a Map
- * for a sequence or a map; frames where there is an Aipp; null for an optional input that is left out.
+ * The value of one input: a Tensor; a typed array or plain values, where the shape is known; one plain value for a
+ * scalar; an array or a Map for a sequence or a map; frames where there is an Aipp; null for an optional input that is left out.
  */
 export type Feed =
   | Tensor
   | TypedArray
   | ArrayBuffer
+  | Scalar
   | readonly Scalar[]
   | readonly Feed[]
   | ReadonlyMap<string | number | bigint, Scalar>
@@ -89,8 +91,7 @@ export class RequestReader {
     const values = arrangeFeeds(feeds, inputs);
     for (let index = 0; index < values.length; index++) {
       const port = inputs.list[index];
-      if (values[index] === undefined && !port.isOmissible)
-        throw invalid(`${port.label} is missing; a run needs all of ${inputs.showNames()}`);
+      if (values[index] === undefined && !port.isOmissible) throw missing(inputs.list.slice(index), values);
       values[index] = this.readFeed(port, values[index], natives && isNative(natives, port), preparers?.[index]);
     }
     const isEmpty = (preparers ?? this.attached).length > 0 && values.some((feed) => (feed as PreparedInput)?.isEmpty);
@@ -218,6 +219,13 @@ function arrangeFeeds(feeds: unknown, inputs: Ports): unknown[] {
   return values;
 }
 
+/** The first of these inputs has no value. */
+function missing([first, ...later]: readonly Port[], values: readonly unknown[]): TenonError {
+  const others = later.filter((port) => values[port.index] === undefined && !port.isOmissible);
+  const more = others.length > 0 ? `, and so ${others.length > 1 ? "are" : "is"} ${showNames(others)}` : "";
+  return invalid(`${first.label} is missing${more}`);
+}
+
 function wrongType(port: Port, got: string): TenonError {
   const real = port.isQuantized ? ", or float32 unless it is native" : "";
   return invalid(`${port.label} takes ${port.dtype}${real}, got ${got}`);
@@ -249,6 +257,11 @@ function dimsOfArray(port: Port, length: number, dtype: DType, previous: Dims | 
   );
 }
 
+/** Whether the input is a scalar or a list that can have one entry. A file may also give a scalar the shape [1, 1]. */
+function holdsOne({ pattern = [] }: Port): boolean {
+  return pattern.every((dim) => dim === 1 || (dim === -1 && pattern.length === 1));
+}
+
 function fromArray(port: Port, value: unknown, quantizes: boolean, previous: Dims | undefined): Contents {
   const kind = kindOf(value);
   if (kind) {
@@ -257,6 +270,7 @@ function fromArray(port: Port, value: unknown, quantizes: boolean, previous: Dim
     if (!array) throw wrongType(port, `${show(value)} (${dtypeOfKind(kind)})`);
     return new Contents(dtype, dimsOfArray(port, lengthOf(array), dtype, previous), undefined, array as TensorData);
   }
+  if (isScalar(value) && holdsOne(port)) return fromArray(port, [value], quantizes, port.pattern?.map(() => 1) ?? []);
   if (!Array.isArray(value)) throw invalid(`${port.label} takes a Tensor or a typed array, got ${show(value)}`);
   checkFlat(value, port.label);
   const dtype = quantizes ? "float32" : port.dtype;

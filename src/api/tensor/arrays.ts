@@ -51,6 +51,13 @@ export function reinterpret(array: TypedArray, type: ArrayType, length: number =
   return length ? new type(bufferOf(array), byteOffsetOf(array), length) : new type(0);
 }
 
+/** `length` elements from `offset`, in the same memory. */
+export function partOf(array: TypedArray, type: ArrayType, offset: number, length: number): TypedArray {
+  return length
+    ? new type(bufferOf(array), byteOffsetOf(array) + offset * type.BYTES_PER_ELEMENT, length)
+    : new type(0);
+}
+
 export function bytesOf(array: TypedArray): Uint8Array {
   return reinterpret(array, Uint8Array, getByteLength.call(array)) as Uint8Array;
 }

@@ -1,9 +1,9 @@
 // What a Tensor holds. The interpreter works on these, so that nothing a caller can overwrite decides a size.
 import { TenonError } from "../../base/error.ts";
-import { addressOf, bytesOf, hasCleanBools, lengthOf } from "./arrays.ts";
+import { addressOf, bytesOf, hasCleanBools, lengthOf, partOf } from "./arrays.ts";
 import { ARRAY_TYPES, type DType, type NumericDType, type TensorData, type TypedArray } from "./dtype.ts";
 import { fromNchw, type Layout, reorder, storedLength, toNchw } from "./layout.ts";
-import { allocate, createToFill, recycle, SMALLEST_POOLED } from "./memory.ts";
+import { ALIGNMENT, allocate, createToFill, recycle, SMALLEST_POOLED } from "./memory.ts";
 import { checkSize, type Dims, showShape } from "./shape.ts";
 
 export class Contents {
@@ -19,6 +19,10 @@ export class Contents {
   #data: TensorData | undefined;
   /** The buffer to recycle. */
   #owned: ArrayBuffer | undefined;
+  /** These contents share that one's buffer, and borrow it until they close. */
+  #owner: Contents | undefined;
+  /** These contents share that bound tensor's memory, and so close when it does. */
+  #bound: Contents | undefined;
   #borrowers = 0;
   #closed = false;
 
@@ -62,19 +66,20 @@ export class Contents {
   }
 
   get closed(): boolean {
-    return this.#closed;
+    return this.#closed || this.#bound?.closed === true;
   }
 
   /** Whether `data()` would succeed. */
   get intact(): boolean {
     const data = this.#data;
-    return data !== undefined && (this.dtype === "string" ? data.length : lengthOf(data as TypedArray)) === this.length;
+    if (data === undefined || this.#bound?.intact === false) return false;
+    return (this.dtype === "string" ? data.length : lengthOf(data as TypedArray)) === this.length;
   }
 
   /** The data, checked to be all there. It stays so until a caller's code next runs. */
   data(what: string): TensorData {
     if (this.intact) return this.#data as TensorData;
-    if (this.#closed) throw new TenonError("CLOSED", `${what} is closed`);
+    if (this.closed) throw new TenonError("CLOSED", `${what} is closed`);
     const cause = this.dtype === "string" ? "its array has changed length" : "its buffer was detached or resized";
     throw new TenonError(
       "INVALID_ARGUMENT",
@@ -87,6 +92,33 @@ export class Contents {
     const array = this.data(what) as TypedArray;
     if (this.address || this.length === 0) return this.address;
     return addressOf(array);
+  }
+
+  /** Gives contents over this data from the element `offset` on, which outlive these unless these are bound. */
+  share(dims: Dims, layout: Layout | undefined, offset: number, what: string): Contents {
+    const [{ dtype }, data, length] = [this, this.data(what), storedLength(dims, layout)];
+    if (dtype === "string")
+      return new Contents(
+        dtype,
+        dims,
+        layout,
+        length === this.length ? data : (data.slice(offset, offset + length) as string[]),
+      );
+    const type = ARRAY_TYPES[dtype];
+    const skipped = offset * type.BYTES_PER_ELEMENT;
+    const address = this.address && length && skipped % ALIGNMENT === 0 ? this.address + skipped : 0;
+    const part = new Contents(
+      dtype,
+      dims,
+      layout,
+      partOf(data as TypedArray, type, offset, length) as TensorData,
+      address,
+    );
+    part.#owner = this.#owned ? this : this.#owner;
+    part.#owner?.borrow();
+    // Only a bound tensor has an address in memory that no contents own.
+    part.#bound = this.#bound ?? (this.address && !part.#owner ? this : undefined);
+    return part;
   }
 
   toLayout(layout: Layout, what: string): Contents {
@@ -128,6 +160,7 @@ export class Contents {
     this.#closed = true;
     if (this.#borrowers > 0) return;
     if (this.#owned) recycle(this.#owned);
-    this.#data = this.#owned = undefined;
+    this.#owner?.giveBack();
+    this.#data = this.#owned = this.#owner = undefined;
   }
 }

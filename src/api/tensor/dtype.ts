@@ -22,27 +22,33 @@ export const DTYPES = [
 export type DType = (typeof DTYPES)[number];
 export type NumericDType = Exclude<DType, "string">;
 
-type HostFloat16Array = typeof globalThis extends { Float16Array: { prototype: infer T } } ? T : never;
+/** It is `never` where the program's `lib` has no Float16Array. */
+type HostFloat16Array<Memory> = typeof globalThis extends { Float16Array: { prototype: infer T } }
+  ? T & { readonly buffer: Memory }
+  : never;
 
-interface DataByDType {
-  float32: Float32Array;
-  float64: Float64Array;
-  float16: HostFloat16Array | Uint16Array;
-  bfloat16: Uint16Array;
-  int8: Int8Array;
-  int16: Int16Array;
-  int32: Int32Array;
-  int64: BigInt64Array;
-  uint8: Uint8Array;
-  uint16: Uint16Array;
-  uint32: Uint32Array;
-  uint64: BigUint64Array;
-  bool: Uint8Array;
+interface DataByDType<Memory extends ArrayBufferLike> {
+  float32: Float32Array<Memory>;
+  float64: Float64Array<Memory>;
+  float16: HostFloat16Array<Memory> | Uint16Array<Memory>;
+  bfloat16: Uint16Array<Memory>;
+  int8: Int8Array<Memory>;
+  int16: Int16Array<Memory>;
+  int32: Int32Array<Memory>;
+  int64: BigInt64Array<Memory>;
+  uint8: Uint8Array<Memory>;
+  uint16: Uint16Array<Memory>;
+  uint32: Uint32Array<Memory>;
+  uint64: BigUint64Array<Memory>;
+  bool: Uint8Array<Memory>;
   string: string[];
 }
 
-/** What `tensor.data` is for a dtype. */
-export type TensorData<D extends DType = DType> = DataByDType[D];
+/** The kind of array that holds a dtype's elements, over this kind of memory. */
+export type TensorData<
+  D extends DType = DType,
+  Memory extends ArrayBufferLike = ArrayBufferLike,
+> = DataByDType<Memory>[D];
 
 /** Any typed array that can hold a tensor's elements. */
 export type TypedArray = TensorData<NumericDType> | Uint8ClampedArray;

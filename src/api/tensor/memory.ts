@@ -5,7 +5,7 @@ import { ADDRESS_BATCH } from "../../ffi/adapter.ts";
 import { type NativeCode, nativeCode } from "./native.ts";
 import { Upkeep } from "./upkeep.ts";
 
-const ALIGNMENT = 512;
+export const ALIGNMENT = 512;
 /** SIMD kernels read past the end of their input. */
 export const SPARE_BYTES = 64;
 

@@ -7,6 +7,16 @@ import { bitsToHalf, halfToBits } from "./half.ts";
 /** An element as a plain value. */
 export type Scalar = number | bigint | boolean | string;
 
+export function isScalar(value: unknown): value is Scalar {
+  return ["number", "bigint", "boolean", "string"].includes(typeof value);
+}
+
+/** JSON would turn NaN and the infinities into null, and its readers round integers beyond 2^53. */
+export function toJsonValue(value: Scalar): number | boolean | string {
+  if (typeof value === "bigint") return Number.isSafeInteger(Number(value)) ? Number(value) : String(value);
+  return typeof value === "number" && !Number.isFinite(value) ? String(value) : value;
+}
+
 export function dtypeOfScalar(value: unknown): DType {
   if (typeof value === "string") return "string";
   return typeof value === "bigint" ? "int64" : typeof value === "boolean" ? "bool" : "float32";

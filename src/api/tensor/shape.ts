@@ -37,6 +37,22 @@ export function countElements(dims: Dims): number {
   return count;
 }
 
+/** Gives `wanted` with its -1 worked out, if it holds as many elements as `dims`. */
+export function reshaped(dims: Dims, wanted: Dims): Dims {
+  const [count, open] = [countElements(dims), wanted.indexOf(-1)];
+  if (open !== wanted.lastIndexOf(-1)) throw invalid(`Only one dimension of ${showShape(wanted)} can be -1`);
+  const result = open < 0 ? wanted : wanted.with(open, Math.floor(count / countElements(wanted.with(open, 1))));
+  if (countElements(result) === count) return result;
+  throw invalid(`The ${count} values of ${showShape(dims)} cannot take the shape ${showShape(wanted)}`);
+}
+
+/** As in an array's `slice`, a negative index counts from the end, and one beyond an end stops there. */
+export function placeOnAxis(index: unknown, size: number, what: string): number {
+  if (typeof index !== "number" || Math.trunc(index) !== index)
+    throw invalid(`A slice's ${what} must be a whole number, got ${show(index)}`);
+  return index < 0 ? Math.max(size + index, 0) : Math.min(index + 0, size);
+}
+
 export function checkSize(dtype: DType, length: number, dims: Dims): void {
   const [size, limit, unit] =
     dtype === "string"

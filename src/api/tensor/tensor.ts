@@ -5,9 +5,9 @@ import { cast } from "./cast.ts";
 import { Contents } from "./contents.ts";
 import { ARRAY_TYPES, checkDType, type DType, type NumericDType, type TensorData, type TypedArray } from "./dtype.ts";
 import { checkLayout, clearPadding, type Layout, storedLength, toNchw } from "./layout.ts";
-import { checkFlat, dtypeOfScalar, fillFromPlain, type Scalar, toPlain } from "./plain.ts";
+import { checkFlat, dtypeOfScalar, fillFromPlain, type Scalar, toJsonValue, toPlain } from "./plain.ts";
 import { checkQuantization, dequantize, isQuantizable, type Quantization, quantize } from "./quantize.ts";
-import { checkShape, checkSize, countElements, type Dims, showShape } from "./shape.ts";
+import { checkShape, checkSize, countElements, type Dims, placeOnAxis, reshaped, showShape } from "./shape.ts";
 
 /** Options of `Tensor.from` and `Tensor.wrap`. */
 export interface TensorOptions<D extends DType = DType> {
@@ -36,12 +36,24 @@ const THE_TENSOR = "The tensor";
 /** Only the class's own body can name its private field, so it makes this function. */
 let readContents!: (value: unknown) => Contents | undefined;
 
-/** A dense array of one dtype with a shape. Closing it is optional, and lets its memory be reused at once. */
-export class Tensor<D extends DType = DType> implements Disposable {
+/** What `JSON.stringify` writes for a tensor. */
+export interface TensorJson {
+  dtype: DType;
+  shape: number[];
+  layout?: Layout;
+  /** A value that a JSON number cannot hold is text, such as "NaN" or "9007199254740993". */
+  data: (number | boolean | string)[];
+}
+
+/** A tensor of one known dtype. Programs know this class by the name {@link Tensor}. */
+export class TensorOf<D extends DType> implements Disposable {
+  /** With this, `instanceof` narrows to a tensor whose `dtype` can be narrowed in turn. */
+  declare static readonly [Symbol.hasInstance]: (value: unknown) => value is Tensor;
   readonly #contents: Contents;
   #shape: readonly number[] | undefined;
 
   static {
+    Object.defineProperty(TensorOf, "name", { value: "Tensor" });
     readContents = (value) =>
       typeof value === "object" && value !== null && #contents in value ? value.#contents : undefined;
   }
@@ -57,7 +69,7 @@ export class Tensor<D extends DType = DType> implements Disposable {
     const layout = ifGiven(checkOptions(options, ["layout"], "Tensor.alloc").layout, (value) =>
       checkLayout(value, dims),
     );
-    return new Tensor(Contents.allocate(checkDType(dtype), dims, layout, true));
+    return tensorOf(Contents.allocate(checkDType(dtype), dims, layout, true));
   }
 
   /** An aligned copy of a typed array or of plain values. A Uint16Array gives float16 and bfloat16 their bits. */
@@ -70,7 +82,7 @@ export class Tensor<D extends DType = DType> implements Disposable {
     const contents = Contents.allocate(dtype, dims, layout, false);
     if (array) copyElements(contents.data(THE_TENSOR) as TypedArray, array);
     else fillFromPlain(contents.data(THE_TENSOR), dtype, values as readonly Scalar[], THE_TENSOR);
-    return new Tensor(contents);
+    return tensorOf(contents);
   }
 
   /** A tensor over the caller's own array, with no copy and so with that array's alignment. */
@@ -82,12 +94,12 @@ export class Tensor<D extends DType = DType> implements Disposable {
     if (!kindOf(values))
       throw invalid(`Tensor.wrap takes a typed array, got ${show(values)}; Tensor.from copies plain values`);
     const { dtype, dims, layout, array } = describe(values, shape, options, "Tensor.wrap");
-    return new Tensor(new Contents(dtype, dims, layout, array as TensorData));
+    return tensorOf(new Contents(dtype, dims, layout, array as TensorData));
   }
 
   /** The elements, in row-major order. Writing to them changes the tensor. */
-  get data(): TensorData<D> {
-    return this.#open().data(THE_TENSOR) as TensorData<D>;
+  get data(): TensorData<D, ArrayBuffer> {
+    return this.#open().data(THE_TENSOR) as TensorData<D, ArrayBuffer>;
   }
 
   get dtype(): D {
@@ -144,9 +156,38 @@ export class Tensor<D extends DType = DType> implements Disposable {
     return this.#contents.closed;
   }
 
+  /**
+   * The same data in another shape, with no copy and no layout. One dimension may be -1, and then takes what is left.
+   * @throws INVALID_ARGUMENT if the shape holds another number of elements.
+   * @example
+   * Tensor.alloc("float32", [2, 6]).reshape([-1, 3]).shape; // [4, 3]
+   */
+  reshape(shape: readonly number[]): Tensor<D> {
+    const wanted = checkShape(shape, "A shape", -1);
+    const contents = this.#open();
+    if (contents.layout === "NC4HW4") throw invalid('NC4HW4 has padding, so call toLayout("NCHW") before reshape');
+    return tensorOf(contents.share(reshaped(contents.dims, wanted), undefined, 0, THE_TENSOR));
+  }
+
+  /**
+   * Part of the first axis, from `start` up to `end`, which count as in an array's `slice`.
+   * Numbers are shared with no copy. A slice of strings has an array of its own.
+   * @example
+   * Tensor.alloc("float32", [8, 3]).slice(-2).shape; // [2, 3]
+   */
+  slice(start = 0, end?: number): Tensor<D> {
+    const contents = this.#open();
+    const { dims, layout } = contents;
+    if (dims.length === 0) throw invalid("A scalar has no axis to slice");
+    const first = placeOnAxis(start, dims[0], "start");
+    const count = Math.max((end === undefined ? dims[0] : placeOnAxis(end, dims[0], "end")) - first, 0);
+    const offset = storedLength(dims.with(0, first), layout);
+    return tensorOf(contents.share(dims.with(0, count), layout, offset, THE_TENSOR));
+  }
+
   /** A copy in another layout. A tensor that has none is read as NCHW. */
   toLayout(layout: Layout): Tensor<D> {
-    return new Tensor(this.#open().toLayout(checkLayout(layout, this.#contents.dims), THE_TENSOR));
+    return tensorOf(this.#open().toLayout(checkLayout(layout, this.#contents.dims), THE_TENSOR));
   }
 
   /** A copy in another numeric dtype. Floats round to the nearest; integers drop the fraction, and saturate. */
@@ -178,6 +219,12 @@ export class Tensor<D extends DType = DType> implements Disposable {
     this.#contents.close();
   }
 
+  /** `JSON.stringify` calls this. */
+  toJSON(): TensorJson {
+    const { dtype, dims, layout } = this.#contents;
+    return { dtype, shape: [...dims], ...(layout && { layout }), data: toPlain(this.data, dtype).map(toJsonValue) };
+  }
+
   [Symbol.dispose](): void {
     this.close();
   }
@@ -201,7 +248,7 @@ export class Tensor<D extends DType = DType> implements Disposable {
     const to = result.data(THE_TENSOR) as TypedArray;
     convert(from, to);
     if (source.layout === "NC4HW4") clearPadding(to, source.dims);
-    return new Tensor(result);
+    return tensorOf(result);
   }
 
   #imageAxis(axis: number): number {
@@ -209,11 +256,21 @@ export class Tensor<D extends DType = DType> implements Disposable {
   }
 }
 
+/**
+ * A dense array of one dtype with a shape. Closing it is optional, and lets its memory be reused at once.
+ * @example
+ * const ids = Tensor.from([101, 2023, 102], [1, 3], { dtype: "int64" });
+ */
+export const Tensor: typeof TensorOf = TensorOf;
+
+/** A tensor of any of these dtypes. Checking its `dtype` narrows its `data`. */
+export type Tensor<D extends DType = DType> = { [Each in D]: TensorOf<Each> }[D];
+
 /** Gives the contents of a Tensor, and undefined for any other value. */
 export const contentsOf: (value: unknown) => Contents | undefined = readContents;
 
-export function tensorOf(contents: Contents): Tensor {
-  return new (Tensor as unknown as new (contents: Contents) => Tensor)(contents);
+export function tensorOf<D extends DType = DType>(contents: Contents): Tensor<D> {
+  return new (TensorOf as unknown as new (contents: Contents) => Tensor<D>)(contents);
 }
 
 interface Description {

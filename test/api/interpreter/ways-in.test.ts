@@ -100,6 +100,7 @@ const table = () => [
   ["a wrong shape", { ...tensors(), b: Tensor.from(B, [4]) }, undefined, invalid('"b"', "must have the shape")],
   ["a wrong type", { ...tensors(), a: Tensor.alloc("int32", [2, 2]) }, undefined, invalid('"a" takes float32')],
   ["nested values", { a: [A], b: B }, undefined, invalid("flat"), "dropIn"],
+  ["one number for rows", { a: 1, b: B }, undefined, invalid('"a" takes a Tensor or a typed array'), "dropIn"],
   ["a closed Tensor", { a: closed(rows(...A)), b: B }, undefined, tenonError("CLOSED", '"a"'), "dropIn"],
   ["a missing input", { a: rows(...A) }, undefined, invalid('"b" is missing'), "bound"],
   ["an unknown input", { ...tensors(), c: B }, undefined, invalid('no input "c"'), "dropIn"],
@@ -133,6 +134,18 @@ for (const [name, way] of Object.entries(WAYS)) {
   });
 
   if (way.kind !== "dropIn") {
+    test(`${name} takes a plain number for a scalar, or for a list of one`, async () => {
+      // A batch needs a first axis.
+      for (const shape of name.includes("batched") ? [["n"]] : [[], [1], ["n"]]) {
+        await using model = await openWay(way, negate(...shape));
+        assertTensor(
+          (await model.run({ x: 3 })).y,
+          shape.map(() => 1),
+          [-3],
+        );
+      }
+    });
+
     test(`${name} converts frames`, async () => {
       await using model = await openWay(way, negate("n", 1, 1, 2));
       const { y } = await model.run([Uint8Array.of(1, 2)], { aipp: new Aipp({ format: "GRAY", mean: 4 }) });

@@ -1,7 +1,7 @@
 // A model on a server of the Open Inference Protocol. Its runs do not wait for each other, so that the server can
 // batch them. Nothing that this file loads uses FFI.
 import { type Cancellation, readCancellation } from "../../../base/cancellation.ts";
-import { checkOptions, isRecord } from "../../../base/check.ts";
+import { checkOptions, ifGiven, isRecord } from "../../../base/check.ts";
 import { closedError, codeOf, type ErrorCode, invalid, messageOf, TenonError } from "../../../base/error.ts";
 import { deepFreeze } from "../../../base/freeze.ts";
 import { parseJson } from "../../protocol/json.ts";
@@ -18,6 +18,7 @@ import type { Port } from "../ports.ts";
 import { RequestReader } from "../reader.ts";
 import { addResult, deliver } from "../result.ts";
 import type { CheckedFeed, Facts, Outputs, Request, Runner, WantedOutput } from "../runner.ts";
+import { checkSignature, matchSignature, type Signature } from "../signature.ts";
 import { type Encoding, encodingFor } from "./encoding.ts";
 import { Endpoint, within } from "./endpoint.ts";
 import { GuessingReader, portFor, serverPorts } from "./undescribed.ts";
@@ -31,6 +32,8 @@ export interface ConnectOptions {
   /** These two limit the connecting only; each run takes its own. */
   signal?: AbortSignal;
   timeout?: number;
+  /** What `tenon types` wrote for the model. It types the interpreter, and a model that differs is refused. */
+  signature?: Signature;
 }
 
 async function ask(endpoint: Endpoint, url: string, signal: AbortSignal | undefined): Promise<Fields> {
@@ -123,7 +126,12 @@ export class HttpRunner implements Runner {
   }
 
   static async connect(serverUrl: unknown, options: unknown): Promise<HttpRunner> {
-    const { headers, signal, timeout } = checkOptions(options, ["headers", "signal", "timeout"], "connect");
+    const { headers, signal, timeout, signature } = checkOptions(
+      options,
+      ["headers", "signal", "timeout", "signature"],
+      "connect",
+    );
+    const wanted = ifGiven(signature, checkSignature);
     const endpoint = new Endpoint(serverUrl, headers);
     const [model, server] = await within(readCancellation(signal, timeout), async (stop) => {
       const model = await ask(endpoint, endpoint.modelUrl, stop).catch((error) => {
@@ -135,7 +143,13 @@ export class HttpRunner implements Runner {
       stop?.throwIfAborted();
       return [model, server] as const;
     });
-    return new HttpRunner(endpoint, encodingFor(server, model), readMetadata(model, server ?? {}, endpoint.modelUrl));
+    const runner = new HttpRunner(
+      endpoint,
+      encodingFor(server, model),
+      readMetadata(model, server ?? {}, endpoint.modelUrl),
+    );
+    if (wanted) matchSignature(wanted, runner.reader.inputs, runner.reader.outputs);
+    return runner;
   }
 
   get reader(): RequestReader {

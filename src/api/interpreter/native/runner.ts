@@ -24,6 +24,7 @@ import { type Port, Ports } from "../ports.ts";
 import { assignPreparers } from "../prepared.ts";
 import { RequestReader } from "../reader.ts";
 import type { Facts, Outputs, Placement, Request, Runner, State } from "../runner.ts";
+import { matchSignature } from "../signature.ts";
 import { type Initialised, initialise, type Loaded, load, NeedsProcess, startSession } from "./loader.ts";
 import { Scheduler } from "./scheduler.ts";
 import { BoundBuffer, PortBuffer, SlotTable } from "./slots.ts";
@@ -372,11 +373,12 @@ export class NativeRunner implements Runner {
     const defaults = stored.defaultInputs;
     const inputs = new Ports("Input", stored.inputs, { abilities, declarations: this.#model.inputs, defaults });
     const outputs = new Ports("Output", stored.outputs, { abilities, declarations: this.#model.outputs });
-    const table = new SlotTable(session, index, inputs.list.length, outputs.list.length);
+    const table = new SlotTable(session, index, inputs.list, outputs.list.length);
     const isStateInVendor = stored.stateful === true;
     const kinds = { option: config.state, growingCaches, isInVendor: isStateInVendor, isShared: managed !== undefined };
     const isStateful = isStateInVendor || config.state === "auto" || Object.keys(config.state ?? {}).length > 0;
     const keeper = isStateful ? new (stateCode().StateKeeper)(session, table, inputs, outputs, kinds) : undefined;
+    if (config.signature) matchSignature(config.signature, inputs, outputs);
     const attached = assignPreparers(preparers, inputs);
     for (const port of inputs.list) attached[port.index]?.checkAttached(port);
 

@@ -147,8 +147,12 @@ export class Scheduler {
   /** Runs the table and blocks. With a timeout that takes a job, so the table must hold native memory only. */
   runBlocking(timeout: number | undefined): void {
     if (!this.#wasUsed) this.#noteUse();
-    if (timeout === undefined) this.#session.run();
-    else this.#runWithin(timeout);
+    try {
+      if (timeout === undefined) this.#session.run();
+      else this.#runWithin(timeout);
+    } catch (error) {
+      throw this.#table.explain(error);
+    }
   }
 
   #runWithin(timeout: number): void {
@@ -232,7 +236,7 @@ export class Scheduler {
     this.#alarm = undefined;
     try {
       if (job.stopping) throw job.stopping.reason;
-      if (failure) throw failure;
+      if (failure) throw job.work.operation === undefined ? this.#table.explain(failure) : failure;
       if (!job.isSettled) job.resolve(job.work.collect(job.subject));
     } catch (error) {
       job.reject(error);

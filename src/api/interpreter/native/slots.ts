@@ -29,6 +29,7 @@ import { ARRAY_TYPES, type ArrayType, type NumericDType, type TypedArray } from 
 import { SPARE_BYTES } from "../../tensor/memory.ts";
 import { checkSize, countElements, type Dims, MAX_TENSOR_BYTES, sameDims } from "../../tensor/shape.ts";
 import type { Store } from "../bound.ts";
+import { namingAxes } from "../names.ts";
 import type { Port } from "../ports.ts";
 
 class Slot {
@@ -71,9 +72,13 @@ class Slot {
     this.#values[SLOT_MODE] = UNUSED;
   }
 
+  get isUsed(): boolean {
+    return this.#values[SLOT_MODE] !== UNUSED;
+  }
+
   /** This is the address of the caller's own memory if the slot is in use and was set to that, and otherwise 0. */
   get address(): number {
-    return this.#values[SLOT_MODE] === UNUSED ? 0 : this.#values[SLOT_ADDRESS];
+    return this.isUsed ? this.#values[SLOT_ADDRESS] : 0;
   }
 
   get size(): number {
@@ -122,10 +127,13 @@ export class SlotTable {
   /** These buffers are trimmed after a spike. */
   readonly buffers: Set<NativeBuffer> = new Set();
   readonly #header: Float64Array;
+  readonly #inputPorts: readonly Port[];
   readonly #inputs: readonly Slot[];
   readonly #outputs: readonly Slot[];
 
-  constructor(session: Session, graph: number, inputCount: number, outputCount: number) {
+  constructor(session: Session, graph: number, inputs: readonly Port[], outputCount: number) {
+    const inputCount = inputs.length;
+    this.#inputPorts = inputs;
     const length = TABLE_HEADER + (inputCount + outputCount) * SLOT_LENGTH;
     const block = session.createBlock(length * Float64Array.BYTES_PER_ELEMENT);
     session.setSlotTable(graph, block, inputCount, outputCount);
@@ -141,6 +149,15 @@ export class SlotTable {
 
   slotOf({ isOutput, storedIndex }: Port): Slot {
     return (isOutput ? this.#outputs : this.#inputs)[storedIndex];
+  }
+
+  /** Gives the error to throw for a run of the table that has just failed. */
+  explain(failure: unknown): unknown {
+    const fed = this.#inputPorts.flatMap((port) => {
+      const { isUsed, dims } = this.slotOf(port);
+      return isUsed && dims ? [[port.info, dims] as const] : [];
+    });
+    return namingAxes(failure, fed);
   }
 
   /** For each slot, this gives the most bytes that its tensor has had since the last call. */
