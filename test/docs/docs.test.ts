@@ -47,6 +47,15 @@ for (const { page, examples } of pages) {
   });
 }
 
+test("no page has a command that could fetch another's package named tenon", () => {
+  const FETCHING =
+    /\b(?:npx|bunx|dlx|deno x) (?:tenon|label_classify)\b|\b(?:npm install|bun add|deno add) (?:npm:)?tenon\b/;
+  assert.deepEqual(
+    PAGES.filter((page) => FETCHING.test(readFileSync(join(root, page), "utf8"))),
+    [],
+  );
+});
+
 test("the chart shows the figures that the page has", () => {
   assert.equal(readFileSync(CHART, "utf8"), drawChart(), "Run node bench/chart.ts");
 });
