@@ -1,10 +1,12 @@
 // usage: node scripts/check-windows-shim.ts [WORD…]
 // Checks under Wine what is particular to the shim on Windows. A word picks the checks that have it in their names.
 import { execFileSync } from "node:child_process";
-import { copyFileSync, existsSync, mkdirSync, mkdtempSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { copyFileSync, existsSync, mkdtempSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { availableParallelism, tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+import { dirname, join, win32 } from "node:path";
 import type { HostName } from "../src/ffi/adapter.ts";
+import { prebuiltPath } from "../src/ffi/prebuilt.ts";
+import { root } from "./hosts.ts";
 import { unpacked } from "./unpacked.ts";
 import { copyForWindows, windowsHost, windowsOnnxRuntime } from "./windows-copy.ts";
 import { runUnderWine, windowsPath } from "./wine-run.ts";
@@ -18,8 +20,8 @@ const ENDINGS = ["open", "running", "loading", "first-load", "closing", "worker-
 const NOISE = /^(Failed to create DXGI factory|Internal error: directory mismatch).*\r?\n/gm;
 
 interface Check {
-  readonly host: HostName;
-  /** This is a program of test/ffi, and its arguments. */
+  readonly host?: HostName;
+  /** This is a program and its arguments: one of test/ffi for a host, or else an .exe. */
   readonly words: readonly string[];
   readonly prints?: string;
   readonly env?: Readonly<Record<string, string>>;
@@ -42,25 +44,36 @@ function putOldRuntimeInSystem32(): void {
   renameSync(`${file}.partial`, file);
 }
 
-/** Each library imports the one before it. */
-function buildChain(names: readonly string[]): string {
-  const folder = join(scratch, "chain");
+/** This gives the Windows path of `output`. Relative paths are in the scratch folder. */
+function compile(output: string, ...words: string[]): string {
   const [zig, ...flags] = zigTarget("win32-x64").compilers.C;
-  mkdirSync(folder);
+  execFileSync(zig, [...flags, "-O2", ...words, "-o", output], { cwd: scratch });
+  return windowsPath(join(scratch, output));
+}
+
+/** Each library imports the one before it. This gives their folder. */
+function buildChain(names: readonly string[]): string {
   names.forEach((name, at) => {
     const before = names[at - 1];
     const body = before ? `int ${before}(void); return ${before}();` : "return 0;";
-    writeFileSync(join(folder, `${name}.c`), `__declspec(dllexport) int ${name}(void) { ${body} }\n`);
-    const inputs = [`${name}.c`, ...(before ? [`${before}.lib`] : [])];
-    execFileSync(zig, [...flags, "-O2", "-shared", ...inputs, "-o", `${name}.dll`], { cwd: folder });
+    writeFileSync(join(scratch, `${name}.c`), `__declspec(dllexport) int ${name}(void) { ${body} }\n`);
+    compile(`${name}.dll`, "-shared", `${name}.c`, ...(before ? [`${before}.lib`] : []));
   });
-  return folder;
+  return windowsPath(scratch);
 }
 
 setUpWine();
 putOldRuntimeInSystem32();
-await copyForWindows(copy, ["test/ffi", "test/support", "examples/support"]);
+await copyForWindows(copy, [
+  "shim",
+  "test/ffi",
+  "test/support",
+  "test/windows.ts",
+  "test/fixtures/branches",
+  "examples/support",
+]);
 const onnxRuntime = windowsOnnxRuntime();
+const shimFile = windowsPath(prebuiltPath(copy, undefined, "win32-x64"));
 const library = windowsPath(onnxRuntime);
 
 const without = (name: string): Check => ({
@@ -70,7 +83,13 @@ const without = (name: string): Check => ({
 });
 
 const all: Check[] = [
-  { host: "node", words: ["windows", "dependencies", windowsPath(buildChain(["leaf", "middle", "top"]))] },
+  { host: "node", words: ["windows", "dependencies", buildChain(["leaf", "middle", "top"])] },
+  { host: "bun", words: ["windows", "fragile", compile("double.dll", "-shared", join(root, "test/support/double.c"))] },
+  { host: "node", words: ["windows", "no-compiler"] },
+  {
+    words: [compile("thread-ends.exe", "-municode", join(root, "test/ffi/thread-ends.c")), shimFile],
+    prints: "0 sessions are left",
+  },
   { host: "deno", words: ["windows", "system32", library], lacksLibrary: true },
   without("msvcp140"),
   without("vcruntime140_1"),
@@ -83,13 +102,15 @@ const all: Check[] = [
   ]),
 ];
 
-const nameOf = ({ host, words }: Check) => [host, ...words.filter((word) => !word.includes("\\"))].join(" ");
+const nameOf = ({ host, words }: Check) =>
+  host ? [host, ...words.filter((word) => !word.includes("\\"))].join(" ") : win32.basename(words[0], ".exe");
 
 async function perform(check: Check): Promise<void> {
   const { host, words, prints = "passed", env } = check;
   const program = windowsPath(join(copy, "test/ffi", `${words[0]}.program.ts`));
+  const command = host ? [...windowsHost(host), program, ...words.slice(1)] : words;
   const start = performance.now();
-  const { status, stdout, stderr } = await runUnderWine([...windowsHost(host), program, ...words.slice(1)], {
+  const { status, stdout, stderr } = await runUnderWine(command, {
     cwd: mkdtempSync(join(scratch, "check-")),
     timeout: TIMEOUT_MS,
     env: {

@@ -3,14 +3,17 @@ import assert from "node:assert/strict";
 import { copyFileSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import timers from "node:timers";
-import { runTaskSync } from "../../src/base/task.ts";
+import { addBackend, backendNamed } from "../../src/api/backends/registry.ts";
+import { runTask, runTaskSync } from "../../src/base/task.ts";
 import { INIT } from "../../src/ffi/abi.ts";
 import { Block } from "../../src/ffi/block.ts";
+import { compileOnce } from "../../src/ffi/compile.ts";
 import { LocalSession } from "../../src/ffi/local-session.ts";
 import { host, shim } from "../../src/ffi/shim.ts";
-import { Interpreter } from "../../src/mod.ts";
+import { Interpreter, Tensor } from "../../src/mod.ts";
 import { tenonError } from "../support/expect.ts";
-import { counter, counting, negate } from "../support/models.ts";
+import { recorded } from "../support/log.ts";
+import { counter, counting, fixture, negate } from "../support/models.ts";
 
 function openLibrary(path) {
   const session = new LocalSession("onnx");
@@ -19,6 +22,7 @@ function openLibrary(path) {
 }
 
 const notFound = (...parts) => tenonError("BACKEND_NOT_FOUND", ...parts);
+const unsupported = (...parts) => tenonError("UNSUPPORTED", ...parts);
 
 function longFolder() {
   const folder = resolve(`long ${process.pid}`, ...Array(12).fill("модель 模型 🙂 with a long name"));
@@ -39,10 +43,15 @@ const checks = {
     writeFileSync(path, negate(2));
     assert.deepEqual([...(await Interpreter.open(path)).runSync([[1, 2]]).y.data], [-1, -2]);
 
-    for (const config of [{ implementation: "isolated" }, { implementation: "remote" }, { backend: "mnn" }])
+    for (const implementation of ["isolated", "remote"])
+      await assert.rejects(Interpreter.open(negate(2), { implementation }), unsupported("only implementation"));
+    for (const [file, backend] of [
+      ["model.mnn", "mnn"],
+      ["model.pdmodel", "paddle"],
+    ])
       await assert.rejects(
-        Interpreter.open(negate(2), config),
-        tenonError(config.backend ? "INVALID_MODEL" : "UNSUPPORTED"),
+        Interpreter.open(fixture(`branches/${file}`), { backend }),
+        unsupported(`no ${backendNamed(backend).title} on Windows`),
       );
 
     const block = new Block(1 << 20);
@@ -52,6 +61,40 @@ const checks = {
     shim().tenon_block_release(block.handle, 0);
     view[5] = 1;
     assert.deepEqual([view[5], view[1 << 16], view.at(-1)], [1, 0, 0]);
+  },
+
+  /** `module` is test/support/double.c, a TEST DOUBLE. */
+  async fragile(module) {
+    const plan = ({ devices: [device] }) => ({ inMemory: [true], attempts: [{ device, options: [] }] });
+    for (const [name, isFragile, text] of [
+      ["always", true, "DOUBLE0"],
+      ["sometimes", false, "DOUBLE0~"],
+    ]) {
+      addBackend({
+        name,
+        title: name,
+        module,
+        isFragile,
+        plan,
+        formats: [{ id: name, title: name }],
+        checkOptions() {},
+      });
+      for (const implementation of [undefined, "local"]) {
+        const config = { backend: name, libraryPath: module, implementation };
+        const records = await recorded("warning", async () => {
+          await using model = await Interpreter.open(new TextEncoder().encode(text), config);
+          assert.deepEqual([...model.runSync([Tensor.from([1, 2], [2])]).y.data], [1, 2]);
+        });
+        assert.equal(records.filter(({ message }) => message.includes("can crash")).length, implementation ? 0 : 1);
+      }
+    }
+  },
+
+  async "no-compiler"() {
+    await assert.rejects(
+      runTask(compileOnce()),
+      tenonError("SHIM_UNAVAILABLE", 'no C compiler "zig"', "winget install zig.zig"),
+    );
   },
 
   /** top.dll imports middle.dll, which imports leaf.dll. */

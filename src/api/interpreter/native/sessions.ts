@@ -4,13 +4,15 @@ import { os, path } from "../../../base/builtins.ts";
 import { HUNG_AFTER_MS } from "../../../base/cancellation.ts";
 import { between, checkFields, checkPath, LONGEST_TIMEOUT } from "../../../base/check.ts";
 import { about, invalid } from "../../../base/error.ts";
+import { noteLog } from "../../../base/log.ts";
 import { onDemand } from "../../../base/on-demand.ts";
 import type { Task } from "../../../base/task.ts";
 import { LocalSession } from "../../../ffi/local-session.ts";
-import { checkHasServices } from "../../../ffi/platforms.ts";
+import { checkHasServices, hasServices } from "../../../ffi/platforms.ts";
 import type { Session } from "../../../ffi/session.ts";
 import { findLauncher } from "../../../ffi/shim.ts";
 import type { Backend } from "../../backends/descriptor.ts";
+import { platformProblem } from "../../backends/runtime.ts";
 
 const remoteSessions = onDemand<typeof import("../../../ffi/remote-session.ts")>(import.meta.url, () =>
   require("../../../ffi/remote-session.ts"),
@@ -55,6 +57,14 @@ export function* openSession(backend: string, remote: RemoteOptions | undefined)
   checkHasServices();
   const address = remote.socket ? { socket: remote.socket as string } : { launcher: yield* findLauncher() };
   return yield* remoteSessions().RemoteSession.open(backend, address, remote.timeout ?? Number.POSITIVE_INFINITY);
+}
+
+/** This is asked for a model that would by default get a process of its own. Where it cannot, the log says so. */
+export function canIsolate(backend: Backend): boolean {
+  if (hasServices()) return true;
+  const warning = `${backend.title} can crash, which would end this process: on Windows a model cannot have its own`;
+  if (!platformProblem(backend)) noteLog("warning", "tenon", `${warning}. implementation: "local" accepts that`);
+  return false;
 }
 
 /** Opens a session in a process of its own, which is replaced after a crash. */
