@@ -21,6 +21,7 @@ export type { ConnectOptions } from "./api/interpreter/http/runner.ts";
 export type { Binding, Results } from "./api/interpreter/interpreter.ts";
 export type { ModelInfo } from "./api/interpreter/model-info.ts";
 export type { RemoteOptions } from "./api/interpreter/native/sessions.ts";
+export type { OpenOptions } from "./api/interpreter/opening.ts";
 export type { TensorKey } from "./api/interpreter/ports.ts";
 export type { Frames, Preprocessor } from "./api/interpreter/prepared.ts";
 export type { Feed, Feeds, RunOptions } from "./api/interpreter/reader.ts";
@@ -58,6 +59,8 @@ export {
   type ModelSource,
   type TensorDeclaration,
 } from "./api/model/model.ts";
+export type { DownloadOptions, Progress } from "./api/model/progress.ts";
+export { downloadFile } from "./api/model/resolve.ts";
 export type { DType, TensorData, TypedArray } from "./api/tensor/dtype.ts";
 export type { Layout } from "./api/tensor/layout.ts";
 export type { Value } from "./api/tensor/packed.ts";

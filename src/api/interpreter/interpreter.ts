@@ -34,13 +34,14 @@ export interface Binding {
 }
 
 /** A model that is loaded here, and what it was built from. */
-interface Built {
+export interface Built {
   readonly runner: NativeRunner;
   readonly context: Context;
 }
 
 interface RunnerMakers {
-  build(source: ModelSource, config: unknown): Built;
+  build(source: ModelSource, options: unknown): Built;
+  open(source: ModelSource, options: unknown): Task<Built>;
   connect(serverUrl: unknown, options: unknown): Promise<Runner>;
   tune(source: ModelSource, feeds: unknown, options: unknown): Promise<Tuning>;
 }
@@ -51,6 +52,7 @@ function onlyConnects(): never {
 
 const makers: RunnerMakers = {
   build: onlyConnects,
+  open: onlyConnects,
   tune: onlyConnects,
   connect() {
     throw new TenonError("UNSUPPORTED", 'Import "tenon" or "tenon/client" to connect to a server');
@@ -83,7 +85,7 @@ export class Interpreter implements Disposable, AsyncDisposable {
     this.#built = built;
   }
 
-  /** Loads a model off the event loop. */
+  /** Loads a model off the event loop. It first downloads one that is at a URL, or named as `hf://OWNER/NAME/FILE`. */
   static open<const S extends Signature | undefined = undefined, A extends AippOption = undefined>(
     source: ModelSource,
     config?: TypedConfig<S, A>,
@@ -91,7 +93,7 @@ export class Interpreter implements Disposable, AsyncDisposable {
     return runTask(Interpreter.#open(source, config)) as Promise<Opened<S, A>>;
   }
 
-  /** The same as `open`, blocking. It cannot fetch a URL. */
+  /** The same as `open`, blocking. It cannot download, so a model from Hugging Face must be in the cache. */
   static openSync<const S extends Signature | undefined = undefined, A extends AippOption = undefined>(
     source: ModelSource,
     config?: TypedConfig<S, A>,
@@ -115,15 +117,15 @@ export class Interpreter implements Disposable, AsyncDisposable {
   /** Checks the arguments and does nothing else, for a caller who wants `init` and `load` as separate steps. */
   static build<const S extends Signature | undefined = undefined, A extends AippOption = undefined>(
     source: ModelSource,
-    config?: TypedConfig<S, A>,
+    config?: Omit<TypedConfig<S, A>, "signal">,
   ): Opened<S, A> {
     const built = makers.build(source, config);
     return new Interpreter(MAKER, built.runner, built) as Opened<S, A>;
   }
 
   static *#open(source: ModelSource, config: Config | undefined): Task<Interpreter> {
-    const built = makers.build(source, config);
-    return new Interpreter(MAKER, yield* built.runner.open(), built);
+    const built = yield* makers.open(source, config);
+    return new Interpreter(MAKER, built.runner, built);
   }
 
   /** Chooses the backend and opens its library; `devices` is then known. */

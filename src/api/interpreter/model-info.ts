@@ -4,10 +4,11 @@ import { chooseBackend, headerOf } from "../backends/choice.ts";
 import type { ModelHeaders } from "../backends/list.ts";
 import type { GraphInfo, ModelMetadata, TensorInfo } from "../model/info.ts";
 import { fileNameOf, keptParts, sourcesOf, takeInventory } from "../model/inventory.ts";
-import { type ModelSource, partsOf, toModel } from "../model/model.ts";
-import { type Config, checkConfig } from "./config.ts";
+import { type ModelSource, partsOf, toModel, withProgress } from "../model/model.ts";
+import { checkConfig } from "./config.ts";
 import { openFirst } from "./native/loader.ts";
 import { type NativePlacement, NativeRunner } from "./native/runner.ts";
+import { openRunner, readOpenOptions } from "./opening.ts";
 
 /** What `getModelInfo` finds. */
 export interface ModelInfo extends ModelHeaders {
@@ -27,11 +28,12 @@ export interface ModelInfo extends ModelHeaders {
   readonly metadata: ModelMetadata;
 }
 
-export async function readModelInfo(source: ModelSource, config: Config | undefined): Promise<ModelInfo> {
+export async function readModelInfo(source: ModelSource, options: unknown): Promise<ModelInfo> {
+  const { config, onProgress, cancellation } = readOpenOptions(options);
   const checked = checkConfig(config);
   const { backend } = checked.config;
-  const { signal } = new AbortController();
-  const given = partsOf(toModel(source));
+  const { signal = new AbortController().signal } = cancellation;
+  const given = withProgress(partsOf(toModel(source)), onProgress);
   const inventory = await runTask(takeInventory(given, backend, signal));
   const kept = keptParts(given, inventory);
   const { source: first } = await runTask(openFirst(kept, checked, signal));
@@ -52,7 +54,7 @@ export async function readModelInfo(source: ModelSource, config: Config | undefi
       [id]: header.fields,
     };
   }
-  const runner = await runTask(new NativeRunner(kept, checked).open());
+  const runner = await runTask(openRunner(new NativeRunner(kept, checked), cancellation));
   try {
     const { graph, graphs, metadata, placement } = runner.facts;
     const { id } = chooseBackend(first.head, first.label, backend).format;

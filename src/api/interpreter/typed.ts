@@ -1,8 +1,8 @@
 // The types that a signature gives an interpreter. Nothing here exists at run time.
 import type { DType, NumericDType, TensorData } from "../tensor/dtype.ts";
 import type { Tensor } from "../tensor/tensor.ts";
-import type { Config } from "./config.ts";
 import type { Interpreter } from "./interpreter.ts";
+import type { OpenOptions } from "./opening.ts";
 import type { Frames, Preprocessor } from "./prepared.ts";
 import type { RunOptions } from "./reader.ts";
 import type { Signature, TensorSignature } from "./signature.ts";
@@ -125,7 +125,7 @@ export interface TypedInterpreter<S extends Signature, Attached = undefined> ext
   ): NoInfer<ResultOf<S["outputs"][Name], Native>>;
 }
 
-export type TypedConfig<S, Attached> = Omit<Config, "signature" | "aipp"> & { signature?: S; aipp?: Attached };
+export type TypedConfig<S, Attached> = Omit<OpenOptions, "signature" | "aipp"> & { signature?: S; aipp?: Attached };
 
 /** What `open` gives, by its config's `signature` and `aipp`. A plain `Config` tells no names. */
 export type Opened<S, Attached> = [S] extends [Signature]

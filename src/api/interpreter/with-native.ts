@@ -1,31 +1,45 @@
 // Importing this lets an Interpreter load models here. What only some programs need is loaded on first use.
 import "../tensor/with-shim.ts";
+import { invalid } from "../../base/error.ts";
 import { onDemand } from "../../base/on-demand.ts";
 import type { BackendDefinition } from "../backends/definition.ts";
 import { addBackend } from "../backends/registry.ts";
-import { type ModelSource, partsOf, toModel } from "../model/model.ts";
-import { type Config, checkConfig } from "./config.ts";
-import { provideRunners } from "./interpreter.ts";
+import { type ModelSource, partsOf, toModel, withProgress } from "../model/model.ts";
+import { checkConfig } from "./config.ts";
+import { type Built, provideRunners } from "./interpreter.ts";
 import type { ModelInfo } from "./model-info.ts";
 import { NativeRunner } from "./native/runner.ts";
+import { type OpenOptions, openRunner, readOpenOptions } from "./opening.ts";
 
 export { Interpreter } from "./interpreter.ts";
 
+function build(source: ModelSource, config: unknown, onProgress: unknown): Built {
+  const [checked, model] = [checkConfig(config), toModel(source)];
+  return {
+    runner: new NativeRunner(withProgress(partsOf(model), onProgress), checked),
+    context: Object.freeze({ model, config: checked.config }),
+  };
+}
+
 provideRunners({
-  build(source, config) {
-    const [checked, model] = [checkConfig(config), toModel(source)];
-    return {
-      runner: new NativeRunner(partsOf(model), checked),
-      context: Object.freeze({ model, config: checked.config }),
-    };
+  build(source, options) {
+    const { config, onProgress, cancellation } = readOpenOptions(options);
+    if (cancellation.signal) throw invalid("build takes no signal; close() stops init() and load()");
+    return build(source, config, onProgress);
+  },
+  *open(source, options) {
+    const { config, onProgress, cancellation } = readOpenOptions(options);
+    const built = build(source, config, onProgress);
+    yield* openRunner(built.runner, cancellation);
+    return built;
   },
   connect: async (serverUrl, options) => (await import("./http/on-demand.ts")).HttpRunner.connect(serverUrl, options),
   tune: async (source, feeds, options) => (await import("./tuning/tune.ts")).tune(source, feeds, options),
 });
 
 /** Loads a model for long enough to describe it. Of some formats it reads only the header, which needs no device. */
-export async function getModelInfo(source: ModelSource, config?: Config): Promise<ModelInfo> {
-  return (await import("./model-info.ts")).readModelInfo(source, config);
+export async function getModelInfo(source: ModelSource, options?: OpenOptions): Promise<ModelInfo> {
+  return (await import("./model-info.ts")).readModelInfo(source, options);
 }
 
 const outsideBackends = onDemand<typeof import("./outside-backend.ts")>(import.meta.url, () =>

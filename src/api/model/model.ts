@@ -8,15 +8,19 @@ import {
   hrefOf,
   ifGiven,
   lengthOfList,
+  listOf,
   mapList,
 } from "../../base/check.ts";
 import { invalid, messageOf, show } from "../../base/error.ts";
+import { onDemand } from "../../base/on-demand.ts";
 import { kindOf, sizeIfBuffer } from "../tensor/arrays.ts";
 import { checkDType, type DType } from "../tensor/dtype.ts";
 import { checkShape } from "../tensor/shape.ts";
+import type { HubName } from "./hub/name.ts";
+import { checkOnProgress, type OnProgress } from "./progress.ts";
 import type { Source } from "./source.ts";
 
-/** A path, a `file:`, `http:` or `https:` URL, or the file's bytes. */
+/** A path, a `file:`, `http:` or `https:` URL, `hf://OWNER/NAME[@REVISION]/FILE`, or the file's bytes. */
 export type ModelFile = string | URL | ArrayBufferLike | ArrayBufferView;
 
 /** One file, or a structure file and a weights file. */
@@ -39,16 +43,27 @@ export interface ModelOptions {
   outputs?: TensorDeclarations;
   /** Files that the model refers to, by the names that it uses. Those beside a model on disk are found anyway. */
   externalData?: Readonly<Record<string, ModelFile>>;
+  /**
+   * Each load checks the files against this, in hexadecimal. A model of several files needs a digest for each: the
+   * first, the second, and then any external data in the order of their names.
+   */
+  sha256?: string | readonly string[];
 }
 
 export type Location =
-  { readonly path: string } | { readonly url: URL } | { readonly bytes: Uint8Array } | { readonly source: Source };
+  | { readonly path: string }
+  | { readonly url: URL; readonly onProgress?: OnProgress }
+  | { readonly hub: HubName; readonly onProgress?: OnProgress }
+  | { readonly bytes: Uint8Array }
+  | { readonly source: Source };
 
 export interface ModelParts {
   readonly files: readonly Location[];
   readonly externalData: readonly (readonly [name: string, file: Location])[];
   readonly inputs: TensorDeclarations | undefined;
   readonly outputs: TensorDeclarations | undefined;
+  /** The files have not been checked against these yet. */
+  readonly sha256?: readonly string[];
 }
 
 const MOST_DECLARATIONS = 65_536;
@@ -56,7 +71,10 @@ const MOST_DECLARATIONS = 65_536;
 /** The web's two schemes also count after spaces and with a slash missing, as they do in `new URL`. */
 const URL_START = /^(?:[a-z][a-z\d+.-]+:\/\/|\s*https?:\/)/i;
 
+const hubNames: () => typeof import("./hub/name.ts") = onDemand(import.meta.url, () => require("./hub/name.ts"));
+
 function locateUrl(text: string): Location {
+  if (/^hf:/i.test(text)) return { hub: hubNames().readHubName(text) };
   // A host's own error would quote it.
   if (!URL.canParse(text))
     throw invalid('Cannot use the model\'s URL: it is not valid. A password must have its "/", "?" and "#" escaped');
@@ -64,7 +82,7 @@ function locateUrl(text: string): Location {
     const address = new URL(text);
     if (address.protocol === "file:") return { path: checkText(url().fileURLToPath(address), "Its path") };
     if (address.protocol === "http:" || address.protocol === "https:") return { url: address };
-    throw new Error(`it must be file:, http: or https:, not ${address.protocol}`);
+    throw new Error(`it must be file:, http:, https: or hf:, not ${address.protocol}`);
   } catch (error) {
     throw invalid(`Cannot use the model's URL: ${messageOf(error)}`);
   }
@@ -105,6 +123,14 @@ function checkDeclarations(value: unknown): TensorDeclarations {
   );
 }
 
+function checkDigests(value: unknown): string[] {
+  const check = (digest: unknown): string => {
+    if (typeof digest === "string" && /^[\da-f]{64}$/i.test(digest)) return digest.toLowerCase();
+    throw invalid(`sha256 must be 64 hexadecimal digits, or an array of such, got ${show(digest)}`);
+  };
+  return Array.isArray(value) ? listOf(check)(value, "sha256") : [check(value)];
+}
+
 const parts = new WeakMap<object, ModelParts>();
 
 /** Unlike `instanceof`, this is false for a Proxy of one, and for whatever only has its prototype. */
@@ -120,6 +146,14 @@ export function partsOf(model: Model): ModelParts {
   return parts.get(model) as ModelParts;
 }
 
+/** Checks a caller's `onProgress`, and has it told of these files' downloads. */
+export function withProgress(model: ModelParts, listener: unknown): ModelParts {
+  const onProgress = checkOnProgress(listener);
+  const watched = (file: Location) => ("url" in file || "hub" in file ? { ...file, onProgress } : file);
+  const externalData = model.externalData.map(([name, file]) => [name, watched(file)] as const);
+  return { ...model, files: model.files.map(watched), externalData };
+}
+
 /**
  * A model's files, and what is declared about its inputs and outputs. It reads nothing and holds no resource.
  * Paths are made absolute at once. Bytes are borrowed, and must not change while an interpreter loads them.
@@ -128,7 +162,7 @@ export class Model {
   readonly #parts: ModelParts;
 
   constructor(source: ModelFile | readonly [ModelFile, ModelFile], options?: ModelOptions) {
-    const given = checkOptions(options, ["inputs", "outputs", "externalData"], "Model");
+    const given = checkOptions(options, ["inputs", "outputs", "externalData", "sha256"], "Model");
     const count = Array.isArray(source) ? lengthOfList(source, "A pair of model files") : 2;
     if (count !== 2) throw invalid(`A pair of model files must have 2 entries, got ${count}`);
     const external = Object.entries(checkRecord(given.externalData ?? {}, "externalData"));
@@ -137,6 +171,7 @@ export class Model {
       externalData: external.map(([name, file]) => [checkText(name, "A name in externalData"), locate(file)]),
       inputs: ifGiven(given.inputs, checkDeclarations),
       outputs: ifGiven(given.outputs, checkDeclarations),
+      sha256: ifGiven(given.sha256, checkDigests),
     };
     parts.set(this, this.#parts);
   }

@@ -6,6 +6,7 @@ import { isEmbedded } from "../../base/places.ts";
 import { hiderFor } from "../../base/secrets.ts";
 import { pause, step, type Task } from "../../base/task.ts";
 import type { Location } from "./model.ts";
+import { type OnProgress, reportProgress } from "./progress.ts";
 
 /** A format is recognised from this many of a file's first bytes. */
 export const HEAD_BYTES = 256;
@@ -49,13 +50,17 @@ function* withFile<T>(path: string, use: (descriptor: number, size: number) => T
 }
 
 /** Not every host takes credentials in a URL. Each drops this header at a redirect to another origin. */
-function credentialsOf({ username, password }: URL): Record<string, string> {
+export function credentialsOf({ username, password }: URL): Record<string, string> {
   if (!username && !password) return {};
   const toByte = (escaped: string) => String.fromCharCode(Number.parseInt(escaped.slice(1), 16));
   return { authorization: `Basic ${btoa(`${username}:${password}`.replace(/%[\da-f]{2}/gi, toByte))}` };
 }
 
-async function download(url: URL, label: string, signal: AbortSignal): Promise<Uint8Array[]> {
+async function download(
+  { url, onProgress }: { url: URL; onProgress?: OnProgress },
+  label: string,
+  signal: AbortSignal,
+): Promise<Uint8Array[]> {
   const headers = credentialsOf(url);
   const pieces: Uint8Array[] = [];
   const abandon = new AbortController();
@@ -65,12 +70,18 @@ async function download(url: URL, label: string, signal: AbortSignal): Promise<U
     signal.throwIfAborted();
     const response = await fetch(label + url.search, { headers, signal: abandon.signal });
     if (!response.ok) throw new Error(`the server answered ${response.status} ${response.statusText}`.trim());
-    checkFileSize(Number(response.headers.get("content-length")) || 0, label);
+    const length = Number(response.headers.get("content-length")) || 0;
+    checkFileSize(length, label);
+    // A length counts the bytes before they are decompressed.
+    const total = length > 0 && !response.headers.has("content-encoding") ? length : undefined;
     let size = 0;
+    reportProgress(onProgress, { file: label, loaded: 0, total });
     for await (const piece of response.body ?? []) {
       checkFileSize((size += piece.length), label);
       pieces.push(piece);
+      reportProgress(onProgress, { file: label, loaded: size, total });
     }
+    if (size !== total) reportProgress(onProgress, { file: label, loaded: size, total: size });
     return pieces;
   } catch (error) {
     abandon.abort();
@@ -111,12 +122,14 @@ export function* examineSource(location: Location, signal: AbortSignal): Task<So
       return { label: location.path, path: location.path, head, size };
     });
   }
+  if ("hub" in location)
+    throw new TenonError("INVALID_STATE", "A name on Hugging Face must be resolved before it is read");
   // A URL's query and credentials are often secrets.
   const label = location.url.origin + location.url.pathname;
   const refuse = (): never => {
     throw new TenonError("UNSUPPORTED", `Cannot fetch ${label} synchronously; use Interpreter.open`);
   };
-  return inMemory(label, yield* step(refuse, () => download(location.url, label, signal)));
+  return inMemory(label, yield* step(refuse, () => download(location, label, signal)));
 }
 
 export function* openSource(location: Location, signal: AbortSignal): Task<Source> {

@@ -2,6 +2,7 @@
 import { fs, path } from "../../base/builtins.ts";
 import { messageOf, show, TenonError } from "../../base/error.ts";
 import { decodeText } from "../../base/text.ts";
+import { GENERATION_CONFIGS } from "../model/metadata/gather.ts";
 
 export interface ExportConfig {
   readonly stop?: readonly number[];
@@ -11,8 +12,6 @@ export interface ExportConfig {
   readonly headSize?: number;
 }
 
-/** The first file that has a field decides it. */
-const FILES = ["generation_config.json", "genai_config.json", "config.json"];
 const LARGEST_FILE = 2 ** 24;
 
 const isSize = (value: number) => Number.isInteger(value) && value > 0;
@@ -44,6 +43,8 @@ export async function configBeside(modelPath: string): Promise<ExportConfig> {
   const { basename, dirname, join } = path();
   const folder = dirname(modelPath);
   const folders = basename(folder) === "onnx" ? [folder, dirname(folder)] : [folder];
-  const configs = await Promise.all(folders.flatMap((each) => FILES.map((name) => readFile(join(each, name)))));
+  const configs = await Promise.all(
+    folders.flatMap((each) => GENERATION_CONFIGS.map((name) => readFile(join(each, name)))),
+  );
   return Object.assign({}, ...configs.reverse());
 }

@@ -3,8 +3,8 @@ import { between, type Check, checkFields, checkInteger, LONGEST_LIST, lengthOfL
 import { invalid, show, TenonError } from "../../base/error.ts";
 import { runTask } from "../../base/task.ts";
 import { Interpreter } from "../interpreter/interpreter.ts";
-import { resolveFolder } from "../model/folder.ts";
 import { partsOf } from "../model/model.ts";
+import { resolveNames } from "../model/resolve.ts";
 import { kindOf } from "../tensor/arrays.ts";
 import { configBeside, type ExportConfig } from "./config.ts";
 import { Decoder } from "./decoder.ts";
@@ -56,11 +56,11 @@ async function configOf(path: string | undefined, hasStop: boolean): Promise<Exp
   return path ? configBeside(path).catch((error) => (hasStop ? {} : Promise.reject(error))) : {};
 }
 
-/** The model may have been opened by its folder. */
+/** The model may have been opened by its folder, or by its name on Hugging Face. */
 async function fileOf(model: Interpreter, signal = new AbortController().signal): Promise<string | undefined> {
   if (model.placement.url) return undefined;
   const { model: given, config } = model.context;
-  const [file] = (await runTask(resolveFolder(partsOf(given), config.backend, signal))).files;
+  const [file] = (await runTask(resolveNames(partsOf(given), config.backend, signal))).files;
   return "path" in file ? file.path : undefined;
 }
 

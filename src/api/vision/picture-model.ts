@@ -5,8 +5,8 @@ import { invalid } from "../../base/error.ts";
 import { writeLog } from "../../base/log.ts";
 import { Aipp } from "../image/aipp.ts";
 import type { AippOptions } from "../image/options.ts";
-import { type Config, configOptions } from "../interpreter/config.ts";
 import type { Results } from "../interpreter/interpreter.ts";
+import { type OpenOptions, openOptions } from "../interpreter/opening.ts";
 import { Interpreter } from "../interpreter/with-native.ts";
 import { readLabels } from "../labels/labels.ts";
 import type { ModelSource } from "../model/model.ts";
@@ -21,8 +21,8 @@ import {
   preparationOf,
 } from "./preparation.ts";
 
-/** The options that Classifier and Detector both open with. A Config's go to `Interpreter.open`. */
-export interface PictureModelOptions extends PreparationOptions, Omit<Config, "aipp"> {
+/** The options that Classifier and Detector both open with. Those of `Interpreter.open` go to it. */
+export interface PictureModelOptions extends PreparationOptions, Omit<OpenOptions, "aipp"> {
   /** The classes' names, or a file of them. By default they are the model's own. */
   labels?: readonly string[] | string | URL;
 }
@@ -73,7 +73,7 @@ export async function openFor<Own>(
   const what = `${purpose.name}.open`;
   const isBorrowed = source instanceof Interpreter;
   const shared = { labels: checkLabels, ...PREPARATION_CHECKS };
-  const configKeys = isBorrowed ? [] : configOptions().filter((key) => key !== "aipp");
+  const configKeys = isBorrowed ? [] : openOptions().filter((key) => key !== "aipp");
   const given = copyOptions(options, [...Object.keys({ ...shared, ...purpose.checks }), ...configKeys], what);
   const pick = (keys: string[]) => Object.fromEntries(Object.entries(given).filter(([key]) => keys.includes(key)));
   const checked = checkFields<CheckedPreparation & { labels?: readonly string[] }>(

@@ -8,7 +8,8 @@ import { chooseBackend } from "../../backends/choice.ts";
 import { backendNamed } from "../../backends/registry.ts";
 import { isQuantized, type TensorInfo } from "../../model/info.ts";
 import { keptParts, takeInventory } from "../../model/inventory.ts";
-import { type ModelParts, type ModelSource, partsOf, toModel } from "../../model/model.ts";
+import { type ModelParts, type ModelSource, partsOf, toModel, withProgress } from "../../model/model.ts";
+import type { DownloadOptions } from "../../model/progress.ts";
 import { type CheckedConfig, type Config, checkConfig } from "../config.ts";
 import { openFirst } from "../native/loader.ts";
 import type { Outputs } from "../runner.ts";
@@ -16,7 +17,7 @@ import { type Agreement, agreementOf, DEFAULT_TOLERANCE } from "./agreement.ts";
 import { Contender, closeAll, median, type Workload } from "./contender.ts";
 
 /** Options of `Interpreter.tune`. */
-export interface TuneOptions {
+export interface TuneOptions extends DownloadOptions {
   /** Every trial starts from this. A `backend` or a number of `threads` in it is kept, and no other is tried. */
   config?: Config;
   /** False tries no config that is made for the feeds' shapes. Use it if later feeds will have others. */
@@ -25,7 +26,6 @@ export interface TuneOptions {
   tolerance?: number;
   /** Each trial is timed for about this long; 0.6 by default. */
   seconds?: number;
-  signal?: AbortSignal;
 }
 
 /** One config that tuning tried. It has a time if it ran and agreed. */
@@ -84,7 +84,7 @@ function merged<T extends object>(base: T, added: T): T {
 
 const isBetter = (trial: Trial, best: Trial): boolean => (trial.speedup ?? 0) > (best.speedup ?? 0) * LEAST_GAIN;
 
-type Settings = Required<Omit<TuneOptions, "signal">> & { readonly rehearses: boolean };
+type Settings = Required<Omit<TuneOptions, keyof DownloadOptions>> & { readonly rehearses: boolean };
 
 class Search {
   readonly trials: Trial[];
@@ -184,7 +184,7 @@ function checkAmount(value: unknown, what: string): number {
 
 /** With `rehearses`, a config that crashes its vendor is found out in another process, before it is timed. */
 export async function tune(source: ModelSource, feeds: unknown, options: unknown, rehearses = false): Promise<Tuning> {
-  const given = checkOptions(options, ["config", "fixShapes", "tolerance", "seconds", "signal"], "tune");
+  const given = checkOptions(options, ["config", "fixShapes", "tolerance", "seconds", "signal", "onProgress"], "tune");
   const { signal } = readCancellation(given.signal, undefined);
   const checked = checkConfig(given.config);
   const settings: Settings = {
@@ -195,7 +195,7 @@ export async function tune(source: ModelSource, feeds: unknown, options: unknown
     rehearses,
   };
   const { backend, libraryPath } = checked.config;
-  const parts = partsOf(toModel(source));
+  const parts = withProgress(partsOf(toModel(source)), given.onProgress);
   const model = keptParts(parts, await runTask(takeInventory(parts, backend, signal ?? new AbortController().signal)));
   const others = backend || libraryPath ? [] : await readersOf(model, checked);
   const workload = { model, feeds, signal };

@@ -5,6 +5,7 @@ import { onDemand } from "../../../base/on-demand.ts";
 import { isPermitted } from "../../../base/places.ts";
 import { step, type Task } from "../../../base/task.ts";
 import { decodeText } from "../../../base/text.ts";
+import { namesListedIn } from "../hub/cache.ts";
 import type { GraphInfo } from "../info.ts";
 import type { Configs, Subject } from "./gather.ts";
 import { hasAxis, takesSize } from "./shapes.ts";
@@ -46,7 +47,8 @@ function hasFolderToItself(file: string): boolean {
   const isAnother = (name: string) =>
     path().extname(name) === ext && !name.startsWith(".") && name.replace(VARIANT, "") !== base.replace(VARIANT, "");
   try {
-    return isPermitted(dir) && !fs().readdirSync(dir).some(isAnother);
+    // Hugging Face's cache has only those of a folder's files that were asked for.
+    return isPermitted(dir) && ![...fs().readdirSync(dir), ...namesListedIn(dir)].some(isAnother);
   } catch {
     return false;
   }

@@ -31,14 +31,30 @@ const combining: () => typeof import("./combine.ts") = onDemand(import.meta.url,
 /** Exporters put a model in a folder of this name, and its configs above that. */
 const INNER_FOLDER = /^(onnx|openvino|inference_model)$/;
 
-/** It gives undefined where there is none. */
-function findConfigs(model: string): Configs | undefined {
+const DESCRIPTIONS = ["config.json", "preprocessor_config.json"];
+/** `generate` reads these. The first that has a field decides it. */
+export const GENERATION_CONFIGS: readonly string[] = ["generation_config.json", "genai_config.json", "config.json"];
+
+function placesBeside(model: string): { folders: string[]; yamlNames: string[] } {
   const { dir, name } = path().parse(model.replace(/\.enc$/, ""));
   const folders = INNER_FOLDER.test(path().basename(dir)) ? [dir, path().dirname(dir)] : [dir];
+  return { folders, yamlNames: [`${name}.yaml`, "metadata.yaml"] };
+}
+
+/** For a model's path in a repository, gives the path there of each config that Tenon would read. */
+export function configsThatMayDescribe(model: string): string[] {
+  const { folders, yamlNames } = placesBeside(model);
+  const names = [...new Set([...yamlNames, ...DESCRIPTIONS, ...GENERATION_CONFIGS])];
+  return folders.flatMap((folder) => names.map((name) => path().posix.join(folder, name)));
+}
+
+/** It gives undefined where there is none. */
+function findConfigs(model: string): Configs | undefined {
+  const { folders, yamlNames } = placesBeside(model);
   const find = (config: string) =>
     folders.map((folder) => path().join(folder, config)).find((file) => isPermitted(file) && fs().existsSync(file));
-  const yaml = [`${name}.yaml`, "metadata.yaml"].flatMap((config) => find(config) ?? []);
-  const [config, preprocessor] = ["config.json", "preprocessor_config.json"].map(find);
+  const yaml = yamlNames.flatMap((config) => find(config) ?? []);
+  const [config, preprocessor] = DESCRIPTIONS.map(find);
   return yaml.length > 0 || config || preprocessor ? { yaml, config, preprocessor } : undefined;
 }
 

@@ -1,0 +1,41 @@
+// Turns what names a model into its files. The code for Hugging Face and for digests is loaded only if it is needed.
+import { readCancellation } from "../../base/cancellation.ts";
+import { checkOptions } from "../../base/check.ts";
+import { invalid, show } from "../../base/error.ts";
+import { onDemand } from "../../base/on-demand.ts";
+import { runTask, type Task } from "../../base/task.ts";
+import { resolveFolder } from "./folder.ts";
+import { Model, type ModelParts, partsOf, withProgress } from "./model.ts";
+import type { DownloadOptions } from "./progress.ts";
+
+const hub: () => typeof import("./hub/fetch.ts") = onDemand(import.meta.url, () => require("./hub/fetch.ts"));
+const inventory: () => typeof import("./inventory.ts") = onDemand(import.meta.url, () => require("./inventory.ts"));
+
+/** Puts paths in the place of names on Hugging Face, and of a folder. */
+export function* resolveNames(model: ModelParts, backend: string | undefined, signal: AbortSignal): Task<ModelParts> {
+  const isOnHub = [...model.files, ...model.externalData.map(([, file]) => file)].some((file) => "hub" in file);
+  return yield* resolveFolder(isOnHub ? yield* hub().fetchFromHub(model, backend, signal) : model, backend, signal);
+}
+
+/** The same, and it checks the files against any `sha256`. A URL's bytes are then kept, since those are what passed. */
+export function* resolveModel(model: ModelParts, backend: string | undefined, signal: AbortSignal): Task<ModelParts> {
+  if (!model.sha256) return yield* resolveNames(model, backend, signal);
+  const { keptParts, takeInventory } = inventory();
+  return keptParts(model, yield* takeInventory(model, backend, signal));
+}
+
+/**
+ * Gives the path of a file from Hugging Face, which it fetches unless the cache has it. A model's other files come too.
+ * It throws INVALID_MODEL if there is no such file, UNAUTHORIZED if it needs a token, and UNAVAILABLE with no network.
+ *
+ * @example
+ * const path = await downloadFile("hf://Xenova/all-MiniLM-L6-v2/tokenizer.json");
+ */
+export async function downloadFile(name: string | URL, options?: DownloadOptions): Promise<string> {
+  const given = checkOptions(options, ["signal", "onProgress"], "downloadFile");
+  const { signal = new AbortController().signal } = readCancellation(given.signal, undefined);
+  const parts = typeof name === "string" || name instanceof URL ? partsOf(new Model(name)) : undefined;
+  if (!parts || !("hub" in parts.files[0])) throw invalid(`downloadFile takes hf://OWNER/NAME/FILE, got ${show(name)}`);
+  const { files } = await runTask(hub().fetchFromHub(withProgress(parts, given.onProgress), undefined, signal));
+  return (files[0] as { path: string }).path;
+}
