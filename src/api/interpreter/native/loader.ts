@@ -28,7 +28,7 @@ import type { Caching } from "./cache/caching.ts";
 import type { Workspace } from "./cache/workspace.ts";
 import { type Description, type LoadRecord, readDescription } from "./description.ts";
 import { ModelFiles } from "./files.ts";
-import { openIsolatedSession, openSession } from "./sessions.ts";
+import { canIsolate, openIsolatedSession, openSession } from "./sessions.ts";
 
 const cacheCode = onDemand<typeof import("./cache/caching.ts")>(import.meta.url, () => require("./cache/caching.ts"));
 
@@ -102,7 +102,9 @@ export function* initialise(model: ModelParts, checked: CheckedConfig, signal: A
   for (const backend of list.backends) {
     let started: Pick<Initialised, "session" | "runtime"> | undefined;
     try {
-      const isolates = (config.implementation ?? (backend.isFragile ? "isolated" : "local")) === "isolated";
+      const isolates = config.implementation
+        ? config.implementation === "isolated"
+        : Boolean(backend.isFragile) && canIsolate(backend);
       started = yield* startSession(backend, checked, isolates, signal);
       const { accelerator, precision } = config;
       const options = backendOptions.get(backend.name) ?? {};
