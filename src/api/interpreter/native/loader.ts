@@ -14,11 +14,11 @@ import { allBackends } from "../../backends/registry.ts";
 import { isAbsence, openRuntime, type Runtime } from "../../backends/runtime.ts";
 import { Delegates, type Delegation, isAboutDelegate } from "../../delegates/delegation.ts";
 import { container, isEncrypted } from "../../model/encryption.ts";
-import { resolveFolder } from "../../model/folder.ts";
 import { detectFormat, type Format, TASK_BUNDLE } from "../../model/format.ts";
 import { gatherMetadata } from "../../model/metadata/gather.ts";
 import type { ModelParts } from "../../model/model.ts";
 import type { OnnxOutline } from "../../model/onnx-file.ts";
+import { resolveModel } from "../../model/resolve.ts";
 import { openSource, type Source } from "../../model/source.ts";
 import { refuseTaskBundle } from "../../model/task-bundle.ts";
 import { looseWeightsOf, openSecond, outlineOf } from "../../model/weights.ts";
@@ -60,7 +60,7 @@ export type Loaded = Description & {
 };
 
 export function* openFirst(parts: ModelParts, { key, config }: CheckedConfig, signal: AbortSignal): Task<Opened> {
-  const model = yield* resolveFolder(parts, config.backend, signal);
+  const model = yield* resolveModel(parts, config.backend, signal);
   const source = yield* openSource(model.files[0], signal);
   const file = "path" in model.files[0] ? model.files[0].path : undefined;
   if (!key && !isEncrypted(source)) return { source, model, file };
