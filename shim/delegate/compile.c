@@ -91,13 +91,13 @@ static bool build(const partition *self, nn_compilation *compilation, problem *t
 }
 
 static bool compile_model(partition *self, const tfl_context *context, const int_list *outputs,
-                          problem *trouble) {
+                          bool is_cached, problem *trouble) {
   const nn_api *api = &self->owner->api;
   nn_compilation *compilation = NULL;
   builder model;
   builder_open(&model, self->owner, context, trouble);
   model.is_dynamic = is_dynamic(self);
-  model.hashes = self->owner->cache_folder;
+  model.hashes = is_cached;
   translate_needed(self, &model, context, outputs);
   bool is_done = builder_finish(&model, outputs) && remember_tensors(self, &model, context, outputs) &&
                  (!model.hashes || make_cache(self, &model)) &&
@@ -117,7 +117,10 @@ bool compile_partition(partition *self, const tfl_context *context, const int_li
   for (int i = 0; i < outputs->size; i++)
     if (!find_dataless(self, context->tensors, outputs->data[i]))
       computed->data[computed->size++] = outputs->data[i];
-  self->is_compiled = computed->size == 0 || compile_model(self, context, computed, trouble);
+  bool has_cache = self->owner->cache_folder, may_drop = has_cache && self->owner->is_cache_optional;
+  self->is_compiled = computed->size == 0 ||
+                      (may_drop && compile_model(self, context, computed, true, &(problem){0})) ||
+                      compile_model(self, context, computed, has_cache && !may_drop, trouble);
   free(computed);
   return self->is_compiled;
 }

@@ -23,6 +23,7 @@ typedef struct delegate {
   size_t device;
   nn_code device_type, performance, priority;
   char *device_name, *cache_folder, *cache_token;
+  bool is_cache_optional; /* if so, a device that keeps no cache compiles without one */
   bool float16, dynamic;
   int most_partitions; /* 0 is no limit */
 

@@ -42,6 +42,8 @@ static void read_option(delegate *self, const char *key, const char *value, prob
     self->dynamic = read_switch(key, value, trouble);
   else if (strcmp(key, "max_delegate_num") == 0)
     self->most_partitions = read_limit(key, value, trouble);
+  else if (strcmp(key, "cache_optional") == 0)
+    self->is_cache_optional = read_switch(key, value, trouble);
   else if (strcmp(key, "cache_dir") == 0)
     read_text(&self->cache_folder, value, trouble);
   else if (strcmp(key, "model_token") != 0)

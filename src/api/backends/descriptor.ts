@@ -34,6 +34,8 @@ export type Pairs = [key: string, value: string][];
 export interface CheckedDelegate {
   readonly library: string;
   readonly options: Pairs;
+  /** Gives the further options that keep what it compiles in a folder, if it can. */
+  readonly cacheIn?: ((folder: string) => Pairs) | undefined;
   /** Whether the load goes on if it does not start. */
   readonly fallback: boolean;
 }
@@ -42,7 +44,7 @@ export interface CheckedDelegate {
 export type DelegateLocator = (
   accelerator: Accelerator | undefined,
   openSession: OpenSession,
-) => Task<{ library: string; options: Pairs }>;
+) => Task<Omit<CheckedDelegate, "fallback">>;
 
 /** A TFLite delegate that a config can name. */
 export interface KnownDelegate {

@@ -18,7 +18,7 @@ export interface NnrtDelegateOptions {
   priority?: "low" | "medium" | "high";
   /** Lets the device compute float32 operators in float16. */
   float16?: boolean;
-  /** Where compiled partitions are kept for the next load. */
+  /** NNRt itself keeps compiled partitions here, in place of the config's `cacheFolder`. */
   cacheFolder?: string;
   /** Starts the names of this model's folders in it. */
   cacheToken?: string;
@@ -87,6 +87,7 @@ export function configure(value: unknown): DelegateLocator {
         max_delegate_num: options.maxPartitions,
         allow_dynamic_dimensions: options.dynamicDimensions,
       }),
+      cacheIn: options.cacheFolder ? undefined : (folder) => pairsOf({ cache_dir: folder, cache_optional: true }),
     };
   };
 }
