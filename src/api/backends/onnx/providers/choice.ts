@@ -1,27 +1,16 @@
 // Turns the providers or the accelerator that a config asks for into lists of providers that are ready to start.
 import { fs } from "../../../../base/builtins.ts";
 import { codeOf, invalid, messageOf, showAll, TenonError } from "../../../../base/error.ts";
+import { onDemand } from "../../../../base/on-demand.ts";
 import type { Accelerator, LoadSettings, Precision } from "../../descriptor.ts";
 import { checkPrecision, pairsOf, repeated } from "../../planning.ts";
 import { findDamage } from "../../search.ts";
-import { coreml } from "./coreml.ts";
 import { KNOWN, type Provider } from "./list.ts";
-import { cuda, tensorrt, tensorrtRtx } from "./nvidia.ts";
-import { openvino } from "./openvino.ts";
-import { armnn, cann, dml, migraphx, nnapi, withNoOptions } from "./others.ts";
-import { qnn } from "./qnn.ts";
 import type { Ready, SetUp, VendorOptions } from "./setup.ts";
-import { webgpu } from "./webgpu.ts";
 
 type Settings = LoadSettings<{ providers: Provider[] }>;
 
-const SETUPS = new Map<string, SetUp>(
-  Object.entries({
-    ...{ armnn, cann, coreml, cuda, dml, migraphx, nnapi, openvino, qnn, tensorrt, webgpu },
-    ...{ nvtensorrtrtx: tensorrtRtx, acl: withNoOptions, rknpu: withNoOptions, vsinpu: withNoOptions },
-    vitisai: () => ({ cache: "context" }) as const,
-  }),
-);
+const setups = onDemand<typeof import("./by-name.ts")>(import.meta.url, () => require("./by-name.ts"));
 
 /** A plugin tells what it drives only once it is loaded, so each kind is tried. */
 const PLUGIN_KINDS: readonly Accelerator[] = ["npu", "gpu", "cpu"];
@@ -54,7 +43,8 @@ function nameInC({ name, plugin }: Provider): string {
 /** The first provider must have the precision. A later one, which takes what is left, may keep float32. */
 function prepare(provider: Provider, kinds: readonly Accelerator[], settings: Settings, isFirst: boolean): Ready {
   const { name, plugin } = provider;
-  const setUp: SetUp = SETUPS.get(name) ?? (() => ({ cache: plugin ? "context" : undefined }));
+  const own = name === "cpu" ? undefined : setups().SETUPS.get(name);
+  const setUp: SetUp = own ?? (() => ({ cache: plugin ? "context" : undefined }));
   const setUpFor = (precision: Precision | undefined) =>
     setUp({ ...provider, accelerator: kinds[0], precision, release: releaseOf(settings.version), settings });
   let setup = setUpFor(settings.precision);
