@@ -27,6 +27,7 @@ import type { Facts, Outputs, Placement, Request, Runner, State } from "../runne
 import { matchSignature } from "../signature.ts";
 import { type Initialised, initialise, type Loaded, load, NeedsProcess, startSession } from "./loader.ts";
 import { Scheduler } from "./scheduler.ts";
+import { canIsolate } from "./sessions.ts";
 import { BoundBuffer, PortBuffer, SlotTable } from "./slots.ts";
 import type { StateKeeper } from "./state.ts";
 import { BoundTransfer, RequestTransfer } from "./transfer.ts";
@@ -341,7 +342,7 @@ export class NativeRunner implements Runner {
     try {
       const loaded = yield* load(initialised, this.#config, signal);
       const mayMove = !initialised.session.isRemote && this.#config.config.implementation === undefined;
-      return loaded.isFragile && mayMove ? undefined : loaded;
+      return loaded.isFragile && mayMove && canIsolate(initialised.backend) ? undefined : loaded;
     } catch (error) {
       if (error instanceof NeedsProcess) return undefined;
       throw error;
