@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { Interpreter, Tensor } from "../../../src/mod.ts";
+import { serveHub } from "../../support/hub.ts";
 import { float, node, writeModel } from "../../support/models.ts";
 import { classifier } from "../stand-ins.ts";
 
@@ -36,6 +37,14 @@ const encoder = () =>
 export default {
   files: () => ({ "model.onnx": classifier() }),
   blocks: {
+    "hf://": {
+      replace: () => ({ "Xenova/all-MiniLM-L6-v2": "me/net" }),
+      async given() {
+        const hub = await serveHub({ "onnx/model_quantized.onnx": classifier(), "tokenizer.json": "{}" });
+        return { hub: { [Symbol.asyncDispose]: hub[Symbol.dispose] } };
+      },
+      check: ({ tokenizerPath }) => assert.ok(existsSync(tokenizerPath)),
+    },
     "encoder.onnx": {
       files: () => ({ "encoder.onnx": encoder() }),
       given: () => ({ bytes: new Uint8Array(16) }),

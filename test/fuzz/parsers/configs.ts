@@ -1,8 +1,9 @@
-// What people write or keep beside a model: AIPP configs and blocks, graphs, labels and QNN's settings.
+// What people write or keep beside a model: names on Hugging Face, AIPP configs and blocks, graphs, labels and QNN's settings.
 import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { join, posix, win32 } from "node:path";
 import { checkQnnOptions, readExtensionConfig } from "../../../src/api/backends/qnn/options.ts";
+import { readHubName, showHubName } from "../../../src/api/model/hub/name.ts";
 import { EngineGraph } from "../../../src/graph.ts";
 import { Aipp } from "../../../src/mod.ts";
 import { parseLabels } from "../../../src/vision.ts";
@@ -178,3 +179,19 @@ export function qnnConfigs() {
     check: (options) => assert.deepEqual(checkQnnOptions(options), options),
   };
 }
+
+export const hubNames = () => ({
+  samples: ["hf://me/net/onnx/model.onnx", "hf://a-b/c.d@refs/pr/12/m%20n.xml", "hf://me/net@try%2Fthis/a/b/c.param"],
+  forms: ["text"],
+  tokens: ["/", "..", "/../", "%2e%2e", "%2F", "%5C", "\\", "C:", "@", "--", "%00", "%", "%25", "?", "#", " ", "é"],
+  codes: CODES,
+  runs: 2500,
+  read: (bytes) => readHubName(bytes.toString()),
+  check(name) {
+    assert.deepEqual(readHubName(showHubName(name)), name);
+    assert.equal(name.repository.replace("/", "--").split("--").length, 2);
+    for (const part of [name.repository, name.revision, name.file].filter(Boolean))
+      for (const system of [posix, win32])
+        assert.equal(system.resolve("/cache", part).replaceAll("\\", "/").replace(/^\w:/, ""), `/cache/${part}`);
+  },
+});
