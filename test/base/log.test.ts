@@ -64,7 +64,7 @@ test("with the test double: a file is appended to, with times, and one message c
 
 test("wrong settings are refused and change nothing", () => {
   assert.throws(() => (log.level = "debug"), invalid('"debug"', '"info"'));
-  assert.throws(() => log.toFile(join(folderWith(), "missing/log")), invalid("missing/log"));
+  assert.throws(() => log.toFile(join(folderWith(), "missing/log")), invalid(join("missing", "log")));
   assert.throws(() => log.toCallback("console"), invalid("function"));
   assert.equal(log.level, "warning");
 });

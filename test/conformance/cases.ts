@@ -10,6 +10,7 @@
 //              code. Both hold { dtype, shape, data } by name or in order. `fresh` resets the state first
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
+import { hasServices } from "../../src/ffi/platforms.ts";
 import { Interpreter, ModelManager, Tensor } from "../../src/mod.ts";
 import { assertNear, tenonError } from "../support/expect.ts";
 import { recorded } from "../support/log.ts";
@@ -88,6 +89,6 @@ export async function assertCase(testCase, rowName) {
       assert.rejects(assertInterpreter(testCase, config, ["run"]), tenonError("UNSUPPORTED")),
     );
   for (const first of ["run", "runSync"]) await assertInterpreter(testCase, config, [first, "invokeSync"]);
-  await assertInterpreter(testCase, { ...config, implementation: "remote" }, ["run"]);
+  if (hasServices()) await assertInterpreter(testCase, { ...config, implementation: "remote" }, ["run"]);
   await assertManager(testCase, config);
 }

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
 import { createServer } from "node:http";
+import { programOf } from "../../scripts/hosts.ts";
 import { execute } from "../../src/base/execute.ts";
 import { runTask } from "../../src/base/task.ts";
 import { encryptModel, Interpreter } from "../../src/mod.ts";
@@ -111,7 +112,14 @@ test("tenon install prints no credentials of a registry or a proxy", async () =>
 
 test("the error of a client that fails, which becomes a cause, has no password that it printed", async () => {
   const env = { REGISTRY: withBoth("https://127.0.0.1/npm") };
-  const failing = execute(["sh", "-c", "echo $REGISTRY; echo $REGISTRY >&2; exit 1"], { env });
+  const failing = execute(
+    [
+      programOf("node"),
+      "-e",
+      "for (const say of [console.log, console.error]) say(process.env.REGISTRY); process.exit(1)",
+    ],
+    { env },
+  );
   const { error } = await errorsOf({ error: () => runTask(failing) });
   assert.match(error.message, /127.0.0.1\/npm/);
   assertDiscreet({ error });

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { hasServices } from "../../src/ffi/platforms.ts";
 import { EngineGraph } from "../../src/graph.ts";
 import { encryptModel, Interpreter, Model, ModelManager } from "../../src/mod.ts";
 import { InferenceSession } from "../../src/onnxruntime.ts";
@@ -230,7 +231,10 @@ test("an encryption key stays secret, in each form and place", async () => {
   });
 
   const log = await recorded("info", async () => {
-    await using model = await Interpreter.open(path, { key: SECRET, implementation: "remote" });
+    await using model = await Interpreter.open(path, {
+      key: SECRET,
+      implementation: hasServices() ? "remote" : "local",
+    });
     await using manager = await ModelManager.open([{ name: "m", path, key: SECRET }]);
     await using graph = await EngineGraph.open(engines({ key: SECRET }));
     const { pid } = model.placement;

@@ -1,8 +1,7 @@
 // A version's answers never change, whatever happens to its files.
 import assert from "node:assert/strict";
 import * as fs from "node:fs";
-import { basename, join } from "node:path";
-import { cacheFolder } from "../../../src/base/places.ts";
+import { basename, dirname, join } from "node:path";
 import { encryptModel, Interpreter, ModelManager, Tensor } from "../../../src/mod.ts";
 import { configOf, needsOf, ROWS } from "../../conformance/rows.ts";
 import { feedsFor } from "../../support/branches.ts";
@@ -157,8 +156,8 @@ testOnLinux("a copy has no name, is shared, stays encrypted, and goes with its l
 });
 
 async function runOnFiles(prepare) {
-  const env = withEmptyCache();
-  fs.symlinkSync(join(cacheFolder(), "backends"), join(env.TENON_CACHE_DIR, "backends"));
+  await using model = await Interpreter.open(lookUp());
+  const env = withEmptyCache({ TENON_BACKEND_LIBRARY_DIR: dirname(model.placement.library) });
   const copies = join(env.TENON_CACHE_DIR, "copies");
   prepare(copies);
   return { copies, ...JSON.parse(await runProgram("test/api/manager/files.program.ts", [], { env })) };

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { createDecipheriv, createHash, scryptSync } from "node:crypto";
 import { readdirSync, readFileSync, watch } from "node:fs";
-import { join } from "node:path";
+import { join, normalize } from "node:path";
 import { EngineGraph } from "../../../src/graph.ts";
 import { encryptModel, getModelInfo, Interpreter, Model, ModelManager } from "../../../src/mod.ts";
 import { ROWS } from "../../conformance/rows.ts";
@@ -142,7 +142,7 @@ test("tenon encrypt refuses what would lose or leak something", async () => {
     const { code, stderr } = await tenon(["encrypt", ...args], cwd);
     assert.deepEqual([code, message.test(stderr)], [status, true], stderr);
   }
-  assert.deepEqual(readdirSync(cwd, { recursive: true }).sort(), ["in", ...Object.keys(files)].sort());
+  assert.deepEqual(readdirSync(cwd, { recursive: true }).sort(), ["in", ...Object.keys(files).map(normalize)].sort());
 });
 
 test("getModelInfo describes a model, encrypted or not", async () => {
