@@ -46,7 +46,8 @@ export const encrypt: Command = {
     if (key === undefined) throw new UsageError("encrypt needs --key-file or --key");
     const secret = new Secret(key, "The key");
     const inventory = await findFiles(sourceOf(operands));
-    const [{ path }] = inventory.files;
+    // Nothing is written to Hugging Face's cache.
+    const path = /^hf:/i.test(operands[0]) ? undefined : inventory.files[0].path;
     const output = (flags.output as string | undefined) ?? (path && `${path}.enc`);
     if (!output) throw new UsageError("A model that is fetched needs --output");
     const saver = new Saver(

@@ -2,7 +2,7 @@
 import { execFileSync } from "node:child_process";
 import { copyFileSync, cpSync, existsSync, mkdirSync, readdirSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
-import { cached, hubFile } from "../../examples/support/hub.ts";
+import { cached, cachedCopy } from "../../examples/support/cached.ts";
 import { imagenetLabels, resnet18, resnet18Graph } from "../../examples/support/resnet18.ts";
 import { smolLm } from "../../examples/support/smollm.ts";
 import { NODE_26_VERSION } from "../../scripts/hosts.ts";
@@ -239,10 +239,11 @@ const FETCHERS = {
   speech: debianPackage("alsa-utils"),
   async miniLm() {
     for (const file of ["tokenizer.json", "tokenizer_config.json", "onnx/model.onnx"])
-      await hubFile("Xenova/all-MiniLM-L6-v2", file);
+      await cachedCopy(`Xenova/all-MiniLM-L6-v2/${file}`);
   },
   async miniLmQuantized() {
-    for (const file of ["config.json", "onnx/model_quantized.onnx"]) await hubFile("Xenova/all-MiniLM-L6-v2", file);
+    for (const file of ["config.json", "onnx/model_quantized.onnx"])
+      await cachedCopy(`Xenova/all-MiniLM-L6-v2/${file}`);
   },
   onnxPeers: () =>
     fill("onnx-peers-1.31.1-4.3.2", (folder) => {

@@ -2,9 +2,10 @@
 import { path } from "../../base/builtins.ts";
 import { withSlashes } from "../../base/system.ts";
 import type { Task } from "../../base/task.ts";
-import { resolveFolder } from "./folder.ts";
+import { checkDigests } from "./digests.ts";
 import { detectFormat, type Format } from "./format.ts";
 import type { Location, ModelParts } from "./model.ts";
+import { resolveNames } from "./resolve.ts";
 import { openSource, type Source } from "./source.ts";
 import { findBeside, type NamedSource, openSecond, openWeightsFile, outlineOf } from "./weights.ts";
 
@@ -21,8 +22,9 @@ export interface Inventory {
   readonly missing: readonly string[];
 }
 
+/** It throws unless the files match the model's `sha256`, if it has one. */
 export function* takeInventory(parts: ModelParts, backend: string | undefined, signal: AbortSignal): Task<Inventory> {
-  const model = yield* resolveFolder(parts, backend, signal);
+  const model = yield* resolveNames(parts, backend, signal);
   const first = yield* openSource(model.files[0], signal);
   const format = detectFormat(first.head, first.label, backend);
   const second = format
@@ -37,7 +39,9 @@ export function* takeInventory(parts: ModelParts, backend: string | undefined, s
     given.map(([name]) => name),
     signal,
   );
-  return { format, files: second ? [first, second] : [first], given, ...others };
+  const inventory = { format, files: second ? [first, second] : [first], given, ...others };
+  if (model.sha256) yield* checkDigests(inventory, model.sha256, signal);
+  return inventory;
 }
 
 export function sourcesOf({ files, given, beside }: Inventory): Source[] {
@@ -49,8 +53,9 @@ export function fileNameOf({ label }: Source): string | undefined {
   return withSlashes(label).includes("/") ? path().basename(label) : undefined;
 }
 
-/** The same model with what was fetched kept in memory, so that loading it needs no network. */
+/** The same model with what was fetched kept in memory, so that loading it needs no network and no second check. */
 export function keptParts(model: ModelParts, { files, given }: Inventory): ModelParts {
   const locate = (source: Source): Location => (source.path ? { path: source.path } : { source });
-  return { ...model, files: files.map(locate), externalData: given.map(([name, source]) => [name, locate(source)]) };
+  const externalData = given.map(([name, source]) => [name, locate(source)] as const);
+  return { ...model, files: files.map(locate), externalData, sha256: undefined };
 }

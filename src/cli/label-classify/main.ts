@@ -1,6 +1,7 @@
 // Stands in for OpenHarmony's label_classify, whose users' scripts read its lines; so those keep its spelling.
 import { readFileSync, statSync } from "node:fs";
 import { Interpreter } from "../../api/interpreter/with-native.ts";
+import { downloadFile } from "../../api/model/resolve.ts";
 import { type Dims, sameDims } from "../../api/tensor/shape.ts";
 import { readImage } from "../../api/vision/image.ts";
 import { floatsOf } from "../../api/vision/numbers.ts";
@@ -120,11 +121,13 @@ export async function labelClassify(args: string[]): Promise<number> {
   // A backend's errors are thrown too.
   log.toCallback(({ level, message }) => level === "warning" && say("WARN", message));
   try {
-    const settings = readSettings(args);
-    if (!settings) {
+    const given = readSettings(args);
+    if (!given) {
       say("INFO", usage());
       return 1;
     }
+    // The file is read here too, for its graph.
+    const settings = /^hf:\/\//i.test(given.model) ? { ...given, model: await downloadFile(given.model) } : given;
     const model = await open(settings);
     await classifyWith(model, settings).finally(() => model.close());
     return 0;
