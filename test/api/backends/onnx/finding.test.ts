@@ -38,9 +38,15 @@ function cacheWith(...versions) {
   return env;
 }
 
-testWith(["oldestOnnx"], "a stray onnxruntime-node 1.17 gives way to a newer library, and still loads", async () => {
-  assert.deepEqual(await found(projectOf(assets.oldestOnnx), { LOADS_PACKAGE: "1" }), pinned);
-});
+// The library of 1.26 has the same name to the system's loader as the pinned one.
+testWith(
+  ["oldestOnnx", "olderOnnx"],
+  "a stray onnxruntime-node gives way to a newer library, and still loads",
+  async () => {
+    for (const asset of [assets.oldestOnnx, assets.olderOnnx])
+      assert.deepEqual(await found(projectOf(asset), { LOADS_PACKAGE: "1" }), pinned);
+  },
+);
 
 testWith(["oldestOnnx"], "the package serves where nothing is newer, and an error names it and the cure", async () => {
   const project = projectOf(assets.oldestOnnx);
