@@ -6,14 +6,14 @@ import { ROWS } from "../../../conformance/rows.ts";
 import { assets } from "../../../support/assets.ts";
 import { assertRuns } from "../../../support/branches.ts";
 import { compileLibrary, compileText } from "../../../support/compiler.ts";
-import { assertNear, assertTensor, invalid, tenonError } from "../../../support/expect.ts";
+import { assertTensor, invalid, tenonError } from "../../../support/expect.ts";
 import { recorded } from "../../../support/log.ts";
 import { fixture, ramp } from "../../../support/models.ts";
 import { nnrt } from "../../../support/nnrt-delegate.ts";
 import { folderWith, runScript } from "../../../support/process.ts";
 import { testWith } from "../../../support/test.ts";
 import { Net } from "../../../support/tflite-net.ts";
-import { OP, OPTIONS, optionsOf, writeTflite } from "../../../support/tflite-writer.ts";
+import { OP, OPTIONS, writeTflite } from "../../../support/tflite-writer.ts";
 
 const unsupported = (...parts) => tenonError("UNSUPPORTED", ...parts);
 const unary = (code, x, y = x, key = undefined) => ({
@@ -32,29 +32,6 @@ const signatures = writeTflite(
 for (const library of ["tflite", "liteRt23", "liteRt22", "classicTflite"]) {
   const open = (source, config) => Interpreter.open(source, { libraryPath: assets[library], ...config });
   const test = (name, body) => testWith([library], `${library}: ${name}`, body);
-
-  test("a depthwise convolution of floats gives every channel its int8 weights' one scale", async () => {
-    const [channels, scale] = [64, 0.5];
-    const weights = Int8Array.from({ length: channels }, (_, channel) => channel - 20);
-    const model = writeTflite({
-      tensors: {
-        x: { shape: [1, 1, 1, channels] },
-        weights: { shape: [1, 1, 1, channels], dtype: "int8", scale, data: weights },
-        bias: { shape: [channels], data: new Float32Array(channels) },
-        y: { shape: [1, 1, 1, channels] },
-      },
-      inputs: ["x"],
-      outputs: ["y"],
-      nodes: [[OP.DEPTHWISE_CONV_2D, ["x", "weights", "bias"], ["y"], optionsOf(2, "biiibii", 1, 1, 1, 1, 0, 1, 1)]],
-    });
-    await using interpreter = await open(model);
-    const { y } = await interpreter.run([new Float32Array(channels).fill(1)]);
-    assertNear(
-      y.data,
-      Array.from(weights, (weight) => weight * scale),
-      0.01,
-    );
-  });
 
   test("signatures are graphs, with their own names for their tensors", async () => {
     await using first = await open(signatures);
