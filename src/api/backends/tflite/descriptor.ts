@@ -96,18 +96,25 @@ const isLiteRt = ({ devices }: Settings): boolean => devices.length > 1;
 /** Delegates go in front of the CPU, and so does an Edge TPU, which the C half starts if the file is for one. */
 function attemptOnCpu(settings: Settings, refusal?: string): LoadAttempt {
   const { accelerator = "npu", delegates, devices, library } = settings;
-  const options = [
+  const optionsFor = (folder?: string): Pairs => [
     ...(isLiteRt(settings) ? liteRtOptions(settings, CPU) : classicOptions(settings)),
     ...repeated("edge-tpu", accelerator === "npu" ? edgeTpuLibraries(library) : []),
     ...pairsOf({ "unless-for-edge-tpu": refusal }),
     ...delegates.flatMap(
       (delegate): Pairs => [
         [delegate.fallback ? "optional-delegate" : "delegate", delegate.library],
-        ...delegate.options.map(([key, value]): Pairs[number] => [`delegate.${key}`, value]),
+        ...[...delegate.options, ...((folder && delegate.cacheIn?.(folder)) || [])].map(
+          ([key, value]): Pairs[number] => [`delegate.${key}`, value],
+        ),
       ],
     ),
   ];
-  return { device: devices[0], options };
+  const cache = { use: (folder: string) => ({ options: optionsFor(folder) }) };
+  return {
+    device: devices[0],
+    options: optionsFor(),
+    cache: delegates.some(({ cacheIn }) => cacheIn) ? cache : undefined,
+  };
 }
 
 function attemptsFor(settings: Settings): LoadAttempt[] {
