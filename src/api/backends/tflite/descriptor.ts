@@ -54,6 +54,8 @@ function liteRtOptions(settings: Settings, hardware: number, cacheFolder?: strin
   const common = { "settings.cpu_options": cpu, "settings.xnnpack": cpu };
   // Behind delegates, the C half may have to make XNNPACK itself.
   if (hardware === CPU) return pairsOf({ ...common, threads, xnnpack: kernels === "xnnpack", "xnnpack-flags": flags });
+  if (isWindows && /\P{ASCII}/u.test(npuFolder ?? ""))
+    throw unsupported(settings, "read a tflite.npuFolder on Windows unless its path is ASCII; move the folder");
   const folder = path().dirname(library);
   const gpuCache = cacheFolder && { serialization_dir: cacheFolder, model_cache_key: "model" };
   return pairsOf({
