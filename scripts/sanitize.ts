@@ -20,9 +20,12 @@ const RUNNERS = Math.min(availableParallelism(), 4);
 const isLong = process.argv.includes("--long") || EFFORT > 1;
 const words = process.argv.slice(2).filter((word) => word !== "--long");
 const tally = { passed: 0, failed: 0, skipped: 0 };
+/** These are shown again at the end, where a long log's reader looks. */
+const failures: string[] = [];
 
 function conclude(result: keyof typeof tally, name: string, detail: string): void {
   tally[result]++;
+  if (result !== "passed") failures.push(`${result.toUpperCase()}  ${name}${detail.slice(0, 1000)}`);
   console.log(`${result === "passed" ? "ok" : result.toUpperCase()}  ${name}${detail}`);
 }
 
@@ -85,5 +88,6 @@ if (words.length === 0) {
 }
 rmSync(scratch, { recursive: true, force: true });
 
+for (const failure of failures) console.log(`\n${failure}`);
 console.log(`\n${tally.passed} passed, ${tally.failed} failed, ${tally.skipped} skipped`);
 process.exitCode = tally.failed > 0 || (process.env.TENON_TEST_NO_SKIPS && tally.skipped > 0) ? 1 : 0;
