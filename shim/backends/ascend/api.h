@@ -1,4 +1,5 @@
-/* The part of AscendCL's C interface that we use. docs/ascend.md says what it was checked against. */
+/* The part of AscendCL's C interface that we use. The README beside its test double says
+   how it was checked. */
 #ifndef TENON_ASCEND_API_H
 #define TENON_ASCEND_API_H
 
