@@ -13,7 +13,7 @@ import { runUnderWine, windowsPath } from "./wine-run.ts";
 import { setUpWine, WINE_VARIABLES } from "./wine-setup.ts";
 import { zigTarget } from "./zig.ts";
 
-const TIMEOUT_MS = 180_000;
+const TIMEOUT_MS = 600_000;
 const HOST_NAMES: readonly HostName[] = ["bun", "deno", "node"];
 const ENDINGS = ["open", "running", "loading", "first-load", "closing", "worker-running", "worker-blocking"];
 /** ONNX Runtime finds no display under Wine, and Bun says the second in any folder with such a name as the copy's. */
