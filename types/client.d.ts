@@ -1,5 +1,5 @@
 // `npm run format` generates this file from src/.
-export { ConnectOptions, Feed, Feeds, Interpreter, Results, RunOptions } from './shared/client.js';
-export { Tensor, TensorKey, TensorOptions } from './shared/ports.js';
+export { ConnectOptions, Feed, Feeds, FeedsOf, Interpreter, Results, ResultsOf, RunOptions, TypedInterpreter } from './shared/client.js';
+export { Tensor, TensorJson, TensorKey, TensorOf, TensorOptions } from './shared/tensor.js';
 export { Placement } from './shared/runner2.js';
-export { DType, ErrorCode, InvokeOptions, Layout, ModelMetadata, Quantization, TenonError, TensorData, TensorInfo, TypedArray } from './shared/config.js';
+export { DType, ErrorCode, InvokeOptions, Layout, ModelMetadata, Quantization, Signature, TenonError, TensorData, TensorInfo, TensorSignature, TypedArray } from './shared/arrays.js';

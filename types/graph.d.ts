@@ -3,7 +3,7 @@ import { NodeConfig } from './shared/model.js';
 import { TensorDescription, ModelDescription } from './mod.js';
 import { DType, TypedArray, TensorData, InvokeOptions } from './client.js';
 import { Accelerator } from './mod.js';
-import { Dims } from './shared/ports.js';
+import { Dims } from './shared/tensor.js';
 import { Tensor } from './client.js';
 import { Aipp } from './mod.js';
 import { FrameFormat } from './mod.js';

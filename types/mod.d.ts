@@ -1,12 +1,13 @@
 // `npm run format` generates this file from src/.
-import { GraphInfo, Task, ModelMetadata, BackendDescriptor, KnownDelegate, Accelerator, Settings, ModelHeaders, TensorInfo, ModelSource, Config } from './shared/config.js';
-export { AscendOptions, BackendName, BackendOptions, BoxMetadata, ChannelQuantization, Context, DType, Delegate, Delegation, DeviceAipp, DeviceInfo, ErrorCode, Frequency, ImageMetadata, InvokeOptions, Layout, LoadPlan, LoadSettings, MindSporeOptions, MnnOptions, Model, ModelFile, ModelKey, ModelOptions, NamedDelegate, NcnnOptions, NnrtDelegateOptions, NnrtOptions, OmHeader, OnnxOptions, OpenVinoOptions, PaddleLiteOptions, PaddleOptions, Precision, Preprocessor, QnnOptions, Quantization, RemoteOptions, RknnOptions, ScoreCalibration, ScoreMetadata, SnpeOptions, TenonError, TensorData, TensorDeclaration, TfliteOptions, TnnOptions, TypedArray, encryptModel } from './shared/config.js';
+import { GraphInfo, Task, ModelMetadata, BackendDescriptor, KnownDelegate, Accelerator, Settings, ModelHeaders, TensorInfo, ModelSource } from './shared/arrays.js';
+export { AscendOptions, BackendName, BackendOptions, BoxMetadata, ChannelQuantization, Config, Context, DType, Delegate, Delegation, DeviceAipp, DeviceInfo, ErrorCode, Frames, Frequency, ImageMetadata, InvokeOptions, Layout, LoadPlan, LoadSettings, MindSporeOptions, MnnOptions, Model, ModelFile, ModelKey, ModelOptions, NamedDelegate, NcnnOptions, NnrtDelegateOptions, NnrtOptions, OmHeader, OnnxOptions, OpenVinoOptions, PaddleLiteOptions, PaddleOptions, Precision, Preprocessor, QnnOptions, Quantization, RemoteOptions, RknnOptions, ScoreCalibration, ScoreMetadata, Signature, SnpeOptions, TenonError, TensorData, TensorDeclaration, TensorSignature, TfliteOptions, TnnOptions, TypedArray, encryptModel } from './shared/arrays.js';
 export { Batching, ConfigItem, ManagerConfig, ModelDescription, ServingOptions, TensorDescription, TensorParameter } from './shared/model.js';
-export { Aipp, ApplyOptions, Box, Frames, Point } from './shared/aipp.js';
+export { Aipp, ApplyOptions, Box, Point } from './shared/aipp.js';
 export { AippItem, AippOptions, Crop, CscMatrix, CscPreset, FrameFormat } from './shared/options.js';
-export { Binding, ConnectOptions, Feed, Feeds, Interpreter, Results, RunOptions, Trial, TuneOptions, Tuning, Value } from './shared/client.js';
+import { OpenOptions, DownloadOptions } from './shared/client.js';
+export { Binding, ConnectOptions, Feed, Feeds, FeedsOf, Interpreter, Progress, Results, ResultsOf, RunOptions, Trial, TuneOptions, Tuning, TypedInterpreter, Value } from './shared/client.js';
 import { NativePlacement } from './shared/runner.js';
-export { Tensor, TensorKey, TensorOptions } from './shared/ports.js';
+export { Tensor, TensorJson, TensorKey, TensorOf, TensorOptions } from './shared/tensor.js';
 export { Placement } from './shared/runner2.js';
 export { InputOptions, Latency, Listener, Log, LogLevel, LogRecord, ManagedModel, ModelManager, ModelStatistics, ProcessDone, ProcessOptions, RequestInfo, TensorDimension, log } from './shared/manager.js';
 
@@ -126,14 +127,23 @@ interface ModelInfo extends ModelHeaders {
 }
 
 /** Loads a model for long enough to describe it. Of some formats it reads only the header, which needs no device. */
-declare function getModelInfo(source: ModelSource, config?: Config): Promise<ModelInfo>;
+declare function getModelInfo(source: ModelSource, options?: OpenOptions): Promise<ModelInfo>;
 /** Adds a backend, for this thread. Its files are then opened as any others are. */
 declare function registerBackend<Options>(backend: BackendDefinition<Options> & {
     readonly module: string;
 }): void;
 
+/**
+ * Gives the path of a file from Hugging Face, which it fetches unless the cache has it. A model's other files come too.
+ * It throws INVALID_MODEL if there is no such file, UNAUTHORIZED if it needs a token, and UNAVAILABLE with no network.
+ *
+ * @example
+ * const path = await downloadFile("hf://Xenova/all-MiniLM-L6-v2/tokenizer.json");
+ */
+declare function downloadFile(name: string | URL, options?: DownloadOptions): Promise<string>;
+
 /** Tenon's version. */
 declare const version: string;
 
-export { Accelerator, BackendDescriptor, Config, GraphInfo, ModelHeaders, ModelMetadata, ModelSource, TensorInfo, getModelInfo, registerBackend, registerDelegate, version };
+export { Accelerator, BackendDescriptor, DownloadOptions, GraphInfo, ModelHeaders, ModelMetadata, ModelSource, OpenOptions, TensorInfo, downloadFile, getModelInfo, registerBackend, registerDelegate, version };
 export type { BackendDefinition, DelegateProvider, FormatDefinition, ModelInfo };

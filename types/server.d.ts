@@ -1,9 +1,9 @@
 // `npm run format` generates this file from src/.
 import { ModelManager } from './mod.js';
-import './shared/config.js';
+import './shared/arrays.js';
 import './shared/model.js';
 import './shared/options.js';
-import './shared/ports.js';
+import './shared/tensor.js';
 import './shared/client.js';
 import './shared/runner2.js';
 import './shared/runner.js';

@@ -2,7 +2,7 @@
 import { TypedArray, DType, Layout, TensorInfo } from './client.js';
 import { Interpreter, Feed } from './client.js';
 import { Value } from './mod.js';
-import { Scalar } from './shared/ports.js';
+import { Scalar } from './shared/tensor.js';
 import { Tensor } from './client.js';
 // @ts-ignore: It is optional.
 import { Arbitrary } from 'fast-check';

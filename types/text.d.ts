@@ -1,7 +1,7 @@
 // `npm run format` generates this file from src/.
 import { Interpreter } from './client.js';
-import './shared/config.js';
-import './shared/ports.js';
+import './shared/arrays.js';
+import './shared/tensor.js';
 import './shared/runner2.js';
 
 /** With none of the first three, the likeliest token is always taken. They apply in this order. */

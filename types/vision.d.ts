@@ -1,8 +1,9 @@
 // `npm run format` generates this file from src/.
 import { TypedArray, InvokeOptions, TensorInfo, ModelMetadata } from './client.js';
-import { ImageMetadata, Config, ModelSource, BoxMetadata } from './mod.js';
+import { ImageMetadata, ModelSource, BoxMetadata } from './mod.js';
 import { AippOptions, FrameFormat, CscPreset } from './mod.js';
 import { Interpreter, Results } from './client.js';
+import { OpenOptions } from './mod.js';
 import { Aipp } from './mod.js';
 import { Tensor } from './client.js';
 import './shared/runner2.js';
@@ -130,8 +131,8 @@ interface Preparation extends Size {
     readonly stages: Pick<AippOptions, "resize" | "mean" | "varReci" | "padding">;
 }
 
-/** The options that Classifier and Detector both open with. A Config's go to `Interpreter.open`. */
-interface PictureModelOptions extends PreparationOptions, Omit<Config, "aipp"> {
+/** The options that Classifier and Detector both open with. Those of `Interpreter.open` go to it. */
+interface PictureModelOptions extends PreparationOptions, Omit<OpenOptions, "aipp"> {
     /** The classes' names, or a file of them. By default they are the model's own. */
     labels?: readonly string[] | string | URL;
 }

@@ -1,14 +1,11 @@
 // usage: node join-declarations.js FROM TO NAME…
 // Joins the declarations that tsc made into one file for each entry point, and a few that those share.
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { rollup } from "rollup";
 import { dts } from "rollup-plugin-dts";
 
-/** In a namespace of its own making, the plugin would lose types such as `ort.InferenceSession.SessionOptions`. */
-const keepNamespace = {
-  name: "keep-namespace",
-  transform: (code) => code.replace(/^import \* as ort from .*/m, 'import * as ort from "tenon/onnxruntime";'),
-};
+const banner = "// `npm run format` generates this file from src/.";
 
 const allowNoFastCheck = {
   name: "allow-no-fast-check",
@@ -16,10 +13,13 @@ const allowNoFastCheck = {
 };
 
 const [from, to, ...names] = process.argv.slice(2);
+// In a namespace of its own making, the plugin would lose types such as `ort.InferenceSession.SessionOptions`.
+// So it joins the module that the drop-in exports as a namespace, and the drop-in's own file stays as it is.
+const { onnxruntime, ...input } = Object.fromEntries(names.map((name) => [name, join(from, `${name}.d.ts`)]));
 const bundle = await rollup({
-  input: Object.fromEntries(names.map((name) => [name, join(from, `${name}.d.ts`)])),
-  external: [/^node:/, /^tenon\//, "fast-check"],
-  plugins: [keepNamespace, dts(), allowNoFastCheck],
+  input: { ...input, "shared/ort": join(from, "api/onnxruntime/mod.d.ts") },
+  external: [/^node:/, "fast-check"],
+  plugins: [dts(), allowNoFastCheck],
   onwarn(warning) {
     if (warning.code === "UNRESOLVED_IMPORT") throw new Error(warning.message);
   },
@@ -28,5 +28,7 @@ await bundle.write({
   dir: to,
   chunkFileNames: ({ name }) => `shared/${name.replace(/\.d$/, "")}.d.ts`,
   minifyInternalExports: false,
-  banner: "// `npm run format` generates this file from src/.",
+  banner,
 });
+const dropIn = readFileSync(onnxruntime, "utf8").replaceAll("./api/onnxruntime/mod.ts", "./shared/ort.js");
+writeFileSync(join(to, "onnxruntime.d.ts"), `${banner}\n${dropIn}`);

@@ -1,10 +1,7 @@
 // `npm run format` generates this file from src/.
-import { Preprocessor, TensorInfo, Layout, Quantization } from './config.js';
-import { Tensor } from './ports.js';
+import { Preprocessor, TensorInfo, Frames, Layout, Quantization } from './arrays.js';
+import { Tensor } from './tensor.js';
 import { AippOptions } from './options.js';
-
-/** One frame, the frames of a batch end to end, or an array of them. */
-type Frames = Uint8Array | Uint8ClampedArray | ArrayBuffer | readonly (Uint8Array | Uint8ClampedArray | ArrayBuffer)[];
 
 type ImageDType = "float32" | "float16" | "uint8" | "int8" | "uint16" | "int16";
 /** Options of `Aipp.apply`. */
@@ -61,4 +58,4 @@ declare class Aipp implements Preprocessor {
 }
 
 export { Aipp };
-export type { ApplyOptions, Box, Frames, Point };
+export type { ApplyOptions, Box, Point };

@@ -1,16 +1,34 @@
 // `npm run format` generates this file from src/.
-import { TypedArray, InvokeOptions, Preprocessor, Config, ErrorCode, ModelSource, Context, DeviceInfo, Delegation, TensorInfo, GraphInfo, ModelMetadata } from './config.js';
-import { Tensor, Scalar, TensorKey } from './ports.js';
+import { TypedArray, InvokeOptions, Preprocessor, Signature, Config, ErrorCode, TensorSignature, DType, TensorData, Frames, NumericDType, ModelSource, Context, DeviceInfo, Delegation, TensorInfo, GraphInfo, ModelMetadata } from './arrays.js';
+import { Tensor, Scalar, TensorKey } from './tensor.js';
 import { Placement } from './runner2.js';
+
+/** How far one file's download has come. A file that is in the cache has none. */
+interface Progress {
+    /** This is its `hf://` name, or its URL without credentials or query. */
+    readonly file: string;
+    /** This many bytes have come. It starts at 0. */
+    readonly loaded: number;
+    /** A server may not say how large a file is. Then only the last report has this. */
+    readonly total: number | undefined;
+}
+type OnProgress = (progress: Progress) => void;
+/** Options of each call that may download a model. */
+interface DownloadOptions {
+    /** Rejects the call with its reason. A synchronous call can only check it first. */
+    signal?: AbortSignal;
+    /** It is called as each file arrives. What it throws is logged. */
+    onProgress?: OnProgress;
+}
 
 /** Anything that a model takes or gives: mostly a Tensor, else a sequence, a map, or null for an absent optional. */
 type Value = Tensor | readonly Value[] | ReadonlyMap<bigint | string, Scalar> | null;
 
 /**
- * The value of one input: a Tensor; a typed array or plain values, where the shape is known; an array or a Map
- * for a sequence or a map; frames where there is an Aipp; null for an optional input that is left out.
+ * The value of one input: a Tensor; a typed array or plain values, where the shape is known; one plain value for a
+ * scalar; an array or a Map for a sequence or a map; frames where there is an Aipp; null for an optional input that is left out.
  */
-type Feed = Tensor | TypedArray | ArrayBuffer | readonly Scalar[] | readonly Feed[] | ReadonlyMap<string | number | bigint, Scalar> | null;
+type Feed = Tensor | TypedArray | ArrayBuffer | Scalar | readonly Scalar[] | readonly Feed[] | ReadonlyMap<string | number | bigint, Scalar> | null;
 /** Every input: by name, in the order of `inputs`, or in a Map by name or index. */
 type Feeds = Readonly<Record<string, Feed>> | readonly Feed[] | ReadonlyMap<TensorKey, Feed>;
 /** Options of `run` and `runSync`. */
@@ -32,6 +50,8 @@ interface ConnectOptions {
     /** These two limit the connecting only; each run takes its own. */
     signal?: AbortSignal;
     timeout?: number;
+    /** What `tenon types` wrote for the model. It types the interpreter, and a model that differs is refused. */
+    signature?: Signature;
 }
 
 interface Agreement {
@@ -42,7 +62,7 @@ interface Agreement {
 }
 
 /** Options of `Interpreter.tune`. */
-interface TuneOptions {
+interface TuneOptions extends DownloadOptions {
     /** Every trial starts from this. A `backend` or a number of `threads` in it is kept, and no other is tried. */
     config?: Config;
     /** False tries no config that is made for the feeds' shapes. Use it if later feeds will have others. */
@@ -51,7 +71,6 @@ interface TuneOptions {
     tolerance?: number;
     /** Each trial is timed for about this long; 0.6 by default. */
     seconds?: number;
-    signal?: AbortSignal;
 }
 /** One config that tuning tried. It has a time if it ran and agreed. */
 interface Trial extends Partial<Agreement> {
@@ -76,7 +95,101 @@ interface Tuning {
     readonly trials: readonly Trial[];
 }
 
-/** Outputs by name, which the caller owns. Give `run` a type of your own for exact dtypes, sequences or maps. */
+/** Options of `Interpreter.open`. The signal and the listener serve only that call, and are no part of `context.config`. */
+interface OpenOptions extends Config, DownloadOptions {
+}
+
+/** An element of this dtype is this kind of plain value in a result's Map. */
+type PlainOf<D> = D extends "string" ? string : D extends "bool" ? boolean : D extends "int64" | "uint64" ? bigint : number;
+/** Whole numbers also feed 64-bit integers, and 0 and 1 feed a bool. */
+type PlainFor<D> = D extends "string" ? string : PlainOf<D> | number;
+type TensorFeed<D extends DType> = Tensor<D> | TensorData<D> | readonly PlainFor<D>[] | PlainFor<D>;
+type FeedFor<T extends TensorSignature> = (T extends {
+    optional: true;
+} ? null : never) | (T extends {
+    keyDtype: infer Key;
+} ? Repeated<T, ReadonlyMap<PlainFor<Key>, PlainFor<T["dtype"]>>> : T extends {
+    kind: "sequence";
+} ? readonly Tensor<T["dtype"]>[] : TensorFeed<T["dtype"] | (T extends {
+    quantized: true;
+} ? "float32" : never)>);
+type Repeated<T, Item> = T extends {
+    kind: "sequence";
+} ? Item[] : Item;
+/** `Native` is the option `native`. Where that is a list, a quantised output can have either dtype. */
+type ResultDType<T extends TensorSignature, Native> = T extends {
+    quantized: true;
+} ? Native extends true ? T["dtype"] : Native extends false | undefined ? "float32" : T["dtype"] | "float32" : T["dtype"];
+type ResultOf<T extends TensorSignature, Native> = (T extends {
+    optional: true;
+} ? null : never) | Repeated<T, T extends {
+    keyDtype: infer Key;
+} ? Map<PlainOf<Key>, PlainOf<T["dtype"]>> : Tensor<ResultDType<T, Native>>>;
+type InputName<S extends Signature> = keyof S["inputs"] & string;
+type OutputName<S extends Signature> = keyof S["outputs"] & string;
+/** `Aipp` is the option `aipp`. With one, an input also takes frames. */
+type FramesIf<Aipp> = Aipp extends undefined ? never : Frames;
+/** Every input of a signature, by name. */
+type FeedsOf<S extends Signature, Aipp = undefined> = {
+    readonly [Name in InputName<S> as S["inputs"][Name] extends {
+        optional: true;
+    } ? never : Name]: FeedFor<S["inputs"][Name]> | FramesIf<Aipp>;
+} & {
+    readonly [Name in InputName<S>]?: FeedFor<S["inputs"][Name]> | FramesIf<Aipp>;
+};
+/** What a run gives for a signature. */
+type ResultsOf<S extends Signature, Names extends OutputName<S> = OutputName<S>, Native = undefined> = {
+    [Name in Names]: ResultOf<S["outputs"][Name], Native>;
+};
+type NativeOption<S extends Signature> = boolean | readonly (InputName<S> | OutputName<S>)[] | undefined;
+interface TypedRunOptions<S extends Signature, Names extends OutputName<S>, Native, Aipp> extends Pick<RunOptions, "signal" | "timeout"> {
+    outputs?: readonly Names[];
+    into?: NoInfer<Partial<ResultsOf<S, Names, Native>>>;
+    native?: Native;
+    aipp?: Aipp;
+}
+type AippOption = RunOptions["aipp"];
+/**
+ * An {@link Interpreter} that was opened with a signature, and so knows its model's names and dtypes.
+ * `Attached` is the type of its config's `aipp`.
+ */
+interface TypedInterpreter<S extends Signature, Attached = undefined> extends Interpreter {
+    /** @hidden */
+    run(unused: never): never;
+    run<Names extends OutputName<S> = OutputName<S>, const Native extends NativeOption<S> = undefined, Aipp extends AippOption = undefined>(feeds: NoInfer<FeedsOf<S, Attached | Aipp>>, options?: TypedRunOptions<S, Names, Native, Aipp>): Promise<NoInfer<ResultsOf<S, Names, Native>>>;
+    /** @hidden */
+    runSync(unused: never): never;
+    runSync<Names extends OutputName<S> = OutputName<S>, const Native extends NativeOption<S> = undefined, Aipp extends AippOption = undefined>(feeds: NoInfer<FeedsOf<S, Attached | Aipp>>, options?: TypedRunOptions<S, Names, Native, Aipp>): NoInfer<ResultsOf<S, Names, Native>>;
+    /** @hidden */
+    setInput(unused: never): never;
+    setInput<Name extends InputName<S>, Aipp extends Preprocessor | undefined = undefined>(name: Name, data: NoInfer<FeedFor<S["inputs"][Name]> | FramesIf<Attached | Aipp>>, options?: {
+        native?: boolean;
+        aipp?: Aipp;
+    }): void;
+    /** @hidden */
+    getInput(unused: never): never;
+    getInput<Name extends InputName<S>>(name: Name): NoInfer<Tensor<S["inputs"][Name]["dtype"]>>;
+    resizeInput(name: InputName<S>, shape: readonly number[]): void;
+    /** @hidden */
+    getOutput(unused: never): never;
+    getOutput<Name extends OutputName<S>, Native extends boolean | undefined = undefined>(name: Name, options?: {
+        native?: Native;
+    }): NoInfer<ResultOf<S["outputs"][Name], Native>>;
+}
+type TypedConfig<S, Attached> = Omit<OpenOptions, "signature" | "aipp"> & {
+    signature?: S;
+    aipp?: Attached;
+};
+/** What `open` gives, by its config's `signature` and `aipp`. A plain `Config` tells no names. */
+type Opened<S, Attached> = [S] extends [Signature] ? string extends InputName<S> ? Interpreter : TypedInterpreter<S, Attached> : Interpreter;
+/** With no signature an input's dtype is not known, so its view's `set` is left to check the values as it runs. */
+type InputView = Tensor<NumericDType> & {
+    readonly data: {
+        set(values: ArrayLike<number> | ArrayLike<bigint>, offset?: number): void;
+    };
+};
+
+/** Outputs by name, which the caller owns. A config's `signature` gives them their exact types. */
 type Results = Record<string, Tensor>;
 /** How an input's or an output's data reaches the vendor's code. */
 interface Binding {
@@ -94,16 +207,18 @@ interface Binding {
 declare class Interpreter implements Disposable, AsyncDisposable {
     #private;
     private constructor();
-    /** Loads a model off the event loop. */
-    static open(source: ModelSource, config?: Config): Promise<Interpreter>;
-    /** The same as `open`, blocking. It cannot fetch a URL. */
-    static openSync(source: ModelSource, config?: Config): Interpreter;
+    /** Loads a model off the event loop. It first downloads one that is at a URL, or named as `hf://OWNER/NAME/FILE`. */
+    static open<const S extends Signature | undefined = undefined, A extends AippOption = undefined>(source: ModelSource, config?: TypedConfig<S, A>): Promise<Opened<S, A>>;
+    /** The same as `open`, blocking. It cannot download, so a model from Hugging Face must be in the cache. */
+    static openSync<const S extends Signature | undefined = undefined, A extends AippOption = undefined>(source: ModelSource, config?: TypedConfig<S, A>): Opened<S, A>;
     /** Reaches a model on a server of the Open Inference Protocol, at a URL such as "http://host/v2/models/NAME". */
-    static connect(serverUrl: string | URL, options?: ConnectOptions): Promise<Interpreter>;
+    static connect<const S extends Signature | undefined = undefined>(serverUrl: string | URL, options?: Omit<ConnectOptions, "signature"> & {
+        signature?: S;
+    }): Promise<Opened<S, undefined>>;
     /** Finds the config that runs a model fastest on these feeds, with the same answers. It borrows them until it settles. */
     static tune(source: ModelSource, feeds: Feeds, options?: TuneOptions): Promise<Tuning>;
     /** Checks the arguments and does nothing else, for a caller who wants `init` and `load` as separate steps. */
-    static build(source: ModelSource, config?: Config): Interpreter;
+    static build<const S extends Signature | undefined = undefined, A extends AippOption = undefined>(source: ModelSource, config?: Omit<TypedConfig<S, A>, "signal">): Opened<S, A>;
     /** Chooses the backend and opens its library; `devices` is then known. */
     init(): Promise<void>;
     initSync(): void;
@@ -154,7 +269,7 @@ declare class Interpreter implements Disposable, AsyncDisposable {
         aipp?: Preprocessor;
     }): void;
     /** A writable view of a bound input, in its stored type. It is closed when the input changes shape. */
-    getInput<T extends Tensor = Tensor>(key: TensorKey): NoInfer<T>;
+    getInput<T extends Tensor = InputView>(key: TensorKey): NoInfer<T>;
     /**
      * Gives an input a shape: that of its view, and of bare arrays fed to it. A new shape unsets the input.
      * Where the backend can, this also changes dimensions that the file fixes.
@@ -183,4 +298,4 @@ declare class Interpreter implements Disposable, AsyncDisposable {
 }
 
 export { Interpreter };
-export type { Binding, ConnectOptions, Feed, Feeds, Results, RunOptions, Trial, TuneOptions, Tuning, Value };
+export type { Binding, ConnectOptions, DownloadOptions, Feed, Feeds, FeedsOf, OpenOptions, Progress, Results, ResultsOf, RunOptions, Trial, TuneOptions, Tuning, TypedInterpreter, Value };

@@ -1,5 +1,5 @@
 // `npm run format` generates this file from src/.
-import { TenonError, TensorInfo, ModelMetadata, InvokeOptions } from './config.js';
+import { TenonError, TensorInfo, ModelMetadata, InvokeOptions } from './arrays.js';
 import { ModelDescription, ManagerConfig } from './model.js';
 import { Results, Value, Feeds, RunOptions } from './client.js';
 import { NativePlacement } from './runner.js';

@@ -1,5 +1,5 @@
 // `npm run format` generates this file from src/.
-import { DType, Layout, Config, Preprocessor, Frequency, ModelSource, ModelFile, Accelerator, ModelOptions } from './config.js';
+import { DType, Layout, Config, Preprocessor, Frequency, ModelSource, ModelFile, Accelerator, ModelOptions } from './arrays.js';
 import { AippOptions } from './options.js';
 
 /** One setting. Its value is ignored if it has sub-items. */

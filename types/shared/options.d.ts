@@ -1,5 +1,5 @@
 // `npm run format` generates this file from src/.
-import { TensorKey } from './ports.js';
+import { TensorKey } from './tensor.js';
 
 /** Packed formats are named by their bytes in memory; an A is dropped. The last four are Ascend's names. */
 type FrameFormat = "NV12" | "NV21" | "I420" | "YUYV" | "RGB" | "BGR" | "RGBA" | "BGRA" | "ARGB" | "ABGR" | "GRAY" | "YUV420SP_U8" | "XRGB8888_U8" | "RGB888_U8" | "YUV400_U8";

@@ -1,5 +1,5 @@
 // `npm run format` generates this file from src/.
-import { BackendOptions, Accelerator } from './config.js';
+import { BackendOptions, Accelerator } from './arrays.js';
 import { Placement } from './runner2.js';
 
 /** Where a model runs on this machine. */

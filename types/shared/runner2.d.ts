@@ -1,5 +1,5 @@
 // `npm run format` generates this file from src/.
-import { BackendOptions, Accelerator } from './config.js';
+import { BackendOptions, Accelerator } from './arrays.js';
 
 /** Where a model runs. On a server, `library` is "" and `pid` is 0. */
 interface Placement {

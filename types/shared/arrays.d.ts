@@ -10,12 +10,140 @@ declare class TenonError extends Error {
     });
 }
 
-/** Options of `invoke` and `invokeSync`. Either one stops the backend too, between two operators. */
-interface InvokeOptions {
-    /** Rejects the call with its reason. A synchronous call can only check it first. */
-    signal?: AbortSignal;
-    /** Milliseconds from the call, time in the queue included. */
-    timeout?: number;
+interface Step<T> {
+    sync(): T;
+    async(): Promise<T>;
+}
+type Task<T> = Generator<Step<unknown>, T, unknown>;
+
+declare const INIT = 0;
+declare const LOAD = 1;
+declare const RUN = 2;
+declare const CLOSE = 3;
+declare const CONTROL = 4;
+declare const READ_KEPT = 5;
+type Operation = typeof INIT | typeof LOAD | typeof RUN | typeof CLOSE | typeof CONTROL | typeof READ_KEPT;
+
+/** A block is zeroed native memory, which a job off the JavaScript thread may use. It lives until `release`. */
+declare class Block {
+    #private;
+    readonly size: number;
+    readonly address: number;
+    /** A shared one can be given to a service. */
+    constructor(size: number, isShared?: boolean);
+    /** After release, it is a value that the shim refuses. */
+    get handle(): number;
+    /** A caller who was given a view may have detached the buffer, or shrunk a mirror; then there is a new one. */
+    get buffer(): ArrayBuffer;
+    /** Sharing a block again puts new memory at its address, which a mirror does not follow by itself. */
+    refresh(): void;
+    /** This needs no buffer. Hosts count a large one as their own memory, and stop for a full collection. */
+    write(offset: number, bytes: Uint8Array): void;
+    /** This gives back the memory of some bytes, which no job may be using. They lose their values. */
+    discard(start: number, end: number): void;
+    /** This comes before a caller gets a view, which could then outlive this thread. */
+    expose(): void;
+    /** This empties the views and gives the memory back, once no job holds it. */
+    release(): void;
+}
+
+type ModelFile$1 = {
+    readonly path: string;
+} | {
+    readonly block: Block;
+    readonly size: number;
+};
+type OpenSession = (backend: string) => Task<Session>;
+type OnFinish = (error?: TenonError) => void;
+/** It owns the blocks that serve it, and has at most one job at a time. */
+interface Session {
+    /** If so, a run can use no memory but its blocks, and this thread must not wait for it lightly. */
+    readonly isRemote: boolean;
+    /** This process has the model. */
+    readonly pid: number;
+    /** It has lost its process, and all that was kept there, this many times and yet gone on. */
+    readonly crashes: number;
+    /** Only an isolated session has this: why its process is gone, until the next operation has started another. */
+    readonly crash?: TenonError;
+    /** An isolated session calls this as its process dies, in the middle of whatever noticed that. */
+    onCrash?: () => void;
+    /** An isolated session calls this before a new process loads the model again. */
+    beforeReload?: () => void;
+    /** This says why the session can no longer be used, if that is so. `onFailure` is called as this is set. */
+    readonly failure: TenonError | undefined;
+    onFailure: (() => void) | undefined;
+    createBlock(size: number): Block;
+    releaseBlock(block: Block): void;
+    /** It sets the variable in the process that has the model. */
+    setEnvironment(name: string, value: string): void;
+    /** These two are for the next operation. */
+    addOption(key: string, value: string): void;
+    addFile(name: string, file: ModelFile$1): void;
+    /** A session that may have to load the model again needs this first, with every file that the vendor will read. */
+    keepFiles?(paths: readonly string[]): Task<void>;
+    setSlotTable(graph: number, block: Block, inputCount: number, outputCount: number): void;
+    /** This runs the slot table, and blocks. */
+    run(): void;
+    readOutput(index: number, address: number, size: number): void;
+    /** This performs an operation, and returns the records of its reply if it has one. */
+    perform<T>(operation: Operation): Task<T[]>;
+    /**
+     * This starts a job. Unless this throws, `onFinish` is called once: from the event loop, `poll` or `wait`.
+     * A run that `isPolled` need not wake the event loop, since the caller promises to poll.
+     */
+    submit(operation: Operation, onFinish: OnFinish, isPolled?: boolean): void;
+    /** This waits for the job for at most a millisecond. It returns true if that is pending, and worth another poll. */
+    poll(): boolean;
+    /** This blocks until the job, if there is one, has finished. It returns false if the time ran out first. */
+    wait(milliseconds: number): boolean;
+    /** This asks the job to stop. A remote one that takes longer than `patience` to do so fails the session. */
+    interrupt(patience?: number): void;
+    /** There must be no job. A model that is still open is closed in the background. */
+    release(): void;
+    /**
+     * This releases the session too, and waits until nothing is left of it. It throws if a service could not release the
+     * model.
+     */
+    end(): Task<void>;
+}
+
+/** What is being installed, and for whom. */
+interface Target {
+    readonly platform: string;
+    /** Whether it is for this very machine, and so may be built for its CPU. */
+    readonly isForHere: boolean;
+    /** Whether to build GPU support, where that is a choice. */
+    readonly gpu: boolean;
+}
+interface Job extends Target {
+    /** An empty folder for the result, which must work wherever it is moved to. */
+    readonly folder: string;
+    /** An empty folder for anything else. */
+    readonly scratch: string;
+    readonly announce: (message: string) => void;
+    /** Whether a package client may draw its progress on stderr. */
+    readonly showsProgress: boolean;
+    readonly signal: AbortSignal | undefined;
+}
+interface Package {
+    readonly name: string;
+    readonly version: string;
+    readonly licence: string;
+}
+/** How to get a vendor's library from its makers' package, which is pinned by version and SHA-256. */
+interface Recipe extends Package {
+    readonly platforms: readonly string[];
+    /** It follows the target's `gpu`. */
+    readonly canBuildGpu?: boolean;
+    /** It is followed only when a GPU is asked for. */
+    readonly isForGpu?: boolean;
+    /** The other packages that it fetches. */
+    companionsFor?(target: Target): readonly Package[];
+    /** Tells builds of one version apart, in their folders' names. */
+    variant?(target: Target): string;
+    /** Throws, naming every tool that is missing. It runs before anything is downloaded. */
+    checkTools?(target: Target): Task<void>;
+    make(job: Job): Task<void>;
 }
 
 /** The order is that of the shim's tenon_dtype. */
@@ -23,46 +151,34 @@ declare const DTYPES: readonly ["float32", "float64", "float16", "bfloat16", "in
 /** The type of a tensor's elements. */
 type DType = (typeof DTYPES)[number];
 type NumericDType = Exclude<DType, "string">;
-type HostFloat16Array = typeof globalThis extends {
+/** It is `never` where the program's `lib` has no Float16Array. */
+type HostFloat16Array<Memory> = typeof globalThis extends {
     Float16Array: {
         prototype: infer T;
     };
-} ? T : never;
-interface DataByDType {
-    float32: Float32Array;
-    float64: Float64Array;
-    float16: HostFloat16Array | Uint16Array;
-    bfloat16: Uint16Array;
-    int8: Int8Array;
-    int16: Int16Array;
-    int32: Int32Array;
-    int64: BigInt64Array;
-    uint8: Uint8Array;
-    uint16: Uint16Array;
-    uint32: Uint32Array;
-    uint64: BigUint64Array;
-    bool: Uint8Array;
+} ? T & {
+    readonly buffer: Memory;
+} : never;
+interface DataByDType<Memory extends ArrayBufferLike> {
+    float32: Float32Array<Memory>;
+    float64: Float64Array<Memory>;
+    float16: HostFloat16Array<Memory> | Uint16Array<Memory>;
+    bfloat16: Uint16Array<Memory>;
+    int8: Int8Array<Memory>;
+    int16: Int16Array<Memory>;
+    int32: Int32Array<Memory>;
+    int64: BigInt64Array<Memory>;
+    uint8: Uint8Array<Memory>;
+    uint16: Uint16Array<Memory>;
+    uint32: Uint32Array<Memory>;
+    uint64: BigUint64Array<Memory>;
+    bool: Uint8Array<Memory>;
     string: string[];
 }
-/** What `tensor.data` is for a dtype. */
-type TensorData<D extends DType = DType> = DataByDType[D];
+/** The kind of array that holds a dtype's elements, over this kind of memory. */
+type TensorData<D extends DType = DType, Memory extends ArrayBufferLike = ArrayBufferLike> = DataByDType<Memory>[D];
 /** Any typed array that can hold a tensor's elements. */
 type TypedArray = TensorData<NumericDType> | Uint8ClampedArray;
-
-declare const DTYPE_OF_KIND: {
-    readonly Float32Array: "float32";
-    readonly Float64Array: "float64";
-    readonly Float16Array: "float16";
-    readonly Int8Array: "int8";
-    readonly Int16Array: "int16";
-    readonly Int32Array: "int32";
-    readonly BigInt64Array: "int64";
-    readonly Uint8Array: "uint8";
-    readonly Uint8ClampedArray: "uint8";
-    readonly Uint16Array: "uint16";
-    readonly Uint32Array: "uint32";
-    readonly BigUint64Array: "uint64";
-};
 
 /** The order is that of the shim's tenon_layout. */
 declare const LAYOUTS: readonly ["NCHW", "NHWC", "NC4HW4"];
@@ -214,185 +330,6 @@ interface ModelMetadata {
     readonly custom: Readonly<Record<string, string>>;
 }
 
-interface Step<T> {
-    sync(): T;
-    async(): Promise<T>;
-}
-type Task<T> = Generator<Step<unknown>, T, unknown>;
-
-/** A file that exists: on disk, or in pieces in memory. */
-interface Source {
-    /** Messages call the source this. */
-    readonly label: string;
-    readonly head: Uint8Array;
-    readonly size: number;
-    readonly path?: string;
-    readonly pieces?: readonly Uint8Array[];
-}
-
-/** A path, a `file:`, `http:` or `https:` URL, or the file's bytes. */
-type ModelFile$1 = string | URL | ArrayBufferLike | ArrayBufferView;
-/** One file, or a structure file and a weights file. */
-type ModelSource = ModelFile$1 | readonly [ModelFile$1, ModelFile$1] | Model;
-/** What an input or output must be. In `shape`, -1 leaves a dimension as the file has it. */
-interface TensorDeclaration {
-    readonly shape?: readonly number[];
-    readonly dtype?: DType;
-    /** For a format that does not say. A tensor marked with another layout is then converted. */
-    readonly layout?: "NCHW" | "NHWC";
-}
-/** Tensors are declared by name, or all of them in the model's order. */
-type TensorDeclarations = readonly TensorDeclaration[] | Readonly<Record<string, TensorDeclaration>>;
-/** Options of a `Model`. */
-interface ModelOptions {
-    inputs?: TensorDeclarations;
-    outputs?: TensorDeclarations;
-    /** Files that the model refers to, by the names that it uses. Those beside a model on disk are found anyway. */
-    externalData?: Readonly<Record<string, ModelFile$1>>;
-}
-/**
- * A model's files, and what is declared about its inputs and outputs. It reads nothing and holds no resource.
- * Paths are made absolute at once. Bytes are borrowed, and must not change while an interpreter loads them.
- */
-declare class Model {
-    #private;
-    constructor(source: ModelFile$1 | readonly [ModelFile$1, ModelFile$1], options?: ModelOptions);
-    /** The absolute path of the only file or of the structure file; undefined if it is not on disk. */
-    get path(): string | undefined;
-    /** The absolute path of the second file of a pair. */
-    get weightsPath(): string | undefined;
-}
-
-declare const INIT = 0;
-declare const LOAD = 1;
-declare const RUN = 2;
-declare const CLOSE = 3;
-declare const CONTROL = 4;
-declare const READ_KEPT = 5;
-type Operation = typeof INIT | typeof LOAD | typeof RUN | typeof CLOSE | typeof CONTROL | typeof READ_KEPT;
-
-/** A block is zeroed native memory, which a job off the JavaScript thread may use. It lives until `release`. */
-declare class Block {
-    #private;
-    readonly size: number;
-    readonly address: number;
-    /** A shared one can be given to a service. */
-    constructor(size: number, isShared?: boolean);
-    /** After release, it is a value that the shim refuses. */
-    get handle(): number;
-    /** A caller who was given a view may have detached the buffer, or shrunk a mirror; then there is a new one. */
-    get buffer(): ArrayBuffer;
-    /** Sharing a block again puts new memory at its address, which a mirror does not follow by itself. */
-    refresh(): void;
-    /** This needs no buffer. Hosts count a large one as their own memory, and stop for a full collection. */
-    write(offset: number, bytes: Uint8Array): void;
-    /** This gives back the memory of some bytes, which no job may be using. They lose their values. */
-    discard(start: number, end: number): void;
-    /** This comes before a caller gets a view, which could then outlive this thread. */
-    expose(): void;
-    /** This empties the views and gives the memory back, once no job holds it. */
-    release(): void;
-}
-
-type ModelFile = {
-    readonly path: string;
-} | {
-    readonly block: Block;
-    readonly size: number;
-};
-type OpenSession = (backend: string) => Task<Session>;
-type OnFinish = (error?: TenonError) => void;
-/** It owns the blocks that serve it, and has at most one job at a time. */
-interface Session {
-    /** If so, a run can use no memory but its blocks, and this thread must not wait for it lightly. */
-    readonly isRemote: boolean;
-    /** This process has the model. */
-    readonly pid: number;
-    /** It has lost its process, and all that was kept there, this many times and yet gone on. */
-    readonly crashes: number;
-    /** Only an isolated session has this: why its process is gone, until the next operation has started another. */
-    readonly crash?: TenonError;
-    /** An isolated session calls this as its process dies, in the middle of whatever noticed that. */
-    onCrash?: () => void;
-    /** An isolated session calls this before a new process loads the model again. */
-    beforeReload?: () => void;
-    /** This says why the session can no longer be used, if that is so. `onFailure` is called as this is set. */
-    readonly failure: TenonError | undefined;
-    onFailure: (() => void) | undefined;
-    createBlock(size: number): Block;
-    releaseBlock(block: Block): void;
-    /** It sets the variable in the process that has the model. */
-    setEnvironment(name: string, value: string): void;
-    /** These two are for the next operation. */
-    addOption(key: string, value: string): void;
-    addFile(name: string, file: ModelFile): void;
-    /** A session that may have to load the model again needs this first, with every file that the vendor will read. */
-    keepFiles?(paths: readonly string[]): Task<void>;
-    setSlotTable(graph: number, block: Block, inputCount: number, outputCount: number): void;
-    /** This runs the slot table, and blocks. */
-    run(): void;
-    readOutput(index: number, address: number, size: number): void;
-    /** This performs an operation, and returns the records of its reply if it has one. */
-    perform<T>(operation: Operation): Task<T[]>;
-    /**
-     * This starts a job. Unless this throws, `onFinish` is called once: from the event loop, `poll` or `wait`.
-     * A run that `isPolled` need not wake the event loop, since the caller promises to poll.
-     */
-    submit(operation: Operation, onFinish: OnFinish, isPolled?: boolean): void;
-    /** This waits for the job for at most a millisecond. It returns true if that is pending, and worth another poll. */
-    poll(): boolean;
-    /** This blocks until the job, if there is one, has finished. It returns false if the time ran out first. */
-    wait(milliseconds: number): boolean;
-    /** This asks the job to stop. A remote one that takes longer than `patience` to do so fails the session. */
-    interrupt(patience?: number): void;
-    /** There must be no job. A model that is still open is closed in the background. */
-    release(): void;
-    /**
-     * This releases the session too, and waits until nothing is left of it. It throws if a service could not release the
-     * model.
-     */
-    end(): Task<void>;
-}
-
-/** What is being installed, and for whom. */
-interface Target {
-    readonly platform: string;
-    /** Whether it is for this very machine, and so may be built for its CPU. */
-    readonly isForHere: boolean;
-    /** Whether to build GPU support, where that is a choice. */
-    readonly gpu: boolean;
-}
-interface Job extends Target {
-    /** An empty folder for the result, which must work wherever it is moved to. */
-    readonly folder: string;
-    /** An empty folder for anything else. */
-    readonly scratch: string;
-    readonly announce: (message: string) => void;
-    /** Whether a package client may draw its progress on stderr. */
-    readonly showsProgress: boolean;
-    readonly signal: AbortSignal | undefined;
-}
-interface Package {
-    readonly name: string;
-    readonly version: string;
-    readonly licence: string;
-}
-/** How to get a vendor's library from its makers' package, which is pinned by version and SHA-256. */
-interface Recipe extends Package {
-    readonly platforms: readonly string[];
-    /** It follows the target's `gpu`. */
-    readonly canBuildGpu?: boolean;
-    /** It is followed only when a GPU is asked for. */
-    readonly isForGpu?: boolean;
-    /** The other packages that it fetches. */
-    companionsFor?(target: Target): readonly Package[];
-    /** Tells builds of one version apart, in their folders' names. */
-    variant?(target: Target): string;
-    /** Throws, naming every tool that is missing. It runs before anything is downloaded. */
-    checkTools?(target: Target): Task<void>;
-    make(job: Job): Task<void>;
-}
-
 interface OnnxPort {
     name: string;
     /** ONNX's number for it; 0 for what is not a tensor. */
@@ -423,8 +360,58 @@ interface OnnxOutline {
     hasInnerExternalData: boolean;
     /** The bytes of the largest tensor that is in one of them. */
     largestExternalTensor: number;
+    /** Whether any stored tensor or port is in float16. */
+    hasFloat16: boolean;
     /** Any stored tensor with 3 or 4 axes may be a convolution's filter. These are the sizes of their second axes. */
     readonly filterChannels: Set<number>;
+}
+
+/** A path, a `file:`, `http:` or `https:` URL, `hf://OWNER/NAME[@REVISION]/FILE`, or the file's bytes. */
+type ModelFile = string | URL | ArrayBufferLike | ArrayBufferView;
+/** One file, or a structure file and a weights file. */
+type ModelSource = ModelFile | readonly [ModelFile, ModelFile] | Model;
+/** What an input or output must be. In `shape`, -1 leaves a dimension as the file has it. */
+interface TensorDeclaration {
+    readonly shape?: readonly number[];
+    readonly dtype?: DType;
+    /** For a format that does not say. A tensor marked with another layout is then converted. */
+    readonly layout?: "NCHW" | "NHWC";
+}
+/** Tensors are declared by name, or all of them in the model's order. */
+type TensorDeclarations = readonly TensorDeclaration[] | Readonly<Record<string, TensorDeclaration>>;
+/** Options of a `Model`. */
+interface ModelOptions {
+    inputs?: TensorDeclarations;
+    outputs?: TensorDeclarations;
+    /** Files that the model refers to, by the names that it uses. Those beside a model on disk are found anyway. */
+    externalData?: Readonly<Record<string, ModelFile>>;
+    /**
+     * Each load checks the files against this, in hexadecimal. A model of several files needs a digest for each: the
+     * first, the second, and then any external data in the order of their names.
+     */
+    sha256?: string | readonly string[];
+}
+/**
+ * A model's files, and what is declared about its inputs and outputs. It reads nothing and holds no resource.
+ * Paths are made absolute at once. Bytes are borrowed, and must not change while an interpreter loads them.
+ */
+declare class Model {
+    #private;
+    constructor(source: ModelFile | readonly [ModelFile, ModelFile], options?: ModelOptions);
+    /** The absolute path of the only file or of the structure file; undefined if it is not on disk. */
+    get path(): string | undefined;
+    /** The absolute path of the second file of a pair. */
+    get weightsPath(): string | undefined;
+}
+
+/** A file that exists: on disk, or in pieces in memory. */
+interface Source {
+    /** Messages call the source this. */
+    readonly label: string;
+    readonly head: Uint8Array;
+    readonly size: number;
+    readonly path?: string;
+    readonly pieces?: readonly Uint8Array[];
 }
 
 interface Candidate {
@@ -491,14 +478,13 @@ type Pairs = [key: string, value: string][];
 interface CheckedDelegate {
     readonly library: string;
     readonly options: Pairs;
+    /** Gives the further options that keep what it compiles in a folder, if it can. */
+    readonly cacheIn?: ((folder: string) => Pairs) | undefined;
     /** Whether the load goes on if it does not start. */
     readonly fallback: boolean;
 }
 /** Finds a delegate's library, and gives its options. It throws BACKEND_NOT_FOUND if it cannot be used here. */
-type DelegateLocator = (accelerator: Accelerator | undefined, openSession: OpenSession) => Task<{
-    library: string;
-    options: Pairs;
-}>;
+type DelegateLocator = (accelerator: Accelerator | undefined, openSession: OpenSession) => Task<Omit<CheckedDelegate, "fallback">>;
 /** A TFLite delegate that a config can name. */
 interface KnownDelegate {
     readonly name: string;
@@ -691,6 +677,17 @@ interface BackendDescriptor<Options = unknown> {
     readonly withoutPreprocessing?: Partial<Options>;
 }
 
+/** Options that go to a vendor as they are, as text. */
+type Settings = Readonly<Record<string, string | number>>;
+
+/** Options of `invoke` and `invokeSync`. Either one stops the backend too, between two operators. */
+interface InvokeOptions {
+    /** Rejects the call with its reason. A synchronous call can only check it first. */
+    signal?: AbortSignal;
+    /** Milliseconds from the call, time in the queue included. */
+    timeout?: number;
+}
+
 /** AscendCL's own options. */
 interface AscendOptions {
     /** The id of the device to run on; 0 by default. A manager's instances take those of a list in turn. */
@@ -767,9 +764,6 @@ interface NcnnOptions {
     gpuIndex?: number;
 }
 
-/** Options that go to a vendor as they are, as text. */
-type Settings = Readonly<Record<string, string | number>>;
-
 declare const PERFORMANCE_MODES$1: {
     low: number;
     medium: number;
@@ -799,9 +793,13 @@ interface NnrtOptions {
 interface OnnxOptions {
     /** How much the graph is rewritten as it loads; "all" by default. */
     optimization?: "none" | "basic" | "extended" | "layout" | "all";
-    /** Execution providers, the most wanted first, such as "cuda". The CPU takes the nodes that they leave. */
+    /**
+     * Execution providers, the most wanted first, such as "cuda". The CPU takes the nodes that they leave.
+     * One with a `library` is a plugin, which runs as part of the process.
+     */
     providers?: readonly (string | {
         name: string;
+        library?: string;
         options?: Settings;
     })[];
     /** Fixed sizes for dynamic dimensions, by name. */
@@ -961,7 +959,7 @@ interface NnrtDelegateOptions {
     priority?: "low" | "medium" | "high";
     /** Lets the device compute float32 operators in float16. */
     float16?: boolean;
-    /** Where compiled partitions are kept for the next load. */
+    /** NNRt itself keeps compiled partitions here, in place of the config's `cacheFolder`. */
     cacheFolder?: string;
     /** Starts the names of this model's folders in it. */
     cacheToken?: string;
@@ -997,11 +995,6 @@ type BackendName = keyof BuiltInOptions;
 /** `getModelInfo` reads only the header of these formats' files, and gives it under the format's id. */
 interface ModelHeaders {
     readonly om?: OmHeader;
-}
-
-/** How to prepare a model's input. An `Aipp` is one. */
-interface Preprocessor {
-    readonly options: object;
 }
 
 /** An external TFLite delegate, by its file. */
@@ -1051,6 +1044,35 @@ interface RemoteOptions {
     timeout?: number;
 }
 
+/** One frame, the frames of a batch end to end, or an array of them. */
+type Frames = Uint8Array | Uint8ClampedArray | ArrayBuffer | readonly (Uint8Array | Uint8ClampedArray | ArrayBuffer)[];
+/** How to prepare a model's input. An `Aipp` is one. */
+interface Preprocessor {
+    readonly options: object;
+}
+
+/** One input or output in a {@link Signature}. Its fields mean what those of a {@link TensorInfo} do. */
+interface TensorSignature {
+    readonly dtype: DType;
+    readonly shape?: readonly number[];
+    /** If so, a run takes and gives float32, and `dtype` is what is stored. */
+    readonly quantized?: boolean;
+    readonly kind?: "sequence" | "map";
+    readonly keyDtype?: DType;
+    /** If so, an input may be left out, or an output may be null. */
+    readonly optional?: boolean;
+}
+/**
+ * A model's inputs and outputs by name, as `tenon types MODEL` writes them.
+ * @example
+ * const signature = { inputs: { image: { dtype: "float32" } }, outputs: { probs: { dtype: "float32" } } } as const;
+ * await using model = await Interpreter.open("model.onnx", { signature });
+ */
+interface Signature {
+    readonly inputs: Readonly<Record<string, TensorSignature>>;
+    readonly outputs: Readonly<Record<string, TensorSignature>>;
+}
+
 declare const IMPLEMENTATIONS: readonly ["local", "isolated", "remote"];
 /** How to run a model. Whatever is named here is used, or loading throws. */
 interface Config extends BackendOptions {
@@ -1076,6 +1098,8 @@ interface Config extends BackendOptions {
     graph?: string | number;
     /** Each input's name maps to the output that feeds it in the next run. "auto" pairs them by the usual names. */
     state?: "auto" | Readonly<Record<string, string>>;
+    /** What `tenon types` wrote for the model. It types the interpreter, and a file that differs is refused as it loads. */
+    signature?: Signature;
     /** For TFLite, the most wanted first. The CPU takes the nodes that they leave. "auto" is all that work here, by rank. */
     delegates?: readonly (Delegate | NamedDelegate | string)[] | "auto";
     /** An Aipp lets an input take frames: the one that it names, or else the first. */
@@ -1092,5 +1116,20 @@ interface Context {
     readonly config: Readonly<Config>;
 }
 
+declare const DTYPE_OF_KIND: {
+    readonly Float32Array: "float32";
+    readonly Float64Array: "float64";
+    readonly Float16Array: "float16";
+    readonly Int8Array: "int8";
+    readonly Int16Array: "int16";
+    readonly Int32Array: "int32";
+    readonly BigInt64Array: "int64";
+    readonly Uint8Array: "uint8";
+    readonly Uint8ClampedArray: "uint8";
+    readonly Uint16Array: "uint16";
+    readonly Uint32Array: "uint32";
+    readonly BigUint64Array: "uint64";
+};
+
 export { DTYPE_OF_KIND, Model, TenonError, encryptModel };
-export type { Accelerator, AscendOptions, BackendDescriptor, BackendName, BackendOptions, BoxMetadata, ChannelQuantization, Config, Context, DType, Delegate, Delegation, DeviceAipp, DeviceInfo, ErrorCode, Frequency, GraphInfo, ImageMetadata, InvokeOptions, KnownDelegate, Layout, LoadPlan, LoadSettings, MindSporeOptions, MnnOptions, ModelFile$1 as ModelFile, ModelHeaders, ModelKey, ModelMetadata, ModelOptions, ModelSource, NamedDelegate, NcnnOptions, NnrtDelegateOptions, NnrtOptions, NumericDType, OmHeader, OnnxOptions, OpenVinoOptions, PaddleLiteOptions, PaddleOptions, Precision, Preprocessor, QnnOptions, Quantization, RemoteOptions, RknnOptions, ScoreCalibration, ScoreMetadata, Settings, SnpeOptions, Task, TensorData, TensorDeclaration, TensorInfo, TfliteOptions, TnnOptions, TypedArray };
+export type { Accelerator, AscendOptions, BackendDescriptor, BackendName, BackendOptions, BoxMetadata, ChannelQuantization, Config, Context, DType, Delegate, Delegation, DeviceAipp, DeviceInfo, ErrorCode, Frames, Frequency, GraphInfo, ImageMetadata, InvokeOptions, KnownDelegate, Layout, LoadPlan, LoadSettings, MindSporeOptions, MnnOptions, ModelFile, ModelHeaders, ModelKey, ModelMetadata, ModelOptions, ModelSource, NamedDelegate, NcnnOptions, NnrtDelegateOptions, NnrtOptions, NumericDType, OmHeader, OnnxOptions, OpenVinoOptions, PaddleLiteOptions, PaddleOptions, Precision, Preprocessor, QnnOptions, Quantization, RemoteOptions, RknnOptions, ScoreCalibration, ScoreMetadata, Settings, Signature, SnpeOptions, Task, TensorData, TensorDeclaration, TensorInfo, TensorSignature, TfliteOptions, TnnOptions, TypedArray };
