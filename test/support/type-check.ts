@@ -9,13 +9,16 @@ const ENTRIES = Object.entries(exports).flatMap(([name, { "tenon-source": source
   source ? [[`tenon${name.slice(1)}`, [join(root, source)]]] : [],
 );
 
-/** `files` has each program's text by its name, and `packages` each further package's folder. It gives their errors. */
-export function typeErrorsOf(files, packages = {}) {
+/**
+ * Gives the errors of `files`, which has each program's text by its name. `packages` has each further package's folder,
+ * and `types` names the hosts whose globals there are.
+ */
+export function typeErrorsOf(files, packages = {}, types = ["node"]) {
   const others = Object.entries(packages).map(([name, folder]) => [name, [folder]]);
   const compilerOptions = {
     ...{ strict: true, noUncheckedIndexedAccess: true, noEmit: true, skipLibCheck: true, pretty: false },
     ...{ target: "esnext", lib: ["esnext", "dom"], module: "preserve", allowImportingTsExtensions: true },
-    ...{ types: ["node"], typeRoots: [join(root, "node_modules/@types")], moduleDetection: "force" },
+    ...{ types, typeRoots: [join(root, "node_modules/@types")], moduleDetection: "force" },
     paths: Object.fromEntries([...ENTRIES, ...others, ["*", [join(root, "node_modules/*")]]]),
   };
   const cwd = folderWith({ ...files, "tsconfig.json": JSON.stringify({ compilerOptions, files: Object.keys(files) }) });
