@@ -19,7 +19,8 @@ import { Interpreter } from "../src/client.ts";
 import type { HostName } from "../src/ffi/adapter.ts";
 import { checksumDecoder } from "../test/api/text/decoders.ts";
 import { assertNear } from "../test/support/expect.ts";
-import { floatsOf } from "../test/support/models.ts";
+import { float, floatsOf } from "../test/support/models.ts";
+import { colourDetector, constantOutputs, sceneOf, ultralyticsKeys } from "../test/support/picture-models.ts";
 import { root } from "./hosts.ts";
 import { pathOf } from "./test-choice.ts";
 import { RUNNER_ARGUMENTS, resultsIn } from "./test-runners.ts";
@@ -103,7 +104,7 @@ async function checkProgram(host: HostName): Promise<void> {
   assert.ok(stdout.startsWith(windowsPath(cache)), stdout);
 }
 
-async function checkCommands(host: HostName, file: string): Promise<void> {
+async function checkRunAndService(host: HostName, file: string): Promise<void> {
   const inputs = ["image", "skip"].flatMap((name) => ["--input", `${name}=branches\\${name}.f32`]);
   const folder = `outputs of ${host} 模型`;
   const { stderr } = await execute(tenon(host, "run", `branches\\${file}`, ...inputs, "--out-dir", folder));
@@ -111,6 +112,36 @@ async function checkCommands(host: HostName, file: string): Promise<void> {
   assert.deepEqual(readdirSync(join(project, folder)), ["features.npy", "probs.npy"]);
   const refusal = await attempt(tenon(host, "service", "--json"));
   assert.deepEqual([refusal.status, JSON.parse(refusal.stdout).error.code], [1, "UNSUPPORTED"]);
+}
+
+/** Each has its words, and what it must print. The hosts share them. */
+const OTHER_COMMANDS: readonly (readonly [string, RegExp])[] = [
+  ["backends", /onnx .*tflite .*openvino /s],
+  ["info 模型.onnx", /images .*\[1, 3, 64, 64\]/],
+  ["detect 模型.onnx scene.png --draw 图.png", /red \(0\): 32×32 at 32, 64/],
+  ["classify scores.onnx photo.jpg --preset imagenet --top 1", /\(1\)/],
+  ["bench branches\\model.tflite --runs 3", /runs a second/],
+  ["tune branches\\model.onnx --backend onnx --seconds 0.01", /"backend": ?"onnx"/],
+  ["verify branches\\model.xml --against branches\\model.onnx --runs 2", /agree/i],
+  ["encrypt 模型.onnx --key k", /模型\.onnx\.enc/],
+  ["bundle tflite", /tenon-native, for win32-x64/],
+];
+
+async function addPictureModels(): Promise<void> {
+  const files = {
+    "模型.onnx": colourDetector({}, ultralyticsKeys("detect", ["red", "blue"], [64, 64])),
+    "scores.onnx": constantOutputs(float(1, 3, 4, 4), { y: { shape: [1, 3], data: [0, 9, 1] } }),
+    "scene.png": await sceneOf(256, 128, ["#f00", 32, 64, 32, 32]),
+  };
+  for (const [name, bytes] of Object.entries(files)) writeFileSync(join(project, name), bytes);
+}
+
+function commandStep([line, expected]: (typeof OTHER_COMMANDS)[number], at: number): Step {
+  const [host, words] = [HOSTS[at % HOSTS.length], line.split(" ")];
+  return [
+    `tenon ${words[0]}, on ${host}`,
+    async () => assert.match((await execute(tenon(host, ...words))).stdout, expected),
+  ];
 }
 
 /** Wine turns SIGINT into Ctrl-C. */
@@ -166,8 +197,9 @@ async function runTests(host: HostName, file: string, suite: WineOptions): Promi
 }
 
 installRelease();
+await addPictureModels();
 const suite = addTestsToCopy();
-// Each host installs one backend, and runs the commands on it.
+// Each host installs one backend, and runs its model.
 const pairs = Object.entries(MODELS).map(([backend, file], at) => ({
   backend,
   file,
@@ -186,8 +218,9 @@ await performOnEachCore([
   ...ON_ONE_HOST.map((file): Step => [`${file}, on ${HOSTS[0]}`, () => runTests(HOSTS[0], file, suite)]),
   ...pairs.flatMap(({ file, host }): Step[] => [
     [`a program that uses every entry point, on ${host}`, () => checkProgram(host)],
-    [`the commands, on ${host}`, () => checkCommands(host, file)],
+    [`tenon run and tenon service, on ${host}`, () => checkRunAndService(host, file)],
     [`tenon serve and Ctrl-C, on ${host}`, () => checkServer(host)],
   ]),
+  ...OTHER_COMMANDS.map(commandStep),
 ]);
 assert.ok(!existsSync(join(cache, "shim")), "nothing was compiled");
