@@ -33,8 +33,8 @@ import { zigTarget } from "./zig.ts";
 const HOSTS: readonly HostName[] = ["bun", "deno", "node"];
 const MODELS = { onnx: "model.onnx", tflite: "model.tflite", openvino: "model.xml" };
 const ON_EVERY_HOST = ["conformance/conformance", "base/system"];
-/** It compares each of the processor's SIMD levels with a reference. */
-const ON_ONE_HOST = ["shim/kernels/image"];
+/** The first compares each of the processor's SIMD levels with a reference, and the second needs one heap for all DLLs. */
+const ON_ONE_HOST = ["shim/kernels/image", "api/backends/tflite/depthwise"];
 /** No other test may be skipped. These need another build of a library, or a signal that Windows lacks. */
 const EXPECTED_SKIP = /\((needs (liteRt2\d|classicTflite|oldestOnnx)|Windows has no signals)\)$/;
 const TIMEOUT_MS = 900_000;
@@ -125,6 +125,7 @@ const OTHER_COMMANDS: readonly (readonly [string, RegExp])[] = [
   ["verify branches\\model.xml --against branches\\model.onnx --runs 2", /agree/i],
   ["encrypt 模型.onnx --key k", /模型\.onnx\.enc/],
   ["bundle tflite", /tenon-native, for win32-x64/],
+  ["types 模型.onnx", /images/],
 ];
 
 async function addPictureModels(): Promise<void> {
