@@ -50,6 +50,7 @@ export const TESTS_NOT_ON_WINDOWS: Readonly<Record<string, readonly string[]>> =
     "through a link and with the same mode",
   ],
   "its backend is not on Windows": ["keep a library that the user has added or changed"],
+  "Windows has DirectML": ["a provider that cannot start gives way to the next"],
   "it needs a POSIX shell": ["a write that fails leaves the old file whole"],
 };
 
