@@ -1,13 +1,11 @@
 // A chat with SmolLM2-135M-Instruct that prints each word as it comes. The model's cache stays in native memory.
-import { existsSync } from "node:fs";
-import { dirname, join } from "node:path";
 import { createInterface } from "node:readline";
-import { Tokenizer } from "@huggingface/tokenizers";
+import type { Tokenizer } from "@huggingface/tokenizers";
 import { Interpreter } from "tenon";
 import { type GenerateOptions, generate } from "tenon/text";
 import { program } from "./support/program.ts";
 import { smolLm } from "./support/smollm.ts";
-import { readText } from "./support/text.ts";
+import { tokenizerOf } from "./support/tokenizer.ts";
 
 const USAGE = "npm run chat -- [MESSAGE] [--model FILE] [--temperature X] [--seed N] [--max-tokens N]";
 const MOST_TOKENS = 256;
@@ -17,16 +15,11 @@ const opening = (role: string) => `<|im_start|>${role}\n`;
 const turn = (role: string, text: string) => `${opening(role)}${text}<|im_end|>\n`;
 
 /** `preamble` is the system's turn that the chat template has by default. The model was trained with it. */
-function readTokenizer(modelPath: string): { tokenizer: Tokenizer; preamble: string } {
-  const folders = [dirname(modelPath), join(dirname(modelPath), "..")];
-  const folder = folders.find((each) => existsSync(join(each, "tokenizer.json")));
-  if (!folder) throw new Error(`There is no tokenizer.json beside ${modelPath}, or in the folder above`);
-  const readJson = (name: string) => JSON.parse(readText(join(folder, name)));
-  const config = readJson("tokenizer_config.json");
-  const tokenizer = new Tokenizer(readJson("tokenizer.json"), config);
+async function readTokenizer(model: string): Promise<{ tokenizer: Tokenizer; preamble: string }> {
+  const { tokenizer, chatTemplate } = await tokenizerOf(model);
   if (tokenizer.token_to_id("<|im_start|>") === undefined)
-    throw new Error(`The tokenizer in ${folder} has no <|im_start|>, and this example only writes ChatML`);
-  return { tokenizer, preamble: /<\|im_start\|>system\n[^<{']+<\|im_end\|>\n/.exec(config.chat_template)?.[0] ?? "" };
+    throw new Error(`The tokenizer of ${model} has no <|im_start|>, and this example only writes ChatML`);
+  return { tokenizer, preamble: /<\|im_start\|>system\n[^<{']+<\|im_end\|>\n/.exec(chatTemplate)?.[0] ?? "" };
 }
 
 /** Prints the tokens as text, and returns it. */
@@ -62,7 +55,7 @@ await program(USAGE, ["model", "temperature", "seed", "max-tokens"], async (flag
   };
   const path = flags.model ?? (await smolLm());
   await using model = await Interpreter.open(path, { state: "auto" });
-  const { tokenizer, preamble } = readTokenizer(path);
+  const { tokenizer, preamble } = await readTokenizer(path);
 
   let conversation = preamble;
   for await (const message of words.length > 0 ? [words.join(" ")] : typedLines()) {

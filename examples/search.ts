@@ -1,12 +1,12 @@
 // Finds the sentences nearest in meaning to a question, with all-MiniLM-L6-v2: dynamic shapes and int64 inputs.
-import { Tokenizer } from "@huggingface/tokenizers";
+import type { Tokenizer } from "@huggingface/tokenizers";
 import { Interpreter, Tensor } from "tenon";
-import { hubFile } from "./support/hub.ts";
 import { program } from "./support/program.ts";
 import { linesOf, readText } from "./support/text.ts";
+import { tokenizerOf } from "./support/tokenizer.ts";
 
 const USAGE = "npm run search -- [QUESTION] [--sentences FILE]";
-const REPO = "Xenova/all-MiniLM-L6-v2";
+const MODEL = "hf://Xenova/all-MiniLM-L6-v2/onnx/model.onnx";
 const MOST_TOKENS = 256;
 const BATCH_SIZE = 32;
 
@@ -45,9 +45,8 @@ await program(USAGE, ["sentences"], async (flags, words) => {
   const question = words.join(" ") || "What should I cook tonight?";
   const sentences = linesOf(readText(flags.sentences ?? `${import.meta.dirname}/sentences.txt`));
   if (sentences.length === 0) throw new Error(`${flags.sentences} has no sentences`);
-  const readJson = async (name: string) => JSON.parse(readText(await hubFile(REPO, name)));
-  const tokenizer = new Tokenizer(await readJson("tokenizer.json"), await readJson("tokenizer_config.json"));
-  await using model = await Interpreter.open(await hubFile(REPO, "onnx/model.onnx"));
+  const { tokenizer } = await tokenizerOf(MODEL);
+  await using model = await Interpreter.open(MODEL);
 
   const [asked] = await embed(model, tokenizer, [question]);
   const scores: number[] = [];

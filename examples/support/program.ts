@@ -1,4 +1,6 @@
 import { type ParseArgsOptionsConfig, parseArgs } from "node:util";
+import { watchDownloads } from "../../src/api/model/progress.ts";
+import { showProgress } from "../../src/cli/progress.ts";
 
 type Flags = Record<string, string | undefined>;
 
@@ -10,6 +12,8 @@ export async function program(
 ): Promise<void> {
   // npm runs scripts in the project's folder; paths are meant from where the user typed.
   if (process.env.INIT_CWD) process.chdir(process.env.INIT_CWD);
+  // This is the `tenon` command's bar. A program of your own gives `onProgress` to `Interpreter.open`.
+  watchDownloads(showProgress);
   const options: ParseArgsOptionsConfig = Object.fromEntries(names.map((name) => [name, { type: "string" }]));
   try {
     const { values, positionals } = parseArgs({

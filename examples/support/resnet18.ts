@@ -1,6 +1,7 @@
 // ResNet-18 is published as weights alone, so this assembles its ONNX graph: batch norm folded, and a softmax.
 import { readFile, writeFile } from "node:fs/promises";
-import { cached, hubFile } from "./hub.ts";
+import { downloadFile } from "../../src/mod.ts";
+import { cached, cachedCopy } from "./cached.ts";
 import { type Graph, type Node, type Weight, writeModel } from "./onnx-writer.ts";
 import { openSafetensors, type ReadWeight } from "./safetensors.ts";
 
@@ -64,7 +65,7 @@ function assemble(read: ReadWeight): Graph {
 }
 
 export async function resnet18Graph(): Promise<Graph> {
-  return assemble(openSafetensors(await readFile(await hubFile(REPO, "model.safetensors"))));
+  return assemble(openSafetensors(await readFile(await downloadFile(`hf://${REPO}/model.safetensors`))));
 }
 
 /** The path of the model: "image" [1, 3, 224, 224] in, "probs" [1, 1000] out. */
@@ -74,5 +75,5 @@ export function resnet18(): Promise<string> {
 
 /** The path of a file with ImageNet's 1,000 labels. */
 export function imagenetLabels(): Promise<string> {
-  return hubFile("microsoft/resnet-50", "config.json");
+  return cachedCopy("microsoft/resnet-50/config.json");
 }

@@ -1,7 +1,8 @@
 // Assembles SmolLM2-135M-Instruct from its published weights, in the form that onnxruntime-genai exports: 4-bit
 // matrices, GroupQueryAttention and a float32 cache.
 import { readFile, writeFile } from "node:fs/promises";
-import { cached, hubFile } from "./hub.ts";
+import { downloadFile } from "../../src/mod.ts";
+import { cached, cachedCopy } from "./cached.ts";
 import { type Graph, type Node, type ValueType, type Weight, writeModel } from "./onnx-writer.ts";
 import { openSafetensors, type ReadWeight } from "./safetensors.ts";
 
@@ -137,10 +138,11 @@ function assemble(config: Llama, read: ReadWeight): Graph {
 
 /** The path of the model, in the folder "onnx". Its configs and its tokenizer are in the folder above. */
 export async function smolLm(): Promise<string> {
-  const config = JSON.parse(await readFile(await hubFile(REPO, "config.json"), "utf8"));
-  for (const name of ["generation_config.json", "tokenizer.json", "tokenizer_config.json"]) await hubFile(REPO, name);
+  const config = JSON.parse(await readFile(await cachedCopy(`${REPO}/config.json`), "utf8"));
+  for (const name of ["generation_config.json", "tokenizer.json", "tokenizer_config.json"])
+    await cachedCopy(`${REPO}/${name}`);
   return cached(`${REPO}/onnx/assembled_q4.onnx`, async (target) => {
-    const read = openSafetensors(await readFile(await hubFile(REPO, "model.safetensors")));
+    const read = openSafetensors(await readFile(await downloadFile(`hf://${REPO}/model.safetensors`)));
     await writeFile(target, writeModel(assemble(config, read)));
   });
 }
