@@ -1,6 +1,7 @@
 // The `tenon` command. It exits with 0 on success, 1 on failure and 2 for a wrong command line.
 
 import { parseArgs } from "node:util";
+import { watchDownloads } from "../api/model/progress.ts";
 import { codeOf, messageOf, TenonError } from "../base/error.ts";
 import { writeToStderr } from "../base/stderr.ts";
 import { version } from "../base/version.ts";
@@ -24,6 +25,7 @@ import { info } from "./info.ts";
 import { install } from "./install.ts";
 import { labelClassify } from "./label-classify/main.ts";
 import { nnrtDelegate } from "./nnrt-delegate.ts";
+import { showProgress } from "./progress.ts";
 import { run } from "./run.ts";
 import { serve } from "./serve.ts";
 import { service } from "./service.ts";
@@ -127,4 +129,5 @@ async function main(args: string[]): Promise<number> {
   }
 }
 
+watchDownloads(showProgress);
 process.exitCode = await main(process.argv.slice(2));

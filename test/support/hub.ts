@@ -66,7 +66,8 @@ export async function serveHub(files = {}) {
   const [front, store, home] = [await listenWith(answer), await listenWith(answer), folderWith()];
   const inherited = Object.keys(process.env).filter((name) => /^(HF_|HUGGING_?FACE_|TRANSFORMERS_)/.test(name));
   const cleared = Object.fromEntries(inherited.map((name) => [name, undefined]));
-  const variables = withVariables({ ...cleared, HF_ENDPOINT: front.url, HF_HOME: home });
+  // On a busy machine, the usual wait could end and leave a test with the cached commit.
+  const variables = withVariables({ ...cleared, HF_ENDPOINT: front.url, HF_HOME: home, HF_HUB_ETAG_TIMEOUT: "100" });
   const hub = {
     url: front.url,
     seen: front.seen,

@@ -1,6 +1,7 @@
 // Values that are not plain numbers, runs that never end, the log, and what happens between calls.
 import assert from "node:assert/strict";
 import { join } from "node:path";
+import { sha256Of } from "../../../support/hub.ts";
 import { counter, counting, FOREVER, float, node, writeModel } from "../../../support/models.ts";
 import { folderWith } from "../../../support/process.ts";
 import { OWN, Step } from "../step.ts";
@@ -22,6 +23,14 @@ const MIXED = writeModel({
     node("Neg", ["x"], ["y"]),
   ],
 });
+
+// No name, however it is twisted, may reach the network.
+const COMMIT = "c".repeat(40);
+const hubCache = folderWith({
+  "models--me--net/refs/main": COMMIT,
+  [`models--me--net/snapshots/${COMMIT}/m.onnx`]: MIXED,
+});
+Object.assign(process.env, { HF_HUB_CACHE: hubCache, HF_HUB_OFFLINE: "1" });
 
 const opener = (file) => async (world) => {
   const real = await Interpreter.open(file, world.nets[0].config);
@@ -107,6 +116,32 @@ export const otherActions = {
     if (a % 4) return;
     const check = (bytes) => assert.ok(bytes.length > MIXED.length && !Buffer.from(bytes).includes("sameText"));
     await step.start((source) => api.tenon.encryptModel(source, { key: "secret" }), [new Uint8Array(MIXED)], { check });
+  },
+
+  async fetchByName(step, { a }) {
+    const check = (path) => assert.equal(path, join(hubCache, "models--me--net/snapshots", COMMIT, "m.onnx"));
+    const args = [`hf://me/net${pick(["", `@${COMMIT}`], a)}/m.onnx`, { onProgress() {} }];
+    await step.start((...given) => api.tenon.downloadFile(...given), args, { check });
+  },
+
+  /** Its signal is aborted some turns into the load. */
+  async openChecked(step, { a, b, c }) {
+    const controller = new AbortController();
+    const source = new api.tenon.Model(pick(["hf://me/net/m.onnx", MIXED], a), {
+      sha256: sha256Of(b % 4 ? MIXED : ""),
+    });
+    const config = { ...step.world.nets[0].config, signal: controller.signal, onProgress() {} };
+    const check = (real) => {
+      step.world.endings.push(() => real.close());
+      assert.ok(b % 4 && real.inputs.length === 4, "only the right digest opens it");
+    };
+    const ended = step.start((...args) => Interpreter.open(source, ...args), [config], {
+      check,
+      may: [OWN, b % 4 === 0 && "INVALID_MODEL"],
+    });
+    for (let turn = 0; turn < c % 32; turn++) await new Promise(setImmediate);
+    if (c % 3) controller.abort(step.world.ownError(b));
+    await ended;
   },
 
   registerDelegate(step) {
