@@ -116,7 +116,7 @@ async function checkRunAndService(host: HostName, file: string): Promise<void> {
 
 /** Each has its words, and what it must print. The hosts share them. */
 const OTHER_COMMANDS: readonly (readonly [string, RegExp])[] = [
-  ["backends", /onnx .*tflite .*openvino /s],
+  ["backends", /onnxruntime\.dll.*libLiteRt\.dll.*no ncnn on Windows.*openvino_c\.dll/s],
   ["info 模型.onnx", /images .*\[1, 3, 64, 64\]/],
   ["detect 模型.onnx scene.png --draw 图.png", /red \(0\): 32×32 at 32, 64/],
   ["classify scores.onnx photo.jpg --preset imagenet --top 1", /\(1\)/],
