@@ -127,8 +127,6 @@ for (const [version, hosts] of [
   console.log(`ok: tenon/testing, a search and the type declarations, with fast-check ${version}`);
 }
 
-assert.match(execute(byNpm, [...deno.run, "tenon/cli", "--version"]).stdout, /^\d/);
-
 const LEAST_PERMISSIONS = ["--allow-ffi", "--allow-read", "--allow-env"];
 execute(root, [process.execPath, "src/cli/main.ts", "install", "ncnn"]);
 copyFileSync(join(root, "test/package/installed-permissions.js"), join(byNpm, "permissions.js"));

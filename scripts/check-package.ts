@@ -13,7 +13,7 @@ interface Documented {
   nodes: Record<string, { symbols: { name: string; declarations: { kind: string; jsDoc?: { doc?: string } }[] }[] }>;
 }
 
-const WITHOUT_TYPES = ["cli", "backend.h", "support.h", "packed.h", "module.h"];
+const HEADERS = ["backend.h", "support.h", "packed.h", "module.h"];
 const TOOLS = "scripts/package-tools";
 const tool = (name: string) => join(root, TOOLS, "node_modules/.bin", name);
 const manifestOf = (name: string) => JSON.parse(readFileSync(join(root, name), "utf8"));
@@ -85,7 +85,7 @@ function checkBinaries(project: string): void {
 export function checkPackage(tarball: string, project: string): void {
   execute(root, [process.execPath, "scripts/setup.js", TOOLS, "--ignore-scripts"]);
   execute(root, [tool("publint"), "--strict", tarball]);
-  execute(root, [tool("attw"), tarball, "--profile", "esm-only", "--exclude-entrypoints", ...WITHOUT_TYPES]);
+  execute(root, [tool("attw"), tarball, "--profile", "esm-only", "--exclude-entrypoints", ...HEADERS]);
   checkDenoPublish();
   checkExports();
   checkBinaries(project);
