@@ -23,11 +23,12 @@ import { readIndexRequest, writeConfig, writeIndexEntry } from "./triton.ts";
 
 /** A server of the Open Inference Protocol that does not listen: give `fetch` to a host or to an app. */
 export interface InferenceHandler {
-  /** It never rejects, and needs no `this`. */
+  /** Answers one request. It never rejects, and needs no `this`. */
   readonly fetch: (request: Request) => Promise<Response>;
   /**
-   * Turns readiness false, and after `delay` milliseconds refuses new inferences with 503. It resolves once those
-   * that were accepted have their responses. The manager stays open.
+   * Prepares to stop. Readiness turns false at once. After `delay` milliseconds, new inferences get 503, and so does
+   * any whose body has not come within a second more. The promise resolves once those that were accepted have their
+   * responses. The manager stays open.
    */
   readonly drain: (options?: { delay?: number }) => Promise<void>;
 }
@@ -233,11 +234,23 @@ export class Server {
 }
 
 /**
- * Serves a manager's models, including those that it loads later.
+ * Serves a manager's models by the Open Inference Protocol, including those that it loads or replaces later.
  *
+ * The handler does not listen, so the address is yours to choose. Bun and Deno listen on every interface unless they
+ * are given a `hostname`. Bun has a body limit and an `idleTimeout` of its own. Deno can print one harmless notice
+ * about `request.signal`, unless it has `--unstable-no-legacy-abort`. `Deno.serve` does not report a client that leaves
+ * after a long body, so that request runs on until its `timeout`.
+ *
+ * @throws `INVALID_ARGUMENT` if `manager` is not a ModelManager, or an option is wrong.
  * @example
- * const manager = await ModelManager.open([{ name: "net", path: "net.onnx" }]);
- * Deno.serve({ hostname: "127.0.0.1" }, createHandler(manager).fetch);
+ * ```ts
+ * import { ModelManager } from "tenon";
+ * import { createHandler } from "tenon/server";
+ *
+ * await using manager = await ModelManager.open([{ name: "net", path: "net.onnx" }]);
+ * const { fetch } = createHandler(manager, { timeout: 5000 });
+ * const response = await fetch(new Request("http://localhost/v2/models/net"));
+ * ```
  */
 export function createHandler(manager: ModelManager, options?: HandlerOptions): InferenceHandler {
   if (!fleetOf(manager)) throw invalid(`createHandler takes a ModelManager, got ${show(manager)}`);

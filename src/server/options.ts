@@ -4,21 +4,44 @@ import { invalid, show } from "../base/error.ts";
 
 /** Options of `createHandler`. */
 export interface HandlerOptions {
-  /** Every route but /v2/health/live and /v2/health/ready then needs `Authorization: Bearer TOKEN`. */
+  /** With a token, every route but /v2/health/live and /v2/health/ready needs `Authorization: Bearer TOKEN`. */
   token?: string;
-  /** The names that a request's Host may have, beyond localhost and IP addresses; "*" is any. With a token, any. */
+  /**
+   * The names that a request's `Host` may have, beyond localhost and IP addresses, which stops DNS rebinding. "*"
+   * allows any, and so does a `token`.
+   */
   allowedHosts?: readonly string[];
-  /** The web pages that may call it from another origin, such as "https://app.example"; "*" is any. */
+  /**
+   * The origins whose web pages may call the server, such as "https://app.example", or "*" for any. It turns CORS on
+   * for them.
+   */
   allowedOrigins?: readonly string[];
-  /** Of one request, both before and after it is decompressed; 256 MiB by default. */
+  /**
+   * The most bytes in one request's body, both before and after it is decompressed. The default is 256 MiB, or
+   * `maxTensorBytes` if that is more.
+   */
   maxBodyBytes?: number;
-  /** Of one input; `maxBodyBytes` by default. */
+  /** The most bytes in one input; `maxBodyBytes` by default. */
   maxTensorBytes?: number;
-  /** Of all bodies that have no answer yet, and all answers that have not been read; 8 times `maxBodyBytes` by default. */
+  /**
+   * The most bytes held for all unanswered requests and unread answers; 8 times `maxBodyBytes` by default. Beyond it a
+   * request gets 429.
+   *
+   * To make room, the server first drops any client that moves under 1/64 of its bytes in a second. A request that is
+   * alone may pass the limit, and so may the answer to a sequence's request, since its state has changed. An answer of
+   * up to 64 KiB does not count.
+   */
   maxPendingBytes?: number;
-  /** Milliseconds for a request to be queued and run. A client can ask for less. */
+  /**
+   * Milliseconds for a request to be queued and run, after which it gets 504. By default there is no limit. A client
+   * can ask for less.
+   */
   timeout?: number;
-  /** Milliseconds with no progress after which a body or an answer is dropped; 20,000 by default. */
+  /**
+   * Milliseconds that a client may make no progress; 20,000 by default. A body that stalls gets 408, and an answer that
+   * is not read ends short. The server sees a reader's progress only when the system's buffer has room again, which can
+   * take a megabyte or two.
+   */
   stallTimeout?: number;
 }
 

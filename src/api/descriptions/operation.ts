@@ -4,11 +4,17 @@ import { checkNodeConfig, type NodeConfig } from "./items.ts";
 import { checkModelDescription, type ModelDescription } from "./model.ts";
 import { checkTensorDescription, type TensorDescription } from "./tensor.ts";
 
-/** The tensors that something takes and gives, which a graph matches as it is built. */
+/**
+ * The tensors that an engine takes and gives. A model brings its own.
+ *
+ * Where both ends of a connection have them, `EngineGraph.open` pairs them, by name and then in order. It compares
+ * their types, dtypes, shapes and parameters. An output suits an input of its own `type`, or of one in its
+ * `compatibleTypes`.
+ */
 export interface TensorContract {
   readonly inputs?: readonly TensorDescription[];
   readonly outputs?: readonly TensorDescription[];
-  /** False takes whatever comes before it; true by default. */
+  /** False accepts whatever comes, with no matching; true by default. */
   readonly needVerify?: boolean;
   /** The names or types of tensors that are left out of the matching. */
   readonly ignoredTensors?: readonly string[];
@@ -20,17 +26,17 @@ export interface AlgorithmDescription extends TensorContract {
   readonly description?: string;
   /** Recorded only: whether its outputs can be made before it runs. */
   readonly preallocatesOutputs?: boolean;
-  /** Defaults, which an engine's items follow and so override. */
+  /** The default items. An engine's own item of the same name replaces one, and a misspelt name is an error. */
   readonly config?: NodeConfig;
 }
 
 /** A registered kind of node. */
 export interface NodeDescription extends AlgorithmDescription {
-  /** Those that it gets unless an engine gives its own. */
+  /** The models that the node gets, unless an engine gives its own. */
   readonly models?: readonly ModelDescription[];
 }
 
-/** Either of the two. */
+/** A registered algorithm or node, as `listOperations` gives it. */
 export type OperationDescription =
   | { readonly type: "algorithm"; readonly algorithm: AlgorithmDescription }
   | { readonly type: "node"; readonly node: NodeDescription };

@@ -11,7 +11,7 @@ export type ItemValue = any;
 
 /** What a node is told with each item. All but `port` are also options of a manager's `process`. */
 export interface NodeCall {
-  /** The item's own, which its engines share and can add to. */
+  /** The item's own object, which its engines share and can add to. */
   readonly context: Record<string, unknown>;
   /** The item's index. */
   readonly requestId: number;
@@ -22,25 +22,33 @@ export interface NodeCall {
   readonly port?: number;
 }
 
-/** Returning undefined drops the item. A generator function is a source that makes many items of one. */
+/**
+ * What an engine does with one item. Returning `undefined` drops the item.
+ *
+ * A generator function is a source that makes many items of one, and those do not share its context. It must end when
+ * its signal is aborted, because closing the graph waits for it.
+ */
 export type NodeFunction = (input: ItemValue, call: NodeCall) => unknown;
 
-/** A node with state. It needs one of the first three methods. A ModelManager is one. */
+/** A step that has state. It needs `process`, `processSync` or `generate`. A `ModelManager` is a node. */
 export interface EngineNode {
+  /** Works on one item, and may return a promise. */
   process?(input: ItemValue, call: NodeCall): unknown;
+  /** Works on one item, blocking. */
   processSync?(input: ItemValue, call: NodeCall): unknown;
   /** For a source: the items that one input makes. */
   generate?(input: ItemValue, call: NodeCall): Iterable<unknown> | AsyncIterable<unknown>;
-  /** A graph calls `processSync` for "sync", and `process` otherwise. By default, by the methods that it has. */
+  /** A graph calls `processSync` for "sync", and `process` otherwise. By default it follows from the node's methods. */
   readonly executionMode?: "sync" | "async" | "both";
-  /** Asked as a graph is built, and before each item. */
+  /** It is asked as a graph is built, and before each item. False makes that fail with `INVALID_STATE`. */
   isValid?(): boolean;
-  /** Called after `maxIdleTime` with no item, and then `idleResume` before the next. */
+  /** It is called after `maxIdleTime` with no item. */
   idleRelease?(): unknown;
+  /** It is called before the first item after an `idleRelease`. */
   idleResume?(): unknown;
-  /** Milliseconds; 60,000 by default. */
+  /** Milliseconds with no item before `idleRelease`; 60,000 by default. */
   readonly maxIdleTime?: number;
-  /** Bytes. */
+  /** Gives the bytes that the node takes. */
   estimateMemory?(): number;
   /** Called by the graph that created it. */
   close?(): unknown;

@@ -45,7 +45,20 @@ function completed<T extends AlgorithmDescription>(
   return { ...registered, ...given, config: joinConfigs(registered.config, given.config) };
 }
 
-/** Kinds of node, by name. "ModelManager" is one from the start. */
+/**
+ * The registry of nodes, which are steps that have state. "ModelManager" is registered from the start.
+ *
+ * @example
+ * ```ts
+ * import { nodes } from "tenon/graph";
+ *
+ * nodes.register("counter", () => {
+ *   let count = 0;
+ *   return { process: () => ++count };
+ * });
+ * const counter = await nodes.create("counter");
+ * ```
+ */
 export const nodes: Registry<NodeDescription, NodeCreator, NodeSetup, Promise<EngineNode>> = new Registry({
   noun: "node",
   key: "name",
@@ -68,7 +81,17 @@ export const nodes: Registry<NodeDescription, NodeCreator, NodeSetup, Promise<En
   },
 });
 
-/** Functions, by name. `create` gives one with its config filled in. */
+/**
+ * The registry of algorithms, which are functions with no state. `create` gives one with its config filled in.
+ *
+ * @example
+ * ```ts
+ * import { algorithms } from "tenon/graph";
+ *
+ * algorithms.register("double", (x) => 2 * x);
+ * algorithms.create("double")(21); // 42
+ * ```
+ */
 export const algorithms: Registry<
   AlgorithmDescription,
   Algorithm,
@@ -89,7 +112,7 @@ export const algorithms: Registry<
   },
 });
 
-/** Every registered node and algorithm. */
+/** Lists every registered node and algorithm. */
 export function listOperations(): OperationDescription[] {
   return [
     ...nodes.list().map((node) => ({ type: "node" as const, node })),

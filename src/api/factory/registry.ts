@@ -12,7 +12,7 @@ export interface RegistryKind<Description, Creator, Options, Product> {
   make(creator: Creator, registered: Description, asked: string | Description, options: Options | undefined): Product;
 }
 
-/** Creators by name, each with its description. A string stands for a description that has only a name. */
+/** Keeps creators by name, each with its description. A string stands for a description that has only a name. */
 export class Registry<Description extends object, Creator, Options, Product> {
   readonly #kind: RegistryKind<Description, Creator, Options, Product>;
   readonly #entries = new Map<string, { readonly description: Description; readonly creator: Creator }>();
@@ -21,7 +21,11 @@ export class Registry<Description extends object, Creator, Options, Product> {
     this.#kind = kind;
   }
 
-  /** Disposing of the result unregisters it. A name that is taken is an error. */
+  /**
+   * Adds a creator. Disposing of the result unregisters it.
+   *
+   * @throws `INVALID_ARGUMENT` if the name is taken, or the description has an unknown field or a wrong value.
+   */
   register(description: string | Description, creator: Creator): Disposable {
     const { noun, key, check } = this.#kind;
     const checked = check(typeof description === "string" ? { [key]: description } : description, `A ${noun}`);
@@ -34,15 +38,21 @@ export class Registry<Description extends object, Creator, Options, Product> {
     return { [Symbol.dispose]: () => void (this.#entries.get(name) === entry && this.#entries.delete(name)) };
   }
 
-  /** False if it was not registered. What was created from it keeps working. */
+  /** Removes a creator, and gives false if it was not there. What was created from it keeps working. */
   unregister(description: string | Description): boolean {
     return this.#entries.delete(this.#nameOf(description));
   }
 
+  /** Whether that name is registered. */
   has(name: string): boolean {
     return this.#entries.has(name);
   }
 
+  /**
+   * Gives a copy of a registered description.
+   *
+   * @throws `INVALID_ARGUMENT` if the name is not registered.
+   */
   describe(name: string): Description {
     return copyDescription(this.#find(name).description);
   }
@@ -52,6 +62,11 @@ export class Registry<Description extends object, Creator, Options, Product> {
     return [...this.#entries.values()].map(({ description }) => copyDescription(description));
   }
 
+  /**
+   * Calls a registered creator. What you give completes the description that was registered.
+   *
+   * @throws `INVALID_ARGUMENT` if the name is not registered, or an item's or a parameter's name is misspelt.
+   */
   create(description: string | Description, options?: Options): Product {
     const entry = this.#find(description);
     return this.#kind.make(entry.creator, copyDescription(entry.description), description, options);

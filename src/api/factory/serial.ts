@@ -1,4 +1,4 @@
-// Tensors as bytes. docs/registries.md gives the layout, which no release may change.
+// Tensors as bytes. No release may change the layout, which `serializeTensor` documents.
 
 import { isRecord, required } from "../../base/check.ts";
 import { about, invalid, messageOf, show, TenonError } from "../../base/error.ts";
@@ -33,7 +33,30 @@ function descriptionOf(tensor: Tensor | DescribedTensor): TensorDescription {
   return description;
 }
 
-/** A Tensor, or anything that the tensor factory made, as bytes that every later release reads. */
+/**
+ * Gives a Tensor, or anything that `tensors` made, as bytes that every later release can read.
+ *
+ * Version 1 of the format is little-endian:
+ *
+ * | Offset | Bytes | Field |
+ * | --- | --- | --- |
+ * | 0 | 8 | `TENONTSR` |
+ * | 8 | 4 | The version |
+ * | 12 | 4 | The description's length |
+ * | 16 | 8 | The data's length |
+ * | 24 | | The description as JSON, and then the data. Strings are a JSON array |
+ *
+ * @throws `INVALID_ARGUMENT` if the value is neither of those.
+ * @throws `LIMIT_EXCEEDED` if its description is over 1 MiB.
+ * @example
+ * ```ts
+ * import { Tensor } from "tenon";
+ * import { deserializeTensor, serializeTensor } from "tenon/graph";
+ *
+ * const bytes = serializeTensor(Tensor.from([1, 2], [2]));
+ * deserializeTensor(bytes).shape; // [2]
+ * ```
+ */
 export function serializeTensor(tensor: Tensor | DescribedTensor): Uint8Array {
   const description = descriptionOf(tensor);
   const data = contentsOf(tensor)?.data("The tensor") ?? tensor.data;
@@ -93,7 +116,13 @@ function restore(description: TensorDescription, body: Uint8Array): Tensor | Des
   return tensor;
 }
 
-/** The tensor owns an aligned copy of its data. One of a type of your own needs that type registered. */
+/**
+ * Reads what `serializeTensor` wrote. The tensor has its own aligned copy of the data.
+ *
+ * @throws `INVALID_ARGUMENT` if the bytes are damaged, or are of a type of your own that is not registered.
+ * @throws `UNSUPPORTED` if they are in a later version of the format.
+ * @throws `LIMIT_EXCEEDED` if the description or the tensor is too large.
+ */
 export function deserializeTensor<T extends Tensor | DescribedTensor = Tensor>(
   bytes: Uint8Array | ArrayBuffer,
 ): NoInfer<T> {

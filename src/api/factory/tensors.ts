@@ -71,7 +71,27 @@ const BUILT_IN_PARAMETERS = new Map<TensorCreator, readonly string[]>([
   [createAippParameters, ["size", "batch_count"]],
 ]);
 
-/** Tensor types, by their descriptions' `type`. What `create` is given completes the registered description. */
+/**
+ * The registry of tensor types, by their descriptions' `type`. Each built-in type is a Tensor with a `description`, and
+ * can stand for an "AISimpleTensor".
+ *
+ * | Type | Parameters |
+ * | --- | --- |
+ * | `AISimpleTensor` | `size` |
+ * | `AINeuralNetworkBuffer` | `size`, `data_type`, `number`, `channel`, `height`, `width` |
+ * | `AIImageBuffer` | `size`, `format`, `width`, `height` |
+ * | `AippDynamicParaTensor` | `size`, `batch_count` |
+ *
+ * `data_type` has the codes of `TensorDimension`, and a description's own `dtype` and `shape` can replace those
+ * parameters. `format` is a `FrameFormat`, "JPEG" or "PNG".
+ *
+ * @example
+ * ```ts
+ * import { tensors } from "tenon/graph";
+ *
+ * const logits = tensors.create({ type: "AINeuralNetworkBuffer", dtype: "float32", shape: [1, 1000] });
+ * ```
+ */
 export const tensors = new Registry<TensorDescription, TensorCreator, BufferOptions, DescribedTensor>({
   noun: "tensor type",
   key: "type",

@@ -28,56 +28,99 @@ export interface EngineOperation {
   readonly models?: readonly ModelDescription[];
 }
 
-/** An engine is one step of a pipeline. Its tensors, where given, replace those that its node describes. */
+/** One step of a pipeline. Its `inputs` and `outputs`, where given, replace those that its node describes. */
 export interface EngineDescription extends TensorContract {
+  /** `next`, connections and errors refer to the engine by this. */
   readonly name: string;
+  /** A number that can stand for the name. */
   readonly id?: number;
-  /** By default, by whether anything comes before it and after it. */
+  /** By default this follows from the connections. A source or a destination with no node passes its items on. */
   readonly type?: "source" | "normal" | "destination";
-  /** What it runs. By default, what is registered under its name, or else a manager of its models. */
+  /**
+   * What the engine runs: a function, a node, or the name of one. The default is the node that has the engine's `name`,
+   * or else a manager of its `models`, or else the algorithm of that name.
+   */
   readonly node?: NodeFunction | EngineNode | string;
-  /** Instead of `node`: several steps in turn. */
+  /** Several steps to run in turn, in place of `node`. */
   readonly operations?: readonly EngineOperation[];
+  /** Settings for its node. The item `model_path` or `model` gives the engine a model. */
   readonly config?: NodeConfig;
+  /** Models for its node. With no node, the engine runs them in a `ModelManager`. */
   readonly models?: readonly ModelDescription[];
-  /** Which of a manager's models it runs. */
+  /**
+   * Which of a manager's models to run. The default is the only one, or else the `model_name` in the item's context.
+   */
   readonly model?: string;
-  /** Gives its models their default accelerator. */
+  /** Gives its models a default accelerator. "host" is the CPU. "device" is the graph's `accelerator`. */
   readonly side?: "host" | "device";
   /** The higher starts first, and goes first in a manager's queue; 0 by default. */
   readonly priority?: number;
-  /** How many items it works on at once. By default 1, or what keeps its manager busy. */
+  /**
+   * How many items it works on at once, and how many instances its own models have. The default is 1, or as many items
+   * as keep its manager busy.
+   */
   readonly instances?: number;
-  /** How many items can wait for it; 8 by default. */
+  /** How many items can wait for it, up to 65,536; 8 by default. */
   readonly queueSize?: number;
-  /** The engines that get its result. */
+  /** The engines that get its result. Each gets the same value, and not a copy. */
   readonly next?: EngineKey | readonly EngineKey[];
-  /** These three are recorded, and have no effect. No library is ever loaded. */
+  /** HiAI's libraries for the engine. They are only recorded, and are never loaded. */
   readonly soNames?: readonly string[];
+  /** It is only recorded. */
   readonly userInputCallback?: boolean;
+  /** It is only recorded. */
   readonly userOutputCallback?: boolean;
 }
 
-/** An edge with ports. */
+/**
+ * Joins one engine's output port to another's input port. Several engines may feed one port, as long as only one of
+ * them sends each item.
+ *
+ * An engine can get a result back at another of its ports, as Atlas's host engines do. Its node is then called once for
+ * each port that the item comes to, and the call's `port` says which. Errors and flowcharts call the visit to port 1 of
+ * "host" `host:1`. A visit can send by any output port that leads on, or back to a higher port, and with none it is a
+ * destination. A loop that has no `toPort`, or returns to the port by which items enter, is refused as a cycle.
+ *
+ * @example
+ * ```ts
+ * import { EngineGraph } from "tenon/graph";
+ *
+ * await using graph = await EngineGraph.open({
+ *   engines: [
+ *     { name: "host", node: (value, { port }) => (port === 0 ? Number(value) : `got ${value}`) },
+ *     { name: "work", node: (number) => 2 * number },
+ *   ],
+ *   connections: [
+ *     { from: "host", to: "work" },
+ *     { from: "work", to: "host", toPort: 1 },
+ *   ],
+ * });
+ * await graph.process("21"); // "got 42"
+ * ```
+ */
 export interface Connection {
   readonly from: EngineKey;
   readonly to: EngineKey;
-  /** An engine with several output ports returns an array, by port; 0 by default. */
+  /**
+   * 0 by default. An engine with several output ports returns an array by port, in which `undefined` drops the item on
+   * that branch.
+   */
   readonly fromPort?: number;
-  /** An engine with several input ports is given an array, by port. By default the next that is free. */
+  /** By default this is the next port that is free. An engine with several input ports gets an array by port. */
   readonly toPort?: number;
 }
 
 /** A pipeline. With neither `next` nor `connections`, its engines form a chain. */
 export interface GraphDescription {
-  /** Of this format, for a config that is stored. Only 1 exists, and leaving it out always means that. */
+  /** The version of this format, for a config that is stored. Only 1 exists, and leaving it out always means that. */
   readonly version?: 1;
   readonly engines: readonly EngineDescription[];
   readonly connections?: readonly Connection[];
-  /** Added to each engine's. */
+  /** It is added to each engine's priority. */
   readonly priority?: number;
-  /** These two are recorded, and have no effect. */
+  /** It is only recorded. */
   readonly id?: number;
+  /** It is only recorded. */
   readonly deviceId?: string;
 }
 

@@ -37,7 +37,17 @@ async function* cut(reader: Reader, frameBytes: number): AsyncGenerator<Uint8Arr
     throw invalid(`The stream ended ${filled} bytes into a frame of ${frameBytes}; check the frames' size and format`);
 }
 
-/** Cuts a stream of bytes, such as ffmpeg's raw video, into frames that the caller owns. A last partial one is an error. */
+/**
+ * Cuts a stream of bytes, such as ffmpeg's raw video, into frames of `frameBytes` each. The caller owns each frame.
+ *
+ * @throws `INVALID_ARGUMENT` if a chunk is not bytes, or if the stream ends part of the way through a frame.
+ * @example
+ * ```ts
+ * import { splitFrames } from "tenon/graph";
+ *
+ * for await (const frame of splitFrames(process.stdin, 640 * 360 * 1.5)) console.log(frame.length);
+ * ```
+ */
 export function splitFrames(
   chunks: AsyncIterable<Uint8Array> | Iterable<Uint8Array> | ReadableStream<Uint8Array>,
   frameBytes: number,

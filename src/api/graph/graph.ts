@@ -31,32 +31,67 @@ import { findVertex, topologyOf, type Vertex } from "./topology.ts";
 const LONGEST_LINE = 2048;
 const STREAM_OPTIONS = ["signal", "context", "source", "borrow"];
 
-/** A description, or the text or bytes of a config: JSON, EngineDesc or graph.config. */
+/**
+ * A graph's description, or the text or bytes of a config. A config has one of three forms:
+ *
+ * - JSON has a description, or only its engines. HiAI's field names, such as `next_node_id`, work too.
+ * - HiAI's `EngineDesc` is `engines { … }` in protobuf's text format.
+ * - Atlas's `graph.config` is `graphs { engines { … } connects { … } }`. It has Atlas's defaults, which are the
+ *   device's side and queues of 200. Its `thread_num` is `instances`, and the item `passcode` is a model's `key`. The
+ *   fields `device_id`, `oam_config`, `wait_inputdata_max_time`, `is_repeat_timeout_flag`, `holdModelFileFlag` and
+ *   `receive_memory_without_dvpp` have no effect.
+ */
 export type GraphSource = GraphDescription | string | Uint8Array;
 
 /** Options of `EngineGraph.open`. */
 export interface GraphOptions {
-  /** By the names that engines and operations use. They come before the registries, and the graph does not close them. */
+  /**
+   * Functions and nodes, by the names that engines use. They come before the registries, and the graph does not close
+   * them.
+   */
   nodes?: Readonly<Record<string, NodeFunction | EngineNode>>;
-  /** What models' relative paths start from; by default the working directory. */
+  /** Where the models' relative paths start; by default the working directory. */
   folder?: string;
-  /** What the device's side runs on. By default the NPU where a backend has one, and else what the file is for. */
+  /**
+   * What engines on the device's side run on. The default is the NPU if the backend has one, and else what the file is
+   * for.
+   */
   accelerator?: Accelerator;
 }
 
-/** Options of `run` and `stream`. */
+/** Options of `run`, `stream` and `process`. */
 export interface StreamOptions {
   /** Ends the run, which throws its reason. */
   signal?: AbortSignal;
-  /** Each item gets a copy. */
+  /** Each item gets a copy of this object, which all of its engines share. */
   context?: Readonly<Record<string, unknown>>;
   /** The only source that gets the items; by default all do. */
   source?: EngineKey;
-  /** True saves copying the inputs' memory, which must then not change until their items have ended. */
+  /**
+   * Saves the copy of each input, whose memory must then not change until its item has ended.
+   *
+   * By default the graph copies an input that is a typed array or a plain numeric Tensor, and those directly inside an
+   * array or a plain object, such as `{ image }`. It copies nothing deeper.
+   */
   borrow?: boolean;
 }
 
-/** A pipeline of engines, which work on different items at the same time. */
+/**
+ * A pipeline of engines, which work on different items at the same time.
+ *
+ * @example
+ * ```ts
+ * import { EngineGraph } from "tenon/graph";
+ *
+ * await using graph = await EngineGraph.open({
+ *   engines: [
+ *     { name: "parse", node: (text) => Number(text) },
+ *     { name: "double", node: (number) => 2 * number },
+ *   ],
+ * });
+ * await graph.process("21"); // 42
+ * ```
+ */
 export class EngineGraph implements Disposable, AsyncDisposable {
   /** It may hold keys, which printing the graph must not show. */
   readonly #description: GraphDescription;
@@ -81,12 +116,27 @@ export class EngineGraph implements Disposable, AsyncDisposable {
     this.#flow = new Flow([...engines.values()]);
   }
 
-  /** As it was checked, in our own field names. */
+  /** The graph's description as it was checked, in Tenon's field names. */
   get description(): GraphDescription {
     return this.#description;
   }
 
-  /** Creates every node and matches their tensors. If anything fails, no node stays open. */
+  /**
+   * Creates every node and matches their tensors. If anything fails, no node stays open.
+   *
+   * @throws `INVALID_ARGUMENT` for a wrong description, an unknown node, a cycle, or tensors that do not match.
+   * @throws `UNSUPPORTED` for a connection to another graph, or a later version of the format.
+   * @throws `LIMIT_EXCEEDED` for a config over 1 MiB, or over 1,024 engines.
+   * @throws `INVALID_STATE` if a node says that it is not valid.
+   * @throws Whatever a node's creator throws, such as `ModelManager.open`.
+   * @example
+   * ```ts
+   * import { readFileSync } from "node:fs";
+   * import { EngineGraph } from "tenon/graph";
+   *
+   * await using graph = await EngineGraph.open(readFileSync("app/graph.config"), { folder: "app" });
+   * ```
+   */
   static async open(source: GraphSource, options?: GraphOptions): Promise<EngineGraph> {
     const description = readGraph(copyDescription(source));
     const maker = new StepMaker(checkGraphOptions(options));
@@ -104,20 +154,26 @@ export class EngineGraph implements Disposable, AsyncDisposable {
     }
   }
 
-  /** Reads a config that has one graph, and creates nothing. */
+  /**
+   * Reads a config that has one graph into a description, and creates nothing.
+   *
+   * @throws `INVALID_ARGUMENT` if the config is wrong or has several graphs.
+   */
   static parse(config: string | Uint8Array): GraphDescription {
     return readGraph(config);
   }
 
+  /** Reads a config as `parse` does, and gives a description for each of its graphs. */
   static parseAll(config: string | Uint8Array): GraphDescription[] {
     return readGraphs(config);
   }
 
-  /** A flowchart of a graph that need not be open. */
+  /** Gives a Mermaid flowchart of a graph, without opening it. */
   static toMermaid(source: GraphSource): string {
     return mermaidOf(topologyOf(readGraph(copyDescription(source))));
   }
 
+  /** Gives a Mermaid flowchart of this graph. */
   toMermaid(): string {
     return mermaidOf([...this.#engines.keys()]);
   }
@@ -127,7 +183,11 @@ export class EngineGraph implements Disposable, AsyncDisposable {
     return this.#closed;
   }
 
-  /** An engine's node, such as its manager; that of its first operation unless you say. */
+  /**
+   * Gives an engine's node, such as its manager. `operation` chooses among the engine's `operations`.
+   *
+   * @throws `INVALID_ARGUMENT` if there is no such engine or operation.
+   */
   getNode<T extends EngineNode = EngineNode>(engine: EngineKey, operation = 0): NoInfer<T> {
     const { steps, name } = this.#find(engine, "getNode");
     if (typeof operation !== "number" || !steps[operation])
@@ -140,7 +200,16 @@ export class EngineGraph implements Disposable, AsyncDisposable {
     return this.#keepers.reduce((total, { node }) => total + (node.estimateMemory?.() ?? 0), 0);
   }
 
-  /** One item's result: its destination's, or with several theirs by name. It rejects with what an engine threw. */
+  /**
+   * Sends one item through the graph, and gives its destination's value. With several destinations, it gives an object
+   * of their values by name.
+   *
+   * @throws Whatever an engine threw for this item.
+   * @throws `QUEUE_FULL` if 2,048 items are waiting to enter the graph.
+   * @throws `TIMEOUT`, or the signal's reason, if the options end the wait.
+   * @throws `CLOSED` if the graph is closed.
+   * @throws `INVALID_ARGUMENT` if the source generates items, which needs `run`.
+   */
   async process<T = ItemValue>(input: unknown, options?: StreamOptions & InvokeOptions): Promise<NoInfer<T>> {
     const given = checkOptions(options, [...STREAM_OPTIONS, "timeout"], "process");
     const { origin, end } = this.#begin(given);
@@ -161,8 +230,22 @@ export class EngineGraph implements Disposable, AsyncDisposable {
   }
 
   /**
-   * A result for each input, in order; an item's error is in its own. Inputs are read only as the queues have room.
-   * Leaving the loop abandons the items under way. With no inputs, a source that generates is called once.
+   * Sends each input through the graph, and yields a result for each, in order. An engine's error is in its item's
+   * result, and is not thrown.
+   *
+   * Inputs are read only as the queues have room. Leaving the loop abandons the items under way, and ends the inputs.
+   * With no inputs, a source that generates is called once.
+   *
+   * @throws Whatever the inputs throw, after the earlier results.
+   * @throws The signal's reason, if that is aborted.
+   * @throws `CLOSED` if the graph is closed before the inputs have ended.
+   * @example
+   * ```ts
+   * import { EngineGraph } from "tenon/graph";
+   *
+   * await using graph = await EngineGraph.open({ engines: [{ name: "parse", node: (text) => JSON.parse(text) }] });
+   * for await (const { index, ok, value, error } of graph.run(["1", "{"])) console.log(index, ok ? value : error);
+   * ```
    */
   async *run<T = ItemValue>(
     inputs: Inputs = [undefined],
@@ -180,7 +263,7 @@ export class EngineGraph implements Disposable, AsyncDisposable {
     }
   }
 
-  /** `run` as a pair of web streams, for `pipeThrough`. */
+  /** Gives `run` as a pair of web streams, for `pipeThrough`. */
   stream<T = ItemValue>(
     options?: StreamOptions,
   ): { readable: ReadableStream<ItemResult<NoInfer<T>>>; writable: WritableStream } {
@@ -209,8 +292,10 @@ export class EngineGraph implements Disposable, AsyncDisposable {
 
   /**
    * Takes no more items, finishes those that it has, and closes the nodes that it created. A run with inputs left then
-   * throws CLOSED. With `abort` the items reject with that, and it waits only for calls that are under way. If a node
-   * fails to close, calling it again retries.
+   * throws `CLOSED`.
+   *
+   * With `abort`, the items reject with `CLOSED` too, and it waits only for the calls that are under way. If a node
+   * fails to close, calling this again retries.
    */
   async close(options?: { abort?: boolean }): Promise<void> {
     const abort = checkBoolean(checkOptions(options, ["abort"], "close").abort ?? false, "abort");

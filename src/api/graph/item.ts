@@ -1,7 +1,10 @@
 import type { ItemValue } from "../factory/node.ts";
 import type { Engine } from "./engine.ts";
 
-/** How one item of a run ended. `value` is undefined if an engine dropped it. */
+/**
+ * How one item of a run ended. `value` is undefined if an engine dropped the item. After a failure, `engine` names the
+ * one that threw.
+ */
 export type ItemResult<T = ItemValue> = { readonly index: number; readonly context: Record<string, unknown> } & (
   | { readonly ok: true; readonly value: T; readonly error?: undefined; readonly engine?: undefined }
   | { readonly ok: false; readonly value?: undefined; readonly error: unknown; readonly engine: string | undefined }

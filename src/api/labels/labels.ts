@@ -54,14 +54,47 @@ function parse(content: string | Uint8Array, isStructured: boolean, what: string
   }
 }
 
-/** The labels, by class, in a label file's text or bytes. A class with no label has "". */
+/**
+ * Gives the class names in a label file's text or bytes, by class number. It recognises the form from the content, and
+ * names a class that the file leaves out `""`. Bytes are UTF-8, or UTF-16 with a byte-order mark.
+ *
+ * - If the file opens with a line such as `# our classes`, every such line is a comment. Otherwise `# of legs` is a
+ *   class.
+ * - A first line such as `name`, `labels` or `Classes:` is a header.
+ * - A blank line before the last label is a class named `""`, unless the lines are numbered or all double-spaced.
+ * - Labels are trimmed. Where most lines are one character, as for OCR, a line of one space is the class `" "`.
+ * - A number that only a space parts from its label is a class number if the numbers count from 0 or 1 and the labels
+ *   mostly differ. So `20 km/h`, `Boeing 737` and the pair `Class 1`, `Class 2` stay whole.
+ * - In CSV, the labels are in the column `display_name`, `name`, `label` or `class`, and the numbers in `id` or
+ *   `index`.
+ * - In a label map too, `display_name` wins over `name`.
+ *
+ * @throws `INVALID_ARGUMENT` if the content has no labels, is not text, or can be read in two ways.
+ * @throws `LIMIT_EXCEEDED` if it is over 32 MiB, or has too many lines or too long a line.
+ * @example
+ * ```ts
+ * import { parseLabels } from "tenon/vision";
+ *
+ * parseLabels("1: cat\n3: dog\n"); // ["", "cat", "", "dog"]
+ * ```
+ */
 export function parseLabels(content: string | Uint8Array): string[] {
   if (typeof content !== "string" && !isBytes(content))
     throw invalid(`parseLabels takes text or bytes, got ${show(content)}`);
   return parse(typeof content === "string" ? content : bytesOf(content), false, "the labels");
 }
 
-/** `parseLabels` of a file. */
+/**
+ * Reads a label file, blocking, and gives its class names as `parseLabels` does.
+ *
+ * @throws `INVALID_ARGUMENT` if the file cannot be read, and whatever `parseLabels` throws.
+ * @example
+ * ```ts
+ * import { readLabels } from "tenon/vision";
+ *
+ * const labels = readLabels("labels.txt");
+ * ```
+ */
 export function readLabels(file: string | URL): string[] {
   const path = pathOf(file, "readLabels's file");
   const what = `the labels in ${path}`;

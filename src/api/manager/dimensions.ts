@@ -13,9 +13,13 @@ import type { Signature } from "./signature.ts";
 /** What HiAI fixes for an input that has an AIPP. */
 const AIPP_DATA_TYPE = 3;
 
-/** The size of one input or output. -1 is not known before a run. */
+/**
+ * The size of one input or output, by HiAI's rules. A missing axis is 1, axes beyond the fourth multiply into `w`, and
+ * -1 is not known before a run. Under an Aipp, `n`, `c`, `h` and `w` stay the model's, but `size` is that of the
+ * frames.
+ */
 export interface TensorDimension {
-  /** For an output, `output_{index}_{node}_{the node's output}`. */
+  /** An input's own name, or for an output `output_{index}_{node}_{the node's output}`. */
   readonly name: string;
   /** Its key in feeds and results. */
   readonly tensorName: string;
@@ -23,7 +27,10 @@ export interface TensorDimension {
   readonly c: number;
   readonly h: number;
   readonly w: number;
-  /** The document's code: 1 is float32, and 0 a type that it lacks. */
+  /**
+   * HiAI's code. From 1 to 12, the codes are float32, float16, int8, uint8, int16, uint16, int32, int64, uint32,
+   * uint64, bool and float64. Any other type is 0, and an input with an Aipp is 3.
+   */
   readonly dataType: number;
   /** Bytes. */
   readonly size: number;

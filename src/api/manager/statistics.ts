@@ -1,6 +1,9 @@
 const WINDOW = 1024;
 
-/** Milliseconds. `count` and `mean` are of all requests, and the rest of the last 1024; all are 0 before the first. */
+/**
+ * Times in milliseconds. `count` and `mean` cover all requests, and the rest the latest 1,024. All are 0 before the
+ * first.
+ */
 export interface Latency {
   readonly count: number;
   readonly mean: number;
@@ -11,17 +14,27 @@ export interface Latency {
 }
 
 interface Counters {
-  /** These two are requests now; the rest count from the manager's opening, across replacements. */
+  /** The requests that are waiting now. */
   queued: number;
+  /** The requests that are in a run now. */
   running: number;
-  /** Each request that has ended is in one of these six. `refused` is QUEUE_FULL, and `failed` any other error. */
+  /**
+   * The requests that were answered. Each request that has ended is in this count, or in one of the five for failures.
+   */
   completed: number;
+  /** The requests that met a full queue. */
   refused: number;
+  /** The requests whose place a newer one took, under `latestOnly`. */
   superseded: number;
+  /** The requests whose `timeout` passed. */
   timedOut: number;
+  /** The requests whose `signal` was aborted. */
   aborted: number;
+  /** The requests that ended with any other error. */
   failed: number;
+  /** How many times the model has been loaded. */
   loads: number;
+  /** How many times it has been released. */
   releases: number;
 }
 
@@ -29,8 +42,9 @@ interface Counters {
 export interface ModelStatistics extends Readonly<Counters> {
   /** By the number of requests in a batch, how many such batches were started. */
   readonly batchSizes: Readonly<Record<number, number>>;
-  /** From the call to the start of its run, and from there to its answer. */
+  /** The time from a call to the start of its run. */
   readonly queueTime: Latency;
+  /** The time from the start of a request's run to its answer. */
   readonly runTime: Latency;
 }
 

@@ -46,8 +46,13 @@ const CLASSIFY_CHECKS = { ...PURPOSE.checks, ...RUN_CHECKS, crop: (crop: unknown
  * Says what is in pictures.
  *
  * @example
+ * ```ts
+ * import { Classifier } from "tenon/vision";
+ *
  * await using birds = await Classifier.open("birds.tflite");
- * const [{ label, score }] = await birds.classify("parrot.jpg");
+ * const [best] = await birds.classify("parrot.jpg");
+ * console.log(best?.label, best?.score);
+ * ```
  */
 export class Classifier extends PictureModel {
   readonly #top: number | undefined;
@@ -57,12 +62,47 @@ export class Classifier extends PictureModel {
     this.#top = opened.own.top;
   }
 
-  /** Opens a model's file, or borrows an Interpreter. It throws if nothing says how to normalise pictures. */
+  /**
+   * Opens a model, or borrows an Interpreter that is open already.
+   *
+   * @throws `INVALID_ARGUMENT` if nothing says how to normalise pictures, the labels cannot be read, or the model is a
+   * detector or takes more than one picture. Damaged metadata is refused too, unless the options give the
+   * normalisation.
+   * @throws `UNSUPPORTED` if the model's scores need a calibration that cannot be read or applied.
+   * @throws Whatever `Interpreter.open` throws.
+   * @example
+   * ```ts
+   * import { Classifier } from "tenon/vision";
+   *
+   * await using resnet = await Classifier.open("resnet18.onnx", { preset: "imagenet", labels: "labels.txt" });
+   * ```
+   */
   static async open(source: ModelSource | Interpreter, options?: ClassifierOptions): Promise<Classifier> {
     return new Classifier(await openFor(PURPOSE, source, options));
   }
 
-  /** The best classes with their probabilities, best first. */
+  /**
+   * Gives a picture's best classes, best first.
+   *
+   * The scores are the model's first float or quantised output. They go through a softmax, unless they are
+   * probabilities already or there is only one. A model's metadata can ask instead for a sigmoid or a calibration, and
+   * for a lowest score.
+   *
+   * There must be a label for each score, apart from a background class in front. So 1,000 labels fit 1,001 scores, and
+   * a spare first label such as `background` is dropped.
+   *
+   * @throws `INVALID_ARGUMENT` if the picture cannot be read, the output is not one score for each class, or the labels
+   * do not fit the scores.
+   * @throws `BACKEND_FAILED` if a score is NaN.
+   * @throws Whatever `readImage` and an interpreter's `run` throw.
+   * @example
+   * ```ts
+   * import { Classifier } from "tenon/vision";
+   *
+   * await using birds = await Classifier.open("birds.tflite");
+   * const classes = await birds.classify("garden.jpg", { top: 3, crop: { x: 40, y: 40, width: 200, height: 200 } });
+   * ```
+   */
   async classify(picture: Picture, options?: ClassifyOptions): Promise<ClassScore[]> {
     const { top = this.#top, ...rest } = checkFields<ClassifyOptions>(options, "classify", CLASSIFY_CHECKS);
     const output = scoresOutputOf(this.model.outputs);

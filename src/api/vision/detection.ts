@@ -29,9 +29,11 @@ export interface Detection extends ClassScore {
   y: number;
   width: number;
   height: number;
-  /** The box is turned clockwise about its centre by this many radians. */
+  /** From a model for oriented boxes: the box is turned clockwise about its centre by this many radians. */
   angle?: number;
+  /** The points of a pose, from a model that finds those. */
   keypoints?: Keypoint[];
+  /** The object's pixels, from a model that segments. */
   mask?: Mask;
 }
 

@@ -55,8 +55,12 @@ function sourceOf(aipp: Aipp): Source {
  * Finds objects in pictures, with their poses or masks if the model gives those.
  *
  * @example
+ * ```ts
+ * import { Detector } from "tenon/vision";
+ *
  * await using detector = await Detector.open("yolo11n.onnx");
- * for (const { label, x, y, width, height } of await detector.detect("street.jpg")) console.log(label, x, y);
+ * for (const { label, x, y } of await detector.detect("street.jpg")) console.log(label, x, y);
+ * ```
  */
 export class Detector extends PictureModel {
   #reading: Reading;
@@ -70,12 +74,39 @@ export class Detector extends PictureModel {
     this.#reading = { ...readingOf({ ...own, model, inputSize }, "Detector"), labels, onRecognised };
   }
 
-  /** Opens a model's file, or borrows an Interpreter. It throws if nothing says how to normalise pictures. */
+  /**
+   * Opens a model, or borrows an Interpreter that is open already.
+   *
+   * @throws `INVALID_ARGUMENT` if nothing says how to normalise pictures, the labels cannot be read, or the model is a
+   * classifier or takes more than one picture. Damaged metadata is refused too, unless the options give the
+   * normalisation.
+   * @throws `UNSUPPORTED` if the model's scores need a calibration that cannot be read or applied.
+   * @throws Whatever `Interpreter.open` throws.
+   * @example
+   * ```ts
+   * import { Detector } from "tenon/vision";
+   *
+   * await using detector = await Detector.open("yolov5s.onnx", { preset: "yolo", labels: "coco.txt", minScore: 0.5 });
+   * ```
+   */
   static async open(source: ModelSource | Interpreter, options?: DetectorOptions): Promise<Detector> {
     return new Detector(await openFor(PURPOSE, source, options));
   }
 
-  /** The objects in a picture, best first, in its own pixels. */
+  /**
+   * Gives the objects in a picture, best first, in the picture's own pixels. A box is cut to the picture, unless it has
+   * an angle.
+   *
+   * @throws Whatever `readImage`, an interpreter's `run` and `decodeDetections` throw.
+   * @example
+   * ```ts
+   * import { Detector } from "tenon/vision";
+   *
+   * await using detector = await Detector.open("yolo11n.onnx");
+   * const data = new Uint8Array(1920 * 1080 * 1.5);
+   * const found = await detector.detect({ data, format: "NV12", width: 1920, height: 1080 }, { timeout: 500 });
+   * ```
+   */
   async detect(picture: Picture, options?: DetectOptions): Promise<Detection[]> {
     const { signal, timeout, ...selection } = checkFields<DetectOptions>(options, "detect", DETECT_CHECKS);
     return this.run(picture, { signal, timeout }, (results, aipp) =>

@@ -74,7 +74,21 @@ function readDetection(given: unknown, index: number): Detection {
   return { ...box, label, keypoints: points as Keypoint[] | undefined, mask };
 }
 
-/** Gives a PNG file's bytes: the picture with each detection's box, label, keypoints and mask. The first ends up on top. */
+/**
+ * Draws each detection's box, label, keypoints and mask over the picture, and gives the bytes of a PNG file. The first
+ * detection ends up on top.
+ *
+ * @throws `INVALID_ARGUMENT` if the picture cannot be read, or a detection lacks one of its numbers.
+ * @throws `UNSUPPORTED` if the package `sharp` is not installed.
+ * @example
+ * ```ts
+ * import { writeFile } from "node:fs/promises";
+ * import { drawDetections } from "tenon/vision";
+ *
+ * const car = { x: 24, y: 12, width: 16, height: 8, score: 0.9, classIndex: 2, label: "car" };
+ * await writeFile("boxes.png", await drawDetections("street.jpg", [car]));
+ * ```
+ */
 export async function drawDetections(picture: Picture, detections: readonly Detection[]): Promise<Uint8Array> {
   const boxes = arrayOf((box) => box)(detections, "drawDetections' detections")
     .map(readDetection)

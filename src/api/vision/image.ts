@@ -40,7 +40,23 @@ async function readWithSharp(file: Buffer): Promise<DecodedImage> {
   return { data, format: "RGB", width: info.width, height: info.height };
 }
 
-/** Decodes a file or its bytes to 8-bit sRGB: upright by its EXIF data, and over white where it is transparent. */
+/**
+ * Decodes an image file, or its bytes, to an 8-bit sRGB frame. The picture is turned upright by its EXIF data, and is
+ * laid over white where it is transparent.
+ *
+ * The optional package `sharp` decodes JPEG, PNG, WebP, TIFF, AVIF and a GIF's first frame, off the event loop. A BMP
+ * is decoded on the event loop and needs no package. OS/2's BMPs, and those that wrap a JPEG or a PNG, are not read.
+ *
+ * @throws `INVALID_ARGUMENT` if the file is missing, damaged or not an image.
+ * @throws `UNSUPPORTED` if the format needs `sharp`, and that is not installed.
+ * @throws `LIMIT_EXCEEDED` if a side is over 16,384 pixels.
+ * @example
+ * ```ts
+ * import { readImage } from "tenon/vision";
+ *
+ * const { data, width, height } = await readImage("street.jpg");
+ * ```
+ */
 export async function readImage(source: string | URL | Uint8Array): Promise<DecodedImage> {
   const path = isBytes(source) ? undefined : pathOf(source, "readImage's source, unless it is a Uint8Array,");
   try {

@@ -6,17 +6,18 @@ import type { AippOptions, CscPreset, FrameFormat } from "../image/options.ts";
 import { asBytes } from "../tensor/arrays.ts";
 import { type DecodedImage, readImage } from "./image.ts";
 
-/** A camera's frame, or what `readImage` gives. The fields are those of an Aipp. */
+/** A camera's frame, or what `readImage` gives. The fields mean what they do in `AippOptions`. */
 export interface Frame extends Pick<AippOptions, "stride" | "heightStride" | "chromaStride"> {
+  /** `classify` and `detect` copy it before they return, so a camera may reuse its buffer. */
   data: Uint8Array | Uint8ClampedArray | ArrayBuffer;
   format: FrameFormat;
   width: number;
   height: number;
-  /** Of a YUV frame's colours; "bt601" by default. */
+  /** The standard of a YUV frame's colours; "bt601" by default. */
   standard?: CscPreset["standard"];
 }
 
-/** An image file, by its path or its bytes, or a frame. */
+/** An image file's path, `file:` URL or bytes, or else a frame. */
 export type Picture = string | URL | Uint8Array | ArrayBuffer | Frame;
 
 /** These describe a frame's data. */

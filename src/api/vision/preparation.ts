@@ -18,7 +18,17 @@ const PRESETS = {
 /** ImageNet's statistics of grey levels. */
 const IMAGENET_GREY: ImageMetadata = { mean: [114.495], std: [57.63] };
 
-/** Names a common way to normalise pictures. */
+/**
+ * Names a common way to normalise pictures.
+ *
+ * | Preset | The model gets |
+ * | --- | --- |
+ * | `imagenet` | RGB less ImageNet's mean, over its standard deviation |
+ * | `inception` | RGB from −1 to 1 |
+ * | `yolo` | RGB from 0 to 1, letterboxed |
+ * | `caffe` | BGR less 103.939, 116.779 and 123.68 |
+ * | `pixels` | RGB from 0 to 255 |
+ */
 export type Preset = keyof typeof PRESETS;
 export const PRESET_NAMES = Object.keys(PRESETS) as Preset[];
 export const FITS = ["stretch", "crop", "letterbox"] as const;
@@ -37,15 +47,29 @@ const WHOLE_RANGES = [
 
 /** How a model wants its pictures. Each of these replaces what the model says. */
 export interface PreparationOptions {
-  /** A common way to normalise. */
+  /**
+   * A common way to normalise. A model that states none needs this, or `mean` and `std`.
+   *
+   * An 8-bit input often says enough by itself. One with no quantisation always takes the pixels as they are. One that
+   * is quantised from 0 to 1, from −1 to 1, over 256 levels or over ImageNet's range takes the pixels across that
+   * range.
+   */
   preset?: Preset;
   /** A value is (level − mean) / std, for levels from 0 to 255. Each is one number, or three in the model's order. */
   mean?: number | readonly number[];
+  /** The standard deviation that goes with `mean`, also in levels. */
   std?: number | readonly number[];
-  /** Whether the model takes blue first. */
+  /** Whether the model takes blue first. If nothing says, it takes red first. */
   bgr?: boolean;
+  /**
+   * How the picture fills the input, as in an Aipp's `resize`. If nothing says, it is "letterbox" for a detector other
+   * than an SSD, and otherwise "stretch".
+   */
   fit?: (typeof FITS)[number];
-  /** For an input with no fixed size: its side, or its width and height. */
+  /**
+   * For an input with no fixed size, this gives its side, or its width and height. If nothing says, the side is 224 for
+   * a classifier and 640 for a detector.
+   */
   size?: number | Size;
 }
 

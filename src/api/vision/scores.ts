@@ -6,7 +6,10 @@ import type { TypedArray } from "../tensor/dtype.ts";
 import { Tensor } from "../tensor/tensor.ts";
 import { asTensor, type Floats, floatsOf, itemOf, toFloats } from "./numbers.ts";
 
-/** A score for each class. A Tensor has them on its channels if it has a layout or is [n, classes, 1, 1], and else on its last axis. */
+/**
+ * A score for each class. A Tensor may have any numeric dtype. Its classes are its channels if it has a layout or the
+ * shape [n, classes, 1, 1], and otherwise they are on its last axis.
+ */
 export type Scores = Tensor | TypedArray | readonly number[];
 
 /** A class and its score. */
@@ -63,7 +66,18 @@ function softmaxRow(logits: Floats, probabilities: Float32Array): void {
   for (let at = 0; at < logits.length; at++) probabilities[at] /= total;
 }
 
-/** Probabilities from logits of any size, for each item of a batch and each pixel of a map. A NaN makes all of its item NaN. */
+/**
+ * Turns logits into probabilities, for each item of a batch and each pixel of a map. A Tensor gives a float32 Tensor of
+ * the same shape, and an array a `Float32Array`. No logit overflows, but a NaN makes all of its item NaN.
+ *
+ * @throws `INVALID_ARGUMENT` if the scores are not numbers.
+ * @example
+ * ```ts
+ * import { softmax } from "tenon/vision";
+ *
+ * softmax([0, 0]); // [0.5, 0.5]
+ * ```
+ */
 export function softmax(scores: Tensor): Tensor<"float32">;
 export function softmax(scores: TypedArray | readonly number[]): Float32Array;
 export function softmax(scores: Scores): Tensor<"float32"> | Float32Array;
@@ -81,7 +95,17 @@ export function byScore({ score: a }: { score: number }, { score: b }: { score: 
   return a > b ? -1 : a < b ? 1 : Number(Number.isNaN(a)) - Number(Number.isNaN(b));
 }
 
-/** The `k` best classes, best first. Ties keep their order, and NaN ranks last. A batch needs an `item`. */
+/**
+ * Gives the `k` best classes, best first. Ties keep their order, and NaN ranks last.
+ *
+ * @throws `INVALID_ARGUMENT` if the scores are not numbers, or are a batch and no `item` is chosen.
+ * @example
+ * ```ts
+ * import { topK } from "tenon/vision";
+ *
+ * topK([0.1, 0.7, 0.2], 1); // [{ classIndex: 1, score: 0.7 }]
+ * ```
+ */
 export function topK(scores: Scores, k = 5, options?: { item?: number }): ClassScore[] {
   checkInteger(k, 1, Number.MAX_SAFE_INTEGER, "topK's k");
   const { item } = checkFields<{ item?: number }>(options, "topK", { item: between(0, 2 ** 32) });

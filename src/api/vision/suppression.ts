@@ -8,11 +8,14 @@ import { byScore } from "./scores.ts";
 
 /** Options of `nonMaxSuppression`. */
 export interface SuppressionOptions {
-  /** A box goes if its intersection over union with a better one is above this; 0.45 by default. */
+  /**
+   * A box is dropped if its intersection over union with a better one is above this. The default is the model's own, or
+   * 0.45. An SSD or an end-to-end model has suppressed its own boxes, so Tenon drops more only if an option asks.
+   */
   iouThreshold?: number;
-  /** Lets a box suppress those of other classes too. */
+  /** Lets a box suppress those of other classes too; false by default. */
   classAgnostic?: boolean;
-  /** 300 by default. */
+  /** The most boxes to give; 300 by default. */
   maxDetections?: number;
 }
 
@@ -63,7 +66,20 @@ export function readBox(given: unknown, index: number): Detection & { given: unk
   return box as never;
 }
 
-/** The boxes that stay, best first, with ties in their order. One with a NaN or an infinite side is dropped. */
+/**
+ * Of the boxes that cover one object, keeps the best. It returns your own objects, best first, with ties in their
+ * order. A box may have an `angle`, and one with a NaN or an infinite side is dropped. The time grows at worst as the
+ * number of boxes times `maxDetections`.
+ *
+ * @throws `INVALID_ARGUMENT` if a box lacks one of its numbers.
+ * @example
+ * ```ts
+ * import { nonMaxSuppression } from "tenon/vision";
+ *
+ * const box = { x: 0, y: 0, width: 10, height: 10, score: 0.9, classIndex: 0 };
+ * nonMaxSuppression([box, { ...box, x: 1, score: 0.8 }]).length; // 1
+ * ```
+ */
 export function nonMaxSuppression<T extends Detection>(boxes: readonly T[], options?: SuppressionOptions): T[] {
   const checked = checkFields<SuppressionOptions>(options, "nonMaxSuppression", SUPPRESSION_CHECKS);
   if (!Array.isArray(boxes)) throw invalid(`nonMaxSuppression takes an array of boxes, got ${show(boxes)}`);

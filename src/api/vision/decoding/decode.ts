@@ -163,7 +163,27 @@ export function decode(outputs: unknown, reading: Reading, source?: Source): Det
   });
 }
 
-/** The objects in a detector's outputs, best first, in the pixels of its input. It recognises the layout, or says what it lacks. */
+/**
+ * Turns a detector's outputs into detections, best first, in the pixels of the model's input. It recognises the layout
+ * from the metadata, the shapes and the values. An Aipp's `toSource` maps a detection on to the frame.
+ *
+ * TFLite's SSD numbers its classes without the background, so a first label such as `???` is dropped. The class 0 of
+ * "detection-output" is usually the background, so its labels must start with that.
+ *
+ * @throws `INVALID_ARGUMENT` if the layout is unknown or in doubt, or the labels do not fit. The message names any
+ * option that would settle the matter.
+ * @throws `BACKEND_FAILED` if all of a YOLO's boxes are NaN.
+ * @throws `LIMIT_EXCEEDED` if the masks would have over 2^30 pixels in all.
+ * @example
+ * ```ts
+ * import { Interpreter, Tensor } from "tenon";
+ * import { decodeDetections } from "tenon/vision";
+ *
+ * await using model = await Interpreter.open("yolo11n.onnx");
+ * const outputs = await model.run([Tensor.alloc("float32", [1, 3, 640, 640])]);
+ * const found = decodeDetections(outputs, { model, minScore: 0.5 });
+ * ```
+ */
 export function decodeDetections(outputs: Outputs, options?: DecodeOptions): Detection[] {
   const what = "decodeDetections";
   return decode(outputs, readingOf(checkFields<DecodeOptions>(options, what, DECODE_CHECKS), what));

@@ -27,36 +27,65 @@ export interface DescribedModel {
 
 /** Which boxes to keep. */
 export interface SelectionOptions extends SuppressionOptions {
-  /** The lowest score to keep; 0.25 by default. */
+  /**
+   * The lowest score to keep. The default is the model's own, or 0.25. YOLOv5's score is objectness × the class's
+   * score.
+   */
   minScore?: number;
 }
 
 /** What the outputs hold, for a model that does not say and whose values do not show it. */
 export interface LayoutOptions {
+  /**
+   * How the outputs are arranged. Outputs that plainly have another layout are refused, unless `classCount` fits too.
+   *
+   * | Layout | Outputs |
+   * | --- | --- |
+   * | `yolov8` | `[n, 4 + classes, boxes]`, or transposed |
+   * | `yolov5` | `[n, boxes, 5 + classes]`, or transposed; or its heads |
+   * | `end-to-end` | `[n, boxes, 6]`: left, top, right, bottom, score and class |
+   * | `rt-detr` | `[n, boxes, 6]` or `[n, boxes, 4 + classes]`, with centres and sizes |
+   * | `ssd` | Boxes, classes, scores and a count, in any order |
+   * | `detection-output` | `[1, 1, boxes, 7]`: item, class, score and the edges |
+   *
+   * A YOLO's rows may end with keypoints, an angle, or the weights of a mask whose prototypes are a second output.
+   *
+   * YOLOv5's heads come in any order, with or without their sigmoid. With A anchors and F = 5 + classes, each is `[n,
+   * h, w, A × F]`, `[n, A × F, h, w]`, `[n, A, h, w, F]`, `[n, A, F, h, w]` or `[n, h, w, A, F]`.
+   */
   layout?: BoxLayout;
-  /** It is checked against the shape. */
+  /** The number of classes, which is checked against the shape. */
   classCount?: number;
-  /** The model has no sigmoid, so its scores are logits. */
+  /** The table's scores have had no sigmoid. Without this, a score outside 0 to 1 is an error. */
   logits?: boolean;
   /** Each box has `count` points, and each point 2 `values`, or 3 with a score. */
   keypoints?: KeypointShape;
   /** Each box ends with its angle. */
   oriented?: boolean;
-  /** For YOLOv5's heads, finest first. Each has its anchors' widths and heights in turn, in pixels; COCO's by default. */
+  /**
+   * The anchors of YOLOv5's heads, finest first, as widths and heights in pixels: `[[10, 13, 16, 30, 33, 23], …]`. The
+   * default is YOLOv5's for COCO. YOLOv7 and some retrained models have others.
+   */
   anchors?: Anchors;
-  /** For YOLOv5's heads, finest first: the pixels of input to a cell. */
+  /**
+   * For each of YOLOv5's heads, finest first, a cell covers this many pixels of the input. By default the strides
+   * follow from the input's size, or else the finest is 8.
+   */
   strides?: readonly number[];
 }
 
 /** Options of `decodeDetections`. */
 export interface DecodeOptions extends SelectionOptions, LayoutOptions {
-  /** The model that gave the outputs. Its input's size, its labels and its metadata are then used. */
+  /**
+   * The Interpreter that gave the outputs, or a manager's `describe`. It supplies the input's size, the labels and the
+   * metadata.
+   */
   model?: DescribedModel;
   /** The size of the model's input, which is needed if coordinates turn out to be fractions of it. */
   inputSize?: Size;
-  /** Says that coordinates are fractions, and of what size. */
+  /** States that the coordinates are fractions of this size. */
   normalizedTo?: Size;
-  /** Which item of a batch. */
+  /** Which item of a batch to decode. A batch needs it. */
   item?: number;
 }
 
