@@ -112,7 +112,16 @@ export const algorithms: Registry<
   },
 });
 
-/** Lists every registered node and algorithm. */
+/**
+ * Lists every registered node and algorithm.
+ *
+ * @example
+ * ```ts
+ * import { listOperations } from "tenon/graph";
+ *
+ * for (const each of listOperations()) console.log(each.type === "node" ? each.node.name : each.algorithm.name);
+ * ```
+ */
 export function listOperations(): OperationDescription[] {
   return [
     ...nodes.list().map((node) => ({ type: "node" as const, node })),

@@ -122,6 +122,13 @@ function restore(description: TensorDescription, body: Uint8Array): Tensor | Des
  * @throws `INVALID_ARGUMENT` if the bytes are damaged, or are of a type of your own that is not registered.
  * @throws `UNSUPPORTED` if they are in a later version of the format.
  * @throws `LIMIT_EXCEEDED` if the description or the tensor is too large.
+ * @example
+ * ```ts
+ * import { readFileSync } from "node:fs";
+ * import { deserializeTensor } from "tenon/graph";
+ *
+ * const { dtype, shape, data } = deserializeTensor(readFileSync("features.bin"));
+ * ```
  */
 export function deserializeTensor<T extends Tensor | DescribedTensor = Tensor>(
   bytes: Uint8Array | ArrayBuffer,

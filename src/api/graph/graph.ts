@@ -263,7 +263,17 @@ export class EngineGraph implements Disposable, AsyncDisposable {
     }
   }
 
-  /** Gives `run` as a pair of web streams, for `pipeThrough`. */
+  /**
+   * Gives `run` as a pair of web streams, for `pipeThrough`. Whatever `run` would throw becomes the readable side's
+   * error.
+   *
+   * @throws `INVALID_ARGUMENT` if an option is unknown.
+   * @example
+   * ```ts
+   * declare const frames: ReadableStream<Uint8Array>;
+   * await frames.pipeThrough(graph.stream()).pipeTo(new WritableStream({ write: ({ value }) => console.log(value) }));
+   * ```
+   */
   stream<T = ItemValue>(
     options?: StreamOptions,
   ): { readable: ReadableStream<ItemResult<NoInfer<T>>>; writable: WritableStream } {

@@ -1,6 +1,7 @@
 // Reading items from iterables and streams.
 import { invalid, show } from "../../base/error.ts";
 
+/** The items of a run. */
 export type Inputs = Iterable<unknown> | AsyncIterable<unknown> | ReadableStream;
 
 export interface Reader {

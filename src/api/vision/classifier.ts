@@ -68,7 +68,7 @@ export class Classifier extends PictureModel {
    * @throws `INVALID_ARGUMENT` if nothing says how to normalise pictures, the labels cannot be read, or the model is a
    * detector or takes more than one picture. Damaged metadata is refused too, unless the options give the
    * normalisation.
-   * @throws `UNSUPPORTED` if the model's scores need a calibration that cannot be read or applied.
+   * @throws `UNSUPPORTED` if the model's classes form a hierarchy, or the calibration of its scores is damaged.
    * @throws Whatever `Interpreter.open` throws.
    * @example
    * ```ts

@@ -1,6 +1,5 @@
 import assert from "node:assert/strict";
 import { Readable } from "node:stream";
-import { Aipp } from "../../../src/mod.ts";
 import { negate } from "../../support/models.ts";
 import { classifier } from "../stand-ins.ts";
 
@@ -12,15 +11,13 @@ const CONFIG = `graphs {
   connects { src_engine_id: 2  target_engine_id: 3 }
 }`;
 
+const frameOf = (...colour) => Buffer.alloc(224 * 224 * 3, Buffer.from(colour));
+
 export default {
   blocks: {
     splitFrames: {
-      files: () => ({ "resnet18.onnx": classifier([1, 3, 1, 1]) }),
-      given: () => ({
-        aipp: new Aipp({ format: "RGB", width: 1, height: 1 }),
-        frameBytes: 3,
-        video: Readable.from([Buffer.of(9, 0, 0, 0, 0, 9)]),
-      }),
+      files: () => ({ "resnet18.onnx": classifier() }),
+      given: () => ({ video: Readable.from([frameOf(255, 0, 0), frameOf(0, 0, 255)]) }),
       replace: () => ({ "process.stdin": "video" }),
       check: (_, printed) =>
         assert.deepEqual(
@@ -29,6 +26,7 @@ export default {
         ),
     },
     "app/graph.config": {
+      types: { readFrame: 'import("tenon/graph").NodeFunction', drawBoxes: 'import("tenon/graph").NodeFunction' },
       files: () => ({ "app/graph.config": CONFIG, "app/net.onnx": negate(1) }),
       given: () => ({ readFrame: (value) => [Float32Array.of(value)], drawBoxes: ({ y }) => y.data[0] }),
       check: async ({ graph }) => assert.equal(await graph.process(2), -2),

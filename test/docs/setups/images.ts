@@ -14,13 +14,13 @@ export default {
     faces: {
       given: async () => ({
         model: await Interpreter.open(classifier(["n", 3, 8, 8], "embedding")),
-        boxes: [10, 501].map((x) => ({ x, y: 21, width: 99, height: 120 })),
+        detections: [10, 501].map((x) => ({ x, y: 21, width: 99, height: 120, score: 0.9, classIndex: 0 })),
       }),
       check: ({ embedding }) => assert.deepEqual(embedding.shape, [2, 3]),
     },
     landmarks: {
       given: async () => ({
-        model: await Interpreter.open(classifier([1, 3, 8, 8], "landmarks")),
+        model: await Interpreter.open(classifier([1, 3, 192, 192], "landmarks")),
         detections: [{ x: 99.5, y: -4, width: 80, height: 90, angle: 0.5, score: 0.9, classIndex: 0 }],
       }),
       check: (_, [[point]]) => assert.ok(Number.isFinite(point.x) && Number.isFinite(point.y)),

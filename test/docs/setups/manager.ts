@@ -15,15 +15,19 @@ const open = () => ModelManager.open([{ name: "embedder", data: embedder, queueL
 export default {
   blocks: {
     "sums.onnx": { files: () => ({ "sums.onnx": sums() }) },
-    memoryBudget: {
+    latestOnly: {
       needs: ["tflite"],
       files: () => ({ "embedder.onnx": embedder, "detector.tflite": tfliteModel() }),
-      given: () => ({ features }),
       // A busy machine can take longer.
       replace: () => ({ "timeout: 100 ": "timeout: 60_000 " }),
       check: ({ vector }) => assert.deepEqual([...vector.data], [-1, -2]),
     },
     waitForRoom: {
+      types: {
+        work: 'import("tenon").Feeds[]',
+        save: "(outputs: unknown) => void",
+        report: "(error: unknown) => void",
+      },
       async given() {
         const ends = [];
         const [save, report] = [() => ends.push("saved"), (error) => ends.push(error)];
@@ -34,6 +38,10 @@ export default {
         assert.deepEqual(ends, Array(4).fill("saved"));
       },
     },
-    setListener: { given: async () => ({ manager: await open() }) },
+    "embedder-2.onnx": {
+      files: () => ({ "embedder-2.onnx": embedder }),
+      given: async () => ({ manager: await open() }),
+      check: ({ manager }) => assert.equal(manager.describe().version, "2"),
+    },
   },
 };

@@ -18,6 +18,7 @@ export default {
       check: ({ y }) => assert.deepEqual([...y.data], [-1, -2]),
     },
     createHandler: {
+      types: { app: 'import("hono").Hono' },
       files: () => ({ "model.onnx": negate("n") }),
       given: () => ({ app: new Hono(), ...(hostName === "node" && { server: null }) }),
       // Each host runs its own line, on a free port.

@@ -21,7 +21,7 @@ export function carFinder(task = "detect", extras = {}, keys = {}) {
 export const street = () => sceneOf(64, 32, ["#f00", 24, 12, 16, 8]);
 const birds = () =>
   meanColour(float(1, 3, 4, 4), [2, 3], ultralyticsKeys("classify", ["macaw", "finch", "jay"], [4, 4]));
-const opened = async () => ({ detector: await Detector.open(carFinder()), birds: await Classifier.open(birds()) });
+const opened = async () => ({ detector: await Detector.open(carFinder()), classifier: await Classifier.open(birds()) });
 
 export default {
   blocks: {

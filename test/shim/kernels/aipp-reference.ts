@@ -1,4 +1,4 @@
-// What an Aipp must give, worked out a whole image and a stage at a time from docs/images.md. It shares no code with src.
+// What an Aipp must give, worked out a whole image and a stage at a time from the reference. It shares no code with src.
 const clamp = (value, least, most) => Math.min(Math.max(value, least), most);
 const grid = (width, height, at) =>
   Array.from({ length: height }, (_, y) => Array.from({ length: width }, (_, x) => at(x, y)));

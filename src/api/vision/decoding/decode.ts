@@ -189,14 +189,30 @@ export function decodeDetections(outputs: Outputs, options?: DecodeOptions): Det
   return decode(outputs, readingOf(checkFields<DecodeOptions>(options, what, DECODE_CHECKS), what));
 }
 
-/** The same as `decodeDetections`, for only YOLOv5's table or its heads. */
+/**
+ * Decodes YOLOv5's table or its heads. It is `decodeDetections` with the layout "yolov5".
+ *
+ * @throws `INVALID_ARGUMENT` if the outputs have another layout, and whatever else `decodeDetections` throws.
+ * @example
+ * ```ts
+ * const found = decodeYoloV5(await model.run(feeds), { model, minScore: 0.5 });
+ * ```
+ */
 export function decodeYoloV5(outputs: Outputs, options?: YoloV5Options): Detection[] {
   const what = "decodeYoloV5";
   const checked = checkFields<YoloV5Options>(options, what, YOLO_V5_CHECKS);
   return decode(outputs, readingOf({ ...checked, layout: "yolov5" }, what));
 }
 
-/** The same as `decodeDetections`, for only the table of YOLOv8 and its successors. */
+/**
+ * Decodes the table of YOLOv8 or a successor. It is `decodeDetections` with the layout "yolov8".
+ *
+ * @throws `INVALID_ARGUMENT` if the outputs have another layout, and whatever else `decodeDetections` throws.
+ * @example
+ * ```ts
+ * const poses = decodeYoloV8(await model.run(feeds), { model, keypoints: { count: 17, values: 3 } });
+ * ```
+ */
 export function decodeYoloV8(outputs: Outputs, options?: YoloOptions): Detection[] {
   const what = "decodeYoloV8";
   const checked = checkFields<YoloOptions>(options, what, YOLO_V8_CHECKS);

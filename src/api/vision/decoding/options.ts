@@ -6,6 +6,7 @@ import type { Size } from "../detection.ts";
 import { checkFraction } from "../numbers.ts";
 import { SUPPRESSION_CHECKS, type SuppressionOptions } from "../suppression.ts";
 
+/** For each of YOLOv5's heads, the width and the height of each of its anchors in turn. */
 export type Anchors = readonly (readonly number[])[];
 export type BoxLayout = NonNullable<BoxMetadata["layout"]>;
 export type KeypointShape = NonNullable<BoxMetadata["keypoints"]>;
