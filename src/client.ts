@@ -1,3 +1,8 @@
+/**
+ * Runs a model that is on a server. It loads no native code, so it works in browsers and on edge hosts.
+ *
+ * @module
+ */
 import { HttpRunner } from "./api/interpreter/http/runner.ts";
 import { provideRunners } from "./api/interpreter/interpreter.ts";
 

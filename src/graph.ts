@@ -1,3 +1,8 @@
+/**
+ * Joins models and functions into a graph that streams data.
+ *
+ * @module
+ */
 import "./api/tensor/with-shim.ts";
 
 export type { NodeConfig } from "./api/descriptions/items.ts";

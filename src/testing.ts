@@ -1,3 +1,8 @@
+/**
+ * Tests a model: comparisons within a tolerance, random inputs for fast-check, and a check for leaks.
+ *
+ * @module
+ */
 import "./api/tensor/with-shim.ts";
 
 export { assertClose, type Comparable, type Tolerance } from "./api/testing/closeness.ts";

@@ -1,3 +1,8 @@
+/**
+ * Classifies pictures and finds objects in them, with the steps that go before and after a model.
+ *
+ * @module
+ */
 import "./api/tensor/with-shim.ts";
 
 export { parseLabels, readLabels } from "./api/labels/labels.ts";
