@@ -1,13 +1,25 @@
 // The links between the project's own pages and files.
-import { existsSync, readFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { join, posix } from "node:path";
 import { root } from "../support/process.ts";
-import { FENCE } from "./pages.ts";
+import { FENCE, PAGES } from "./pages.ts";
+
+const LINK = /(?:\]\(|^\[[^\]]+\]: +|\b(?:src|srcset|href)=")(?![a-z]+:)([^)"\s]+)/gm;
+const { files } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
+/** npm packs the first three unasked. */
+const PACKED = ["README.md", "LICENSE", "package.json", ...files];
+
+/** Every Markdown file of the package. */
+export const DOCUMENTS = [
+  ...PAGES,
+  "CHANGELOG.md",
+  ...readdirSync(join(root, "docs/reference")).map((name) => `docs/reference/${name}`),
+];
 
 const proseOf = (page) => readFileSync(join(root, page), "utf8").replace(FENCE, "");
 
 /** As GitHub makes them from the headings. */
-function anchorsOf(page) {
+function readAnchors(page) {
   const anchors = [...proseOf(page).matchAll(/^#+ +(.*)/gm)].map(([, heading]) =>
     heading
       .toLowerCase()
@@ -20,16 +32,17 @@ function anchorsOf(page) {
   });
 }
 
+const known = {};
+const anchorsOf = (page) => (known[page] ??= readAnchors(page));
+
+/** A link is broken too if its file is in a checkout but not in the installed package, as those of examples/ are. */
 export function brokenLinksOf(page) {
-  const links = [
-    ...proseOf(page)
-      .replace(/`[^`\n]*`/g, "")
-      .matchAll(/\]\((?![a-z]+:)([^)\s]+)/g),
-  ];
-  return links.flatMap(([, link]) => {
+  const prose = proseOf(page).replace(/`[^`\n]*`/g, "");
+  return [...prose.matchAll(LINK)].flatMap(([, link]) => {
     const [path, anchor] = link.split("#");
-    const target = path ? join(dirname(page), path) : page;
-    const works = existsSync(join(root, target)) && (!anchor || anchorsOf(target).includes(anchor));
+    const target = path ? posix.join(posix.dirname(page), path) : page;
+    const isPacked = !path || PACKED.some((part) => `${target}/`.startsWith(`${part}/`));
+    const works = isPacked && existsSync(join(root, target)) && (!anchor || anchorsOf(target).includes(anchor));
     return works ? [] : [`${page}: ${link}`];
   });
 }

@@ -22,7 +22,7 @@ const examples = [...found.flatMap((page) => page.examples), ...sources.flatMap(
 const faults = [
   ...(examples.length > 0 ? typeErrorsIn(examples) : []).map(({ message }) => message),
   ...found.flatMap(({ strays }, at) => strays.map((key) => `${pages[at]}: the set-up's "${key}" picks no one block`)),
-  ...pages.flatMap(brokenLinksOf).map((link) => `${link} is a broken link`),
+  ...pages.flatMap(brokenLinksOf).map((link) => `${link} leads to no file or heading of the package`),
 ];
 const { outcomes = [], code = 0, stderr } = values.types || pages.length === 0 ? {} : await runPages(pages);
 faults.push(...outcomes.flatMap(({ id, error }) => (error ? [`${id}: ${error}`] : [])));
