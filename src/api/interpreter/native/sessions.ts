@@ -26,9 +26,19 @@ const LONGEST_SOCKET_PATH = 103;
 
 /** Options of `implementation: "remote"`. */
 export interface RemoteOptions {
-  /** The socket of a `tenon service`; `true` is its default one. Without this, the model gets a private service. */
+  /**
+   * The socket of a `tenon service`, as a path of at most 103 bytes. Without this, the model gets a private service.
+   *
+   * `true` is the default socket: `tenon.sock` in `XDG_RUNTIME_DIR`, or else `tenon-UID.sock` in the temporary folder.
+   */
   socket?: string | true;
-  /** The most milliseconds for any one step or run, after which the interpreter is unusable. No limit by default. */
+  /**
+   * The most milliseconds for any one `init`, `load`, run or `close`, after which the interpreter is unusable. There is
+   * no limit by default.
+   *
+   * A run that has timed out gets 1 s to stop in a private service, and 10 s in a shared one. Its process is then
+   * killed.
+   */
   timeout?: number;
 }
 
