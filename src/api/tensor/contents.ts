@@ -94,16 +94,21 @@ export class Contents {
     return addressOf(array);
   }
 
-  /** Gives contents over this data from the element `offset` on, which outlive these unless these are bound. */
+  /** Does what `share` does, but copies strings, since an array has no view of a part. */
+  slice(dims: Dims, offset: number, what: string): Contents {
+    const { dtype, layout } = this;
+    if (dtype !== "string") return this.share(dims, layout, offset, what);
+    const strings = this.data(what) as string[];
+    return new Contents(dtype, dims, layout, strings.slice(offset, offset + storedLength(dims, layout)));
+  }
+
+  /**
+   * Gives contents over this data from the element `offset` on, which outlive these unless these are bound.
+   * Strings can only be shared whole.
+   */
   share(dims: Dims, layout: Layout | undefined, offset: number, what: string): Contents {
     const [{ dtype }, data, length] = [this, this.data(what), storedLength(dims, layout)];
-    if (dtype === "string")
-      return new Contents(
-        dtype,
-        dims,
-        layout,
-        length === this.length ? data : (data.slice(offset, offset + length) as string[]),
-      );
+    if (dtype === "string") return new Contents(dtype, dims, layout, data);
     const type = ARRAY_TYPES[dtype];
     const skipped = offset * type.BYTES_PER_ELEMENT;
     const address = this.address && length && skipped % ALIGNMENT === 0 ? this.address + skipped : 0;

@@ -18,7 +18,7 @@ export const DTYPES = [
   "string",
 ] as const;
 
-/** The type of a tensor's elements. */
+/** The type of a tensor's elements. A model gets strings as UTF-8, NULs included, and any `bool` byte but 0 as true. */
 export type DType = (typeof DTYPES)[number];
 export type NumericDType = Exclude<DType, "string">;
 

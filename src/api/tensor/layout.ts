@@ -9,7 +9,11 @@ import { countElements, type Dims, showShape } from "./shape.ts";
 /** The order is that of the shim's tenon_layout. */
 export const LAYOUTS = ["NCHW", "NHWC", "NC4HW4"] as const;
 
-/** The order of an image tensor's data. NC4HW4 has an NCHW shape, and data [n][⌈c/4⌉][h][w][4] padded with zeros. */
+/**
+ * The order of the data in a tensor of pictures: batch (N), channels (C), height (H) and width (W).
+ *
+ * NC4HW4 has the shape of NCHW. Its data is ordered `[n][⌈c/4⌉][h][w][4]`, and spare channels are zeros.
+ */
 export type Layout = (typeof LAYOUTS)[number];
 
 export function checkLayoutName(layout: unknown): Layout {

@@ -10,7 +10,10 @@ import { fillFromPlain, type Scalar, toPlain } from "./plain.ts";
 import { countElements, MAX_TENSOR_BYTES } from "./shape.ts";
 import { contentsOf, type Tensor, tensorOf } from "./tensor.ts";
 
-/** Anything that a model takes or gives: mostly a Tensor, else a sequence, a map, or null for an absent optional. */
+/**
+ * Anything that a model takes or gives. Most values are Tensors. A sequence is an array of Tensors or of Maps, a map
+ * has strings or bigints as its keys, and an absent optional value is null.
+ */
 export type Value = Tensor | readonly Value[] | ReadonlyMap<bigint | string, Scalar> | null;
 
 /** These are the types of the innermost values, and of the keys of any maps. */

@@ -7,7 +7,7 @@ import { nativeCode } from "./native.ts";
 import { roundTiesToEven } from "./rounding.ts";
 import { countElements, type Dims } from "./shape.ts";
 
-/** Real value = (stored − zeroPoint) × scale. */
+/** How integers stand for real values: real = (stored − zeroPoint) × scale. */
 export interface Quantization {
   readonly scale: number;
   readonly zeroPoint: number;

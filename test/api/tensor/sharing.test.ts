@@ -43,6 +43,13 @@ test("slice takes the rows that an array's slice would, for any dtype", () => {
   assert.throws(() => Tensor.from([1], []).slice(0), invalid("A scalar"));
 });
 
+test("a slice of strings is a copy, even of them all, and a reshape shares them", () => {
+  const words = Tensor.from(["a", "b"], [2]);
+  for (const part of [words.slice(0), words.slice(0, 1)]) part.data[0] = "changed";
+  words.reshape([1, 2]).data[1] = "c";
+  assert.deepEqual(words.data, ["a", "c"]);
+});
+
 test("shared memory is reused only once every tensor over it is closed", () => {
   const whole = Tensor.from(ramp(2 * POOLED), [2, POOLED]);
   const [row, { address }] = [whole.slice(1), whole];
