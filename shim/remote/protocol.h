@@ -1,8 +1,21 @@
-/* A client and a service send each other these messages. docs/remote.md describes them, and
-   src/ffi/protocol.ts mirrors them.
+/* A client and a service send each other these messages, which src/ffi/protocol.ts mirrors. The protocol is
+   Tenon's own, and does not talk to AidLux's Android service.
 
    A client has two stream sockets for each model. The control socket goes to the service, which never runs a
-   vendor's code. The work socket goes to the worker, the process that the service starts for that model. */
+   vendor's code. The work socket goes to the worker, the process that the service starts for that model.
+   A shared service's socket has the mode 0600, and each side checks that the other is the same user.
+
+   The client sends HELLO. The service starts a worker, which answers with an instance id and the capabilities
+   that both have. The service then only exchanges heartbeats, passes on interruptions, and says how the
+   worker ended. A message that is malformed, too long, out of sequence or for another instance ends the
+   connection.
+
+   Tensors are in regions of shared memory with no name, which are passed as descriptors and sealed against
+   shrinking. A worker takes no addresses, and copies a run's description before it checks it. A client checks
+   each reply, and each output's size against its shape. The first run of a model with hundreds of inputs
+   sends more regions than the socket holds, and so waits on the caller's thread for the worker to read them.
+
+   On macOS, a worker that is stopped when its service is killed would be left behind. */
 #ifndef TENON_PROTOCOL_H
 #define TENON_PROTOCOL_H
 

@@ -23,8 +23,14 @@ import {
 import type { CheckedFeed, Request, WantedOutput } from "./runner.ts";
 
 /**
- * The value of one input: a Tensor; a typed array or plain values, where the shape is known; one plain value for a
- * scalar; an array or a Map for a sequence or a map; frames where there is an Aipp; null for an optional input that is left out.
+ * The value of one input. A Tensor is converted if its layout differs from the input's. A feed can also be:
+ *
+ * - A typed array or a flat array, if the input's shape is known. If only its first axis is open, the array's length
+ *   decides that.
+ * - A plain value, for a scalar.
+ * - An array or a Map, for a sequence or a map.
+ * - A frame's bytes, if the input has an Aipp.
+ * - null, to leave out an optional input.
  */
 export type Feed =
   | Tensor
@@ -36,18 +42,26 @@ export type Feed =
   | ReadonlyMap<string | number | bigint, Scalar>
   | null;
 
-/** Every input: by name, in the order of `inputs`, or in a Map by name or index. */
+/** A feed for each input: in an object by name, in an array in the order of `inputs`, or in a Map by name or index. */
 export type Feeds = Readonly<Record<string, Feed>> | readonly Feed[] | ReadonlyMap<TensorKey, Feed>;
 
 /** Options of `run` and `runSync`. */
 export interface RunOptions extends InvokeOptions {
-  /** The outputs to return; all by default. */
+  /** The outputs to return, by name or index. The default is all of them. */
   outputs?: readonly TensorKey[];
-  /** Tensors to write outputs to, by name. Each must have its output's dtype and shape, in any layout. */
+  /**
+   * Your own tensors to write outputs to, by name. Each needs its output's dtype and shape, in any layout, and may also
+   * be a feed. The run uses them until it settles, and a run that fails may have written to them.
+   */
   into?: Readonly<Record<string, Tensor>>;
-  /** Passes quantised values as they are stored, for all inputs and outputs or for those listed. */
+  /**
+   * Quantised inputs take float32, and quantised outputs give it. `true` passes the stored integers instead, and a list
+   * does so for those names. An index in the list means both that input and that output.
+   *
+   * An Aipp then fills a quantised input as plain uint8 or int8, unless that would lose part of its normalisation.
+   */
   native?: boolean | readonly TensorKey[];
-  /** The Aipps that convert this run's frames, instead of the config's `aipp` for the same input. */
+  /** The Aipps that convert this run's frames. Each replaces the config's `aipp` for the same input. */
   aipp?: Preprocessor | readonly Preprocessor[];
 }
 

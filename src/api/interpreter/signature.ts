@@ -20,10 +20,17 @@ export interface TensorSignature {
 }
 
 /**
- * A model's inputs and outputs by name, as `tenon types MODEL` writes them.
+ * A model's inputs and outputs by name, as `tenon types MODEL` writes them. See docs/types.md. A model matches its
+ * signature even if it has further outputs, or further inputs that are optional. An open axis, on either side,
+ * matches any size.
+ *
  * @example
+ * ```ts
  * const signature = { inputs: { image: { dtype: "float32" } }, outputs: { probs: { dtype: "float32" } } } as const;
  * await using model = await Interpreter.open("model.onnx", { signature });
+ * const { probs } = await model.run({ image: pixels });
+ * const scores: Float32Array = probs.data;
+ * ```
  */
 export interface Signature {
   readonly inputs: Readonly<Record<string, TensorSignature>>;

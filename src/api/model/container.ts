@@ -1,4 +1,18 @@
-// The file that `tenon encrypt` writes. docs/encryption.md gives its layout, which no release may change.
+// The file that `tenon encrypt` writes. No release may change this layout of version 1. Numbers are little-endian.
+//
+//   Offset  Bytes  Field
+//        0      8  "TENONENC"
+//        8      4  The version
+//       12     16  A random salt
+//       28     12  A random nonce
+//       40     16  The key check, which tells a wrong key from damage
+//       56      8  The payload's length
+//       64      8  The start of the SHA-256 of all before it
+//       72         The payload, in AES-256-GCM with those 72 bytes as its associated data
+//              16  The tag
+//
+// scrypt (N = 32,768, r = 8, p = 1) makes 48 bytes from the key and the salt: the AES key, and then the key check.
+// The payload is a 4-byte length, that much JSON, and the files end to end. The JSON is a list of `Entry`.
 
 import { crypto } from "../../base/builtins.ts";
 import { invalid, show, TenonError } from "../../base/error.ts";

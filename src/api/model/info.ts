@@ -11,28 +11,32 @@ export type DeviceAipp =
 
 /** One input or output of a model. */
 export interface TensorInfo {
+  /** Its place among the inputs or the outputs. */
   readonly index: number;
   readonly name: string;
-  /** Its other names, which every call takes too. */
+  /** Its other names, which feeds and results take too. */
   readonly aliases?: readonly string[];
-  /** The stored type; for a sequence or a map, that of its innermost values. */
+  /** The stored type. For a sequence or a map, this is the type of its innermost values. */
   readonly dtype: DType;
-  /** -1 is dynamic. Undefined where the file stores no shape. */
+  /** An open axis, which takes any size, is -1. This is undefined if the file stores no shape. */
   readonly shape?: readonly number[];
-  /** Present if any dimension has a name; the others have "". */
+  /** The name of each axis, if any has one. An axis with no name has "". */
   readonly dimNames?: readonly string[];
+  /** The layout, if the file states one or a Model declares one. */
   readonly layout?: Layout;
+  /** This is present if the stored integers stand for real values. */
   readonly quantization?: Quantization;
-  /** Present, in place of `quantization`, if each channel has its own. */
+  /** This is present, in place of `quantization`, if each channel has its own. */
   readonly channelQuantization?: ChannelQuantization;
-  /** Present if this is not a tensor. */
+  /** This is present for a value that is not a tensor. */
   readonly kind?: "sequence" | "map";
-  /** Present if this is or holds maps. */
+  /** The type of the keys, for a map or a sequence of maps. */
   readonly keyDtype?: DType;
-  /** Present if an input may be left out, or an output may be null. */
+  /** If so, an input may be left out, or an output may be null. */
   readonly optional?: true;
   /** The sizes that an input's first axis was compiled for, in rising order. */
   readonly batchSteps?: readonly number[];
+  /** The conversion of frames that was compiled into the model for this input. */
   readonly aipp?: DeviceAipp;
 }
 
@@ -81,7 +85,7 @@ export interface BoxMetadata {
    * box's centre and size, and then either a score for each class, or one score and its class.
    */
   readonly layout?: "yolov5" | "yolov8" | "end-to-end" | "rt-detr" | "ssd" | "detection-output";
-  /** Whether coordinates are fractions of the input's size. */
+  /** Whether coordinates are fractions of the input's size. It is absent for YOLO's exports, which do not say. */
   readonly normalized?: boolean;
   /** A pose model gives `count` points for each box. Each has 2 `values`, or 3 with a score. */
   readonly keypoints?: { readonly count: number; readonly values: number };
@@ -121,7 +125,7 @@ export interface ModelMetadata {
   readonly domain?: string;
   readonly description?: string;
   readonly version?: string;
-  /** "classify", "detect", "segment" (a mask for each box), "pose", "obb", or the file's own word for another. */
+  /** "classify", "detect", "segment" (a mask for each box), "semantic", "pose", "obb", or the file's own word. */
   readonly task?: string;
   /** The classes' names, by number. */
   readonly labels?: readonly string[];
@@ -130,6 +134,6 @@ export interface ModelMetadata {
   readonly scores?: ScoreMetadata;
   /** Says why each damaged or oversized part could not be read. The model itself still runs. */
   readonly problems?: readonly string[];
-  /** The author's own entries. */
+  /** The author's own entries. Ultralytics' keys are here in every format, as Python writes their values. */
   readonly custom: Readonly<Record<string, string>>;
 }

@@ -11,11 +11,12 @@ const INTERFACE_VERSION = "1.31.1";
 export interface Env {
   /** The severity of sessions that are created with no `logSeverityLevel`; "warning" at first. */
   logLevel?: (typeof SEVERITIES)[number];
-  /** Those of the interface. A session's `placement` has its library's. */
+  /** The version of onnxruntime-node whose interface this is. A session's `placement` has its library's version. */
   readonly versions: { readonly common: string; readonly node: string };
-  /** These five are for browsers. They can be set, and do nothing. */
+  /** This and `trace` have no effect, and are warned of. */
   debug?: boolean;
   trace?: boolean;
+  /** This, `webgl` and `webgpu` are for browsers. They can be changed, and nothing reads them. */
   readonly wasm: Record<string, unknown>;
   readonly webgl: Record<string, unknown>;
   readonly webgpu: Record<string, unknown>;

@@ -111,8 +111,14 @@ export function chooseProviders(value: unknown = []): ProviderChoice {
 }
 
 /**
- * The execution providers in the build of ONNX Runtime that a session would use. One that is not `bundled` needs
- * further libraries. It installs nothing, so with no build to be found it has only the CPU.
+ * Lists the execution providers in the build of ONNX Runtime that a session would use. One that is not `bundled` needs
+ * further libraries. This installs nothing, so it lists only the CPU if it finds no build.
+ *
+ * @throws `SHIM_UNAVAILABLE` if Tenon's own native library cannot be loaded.
+ * @example
+ * ```ts
+ * const hasCuda = listSupportedBackends().some(({ name }) => name === "cuda");
+ * ```
  */
 export function listSupportedBackends(): { name: string; bundled: boolean }[] {
   const built = surveyBackend(backendNamed("onnx")).runtime?.devices.map(({ name }) => name) ?? ["cpu"];

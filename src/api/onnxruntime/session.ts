@@ -13,7 +13,7 @@ import { typeAt } from "./values.ts";
 
 type Severity = 0 | 1 | 2 | 3 | 4;
 
-/** The types that go with a session. docs/onnxruntime.md says what becomes of each option. */
+/** The types that go with a session. */
 export declare namespace InferenceSession {
   /** Tensors by name. */
   type OnnxValueMapType = { readonly [name: string]: Tensor };
@@ -29,41 +29,69 @@ export declare namespace InferenceSession {
   type ExecutionProviderConfig =
     string | { readonly name: string } | { readonly name: string; readonly [option: string]: unknown };
 
-  /** Options of `create`. */
+  /**
+   * Options of `create`. A backend other than `onnx` takes only `tenon` and `intraOpNumThreads`. It refuses
+   * `externalData`, and warns of the rest.
+   */
   interface SessionOptions {
-    /** Tenon's own config, such as `backend` and `implementation`. It wins over the other options. */
+    /**
+     * Tenon's own config, such as `backend` and `implementation`. It wins over the other options, and takes no `aipp`.
+     */
     tenon?: Config;
-    /** The most wanted first. One that cannot start gives way to the others, with a warning. */
+    /**
+     * The providers, the most wanted first. They are tried together, then each alone, and then the CPU if it is listed.
+     * A browser's provider, such as "wasm", is left out with a warning. These options are passed on:
+     *
+     * - `cpu`: `useArena`.
+     * - `cuda`, `tensorrt`, `migraphx` and `dml`: `deviceId`.
+     * - `webgpu`: all but `device`.
+     * - `qnn`: `backendType`, `backendPath` and `enableFp16Precision`.
+     * - `coreml`: `coreMlFlags`, `useCPUOnly`, `useCPUAndGPU`, `onlyEnableDeviceWithANE` and `enableOnSubgraph`.
+     *
+     * Any other is warned of. `tenon: { onnx: { providers } }` takes any option, by ONNX Runtime's own name for it.
+     */
     executionProviders?: readonly ExecutionProviderConfig[];
+    /** The threads for one run, on any backend that takes `threads`. 0 is the default number. */
     intraOpNumThreads?: number;
     interOpNumThreads?: number;
     executionMode?: "sequential" | "parallel";
+    /** "layout" needs a build of ONNX Runtime that has that level. */
     graphOptimizationLevel?: "disabled" | "basic" | "extended" | "layout" | "all";
+    /** This is refused for an encrypted model. */
     optimizedModelFilePath?: string;
+    /** Fixes open axes by name, so feeds must have these sizes. */
     freeDimensionOverrides?: { readonly [name: string]: number };
     enableCpuMemArena?: boolean;
     enableMemPattern?: boolean;
+    /** `endProfiling` or `release` writes the profile. */
     enableProfiling?: boolean;
+    /** The default is "onnxruntime_profile_". */
     profileFilePrefix?: string;
     logId?: string;
+    /** The default is `env.logLevel`. Messages go to Tenon's log, and 0 or 1 sets that log's level to "info". */
     logSeverityLevel?: Severity;
+    /** An entry's `data` may be bytes, a path or a Blob. */
     externalData?: readonly (string | { path: string; data: string | Blob | ArrayBufferLike | ArrayBufferView })[];
     /** Session configuration entries. Nested keys are joined with dots. */
     extra?: Record<string, unknown>;
-    /** These three have no effect, and are warned about. */
+    /** This has no effect, since it is for debug builds. */
     logVerbosityLevel?: number;
+    /** This has no effect, since outputs are always on the CPU. */
     preferredOutputLocation?: Tensor.DataLocation | { readonly [name: string]: Tensor.DataLocation };
+    /** This has no effect, since it needs tensors that stay on the GPU. */
     enableGraphCapture?: boolean;
   }
 
   /** Options of `run`. `signal` and `timeout` are Tenon's. */
   interface RunOptions extends InvokeOptions {
-    /** Goes before this run's messages in the log. */
+    /** This goes before the run's messages in the log. */
     tag?: string;
     logSeverityLevel?: Severity;
-    /** These three have no effect, and are warned about. */
+    /** This has no effect, since it is for debug builds. */
     logVerbosityLevel?: number;
+    /** This has no effect. Use `signal` to stop a run. */
     terminate?: boolean;
+    /** This has no effect, since only a session takes configuration entries. */
     extra?: Record<string, unknown>;
   }
 
@@ -95,11 +123,14 @@ function describe(port: Port): InferenceSession.ValueMetadata {
 }
 
 /**
- * A loaded model, with onnxruntime-node's interface. It loads and runs off the event loop.
+ * A loaded model, with onnxruntime-node's interface. It loads and runs off the event loop. See docs/onnxruntime.md. On
+ * a backend other than `onnx`, names and shapes are that file's own, and quantised values are float32.
  *
  * @example
- * const session = await InferenceSession.create("model.onnx");
+ * ```ts
+ * await using session = await InferenceSession.create("model.onnx");
  * const { y } = await session.run({ x: new Tensor("float32", [1, 2], [1, 2]) });
+ * ```
  */
 export class InferenceSession implements AsyncDisposable {
   readonly inputNames: readonly string[];
@@ -120,7 +151,17 @@ export class InferenceSession implements AsyncDisposable {
     this.outputNames = this.outputMetadata.map(({ name }) => name);
   }
 
-  /** Loads anything that `Interpreter.open` does. Bytes must not change until the promise settles. */
+  /**
+   * Loads any source that `Interpreter.open` takes. Bytes must not change until the promise settles.
+   *
+   * @throws `TypeError` or `RangeError` for a wrong argument, as onnxruntime-node does.
+   * @throws `UNSUPPORTED` if no listed provider can start, or for `epContextDataRead`.
+   * @throws Whatever `Interpreter.open` throws.
+   * @example
+   * ```ts
+   * const session = await InferenceSession.create("model.onnx", { executionProviders: ["cuda", "cpu"] });
+   * ```
+   */
   static create(source: ModelSource, options?: InferenceSession.SessionOptions): Promise<InferenceSession>;
   /** Loads a model from a part of a buffer. */
   static create(
@@ -138,7 +179,24 @@ export class InferenceSession implements AsyncDisposable {
     return this.#runner.facts.placement;
   }
 
-  /** Runs the model, after any runs already asked for. The feeds have been read by the time this returns. */
+  /**
+   * Runs the model, after any runs that were asked for earlier. It has read the feeds by the time it returns. A
+   * sequence is an array of tensors, a map is a Map, and an absent optional value is null.
+   *
+   * On ONNX Runtime in this process, an output of numbers stays in native memory until you read it, if it has 256 KiB
+   * or more or its name starts with "present". Feeding it back to this session copies nothing. It stays valid after
+   * later runs and after `release`. An unread "present" output has no `cpuData`, so read its `data`.
+   *
+   * @throws `TypeError` or `RangeError` for a wrong argument, as onnxruntime-node does.
+   * @throws `UNSUPPORTED` for `activeLoraAdapters`.
+   * @throws `CLOSED` after `release`.
+   * @throws Whatever an Interpreter's `run` throws.
+   * @example
+   * ```ts
+   * const { y } = await session.run({ x: new Tensor("float32", [1, 2], [1, 2]) }, { timeout: 1000 });
+   * console.log(y?.data);
+   * ```
+   */
   run(feeds: InferenceSession.FeedsType, options?: InferenceSession.RunOptions): Promise<InferenceSession.ReturnType>;
   /** The same, for some of the outputs. A tensor among the fetches is filled as the run ends. */
   run(
@@ -168,7 +226,7 @@ export class InferenceSession implements AsyncDisposable {
     });
   }
 
-  /** Rejects the runs that are queued, and waits for the one that is running. It may be repeated. */
+  /** Frees the model. It rejects the queued runs, waits for the current one, and may be repeated. */
   release(): Promise<void> {
     return this.#runner.close();
   }

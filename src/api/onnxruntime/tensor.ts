@@ -230,10 +230,15 @@ class CpuTensor implements Tensor {
 }
 
 /**
- * Makes a tensor over a typed array, with no copy, or from plain values. `dims` is one axis by default.
+ * Makes a tensor over a typed array, with no copy, or from plain values. Without `dims`, it has one axis. It also takes
+ * "bfloat16", a Float16Array, and another realm's arrays.
  *
+ * @throws `TypeError` or `RangeError` for a wrong type, array or dimension.
+ * @throws `INVALID_ARGUMENT` if `dims` holds another number of values.
  * @example
- * new Tensor("int64", [101, 102], [1, 2]);
+ * ```ts
+ * const ids = new Tensor("int64", [101, 102], [1, 2]);
+ * ```
  */
 export const Tensor: TensorConstructor = Object.defineProperty(CpuTensor, "name", { value: "Tensor" }) as never;
 

@@ -3,15 +3,17 @@ import { TenonError } from "../../base/error.ts";
 import type { Floats } from "../vision/numbers.ts";
 import { topK as bestOf, type ClassScore } from "../vision/scores.ts";
 
-/** With none of the first three, the likeliest token is always taken. They apply in this order. */
+/** `temperature`, `topK` and `topP` apply in that order. With none of them, the likeliest token is always taken. */
 export interface SamplingOptions {
-  /** Divides the logits. It is 1 if only `topK` or `topP` is given, and 0 takes the likeliest token. */
+  /**
+   * Divides the logits before a draw. 0 takes the likeliest token. The default is 1 with `topK` or `topP`, or else 0.
+   */
   temperature?: number;
   /** Draws from only this many of the likeliest tokens. */
   topK?: number;
-  /** Draws from only the fewest likeliest tokens that have this share of the probability. */
+  /** Draws from only the likeliest tokens that together have this share of the probability. */
   topP?: number;
-  /** An integer from 0 to 2^32 − 1 that makes the draws repeatable. */
+  /** An integer from 0 to 2^32 − 1. The same seed and logits give the same draws on Bun, Deno and Node. */
   seed?: number;
 }
 

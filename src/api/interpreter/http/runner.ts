@@ -27,10 +27,11 @@ const METADATA_BYTES = 64 * 1024 * 1024;
 
 /** Options of `Interpreter.connect`. */
 export interface ConnectOptions {
-  /** Sent with every request, such as `{ authorization: "Bearer …" }`. */
+  /** Each request has these headers, such as `{ authorization: "Bearer …" }`. */
   headers?: Readonly<Record<string, string>> | Iterable<readonly [string, string]>;
-  /** These two limit the connecting only; each run takes its own. */
+  /** Aborts the connecting. Each run takes a signal of its own. */
   signal?: AbortSignal;
+  /** The most milliseconds for the connecting. Each run takes a timeout of its own. */
   timeout?: number;
   /** What `tenon types` wrote for the model. It types the interpreter, and a model that differs is refused. */
   signature?: Signature;

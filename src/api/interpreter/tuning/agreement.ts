@@ -9,10 +9,12 @@ export const DEFAULT_TOLERANCE = 1e-3;
 /** Quantised kernels round differently, and the steps add up through a network. */
 const QUANTISED_STEPS = 4;
 
+/** Whether a trial gave the outputs of the file's usual backend. */
 export interface Agreement {
   readonly agrees: boolean;
   /** This is the largest difference in the output that agrees least. It is infinite if a shape or a type differs. */
   readonly difference: number;
+  /** The name of the output that agrees least. */
   readonly output?: string;
 }
 

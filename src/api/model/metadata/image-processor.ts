@@ -133,6 +133,7 @@ function geometryOf(config: Config, processor: Processor | undefined): ImageMeta
   const { do_resize = true, crop_size, do_center_crop = crop_size !== undefined, resample = BILINEAR } = config;
   const size = do_resize ? sizeOf(config.size, "size", processor?.keepsProportions) : undefined;
   if (!size) return {};
+  // Nearest-neighbour and Lanczos become the closest filters that an Aipp has.
   const filter = resample === BICUBIC || resample === LANCZOS ? "bicubic" : "antialias";
   if (!do_center_crop)
     return { ...(!size.keepsProportions && { width: size.width, height: size.height }), fit: "stretch", filter };
