@@ -55,7 +55,14 @@ export type ProcessDone = RequestInfo &
 export interface Listener {
   /** It is called once for each call of `process`, a refused one included. */
   onProcessDone?(done: ProcessDone): void;
-  /** The process that ran a model has died. The manager loads it again. */
+  /**
+   * The process of one of a model's instances has died. The requests in its run fail, and those that wait go to another
+   * instance or a new one. If the model has answered nothing since its last death, the next load waits 0.1 s, doubling
+   * up to 10 s.
+   *
+   * A request's timeout ends that process only if the backend does not stop within 5 s, or if the call was
+   * `processSync`.
+   */
   onServiceDied?(event: { readonly model: string; readonly error: TenonError }): void;
 }
 
@@ -72,7 +79,10 @@ export interface ManagedModel {
   readonly metadata: ModelMetadata;
   readonly placement: NativePlacement;
   readonly instances: number;
-  /** Whether its instances use one copy of the weights. */
+  /**
+   * Whether its instances use one copy of the weights. They do on RKNN, and on the CPU with ONNX Runtime or ncnn.
+   * Remote instances never do.
+   */
   readonly sharesWeights: boolean;
   /** The most rows that are merged; 1 without batching. */
   readonly maxBatch: number;
