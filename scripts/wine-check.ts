@@ -181,9 +181,10 @@ function addTestsToCopy(): { cwd: string; env: Record<string, string> } {
 
 async function runTests(host: HostName, file: string, suite: WineOptions): Promise<string> {
   const report = join(scratch, `${host}-${file.replaceAll("/", "-")}.xml`);
-  const choice = {
-    ...(file.startsWith("conformance") && { TENON_TEST_BACKENDS: Object.keys(MODELS).join() }),
-    ...(host !== HOSTS[0] && { TENON_TEST_LATER_HOST: "1" }),
+  // Each backend conforms in its own format. Its others would double the time.
+  const choice = file.startsWith("conformance") && {
+    TENON_TEST_BACKENDS: Object.keys(MODELS).join(),
+    TENON_TEST_LATER_HOST: "1",
   };
   const command = [windowsHostFile(host), ...RUNNER_ARGUMENTS[host](windowsPath(report)), pathOf(file)];
   await execute(command, { ...suite, env: { ...suite.env, ...choice } });
