@@ -39,7 +39,6 @@ export const TESTS_NOT_ON_WINDOWS: Readonly<Record<string, readonly string[]>> =
     "SIGTERM",
     "a client that disconnects cancels its request",
     "a drain that takes too long",
-    "merged only if --inexact names it",
     "stopping does not wait",
     "stopping waits",
     "tenon serve prints no secret",
@@ -51,7 +50,7 @@ export const TESTS_NOT_ON_WINDOWS: Readonly<Record<string, readonly string[]>> =
   ],
   "its backend is not on Windows": ["keep a library that the user has added or changed"],
   "Windows has DirectML": ["a provider that cannot start gives way to the next"],
-  "it needs a POSIX shell": ["a write that fails leaves the old file whole"],
+  "it needs the programs of Linux": ["on one allowed core", "a write that fails leaves the old file whole"],
 };
 
 /** Under Wine, ONNX Runtime finds no display. It says so, and goes on. */

@@ -33,8 +33,8 @@ test("a missing, foreign or truncated library names the cause, and a good one wo
   });
   const cases = [
     [join(folder, "missing.so"), "not found"],
-    [join(folder, "text.so"), /ELF|mach-o/],
-    [join(folder, "cut.so"), /truncated|extends beyond/],
+    [join(folder, "text.so"), /ELF|mach-o|not a library for Windows/],
+    [join(folder, "cut.so"), /truncated|extends beyond|not a library for Windows/],
     [compileText("int other;"), "not ONNX Runtime"],
     [folder, "no ONNX Runtime library"],
   ];

@@ -61,7 +61,7 @@ test("an accelerator that is asked for runs the model or throws", async () => {
   });
   for (const config of [{ accelerator: "gpu" }, { onnx: { providers: ["cuda", "cpu"] } }]) {
     const model = await Interpreter.open(bytes, config).catch(
-      (error) => void tenonError("UNSUPPORTED", /cuda|coreml|gpu/i)(error),
+      (error) => void tenonError("UNSUPPORTED", /cuda|coreml|dml|gpu/i)(error),
     );
     if (!model) continue;
     assert.deepEqual([model.placement.accelerator, model.device.accelerator], ["gpu", "gpu"]);
@@ -70,7 +70,11 @@ test("an accelerator that is asked for runs the model or throws", async () => {
   }
   for (const accelerator of ["npu", "dsp"])
     await assert.rejects(Interpreter.open(bytes, { accelerator }), tenonError("UNSUPPORTED", accelerator, '"cpu"'));
-  await assert.rejects(Interpreter.open(bytes, { onnx: { providers: ["dml"] } }), tenonError("UNSUPPORTED", '"dml"'));
+  const absent = process.platform === "darwin" ? "dml" : "coreml";
+  await assert.rejects(
+    Interpreter.open(bytes, { onnx: { providers: [absent] } }),
+    tenonError("UNSUPPORTED", `"${absent}"`),
+  );
 });
 
 testUnless(
