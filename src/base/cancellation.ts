@@ -4,11 +4,14 @@ import { timers } from "./builtins.ts";
 import { LONGEST_TIMEOUT } from "./check.ts";
 import { invalid, show, TenonError } from "./error.ts";
 
-/** Options of `invoke` and `invokeSync`. Either one stops the backend too, between two operators. */
+/**
+ * Ways to end a run early. ONNX Runtime, LiteRT and OpenVINO stop after their current operator, and a delegate's part
+ * of a model counts as one. Other backends finish the run, and the next run waits for that.
+ */
 export interface InvokeOptions {
-  /** Rejects the call with its reason. A synchronous call can only check it first. */
+  /** Rejects the call with the signal's reason. A synchronous call only checks it first. */
   signal?: AbortSignal;
-  /** Milliseconds from the call, time in the queue included. */
+  /** The call throws `TIMEOUT` after this many milliseconds, which include its time in the queue. */
   timeout?: number;
 }
 

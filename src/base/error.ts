@@ -1,6 +1,6 @@
 import { withoutUrlSecrets } from "./secrets.ts";
 
-/** What went wrong. Codes keep their meaning across releases; more may be added. */
+/** What went wrong. docs/errors.md explains each code. Codes keep their meaning, and a release may add more. */
 export type ErrorCode =
   | "INVALID_ARGUMENT"
   | "INVALID_MODEL"
@@ -23,9 +23,21 @@ export type ErrorCode =
   | "UNAVAILABLE"
   | "INVALID_RESPONSE";
 
-/** Every error that Tenon throws, apart from an abort signal's own reason. Its message has no URL's credentials. */
+/**
+ * Every error that Tenon throws, apart from an abort signal's own reason. Its message never has a URL's credentials.
+ *
+ * @example
+ * ```ts
+ * try {
+ *   await model.run({ image }, { timeout: 100 });
+ * } catch (error) {
+ *   if (!(error instanceof TenonError && error.code === "TIMEOUT")) throw error;
+ * }
+ * ```
+ */
 export class TenonError extends Error {
   override readonly name: string = "TenonError";
+  /** Test this, and not the message, which may change. */
   readonly code: ErrorCode;
 
   constructor(code: ErrorCode, message: string, options?: { cause?: unknown }) {

@@ -25,17 +25,29 @@ export interface RequestInfo {
   readonly context: Readonly<Record<string, unknown>>;
 }
 
-/** Where Tenon's and the vendors' messages go. Each Worker has its own settings. */
+/**
+ * Where Tenon's and the vendors' messages go. Each Worker has its own settings.
+ *
+ * A vendor's messages arrive when the call that caused them ends. Of its warnings in one call, the first three are
+ * logged as warnings and the rest as "info". A message that the file or the callback fails to take goes to stderr.
+ */
 export interface Log {
-  /** The least severe level that is written; "warning" at first. Set "info" before opening a model. */
+  /**
+   * The least severe level that is written, which is "warning" at first. A vendor's "info" messages come only for a
+   * model that was opened at that level.
+   */
   level: LogLevel;
-  /** The default. An error that was thrown to the caller is not repeated there. */
+  /** Writes to stderr, which is the default. An error that was thrown to you is not repeated there. */
   toStderr(): void;
-  /** Appends to a file, and with `stderr: true` also writes there. */
+  /**
+   * Appends to a file. With `stderr: true`, it also writes to stderr.
+   *
+   * @throws `INVALID_ARGUMENT` if the file cannot be written.
+   */
   toFile(path: string, options?: { stderr?: boolean }): void;
-  /** The callback runs on this thread, when the call that caused the message ends. */
+  /** Gives each message to a callback instead. It runs on this thread, when the call that caused the message ends. */
   toCallback(callback: (record: LogRecord) => void): void;
-  /** The latest message of exactly this level, whether or not it was written. */
+  /** Gives the latest message of exactly this level, whether or not it was written. */
   last(level: LogLevel): string | undefined;
 }
 
@@ -50,7 +62,15 @@ function format({ level, source, message }: LogRecord): string {
   return `[${source}] ${level}: ${message.trimEnd().replace(/\r\n?|\n/g, "\n  ")}\n`;
 }
 
-/** Tenon's log. */
+/**
+ * Tenon's log.
+ *
+ * @example
+ * ```ts
+ * log.level = "info";
+ * log.toCallback(({ level, source, message }) => console.error(level, source, message));
+ * ```
+ */
 export const log: Log = {
   get level(): LogLevel {
     return threshold;
