@@ -11,7 +11,18 @@ import { contentsOf, type Tensor } from "../tensor/tensor.ts";
 import { showValue } from "./domain.ts";
 import { coordinatesOf } from "./sample.ts";
 
-/** An element is close if it is within `absolute + relative × |expected|`. If one is given, the other is 0 by default. */
+/**
+ * A value is close if it is within `absolute + relative × |expected|`. If you give only one of the two, the other is 0.
+ * If you give neither, the coarser dtype decides:
+ *
+ * | dtype | `absolute` | `relative` |
+ * | - | - | - |
+ * | bfloat16 | 0.01 | 0.02 |
+ * | float16 | 0.001 | 0.004 |
+ * | float32, plain numbers | 1e-5 | 1e-4 |
+ * | float64 | 1e-12 | 1e-9 |
+ * | Any other | 0 | 0 |
+ */
 export interface Tolerance {
   absolute?: number;
   relative?: number;
@@ -154,11 +165,15 @@ export function describeMismatches(mismatches: readonly Mismatch[]): string {
 }
 
 /**
- * Throws an AssertionError that gives the worst element, its coordinates and how many differ.
- * NaN equals NaN. The usual tolerance is that of the coarser dtype.
+ * Checks that two values are close. NaN equals NaN. Two tensors need the same shape, after one is converted to the
+ * other's layout, but their dtypes may differ. A `label` goes at the start of the message.
  *
+ * @throws `AssertionError` of `node:assert`, which says how many values differ and which is furthest out.
+ * @throws `INVALID_ARGUMENT` for a value that cannot be compared, such as a promise.
  * @example
- * assertClose(await model.run(inputs), { probs: [0.25, 0.75] }, { absolute: 1e-3 });
+ * ```ts
+ * assertClose(await model.run({ image }), { probs: [0.25, 0.75] }, { absolute: 1e-3 });
+ * ```
  */
 export function assertClose(actual: Comparable, expected: Comparable, options?: Tolerance & { label?: string }): void {
   const given = checkOptions(options, [...TOLERANCE_OPTIONS, "label"], "assertClose");

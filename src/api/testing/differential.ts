@@ -10,20 +10,40 @@ import { fastCheck } from "./fast-check.ts";
 import { FEEDS_OPTIONS, type FeedsOptions } from "./feeds.ts";
 import { type Disagreement, newSeed, searchForDisagreement } from "./search.ts";
 
-/** Options of `findDisagreement` and `assertAgree`. Those of `feeds` are in the reference's terms. */
+/** Options of `findDisagreement` and `assertAgree`. Those of `feeds` use the reference's names and shapes. */
 export interface AgreementOptions extends FeedsOptions, Tolerance {
-  /** How many inputs to try. This and `seed` default to fast-check's global settings, or else to 100 and a new one. */
+  /** How many inputs to try. The default is fast-check's global setting, or else 100. */
   numRuns?: number;
+  /** Chooses the inputs. The default is fast-check's global setting, or else a new seed. */
   seed?: number;
   /** Each run may take this many milliseconds. */
   timeout?: number;
-  /** Where a failing input gets a folder of its own; the system's temporary directory by default. */
+  /** A finding's files go to a new folder in this one. The default is the system's temporary folder. */
   folder?: string;
 }
 
 const OPTIONS = [...FEEDS_OPTIONS, ...TOLERANCE_OPTIONS, "numRuns", "seed", "timeout", "folder"];
 
-/** Runs both on generated inputs until their outputs are not close, or only one fails. Undefined if that never happens. */
+/**
+ * Runs two open interpreters on generated inputs, until an output is missing or not close, or only one of them fails.
+ * It gives undefined if that never happens.
+ *
+ * Their tensors are paired as `tenon verify` pairs them, but only by what the models declare. If only `model` is
+ * quantised, the values keep to what it can hold. A stateful model is reset before each input, and an input that both
+ * refuse is skipped.
+ *
+ * The input is shrunk for as long as it keeps half of the first difference. One that killed a remote model is not
+ * shrunk.
+ *
+ * @throws `INVALID_ARGUMENT` if the models' inputs or outputs cannot be paired, or both refuse every input.
+ * @throws `UNSUPPORTED` if fast-check is not installed.
+ * @example
+ * ```ts
+ * await using int8 = await Interpreter.open("model.int8.tflite");
+ * const found = await findDisagreement(int8, model, { absolute: 0.2 });
+ * console.log(found?.message);
+ * ```
+ */
 export async function findDisagreement(
   model: Model,
   reference: Model,
@@ -49,10 +69,15 @@ export async function findDisagreement(
 }
 
 /**
- * Throws an AssertionError with what `findDisagreement` finds: the shrunk input, its .npy files and the seed.
+ * Checks that `findDisagreement` finds nothing.
  *
+ * @throws `AssertionError` with the finding's message.
+ * @throws Whatever `findDisagreement` throws.
  * @example
- * await assertAgree(await Interpreter.open("model.tflite"), await Interpreter.open("model.onnx"));
+ * ```ts
+ * await using converted = await Interpreter.open("model.tflite");
+ * await assertAgree(converted, model);
+ * ```
  */
 export async function assertAgree(model: Model, reference: Model, options?: AgreementOptions): Promise<void> {
   const found = await findDisagreement(model, reference, options);

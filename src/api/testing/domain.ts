@@ -13,8 +13,9 @@ export type Special = (typeof SPECIALS)[number];
 
 /** What a generated tensor's elements may be. */
 export interface ValueOptions {
-  /** Both ends are included, and are cut to what the dtype holds. */
+  /** The least value. It is included, and is cut to what the dtype holds. */
   min?: number | bigint;
+  /** The greatest value, in the same way. */
   max?: number | bigint;
   /** Awkward values to mix in, whatever the range, where the dtype has them. `true` is all. */
   special?: boolean | readonly Special[];

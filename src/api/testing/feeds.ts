@@ -17,15 +17,15 @@ import { SIZE_OPTIONS, type SizeOptions, sizesOf } from "./tensors.ts";
 
 /** What `feeds` makes for one input. */
 export interface InputValueOptions extends ValueOptions {
-  /** Narrows the model's own, or stands for it where the file has none. −1 stays open. */
+  /** Narrows the model's own shape, in which -1 stays open. A format that stores no shapes needs this. */
   shape?: readonly number[];
 }
 
-/** Options of `feeds`. `min` and `max` are for the real-valued inputs; whole numbers take theirs from `inputs`. */
+/** Options of `feeds`. `min` and `max` apply to floats and quantised inputs. Give an integer's range in `inputs`. */
 export interface FeedsOptions extends ValueOptions, SizeOptions {
-  /** By name: options for that input, or the one Tensor that it always gets. */
+  /** Maps an input's name to its own options, or to the one Tensor that it always gets. */
   inputs?: Readonly<Record<string, InputValueOptions | Tensor>>;
-  /** A dimension's name maps to its one size, or to its own range. */
+  /** Maps an axis's name to its one size, or to its own range of sizes. */
   dimensions?: Readonly<Record<string, number | SizeOptions>>;
 }
 
@@ -192,10 +192,26 @@ function checkInputs(model: unknown, what: string): readonly TensorInfo[] {
 }
 
 /**
- * Feeds that fit a model, by name. Inputs that share a dimension get the same size for it.
+ * Makes a fast-check arbitrary for feeds that fit a model. They shrink as `tensors` do. By default:
  *
+ * - Floats go from −1 to 1. A quantised input gets float32, over all that it can hold.
+ * - `uint8` and `int8` take every level. Other integers may be indices, and so are 0 or 1.
+ * - A sequence has one to three tensors, and an optional input is sometimes null.
+ * - A map's keys are "a", "b" and so on, or 0, 1 and so on.
+ *
+ * Axes with one name have one size, and an axis named `past + 1` follows `past`. Open axes with no name have one size
+ * if they are at the same place in their shapes.
+ *
+ * @throws `INVALID_ARGUMENT` if an option names no input or axis of the model, or an input has no shape.
+ * @throws `UNSUPPORTED` if fast-check is not installed, or an input takes only frames.
  * @example
- * await fc.assert(fc.asyncProperty(feeds(model), async (inputs) => void (await model.run(inputs))));
+ * ```ts
+ * await fc.assert(
+ *   fc.asyncProperty(feeds(model), async (inputs) => {
+ *     assertClose(await model.run(inputs), await model.run(inputs));
+ *   }),
+ * );
+ * ```
  */
 export function feeds<F extends Record<string, Feed> = Record<string, Tensor>>(
   model: { readonly inputs: readonly TensorInfo[] },

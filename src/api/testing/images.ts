@@ -27,18 +27,19 @@ export interface Frame {
 
 /** Options of `frames`. */
 export interface FrameOptions {
-  /** "any" by default. */
+  /** One format, a list to draw from, or "any", which is the default. */
   format?: FrameFormat | readonly FrameFormat[] | "any";
-  /** Where one is left out, it goes from 1 to `maxSide`. */
+  /** By default the width goes from 1 to `maxSide`. */
   width?: number;
+  /** By default the height goes from 1 to `maxSide`. */
   height?: number;
-  /** 32 by default. */
+  /** The default is 32. */
   maxSide?: number;
 }
 
 /** Options of `aipps`. */
 export interface AippsOptions extends FrameOptions {
-  /** What each must give, as a model's input needs: this size, with three channels unless one is asked for. */
+  /** Each Aipp gives a picture of this size, as a model's input needs. The default is three channels. */
   output?: { width: number; height: number; channels?: 1 | 3 };
 }
 
@@ -106,7 +107,17 @@ function framesOf(geometry: Arbitrary<Geometry>): Arbitrary<Frame> {
     });
 }
 
-/** Frames of any format, with odd sizes and padded rows; or those that an Aipp reads. */
+/**
+ * Makes a fast-check arbitrary for camera frames, including odd sizes and padded rows. Given an Aipp, it makes the
+ * frames which that Aipp reads.
+ *
+ * @throws `INVALID_ARGUMENT` if the Aipp lacks a format, a width or a height.
+ * @throws `UNSUPPORTED` if fast-check is not installed.
+ * @example
+ * ```ts
+ * fc.assert(fc.property(frames({ format: "NV12" }), ({ data, width, height }) => data.length >= width * height));
+ * ```
+ */
 export function frames(source?: Aipp | FrameOptions): Arbitrary<Frame> {
   const options = optionsOf(source);
   if (!options) return framesOf(geometries(checkOptions(source, FRAME_OPTIONS, "frames")));
@@ -202,11 +213,15 @@ function checkOutput(value: unknown): { width: number; height: number; channels:
 }
 
 /**
- * Valid Aipps, with any of the stages. They shrink to fewer stages and a smaller frame.
+ * Makes a fast-check arbitrary for valid Aipps, with any of the stages. They shrink to fewer stages and a smaller
+ * frame.
  *
+ * @throws `UNSUPPORTED` if fast-check is not installed.
  * @example
+ * ```ts
  * const cases = aipps().chain((aipp) => fc.tuple(fc.constant(aipp), frames(aipp)));
- * await fc.assert(fc.property(cases, ([aipp, frame]) => aipp.apply(frame.data).batch === 1));
+ * fc.assert(fc.property(cases, ([aipp, frame]) => aipp.apply(frame.data).batch === 1));
+ * ```
  */
 export function aipps(options?: AippsOptions): Arbitrary<Aipp> {
   const given: AippsOptions = checkOptions(options, [...FRAME_OPTIONS, "output"], "aipps");

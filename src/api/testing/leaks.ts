@@ -6,9 +6,9 @@ import { collectGarbage, readUsage, type Usage } from "../../ffi/usage.ts";
 
 /** Options of `assertNoLeaks`. */
 export interface LeakOptions {
-  /** How many times the work is measured; 100 by default. A fifth as many warm up, and a doubt is measured twice more. */
+  /** How many rounds are measured, after a fifth as many to warm up. The default is 100. */
   rounds?: number;
-  /** How much either kind of memory may grow in a round; 4096 by default. */
+  /** How many bytes JavaScript's memory, or native memory, may grow in a round. The default is 4096. */
   bytesPerRound?: number;
 }
 
@@ -43,13 +43,24 @@ async function measure(work: () => unknown, length: number): Promise<Usage> {
 }
 
 /**
- * Repeats `work`, and throws an AssertionError if it leaves models open, or if files, threads or memory keep growing.
- * It measures the whole process, so let nothing else run meanwhile.
+ * Repeats `work`, and checks that nothing keeps growing. It measures the whole process, so let nothing else run
+ * meanwhile. It does not see a remote model's process. It counts:
  *
+ * - This thread's models that were not closed, even if the collector has freed them.
+ * - Open files and sockets, and on Linux threads.
+ * - JavaScript's heap and buffers, after a collection.
+ * - What `malloc` has handed out, or without glibc 2.33 the resident size.
+ *
+ * Growth counts only if it shows in most of five stretches, in three measurements. So a cache that fills is no leak,
+ * and a leak that is rarer than once in a fifth of the `rounds` is missed.
+ *
+ * @throws `AssertionError` that says what each round adds.
  * @example
+ * ```ts
  * await assertNoLeaks(async () => {
  *   await using model = await Interpreter.open("model.onnx");
  * });
+ * ```
  */
 export async function assertNoLeaks(work: () => unknown, options?: LeakOptions): Promise<void> {
   if (typeof work !== "function") throw invalid(`assertNoLeaks takes a function, got ${show(work)}`);

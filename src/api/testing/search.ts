@@ -12,7 +12,7 @@ import { saveFeeds } from "./save.ts";
 
 /** An input on which two models differ. */
 export interface Disagreement {
-  /** Shrunk, and in the reference's terms. */
+  /** The shrunk input, with the reference's names and shapes. */
   readonly feeds: Readonly<Record<string, Feed>>;
   /** The same `seed` and options find it again. */
   readonly seed: number;

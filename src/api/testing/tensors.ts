@@ -17,27 +17,27 @@ const LARGEST_OPEN_SIZE = 2 ** 20;
 
 /** The sizes that an open dimension may have. */
 export interface SizeOptions {
-  /** 1 by default; 0 allows empty tensors. */
+  /** The default is 1. 0 allows empty tensors. */
   minSize?: number;
-  /** `minSize` + 4 by default. */
+  /** The default is `minSize` + 4. */
   maxSize?: number;
 }
 
 /** Options of `shapes`. */
 export interface ShapeOptions extends SizeOptions {
-  /** 0 by default. */
+  /** The fewest axes. The default is 0. */
   minRank?: number;
-  /** 4 by default. */
+  /** The most axes. The default is 4. */
   maxRank?: number;
 }
 
 /** Options of `tensors`. Values are from −100 to 100 by default. */
 export interface TensorsOptions<D extends DType = DType> extends ShapeOptions, ValueOptions {
-  /** "float32" by default. */
+  /** One dtype, a list to draw from, or "any". The default is "float32". */
   dtype?: D | readonly D[] | "any";
-  /** −1 is an open dimension. */
+  /** The shape, in which -1 is an open axis. */
   shape?: readonly number[];
-  /** None by default. It needs four dimensions. */
+  /** One layout, a list to draw from, or "any". The tensors then have four axes. The default is no layout. */
   layout?: Layout | readonly Layout[] | "any";
 }
 
@@ -60,7 +60,15 @@ function ranksOf({ minRank = 0, maxRank }: ShapeOptions, what: string): [least: 
   return [least, checkInteger(maxRank ?? Math.max(least, 4), least, MAX_RANK, `${what}: maxRank`)];
 }
 
-/** Shapes, which shrink to few and short dimensions. */
+/**
+ * Makes a fast-check arbitrary for shapes, which shrink to few and short axes.
+ *
+ * @throws `UNSUPPORTED` if fast-check is not installed.
+ * @example
+ * ```ts
+ * fc.assert(fc.property(shapes({ maxRank: 3 }), (shape) => Tensor.alloc("int8", shape).shape.length <= 3));
+ * ```
+ */
 export function shapes(options?: ShapeOptions): Arbitrary<number[]> {
   const given: ShapeOptions = checkOptions(options, SHAPE_OPTIONS, "shapes");
   const [sizes, [minLength, maxLength], fc] = [sizesOf(given, "shapes"), ranksOf(given, "shapes"), fastCheck()];
@@ -79,10 +87,17 @@ export function choicesOf<T>(
 }
 
 /**
- * Tensors, which shrink to few elements, most of them zero.
+ * Makes a fast-check arbitrary for tensors. Each run of a property gets tensors of its own, which it may change or
+ * close. A failing case shrinks to few elements, most of them zero, in at most 2,000 runs.
  *
+ * Open axes are cut until a case has about four million values. Drawing one of over 2^25 throws `LIMIT_EXCEEDED`.
+ *
+ * @throws `INVALID_ARGUMENT` if the options contradict each other.
+ * @throws `UNSUPPORTED` if fast-check is not installed.
  * @example
- * await fc.assert(fc.property(tensors({ shape: [-1, 3], special: true }), (x) => assertClose(x.cast("float64"), x)));
+ * ```ts
+ * fc.assert(fc.property(tensors({ shape: [-1, 3], special: true }), (x) => assertClose(x.cast("float64"), x)));
+ * ```
  */
 export function tensors<const D extends DType = "float32">(
   options?: TensorsOptions<D> & { dtype?: D | readonly D[] },
