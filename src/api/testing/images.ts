@@ -115,7 +115,7 @@ function framesOf(geometry: Arbitrary<Geometry>): Arbitrary<Frame> {
  * @throws `UNSUPPORTED` if fast-check is not installed.
  * @example
  * ```ts
- * fc.assert(fc.property(frames({ format: "NV12" }), ({ data, width, height }) => data.length >= width * height));
+ * await fc.assert(fc.property(frames({ format: "NV12" }), ({ data, width, height }) => data.length >= width * height));
  * ```
  */
 export function frames(source?: Aipp | FrameOptions): Arbitrary<Frame> {
@@ -220,7 +220,7 @@ function checkOutput(value: unknown): { width: number; height: number; channels:
  * @example
  * ```ts
  * const cases = aipps().chain((aipp) => fc.tuple(fc.constant(aipp), frames(aipp)));
- * fc.assert(fc.property(cases, ([aipp, frame]) => aipp.apply(frame.data).batch === 1));
+ * await fc.assert(fc.property(cases, ([aipp, frame]) => aipp.apply(frame.data).batch === 1));
  * ```
  */
 export function aipps(options?: AippsOptions): Arbitrary<Aipp> {

@@ -66,7 +66,7 @@ function ranksOf({ minRank = 0, maxRank }: ShapeOptions, what: string): [least: 
  * @throws `UNSUPPORTED` if fast-check is not installed.
  * @example
  * ```ts
- * fc.assert(fc.property(shapes({ maxRank: 3 }), (shape) => Tensor.alloc("int8", shape).shape.length <= 3));
+ * await fc.assert(fc.property(shapes({ maxRank: 3 }), (shape) => Tensor.alloc("int8", shape).shape.length <= 3));
  * ```
  */
 export function shapes(options?: ShapeOptions): Arbitrary<number[]> {
@@ -96,7 +96,7 @@ export function choicesOf<T>(
  * @throws `UNSUPPORTED` if fast-check is not installed.
  * @example
  * ```ts
- * fc.assert(fc.property(tensors({ shape: [-1, 3], special: true }), (x) => assertClose(x.cast("float64"), x)));
+ * await fc.assert(fc.property(tensors({ shape: [-1, 3], special: true }), (x) => assertClose(x.cast("float64"), x)));
  * ```
  */
 export function tensors<const D extends DType = "float32">(
