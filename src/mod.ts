@@ -1,3 +1,8 @@
+/**
+ * Opens and runs models: the interpreter, tensors, the model manager and camera frames.
+ *
+ * @module
+ */
 export type { BackendDefinition } from "./api/backends/definition.ts";
 export type {
   Accelerator,

@@ -23,7 +23,9 @@ import {
 
 /** The options that Classifier and Detector both open with. Those of `Interpreter.open` go to it. */
 export interface PictureModelOptions extends PreparationOptions, Omit<OpenOptions, "aipp"> {
-  /** The classes' names, or a file of them. By default they are the model's own. */
+  /**
+   * The classes' names, or a label file. By default they are the model's own, and with none a result has no `label`.
+   */
   labels?: readonly string[] | string | URL;
 }
 
