@@ -427,7 +427,8 @@ export class NativeRunner implements Runner {
       stateInputs: infosOf(keeper?.reader.inputs.list ?? []),
       metadata,
       placement,
-      device,
+      // Planning copies a device, and a caller compares it with those that are listed.
+      device: runtime.devices.find((each) => JSON.stringify(each) === JSON.stringify(device)) ?? device,
       sharesWeights,
       isStateInVendor,
       delegates,
