@@ -41,7 +41,8 @@ export const WINE_VARIABLES = {
   WINESERVER: SERVER,
   WINEPREFIX: PREFIX,
   WINEDEBUG: process.env.WINEDEBUG ?? "-all",
-  WINEDLLOVERRIDES: "mscoree=;mshtml=;winemenubuilder.exe=d;winedbg.exe=d",
+  // Wine would prefer its own Visual C++ runtime, with which OpenVINO does not undo a reshape that has failed.
+  WINEDLLOVERRIDES: "mscoree=;mshtml=;winemenubuilder.exe=d;winedbg.exe=d;vcruntime140,vcruntime140_1,msvcp140=n,b",
   // Wine takes the encoding of file names from this.
   LC_ALL: "C.UTF-8",
   // Debian's Wine aborts if this is set.

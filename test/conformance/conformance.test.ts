@@ -1,5 +1,6 @@
 // Every row of every backend: the checks of checks.ts, and those that need a process of their own.
 import assert from "node:assert/strict";
+import { isWindows } from "../../src/base/system.ts";
 import { watched } from "../support/doubles/kit.ts";
 import { repeats } from "../support/effort.ts";
 import { repeat, runScript } from "../support/process.ts";
@@ -9,6 +10,9 @@ import { ALL_ROWS, FIRST_ROWS, needsOf, ROWS } from "./rows.ts";
 
 /** glibc otherwise keeps a few ended threads, as chance has it, with their thread-local data. */
 const STEADY_HEAP = { GLIBC_TUNABLES: "glibc.pthread.stack_cache_size=0:glibc.malloc.arena_max=2" };
+
+/** Windows gives no count. Wine does, and has four files of its own for each thread that comes or goes. */
+const SPARE_FILES = isWindows ? 18 : 2;
 
 /** QNN's CPU threads race with the pinning that they are asked for, and now and then say so from their own threads. */
 const QNN_PINNING = /^WARNING: Failed to set thread affinity for cpuset .*\n/gm;
@@ -42,7 +46,10 @@ for (const [name, row] of Object.entries(ALL_ROWS)) {
       const { allocated, resident, threads, files } = JSON.parse(report);
       // The hosts' own heaps and thread pools account for this much.
       const leaked = loads * (row.leaksBytes ?? 0) + (row.threadBytes ?? 0);
-      assert.ok(allocated < 3e6 + leaked && resident < 40e6 + 5 * leaked && threads <= 4 && files <= 2, report);
+      assert.ok(
+        allocated < 3e6 + leaked && resident < 40e6 + 5 * leaked && threads <= 4 && files <= SPARE_FILES,
+        report,
+      );
     },
   );
 }
