@@ -16,43 +16,86 @@ const MAX_THREADS = 1024;
 
 export const IMPLEMENTATIONS = ["local", "isolated", "remote"] as const;
 
-/** How to run a model. Whatever is named here is used, or loading throws. */
+/**
+ * How to run a model. Tenon does what each option asks, or the load throws. A backend's own options go under its name,
+ * as in `{ onnx: { optimization: "basic" } }`.
+ */
 export interface Config extends BackendOptions {
-  /** The default is chosen from the model's content, and then from its extension. */
+  /** The backend to use. By default the model's content chooses it, or else the file's extension. */
   backend?: keyof BackendOptions;
+  /** The kind of device to run on. The default is the CPU, or the device that the file was compiled for. */
   accelerator?: Accelerator;
-  /** For one run. By default the vendor's choice, within the processors that this process may use. */
+  /** The threads for one run, from 1 to 1024. The default depends on the backend, within the usable processors. */
   threads?: number;
-  /** By default the model's own, which "float32" also means. */
+  /** What a float32 model is computed in. The default is the model's own precision, which "float32" also means. */
   precision?: Precision;
   /**
-   * "remote" runs the model in another process, whose crash is then an error here. "local" keeps it in this one.
-   * "isolated" is a process of its own that is replaced after a crash, so the interpreter stays usable.
-   * By default it is local, or isolated where an ordinary run can crash the vendor.
+   * Which process runs the model. See docs/remote.md.
+   *
+   * - "local" is this process.
+   * - "isolated" is a process of its own, which is replaced after a crash, so that the interpreter stays usable.
+   * - "remote" is a process of its own or of a shared service. After a crash or a timeout, the interpreter is unusable.
+   *
+   * The default is "local", or "isolated" where an ordinary run can crash the vendor.
    */
   implementation?: (typeof IMPLEMENTATIONS)[number];
+  /** The options of `implementation: "remote"`. */
   remote?: RemoteOptions;
-  /** The vendor's library, or its folder. Nowhere else is searched. */
+  /** The vendor's library, or its folder. With this, Tenon searches nowhere else. */
   libraryPath?: string;
-  /** Compiled models are kept here, by every backend that can, which speeds up later loads. */
+  /**
+   * A folder that keeps compiled models, which speeds up later loads. See docs/models.md.
+   *
+   * An entry is for one model's contents, library, device, options and processor, and a damaged one is made again. Each
+   * load reads the model's files for their digest, and an open model has a copy of its entry on disk. A model that
+   * cannot be kept, as on a full disk, still loads.
+   *
+   * Tenon keeps the last 4 entries for each path and config, and 1,000 in all. It removes an entry that is unused for
+   * 30 days, and touches no other file.
+   */
   cacheFolder?: string;
-  /** Which graph to run, by name or index, where a file has several; the first by default. */
+  /** The graph to run, by name or index, if the file has several. The default is the first. */
   graph?: string | number;
-  /** Each input's name maps to the output that feeds it in the next run. "auto" pairs them by the usual names. */
+  /**
+   * Maps each state input's name to the output that feeds it in the next run. See docs/state.md. The two must be
+   * tensors of numbers, with one type and shape. "auto" pairs them by name:
+   *
+   * - An input that starts with `past` pairs with `present`, as `past_key_values.0.key` does with `present.0.key`.
+   * - `h`, `c`, `h0` and `c_0` pair with `hn`, `cn`, `hn` and `c_n`.
+   * - Those, and a name with the word `state` or `cache`, pair with the same name plus `N`, or with `new`, `next`,
+   *   `out` or `output` joined to either end by `_`. The input's own `in`, `input` or `prev` is dropped first.
+   * - A transformer's `hidden_states` never pair.
+   *
+   * In a fresh state, an open axis with `seq`, `past`, `len` or `time` in its name has the size 0. Any other follows
+   * the fed axis of the same name, or the feeds' batch, or the output's fixed size. If an axis beside a length is still
+   * unknown, the run throws `INVALID_ARGUMENT`.
+   *
+   * An input such as `past_key_values.0.encoder.key` keeps its value when a run gives it an empty one, as the merged
+   * decoders of speech and translation models need.
+   *
+   * A model holds two values for each state: the current one, and the one that the next run writes. A cache that
+   * grows in place needs only one.
+   */
   state?: "auto" | Readonly<Record<string, string>>;
-  /** What `tenon types` wrote for the model. It types the interpreter, and a file that differs is refused as it loads. */
+  /** What `tenon types` wrote for the model. It types the interpreter, and a model that differs fails to load. */
   signature?: Signature;
-  /** For TFLite, the most wanted first. The CPU takes the nodes that they leave. "auto" is all that work here, by rank. */
+  /**
+   * TFLite's delegates, the most wanted first. The CPU takes the nodes that they leave. "auto" is every delegate that
+   * works here, by rank.
+   */
   delegates?: readonly (Delegate | NamedDelegate | string)[] | "auto";
-  /** An Aipp lets an input take frames: the one that it names, or else the first. */
+  /**
+   * Each Aipp lets an input take camera frames, in every run and in `setInput`. It serves the input that it names, or
+   * else the first. A feed that is not flat bytes still goes in as it is.
+   */
   aipp?: Preprocessor | readonly Preprocessor[];
-  /** Opens a model that `tenon encrypt` wrote. */
+  /** The key of a model that `tenon encrypt` wrote. */
   key?: ModelKey;
-  /** For a second file that was encrypted by itself; `key` by default. */
+  /** The key of a second file that was encrypted by itself. The default is `key`. */
   subKey?: ModelKey;
 }
 
-/** What an interpreter was built from. */
+/** What an interpreter was made from. */
 export interface Context {
   readonly model: Model;
   /** This copy has no decryption key. */

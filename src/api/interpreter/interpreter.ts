@@ -23,13 +23,17 @@ import type { Signature } from "./signature.ts";
 import type { TuneOptions, Tuning } from "./tuning/tune.ts";
 import type { AippOption, InputView, Opened, TypedConfig } from "./typed.ts";
 
-/** Outputs by name, which the caller owns. A config's `signature` gives them their exact types. */
+/**
+ * A run's outputs by name, which are yours to keep. The object has no prototype, so any name is safe. A config's
+ * `signature` gives the outputs their exact types.
+ */
 export type Results = Record<string, Tensor>;
 
 /** How an input's or an output's data reaches the vendor's code. */
 export interface Binding {
+  /** Whether the vendor works in the tensor's own memory. */
   readonly zeroCopy: boolean;
-  /** Why it is copied. */
+  /** Says why the data is copied, if it is. */
   readonly reason?: string;
 }
 
@@ -67,11 +71,17 @@ export function provideRunners(provided: Partial<RunnerMakers>): void {
 const MAKER = Symbol();
 
 /**
- * One model, loaded in one backend or reached on a server. With "tenon/client" alone it can only be reached.
+ * One model, loaded in a backend or reached on a server. See docs/interpreter.md. In `tenon/client`, only `connect`
+ * makes one.
+ *
+ * A call that uses the model throws `CLOSED` after `close`, and `INVALID_STATE` before a model from `build` is loaded.
  *
  * @example
+ * ```ts
  * await using model = await Interpreter.open("model.onnx");
  * const { probs } = await model.run({ image: Tensor.alloc("float32", [1, 3, 224, 224]) });
+ * console.log(probs?.data);
+ * ```
  */
 export class Interpreter implements Disposable, AsyncDisposable {
   readonly #runner: Runner;
@@ -85,7 +95,24 @@ export class Interpreter implements Disposable, AsyncDisposable {
     this.#built = built;
   }
 
-  /** Loads a model off the event loop. It first downloads one that is at a URL, or named as `hf://OWNER/NAME/FILE`. */
+  /**
+   * Loads a model off the event loop, after downloading it if need be. The file's content chooses the backend, or else
+   * its extension does. Bytes that are given as the source must not change until the promise settles.
+   *
+   * @throws `INVALID_ARGUMENT` for an unknown option, or a wrong value for one.
+   * @throws `INVALID_MODEL` if the model is missing or damaged, or differs from its `sha256` or `signature`.
+   * @throws `INVALID_KEY` if the model is encrypted, and the key is missing or wrong.
+   * @throws `UNSUPPORTED` if the format, an operator, or something that the config asks for cannot be used here.
+   * @throws `BACKEND_NOT_FOUND` if the vendor's library is not installed.
+   * @throws `BACKEND_FAILED` if the vendor's library fails.
+   * @throws `UNAVAILABLE` if Hugging Face cannot be reached, and the model is not cached.
+   * @throws `UNAUTHORIZED` if Hugging Face refuses access.
+   * @example
+   * ```ts
+   * await using model = await Interpreter.open("hf://Xenova/all-MiniLM-L6-v2/onnx/model.onnx", { threads: 2 });
+   * console.log(model.inputs);
+   * ```
+   */
   static open<const S extends Signature | undefined = undefined, A extends AippOption = undefined>(
     source: ModelSource,
     config?: TypedConfig<S, A>,
@@ -93,7 +120,16 @@ export class Interpreter implements Disposable, AsyncDisposable {
     return runTask(Interpreter.#open(source, config)) as Promise<Opened<S, A>>;
   }
 
-  /** The same as `open`, blocking. It cannot download, so a model from Hugging Face must be in the cache. */
+  /**
+   * Does what `open` does, but blocks the thread.
+   *
+   * @throws `UNSUPPORTED` if the model would have to be downloaded.
+   * @throws Whatever `open` throws.
+   * @example
+   * ```ts
+   * using model = Interpreter.openSync("model.onnx");
+   * ```
+   */
   static openSync<const S extends Signature | undefined = undefined, A extends AippOption = undefined>(
     source: ModelSource,
     config?: TypedConfig<S, A>,
@@ -101,7 +137,31 @@ export class Interpreter implements Disposable, AsyncDisposable {
     return runTaskSync(Interpreter.#open(source, config)) as Opened<S, A>;
   }
 
-  /** Reaches a model on a server of the Open Inference Protocol, at a URL such as "http://host/v2/models/NAME". */
+  /**
+   * Reaches a model on a server of the Open Inference Protocol, such as `tenon serve`. See docs/serving.md. The URL
+   * ends in `/v2/models/NAME`, and may also have a prefix, `/versions/VERSION` and a query.
+   *
+   * Each `invoke` of such an interpreter sends every input, and `getOutput` gives a copy. `runSync`, `invokeSync`,
+   * `getState`, `setState`, `context`, `device` and `devices` throw `UNSUPPORTED`.
+   *
+   * The errors below are also those of its runs. A code that Tenon's own server sends, such as `SERVICE_DIED`, is kept.
+   *
+   * @throws `UNAVAILABLE` for no connection, 502 or 503. After a connection that broke, the request may have run.
+   * @throws `UNAUTHORIZED` for 401 or 403.
+   * @throws `INVALID_MODEL` for 404, or a model that differs from the `signature`.
+   * @throws `TIMEOUT` for your own `timeout`, 408 or 504.
+   * @throws `QUEUE_FULL` for 429.
+   * @throws `LIMIT_EXCEEDED` for 413.
+   * @throws `UNSUPPORTED` for 405, 415 or 501.
+   * @throws `INVALID_ARGUMENT` for any other 4xx.
+   * @throws `BACKEND_FAILED` for any other 5xx.
+   * @throws `INVALID_RESPONSE` for a redirect, or an answer that is not the protocol's.
+   * @example
+   * ```ts
+   * await using model = await Interpreter.connect("http://localhost:8000/v2/models/classifier");
+   * const results = await model.run({ image });
+   * ```
+   */
   static async connect<const S extends Signature | undefined = undefined>(
     serverUrl: string | URL,
     options?: Omit<ConnectOptions, "signature"> & { signature?: S },
@@ -109,12 +169,37 @@ export class Interpreter implements Disposable, AsyncDisposable {
     return new Interpreter(MAKER, await makers.connect(serverUrl, options)) as Opened<S, undefined>;
   }
 
-  /** Finds the config that runs a model fastest on these feeds, with the same answers. It borrows them until it settles. */
+  /**
+   * Finds the config that runs a model fastest on these feeds, with the same answers. See docs/tuning.md. It uses the
+   * feeds until it settles, so do not change or close them before that.
+   *
+   * A trial that fails is only recorded. If the model fails on its usual backend, this throws what `open` or `run`
+   * would.
+   *
+   * @throws `INVALID_ARGUMENT` if an option is wrong, or the feeds do not fit the model.
+   * @example
+   * ```ts
+   * const { config } = await Interpreter.tune("model.onnx", { image });
+   * await using model = await Interpreter.open("model.onnx", config);
+   * ```
+   */
   static async tune(source: ModelSource, feeds: Feeds, options?: TuneOptions): Promise<Tuning> {
     return makers.tune(source, feeds, options);
   }
 
-  /** Checks the arguments and does nothing else, for a caller who wants `init` and `load` as separate steps. */
+  /**
+   * Checks the arguments and does nothing else, so that you can call `init` and `load` as separate steps. A step that
+   * is done is not repeated, and one that failed can be called again. `close` stops a step, even in a download.
+   *
+   * @throws `INVALID_ARGUMENT` for an unknown option, or a wrong value for one.
+   * @example
+   * ```ts
+   * await using model = Interpreter.build("model.onnx");
+   * await model.init();
+   * console.log(model.devices);
+   * await model.load();
+   * ```
+   */
   static build<const S extends Signature | undefined = undefined, A extends AippOption = undefined>(
     source: ModelSource,
     config?: Omit<TypedConfig<S, A>, "signal">,
@@ -128,29 +213,42 @@ export class Interpreter implements Disposable, AsyncDisposable {
     return new Interpreter(MAKER, built.runner, built);
   }
 
-  /** Chooses the backend and opens its library; `devices` is then known. */
+  /**
+   * Chooses the backend and opens its library, after which `devices` is known.
+   *
+   * @throws `BUSY` while `init` or `load` is pending.
+   * @throws Whatever `open` throws.
+   */
   init(): Promise<void> {
     return runTask(this.#advance("init"));
   }
 
+  /** Does what `init` does, but blocks the thread. */
   initSync(): void {
     runTaskSync(this.#advance("init"));
   }
 
-  /** Loads the model, after `init` if that has not been done. */
+  /**
+   * Loads the model, after calling `init` if you have not.
+   *
+   * @throws `BUSY` while `init` or `load` is pending.
+   * @throws Whatever `open` throws.
+   */
   load(): Promise<void> {
     return runTask(this.#advance("load"));
   }
 
+  /** Does what `load` does, but blocks the thread. */
   loadSync(): void {
     runTaskSync(this.#advance("load"));
   }
 
+  /** The model and the config that the interpreter was made from. */
   get context(): Context {
     return this.#built?.context ?? notOnServer("context");
   }
 
-  /** What the backend's library can run on. */
+  /** The devices that the backend's library can run on. */
   get devices(): readonly DeviceInfo[] {
     return this.#built?.runner.devices ?? notOnServer("devices");
   }
@@ -165,19 +263,25 @@ export class Interpreter implements Disposable, AsyncDisposable {
     return this.#built?.runner.facts.delegates ?? [];
   }
 
+  /** Where the model runs: the backend, its library, the accelerator and the process. */
   get placement(): Placement {
     return this.#runner.facts.placement;
   }
 
+  /** The inputs that each run takes. `resizeInput` does not change their shapes. */
   get inputs(): readonly TensorInfo[] {
     return this.#runner.facts.graph.inputs;
   }
 
+  /** The outputs that a run gives. */
   get outputs(): readonly TensorInfo[] {
     return this.#runner.facts.graph.outputs;
   }
 
-  /** Further inputs, which have values in the file. A run may feed them by name. */
+  /**
+   * Inputs that have a default value in the file, as an ONNX model's can. They are not among `inputs`, and a run may
+   * feed them by name.
+   */
   get defaultInputs(): readonly TensorInfo[] {
     return this.#runner.facts.graph.defaultInputs ?? [];
   }
@@ -187,7 +291,9 @@ export class Interpreter implements Disposable, AsyncDisposable {
     return this.#runner.facts.stateInputs ?? [];
   }
 
-  /** Whether a run depends on the runs before it: by the config's `state`, TFLite's variables or OpenVINO's ReadValue. */
+  /**
+   * Whether a run depends on earlier runs, through the config's `state`, TFLite's variables or OpenVINO's ReadValue.
+   */
   get stateful(): boolean {
     return this.#runner.facts.graph.stateful === true;
   }
@@ -197,6 +303,7 @@ export class Interpreter implements Disposable, AsyncDisposable {
     return this.#runner.facts.graphs;
   }
 
+  /** What the model's file and its configs say of it, such as its labels. See docs/metadata.md. */
   get metadata(): ModelMetadata {
     return this.#runner.facts.metadata;
   }
@@ -207,8 +314,23 @@ export class Interpreter implements Disposable, AsyncDisposable {
   }
 
   /**
-   * Runs the model off the event loop, after any runs already asked for.
-   * Every feed has been read by the time this returns. The tensors of `into` are borrowed until it settles.
+   * Runs the model off the event loop, after any runs that were asked for earlier. It has read every feed by the time
+   * it returns, so you can reuse or close them at once.
+   *
+   * Waking a thread is slow beside a run of a few milliseconds. So around such a run each thread stays awake briefly,
+   * which costs CPU time, unless no processor is spare.
+   *
+   * @throws `INVALID_ARGUMENT` if a feed is missing, or has a wrong name, dtype or shape.
+   * @throws `BACKEND_FAILED` if the vendor's library fails.
+   * @throws `TIMEOUT` once the `timeout` has passed.
+   * @throws `CLOSED` if a feed is closed, or the interpreter closes before the run begins.
+   * @throws `INVALID_STATE` if the model's state was lost, until `resetState` is called.
+   * @throws `SERVICE_DIED` if a remote model's process has ended.
+   * @example
+   * ```ts
+   * const { probs } = await model.run<{ probs: Tensor<"float32"> }>({ image }, { timeout: 1000 });
+   * console.log(Math.max(...probs.data));
+   * ```
    */
   run<R extends { [Name in keyof R]: Value } = Results>(feeds: Feeds, options?: RunOptions): Promise<NoInfer<R>> {
     try {
@@ -219,46 +341,127 @@ export class Interpreter implements Disposable, AsyncDisposable {
     }
   }
 
-  /** The same as `run`, blocking. It throws BUSY while an asynchronous call is pending. */
+  /**
+   * Does what `run` does, but blocks the thread, and so saves the hand-off to another. With a `timeout`, it throws only
+   * once the backend has stopped.
+   *
+   * @throws `BUSY` while an asynchronous call is pending.
+   * @throws Whatever `run` throws.
+   * @example
+   * ```ts
+   * const { probs } = model.runSync({ image });
+   * ```
+   */
   runSync<R extends { [Name in keyof R]: Value } = Results>(feeds: Feeds, options?: RunOptions): NoInfer<R> {
     const request = this.#runner.reader.read(feeds, options);
     return (request.isEmpty ? emptyResults(request) : this.#runner.runSync(request)) as R;
   }
 
-  /** Makes a stateful model what it was after loading, once the runs already asked for are done. */
+  /**
+   * Makes a stateful model's state fresh, once the runs that were asked for earlier are done. See docs/state.md.
+   *
+   * @example
+   * ```ts
+   * await using model = await Interpreter.open("vad.onnx", { state: "auto" });
+   * await model.resetState(); // before each new recording
+   * ```
+   */
   async resetState(): Promise<void> {
     return this.#runner.resetState();
   }
 
-  /** Gives a copy of one of `stateInputs`, as it is once the runs already asked for are done. */
+  /**
+   * Gives a copy of one of `stateInputs`, as it is once the runs that were asked for earlier are done. A quantised
+   * state comes as float32.
+   *
+   * @throws `INVALID_ARGUMENT` if the config's `state` has no such input.
+   * @throws `INVALID_STATE` if the state was lost, until `resetState` is called.
+   * @example
+   * ```ts
+   * const saved = await model.getState("h");
+   * ```
+   */
   async getState<T extends Tensor = Tensor>(key: TensorKey): Promise<NoInfer<T>> {
     return this.#runner.getState(key) as Promise<T>;
   }
 
-  /** Gives one of `stateInputs` a value, once the runs already asked for are done. It has read it when this returns. */
+  /**
+   * Gives one of `stateInputs` a value, once the runs that were asked for earlier are done. It has read the value by
+   * the time it returns.
+   *
+   * @throws `INVALID_ARGUMENT` if the config's `state` has no such input, or the value does not fit it.
+   * @throws `INVALID_STATE` if the state was lost, until `resetState` is called.
+   * @example
+   * ```ts
+   * await model.setState("h", Tensor.alloc("float32", [2, 1, 64]));
+   * ```
+   */
   async setState(key: TensorKey, value: Feed): Promise<void> {
     return this.#runner.setState(key, value);
   }
 
-  /** Copies data to a bound input, where it stays whatever `run` does. A Tensor brings its own shape, and frames are converted at once. */
+  /**
+   * Copies a feed to a bound input, for `invoke`. The input stays set until you change it, even across calls of `run`.
+   * A Tensor gives the input its shape, and frames are converted at once. The options are as in {@link RunOptions}.
+   *
+   * @throws `INVALID_ARGUMENT` if there is no such input, or the data does not fit it.
+   * @throws `BUSY` while an `invoke` is pending.
+   * @example
+   * ```ts
+   * model.setInput("image", pixels);
+   * await model.invoke();
+   * ```
+   */
   setInput(key: TensorKey, data: Feed, options?: { native?: boolean; aipp?: Preprocessor }): void {
     this.#bind().setInput(key, data, options);
   }
 
-  /** A writable view of a bound input, in its stored type. It is closed when the input changes shape. */
+  /**
+   * Gives a writable view of a bound input, which is all zeros at first. A quantised input's view has the stored
+   * integers. The view closes when the input changes shape. Do not write to it while an `invoke` is pending.
+   *
+   * @throws `INVALID_ARGUMENT` if there is no such input.
+   * @throws `INVALID_STATE` if the input has an open axis, and neither `resizeInput` nor `setInput` has sized it.
+   * @throws `UNSUPPORTED` for an input that is not plain numbers, such as strings. Use `setInput` for that.
+   * @throws `BUSY` while an `invoke` is pending.
+   * @example
+   * ```ts
+   * model.getInput("image").data.set(pixels);
+   * model.invokeSync();
+   * ```
+   */
   getInput<T extends Tensor = InputView>(key: TensorKey): NoInfer<T> {
     return this.#bind().getInput(key) as T;
   }
 
   /**
-   * Gives an input a shape: that of its view, and of bare arrays fed to it. A new shape unsets the input.
-   * Where the backend can, this also changes dimensions that the file fixes.
+   * Sets the shape of an input's view, and of the bare arrays that are fed to it. A new shape unsets the input. Some
+   * backends can also change an axis that the file fixes, but none changes one that a {@link Model} declares.
+   *
+   * @throws `INVALID_ARGUMENT` if there is no such input, or it cannot take the shape.
+   * @throws `BUSY` while an `invoke` is pending.
+   * @example
+   * ```ts
+   * model.resizeInput("input_ids", [1, 128]);
+   * ```
    */
   resizeInput(key: TensorKey, shape: readonly number[]): void {
     this.#bind().resizeInput(key, shape);
   }
 
-  /** Runs the model on the bound inputs, off the event loop. */
+  /**
+   * Runs the model on the bound inputs, off the event loop. Read the results with `getOutput`. An `invoke` that is
+   * aborted or times out rejects only once the backend has stopped.
+   *
+   * @throws `INVALID_STATE` if an input is not set.
+   * @throws Whatever `run` throws.
+   * @example
+   * ```ts
+   * model.setInput("image", pixels);
+   * await model.invoke({ timeout: 1000 });
+   * console.log(model.getOutput("probs").data);
+   * ```
+   */
   invoke(options?: InvokeOptions): Promise<void> {
     try {
       return this.#bind().invoke(options);
@@ -267,29 +470,59 @@ export class Interpreter implements Disposable, AsyncDisposable {
     }
   }
 
-  /** The same as `invoke`, blocking: the fastest way to run a model. */
+  /**
+   * Does what `invoke` does, but blocks the thread. This is the fastest way to run a model.
+   *
+   * @throws `BUSY` while an asynchronous call is pending.
+   * @throws Whatever `invoke` throws.
+   */
   invokeSync(options?: InvokeOptions): void {
     this.#bind().invokeSync(options);
   }
 
-  /** A view of an output of the last invoke. It holds until the next invoke or run; copy what you keep. */
+  /**
+   * Gives a view of an output of the last `invoke`, which is valid until the next `invoke` or `run`. A quantised output
+   * is copied to float32, unless `native` is true. Strings, sequences and maps are copies too.
+   *
+   * @throws `INVALID_ARGUMENT` if there is no such output.
+   * @throws `INVALID_STATE` until an `invoke` has succeeded.
+   * @throws `BUSY` while an `invoke` is pending.
+   * @example
+   * ```ts
+   * model.invokeSync();
+   * const kept = model.getOutput("probs").data.slice();
+   * ```
+   */
   getOutput<T extends Value = Tensor>(key: TensorKey, options?: { native?: boolean }): NoInfer<T> {
     return this.#bind().getOutput(key, options) as T;
   }
 
-  /** Whether the vendor reads the bound input where it is; or, given a tensor, whether it does so in `runSync`. */
+  /**
+   * Says whether the vendor reads a bound input where it is, with no copy. Given a tensor, it answers for that tensor
+   * as a feed of `runSync`.
+   */
   inputBinding(key: TensorKey, tensor?: Tensor): Binding {
     return this.#binding(false, key, tensor);
   }
 
-  /** Whether the vendor writes the bound output where it is; or, given a tensor for `into`, that. */
+  /**
+   * Says whether the vendor writes a bound output where it is, with no copy. Given a tensor, it answers for that tensor
+   * in `into` of `runSync`.
+   */
   outputBinding(key: TensorKey, tensor?: Tensor): Binding {
     return this.#binding(true, key, tensor);
   }
 
   /**
-   * Refuses new work at once, rejects what is queued and empties the views. The promise waits for what is
-   * running, and rejects if the vendor's clean-up fails; calling this again then retries.
+   * Frees the model. It refuses new work at once, rejects the queued runs with `CLOSED`, and empties the views. The
+   * promise waits for the current run. Results that you hold stay valid.
+   *
+   * @throws `BACKEND_FAILED` if the vendor's clean-up fails. Call `close` again to retry.
+   * @example
+   * ```ts
+   * const model = await Interpreter.open("model.onnx");
+   * await model.close();
+   * ```
    */
   close(): Promise<void> {
     const closing = this.#runner.close();
@@ -298,11 +531,12 @@ export class Interpreter implements Disposable, AsyncDisposable {
     return closing;
   }
 
+  /** `await using` calls this, which waits for `close`. */
   [Symbol.asyncDispose](): Promise<void> {
     return this.close();
   }
 
-  /** Starts closing, and logs a failure. */
+  /** `using` calls this, which starts `close` and logs a failure. */
   [Symbol.dispose](): void {
     this.close().catch((error) => writeLog("error", messageOf(error)));
   }

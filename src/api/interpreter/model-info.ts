@@ -12,16 +12,16 @@ import { openRunner, readOpenOptions } from "./opening.ts";
 
 /** What `getModelInfo` finds. */
 export interface ModelInfo extends ModelHeaders {
-  /** It is the file's name, unless a header gives one. */
+  /** The file's name without its extension, unless a header gives a name. */
   readonly name: string;
-  /** It is an id such as "onnx" or "tflite". */
+  /** The format's id, such as "onnx" or "tflite". */
   readonly format: string;
   readonly backend: NativePlacement["backend"];
-  /** All of its files have this many bytes. */
+  /** The number of bytes in all of its files. */
   readonly size: number;
   /** Whether `tenon encrypt` wrote it. */
   readonly encrypted: boolean;
-  /** These three are empty for a file of which only the header is read. */
+  /** This, `outputs` and `graphs` are empty for a file of which only the header is read. */
   readonly inputs: readonly TensorInfo[];
   readonly outputs: readonly TensorInfo[];
   readonly graphs: readonly GraphInfo[];

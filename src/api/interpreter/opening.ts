@@ -6,7 +6,7 @@ import type { DownloadOptions } from "../model/progress.ts";
 import { type Config, configOptions } from "./config.ts";
 import type { NativeRunner } from "./native/runner.ts";
 
-/** Options of `Interpreter.open`. The signal and the listener serve only that call, and are no part of `context.config`. */
+/** Options of `Interpreter.open`: a {@link Config}, with a signal and a listener for that call alone. */
 export interface OpenOptions extends Config, DownloadOptions {}
 
 export function openOptions(): string[] {

@@ -53,7 +53,7 @@ type OutputName<S extends Signature> = keyof S["outputs"] & string;
 /** `Aipp` is the option `aipp`. With one, an input also takes frames. */
 type FramesIf<Aipp> = Aipp extends undefined ? never : Frames;
 
-/** Every input of a signature, by name. */
+/** The feeds that a run takes for a signature, by name. */
 export type FeedsOf<S extends Signature, Aipp = undefined> = {
   readonly [Name in InputName<S> as S["inputs"][Name] extends { optional: true } ? never : Name]:
     | FeedFor<S["inputs"][Name]>
@@ -62,7 +62,7 @@ export type FeedsOf<S extends Signature, Aipp = undefined> = {
   readonly [Name in InputName<S>]?: FeedFor<S["inputs"][Name]> | FramesIf<Aipp>;
 };
 
-/** What a run gives for a signature. */
+/** The results that a run gives for a signature, by name. */
 export type ResultsOf<S extends Signature, Names extends OutputName<S> = OutputName<S>, Native = undefined> = {
   [Name in Names]: ResultOf<S["outputs"][Name], Native>;
 };
@@ -77,13 +77,14 @@ interface TypedRunOptions<S extends Signature, Names extends OutputName<S>, Nati
   aipp?: Aipp;
 }
 
+/** One Aipp, a list of them, or undefined. */
 export type AippOption = RunOptions["aipp"];
 
 // No call can match an overload that takes `never`. Each only lets a TypedInterpreter pass where an Interpreter is wanted.
 
 /**
- * An {@link Interpreter} that was opened with a signature, and so knows its model's names and dtypes.
- * `Attached` is the type of its config's `aipp`.
+ * An {@link Interpreter} that was opened with a signature, and so knows its model's names and dtypes. Its calls take
+ * inputs and outputs by name, and not by index. `Attached` is the type of its config's `aipp`.
  */
 export interface TypedInterpreter<S extends Signature, Attached = undefined> extends Interpreter {
   /** @hidden */
@@ -125,16 +126,17 @@ export interface TypedInterpreter<S extends Signature, Attached = undefined> ext
   ): NoInfer<ResultOf<S["outputs"][Name], Native>>;
 }
 
+/** This is {@link OpenOptions}, with the types of its `signature` and its `aipp` kept for the interpreter. */
 export type TypedConfig<S, Attached> = Omit<OpenOptions, "signature" | "aipp"> & { signature?: S; aipp?: Attached };
 
-/** What `open` gives, by its config's `signature` and `aipp`. A plain `Config` tells no names. */
+/** This is a {@link TypedInterpreter} if the config has a signature, and otherwise an {@link Interpreter}. */
 export type Opened<S, Attached> = [S] extends [Signature]
   ? string extends InputName<S>
     ? Interpreter
     : TypedInterpreter<S, Attached>
   : Interpreter;
 
-/** With no signature an input's dtype is not known, so its view's `set` is left to check the values as it runs. */
+/** This is a Tensor of any numeric dtype, whose `data.set` the compiler lets take numbers or bigints. */
 export type InputView = Tensor<NumericDType> & {
   readonly data: { set(values: ArrayLike<number> | ArrayLike<bigint>, offset?: number): void };
 };

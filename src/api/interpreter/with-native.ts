@@ -37,7 +37,17 @@ provideRunners({
   tune: async (source, feeds, options) => (await import("./tuning/tune.ts")).tune(source, feeds, options),
 });
 
-/** Loads a model for long enough to describe it. Of some formats it reads only the header, which needs no device. */
+/**
+ * Describes a model, which it loads and then closes. Of an Ascend `.om` file it reads only the header, into `om`, and
+ * so needs no device.
+ *
+ * @throws `INVALID_MODEL` if the model is missing or damaged.
+ * @throws Whatever `Interpreter.open` throws.
+ * @example
+ * ```ts
+ * const { format, inputs, metadata } = await getModelInfo("model.onnx");
+ * ```
+ */
 export async function getModelInfo(source: ModelSource, options?: OpenOptions): Promise<ModelInfo> {
   return (await import("./model-info.ts")).readModelInfo(source, options);
 }
@@ -46,7 +56,16 @@ const outsideBackends = onDemand<typeof import("./outside-backend.ts")>(import.m
   require("./outside-backend.ts"),
 );
 
-/** Adds a backend, for this thread. Its files are then opened as any others are. */
+/**
+ * Adds a backend, for this thread. `Interpreter.open` then opens its files as it does any others. See
+ * docs/writing-a-backend.md.
+ *
+ * @throws `INVALID_ARGUMENT` if the definition is wrong, or its name is taken.
+ * @example
+ * ```ts
+ * registerBackend({ name: "acme", module: "./acme.so", libraries: ["libacme.so"], extensions: [".acme"] });
+ * ```
+ */
 export function registerBackend<Options>(backend: BackendDefinition<Options> & { readonly module: string }): void {
   addBackend(outsideBackends().checkDefinition(backend));
 }

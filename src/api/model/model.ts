@@ -20,17 +20,23 @@ import type { HubName } from "./hub/name.ts";
 import { checkOnProgress, type OnProgress } from "./progress.ts";
 import type { Source } from "./source.ts";
 
-/** A path, a `file:`, `http:` or `https:` URL, `hf://OWNER/NAME[@REVISION]/FILE`, or the file's bytes. */
+/**
+ * A path, a `file:`, `http:` or `https:` URL, `hf://OWNER/NAME[@REVISION]/FILE`, or the file's bytes.
+ *
+ * The path may be a folder that has one model in it, or one level down. A URL's `user:password@` is sent as Basic
+ * authentication, and does not follow a redirect to another origin. No message shows a URL's password or query.
+ */
 export type ModelFile = string | URL | ArrayBufferLike | ArrayBufferView;
 
-/** One file, or a structure file and a weights file. */
+/** What a call takes as a model: one file, a structure file and its weights, or a Model. See docs/models.md. */
 export type ModelSource = ModelFile | readonly [ModelFile, ModelFile] | Model;
 
-/** What an input or output must be. In `shape`, -1 leaves a dimension as the file has it. */
+/** What an input or output must be. Every run must obey it, and one that contradicts the file fails the load. */
 export interface TensorDeclaration {
+  /** Narrows the file's shape, or gives one if the file has none. -1 leaves an axis as the file has it. */
   readonly shape?: readonly number[];
   readonly dtype?: DType;
-  /** For a format that does not say. A tensor marked with another layout is then converted. */
+  /** The layout, for a format that stores none. A feed that is marked with another layout is then converted. */
   readonly layout?: "NCHW" | "NHWC";
 }
 
@@ -39,13 +45,16 @@ export type TensorDeclarations = readonly TensorDeclaration[] | Readonly<Record<
 
 /** Options of a `Model`. */
 export interface ModelOptions {
+  /** Declares inputs by name, or all of them in an array. */
   inputs?: TensorDeclarations;
+  /** Declares outputs in the same way. */
   outputs?: TensorDeclarations;
-  /** Files that the model refers to, by the names that it uses. Those beside a model on disk are found anyway. */
+  /** The files that the model refers to, by the names that it uses. Those beside a model on disk need no entry. */
   externalData?: Readonly<Record<string, ModelFile>>;
   /**
-   * Each load checks the files against this, in hexadecimal. A model of several files needs a digest for each: the
-   * first, the second, and then any external data in the order of their names.
+   * Each load checks the model against this digest, in hexadecimal, and throws `INVALID_MODEL` if it differs. A model
+   * of several files needs a digest for each: the first file, the second, and then any external data in the order of
+   * their names.
    */
   sha256?: string | readonly string[];
 }
@@ -155,8 +164,15 @@ export function withProgress(model: ModelParts, listener: unknown): ModelParts {
 }
 
 /**
- * A model's files, and what is declared about its inputs and outputs. It reads nothing and holds no resource.
- * Paths are made absolute at once. Bytes are borrowed, and must not change while an interpreter loads them.
+ * A model's files, with declarations, external data or a digest. Making one reads nothing, and it can be opened many
+ * times. Paths are made absolute at once. Bytes are not copied, and must not change while an interpreter loads them.
+ *
+ * @throws `INVALID_ARGUMENT` if the source or an option is malformed.
+ * @example
+ * ```ts
+ * const source = new Model("encoder.onnx", { inputs: { ids: { shape: [1, 128], dtype: "int64" } } });
+ * await using model = await Interpreter.open(source);
+ * ```
  */
 export class Model {
   readonly #parts: ModelParts;
@@ -176,7 +192,7 @@ export class Model {
     parts.set(this, this.#parts);
   }
 
-  /** The absolute path of the only file or of the structure file; undefined if it is not on disk. */
+  /** The absolute path of the only file, or of the structure file. It is undefined for bytes or a download. */
   get path(): string | undefined {
     return this.#pathOf(0);
   }

@@ -2,13 +2,13 @@
 import { invalid, messageOf, show } from "../../base/error.ts";
 import { writeLog } from "../../base/log.ts";
 
-/** How far one file's download has come. A file that is in the cache has none. */
+/** How far one file's download has come. A file that is already cached has no reports. */
 export interface Progress {
-  /** This is its `hf://` name, or its URL without credentials or query. */
+  /** The file's `hf://` name, or its URL without credentials or query. */
   readonly file: string;
-  /** This many bytes have come. It starts at 0. */
+  /** The bytes that have come so far, starting at 0. */
   readonly loaded: number;
-  /** A server may not say how large a file is. Then only the last report has this. */
+  /** The file's size. If the server does not state it, only the last report has this. */
   readonly total: number | undefined;
 }
 
@@ -16,9 +16,9 @@ export type OnProgress = (progress: Progress) => void;
 
 /** Options of each call that may download a model. */
 export interface DownloadOptions {
-  /** Rejects the call with its reason. A synchronous call can only check it first. */
+  /** Stops the download or the load, and rejects the call with its reason. A synchronous call only checks it first. */
   signal?: AbortSignal;
-  /** It is called as each file arrives. What it throws is logged. */
+  /** Hears how each download is going. What it throws is logged. */
   onProgress?: OnProgress;
 }
 

@@ -25,11 +25,17 @@ export function* resolveModel(model: ModelParts, backend: string | undefined, si
 }
 
 /**
- * Gives the path of a file from Hugging Face, which it fetches unless the cache has it. A model's other files come too.
- * It throws INVALID_MODEL if there is no such file, UNAUTHORIZED if it needs a token, and UNAVAILABLE with no network.
+ * Gives the path of a file from Hugging Face, which it downloads unless the cache has it. If the file is a model, its
+ * weights and configs come too.
  *
+ * @throws `INVALID_ARGUMENT` unless the name has the form `hf://OWNER/NAME/FILE`.
+ * @throws `INVALID_MODEL` if the repository has no such file.
+ * @throws `UNAUTHORIZED` if Hugging Face refuses access.
+ * @throws `UNAVAILABLE` if Hugging Face cannot be reached, and the file is not cached.
  * @example
+ * ```ts
  * const path = await downloadFile("hf://Xenova/all-MiniLM-L6-v2/tokenizer.json");
+ * ```
  */
 export async function downloadFile(name: string | URL, options?: DownloadOptions): Promise<string> {
   const given = checkOptions(options, ["signal", "onProgress"], "downloadFile");

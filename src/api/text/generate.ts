@@ -10,13 +10,14 @@ import { configBeside, type ExportConfig } from "./config.ts";
 import { Decoder } from "./decoder.ts";
 import { type SamplingOptions, samplerFor } from "./sampler.ts";
 
+/** Token ids, as numbers or bigints. */
 type TokenIds = readonly number[] | readonly bigint[] | Int32Array | Uint32Array | BigInt64Array;
 
 /** Options of `generate`. */
 export interface GenerateOptions extends SamplingOptions {
   /** The most tokens to give. By default there is no limit but the model's context. */
   maxTokens?: number;
-  /** Any of these ends the stream, and is not given. By default they are those that a config beside the model names. */
+  /** Any of these ids ends the stream, and is not given. The default is `eos_token_id` in a config beside the model. */
   stop?: TokenIds;
   /** Ends the stream by throwing its reason, even in the middle of a run. */
   signal?: AbortSignal;
@@ -68,11 +69,27 @@ async function fileOf(model: Interpreter, signal = new AbortController().signal)
 const owners = new WeakMap<Interpreter, Decoder>();
 
 /**
- * Streams the ids of the tokens that a decoder writes after a prompt. It starts by resetting the model's state.
+ * Streams the ids of the tokens that a language model writes after a prompt. See docs/text.md. It starts by resetting
+ * the model's state, and nothing runs or throws until you ask for the first token.
  *
+ * The model's ids may be int32 or int64, and its logits float32 or float16. The length of its context is
+ * `context_length`, `max_position_embeddings` or `n_positions` in a config beside it.
+ *
+ * A prompt is read 128 tokens at a time. After the first 128, a merged export with `use_cache_branch` reads one at a
+ * time, which is slower. So does any model on ONNX Runtime before 1.20.
+ *
+ * @throws `INVALID_ARGUMENT` if the model is not a decoder with a `state`, or the prompt is empty or has an unknown id.
+ * @throws `INVALID_MODEL` if a config beside the model cannot be read, unless `stop` is given.
+ * @throws `LIMIT_EXCEEDED` if the prompt fills the model's context.
+ * @throws `SUPERSEDED` once a later stream has started on the same interpreter.
+ * @throws `BACKEND_FAILED` if the model's logits are NaN or overflow.
+ * @throws Whatever `run` throws.
  * @example
+ * ```ts
  * await using model = await Interpreter.open("onnx/model_q4.onnx", { state: "auto" });
- * for await (const id of generate(model, tokenizer.encode("Once upon a time").ids, { maxTokens: 20 })) console.log(id);
+ * const { ids } = tokenizer.encode("Once upon a time");
+ * for await (const id of generate(model, ids, { maxTokens: 20 })) console.log(tokenizer.decode([id]));
+ * ```
  */
 export async function* generate(
   model: Interpreter,

@@ -18,13 +18,19 @@ import { Contender, closeAll, median, type Workload } from "./contender.ts";
 
 /** Options of `Interpreter.tune`. */
 export interface TuneOptions extends DownloadOptions {
-  /** Every trial starts from this. A `backend` or a number of `threads` in it is kept, and no other is tried. */
+  /**
+   * Every trial starts from this config. If it has a `backend` or `threads`, no other is tried. With a `state`, each
+   * run starts from a fresh state, and the state that it leaves is compared too.
+   */
   config?: Config;
-  /** False tries no config that is made for the feeds' shapes. Use it if later feeds will have others. */
+  /**
+   * Whether to try configs that fix the feeds' shapes, with `onnx.dimensions` or `openvino.exactShapes`. Pass false if
+   * later feeds will have other shapes. The default is true, but a stateful model's shapes are never fixed.
+   */
   fixShapes?: boolean;
-  /** An output of floats may differ by this much for each unit of its largest value; 0.001 by default. */
+  /** An output of floats may differ by this times its largest value. The default is 0.001. */
   tolerance?: number;
-  /** Each trial is timed for about this long; 0.6 by default. */
+  /** How long each trial is timed for. The default is 0.6. */
   seconds?: number;
 }
 
@@ -32,20 +38,24 @@ export interface TuneOptions extends DownloadOptions {
 export interface Trial extends Partial<Agreement> {
   /** These are the options that the trial added to the config. */
   readonly config: Config;
-  /** A run took this many milliseconds. */
+  /** The milliseconds that one run took. */
   readonly time?: number;
-  /** The trial ran this many times as fast as the first, which is the file's own backend with its defaults. */
+  /**
+   * How many times as fast the trial ran as the first one, which is the file's usual backend with its defaults. The two
+   * take turns, and this is the median of their ratios.
+   */
   readonly speedup?: number;
-  /** This says why the model did not load or run. */
+  /** Says why the model did not load or run. A backend that is not installed gives `BACKEND_NOT_FOUND`. */
   readonly error?: { readonly code: ErrorCode; readonly message: string };
 }
 
 /** What `Interpreter.tune` found. */
 export interface Tuning {
-  /** Give this to `Interpreter.open`. It has no decryption key, so it can be saved. */
+  /** Give this to `Interpreter.open`. It includes your own `config`, apart from any key, and can be saved as JSON. */
   readonly config: Config;
   /** The config was made from this one of `trials`. */
   readonly chosen: Trial;
+  /** Every config that was tried, in order. */
   readonly trials: readonly Trial[];
 }
 
