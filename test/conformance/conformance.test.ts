@@ -17,12 +17,18 @@ const SPARE_FILES = isWindows ? 18 : 2;
 /** QNN's CPU threads race with the pinning that they are asked for, and now and then say so from their own threads. */
 const QNN_PINNING = /^WARNING: Failed to set thread affinity for cpuset .*\n/gm;
 
+/** LiteRT's DLL says this once, and exports nothing that turns it off. */
+const XNNPACK_NOTICE = /^INFO: Created TensorFlow Lite XNNPACK delegate for CPU\.\r?\n/;
+
 /** Runs a part of the suite that needs a process. The exit code must be 0, and stderr empty. Returns stdout. */
 async function outputOf(args, options) {
   const { code, stdout, stderr } = await runScript("test/conformance/backend.program.ts", args, options);
   // MindSpore starts a shell as it loads, which complains if the process exits under it.
   const own = args[0] === "busy" ? stderr.replace(/^\w+: .*Broken pipe\n/gm, "") : stderr;
-  assert.deepEqual({ code, stderr: own.replace(QNN_PINNING, "") }, { code: 0, stderr: "" });
+  assert.deepEqual(
+    { code, stderr: (isWindows ? own.replace(XNNPACK_NOTICE, "") : own).replace(QNN_PINNING, "") },
+    { code: 0, stderr: "" },
+  );
   return stdout;
 }
 
