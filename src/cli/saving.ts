@@ -74,7 +74,8 @@ export function isModelKeyOrLibrary({ path, start }: Existing, trustsContent: bo
 type Write<T> = (descriptor: number) => T | Promise<T>;
 
 async function writeInto<T>(file: string, write: Write<T>): Promise<T> {
-  const descriptor = fs.openSync(file, "w");
+  // Deno fails as it tries to truncate a device of Windows.
+  const descriptor = fs.openSync(file, isDevice(file) ? fs.constants.O_WRONLY : "w");
   try {
     const result = await write(descriptor);
     if (!isDevice(file) && fs.fstatSync(descriptor).isFile()) fs.fsyncSync(descriptor);

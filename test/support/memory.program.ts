@@ -83,7 +83,9 @@ const measurements = {
       (await model.run([x])).y.close();
       await assert.rejects(Interpreter.open(bytes.subarray(0, 100)));
     });
-    const loop = bindLoop(compileLibrary(join(root, "bench/loops/onnx.c"), "-ldl"));
+    const loop = bindLoop(
+      compileLibrary(join(root, "bench/loops/onnx.c"), ...(process.platform === "win32" ? [] : ["-ldl"])),
+    );
     const c = await growthOf(() => {
       loop.open(library, path, x);
       loop.run(2);

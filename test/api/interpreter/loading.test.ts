@@ -258,6 +258,6 @@ test("a model describes its tensors, graph, metadata and placement", async () =>
   assert.deepEqual(model.metadata, { producer: "tenon", custom });
   const { library, ...placement } = model.placement;
   assert.deepEqual(placement, { backend: "onnx", version: "1.31.1", accelerator: "cpu", pid: process.pid });
-  assert.match(library, /^\/.*libonnxruntime/);
+  assert.match(library, /^(\/.*lib|[A-Z]:\\.*)onnxruntime/);
   assert.throws(() => model.inputs[0].shape.push(1), TypeError);
 });
