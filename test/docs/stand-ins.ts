@@ -29,3 +29,12 @@ export const sums = () =>
     outputs: { after: float(2), y: float(2) },
     nodes: [node("Add", ["before", "x"], ["after"]), node("Identity", ["after"], ["y"])],
   });
+
+/** It takes token ids of any batch and length. */
+export const encoder = () =>
+  writeModel({
+    inputs: { ids: { dtype: "int64", shape: ["batch", "length"] } },
+    outputs: { vectors: float("batch", "length") },
+    nodes: [node("Gather", ["table", "ids"], ["vectors"])],
+    weights: { table: { dtype: "float32", shape: [1000], data: new Float32Array(1000) } },
+  });

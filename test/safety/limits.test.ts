@@ -1,4 +1,5 @@
-// The limits of docs/limits.md, each at its value and just past it, and the inputs within them that are hardest to read.
+// Each limit on what is read, at its value and just past it, and the inputs within the limits that are hardest to read.
+// docs/limits.md lists those that a real program might meet.
 // Nothing is timed: a reader that took quadratic time over those would take from seconds to hours.
 import assert from "node:assert/strict";
 import { truncateSync } from "node:fs";

@@ -4,10 +4,5 @@ import { negate } from "../../support/models.ts";
 const key = "0123456789abcdef";
 
 export default {
-  files: async () => ({
-    "model.key": `${key}\n`,
-    "model.onnx": negate(1),
-    "model.onnx.enc": await encryptModel(negate(1), { key }),
-  }),
-  given: () => ({ key }),
+  files: async () => ({ "model.key": `${key}\n`, "model.onnx.enc": await encryptModel(negate(1), { key }) }),
 };

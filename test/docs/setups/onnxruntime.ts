@@ -1,6 +1,5 @@
 import assert from "node:assert/strict";
-import { InferenceSession, Tensor } from "../../../src/onnxruntime.ts";
-import { negate, ramp } from "../../support/models.ts";
+import { negate } from "../../support/models.ts";
 import { importTransformers } from "../../support/onnx-peers.ts";
 
 export default {
@@ -11,9 +10,9 @@ export default {
       replace: () => ({ "timeout(500)": "timeout(60_000)" }),
       check: ({ y }) => assert.deepEqual(y.dims, [2, 3]),
     },
-    "x: first.y": {
-      given: async () => ({ session: await InferenceSession.create(negate(100_000)), x: new Tensor(ramp(100_000)) }),
-      check: ({ first, second }) => assert.deepEqual([first.y.data[3], second.y.data[3]], [-3, 3]),
+    "large.onnx": {
+      files: () => ({ "large.onnx": negate(100_000) }),
+      check: (_, printed) => assert.deepEqual(printed, [[-3]]),
     },
     "feature-extraction": {
       needs: ["onnxPeers", "miniLm", "miniLmQuantized"],

@@ -1,8 +1,7 @@
 import assert from "node:assert/strict";
-import { negate, ramp } from "../../support/models.ts";
+import { classifier } from "../stand-ins.ts";
 
 export default {
-  files: () => ({ "model.onnx": negate(4) }),
-  given: () => ({ feeds: [ramp(4)] }),
+  files: () => ({ "model.onnx": classifier() }),
   check: ({ model, config }) => assert.equal(model.placement.backend, config.backend),
 };

@@ -1,0 +1,3 @@
+import { classifier } from "../stand-ins.ts";
+
+export default { files: () => ({ "model.onnx": classifier() }) };
