@@ -1,4 +1,4 @@
-// A second client of the service, written from docs/remote.md, which sends whatever it is told to.
+// A second client of the service, written from shim/remote/protocol.h, which sends whatever it is told to.
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { ABI } from "../../src/ffi/abi.ts";
