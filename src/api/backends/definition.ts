@@ -4,29 +4,38 @@ import type { FormatDefinition } from "../model/format.ts";
 import type { Backend, BackendDescriptor, KnownDelegate, LoadPlan, LoadSettings, Pairs } from "./descriptor.ts";
 import { attemptsOn, checkPrecision, checkSettings, pairsOf, unsupported } from "./planning.ts";
 
-/** The TypeScript half of a backend. A descriptor's fields can be given here, or by `descriptor`. */
+/**
+ * The TypeScript half of a backend, for {@link registerBackend}. The fields of a {@link BackendDescriptor} can be given
+ * here, or by `descriptor`. docs/writing-a-backend.md is the guide.
+ */
 export interface BackendDefinition<Options = unknown> extends Partial<BackendDescriptor<Options>> {
-  /** It has lower-case letters, digits and hyphens. It is the value of `backend`, and the key of its options. */
+  /** The value of a config's `backend`, and the key of its options. It has lower-case letters, digits and hyphens. */
   readonly name: string;
-  /** The backend is the usual one for these formats. */
+  /** The formats for which this is the usual backend, in place of `extensions`, `recognizes` and `weightsExtension`. */
   readonly formats?: readonly FormatDefinition[];
-  /** The backend reads the formats that have these ids too, when it is named. */
+  /** The ids of other backends' formats, such as "onnx". The backend gets such a file only when a config names it. */
   readonly alsoReads?: readonly string[];
   /** A config's `delegates` can name this TFLite delegate. */
   readonly delegate?: KnownDelegate;
-  /** It is called once, when a model or a config first needs the backend. */
+  /** Gives the descriptor's fields. Tenon calls it once, when a model or a config first needs the backend. */
   descriptor?(): Partial<BackendDescriptor<Options>>;
 
-  /** With the next two, this describes a single format, in place of `formats`. An example is [".engine"]. */
+  /** The extensions of its models, such as `[".engine"]`. */
   readonly extensions?: readonly string[];
-  /** Says whether a file is one of its models, from up to 256 of its first bytes. */
+  /** Says whether a file is one of its models, from up to 256 of its first bytes. Built-in formats are tried first. */
   readonly recognizes?: (head: Uint8Array) => boolean;
-  /** Every model has a second file with this extension. */
+  /** The extension of a second file that every model has. */
   readonly weightsExtension?: string;
 
-  /** The default `plan` passes these on: keys of the backend's own, "threads" and "precision". Any other is refused. */
+  /**
+   * The options that the C half reads: the backend's own keys, and "threads" and "precision" if it takes those. The
+   * default `plan` passes them on as text, after "device", and refuses any other.
+   */
   readonly options?: readonly string[];
-  /** The default `plan` gives the C half the files' bytes, even when they are on disk. */
+  /**
+   * True makes the default `plan` give the C half the files' bytes, even when they are on disk. Otherwise the C half
+   * must take either a path or bytes.
+   */
   readonly inMemory?: boolean;
 }
 

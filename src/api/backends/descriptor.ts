@@ -13,15 +13,17 @@ export const PRECISIONS = ["float32", "float16", "bfloat16"] as const;
 
 /** A kind of processor. */
 export type Accelerator = (typeof ACCELERATORS)[number];
-/** The arithmetic that a model's float32 parts are computed in. */
+/** The arithmetic that a model's float32 parts are computed in. Its inputs and outputs stay float32. */
 export type Precision = (typeof PRECISIONS)[number];
 
-/** Something that a backend's library can run on. For ONNX Runtime, an execution provider in the build. */
+/** Something that a backend's library can run on. For ONNX Runtime, it is an execution provider. */
 export interface DeviceInfo {
+  /** The backend's name for the device, such as "cuda" or "GPU.1". */
   readonly name: string;
   readonly accelerator: Accelerator;
+  /** The number that options such as `ascend.device` take. For NNRt, it is the device's place in the list. */
   readonly id: number;
-  /** The vendor's own code, or 0. */
+  /** The vendor's own code for the kind of device, such as an `OH_NN_DeviceType`, or 0. */
   readonly type: number;
   /** The ids of its cores, where the vendor gives them. */
   readonly cores: readonly number[];
@@ -55,7 +57,7 @@ export interface KnownDelegate {
   configure(options: unknown): DelegateLocator;
 }
 
-/** How fast a device should run, at the cost of power. */
+/** How fast a device should run, at the cost of power. Some backends, such as RKNN and Ascend, ignore it. */
 export type Frequency = "low" | "medium" | "high";
 
 /** What a manager tells a backend. Unlike options, these never make a load fail. */
@@ -69,21 +71,22 @@ export interface Hints {
   readonly shareKey?: string | undefined;
 }
 
-/** What a plan is made from: the config, the file and the library that was found. */
+/** A backend's `plan` gets this: the config, the model's file and the library that was found. */
 export interface LoadSettings<Options> extends Hints {
+  /** The backend's name in messages. */
   readonly title: string;
   readonly accelerator: Accelerator | undefined;
   readonly precision: Precision | undefined;
-  /** The caller asked for this many. */
+  /** The number of threads that the config asks for. */
   readonly threads: number | undefined;
-  /** The model may use this many: those that the process may, divided among a manager's instances. */
+  /** How many processors the model may use. A manager divides the process's among a model's instances. */
   readonly processors: number;
-  /** This is the size of the files in `paths`. */
+  /** The total size of the files in `paths`. */
   readonly modelBytes: number;
   readonly delegates: readonly CheckedDelegate[];
   /** Whether the model has a process of its own. */
   readonly isApart: boolean;
-  /** If so, nothing that holds its weights may reach a disk. */
+  /** Whether the model was encrypted. If so, nothing that holds its weights may reach a disk. */
   readonly isDecrypted: boolean;
   /** Whether the log takes "info" messages. */
   readonly verbose: boolean;
@@ -91,6 +94,7 @@ export interface LoadSettings<Options> extends Hints {
   readonly feedsBack: boolean;
   /** Whether outputs may be kept for later runs, even if the config feeds none back. */
   readonly keepsValues: boolean;
+  /** What `checkOptions` made of the config's entry for this backend. */
   readonly options: Partial<Options>;
   /** The id of the model's format. */
   readonly format: string;
@@ -98,8 +102,11 @@ export interface LoadSettings<Options> extends Hints {
   readonly paths: readonly (string | undefined)[];
   /** Only an ONNX file that is well formed has one. */
   readonly outline: OnnxOutline | undefined;
+  /** The path of the vendor's library. */
   readonly library: string;
+  /** The version that the C half's `probe` reported. */
   readonly version: string;
+  /** The devices that the C half's `probe` reported. */
   readonly devices: readonly DeviceInfo[];
 }
 
@@ -112,6 +119,7 @@ export type Wish<Options> = Pick<
 /** One way to load a model. If it fails as UNSUPPORTED, the next is tried. */
 export interface LoadAttempt {
   readonly device: DeviceInfo;
+  /** The C half's `load` gets these. */
   readonly options: Pairs;
   readonly growingCaches?: GrowingCaches | undefined;
   /** The vendor ties the device to the thread that opened it. Only a process of the model's own keeps to one thread. */
@@ -147,6 +155,7 @@ export interface GrowingCaches {
   readonly layers: readonly (readonly (readonly [past: string, present: string])[])[];
 }
 
+/** The threads that a vendor starts for a model. */
 export interface ThreadUse {
   /** A run uses at most this many, with the one that calls the vendor. */
   readonly count: number;
@@ -182,21 +191,23 @@ export interface Header {
   readonly shown: object;
 }
 
+/** An input, and the shape that it was fed. */
 export interface FedInput {
   readonly info: TensorInfo;
   readonly fed: readonly number[];
 }
 
+/** A file's first bytes, its size, and its name in messages. */
 export type FileStart = Pick<Source, "head" | "size" | "label">;
 
 /** A descriptor tells Tenon how to find a backend's library, check its options and files, and load a model. */
 export interface BackendDescriptor<Options = unknown> {
-  /** Messages call the backend this. */
+  /** The backend's name in messages. */
   readonly title: string;
-  /** This library exports `tenon_backend_entry`. A built-in backend's is built from its folder in shim/backends. */
+  /** The path of the library that exports `tenon_backend_entry`. A built-in backend needs none. */
   readonly module?: string;
 
-  /** The system's loader is asked for these files. */
+  /** The file names of the vendor's library, which Tenon searches for. */
   readonly libraries: readonly string[];
   /** It matches the file name of the vendor's library, in any version. */
   readonly libraryPattern: RegExp;
@@ -215,6 +226,7 @@ export interface BackendDescriptor<Options = unknown> {
 
   /** The vendor can use arrays with neither our alignment nor spare bytes behind them. */
   readonly takesAnyMemory?: boolean;
+  /** The backend takes a config's `delegates`. */
   readonly takesDelegates?: boolean;
   /** The C half takes the files that a model names, after the model's own. */
   readonly takesExternalData?: boolean;
@@ -233,7 +245,7 @@ export interface BackendDescriptor<Options = unknown> {
   describeProperty?(key: string, value: string): Partial<TensorInfo>;
   /** Does the work on files that its options need before a load, and returns the options to plan with. */
   prepare?(options: Options): Task<Options>;
-  /** Throws for whatever the backend cannot honour. */
+  /** Turns a config into attempts to load the model. It must throw for any setting that it cannot honour. */
   plan(settings: LoadSettings<Options>): LoadPlan;
   /** Gives options that make the backend compile for these shapes of its open inputs. Tuning tries them. */
   optionsForShapes?(inputs: readonly FedInput[]): object | undefined;

@@ -67,10 +67,13 @@ interface BuiltInOptions {
   nnrt?: NnrtOptions;
 }
 
-/** Each applies when its backend is the one that runs the model. */
+/**
+ * A config has each backend's own options under that backend's name. They apply only when it runs the model, and an
+ * unknown key is an error. A backend of your own adds its entry by declaration merging.
+ */
 export interface BackendOptions extends BuiltInOptions {}
 
-/** A vendor's runtime. `tenon backends` lists those that this version runs. */
+/** The name of a built-in backend. `tenon backends` says which of them are installed. */
 export type BackendName = keyof BuiltInOptions;
 
 /** `getModelInfo` reads only the header of these formats' files, and gives it under the format's id. */

@@ -5,7 +5,7 @@ import { show, showAll, TenonError } from "../../base/error.ts";
 import { readText, shim } from "../../ffi/shim.ts";
 import type { DeviceInfo, LoadAttempt, LoadSettings, Pairs, Precision } from "./descriptor.ts";
 
-/** Options that go to a vendor as they are, as text. */
+/** Options that Tenon passes to a vendor as text, without reading them. */
 export type Settings = Readonly<Record<string, string | number>>;
 
 type AnySettings = LoadSettings<unknown>;

@@ -15,19 +15,23 @@ import type { NnrtDelegateOptions } from "../backends/list.ts";
 import type { Settings } from "../backends/planning.ts";
 import { libraryProvider, providerNamed, rankedProviders } from "./providers.ts";
 
-/** An external TFLite delegate, by its file. */
+/** An entry of a config's `delegates` that gives an external TFLite delegate by its library. */
 export interface Delegate {
   /** This is the library's path, or a bare name for the system's loader. */
   library: string;
+  /** The delegate's own options, which it gets as text. */
   options?: Settings;
-  /** Carries on without it, with a warning, if it cannot be used here. */
+  /** True leaves the delegate out, with a warning, if it is absent or does not start. By default that is an error. */
   fallback?: boolean;
 }
 
-/** "nnrt", or one that `registerDelegate` added. */
+/** An entry of a config's `delegates` that gives a TFLite delegate by its name. */
 export interface NamedDelegate {
+  /** This is "nnrt", or a name that {@link registerDelegate} added. */
   name: string;
+  /** The delegate's own options. They replace those of the same names that it was registered with. */
   options?: NnrtDelegateOptions | Settings;
+  /** True leaves the delegate out, with a warning, if it is absent or does not start. By default that is an error. */
   fallback?: boolean;
 }
 
@@ -154,15 +158,18 @@ function whyUnused({ name, unavailable, nodes: [first] = [] }: Delegation): stri
   return `The delegate ${show(name)} took no node${first ? `; ${first.operator} stayed because ${first.reason}` : ""}`;
 }
 
-/** What became of one TFLite delegate, as the model was loaded. */
+/** What became of one TFLite delegate as the model loaded. An interpreter's `delegates` lists these. */
 export interface Delegation {
-  /** A delegate goes by its provider's name, or else by its library. */
+  /** The delegate's registered name, or else its library. */
   readonly name: string;
-  /** Why it was left out, if it was. */
+  /** Why the delegate was left out, if it was. */
   readonly unavailable?: string;
-  /** These two are absent for a delegate that gives no report, as other vendors' do not. */
+  /** The device that it uses. Only the NNRt delegate reports this. */
   readonly device?: string;
-  /** Those that it was offered. Each has a partition, or else the reason that it stayed. */
+  /**
+   * The nodes that it was offered. Each has the `partition` that took it, or else the `reason` that it stayed on the
+   * CPU. Only the NNRt delegate reports this.
+   */
   readonly nodes?: readonly {
     readonly subgraph: number;
     readonly index: number;

@@ -7,16 +7,17 @@ import { ACCELERATORS, type Accelerator, type KnownDelegate } from "../backends/
 import { checkSettings, type Settings } from "../backends/planning.ts";
 import { allDefinitions } from "../backends/registry.ts";
 
-/** Another vendor's external delegate, for `registerDelegate`. */
+/** Describes a vendor's external TFLite delegate to {@link registerDelegate}. */
 export interface DelegateProvider {
+  /** A config's `delegates` gives this name to use the delegate. */
   name: string;
   /** This is the library's path, or a bare name for the system's loader. */
   library: string;
-  /** With `delegates: "auto"`, the higher chooses its nodes first. By default 0, which is NNRt's. */
+  /** With `delegates: "auto"`, a higher rank chooses its nodes first. The default is 0, which is also NNRt's. */
   rank?: number;
-  /** What it drives, for `placement`. */
+  /** The kind of processor that the delegate drives, for `placement`. Tenon cannot find that out by itself. */
   accelerator?: Accelerator;
-  /** Defaults, which a config's own replace. */
+  /** The default options. A config's own replace those of the same names. */
   options?: Settings;
 }
 
@@ -49,7 +50,17 @@ export function libraryProvider({
   };
 }
 
-/** Lets a config's `delegates` name it, and `"auto"` try it. Disposing of the result unregisters it. */
+/**
+ * Gives an external TFLite delegate a name, so that a config's `delegates` can use it and `"auto"` tries it. The
+ * library is not opened until a model needs it. Disposing of the result unregisters the delegate.
+ *
+ * @throws `INVALID_ARGUMENT` if the name or the library is missing, the name is taken, or a field is unknown or wrong.
+ * @example
+ * ```ts
+ * registerDelegate({ name: "vx", library: "libvx_delegate.so", accelerator: "npu" });
+ * await using model = await Interpreter.open("model.tflite", { delegates: ["vx"] });
+ * ```
+ */
 export function registerDelegate(provider: DelegateProvider): Disposable {
   const given = checkFields<DelegateProvider>(provider, "A delegate provider", {
     name: checkText,

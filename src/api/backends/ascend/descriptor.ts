@@ -7,9 +7,12 @@ import { checkPrecision, pairsOf, unsupported } from "../planning.ts";
 import { inspectAscend } from "./board.ts";
 import { checkOmFile, readOmHeader } from "./header.ts";
 
-/** AscendCL's own options. */
+/** The options of Huawei's AscendCL. They go under `ascend` in a config. */
 export interface AscendOptions {
-  /** The id of the device to run on; 0 by default. A manager's instances take those of a list in turn. */
+  /**
+   * The id of one of the interpreter's `devices`. The default is 0. A manager's instances take the ids of a list in
+   * turn.
+   */
   device?: number | readonly number[];
 }
 

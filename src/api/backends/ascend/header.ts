@@ -12,21 +12,26 @@ const PHONE_PLATFORM = /^(\d{3}\.\d{3}|3\.\d+\.z)\./;
 /** Ascend's files had no higher kind while they had the phones' header. */
 const LAST_OLD_KIND = 2;
 
-/** What an .om file's header says. */
+/** What the header of an Ascend .om file says. */
 export interface OmHeader {
-  /** Often only "ge_default". */
+  /** The model's name, which is often only "ge_default". */
   readonly name: string;
+  /** The version of the file's format. */
   readonly version: number;
-  /** The header's number, if it is not one of these. A phone's numbers from 2 up mean other things. */
+  /**
+   * The kind of file, or the header's number for one that has no name here. In a file for a phone, the numbers from 2
+   * up mean other things.
+   */
   readonly kind: (typeof KINDS)[number] | number;
-  /** By Huawei's tools, which only the device can undo. */
+  /** Whether Huawei's tools encrypted the file. Tenon cannot run such a file. */
   readonly encrypted: boolean;
   readonly generatedOnline: boolean;
   readonly irVersion: number;
   /** The chip, or for a phone the compiler's version; "" if the file does not say. */
   readonly platform: string;
-  /** These two are in newer files only. */
+  /** How many models the file holds. Only newer files say. */
   readonly modelCount?: number;
+  /** Whether the model has dynamic shapes. Only newer files say. */
   readonly dynamicShape?: boolean;
 }
 

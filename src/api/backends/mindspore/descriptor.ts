@@ -10,9 +10,9 @@ import { foldersIn } from "../search.ts";
 const AFFINITIES = { none: 0, big: 1, little: 2 };
 const BY_FREQUENCY = { low: "little", medium: "none", high: "big" } as const;
 
-/** MindSpore Lite's own options. */
+/** The options of MindSpore Lite. They go under `mindspore` in a config. */
 export interface MindSporeOptions {
-  /** Which cores to bind threads to; "none" by default. */
+  /** The cores to bind threads to. On Arm the default follows a manager's `frequency`. Otherwise it is "none". */
   affinity?: keyof typeof AFFINITIES;
 }
 

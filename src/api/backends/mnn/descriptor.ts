@@ -12,17 +12,19 @@ const LEVELS = { normal: 0, high: 1, low: 2 };
 const PRECISIONS = { ...LEVELS, "low-bf16": 3 };
 const WIDE_TUNING = 4;
 
-/** MNN's own options: those of its ScheduleConfig and BackendConfig. */
+/** The options of MNN's ScheduleConfig and BackendConfig. They go under `mnn` in a config. */
 export interface MnnOptions {
-  /** The forward type. By default the accelerator's first that starts. */
+  /** MNN's forward type, which is the device. The default is the first of the config's `accelerator` that starts. */
   forward?: (typeof FORWARDS)[number];
-  /** The forward type for operators that the first lacks. MNN takes only "cpu". */
+  /** The forward type for the operators that the device lacks. MNN takes only "cpu". */
   backup?: (typeof FORWARDS)[number];
-  /** MNN's hint, which a device may ignore; instead of the common `precision`. "high" by default. */
+  /** MNN's own hint, which a device may ignore. The default is "high". Give this or the config's `precision`. */
   precision?: keyof typeof PRECISIONS;
+  /** MNN's power mode. The default follows a manager's `frequency`, and is otherwise "normal". */
   power?: keyof typeof LEVELS;
+  /** MNN's memory mode. The default is "normal". */
   memory?: keyof typeof LEVELS;
-  /** A GPU's MNNGpuMode bits, for tuning and the kind of memory. */
+  /** The MNNGpuMode bits of a GPU, which choose its tuning and its kind of memory. The default is wide tuning. */
   gpuMode?: number;
 }
 

@@ -19,17 +19,19 @@ import type { Candidate } from "../search.ts";
 import { isBinaryParam, textOfBinaryParam } from "./binary.ts";
 import { type ParamPort, readParam } from "./param.ts";
 
-/** ncnn's own options. */
+/** The options of ncnn. They go under `ncnn` in a config. */
 export interface NcnnOptions {
-  /** The blobs to give as outputs, inner ones included. By default, those that no layer reads. */
+  /** The blobs to give as outputs, which may be inner ones. The default is every blob that no layer reads. */
   outputs?: readonly string[];
-  /** Takes a .bin file that is longer than the layers need, as one is after layers were cut from the .param. */
+  /** True accepts a .bin file that is longer than the layers need, as it is after layers were cut from the .param. */
   allowUnusedWeights?: boolean;
-  /** Each of these three turns a way to compute on or off; all are on by default. */
+  /** False turns off Winograd convolution. */
   winograd?: boolean;
+  /** False turns off convolution by matrix product. */
   sgemm?: boolean;
+  /** False turns off the layout that interleaves channels for SIMD. */
   packing?: boolean;
-  /** Which Vulkan device is the GPU; by default ncnn's choice. */
+  /** The Vulkan device to use with `accelerator: "gpu"`. By default ncnn chooses. */
   gpuIndex?: number;
 }
 

@@ -10,23 +10,38 @@ import { pairsOf } from "../planning.ts";
 import { backendNamed } from "../registry.ts";
 import { openRuntime, type Runtime } from "../runtime.ts";
 
-/** The options of the delegate "nnrt". One that the device lacks fails the load. */
+/**
+ * The options of the delegate "nnrt". The load fails if the device lacks the mode, the priority, float16 or the cache
+ * that they ask for.
+ */
 export interface NnrtDelegateOptions {
-  /** A device's name, or "npu", "gpu" or "cpu". By default the config's accelerator, or else the first of those. */
+  /**
+   * A name that `tenon backends nnrt` lists, or "npu" (also "apu"), "gpu" or "cpu". The default is the config's
+   * `accelerator`, or else the first of those kinds that is there. A Kirin's "HIAI_F" takes only offline models, so it
+   * is never the default.
+   */
   device?: string;
+  /** How fast the device runs, at the cost of power. The default is the device's own. */
   performanceMode?: "low" | "medium" | "high" | "extreme";
+  /** The model's priority on the device. The default is the device's own. */
   priority?: "low" | "medium" | "high";
-  /** Lets the device compute float32 operators in float16. */
+  /** True lets the device compute float32 operators in float16. */
   float16?: boolean;
-  /** NNRt itself keeps compiled partitions here, in place of the config's `cacheFolder`. */
+  /**
+   * NNRt itself keeps compiled partitions here, in place of the config's `cacheFolder`. Tenon neither checks nor
+   * removes them.
+   */
   cacheFolder?: string;
-  /** Starts the names of this model's folders in it. */
+  /** This starts the names of the model's entries in `cacheFolder`. A hash of each partition and its device follows. */
   cacheToken?: string;
-  /** Only that many of the largest are delegated. */
+  /** Only this many of each subgraph's largest partitions are delegated. By default all are. */
   maxPartitions?: number;
-  /** Compiles once for the dimensions that the file leaves open, instead of again after each resize. */
+  /**
+   * True compiles once for the dimensions that the file leaves open, within the device's range. By default each new
+   * shape is compiled. Beside a delegate that needs fixed shapes, every resize compiles again anyway.
+   */
   dynamicDimensions?: boolean;
-  /** NNRt's library, or its folder. Nowhere else is searched. */
+  /** The path of NNRt's library, or of its folder. No other place is then searched. */
   libraryPath?: string;
 }
 

@@ -19,17 +19,20 @@ const PRIORITIES = { low: 1, medium: 2, high: 3 };
 /** NNRt allocates no larger tensor. */
 const LARGEST_TENSOR = 2 ** 30;
 
-/** NNRt's own options, for an offline model. */
+/** The options of OpenHarmony's NNRt, for an offline model. They go under `nnrt` in a config. */
 export interface NnrtOptions {
-  /** A name that `tenon backends` lists. By default, the first device that takes the model. */
+  /** A name that `tenon backends nnrt` lists. By default each device is tried in turn, until one takes the model. */
   device?: string;
-  /** How fast the device runs, at the cost of power. */
+  /** How fast the device runs, at the cost of power. The default follows a manager's `frequency`. */
   performanceMode?: keyof typeof PERFORMANCE_MODES;
-  /** Among the models that this user's processes run on the device. */
+  /** The model's priority among those that this user's processes run on the device. */
   priority?: keyof typeof PRIORITIES;
-  /** Settings that the device's maker defines, such as `BandMode`. They are passed as text. */
+  /** Settings that the device's maker defines, such as `BandMode`. NNRt does not report one that is ignored. */
   extensions?: Settings;
-  /** The most room that an output of dynamic shape is given; 64 MiB by default. */
+  /**
+   * The most room that an output of dynamic shape is given: 64 MiB by default, and at most 1 GiB. NNRt does not say how
+   * much is needed. So a run starts with the size of its largest input, and after a failure tries four times as much.
+   */
   maxOutputBytes?: number;
 }
 

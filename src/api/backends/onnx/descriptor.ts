@@ -130,6 +130,7 @@ export const descriptor: BackendDescriptor<CheckedOptions> = {
     ["napi-v6", "napi-v3"].map((napi) => `onnxruntime-node/bin/${napi}/${process.platform}/${process.arch}`),
   arrange,
   recipes: onDemand(import.meta.url, () => require("./recipes.ts").recipes),
+  // Its package is no dependency, because its install script downloads CUDA's libraries, which fails behind a mirror.
   installsOnFirstUse: true,
   environment: () => ({ ORT_DISABLE_TELEMETRY: "1" }),
   takesAnyMemory: true,

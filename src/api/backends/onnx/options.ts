@@ -15,25 +15,35 @@ import type { Pairs } from "../descriptor.ts";
 import { checkSettings, type Settings } from "../planning.ts";
 import { checkProviders, type Provider } from "./providers/list.ts";
 
-/** ONNX Runtime's own options. */
+/** The options of ONNX Runtime. They go under `onnx` in a config. */
 export interface OnnxOptions {
-  /** How much the graph is rewritten as it loads; "all" by default. */
+  /** How much ONNX Runtime rewrites the graph as it loads. The default is "all". */
   optimization?: "none" | "basic" | "extended" | "layout" | "all";
   /**
-   * Execution providers, the most wanted first, such as "cuda". The CPU takes the nodes that they leave.
-   * One with a `library` is a plugin, which runs as part of the process.
+   * The execution providers, with the most wanted first, such as `["cuda"]`. All of them must start, and the CPU takes
+   * the nodes that they leave. An entry's `options` are the provider's own, and win over `precision`. An entry with a
+   * `library` is a plugin, which needs ONNX Runtime 1.22 and runs as part of the process. A process has one plugin for
+   * each name.
    */
   providers?: readonly (string | { name: string; library?: string; options?: Settings })[];
-  /** Fixed sizes for dynamic dimensions, by name. */
+  /** Fixed sizes for dynamic dimensions, by name, such as `{ batch: 1 }`. A name that no input has is an error. */
   dimensions?: Readonly<Record<string, number>>;
-  /** Libraries of custom operators, such as that of onnxruntime-extensions. They run as part of the process. */
+  /**
+   * The paths of libraries of custom operators, which run as part of the process. The library of PyPI's
+   * onnxruntime-extensions works as it is, but its first use needs `cc` and `readelf`. In Python,
+   * `onnxruntime_extensions.get_library_path()` gives its path.
+   */
   customOps?: readonly string[];
-  /** Reads external data from its files as it is needed, which loads faster. The files must then never change. */
+  /**
+   * True reads external data from its files as it is needed, which loads faster. The files must then not change while
+   * the model is open. By default the weights are copied as the model loads.
+   */
   mapWeights?: boolean;
   /** False gives memory back after each run, at some cost in speed. */
   arena?: boolean;
+  /** False stops ONNX Runtime from planning a run's memory by the previous run of the same shapes. */
   memoryPattern?: boolean;
-  /** Session configuration entries, such as "session.intra_op.allow_spinning". */
+  /** ONNX Runtime's session configuration entries, such as `{ "session.intra_op.allow_spinning": 0 }`. */
   config?: Settings;
 }
 

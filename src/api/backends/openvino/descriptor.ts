@@ -19,17 +19,23 @@ import {
 } from "../planning.ts";
 import { foldersIn } from "../search.ts";
 
-/** OpenVINO's own options. */
+/** The options of OpenVINO. They go under `openvino` in a config. */
 export interface OpenVinoOptions {
-  /** One of `devices`, such as "GPU.1". By default the accelerator's first that takes the model. */
+  /**
+   * One of the interpreter's `devices`, such as "GPU.1". The default is the first device of the config's `accelerator`
+   * that takes the model.
+   */
   device?: string;
-  /** What to compile for; "latency" by default. */
+  /** What to compile the model for. The default is "latency". */
   performance?: "latency" | "throughput";
-  /** Compiles for the shapes of the first run, and again whenever they change. Runs are often faster for it. */
+  /**
+   * True compiles the model for the shapes of its first run, and again whenever they change. Runs are often faster for
+   * it. A stateful model refuses it.
+   */
   exactShapes?: boolean;
-  /** It is used in place of the config's `cacheFolder`. */
+  /** This takes the place of the config's `cacheFolder`. */
   cacheFolder?: string;
-  /** Any other properties of the compiled model, by OpenVINO's names. */
+  /** Any other properties of the compiled model, by OpenVINO's names. A model takes 63, of which Tenon sets up to 6. */
   properties?: Settings;
 }
 

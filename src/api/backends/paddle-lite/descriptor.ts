@@ -9,9 +9,12 @@ import { briefSpinEnvironment, checkPrecision, devicesFor, pairsOf, threadsBySiz
 const POWER_MODES = { high: 0, low: 1, full: 2, unbound: 3 };
 const OPENCL_PRECISIONS = { float32: 1, float16: 2 };
 
-/** Paddle Lite's own options. */
+/** The options of Paddle Lite. They go under `"paddle-lite"` in a config. */
 export interface PaddleLiteOptions {
-  /** Which of an Arm CPU's cores to bind threads to: the big, the little or all. "unbound" by default. */
+  /**
+   * Binds threads to an Arm CPU's big cores ("high"), its little ones ("low") or all ("full"). The default follows a
+   * manager's `frequency`, and is otherwise "unbound".
+   */
   powerMode?: keyof typeof POWER_MODES;
 }
 
@@ -25,6 +28,7 @@ function plan(settings: LoadSettings<PaddleLiteOptions>): LoadPlan {
   // A file is converted for one device.
   const attempts = (accelerator ? devicesFor(settings) : settings.devices).map((device) => {
     const pairs = pairsOf({
+      // Arm keeps the vendor's one thread, because it has no package with which the tests could check more.
       threads: process.arch === "x64" && device.accelerator === "cpu" ? threadsBySize(settings) : threads,
       power: POWER_MODES[options.powerMode ?? hinted],
       opencl: device.accelerator === "gpu" && opencl,

@@ -19,13 +19,13 @@ import { readPaddleJson } from "./json.ts";
 import { type PaddleProgram, type PaddleVariable, readPaddleProgram } from "./program.ts";
 import { repairPaddleJson } from "./repairs.ts";
 
-/** Paddle Inference's own options. */
+/** The options of Paddle Inference. They go under `paddle` in a config. */
 export interface PaddleOptions {
   /** False runs the graph as it was saved, with no fusing. */
   optimize?: boolean;
   /** Whether to use oneDNN's faster kernels. By default an x86 CPU does, unless they would get the model wrong. */
   oneDnn?: boolean;
-  /** Which CUDA device is the GPU; 0 by default. */
+  /** The CUDA device to use with `accelerator: "gpu"`. The default is 0. */
   gpuIndex?: number;
 }
 

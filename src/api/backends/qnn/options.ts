@@ -27,30 +27,38 @@ export const PERFORMANCE_MODES = {
   "low-power-saver": [true, 1000, 0x30],
 } as const;
 
+/** One of Qualcomm's HTP devices. An entry of an interpreter's `devices` can be given as it is. */
 interface QnnDevice {
   id: number;
   /** The default is all of the device's cores. */
   cores?: readonly number[];
 }
 
-/** QNN's own options. */
+/**
+ * The options of Qualcomm's QNN. They go under `qnn` in a config. An option for the HTP, which is the NPU, also puts
+ * the model there.
+ */
 export interface QnnOptions {
-  /** The SDK to use, such as "2.47"; by default the highest that is found. */
+  /** The SDK to use, such as "2.47". The default is the highest that is found. */
   version?: string;
-  /** Needed for a model .so, which runs as part of this process and so can do anything. */
+  /** A model .so needs true, because it runs as part of the process and so can do anything. */
   allowNativeCode?: boolean;
-  /** The HTP's clocks; by default they are left alone. */
+  /** Sets the HTP's clocks. The default follows a manager's `frequency`, and otherwise leaves them alone. */
   performanceMode?: keyof typeof PERFORMANCE_MODES;
-  /** In microseconds: how long the CPU may take to wake for the HTP's answer, and how long it polls first. */
+  /** How many microseconds the CPU may take to wake for the HTP's answer. */
   rpcControlLatency?: number;
+  /** How many microseconds the CPU polls for the HTP's answer before it sleeps. */
   rpcPollingTime?: number;
-  /** The HTP devices and cores to use, from among `devices`. */
+  /** The HTP devices and cores to use, from among the interpreter's `devices`. */
   devices?: readonly QnnDevice[];
-  /** Keeps tensors in memory that a board's DSP maps once, instead of on every run. */
+  /** True keeps tensors in memory that a board's DSP maps once, and not in every run. */
   sharedBuffer?: boolean;
   /** Multiplies the first dimension of every input and output. A run does that many items in turn. */
   batchSize?: number;
-  /** The path of an HTP extension file. What is also given above wins. */
+  /**
+   * The path of an HTP extension file. The other options win over it. Tenon takes only its `devices` and their `cores`,
+   * and refuses any other key. A context binary's file may also have `graphs`, which are already compiled in.
+   */
   extensionConfig?: string;
 }
 

@@ -13,16 +13,26 @@ const CORE_MASKS = [0b001, 0b010, 0b100, 0b011, 0b111];
 type InputType = (typeof INPUT_TYPES)[number];
 type Settings = LoadSettings<RknnOptions>;
 
-/** RKNN's own options. */
+/** The options of Rockchip's RKNN. They go under `rknn` in a config. */
 export interface RknnOptions {
-  /** The NPU's cores to run on: one, [0, 1], [0, 1, 2] or "all". By default any that is idle. */
+  /**
+   * The NPU's cores to run on: `[0]`, `[1]`, `[2]`, `[0, 1]`, `[0, 1, 2]` or "all". By default a run takes any that is
+   * idle. A core that the chip lacks is refused.
+   */
   cores?: readonly number[] | "all";
   /**
-   * What inputs take, all of them or by name. RKNN applies the model's mean and std to "uint8" and "float32", and
-   * nothing to "stored". By default "uint8" for an image whose mean, std or calibration is that of pixels, and else "float32".
+   * The type that every input takes, or that of each by name. RKNN applies the model's mean and std to "uint8" and
+   * "float32", and nothing to "stored". Indices and bools keep their own type.
+   *
+   * The default is "uint8" for an input of 1, 3 or 4 channels whose largest mean or std is from 32 to 256. It is also
+   * "uint8" for a quantised one with a mean of 0 and a std of 1 that was calibrated on pixels. Any other is "float32".
    */
   inputType?: InputType | Readonly<Record<string, InputType>>;
-  /** Whether tensors go through memory that the NPU maps. By default they do where that saves work. */
+  /**
+   * True uses Rockchip's zero-copy interface or throws, and false never uses it. By default it is used when the NPU can
+   * read every input as it comes: pixels for an int8 model, "stored" inputs, and integers. The log says which way was
+   * taken, at "info". Either way Tenon copies each tensor, because the NPU's memory is padded.
+   */
   zeroCopy?: boolean;
 }
 

@@ -42,17 +42,26 @@ const RUNTIMES_OF: Record<Accelerator, readonly SnpeRuntime[]> = {
   npu: ["aip", "dsp"],
 };
 
-/** SNPE's own options. */
+/** The options of Qualcomm's SNPE. They go under `snpe` in a config. */
 export interface SnpeOptions {
-  /** The SDK to use, such as "2.29"; by default the highest that is found. */
+  /** The SDK to use, such as "2.29". The default is the highest that is found. */
   version?: string;
-  /** The tensors to give, in order, or "unconsumed", the default, for all that no layer reads. */
+  /**
+   * The tensors to give, in order, which may be inner ones. The default, "unconsumed", gives every tensor that no layer
+   * reads.
+   */
   outputs?: readonly string[] | "unconsumed";
-  /** This replaces `outputs`, and names the layers whose tensors to give. */
+  /** The layers whose tensors to give, in place of `outputs`. */
   outputLayers?: readonly string[];
-  /** The most wanted first. Each takes the layers that those before it cannot; `device` says which were needed. */
+  /**
+   * Lets SNPE split the model among these runtimes. Each takes the layers that those before it cannot, and the
+   * interpreter's `device` says which were needed. A runtime that contradicts `accelerator` or `precision` is refused.
+   */
   runtimes?: readonly SnpeRuntime[];
-  /** The device's clocks; "balanced" by default. */
+  /**
+   * Sets the device's clocks. The default is "balanced". A manager's `frequency` of "low" makes it "power-saver", and
+   * one of "high" makes it "high-performance".
+   */
   performanceProfile?: keyof typeof PROFILES;
 }
 

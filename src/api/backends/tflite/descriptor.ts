@@ -10,13 +10,18 @@ import { edgeTpuLibraries } from "./edge-tpu.ts";
 
 const board = onDemand<typeof import("./board.ts")>(import.meta.url, () => require("./board.ts"));
 
-/** LiteRT's own options. The classic library takes none of them. */
+/** The options of LiteRT. They go under `tflite` in a config. The classic TensorFlow Lite library refuses them. */
 export interface TfliteOptions {
-  /** What runs on the CPU; "xnnpack" by default. */
+  /**
+   * The kernels that run on the CPU. The default is "xnnpack". A model on the GPU needs `allowPartial` to take this.
+   */
   kernels?: "xnnpack" | "builtin" | "reference";
-  /** Lets the CPU take the operators that the GPU lacks. */
+  /** True lets the CPU take the operators that the GPU lacks. By default such a model is refused. */
   allowPartial?: boolean;
-  /** The folder with an NPU vendor's dispatch library and compiler plugin. */
+  /**
+   * The folder with an NPU vendor's dispatch library and compiler plugin. `accelerator: "npu"` needs it, except on a
+   * Coral or with a delegate. On Windows its path must be ASCII.
+   */
   npuFolder?: string;
 }
 

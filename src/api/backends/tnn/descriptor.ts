@@ -7,11 +7,11 @@ import type { BackendDescriptor, LoadPlan, LoadSettings } from "../descriptor.ts
 import { attemptsOn, checkFloat16, pairsOf, unsupported } from "../planning.ts";
 import { splitStructure } from "../structure-text.ts";
 
-/** TNN's own options. */
+/** The options of TNN. They go under `tnn` in a config. Both need `accelerator: "gpu"`. */
 export interface TnnOptions {
-  /** It is used in place of the config's `cacheFolder`. */
+  /** This takes the place of the config's `cacheFolder`. A model with `implementation: "local"` keeps no cache. */
   cacheFolder?: string;
-  /** Tries several kernels as the model loads, and keeps the fastest. */
+  /** True tries several kernels as the model loads, and keeps the fastest. */
   tuneKernels?: boolean;
 }
 
@@ -86,6 +86,7 @@ function plan(settings: LoadSettings<TnnOptions>): LoadPlan {
       ...attempt,
       cache: isCached ? { ...cacheAs("cache", attempt.options), folder: options.cacheFolder } : undefined,
     })),
+    // The default stays 1, because TNN has no package with which the tests could check more.
     threads: { count: threads ?? 1, isPerCaller: true },
     inMemory: [true, true],
     inspect(bytes) {
