@@ -10,7 +10,7 @@ export default {
     "/tmp/libmath-backend.so": compileLibrary(join(root, "examples/backend/math.c"), `-I${join(root, "shim")}`),
   }),
   blocks: {
-    "steps.math": { check: ({ model }) => assert.equal(model.runSync([Tensor.from([9], [1])]).y.data[0], 30) },
+    "steps.math": { check: ({ steps }) => assert.equal(steps.runSync([Tensor.from([9], [1])]).y.data[0], 30) },
     alsoReads: {
       // The C half is the example's, so its refusal shows that the file reached it.
       check: () => assert.rejects(Interpreter.open(Buffer.from("GGUF")), /does not start with MATH/),

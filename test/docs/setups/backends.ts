@@ -1,0 +1,3 @@
+import { tfliteModel } from "../stand-ins.ts";
+
+export default { needs: ["tflite"], files: () => ({ "model.tflite": tfliteModel() }) };
