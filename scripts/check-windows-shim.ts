@@ -16,8 +16,6 @@ import { zigTarget } from "./zig.ts";
 const TIMEOUT_MS = 600_000;
 const HOST_NAMES: readonly HostName[] = ["bun", "deno", "node"];
 const ENDINGS = ["open", "running", "loading", "first-load", "closing", "worker-running", "worker-blocking"];
-/** ONNX Runtime finds no display under Wine, and Bun says the second in any folder with such a name as the copy's. */
-const NOISE = /^(Failed to create DXGI factory|Internal error: directory mismatch).*\r?\n/gm;
 
 interface Check {
   readonly host?: HostName;
@@ -76,10 +74,11 @@ const onnxRuntime = windowsOnnxRuntime();
 const shimFile = windowsPath(prebuiltPath(copy, undefined, "win32-x64"));
 const library = windowsPath(onnxRuntime);
 
+/** Wine's own msvcp140 stands in for that of 2017, which came without vcruntime140_1 and does not need it. */
 const without = (name: string): Check => ({
   host: "bun",
   words: ["windows", "no-runtime", name],
-  env: { WINEDLLOVERRIDES: `${WINE_VARIABLES.WINEDLLOVERRIDES};${name}=d` },
+  env: { WINEDLLOVERRIDES: `${WINE_VARIABLES.WINEDLLOVERRIDES};msvcp140=b;${name}=d` },
 });
 
 const all: Check[] = [
@@ -121,8 +120,7 @@ async function perform(check: Check): Promise<void> {
     },
   });
   const summary = `${nameOf(check)} (${((performance.now() - start) / 1000).toFixed(1)} s)`;
-  if (status === 0 && stdout.trim() === prints && stderr.replace(NOISE, "") === "")
-    return console.log(`ok  ${summary}`);
+  if (status === 0 && stdout.trim() === prints && stderr === "") return console.log(`ok  ${summary}`);
   console.log(`FAILED  ${summary} ended with ${status}\n${stdout}${stderr}`);
   process.exitCode = 1;
 }
