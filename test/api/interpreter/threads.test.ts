@@ -15,7 +15,17 @@ const [TINY, LARGE] = [128 * 1024 - 1, 128 * 1024];
 /** This gives the count that a backend's C half is sent, if any. */
 function planned(backend, modelBytes, processors, threads) {
   const devices = backend === "tflite" ? [CPU, { ...CPU, accelerator: "gpu" }] : [CPU];
-  const settings = { devices, delegates: [], options: {}, paths: [], version: "9", modelBytes, processors, threads };
+  const settings = {
+    devices,
+    delegates: [],
+    options: {},
+    paths: [],
+    library: "",
+    version: "9",
+    modelBytes,
+    processors,
+    threads,
+  };
   const { options } = backendNamed(backend).plan(settings).attempts[0];
   const [, count] = /threads\W+(\d+)/i.exec(options.join(" ").replaceAll("\n", " ")) ?? [];
   return count && Number(count);
