@@ -5,7 +5,8 @@ import { join, resolve } from "node:path";
 import { Application, Converter, normalizePath, TSConfigReader } from "typedoc";
 import { gapsIn } from "./gaps.js";
 import { addTensorStatics, arrange, keepWrittenTypes } from "./model.js";
-import { PageRouter, PageTheme } from "./pages.js";
+import { PageTheme } from "./pages.js";
+import { PageRouter } from "./router.js";
 
 const root = resolve(import.meta.dirname, "../../..");
 const { exports } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));

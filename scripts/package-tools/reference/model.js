@@ -1,5 +1,13 @@
 // Changes TypeDoc's model of the source into the API as a user meets it.
-import { ReflectionKind as Kind, LiteralType, makeRecursiveVisitor, UnionType } from "typedoc";
+import {
+  Comment,
+  DeclarationReflection,
+  ReflectionKind as Kind,
+  LiteralType,
+  makeRecursiveVisitor,
+  ReflectionType,
+  UnionType,
+} from "typedoc";
 
 /** The types that signatures name, and that no entry point exports. */
 export const supporting = new Set();
@@ -81,6 +89,24 @@ function spellOut(alias) {
   if (names) alias.type = new UnionType(names);
 }
 
+/** TypeDoc prints a method of an object type as `any`, so each becomes a field that holds a function. */
+function typeInlineMethods(project) {
+  for (const method of project.getReflectionsByKind(Kind.Method)) {
+    if (!method.parent.kindOf(Kind.TypeLiteral)) continue;
+    const { signatures } = method;
+    method.comment ??= signatures[0].comment;
+    method.type = new ReflectionType(
+      Object.assign(new DeclarationReflection("__type", Kind.TypeLiteral), { signatures }),
+    );
+  }
+}
+
+/** A built-in delegate's hook is handed a session, whose members would bring in all of the native layer. */
+function makeOpaque(declaration) {
+  declaration.children = [];
+  declaration.comment = new Comment([{ kind: "text", text: "Only Tenon's own code uses the members of this type." }]);
+}
+
 /** A public base is named, and its members are not repeated. Any other base only lends its members. */
 function foldBases(declaration, exported, members) {
   const coreOf = (base) => (["Partial", "Omit"].includes(base.name) ? coreOf(base.typeArguments[0]) : base);
@@ -94,15 +120,16 @@ function foldBases(declaration, exported, members) {
 }
 
 /** `exported` has the reflections that come from the entry points' own exports. */
-export function arrange({ children: pages }, exported) {
+export function arrange(project, exported) {
+  const pages = project.children;
+  typeInlineMethods(project);
   for (const page of pages) flattenNamespaces(page);
   joinTensor(pages[0]);
   const members = new Map(pages.flatMap(({ children }) => children).map((each) => [each, each.children ?? []]));
   for (const declaration of members.keys()) {
     foldBases(declaration, exported, members);
     if (declaration.kindOf(Kind.TypeAlias)) spellOut(declaration);
-    // A backend's hook can be handed an object of the native layer, which it only passes on.
-    if (declaration.kindOf(Kind.Class) && declaration.sources[0].fileName.startsWith("ffi/")) declaration.children = [];
+    if (declaration.name === "Session") makeOpaque(declaration);
   }
   // A supporting type goes on the first page that names it, and one that nothing names any longer is left out.
   for (const page of pages) page.children = page.children.filter((child) => exported.has(child));

@@ -1,9 +1,10 @@
 // The layout of the reference's pages. The plugin's own gives every parameter, result and getter a heading.
-import { ReflectionKind as Kind, PageKind } from "typedoc";
-import { MarkdownTheme, MarkdownThemeContext, ModuleRouter } from "typedoc-plugin-markdown";
+import { ReflectionKind as Kind } from "typedoc";
+import { MarkdownTheme, MarkdownThemeContext } from "typedoc-plugin-markdown";
+import { declarationLines, signatureText } from "./code.js";
 import { rankOf, referencesIn, targetOf } from "./model.js";
+import { callsOf, titleOf } from "./router.js";
 
-const WIDTH = 100;
 const NOTICE = "<!-- `npm run format` generates this file from the doc comments in src/. -->";
 const GROUPS = [
   ["Classes"],
@@ -15,11 +16,9 @@ const GROUPS = [
 ];
 
 const paragraphs = (...parts) => parts.flat(Number.POSITIVE_INFINITY).filter(Boolean).join("\n\n");
-const fenced = (lines) => `\`\`\`ts\n${lines.join("\n")}\n\`\`\``;
+const fenced = (lines) => lines.length > 0 && `\`\`\`ts\n${lines.join("\n")}\n\`\`\``;
+const bullets = (items) => items.map((item) => `- ${item.replace(/\n(?=.)/g, "\n  ")}`).join("\n");
 const code = (text) => (text.includes("`") ? `\`\` ${text} \`\`` : `\`${text}\``);
-const callsOf = ({ children = [] }) => children.filter(({ signatures }) => signatures?.length);
-const titleOf = (call) =>
-  call.kindOf(Kind.Constructor) ? `new ${call.parent.name}` : `${call.parent.name}.${call.name}`;
 
 /** The declarations that this one names, apart from itself and its owner. */
 function namedBy(reflection, isDeep) {
@@ -27,46 +26,6 @@ function namedBy(reflection, isDeep) {
   return [...new Set(targets)].filter(
     (target) => target.parent.kindOf(Kind.Module) && ![reflection, reflection.parent].includes(target),
   );
-}
-
-function typeParametersOf({ typeParameters }) {
-  return (typeParameters ?? []).map(
-    ({ name, type, default: given }) => `${name}${type ? ` extends ${type}` : ""}${given ? ` = ${given}` : ""}`,
-  );
-}
-
-const listed = (items, isTall) => (isTall ? `\n${items.map((item) => `  ${item},\n`).join("")}` : items.join(", "));
-const angled = (items) => (items.length > 0 ? `<${listed(items, items.join().length > WIDTH - 30)}>` : "");
-
-function signatureText(signature) {
-  const { parent, parameters = [], type } = signature;
-  const isNew = signature.kindOf(Kind.ConstructorSignature);
-  const keyword = parent.kindOf(Kind.Function) ? "function " : parent.flags.isStatic ? "static " : "";
-  const name = isNew
-    ? "new "
-    : signature.name === "__type"
-      ? ""
-      : `${parent.name}${parent.flags.isOptional ? "?" : ""}`;
-  const start = `${keyword}${isNew && parent.kindOf(Kind.Constructor) ? `new ${parent.parent.name}` : name}${angled(typeParametersOf(signature))}`;
-  const list = parameters.map(
-    ({ name, flags, defaultValue, type }) =>
-      `${flags.isRest ? "..." : ""}${name.replace("__namedParameters", "options")}${flags.isOptional || defaultValue ? "?" : ""}: ${type}`,
-  );
-  const textOf = (isTall) => `${start}(${listed(list, isTall)}): ${type};`;
-  return textOf(list.length > 0 && textOf(false).split("\n").at(-1).length > WIDTH);
-}
-
-function aliasText(alias) {
-  const start = `type ${alias.name}${angled(typeParametersOf(alias))} =`;
-  const text = `${start} ${alias.type};`;
-  if (text.length <= WIDTH) return text;
-  if (alias.type.type === "union")
-    return `${start}\n${alias.type.types.map((type) => `  | ${type.stringify("unionElement")}`).join("\n")};`;
-  const tall = (type, indent) =>
-    type.type === "conditional"
-      ? `${type.checkType} extends ${type.extendsType}\n${indent}? ${tall(type.trueType, `${indent}  `)}\n${indent}: ${tall(type.falseType, `${indent}  `)}`
-      : `${type}`;
-  return `${start}\n  ${tall(alias.type, "    ")};`;
 }
 
 class PageContext extends MarkdownThemeContext {
@@ -85,13 +44,13 @@ class PageContext extends MarkdownThemeContext {
   comment(comment) {
     if (!comment) return "";
     const tags = (name) => comment.getTags(name).map(({ content }) => this.prose(content));
-    const throwing = tags("@throws").map((text) => `- ${text.replaceAll("\n", "\n  ")}`);
+    const throwing = bullets(tags("@throws"));
     const others = comment.blockTags.filter(({ tag }) => !["@throws", "@example"].includes(tag));
     return paragraphs(
       this.prose(comment.summary),
       others.map(({ tag, content }) => `${tag[1].toUpperCase()}${tag.slice(2)}: ${this.prose(content)}`),
       tags("@example"),
-      throwing.length > 0 && ["Throws:", throwing.join("\n")],
+      throwing && ["Throws:", throwing],
     );
   }
 
@@ -111,28 +70,25 @@ class PageContext extends MarkdownThemeContext {
     return `${head}: ${code(`${type}`)}${links && ` (see ${links})`}`;
   }
 
-  fields(children = []) {
-    const items = children.map((field) => {
-      const { type, comment } = field.getSignature ?? field;
-      const text = this.comment(comment ?? field.comment ?? type.declaration?.signatures?.[0].comment);
-      const lines = [`${this.fieldHead(field, type)}${text && `. ${text}`}`, this.commentedFields(type)];
-      return `- ${lines
-        .filter(Boolean)
-        .join("\n")
-        .replace(/\n(?=.)/g, "\n  ")}`;
-    });
-    return items.join("\n");
+  fieldItem(field) {
+    const { type, comment } = field.getSignature ?? field;
+    const text = this.comment(comment ?? field.comment ?? type.declaration?.signatures?.[0].comment);
+    const inner = bullets(this.itemsWithin(type));
+    return `${this.fieldHead(field, type)}${text && `. ${text}`}${inner && `\n${inner}`}`;
   }
 
-  /** The fields of an object type that is written in place are listed too, if they have comments. */
-  commentedFields(type) {
-    const parts = type?.types ?? [type?.elementType ?? type?.target?.elementType ?? type];
-    if (type?.types || parts[0] !== type)
-      return parts
-        .map((part) => this.commentedFields(part))
-        .filter(Boolean)
-        .join("\n");
-    return this.fields(type?.declaration?.children?.filter(({ comment }) => comment));
+  /** An item for each comment within a type: on a field of an object, or on a member of a union. */
+  itemsWithin(type) {
+    const fields = type?.declaration?.children?.filter(({ comment }) => comment) ?? [];
+    const members = (type?.elementSummaries ?? []).flatMap((summary, at) =>
+      summary.length > 0 ? `${code(`${type.types[at]}`)}: ${this.prose(summary)}` : [],
+    );
+    const parts = [type?.types, type?.typeArguments, type?.elementType, type?.target?.elementType].flat();
+    return [
+      ...fields.map((field) => this.fieldItem(field)),
+      ...members,
+      ...parts.flatMap((part) => (part ? this.itemsWithin(part) : [])),
+    ];
   }
 
   call(call) {
@@ -143,78 +99,50 @@ class PageContext extends MarkdownThemeContext {
     return [
       fenced(call.signatures.map(signatureText)),
       isRetyped ? `This is ${this.link(base, titleOf(base))}, with narrower types.` : [...new Set(comments)],
-      this.fields(parameters.filter(({ comment }) => comment)),
-      parameters.map(({ type }) => this.commentedFields(type)),
+      bullets(parameters.flatMap((each) => (each.comment ? this.fieldItem(each) : this.itemsWithin(each.type)))),
+      bullets(this.itemsWithin(call.signatures[0].type)),
       this.seeAlso(call),
     ];
   }
 
   declaration(model) {
     if (model.kindOf(Kind.Function)) return this.call(model);
-    const bases = model.extendedTypes?.length > 0 ? ` extends ${model.extendedTypes.join(", ")}` : "";
-    const keyword = model.kindOf(Kind.Class) ? "class" : model.kindOf(Kind.Interface) ? "interface" : "type";
-    const head = model.kindOf(Kind.Variable)
-      ? `const ${model.name}: ${model.type};`
-      : model.type
-        ? aliasText(model)
-        : (bases || model.typeParameters || model.signatures || model.indexSignatures) &&
-          `${keyword} ${model.name}${angled(typeParametersOf(model))}${bases}`;
-    const indexes = (model.indexSignatures ?? []).map(
-      ({ parameters: [key], type }) => `[${key.name}: ${key.type}]: ${type};`,
-    );
     const calls = callsOf(model);
     return [
-      head && fenced([head, ...indexes, ...(model.signatures ?? []).map(signatureText)]),
+      fenced(declarationLines(model)),
       this.comment(model.comment),
-      this.commentedFields(model.type),
+      bullets(this.itemsWithin(model.type)),
       this.seeAlso(model),
-      this.fields(model.children?.filter((child) => !calls.includes(child))),
+      bullets(model.children.filter((child) => !calls.includes(child)).map((field) => this.fieldItem(field))),
       calls.map((call) => [`#### ${titleOf(call)}`, this.call(call)]),
     ];
   }
 
+  /** What another entry point also exports is only a link to its place there. */
   entryPoint(page) {
-    const groups = GROUPS.map(([title, lead], rank) => ({
-      title,
-      lead,
-      children: page.children.filter((child) => rankOf(child) === rank),
-    }));
-    const linksTo = (children) =>
-      [...new Set(children.map((child) => this.link(child.tryGetTargetReflectionDeep?.() ?? child, child.name)))].join(
-        ", ",
+    const [contents, sections] = [[], []];
+    for (const [rank, [title, lead]] of GROUPS.entries()) {
+      const children = page.children.filter((child) => rankOf(child) === rank);
+      if (children.length === 0) continue;
+      const links = children.map((child) => this.link(child.tryGetTargetReflectionDeep?.() ?? child, child.name));
+      if (!lead) contents.push(`${title}: ${[...new Set(links)].join(", ")}`);
+      if (children[0].isReference()) continue;
+      sections.push(
+        `## ${title}`,
+        lead,
+        children.map((child) => [`### ${child.name}`, this.declaration(child)]),
       );
-    const present = groups.filter(({ children }) => children.length > 0);
-    return paragraphs(
-      NOTICE,
-      `# ${page.name}`,
-      this.comment(page.comment),
-      present
-        .filter(({ lead }) => !lead)
-        .map(({ title, children }) => `- ${title}: ${linksTo(children)}`)
-        .join("\n"),
-      present
-        .filter(({ children }) => !children[0].isReference())
-        .map(({ title, lead, children }) => [
-          `## ${title}`,
-          lead,
-          children.map((child) => [`### ${child.name}`, this.declaration(child)]),
-        ]),
-    );
+    }
+    return paragraphs(NOTICE, `# ${page.name}`, this.comment(page.comment), bullets(contents), sections);
   }
 
-  index({ children }) {
-    const items = children.map(
-      (page) =>
-        `- ${this.link(page)}: ${this.prose(page.comment?.summary ?? [])
-          .split("\n\n")[0]
-          .replaceAll("\n", " ")}`,
-    );
+  index({ children: pages }) {
     return paragraphs(
       NOTICE,
       "# API reference",
       "Each entry point has a page. A code such as `INVALID_ARGUMENT` under “Throws” is the `code` of a " +
         "[`TenonError`](tenon.md#tenonerror). A call that returns a promise rejects with that error instead.",
-      items.join("\n"),
+      bullets(pages.map((page) => `${this.link(page)}: ${this.comment(page.comment).split("\n\n")[0]}`)),
     );
   }
 }
@@ -223,37 +151,5 @@ export class PageTheme extends MarkdownTheme {
   render(page) {
     const context = new PageContext(this, page, this.application.options);
     return `${page.model.isProject() ? context.index(page.model) : context.entryPoint(page.model)}\n`;
-  }
-}
-
-/** Its anchors are those that GitHub makes from the headings. A field has its owner's. */
-export class PageRouter extends ModuleRouter {
-  buildPages(project) {
-    this.fullUrls.set(project, "README.md");
-    const pages = project.children.map((page) => {
-      const url = `${page.name.replace("tenon/", "").replace("/", "-")}.md`;
-      const counts = new Map();
-      const place = (reflection, title) => {
-        const slug = title
-          .toLowerCase()
-          .replace(/[^\w -]/g, "")
-          .replaceAll(" ", "-");
-        const count = counts.get(slug) ?? 0;
-        counts.set(slug, count + 1);
-        const anchor = count > 0 ? `${slug}-${count}` : slug;
-        for (const each of [reflection, ...(reflection.children ?? [])]) {
-          this.anchors.set(each, anchor);
-          this.fullUrls.set(each, `${url}#${anchor}`);
-        }
-      };
-      this.fullUrls.set(page, url);
-      place({}, page.name);
-      for (const child of page.children.filter((each) => !each.isReference())) {
-        place(child, child.name);
-        for (const call of callsOf(child)) place(call, titleOf(call));
-      }
-      return { kind: PageKind.Reflection, model: page, url };
-    });
-    return [{ kind: PageKind.Index, model: project, url: "README.md" }, ...pages];
   }
 }
