@@ -67,6 +67,7 @@ export const assets = {
   resnetNcnn: join(assetFolder("resnet18-ncnn"), "resnet18.ncnn.param"),
   resnetMnn: join(assetFolder("resnet18-mnn"), "resnet18.mnn"),
   labels: model("microsoft/resnet-50/config.json"),
+  selfie: model("mediapipe/selfie_segmentation.tflite"),
   miniLm: model("Xenova/all-MiniLM-L6-v2/onnx/model.onnx"),
   miniLmQuantized: model("Xenova/all-MiniLM-L6-v2/onnx/model_quantized.onnx"),
   smolLm: model("HuggingFaceTB/SmolLM2-135M-Instruct/onnx/assembled_q4.onnx"),
@@ -95,7 +96,7 @@ export const hasDouble = (backend) => existsSync(join(BACKEND_FOLDERS, backend, 
 /** These assets are other builds of a backend's library, or are of no use without it. */
 const ASSETS_OF_BACKENDS = {
   onnx: ["nodeCases", "header", "swiftShader", "oldestOnnx", "olderOnnx", "tooOldOnnx", "onnxExtensions", "qnnPlugin"],
-  tflite: ["liteRt22", "liteRt23", "classicTflite", "pythonLiteRt", "resnetTflite"],
+  tflite: ["liteRt22", "liteRt23", "classicTflite", "pythonLiteRt", "resnetTflite", "selfie"],
   qnn: ["qnnCpu"],
   mnn: ["plainMnn"],
 };

@@ -4,6 +4,7 @@ import { copyFileSync, cpSync, existsSync, mkdirSync, readdirSync, renameSync, r
 import { basename, join } from "node:path";
 import { cached, cachedCopy } from "../../examples/support/cached.ts";
 import { imagenetLabels, resnet18, resnet18Graph } from "../../examples/support/resnet18.ts";
+import { selfieSegmenter } from "../../examples/support/selfie.ts";
 import { smolLm } from "../../examples/support/smollm.ts";
 import { NODE_26_VERSION } from "../../scripts/hosts.ts";
 import { backendNamed } from "../../src/api/backends/registry.ts";
@@ -235,6 +236,7 @@ const FETCHERS = {
       pipInstall(folder, ".", "--no-compile", "--requirement", join(import.meta.dirname, "peers/kserve.txt")),
     ),
   labels: imagenetLabels,
+  selfie: selfieSegmenter,
   smolLm,
   speech: debianPackage("alsa-utils"),
   async miniLm() {
