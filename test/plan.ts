@@ -41,7 +41,7 @@ export const ON_ONE_HOST_IF_QUICK = [
   "api/install/*",
   "api/interpreter/{lifecycle,spikes,thread-limit}",
   "api/manager/{files,memory,remote,sequences}",
-  "api/model/encryption",
+  "api/model/{encryption,hub}",
   "api/testing/leaks",
   "cli/{cli,crashes,saving}",
   "conformance/*",

@@ -99,6 +99,15 @@ export const dropInActions = {
     await step.start(() => tensor.getData(), [], { refuses: ["CLOSED"] });
   },
 
+  useBrowserMember(step) {
+    const tensor = Tensor.fromPinnedBuffer("float32", new Float32Array(1));
+    const uses = [
+      ...["fromImage", "fromTexture", "fromGpuBuffer", "fromMLTensor"].map((name) => () => Tensor[name]()),
+      ...["texture", "gpuBuffer", "mlTensor", "toDataURL", "toImageData"].map((name) => () => tensor[name]()),
+    ];
+    for (const use of uses) step.call(use, [], { refuses: ["UNSUPPORTED"] });
+  },
+
   setEnvironment(step) {
     step.call((level) => (ort.env.logLevel = level), ["warning"], { isDropIn: true });
     assert.equal(ort.default.env.logLevel, "warning");

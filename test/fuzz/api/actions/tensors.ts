@@ -103,6 +103,22 @@ export const tensorActions = {
     });
   }),
 
+  /** The part outlives the tensor that it came from, and is then one of the world's. */
+  shareTensor(step, { a, b, c }) {
+    const shape = pick(SHAPES, a).with(0, 3);
+    const [values, row, start] = [valuesOf(shape, b), countOf(shape) / 3, c % 3];
+    const whole = Tensor.from(values, shape);
+    const flat = { shape: [3 * row], values };
+    step.call((...args) => whole.reshape(...args), [[-1]], { check: (tensor) => assertHolds(tensor, flat) })?.close();
+    // A twist can turn either end into another that is as good.
+    const slice = (...ends) => [whole.slice(...ends), [0, 1, 2].slice(...ends)];
+    const [part, rows] = step.call(slice, [start, start + 1]) ?? [];
+    whole.close();
+    if (!part) return;
+    const kept = { shape: shape.with(0, rows.length), values: values.slice(rows[0] * row, (rows.at(-1) + 1) * row) };
+    assert.deepEqual(step.world.keep(part, kept).real.toJSON().data, kept.values);
+  },
+
   writeTensor: onTensor(({ world }, entry, { b }) => {
     if (entry.flaw || entry.loans > 0 || world.isMeddling || entry.layout === "NC4HW4") return;
     entry.values = as(entry.dtype, valuesOf(entry.shape, b));
