@@ -3,25 +3,22 @@ import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { CHART, drawChart } from "../../bench/chart.ts";
-import { folderWith, root, runScript } from "../support/process.ts";
+import { root } from "../support/process.ts";
 import { test, testWith } from "../support/test.ts";
-import { brokenLinksOf } from "./links.ts";
+import { commentExamplesOf, SOURCES } from "./comments.ts";
+import { brokenLinksOf, DOCUMENTS } from "./links.ts";
+import { runPages } from "./outcomes.ts";
 import { commandsOf, examplesOf, PAGES } from "./pages.ts";
+import { needsPeers, typeErrorsIn } from "./types.ts";
 
 const FAULTY = "test/fixtures/faulty.md";
-
-async function runAll() {
-  const report = join(folderWith({ report: "" }), "report");
-  const ending = await runScript("test/docs/docs.program.ts", [report, ...PAGES, FAULTY]);
-  const lines = readFileSync(report, "utf8").split("\n").filter(Boolean);
-  return { ...ending, outcomes: lines.map((line) => JSON.parse(line)) };
-}
+const MISTYPED = ["test/fixtures/mistyped.md", "test/fixtures/mistyped.ts"];
 
 let running = null;
 
 /** Empty if all is well. */
 async function errorsOf(id) {
-  const { outcomes, code, stderr } = await (running ??= runAll());
+  const { outcomes, code, stderr } = await (running ??= runPages([...PAGES, FAULTY]));
   const own = outcomes.filter((outcome) => outcome.id === id);
   assert.ok(own.length > 0, `The process ended with ${code}, just after ${outcomes.at(-1)?.id}: ${stderr}`);
   return own.map(({ error }) => error ?? "").join("");
@@ -46,6 +43,42 @@ for (const { page, examples } of pages) {
     for (const { id } of commands) await assertWorks(id);
   });
 }
+
+const inComments = SOURCES.flatMap(commentExamplesOf);
+const examples = [...pages.flatMap((page) => page.examples), ...inComments];
+const mistyped = [...(await examplesOf(MISTYPED[0])).examples, ...commentExamplesOf(MISTYPED[1])];
+let typeErrors = null;
+
+/** An error that lies in no example, such as one in a set-up's `modules`, counts against them all. */
+function typeErrorsOf(some) {
+  typeErrors ??= typeErrorsIn([...examples, ...mistyped]);
+  return typeErrors.filter(({ id }) => !id || some.some((each) => each.id === id)).map(({ message }) => message);
+}
+
+test("the examples of the pages and the doc comments type-check in a strict project", () => {
+  assert.ok(inComments.length > 50);
+  assert.deepEqual(typeErrorsOf(examples.filter((example) => !needsPeers(example))), []);
+});
+
+testWith(["onnxPeers"], "the examples that use transformers.js type-check against its declarations", () => {
+  assert.deepEqual(typeErrorsOf(examples.filter(needsPeers)), []);
+});
+
+test("an example with a wrong type fails, at its line", () => {
+  const [page, source] = MISTYPED;
+  assert.deepEqual(
+    typeErrorsOf(mistyped).map((message) => /^\S+ TS\d+/.exec(message)[0]),
+    [
+      `${page}:5: TS18048`,
+      `${page}:9: TS2551`,
+      `${page}:15: TS2304`,
+      `${page}:19: TS2304`,
+      `${page}:23: TS7006`,
+      `${source}:5: TS2345`,
+      `${source}:11: TS2339`,
+    ],
+  );
+});
 
 test("no page has a command that could fetch another's package named tenon", () => {
   const FETCHING =
@@ -72,11 +105,13 @@ test("each source file that the architecture names exists", () => {
   );
 });
 
-test("links lead to files and headings that exist", () => {
-  assert.deepEqual(PAGES.flatMap(brokenLinksOf), []);
+test("links lead to files and headings that the package has", () => {
+  assert.deepEqual(DOCUMENTS.flatMap(brokenLinksOf), []);
   assert.deepEqual(
     brokenLinksOf(FAULTY),
-    ["absent.md", "#absent", "../../README.md#absent"].map((link) => `${FAULTY}: ${link}`),
+    ["absent.md", "#absent", "../../README.md#absent", "../../examples/chat.ts", "absent.png"].map(
+      (link) => `${FAULTY}: ${link}`,
+    ),
   );
 });
 
