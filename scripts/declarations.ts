@@ -26,7 +26,7 @@ const emitting = ["--noEmit", "false", "--declaration", "--emitDeclarationOnly",
 node("node_modules/typescript/bin/tsc", ...emitting, "--outDir", emitted);
 node("scripts/setup.js", "scripts/package-tools", "--ignore-scripts");
 node("scripts/package-tools/join-declarations.js", emitted, joined, ...names);
-node("scripts/package-tools/reference/main.js", reference);
+node("scripts/package-tools/reference/main.js", reference, ...process.argv.slice(2));
 
 for (const [folder, made] of Object.entries({ types: joined, "docs/reference": reference })) {
   const committed = join(root, folder);

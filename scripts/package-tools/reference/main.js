@@ -1,5 +1,6 @@
-// usage: node main.js FOLDER
-// Writes the API reference from the doc comments, a page for each entry point. It lists what they leave out.
+// usage: node main.js FOLDER [--check]
+// Writes the API reference from the doc comments, a page for each entry point.
+// It lists what the comments lack, and with --check that is a failure.
 import { readFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { Application, Converter, normalizePath, TSConfigReader } from "typedoc";
@@ -24,7 +25,10 @@ const app = await Application.bootstrapWithPlugins(
     router: "tenon",
     readme: "none",
     sort: ["source-order"],
+    // gaps.js checks for types that the reference lacks.
+    validation: { notExported: false },
     logLevel: "Warn",
+    // No page shows where a declaration is, but gaps.js names its file.
     disableGit: true,
     sourceLinkTemplate: "{path}",
     excludeExternals: true,
@@ -51,9 +55,11 @@ app.converter.on(Converter.EVENT_CREATE_SIGNATURE, keepWrittenTypes);
 const project = await app.convert();
 const pageOf = (file) => project.children.find(({ sources }) => sources[0].fullFileName === file);
 project.children = entries.map(({ name, file }) => Object.assign(pageOf(file), { name }));
+app.validate(project);
 arrange(project, exported);
 await app.generateOutputs(project);
 
 const gaps = gapsIn(project);
 for (const gap of gaps) console.error(gap);
-if (app.logger.hasErrors() || app.logger.hasWarnings()) process.exitCode = 1;
+const isLacking = gaps.length > 0 || app.logger.hasWarnings();
+if (app.logger.hasErrors() || (isLacking && process.argv.includes("--check"))) process.exitCode = 1;
