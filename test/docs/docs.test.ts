@@ -49,7 +49,7 @@ const examples = [...pages.flatMap((page) => page.examples), ...inComments];
 const mistyped = [...(await examplesOf(MISTYPED[0])).examples, ...commentExamplesOf(MISTYPED[1])];
 let typeErrors = null;
 
-/** An error that lies in no example, such as one in a set-up's `modules`, counts against them all. */
+/** An error that lies in no example, such as one in the compiler's options, counts against them all. */
 function typeErrorsOf(some) {
   typeErrors ??= typeErrorsIn([...examples, ...mistyped]);
   return typeErrors.filter(({ id }) => !id || some.some((each) => each.id === id)).map(({ message }) => message);

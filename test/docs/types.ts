@@ -57,10 +57,9 @@ function programOf({ id, code, line, setUps }) {
 /** Gives each error as `{ id, message }`. The message starts with the page or source file, and the line there. */
 export function typeErrorsIn(examples) {
   const programs = examples.map((example, index) => [`example-${index}.ts`, programOf(example)]);
-  const modules = examples.flatMap(({ setUps }) => setUps.flatMap((setUp) => Object.entries(setUp.modules ?? {})));
   const peers = examples.some(needsPeers) && existsSync(assets.onnxPeers) ? Object.entries(PEERS) : [];
   const packages = Object.fromEntries(peers.map(([name, file]) => [name, join(assets.onnxPeers, file)]));
-  return typeErrorsOf(Object.fromEntries([...programs, ...modules]), packages, ["bun"]).map((error) => {
+  return typeErrorsOf(Object.fromEntries(programs), packages, ["bun"]).map((error) => {
     const [place, index, line] = PLACE.exec(error) ?? [];
     const id = examples[index]?.id;
     return { id, message: (id ? error.replace(place, `${id.replace(/\d+$/, line)}: `) : error).trimEnd() };
