@@ -4,6 +4,7 @@ import { LONGEST_TIMEOUT } from "../../../base/check.ts";
 import { invalid } from "../../../base/error.ts";
 import { isPermitted } from "../../../base/places.ts";
 import { isWindows } from "../../../base/system.ts";
+import { decodeText } from "../../../base/text.ts";
 
 const isOn = (variable: string) => /^(1|on|yes|true)$/i.test(process.env[variable] ?? "");
 
@@ -40,7 +41,7 @@ export function hubEndpoint(): URL {
 function savedToken(): string {
   try {
     const file = absolute(process.env.HF_TOKEN_PATH || `${hubHome()}/token`);
-    return isPermitted(file) ? fs().readFileSync(file, "utf8") : "";
+    return isPermitted(file) ? decodeText(fs().readFileSync(file)) : "";
   } catch {
     return "";
   }
@@ -52,7 +53,7 @@ export function hubToken(): string {
   const token = (process.env.HF_TOKEN || process.env.HUGGING_FACE_HUB_TOKEN || savedToken()).trim();
   // A host's own error would quote it.
   if (!/^[!-~]*$/.test(token))
-    throw invalid("The token for Hugging Face has a space, or a character that is not ASCII");
+    throw invalid("The token in HF_TOKEN, or else the one that `hf auth login` saved, has a space or is not ASCII");
   return token;
 }
 
