@@ -26,13 +26,14 @@ export function withVariables(variables) {
 
 /**
  * Serves `files` as the repository "me/net", and points this process and its children at that, with an empty cache.
- * A test may set `token`, `isGated`, `isDown`, `nextPages` (an origin) and `send(file, bytes, outgoing)`, which
- * answers for a large file if it gives a truthy value.
+ * A test may set `token`, `isGated`, `isDown`, `unlisted` (a folder whose listing fails), `nextPages` (an origin) and
+ * `send(file, bytes, outgoing)`, which answers for a large file if it gives a truthy value.
  */
 export async function serveHub(files = {}) {
   const [commits, refs] = [new Map(), new Map()];
 
   function list(request, commit, folder, mayRead) {
+    if (folder === hub.unlisted) return new Response("", { status: 503 });
     const entries = Object.entries(commits.get(commit))
       .filter(([path]) => posix.dirname(path) === (folder || "."))
       .map(([path, bytes]) => {

@@ -198,6 +198,45 @@ test("a cached model opens if the hub is down or silent, and with a warning if i
   assert.match(records[0].message, /only in the cache.*private/);
 });
 
+test("a cached model still opens offline after another file has moved its branch", async () => {
+  using hub = await serveHub(split(1));
+  await downloadFile(NAME);
+  const newer = hub.push({ ...split(2), "notes.json": "{}" });
+  await downloadFile("hf://me/net/notes.json");
+  assert.equal(await answerOf(NAME, {}, Interpreter.openSync), 1);
+  assert.equal(readFileSync(join(hub.folder, "refs/main"), "utf8"), newer);
+  assert.equal(await answerOf(), 2);
+  assert.equal(await answerOf(NAME, {}, Interpreter.openSync), 2);
+});
+
+test("another file in the cache is no reason to stop waiting for the hub", async () => {
+  using hub = await serveHub({ ...split(1), "notes.json": "{}" });
+  await downloadFile("hf://me/net/notes.json");
+  hub.isDown = true;
+  const records = await recorded("info", () => assert.rejects(answerOf(), tenonError("UNAVAILABLE", hub.url)));
+  assert.deepEqual(records, []);
+});
+
+test("a listing that fails never leaves a model without its configs or its weights", async () => {
+  const files = (start) => ({ ...split(start, "onnx/", "data/w.bin"), "config.json": "{}" });
+  using hub = await serveHub(files(1));
+  const [name, pinned] = ["", `@${hub.commit}`].map((revision) => `hf://me/net${revision}/onnx/model.onnx`);
+  hub.unlisted = "";
+  await assert.rejects(answerOf(name), tenonError("UNAVAILABLE", "503"));
+  assert.throws(() => Interpreter.openSync(pinned), tenonError("UNSUPPORTED", "not all in the cache"));
+  hub.unlisted = undefined;
+  assert.equal(await answerOf(name), 1);
+  hub.push(files(2));
+  hub.unlisted = "onnx/data";
+  await assert.rejects(answerOf(name), tenonError("UNAVAILABLE", "503"));
+  assert.equal(await answerOf(name, {}, Interpreter.openSync), 1);
+});
+
+test("weights can be mapped from the cache, where each file is a link", async () => {
+  using _ = await serveHub(split(4, "onnx/", "data/w.bin"));
+  assert.equal(await answerOf("hf://me/net/onnx/model.onnx", { onnx: { mapWeights: true } }), 4);
+});
+
 test("the cache is Hugging Face's own: its library reads ours, and we read one that has no listings", async () => {
   using hub = await serveHub({ ...split(1), "config.json": "{}" });
   const path = await downloadFile(NAME);
@@ -239,7 +278,7 @@ test("a name that is malformed, or would lead out of the cache, is refused at on
 test("a gated model says where to ask, and is checked once there is a token", async () => {
   using hub = Object.assign(await serveHub(adding(1)), { token: "hf_mine", isGated: true });
   await assert.rejects(answerOf(), tenonError("UNAUTHORIZED", "gated", `${hub.url}/me/net`, "HF_TOKEN"));
-  writeFileSync(join(hub.home, "token"), "hf_mine\n");
+  writeFileSync(join(hub.home, "token"), "\ufeffhf_mine\r\n", "utf16le");
   hub.send = (_, bytes, outgoing) => outgoing.end(Buffer.alloc(bytes.length));
   await assert.rejects(answerOf(), tenonError("INVALID_RESPONSE", "damaged"));
   hub.send = undefined;

@@ -4,6 +4,7 @@
 //   snapshots/COMMIT/FILE      a link to its blob, or the file itself where links are refused
 //   refs/REVISION              the commit that a branch or a tag was last seen at
 //   listings/COMMIT/FOLDER     Tenon's own: what the repository has in a folder, whether or not it is here
+//   listings/last/NAME         Tenon's own: the commit that a revision's file last came from
 //
 // The library's `downloadFileToCacheDir` is not used. It checks no size or digest, lets two processes write one partial
 // file, puts a model's files under different commits, records no branch, and prints to stdout.
@@ -33,6 +34,9 @@ function readNote(file: string): string {
   }
 }
 
+/** A digest keeps names apart that differ only in case. */
+const noteNameOf = (name: string): string => crypto().createHash("sha1").update(name).digest("hex");
+
 /** Whether the file is there, and has this size if one is known. */
 function isWhole(file: string, size: number | undefined): boolean {
   try {
@@ -54,12 +58,15 @@ export class RepositoryCache {
     return new RepositoryCache(path().join(hubCache(), `models--${repository.replace("/", "--")}`));
   }
 
-  commitOf(revision: string): string | undefined {
-    return COMMIT.exec(readNote(this.#at("refs", revision)).trim())?.[0];
+  /** Gives the newest commit of a revision at which the file is here. Another file may have moved the revision on. */
+  commitWith(revision: string, file: string): string | undefined {
+    return this.#commitNotes(revision, file)
+      .map((note) => readNote(note).trim())
+      .find((commit) => COMMIT.test(commit) && this.find(commit, file));
   }
 
-  noteCommit(revision: string, commit: string): void {
-    if (this.commitOf(revision) !== commit) this.#writeNote(this.#at("refs", revision), commit);
+  noteCommit(revision: string, file: string, commit: string): void {
+    for (const note of this.#commitNotes(revision, file)) if (readNote(note) !== commit) this.#writeNote(note, commit);
   }
 
   listingOf(commit: string, folder: string): Entry[] | undefined {
@@ -113,9 +120,12 @@ export class RepositoryCache {
     return path().join(this.folder, ...names);
   }
 
-  /** A digest keeps folders apart whose names differ only in case. */
+  #commitNotes(revision: string, file: string): string[] {
+    return [this.#at("refs", revision), this.#at("listings", "last", noteNameOf(`${revision}:${file}`))];
+  }
+
   #listingPath(commit: string, folder: string): string {
-    return this.#at("listings", commit, `${crypto().createHash("sha1").update(folder).digest("hex")}.json`);
+    return this.#at("listings", commit, `${noteNameOf(folder)}.json`);
   }
 
   #writeNote(file: string, text: string): void {

@@ -14,6 +14,8 @@ import { Revision } from "./revision.ts";
 /** A Model keeps to the files that it first found, even if their branch moves. */
 const found = new WeakMap<HubName, string>();
 
+const configsOf = (file: string): string[] => configsThatMayDescribe(file).filter(isPlainPath);
+
 /** `first` is the path of `file`, which is the model's first. */
 function* fetchOthers(
   revision: Revision,
@@ -32,9 +34,9 @@ function* fetchOthers(
     // The load refuses a model that names a file which is absent, or outside its folder.
     for (const name of [...((yield* outlineOf(source, format))?.externalFiles ?? [])].map(normalize))
       if (!isAbsolute(name) && isPlainPath(name) && !given.includes(name))
-        yield* revision.fetch(join(dirname(file), name));
+        yield* revision.fetch(join(dirname(file), name), false);
   }
-  for (const name of configsThatMayDescribe(file)) if (isPlainPath(name)) yield* revision.fetch(name);
+  for (const name of configsOf(file)) yield* revision.fetch(name);
 }
 
 export function* fetchFromHub(model: ModelParts, backend: string | undefined, signal: AbortSignal): Task<ModelParts> {
@@ -51,8 +53,9 @@ export function* fetchFromHub(model: ModelParts, backend: string | undefined, si
       const key = showHubName({ ...name, file: "" });
       const revision = revisions.get(key) ?? (yield* Revision.find(name, signal, onProgress));
       revisions.set(key, revision);
-      const path = yield* revision.require(name.file);
-      if (location === model.files[0]) yield* fetchOthers(revision, [name.file, path], model, backend, signal);
+      const isFirst = location === model.files[0];
+      const path = yield* revision.require(name.file, isFirst ? configsOf(name.file) : []);
+      if (isFirst) yield* fetchOthers(revision, [name.file, path], model, backend, signal);
       paths.set(name, path);
       return { path };
     } catch (error) {

@@ -31,6 +31,8 @@ export class Revision {
   readonly #listings = new Map<string, Entry[]>();
   #client: HubClient | undefined;
   #commit = "";
+  /** If so, the hub has said that the branch or the tag is at that commit. */
+  #isLatest = false;
   /** This says why the hub cannot be asked, once that is known. */
   #cutOff: TenonError | undefined;
 
@@ -41,13 +43,14 @@ export class Revision {
     this.#cache = RepositoryCache.of(name.repository);
   }
 
-  /** A branch or a tag is where the hub says it is, or else where it was last seen. */
+  /** A branch or a tag is where the hub says it is, or else where it last had this file. */
   static *find(name: HubName, signal: AbortSignal, onProgress: OnProgress | undefined): Task<Revision> {
     const found = new Revision(name, signal, onProgress);
-    const known = found.#cache.commitOf(name.revision);
-    const latest = COMMIT.test(name.revision)
-      ? name.revision
-      : yield* found.#ask(known !== undefined, (client) => client.latestCommit(known !== undefined));
+    const isPinned = COMMIT.test(name.revision);
+    const known = isPinned ? name.revision : found.#cache.commitWith(name.revision, name.file);
+    const hasCopy = known !== undefined;
+    const latest = isPinned ? undefined : yield* found.#ask(hasCopy, (client) => client.latestCommit(hasCopy));
+    found.#isLatest = latest !== undefined;
     found.#commit = latest ?? (known as string);
     return found;
   }
@@ -65,8 +68,12 @@ export class Revision {
     );
   }
 
-  /** The error for a file that is not there names some that are. */
-  *require(file: string): Task<string> {
+  /**
+   * The error for a file that is not there names some that are. The folders of its `companions` are listed before it
+   * enters the cache, since a cached file with no listing is taken to have none.
+   */
+  *require(file: string, companions: readonly string[]): Task<string> {
+    if (!this.#cache.find(this.#commit, file)) for (const each of companions) yield* this.#list(folderOf(each), false);
     const found = yield* this.fetch(file, false);
     if (found) return found;
     const models: string[] = [];
@@ -82,7 +89,7 @@ export class Revision {
 
   /** Call this once every file is here, so that an update which breaks off leaves the last commit in use. */
   keep(): void {
-    if (this.#name.revision !== this.#commit) this.#cache.noteCommit(this.#name.revision, this.#commit);
+    if (this.#isLatest) this.#cache.noteCommit(this.#name.revision, this.#name.file, this.#commit);
   }
 
   *#list(folder: string, canDoWithout: boolean): Task<Entry[] | undefined> {
