@@ -171,12 +171,18 @@ function addTestsToCopy(): { cwd: string; env: Record<string, string> } {
   for (const part of ["test", "scripts", "examples", "deno.json"])
     cpSync(join(root, part), join(cwd, part), { recursive: true });
   mkdirSync(join(cwd, "node_modules"), { recursive: true });
-  for (const name of ["fast-check", "flatbuffers", "protobufjs"])
+  // Wine shows a link as a plain folder, so each package needs its dependencies beside it.
+  for (const name of ["fast-check", "pure-rand", "flatbuffers", "protobufjs", "long"])
     symlinkSync(join(root, "node_modules", name), join(cwd, "node_modules", name));
   const [compiler, ...flags] = zigTarget("win32-x64").compilers.C;
   const probe = join(cwd, "probe.dll");
   execFileSync(compiler, [...flags, "-O2", "-shared", join(root, "test/support/probe.c"), "-o", probe]);
-  return { cwd, env: { TENON_TEST_PROBE: windowsPath(probe), TENON_TEST_EFFORT: "0.1", TENON_OFFLINE: "1" } };
+  // Each of Node's child processes would otherwise strip the sources' types again.
+  const NODE_COMPILE_CACHE = windowsPath(join(scratch, "compile-cache"));
+  return {
+    cwd,
+    env: { NODE_COMPILE_CACHE, TENON_TEST_PROBE: windowsPath(probe), TENON_TEST_EFFORT: "0.1", TENON_OFFLINE: "1" },
+  };
 }
 
 async function runTests(host: HostName, file: string, suite: WineOptions): Promise<string> {

@@ -49,10 +49,23 @@ function removeLingering(): void {
   for (const folder of lingering) removeScratch(folder);
 }
 
+/** Removes a file or a folder, if it is there. */
+export function removeTree(file: string): void {
+  // Node's rmSync aborts the process on Windows when it fails on a path that the system's code page cannot spell.
+  if (!isWindows) return void fs().rmSync(file, { recursive: true, force: true, maxRetries: 5 });
+  try {
+    if (!fs().lstatSync(file).isDirectory()) return void fs().unlinkSync(file);
+    for (const name of fs().readdirSync(file)) removeTree(path().join(file, name));
+    fs().rmdirSync(file);
+  } catch (error) {
+    if (codeOf(error) !== "ENOENT") throw error;
+  }
+}
+
 /** A folder that is in use is tried again with the next scratch folder, and at exit. A later process removes the rest. */
 export function removeScratch(folder: string): void {
   try {
-    fs().rmSync(folder, { recursive: true, force: true, maxRetries: isWindows ? 0 : 5 });
+    removeTree(folder);
     lingering.delete(folder);
   } catch (error) {
     if (!isInUse(codeOf(error))) throw error;

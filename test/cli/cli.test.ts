@@ -65,7 +65,10 @@ test("a wrong command line exits with 2, and a failure with 1", async () => {
 });
 
 test("backends says what is found and where, or why not", async () => {
-  assert.match(await output(["backends"]), /^onnx: ONNX Runtime 1\.31\.1\n {2}library: \/.*libonnxruntime/);
+  assert.match(
+    await output(["backends"]),
+    /^onnx: ONNX Runtime 1\.31\.1\n {2}library: (\/.*lib|[A-Z]:\\.*)onnxruntime/,
+  );
   const env = { TENON_BACKEND_LIBRARY_DIR: folderWith() };
   assert.match(
     await output(["backends"], { env }),

@@ -11,8 +11,8 @@ import { ALL_ROWS, FIRST_ROWS, needsOf, ROWS } from "./rows.ts";
 /** glibc otherwise keeps a few ended threads, as chance has it, with their thread-local data. */
 const STEADY_HEAP = { GLIBC_TUNABLES: "glibc.pthread.stack_cache_size=0:glibc.malloc.arena_max=2" };
 
-/** Windows gives no count. Wine does, and has four files of its own for each thread that comes or goes. */
-const SPARE_FILES = isWindows ? 18 : 2;
+/** Windows gives no count, and Wine's is of its own files, which come and go with the host's threads. */
+const SPARE_FILES = isWindows ? Infinity : 2;
 
 /** QNN's CPU threads race with the pinning that they are asked for, and now and then say so from their own threads. */
 const QNN_PINNING = /^WARNING: Failed to set thread affinity for cpuset .*\n/gm;

@@ -1,6 +1,7 @@
 // The entries in a `cacheFolder`. Nothing else in that folder is ever touched.
 import { fs, path } from "../../../../base/builtins.ts";
 import { codeOf, fileProblemOf, invalid } from "../../../../base/error.ts";
+import { removeTree } from "../../../../base/scratch.ts";
 import { step, type Task } from "../../../../base/task.ts";
 import type { Keys } from "./key.ts";
 
@@ -52,7 +53,7 @@ export function noteUse(entry: string): void {
 export function* remove(file: string, recursive = false): Task<void> {
   try {
     yield* step(
-      () => fs().rmSync(file, { recursive }),
+      () => (recursive ? removeTree(file) : fs().unlinkSync(file)),
       () => fs().promises.rm(file, { recursive }),
     );
   } catch {
