@@ -22,7 +22,7 @@ export const ON_ONE_HOST = [
   "api/vision/{layouts,scores}",
   "base/{queue,text-proto}",
   // cli/cli runs the command itself on every host.
-  "cli/{classify,compare,detect,label-classify,verify}",
+  "cli/{by-name,classify,compare,detect,label-classify,verify}",
   // It starts its own Node.
   "ffi/node",
   // Only Bun, which is the first host, has --hot.
