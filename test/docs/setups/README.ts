@@ -1,7 +1,3 @@
-import assert from "node:assert/strict";
-import { classifier } from "../stand-ins.ts";
+import { pictureFiles } from "../samples.ts";
 
-export default {
-  files: () => ({ "resnet18.onnx": classifier() }),
-  blocks: { "resnet18.onnx": { check: ({ probs }) => assert.deepEqual(probs.shape, [1, 3]) } },
-};
+export default { needs: ["resnet", "labels"], files: pictureFiles };
