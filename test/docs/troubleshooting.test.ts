@@ -6,6 +6,7 @@ import { explainNoexec } from "../../src/base/noexec.ts";
 import { Interpreter, Tensor } from "../../src/mod.ts";
 import { generate } from "../../src/text.ts";
 import { Classifier, readImage } from "../../src/vision.ts";
+import { checksumDecoder } from "../api/text/decoders.ts";
 import { folderWith, root, runScript, withEmptyCache } from "../support/process.ts";
 import { test } from "../support/test.ts";
 import { classifier } from "./stand-ins.ts";
@@ -25,6 +26,7 @@ const [modelPath, tflitePath] = [join(folder, "model.onnx"), join(root, "test/fi
 
 async function messagesOfCalls() {
   await using model = await Interpreter.open(modelPath);
+  await using stateless = await Interpreter.open(checksumDecoder());
   const image = Tensor.alloc("float32", [1, 3, 224, 224]);
   const mistakes = [
     ...["absent.onnx", "cut.onnx", "pointer.onnx", "model.safetensors"].map(
@@ -43,7 +45,7 @@ async function messagesOfCalls() {
         await pending;
       }
     },
-    () => generate(model, [1], { maxTokens: 1 }).next(),
+    () => generate(stateless, [1], { maxTokens: 1 }).next(),
     () => model.close().then(() => model.run({ image })),
   ];
   const messages = [];
@@ -58,28 +60,27 @@ async function messagesOfCalls() {
 }
 
 async function messagesOfCommands() {
-  const empty = folderWith();
   const commands = [
     [["info", modelPath], withEmptyCache()],
     [["info", tflitePath], withEmptyCache()],
-    [["info", modelPath], { TENON_CACHE_DIR: empty, CC: "no-such-compiler" }],
-    [["install", "tflite"], withEmptyCache({ TENON_OFFLINE: "", PATH: empty })],
+    [["install", "tflite"], withEmptyCache({ TENON_OFFLINE: "", PATH: folderWith() })],
   ];
   const endings = commands.map(([args, env]) => runScript("src/cli/main.ts", args, { env }));
   return (await Promise.all(endings)).map(({ stderr }) => stderr);
 }
 
-/** A machine with a GPU would not give this one. */
-const UNCHECKED = ["Cannot load … on the gpu …"];
+/** A machine with a GPU, or a checkout with a prebuilt shim, would not give these. */
+const UNCHECKED = /on the gpu|no C compiler/;
 
 test("the troubleshooting page quotes real messages", async () => {
   const page = readFileSync(join(root, "docs/troubleshooting.md"), "utf8");
   const quotes = [...page.matchAll(/^> (.+)/gm)].map(([, quote]) => quote);
+  assert.ok(quotes.length > 10);
   const noexec = explainNoexec("/absent/libtenon.so: failed to map segment from shared object");
   const messages = [...(await messagesOfCalls()), ...(await messagesOfCommands()), noexec];
   const patternOf = (quote) => new RegExp(quote.replace(/[.()[\]]/g, "\\$&").replace(/ ?… ?/g, ".*"));
   assert.deepEqual(
-    quotes.filter((quote) => !messages.some((message) => patternOf(quote).test(message))),
-    UNCHECKED,
+    quotes.filter((quote) => !UNCHECKED.test(quote) && !messages.some((message) => patternOf(quote).test(message))),
+    [],
   );
 });
