@@ -2,6 +2,7 @@
 import { childProcess, fs, path } from "./builtins.ts";
 import { codeOf, messageOf } from "./error.ts";
 import { isPermitted } from "./places.ts";
+import { windowsProgram, windowsVariable } from "./programs.ts";
 import { withoutUrlSecrets } from "./secrets.ts";
 import { isWindows } from "./system.ts";
 import { step, type Task } from "./task.ts";
@@ -57,7 +58,7 @@ function runBlocking([command, ...args]: readonly string[], options: ExecuteOpti
 function stopWithChildren(pid: number): void {
   try {
     if (!isWindows) return void process.kill(-pid, "SIGTERM");
-    const taskkill = path().join(process.env.SystemRoot as string, "System32/taskkill.exe");
+    const taskkill = path().join(windowsVariable("SystemRoot") as string, "System32/taskkill.exe");
     runBlocking([taskkill, "/F", "/T", "/PID", `${pid}`], {});
   } catch {
     // It has ended by itself.
@@ -87,9 +88,10 @@ function runWithoutBlocking([command, ...args]: readonly string[], options: Exec
 /** Returns its stdout. A program that is not there throws the system's error, whose code is ENOENT. */
 export function* execute(command: readonly string[], options: ExecuteOptions = {}): Task<string> {
   options.signal?.throwIfAborted();
+  const words = isWindows ? [windowsProgram(command[0]), ...command.slice(1)] : command;
   const { error, ending, stdout, stderr } = yield* step(
-    () => runBlocking(command, options),
-    () => runWithoutBlocking(command, options),
+    () => runBlocking(words, options),
+    () => runWithoutBlocking(words, options),
   );
   options.signal?.throwIfAborted();
   if (codeOf(error) === "ENOENT") throw error;

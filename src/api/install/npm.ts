@@ -4,6 +4,7 @@ import { fs, path } from "../../base/builtins.ts";
 import { codeOf } from "../../base/error.ts";
 import { execute } from "../../base/execute.ts";
 import { ancestorsOf } from "../../base/places.ts";
+import { findOnPath } from "../../base/programs.ts";
 import { isWindows } from "../../base/system.ts";
 import { step, type Task } from "../../base/task.ts";
 import type { HostName } from "../../ffi/adapter.ts";
@@ -32,10 +33,7 @@ const CLIENTS: Readonly<Record<HostName, readonly string[]>> = {
 
 /** On Windows npm is a batch file, which only a shell runs. The script that it runs is beside it. */
 export function npmCommand(): string[] {
-  const folders = isWindows ? (process.env.PATH ?? "").split(path().delimiter) : [];
-  const script = folders
-    .map((folder) => path().join(folder.replaceAll('"', ""), "node_modules/npm/bin/npm-cli.js"))
-    .find((file) => path().isAbsolute(file) && fs().existsSync(file));
+  const script = isWindows && findOnPath("node_modules/npm/bin/npm-cli.js");
   return script ? ["node", script] : ["npm"];
 }
 
