@@ -17,8 +17,6 @@ export const PLATFORMS = [
   "win32-x64",
 ] as const;
 
-export { isWindows };
-
 function isOnMusl(): boolean {
   if ((process.platform as string) === "openharmony") return true;
   // Deno has no build for musl, and lets nothing short of --allow-all read this.
@@ -40,6 +38,11 @@ export function platformName(): string {
 export function ancestorsOf(folder: string): string[] {
   const parent = path().dirname(folder);
   return parent === folder ? [folder] : [folder, ...ancestorsOf(parent)];
+}
+
+/** These may be searched for code. On Windows any user can make a folder at the root of C:. */
+export function codeFoldersFrom(folder: string): string[] {
+  return ancestorsOf(folder).filter((each) => !(isWindows && /^c:\\$/i.test(each)));
 }
 
 /** The file that has this code: a module or a bundle. One in CommonJS has no URL, and nor has a module on the web. */
@@ -70,7 +73,7 @@ export function isPermitted(file: string, access: "read" | "write" = "read"): bo
 
 function findPackage(): string | undefined {
   const file = codeFile();
-  const above = ancestorsOf(path().dirname(file)).find((folder) =>
+  const above = codeFoldersFrom(path().dirname(file)).find((folder) =>
     fs().existsSync(path().join(folder, "shim/tenon.h")),
   );
   try {

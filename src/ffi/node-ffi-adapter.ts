@@ -1,5 +1,5 @@
 // This adapter calls through node:ffi.
-import { isWindows } from "../base/places.ts";
+import { isWindows } from "../base/system.ts";
 import { type HostAdapter, mapTable } from "./adapter.ts";
 
 type Definitions = Record<string, { readonly arguments: readonly string[]; readonly return: string }>;

@@ -2,9 +2,10 @@
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { devNull } from "node:os";
-import { join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { commandIn, execute } from "../../src/base/execute.ts";
-import { platformName } from "../../src/base/places.ts";
+import { codeFoldersFrom, platformName } from "../../src/base/places.ts";
+import { findOnPath } from "../../src/base/programs.ts";
 import { makeScratch, removeScratch, writeExecutable } from "../../src/base/scratch.ts";
 import { isWindows } from "../../src/base/system.ts";
 import { runTask } from "../../src/base/task.ts";
@@ -27,6 +28,26 @@ test("a command in a variable may have spaces in its path, alone or in quotes", 
     process.env.TENON_TEST_COMMAND = text;
     assert.deepEqual(commandIn("TENON_TEST_COMMAND", "cc"), words);
   }
+});
+
+test("a program is never taken from the working folder", async () => {
+  const cwd = folderWith({ "tenon-stray.exe": "", "tenon-stray": "" });
+  await assert.rejects(runTask(execute(["tenon-stray"], { cwd })), { code: "ENOENT" });
+});
+
+test("the PATH is found in a Worker's environment, where its name's case counts", () => {
+  const real = Object.getOwnPropertyDescriptor(process, "env");
+  Object.defineProperty(process, "env", { configurable: true, value: { Path: `"${dirname(process.execPath)}"` } });
+  try {
+    assert.equal(findOnPath(basename(process.execPath)), process.execPath);
+  } finally {
+    Object.defineProperty(process, "env", real);
+  }
+});
+
+test("code is looked for up to the root, except that of C:, where any user can make a folder", () => {
+  if (isWindows) assert.deepEqual(codeFoldersFrom("C:\\Users\\me"), ["C:\\Users\\me", "C:\\Users"]);
+  else assert.deepEqual(codeFoldersFrom("/app"), ["/app", "/"]);
 });
 
 test("an abort ends a program, and those that it started", async () => {

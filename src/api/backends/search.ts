@@ -3,7 +3,8 @@
 import { fs, path } from "../../base/builtins.ts";
 import { codeOf, invalid, messageOf } from "../../base/error.ts";
 import { nativeFolder } from "../../base/native-folder.ts";
-import { ancestorsOf, backendsCache, codeFile, isWindows, platformName } from "../../base/places.ts";
+import { backendsCache, codeFile, codeFoldersFrom, platformName } from "../../base/places.ts";
+import { isWindows } from "../../base/system.ts";
 import type { Backend } from "./descriptor.ts";
 
 const FOLDER_VARIABLES = ["TENON_BACKEND_LIBRARY_DIR", "AIDLITE_BACKEND_LIBRARY_DIR"];
@@ -88,17 +89,30 @@ function versionOfPackage(folder: string): string {
   }
 }
 
+interface InstalledPackage {
+  readonly folder: string;
+  readonly version: string;
+}
+
+/** One farther up is hidden from an import too, and may be another user's. */
+function nearestPackage(backend: Backend, start: string): InstalledPackage[] {
+  for (const above of codeFoldersFrom(start)) {
+    const inModules = (name: string) => path().join(above, "node_modules", name);
+    const inside = backend.installedFolders?.().find((each) => fs().existsSync(inModules(each)));
+    if (!inside) continue;
+    const name = /^(@[^/]+\/)?[^/]*/.exec(inside)?.[0] as string;
+    return [{ folder: inModules(inside), version: versionOfPackage(inModules(name)) }];
+  }
+  return [];
+}
+
 /** Packages are looked for as an import would be: upwards from Tenon, then from the program. */
-function installedPackages(backend: Backend): { folder: string; version: string }[] {
-  const { dirname, isAbsolute, join } = path();
+function installedPackages(backend: Backend): InstalledPackage[] {
+  const { dirname, isAbsolute } = path();
   const program = process.argv[1];
   const starts = program && isAbsolute(program) ? [dirname(codeFile()), dirname(program)] : [dirname(codeFile())];
-  return [...new Set(starts.flatMap(ancestorsOf))].flatMap((above) =>
-    (backend.installedFolders?.() ?? []).flatMap((inside) => {
-      const [folder, name] = [join(above, "node_modules", inside), /^(@[^/]+\/)?[^/]*/.exec(inside)?.[0] as string];
-      return fs().existsSync(folder) ? { folder, version: versionOfPackage(join(above, "node_modules", name)) } : [];
-    }),
-  );
+  const found = starts.flatMap((start) => nearestPackage(backend, start));
+  return found.filter(({ folder }, at) => folder !== found[at - 1]?.folder);
 }
 
 export function cachedCandidates(backend: Backend): Candidate[] {

@@ -1,6 +1,6 @@
 // Which ONNX Runtime is used where there are several.
 import assert from "node:assert/strict";
-import { mkdirSync, symlinkSync } from "node:fs";
+import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { explain } from "../../../../src/api/backends/onnx/meanings.ts";
 import { recipes } from "../../../../src/api/backends/onnx/recipes.ts";
@@ -57,6 +57,23 @@ testWith(["oldestOnnx"], "the package serves where nothing is newer, and an erro
   for (const part of ["newer than ONNX Runtime 1.17.0", assets.oldestOnnx, "tenon install onnx", pinned.version])
     assert.ok(message.includes(part), message);
   assert.deepEqual(await found(project, {}, newer), pinned);
+});
+
+test("a package above the project's own is not used, whatever version it claims", async () => {
+  const above = folderWith();
+  const project = join(above, "project");
+  for (const [folder, version, napi] of [
+    [above, "99.0.0", "napi-v6"],
+    [project, "98.0.0", "napi-v3"],
+  ]) {
+    const root = join(folder, "node_modules/onnxruntime-node");
+    const libraries = join(root, "bin", napi, process.platform, process.arch);
+    mkdirSync(libraries, { recursive: true });
+    writeFileSync(join(root, "package.json"), JSON.stringify({ version }));
+    symlinkSync(pinned.library, join(libraries, basename(pinned.library)));
+  }
+  const { library } = await found(project, {});
+  assert.ok(library.startsWith(project), library);
 });
 
 testWith(["oldestOnnx"], "an install for a GPU wins over any other, unless WebGPU is named", async () => {
