@@ -89,6 +89,11 @@ const all: Check[] = [
     words: [compile("thread-ends.exe", "-municode", join(root, "test/ffi/thread-ends.c")), shimFile],
     prints: "0 sessions are left",
   },
+  {
+    words: [compile("pipe-access.exe", "-municode", join(root, "test/ffi/pipe-access.c")), shimFile],
+    prints: "private",
+  },
+  { host: "deno", words: ["windows", "few-permissions"] },
   { host: "deno", words: ["windows", "system32", library], lacksLibrary: true },
   without("msvcp140"),
   without("vcruntime140_1"),

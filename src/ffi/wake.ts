@@ -1,6 +1,7 @@
 // A native thread wakes the event loop by writing a byte to a socket, or on Windows a named pipe, that is read here.
 import type { Socket } from "node:net";
 import { net, timers } from "../base/builtins.ts";
+import { doesDenoGrant } from "../base/places.ts";
 import { isWindows } from "../base/system.ts";
 import { pause, step, type Task } from "../base/task.ts";
 import { lasting } from "./lasting.ts";
@@ -59,7 +60,7 @@ function socketAlarm(socket: Socket, descriptor: number, onWake: () => void): Al
   return { descriptor, arm: () => socket.ref(), disarm: () => socket.unref() };
 }
 
-/** The host may not be allowed to connect, or another process may have been first. The alarm then polls. */
+/** Should the connection fail, the alarm polls. */
 function pipeAlarm(number: number, descriptor: number, onWake: () => void): Alarm {
   // A wake-up that came before the connection is lost.
   const pipe = net().connect(`\\\\.\\pipe\\tenon-${number}`, onWake);
@@ -83,6 +84,8 @@ function pipeAlarm(number: number, descriptor: number, onWake: () => void): Alar
 }
 
 function createAlarm(onWake: () => void): Alarm {
+  // Deno wants these for a pipe, and at a terminal it would stop to ask.
+  if (isWindows && ["write", "net"].some((name) => doesDenoGrant({ name }) === false)) return polledAlarm(onWake);
   const ends = new Int32Array(new ArrayBuffer(8));
   checkStatus(shim().tenon_wake_open(new Uint8Array(ends.buffer)));
   try {

@@ -1,6 +1,7 @@
 // scripts/check-windows-shim.ts runs this under Wine. The first argument names the check, and the rest are its own.
 import assert from "node:assert/strict";
 import { copyFileSync, mkdirSync, renameSync, writeFileSync } from "node:fs";
+import net from "node:net";
 import { dirname, join, resolve } from "node:path";
 import timers from "node:timers";
 import { addBackend, backendNamed } from "../../src/api/backends/registry.ts";
@@ -88,6 +89,15 @@ const checks = {
         assert.equal(records.filter(({ message }) => message.includes("can crash")).length, implementation ? 0 : 1);
       }
     }
+  },
+
+  async "few-permissions"() {
+    let connections = 0;
+    net.connect = () => connections++;
+    for (const name of ["write", "net"]) Deno.permissions.revokeSync({ name });
+    const model = await Interpreter.open(counter());
+    assert.equal((await model.run(counting(20_000))).y.data[0], 20_000);
+    assert.equal(connections, 0);
   },
 
   async "no-compiler"() {
