@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import type { Backend } from "../api/backends/descriptor.ts";
 import { allBackends, backendNamed, backendNames } from "../api/backends/registry.ts";
-import { installer } from "../api/backends/runtime.ts";
+import { installer, platformProblem } from "../api/backends/runtime.ts";
 import { checkLoads } from "../api/backends/survey.ts";
 import type { Recipe } from "../api/install/recipe.ts";
 import { describeNeeds } from "../api/install/system-needs.ts";
@@ -35,6 +35,8 @@ const offersGpu = (recipe: Recipe) => recipe.canBuildGpu || recipe.isForGpu;
 
 function chooseRecipe(backend: Backend, version: string | undefined, platform: string, gpu: boolean): Recipe {
   const { name, title } = backend;
+  const problem = platformProblem(backend, platform);
+  if (problem) throw new TenonError("UNSUPPORTED", problem);
   const recipes = backend.recipes?.();
   if (!recipes) {
     const advice = "Put a build of it where the system's loader looks, or give libraryPath";

@@ -16,7 +16,7 @@ import { checkReplaceable, filesIn, type Listing, sha256Of } from "../install/ch
 import type { InstallOptions } from "../install/install.ts";
 import { describeNeeds } from "../install/system-needs.ts";
 import type { Backend } from "./descriptor.ts";
-import { installer } from "./runtime.ts";
+import { installer, platformProblem } from "./runtime.ts";
 
 export interface BundleOptions extends Omit<InstallOptions, "to" | "gpu"> {
   readonly platform: string;
@@ -88,6 +88,8 @@ function readListing(folder: string): Listing {
 export function* makeBundle(backends: readonly Backend[], options: BundleOptions): Task<string> {
   const { join } = path();
   const folder = join(options.parent, BUNDLE_FOLDER);
+  const problem = backends.map((backend) => platformProblem(backend, options.platform)).find(Boolean);
+  if (problem) throw new TenonError("UNSUPPORTED", problem);
   let scratch: string | undefined;
   try {
     if (!options.force) yield* checkReplaceable(folder, readListing);

@@ -132,9 +132,9 @@ export function describeRejection({ path, origin, problem }: Candidate): string 
   return `${path} (${origin}): ${problem}`;
 }
 
-/** Says why this platform cannot have the backend at all, if it cannot. One with a module of its own always can. */
-export function platformProblem({ name, title, module }: Backend): string | undefined {
-  return module || hasModule(name) ? undefined : lackOfModule(title);
+/** Says why a platform cannot have the backend at all, if it cannot. One with a module of its own always can. */
+export function platformProblem({ name, title, module }: Backend, platform?: string): string | undefined {
+  return module || hasModule(name, platform) ? undefined : lackOfModule(title);
 }
 
 /** Says what to do when no library was found. `exclusive` is from `exclusiveCandidates`. */

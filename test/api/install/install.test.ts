@@ -121,6 +121,7 @@ onLinux("install names every missing tool, or what it cannot do, before it downl
     [["openvino"], 1, /PATH: pip or uv\n/],
     [["mnn", ...arm], 1, /a C compiler for linux-arm64 \(aarch64-linux-gnu-gcc.*readelf/],
     [["paddle", ...arm], 1, /no package for linux-arm64/],
+    [["ncnn", ...arm.with(1, "win32-x64")], 1, /no ncnn on Windows/],
     [["tnn"], 1, /publish no package/],
     [["qnn@9"], 2, /"2\.7\.0", "2\.3\.0"/],
     [["tflite", "--platform", "linux-arm64"], 2, /needs --to/],
@@ -166,3 +167,10 @@ withPip(
     }
   },
 );
+
+test("a bundle for Windows refuses a backend that Windows lacks, and makes nothing", async () => {
+  const to = folderWith();
+  const { code, stderr } = await tenon(["bundle", "tnn", "--platform", "win32-x64", "--to", to], withEmptyCache());
+  assert.match(stderr, /no TNN on Windows/);
+  assert.deepEqual([code, readdirSync(to)], [1, []]);
+});
