@@ -80,6 +80,7 @@ function* publish(made: string, folder: string, scratch: string): Task<void> {
 }
 
 function* make(
+  backend: Installable,
   recipe: Recipe,
   target: Target,
   folder: string,
@@ -90,6 +91,8 @@ function* make(
     const [made, scratch] = ["made", "scratch"].map((name) => path().join(work, name));
     for (const empty of [made, scratch]) fs().mkdirSync(empty);
     yield* recipe.make({ ...target, folder: made, scratch, announce, showsProgress, signal });
+    // Once it is published it counts as intact, and is never fetched again.
+    libraryIn(made, backend);
     if (glibc) checkGlibc(systemNeedsOf(made), glibc);
     yield* writeChecksums(made);
     signal?.throwIfAborted();
@@ -125,7 +128,7 @@ function* installOnce(backend: Installable, recipe: Recipe, options: InstallOpti
       );
       const from = `the package${packages.length > 1 ? "s" : ""} ${packages.join(", ")}`;
       options.announce(`Fetching ${backend.title} from ${from} into ${folder}`);
-      yield* make(recipe, target, folder, options);
+      yield* make(backend, recipe, target, folder, options);
     }
     const needs = target.isForHere ? undefined : systemNeedsOf(folder);
     if (options.glibc) checkGlibc(needs, options.glibc);

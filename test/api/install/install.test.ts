@@ -55,6 +55,9 @@ test("a package with the wrong hash, or none at all, leaves nothing installed", 
   await assertLeavesNothing("no-version", /(npm|bun|deno)(.exe)? failed/);
 });
 
+test("a package that has no library leaves nothing installed", () =>
+  assertLeavesNothing("no-library", /the package has no ONNX Runtime library/));
+
 const onLinux = (name, body) => testUnless(platformName() !== "linux-x64" && "needs linux-x64", name, body);
 /** A test that needs pip is among those of a backend that comes from PyPI, and so is not in the quick run. */
 const withPip = (backend, name, body) =>
