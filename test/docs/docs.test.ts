@@ -61,6 +61,7 @@ test("the examples of the pages and the doc comments type-check in a strict proj
 });
 
 testWith(["onnxPeers"], "the examples that use transformers.js type-check against its declarations", () => {
+  assert.ok(examples.some(needsPeers));
   assert.deepEqual(typeErrorsOf(examples.filter(needsPeers)), []);
 });
 
