@@ -131,7 +131,7 @@ const OTHER_COMMANDS: readonly (readonly [string, RegExp])[] = [
 async function addPictureModels(): Promise<void> {
   const files = {
     "模型.onnx": colourDetector({}, ultralyticsKeys("detect", ["red", "blue"], [64, 64])),
-    "scores.onnx": constantOutputs(float(1, 3, 4, 4), { y: { shape: [1, 3], data: [0, 9, 1] } }),
+    "scores.onnx": constantOutputs(float(1, 3, 4, 4), { y: { shape: [1, 3], data: [0, 9, 1] } }, {}),
     "scene.png": await sceneOf(256, 128, ["#f00", 32, 64, 32, 32]),
   };
   for (const [name, bytes] of Object.entries(files)) writeFileSync(join(project, name), bytes);
