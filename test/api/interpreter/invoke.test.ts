@@ -70,7 +70,7 @@ test("a failed invoke leaves no stale output", async () => {
   for (const key of [0, 1]) model.setInput(key, Tensor.alloc("float32", [2]));
   model.invokeSync();
   model.setInput(0, Tensor.alloc("float32", [3]));
-  assert.throws(() => model.invokeSync(), /broadcast/);
+  assert.throws(() => model.invokeSync(), /The axis "n"/);
   assert.throws(() => model.getOutput(0), tenonError("INVALID_STATE"));
 });
 
