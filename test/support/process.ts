@@ -48,7 +48,7 @@ export function withEmptyCache(env) {
 export function runScript(
   script,
   args = [],
-  { host = THIS_HOST, env = {}, cwd, prefix = [], input, keepsInput, onStart, onOutput } = {},
+  { host = THIS_HOST, env = {}, cwd, prefix = [], input, keepsInput, onStart, onOutput, patience = 120_000 } = {},
 ) {
   const [command, ...rest] = [...prefix, host.run[0], ...HOST_FLAGS[host.name], join(root, script), ...args];
   const { INIT_CWD: _, NODE_TEST_CONTEXT: __, ...inherited } = process.env;
@@ -62,7 +62,7 @@ export function runScript(
   if (input) child.stdin.end(input);
   onStart?.(child);
   if (onOutput) child.stdout.once("data", () => onOutput(child));
-  const watchdog = setTimeout(() => child.kill("SIGKILL"), 120_000);
+  const watchdog = setTimeout(() => child.kill("SIGKILL"), patience);
   return new Promise((resolve, reject) => {
     child.on("error", reject).on("close", (code, signal) => {
       clearTimeout(watchdog);
