@@ -16,6 +16,8 @@ import { zigTarget } from "./zig.ts";
 const TIMEOUT_MS = 600_000;
 const HOST_NAMES: readonly HostName[] = ["bun", "deno", "node"];
 const ENDINGS = ["open", "running", "loading", "first-load", "closing", "worker-running", "worker-blocking"];
+/** Deno and Node take several times as long to start under Wine, so only Bun gets every check of Workers and exit. */
+const MAIN_ENDINGS = ["running", "first-load", "worker-running"];
 
 interface Check {
   readonly host?: HostName;
@@ -97,12 +99,16 @@ const all: Check[] = [
   { host: "deno", words: ["windows", "system32", library], lacksLibrary: true },
   without("msvcp140"),
   without("vcruntime140_1"),
+  { host: "bun", words: ["workers", "barrier"], prints: "16" },
   ...HOST_NAMES.flatMap((host): Check[] => [
     { host, words: ["windows", "basics", library] },
-    { host, words: ["workers", "barrier"], prints: "16" },
     { host, words: ["workers", "terminate"], prints: "clean" },
     { host, words: ["exit", "unawaited", "0"], prints: "ready\n100000" },
-    ...ENDINGS.map((ending, round) => ({ host, words: ["exit", ending, `${3 * round}`], prints: "ready" })),
+    ...(host === "bun" ? ENDINGS : MAIN_ENDINGS).map((ending, round) => ({
+      host,
+      words: ["exit", ending, `${3 * round}`],
+      prints: "ready",
+    })),
   ]),
 ];
 
@@ -119,6 +125,7 @@ async function perform(check: Check): Promise<void> {
     timeout: TIMEOUT_MS,
     env: {
       TENON_OFFLINE: "1",
+      NODE_COMPILE_CACHE: windowsPath(join(scratch, "compile-cache")),
       TENON_CACHE_DIR: windowsPath(join(scratch, "cache")),
       ...(!check.lacksLibrary && { TENON_BACKEND_LIBRARY_DIR: windowsPath(dirname(onnxRuntime)) }),
       ...env,

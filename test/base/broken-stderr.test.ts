@@ -51,8 +51,12 @@ for (const [problem, broken] of Object.entries(BREAKAGES)) {
     );
     const open = () => Interpreter.open(negate(1), { implementation: "remote", remote: { socket } });
     try {
-      while (!existsSync(socket) && !hasEnded) await sleep(10);
-      await using doomed = await open();
+      // The socket's file is there a moment before the service listens.
+      const openOnceReady = () =>
+        open().catch((error) =>
+          hasEnded || !/Cannot reach/.test(error.message) ? Promise.reject(error) : sleep(10).then(openOnceReady),
+        );
+      await using doomed = await openOnceReady();
       process.kill(doomed.placement.pid, "SIGKILL");
       await assert.rejects(doomed.run([ramp(1)]));
       await using next = await open();

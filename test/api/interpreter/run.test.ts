@@ -238,10 +238,11 @@ test("an NC4HW4 tensor is unpacked for a model that takes dense data", async () 
   assertTensor(model.runSync([Tensor.from(ramp(6), [1, 3, 1, 2]).toLayout("NC4HW4")]).y, [1, 3, 1, 2], ramp(6));
 });
 
-test("a failure inside the model keeps the vendor's words, and the next run works", async () => {
+test("a failure inside the model keeps the vendor's words as its cause, and the next run works", async () => {
   await using model = await Interpreter.open(sumAndDifference("n"));
   const [two, three] = [2, 3].map((length) => Tensor.from(ramp(length), [length]));
-  const failure = (error) => /^(BACKEND_FAILED|INVALID_ARGUMENT)$/.test(error.code) && /broadcast/.test(error.message);
+  const failure = (error) =>
+    /^(BACKEND_FAILED|INVALID_ARGUMENT)$/.test(error.code) && /broadcast/.test(error.cause.message);
   assert.throws(() => model.runSync([two, three]), failure);
   await assert.rejects(model.run([two, three]), failure);
   assertTensor((await model.run([three, three])).sum, [3], [0, 2, 4]);
