@@ -69,76 +69,121 @@ interface FormatDefinition {
     readonly advice?: string;
 }
 
-/** The TypeScript half of a backend. A descriptor's fields can be given here, or by `descriptor`. */
+/**
+ * The TypeScript half of a backend, for {@link registerBackend}. The fields of a {@link BackendDescriptor} can be given
+ * here, or by `descriptor`. docs/writing-a-backend.md is the guide.
+ */
 interface BackendDefinition<Options = unknown> extends Partial<BackendDescriptor<Options>> {
-    /** It has lower-case letters, digits and hyphens. It is the value of `backend`, and the key of its options. */
+    /** The value of a config's `backend`, and the key of its options. It has lower-case letters, digits and hyphens. */
     readonly name: string;
-    /** The backend is the usual one for these formats. */
+    /** The formats for which this is the usual backend, in place of `extensions`, `recognizes` and `weightsExtension`. */
     readonly formats?: readonly FormatDefinition[];
-    /** The backend reads the formats that have these ids too, when it is named. */
+    /** The ids of other backends' formats, such as "onnx". The backend gets such a file only when a config names it. */
     readonly alsoReads?: readonly string[];
     /** A config's `delegates` can name this TFLite delegate. */
     readonly delegate?: KnownDelegate;
-    /** It is called once, when a model or a config first needs the backend. */
+    /** Gives the descriptor's fields. Tenon calls it once, when a model or a config first needs the backend. */
     descriptor?(): Partial<BackendDescriptor<Options>>;
-    /** With the next two, this describes a single format, in place of `formats`. An example is [".engine"]. */
+    /** The extensions of its models, such as `[".engine"]`. */
     readonly extensions?: readonly string[];
-    /** Says whether a file is one of its models, from up to 256 of its first bytes. */
+    /** Says whether a file is one of its models, from up to 256 of its first bytes. Built-in formats are tried first. */
     readonly recognizes?: (head: Uint8Array) => boolean;
-    /** Every model has a second file with this extension. */
+    /** The extension of a second file that every model has. */
     readonly weightsExtension?: string;
-    /** The default `plan` passes these on: keys of the backend's own, "threads" and "precision". Any other is refused. */
+    /**
+     * The options that the C half reads: the backend's own keys, and "threads" and "precision" if it takes those. The
+     * default `plan` passes them on as text, after "device", and refuses any other.
+     */
     readonly options?: readonly string[];
-    /** The default `plan` gives the C half the files' bytes, even when they are on disk. */
+    /**
+     * True makes the default `plan` give the C half the files' bytes, even when they are on disk. Otherwise the C half
+     * must take either a path or bytes.
+     */
     readonly inMemory?: boolean;
 }
 
-/** Another vendor's external delegate, for `registerDelegate`. */
+/** Describes a vendor's external TFLite delegate to {@link registerDelegate}. */
 interface DelegateProvider {
+    /** A config's `delegates` gives this name to use the delegate. */
     name: string;
     /** This is the library's path, or a bare name for the system's loader. */
     library: string;
-    /** With `delegates: "auto"`, the higher chooses its nodes first. By default 0, which is NNRt's. */
+    /** With `delegates: "auto"`, a higher rank chooses its nodes first. The default is 0, which is also NNRt's. */
     rank?: number;
-    /** What it drives, for `placement`. */
+    /** The kind of processor that the delegate drives, for `placement`. Tenon cannot find that out by itself. */
     accelerator?: Accelerator;
-    /** Defaults, which a config's own replace. */
+    /** The default options. A config's own replace those of the same names. */
     options?: Settings;
 }
-/** Lets a config's `delegates` name it, and `"auto"` try it. Disposing of the result unregisters it. */
+/**
+ * Gives an external TFLite delegate a name, so that a config's `delegates` can use it and `"auto"` tries it. The
+ * library is not opened until a model needs it. Disposing of the result unregisters the delegate.
+ *
+ * @throws `INVALID_ARGUMENT` if the name or the library is missing, the name is taken, or a field is unknown or wrong.
+ * @example
+ * ```ts
+ * registerDelegate({ name: "vx", library: "libvx_delegate.so", accelerator: "npu" });
+ * await using model = await Interpreter.open("model.tflite", { delegates: ["vx"] });
+ * ```
+ */
 declare function registerDelegate(provider: DelegateProvider): Disposable;
 
 /** What `getModelInfo` finds. */
 interface ModelInfo extends ModelHeaders {
-    /** It is the file's name, unless a header gives one. */
+    /** The file's name without its extension, unless a header gives a name. */
     readonly name: string;
-    /** It is an id such as "onnx" or "tflite". */
+    /** The format's id, such as "onnx" or "tflite". */
     readonly format: string;
     readonly backend: NativePlacement["backend"];
-    /** All of its files have this many bytes. */
+    /** The number of bytes in all of its files. */
     readonly size: number;
     /** Whether `tenon encrypt` wrote it. */
     readonly encrypted: boolean;
-    /** These three are empty for a file of which only the header is read. */
+    /** This, `outputs` and `graphs` are empty for a file of which only the header is read. */
     readonly inputs: readonly TensorInfo[];
     readonly outputs: readonly TensorInfo[];
     readonly graphs: readonly GraphInfo[];
     readonly metadata: ModelMetadata;
 }
 
-/** Loads a model for long enough to describe it. Of some formats it reads only the header, which needs no device. */
+/**
+ * Describes a model, which it loads and then closes. Of an Ascend `.om` file it reads only the header, into `om`, and
+ * so needs no device.
+ *
+ * @throws `INVALID_MODEL` if the model is missing or damaged.
+ * @throws Whatever `Interpreter.open` throws.
+ * @example
+ * ```ts
+ * const { format, inputs, metadata } = await getModelInfo("model.onnx");
+ * ```
+ */
 declare function getModelInfo(source: ModelSource, options?: OpenOptions): Promise<ModelInfo>;
-/** Adds a backend, for this thread. Its files are then opened as any others are. */
+/**
+ * Adds a backend, for this thread. `Interpreter.open` then opens its files as it does any others. See
+ * docs/writing-a-backend.md.
+ *
+ * @throws `INVALID_ARGUMENT` if the definition is wrong, or its name is taken.
+ * @example
+ * ```ts
+ * registerBackend({ name: "acme", module: "./acme.so", libraries: ["libacme.so"], extensions: [".acme"] });
+ * ```
+ */
 declare function registerBackend<Options>(backend: BackendDefinition<Options> & {
     readonly module: string;
 }): void;
 
 /**
- * Gives the path of a file from Hugging Face, which it fetches unless the cache has it. A model's other files come too.
- * It throws INVALID_MODEL if there is no such file, UNAUTHORIZED if it needs a token, and UNAVAILABLE with no network.
+ * Gives the path of a file from Hugging Face, which it downloads unless the cache has it. If the file is a model, its
+ * weights and configs come too.
  *
+ * @throws `INVALID_ARGUMENT` unless the name has the form `hf://OWNER/NAME/FILE`.
+ * @throws `INVALID_MODEL` if the repository has no such file.
+ * @throws `UNAUTHORIZED` if Hugging Face refuses access.
+ * @throws `UNAVAILABLE` if Hugging Face cannot be reached, and the file is not cached.
  * @example
+ * ```ts
  * const path = await downloadFile("hf://Xenova/all-MiniLM-L6-v2/tokenizer.json");
+ * ```
  */
 declare function downloadFile(name: string | URL, options?: DownloadOptions): Promise<string>;
 

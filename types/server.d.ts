@@ -10,42 +10,78 @@ import './shared/runner.js';
 
 /** Options of `createHandler`. */
 interface HandlerOptions {
-    /** Every route but /v2/health/live and /v2/health/ready then needs `Authorization: Bearer TOKEN`. */
+    /** With a token, every route but /v2/health/live and /v2/health/ready needs `Authorization: Bearer TOKEN`. */
     token?: string;
-    /** The names that a request's Host may have, beyond localhost and IP addresses; "*" is any. With a token, any. */
+    /**
+     * The names that a request's `Host` may have, beyond localhost and IP addresses, which stops DNS rebinding. "*"
+     * allows any, and so does a `token`.
+     */
     allowedHosts?: readonly string[];
-    /** The web pages that may call it from another origin, such as "https://app.example"; "*" is any. */
+    /**
+     * The origins whose web pages may call the server, such as "https://app.example", or "*" for any. It turns CORS on
+     * for them.
+     */
     allowedOrigins?: readonly string[];
-    /** Of one request, both before and after it is decompressed; 256 MiB by default. */
+    /**
+     * The most bytes in one request's body, both before and after it is decompressed. The default is 256 MiB, or
+     * `maxTensorBytes` if that is more.
+     */
     maxBodyBytes?: number;
-    /** Of one input; `maxBodyBytes` by default. */
+    /** The most bytes in one input; `maxBodyBytes` by default. */
     maxTensorBytes?: number;
-    /** Of all bodies that have no answer yet, and all answers that have not been read; 8 times `maxBodyBytes` by default. */
+    /**
+     * The most bytes held for all unanswered requests and unread answers; 8 times `maxBodyBytes` by default. Beyond it a
+     * request gets 429.
+     *
+     * To make room, the server first drops any client that moves under 1/64 of its bytes in a second. A request that is
+     * alone may pass the limit, and so may the answer to a sequence's request, since its state has changed. An answer of
+     * up to 64 KiB does not count.
+     */
     maxPendingBytes?: number;
-    /** Milliseconds for a request to be queued and run. A client can ask for less. */
+    /**
+     * Milliseconds for a request to be queued and run, after which it gets 504. By default there is no limit. A client
+     * can ask for less.
+     */
     timeout?: number;
-    /** Milliseconds with no progress after which a body or an answer is dropped; 20,000 by default. */
+    /**
+     * Milliseconds that a client may make no progress; 20,000 by default. A body that stalls gets 408, and an answer that
+     * is not read ends short. The server sees a reader's progress only when the system's buffer has room again, which can
+     * take a megabyte or two.
+     */
     stallTimeout?: number;
 }
 
 /** A server of the Open Inference Protocol that does not listen: give `fetch` to a host or to an app. */
 interface InferenceHandler {
-    /** It never rejects, and needs no `this`. */
+    /** Answers one request. It never rejects, and needs no `this`. */
     readonly fetch: (request: Request) => Promise<Response>;
     /**
-     * Turns readiness false, and after `delay` milliseconds refuses new inferences with 503. It resolves once those
-     * that were accepted have their responses. The manager stays open.
+     * Prepares to stop. Readiness turns false at once. After `delay` milliseconds, new inferences get 503, and so does
+     * any whose body has not come within a second more. The promise resolves once those that were accepted have their
+     * responses. The manager stays open.
      */
     readonly drain: (options?: {
         delay?: number;
     }) => Promise<void>;
 }
 /**
- * Serves a manager's models, including those that it loads later.
+ * Serves a manager's models by the Open Inference Protocol, including those that it loads or replaces later.
  *
+ * The handler does not listen, so the address is yours to choose. Bun and Deno listen on every interface unless they
+ * are given a `hostname`. Bun has a body limit and an `idleTimeout` of its own. Deno can print one harmless notice
+ * about `request.signal`, unless it has `--unstable-no-legacy-abort`. `Deno.serve` does not report a client that leaves
+ * after a long body, so that request runs on until its `timeout`.
+ *
+ * @throws `INVALID_ARGUMENT` if `manager` is not a ModelManager, or an option is wrong.
  * @example
- * const manager = await ModelManager.open([{ name: "net", path: "net.onnx" }]);
- * Deno.serve({ hostname: "127.0.0.1" }, createHandler(manager).fetch);
+ * ```ts
+ * import { ModelManager } from "tenon";
+ * import { createHandler } from "tenon/server";
+ *
+ * await using manager = await ModelManager.open([{ name: "net", path: "net.onnx" }]);
+ * const { fetch } = createHandler(manager, { timeout: 5000 });
+ * const response = await fetch(new Request("http://localhost/v2/models/net"));
+ * ```
  */
 declare function createHandler(manager: ModelManager, options?: HandlerOptions): InferenceHandler;
 

@@ -10,7 +10,18 @@ import { Aipp } from './mod.js';
 import { FrameFormat } from './mod.js';
 import './shared/runner2.js';
 
-/** An element is close if it is within `absolute + relative × |expected|`. If one is given, the other is 0 by default. */
+/**
+ * A value is close if it is within `absolute + relative × |expected|`. If you give only one of the two, the other is 0.
+ * If you give neither, the coarser dtype decides:
+ *
+ * | dtype | `absolute` | `relative` |
+ * | - | - | - |
+ * | bfloat16 | 0.01 | 0.02 |
+ * | float16 | 0.001 | 0.004 |
+ * | float32, plain numbers | 1e-5 | 1e-4 |
+ * | float64 | 1e-12 | 1e-9 |
+ * | Any other | 0 | 0 |
+ */
 interface Tolerance {
     absolute?: number;
     relative?: number;
@@ -20,11 +31,15 @@ type Comparable = Value | TypedArray | Scalar | readonly Comparable[] | {
     readonly [name: string]: Comparable;
 };
 /**
- * Throws an AssertionError that gives the worst element, its coordinates and how many differ.
- * NaN equals NaN. The usual tolerance is that of the coarser dtype.
+ * Checks that two values are close. NaN equals NaN. Two tensors need the same shape, after one is converted to the
+ * other's layout, but their dtypes may differ. A `label` goes at the start of the message.
  *
+ * @throws `AssertionError` of `node:assert`, which says how many values differ and which is furthest out.
+ * @throws `INVALID_ARGUMENT` for a value that cannot be compared, such as a promise.
  * @example
- * assertClose(await model.run(inputs), { probs: [0.25, 0.75] }, { absolute: 1e-3 });
+ * ```ts
+ * assertClose(await model.run({ image }), { probs: [0.25, 0.75] }, { absolute: 1e-3 });
+ * ```
  */
 declare function assertClose(actual: Comparable, expected: Comparable, options?: Tolerance & {
     label?: string;
@@ -37,8 +52,9 @@ declare const SPECIALS: readonly ["nan", "infinity", "subnormal", "limits"];
 type Special = (typeof SPECIALS)[number];
 /** What a generated tensor's elements may be. */
 interface ValueOptions {
-    /** Both ends are included, and are cut to what the dtype holds. */
+    /** The least value. It is included, and is cut to what the dtype holds. */
     min?: number | bigint;
+    /** The greatest value, in the same way. */
     max?: number | bigint;
     /** Awkward values to mix in, whatever the range, where the dtype has them. `true` is all. */
     special?: boolean | readonly Special[];
@@ -46,34 +62,49 @@ interface ValueOptions {
 
 /** The sizes that an open dimension may have. */
 interface SizeOptions {
-    /** 1 by default; 0 allows empty tensors. */
+    /** The default is 1. 0 allows empty tensors. */
     minSize?: number;
-    /** `minSize` + 4 by default. */
+    /** The default is `minSize` + 4. */
     maxSize?: number;
 }
 /** Options of `shapes`. */
 interface ShapeOptions extends SizeOptions {
-    /** 0 by default. */
+    /** The fewest axes. The default is 0. */
     minRank?: number;
-    /** 4 by default. */
+    /** The most axes. The default is 4. */
     maxRank?: number;
 }
 /** Options of `tensors`. Values are from −100 to 100 by default. */
 interface TensorsOptions<D extends DType = DType> extends ShapeOptions, ValueOptions {
-    /** "float32" by default. */
+    /** One dtype, a list to draw from, or "any". The default is "float32". */
     dtype?: D | readonly D[] | "any";
-    /** −1 is an open dimension. */
+    /** The shape, in which -1 is an open axis. */
     shape?: readonly number[];
-    /** None by default. It needs four dimensions. */
+    /** One layout, a list to draw from, or "any". The tensors then have four axes. The default is no layout. */
     layout?: Layout | readonly Layout[] | "any";
 }
-/** Shapes, which shrink to few and short dimensions. */
+/**
+ * Makes a fast-check arbitrary for shapes, which shrink to few and short axes.
+ *
+ * @throws `UNSUPPORTED` if fast-check is not installed.
+ * @example
+ * ```ts
+ * await fc.assert(fc.property(shapes({ maxRank: 3 }), (shape) => Tensor.alloc("int8", shape).shape.length <= 3));
+ * ```
+ */
 declare function shapes(options?: ShapeOptions): Arbitrary<number[]>;
 /**
- * Tensors, which shrink to few elements, most of them zero.
+ * Makes a fast-check arbitrary for tensors. Each run of a property gets tensors of its own, which it may change or
+ * close. A failing case shrinks to few elements, most of them zero, in at most 2,000 runs.
  *
+ * Open axes are cut until a case has about four million values. Drawing one of over 2^25 throws `LIMIT_EXCEEDED`.
+ *
+ * @throws `INVALID_ARGUMENT` if the options contradict each other.
+ * @throws `UNSUPPORTED` if fast-check is not installed.
  * @example
+ * ```ts
  * await fc.assert(fc.property(tensors({ shape: [-1, 3], special: true }), (x) => assertClose(x.cast("float64"), x)));
+ * ```
  */
 declare function tensors<const D extends DType = "float32">(options?: TensorsOptions<D> & {
     dtype?: D | readonly D[];
@@ -82,21 +113,37 @@ declare function tensors(options: TensorsOptions): Arbitrary<Tensor>;
 
 /** What `feeds` makes for one input. */
 interface InputValueOptions extends ValueOptions {
-    /** Narrows the model's own, or stands for it where the file has none. −1 stays open. */
+    /** Narrows the model's own shape, in which -1 stays open. A format that stores no shapes needs this. */
     shape?: readonly number[];
 }
-/** Options of `feeds`. `min` and `max` are for the real-valued inputs; whole numbers take theirs from `inputs`. */
+/** Options of `feeds`. `min` and `max` apply to floats and quantised inputs. Give an integer's range in `inputs`. */
 interface FeedsOptions extends ValueOptions, SizeOptions {
-    /** By name: options for that input, or the one Tensor that it always gets. */
+    /** Maps an input's name to its own options, or to the one Tensor that it always gets. */
     inputs?: Readonly<Record<string, InputValueOptions | Tensor>>;
-    /** A dimension's name maps to its one size, or to its own range. */
+    /** Maps an axis's name to its one size, or to its own range of sizes. */
     dimensions?: Readonly<Record<string, number | SizeOptions>>;
 }
 /**
- * Feeds that fit a model, by name. Inputs that share a dimension get the same size for it.
+ * Makes a fast-check arbitrary for feeds that fit a model. They shrink as `tensors` do. By default:
  *
+ * - Floats go from −1 to 1. A quantised input gets float32, over all that it can hold.
+ * - `uint8` and `int8` take every level. Other integers may be indices, and so are 0 or 1.
+ * - A sequence has one to three tensors, and an optional input is sometimes null.
+ * - A map's keys are "a", "b" and so on, or 0, 1 and so on.
+ *
+ * Axes with one name have one size, and an axis named `past + 1` follows `past`. Open axes with no name have one size
+ * if they are at the same place in their shapes.
+ *
+ * @throws `INVALID_ARGUMENT` if an option names no input or axis of the model, or an input has no shape.
+ * @throws `UNSUPPORTED` if fast-check is not installed, or an input takes only frames.
  * @example
- * await fc.assert(fc.asyncProperty(feeds(model), async (inputs) => void (await model.run(inputs))));
+ * ```ts
+ * await fc.assert(
+ *   fc.asyncProperty(feeds(model), async (inputs) => {
+ *     assertClose(await model.run(inputs), await model.run(inputs));
+ *   }),
+ * );
+ * ```
  */
 declare function feeds<F extends Record<string, Feed> = Record<string, Tensor>>(model: {
     readonly inputs: readonly TensorInfo[];
@@ -104,7 +151,7 @@ declare function feeds<F extends Record<string, Feed> = Record<string, Tensor>>(
 
 /** An input on which two models differ. */
 interface Disagreement {
-    /** Shrunk, and in the reference's terms. */
+    /** The shrunk input, with the reference's names and shapes. */
     readonly feeds: Readonly<Record<string, Feed>>;
     /** The same `seed` and options find it again. */
     readonly seed: number;
@@ -116,23 +163,48 @@ interface Disagreement {
     readonly message: string;
 }
 
-/** Options of `findDisagreement` and `assertAgree`. Those of `feeds` are in the reference's terms. */
+/** Options of `findDisagreement` and `assertAgree`. Those of `feeds` use the reference's names and shapes. */
 interface AgreementOptions extends FeedsOptions, Tolerance {
-    /** How many inputs to try. This and `seed` default to fast-check's global settings, or else to 100 and a new one. */
+    /** How many inputs to try. The default is fast-check's global setting, or else 100. */
     numRuns?: number;
+    /** Chooses the inputs. The default is fast-check's global setting, or else a new seed. */
     seed?: number;
     /** Each run may take this many milliseconds. */
     timeout?: number;
-    /** Where a failing input gets a folder of its own; the system's temporary directory by default. */
+    /** A finding's files go to a new folder in this one. The default is the system's temporary folder. */
     folder?: string;
 }
-/** Runs both on generated inputs until their outputs are not close, or only one fails. Undefined if that never happens. */
+/**
+ * Runs two open interpreters on generated inputs, until an output is missing or not close, or only one of them fails.
+ * It gives undefined if that never happens.
+ *
+ * Their tensors are paired as `tenon verify` pairs them, but only by what the models declare. If only `model` is
+ * quantised, the values keep to what it can hold. A stateful model is reset before each input, and an input that both
+ * refuse is skipped.
+ *
+ * The input is shrunk for as long as it keeps half of the first difference. One that killed a remote model is not
+ * shrunk.
+ *
+ * @throws `INVALID_ARGUMENT` if the models' inputs or outputs cannot be paired, or both refuse every input.
+ * @throws `UNSUPPORTED` if fast-check is not installed.
+ * @example
+ * ```ts
+ * await using int8 = await Interpreter.open("model.int8.tflite");
+ * const found = await findDisagreement(int8, model, { absolute: 0.2 });
+ * console.log(found?.message);
+ * ```
+ */
 declare function findDisagreement(model: Model, reference: Model, options?: AgreementOptions): Promise<Disagreement | undefined>;
 /**
- * Throws an AssertionError with what `findDisagreement` finds: the shrunk input, its .npy files and the seed.
+ * Checks that `findDisagreement` finds nothing.
  *
+ * @throws `AssertionError` with the finding's message.
+ * @throws Whatever `findDisagreement` throws.
  * @example
- * await assertAgree(await Interpreter.open("model.tflite"), await Interpreter.open("model.onnx"));
+ * ```ts
+ * await using converted = await Interpreter.open("model.tflite");
+ * await assertAgree(converted, model);
+ * ```
  */
 declare function assertAgree(model: Model, reference: Model, options?: AgreementOptions): Promise<void>;
 
@@ -148,49 +220,75 @@ interface Frame {
 }
 /** Options of `frames`. */
 interface FrameOptions {
-    /** "any" by default. */
+    /** One format, a list to draw from, or "any", which is the default. */
     format?: FrameFormat | readonly FrameFormat[] | "any";
-    /** Where one is left out, it goes from 1 to `maxSide`. */
+    /** By default the width goes from 1 to `maxSide`. */
     width?: number;
+    /** By default the height goes from 1 to `maxSide`. */
     height?: number;
-    /** 32 by default. */
+    /** The default is 32. */
     maxSide?: number;
 }
 /** Options of `aipps`. */
 interface AippsOptions extends FrameOptions {
-    /** What each must give, as a model's input needs: this size, with three channels unless one is asked for. */
+    /** Each Aipp gives a picture of this size, as a model's input needs. The default is three channels. */
     output?: {
         width: number;
         height: number;
         channels?: 1 | 3;
     };
 }
-/** Frames of any format, with odd sizes and padded rows; or those that an Aipp reads. */
+/**
+ * Makes a fast-check arbitrary for camera frames, including odd sizes and padded rows. Given an Aipp, it makes the
+ * frames which that Aipp reads.
+ *
+ * @throws `INVALID_ARGUMENT` if the Aipp lacks a format, a width or a height.
+ * @throws `UNSUPPORTED` if fast-check is not installed.
+ * @example
+ * ```ts
+ * await fc.assert(fc.property(frames({ format: "NV12" }), ({ data, width, height }) => data.length >= width * height));
+ * ```
+ */
 declare function frames(source?: Aipp | FrameOptions): Arbitrary<Frame>;
 /**
- * Valid Aipps, with any of the stages. They shrink to fewer stages and a smaller frame.
+ * Makes a fast-check arbitrary for valid Aipps, with any of the stages. They shrink to fewer stages and a smaller
+ * frame.
  *
+ * @throws `UNSUPPORTED` if fast-check is not installed.
  * @example
+ * ```ts
  * const cases = aipps().chain((aipp) => fc.tuple(fc.constant(aipp), frames(aipp)));
  * await fc.assert(fc.property(cases, ([aipp, frame]) => aipp.apply(frame.data).batch === 1));
+ * ```
  */
 declare function aipps(options?: AippsOptions): Arbitrary<Aipp>;
 
 /** Options of `assertNoLeaks`. */
 interface LeakOptions {
-    /** How many times the work is measured; 100 by default. A fifth as many warm up, and a doubt is measured twice more. */
+    /** How many rounds are measured, after a fifth as many to warm up. The default is 100. */
     rounds?: number;
-    /** How much either kind of memory may grow in a round; 4096 by default. */
+    /** How many bytes JavaScript's memory, or native memory, may grow in a round. The default is 4096. */
     bytesPerRound?: number;
 }
 /**
- * Repeats `work`, and throws an AssertionError if it leaves models open, or if files, threads or memory keep growing.
- * It measures the whole process, so let nothing else run meanwhile.
+ * Repeats `work`, and checks that nothing keeps growing. It measures the whole process, so let nothing else run
+ * meanwhile. It does not see a remote model's process. It counts:
  *
+ * - This thread's models that were not closed, even if the collector has freed them.
+ * - Open files and sockets, and on Linux threads.
+ * - JavaScript's heap and buffers, after a collection.
+ * - What `malloc` has handed out, or without glibc 2.33 the resident size.
+ *
+ * Growth counts only if it shows in most of five stretches, in three measurements. So a cache that fills is no leak,
+ * and a leak that is rarer than once in a fifth of the `rounds` is missed.
+ *
+ * @throws `AssertionError` that says what each round adds.
  * @example
+ * ```ts
  * await assertNoLeaks(async () => {
  *   await using model = await Interpreter.open("model.onnx");
  * });
+ * ```
  */
 declare function assertNoLeaks(work: () => unknown, options?: LeakOptions): Promise<void>;
 

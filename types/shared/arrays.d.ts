@@ -1,9 +1,21 @@
 // `npm run format` generates this file from src/.
-/** What went wrong. Codes keep their meaning across releases; more may be added. */
+/** What went wrong. docs/errors.md explains each code. Codes keep their meaning, and a release may add more. */
 type ErrorCode = "INVALID_ARGUMENT" | "INVALID_MODEL" | "INVALID_KEY" | "INVALID_STATE" | "UNSUPPORTED" | "BACKEND_NOT_FOUND" | "BACKEND_FAILED" | "INSTALL_FAILED" | "SHIM_UNAVAILABLE" | "CLOSED" | "BUSY" | "QUEUE_FULL" | "SUPERSEDED" | "TIMEOUT" | "SERVICE_DIED" | "LIMIT_EXCEEDED" | "OUT_OF_MEMORY" | "UNAUTHORIZED" | "UNAVAILABLE" | "INVALID_RESPONSE";
-/** Every error that Tenon throws, apart from an abort signal's own reason. Its message has no URL's credentials. */
+/**
+ * Every error that Tenon throws, apart from an abort signal's own reason. Its message never has a URL's credentials.
+ *
+ * @example
+ * ```ts
+ * try {
+ *   await model.run({ image }, { timeout: 100 });
+ * } catch (error) {
+ *   if (!(error instanceof TenonError && error.code === "TIMEOUT")) throw error;
+ * }
+ * ```
+ */
 declare class TenonError extends Error {
     readonly name: string;
+    /** Test this, and not the message, which may change. */
     readonly code: ErrorCode;
     constructor(code: ErrorCode, message: string, options?: {
         cause?: unknown;
@@ -148,7 +160,7 @@ interface Recipe extends Package {
 
 /** The order is that of the shim's tenon_dtype. */
 declare const DTYPES: readonly ["float32", "float64", "float16", "bfloat16", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64", "bool", "string"];
-/** The type of a tensor's elements. */
+/** The type of a tensor's elements. A model gets strings as UTF-8, NULs included, and any `bool` byte but 0 as true. */
 type DType = (typeof DTYPES)[number];
 type NumericDType = Exclude<DType, "string">;
 /** It is `never` where the program's `lib` has no Float16Array. */
@@ -182,10 +194,14 @@ type TypedArray = TensorData<NumericDType> | Uint8ClampedArray;
 
 /** The order is that of the shim's tenon_layout. */
 declare const LAYOUTS: readonly ["NCHW", "NHWC", "NC4HW4"];
-/** The order of an image tensor's data. NC4HW4 has an NCHW shape, and data [n][⌈c/4⌉][h][w][4] padded with zeros. */
+/**
+ * The order of the data in a tensor of pictures: batch (N), channels (C), height (H) and width (W).
+ *
+ * NC4HW4 has the shape of NCHW. Its data is ordered `[n][⌈c/4⌉][h][w][4]`, and spare channels are zeros.
+ */
 type Layout = (typeof LAYOUTS)[number];
 
-/** Real value = (stored − zeroPoint) × scale. */
+/** How integers stand for real values: real = (stored − zeroPoint) × scale. */
 interface Quantization {
     readonly scale: number;
     readonly zeroPoint: number;
@@ -210,28 +226,32 @@ type DeviceAipp =
 };
 /** One input or output of a model. */
 interface TensorInfo {
+    /** Its place among the inputs or the outputs. */
     readonly index: number;
     readonly name: string;
-    /** Its other names, which every call takes too. */
+    /** Its other names, which feeds and results take too. */
     readonly aliases?: readonly string[];
-    /** The stored type; for a sequence or a map, that of its innermost values. */
+    /** The stored type. For a sequence or a map, this is the type of its innermost values. */
     readonly dtype: DType;
-    /** -1 is dynamic. Undefined where the file stores no shape. */
+    /** An open axis, which takes any size, is -1. This is undefined if the file stores no shape. */
     readonly shape?: readonly number[];
-    /** Present if any dimension has a name; the others have "". */
+    /** The name of each axis, if any has one. An axis with no name has "". */
     readonly dimNames?: readonly string[];
+    /** The layout, if the file states one or a Model declares one. */
     readonly layout?: Layout;
+    /** This is present if the stored integers stand for real values. */
     readonly quantization?: Quantization;
-    /** Present, in place of `quantization`, if each channel has its own. */
+    /** This is present, in place of `quantization`, if each channel has its own. */
     readonly channelQuantization?: ChannelQuantization;
-    /** Present if this is not a tensor. */
+    /** This is present for a value that is not a tensor. */
     readonly kind?: "sequence" | "map";
-    /** Present if this is or holds maps. */
+    /** The type of the keys, for a map or a sequence of maps. */
     readonly keyDtype?: DType;
-    /** Present if an input may be left out, or an output may be null. */
+    /** If so, an input may be left out, or an output may be null. */
     readonly optional?: true;
     /** The sizes that an input's first axis was compiled for, in rising order. */
     readonly batchSteps?: readonly number[];
+    /** The conversion of frames that was compiled into the model for this input. */
     readonly aipp?: DeviceAipp;
 }
 /** One graph of a model file. */
@@ -272,7 +292,7 @@ interface BoxMetadata {
      * box's centre and size, and then either a score for each class, or one score and its class.
      */
     readonly layout?: "yolov5" | "yolov8" | "end-to-end" | "rt-detr" | "ssd" | "detection-output";
-    /** Whether coordinates are fractions of the input's size. */
+    /** Whether coordinates are fractions of the input's size. It is absent for YOLO's exports, which do not say. */
     readonly normalized?: boolean;
     /** A pose model gives `count` points for each box. Each has 2 `values`, or 3 with a score. */
     readonly keypoints?: {
@@ -317,7 +337,7 @@ interface ModelMetadata {
     readonly domain?: string;
     readonly description?: string;
     readonly version?: string;
-    /** "classify", "detect", "segment" (a mask for each box), "pose", "obb", or the file's own word for another. */
+    /** "classify", "detect", "segment" (a mask for each box), "semantic", "pose", "obb", or the file's own word. */
     readonly task?: string;
     /** The classes' names, by number. */
     readonly labels?: readonly string[];
@@ -326,7 +346,7 @@ interface ModelMetadata {
     readonly scores?: ScoreMetadata;
     /** Says why each damaged or oversized part could not be read. The model itself still runs. */
     readonly problems?: readonly string[];
-    /** The author's own entries. */
+    /** The author's own entries. Ultralytics' keys are here in every format, as Python writes their values. */
     readonly custom: Readonly<Record<string, string>>;
 }
 
@@ -366,39 +386,55 @@ interface OnnxOutline {
     readonly filterChannels: Set<number>;
 }
 
-/** A path, a `file:`, `http:` or `https:` URL, `hf://OWNER/NAME[@REVISION]/FILE`, or the file's bytes. */
+/**
+ * A path, a `file:`, `http:` or `https:` URL, `hf://OWNER/NAME[@REVISION]/FILE`, or the file's bytes.
+ *
+ * The path may be a folder that has one model in it, or one level down. A URL's `user:password@` is sent as Basic
+ * authentication, and does not follow a redirect to another origin. No message shows a URL's password or query.
+ */
 type ModelFile = string | URL | ArrayBufferLike | ArrayBufferView;
-/** One file, or a structure file and a weights file. */
+/** What a call takes as a model: one file, a structure file and its weights, or a Model. See docs/models.md. */
 type ModelSource = ModelFile | readonly [ModelFile, ModelFile] | Model;
-/** What an input or output must be. In `shape`, -1 leaves a dimension as the file has it. */
+/** What an input or output must be. Every run must obey it, and one that contradicts the file fails the load. */
 interface TensorDeclaration {
+    /** Narrows the file's shape, or gives one if the file has none. -1 leaves an axis as the file has it. */
     readonly shape?: readonly number[];
     readonly dtype?: DType;
-    /** For a format that does not say. A tensor marked with another layout is then converted. */
+    /** The layout, for a format that stores none. A feed that is marked with another layout is then converted. */
     readonly layout?: "NCHW" | "NHWC";
 }
 /** Tensors are declared by name, or all of them in the model's order. */
 type TensorDeclarations = readonly TensorDeclaration[] | Readonly<Record<string, TensorDeclaration>>;
 /** Options of a `Model`. */
 interface ModelOptions {
+    /** Declares inputs by name, or all of them in an array. */
     inputs?: TensorDeclarations;
+    /** Declares outputs in the same way. */
     outputs?: TensorDeclarations;
-    /** Files that the model refers to, by the names that it uses. Those beside a model on disk are found anyway. */
+    /** The files that the model refers to, by the names that it uses. Those beside a model on disk need no entry. */
     externalData?: Readonly<Record<string, ModelFile>>;
     /**
-     * Each load checks the files against this, in hexadecimal. A model of several files needs a digest for each: the
-     * first, the second, and then any external data in the order of their names.
+     * Each load checks the model against this digest, in hexadecimal, and throws `INVALID_MODEL` if it differs. A model
+     * of several files needs a digest for each: the first file, the second, and then any external data in the order of
+     * their names.
      */
     sha256?: string | readonly string[];
 }
 /**
- * A model's files, and what is declared about its inputs and outputs. It reads nothing and holds no resource.
- * Paths are made absolute at once. Bytes are borrowed, and must not change while an interpreter loads them.
+ * A model's files, with declarations, external data or a digest. Making one reads nothing, and it can be opened many
+ * times. Paths are made absolute at once. Bytes are not copied, and must not change while an interpreter loads them.
+ *
+ * @throws `INVALID_ARGUMENT` if the source or an option is malformed.
+ * @example
+ * ```ts
+ * const source = new Model("encoder.onnx", { inputs: { ids: { shape: [1, 128], dtype: "int64" } } });
+ * await using model = await Interpreter.open(source);
+ * ```
  */
 declare class Model {
     #private;
     constructor(source: ModelFile | readonly [ModelFile, ModelFile], options?: ModelOptions);
-    /** The absolute path of the only file or of the structure file; undefined if it is not on disk. */
+    /** The absolute path of the only file, or of the structure file. It is undefined for bytes or a download. */
     get path(): string | undefined;
     /** The absolute path of the second file of a pair. */
     get weightsPath(): string | undefined;
@@ -460,14 +496,16 @@ declare const ACCELERATORS: readonly ["cpu", "gpu", "dsp", "npu"];
 declare const PRECISIONS$1: readonly ["float32", "float16", "bfloat16"];
 /** A kind of processor. */
 type Accelerator = (typeof ACCELERATORS)[number];
-/** The arithmetic that a model's float32 parts are computed in. */
+/** The arithmetic that a model's float32 parts are computed in. Its inputs and outputs stay float32. */
 type Precision = (typeof PRECISIONS$1)[number];
-/** Something that a backend's library can run on. For ONNX Runtime, an execution provider in the build. */
+/** Something that a backend's library can run on. For ONNX Runtime, it is an execution provider. */
 interface DeviceInfo {
+    /** The backend's name for the device, such as "cuda" or "GPU.1". */
     readonly name: string;
     readonly accelerator: Accelerator;
+    /** The number that options such as `ascend.device` take. For NNRt, it is the device's place in the list. */
     readonly id: number;
-    /** The vendor's own code, or 0. */
+    /** The vendor's own code for the kind of device, such as an `OH_NN_DeviceType`, or 0. */
     readonly type: number;
     /** The ids of its cores, where the vendor gives them. */
     readonly cores: readonly number[];
@@ -493,7 +531,7 @@ interface KnownDelegate {
     /** Checks a config's options. */
     configure(options: unknown): DelegateLocator;
 }
-/** How fast a device should run, at the cost of power. */
+/** How fast a device should run, at the cost of power. Some backends, such as RKNN and Ascend, ignore it. */
 type Frequency = "low" | "medium" | "high";
 /** What a manager tells a backend. Unlike options, these never make a load fail. */
 interface Hints {
@@ -505,21 +543,22 @@ interface Hints {
     /** It is the same for every instance of one model. */
     readonly shareKey?: string | undefined;
 }
-/** What a plan is made from: the config, the file and the library that was found. */
+/** A backend's `plan` gets this: the config, the model's file and the library that was found. */
 interface LoadSettings<Options> extends Hints {
+    /** The backend's name in messages. */
     readonly title: string;
     readonly accelerator: Accelerator | undefined;
     readonly precision: Precision | undefined;
-    /** The caller asked for this many. */
+    /** The number of threads that the config asks for. */
     readonly threads: number | undefined;
-    /** The model may use this many: those that the process may, divided among a manager's instances. */
+    /** How many processors the model may use. A manager divides the process's among a model's instances. */
     readonly processors: number;
-    /** This is the size of the files in `paths`. */
+    /** The total size of the files in `paths`. */
     readonly modelBytes: number;
     readonly delegates: readonly CheckedDelegate[];
     /** Whether the model has a process of its own. */
     readonly isApart: boolean;
-    /** If so, nothing that holds its weights may reach a disk. */
+    /** Whether the model was encrypted. If so, nothing that holds its weights may reach a disk. */
     readonly isDecrypted: boolean;
     /** Whether the log takes "info" messages. */
     readonly verbose: boolean;
@@ -527,6 +566,7 @@ interface LoadSettings<Options> extends Hints {
     readonly feedsBack: boolean;
     /** Whether outputs may be kept for later runs, even if the config feeds none back. */
     readonly keepsValues: boolean;
+    /** What `checkOptions` made of the config's entry for this backend. */
     readonly options: Partial<Options>;
     /** The id of the model's format. */
     readonly format: string;
@@ -534,8 +574,11 @@ interface LoadSettings<Options> extends Hints {
     readonly paths: readonly (string | undefined)[];
     /** Only an ONNX file that is well formed has one. */
     readonly outline: OnnxOutline | undefined;
+    /** The path of the vendor's library. */
     readonly library: string;
+    /** The version that the C half's `probe` reported. */
     readonly version: string;
+    /** The devices that the C half's `probe` reported. */
     readonly devices: readonly DeviceInfo[];
 }
 /** This much of the settings is known as soon as the library is open. */
@@ -543,6 +586,7 @@ type Wish<Options> = Pick<LoadSettings<Options>, "format" | "accelerator" | "pre
 /** One way to load a model. If it fails as UNSUPPORTED, the next is tried. */
 interface LoadAttempt {
     readonly device: DeviceInfo;
+    /** The C half's `load` gets these. */
     readonly options: Pairs;
     readonly growingCaches?: GrowingCaches | undefined;
     /** The vendor ties the device to the thread that opened it. Only a process of the model's own keeps to one thread. */
@@ -578,6 +622,7 @@ interface GrowingCaches {
     /** Each layer has the names of its caches' inputs and outputs. */
     readonly layers: readonly (readonly (readonly [past: string, present: string])[])[];
 }
+/** The threads that a vendor starts for a model. */
 interface ThreadUse {
     /** A run uses at most this many, with the one that calls the vendor. */
     readonly count: number;
@@ -613,18 +658,20 @@ interface Header {
     /** `tenon info` prints these in place of the fields. */
     readonly shown: object;
 }
+/** An input, and the shape that it was fed. */
 interface FedInput {
     readonly info: TensorInfo;
     readonly fed: readonly number[];
 }
+/** A file's first bytes, its size, and its name in messages. */
 type FileStart = Pick<Source, "head" | "size" | "label">;
 /** A descriptor tells Tenon how to find a backend's library, check its options and files, and load a model. */
 interface BackendDescriptor<Options = unknown> {
-    /** Messages call the backend this. */
+    /** The backend's name in messages. */
     readonly title: string;
-    /** This library exports `tenon_backend_entry`. A built-in backend's is built from its folder in shim/backends. */
+    /** The path of the library that exports `tenon_backend_entry`. A built-in backend needs none. */
     readonly module?: string;
-    /** The system's loader is asked for these files. */
+    /** The file names of the vendor's library, which Tenon searches for. */
     readonly libraries: readonly string[];
     /** It matches the file name of the vendor's library, in any version. */
     readonly libraryPattern: RegExp;
@@ -642,6 +689,7 @@ interface BackendDescriptor<Options = unknown> {
     readonly installsOnFirstUse?: boolean;
     /** The vendor can use arrays with neither our alignment nor spare bytes behind them. */
     readonly takesAnyMemory?: boolean;
+    /** The backend takes a config's `delegates`. */
     readonly takesDelegates?: boolean;
     /** The C half takes the files that a model names, after the model's own. */
     readonly takesExternalData?: boolean;
@@ -659,7 +707,7 @@ interface BackendDescriptor<Options = unknown> {
     describeProperty?(key: string, value: string): Partial<TensorInfo>;
     /** Does the work on files that its options need before a load, and returns the options to plan with. */
     prepare?(options: Options): Task<Options>;
-    /** Throws for whatever the backend cannot honour. */
+    /** Turns a config into attempts to load the model. It must throw for any setting that it cannot honour. */
     plan(settings: LoadSettings<Options>): LoadPlan;
     /** Gives options that make the backend compile for these shapes of its open inputs. Tuning tries them. */
     optionsForShapes?(inputs: readonly FedInput[]): object | undefined;
@@ -677,39 +725,50 @@ interface BackendDescriptor<Options = unknown> {
     readonly withoutPreprocessing?: Partial<Options>;
 }
 
-/** Options that go to a vendor as they are, as text. */
+/** Options that Tenon passes to a vendor as text, without reading them. */
 type Settings = Readonly<Record<string, string | number>>;
 
-/** Options of `invoke` and `invokeSync`. Either one stops the backend too, between two operators. */
+/**
+ * Ways to end a run early. ONNX Runtime, LiteRT and OpenVINO stop after their current operator, and a delegate's part
+ * of a model counts as one. Other backends finish the run, and the next run waits for that.
+ */
 interface InvokeOptions {
-    /** Rejects the call with its reason. A synchronous call can only check it first. */
+    /** Rejects the call with the signal's reason. A synchronous call only checks it first. */
     signal?: AbortSignal;
-    /** Milliseconds from the call, time in the queue included. */
+    /** The call throws `TIMEOUT` after this many milliseconds, which include its time in the queue. */
     timeout?: number;
 }
 
-/** AscendCL's own options. */
+/** The options of Huawei's AscendCL. They go under `ascend` in a config. */
 interface AscendOptions {
-    /** The id of the device to run on; 0 by default. A manager's instances take those of a list in turn. */
+    /**
+     * The id of one of the interpreter's `devices`. The default is 0. A manager's instances take the ids of a list in
+     * turn.
+     */
     device?: number | readonly number[];
 }
 
 declare const KINDS: readonly ["ir", "standard", "tiny", "flow", "lite", "bundle"];
-/** What an .om file's header says. */
+/** What the header of an Ascend .om file says. */
 interface OmHeader {
-    /** Often only "ge_default". */
+    /** The model's name, which is often only "ge_default". */
     readonly name: string;
+    /** The version of the file's format. */
     readonly version: number;
-    /** The header's number, if it is not one of these. A phone's numbers from 2 up mean other things. */
+    /**
+     * The kind of file, or the header's number for one that has no name here. In a file for a phone, the numbers from 2
+     * up mean other things.
+     */
     readonly kind: (typeof KINDS)[number] | number;
-    /** By Huawei's tools, which only the device can undo. */
+    /** Whether Huawei's tools encrypted the file. Tenon cannot run such a file. */
     readonly encrypted: boolean;
     readonly generatedOnline: boolean;
     readonly irVersion: number;
     /** The chip, or for a phone the compiler's version; "" if the file does not say. */
     readonly platform: string;
-    /** These two are in newer files only. */
+    /** How many models the file holds. Only newer files say. */
     readonly modelCount?: number;
+    /** Whether the model has dynamic shapes. Only newer files say. */
     readonly dynamicShape?: boolean;
 }
 
@@ -718,9 +777,9 @@ declare const AFFINITIES: {
     big: number;
     little: number;
 };
-/** MindSpore Lite's own options. */
+/** The options of MindSpore Lite. They go under `mindspore` in a config. */
 interface MindSporeOptions {
-    /** Which cores to bind threads to; "none" by default. */
+    /** The cores to bind threads to. On Arm the default follows a manager's `frequency`. Otherwise it is "none". */
     affinity?: keyof typeof AFFINITIES;
 }
 
@@ -736,31 +795,35 @@ declare const PRECISIONS: {
     low: number;
     "low-bf16": number;
 };
-/** MNN's own options: those of its ScheduleConfig and BackendConfig. */
+/** The options of MNN's ScheduleConfig and BackendConfig. They go under `mnn` in a config. */
 interface MnnOptions {
-    /** The forward type. By default the accelerator's first that starts. */
+    /** MNN's forward type, which is the device. The default is the first of the config's `accelerator` that starts. */
     forward?: (typeof FORWARDS)[number];
-    /** The forward type for operators that the first lacks. MNN takes only "cpu". */
+    /** The forward type for the operators that the device lacks. MNN takes only "cpu". */
     backup?: (typeof FORWARDS)[number];
-    /** MNN's hint, which a device may ignore; instead of the common `precision`. "high" by default. */
+    /** MNN's own hint, which a device may ignore. The default is "high". Give this or the config's `precision`. */
     precision?: keyof typeof PRECISIONS;
+    /** MNN's power mode. The default follows a manager's `frequency`, and is otherwise "normal". */
     power?: keyof typeof LEVELS;
+    /** MNN's memory mode. The default is "normal". */
     memory?: keyof typeof LEVELS;
-    /** A GPU's MNNGpuMode bits, for tuning and the kind of memory. */
+    /** The MNNGpuMode bits of a GPU, which choose its tuning and its kind of memory. The default is wide tuning. */
     gpuMode?: number;
 }
 
-/** ncnn's own options. */
+/** The options of ncnn. They go under `ncnn` in a config. */
 interface NcnnOptions {
-    /** The blobs to give as outputs, inner ones included. By default, those that no layer reads. */
+    /** The blobs to give as outputs, which may be inner ones. The default is every blob that no layer reads. */
     outputs?: readonly string[];
-    /** Takes a .bin file that is longer than the layers need, as one is after layers were cut from the .param. */
+    /** True accepts a .bin file that is longer than the layers need, as it is after layers were cut from the .param. */
     allowUnusedWeights?: boolean;
-    /** Each of these three turns a way to compute on or off; all are on by default. */
+    /** False turns off Winograd convolution. */
     winograd?: boolean;
+    /** False turns off convolution by matrix product. */
     sgemm?: boolean;
+    /** False turns off the layout that interleaves channels for SIMD. */
     packing?: boolean;
-    /** Which Vulkan device is the GPU; by default ncnn's choice. */
+    /** The Vulkan device to use with `accelerator: "gpu"`. By default ncnn chooses. */
     gpuIndex?: number;
 }
 
@@ -775,67 +838,86 @@ declare const PRIORITIES: {
     medium: number;
     high: number;
 };
-/** NNRt's own options, for an offline model. */
+/** The options of OpenHarmony's NNRt, for an offline model. They go under `nnrt` in a config. */
 interface NnrtOptions {
-    /** A name that `tenon backends` lists. By default, the first device that takes the model. */
+    /** A name that `tenon backends nnrt` lists. By default each device is tried in turn, until one takes the model. */
     device?: string;
-    /** How fast the device runs, at the cost of power. */
+    /** How fast the device runs, at the cost of power. The default follows a manager's `frequency`. */
     performanceMode?: keyof typeof PERFORMANCE_MODES$1;
-    /** Among the models that this user's processes run on the device. */
+    /** The model's priority among those that this user's processes run on the device. */
     priority?: keyof typeof PRIORITIES;
-    /** Settings that the device's maker defines, such as `BandMode`. They are passed as text. */
+    /** Settings that the device's maker defines, such as `BandMode`. NNRt does not report one that is ignored. */
     extensions?: Settings;
-    /** The most room that an output of dynamic shape is given; 64 MiB by default. */
+    /**
+     * The most room that an output of dynamic shape is given: 64 MiB by default, and at most 1 GiB. NNRt does not say how
+     * much is needed. So a run starts with the size of its largest input, and after a failure tries four times as much.
+     */
     maxOutputBytes?: number;
 }
 
-/** ONNX Runtime's own options. */
+/** The options of ONNX Runtime. They go under `onnx` in a config. */
 interface OnnxOptions {
-    /** How much the graph is rewritten as it loads; "all" by default. */
+    /** How much ONNX Runtime rewrites the graph as it loads. The default is "all". */
     optimization?: "none" | "basic" | "extended" | "layout" | "all";
     /**
-     * Execution providers, the most wanted first, such as "cuda". The CPU takes the nodes that they leave.
-     * One with a `library` is a plugin, which runs as part of the process.
+     * The execution providers, with the most wanted first, such as `["cuda"]`. All of them must start, and the CPU takes
+     * the nodes that they leave. An entry's `options` are the provider's own, and win over `precision`. An entry with a
+     * `library` is a plugin, which needs ONNX Runtime 1.22 and runs as part of the process. A process has one plugin for
+     * each name.
      */
     providers?: readonly (string | {
         name: string;
         library?: string;
         options?: Settings;
     })[];
-    /** Fixed sizes for dynamic dimensions, by name. */
+    /** Fixed sizes for dynamic dimensions, by name, such as `{ batch: 1 }`. A name that no input has is an error. */
     dimensions?: Readonly<Record<string, number>>;
-    /** Libraries of custom operators, such as that of onnxruntime-extensions. They run as part of the process. */
+    /**
+     * The paths of libraries of custom operators, which run as part of the process. The library of PyPI's
+     * onnxruntime-extensions works as it is, but its first use needs `cc` and `readelf`. In Python,
+     * `onnxruntime_extensions.get_library_path()` gives its path.
+     */
     customOps?: readonly string[];
-    /** Reads external data from its files as it is needed, which loads faster. The files must then never change. */
+    /**
+     * True reads external data from its files as it is needed, which loads faster. The files must then not change while
+     * the model is open. By default the weights are copied as the model loads.
+     */
     mapWeights?: boolean;
     /** False gives memory back after each run, at some cost in speed. */
     arena?: boolean;
+    /** False stops ONNX Runtime from planning a run's memory by the previous run of the same shapes. */
     memoryPattern?: boolean;
-    /** Session configuration entries, such as "session.intra_op.allow_spinning". */
+    /** ONNX Runtime's session configuration entries, such as `{ "session.intra_op.allow_spinning": 0 }`. */
     config?: Settings;
 }
 
-/** OpenVINO's own options. */
+/** The options of OpenVINO. They go under `openvino` in a config. */
 interface OpenVinoOptions {
-    /** One of `devices`, such as "GPU.1". By default the accelerator's first that takes the model. */
+    /**
+     * One of the interpreter's `devices`, such as "GPU.1". The default is the first device of the config's `accelerator`
+     * that takes the model.
+     */
     device?: string;
-    /** What to compile for; "latency" by default. */
+    /** What to compile the model for. The default is "latency". */
     performance?: "latency" | "throughput";
-    /** Compiles for the shapes of the first run, and again whenever they change. Runs are often faster for it. */
+    /**
+     * True compiles the model for the shapes of its first run, and again whenever they change. Runs are often faster for
+     * it. A stateful model refuses it.
+     */
     exactShapes?: boolean;
-    /** It is used in place of the config's `cacheFolder`. */
+    /** This takes the place of the config's `cacheFolder`. */
     cacheFolder?: string;
-    /** Any other properties of the compiled model, by OpenVINO's names. */
+    /** Any other properties of the compiled model, by OpenVINO's names. A model takes 63, of which Tenon sets up to 6. */
     properties?: Settings;
 }
 
-/** Paddle Inference's own options. */
+/** The options of Paddle Inference. They go under `paddle` in a config. */
 interface PaddleOptions {
     /** False runs the graph as it was saved, with no fusing. */
     optimize?: boolean;
     /** Whether to use oneDNN's faster kernels. By default an x86 CPU does, unless they would get the model wrong. */
     oneDnn?: boolean;
-    /** Which CUDA device is the GPU; 0 by default. */
+    /** The CUDA device to use with `accelerator: "gpu"`. The default is 0. */
     gpuIndex?: number;
 }
 
@@ -845,9 +927,12 @@ declare const POWER_MODES: {
     full: number;
     unbound: number;
 };
-/** Paddle Lite's own options. */
+/** The options of Paddle Lite. They go under `"paddle-lite"` in a config. */
 interface PaddleLiteOptions {
-    /** Which of an Arm CPU's cores to bind threads to: the big, the little or all. "unbound" by default. */
+    /**
+     * Binds threads to an Arm CPU's big cores ("high"), its little ones ("low") or all ("full"). The default follows a
+     * manager's `frequency`, and is otherwise "unbound".
+     */
     powerMode?: keyof typeof POWER_MODES;
 }
 
@@ -864,44 +949,62 @@ declare const PERFORMANCE_MODES: {
     readonly "power-saver": readonly [true, 1000, 64];
     readonly "low-power-saver": readonly [true, 1000, 48];
 };
+/** One of Qualcomm's HTP devices. An entry of an interpreter's `devices` can be given as it is. */
 interface QnnDevice {
     id: number;
     /** The default is all of the device's cores. */
     cores?: readonly number[];
 }
-/** QNN's own options. */
+/**
+ * The options of Qualcomm's QNN. They go under `qnn` in a config. An option for the HTP, which is the NPU, also puts
+ * the model there.
+ */
 interface QnnOptions {
-    /** The SDK to use, such as "2.47"; by default the highest that is found. */
+    /** The SDK to use, such as "2.47". The default is the highest that is found. */
     version?: string;
-    /** Needed for a model .so, which runs as part of this process and so can do anything. */
+    /** A model .so needs true, because it runs as part of the process and so can do anything. */
     allowNativeCode?: boolean;
-    /** The HTP's clocks; by default they are left alone. */
+    /** Sets the HTP's clocks. The default follows a manager's `frequency`, and otherwise leaves them alone. */
     performanceMode?: keyof typeof PERFORMANCE_MODES;
-    /** In microseconds: how long the CPU may take to wake for the HTP's answer, and how long it polls first. */
+    /** How many microseconds the CPU may take to wake for the HTP's answer. */
     rpcControlLatency?: number;
+    /** How many microseconds the CPU polls for the HTP's answer before it sleeps. */
     rpcPollingTime?: number;
-    /** The HTP devices and cores to use, from among `devices`. */
+    /** The HTP devices and cores to use, from among the interpreter's `devices`. */
     devices?: readonly QnnDevice[];
-    /** Keeps tensors in memory that a board's DSP maps once, instead of on every run. */
+    /** True keeps tensors in memory that a board's DSP maps once, and not in every run. */
     sharedBuffer?: boolean;
     /** Multiplies the first dimension of every input and output. A run does that many items in turn. */
     batchSize?: number;
-    /** The path of an HTP extension file. What is also given above wins. */
+    /**
+     * The path of an HTP extension file. The other options win over it. Tenon takes only its `devices` and their `cores`,
+     * and refuses any other key. A context binary's file may also have `graphs`, which are already compiled in.
+     */
     extensionConfig?: string;
 }
 
 declare const INPUT_TYPES: readonly ["uint8", "float32", "stored"];
 type InputType = (typeof INPUT_TYPES)[number];
-/** RKNN's own options. */
+/** The options of Rockchip's RKNN. They go under `rknn` in a config. */
 interface RknnOptions {
-    /** The NPU's cores to run on: one, [0, 1], [0, 1, 2] or "all". By default any that is idle. */
+    /**
+     * The NPU's cores to run on: `[0]`, `[1]`, `[2]`, `[0, 1]`, `[0, 1, 2]` or "all". By default a run takes any that is
+     * idle. A core that the chip lacks is refused.
+     */
     cores?: readonly number[] | "all";
     /**
-     * What inputs take, all of them or by name. RKNN applies the model's mean and std to "uint8" and "float32", and
-     * nothing to "stored". By default "uint8" for an image whose mean, std or calibration is that of pixels, and else "float32".
+     * The type that every input takes, or that of each by name. RKNN applies the model's mean and std to "uint8" and
+     * "float32", and nothing to "stored". Indices and bools keep their own type.
+     *
+     * The default is "uint8" for an input of 1, 3 or 4 channels whose largest mean or std is from 32 to 256. It is also
+     * "uint8" for a quantised one with a mean of 0 and a std of 1 that was calibrated on pixels. Any other is "float32".
      */
     inputType?: InputType | Readonly<Record<string, InputType>>;
-    /** Whether tensors go through memory that the NPU maps. By default they do where that saves work. */
+    /**
+     * True uses Rockchip's zero-copy interface or throws, and false never uses it. By default it is used when the NPU can
+     * read every input as it comes: pixels for an int8 model, "stored" inputs, and integers. The log says which way was
+     * taken, at "info". Either way Tenon copies each tensor, because the NPU's memory is padded.
+     */
     zeroCopy?: boolean;
 }
 
@@ -919,55 +1022,84 @@ declare const PROFILES: {
 };
 declare const RUNTIMES: readonly ["cpu", "gpu", "gpu-float16", "dsp", "aip"];
 type SnpeRuntime = (typeof RUNTIMES)[number];
-/** SNPE's own options. */
+/** The options of Qualcomm's SNPE. They go under `snpe` in a config. */
 interface SnpeOptions {
-    /** The SDK to use, such as "2.29"; by default the highest that is found. */
+    /** The SDK to use, such as "2.29". The default is the highest that is found. */
     version?: string;
-    /** The tensors to give, in order, or "unconsumed", the default, for all that no layer reads. */
+    /**
+     * The tensors to give, in order, which may be inner ones. The default, "unconsumed", gives every tensor that no layer
+     * reads.
+     */
     outputs?: readonly string[] | "unconsumed";
-    /** This replaces `outputs`, and names the layers whose tensors to give. */
+    /** The layers whose tensors to give, in place of `outputs`. */
     outputLayers?: readonly string[];
-    /** The most wanted first. Each takes the layers that those before it cannot; `device` says which were needed. */
+    /**
+     * Lets SNPE split the model among these runtimes. Each takes the layers that those before it cannot, and the
+     * interpreter's `device` says which were needed. A runtime that contradicts `accelerator` or `precision` is refused.
+     */
     runtimes?: readonly SnpeRuntime[];
-    /** The device's clocks; "balanced" by default. */
+    /**
+     * Sets the device's clocks. The default is "balanced". A manager's `frequency` of "low" makes it "power-saver", and
+     * one of "high" makes it "high-performance".
+     */
     performanceProfile?: keyof typeof PROFILES;
 }
 
-/** LiteRT's own options. The classic library takes none of them. */
+/** The options of LiteRT. They go under `tflite` in a config. The classic TensorFlow Lite library refuses them. */
 interface TfliteOptions {
-    /** What runs on the CPU; "xnnpack" by default. */
+    /**
+     * The kernels that run on the CPU. The default is "xnnpack". A model on the GPU needs `allowPartial` to take this.
+     */
     kernels?: "xnnpack" | "builtin" | "reference";
-    /** Lets the CPU take the operators that the GPU lacks. */
+    /** True lets the CPU take the operators that the GPU lacks. By default such a model is refused. */
     allowPartial?: boolean;
-    /** The folder with an NPU vendor's dispatch library and compiler plugin. */
+    /**
+     * The folder with an NPU vendor's dispatch library and compiler plugin. `accelerator: "npu"` needs it, except on a
+     * Coral or with a delegate. On Windows its path must be ASCII.
+     */
     npuFolder?: string;
 }
 
-/** TNN's own options. */
+/** The options of TNN. They go under `tnn` in a config. Both need `accelerator: "gpu"`. */
 interface TnnOptions {
-    /** It is used in place of the config's `cacheFolder`. */
+    /** This takes the place of the config's `cacheFolder`. A model with `implementation: "local"` keeps no cache. */
     cacheFolder?: string;
-    /** Tries several kernels as the model loads, and keeps the fastest. */
+    /** True tries several kernels as the model loads, and keeps the fastest. */
     tuneKernels?: boolean;
 }
 
-/** The options of the delegate "nnrt". One that the device lacks fails the load. */
+/**
+ * The options of the delegate "nnrt". The load fails if the device lacks the mode, the priority, float16 or the cache
+ * that they ask for.
+ */
 interface NnrtDelegateOptions {
-    /** A device's name, or "npu", "gpu" or "cpu". By default the config's accelerator, or else the first of those. */
+    /**
+     * A name that `tenon backends nnrt` lists, or "npu" (also "apu"), "gpu" or "cpu". The default is the config's
+     * `accelerator`, or else the first of those kinds that is there. A Kirin's "HIAI_F" takes only offline models, so it
+     * is never the default.
+     */
     device?: string;
+    /** How fast the device runs, at the cost of power. The default is the device's own. */
     performanceMode?: "low" | "medium" | "high" | "extreme";
+    /** The model's priority on the device. The default is the device's own. */
     priority?: "low" | "medium" | "high";
-    /** Lets the device compute float32 operators in float16. */
+    /** True lets the device compute float32 operators in float16. */
     float16?: boolean;
-    /** NNRt itself keeps compiled partitions here, in place of the config's `cacheFolder`. */
+    /**
+     * NNRt itself keeps compiled partitions here, in place of the config's `cacheFolder`. Tenon neither checks nor
+     * removes them.
+     */
     cacheFolder?: string;
-    /** Starts the names of this model's folders in it. */
+    /** This starts the names of the model's entries in `cacheFolder`. A hash of each partition and its device follows. */
     cacheToken?: string;
-    /** Only that many of the largest are delegated. */
+    /** Only this many of each subgraph's largest partitions are delegated. By default all are. */
     maxPartitions?: number;
-    /** Compiles once for the dimensions that the file leaves open, instead of again after each resize. */
+    /**
+     * True compiles once for the dimensions that the file leaves open, within the device's range. By default each new
+     * shape is compiled. Beside a delegate that needs fixed shapes, every resize compiles again anyway.
+     */
     dynamicDimensions?: boolean;
-    /** NNRt's library, or its folder. Nowhere else is searched. */
+    /** The path of NNRt's library, or of its folder. No other place is then searched. */
     libraryPath?: string;
 }
 
@@ -987,39 +1119,49 @@ interface BuiltInOptions {
     ascend?: AscendOptions;
     nnrt?: NnrtOptions;
 }
-/** Each applies when its backend is the one that runs the model. */
+/**
+ * A config has each backend's own options under that backend's name. They apply only when it runs the model, and an
+ * unknown key is an error. A backend of your own adds its entry by declaration merging.
+ */
 interface BackendOptions extends BuiltInOptions {
 }
-/** A vendor's runtime. `tenon backends` lists those that this version runs. */
+/** The name of a built-in backend. `tenon backends` says which of them are installed. */
 type BackendName = keyof BuiltInOptions;
 /** `getModelInfo` reads only the header of these formats' files, and gives it under the format's id. */
 interface ModelHeaders {
     readonly om?: OmHeader;
 }
 
-/** An external TFLite delegate, by its file. */
+/** An entry of a config's `delegates` that gives an external TFLite delegate by its library. */
 interface Delegate {
     /** This is the library's path, or a bare name for the system's loader. */
     library: string;
+    /** The delegate's own options, which it gets as text. */
     options?: Settings;
-    /** Carries on without it, with a warning, if it cannot be used here. */
+    /** True leaves the delegate out, with a warning, if it is absent or does not start. By default that is an error. */
     fallback?: boolean;
 }
-/** "nnrt", or one that `registerDelegate` added. */
+/** An entry of a config's `delegates` that gives a TFLite delegate by its name. */
 interface NamedDelegate {
+    /** This is "nnrt", or a name that {@link registerDelegate} added. */
     name: string;
+    /** The delegate's own options. They replace those of the same names that it was registered with. */
     options?: NnrtDelegateOptions | Settings;
+    /** True leaves the delegate out, with a warning, if it is absent or does not start. By default that is an error. */
     fallback?: boolean;
 }
-/** What became of one TFLite delegate, as the model was loaded. */
+/** What became of one TFLite delegate as the model loaded. An interpreter's `delegates` lists these. */
 interface Delegation {
-    /** A delegate goes by its provider's name, or else by its library. */
+    /** The delegate's registered name, or else its library. */
     readonly name: string;
-    /** Why it was left out, if it was. */
+    /** Why the delegate was left out, if it was. */
     readonly unavailable?: string;
-    /** These two are absent for a delegate that gives no report, as other vendors' do not. */
+    /** The device that it uses. Only the NNRt delegate reports this. */
     readonly device?: string;
-    /** Those that it was offered. Each has a partition, or else the reason that it stayed. */
+    /**
+     * The nodes that it was offered. Each has the `partition` that took it, or else the `reason` that it stayed on the
+     * CPU. Only the NNRt delegate reports this.
+     */
     readonly nodes?: readonly {
         readonly subgraph: number;
         readonly index: number;
@@ -1029,18 +1171,45 @@ interface Delegation {
     }[];
 }
 
-/** A passphrase, or the bytes of a key file. */
+/**
+ * A passphrase, or the bytes of a key file: 1 to 4,096 characters or bytes.
+ *
+ * Text is the same key however an editor saved it. Bytes count as text if they are UTF-8, or UTF-16 with its mark. Text
+ * loses its byte-order mark and its trailing white space, and is normalised to NFC. Other bytes are used as they are.
+ */
 type ModelKey = string | Uint8Array;
-/** Makes one encrypted file that holds all of a model's. A config's `key` opens it. */
+/**
+ * Gives the bytes of one encrypted file that holds a model, its second file and its external data. A config's `key`
+ * opens it. See docs/encryption.md.
+ *
+ * @throws `INVALID_ARGUMENT` if the key is empty or too long, or the model is encrypted already.
+ * @throws `INVALID_MODEL` if one of the model's files is missing.
+ * @throws `LIMIT_EXCEEDED` if the result would have more than 4,000,000,000 bytes.
+ * @example
+ * ```ts
+ * const encrypted = await encryptModel("model.onnx", { key });
+ * await using model = await Interpreter.open(encrypted, { key });
+ * ```
+ */
 declare function encryptModel(source: ModelSource, options: {
     key: ModelKey;
 }): Promise<Uint8Array>;
 
 /** Options of `implementation: "remote"`. */
 interface RemoteOptions {
-    /** The socket of a `tenon service`; `true` is its default one. Without this, the model gets a private service. */
+    /**
+     * The socket of a `tenon service`, as a path of at most 103 bytes. Without this, the model gets a private service.
+     *
+     * `true` is the default socket: `tenon.sock` in `XDG_RUNTIME_DIR`, or else `tenon-UID.sock` in the temporary folder.
+     */
     socket?: string | true;
-    /** The most milliseconds for any one step or run, after which the interpreter is unusable. No limit by default. */
+    /**
+     * The most milliseconds for any one `init`, `load`, run or `close`, after which the interpreter is unusable. There is
+     * no limit by default.
+     *
+     * A run that has timed out gets 1 s to stop in a private service, and 10 s in a shared one. Its process is then
+     * killed.
+     */
     timeout?: number;
 }
 
@@ -1063,10 +1232,17 @@ interface TensorSignature {
     readonly optional?: boolean;
 }
 /**
- * A model's inputs and outputs by name, as `tenon types MODEL` writes them.
+ * A model's inputs and outputs by name, as `tenon types MODEL` writes them. See docs/types.md. A model matches its
+ * signature even if it has further outputs, or further inputs that are optional. An open axis, on either side,
+ * matches any size.
+ *
  * @example
+ * ```ts
  * const signature = { inputs: { image: { dtype: "float32" } }, outputs: { probs: { dtype: "float32" } } } as const;
  * await using model = await Interpreter.open("model.onnx", { signature });
+ * const { probs } = await model.run({ image: pixels });
+ * const scores: Float32Array = probs.data;
+ * ```
  */
 interface Signature {
     readonly inputs: Readonly<Record<string, TensorSignature>>;
@@ -1074,42 +1250,85 @@ interface Signature {
 }
 
 declare const IMPLEMENTATIONS: readonly ["local", "isolated", "remote"];
-/** How to run a model. Whatever is named here is used, or loading throws. */
+/**
+ * How to run a model. Tenon does what each option asks, or the load throws. A backend's own options go under its name,
+ * as in `{ onnx: { optimization: "basic" } }`.
+ */
 interface Config extends BackendOptions {
-    /** The default is chosen from the model's content, and then from its extension. */
+    /** The backend to use. By default the model's content chooses it, or else the file's extension. */
     backend?: keyof BackendOptions;
+    /** The kind of device to run on. The default is the CPU, or the device that the file was compiled for. */
     accelerator?: Accelerator;
-    /** For one run. By default the vendor's choice, within the processors that this process may use. */
+    /** The threads for one run, from 1 to 1024. The default depends on the backend, within the usable processors. */
     threads?: number;
-    /** By default the model's own, which "float32" also means. */
+    /** What a float32 model is computed in. The default is the model's own precision, which "float32" also means. */
     precision?: Precision;
     /**
-     * "remote" runs the model in another process, whose crash is then an error here. "local" keeps it in this one.
-     * "isolated" is a process of its own that is replaced after a crash, so the interpreter stays usable.
-     * By default it is local, or isolated where an ordinary run can crash the vendor.
+     * Which process runs the model. See docs/remote.md.
+     *
+     * - "local" is this process.
+     * - "isolated" is a process of its own, which is replaced after a crash, so that the interpreter stays usable.
+     * - "remote" is a process of its own or of a shared service. After a crash or a timeout, the interpreter is unusable.
+     *
+     * The default is "local", or "isolated" where an ordinary run can crash the vendor.
      */
     implementation?: (typeof IMPLEMENTATIONS)[number];
+    /** The options of `implementation: "remote"`. */
     remote?: RemoteOptions;
-    /** The vendor's library, or its folder. Nowhere else is searched. */
+    /** The vendor's library, or its folder. With this, Tenon searches nowhere else. */
     libraryPath?: string;
-    /** Compiled models are kept here, by every backend that can, which speeds up later loads. */
+    /**
+     * A folder that keeps compiled models, which speeds up later loads. See docs/models.md.
+     *
+     * An entry is for one model's contents, library, device, options and processor, and a damaged one is made again. Each
+     * load reads the model's files for their digest, and an open model has a copy of its entry on disk. A model that
+     * cannot be kept, as on a full disk, still loads.
+     *
+     * Tenon keeps the last 4 entries for each path and config, and 1,000 in all. It removes an entry that is unused for
+     * 30 days, and touches no other file.
+     */
     cacheFolder?: string;
-    /** Which graph to run, by name or index, where a file has several; the first by default. */
+    /** The graph to run, by name or index, if the file has several. The default is the first. */
     graph?: string | number;
-    /** Each input's name maps to the output that feeds it in the next run. "auto" pairs them by the usual names. */
+    /**
+     * Maps each state input's name to the output that feeds it in the next run. See docs/state.md. The two must be
+     * tensors of numbers, with one type and shape. "auto" pairs them by name:
+     *
+     * - An input that starts with `past` pairs with `present`, as `past_key_values.0.key` does with `present.0.key`.
+     * - `h`, `c`, `h0` and `c_0` pair with `hn`, `cn`, `hn` and `c_n`.
+     * - Those, and a name with the word `state` or `cache`, pair with the same name plus `N`, or with `new`, `next`,
+     *   `out` or `output` joined to either end by `_`. The input's own `in`, `input` or `prev` is dropped first.
+     * - A transformer's `hidden_states` never pair.
+     *
+     * In a fresh state, an open axis with `seq`, `past`, `len` or `time` in its name has the size 0. Any other follows
+     * the fed axis of the same name, or the feeds' batch, or the output's fixed size. If an axis beside a length is still
+     * unknown, the run throws `INVALID_ARGUMENT`.
+     *
+     * An input such as `past_key_values.0.encoder.key` keeps its value when a run gives it an empty one, as the merged
+     * decoders of speech and translation models need.
+     *
+     * A model holds two values for each state: the current one, and the one that the next run writes. A cache that
+     * grows in place needs only one.
+     */
     state?: "auto" | Readonly<Record<string, string>>;
-    /** What `tenon types` wrote for the model. It types the interpreter, and a file that differs is refused as it loads. */
+    /** What `tenon types` wrote for the model. It types the interpreter, and a model that differs fails to load. */
     signature?: Signature;
-    /** For TFLite, the most wanted first. The CPU takes the nodes that they leave. "auto" is all that work here, by rank. */
+    /**
+     * TFLite's delegates, the most wanted first. The CPU takes the nodes that they leave. "auto" is every delegate that
+     * works here, by rank.
+     */
     delegates?: readonly (Delegate | NamedDelegate | string)[] | "auto";
-    /** An Aipp lets an input take frames: the one that it names, or else the first. */
+    /**
+     * Each Aipp lets an input take camera frames, in every run and in `setInput`. It serves the input that it names, or
+     * else the first. A feed that is not flat bytes still goes in as it is.
+     */
     aipp?: Preprocessor | readonly Preprocessor[];
-    /** Opens a model that `tenon encrypt` wrote. */
+    /** The key of a model that `tenon encrypt` wrote. */
     key?: ModelKey;
-    /** For a second file that was encrypted by itself; `key` by default. */
+    /** The key of a second file that was encrypted by itself. The default is `key`. */
     subKey?: ModelKey;
 }
-/** What an interpreter was built from. */
+/** What an interpreter was made from. */
 interface Context {
     readonly model: Model;
     /** This copy has no decryption key. */

@@ -29,7 +29,12 @@ declare class Contents {
     data(what: string): TensorData;
     /** Where numeric data is now, whoever owns it. */
     locate(what: string): number;
-    /** Gives contents over this data from the element `offset` on, which outlive these unless these are bound. */
+    /** Does what `share` does, but copies strings, since an array has no view of a part. */
+    slice(dims: Dims, offset: number, what: string): Contents;
+    /**
+     * Gives contents over this data from the element `offset` on, which outlive these unless these are bound.
+     * Strings can only be shared whole.
+     */
     share(dims: Dims, layout: Layout | undefined, offset: number, what: string): Contents;
     toLayout(layout: Layout, what: string): Contents;
     /** Vendors assume that a bool is 0 or 1. Returns this, or a copy in which any other byte has become 1. */
@@ -46,8 +51,12 @@ type Scalar = number | bigint | boolean | string;
 
 /** Options of `Tensor.from` and `Tensor.wrap`. */
 interface TensorOptions<D extends DType = DType> {
-    /** The default is that of the typed array. Plain values become float32, int64, bool or string. */
+    /**
+     * By default a typed array keeps its own type, and plain numbers, bigints, booleans and strings become float32,
+     * int64, bool and string. A Uint16Array can give the bits of float16 or bfloat16, and a Uint8Array can be bool.
+     */
     dtype?: D;
+    /** Marks the tensor as pictures in this layout. The shape must then have four axes. */
     layout?: Layout;
 }
 /** The dtype that values have when none is given. */
@@ -63,70 +72,182 @@ interface TensorJson {
     /** A value that a JSON number cannot hold is text, such as "NaN" or "9007199254740993". */
     data: (number | boolean | string)[];
 }
-/** A tensor of one known dtype. Programs know this class by the name {@link Tensor}. */
+/**
+ * A tensor of one known dtype. Programs know this class by the name {@link Tensor}.
+ *
+ * A shape has 0 to 16 axes, and an axis may have the size 0. A call that uses the data throws `CLOSED` after `close`,
+ * and `INVALID_ARGUMENT` if the data's buffer was transferred or shrunk.
+ *
+ * @example
+ * ```ts
+ * const ids = Tensor.from([101, 2023, 102], [1, 3], { dtype: "int64" });
+ * console.log(ids.dtype, ids.shape, ids.data);
+ * ```
+ */
 declare class TensorOf<D extends DType> implements Disposable {
     #private;
     /** With this, `instanceof` narrows to a tensor whose `dtype` can be narrowed in turn. */
     static readonly [Symbol.hasInstance]: (value: unknown) => value is Tensor;
     protected constructor(contents: Contents);
-    /** A tensor of zeros, or of empty strings, aligned to 512 bytes. */
+    /**
+     * Makes a tensor of zeros, or of empty strings. Its data is aligned to 512 bytes and has 64 spare bytes behind it, so
+     * that a backend can use it where it is. A tensor of `tenon/client` is not aligned.
+     *
+     * @throws `INVALID_ARGUMENT` for an unknown dtype, or a size that is negative or not whole.
+     * @throws `LIMIT_EXCEEDED` for more than 16 axes, 4,000,000,000 bytes or 16,777,216 strings.
+     * @throws `OUT_OF_MEMORY` if the memory cannot be had.
+     * @example
+     * ```ts
+     * const image = Tensor.alloc("float32", [1, 3, 224, 224], { layout: "NCHW" });
+     * image.data.fill(0.5);
+     * ```
+     */
     static alloc<D extends DType>(dtype: D, shape: readonly number[], options?: {
         layout?: Layout;
     }): Tensor<D>;
-    /** An aligned copy of a typed array or of plain values. A Uint16Array gives float16 and bfloat16 their bits. */
+    /**
+     * Copies a typed array, or a flat array of plain values, to a tensor that is aligned as one from `alloc` is.
+     *
+     * Plain floats are rounded to the dtype, with ties to even. An integer dtype takes whole numbers in its range, which
+     * must be bigints from 2^53 on. `bool` takes booleans, 0 and 1. NC4HW4 data must include its padding.
+     *
+     * @throws `INVALID_ARGUMENT` if the shape holds another number of values, or a value does not fit the dtype.
+     * @throws `LIMIT_EXCEEDED` as `alloc` does.
+     * @example
+     * ```ts
+     * const ids = Tensor.from([101, 2023, 102], [1, 3], { dtype: "int64" });
+     * ```
+     */
     static from<V extends TypedArray | readonly Scalar[], D extends DType = DTypeOf<V>>(values: V, shape: readonly number[], options?: TensorOptions<D>): Tensor<NoInfer<D>>;
-    /** A tensor over the caller's own array, with no copy and so with that array's alignment. */
+    /**
+     * Makes a tensor over your own typed array, with no copy. Closing the tensor leaves the array alone. The array may
+     * have an offset, or a shared or resizable buffer.
+     *
+     * @throws `INVALID_ARGUMENT` if the shape holds another number of values, or the array cannot hold the dtype.
+     * @example
+     * ```ts
+     * const samples = new Float32Array(512);
+     * const chunk = Tensor.wrap(samples, [1, 512]);
+     * ```
+     */
     static wrap<V extends TypedArray, D extends DType = DTypeOf<V>>(values: V, shape: readonly number[], options?: TensorOptions<D>): Tensor<NoInfer<D>>;
-    /** The elements, in row-major order. Writing to them changes the tensor. */
+    /**
+     * The elements, in row-major order. Writing to them changes the tensor. The array's `buffer` can be larger than the
+     * array, so pass on the array itself.
+     */
     get data(): TensorData<D, ArrayBuffer>;
+    /** The type of the elements. Checking it narrows the type of `data`. */
     get dtype(): D;
+    /** The size of each axis. A scalar's shape is empty. */
     get shape(): readonly number[];
-    /** Undefined unless one was given, or the model states one. */
+    /** This is undefined unless you gave a layout, or the model states one. */
     get layout(): Layout | undefined;
-    /** Where the data starts, for other native code; valid while the tensor is open and reachable. Not in `tenon/client`. */
+    /**
+     * Where the data starts, for other native code. It is valid while the tensor is open and reachable.
+     *
+     * @throws `UNSUPPORTED` for strings, and in `tenon/client`.
+     */
     get address(): bigint;
     /** The product of the shape. */
     get elementCount(): number;
-    /** The size of the data, with NC4HW4's padding; for strings, of their UTF-8. */
+    /** The size of the data, including NC4HW4's padding. For strings it is the size of their UTF-8. */
     get byteLength(): number;
-    /** This and the next three read the shape by its layout, or else as NCHW; a missing dimension is 1. */
+    /** The size of the axis N. A tensor with no layout is read as NCHW, and an axis that it lacks has the size 1. */
     get batch(): number;
+    /** The size of the axis C, read as `batch` is. */
     get channels(): number;
+    /** The size of the axis H, read as `batch` is. */
     get height(): number;
+    /** The size of the axis W, read as `batch` is. */
     get width(): number;
+    /** Whether the tensor has been closed. */
     get closed(): boolean;
     /**
-     * The same data in another shape, with no copy and no layout. One dimension may be -1, and then takes what is left.
-     * @throws INVALID_ARGUMENT if the shape holds another number of elements.
+     * Gives a tensor over the same data, in another shape and with no layout. One axis may be -1, and takes what is left.
+     * Closing either tensor leaves the other open, but a part of a bound tensor closes with that tensor.
+     *
+     * @throws `INVALID_ARGUMENT` if the shape holds another number of elements, or the layout is NC4HW4.
      * @example
+     * ```ts
      * Tensor.alloc("float32", [2, 6]).reshape([-1, 3]).shape; // [4, 3]
+     * ```
      */
     reshape(shape: readonly number[]): Tensor<D>;
     /**
-     * Part of the first axis, from `start` up to `end`, which count as in an array's `slice`.
-     * Numbers are shared with no copy. A slice of strings has an array of its own.
+     * Gives part of the first axis, from `start` up to `end`. A negative index counts from the end, as in an array's
+     * `slice`. The part shares numbers with this tensor, as `reshape` does. Strings are copied.
+     *
+     * @throws `INVALID_ARGUMENT` for a scalar, or an index that is not whole.
      * @example
+     * ```ts
      * Tensor.alloc("float32", [8, 3]).slice(-2).shape; // [2, 3]
+     * ```
      */
     slice(start?: number, end?: number): Tensor<D>;
-    /** A copy in another layout. A tensor that has none is read as NCHW. */
+    /**
+     * Makes a copy in another layout. A tensor with no layout is read as NCHW.
+     *
+     * @throws `INVALID_ARGUMENT` unless the tensor has four axes.
+     * @example
+     * ```ts
+     * Tensor.alloc("uint8", [1, 3, 48, 64]).toLayout("NHWC").shape; // [1, 48, 64, 3]
+     * ```
+     */
     toLayout(layout: Layout): Tensor<D>;
-    /** A copy in another numeric dtype. Floats round to the nearest; integers drop the fraction, and saturate. */
+    /**
+     * Makes a copy in another numeric dtype.
+     *
+     * - To a float, a value rounds to the nearest, with ties to even. One that is too large becomes infinite.
+     * - To an integer, a value loses its fraction and saturates. NaN becomes 0.
+     * - To `bool`, any value but 0 is true.
+     *
+     * @throws `INVALID_ARGUMENT` if either dtype is `string`.
+     * @example
+     * ```ts
+     * Tensor.from([1.75, 300], [2]).cast("uint8").data; // [1, 255]
+     * ```
+     */
     cast<T extends NumericDType>(dtype: T): Tensor<T>;
-    /** A float32 tensor as integers of up to 32 bits. It rounds ties to even, and saturates. */
+    /**
+     * Makes a copy of a float32 tensor as integers of up to 32 bits. As ONNX does, it divides by the scale in float32,
+     * rounds ties to even, adds the zero point and saturates. NaN is taken as 0.
+     *
+     * @throws `INVALID_ARGUMENT` for any other dtypes, or a scale that is not above 0.
+     * @example
+     * ```ts
+     * Tensor.from([0.5, -1], [2]).quantize("int8", { scale: 0.25, zeroPoint: 1 }).data; // [3, -3]
+     * ```
+     */
     quantize<T extends QuantizedDType>(dtype: T, quantization: Quantization): Tensor<T>;
-    /** The real values of a tensor of integers of up to 32 bits. */
+    /**
+     * Gives the real values of a tensor of integers: (stored − zeroPoint) × scale.
+     *
+     * @throws `INVALID_ARGUMENT` unless the tensor has integers of up to 32 bits, and the scale is above 0.
+     * @example
+     * ```ts
+     * Tensor.from(Int8Array.of(3, -3), [2]).dequantize({ scale: 0.25, zeroPoint: 1 }).data; // [0.5, -1]
+     * ```
+     */
     dequantize(quantization: Quantization): Tensor<"float32">;
-    /** Gives up the data. An array taken from `data` earlier may become empty, and never shows another tensor. */
+    /**
+     * Gives up the data, as `using` does. This is optional, and may be repeated.
+     *
+     * A buffer of about 64 KiB to 64 MiB goes to a pool of at most 128 MiB, where the next tensor of that size finds it.
+     * It leaves the pool after 3 to 6 s unused. An array that was taken from `data` may become empty, and never shows
+     * another tensor's data.
+     */
     close(): void;
-    /** `JSON.stringify` calls this. */
+    /** `JSON.stringify` calls this. It gives the dtype, the shape, any layout, and every value. */
     toJSON(): TensorJson;
     [Symbol.dispose](): void;
 }
 /**
- * A dense array of one dtype with a shape. Closing it is optional, and lets its memory be reused at once.
+ * A dense array of one dtype, with a shape. {@link TensorOf} has its members.
+ *
  * @example
+ * ```ts
  * const ids = Tensor.from([101, 2023, 102], [1, 3], { dtype: "int64" });
+ * ```
  */
 declare const Tensor: typeof TensorOf;
 /** A tensor of any of these dtypes. Checking its `dtype` narrows its `data`. */
