@@ -148,13 +148,14 @@ onBoard("float32 goes to a chip's HTP only if that is asked for", async () => {
   assert.equal(compiled, "2.51 htp");
   assert.match(lowered, /^UNSUPPORTED .*chosen when a model is compiled/);
 
-  const files = [[], ["-DPER_AXIS"]].map((flags) => compileLibrary(join(import.meta.dirname, "model.c"), ...flags));
-  const [floats, bytes] = await linesOn(
+  const [INPUT, INNER] = [0, 3].map((role) => ["-DPER_AXIS", `-DFLOAT_ROLE=${role}`]);
+  const files = [[], INNER, INPUT].map((flags) => compileLibrary(join(import.meta.dirname, "model.c"), ...flags));
+  const [floats, mixed, bytes] = await linesOn(
     board,
     DLC,
     files.map((file) => ({ file, qnn: { allowNativeCode: true } })),
   );
-  assert.match(floats, /^UNSUPPORTED .*float32 parts in float16/);
+  for (const line of [floats, mixed]) assert.match(line, /^UNSUPPORTED .*float32 parts in float16/);
   assert.equal(bytes, "2.51 htp");
 });
 

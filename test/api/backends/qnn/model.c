@@ -1,7 +1,7 @@
 /* A TEST DOUBLE of a QNN model library: written by hand, since Qualcomm's converter is not in any package. It
    builds two graphs on the real backend. Each takes 4 floats; "rectify" is a ReLU, and "negate" negates.
    With -DPER_AXIS they take bytes in steps of 1, and describe their outputs as having a scale for each value.
- */
+   With -DFLOAT_ROLE=N as well, each also has a float32 tensor of that role, which no operation uses. */
 #include <stdlib.h>
 
 #include "../../../../shim/backends/qnn/api.h"
@@ -50,6 +50,17 @@ static qnn_composed_graph *build(const table *api, void *context, const char *na
     error = ((qnn_error (*)(void *, qnn_tensor *))api->slots[TENSOR_CREATE])(self->info.handle,
                                                                              &self->tensors[role]);
   }
+#ifdef FLOAT_ROLE
+  qnn_tensor extra = {.version = 1,
+                      .name = type,
+                      .role = FLOAT_ROLE,
+                      .type = 0x232,
+                      .quantization = {.is_defined = UNDEFINED, .encoding = UNDEFINED},
+                      .rank = 2,
+                      .dims = dims};
+  if (!error)
+    error = ((qnn_error (*)(void *, qnn_tensor *))api->slots[TENSOR_CREATE])(self->info.handle, &extra);
+#endif
   operation step = {1, name, "qti.aisw", type, 0, NULL, 1, &self->tensors[0], 1, &self->tensors[1]};
   if (!error) error = ((qnn_error (*)(void *, operation))api->slots[ADD_NODE])(self->info.handle, step);
 #ifdef PER_AXIS
