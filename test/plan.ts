@@ -12,8 +12,7 @@ export const ON_ONE_HOST = [
   "api/factory/*",
   "api/graph/config",
   "api/image/{aipp,config,defaults}",
-  "api/interpreter/tuning",
-  "api/interpreter/threads",
+  "api/interpreter/{messages,signature,threads,tuning}",
   "api/manager/model-based",
   "api/model/metadata/{calibration,hugging-face,openvino,ultralytics}",
   "api/testing/{arbitraries,checks}",
@@ -23,14 +22,16 @@ export const ON_ONE_HOST = [
   "base/{queue,text-proto}",
   // cli/cli runs the command itself on every host.
   "cli/{by-name,classify,compare,detect,label-classify,verify}",
+  // examples/examples runs the other examples on every host.
+  "examples/ocr",
   // It starts its own Node.
   "ffi/node",
   // Only Bun, which is the first host, has --hot.
   "ffi/reload",
-  "fuzz/walkers",
+  "fuzz/{parsers,walkers}",
   "imports",
   "shim/delegate/*",
-  "shim/remote/protocol",
+  "shim/remote/{macos,protocol}",
   "types/*",
 ];
 
@@ -69,7 +70,7 @@ export const ON_NODE_26 = [
   "ffi/{exit,shim,workers}",
   "safety/hostile",
   "shim/kernels/tensor",
-  "shim/remote/{remote,service}",
+  "shim/remote/remote",
 ];
 
 /** The quick run leaves these out for their time, though they need only ONNX Runtime. */

@@ -15,7 +15,7 @@ import { compileText } from "../support/compiler.ts";
 import { invalid, tenonError } from "../support/expect.ts";
 import { negate } from "../support/models.ts";
 import { folderWith, root, runScript } from "../support/process.ts";
-import { test } from "../support/test.ts";
+import { test, testOnOneHost } from "../support/test.ts";
 
 test("the symbol table and the constants are those of tenon.h and protocol.h", () => {
   const header = readFileSync(join(root, "shim/tenon.h"), "utf8");
@@ -99,7 +99,7 @@ test("the shim checks handles, sizes and memory itself", () => {
   assert.notEqual(shim().tenon_run(table.handle), 0);
 });
 
-test("processes that start together each compile or find one whole shim", async () => {
+testOnOneHost("processes that start together each compile or find one whole shim", async () => {
   const hasty = join(folderWith({ cc: `exec ${process.env.CC ?? "cc"} "$@" -w -O0` }), "cc");
   const env = { TENON_CACHE_DIR: folderWith(), CC: `sh ${hasty}` };
   const results = await Promise.all([1, 2, 3].map(() => runScript("src/cli/main.ts", ["backends", "onnx"], { env })));

@@ -51,5 +51,8 @@ export const testOf = (backend, needs, name, body) => declare({ needs, backends:
 export const testOnOneHostOf = (backend, needs, name, body) =>
   declare({ needs, backends: [backend], isForOneHost: true }, name, body);
 
+/** Only the file's first host runs this slow test, whose work is done by other programs, such as a compiler or pip. */
+export const testOnOneHost = (name, body, traits) => declare({ ...traits, isForOneHost: true }, name, body);
+
 /** The test is skipped, with the reason in its name, unless the reason is falsy. */
 export const testUnless = (skipReason, name, body) => declare({ skipReason }, name, body);

@@ -8,7 +8,7 @@ import { runTask } from "../../../src/base/task.ts";
 import { compileOnce } from "../../../src/ffi/compile.ts";
 import { fixture } from "../../support/models.ts";
 import { folderWith, repeat, runScript, withEmptyCache } from "../../support/process.ts";
-import { test, testUnless, testWith } from "../../support/test.ts";
+import { test, testOnOneHost, testUnless, testWith } from "../../support/test.ts";
 
 test("the first opens fetch the pinned library once and say so; install then verifies, repairs and loads it", async () => {
   const env = withEmptyCache({ TENON_OFFLINE: "" });
@@ -50,25 +50,28 @@ async function assertLeavesNothing(mode, cause) {
   assert.deepEqual(existsSync(backends) && readdirSync(backends), []);
 }
 
-test("a package with the wrong hash, or none at all, leaves nothing installed", async () => {
+testOnOneHost("a package with the wrong hash, or none at all, leaves nothing installed", async () => {
   await assertLeavesNothing("wrong-hash", /SHA-256 [\da-f]{64}, not the pinned 0{64}/);
   await assertLeavesNothing("no-version", /(npm|bun|deno)(.exe)? failed/);
 });
 
-test("a package that has no library leaves nothing installed", () =>
-  assertLeavesNothing("no-library", /the package has no ONNX Runtime library/));
+testOnOneHost("a package that has no library leaves nothing installed", () =>
+  assertLeavesNothing("no-library", /the package has no ONNX Runtime library/),
+);
 
-const onLinux = (name, body) => testUnless(platformName() !== "linux-x64" && "needs linux-x64", name, body);
+const skipReason = platformName() !== "linux-x64" && "needs linux-x64";
 /** A test that needs pip is among those of a backend that comes from PyPI, and so is not in the quick run. */
 const withPip = (backend, name, body) =>
-  platformName() === "linux-x64" ? testWith([backend], name, body) : onLinux(name, body);
+  skipReason ? testUnless(skipReason, name, body) : testWith([backend], name, body);
+const onOneHostWithPip = (backend, name, body) =>
+  testOnOneHost(name, body, skipReason ? { skipReason } : { needs: [backend] });
 const tenon = (args, env, options) => runScript("src/cli/main.ts", args, { env, ...options });
 
-withPip("tflite", "a wheel with the wrong hash leaves nothing installed", () =>
+onOneHostWithPip("tflite", "a wheel with the wrong hash leaves nothing installed", () =>
   assertLeavesNothing("wrong-wheel", /DO NOT MATCH THE HASHES|Hash mismatch/),
 );
 
-withPip(
+onOneHostWithPip(
   "mnn",
   "install wraps a Python extension for another machine's folder, which works wherever it is moved",
   async () => {
@@ -97,52 +100,60 @@ withPip(
   },
 );
 
-withPip("tflite", "install gets another platform's library, and checks the glibc that its files need", async () => {
-  const [env, to] = [withEmptyCache({ TENON_OFFLINE: "" }), folderWith()];
-  const installFor = async (glibc) =>
-    JSON.parse(
-      (await tenon(["install", "tflite", "--platform", "linux-arm64", "--to", to, "--glibc", glibc, "--json"], env))
-        .stdout,
-    );
-  // The wheel's tag says 2.27.
-  const refusal = /needs glibc 2\.34, and that machine has 2\.31/;
-  assert.match((await installFor("2.31")).error.message, refusal);
-  assert.deepEqual(readdirSync(to), []);
+onOneHostWithPip(
+  "tflite",
+  "install gets another platform's library, and checks the glibc that its files need",
+  async () => {
+    const [env, to] = [withEmptyCache({ TENON_OFFLINE: "" }), folderWith()];
+    const installFor = async (glibc) =>
+      JSON.parse(
+        (await tenon(["install", "tflite", "--platform", "linux-arm64", "--to", to, "--glibc", glibc, "--json"], env))
+          .stdout,
+      );
+    // The wheel's tag says 2.27.
+    const refusal = /needs glibc 2\.34, and that machine has 2\.31/;
+    assert.match((await installFor("2.31")).error.message, refusal);
+    assert.deepEqual(readdirSync(to), []);
 
-  const { library, needs } = await installFor("2.34");
-  const AARCH64 = 183;
-  assert.equal(readFileSync(library).readUInt16LE(18), AARCH64);
-  assert.deepEqual(needs, { glibc: "2.34", glibcxx: "3.4.30" });
-  assert.match((await installFor("2.31")).error.message, refusal);
-});
+    const { library, needs } = await installFor("2.34");
+    const AARCH64 = 183;
+    assert.equal(readFileSync(library).readUInt16LE(18), AARCH64);
+    assert.deepEqual(needs, { glibc: "2.34", glibcxx: "3.4.30" });
+    assert.match((await installFor("2.31")).error.message, refusal);
+  },
+);
 
-onLinux("install names every missing tool, or what it cannot do, before it downloads anything", async () => {
-  const env = withEmptyCache({ TENON_OFFLINE: "", PATH: folderWith() });
-  const arm = ["--platform", "linux-arm64", "--to", join(env.TENON_CACHE_DIR, "backends")];
-  const cases = [
-    [["ncnn"], 1, /PATH: pip; cmake; ninja or make; a C compiler .*; a C\+\+ compiler/],
-    [["openvino"], 1, /PATH: pip or uv\n/],
-    [["mnn", ...arm], 1, /a C compiler for linux-arm64 \(aarch64-linux-gnu-gcc.*readelf/],
-    [["paddle", ...arm], 1, /no package for linux-arm64/],
-    [["ncnn", ...arm.with(1, "win32-x64")], 1, /no ncnn on Windows/],
-    [["tnn"], 1, /publish no package/],
-    [["qnn@9"], 2, /"2\.7\.0", "2\.3\.0"/],
-    [["tflite", "--platform", "linux-arm64"], 2, /needs --to/],
-    [["tflite", "--glibc", "2.31"], 2, /--glibc is for an install with --to/],
-    [["tflite", ...arm, "--glibc", "new"], 2, /a version such as 2\.31/],
-    [["onnx", "--gpu"], 1, /PATH: pip or uv\n/],
-    [["onnx", "--gpu", ...arm.with(1, "darwin-arm64")], 1, /no package for darwin-arm64/],
-    [["onnx@1.31.1", "--gpu"], 2, /pinned only without --gpu/],
-    [["qnn", "--gpu"], 2, /--gpu is for onnx/],
-  ];
-  await repeat(cases.length, async (index) => {
-    const [args, expected, cause] = cases[index];
-    const { code, stderr } = await tenon(["install", ...args], env);
-    assert.deepEqual([code, /Fetching/.test(stderr)], [expected, false], stderr);
-    assert.match(stderr, cause);
-  });
-  assert.ok(!existsSync(join(env.TENON_CACHE_DIR, "backends")));
-});
+testUnless(
+  skipReason,
+  "install names every missing tool, or what it cannot do, before it downloads anything",
+  async () => {
+    const env = withEmptyCache({ TENON_OFFLINE: "", PATH: folderWith() });
+    const arm = ["--platform", "linux-arm64", "--to", join(env.TENON_CACHE_DIR, "backends")];
+    const cases = [
+      [["ncnn"], 1, /PATH: pip; cmake; ninja or make; a C compiler .*; a C\+\+ compiler/],
+      [["openvino"], 1, /PATH: pip or uv\n/],
+      [["mnn", ...arm], 1, /a C compiler for linux-arm64 \(aarch64-linux-gnu-gcc.*readelf/],
+      [["paddle", ...arm], 1, /no package for linux-arm64/],
+      [["ncnn", ...arm.with(1, "win32-x64")], 1, /no ncnn on Windows/],
+      [["tnn"], 1, /publish no package/],
+      [["qnn@9"], 2, /"2\.7\.0", "2\.3\.0"/],
+      [["tflite", "--platform", "linux-arm64"], 2, /needs --to/],
+      [["tflite", "--glibc", "2.31"], 2, /--glibc is for an install with --to/],
+      [["tflite", ...arm, "--glibc", "new"], 2, /a version such as 2\.31/],
+      [["onnx", "--gpu"], 1, /PATH: pip or uv\n/],
+      [["onnx", "--gpu", ...arm.with(1, "darwin-arm64")], 1, /no package for darwin-arm64/],
+      [["onnx@1.31.1", "--gpu"], 2, /pinned only without --gpu/],
+      [["qnn", "--gpu"], 2, /--gpu is for onnx/],
+    ];
+    await repeat(cases.length, async (index) => {
+      const [args, expected, cause] = cases[index];
+      const { code, stderr } = await tenon(["install", ...args], env);
+      assert.deepEqual([code, /Fetching/.test(stderr)], [expected, false], stderr);
+      assert.match(stderr, cause);
+    });
+    assert.ok(!existsSync(join(env.TENON_CACHE_DIR, "backends")));
+  },
+);
 
 withPip(
   "tflite",
