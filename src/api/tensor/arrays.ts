@@ -46,16 +46,14 @@ export function addressOf(array: TypedArray): number {
   return native.host().addressOf(bufferOf(array)) + byteOffsetOf(array);
 }
 
-/** The start of the same memory, as `length` elements of `type`. */
-export function reinterpret(array: TypedArray, type: ArrayType, length: number = lengthOf(array)): TypedArray {
-  return length ? new type(bufferOf(array), byteOffsetOf(array), length) : new type(0);
-}
-
-/** `length` elements from `offset`, in the same memory. */
-export function partOf(array: TypedArray, type: ArrayType, offset: number, length: number): TypedArray {
-  return length
-    ? new type(bufferOf(array), byteOffsetOf(array) + offset * type.BYTES_PER_ELEMENT, length)
-    : new type(0);
+/** The same memory, as `length` elements of `type`, after the first `skipped` bytes. */
+export function reinterpret(
+  array: TypedArray,
+  type: ArrayType,
+  length: number = lengthOf(array),
+  skipped = 0,
+): TypedArray {
+  return length ? new type(bufferOf(array), byteOffsetOf(array) + skipped, length) : new type(0);
 }
 
 export function bytesOf(array: TypedArray): Uint8Array {

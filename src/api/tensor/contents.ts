@@ -1,6 +1,6 @@
 // What a Tensor holds. The interpreter works on these, so that nothing a caller can overwrite decides a size.
 import { TenonError } from "../../base/error.ts";
-import { addressOf, bytesOf, hasCleanBools, lengthOf, partOf } from "./arrays.ts";
+import { addressOf, bytesOf, hasCleanBools, lengthOf, reinterpret } from "./arrays.ts";
 import { ARRAY_TYPES, type DType, type NumericDType, type TensorData, type TypedArray } from "./dtype.ts";
 import { fromNchw, type Layout, reorder, storedLength, toNchw } from "./layout.ts";
 import { ALIGNMENT, allocate, createToFill, recycle, SMALLEST_POOLED } from "./memory.ts";
@@ -112,13 +112,8 @@ export class Contents {
     const type = ARRAY_TYPES[dtype];
     const skipped = offset * type.BYTES_PER_ELEMENT;
     const address = this.address && length && skipped % ALIGNMENT === 0 ? this.address + skipped : 0;
-    const part = new Contents(
-      dtype,
-      dims,
-      layout,
-      partOf(data as TypedArray, type, offset, length) as TensorData,
-      address,
-    );
+    const view = reinterpret(data as TypedArray, type, length, skipped) as TensorData;
+    const part = new Contents(dtype, dims, layout, view, address);
     part.#owner = this.#owned ? this : this.#owner;
     part.#owner?.borrow();
     // Only a bound tensor has an address in memory that no contents own.
