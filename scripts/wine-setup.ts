@@ -45,6 +45,8 @@ export const WINE_VARIABLES = {
   WINEDLLOVERRIDES: "mscoree=;mshtml=;winemenubuilder.exe=d;winedbg.exe=d;vcruntime140,vcruntime140_1,msvcp140=n,b",
   // Wine takes the encoding of file names from this.
   LC_ALL: "C.UTF-8",
+  // Without a Node on the PATH, each Deno copies itself into its cache, since Wine cannot make it a link there.
+  DENO_DISABLE_NODE_SHIM: "1",
   // Debian's Wine aborts if this is set.
   TMPDIR: undefined,
 };
@@ -147,7 +149,7 @@ export function ownWine(): NodeJS.ProcessEnv {
   for (const name of ["system.reg", "userdef.reg", ".update-timestamp"])
     copyFileSync(join(PREFIX, name), join(prefix, name));
   symlinkSync(join(PREFIX, "drive_c"), join(prefix, "drive_c"));
-  const variables = { ...WINE_VARIABLES, WINEPREFIX: prefix };
+  const variables = { ...WINE_VARIABLES, WINEPREFIX: prefix, DENO_DIR: `Z:${prefix}/deno`.replaceAll("/", "\\") };
   process.prependListener("exit", () => {
     for (const action of ["--kill", "--wait"]) spawnSync(SERVER, [action], { env: { ...process.env, ...variables } });
     // Debian's Wine notes there the folder that it made for its socket.

@@ -105,7 +105,7 @@ const holdings = () => ({
 });
 
 /** Models close in the background. */
-export async function eventually(read, wanted) {
+async function eventually(read, wanted) {
   for (let turn = 0; ; turn++) {
     try {
       return assert.deepEqual(read(), wanted);
@@ -127,7 +127,8 @@ export async function sweep(scenario) {
     faults.faults_forget();
     await giveUp(scenario, afterFailure);
   }
-  await eventually(holdings, before);
+  // `before` may count what was still closing, such as the sockets that a link's thread holds until it ends.
+  await eventually(() => Object.entries(holdings()).filter(([name, count]) => count > before[name]), []);
 }
 
 export const hasLeaks = () => faults.faults_find_leaks() !== 0;

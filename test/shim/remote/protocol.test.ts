@@ -50,7 +50,7 @@ async function besideHonestClient(action) {
   const before = holdingsOf(service.pid);
   await action(service);
   assertTensor(model.runSync([Float32Array.of(2)]).y, [1], [-2]);
-  await until(() => holdingsOf(service.pid).sockets === before.sockets);
+  await until(() => holdingsOf(service.pid).sockets <= before.sockets);
   await model.close();
   assert.doesNotMatch((await service.stop()).stderr, /SIG|Sanitizer|runtime error/);
 }
