@@ -1,5 +1,6 @@
 // An edge app: a page that labels photographs, by an ImageNet model on any server of the Open Inference Protocol.
 // It needs no native code, and the server's address and token stay here, out of the browser.
+// To run it alone, set MODEL_URL, any MODEL_TOKEN, and LABELS_URL to a JSON file with `id2label`.
 import { Interpreter, TenonError, Tensor } from "tenon/client";
 
 const SIDE = 224;
@@ -11,7 +12,7 @@ const DEVIATIONS = [58.395, 57.12, 57.375];
 
 function setting(name: string): string {
   const value = Deno.env.get(name);
-  if (!value) throw new Error(`Set ${name}; docs/serving.md says how`);
+  if (!value) throw new Error(`Set ${name}; the top of examples/edge/app.ts says how`);
   return value;
 }
 

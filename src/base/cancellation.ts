@@ -7,6 +7,8 @@ import { invalid, show, TenonError } from "./error.ts";
 /**
  * Ways to end a run early. ONNX Runtime, LiteRT and OpenVINO stop after their current operator, and a delegate's part
  * of a model counts as one. Other backends finish the run, and the next run waits for that.
+ *
+ * An `abort` listener of yours that calls `stopImmediatePropagation` hides the abort from runs under way.
  */
 export interface InvokeOptions {
   /** Rejects the call with the signal's reason. A synchronous call only checks it first. */

@@ -1,5 +1,5 @@
 // Each limit on what is read, at its value and just past it, and the inputs within the limits that are hardest to read.
-// docs/limits.md lists those that a real program might meet.
+// docs/safety.md lists those that a real program might meet.
 // Nothing is timed: a reader that took quadratic time over those would take from seconds to hours.
 import assert from "node:assert/strict";
 import { truncateSync } from "node:fs";

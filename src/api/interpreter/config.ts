@@ -25,7 +25,12 @@ export interface Config extends BackendOptions {
   backend?: keyof BackendOptions;
   /** The kind of device to run on. The default is the CPU, or the device that the file was compiled for. */
   accelerator?: Accelerator;
-  /** The threads for one run, from 1 to 1024. The default depends on the backend, within the usable processors. */
+  /**
+   * The threads for one run, from 1 to 1024. The default depends on the backend, within the usable processors.
+   *
+   * If the system cannot start that many, the load throws `LIMIT_EXCEEDED`, or by default uses one thread and warns. On
+   * `ncnn`, `paddle`, `paddle-lite` and `tnn` a run can throw that too, since each caller gets threads of its own.
+   */
   threads?: number;
   /** What a float32 model is computed in. The default is the model's own precision, which "float32" also means. */
   precision?: Precision;
@@ -52,6 +57,20 @@ export interface Config extends BackendOptions {
    *
    * Tenon keeps the last 4 entries for each path and config, and 1,000 in all. It removes an entry that is unused for
    * 30 days, and touches no other file.
+   *
+   * | Backend | What it keeps |
+   * | --- | --- |
+   * | `onnx` | What TensorRT, Core ML, MIGraphX, OpenVINO, QNN's HTP or a plugin compiles |
+   * | `tflite` | What LiteRT compiles for a GPU or an NPU, and the NNRt delegate's partitions |
+   * | `openvino` | The compiled model, on any device |
+   * | `qnn` | The context binary, for the HTP or the GPU |
+   * | `snpe` | The init cache, for `dsp` and `aip` |
+   * | `mnn`, `paddle-lite` | A GPU's kernels, apart from MNN's OpenGL |
+   * | `ncnn` | A GPU's kernels, with a release from mid-2026 on |
+   * | `tnn` | A GPU's tuning and TensorRT engine, unless `implementation` is `local` |
+   * | `mindspore` | NNRt's compiled model, if the shapes are fixed and NNRt takes the model in one part |
+   *
+   * Only OpenVINO's CPU and QNN's HTP emulator have been run. The other rows follow the vendors' sources.
    */
   cacheFolder?: string;
   /** The graph to run, by name or index, if the file has several. The default is the first. */
@@ -75,6 +94,13 @@ export interface Config extends BackendOptions {
    *
    * A model holds two values for each state: the current one, and the one that the next run writes. A cache that
    * grows in place needs only one.
+   *
+   * A cache grows in place if the model uses `GroupQueryAttention` and the run's attention mask has no zeros. That
+   * needs ONNX Runtime 1.20 on the CPU, or 1.31 on WebGPU.
+   *
+   * From ONNX Runtime 1.23, `webgpu` and `cuda` keep the state on the GPU. They do not if the config has a second
+   * provider other than `cpu`, an `ep.` entry in `onnx.config`, or a provider's option for graph capture, streams, an
+   * external allocator or its cache.
    */
   state?: "auto" | Readonly<Record<string, string>>;
   /** What `tenon types` wrote for the model. It types the interpreter, and a model that differs fails to load. */
@@ -82,6 +108,9 @@ export interface Config extends BackendOptions {
   /**
    * TFLite's delegates, the most wanted first. The CPU takes the nodes that they leave. "auto" is every delegate that
    * works here, by rank.
+   *
+   * Other backends ignore "auto". `placement.accelerator` is that of the first delegate in use. A delegate that starts
+   * and then fails to compile the model is an error, even with `fallback`.
    */
   delegates?: readonly (Delegate | NamedDelegate | string)[] | "auto";
   /**

@@ -146,6 +146,9 @@ export class Interpreter implements Disposable, AsyncDisposable {
    *
    * The errors below are also those of its runs. A code that Tenon's own server sends, such as `SERVICE_DIED`, is kept.
    *
+   * If the server describes no tensors, as MLServer does by default, `inputs` is empty, so feed Tensors by name. On a
+   * slow link, the header `"accept-encoding": "gzip"` asks another maker's server for compressed answers.
+   *
    * @throws `UNAVAILABLE` for no connection, 502 or 503. After a connection that broke, the request may have run.
    * @throws `UNAUTHORIZED` for 401 or 403.
    * @throws `INVALID_MODEL` for 404, or a model that differs from the `signature`.
@@ -438,6 +441,9 @@ export class Interpreter implements Disposable, AsyncDisposable {
    * Sets the shape of an input's view, and of the bare arrays that are fed to it. A new shape unsets the input. Some
    * backends can also change an axis that the file fixes, but none changes one that a {@link Model} declares.
    *
+   * `mnn`, `tnn`, `mindspore`, `paddle`, `paddle-lite` and `tflite`'s CPU can change a fixed axis. So can `openvino`
+   * and `snpe`, by compiling again.
+   *
    * @throws `INVALID_ARGUMENT` if there is no such input, or it cannot take the shape.
    * @throws `BUSY` while an `invoke` is pending.
    * @example
@@ -500,6 +506,8 @@ export class Interpreter implements Disposable, AsyncDisposable {
   /**
    * Says whether the vendor reads a bound input where it is, with no copy. Given a tensor, it answers for that tensor
    * as a feed of `runSync`.
+   *
+   * Only `onnx`, and the CPUs of LiteRT, `openvino` and `qnn`, can work in your memory.
    */
   inputBinding(key: TensorKey, tensor?: Tensor): Binding {
     return this.#binding(false, key, tensor);

@@ -31,6 +31,9 @@ import type { CheckedFeed, Request, WantedOutput } from "./runner.ts";
  * - An array or a Map, for a sequence or a map.
  * - A frame's bytes, if the input has an Aipp.
  * - null, to leave out an optional input.
+ *
+ * An input can be empty on `onnx`, LiteRT's CPU, `mnn`, `paddle-lite` and `openvino`. `paddle` and `ncnn` allow that
+ * only for a decoder's cache.
  */
 export type Feed =
   | Tensor

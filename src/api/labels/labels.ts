@@ -69,6 +69,19 @@ function parse(content: string | Uint8Array, isStructured: boolean, what: string
  *   `index`.
  * - In a label map too, `display_name` wins over `name`.
  *
+ * | Form | Example |
+ * | --- | --- |
+ * | One label a line | `tench` |
+ * | All on one line | `cat,dog,bird` |
+ * | Numbered | `0 tench`, `0: tench`, `airfield,0` |
+ * | With an id or a colour, which is dropped | `n01440764 tench`, `0 0 64 sky` |
+ * | CSV with a header | `index,mid,display_name` |
+ * | TensorFlow's label map | `item { id: 1 name: "cat" }` |
+ * | JSON or Python | `["cat"]`, `{"cat": 0}`, `{0: 'cat'}` |
+ * | A JSON or YAML config | Hugging Face's `id2label`, Ultralytics' `names` |
+ *
+ * An OCR model often has classes that its dictionary leaves out. PaddleOCR's are `["", ...readLabels(path), " "]`.
+ *
  * @throws `INVALID_ARGUMENT` if the content has no labels, is not text, or can be read in two ways.
  * @throws `LIMIT_EXCEEDED` if it is over 32 MiB, or has too many lines or too long a line.
  * @example

@@ -123,6 +123,9 @@ export function fleetOf(value: unknown): Fleet | undefined {
  * A call that takes a name throws `INVALID_ARGUMENT` if there is no such model, and `CLOSED` once the manager is
  * closed.
  *
+ * A model reloads from a private copy of its files in Tenon's cache. There is no copy if the cache is read-only, is in
+ * memory, or has less than twice the files' size free. A loaded model then stays loaded when its file changes.
+ *
  * @example
  * ```ts
  * import { ModelManager, Tensor } from "tenon";

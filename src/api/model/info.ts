@@ -2,7 +2,15 @@ import type { DType } from "../tensor/dtype.ts";
 import type { Layout } from "../tensor/layout.ts";
 import { type ChannelQuantization, isQuantizable, type Quantization } from "../tensor/quantize.ts";
 
-/** An AIPP that was compiled into a model, and that the device performs. */
+/**
+ * An AIPP that was compiled into a model, and that the device performs.
+ *
+ * A dynamic one takes an Aipp that does not resize, pads only with 0, and keeps to the limits of `strict`. Some chips
+ * pad only up to a width of 1,080. Only the batch of a model with an AIPP can be dynamic.
+ *
+ * For a static one, an Aipp can first resize the frames on the CPU. If the model takes NV12, give that Aipp
+ * `csc: { to: "NV12" }`, with the model's `standard` if the frames are RGB.
+ */
 export type DeviceAipp =
   /** The input is the bytes of frames in this format, by Ascend's name, and its shape is theirs. */
   | { readonly mode: "static"; readonly format: string }
@@ -116,7 +124,13 @@ export interface ScoreMetadata {
   readonly problem?: string;
 }
 
-/** What a file, or a config beside it, says of the model. A field that nothing gives is absent. */
+/**
+ * What a file, or a config beside it, says of the model. A field that nothing gives is absent.
+ *
+ * The file wins over a config. In a folder of several models, a config counts only for one that is named `model…` or
+ * `openvino_model…`, and a variant such as `cats_int8.onnx` is not another model. Under Deno's or Node's permissions,
+ * Tenon reads only the configs that it is already allowed to. A part can have 8,000,000 bytes and 1,000,000 labels.
+ */
 export interface ModelMetadata {
   readonly name?: string;
   readonly author?: string;

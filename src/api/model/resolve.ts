@@ -28,6 +28,21 @@ export function* resolveModel(model: ModelParts, backend: string | undefined, si
  * Gives the path of a file from Hugging Face, which it downloads unless the cache has it. If the file is a model, its
  * weights and configs come too.
  *
+ * These variables apply to every `hf://` name:
+ *
+ * | Variable | Meaning |
+ * | --- | --- |
+ * | `HF_TOKEN` | For a private or gated model. The default is the token that `hf auth login` saved |
+ * | `HF_ENDPOINT` | A mirror's URL |
+ * | `HF_HUB_OFFLINE=1` | Use only the cache |
+ * | `HF_HOME`, `HF_HUB_CACHE` | Move the cache from `~/.cache/huggingface/hub` |
+ * | `HF_HUB_ETAG_TIMEOUT` | Seconds to wait for an answer: 30, or 3 if the model is cached |
+ * | `HF_HUB_DOWNLOAD_TIMEOUT` | Seconds of silence that end a download: 30 |
+ * | `HF_HUB_DISABLE_PROGRESS_BARS=1` | Hide the commands' progress bar |
+ *
+ * A full commit id needs no request once it is cached, and a `Model` keeps to the commit that it first opened. Weights
+ * that Paddle or MindSpore keeps in many files are not fetched.
+ *
  * @throws `INVALID_ARGUMENT` unless the name has the form `hf://OWNER/NAME/FILE`.
  * @throws `INVALID_MODEL` if the repository has no such file.
  * @throws `UNAUTHORIZED` if Hugging Face refuses access.

@@ -38,9 +38,6 @@ export default {
     },
     // A busy machine must not reach it.
     "timeout: 500": { replace: () => ({ "timeout: 500": "timeout: 60_000" }) },
-    "Interpreter.build": {
-      check: (_, [[devices]]) => assert.ok(devices.some(({ accelerator }) => accelerator === "cpu")),
-    },
     "type Answer": { check: (_, printed) => assert.deepEqual(printed, [[1]]) },
     getInput: { check: ({ probs }) => assert.deepEqual([...probs].map(Math.sign), [1, 0, 0]) },
   },

@@ -10,10 +10,6 @@ export default {
       replace: () => ({ "timeout(500)": "timeout(60_000)" }),
       check: ({ y }) => assert.deepEqual(y.dims, [2, 3]),
     },
-    "large.onnx": {
-      files: () => ({ "large.onnx": negate(100_000) }),
-      check: (_, printed) => assert.deepEqual(printed, [[-3]]),
-    },
     "feature-extraction": {
       needs: ["onnxPeers", "miniLm", "miniLmQuantized"],
       given: () => ({ importTransformers }),

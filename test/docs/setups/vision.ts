@@ -8,7 +8,7 @@ import { constantOutputs, meanColour, sceneOf, ultralyticsKeys } from "../../sup
 const CAR = { x: 240, y: 280, width: 160, height: 80, score: 0.5, classIndex: 1 };
 
 /** Whatever it sees, it finds a car in the middle. */
-export function carFinder(task = "detect", extras = {}, keys = {}) {
+function carFinder(task = "detect", extras = {}, keys = {}) {
   const size = { width: 64, height: 64 };
   const output0 = yoloTable({ version: 8, size, classCount: 2, objects: [{ ...CAR, ...extras }] });
   return constantOutputs(
@@ -18,7 +18,7 @@ export function carFinder(task = "detect", extras = {}, keys = {}) {
   );
 }
 
-export const street = () => sceneOf(64, 32, ["#f00", 24, 12, 16, 8]);
+const street = () => sceneOf(64, 32, ["#f00", 24, 12, 16, 8]);
 const birds = () =>
   meanColour(float(1, 3, 4, 4), [2, 3], ultralyticsKeys("classify", ["macaw", "finch", "jay"], [4, 4]));
 const opened = async () => ({ detector: await Detector.open(carFinder()), classifier: await Classifier.open(birds()) });
@@ -46,6 +46,11 @@ export default {
     "data: frame": {
       given: async () => ({ ...(await opened()), frame: new Uint8Array(1920 * 1080 * 1.5) }),
       check: ({ found }) => assert.deepEqual([found[0].x, found[0].width], [720, 480]),
+    },
+    decodeDetections: {
+      files: async () => ({ "yolo11n.onnx": carFinder(), "street.jpg": await street() }),
+      check: (_, [[label, score, { x, y, width, height }]]) =>
+        assert.deepEqual([label, score, x, y, width, height], ["car", 0.5, 24, 12, 16, 8]),
     },
     "garden.jpg": {
       files: async () => ({ "garden.jpg": await sceneOf(64, 32, ["#f00", 0, 0, 64, 32], ["#00f", 24, 12, 16, 8]) }),

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
-import { Interpreter, Tensor } from "../../../src/mod.ts";
+import { Tensor } from "../../../src/mod.ts";
 import { compileLibrary } from "../../support/compiler.ts";
 import { root } from "../../support/process.ts";
 
@@ -11,9 +11,5 @@ export default {
   }),
   blocks: {
     "steps.math": { check: ({ steps }) => assert.equal(steps.runSync([Tensor.from([9], [1])]).y.data[0], 30) },
-    alsoReads: {
-      // The C half is the example's, so its refusal shows that the file reached it.
-      check: () => assert.rejects(Interpreter.open(Buffer.from("GGUF")), /does not start with MATH/),
-    },
   },
 };

@@ -7,7 +7,30 @@ import { checkPrecision, pairsOf, unsupported } from "../planning.ts";
 import { inspectAscend } from "./board.ts";
 import { checkOmFile, readOmHeader } from "./header.ts";
 
-/** The options of Huawei's AscendCL. They go under `ascend` in a config. */
+/**
+ * The options of Huawei's AscendCL. They go under `ascend` in a config.
+ *
+ * Tenon also looks for the library under `ASCEND_HOME_PATH`, `ASCEND_TOOLKIT_HOME`, `/usr/local/Ascend` and `~/Ascend`.
+ * `placement.version` is the version of AscendCL's interface, and not of CANN.
+ *
+ * | Compiled with | A run takes |
+ * | --- | --- |
+ * | `--dynamic_batch_size` | Any batch up to the largest of the input's `batchSteps` |
+ * | `--dynamic_image_size` | Those sizes |
+ * | `--dynamic_dims` | Those shapes |
+ * | -1 or a range in `--input_shape` | Any shape that AscendCL accepts |
+ *
+ * - If an output does not have a row for each item, only the batch sizes in `batchSteps` run.
+ * - With `--dynamic_dims`, give `--input_shape` either all the inputs or just the open ones, in the model's order.
+ * - A model computes in the precision that it was compiled with, which is usually float16. If its weights are in other
+ *   files, open it by its path.
+ * - An output has the original model's name, so `atc`'s `node:0:probs` is `probs`. The inputs that `atc` adds are
+ *   hidden. Layouts are those that `atc` was told, which for ONNX is NCHW by default.
+ * - Tenon cannot run a file for a Kirin phone, one that Huawei's tools encrypted, a bundle or flow of several models,
+ *   or the newer OM2 format.
+ * - Tenon calls `aclInit` once and never calls `aclFinalize`. Other code in the process that uses AscendCL must accept
+ *   a repeated `aclInit` (code 100002), and must not finalise it while Tenon needs it.
+ */
 export interface AscendOptions {
   /**
    * The id of one of the interpreter's `devices`. The default is 0. A manager's instances take the ids of a list in

@@ -10,7 +10,16 @@ import { foldersIn } from "../search.ts";
 const AFFINITIES = { none: 0, big: 1, little: 2 };
 const BY_FREQUENCY = { low: "little", medium: "none", high: "big" } as const;
 
-/** The options of MindSpore Lite. They go under `mindspore` in a config. */
+/**
+ * The options of MindSpore Lite. They go under `mindspore` in a config.
+ *
+ * - If the device that you ask for takes no part of a model, the load or the first run is `UNSUPPORTED`.
+ * - MindSpore would keep old sizes, so Tenon builds a model again after a failed run, and usually when a shape changes.
+ *   That reads a MindIR model with a `_variables` folder from its path again.
+ * - A model whose shapes depend on its data, as with `NonZero`, is isolated by default.
+ * - MindSpore cannot load a model that lists an output twice, or that takes the `Shape` of fixed-size booleans.
+ * - In version 2.0.0, a wrong shape is `BACKEND_FAILED`.
+ */
 export interface MindSporeOptions {
   /** The cores to bind threads to. On Arm the default follows a manager's `frequency`. Otherwise it is "none". */
   affinity?: keyof typeof AFFINITIES;

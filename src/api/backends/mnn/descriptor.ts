@@ -12,7 +12,19 @@ const LEVELS = { normal: 0, high: 1, low: 2 };
 const PRECISIONS = { ...LEVELS, "low-bf16": 3 };
 const WIDE_TUNING = 4;
 
-/** The options of MNN's ScheduleConfig and BackendConfig. They go under `mnn` in a config. */
+/**
+ * The options of MNN's ScheduleConfig and BackendConfig. They go under `mnn` in a config.
+ *
+ * - MNN's converter writes an open batch as 1, so an input whose first axis is 1 takes any size there.
+ * - A run may leave out an input that nothing reads.
+ * - Tenon checks shapes and indices, except for indices inside a branch or a loop. It refuses two things that MNN gets
+ *   wrong: a negative index in `GatherND`, `GatherElements` or `ScatterElements`, and a `Where` that broadcasts its
+ *   last input but not its second.
+ * - Separate weights (`model.mnn.weight`) need `/proc`. Tenon cannot notice another model's weights of the same length.
+ * - A model that writes to its own parameters, or has linear attention, is `stateful`.
+ * - A model is isolated by default if it has control flow, divides integers by its inputs, has indices that cannot be
+ *   checked before the run, or uses OpenGL.
+ */
 export interface MnnOptions {
   /** MNN's forward type, which is the device. The default is the first of the config's `accelerator` that starts. */
   forward?: (typeof FORWARDS)[number];

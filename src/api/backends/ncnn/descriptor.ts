@@ -19,7 +19,18 @@ import type { Candidate } from "../search.ts";
 import { isBinaryParam, textOfBinaryParam } from "./binary.ts";
 import { type ParamPort, readParam } from "./param.ts";
 
-/** The options of ncnn. They go under `ncnn` in a config. */
+/**
+ * The options of ncnn. They go under `ncnn` in a config.
+ *
+ * - Tensors are float32, or int32 where a layer such as `Embed` reads integers. A `.param.bin` file has no names, so
+ *   its tensors are called `"0"`, `"1"` and so on.
+ * - A detector's layer takes only a batch of 1. If it finds nothing, its output has the shape `[1, 0]`.
+ * - An attention layer's cache is two inputs and two outputs of `[1, heads, length, width]`. Start with a length of 0,
+ *   and feed the outputs back.
+ * - A model is isolated by default if it has `ROIAlign`, or a type of layer that only your build of ncnn has.
+ * - With `precision: "bfloat16"`, an int8 blob cannot be an output, and a few layers stay in float32.
+ * - Tenon cannot notice a `.param` that was cut inside the settings of its last line.
+ */
 export interface NcnnOptions {
   /** The blobs to give as outputs, which may be inner ones. The default is every blob that no layer reads. */
   outputs?: readonly string[];

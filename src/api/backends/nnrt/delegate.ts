@@ -13,6 +13,17 @@ import { openRuntime, type Runtime } from "../runtime.ts";
 /**
  * The options of the delegate "nnrt". The load fails if the device lacks the mode, the priority, float16 or the cache
  * that they ask for.
+ *
+ * The delegate takes these operators in float32, int8 and uint8:
+ *
+ * - `CONV_2D`, `DEPTHWISE_CONV_2D`, `FULLY_CONNECTED`, `AVERAGE_POOL_2D`, `MAX_POOL_2D` and `MEAN`.
+ * - `LOGISTIC`, `HARD_SWISH`, `RELU`, `RELU6`, `SOFTMAX`, `QUANTIZE` and `DEQUANTIZE`.
+ * - `ADD`, `SUB`, `MUL` and `PAD`, which also take int32 and int64.
+ * - `CONCATENATION`, `PACK`, `STRIDED_SLICE`, `RESHAPE` and `SHAPE`, which also take int32, int64 and bool.
+ *
+ * A node stays on the CPU if the device refuses it, or if NNRt has no exact equal of it. For example, weights, axes and
+ * paddings must be constants, and a fused activation must be ReLU or ReLU6. Nodes are chosen once, as the model loads,
+ * so a run fails if the device refuses its new shape.
  */
 export interface NnrtDelegateOptions {
   /**

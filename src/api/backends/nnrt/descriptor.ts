@@ -19,7 +19,21 @@ const PRIORITIES = { low: 1, medium: 2, high: 3 };
 /** NNRt allocates no larger tensor. */
 const LARGEST_TENSOR = 2 ** 30;
 
-/** The options of OpenHarmony's NNRt, for an offline model. They go under `nnrt` in a config. */
+/**
+ * The options of OpenHarmony's NNRt, for an offline model. They go under `nnrt` in a config.
+ *
+ * Tenon also looks for `libneural_network_runtime.so` under `/system/lib64`. Huawei's `HIAI_F` device needs
+ * `libhiai_foundation.so` in the same folder. NNRt's own messages go to `hilog`.
+ *
+ * - Only a device from its maker's own library takes offline models. One from an ordinary (HDI) driver, such as
+ *   OpenHarmony's sample for the RK3568, refuses them all.
+ * - If a device takes the model only without your settings, the error is `UNSUPPORTED`. If none takes it at all, the
+ *   error is `INVALID_MODEL`, whether the file is damaged or is for another device.
+ * - An input or output cannot be a scalar or empty. One with no name is called `input0`, `output1` and so on.
+ * - NNRt reports no quantisation, so you feed and get integers as they are stored.
+ * - A process makes one load or run at a time across all its NNRt models, and none can be interrupted.
+ * - Tenon does not use Huawei's `HMS_HiAIOptions` calls, or AIPP on the device.
+ */
 export interface NnrtOptions {
   /** A name that `tenon backends nnrt` lists. By default each device is tried in turn, until one takes the model. */
   device?: string;

@@ -15,7 +15,20 @@ import type { Pairs } from "../descriptor.ts";
 import { checkSettings, type Settings } from "../planning.ts";
 import { checkProviders, type Provider } from "./providers/list.ts";
 
-/** The options of ONNX Runtime. They go under `onnx` in a config. */
+/**
+ * The options of ONNX Runtime. They go under `onnx` in a config.
+ *
+ * - Complex, 8-bit float, 4-bit and sparse values work inside a model, but not as its inputs or outputs. String outputs
+ *   must be UTF-8.
+ * - Before 1.24, a scalar is reported with no shape, so feed it a `Tensor`. Before 1.22, a load cannot be interrupted.
+ *   A `Model`'s `externalData` needs 1.18.
+ * - If `onnxruntime-node` starts the library first, ONNX Runtime's messages bypass Tenon's log.
+ * - From 1.24 (1.31 for WebGPU), a load fails if its provider takes no node.
+ * - To keep float32 on TensorRT, and on CUDA with 1.17, Tenon sets `NVIDIA_TF32_OVERRIDE=0` unless you have set it.
+ * - Tenon cannot tell a software Vulkan driver from a GPU. WebGPU's warnings go straight to stderr.
+ * - A plugin runs on the config's `accelerator`, or else on the first that it has of an NPU, a GPU and the CPU. If
+ *   Tenon does not know the plugin, its own `options` decide its precision.
+ */
 export interface OnnxOptions {
   /** How much ONNX Runtime rewrites the graph as it loads. The default is "all". */
   optimization?: "none" | "basic" | "extended" | "layout" | "all";

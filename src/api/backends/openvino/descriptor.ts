@@ -19,7 +19,18 @@ import {
 } from "../planning.ts";
 import { foldersIn } from "../search.ts";
 
-/** The options of OpenVINO. They go under `openvino` in a config. */
+/**
+ * The options of OpenVINO. They go under `openvino` in a config.
+ *
+ * - An ONNX model with external data must be on disk. A TFLite model in memory needs a writable temporary folder, and
+ *   an encrypted one needs Linux.
+ * - `i4` is read as `int8`, `u2` and `u4` as `uint8`, and the 4-bit and 8-bit floats as `float32`. Inputs and outputs
+ *   cannot be `u1`, `u3`, `u6` or `dynamic`, and an input of open rank cannot be a scalar.
+ * - A model with `ReadValue` is `stateful`, and resizing a fixed dimension resets its state. TFLite's variables are
+ *   refused.
+ * - A model with open shapes is compiled again after a failed or stopped run. One with an open rank is compiled for
+ *   each new shape.
+ */
 export interface OpenVinoOptions {
   /**
    * One of the interpreter's `devices`, such as "GPU.1". The default is the first device of the config's `accelerator`

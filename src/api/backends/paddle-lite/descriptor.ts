@@ -9,7 +9,16 @@ import { briefSpinEnvironment, checkPrecision, devicesFor, pairsOf, threadsBySiz
 const POWER_MODES = { high: 0, low: 1, full: 2, unbound: 3 };
 const OPENCL_PRECISIONS = { float32: 1, float16: 2 };
 
-/** The options of Paddle Lite. They go under `"paddle-lite"` in a config. */
+/**
+ * The options of Paddle Lite. They go under `"paddle-lite"` in a config.
+ *
+ * - On x86, each of the last four sizes of input has its own copy of the weights. If a size depends on an input's
+ *   values, every run costs a load.
+ * - Version 2.12 has no scalars, so a full reduction gives the shape `[1]`. Tenon refuses the operators that it cannot
+ *   run, such as NHWC convolutions and those that need sequence lengths.
+ * - With `implementation: "local"`, OpenCL is refused, and all models do their matrix products with the `threads` of
+ *   the last one to load.
+ */
 export interface PaddleLiteOptions {
   /**
    * Binds threads to an Arm CPU's big cores ("high"), its little ones ("low") or all ("full"). The default follows a

@@ -19,7 +19,16 @@ import { readPaddleJson } from "./json.ts";
 import { type PaddleProgram, type PaddleVariable, readPaddleProgram } from "./program.ts";
 import { repairPaddleJson } from "./repairs.ts";
 
-/** The options of Paddle Inference. They go under `paddle` in a config. */
+/**
+ * The options of Paddle Inference. They go under `paddle` in a config.
+ *
+ * - Besides a `.pdiparams`, Tenon finds weights that have a file each, and the older pairs `__model__` with
+ *   `__params__` and `model` with `params`.
+ * - Inputs and outputs cannot be `int16`, complex or strings, and an input cannot carry sequence lengths (LoD).
+ * - A model that writes to one of its weights is `stateful`.
+ * - For Paddle and Paddle Lite, Tenon sets `KMP_BLOCKTIME=1` unless you have set it. Their threads would otherwise spin
+ *   for 200 ms after each run.
+ */
 export interface PaddleOptions {
   /** False runs the graph as it was saved, with no fusing. */
   optimize?: boolean;

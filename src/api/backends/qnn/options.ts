@@ -37,6 +37,18 @@ interface QnnDevice {
 /**
  * The options of Qualcomm's QNN. They go under `qnn` in a config. An option for the HTP, which is the NPU, also puts
  * the model there.
+ *
+ * Both `accelerator: "npu"` and `"dsp"` mean the HTP, which on x86-64 is Qualcomm's emulator. A context binary runs on
+ * the processor that it was compiled for. A `.dlc` goes to the first of the CPU, the HTP and the GPU that takes it.
+ *
+ * Tenon also looks for an SDK in `QAIRT_SDK_ROOT`, `QNN_SDK_ROOT`, `/opt/qcom/aistack` and `/opt/qairt`. It puts that
+ * SDK's DSP libraries first in `ADSP_LIBRARY_PATH`, and in `DSP_LIBRARY_PATH` if that is set.
+ *
+ * - A process can use only one SDK, and loads one model at a time.
+ * - A `.dlc` needs QNN 2.40, and has run only on 2.47 to 2.51. The emulator leaks about 56 KB each time that it
+ *   compiles one.
+ * - An input or output cannot be quantised in blocks, or to fewer bits than its type has.
+ * - A model `.so`, shared buffers, clocks and the DSP's library path are tested only against doubles.
  */
 export interface QnnOptions {
   /** The SDK to use, such as "2.47". The default is the highest that is found. */

@@ -13,7 +13,20 @@ const CORE_MASKS = [0b001, 0b010, 0b100, 0b011, 0b111];
 type InputType = (typeof INPUT_TYPES)[number];
 type Settings = LoadSettings<RknnOptions>;
 
-/** The options of Rockchip's RKNN. They go under `rknn` in a config. */
+/**
+ * The options of Rockchip's RKNN. They go under `rknn` in a config.
+ *
+ * - A 4-D input is NHWC, whatever the original model had. Float16 and quantised outputs arrive as float32, and the NPU
+ *   itself computes in float16 at best. `metadata.description` is the toolkit's `custom_string`.
+ * - A model that was converted with `dynamic_input` takes the shapes in that list, and needs library 1.5.2. To batch it
+ *   in a manager, give its batch sizes as `steps`.
+ * - A manager's instances take the NPU's cores in turn, unless you set `cores`. Those of a dynamic model each have
+ *   their own weights.
+ * - Custom operators cannot be registered, and int4 inputs and outputs are refused.
+ * - Tenon cannot notice a truncated file if the toolkit encrypted it, or if its format is newer than version 6.
+ * - The 32-bit `librknnmrt.so`, the first generation's `librknn_api.so` and the mainline kernel's `rocket` driver are
+ *   not supported.
+ */
 export interface RknnOptions {
   /**
    * The NPU's cores to run on: `[0]`, `[1]`, `[2]`, `[0, 1]`, `[0, 1, 2]` or "all". By default a run takes any that is
@@ -26,6 +39,8 @@ export interface RknnOptions {
    *
    * The default is "uint8" for an input of 1, 3 or 4 channels whose largest mean or std is from 32 to 256. It is also
    * "uint8" for a quantised one with a mean of 0 and a std of 1 that was calibrated on pixels. Any other is "float32".
+   *
+   * In Rockchip's API, the three are `RKNN_TENSOR_UINT8`, `RKNN_TENSOR_FLOAT32` and `pass_through`.
    */
   inputType?: InputType | Readonly<Record<string, InputType>>;
   /**

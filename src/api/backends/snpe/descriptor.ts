@@ -42,7 +42,31 @@ const RUNTIMES_OF: Record<Accelerator, readonly SnpeRuntime[]> = {
   npu: ["aip", "dsp"],
 };
 
-/** The options of Qualcomm's SNPE. They go under `snpe` in a config. */
+/**
+ * The options of Qualcomm's SNPE. They go under `snpe` in a config.
+ *
+ * Tenon also looks for an SDK in `QAIRT_SDK_ROOT`, `SNPE_ROOT`, `/opt/qcom/aistack` and `/opt/qairt`. It gives a `.dlc`
+ * to SNPE unasked if QNN is absent, is older than 2.40 or lacks the device.
+ *
+ * SNPE calls each of its processors a runtime. The config decides which one has the whole model:
+ *
+ * | Config | Runtime |
+ * | --- | --- |
+ * | Nothing | `cpu`. If that refuses a quantised model: `dsp`, `aip` or `gpu`, in that order |
+ * | `accelerator: "gpu"` | `gpu`, which stores float16 between layers |
+ * | The same, with `precision: "float16"` | `gpu-float16` |
+ * | `accelerator: "dsp"` | `dsp`, which is also SNPE's name for the HTP |
+ * | `accelerator: "npu"` | `aip` if the chip has one that takes the model, and otherwise `dsp` |
+ *
+ * - Only `cpu` keeps float32 throughout, so `precision: "float32"` refuses a float32 model on any other runtime.
+ * - A quantised tensor is `uint8` or `uint16` on `dsp` and `aip`, and float32 if the CPU or the GPU takes part.
+ * - SNPE reports no layouts. Its converters usually make images NHWC, which a `Model` can declare.
+ * - A new batch size or picture size costs a load. A tensor whose size depends on the data is refused.
+ * - A process can use only one SNPE, and builds one network at a time. SNPE 1.x has no C API, and is not supported.
+ * - A graph from `snpe-dlc-graph-prepare` saves time only with the outputs and shapes that it was prepared for.
+ * - Tenon has no option for a file's further networks, user-defined operators, signed process domains, the CPU's
+ *   fixed-point mode or memory that the DSP maps.
+ */
 export interface SnpeOptions {
   /** The SDK to use, such as "2.29". The default is the highest that is found. */
   version?: string;
@@ -56,6 +80,9 @@ export interface SnpeOptions {
   /**
    * Lets SNPE split the model among these runtimes. Each takes the layers that those before it cannot, and the
    * interpreter's `device` says which were needed. A runtime that contradicts `accelerator` or `precision` is refused.
+   *
+   * With `["dsp", "cpu"]`, the device's name is `dsp` if the DSP has every layer, `dsp+cpu` if the CPU has any, and
+   * `cpu` if no DSP starts. `placement.accelerator` is `cpu` in the last two cases.
    */
   runtimes?: readonly SnpeRuntime[];
   /**

@@ -10,7 +10,18 @@ import { edgeTpuLibraries } from "./edge-tpu.ts";
 
 const board = onDemand<typeof import("./board.ts")>(import.meta.url, () => require("./board.ts"));
 
-/** The options of LiteRT. They go under `tflite` in a config. The classic TensorFlow Lite library refuses them. */
+/**
+ * The options of LiteRT. They go under `tflite` in a config. The classic TensorFlow Lite library refuses them.
+ *
+ * - A file with open shapes or several graphs is prepared at its first run, which therefore takes longer.
+ * - A model with variables is `stateful`. When an input's shape changes, TFLite zeroes variable tensors but keeps
+ *   resource variables.
+ * - A custom or Flex operator is `UNSUPPORTED`, though the file's other signatures still run.
+ * - GPUs and NPUs take no strings, empty inputs or shapes that depend on the data, and at most 8 dimensions. An NPU
+ *   takes no variable tensors.
+ * - Before 2.19 the classic library gives zeros for some per-channel weights, so Tenon refuses those models.
+ * - The classic library 2.9 runs only a file's main graph, without XNNPACK. No later one has been tested.
+ */
 export interface TfliteOptions {
   /**
    * The kernels that run on the CPU. The default is "xnnpack". A model on the GPU needs `allowPartial` to take this.

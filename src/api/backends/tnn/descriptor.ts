@@ -7,7 +7,12 @@ import type { BackendDescriptor, LoadPlan, LoadSettings } from "../descriptor.ts
 import { attemptsOn, checkFloat16, pairsOf, unsupported } from "../planning.ts";
 import { splitStructure } from "../structure-text.ts";
 
-/** The options of TNN. They go under `tnn` in a config. Both need `accelerator: "gpu"`. */
+/**
+ * The options of TNN. They go under `tnn` in a config. Both need `accelerator: "gpu"`.
+ *
+ * On CUDA, TNN always writes its engine to a file, so Tenon refuses an encrypted model there. Tenon cannot notice a
+ * `.tnnmodel` that was cut exactly between two arrays.
+ */
 export interface TnnOptions {
   /** This takes the place of the config's `cacheFolder`. A model with `implementation: "local"` keeps no cache. */
   cacheFolder?: string;

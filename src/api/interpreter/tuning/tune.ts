@@ -16,7 +16,11 @@ import type { Outputs } from "../runner.ts";
 import { type Agreement, agreementOf, DEFAULT_TOLERANCE } from "./agreement.ts";
 import { Contender, closeAll, median, type Workload } from "./contender.ts";
 
-/** Options of `Interpreter.tune`. */
+/**
+ * Options of `Interpreter.tune`.
+ *
+ * A quantised output may be four steps off. An output that is neither that nor floats must be equal.
+ */
 export interface TuneOptions extends DownloadOptions {
   /**
    * Every trial starts from this config. If it has a `backend` or `threads`, no other is tried. With a `state`, each
