@@ -19,26 +19,28 @@ const detector = writeModel({
 
 export default {
   blocks: {
-"yolov8n.rknn": {
-  env: () => only(rknnDouble()),
-  files: () => ({ "yolov8n.rknn": writeRknn(classifier([1, 3, 8, 8]), { image: PIXELS, probs: {} }) }),
-  given: () => ({ frame: greyNv12(1920, 1080) }),
-},
-"yolo.dlc": {
-  env: () => only(snpeDouble()),
-  files: () => ({ "yolo.dlc": writeDlc(detector, { inputs: { x: [1, 4] }, layers: { a: ["boxes"], b: ["scores"] } }) }),
-  check: ({ model }) => assert.equal(model.placement.backend, "snpe"),
-},
-"resnet.om": {
-  env: () => only(card()),
-  files: () => ({ "resnet.om": writeOm(classifier(shape), [{ shape }]) }),
-  given: () => ({ pixels: new Float32Array(12) }),
-  check: ({ model }) => assert.equal(model.device.id, 1),
-},
-"mobilenet.om": {
-  env: () => only(nnrtDouble()),
-  files: () => ({ "mobilenet.om": writeOfflineModel(classifier()) }),
-  replace: () => ({ HIAI_F: "double-npu" }),
-},
-},
+    "yolov8n.rknn": {
+      env: () => only(rknnDouble()),
+      files: () => ({ "yolov8n.rknn": writeRknn(classifier([1, 3, 8, 8]), { image: PIXELS, probs: {} }) }),
+      given: () => ({ frame: greyNv12(1920, 1080) }),
+    },
+    "yolo.dlc": {
+      env: () => only(snpeDouble()),
+      files: () => ({
+        "yolo.dlc": writeDlc(detector, { inputs: { x: [1, 4] }, layers: { a: ["boxes"], b: ["scores"] } }),
+      }),
+      check: ({ model }) => assert.equal(model.placement.backend, "snpe"),
+    },
+    "resnet.om": {
+      env: () => only(card()),
+      files: () => ({ "resnet.om": writeOm(classifier(shape), [{ shape }]) }),
+      given: () => ({ pixels: new Float32Array(12) }),
+      check: ({ model }) => assert.equal(model.device.id, 1),
+    },
+    "mobilenet.om": {
+      env: () => only(nnrtDouble()),
+      files: () => ({ "mobilenet.om": writeOfflineModel(classifier()) }),
+      replace: () => ({ HIAI_F: "double-npu" }),
+    },
+  },
 };
