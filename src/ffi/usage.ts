@@ -23,7 +23,8 @@ function findCollector(): () => void {
   return process.getBuiltinModule("node:vm").runInNewContext("gc");
 }
 
-export function collectGarbage(): void {
+/** It collects in full and does nothing else. It sets a flag of V8's for good, which only a test may do. */
+export function collectBeforeMeasuring(): void {
   (collect ??= findCollector())();
 }
 

@@ -1,22 +1,22 @@
 // Each install has a SHA256SUMS file, in the form that `sha256sum --check` reads.
 
-import { crypto, fs, path } from "../../base/builtins.ts";
+import { fs, path } from "../../base/builtins.ts";
 import { invalid, showAll } from "../../base/error.ts";
-import { readFromDisk } from "../../base/pieces.ts";
 import { withSlashes } from "../../base/system.ts";
 import type { Task } from "../../base/task.ts";
+import { sha256OfSource } from "../model/hashing.ts";
+import { examineSource } from "../model/source.ts";
 
 const LIST = "SHA256SUMS";
 
 export function* sha256Of(file: string): Task<string> {
-  const hash = crypto().createHash("sha256");
-  const descriptor = fs().openSync(file, "r");
+  const { signal } = new AbortController();
   try {
-    yield* readFromDisk(descriptor, fs().fstatSync(descriptor).size, (piece) => hash.update(piece));
-  } finally {
-    fs().closeSync(descriptor);
+    return yield* sha256OfSource(yield* examineSource({ path: file }, signal), signal);
+  } catch (error) {
+    // The file is no model, so the system's error says it better.
+    throw (error as Error).cause ?? error;
   }
-  return hash.digest("hex");
 }
 
 export function* checkSha256(file: string, pinned: string): Task<void> {

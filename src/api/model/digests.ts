@@ -1,24 +1,11 @@
 // Checks a model's files against its `sha256`.
-import { crypto, path } from "../../base/builtins.ts";
+import { path } from "../../base/builtins.ts";
 import { invalid, showAll, TenonError } from "../../base/error.ts";
 import type { Task } from "../../base/task.ts";
+import { sha256OfSource } from "./hashing.ts";
 import type { Inventory } from "./inventory.ts";
-import { examineSource, readPieces, type Source } from "./source.ts";
+import { examineSource } from "./source.ts";
 import { looseWeightsOf, type NamedSource } from "./weights.ts";
-
-function* digestOf(source: Source, signal: AbortSignal): Task<string> {
-  const hash = crypto().createHash("sha256");
-  try {
-    yield* readPieces(source, (piece) => {
-      signal.throwIfAborted();
-      hash.update(piece);
-    });
-  } finally {
-    // The reason would be taken for a failure to read.
-    signal.throwIfAborted();
-  }
-  return hash.digest("hex");
-}
 
 /** Every file needs a digest, since weights that were left out could be damaged with nothing to show it. */
 export function* checkDigests(inventory: Inventory, digests: readonly string[], signal: AbortSignal): Task<void> {
@@ -39,7 +26,7 @@ export function* checkDigests(inventory: Inventory, digests: readonly string[], 
     );
   }
   for (const [at, source] of sources.entries()) {
-    const found = yield* digestOf(source, signal);
+    const found = yield* sha256OfSource(source, signal);
     if (found === digests[at]) continue;
     const message = `Cannot load ${source.label}: its SHA-256 is ${found}, not ${digests[at]}. It is damaged, or another file`;
     throw new TenonError("INVALID_MODEL", message);

@@ -2,7 +2,7 @@
 import { AssertionError } from "node:assert";
 import { checkInteger, checkOptions } from "../../base/check.ts";
 import { invalid, show } from "../../base/error.ts";
-import { collectGarbage, readUsage, type Usage } from "../../ffi/usage.ts";
+import { collectBeforeMeasuring, readUsage, type Usage } from "../../ffi/usage.ts";
 
 /** Options of `assertNoLeaks`. */
 export interface LeakOptions {
@@ -30,7 +30,7 @@ async function measure(work: () => unknown, length: number): Promise<Usage> {
   const levels: Usage[] = [];
   while (levels.length <= STRETCHES) {
     for (let round = 0; round < length; round++) await work();
-    collectGarbage();
+    collectBeforeMeasuring();
     await new Promise((resolve) => setTimeout(resolve, SETTLE_MS));
     levels.push(readUsage());
   }

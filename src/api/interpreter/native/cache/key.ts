@@ -7,7 +7,8 @@ import { version } from "../../../../base/version.ts";
 import { readText, shim } from "../../../../ffi/shim.ts";
 import type { LoadAttempt } from "../../../backends/descriptor.ts";
 import type { Runtime } from "../../../backends/runtime.ts";
-import { examineSource, readPieces } from "../../../model/source.ts";
+import { addToHash } from "../../../model/hashing.ts";
+import { examineSource } from "../../../model/source.ts";
 
 /** These options differ from one load to the next, and change nothing that is compiled. */
 const INCIDENTAL = ["share", "verbose"];
@@ -58,10 +59,7 @@ export class ModelDigest {
       this.#stamps.set(file, stampOf(file));
       const source = yield* examineSource({ path: file }, signal);
       this.begin(index === 0 ? "" : path().basename(file), source.size);
-      yield* readPieces(source, (piece) => {
-        signal.throwIfAborted();
-        this.add(piece);
-      });
+      yield* addToHash(this.#hash, source, signal);
     }
     return (this.#digest = this.#hash.digest("hex"));
   }
