@@ -179,7 +179,7 @@ export class Aipp implements Preprocessor {
 
   /**
    * Converts frames on the calling thread. The tensor is float32 of the shape [n, c, h, w] unless the options say
-   * otherwise.
+   * otherwise. As in a run, frames can also be a flat uint8 Tensor, or one with a frame in each row.
    *
    * @throws `INVALID_ARGUMENT` if a frame has the wrong number of bytes, a size is still left out, the dtype cannot
    * hold the normalised values, or `into` does not fit.
@@ -194,7 +194,7 @@ export class Aipp implements Preprocessor {
    * tensor.shape; // [1, 224, 224, 3]
    * ```
    */
-  apply<D extends ImageDType = "float32">(frames: Frames, options?: ApplyOptions<D>): Tensor<D> {
+  apply<D extends ImageDType = "float32">(frames: Frames | Tensor<"uint8">, options?: ApplyOptions<D>): Tensor<D> {
     const {
       dtype: named,
       layout: order,
@@ -208,7 +208,9 @@ export class Aipp implements Preprocessor {
     const layout = ifGiven(order, checkLayoutName) ?? target?.layout ?? usual.layout;
     const shape = target && this.#preparer.imageIn(target.dims, layout, "The tensor in into");
     const output = { ...shape, dtype, layout, quantization: ifGiven(quantization, checkQuantization) };
-    const conversion = this.#preparer.converterFor(shape ?? {}).read(frames, output);
+    const conversion = this.#preparer
+      .converterFor(shape ?? {})
+      .read(preparers().unwrapFrames(frames, "The frames' tensor"), output);
     const { dims, length } = conversion;
     if (
       target &&

@@ -9,6 +9,7 @@ import type { DType, TypedArray } from "../tensor/dtype.ts";
 import { fromNchw, type Layout, storedLength } from "../tensor/layout.ts";
 import type { Quantization } from "../tensor/quantize.ts";
 import { checkSize, type Dims } from "../tensor/shape.ts";
+import { contentsOf } from "../tensor/tensor.ts";
 import "../tensor/with-shim.ts";
 import { MAX_BATCH } from "./check.ts";
 import { channelCounts, makesFrame } from "./colour.ts";
@@ -44,8 +45,9 @@ function readParts(value: unknown): Uint8Array[] {
   return Array.from({ length: count || 1 }, (_, at) => {
     const part = count ? (value as unknown[])[at] : value;
     const bytes = asBytes(part);
-    if (!bytes) throw invalid(`A frame must be a Uint8Array or an ArrayBuffer, got ${show(part)}`);
-    return bytes;
+    if (bytes) return bytes;
+    const advice = contentsOf(part) ? "; if that is uint8, pass its data" : "";
+    throw invalid(`A frame must be a Uint8Array or an ArrayBuffer, got ${show(part)}${advice}`);
   });
 }
 

@@ -33,10 +33,10 @@ function makeConverter(options: AippOptions): Converter {
 }
 
 /** A flat uint8 Tensor is only bytes, so it can hold frames. One with rows has a frame in each. */
-function unwrapFrames(value: unknown, port: Port): unknown {
+export function unwrapFrames(value: unknown, label: string): unknown {
   const contents = contentsOf(value);
   if (contents?.dtype !== "uint8" || ![1, 2].includes(contents.dims.length)) return value;
-  const [bytes, [rows, length]] = [bytesOf(contents.data(port.label) as Uint8Array), contents.dims];
+  const [bytes, [rows, length]] = [bytesOf(contents.data(label) as Uint8Array), contents.dims];
   if (length === undefined) return bytes;
   if (rows > MAX_BATCH) throw new TenonError("LIMIT_EXCEEDED", `A batch has at most ${MAX_BATCH} frames, got ${rows}`);
   return Array.from({ length: rows }, (_, row) => bytes.subarray(row * length, (row + 1) * length));
@@ -121,11 +121,11 @@ export class FramePreparer implements Preparer {
   }
 
   read(port: Port, value: unknown, native: boolean, attached: Preparer | undefined): Conversion {
-    return this.#convert(port, unwrapFrames(value, port), native, attached);
+    return this.#convert(port, unwrapFrames(value, port.label), native, attached);
   }
 
   readIfSource(port: Port, value: unknown, native: boolean): Conversion | undefined {
-    const frames = unwrapFrames(value, port);
+    const frames = unwrapFrames(value, port.label);
     return isFrames(frames) ? this.#convert(port, frames, native, this) : undefined;
   }
 

@@ -17,6 +17,15 @@ export function toJsonValue(value: Scalar): number | boolean | string {
   return typeof value === "number" && !Number.isFinite(value) ? String(value) : value;
 }
 
+const TEXT_OF_FLOAT = /^(NaN|-?Infinity)$/;
+const TEXT_OF_WIDE_INTEGER = /^-?[1-9]\d{15,19}$/;
+
+/** Gives undefined unless the value is a number, or the text that `toJsonValue` makes of one. */
+function floatOf(value: unknown): number | undefined {
+  if (typeof value === "number") return value;
+  return typeof value === "string" && TEXT_OF_FLOAT.test(value) ? Number(value) : undefined;
+}
+
 export function dtypeOfScalar(value: unknown): DType {
   if (typeof value === "string") return "string";
   return typeof value === "bigint" ? "int64" : typeof value === "boolean" ? "bool" : "float32";
@@ -39,7 +48,8 @@ function integerConverter(dtype: DType): Converter {
   const wide = dtype.endsWith("64");
   return {
     wanted: `whole numbers from ${least} to ${most}${wide ? ", as bigints beyond 2^53" : ""}`,
-    convert(value) {
+    convert(given) {
+      const value = typeof given === "string" && TEXT_OF_WIDE_INTEGER.test(given) ? BigInt(given) : given;
       if (typeof value !== "bigint" && !Number.isSafeInteger(value)) return undefined;
       const whole = value as number | bigint;
       return whole < least || whole > most ? undefined : wide ? BigInt(whole) : Number(whole);
@@ -58,12 +68,15 @@ function converterFor(dtype: DType): Converter {
       };
     case "float32":
     case "float64":
-      return { wanted: "numbers", convert: (value) => (typeof value === "number" ? value : undefined) };
+      return { wanted: "numbers", convert: floatOf };
     case "float16":
     case "bfloat16":
       return {
         wanted: "numbers",
-        convert: (value) => (typeof value === "number" ? halfToBits(dtype, value) : undefined),
+        convert(value) {
+          const float = floatOf(value);
+          return float === undefined ? undefined : halfToBits(dtype, float);
+        },
       };
     default:
       return integerConverter(dtype);

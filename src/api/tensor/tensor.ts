@@ -69,6 +69,8 @@ export class TensorOf<D extends DType> implements Disposable {
 
   static {
     Object.defineProperty(TensorOf, "name", { value: "Tensor" });
+    // Messages name a caller's value by this.
+    Object.defineProperty(TensorOf.prototype, Symbol.toStringTag, { value: "Tensor" });
     readContents = (value) =>
       typeof value === "object" && value !== null && #contents in value ? value.#contents : undefined;
   }
@@ -104,6 +106,7 @@ export class TensorOf<D extends DType> implements Disposable {
    *
    * Plain floats are rounded to the dtype, with ties to even. An integer dtype takes whole numbers in its range, which
    * must be bigints from 2^53 on. `bool` takes booleans, 0 and 1. NC4HW4 data must include its padding.
+   * With a `dtype`, it also takes the text that `JSON.stringify(tensor)` gives for a number, such as "NaN".
    *
    * @throws `INVALID_ARGUMENT` if the shape holds another number of values, or a value does not fit the dtype.
    * @throws `LIMIT_EXCEEDED` as `alloc` does.
@@ -332,7 +335,16 @@ export class TensorOf<D extends DType> implements Disposable {
     this.#contents.close();
   }
 
-  /** `JSON.stringify` calls this. It gives the dtype, the shape, any layout, and every value. */
+  /**
+   * `JSON.stringify` calls this. It gives the dtype, the shape, any layout, and every value. `Tensor.from` takes them
+   * back unchanged, except that `JSON.stringify` writes -0 as 0.
+   *
+   * @example
+   * ```ts
+   * const { data, shape, dtype, layout } = JSON.parse(JSON.stringify(Tensor.from([1, Number.NaN], [2])));
+   * const copy = Tensor.from(data, shape, { dtype, layout });
+   * ```
+   */
   toJSON(): TensorJson {
     const { dtype, dims, layout } = this.#contents;
     return { dtype, shape: [...dims], ...(layout && { layout }), data: toPlain(this.data, dtype).map(toJsonValue) };

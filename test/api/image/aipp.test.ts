@@ -356,3 +356,13 @@ test("what a block cannot hold is refused, and any bytes give an Aipp or a Tenon
   });
   fc.assert(property, PROPERTY);
 });
+
+test("apply takes the uint8 Tensors that a run takes as frames, and names any other", () => {
+  const aipp = new Aipp({ format: "RGB", width: 2, height: 1 });
+  const bytes = Uint8Array.from({ length: 12 }, (_, at) => at);
+  const frames = [bytes.subarray(0, 6), bytes.subarray(6)];
+  assert.deepEqual(aipp.apply(Tensor.from(frames[0], [6])).data, aipp.apply(frames[0]).data);
+  assert.deepEqual(aipp.apply(Tensor.from(bytes, [2, 6])).data, aipp.apply(frames).data);
+  for (const other of [Tensor.from(bytes, [2, 2, 3]), Tensor.alloc("float32", [6]), [Tensor.alloc("uint8", [6])]])
+    assert.throws(() => aipp.apply(other), invalid("got a Tensor", "pass its data"));
+});

@@ -108,3 +108,29 @@ test("JSON has the dtype, the shape and every value", () => {
   assert.deepEqual([data, options], [[true], { dtype: "bool", layout: "NHWC" }]);
   assert.deepEqual(json(data, shape, options).data, data);
 });
+
+test("a tensor of any dtype comes back from its JSON, and other text is still refused", () => {
+  const roundTrip = (tensor) => {
+    const { data, shape, ...options } = JSON.parse(JSON.stringify(tensor));
+    const copy = Tensor.from(data, shape, options);
+    assert.deepEqual([copy.dtype, copy.shape, copy.layout], [tensor.dtype, tensor.shape, tensor.layout]);
+    assert.deepEqual([...copy.data], [...tensor.data], tensor.dtype);
+  };
+  const extremes = Tensor.from([Number.NaN, 1 / 0, -1 / 0, 0.1, 2 ** 53, -(2 ** 60)], [1, 6, 1, 1], {
+    dtype: "float64",
+  });
+  for (const dtype of DTYPES.filter((dtype) => dtype !== "string")) {
+    roundTrip(extremes.cast(dtype));
+    roundTrip(extremes.cast(dtype).toLayout("NC4HW4"));
+    roundTrip(Tensor.alloc(dtype, [0]));
+  }
+  roundTrip(Tensor.from(["NaN", "9007199254740993", ""], [3]));
+  for (const [text, dtype] of [
+    ["1.5", "float32"],
+    ["nan", "float16"],
+    ["NaN", "int64"],
+    ["9007199254740993", "int32"],
+    ["9223372036854775808", "int64"],
+  ])
+    assert.throws(() => Tensor.from([text], [1], { dtype }), invalid(text));
+});
