@@ -43,15 +43,15 @@ function clashOfAxes(fed: Fed): string | undefined {
 
 /**
  * Gives the error of a failed run, which names any two axes that have one name and were fed different sizes. Exporters
- * also give one name to axes that may differ, so such a run is never refused, and a failure of another kind keeps its words.
+ * also give one name to axes that may differ, so such a run is never refused. A failure over shapes is then the
+ * caller's mistake, and one of another kind keeps its code and its words.
  */
 export function namingAxes(failure: unknown, fed: Fed): unknown {
   const code = codeOf(failure);
   if (code !== "INVALID_ARGUMENT" && code !== "BACKEND_FAILED") return failure;
   const [clash, said] = [clashOfAxes(fed), messageOf(failure)];
   if (!clash) return failure;
-  const message = /broadcast|dimension|shape/i.test(said)
-    ? `${clash}, so the run failed`
-    : `${said.replace(/\.?\s*$/, ".")} ${clash}`;
-  return new TenonError(code, message, { cause: failure });
+  return /broadcast|dimension|shape/i.test(said)
+    ? new TenonError("INVALID_ARGUMENT", `${clash}, so the run failed`, { cause: failure })
+    : new TenonError(code, `${said.replace(/\.?\s*$/, ".")} ${clash}`, { cause: failure });
 }

@@ -23,7 +23,8 @@ test("a run that fails names two axes that have one name and different sizes", a
   const inputs = { a: float(1, "length"), b: float(1, "length") };
   const sum = writeModel({ inputs, outputs: { y: float(1, "length") }, nodes: [node("Add", ["a", "b"], ["y"])] });
   const feeds = (a, b) => ({ a: Tensor.alloc("float32", [1, a]), b: Tensor.alloc("float32", [1, b]) });
-  function isExplained({ message, cause }) {
+  function isExplained({ code, message, cause }) {
+    assert.equal(code, "INVALID_ARGUMENT");
     assert.equal(
       message,
       'The axis "length" has the size 3 in input "a" (axis 1), but 4 in input "b" (axis 1), so the run failed',
