@@ -1,6 +1,7 @@
 // The descriptor of TNN. shim/backends/tnn/ reads the options that it sends.
 import { checkBoolean, checkFields, checkPath } from "../../../base/check.ts";
 import { show, TenonError } from "../../../base/error.ts";
+import { writeLog } from "../../../base/log.ts";
 import { decodeText } from "../../../base/text.ts";
 import { cacheAs } from "../cache-option.ts";
 import type { BackendDescriptor, LoadPlan, LoadSettings } from "../descriptor.ts";
@@ -14,7 +15,7 @@ import { splitStructure } from "../structure-text.ts";
  * `.tnnmodel` that was cut exactly between two arrays.
  */
 export interface TnnOptions {
-  /** This takes the place of the config's `cacheFolder`. A model with `implementation: "local"` keeps no cache. */
+  /** This takes the place of the config's `cacheFolder`. A model with `implementation: "local"` keeps no cache, and logs a warning. */
   cacheFolder?: string;
   /** True tries several kernels as the model loads, and keeps the fastest. */
   tuneKernels?: boolean;
@@ -86,6 +87,11 @@ function plan(settings: LoadSettings<TnnOptions>): LoadPlan {
     throw unsupported(settings, "run an encrypted model on CUDA, where it writes the plain weights to a file");
   // TNN keeps what it compiles in the working folder, which only a process of its own may change.
   const isCached = settings.isApart && settings.accelerator === "gpu";
+  if (options.cacheFolder && !isCached)
+    writeLog(
+      "warning",
+      'tnn.cacheFolder is not used, since TNN can keep a cache only in a process of its own. Leave out implementation: "local"',
+    );
   return {
     attempts: attempts.map((attempt) => ({
       ...attempt,

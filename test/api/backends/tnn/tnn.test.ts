@@ -6,6 +6,7 @@ import { Tensor } from "../../../../src/mod.ts";
 import { ROWS } from "../../../conformance/rows.ts";
 import { openBranches } from "../../../support/branches.ts";
 import { invalid, tenonError } from "../../../support/expect.ts";
+import { recorded } from "../../../support/log.ts";
 import { fixture } from "../../../support/models.ts";
 import { test, testWith } from "../../../support/test.ts";
 
@@ -21,7 +22,7 @@ test("a .tnnproto file is the same however it was saved, and what would crash TN
     assert.throws(() => cleanProto(text.replace(before, after)), tenonError("INVALID_MODEL", cause));
 });
 
-test("TNN is given no decrypted model on CUDA, and no cache in the caller's process", () => {
+test("TNN is given no decrypted model on CUDA, and no cache in the caller's process", async () => {
   const gpus = (...names) => names.map((name, type) => ({ name, type, accelerator: "gpu" }));
   const plan = (settings) =>
     descriptor.plan({ title: "TNN", accelerator: "gpu", options: {}, devices: gpus("cuda", "opencl"), ...settings })
@@ -31,7 +32,12 @@ test("TNN is given no decrypted model on CUDA, and no cache in the caller's proc
     ["opencl"],
   );
   assert.throws(() => plan({ isDecrypted: true, devices: gpus("cuda") }), tenonError("UNSUPPORTED", "plain weights"));
-  for (const isApart of [false, true]) assert.equal(Boolean(plan({ isApart })[0].cache), isApart);
+  for (const isApart of [false, true]) {
+    const records = await recorded("warning", () =>
+      assert.equal(plan({ isApart, options: { cacheFolder: "kept" } })[0].cache?.folder, isApart ? "kept" : undefined),
+    );
+    assert.equal(records.filter(({ message }) => message.includes("tnn.cacheFolder")).length, isApart ? 0 : 1);
+  }
 });
 
 testWith(["tnn"], "TNN is never given other channels than its weights have", async () => {
