@@ -60,8 +60,9 @@ function* readDetectionOutput(file: ModelFile): Task<Statement[]> {
   const at = yield* findLast(file, 'type="DetectionOutput"');
   if (at === undefined) return [];
   const [layer] = textAt(file.read, at, 4096).split("</layer>", 1);
-  const normalized = /\snormalized="(1|true)"/i.test(layer);
-  return [{ task: "detect", boxes: { layout: "detection-output", normalized } }];
+  // The attribute describes the layer's priors. Those in pixels are divided by the input's size, if it states one.
+  const isNormalized = /\snormalized="(1|true)"/i.test(layer) || Number(/\sinput_width="(\d+)"/.exec(layer)?.[1]) > 1;
+  return [{ task: "detect", boxes: { layout: "detection-output", normalized: isNormalized || undefined } }];
 }
 
 function* readTail(file: ModelFile): Task<Statement[]> {

@@ -90,7 +90,8 @@ test("a graph that ends in DetectionOutput says so, wherever in the file that la
   // The file is searched from its end in pieces of 128 KiB, and some of these put the layer's type across two.
   for (let gap = 130_980; gap < 131_030; gap += 7)
     assert.deepEqual(await boxesOf(layer("true") + " ".repeat(gap)), { layout: "detection-output", normalized: true });
-  assert.equal((await boxesOf(layer("0"))).normalized, false);
+  assert.equal((await boxesOf(layer("0"))).normalized, undefined);
+  assert.equal((await boxesOf(layer('0" input_width="300'))).normalized, true);
   assert.equal(await boxesOf(layer("1"), [1, 200]), undefined);
   assert.equal(await boxesOf(""), undefined);
 });
