@@ -17,7 +17,13 @@ export type * from "./api/backends/list.ts";
 export type { Delegate, Delegation, NamedDelegate } from "./api/delegates/delegation.ts";
 export { type DelegateProvider, registerDelegate } from "./api/delegates/providers.ts";
 export type { ConfigItem, TensorParameter } from "./api/descriptions/items.ts";
-export type { Batching, ManagerConfig, ModelDescription, ServingOptions } from "./api/descriptions/model.ts";
+export type {
+  Batching,
+  ManagerConfig,
+  ManagerOpenOptions,
+  ModelDescription,
+  ServingOptions,
+} from "./api/descriptions/model.ts";
 export type { TensorDescription } from "./api/descriptions/tensor.ts";
 export { Aipp, type ApplyOptions, type Box, type Point } from "./api/image/aipp.ts";
 export type { AippItem, AippOptions, Crop, CscMatrix, CscPreset, FrameFormat } from "./api/image/options.ts";

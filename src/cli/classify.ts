@@ -66,8 +66,8 @@ export const classify: Command = {
     aipp: { value: "FILE", help: "an Ascend aipp_op file, instead of those six; an IMAGE may then be a raw frame" },
     ...PICTURE_MODEL_FLAGS,
   },
-  run(operands, flags) {
-    const options = { ...preparationFlags(flags), top: numberFlag(flags, "top", "whole") };
+  async run(operands, flags) {
+    const options = { ...(await preparationFlags(flags)), top: numberFlag(flags, "top", "whole") };
     if (flags.aipp === undefined) return viewEach(operands, flags, (model) => imageViewer(model, options));
     const other = Object.keys(PREPARATION_FLAGS).find((name) => flags[name] !== undefined);
     if (other) throw new UsageError(`--aipp says how images are prepared, so --${other} cannot come with it`);

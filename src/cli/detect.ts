@@ -49,9 +49,9 @@ export const detect: Command = {
     ...PREPARATION_FLAGS,
     ...PICTURE_MODEL_FLAGS,
   },
-  run(operands, flags) {
+  async run(operands, flags) {
     const options = {
-      ...preparationFlags(flags),
+      ...(await preparationFlags(flags)),
       minScore: fractionFlag(flags, "min-score"),
       iouThreshold: fractionFlag(flags, "iou"),
       maxDetections: numberFlag(flags, "top", "whole"),

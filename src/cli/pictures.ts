@@ -1,8 +1,8 @@
 // What `classify` and `detect` share: their flags, and their report on each picture.
 
 import type { Interpreter } from "../api/interpreter/interpreter.ts";
-import { readLabels } from "../api/labels/labels.ts";
 import { formatsWithWeightsIn } from "../api/model/format.ts";
+import { loadLabels } from "../api/vision/named-file.ts";
 import { FITS, PRESET_NAMES, type PreparationOptions } from "../api/vision/preparation.ts";
 import { TenonError } from "../base/error.ts";
 import { writeToStderr } from "../base/stderr.ts";
@@ -45,14 +45,14 @@ function levelsFlags(flags: FlagValues): { mean?: number[]; std?: number[] } {
   return { mean: mean?.map((value) => value * 255), std: std?.map((value) => value * 255) };
 }
 
-export function preparationFlags(flags: FlagValues): PreparationOptions & { labels?: string[] } {
+export async function preparationFlags(flags: FlagValues): Promise<PreparationOptions & { labels?: string[] }> {
   return {
     ...levelsFlags(flags),
     preset: choiceFlag(flags, "preset", PRESET_NAMES),
     bgr: flags.bgr as boolean | undefined,
     fit: choiceFlag(flags, "fit", FITS),
     size: numberFlag(flags, "size", "whole"),
-    labels: flags.labels === undefined ? undefined : readLabels(flags.labels as string),
+    labels: flags.labels === undefined ? undefined : await loadLabels(flags.labels as string),
   };
 }
 

@@ -176,6 +176,8 @@ export interface LoadPlan {
   readonly takesFilesBeside?: boolean;
   /** Whether the vendor would map some of those files even so. */
   readonly needsPrivateCopy?: boolean;
+  /** If so, the vendor gets that copy when a file beside the model is a link, as in Hugging Face's cache. */
+  readonly refusesLinks?: boolean;
   /** Whether the vendor was told of another folder for the files that the model names. */
   readonly findsFilesElsewhere?: boolean;
   /** Reads a structure file first. It may replace the file, and adds its options to every attempt. */

@@ -22,6 +22,7 @@ import type { AippOptions } from "../image/options.ts";
 import { type Config, configOptions } from "../interpreter/config.ts";
 import type { Preprocessor } from "../interpreter/prepared.ts";
 import type { ModelFile, ModelOptions, ModelSource } from "../model/model.ts";
+import type { DownloadOptions } from "../model/progress.ts";
 import { type ConfigItem, checkItems } from "./items.ts";
 import { checkTensorDescription, type TensorDescription } from "./tensor.ts";
 
@@ -123,6 +124,9 @@ export interface ManagerConfig extends ServingOptions {
    */
   memoryBudget?: number;
 }
+
+/** Options of `ModelManager.open`: a {@link ManagerConfig}, with a signal and a listener for that call alone. */
+export interface ManagerOpenOptions extends ManagerConfig, DownloadOptions {}
 
 /** One model of a manager. */
 export interface ModelDescription extends ServingOptions {

@@ -17,14 +17,14 @@ export function modelsOf({ models, config }: NodeSetup): readonly ModelDescripti
 }
 
 export async function createManager(setup: NodeSetup): Promise<ModelManager> {
-  const { config: { items } = {}, instances, side } = setup;
+  const { config: { items } = {}, instances, side, signal, onProgress } = setup;
   const models = modelsOf(setup);
   checkServingItems(items, ["memoryBudget"]);
   if (models.length === 0) throw invalid("A manager needs models, or a config item model_path");
   // The side only gives a default, so what an item names wins.
   const named = optionsFromItems(items, ["accelerator", "instances"]);
   const open = (accelerator: NodeSetup["accelerator"]) =>
-    ModelManager.open(models, { items, instances, accelerator, ...named });
+    ModelManager.open(models, { items, instances, accelerator, signal, onProgress, ...named });
   if (side !== "device" || setup.accelerator || named.accelerator) return open(setup.accelerator);
   try {
     return await open("npu");

@@ -4,6 +4,7 @@ import { invalid, show } from "../../base/error.ts";
 import type { Accelerator } from "../backends/descriptor.ts";
 import type { NodeConfig } from "../descriptions/items.ts";
 import type { ModelDescription } from "../descriptions/model.ts";
+import type { DownloadOptions } from "../model/progress.ts";
 
 /** Whatever passes between engines. */
 // biome-ignore lint/suspicious/noExplicitAny: a graph can come from a file, so its values' types are not known
@@ -54,8 +55,8 @@ export interface EngineNode {
   close?(): unknown;
 }
 
-/** What a node is created from. */
-export interface NodeSetup {
+/** What a node is created from. `signal` and `onProgress` are for its creation alone. */
+export interface NodeSetup extends Readonly<DownloadOptions> {
   readonly config?: NodeConfig;
   readonly models?: readonly ModelDescription[];
   /** How many calls it may get at once. */

@@ -11,6 +11,7 @@ import {
   type NodeDescription,
   type OperationDescription,
 } from "../descriptions/operation.ts";
+import { DOWNLOAD_CHECKS } from "../model/progress.ts";
 import { createManager, MANAGER_NODE } from "./manager-node.ts";
 import {
   checkNode,
@@ -71,6 +72,7 @@ export const nodes: Registry<NodeDescription, NodeCreator, NodeSetup, Promise<En
       instances: between(1, MOST_INSTANCES),
       side: oneOf(["host", "device"]),
       accelerator: oneOf(ACCELERATORS),
+      ...DOWNLOAD_CHECKS,
     });
     const node = await create({
       ...setup,

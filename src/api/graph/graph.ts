@@ -15,6 +15,7 @@ import { allEnded } from "../../base/task.ts";
 import { ACCELERATORS, type Accelerator } from "../backends/descriptor.ts";
 import { copyDescription } from "../descriptions/copy.ts";
 import { checkNode, type EngineNode, type ItemValue, type NodeFunction } from "../factory/node.ts";
+import { DOWNLOAD_CHECKS, type DownloadOptions } from "../model/progress.ts";
 import { readGraph, readGraphs } from "./config.ts";
 import type { EngineKey, GraphDescription } from "./description.ts";
 import { Engine } from "./engine.ts";
@@ -44,7 +45,7 @@ const STREAM_OPTIONS = ["signal", "context", "source", "borrow"];
 export type GraphSource = GraphDescription | string | Uint8Array;
 
 /** Options of `EngineGraph.open`. */
-export interface GraphOptions {
+export interface GraphOptions extends DownloadOptions {
   /**
    * Functions and nodes, by the names that engines use. They come before the registries, and the graph does not close
    * them.
@@ -139,17 +140,21 @@ export class EngineGraph implements Disposable, AsyncDisposable {
    */
   static async open(source: GraphSource, options?: GraphOptions): Promise<EngineGraph> {
     const description = readGraph(copyDescription(source));
-    const maker = new StepMaker(checkGraphOptions(options));
+    const checked = checkGraphOptions(options);
+    const maker = new StepMaker(checked);
     const engines = new Map<Vertex, Engine>();
     try {
       for (const vertex of topologyOf(description)) {
         const first = vertex.first && engines.get(vertex.first);
         const steps = first?.steps ?? (await maker.make(vertex.engine, vertex.name));
         engines.set(vertex, new Engine(vertex, steps, description.priority ?? 0, engines));
+        readCancellation(checked.signal, undefined);
       }
       return new EngineGraph(description, engines, [...maker.keepers.values()]);
     } catch (error) {
       await closeAll([...maker.keepers.values()]).catch((failure) => writeLog("error", messageOf(failure)));
+      // An abort's reason is thrown as it is.
+      readCancellation(checked.signal, undefined);
       throw error;
     }
   }
@@ -375,6 +380,7 @@ function checkGraphOptions(options: unknown): StepOptions {
       ),
     folder: checkPath,
     accelerator: oneOf(ACCELERATORS),
+    ...DOWNLOAD_CHECKS,
   });
 }
 

@@ -10,6 +10,7 @@ import { MANAGER_NODE, modelsOf } from "../factory/manager-node.ts";
 import type { EngineNode, NodeCall, NodeSetup } from "../factory/node.ts";
 import { algorithms, nodes } from "../factory/operations.ts";
 import { fleetOf } from "../manager/manager.ts";
+import type { DownloadOptions } from "../model/progress.ts";
 import type { EngineDescription, EngineOperation } from "./description.ts";
 import type { Party } from "./matching.ts";
 import { NodeKeeper } from "./node-keeper.ts";
@@ -26,7 +27,7 @@ export interface Step extends Party {
   readonly isSized: boolean;
 }
 
-export interface StepOptions {
+export interface StepOptions extends DownloadOptions {
   readonly nodes?: Readonly<Record<string, EngineNode>>;
   readonly folder?: string;
   readonly accelerator?: Accelerator;
@@ -111,6 +112,8 @@ export class StepMaker {
         instances,
         side,
         accelerator,
+        signal: this.#options.signal,
+        onProgress: this.#options.onProgress,
       });
       return this.#stepOf(node, engine, label, true, contract);
     }

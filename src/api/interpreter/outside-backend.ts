@@ -56,6 +56,7 @@ function checkFormat(value: unknown, what: string): FormatDefinition {
     twinOf: checkFunction,
     readMetadata: checkFunction,
     findLooseWeights: checkFunction,
+    nameLooseWeights: checkFunction,
     advice: checkText,
   });
   for (const key of ["id", "title"] as const) required(format[key], `${what}.${key}`);

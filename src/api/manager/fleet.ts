@@ -1,12 +1,22 @@
 // A manager's models by name, and who hears of their requests. `ModelManager.open` loads this.
 
 import { readCancellation } from "../../base/cancellation.ts";
-import { arrayOf, checkIdleTime, checkOptions, checkRecord, isRecord } from "../../base/check.ts";
+import {
+  arrayOf,
+  checkFields,
+  checkIdleTime,
+  checkOptions,
+  checkRecord,
+  copyOptions,
+  isRecord,
+} from "../../base/check.ts";
 import { invalid, messageOf, show, showAll, TenonError } from "../../base/error.ts";
 import { type RequestInfo, writeLog } from "../../base/log.ts";
 import { allEnded } from "../../base/task.ts";
-import type { ManagerConfig } from "../descriptions/model.ts";
+import { type ManagerConfig, servingOptions } from "../descriptions/model.ts";
 import type { Outputs } from "../interpreter/runner.ts";
+import { withProgress } from "../model/model.ts";
+import { DOWNLOAD_CHECKS, type DownloadOptions } from "../model/progress.ts";
 import { Budget } from "./budget.ts";
 import type { Deployment } from "./deployment.ts";
 import type { Listener } from "./manager.ts";
@@ -17,6 +27,9 @@ export { canPreallocateOutputs, createInputs, createOutputs } from "./allocation
 export { dimensionsOf } from "./dimensions.ts";
 
 const NO_CONTEXT = Object.freeze({});
+
+const readDownloadOptions = (options: unknown, what: string) =>
+  checkFields<DownloadOptions>(options, what, DOWNLOAD_CHECKS);
 
 export class Fleet {
   #listener: Listener | undefined;
@@ -34,7 +47,10 @@ export class Fleet {
     this.#budget = new Budget(config.memoryBudget);
   }
 
-  static async open(descriptions: unknown, config: unknown): Promise<Fleet> {
+  static async open(descriptions: unknown, options: unknown): Promise<Fleet> {
+    const known = [...servingOptions(), "memoryBudget", ...Object.keys(DOWNLOAD_CHECKS)];
+    const { signal, onProgress, ...config } = copyOptions(options, known, "config");
+    const download = readDownloadOptions({ signal, onProgress }, "config");
     const fleet = new Fleet(readManagerConfig(config));
     const allSettings = arrayOf((description, what) => readModelSettings(description, fleet.#defaults, what))(
       descriptions,
@@ -43,7 +59,7 @@ export class Fleet {
     const repeated = allSettings.find(({ name }, at) => allSettings.findIndex((other) => other.name === name) !== at);
     if (repeated) throw invalid(`Two models are named ${show(repeated.name)}`);
     try {
-      for (const settings of allSettings) await fleet.#load(settings);
+      for (const settings of allSettings) await fleet.#load(settings, download);
       return fleet;
     } catch (error) {
       await fleet.close().catch((failure) => writeLog("error", messageOf(failure)));
@@ -72,13 +88,13 @@ export class Fleet {
     return (name === undefined ? this.models : [this.get(name)]).map(({ current }) => current);
   }
 
-  async load(description: unknown): Promise<void> {
-    await this.#load(readModelSettings(description, this.#defaults, "The model"));
+  async load(description: unknown, options: unknown): Promise<void> {
+    await this.#load(readModelSettings(description, this.#defaults, "The model"), readDownloadOptions(options, "load"));
   }
 
-  async replace(description: unknown): Promise<void> {
+  async replace(description: unknown, options: unknown): Promise<void> {
     const settings = readModelSettings(description, this.#defaults, "The model");
-    await this.#deploy(this.get(settings.name), settings);
+    await this.#deploy(this.get(settings.name), settings, readDownloadOptions(options, "replace"));
   }
 
   async unload(name: unknown): Promise<void> {
@@ -135,7 +151,7 @@ export class Fleet {
     await allEnded(closings);
   }
 
-  async #load(settings: ModelSettings): Promise<void> {
+  async #load(settings: ModelSettings, download: DownloadOptions): Promise<void> {
     this.#checkOpen();
     if (this.#models.has(settings.name))
       throw invalid(`There is a model ${show(settings.name)} already; replace it instead`);
@@ -144,7 +160,7 @@ export class Fleet {
     );
     this.#models.set(settings.name, model);
     try {
-      await this.#deploy(model, settings);
+      await this.#deploy(model, settings, download);
     } catch (error) {
       await this.#remove(model).catch(() => {});
       throw error;
@@ -152,9 +168,9 @@ export class Fleet {
   }
 
   /** `setMaxIdleTime` may be called meanwhile. */
-  async #deploy(model: ServedModel, settings: ModelSettings): Promise<void> {
+  async #deploy(model: ServedModel, settings: ModelSettings, { signal, onProgress }: DownloadOptions): Promise<void> {
     const before = this.#defaults;
-    await model.deploy(settings);
+    await model.deploy({ ...settings, model: withProgress(settings.model, onProgress) }, signal);
     if (this.#defaults !== before && model.isDeployed)
       model.current.idleTimer.maxIdleTime = this.#defaults.maxIdleTime as number;
   }

@@ -3,11 +3,12 @@
 import type { InvokeOptions } from "../../base/cancellation.ts";
 import { invalid, messageOf, type TenonError } from "../../base/error.ts";
 import { type RequestInfo, writeLog } from "../../base/log.ts";
-import type { ManagerConfig, ModelDescription } from "../descriptions/model.ts";
+import type { ManagerOpenOptions, ModelDescription } from "../descriptions/model.ts";
 import type { Results } from "../interpreter/interpreter.ts";
 import type { NativePlacement } from "../interpreter/native/runner.ts";
 import type { Feeds, RunOptions } from "../interpreter/reader.ts";
 import type { ModelMetadata, TensorInfo } from "../model/info.ts";
+import type { DownloadOptions } from "../model/progress.ts";
 import type { Value } from "../tensor/packed.ts";
 import type { TensorDimension } from "./dimensions.ts";
 import type { Fleet } from "./fleet.ts";
@@ -147,7 +148,8 @@ export class ModelManager implements Disposable, AsyncDisposable {
   }
 
   /**
-   * Loads every model, or none. A model's bytes must not change until the promise settles.
+   * Loads every model, or none. A model's bytes must not change until the promise settles. After an abort, the
+   * promise rejects once what had loaded is closed.
    *
    * @throws `INVALID_ARGUMENT` if a description is wrong, or two have one name.
    * @throws `UNSUPPORTED` if a model has `batching` and cannot be batched.
@@ -164,9 +166,9 @@ export class ModelManager implements Disposable, AsyncDisposable {
    * await using manager = await ModelManager.open(models, { memoryBudget: 200e6 });
    * ```
    */
-  static async open(models: readonly ModelDescription[], config?: ManagerConfig): Promise<ModelManager> {
+  static async open(models: readonly ModelDescription[], options?: ManagerOpenOptions): Promise<ModelManager> {
     parts ??= await import("./fleet.ts");
-    return new ModelManager(await parts.Fleet.open(models, config));
+    return new ModelManager(await parts.Fleet.open(models, options));
   }
 
   /** The names of the models that it serves. */
@@ -287,13 +289,14 @@ export class ModelManager implements Disposable, AsyncDisposable {
    *
    * @throws `INVALID_ARGUMENT` if its name is taken, and whatever `ModelManager.open` throws.
    */
-  load(model: ModelDescription): Promise<void> {
-    return this.#fleet.load(model);
+  load(model: ModelDescription, options?: DownloadOptions): Promise<void> {
+    return this.#fleet.load(model, options);
   }
 
   /**
    * Loads a new version of the model of that name, which then takes the new requests. The promise resolves once the old
-   * version has answered its own. If it rejects, the old version still serves.
+   * version has answered its own. If it rejects, the old version still serves. A `signal` has no effect once the
+   * new version serves.
    *
    * @throws Whatever `ModelManager.open` throws.
    * @example
@@ -304,8 +307,8 @@ export class ModelManager implements Disposable, AsyncDisposable {
    * await manager.replace({ name: "net", path: "net-2.onnx", version: "2" });
    * ```
    */
-  replace(model: ModelDescription): Promise<void> {
-    return this.#fleet.replace(model);
+  replace(model: ModelDescription, options?: DownloadOptions): Promise<void> {
+    return this.#fleet.replace(model, options);
   }
 
   /** Closes one model, as `close` does all. */

@@ -1,5 +1,6 @@
 // A name in a manager: the version of the model that takes new requests, and any that still finish theirs.
 
+import { watchCancellation } from "../../base/cancellation.ts";
 import { checkPriority } from "../../base/check.ts";
 import { about, invalid, messageOf, show, TenonError } from "../../base/error.ts";
 import { type RequestInfo, writeLog } from "../../base/log.ts";
@@ -76,10 +77,22 @@ export class ServedModel {
   }
 
   /** Resolves once the new version serves, and the old one has answered its requests and closed. */
-  async deploy(settings: ModelSettings): Promise<void> {
-    const switched = this.#turn.then(() => this.#switchTo(settings));
-    this.#turn = switched.catch(() => {});
-    const old = await switched;
+  async deploy(settings: ModelSettings, callersSignal: AbortSignal | undefined): Promise<void> {
+    this.#checkOpen();
+    const stopper = new AbortController();
+    const stopped = new Promise((resolve) => stopper.signal.addEventListener("abort", resolve));
+    const watches = [callersSignal, this.#closer.signal].map((signal) =>
+      watchCancellation({ signal, timeout: undefined }, (reason) => stopper.abort(reason)),
+    );
+    const earlier = this.#turn;
+    const switched = Promise.race([earlier, stopped]).then(() => this.#switchTo(settings, stopper.signal));
+    this.#turn = switched.then(
+      () => {},
+      () => earlier,
+    );
+    const old = await switched.finally(() => {
+      for (const stopWatching of watches) stopWatching();
+    });
     if (old) await this.#drop(old, old.retire());
   }
 
@@ -137,8 +150,11 @@ export class ServedModel {
     await allEnded(closings);
   }
 
-  async #switchTo(settings: ModelSettings): Promise<Deployment | undefined> {
-    const stored = await runTask(StoredModel.find(settings, this.#closer.signal)).catch((error) => {
+  /** `signal` is aborted by the caller, or by `close`. */
+  async #switchTo(settings: ModelSettings, signal: AbortSignal): Promise<Deployment | undefined> {
+    signal.throwIfAborted();
+    const stored = await runTask(StoredModel.find(settings, signal)).catch((error) => {
+      signal.throwIfAborted();
       throw about(`Model ${show(this.name)}`, error);
     });
     const deployment = new Deployment(new Pool(settings, stored), this.#budget, this.ledger, this.#losses, {
@@ -146,13 +162,19 @@ export class ServedModel {
       onDied: this.#onDied,
     });
     this.#versions.add(deployment);
+    // Closing stops the load. `#drop` reports a clean-up that fails.
+    const stopLoading = () => void (this.#isClosed || deployment.close().catch(() => {}));
+    signal.addEventListener("abort", stopLoading);
     try {
-      this.#checkOpen();
+      signal.throwIfAborted();
       await deployment.resume();
-      this.#checkOpen();
+      signal.throwIfAborted();
     } catch (error) {
+      const failure = signal.aborted ? signal.reason : error;
       await this.#drop(deployment, deployment.close());
-      throw error;
+      throw failure;
+    } finally {
+      signal.removeEventListener("abort", stopLoading);
     }
     const old = this.#current;
     old?.sequences.lose("its model was replaced");

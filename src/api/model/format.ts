@@ -45,6 +45,8 @@ export interface FormatDefinition {
   readonly readMetadata?: MetadataReader;
   /** This gives the files in which a vendor finds the weights by itself. */
   readonly findLooseWeights?: (file: string) => string[];
+  /** This names those files from the model's folder, before they are there. A name that ends in "/" is a folder. */
+  readonly nameLooseWeights?: (file: string) => string[];
   /** A file that has advice is no model, and the advice says what to do instead. */
   readonly advice?: string;
 }

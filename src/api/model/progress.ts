@@ -1,4 +1,6 @@
 // Who hears how a download is going.
+import { readCancellation } from "../../base/cancellation.ts";
+import type { Check } from "../../base/check.ts";
 import { invalid, messageOf, show } from "../../base/error.ts";
 import { writeLog } from "../../base/log.ts";
 
@@ -33,6 +35,12 @@ export function checkOnProgress(value: unknown): OnProgress | undefined {
   if (value === undefined || typeof value === "function") return value as OnProgress | undefined;
   throw invalid(`onProgress must be a function, got ${show(value)}`);
 }
+
+/** The check of `signal` throws its reason if it has been aborted. */
+export const DOWNLOAD_CHECKS: { [Key in keyof DownloadOptions]-?: Check<DownloadOptions[Key]> } = {
+  signal: (signal) => readCancellation(signal, undefined).signal,
+  onProgress: checkOnProgress,
+};
 
 export function reportProgress(own: OnProgress | undefined, progress: Progress): void {
   const tell = async () => (own ?? usualListener)?.(progress);

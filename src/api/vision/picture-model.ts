@@ -8,9 +8,9 @@ import type { AippOptions } from "../image/options.ts";
 import type { Results } from "../interpreter/interpreter.ts";
 import { type OpenOptions, openOptions } from "../interpreter/opening.ts";
 import { Interpreter } from "../interpreter/with-native.ts";
-import { readLabels } from "../labels/labels.ts";
 import type { ModelSource } from "../model/model.ts";
 import { checkScoresUsable } from "./class-scores.ts";
+import { loadLabels } from "./named-file.ts";
 import { FRAME_FIELDS, type Frame, frameOf, readingAs } from "./picture.ts";
 import {
   type CheckedPreparation,
@@ -24,7 +24,8 @@ import {
 /** The options that Classifier and Detector both open with. Those of `Interpreter.open` go to it. */
 export interface PictureModelOptions extends PreparationOptions, Omit<OpenOptions, "aipp"> {
   /**
-   * The classes' names, or a label file. By default they are the model's own, and with none a result has no `label`.
+   * The classes' names, or a label file's path or `hf://` name. By default they are the model's own, and with none a
+   * result has no `label`.
    */
   labels?: readonly string[] | string | URL;
 }
@@ -36,8 +37,11 @@ export const RUN_CHECKS = {
   timeout: (timeout: unknown) => timeout as number,
 };
 
-function checkLabels(value: unknown, what: string): readonly string[] {
-  if (!Array.isArray(value)) return readLabels(value as string);
+type Labels = NonNullable<PictureModelOptions["labels"]>;
+
+/** A file is checked as it is read. */
+function checkLabels(value: unknown, what: string): Labels {
+  if (!Array.isArray(value)) return value as string | URL;
   return Object.freeze(mapList(value, what, (label, index) => checkString(label, `${what}[${index}]`)));
 }
 
@@ -78,19 +82,19 @@ export async function openFor<Own>(
   const configKeys = isBorrowed ? [] : openOptions().filter((key) => key !== "aipp");
   const given = copyOptions(options, [...Object.keys({ ...shared, ...purpose.checks }), ...configKeys], what);
   const pick = (keys: string[]) => Object.fromEntries(Object.entries(given).filter(([key]) => keys.includes(key)));
-  const checked = checkFields<CheckedPreparation & { labels?: readonly string[] }>(
-    pick(Object.keys(shared)),
-    what,
-    shared,
-  );
+  const checked = checkFields<CheckedPreparation & { labels?: Labels }>(pick(Object.keys(shared)), what, shared);
   const own = checkFields<Own>(pick(Object.keys(purpose.checks)), what, purpose.checks);
+  const labels: readonly string[] | undefined =
+    checked.labels === undefined || Array.isArray(checked.labels)
+      ? checked.labels
+      : await loadLabels(checked.labels as string | URL, pick(["signal", "onProgress"]));
 
   const model = isBorrowed ? source : await Interpreter.open(source, pick(configKeys));
   try {
     const habits = purpose.habitsFor(model, own);
     checkProblems(model, checked);
     const preparation = preparationOf(model.inputs, model.metadata.image ?? {}, checked, habits);
-    return { model, isBorrowed, labels: checked.labels ?? model.metadata.labels, preparation, own };
+    return { model, isBorrowed, labels: labels ?? model.metadata.labels, preparation, own };
   } catch (error) {
     if (!isBorrowed) await model.close();
     throw error;

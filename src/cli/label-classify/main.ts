@@ -1,9 +1,9 @@
 // Stands in for OpenHarmony's label_classify, whose users' scripts read its lines; so those keep its spelling.
 import { readFileSync, statSync } from "node:fs";
 import { Interpreter } from "../../api/interpreter/with-native.ts";
-import { downloadFile } from "../../api/model/resolve.ts";
 import { type Dims, sameDims } from "../../api/tensor/shape.ts";
 import { readImage } from "../../api/vision/image.ts";
+import { fetchIfNamed } from "../../api/vision/named-file.ts";
 import { floatsOf } from "../../api/vision/numbers.ts";
 import { codeOf, fileProblemOf, invalid, TenonError } from "../../base/error.ts";
 import { log } from "../../base/log.ts";
@@ -96,7 +96,7 @@ async function printOutputs(model: Interpreter): Promise<void> {
 }
 
 async function classifyWith(model: Interpreter, settings: Settings): Promise<void> {
-  const [labels, opaque] = [readLabelLines(settings.labels), await readImage(settings.image)];
+  const [labels, opaque] = [readLabelLines(await fetchIfNamed(settings.labels)), await readImage(settings.image)];
   if (model.inputs.length === 0 || model.outputs.length === 0) throw invalid("The model has no input, or no output");
   const graph = readMainSubgraph(readFileSync(settings.model));
   if (settings.verbose) describe(graph, model);
@@ -127,7 +127,7 @@ export async function labelClassify(args: string[]): Promise<number> {
       return 1;
     }
     // The file is read here too, for its graph.
-    const settings = /^hf:\/\//i.test(given.model) ? { ...given, model: await downloadFile(given.model) } : given;
+    const settings = { ...given, model: await fetchIfNamed(given.model) };
     const model = await open(settings);
     await classifyWith(model, settings).finally(() => model.close());
     return 0;

@@ -5,15 +5,25 @@ import { join } from "node:path";
 import { getHFHubCachePath, scanCacheDir } from "@huggingface/hub";
 import { hubCache } from "../../../src/api/model/hub/settings.ts";
 import { isWindows } from "../../../src/base/system.ts";
+import { unclosedCount } from "../../../src/ffi/session-resources.ts";
 import { EngineGraph } from "../../../src/graph.ts";
-import { downloadFile, encryptModel, getModelInfo, Interpreter, Model, ModelManager } from "../../../src/mod.ts";
+import {
+  downloadFile,
+  encryptModel,
+  getModelInfo,
+  Interpreter,
+  Model,
+  ModelManager,
+  TenonError,
+  Tensor,
+} from "../../../src/mod.ts";
 import { InferenceSession, Tensor as OrtTensor } from "../../../src/onnxruntime.ts";
 import { generate } from "../../../src/text.ts";
 import { Classifier } from "../../../src/vision.ts";
 import { invalid, sleep, tenonError } from "../../support/expect.ts";
 import { serveHub, sha256Of, withVariables } from "../../support/hub.ts";
 import { recorded } from "../../support/log.ts";
-import { addWeights, fixture, float, ramp } from "../../support/models.ts";
+import { addWeights, fixture, float, forkFile, ramp } from "../../support/models.ts";
 import { meanColour } from "../../support/picture-models.ts";
 import { folderWith, runScript } from "../../support/process.ts";
 import { assertDiscreet, BASIC, errorsOf, SECRET, withPassword } from "../../support/secrets.ts";
@@ -74,6 +84,29 @@ for (const [backend, first, second] of [
     assert.deepEqual([hub.fetched, size], [[first, second], files[0][1].length + files[1][1].length]);
   });
 
+testWith(["paddle"], "a Paddle model comes with its file for each weight", async () => {
+  const [program, two] = ["model.pdmodel", "model.pdiparams"].map((name) => readFileSync(forkFile(name)));
+  using hub = await serveHub({ "net/__model__": program, "net/two": two, "net/other": "x" });
+  const answers = [];
+  for (const source of ["hf://me/net/net/__model__", forkFile("model.pdmodel")]) {
+    await using model = await Interpreter.open(source, { backend: "paddle" });
+    answers.push(JSON.stringify(await model.run([Tensor.from([-1, 3], [1, 1, 1, 2])])));
+  }
+  assert.deepEqual([answers[0], hub.fetched], [answers[1], ["net/__model__", "net/two"]]);
+});
+
+// Only the fetching is checked, since MindSpore splits no model that is small enough to be a fixture.
+test("a MindIR graph comes with its folder of variables, and is not in the cache without them", async () => {
+  const wanted = { "big_graph.mindir": "x", "big_variables/data_0": "0", "big_variables/data_1": "1" };
+  using hub = await serveHub({ ...wanted, "other_variables/data_0": "x" });
+  const name = `hf://me/net@${hub.commit}/big_graph.mindir`;
+  hub.unlisted = "big_variables";
+  await assert.rejects(downloadFile(name), tenonError("UNAVAILABLE", "503"));
+  hub.unlisted = undefined;
+  await downloadFile(name);
+  assert.deepEqual(hub.fetched, Object.keys(wanted));
+});
+
 test("a name can be either file of a pair, or external data, and what is given is not fetched again", async () => {
   using hub = await serveHub({ ...split(1), "other.data": split(7)["w.data"] });
   const other = "hf://me/net/other.data";
@@ -132,6 +165,22 @@ test("a Classifier gets its labels and normalisation from the repository, unless
   const [best] = await classifier.classify({ data: Uint8Array.of(0, 255, 0), width: 1, height: 1, format: "RGB" });
   assert.deepEqual([best.label, files.size], ["green", 3]);
   assert.equal((await getModelInfo("hf://me/net/cats.onnx")).metadata.labels, undefined);
+});
+
+test("labels can be named too, in a call and in a command", async () => {
+  using _ = await serveHub({ "model.onnx": meanColour(float(1, 3, 4, 4), [2, 3]), "labels.txt": "r\ng\nb\n" });
+  const [labels, files] = ["hf://me/net/labels.txt", new Set()];
+  const options = { labels, preset: "imagenet", onProgress: ({ file }) => files.add(file) };
+  await using classifier = await Classifier.open(NAME, options);
+  assert.deepEqual(
+    [classifier.labels, [...files]],
+    [
+      ["r", "g", "b"],
+      [labels, NAME],
+    ],
+  );
+  const { stderr } = await tenon(["classify", NAME, "a.png", "--labels", "hf://me/net/absent.txt"]);
+  assert.match(stderr, /the repository has no file "absent.txt"/);
 });
 
 test("generate stops at the token of the commit that was opened, and asks the hub nothing", async () => {
@@ -235,6 +284,15 @@ test("a listing that fails never leaves a model without its configs or its weigh
 test("weights can be mapped from the cache, where each file is a link", async () => {
   using _ = await serveHub(split(4, "onnx/", "data/w.bin"));
   assert.equal(await answerOf("hf://me/net/onnx/model.onnx", { onnx: { mapWeights: true } }), 4);
+});
+
+testWith(["openvino"], "OpenVINO, which refuses links, gets an ONNX model's weights from the cache too", async () => {
+  using hub = await serveHub(split(4, "onnx/", "data/w.bin"));
+  const options = { backend: "openvino", cacheFolder: join(hub.home, "compiled") };
+  for (const cache of ["miss", "hit"]) {
+    await using model = await Interpreter.open("hf://me/net/onnx/model.onnx", options);
+    assert.deepEqual([(await model.run(feeds)).y.data[0], model.placement.cache], [4, cache]);
+  }
 });
 
 test("the cache is Hugging Face's own: its library reads ours, and we read one that has no listings", async () => {
@@ -374,6 +432,54 @@ test("a signal stops a download with its reason, and another open that waited fo
   await stopped;
   assert.equal(await other, 1);
   assert.deepEqual(hub.cached(), ["model.onnx", "w.data"]);
+});
+
+test("a manager and a graph report their downloads, and a signal stops them with its reason", async () => {
+  using hub = await serveHub(split(1));
+  const models = [{ name: "net", path: NAME }];
+  await using manager = await ModelManager.open([{ name: "net", data: adding(9)["model.onnx"] }]);
+  for (const open of [
+    (options) => ModelManager.open(models, options),
+    (options) => manager.load({ name: "other", path: NAME }, options),
+    (options) => manager.replace(models[0], options),
+    (options) => EngineGraph.open({ engines: [{ name: "net", models }] }, options),
+  ]) {
+    // A TenonError is the kind of reason that would be reworded.
+    const [stopper, reason, files] = [new AbortController(), new TenonError("TIMEOUT", "too slow"), []];
+    const stalled = stall(hub);
+    const opening = open({ signal: stopper.signal, onProgress: ({ file }) => files.push(file) });
+    await stalled;
+    await until(() => files.includes("hf://me/net/w.data"));
+    stopper.abort(reason);
+    await assert.rejects(opening, (error) => error === reason);
+    await assert.rejects(open({ signal: stopper.signal }), (error) => error === reason);
+    await assert.rejects(open({ onProgress: 1 }), invalid("onProgress"));
+  }
+  assert.deepEqual([manager.names, (await manager.process(feeds)).y.data[0]], [["net"], 9]);
+
+  const [stopper, stalled] = [new AbortController(), stall(hub)];
+  const [first, waiting] = [manager.replace(models[0]), manager.replace(models[0], { signal: stopper.signal })];
+  const finish = await stalled;
+  stopper.abort();
+  await assert.rejects(waiting, { name: "AbortError" });
+  finish();
+  await first;
+  assert.equal((await manager.process(feeds)).y.data[0], 1);
+});
+
+test("an abort at any step of a manager's load leaves nothing loaded", async () => {
+  await using manager = await ModelManager.open([]);
+  const before = unclosedCount();
+  for (let steps = 0; manager.names.length === 0; steps++) {
+    assert.equal(unclosedCount(), before);
+    const stopper = new AbortController();
+    const loading = manager.load({ name: "net", data: adding(2)["model.onnx"] }, { signal: stopper.signal });
+    const ended = loading.catch((error) => assert.equal(error, "enough"));
+    for (let step = 0; step < steps ** 2; step++) await new Promise(setImmediate);
+    stopper.abort("enough");
+    await ended;
+  }
+  assert.equal((await manager.process(feeds)).y.data[0], 2);
 });
 
 test("opens at the same time fetch each file once, and report it from 0 to its size", async () => {

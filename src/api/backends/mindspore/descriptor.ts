@@ -41,6 +41,11 @@ export function looseWeightsBeside(file: string): string[] {
     );
 }
 
+export function nameLooseWeights(file: string): string[] {
+  const [, name] = /^(.*)_graph\.mindir$/.exec(path().basename(file)) ?? [];
+  return name === undefined ? [] : [`${name}_variables/`];
+}
+
 const cacheOfNnrt = (options: Pairs): CacheUse => ({
   use: (cache, files) => ({ options: [...options, ...pairsOf({ cache, "is-cached": files.length > 0 })] }),
 });

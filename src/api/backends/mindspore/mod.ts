@@ -15,6 +15,7 @@ export const mindspore: BackendDefinition = {
       signature: /^\n[\x01-\x10][\d.]+\x12\tMindSpore/,
       extensions: [".mindir"],
       findLooseWeights: (file) => code().looseWeightsBeside(file),
+      nameLooseWeights: (file) => code().nameLooseWeights(file),
     },
   ],
   descriptor: () => code().descriptor,

@@ -145,6 +145,7 @@ function plan(settings: LoadSettings<Checked>): LoadPlan {
     }),
     threads: { count: withinMachine(settings.threads ?? settings.processors) + OWN_THREADS },
     inMemory: [inMemory, inMemory],
+    refusesLinks: true,
     // Only Linux can give a file in memory the name that the reader wants.
     copyName:
       format === "tflite" && inMemory && process.platform !== "linux" && !settings.isDecrypted

@@ -56,10 +56,15 @@ function portsOf({ inputs, outputs, state, operators }: PaddleProgram): Pairs {
 }
 
 /** Paddle's first format has a file for each weight, beside the program and under the weight's name. */
-function findLooseWeights({ weights }: PaddleProgram, program: string | undefined): string[] {
-  const { basename, dirname, extname, join } = path();
+function fileNamesOf({ weights }: PaddleProgram): string[] {
   const names = namesOf(weights).sort();
-  const files = program === undefined ? [] : names.map((name) => join(dirname(program), basename(name)));
+  return names.map((name) => path().basename(name));
+}
+
+function findLooseWeights(contents: PaddleProgram, program: string | undefined): string[] {
+  const { dirname, extname, join } = path();
+  const names = fileNamesOf(contents);
+  const files = program === undefined ? [] : names.map((name) => join(dirname(program), name));
   const missing = files.filter((file) => !fs().existsSync(file));
   if (missing.length < names.length && files.length > 0) {
     if (missing.length === 0) return files;
@@ -74,8 +79,15 @@ function findLooseWeights({ weights }: PaddleProgram, program: string | undefine
   );
 }
 
+const programIn = (file: string, isJson: boolean) =>
+  (isJson ? readPaddleJson : readPaddleProgram)(fs().readFileSync(file));
+
 export function looseWeightsBeside(file: string, isJson: boolean): string[] {
-  return findLooseWeights((isJson ? readPaddleJson : readPaddleProgram)(fs().readFileSync(file)), file);
+  return findLooseWeights(programIn(file, isJson), file);
+}
+
+export function nameLooseWeights(file: string, isJson: boolean): string[] {
+  return fileNamesOf(programIn(file, isJson));
 }
 
 function inspect(bytes: Uint8Array, { format, paths, options, accelerator }: LoadSettings<PaddleOptions>) {

@@ -22,6 +22,7 @@ export const paddle: BackendDefinition = {
       extensions: [".pdmodel"],
       second: WEIGHTS,
       findLooseWeights: (file) => code().looseWeightsBeside(file, false),
+      nameLooseWeights: (file) => code().nameLooseWeights(file, false),
       foundInFolderBy: "content",
     },
     {
@@ -30,6 +31,7 @@ export const paddle: BackendDefinition = {
       signature: /^(\xef\xbb\xbf)?\s*\{\s*"base_code"\s*:\s*\{\s*"magic"\s*:\s*"pir"/,
       second: WEIGHTS,
       findLooseWeights: (file) => code().looseWeightsBeside(file, true),
+      nameLooseWeights: (file) => code().nameLooseWeights(file, true),
       foundInFolderBy: "content",
       // Paddle 3 prefers the JSON of a graph that is saved both ways.
       twinOf: (file) => file.replace(/(\.json)?$/, ".pdmodel"),

@@ -11,7 +11,7 @@ import type { Backend, LoadPlan, Pairs } from "../../backends/descriptor.ts";
 import type { ModelParts } from "../../model/model.ts";
 import type { OnnxOutline } from "../../model/onnx-file.ts";
 import { checkFileSize, readPieces, type Source } from "../../model/source.ts";
-import { findBeside, openWeightsFile } from "../../model/weights.ts";
+import { findBeside, type NamedSource, openWeightsFile } from "../../model/weights.ts";
 import { SPARE_BYTES } from "../../tensor/memory.ts";
 import type { ModelDigest } from "./cache/key.ts";
 import { PrivateCopy } from "./private-copy.ts";
@@ -92,8 +92,12 @@ export class ModelFiles {
     );
     this.#beside = beside.map(([name]) => name);
     if (missing.length > 0 && !plan.findsFilesElsewhere) throw missingFiles(source, missing, backend);
-    if (plan.needsPrivateCopy && beside.length > 0)
-      this.#files[0] = ["", { path: yield* this.#privateCopy.make(source, beside) }];
+    const isLink = ([, file]: NamedSource) =>
+      fs()
+        .lstatSync(file.path as string)
+        .isSymbolicLink();
+    if (plan.needsPrivateCopy ? beside.length > 0 : plan.refusesLinks && beside.some(isLink))
+      this.#files[0] = ["", { path: yield* this.#privateCopy.make(source, beside, plan.needsPrivateCopy === true) }];
     // A vendor that is given one of the files looks for no other.
     if (plan.takesFilesBeside && (!plan.needsPrivateCopy || this.#files.length > 1))
       for (const [name, file] of beside) this.#files.push([name, { path: file.path as string }]);

@@ -1,5 +1,5 @@
-// A copy of a model's files for a vendor that maps them. It is deleted after the load, so nothing can change it.
-// Windows keeps a mapped file, so there it goes some time after the model has closed.
+// A copy of a model's files for a vendor that maps them, or refuses links. It is deleted after the load, so nothing
+// can change it. Windows keeps a mapped file, so there it goes some time after the model has closed.
 import { fs, os, path } from "../../../base/builtins.ts";
 import { messageOf, TenonError } from "../../../base/error.ts";
 import { makeScratch, removeScratch } from "../../../base/scratch.ts";
@@ -12,7 +12,7 @@ export class PrivateCopy {
   #folder: string | undefined;
 
   /** Returns the path of the model's own copy. Each file keeps its place relative to that. */
-  *make(model: Source, beside: readonly NamedSource[]): Task<string> {
+  *make(model: Source, beside: readonly NamedSource[], isOptional: boolean): Task<string> {
     const { basename, dirname, join } = path();
     const name = basename(model.path as string);
     try {
@@ -27,7 +27,8 @@ export class PrivateCopy {
       }
       return join(folder, name);
     } catch (cause) {
-      const advice = `Set ${TEMPORARY_VARIABLE} to a folder with room, or onnx.mapWeights to use the files where they are`;
+      const otherwise = isOptional ? ", or onnx.mapWeights to use the files where they are" : "";
+      const advice = `Set ${TEMPORARY_VARIABLE} to a folder with room${otherwise}`;
       throw new TenonError("UNSUPPORTED", `Cannot copy the weights of ${model.label}: ${messageOf(cause)}. ${advice}`, {
         cause,
       });

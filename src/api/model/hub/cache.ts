@@ -88,6 +88,10 @@ export class RepositoryCache {
     return isWhole(found, size) ? found : undefined;
   }
 
+  hasFolder(commit: string, folder: string): boolean {
+    return fs().existsSync(this.#at("snapshots", commit, folder));
+  }
+
   /** Adds a file. Unless its bytes are here already, `write` must put them at a path and give their digest. */
   async add(commit: string, entry: Entry, write: (partial: string) => Promise<string>): Promise<string> {
     const { dirname, join, relative } = path();

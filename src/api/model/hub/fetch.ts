@@ -3,7 +3,7 @@ import { fs, path } from "../../../base/builtins.ts";
 import { about } from "../../../base/error.ts";
 import type { Task } from "../../../base/task.ts";
 import { isEncrypted } from "../encryption.ts";
-import { detectFormat } from "../format.ts";
+import { detectFormat, type Format } from "../format.ts";
 import { configsThatMayDescribe } from "../metadata/gather.ts";
 import type { Location, ModelParts } from "../model.ts";
 import { examineSource } from "../source.ts";
@@ -15,6 +15,31 @@ import { Revision } from "./revision.ts";
 const found = new WeakMap<HubName, string>();
 
 const configsOf = (file: string): string[] => configsThatMayDescribe(file).filter(isPlainPath);
+
+function looseWeightsNamedBy(first: string, format: Format | undefined): string[] {
+  try {
+    return format?.nameLooseWeights?.(first) ?? [];
+  } catch {
+    // Loading the model says what is wrong with it.
+    return [];
+  }
+}
+
+/** Fetches a model's second file, or else the many files in which some formats can keep their weights. */
+function* fetchWeights(
+  revision: Revision,
+  [file, first]: readonly [string, string],
+  format: Format | undefined,
+): Task<void> {
+  const { dirname, join } = path().posix;
+  for (const name of format?.second ? namesBeside(file, format.second) : []) if (yield* revision.fetch(name)) return;
+  for (const name of looseWeightsNamedBy(first, format)) {
+    const plain = name.replace(/\/$/, "");
+    if (!isPlainPath(plain)) continue;
+    const inRepository = join(dirname(file), plain);
+    yield* plain === name ? revision.fetch(inRepository) : revision.fetchFolder(inRepository);
+  }
+}
 
 /** `first` is the path of `file`, which is the model's first. */
 function* fetchOthers(
@@ -29,7 +54,7 @@ function* fetchOthers(
   const format = isEncrypted(source) ? undefined : detectFormat(source.head, first, backend);
   if (!format?.backends.length && !isEncrypted(source)) return;
   if (!files[1]) {
-    for (const name of format?.second ? namesBeside(file, format.second) : []) if (yield* revision.fetch(name)) break;
+    yield* fetchWeights(revision, [file, first], format);
     const given = externalData.map(([name]) => normalize(name));
     // The load refuses a model that names a file which is absent, or outside its folder.
     for (const name of [...((yield* outlineOf(source, format))?.externalFiles ?? [])].map(normalize))

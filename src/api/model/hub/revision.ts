@@ -7,7 +7,7 @@ import { detectFormat } from "../format.ts";
 import { type OnProgress, reportProgress } from "../progress.ts";
 import { COMMIT, type Entry, RepositoryCache } from "./cache.ts";
 import { HubClient } from "./client.ts";
-import { type HubName, showHubName } from "./name.ts";
+import { type HubName, isPlainPath, showHubName } from "./name.ts";
 import { offlineVariable } from "./settings.ts";
 
 /** These are this thread's downloads, by what they write, so that opening a model twice at once fetches it once. */
@@ -66,6 +66,13 @@ export class Revision {
       this.#cache.find(this.#commit, file, entry.size) ??
       (yield* this.#ask(false, (client) => this.#add(client, entry)))
     );
+  }
+
+  /** Fetches every file that is directly in a folder. */
+  *fetchFolder(folder: string): Task<void> {
+    const listing = yield* this.#list(folder, this.#cache.hasFolder(this.#commit, folder));
+    for (const { file } of listing ?? [])
+      if (isPlainPath(file) && folderOf(file) === folder) yield* this.fetch(file, false);
   }
 
   /**
