@@ -1,6 +1,6 @@
 // Reads a model's files, in pieces small enough to leave the event loop free.
 import { fs } from "../../base/builtins.ts";
-import { fileProblemOf, messageOf, TenonError } from "../../base/error.ts";
+import { codeOf, fileProblemOf, messageOf, TenonError } from "../../base/error.ts";
 import { PIECE_BYTES, type ReadAt, readAt, readFromDisk, type UsePiece } from "../../base/pieces.ts";
 import { isEmbedded } from "../../base/places.ts";
 import { hiderFor } from "../../base/secrets.ts";
@@ -34,6 +34,13 @@ export function checkFileSize(size: number, label: string, advice = "Open the mo
   );
 }
 
+/** A missing file with no extension may be a repository's name, which other libraries take as it is. */
+function adviceFor(path: string, error: unknown): string {
+  return codeOf(error) === "ENOENT" && !/\.[a-z]\w*$/i.test(path)
+    ? ". For a model on Hugging Face, write hf://OWNER/NAME/FILE"
+    : "";
+}
+
 function* withFile<T>(path: string, use: (descriptor: number, size: number) => Task<T>): Task<T> {
   let descriptor: number | undefined;
   try {
@@ -43,7 +50,7 @@ function* withFile<T>(path: string, use: (descriptor: number, size: number) => T
     descriptor = fs().openSync(path, "r");
     return yield* use(descriptor, status.size);
   } catch (error) {
-    throw unreadable(path, fileProblemOf(error), error);
+    throw unreadable(path, fileProblemOf(error) + adviceFor(path, error), error);
   } finally {
     if (descriptor !== undefined) fs().closeSync(descriptor);
   }

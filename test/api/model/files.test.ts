@@ -169,3 +169,9 @@ test("external data may be linked as in Hugging Face's cache, but may not lie ou
   const given = new Model(join(folder, "linked/m.onnx"), { externalData: { "w.bin": join(folder, "blobs/2") } });
   await (await Interpreter.open(given)).close();
 });
+
+test("a repository's name without hf:// is told how to name a model on Hugging Face", async () => {
+  for (const name of ["me/net-L6-v2", "me/net2.5-0.5B"])
+    await assert.rejects(Interpreter.open(name), refused("there is no such file", "hf://OWNER/NAME/FILE"));
+  await assert.rejects(Interpreter.open("me/net.onnx"), { message: /there is no such file$/ });
+});
