@@ -35,8 +35,9 @@ const MODES = {
 
   async cycles() {
     const [before, after] = [await levelAfter(row.loads ? 10 : 30), await levelAfter(repeats(row.loads ?? 200))];
-    // A thread that is still ending holds its memory, and a leak does not go away.
-    for (const _ of [1, 2]) after.allocated = Math.min(after.allocated, (await levelAfter(1)).allocated);
+    // A thread that is still ending is counted, with its memory and its files, and a leak does not go away.
+    for (const _ of [1, 2])
+      for (const [key, level] of Object.entries(await levelAfter(1))) after[key] = Math.min(after[key], level);
     assert.deepEqual([shim().tenon_live_sessions(), shim().tenon_live_blocks()], [0, 0]);
     console.log(JSON.stringify(Object.fromEntries(Object.keys(before).map((key) => [key, after[key] - before[key]]))));
   },

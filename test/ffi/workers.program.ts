@@ -1,7 +1,7 @@
 // Uses Tenon from many Workers at once. The main thread leaves first use to them.
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { existsSync, readdirSync, readlinkSync } from "node:fs";
+import { readdirSync, readlinkSync } from "node:fs";
 import { isMainThread, parentPort, Worker, workerData } from "node:worker_threads";
 import { isLinux } from "../../src/base/system.ts";
 import { Block } from "../../src/ffi/block.ts";
@@ -15,8 +15,14 @@ const start = (data) => new Worker(new URL(import.meta.url), { workerData: data 
 const nextMessages = (workers) => Promise.all(workers.map(async (worker) => (await once(worker, "message"))[0]));
 
 function countSockets() {
-  const isSocket = (name) =>
-    existsSync(`/proc/self/fd/${name}`) && readlinkSync(`/proc/self/fd/${name}`).startsWith("socket");
+  const isSocket = (name) => {
+    try {
+      return readlinkSync(`/proc/self/fd/${name}`).startsWith("socket");
+    } catch {
+      // Another thread has closed it since it was listed.
+      return false;
+    }
+  };
   return isLinux ? readdirSync("/proc/self/fd").filter(isSocket).length : 0;
 }
 

@@ -132,11 +132,16 @@ testWith(["paddle"], "so does a Paddle model with a file for each weight", () =>
 
 /** Gives the contents of the copies that this process holds. */
 const heldCopies = () =>
-  fs
-    .readdirSync("/proc/self/fd")
-    .map((descriptor) => `/proc/self/fd/${descriptor}`)
-    .filter((link) => fs.existsSync(link) && /tenon-partial-.*deleted/.test(fs.readlinkSync(link)))
-    .map((link) => fs.readFileSync(link));
+  fs.readdirSync("/proc/self/fd").flatMap((descriptor) => {
+    const link = `/proc/self/fd/${descriptor}`;
+    try {
+      return /tenon-partial-.*deleted/.test(fs.readlinkSync(link)) ? [fs.readFileSync(link)] : [];
+    } catch (error) {
+      // Another thread may have closed it since it was listed.
+      if (error.code === "ENOENT") return [];
+      throw error;
+    }
+  });
 
 testOnLinux("a copy has no name, is shared, stays encrypted, and goes with its last model", async () => {
   const key = "correct horse battery staple";

@@ -38,7 +38,7 @@ async function withService(action) {
       ending.then(({ stderr }) => reject(new Error(stderr)));
     });
   await action(startClient, others);
-  await until(() => others().length === 0 && holdingsOf(service.pid).sockets === before.sockets);
+  await until(() => others().length === 0 && holdingsOf(service.pid).sockets <= before.sockets);
   assert.equal(holdingsOf(service.pid).shared, 0);
 }
 

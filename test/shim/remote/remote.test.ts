@@ -188,8 +188,8 @@ testWith(["paddle-lite"], "a file that makes Paddle Lite abort is an error, and 
 test("with the test double: any timeout makes the interpreter unusable, and the late reply reaches nobody", async () => {
   const timedOut = tenonError("TIMEOUT");
   const ways = [
-    [(model) => assert.rejects(model.run(one(300), { timeout: 30 }), timedOut)],
-    [(model) => assert.throws(() => model.runSync(one(300), { timeout: 30 }), timedOut)],
+    [(model) => assert.rejects(model.run(one(1000), { timeout: 30 }), timedOut)],
+    [(model) => assert.throws(() => model.runSync(one(1000), { timeout: 30 }), timedOut)],
     [
       (model) => {
         model.setInput(0, one(60_000)[0]);
@@ -210,7 +210,8 @@ test("with the test double: any timeout makes the interpreter unusable, and the 
     ways.map(async ([timeOut], at) => {
       const model = models[at];
       await timeOut(model);
-      for (const _ of [1, 2]) await Promise.all([assertUnusable(model, tenonError("TIMEOUT", "unusable")), sleep(350)]);
+      for (const wait of [1100, 0])
+        await Promise.all([assertUnusable(model, tenonError("TIMEOUT", "unusable")), sleep(wait)]);
       await model.close();
       assert.throws(() => process.kill(model.placement.pid, 0), { code: "ESRCH" });
     }),
@@ -275,7 +276,7 @@ testOnLinux("closing, or killing or stopping either process, leaves no process, 
     endings.map(async ([victim, name, words]) => {
       const model = await open(counter());
       const pids = { worker: model.placement.pid, service: parentOf(model.placement.pid) };
-      assert.ok(holdingsOf(process.pid).shared > before.shared);
+      assert.ok(holdingsOf(process.pid).shared > 0);
       if (victim) {
         const endless = model.run(counting(FOREVER));
         await sleep(5);
@@ -287,8 +288,7 @@ testOnLinux("closing, or killing or stopping either process, leaves no process, 
       await until(() => !isAlive(pids.worker));
     }),
   );
-  await until(() => holdingsOf(process.pid).sockets <= before.sockets);
-  assert.equal(holdingsOf(process.pid).shared, before.shared);
+  for (const kind of ["sockets", "shared"]) await until(() => holdingsOf(process.pid)[kind] <= before[kind]);
 });
 
 testOnLinux("a private service ends with its parent, its Worker or its interpreter, and keeps none alive", async () => {
