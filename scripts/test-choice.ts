@@ -127,7 +127,7 @@ export function choose(request: Request, scratch: string): Choice[] {
     };
     if (request.isQuick || request.hosts.length > 0 || !isIn(ON_NODE_26, file)) return [choice];
     const tests = choice.tests.filter(({ needs }) => isQuick(needs));
-    const env = { TENON_TEST_EFFORT: LESS_EFFORT, ...choice.env, TENON_TEST_QUICK: "1" };
+    const env = { ...choice.env, TENON_TEST_QUICK: "1" };
     return [choice, { file, hosts: [NODE_26], tests, leftOut: [], env }];
   });
 }

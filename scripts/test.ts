@@ -58,9 +58,9 @@ function tally(results: readonly Result[]): string {
 }
 
 /** A runner's output is printed only if it fails, but for the lines that start with "Note: ". */
-async function run({ file, hosts, tests, env }: Choice, host: Host): Promise<Entry[]> {
+async function run({ file, tests, env }: Choice, host: Host): Promise<Entry[]> {
   if (host === NODE_26 && !isPresent("node26")) return [{ name: "all (needs node26)", outcome: "skipped", host, file }];
-  const isLater = host !== hosts[0];
+  const isLater = host !== (request.hosts[0] ?? ALL_HOSTS[0]);
   const effort = {
     ...((request.isQuick || isLater) && { TENON_TEST_EFFORT: LESS_EFFORT }),
     ...(isLater && { TENON_TEST_LATER_HOST: "1" }),

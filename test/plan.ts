@@ -9,19 +9,21 @@ export const ON_ONE_HOST = [
   // conformance/conformance runs every backend on every host.
   "api/backends/*/*",
   "conformance/{cases,random-graphs,remote,resnet,zoo}",
+  "api/backends/{loader-problem,planning}",
   "api/factory/*",
   "api/graph/config",
   "api/image/{aipp,config,defaults}",
-  "api/interpreter/{messages,signature,threads,tuning}",
+  "api/interpreter/{config,messages,signature,threads,tuning}",
   "api/manager/model-based",
-  "api/model/metadata/{calibration,hugging-face,openvino,ultralytics}",
+  "api/model/metadata/{calibration,hugging-face,openvino,tflite,ultralytics}",
   "api/testing/{arbitraries,checks}",
   "api/text/{sampler,smollm}",
   "api/labels/labels",
-  "api/vision/{layouts,scores}",
+  "api/vision/{layouts,scores,yolo}",
   "base/{queue,text-proto}",
   // cli/cli runs the command itself on every host.
   "cli/{by-name,classify,compare,detect,label-classify,verify}",
+  "docs/troubleshooting",
   // examples/examples runs the other examples on every host.
   "examples/ocr",
   // It starts its own Node.
@@ -30,6 +32,7 @@ export const ON_ONE_HOST = [
   "ffi/reload",
   "fuzz/{parsers,walkers}",
   "imports",
+  "shim/core/cgroup",
   "shim/delegate/*",
   "shim/remote/{macos,protocol}",
   "types/*",

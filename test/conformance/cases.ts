@@ -89,6 +89,8 @@ export async function assertCase(testCase, rowName) {
       assert.rejects(assertInterpreter(testCase, config, ["run"]), tenonError("UNSUPPORTED")),
     );
   for (const first of ["run", "runSync"]) await assertInterpreter(testCase, config, [first, "invokeSync"]);
-  if (hasServices()) await assertInterpreter(testCase, { ...config, implementation: "remote" }, ["run"]);
+  // A fragile row's models have already run in services.
+  if (hasServices() && !ROWS[rowName].isFragile)
+    await assertInterpreter(testCase, { ...config, implementation: "remote" }, ["run"]);
   await assertManager(testCase, config);
 }

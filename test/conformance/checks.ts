@@ -13,7 +13,7 @@ import {
   openBranches,
   SHAPES,
 } from "../support/branches.ts";
-import { repeats, SEED } from "../support/effort.ts";
+import { EFFORT, repeats, SEED } from "../support/effort.ts";
 import { assertNear, invalid, tenonError } from "../support/expect.ts";
 import { recorded } from "../support/log.ts";
 import { fixture, floatsOf, ramp } from "../support/models.ts";
@@ -68,7 +68,8 @@ function* damagedFormsOf(bytes) {
   yield ["noise", Buffer.from(Array.from({ length: 333 }, (_, at) => (at * at * 31 + 17) % 251))];
 }
 
-const FOR_EVERY_FILE = {
+/** In these a vendor meets the host: its threads, its event loop, its memory and its strings. */
+const FOR_EVERY_HOST = {
   async "gives the reference outputs from the very first run, by every call, and leaves its inputs alone"(row) {
     await using model = await openBranches(row);
     assert.deepEqual([model.placement.backend, model.placement.accelerator], [row.backend, row.accelerator ?? "cpu"]);
@@ -92,44 +93,6 @@ const FOR_EVERY_FILE = {
       for (const name of ["features", "probs"]) assertAnswer(row, model, name, model.getOutput(nameIn(row, name)));
     }
     assert.deepEqual(bound(), before);
-  },
-
-  async "gives A, B, A for inputs A, B, A, and each output alone or in either order"(row) {
-    await using model = await openBranches(row);
-    const [first, other, again] = [undefined, negated, undefined].map((change) => model.runSync(feedsFor(row, change)));
-    assertAnswers(row, model, first);
-    assert.deepEqual(valuesOf(again), valuesOf(first));
-    for (const name of Object.keys(first)) assert.notDeepEqual(valuesOf(other)[name], valuesOf(first)[name]);
-    for (const names of [["probs"], ["features"], ["probs", "features"], ["features", "probs"]]) {
-      const results = model.runSync(feedsFor(row), { outputs: names.map((name) => nameIn(row, name)) });
-      for (const name of names) assertAnswer(row, model, name, results[nameIn(row, name)]);
-    }
-  },
-
-  async "refuses an input that is missing, or of the wrong size, shape or type, and then runs"(row) {
-    const [image, skip] = [nameIn(row, "image"), nameIn(row, "skip")];
-    const declared = new Model(row.files[0], {
-      inputs: { [image]: { shape: SHAPES.image }, [skip]: { shape: SHAPES.skip } },
-    });
-    await using model = await (row.hasNoShapes ? Interpreter.open(declared, configOf(row)) : openBranches(row));
-    const feeds = feedsFor(row);
-    const length = countOf(SHAPES.image);
-    const batches = row.hasUnknownBatch ? [] : [[2, 3, 13, 17]];
-    const cases = [
-      [undefined, "missing"],
-      ...[length - 1, length + 1].map((wrong) => [new Float32Array(wrong), `${length} values`, `got ${wrong}`]),
-      ...[[1, 2, 13, 17], ...batches, [1, 3, 17, 13], [length]].map((shape) => [
-        Tensor.alloc("float32", shape),
-        "must have the shape",
-      ]),
-      [new Int32Array(length), "Int32Array"],
-    ];
-    for (const [value, ...parts] of cases) {
-      assert.throws(() => model.runSync({ ...feeds, [image]: value }), invalid(`"${image}"`, ...parts));
-      if (value) assert.throws(() => model.setInput(image, value), invalid(`"${image}"`, ...parts));
-    }
-    assert.throws(() => model.invokeSync(), tenonError("INVALID_STATE", "not set"));
-    assertAnswers(row, model, model.runSync(feeds));
   },
 
   async "runs two interpreters at once, and carries on after an abort"(row) {
@@ -183,12 +146,55 @@ const FOR_EVERY_FILE = {
     await assertRuns(row, paths.length > 1 ? paths : paths[0]);
     if (paths.length > 1) await assertRuns(row, [paths[0], readFileSync(paths[1])]);
   },
+};
+
+const FOR_EVERY_FILE = {
+  async "gives A, B, A for inputs A, B, A, and each output alone or in either order"(row) {
+    await using model = await openBranches(row);
+    const [first, other, again] = [undefined, negated, undefined].map((change) => model.runSync(feedsFor(row, change)));
+    assertAnswers(row, model, first);
+    assert.deepEqual(valuesOf(again), valuesOf(first));
+    for (const name of Object.keys(first)) assert.notDeepEqual(valuesOf(other)[name], valuesOf(first)[name]);
+    for (const names of [["probs"], ["features"], ["probs", "features"], ["features", "probs"]]) {
+      const results = model.runSync(feedsFor(row), { outputs: names.map((name) => nameIn(row, name)) });
+      for (const name of names) assertAnswer(row, model, name, results[nameIn(row, name)]);
+    }
+  },
+
+  async "refuses an input that is missing, or of the wrong size, shape or type, and then runs"(row) {
+    const [image, skip] = [nameIn(row, "image"), nameIn(row, "skip")];
+    const declared = new Model(row.files[0], {
+      inputs: { [image]: { shape: SHAPES.image }, [skip]: { shape: SHAPES.skip } },
+    });
+    await using model = await (row.hasNoShapes ? Interpreter.open(declared, configOf(row)) : openBranches(row));
+    const feeds = feedsFor(row);
+    const length = countOf(SHAPES.image);
+    const batches = row.hasUnknownBatch ? [] : [[2, 3, 13, 17]];
+    const cases = [
+      [undefined, "missing"],
+      ...[length - 1, length + 1].map((wrong) => [new Float32Array(wrong), `${length} values`, `got ${wrong}`]),
+      ...[[1, 2, 13, 17], ...batches, [1, 3, 17, 13], [length]].map((shape) => [
+        Tensor.alloc("float32", shape),
+        "must have the shape",
+      ]),
+      [new Int32Array(length), "Int32Array"],
+    ];
+    for (const [value, ...parts] of cases) {
+      assert.throws(() => model.runSync({ ...feeds, [image]: value }), invalid(`"${image}"`, ...parts));
+      if (value) assert.throws(() => model.setInput(image, value), invalid(`"${image}"`, ...parts));
+    }
+    assert.throws(() => model.invokeSync(), tenonError("INVALID_STATE", "not set"));
+    assertAnswers(row, model, model.runSync(feeds));
+  },
 
   async "refuses a truncated, empty or foreign file, and then loads a good one"(row) {
     const intact = Object.fromEntries(row.files.map((file) => [basename(file), readFileSync(file)]));
     const foreign = ["another format", readFileSync(fixture("branches/model.ort"))];
+    // Each remote load starts a process, and the row's usual run has given every form to the same parser.
+    const stride = row.config?.implementation === "remote" && EFFORT <= 1 ? 4 : 1;
     for (const [name, bytes] of Object.entries(intact)) {
-      for (const [what, damaged] of [...damagedFormsOf(bytes), ...(row.backend === "onnx" ? [] : [foreign])]) {
+      const forms = [...damagedFormsOf(bytes), ...(row.backend === "onnx" ? [] : [foreign])];
+      for (const [what, damaged] of forms.filter((_, at) => at % stride === 0)) {
         if (row.hasRawWeights && name !== basename(row.files[0]) && damaged.length >= bytes.length) continue;
         const path = join(folderWith({ ...intact, [name]: damaged }), basename(row.files[0]));
         const outcome = await openBranches(row, path, { backend: row.backend }).catch((error) => error);
@@ -241,7 +247,8 @@ const FOR_EVERY_FILE = {
   },
 };
 
-const FOR_EVERY_LIBRARY = {
+/** In these a vendor reads and writes the host's arrays. */
+const FOR_ARRAYS = {
   async "takes small, large and small shapes of any channel count, and earlier results stay whole"(row) {
     await using model = await Interpreter.open(row.fork, configOf(row));
     if (row.fixedShape) {
@@ -257,20 +264,6 @@ const FOR_EVERY_LIBRARY = {
       [1, 3, 5, 5],
     ];
     for (const check of shapes.map((shape) => runFork(model, centredRamp(shape)))) check();
-  },
-
-  async "keeps a state that is what would be fed by hand, under any order of runs, aborts and resets"(row) {
-    await using plain = await Interpreter.open(row.fork, configOf(row));
-    const [{ shape: stored = [-1, -1, -1, -1], layout }] = plain.inputs;
-    const [n, c, h, w] = row.fixedShape ?? row.shapes?.[0] ?? [1, 3, 5, 5];
-    const shape = (layout === "NHWC" ? [n, h, w, c] : [n, c, h, w]).map((dim, at) =>
-      stored[at] < 0 ? dim : stored[at],
-    );
-    // MindSpore does not say that its outputs are NCHW.
-    const twice = { layout: plain.outputs.find(({ name }) => name === "twice").layout ?? "NCHW" };
-    const model = new Model(row.fork, { inputs: { x: { shape } }, outputs: layout ? { twice } : {} });
-    const open = (more) => Interpreter.open(model, configOf(row, more));
-    await assertKeepsState({ open, pairs: { x: "twice" }, shapes: { x: shape } }, 10);
   },
 
   async "reads nothing past a caller's array, and says when it copies one"(row) {
@@ -293,6 +286,22 @@ const FOR_EVERY_LIBRARY = {
       [model.inputBinding("x").zeroCopy, model.inputBinding("x", aligned).zeroCopy],
       [sharesMemory, sharesMemory && !isRemote(row)],
     );
+  },
+};
+
+const FOR_EVERY_LIBRARY = {
+  async "keeps a state that is what would be fed by hand, under any order of runs, aborts and resets"(row) {
+    await using plain = await Interpreter.open(row.fork, configOf(row));
+    const [{ shape: stored = [-1, -1, -1, -1], layout }] = plain.inputs;
+    const [n, c, h, w] = row.fixedShape ?? row.shapes?.[0] ?? [1, 3, 5, 5];
+    const shape = (layout === "NHWC" ? [n, h, w, c] : [n, c, h, w]).map((dim, at) =>
+      stored[at] < 0 ? dim : stored[at],
+    );
+    // MindSpore does not say that its outputs are NCHW.
+    const twice = { layout: plain.outputs.find(({ name }) => name === "twice").layout ?? "NCHW" };
+    const model = new Model(row.fork, { inputs: { x: { shape } }, outputs: layout ? { twice } : {} });
+    const open = (more) => Interpreter.open(model, configOf(row, more));
+    await assertKeepsState({ open, pairs: { x: "twice" }, shapes: { x: shape } }, 10);
   },
 };
 
@@ -363,8 +372,12 @@ const FOR_FLOATS = {
 
 export const checksFor = (row) =>
   Object.entries({
+    ...FOR_EVERY_HOST,
     ...FOR_EVERY_FILE,
-    ...(row.fork && { ...FOR_EVERY_LIBRARY, ...FOR_THE_MANAGER }),
+    ...(row.fork && { ...FOR_ARRAYS, ...FOR_EVERY_LIBRARY, ...FOR_THE_MANAGER }),
     ...(!row.answers && !row.double && FOR_FLOATS),
     ...(row.checksShapes && FOR_CHECKED_SHAPES),
   });
+
+/** Any other check differs from ONNX Runtime's only in the backend's own code, which is the same on every host. */
+export const meetsHost = (title) => title in FOR_EVERY_HOST || title in FOR_ARRAYS;

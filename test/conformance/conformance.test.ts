@@ -5,7 +5,7 @@ import { watched } from "../support/doubles/kit.ts";
 import { repeats } from "../support/effort.ts";
 import { repeat, runScript } from "../support/process.ts";
 import { canUse, test, testOf, testOnOneHostOf } from "../support/test.ts";
-import { checksFor } from "./checks.ts";
+import { checksFor, meetsHost } from "./checks.ts";
 import { ALL_ROWS, FIRST_ROWS, needsOf, ROWS } from "./rows.ts";
 
 /** glibc otherwise keeps a few ended threads, as chance has it, with their thread-local data. */
@@ -35,20 +35,26 @@ async function outputOf(args, options) {
 const quietly = async (...args) => assert.equal(await outputOf(args), "");
 
 for (const [name, row] of Object.entries(ALL_ROWS)) {
-  const testRow = (title, body) =>
-    (name in FIRST_ROWS ? testOf : testOnOneHostOf)(row.backend, needsOf(row), title, body);
+  // Under Wine every host counts as a later one, so nothing else would run these checks on Windows.
+  const isWholeOnEveryHost = row.backend === "onnx" || isWindows;
+  const testRow = (title, body, isForHosts = false) => {
+    const declare = name in FIRST_ROWS && (isWholeOnEveryHost || isForHosts) ? testOf : testOnOneHostOf;
+    declare(row.backend, needsOf(row), title, body);
+  };
   if (row.needsOwnProcess) testRow(`${name} conforms, in a process of its own`, () => quietly("checks", name));
   else {
     const perform = (check) => (row.double ? watched(row.double(), {}, () => check(row)) : check(row));
-    for (const [title, check] of checksFor(row)) testRow(`${name} ${title}`, () => perform(check));
+    for (const [title, check] of checksFor(row)) testRow(`${name} ${title}`, () => perform(check), meetsHost(title));
   }
+
+  const endsCleanly = () => repeat(2, (turn) => quietly(turn ? "busy" : "together", name));
+  testRow(`${name} prints nothing and exits cleanly, idle or busy`, endsCleanly, true);
 
   const loads = repeats(row.loads ?? 200);
   testRow(
-    `${name} ${row.leaksBytes ? "leaks no more than is known" : "keeps memory flat"} over ${loads} loads, prints nothing and exits cleanly, idle or busy`,
+    `${name} ${row.leaksBytes ? "leaks no more than is known" : "keeps memory flat"} over ${loads} loads`,
     async () => {
-      const endings = repeat(2, (turn) => quietly(turn ? "busy" : "together", name));
-      const [report] = await Promise.all([outputOf(["cycles", name], { env: STEADY_HEAP }), endings]);
+      const report = await outputOf(["cycles", name], { env: STEADY_HEAP });
       const { allocated, resident, threads, files } = JSON.parse(report);
       // The hosts' own heaps and thread pools account for this much.
       const leaked = loads * (row.leaksBytes ?? 0) + (row.threadBytes ?? 0);

@@ -5,11 +5,14 @@ import { readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
 import { until } from "./managers.ts";
 import { folderWith, runScript } from "./process.ts";
-import { testUnless } from "./test.ts";
+import { testOnOneHost, testUnless } from "./test.ts";
 
 export const REMOTE = { implementation: "remote" };
 
-export const testOnLinux = (name, body) => testUnless(process.platform !== "linux" && "needs Linux", name, body);
+const NOT_LINUX = process.platform !== "linux" && "needs Linux";
+
+export const testOnLinux = (name, body) => testUnless(NOT_LINUX, name, body);
+export const testOnOneLinuxHost = (name, body) => testOnOneHost(name, body, { skipReason: NOT_LINUX });
 
 function orElse(read, otherwise) {
   try {

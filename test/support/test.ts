@@ -51,7 +51,7 @@ export const testOf = (backend, needs, name, body) => declare({ needs, backends:
 export const testOnOneHostOf = (backend, needs, name, body) =>
   declare({ needs, backends: [backend], isForOneHost: true }, name, body);
 
-/** Only the file's first host runs this slow test, whose work is done by other programs, such as a compiler or pip. */
+/** Only the first host runs this slow test, whose work is the same on each: native code, plain logic, a compiler or pip. */
 export const testOnOneHost = (name, body, traits) => declare({ ...traits, isForOneHost: true }, name, body);
 
 /** The test is skipped, with the reason in its name, unless the reason is falsy. */

@@ -8,7 +8,7 @@ import { compileText } from "../../support/compiler.ts";
 import { assertTensor, tenonError } from "../../support/expect.ts";
 import { addWeights, counter, counting, FOREVER, fixture, identity, negate, ramp } from "../../support/models.ts";
 import { folderWith, runProgram, runScript, withEmptyCache } from "../../support/process.ts";
-import { test, testUnless, testWith } from "../../support/test.ts";
+import { test, testOnOneHostOf, testUnless, testWith } from "../../support/test.ts";
 
 const { library } = (() => {
   using model = Interpreter.openSync(negate(1));
@@ -75,7 +75,8 @@ testWith(["oldestOnnx"], "ONNX Runtime 1.17 runs beside the pinned one, and says
   await assert.rejects(Interpreter.open([bytes, weights], config), tenonError("UNSUPPORTED", "1.17.0", "1.18"));
 });
 
-testWith(
+testOnOneHostOf(
+  "onnx",
   ["tooOldOnnx"],
   "a build that is too old is refused with its path and both versions, and an explicit path wins",
   async () => {

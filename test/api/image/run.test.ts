@@ -1,13 +1,13 @@
 // An Aipp fused with a run.
 import assert from "node:assert/strict";
 import { Aipp, Interpreter, Model, Tensor } from "../../../src/mod.ts";
-import { needsOf, ROWS } from "../../conformance/rows.ts";
+import { FIRST_ROWS, needsOf, ROWS } from "../../conformance/rows.ts";
 import { feedsFor, nameIn, openBranches } from "../../support/branches.ts";
 import { assertTensor, invalid, tenonError } from "../../support/expect.ts";
 import { noise } from "../../support/kernels.ts";
 import { float, identity, sumAndDifference } from "../../support/models.ts";
 import { runProgram } from "../../support/process.ts";
-import { test, testOf } from "../../support/test.ts";
+import { test, testOf, testOnOneHostOf } from "../../support/test.ts";
 
 const camera = new Aipp({
   format: "NV12",
@@ -22,7 +22,7 @@ const frameOf = (seed) => noise(64 * 72, seed);
 const valuesOf = (results) => Object.values(results).map(({ data }) => [...data]);
 
 for (const [name, row] of Object.entries(ROWS).filter(([, { needsOwnProcess }]) => !needsOwnProcess)) {
-  testOf(
+  (name in FIRST_ROWS ? testOf : testOnOneHostOf)(
     row.backend,
     needsOf(row),
     `${name} gives the same for a frame as for the tensor that it converts to`,

@@ -123,8 +123,7 @@ onOneHostWithPip(
   },
 );
 
-testUnless(
-  skipReason,
+testOnOneHost(
   "install names every missing tool, or what it cannot do, before it downloads anything",
   async () => {
     const env = withEmptyCache({ TENON_OFFLINE: "", PATH: folderWith() });
@@ -153,7 +152,13 @@ testUnless(
     });
     assert.ok(!existsSync(join(env.TENON_CACHE_DIR, "backends")));
   },
+  { skipReason },
 );
+
+testUnless(skipReason, "each host finds that a tool is missing", async () => {
+  const { stderr } = await tenon(["install", "openvino"], withEmptyCache({ TENON_OFFLINE: "", PATH: folderWith() }));
+  assert.match(stderr, /PATH: pip or uv\n/);
+});
 
 withPip(
   "tflite",

@@ -11,7 +11,7 @@ import { accumulator, cacheAndSum, counter, counting, FOREVER, float, node, writ
 import { isAlive, REMOTE, startService, testOnLinux } from "../../support/remote.ts";
 import { listenWith, openHandler } from "../../support/servers.ts";
 import { assertKeepsState, measureState, seeded } from "../../support/state.ts";
-import { test, testWith } from "../../support/test.ts";
+import { test, testOf, testOnOneHostOf, testWith } from "../../support/test.ts";
 import { OP, OPTIONS, writeTflite } from "../../support/tflite-writer.ts";
 
 const AUTO = { state: "auto" };
@@ -364,7 +364,12 @@ testWith(["zooOnnx"], "Silero VAD gives what it does when its state is fed by ha
 
 // OpenVINO's values are kept by the core, and its runs take longer.
 for (const [backend, count] of Object.entries({ onnx: 100_000, openvino: 25_000 }))
-  testWith([backend], `on ${backend}, memory is flat over ${count} stateful runs`, async () => {
-    const report = await measureState("runs", backend, count);
-    assert.ok(report.allocated < 1.5e6 && report.resident < 80e6 && report.blocks === 0, JSON.stringify(report));
-  });
+  (backend === "onnx" ? testOf : testOnOneHostOf)(
+    backend,
+    [backend],
+    `on ${backend}, memory is flat over ${count} stateful runs`,
+    async () => {
+      const report = await measureState("runs", backend, count);
+      assert.ok(report.allocated < 1.5e6 && report.resident < 80e6 && report.blocks === 0, JSON.stringify(report));
+    },
+  );

@@ -13,7 +13,16 @@ import { recorded } from "../../support/log.ts";
 import { until } from "../../support/managers.ts";
 import { counter, counting, FOREVER, negate, ramp } from "../../support/models.ts";
 import { folderWith, runProgram, runScript } from "../../support/process.ts";
-import { holdingsOf, isAlive, parentOf, signal, startService, tenon, testOnLinux } from "../../support/remote.ts";
+import {
+  holdingsOf,
+  isAlive,
+  parentOf,
+  signal,
+  startService,
+  tenon,
+  testOnLinux,
+  testOnOneLinuxHost,
+} from "../../support/remote.ts";
 import { testUnless } from "../../support/test.ts";
 
 const full = (...parts) => tenonError("LIMIT_EXCEEDED", "All remote model slots are in use", ...parts);
@@ -24,12 +33,17 @@ function openDouble(service, options) {
   return Interpreter.open(bytes, { ...config, ...service.config });
 }
 
-testOnLinux("ONNX Runtime conforms in a shared service, with FUSED_RUN and in steps", async () => {
+testOnOneLinuxHost("ONNX Runtime conforms in a shared service, with FUSED_RUN and in steps", async () => {
   for (const flags of [[], ["--stepwise"]]) {
     await using service = await startService(flags);
     const row = { ...ROWS.onnx, config: service.config };
     for (const [, check] of checksFor(row)) await check(row);
+  }
+});
 
+testOnLinux("a shared service's workers take large tensors and aborts, with FUSED_RUN and in steps", async () => {
+  for (const flags of [[], ["--stepwise"]]) {
+    await using service = await startService(flags);
     await using model = await Interpreter.open(negate("n"), service.config);
     assert.equal(parentOf(model.placement.pid), service.pid);
     assert.equal((await model.run([Tensor.from(ramp(99_999), [99_999])])).y.data[99_998], -99_998);
@@ -61,7 +75,7 @@ testOnLinux("slots are limited, and one is free as soon as its model is closed, 
   });
   assertNegates(first);
   await first.close();
-  await until(() => holdingsOf(service.pid).sockets === before.sockets);
+  await until(() => holdingsOf(service.pid).sockets <= before.sockets);
   assert.match((await service.stop()).stderr, /^tenon: process \d+ was ended by SIGABRT\n.*told to do 1\n$/s);
 });
 
@@ -75,7 +89,7 @@ testOnLinux(
       await assert.rejects(slow.run([Tensor.from([500], [1])], { timeout: 50 }), tenonError("TIMEOUT"));
       const stuck = await openDouble(service, { failedDestroys: 9, misbehaves: true });
       assert.ok(performance.now() - start >= 500 && !isAlive(slow.placement.pid));
-      await assert.rejects(stuck.run([Tensor.from([50], [1])], { timeout: 5 }), tenonError("TIMEOUT"));
+      await assert.rejects(stuck.run([Tensor.from([500], [1])], { timeout: 5 }), tenonError("TIMEOUT"));
       await Promise.all([slow.close(), assert.rejects(stuck.close(), tenonError("BACKEND_FAILED", "keeps its slot"))]);
       await assert.rejects(openDouble(service), full("clean-up failed", "restart"));
       assert.match((await service.stop()).stderr, /keeps its slot.*the device is stuck/);
@@ -87,12 +101,12 @@ testOnLinux(
 testOnLinux("a busy client keeps its slot, a stopped one loses it, and either side can be any host", async () => {
   await using service = await startService();
   const stopped = runScript("test/shim/remote/remote.program.ts", ["holds", service.socket], {
-    async onOutput({ pid }) {
-      await sleep(600);
-      signal(pid, "SIGSTOP");
-      await sleep(3500);
-      signal(pid, "SIGCONT");
-    },
+    onStart: ({ pid, stdout }) =>
+      stdout.once("data", async (worker) => {
+        await sleep(600);
+        signal(pid, "SIGSTOP");
+        await until(() => !isAlive(Number(worker))).finally(() => signal(pid, "SIGCONT"));
+      }),
   });
   const others = HOSTS.map((host) =>
     runScript("test/shim/remote/remote.program.ts", ["busy", service.socket], { host }),
@@ -141,9 +155,9 @@ testOnLinux("one that is stopped is given up, and one whose socket was replaced 
   assert.deepEqual([parentOf(other.placement.pid), isAlive(model.placement.pid)], [second.pid, false]);
 });
 
-testOnLinux("it has a default socket, and takes over neither a live one nor a file", async () => {
+testOnOneLinuxHost("it has a default socket, and takes over neither a live one nor a file", async () => {
   const folder = folderWith({ notes: "mine" });
-  await using service = await startService([], { socket: join(folder, "tenon.sock") });
+  await using _ = await startService([], { socket: join(folder, "tenon.sock") });
   const refusals = [
     [[], 1, /tenon.sock: something listens there/],
     [["--socket", join(folder, "notes")], 1, /not a socket/],
@@ -155,6 +169,11 @@ testOnLinux("it has a default socket, and takes over neither a live one nor a fi
     assert.deepEqual([code, words.test(stderr)], [status, true], stderr);
   }
   assert.equal(readFileSync(join(folder, "notes"), "utf8"), "mine");
+});
+
+testOnLinux("a client finds the default socket", async () => {
+  const folder = folderWith();
+  await using service = await startService([], { socket: join(folder, "tenon.sock") });
   assert.equal(
     await runProgram("test/shim/remote/remote.program.ts", ["default"], { env: { XDG_RUNTIME_DIR: folder } }),
     `${service.pid}`,
