@@ -26,6 +26,26 @@ export function showNames(named: readonly { readonly name: string }[], wanted?: 
 
 type Fed = readonly (readonly [TensorInfo, Dims])[];
 
+/** Lists the sizes that the open axes were fed. An axis with no name goes by its place. */
+function sizesOfOpenAxes(fed: Fed): string[] {
+  const sizes = fed.flatMap(([{ name: input, shape, dimNames = [] }, dims]) =>
+    dims.flatMap((size, axis) => {
+      if (shape?.[axis] !== -1) return [];
+      return `${size} for ${dimNames[axis] ? show(dimNames[axis]) : `axis ${axis} of ${show(input)}`}`;
+    }),
+  );
+  return [...new Set(sizes)];
+}
+
+/** A file does not say how far an axis is open, so a text that is too long fails deep inside the model. */
+function namingSizes(failure: unknown, fed: Fed): unknown {
+  const [sizes, said] = [sizesOfOpenAxes(fed), messageOf(failure)];
+  if (sizes.length === 0 || !/broadcast/i.test(said)) return failure;
+  const shown = `${sizes.slice(0, MOST_NAMES).join(", ")}${sizes.length > MOST_NAMES ? ", …" : ""}`;
+  const message = `The model may not take the sizes that it was fed: ${shown}. The backend says: ${said.trimEnd()}`;
+  return new TenonError("INVALID_ARGUMENT", message, { cause: failure });
+}
+
 function clashOfAxes(fed: Fed): string | undefined {
   const firsts = new Map<string, { readonly size: number; readonly place: string }>();
   for (const [{ name: input, dimNames = [] }, dims] of fed) {
@@ -50,7 +70,7 @@ export function namingAxes(failure: unknown, fed: Fed): unknown {
   const code = codeOf(failure);
   if (code !== "INVALID_ARGUMENT" && code !== "BACKEND_FAILED") return failure;
   const [clash, said] = [clashOfAxes(fed), messageOf(failure)];
-  if (!clash) return failure;
+  if (!clash) return namingSizes(failure, fed);
   return /broadcast|dimension|shape/i.test(said)
     ? new TenonError("INVALID_ARGUMENT", `${clash}, so the run failed`, { cause: failure })
     : new TenonError(code, `${said.replace(/\.?\s*$/, ".")} ${clash}`, { cause: failure });

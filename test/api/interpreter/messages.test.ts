@@ -48,3 +48,14 @@ test("a failure of another kind keeps the vendor's words", async () => {
   );
   await assert.rejects(model.run({ x: [1, 2], at: [9] }), { message: /out of data bounds.*The axis "n"/s });
 });
+
+test("a run that fails over sizes that do not clash by name lists those of the open axes", async () => {
+  const inputs = { text: float("batch", "length"), positions: float(1, 4) };
+  await using model = await Interpreter.open(
+    writeModel({ inputs, outputs: { y: float("batch", 4) }, nodes: [node("Add", ["text", "positions"], ["y"])] }),
+  );
+  await assert.rejects(model.run({ text: Tensor.alloc("float32", [1, 6]), positions: [0, 1, 2, 3] }), {
+    code: "INVALID_ARGUMENT",
+    message: /^The model may not take the sizes that it was fed: 1 for "batch", 6 for "length"\. .*broadcast/s,
+  });
+});

@@ -326,6 +326,11 @@ test("what is missing is named", async () => {
     await assert.rejects(answerOf(name), tenonError("INVALID_MODEL", `Cannot fetch ${name}:`, ...parts));
 });
 
+test("a repository that has only a checkpoint says that it has nothing to run", async () => {
+  using _ = await serveHub({ "model.safetensors": "x" });
+  await assert.rejects(answerOf("hf://me/net"), tenonError("INVALID_MODEL", "no model that Tenon runs", "ONNX"));
+});
+
 test("a name that is malformed, or would lead out of the cache, is refused at once", async () => {
   const names = ["", "me", "me//a", "../net/a", "me/a--b/c", "me/net@/a", "me/net@../a", "datasets/me/net/a"];
   for (const name of [...names, ...["../a", "%2e%2e/a", "a\\b", "C:a", "a//b", "a%00"].map((file) => `me/net/${file}`)])

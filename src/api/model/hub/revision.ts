@@ -88,9 +88,10 @@ export class Revision {
       for (const entry of (yield* this.#list(folder, true)) ?? [])
         if (detectFormat(new Uint8Array(0), entry.file)?.backends.length) models.push(entry.file);
     const problem = file ? `the repository has no file ${show(file)}` : "name a file, as in hf://OWNER/NAME/FILE";
+    const none = file ? "" : ". Its top folder and onnx/ have no model that Tenon runs, so look for an export to ONNX";
     throw new TenonError(
       "INVALID_MODEL",
-      models.length > 0 ? `${problem}. Its models include ${showAll(models)}` : problem,
+      problem + (models.length > 0 ? `. Its models include ${showAll(models)}` : none),
     );
   }
 
