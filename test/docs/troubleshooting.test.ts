@@ -7,6 +7,7 @@ import { Interpreter, Tensor } from "../../src/mod.ts";
 import { generate } from "../../src/text.ts";
 import { Classifier, readImage } from "../../src/vision.ts";
 import { checksumDecoder } from "../api/text/decoders.ts";
+import { float, node, writeModel } from "../support/models.ts";
 import { folderWith, root, runScript, withEmptyCache } from "../support/process.ts";
 import { test } from "../support/test.ts";
 import { classifier } from "./stand-ins.ts";
@@ -27,6 +28,13 @@ const [modelPath, tflitePath] = [join(folder, "model.onnx"), join(root, "test/fi
 async function messagesOfCalls() {
   await using model = await Interpreter.open(modelPath);
   await using stateless = await Interpreter.open(checksumDecoder());
+  await using adder = await Interpreter.open(
+    writeModel({
+      inputs: { text: float("length"), positions: float(2) },
+      outputs: { y: float(2) },
+      nodes: [node("Add", ["text", "positions"], ["y"])],
+    }),
+  );
   const image = Tensor.alloc("float32", [1, 3, 224, 224]);
   const mistakes = [
     ...["absent.onnx", "cut.onnx", "pointer.onnx", "model.safetensors"].map(
@@ -37,6 +45,7 @@ async function messagesOfCalls() {
     () => model.run({ input: image }),
     () => model.run({ image: new Uint8Array(image.elementCount) }),
     () => model.run({ image: image.reshape([1, 224, 224, 3]) }),
+    () => adder.run({ text: [1, 2, 3], positions: [0, 1] }),
     async () => {
       const pending = model.run({ image });
       try {
