@@ -32,6 +32,7 @@ type Cut = readonly [at: number, depth: number];
 export class LongArray {
   /** For each level of nesting, the length of its arrays. */
   readonly lengths: number[] = [];
+  /** Whether all its values are at one depth, and each level's arrays have one length. */
   isRegular = true;
   readonly start: number;
   end = 0;
@@ -58,11 +59,15 @@ function tooLong(what: string): TenonError {
   return new TenonError("LIMIT_EXCEEDED", `The JSON has ${what}; so much must travel as binary data, in a tensor`);
 }
 
+const tooMuchBeside = () => tooLong(`more than ${MAX_REST} bytes beside its inputs' data`);
+
 /** Finds the long arrays. The syntax is left to the parsing of the parts. */
 class Scanner {
   readonly arrays: LongArray[] = [];
   readonly #json: Uint8Array;
   readonly #commas = new Uint32Array(MAX_DEPTH + 1);
+  /** For each open array, how many of its items are arrays. */
+  readonly #rows = new Uint32Array(MAX_DEPTH + 1);
   #array: LongArray | undefined;
   #depth = 0;
   #isInString = false;
@@ -97,8 +102,7 @@ class Scanner {
       }
     }
     if (this.#values > MAX_VALUES) throw tooLong(`more than ${MAX_VALUES} values`);
-    if ((this.#array?.start ?? to) - this.#arrayBytes > MAX_REST)
-      throw tooLong(`more than ${MAX_REST} bytes beside its inputs' data`);
+    if ((this.#array?.start ?? to) - this.#arrayBytes > MAX_REST) throw tooMuchBeside();
     if (to === json.length && this.#array) throw invalid("The body is not JSON: it ends inside an input's data");
   }
 
@@ -120,7 +124,8 @@ class Scanner {
     }
     if (++this.#depth > MAX_DEPTH)
       throw new TenonError("LIMIT_EXCEEDED", `The JSON has more than ${MAX_DEPTH} levels of nesting`);
-    this.#commas[this.#depth] = 0;
+    this.#rows[this.#depth - 1]++;
+    this.#commas[this.#depth] = this.#rows[this.#depth] = 0;
   }
 
   #close(at: number): void {
@@ -128,7 +133,11 @@ class Scanner {
     const depth = this.#depth--;
     if (!array) return;
     const length = this.#previous === OPEN_ARRAY ? 0 : this.#commas[depth] + 1;
-    if ((array.lengths[depth - ENTRY_DEPTH - 1] ??= length) !== length) array.isRegular = false;
+    const level = depth - ENTRY_DEPTH - 1;
+    // The first array to close sets the depth of the values.
+    if (level >= array.lengths.length && array.lengths.length > 0) array.isRegular = false;
+    if ((array.lengths[level] ??= length) !== length) array.isRegular = false;
+    if (this.#rows[depth] !== (level === array.lengths.length - 1 ? 0 : length)) array.isRegular = false;
     if (this.#depth > ENTRY_DEPTH) return;
     this.#array = undefined;
     array.end = at + 1;
@@ -136,6 +145,12 @@ class Scanner {
     if (this.arrays.push(array) > MAX_LONG_ARRAYS) throw tooLong(`more than ${MAX_LONG_ARRAYS} long inputs`);
     this.#arrayBytes += array.end - array.start;
   }
+}
+
+/** These arrays are no input's data, so they count with the rest, and nothing else has checked their syntax. */
+export function checkUnread(json: Uint8Array, arrays: readonly LongArray[]): void {
+  if (arrays.reduce((total, { start, end }) => total + end - start, 0) > MAX_REST) throw tooMuchBeside();
+  for (const { start, end } of arrays) parseJson(json.subarray(start, end));
 }
 
 /** In `rest`, each long array has been replaced by its key in `arrays`. */

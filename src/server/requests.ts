@@ -2,14 +2,21 @@
 import type { ManagedModel } from "../api/manager/manager.ts";
 import { isQuantized } from "../api/model/info.ts";
 import { parseJson } from "../api/protocol/json.ts";
-import { concatenate, entriesOf, type Fields, type NamedTensor, readMessage } from "../api/protocol/message.ts";
+import {
+  concatenate,
+  entriesOf,
+  type Fields,
+  type NamedTensor,
+  parametersOf,
+  readMessage,
+} from "../api/protocol/message.ts";
 import { DATATYPES, dtypeOf, elementSize, fromBinary, fromJson } from "../api/protocol/values.ts";
 import { bytesOf } from "../api/tensor/arrays.ts";
 import { ARRAY_TYPES, type DType, type TensorData, type TypedArray } from "../api/tensor/dtype.ts";
 import { checkShape, countElements, type Dims, showShape } from "../api/tensor/shape.ts";
 import { isRecord } from "../base/check.ts";
 import { invalid, show, TenonError } from "../base/error.ts";
-import { JSON_PIECE, type LongArray, splitJson } from "./long-json.ts";
+import { checkUnread, JSON_PIECE, type LongArray, splitJson } from "./long-json.ts";
 import { nextTurn } from "./slices.ts";
 
 export interface InferenceRequest {
@@ -90,23 +97,27 @@ async function readLongRequest(json: Uint8Array, binary: Uint8Array, reading: Re
   const tensors: NamedTensor[] = [];
   const others: Fields[] = [];
   for (const entry of entries) {
-    const { name, data, datatype, shape, parameters } = entry;
+    const { name, data, datatype, shape } = entry;
     const [what, dtype] = [labelOf(name), dtypeOf(datatype)];
-    if (!dtype || data === undefined || data === null || (parameters as Fields | undefined)?.binary_data_size) {
+    if (!dtype || data === undefined || data === null) {
       others.push(entry);
       continue;
     }
+    if ((parametersOf(entry, what).binary_data_size ?? null) !== null)
+      throw invalid(`${what} has both data and a binary_data_size`);
     const [dims, array] = [checkShape(shape, `${what}'s shape`), arrays.get(data)];
     checkTensorBytes(what, countElements(dims) * elementSize(dtype), reading.maxTensorBytes);
     const values = array
       ? await readLongArray(json, array, { name, dtype, dims }, reading)
       : fromJson(data, dtype, dims, what);
+    arrays.delete(data);
     tensors.push({ name, dtype, dims, data: values });
   }
   // The other inputs are binary, or wrong. They are read as a short request of their own.
   const head = encoder.encode(JSON.stringify({ inputs: others }));
   reading.reserve(binary.length);
   const short = readMessage(concatenate([head, binary]), `${head.length}`, "inputs", reading.maxTensorBytes);
+  checkUnread(json, [...arrays.values()]);
   return { fields, tensors: [...tensors, ...short.tensors] };
 }
 
