@@ -1,5 +1,6 @@
 // What the JSON files of an export say about generating.
 import { fs, path } from "../../base/builtins.ts";
+import { isRecord } from "../../base/check.ts";
 import { messageOf, show, TenonError } from "../../base/error.ts";
 import { decodeText } from "../../base/text.ts";
 import { GENERATION_CONFIGS } from "../model/metadata/gather.ts";
@@ -22,8 +23,9 @@ async function readFile(file: string): Promise<ExportConfig> {
     if (!stats) return {};
     if (!stats.isFile() || stats.size > LARGEST_FILE) throw new Error("it must be a file of at most 16 MiB");
     const json = JSON.parse(decodeText(await fs().promises.readFile(file)));
+    if (!isRecord(json as unknown)) throw new Error(`it must be an object, and is ${show(json)}`);
     // onnxruntime-genai has its fields under "model".
-    const fields = { ...json.model, ...json };
+    const fields = { ...(isRecord(json.model) && json.model), ...json };
     const stop = [fields.eos_token_id ?? []].flat();
     if (!stop.every(Number.isInteger)) throw new Error(`its eos_token_id is ${show(fields.eos_token_id)}`);
     const length = fields.context_length ?? fields.max_position_embeddings ?? fields.n_positions;

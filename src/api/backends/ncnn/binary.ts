@@ -48,6 +48,7 @@ class Words {
     return Array.from({ length: count }, (_, at) => {
       if (!areFloats) return String(this.#view.getInt32(start + 4 * at, true));
       const value = this.#view.getFloat32(start + 4 * at, true);
+      if (Number.isNaN(value)) throw damaged("it has a setting whose number is damaged");
       return (Number.isFinite(value) ? value : Math.sign(value) * LARGEST_FLOAT).toExponential(8);
     });
   }

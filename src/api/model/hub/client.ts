@@ -1,5 +1,6 @@
 // Asks the hub about one repository, and fetches its files. Each failure becomes an error that holds no credentials.
 import { crypto, fs, timers } from "../../../base/builtins.ts";
+import { isRecord } from "../../../base/check.ts";
 import { messageOf, show, TenonError } from "../../../base/error.ts";
 import { hiderFor } from "../../../base/secrets.ts";
 import { credentialsOf } from "../source.ts";
@@ -18,6 +19,20 @@ interface Access {
   readonly hubUrl: string;
   readonly fetch: typeof fetch;
 }
+
+/** The library takes any JSON to have the right form, and fails on others in words that name no cause. */
+function expecting(isSound: (json: unknown) => boolean, access: Access): Access {
+  const checked = async (url: string, init?: RequestInit): Promise<Response> => {
+    const response = await access.fetch(url, init);
+    const json = await response.json();
+    if (!isSound(json)) throw new TypeError("its JSON is not what a hub sends");
+    return Response.json(json, { headers: { link: response.headers.get("link") ?? "" } });
+  };
+  return { ...access, fetch: checked as typeof fetch };
+}
+
+const isListing = (json: unknown): boolean => Array.isArray(json) && json.every(isRecord);
+const digestIn = (id: unknown): string => (typeof id === "string" && DIGEST.test(id) ? id : "");
 
 /** The hub has answered 404, or has said in another way that something is not there. */
 class Absent extends TenonError {}
@@ -45,8 +60,8 @@ export class HubClient {
     const patience = timeoutOf("HF_HUB_ETAG_TIMEOUT", hasCopy ? PATIENCE_WITH_COPY_MS : USUAL_PATIENCE_MS);
     const subject = revision === "main" ? "such repository" : `such repository, or no revision ${show(revision)} of it`;
     return this.#ask(subject, patience, async (access) => {
-      const { sha } = await modelInfo({ ...access, name, revision, additionalFields: ["sha"] });
-      if (COMMIT.test(sha)) return sha;
+      const { sha } = await modelInfo({ ...expecting(isRecord, access), name, revision, additionalFields: ["sha"] });
+      if (typeof sha === "string" && COMMIT.test(sha)) return sha;
       throw new TenonError("INVALID_RESPONSE", `${this.#hubUrl} names no commit for it`);
     });
   }
@@ -59,14 +74,14 @@ export class HubClient {
     const entries: Entry[] = [];
     await this.#ask(`such repository, or no commit ${commit} in it`, patience, async (access) => {
       for await (const { type, path, size, oid, lfs } of listFiles({
-        ...access,
+        ...expecting(isListing, access),
         repo,
         revision: commit,
         path: folder,
       })) {
         if (type !== "file") continue;
         if (typeof path !== "string" || !Number.isSafeInteger(size)) throw new TypeError("a file has no name or size");
-        entries.push({ file: path, size, digest: DIGEST.exec(lfs ? lfs.oid : `${oid}`)?.[0] ?? "" });
+        entries.push({ file: path, size, digest: digestIn(lfs ? lfs.oid : oid) });
       }
     }).catch(async (error) => {
       if (!(error instanceof Absent) || !folder) throw error;

@@ -144,6 +144,8 @@ test("pnnx's own graph, and a binary .param file's faults, are named", () => {
   const bytes = readFileSync(fixture("cases/ncnn-binary-param/model.param.bin"));
   for (let length = 4; length < bytes.length; length++)
     assert.throws(() => textOfBinaryParam(bytes.subarray(0, length)), tenonError("INVALID_MODEL", "truncated"));
+  const clipToNaN = new Uint8Array(Int32Array.of(7767517, 1, 0, 54, 0, 0, 1, 0x7fc00000, -233).buffer);
+  assert.throws(() => textOfBinaryParam(clipToNaN), tenonError("INVALID_MODEL", "number is damaged"));
   // ncnn numbers custom layers from 256.
   bytes.writeInt32LE(256, 12);
   assert.throws(() => textOfBinaryParam(bytes), tenonError("UNSUPPORTED", "layer 0 has a custom or newer type"));
