@@ -69,6 +69,10 @@ export function provideRunners(provided: Partial<RunnerMakers>): void {
 
 /** Only this file has it, so only this file can call the constructor. */
 const MAKER = Symbol();
+const made = new WeakSet<object>();
+
+/** `instanceof` also passes a proxy or an heir of one, which lacks its private fields. */
+export const isInterpreter = (value: unknown): value is Interpreter => made.has(value as object);
 
 /**
  * One model, loaded in a backend or reached on a server. See docs/interpreter.md. In `tenon/client`, only `connect`
@@ -91,6 +95,7 @@ export class Interpreter implements Disposable, AsyncDisposable {
 
   private constructor(maker: symbol, runner: Runner, built?: Built) {
     if (maker !== MAKER) throw invalid("Make an Interpreter with Interpreter.open, openSync, build or connect");
+    made.add(this);
     this.#runner = runner;
     this.#built = built;
   }

@@ -2,7 +2,7 @@ import { readCancellation } from "../../base/cancellation.ts";
 import { between, type Check, checkFields, checkInteger, LONGEST_LIST, lengthOfList } from "../../base/check.ts";
 import { invalid, show, TenonError } from "../../base/error.ts";
 import { runTask } from "../../base/task.ts";
-import { Interpreter } from "../interpreter/interpreter.ts";
+import { type Interpreter, isInterpreter } from "../interpreter/interpreter.ts";
 import { partsOf } from "../model/model.ts";
 import { resolveNames } from "../model/resolve.ts";
 import { kindOf } from "../tensor/arrays.ts";
@@ -100,7 +100,7 @@ export async function* generate(
   promptIds: TokenIds,
   options?: GenerateOptions,
 ): AsyncGenerator<number, void, void> {
-  if (!(model instanceof Interpreter)) throw invalid(`generate takes an Interpreter, got ${show(model)}`);
+  if (!isInterpreter(model)) throw invalid(`generate takes an Interpreter, got ${show(model)}`);
   const { maxTokens = Infinity, stop, signal, ...sampling } = checkOptions(options);
   const path = await fileOf(model, signal);
   const decoder = new Decoder(model, path);

@@ -137,6 +137,7 @@ test("a config that cannot be read is an error that names it, unless the stop to
     await assert.rejects(tokensBeside(configs), tenonError("INVALID_MODEL", "config.json", "`stop`"));
     assert.deepEqual(await tokensBeside(configs, { stop: [] }), WRITTEN);
   }
+  await assert.rejects(tokensBeside({ "config.json": "null" }), tenonError("INVALID_MODEL", "must be an object"));
 });
 
 test("a stream ends where the config's context does, and a prompt that fills it is refused", async () => {
@@ -207,7 +208,8 @@ test("a model that is no decoder, has no state, takes other inputs or is closed 
     await using model = await opening();
     await assert.rejects(tokens(model, PROMPT), invalid(...causes));
   }
-  await assert.rejects(tokens("model.onnx", PROMPT), invalid("takes an Interpreter"));
+  for (const other of ["model.onnx", Object.create(Interpreter.prototype)])
+    await assert.rejects(tokens(other, PROMPT), invalid("takes an Interpreter"));
   const model = await open(checksumDecoder());
   const stream = generate(model, PROMPT);
   await stream.next();
