@@ -9,6 +9,13 @@ const EFFORT = "3";
 const SEEDED = [
   "fuzz",
   "kernels",
+  "fed-back-state",
+  "growing-cache",
+  "sequences",
+  "server/forms",
+  "text/sampler",
+  "vision/layouts",
+  "vision/yolo",
   "model-based",
   "delegate/operators",
   "random-graphs",

@@ -7,6 +7,7 @@ import { imageActions } from "./actions/images.ts";
 import { interpreterActions, interpreterSubjects } from "./actions/interpreters.ts";
 import { managerActions, managerSubjects } from "./actions/managers.ts";
 import { otherActions, otherSubjects } from "./actions/others.ts";
+import { stateActions, stateSubjects } from "./actions/state.ts";
 import { tensorActions } from "./actions/tensors.ts";
 import { Step } from "./step.ts";
 import { anyNumber, NO_TWIST, twists } from "./twists.ts";
@@ -19,10 +20,18 @@ const GROUPS = [
   graphActions,
   imageActions,
   dropInActions,
+  stateActions,
   otherActions,
 ];
 const ACTIONS = Object.assign({}, ...GROUPS);
-const SUBJECTS = { ...interpreterSubjects, ...managerSubjects, ...graphSubjects, ...dropInSubjects, ...otherSubjects };
+const SUBJECTS = {
+  ...interpreterSubjects,
+  ...managerSubjects,
+  ...graphSubjects,
+  ...dropInSubjects,
+  ...stateSubjects,
+  ...otherSubjects,
+};
 
 /** The rest have a weight of 2. */
 const WEIGHTS = {
@@ -64,6 +73,7 @@ const MEDDLINGS = [
     "invokeSync",
   ],
   ...["process", "processSync", "idle", "processItem", "runSession", "detachArguments", "closeInterpreter", "abort"],
+  ...["accumulate", "replaceState"],
 ];
 
 /** A subject that is closed is used this often, and then opened anew. */

@@ -2,6 +2,7 @@
 import * as graph from "../../../src/graph.ts";
 import * as tenon from "../../../src/mod.ts";
 import * as onnxruntime from "../../../src/onnxruntime.ts";
+import * as text from "../../../src/text.ts";
 import * as vision from "../../../src/vision.ts";
 
 const NOT_MEMBERS = ["constructor", "prototype", "length", "name"];
@@ -51,6 +52,7 @@ export const api = {
   tenon: watchExports("tenon", tenon),
   graph: watchExports("tenon/graph", graph),
   vision: watchExports("tenon/vision", vision),
+  text: watchExports("tenon/text", text),
   ort: watchExports("tenon/onnxruntime", onnxruntime),
 };
 

@@ -4,7 +4,7 @@ import { Tensor } from "../../../src/mod.ts";
 
 /** Under these, any number may be valid, and so would change the answer. */
 const REAL_KEYS =
-  /^(timeout|priority|requestId|scale|zeroPoint|mean|varReci|matrix|x|y|score|classIndex|minScore|value)$/;
+  /^(timeout|priority|requestId|scale|zeroPoint|mean|varReci|matrix|x|y|score|classIndex|minScore|value|angle|temperature|topP|maxTokens)$/;
 const ENOUGH_READS = 200_000;
 const SHADOWED = ["length", "byteLength", "byteOffset", "buffer", "shape", "data", "dtype", "layout", "constructor"];
 const METHODS = ["subarray", "slice", "set", "fill", "map", "every", "transfer", "toLayout", "close", Symbol.iterator];

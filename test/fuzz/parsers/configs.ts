@@ -1,13 +1,16 @@
-// What people write or keep beside a model: names on Hugging Face, AIPP configs and blocks, graphs, labels and QNN's settings.
+// What people write or keep beside a model: names on Hugging Face, AIPP configs and blocks, graphs, labels, signatures,
+// and the settings of QNN and of generation.
 import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { join, posix, win32 } from "node:path";
 import { checkQnnOptions, readExtensionConfig } from "../../../src/api/backends/qnn/options.ts";
 import { readHubName, showHubName } from "../../../src/api/model/hub/name.ts";
+import { configBeside } from "../../../src/api/text/config.ts";
 import { EngineGraph } from "../../../src/graph.ts";
-import { Aipp } from "../../../src/mod.ts";
+import { Aipp, Interpreter, TenonError } from "../../../src/mod.ts";
 import { parseLabels } from "../../../src/vision.ts";
 import { LABEL_FILES } from "../../support/label-files.ts";
+import { float, node, writeModel } from "../../support/models.ts";
 import { folderWith } from "../../support/process.ts";
 import { assertInProportion, saved, unlessRefused } from "./fuzzer.ts";
 
@@ -195,3 +198,71 @@ export const hubNames = () => ({
         assert.equal(system.resolve("/cache", part).replaceAll("\\", "/").replace(/^\w:/, ""), `/cache/${part}`);
   },
 });
+
+export function generationConfigs() {
+  const folder = folderWith();
+  return {
+    samples: [
+      { eos_token_id: [2, 7], max_position_embeddings: 2048 },
+      { eos_token_id: 2, n_positions: 1024 },
+      { model: { eos_token_id: 2, context_length: 4096, decoder: { head_size: 64 } } },
+    ].map((config) => JSON.stringify(config)),
+    forms: ["json"],
+    tokens: ["model", "decoder", "eos_token_id", "context_length", "n_positions", "head_size"],
+    codes: ["INVALID_MODEL"],
+    runs: 400,
+    read(bytes) {
+      writeFileSync(join(folder, "genai_config.json"), bytes);
+      return configBeside(join(folder, "model.onnx"));
+    },
+    check({ stop = [], contextLength = 1, headSize = 1 }, input) {
+      const json = JSON.parse(new TextDecoder().decode(input));
+      const stated = json.eos_token_id === undefined ? json.model?.eos_token_id : json.eos_token_id;
+      assert.deepEqual(stop, Array.isArray(stated) ? stated : [stated ?? []].flat());
+      assert.ok([...stop, contextLength, headSize].every(Number.isInteger) && contextLength > 0 && headSize > 0);
+    },
+  };
+}
+
+const PORTS = {
+  inputs: { x: float(-1, 2), ids: { dtype: "int64", shape: [3] } },
+  outputs: { y: float(-1, 2), same: { dtype: "int64", shape: [3] } },
+};
+
+/** Whether a program that was written for an entry works with a plain tensor that is always there. */
+function fits({ dtype, shape, quantized, kind, keyDtype, optional }, port, isInput) {
+  if (dtype !== port?.dtype || quantized || kind || keyDtype || (optional && isInput)) return false;
+  const isAlike = (dim, axis) => dim === port.shape[axis] || dim === -1 || port.shape[axis] === -1;
+  return !shape || (shape.length === port.shape.length && shape.every(isAlike));
+}
+
+function isMatch(signature) {
+  const allFit = (side) =>
+    Object.entries(signature[side]).every(([name, entry]) => fits(entry, PORTS[side][name], side === "inputs"));
+  return Object.keys(signature.inputs).length === 2 && allFit("inputs") && allFit("outputs");
+}
+
+export function signatures() {
+  const model = writeModel({ ...PORTS, nodes: [node("Neg", ["x"], ["y"]), node("Identity", ["ids"], ["same"])] });
+  return {
+    samples: [PORTS, { inputs: { x: float(4, 2), ids: { dtype: "int64", optional: false } }, outputs: {} }].map(
+      (signature) => JSON.stringify({ signature }),
+    ),
+    forms: ["json"],
+    tokens: "x y ids same dtype shape optional quantized kind keyDtype sequence map float32 int64".split(" "),
+    codes: CODES,
+    runs: 400,
+    async read(bytes) {
+      const { signature } = Object(await new Response(bytes).json().catch(() => null));
+      if (!signature) throw new TenonError("INVALID_ARGUMENT", "It has no signature");
+      try {
+        await Interpreter.openSync(model, { signature, threads: 1 }).close();
+        return { signature, isOpened: true };
+      } catch (error) {
+        if (error.code !== "INVALID_MODEL") throw error;
+        return { signature, isOpened: false };
+      }
+    },
+    check: ({ signature, isOpened }) => assert.equal(isOpened, isMatch(signature)),
+  };
+}

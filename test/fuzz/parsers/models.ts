@@ -4,17 +4,21 @@ import { createCipheriv } from "node:crypto";
 import { readdirSync } from "node:fs";
 import { checkOmFile, readOmHeader } from "../../../src/api/backends/ascend/header.ts";
 import { chooseBackend } from "../../../src/api/backends/choice.ts";
+import { textOfBinaryParam } from "../../../src/api/backends/ncnn/binary.ts";
 import { readParam } from "../../../src/api/backends/ncnn/param.ts";
 import { readPaddleJson } from "../../../src/api/backends/paddle/json.ts";
 import { readPaddleProgram } from "../../../src/api/backends/paddle/program.ts";
 import { cleanProto } from "../../../src/api/backends/tnn/descriptor.ts";
 import { AT, checksumOf, decrypt, Secret } from "../../../src/api/model/container.ts";
+import { listZip } from "../../../src/api/model/metadata/zip.ts";
 import { HEAD_BYTES, inMemory } from "../../../src/api/model/source.ts";
+import { refuseTaskBundle } from "../../../src/api/model/task-bundle.ts";
 import { runTask } from "../../../src/base/task.ts";
 import { decodeText } from "../../../src/base/text.ts";
 import { writeOm } from "../../api/backends/ascend/om-writer.ts";
 import { addWeights, externalFilesIn, fixture, negate, ramp } from "../../support/models.ts";
-import { assertInProportion, saved, unlessRefused } from "./fuzzer.ts";
+import { zip } from "../../support/zip.ts";
+import { assertInProportion, assertUsefulMessage, saved, unlessRefused } from "./fuzzer.ts";
 
 const DAMAGED = ["INVALID_MODEL", "LIMIT_EXCEEDED"];
 const [CONTAINER] = saved("formats/encrypted-v1.enc");
@@ -96,6 +100,79 @@ export const ncnnParams = () => ({
     assertInProportion(text.length, input);
     assertSafeForNcnn(text);
     assert.equal(readParam(text, undefined).text, text);
+  },
+});
+
+const wordsOf = (...integers) => Buffer.from(Int32Array.of(...integers).buffer);
+
+/** Each number of the text must be the file's next word. The types, which are names there, are passed over. */
+function assertSaysTheSame(text, input) {
+  let at = 8;
+  const next = (isFloat) => (isFloat ? input.readFloatLE((at += 4)) : input.readInt32LE((at += 4)));
+  function expect(...numerals) {
+    for (const numeral of numerals) {
+      const [isFloat, largest] = [/e/.test(numeral), Math.fround(3.4028234e38)];
+      const value = Math.min(Math.max(next(isFloat), -largest), largest);
+      assert.ok(value === (isFloat ? Math.fround(numeral) : Number(numeral)), `${numeral} at byte ${at}`);
+    }
+  }
+  for (const line of text.trimEnd().split("\n").slice(2)) {
+    next();
+    for (const word of line.match(/\d+="[^"]*"|\S+/g).slice(2)) {
+      const [, id, quoted] = /^(\d+)="(.*)"$/.exec(word) ?? [];
+      if (!id) expect(...word.split(/[=,]/));
+      else {
+        expect(-23400 - id, quoted.length);
+        assert.equal(input.toString("latin1", at + 4, at + 4 + quoted.length), quoted);
+        at += 4 * Math.ceil(quoted.length / 4);
+      }
+    }
+    expect(-233);
+  }
+}
+
+export const ncnnBinaryParams = () => ({
+  samples: [
+    ...saved("cases/ncnn-binary-param/model.param.bin"),
+    // An Input, a Clip from -1 to infinity, an Eltwise with an array of floats, and a Reshape with a text.
+    Buffer.concat([
+      wordsOf(7767517, 4, 4, 16, 0, 1, 0, -233, 54, 1, 1, 0, 1, 0, 0xbf800000, 1, 0x7f800000, -233),
+      wordsOf(10, 2, 1, 0, 1, 2, -23301, 2, 0x3f800000, 0x3f000000, -233, 27, 1, 1, 2, 3, -23406, 6),
+      Buffer.from("-1, 0w\0\0"),
+      wordsOf(-233),
+    ]),
+  ],
+  forms: ["binary"],
+  codes: [...DAMAGED, "UNSUPPORTED"],
+  runs: 1000,
+  read(bytes) {
+    const text = textOfBinaryParam(bytes);
+    return [text, readParam(text, undefined).text];
+  },
+  check([text, safe], input) {
+    assertSaysTheSame(text, input);
+    assertSafeForNcnn(safe);
+  },
+});
+
+/** A bundle is always refused, so what is judged is the message, against the reader of whole archives. */
+export const taskBundles = () => ({
+  samples: [{ parts: ["detector.tflite", "geometry.binarypb", "TF_LITE_ENCODER"] }],
+  forms: ["binary", "text"],
+  tokens: ["task", "a.tflite", "PK"],
+  codes: [],
+  runs: 300,
+  join: (names) => zip(Object.fromEntries(names.map((name) => [name.subarray(0, 1000), "bytes"]))),
+  read: (bytes) => runTask(refuseTaskBundle(inMemory("a.task", [bytes]))).catch((error) => error),
+  async check({ code, message }, input) {
+    assert.equal(code, "INVALID_MODEL");
+    assertUsefulMessage(message);
+    // Only an archive whose directory has no stray entry is sure to be listed alike.
+    if (input.toString("latin1").split("PK\x01\x02").length !== 4) return;
+    const listing = async () => listZip((at, length) => input.subarray(at, at + length), input.length).keys();
+    for (const name of await listing().catch(() => []))
+      if (/^\w{1,50}\.\w+$/.test(name))
+        assert.equal(message.includes(`"${name}"`), /\.(tflite|task)$|^TF_LITE/.test(name));
   },
 });
 
