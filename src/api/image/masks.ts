@@ -1,7 +1,7 @@
 // A value for each pixel of a rectangle: which object or class it has, or how likely that is.
 import { checkInteger } from "../../base/check.ts";
 import { invalid, show } from "../../base/error.ts";
-import { lengthOf } from "../tensor/arrays.ts";
+import { kindOf, lengthOf } from "../tensor/arrays.ts";
 import type { Box } from "./aipp.ts";
 import { MAX_SIDE } from "./check.ts";
 import type { Affine } from "./geometry.ts";
@@ -17,8 +17,8 @@ export function isMask(value: Record<string, unknown>): boolean {
 export function checkMask(value: Record<string, unknown>): Mask {
   const [x, y] = ["x", "y"].map((key) => checkInteger(value[key], -MAX_SIDE, MAX_SIDE, `A mask's ${key}`));
   const [width, height] = ["width", "height"].map((key) => checkInteger(value[key], 0, MAX_SIDE, `A mask's ${key}`));
-  const { data } = value;
-  if (!(data instanceof Uint8Array || data instanceof Float32Array))
+  const data = value.data as Mask["data"];
+  if (kindOf(data) !== "Uint8Array" && kindOf(data) !== "Float32Array")
     throw invalid(`A mask's data must be a Uint8Array or a Float32Array, got ${show(data)}`);
   if (lengthOf(data) !== width * height)
     throw invalid(`A mask of ${width}×${height} has ${width * height} values, got ${lengthOf(data)}`);
@@ -31,7 +31,7 @@ export function checkMask(value: Record<string, unknown>): Mask {
  */
 export function resampleMask(mask: Mask, source: Box, target: Box, [a, b, c, d, e, f]: Affine): Mask["data"] {
   const { data, width: stride } = mask;
-  const isBlended = data instanceof Float32Array;
+  const isBlended = kindOf(data) === "Float32Array";
   const values = new (isBlended ? Float32Array : Uint8Array)(target.width * target.height);
   const { width, height } = source;
   const origin = (source.y - mask.y) * stride + source.x - mask.x;

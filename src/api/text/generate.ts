@@ -5,7 +5,8 @@ import { runTask } from "../../base/task.ts";
 import { type Interpreter, isInterpreter } from "../interpreter/interpreter.ts";
 import { partsOf } from "../model/model.ts";
 import { resolveNames } from "../model/resolve.ts";
-import { kindOf } from "../tensor/arrays.ts";
+import { kindOf, lengthOf } from "../tensor/arrays.ts";
+import type { TypedArray } from "../tensor/dtype.ts";
 import { configBeside, type ExportConfig } from "./config.ts";
 import { Decoder } from "./decoder.ts";
 import { type SamplingOptions, samplerFor } from "./sampler.ts";
@@ -29,7 +30,8 @@ function checkIds(value: unknown, what: string, highest = HIGHEST_ID): number[] 
   if (!Array.isArray(value) && !kindOf(value))
     throw invalid(`${what} must be an array of token ids, got ${show(value)}`);
   const ids = value as unknown[];
-  return Array.from({ length: lengthOfList(ids, what, LONGEST_LIST) }, (_, at) =>
+  const length = kindOf(value) ? lengthOf(value as TypedArray) : ids.length;
+  return Array.from({ length: lengthOfList({ length } as unknown[], what, LONGEST_LIST) }, (_, at) =>
     checkInteger(typeof ids[at] === "bigint" ? Number(ids[at]) : ids[at], 0, highest, `${what}[${at}]`),
   );
 }

@@ -169,6 +169,12 @@ test("a mask's bytes come from the nearest pixel, and its floats are blended", (
   assert.equal(aipp.toSource({ x: 0, y: 0, width: 2, height: 1, data: Uint8Array.of(1, 1) }).data.length, 0);
 });
 
+test("a mask whose data only poses as a typed array is refused", () => {
+  const aipp = new Aipp({ format: "RGB", width: 2, height: 2 });
+  const mask = { x: 0, y: 0, width: 1, height: 1, data: new Proxy(Uint8Array.of(1), {}) };
+  assert.throws(() => aipp.toSource({ x: 0, y: 0, mask }), { code: "INVALID_ARGUMENT", message: /A mask's data/ });
+});
+
 test("a mask of a turned crop's own pixels maps back to the frame's", () => {
   const inDisc = (x, y) => Math.hypot(x + 0.5 - 40, y + 0.5 - 22) - 12;
   const frame = Uint8Array.from({ length: 80 * 60 }, (_, at) => (inDisc(at % 80, Math.floor(at / 80)) < 0 ? 1 : 0));

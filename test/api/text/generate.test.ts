@@ -93,7 +93,8 @@ test("a stream ends before a stop token or at maxTokens, and a stop token in the
   assert.deepEqual(await tokens(model, PROMPT, { stop: [99, WRITTEN[3]] }), WRITTEN.slice(0, 3));
   assert.deepEqual(await tokens(model, PROMPT, { stop: [PROMPT[0]], maxTokens: 2 }), WRITTEN.slice(0, 2));
   assert.deepEqual(await tokens(model, PROMPT, { maxTokens: 0 }), []);
-  for (const prompt of [Int32Array.from(PROMPT), BigInt64Array.from(PROMPT, BigInt)])
+  const shadowed = Object.defineProperty(Int32Array.from(PROMPT), "length", { value: 1 });
+  for (const prompt of [Int32Array.from(PROMPT), shadowed, BigInt64Array.from(PROMPT, BigInt)])
     assert.deepEqual(await tokens(model, prompt, { maxTokens: 12 }), WRITTEN);
 });
 
