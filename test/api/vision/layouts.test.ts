@@ -333,3 +333,22 @@ test("other detectors' outputs are refused, and never read as boxes", () => {
   const model = { inputs: [], metadata: { labels: ["a", "b"] } };
   assert.throws(() => decodeDetections(table, { model }), invalid("3 scores", "2 labels"));
 });
+
+test("a box whose edges have crossed is dropped, and a class below 0 is an error", () => {
+  const decode = (...row) => decodeDetections(Tensor.from(row, [1, 1, 6]), { layout: "end-to-end" });
+  assert.equal(decode(10, 10, 30, 20, 0.9, 1).length, 1);
+  assert.deepEqual(decode(30, 10, 10, 20, 0.9, 1), []);
+  for (const number of [-1, NaN]) assert.throws(() => decode(10, 10, 30, 20, 0.9, number), invalid(`class ${number}`));
+});
+
+test("a model's word on whether its boxes are normalised decides where their values mislead", () => {
+  const widthOf = (normalized, edges) => {
+    const metadata = { boxes: { layout: "detection-output", normalized } };
+    const model = { inputs: [{ shape: [1, 3, 100, 100] }], metadata };
+    return decodeDetections(Tensor.from([0, 1, 0.9, ...edges], [1, 1, 1, 7]), { model })[0].width;
+  };
+  assert.equal(widthOf(true, [0.5, 0.5, 2, 2]), 150);
+  assert.equal(widthOf(false, [0, 0, 1, 1]), 1);
+  assert.equal(widthOf(undefined, [0, 0, 1, 1]), 100);
+  assert.equal(widthOf(true, [10, 10, 60, 60]), 50);
+});

@@ -132,8 +132,10 @@ function labelsOf(
 }
 
 function checkClass(classIndex: number, labels: readonly string[] | undefined, { classCount }: Reading): void {
+  if (!(classIndex >= 0 && classIndex < Infinity))
+    throw invalid(`The model found class ${classIndex}, so its output is not laid out as it seems`);
   const count = labels?.length ?? classCount;
-  if (count !== undefined && !(classIndex >= 0 && classIndex < count))
+  if (count !== undefined && classIndex >= count)
     throw invalid(
       `The model found class ${classIndex}, but ${labels ? `there are ${count} labels` : `the classCount is ${count}`}`,
     );
@@ -145,7 +147,9 @@ export function decode(outputs: unknown, reading: Reading, source?: Source): Det
   // The other layouts' models have chosen among their boxes already.
   const usualThreshold =
     layout === "yolov5" || layout === "yolov8" || reading.classAgnostic ? reading.metadata?.iouThreshold : 1;
-  const kept = suppress(candidates, { ...reading, iouThreshold: reading.iouThreshold ?? usualThreshold });
+  // A box whose edges have crossed covers nothing.
+  const boxes = candidates.filter(({ width, height }) => width >= 0 && height >= 0);
+  const kept = suppress(boxes, { ...reading, iouThreshold: reading.iouThreshold ?? usualThreshold });
   const labels = labelsOf(found, reading);
   const inputSize = reading.normalizedTo ?? reading.inputSize;
   const makeMask = prototypes && maskMaker(prototypes, inputSize ?? inputSizeOf(prototypes), source?.placing);

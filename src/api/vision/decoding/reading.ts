@@ -72,10 +72,17 @@ export function areFractions(coordinates: readonly number[]): boolean {
   return countOver(0) > 0 && countOver(HIGHEST_FRACTION) === 0 && countOver(USUAL_FRACTION) < coordinates.length / 2;
 }
 
+/** The model's word counts, unless a later step has plainly scaled its fractions to pixels. */
+function areNormalized(coordinates: readonly number[], stated: boolean | undefined): boolean {
+  if (stated === undefined) return areFractions(coordinates);
+  const large = coordinates.filter((value) => Math.abs(value) > HIGHEST_FRACTION);
+  return stated && coordinates.some(Boolean) && large.length < coordinates.length / 2;
+}
+
 /** Gives what turns coordinates such as these into pixels. */
-export function scaleFor(coordinates: readonly number[], { what, normalizedTo, inputSize }: Reading): Size {
+export function scaleFor(coordinates: readonly number[], { what, normalizedTo, inputSize, metadata }: Reading): Size {
   if (normalizedTo) return normalizedTo;
-  if (!areFractions(coordinates)) return PIXELS;
+  if (!areNormalized(coordinates, metadata?.normalized)) return PIXELS;
   if (inputSize) return inputSize;
   throw invalid(
     `${what} got coordinates that are fractions of the model's input, whose size it lacks. ` +
