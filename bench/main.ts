@@ -2,8 +2,8 @@
 import { mkdirSync, symlinkSync, writeFileSync } from "node:fs";
 import { cpus } from "node:os";
 import { join } from "node:path";
-import { resnet18 } from "../examples/support/resnet18.ts";
 import { ALL_HOSTS, HOSTS, type Host, NODE_26, root } from "../scripts/hosts.ts";
+import { resnet18 } from "../src/cli/samples/resnet18.ts";
 import { fetchAsset } from "../test/support/fetch-assets.ts";
 import { BACKEND_WORDS, backends } from "./backends.ts";
 import { DECODING_WORDS, decoding } from "./decoding.ts";

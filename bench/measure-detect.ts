@@ -1,5 +1,5 @@
 // Runs on one host: times `detect` on a camera's frame against the model alone.
-import { writeModel } from "../examples/support/onnx-writer.ts";
+import { writeModel } from "../src/cli/samples/onnx-writer.ts";
 import { importTenon } from "./packages.ts";
 import { tenon, timeInTurns } from "./rounds.ts";
 

@@ -4,7 +4,7 @@ import { createRequire } from "node:module";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import sharp from "sharp";
-import { type Weight, writeModel } from "../examples/support/onnx-writer.ts";
+import { type Weight, writeModel } from "../src/cli/samples/onnx-writer.ts";
 import type { AippOptions, Aipp as AippType } from "../src/mod.ts";
 import { peerLibrary } from "./packages.ts";
 import { startPython } from "./python.ts";

@@ -1,5 +1,5 @@
 // The ONNX models that the benchmark writes for itself.
-import { type Node, type Weight, writeModel } from "../examples/support/onnx-writer.ts";
+import { type Node, type Weight, writeModel } from "../src/cli/samples/onnx-writer.ts";
 
 /** Each layer's values are near the mean of the last one's. */
 function weightsOf(shape: number[], fanIn: number): Weight {

@@ -2,11 +2,11 @@
 import { execFileSync } from "node:child_process";
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { resnet18 } from "../examples/support/resnet18.ts";
 import { type Host, root } from "../scripts/hosts.ts";
 import { copyForWindows, windowsHost, windowsOnnxRuntime } from "../scripts/windows-copy.ts";
 import { runUnderWine, windowsPath } from "../scripts/wine-run.ts";
 import { zigTarget } from "../scripts/zig.ts";
+import { resnet18 } from "../src/cli/samples/resnet18.ts";
 import { reportOverLoop } from "./backends.ts";
 import type { BackendJob } from "./measure-backend.ts";
 import { report, roundsOr, scratch } from "./report.ts";

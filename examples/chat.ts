@@ -3,8 +3,8 @@ import { createInterface } from "node:readline";
 import type { Tokenizer } from "@huggingface/tokenizers";
 import { Interpreter } from "tenon";
 import { type GenerateOptions, generate } from "tenon/text";
+import { smolLm } from "../src/cli/samples/smollm.ts";
 import { program } from "./support/program.ts";
-import { smolLm } from "./support/smollm.ts";
 import { tokenizerOf } from "./support/tokenizer.ts";
 
 const USAGE = "npm run chat -- [MESSAGE] [--model FILE] [--temperature X] [--seed N] [--max-tokens N]";

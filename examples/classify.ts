@@ -1,8 +1,8 @@
 // Classifies photographs with ResNet-18, or with a model of your own. `tenon classify` does more.
 import type { BackendName } from "tenon";
 import { Classifier, type Preset, readImage } from "tenon/vision";
+import { imagenetLabels, resnet18 } from "../src/cli/samples/resnet18.ts";
 import { program } from "./support/program.ts";
-import { imagenetLabels, resnet18 } from "./support/resnet18.ts";
 
 const USAGE = "npm start -- [IMAGE…] [--model FILE] [--labels FILE] [--preset NAME] [--backend NAME]";
 
@@ -18,7 +18,7 @@ await program(USAGE, ["model", "labels", "preset", "backend"], async (flags, ima
   });
   const { backend, version, accelerator } = classifier.model.placement;
 
-  for (const file of images.length > 0 ? images : [`${import.meta.dirname}/grace_hopper.jpg`]) {
+  for (const file of images.length > 0 ? images : [`${import.meta.dirname}/../docs/pictures/hopper.jpg`]) {
     const image = await readImage(file);
     const start = performance.now();
     const best = await classifier.classify(image);

@@ -8,7 +8,7 @@ const USAGE =
   "npm run detect -- --model FILE [IMAGE] [--labels FILE] [--preset NAME] [--out FILE] [--min-score 0.25] [--backend NAME]";
 const FLAGS = ["model", "labels", "preset", "out", "min-score", "backend"];
 
-await program(USAGE, FLAGS, async (flags, [file = `${import.meta.dirname}/grace_hopper.jpg`, ...extra]) => {
+await program(USAGE, FLAGS, async (flags, [file = `${import.meta.dirname}/../docs/pictures/hopper.jpg`, ...extra]) => {
   const { model, labels, out = "detections.png" } = flags;
   if (!model || extra.length > 0) throw new Error(`This takes a detector, and one image. Usage: ${USAGE}`);
   await using detector = await Detector.open(model, {

@@ -3,10 +3,10 @@ import { once } from "node:events";
 import { Aipp, type FrameFormat, ModelManager, type Tensor } from "tenon";
 import { EngineGraph, splitFrames } from "tenon/graph";
 import { readLabels, topK } from "tenon/vision";
+import { imagenetLabels, resnet18 } from "../src/cli/samples/resnet18.ts";
 import { asProbabilities, IMAGENET } from "./support/imagenet.ts";
 import { sizeOf } from "./support/input.ts";
 import { program } from "./support/program.ts";
-import { imagenetLabels, resnet18 } from "./support/resnet18.ts";
 
 const USAGE = `ffmpeg -i VIDEO -s 640x360 -pix_fmt nv12 -f rawvideo - | npm run -s video -- --size 640x360
        [--format nv12|yuv420p|rgb24] [--model FILE] [--labels FILE]`;

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { copyFileSync, cpSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { encode } from "bmp-ts";
-import { imagenetLabels, resnet18 } from "../examples/support/resnet18.ts";
+import { imagenetLabels, resnet18 } from "../src/cli/samples/resnet18.ts";
 import { readImage } from "../src/vision.ts";
 import { addArm64Addon, arm64Node } from "./arm64.ts";
 import { ALL_HOSTS, HOSTS, root } from "./hosts.ts";
@@ -26,7 +26,7 @@ async function addExample(project: string): Promise<void> {
   copyFileSync(join(root, "examples/standalone.ts"), join(project, "standalone.ts"));
   copyFileSync(await resnet18(), join(project, "model.onnx"));
   copyFileSync(await imagenetLabels(), join(project, "labels.json"));
-  const { data, width, height } = await readImage(join(root, "examples/grace_hopper.jpg"));
+  const { data, width, height } = await readImage(join(root, "docs/pictures/hopper.jpg"));
   const abgr = Buffer.from(
     Array.from({ length: 4 * width * height }, (_, at) => (at % 4 ? data[3 * (at >> 2) + 3 - (at % 4)] : 255)),
   );

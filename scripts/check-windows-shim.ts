@@ -64,14 +64,7 @@ function buildChain(names: readonly string[]): string {
 
 setUpWine();
 putOldRuntimeInSystem32();
-await copyForWindows(copy, [
-  "shim",
-  "test/ffi",
-  "test/support",
-  "test/windows.ts",
-  "test/fixtures/branches",
-  "examples/support",
-]);
+await copyForWindows(copy, ["shim", "test/ffi", "test/support", "test/windows.ts", "test/fixtures/branches"]);
 const onnxRuntime = windowsOnnxRuntime();
 const shimFile = windowsPath(prebuiltPath(copy, undefined, "win32-x64"));
 const library = windowsPath(onnxRuntime);

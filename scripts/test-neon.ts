@@ -11,7 +11,7 @@ process.on("exit", () => rmSync(scratch, { recursive: true, force: true }));
 
 // A copy, so that the arm64 addon is never in the checkout's own node_modules.
 const modules = ["ffi-rs", "fast-check", "pure-rand"].map((name) => `node_modules/${name}`);
-for (const part of ["package.json", "src", "shim", "test", "scripts", "examples", ...modules])
+for (const part of ["package.json", "src", "shim", "test", "scripts", "examples", "docs/pictures", ...modules])
   cpSync(join(root, part), join(scratch, part), { recursive: true });
 addArm64Addon(scratch);
 

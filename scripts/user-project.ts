@@ -19,7 +19,7 @@ export function addProgram(folder: string): void {
   writeFileSync(join(folder, "decoder.onnx"), checksumDecoder());
   copyFileSync(join(root, "test/package/installed.js"), join(folder, "main.mjs"));
   copyFileSync(join(root, "test/package/installed-types.program.ts"), join(folder, "types.mts"));
-  copyFileSync(join(root, "examples/grace_hopper.jpg"), join(folder, "photo.jpg"));
+  copyFileSync(join(root, "docs/pictures/hopper.jpg"), join(folder, "photo.jpg"));
 }
 
 /** Runs the program and the command on each host, and returns the library that each used. */

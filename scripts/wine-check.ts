@@ -93,7 +93,7 @@ function installRelease(): void {
   cpSync(join(root, "test/fixtures/branches"), join(project, "branches"), { recursive: true });
   writeFileSync(join(project, "decoder.onnx"), checksumDecoder());
   copyFileSync(join(root, "test/package/installed.js"), join(project, "main.js"));
-  copyFileSync(join(root, "examples/grace_hopper.jpg"), join(project, "photo.jpg"));
+  copyFileSync(join(root, "docs/pictures/hopper.jpg"), join(project, "photo.jpg"));
   const flags = ["--os=win32", "--cpu=x64", "--ignore-scripts", "--no-audit", "--no-fund"];
   execFileSync("npm", ["install", ...flags, resolve(tarball)], { cwd: project, env: shell });
 }
@@ -168,7 +168,7 @@ async function checkServer(host: HostName): Promise<void> {
 function addTestsToCopy(): { cwd: string; env: Record<string, string> } {
   const cwd = join(project, "suite");
   cpSync(join(project, "node_modules/tenon"), cwd, { recursive: true });
-  for (const part of ["test", "scripts", "examples", "deno.json"])
+  for (const part of ["test", "scripts", "examples", "docs/pictures", "deno.json"])
     cpSync(join(root, part), join(cwd, part), { recursive: true });
   mkdirSync(join(cwd, "node_modules"), { recursive: true });
   // Wine shows a link as a plain folder, so each package needs its dependencies beside it.

@@ -5,8 +5,8 @@ import { createInterface } from "node:readline";
 import { pathToFileURL } from "node:url";
 import { programOf, root } from "../../scripts/hosts.ts";
 import { isWindows } from "../../src/base/system.ts";
+import { imagenetLabels, resnet18 } from "../../src/cli/samples/resnet18.ts";
 import { program } from "../support/program.ts";
-import { imagenetLabels, resnet18 } from "../support/resnet18.ts";
 
 const children: ChildProcess[] = [];
 

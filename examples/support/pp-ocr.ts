@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { unpackWheel } from "../../src/api/install/pypi.ts";
 import { platformName } from "../../src/base/places.ts";
 import { runTask } from "../../src/base/task.ts";
-import { cached } from "./cached.ts";
+import { cached } from "../../src/cli/samples/cached.ts";
 
 const [name, version] = ["rapidocr-onnxruntime", "1.4.4"];
 const SHA256 = "971d7d5f223a7a808662229df1ef69893809d8457d834e6373d3854bc1782cbf";

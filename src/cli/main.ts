@@ -27,6 +27,7 @@ import { labelClassify } from "./label-classify/main.ts";
 import { nnrtDelegate } from "./nnrt-delegate.ts";
 import { showProgress } from "./progress.ts";
 import { run } from "./run.ts";
+import { samples } from "./samples/command.ts";
 import { serve } from "./serve.ts";
 import { service } from "./service.ts";
 import { tune } from "./tune.ts";
@@ -37,6 +38,7 @@ const COMMANDS = new Map(
   Object.entries({
     backends,
     install,
+    samples,
     bundle,
     info,
     types,

@@ -9,7 +9,7 @@ import { folderWith, root, runScript } from "../support/process.ts";
 import { test, testWith } from "../support/test.ts";
 import { OP, OPTIONS, writeTflite } from "../support/tflite-writer.ts";
 
-const PHOTO = join(root, "examples/grace_hopper.jpg");
+const PHOTO = join(root, "docs/pictures/hopper.jpg");
 const bare = (args, cwd) => runScript("src/cli/main.ts", ["classify", ...args], { cwd });
 /** These models say nothing of themselves. */
 const tenon = (args, cwd) => bare(args.includes("--aipp") ? args : ["--preset", "imagenet", ...args], cwd);

@@ -255,7 +255,7 @@ testWith(
   ["tflite", "resnetTflite", "labels"],
   "with the test double of NNRt: ResNet-18 gives the same five classes with -a 0 and -a 1",
   async () => {
-    const photograph = await readImage(readFileSync(join(root, "examples/grace_hopper.jpg")));
+    const photograph = await readImage(readFileSync(join(root, "docs/pictures/hopper.jpg")));
     const files = { "grace_hopper.bmp": bmpOf(photograph), "labels.txt": readLabels(assets.labels).join("\n") };
     const [onCpu, onNnrt] = await Promise.all(
       ["0", "1"].map((use) => classify(["-m", assets.resnetTflite, "-a", use], files, withNnrt())),

@@ -59,7 +59,7 @@ testWith(
       `http://127.0.0.1:${port}/`,
     );
     const notes = join(folderWith({ "notes.txt": "no image" }), "notes.txt");
-    const [dropped, chosen] = await inChromium("photograph", app.url, "examples/grace_hopper.jpg", notes);
+    const [dropped, chosen] = await inChromium("photograph", app.url, "docs/pictures/hopper.jpg", notes);
     assert.equal(dropped.labels.length, 5);
     assert.deepEqual(
       dropped.labels

@@ -1,10 +1,10 @@
 // Small models for the tests, as bytes.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { writeModel } from "../../examples/support/onnx-writer.ts";
 import { inMemory } from "../../src/api/model/source.ts";
 import { outlineOf } from "../../src/api/model/weights.ts";
 import { runTaskSync } from "../../src/base/task.ts";
+import { writeModel } from "../../src/cli/samples/onnx-writer.ts";
 import { Tensor } from "../../src/mod.ts";
 
 export { writeModel };

@@ -1,8 +1,8 @@
 // Reads the .pb files of ONNX's test data.
 import { readFileSync } from "node:fs";
 import protobuf from "protobufjs";
-import { ELEMENT_TYPES } from "../../examples/support/onnx-writer.ts";
 import { bytesOf } from "../../src/api/tensor/arrays.ts";
+import { ELEMENT_TYPES } from "../../src/cli/samples/onnx-writer.ts";
 import { Tensor } from "../../src/mod.ts";
 
 const { root } = protobuf.parse(`

@@ -1,6 +1,6 @@
 // Made-up decoders, whose tokens can be worked out without them.
 
-import { ELEMENT_TYPES } from "../../../examples/support/onnx-writer.ts";
+import { ELEMENT_TYPES } from "../../../src/cli/samples/onnx-writer.ts";
 import { Tensor } from "../../../src/mod.ts";
 import { float, node, writeModel } from "../../support/models.ts";
 

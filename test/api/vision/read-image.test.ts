@@ -18,7 +18,7 @@ const [RED, GREEN, BLUE, WHITE, BLACK] = [0xff0000, 0xff00, 0xff, 0xffffff, 0].m
 const PIXELS = [RED, GREEN, BLUE, WHITE, BLACK, RED].flat();
 const raw = (data, channels, width = 3) =>
   sharp(Uint8Array.from(data), { raw: { width, height: data.length / channels / width, channels } });
-const PHOTO = join(root, "examples/grace_hopper.jpg");
+const PHOTO = join(root, "docs/pictures/hopper.jpg");
 
 async function assertImage(file, pixels, { width = 3, height = 2, within = 0 } = {}) {
   const { data, ...frame } = await readImage(await file);

@@ -1,5 +1,5 @@
 // Makes a small random graph and feeds for it from a seed, and writes it as ONNX.
-import { ELEMENT_TYPES, writeModel } from "../../../examples/support/onnx-writer.ts";
+import { ELEMENT_TYPES, writeModel } from "../../../src/cli/samples/onnx-writer.ts";
 import { base64 } from "../zoo/answers.ts";
 import { Builder, RUNS, sizeIn } from "./builder.ts";
 import { STEPS } from "./steps.ts";

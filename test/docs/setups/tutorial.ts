@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { Readable, Writable } from "node:stream";
 import sharp from "sharp";
-import { cameraSamples, chatSamples, pictureSamples } from "../../../examples/support/samples.ts";
+import { cameraSamples, chatSamples, pictureSamples } from "../../../src/cli/samples/sets.ts";
 import { Aipp } from "../../../src/mod.ts";
 import { readImage } from "../../../src/vision.ts";
 import { listenWith, openHandler } from "../../support/servers.ts";

@@ -1,7 +1,7 @@
 // Opens, runs and closes remote models in several lanes until its stdin ends. Each call must be right, or fail as SERVICE_DIED.
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
-import { writeModel } from "../../../examples/support/onnx-writer.ts";
+import { writeModel } from "../../../src/cli/samples/onnx-writer.ts";
 import { Interpreter, Tensor } from "../../../src/mod.ts";
 
 const [lanes, socket] = process.argv.slice(2);

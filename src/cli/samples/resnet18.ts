@@ -1,6 +1,6 @@
 // ResNet-18 is published as weights alone, so this assembles its ONNX graph: batch norm folded, and a softmax.
 import { readFile, writeFile } from "node:fs/promises";
-import { downloadFile } from "../../src/mod.ts";
+import { downloadFile } from "../../api/model/resolve.ts";
 import { cached, cachedCopy } from "./cached.ts";
 import { type Graph, type Node, type Weight, writeModel } from "./onnx-writer.ts";
 import { openSafetensors, type ReadWeight } from "./safetensors.ts";
@@ -64,16 +64,16 @@ function assemble(read: ReadWeight): Graph {
   };
 }
 
-export async function resnet18Graph(): Promise<Graph> {
-  return assemble(openSafetensors(await readFile(await downloadFile(`hf://${REPO}/model.safetensors`))));
+export async function resnet18Graph(signal?: AbortSignal): Promise<Graph> {
+  return assemble(openSafetensors(await readFile(await downloadFile(`hf://${REPO}/model.safetensors`, { signal }))));
 }
 
 /** The path of the model: "image" [1, 3, 224, 224] in, "probs" [1, 1000] out. */
-export function resnet18(): Promise<string> {
-  return cached(`${REPO}/resnet18.onnx`, async (target) => writeFile(target, writeModel(await resnet18Graph())));
+export function resnet18(signal?: AbortSignal): Promise<string> {
+  return cached(`${REPO}/resnet18.onnx`, async (target) => writeFile(target, writeModel(await resnet18Graph(signal))));
 }
 
 /** The path of a file with ImageNet's 1,000 labels. */
-export function imagenetLabels(): Promise<string> {
-  return cachedCopy("microsoft/resnet-50/config.json");
+export function imagenetLabels(signal?: AbortSignal): Promise<string> {
+  return cachedCopy("microsoft/resnet-50/config.json", signal);
 }

@@ -1,9 +1,9 @@
-// Files that the examples make, kept in Tenon's cache.
+// Files that are made from others' downloads, kept in Tenon's cache.
 import { constants, existsSync } from "node:fs";
 import { copyFile, mkdir, rename, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { cacheFolder } from "../../src/base/places.ts";
-import { downloadFile } from "../../src/mod.ts";
+import { downloadFile } from "../../api/model/resolve.ts";
+import { cacheFolder } from "../../base/places.ts";
 
 /** The path of a cached file. `make` writes it the first time, and it appears whole or not at all. */
 export async function cached(name: string, make: (path: string) => Promise<void>): Promise<string> {
@@ -21,8 +21,8 @@ export async function cached(name: string, make: (path: string) => Promise<void>
 }
 
 /** Puts OWNER/NAME/FILE of Hugging Face under that name here, where it is beside a model that was made from it. */
-export function cachedCopy(name: string): Promise<string> {
+export function cachedCopy(name: string, signal?: AbortSignal): Promise<string> {
   return cached(name, async (target) =>
-    copyFile(await downloadFile(`hf://${name}`), target, constants.COPYFILE_FICLONE),
+    copyFile(await downloadFile(`hf://${name}`, { signal }), target, constants.COPYFILE_FICLONE),
   );
 }

@@ -1,7 +1,7 @@
 // Assembles SmolLM2-135M-Instruct from its published weights, in the form that onnxruntime-genai exports: 4-bit
 // matrices, GroupQueryAttention and a float32 cache.
 import { readFile, writeFile } from "node:fs/promises";
-import { downloadFile } from "../../src/mod.ts";
+import { downloadFile } from "../../api/model/resolve.ts";
 import { cached, cachedCopy } from "./cached.ts";
 import { type Graph, type Node, type ValueType, type Weight, writeModel } from "./onnx-writer.ts";
 import { openSafetensors, type ReadWeight } from "./safetensors.ts";
@@ -137,12 +137,12 @@ function assemble(config: Llama, read: ReadWeight): Graph {
 }
 
 /** The path of the model, in the folder "onnx". Its configs and its tokenizer are in the folder above. */
-export async function smolLm(): Promise<string> {
-  const config = JSON.parse(await readFile(await cachedCopy(`${REPO}/config.json`), "utf8"));
+export async function smolLm(signal?: AbortSignal): Promise<string> {
+  const config = JSON.parse(await readFile(await cachedCopy(`${REPO}/config.json`, signal), "utf8"));
   for (const name of ["generation_config.json", "tokenizer.json", "tokenizer_config.json"])
-    await cachedCopy(`${REPO}/${name}`);
+    await cachedCopy(`${REPO}/${name}`, signal);
   return cached(`${REPO}/onnx/assembled_q4.onnx`, async (target) => {
-    const read = openSafetensors(await readFile(await downloadFile(`hf://${REPO}/model.safetensors`)));
+    const read = openSafetensors(await readFile(await downloadFile(`hf://${REPO}/model.safetensors`, { signal })));
     await writeFile(target, writeModel(assemble(config, read)));
   });
 }

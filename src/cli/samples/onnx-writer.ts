@@ -1,5 +1,5 @@
-// Writes small ONNX models, for the examples, the tests and the benchmark.
-import type { DType } from "../../src/mod.ts";
+// Writes ONNX models, for the samples, the tests and the benchmark.
+import type { DType } from "../../api/tensor/dtype.ts";
 
 /** ONNX's numbers for the element types. */
 export const ELEMENT_TYPES: Record<DType, number> = {
