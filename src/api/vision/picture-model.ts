@@ -6,6 +6,7 @@ import { writeLog } from "../../base/log.ts";
 import { Aipp } from "../image/aipp.ts";
 import type { AippOptions } from "../image/options.ts";
 import type { Results } from "../interpreter/interpreter.ts";
+import { isInterpreter } from "../interpreter/interpreter.ts";
 import { type OpenOptions, openOptions } from "../interpreter/opening.ts";
 import { Interpreter } from "../interpreter/with-native.ts";
 import type { ModelSource } from "../model/model.ts";
@@ -77,7 +78,7 @@ export async function openFor<Own>(
   options: unknown,
 ): Promise<Opened<Own>> {
   const what = `${purpose.name}.open`;
-  const isBorrowed = source instanceof Interpreter;
+  const isBorrowed = isInterpreter(source);
   const shared = { labels: checkLabels, ...PREPARATION_CHECKS };
   const configKeys = isBorrowed ? [] : openOptions().filter((key) => key !== "aipp");
   const given = copyOptions(options, [...Object.keys({ ...shared, ...purpose.checks }), ...configKeys], what);

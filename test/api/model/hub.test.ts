@@ -382,6 +382,19 @@ test("no message has the token or a mirror's password, even if the server repeat
   assert.equal(echo.seen.at(-1).headers.authorization, BASIC);
 });
 
+test("JSON that is not what a hub sends is named as that", async () => {
+  using hub = await serveHub();
+  for (const [answers, code, cause] of [
+    [[null], "UNAVAILABLE", "not what a hub sends"],
+    [[{ sha: hub.commit }, [null]], "UNAVAILABLE", "not what a hub sends"],
+    [[{ sha: [hub.commit] }], "INVALID_RESPONSE", "names no commit"],
+  ]) {
+    using other = await listenWith(() => Response.json(answers.shift()));
+    using _ = withVariables({ HF_ENDPOINT: other.url });
+    await assert.rejects(downloadFile(NAME), tenonError(code, cause));
+  }
+});
+
 for (const [fault, code, send] of [
   [
     "is cut off",
