@@ -2,6 +2,7 @@
 
 import { testOnLinux } from "../support/remote.ts";
 import { test } from "../support/test.ts";
+import * as boxes from "./parsers/boxes.ts";
 import * as configs from "./parsers/configs.ts";
 import { fuzzing } from "./parsers/fuzzer.ts";
 import * as http from "./parsers/http.ts";
@@ -13,7 +14,7 @@ import { replies } from "./parsers/service.ts";
 import * as stored from "./parsers/stored.ts";
 import * as tensors from "./parsers/tensors.ts";
 
-const TARGETS = [models, onnx, metadata, tensors, configs, stored, http, requestForms];
+const TARGETS = [models, onnx, metadata, tensors, boxes, configs, stored, http, requestForms];
 
 for (const [name, targetOf] of TARGETS.flatMap(Object.entries))
   test(`damaged input is read soundly or refused clearly: ${name}`, fuzzing(targetOf));
