@@ -1,14 +1,11 @@
 // The `tenon` command. It exits with 0 on success, 1 on failure and 2 for a wrong command line.
 
 import { parseArgs } from "node:util";
+import "../api/interpreter/with-native.ts";
 import { watchDownloads } from "../api/model/progress.ts";
 import { codeOf, messageOf, TenonError } from "../base/error.ts";
 import { writeToStderr } from "../base/stderr.ts";
 import { version } from "../base/version.ts";
-import { backends } from "./backends.ts";
-import { bench } from "./bench.ts";
-import { bundle } from "./bundle.ts";
-import { classify } from "./classify.ts";
 import {
   type Command,
   type Flag,
@@ -19,51 +16,45 @@ import {
   table,
   UsageError,
 } from "./command.ts";
-import { detect } from "./detect.ts";
-import { encrypt } from "./encrypt.ts";
-import { info } from "./info.ts";
-import { install } from "./install.ts";
-import { labelClassify } from "./label-classify/main.ts";
-import { nnrtDelegate } from "./nnrt-delegate.ts";
 import { showProgress } from "./progress.ts";
-import { run } from "./run.ts";
-import { samples } from "./samples/command.ts";
-import { serve } from "./serve.ts";
-import { service } from "./service.ts";
-import { tune } from "./tune.ts";
-import { types } from "./types.ts";
-import { verify } from "./verify.ts";
 
-const COMMANDS = new Map(
+/** A run loads only its own command. */
+const COMMANDS = new Map<string, () => Promise<Command>>(
   Object.entries({
-    backends,
-    install,
-    samples,
-    bundle,
-    info,
-    types,
-    run,
-    classify,
-    detect,
-    bench,
-    tune,
-    serve,
-    verify,
-    encrypt,
-    service,
-    "nnrt-delegate": nnrtDelegate,
+    backends: async () => (await import("./backends.ts")).backends,
+    install: async () => (await import("./install.ts")).install,
+    samples: async () => (await import("./samples/command.ts")).samples,
+    bundle: async () => (await import("./bundle.ts")).bundle,
+    info: async () => (await import("./info.ts")).info,
+    types: async () => (await import("./types.ts")).types,
+    run: async () => (await import("./run.ts")).run,
+    classify: async () => (await import("./classify.ts")).classify,
+    detect: async () => (await import("./detect.ts")).detect,
+    bench: async () => (await import("./bench.ts")).bench,
+    tune: async () => (await import("./tune.ts")).tune,
+    serve: async () => (await import("./serve.ts")).serve,
+    verify: async () => (await import("./verify.ts")).verify,
+    encrypt: async () => (await import("./encrypt.ts")).encrypt,
+    service: async () => (await import("./service.ts")).service,
+    "nnrt-delegate": async () => (await import("./nnrt-delegate.ts")).nnrtDelegate,
   }),
 );
 /** It has a command line and exit codes of its own. */
 const LABEL_CLASSIFY = "label_classify";
+const labelClassify = async (args: string[]): Promise<number> =>
+  (await import("./label-classify/main.ts")).labelClassify(args);
 
 const COMMON_FLAGS: Readonly<Record<string, Flag>> = {
   json: { help: "print the result, or the error, as JSON" },
   help: { short: "h", help: "show this" },
 };
 
-function overview(): string {
-  const rows = [...COMMANDS].map(([name, { operands, summary }]) => [`${name} ${operands[0] ?? ""}`, summary]);
+async function overview(): Promise<string> {
+  const rows: string[][] = [];
+  for (const [name, load] of COMMANDS) {
+    const { operands, summary } = await load();
+    rows.push([`${name} ${operands[0] ?? ""}`, summary]);
+  }
   rows.push([LABEL_CLASSIFY, "Classify an image as OpenHarmony's tool of that name does"]);
   return `Usage: tenon COMMAND [options]\n\n${table(rows, "  ")}\n\n\`tenon COMMAND --help\` lists a command's options; \`tenon --version\` gives the version.`;
 }
@@ -93,11 +84,11 @@ function parse(command: Command, args: string[]): { values: FlagValues; position
 async function execute([name, ...args]: string[]): Promise<Omit<Outcome, "json">> {
   if (name === "--version" || name === "-V") return { text: version };
   if (name === "help" && args.length > 0) return execute([args[0], "--help"]);
-  if (name === "--help" || name === "-h" || name === "help") return { text: overview() };
-  const command = COMMANDS.get(name);
+  if (name === "--help" || name === "-h" || name === "help") return { text: await overview() };
+  const command = await COMMANDS.get(name)?.();
   if (!command)
     throw new UsageError(
-      `${name === undefined ? "No command was given" : `"${name.replace(/^(--key=).*/s, "$1…")}" is not a command`}\n\n${overview()}`,
+      `${name === undefined ? "No command was given" : `"${name.replace(/^(--key=).*/s, "$1…")}" is not a command`}\n\n${await overview()}`,
     );
 
   const { values, positionals } = parse(command, args);

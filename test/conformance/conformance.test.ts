@@ -1,6 +1,7 @@
 // Every row of every backend: the checks of checks.ts, and those that need a process of their own.
 import assert from "node:assert/strict";
 import { isWindows } from "../../src/base/system.ts";
+import { hostName } from "../../src/ffi/shim.ts";
 import { watched } from "../support/doubles/kit.ts";
 import { repeats } from "../support/effort.ts";
 import { repeat, runScript } from "../support/process.ts";
@@ -35,10 +36,10 @@ async function outputOf(args, options) {
 const quietly = async (...args) => assert.equal(await outputOf(args), "");
 
 for (const [name, row] of Object.entries(ALL_ROWS)) {
-  // Under Wine every host counts as a later one, so nothing else would run these checks on Windows.
-  const isWholeOnEveryHost = row.backend === "onnx" || isWindows;
+  // Under Wine every host counts as a later one, so Bun stands in for the first.
+  const isWholeOnThisHost = row.backend === "onnx" || (isWindows && hostName === "bun");
   const testRow = (title, body, isForHosts = false) => {
-    const declare = name in FIRST_ROWS && (isWholeOnEveryHost || isForHosts) ? testOf : testOnOneHostOf;
+    const declare = name in FIRST_ROWS && (isWholeOnThisHost || isForHosts) ? testOf : testOnOneHostOf;
     declare(row.backend, needsOf(row), title, body);
   };
   if (row.needsOwnProcess) testRow(`${name} conforms, in a process of its own`, () => quietly("checks", name));
