@@ -3,7 +3,6 @@ import assert from "node:assert/strict";
 import { copyFileSync, cpSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { encode } from "bmp-ts";
-import { imagenetLabels, resnet18 } from "../src/cli/samples/resnet18.ts";
 import { readImage } from "../src/vision.ts";
 import { addArm64Addon, arm64Node } from "./arm64.ts";
 import { ALL_HOSTS, HOSTS, root } from "./hosts.ts";
@@ -24,9 +23,10 @@ const INSIDE = ["tenon-native", "model.onnx", "labels.json"];
 async function addExample(project: string): Promise<void> {
   cpSync(join(root, "examples/support"), join(project, "support"), { recursive: true });
   copyFileSync(join(root, "examples/standalone.ts"), join(project, "standalone.ts"));
-  copyFileSync(await resnet18(), join(project, "model.onnx"));
-  copyFileSync(await imagenetLabels(), join(project, "labels.json"));
-  const { data, width, height } = await readImage(join(root, "docs/pictures/hopper.jpg"));
+  execute(project, [...TENON, "samples"]);
+  renameSync(join(project, "samples/resnet18/model.onnx"), join(project, "model.onnx"));
+  renameSync(join(project, "samples/resnet18/config.json"), join(project, "labels.json"));
+  const { data, width, height } = await readImage(join(project, "samples/hopper.jpg"));
   const abgr = Buffer.from(
     Array.from({ length: 4 * width * height }, (_, at) => (at % 4 ? data[3 * (at >> 2) + 3 - (at % 4)] : 255)),
   );
