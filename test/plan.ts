@@ -33,6 +33,7 @@ export const ON_ONE_HOST = [
   "fuzz/{parsers,walkers}",
   "imports",
   "shim/core/cgroup",
+  "server/tidying",
   "shim/delegate/*",
   "shim/remote/{macos,protocol}",
   "types/*",

@@ -74,7 +74,7 @@ export const serve: Command = {
     try {
       const handler = new Server(manager, settings);
       const server = await listen(handler, address, port, settings.stallTimeout);
-      tidyAfterSpikes(() => handler.pendingBytes);
+      tidyAfterSpikes(() => handler.takePeakBytes());
       const stopped = stopSignal();
       const url = `http://${address.includes(":") ? `[${address}]` : address}:${server.port}`;
       if (!isLoopback && !settings.token)

@@ -38,6 +38,7 @@ export class Budget {
   /** The claims that wait for their clients, rather than for a model. */
   readonly #transfers = new Map<Claim, Transfer>();
   #bytes = 0;
+  #peak = 0;
   #timer: ReturnType<typeof setTimeout> | undefined;
   #uploadsEndIn = Number.POSITIVE_INFINITY;
 
@@ -49,6 +50,13 @@ export class Budget {
 
   get bytes(): number {
     return this.#bytes;
+  }
+
+  /** Gives the most bytes that were held since the last call. */
+  takePeak(): number {
+    const peak = this.#peak;
+    this.#peak = this.#bytes;
+    return peak;
   }
 
   /** Drops clients that lag if that makes room, and otherwise throws. A claim that is alone always has room. */
@@ -70,6 +78,7 @@ export class Budget {
   takeRegardless(claim: Claim, more: number): void {
     claim.bytes += more;
     this.#bytes += more;
+    this.#peak = Math.max(this.#peak, this.#bytes);
   }
 
   /** Until `endTransfer`, the claim may be released, and then `drop` must let go of its memory. */

@@ -94,6 +94,10 @@ export class Server {
     return this.#budget.bytes;
   }
 
+  takePeakBytes(): number {
+    return this.#budget.takePeak();
+  }
+
   async fetch(request: Request, connection?: Connection): Promise<Response> {
     const response = await this.#app.fetch(request, connection);
     this.#responses.set(response.status, (this.#responses.get(response.status) ?? 0) + 1);
