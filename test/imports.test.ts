@@ -32,6 +32,8 @@ const HOST_PROBE =
 const MAY_PROBE = [
   // Deno may not read the file that says which C library it has, and base/ is below ffi/.
   "src/base/places.ts",
+  // It names the system on import, when Deno's `process` must not be touched.
+  "src/base/system.ts",
   // Bun 1.2 can replace a package only through a plugin of its own.
   "src/api/onnxruntime/substitute.ts",
 ];

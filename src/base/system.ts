@@ -1,9 +1,12 @@
 // What differs between Linux, macOS and Windows, apart from native code and the cache's place.
 
-export const isWindows: boolean = process.platform === "win32";
+/** Deno takes 30 ms to make `process`, so nothing may touch that on import. */
+const system: string = (globalThis as { Deno?: { build: { os: string } } }).Deno?.build.os ?? process.platform;
+
+export const isWindows: boolean = ["win32", "windows"].includes(system);
 
 /** OpenHarmony has Linux's kernel. */
-export const isLinux: boolean = ["linux", "openharmony"].includes(process.platform);
+export const isLinux: boolean = ["linux", "openharmony"].includes(system);
 
 /** The same path, for a pattern that knows one separator. Only on Windows is a backslash not part of a name. */
 export const withSlashes = (file: string): string => (isWindows ? file.replaceAll("\\", "/") : file);

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { HOSTS } from "../../scripts/hosts.ts";
 import { backendNamed } from "../../src/api/backends/registry.ts";
 import { openRuntime } from "../../src/api/backends/runtime.ts";
 import { DTYPES } from "../../src/api/tensor/dtype.ts";
@@ -14,7 +15,7 @@ import { Tensor } from "../../src/mod.ts";
 import { compileText } from "../support/compiler.ts";
 import { invalid, tenonError } from "../support/expect.ts";
 import { negate } from "../support/models.ts";
-import { folderWith, root, runScript } from "../support/process.ts";
+import { folderWith, root, runProgram, runScript } from "../support/process.ts";
 import { test, testOnOneHost } from "../support/test.ts";
 
 test("the symbol table and the constants are those of tenon.h and protocol.h", () => {
@@ -116,4 +117,11 @@ test("a checkout with no compiler says so", async () => {
   });
   assert.equal(code, 1);
   assert.match(stderr, /no C compiler "no-such-cc"/);
+});
+
+testOnOneHost("on Deno, importing does not touch `process`, which takes 30 ms to make", async () => {
+  const host = HOSTS.find(({ name }) => name === "deno");
+  const usesBy = (module) => runProgram("test/ffi/import.program.ts", [module], { host });
+  assert.equal(await usesBy("../../src/mod.ts"), "");
+  assert.match(await usesBy("data:text/javascript,process.pid"), /data:text/);
 });
