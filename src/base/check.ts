@@ -60,12 +60,15 @@ export type Check<T> = (value: unknown, what: string) => T;
 
 /** Checks an options object by a check for each key, and copies it. */
 export function checkFields<T>(value: unknown, what: string, checks: { [Key in keyof T]-?: Check<T[Key]> }): T {
-  const given = checkOptions(value, Object.keys(checks), what);
-  const checked = Object.entries<Check<unknown>>(checks).map(([key, check]) => [
-    key,
-    ifGiven(given[key], (field) => check(field, `${what}.${key}`)),
-  ]);
-  return Object.fromEntries(checked.filter(([, field]) => field !== undefined));
+  const keys = Object.keys(checks) as (keyof T & string)[];
+  const given = checkOptions(value, keys, what);
+  const checked = {} as T;
+  for (const key of keys) {
+    const field = given[key];
+    const result = field === undefined ? undefined : checks[key](field, `${what}.${key}`);
+    if (result !== undefined) checked[key] = result;
+  }
+  return checked;
 }
 
 export function oneOf<const T extends string>(choices: readonly T[] | Readonly<Record<T, unknown>>): Check<T> {

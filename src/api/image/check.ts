@@ -124,27 +124,29 @@ const ITEM_CHECKS = {
 
 const WHEN_DYNAMIC = ["dynamic", "input", "inputEdges", "maxFrameBytes", "strict", "ascendRules"];
 
+const index = between(0, 2 ** 32 - 1);
+const AIPP_CHECKS = {
+  format: oneOf(FORMATS),
+  width: side,
+  height: side,
+  stride: between(1, 16 * MAX_SIDE),
+  chromaStride: between(1, 16 * MAX_SIDE),
+  heightStride: between(1, 2 * MAX_SIDE),
+  swapRbUv: checkBoolean,
+  swapAx: checkBoolean,
+  csc: checkCsc,
+  ...ITEM_CHECKS,
+  items: listBetween(0, MAX_BATCH, (item: unknown, what: string) => checkFields<AippItem>(item, what, ITEM_CHECKS)),
+  strict: checkBoolean,
+  ascendRules: checkBoolean,
+  input: (key: unknown, what: string) => (typeof key === "string" ? checkText(key, what) : index(key, what)),
+  inputEdges: listOf(index),
+  dynamic: checkBoolean,
+  maxFrameBytes: between(1, Number.MAX_SAFE_INTEGER),
+};
+
 export function checkAippOptions(value: unknown): AippOptions {
-  const index = between(0, 2 ** 32 - 1);
-  const options = checkFields<AippOptions>(value, "Aipp", {
-    format: oneOf(FORMATS),
-    width: side,
-    height: side,
-    stride: between(1, 16 * MAX_SIDE),
-    chromaStride: between(1, 16 * MAX_SIDE),
-    heightStride: between(1, 2 * MAX_SIDE),
-    swapRbUv: checkBoolean,
-    swapAx: checkBoolean,
-    csc: checkCsc,
-    ...ITEM_CHECKS,
-    items: listBetween(0, MAX_BATCH, (item, what) => checkFields<AippItem>(item, what, ITEM_CHECKS)),
-    strict: checkBoolean,
-    ascendRules: checkBoolean,
-    input: (key, what) => (typeof key === "string" ? checkText(key, what) : index(key, what)),
-    inputEdges: listOf(index),
-    dynamic: checkBoolean,
-    maxFrameBytes: between(1, Number.MAX_SAFE_INTEGER),
-  });
+  const options = checkFields<AippOptions>(value, "Aipp", AIPP_CHECKS);
   const stray = options.dynamic && Object.keys(options).find((key) => !WHEN_DYNAMIC.includes(key));
   if (stray) throw invalid(`A dynamic Aipp has no parameters of its own, but this one has ${stray}`);
   if (!options.dynamic && !options.format)

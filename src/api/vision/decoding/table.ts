@@ -40,6 +40,8 @@ export class Table {
 
   /** Gives at most `most` of the rows that pass a test, spread evenly over them. */
   rowsWhere(passes: (row: number) => boolean, most = this.rows): number[] {
+    const spread = most < this.rows ? range(0, most).map((index) => Math.floor((index * this.rows) / most)) : undefined;
+    if (spread?.every(passes)) return spread;
     const rows: number[] = [];
     for (let row = 0; row < this.rows; row++) if (passes(row)) rows.push(row);
     return rows.length <= most ? rows : range(0, most).map((index) => rows[Math.floor((index * rows.length) / most)]);
