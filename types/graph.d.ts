@@ -5,6 +5,7 @@ import { DType, TypedArray, TensorData, InvokeOptions } from './client.js';
 import { Accelerator } from './mod.js';
 import { Dims } from './shared/tensor.js';
 import { Tensor } from './client.js';
+import { DownloadOptions } from './mod.js';
 import { Aipp } from './mod.js';
 import { FrameFormat } from './mod.js';
 
@@ -90,8 +91,8 @@ interface EngineNode {
     /** Called by the graph that created it. */
     close?(): unknown;
 }
-/** What a node is created from. */
-interface NodeSetup {
+/** What a node is created from. `signal` and `onProgress` are for its creation alone. */
+interface NodeSetup extends Readonly<DownloadOptions> {
     readonly config?: NodeConfig;
     readonly models?: readonly ModelDescription[];
     /** How many calls it may get at once. */
@@ -459,7 +460,7 @@ type ItemResult<T = ItemValue> = {
  */
 type GraphSource = GraphDescription | string | Uint8Array;
 /** Options of `EngineGraph.open`. */
-interface GraphOptions {
+interface GraphOptions extends DownloadOptions {
     /**
      * Functions and nodes, by the names that engines use. They come before the registries, and the graph does not close
      * them.

@@ -1,13 +1,14 @@
 // `npm run format` generates this file from src/.
 import { GraphInfo, Task, ModelMetadata, BackendDescriptor, KnownDelegate, Accelerator, Settings, ModelHeaders, TensorInfo, ModelSource } from './shared/arrays.js';
 export { AscendOptions, BackendName, BackendOptions, BoxMetadata, ChannelQuantization, Config, Context, DType, Delegate, Delegation, DeviceAipp, DeviceInfo, ErrorCode, Frames, Frequency, ImageMetadata, InvokeOptions, Layout, LoadPlan, LoadSettings, MindSporeOptions, MnnOptions, Model, ModelFile, ModelKey, ModelOptions, NamedDelegate, NcnnOptions, NnrtDelegateOptions, NnrtOptions, OmHeader, OnnxOptions, OpenVinoOptions, PaddleLiteOptions, PaddleOptions, Precision, Preprocessor, QnnOptions, Quantization, RemoteOptions, RknnOptions, ScoreCalibration, ScoreMetadata, Signature, SnpeOptions, TenonError, TensorData, TensorDeclaration, TensorSignature, TfliteOptions, TnnOptions, TypedArray, encryptModel } from './shared/arrays.js';
-export { Batching, ConfigItem, ManagerConfig, ModelDescription, ServingOptions, TensorDescription, TensorParameter } from './shared/model.js';
+export { Batching, ConfigItem, ManagerConfig, ManagerOpenOptions, ModelDescription, ServingOptions, TensorDescription, TensorParameter } from './shared/model.js';
 export { Aipp, ApplyOptions, Box, Point } from './shared/aipp.js';
 export { AippItem, AippOptions, Crop, CscMatrix, CscPreset, FrameFormat } from './shared/options.js';
-import { OpenOptions, DownloadOptions } from './shared/client.js';
-export { Binding, ConnectOptions, Feed, Feeds, FeedsOf, Interpreter, Progress, Results, ResultsOf, RunOptions, Trial, TuneOptions, Tuning, TypedInterpreter, Value } from './shared/client.js';
+import { OpenOptions } from './shared/client.js';
+export { Binding, ConnectOptions, Feed, Feeds, FeedsOf, Interpreter, Results, ResultsOf, RunOptions, Trial, TuneOptions, Tuning, TypedInterpreter, Value } from './shared/client.js';
 import { NativePlacement } from './shared/runner.js';
-export { Tensor, TensorJson, TensorKey, TensorOf, TensorOptions } from './shared/tensor.js';
+import { DownloadOptions } from './shared/tensor.js';
+export { Progress, Tensor, TensorJson, TensorKey, TensorOf, TensorOptions } from './shared/tensor.js';
 export { Placement } from './shared/runner2.js';
 export { InputOptions, Latency, Listener, Log, LogLevel, LogRecord, ManagedModel, ModelManager, ModelStatistics, ProcessDone, ProcessOptions, RequestInfo, TensorDimension, log } from './shared/manager.js';
 
@@ -65,6 +66,8 @@ interface FormatDefinition {
     readonly readMetadata?: MetadataReader;
     /** This gives the files in which a vendor finds the weights by itself. */
     readonly findLooseWeights?: (file: string) => string[];
+    /** This names those files from the model's folder, before they are there. A name that ends in "/" is a folder. */
+    readonly nameLooseWeights?: (file: string) => string[];
     /** A file that has advice is no model, and the advice says what to do instead. */
     readonly advice?: string;
 }
@@ -175,6 +178,21 @@ declare function registerBackend<Options>(backend: BackendDefinition<Options> & 
 /**
  * Gives the path of a file from Hugging Face, which it downloads unless the cache has it. If the file is a model, its
  * weights and configs come too.
+ *
+ * These variables apply to every `hf://` name:
+ *
+ * | Variable | Meaning |
+ * | --- | --- |
+ * | `HF_TOKEN` | For a private or gated model. The default is the token that `hf auth login` saved |
+ * | `HF_ENDPOINT` | A mirror's URL |
+ * | `HF_HUB_OFFLINE=1` | Use only the cache |
+ * | `HF_HOME`, `HF_HUB_CACHE` | Move the cache from `~/.cache/huggingface/hub` |
+ * | `HF_HUB_ETAG_TIMEOUT` | Seconds to wait for an answer: 30, or 3 if the model is cached |
+ * | `HF_HUB_DOWNLOAD_TIMEOUT` | Seconds of silence that end a download: 30 |
+ * | `HF_HUB_DISABLE_PROGRESS_BARS=1` | Hide the commands' progress bar |
+ *
+ * A full commit id needs no request once it is cached, and a `Model` keeps to the commit that it first opened. Weights
+ * that Paddle or MindSpore keeps in many files are not fetched.
  *
  * @throws `INVALID_ARGUMENT` unless the name has the form `hf://OWNER/NAME/FILE`.
  * @throws `INVALID_MODEL` if the repository has no such file.

@@ -72,6 +72,22 @@ interface InferenceHandler {
  * about `request.signal`, unless it has `--unstable-no-legacy-abort`. `Deno.serve` does not report a client that leaves
  * after a long body, so that request runs on until its `timeout`.
  *
+ * Clients other than Tenon's may need these details of the protocol:
+ *
+ * - `/versions/VERSION` can follow a model's name in any route. A client that disconnects cancels its request.
+ * - JSON data is flat, or nested as its shape is. Answers are flat. `BYTES` holds only UTF-8 text.
+ * - 64-bit integers are exact in the text, but JavaScript's `JSON.parse` rounds those past 2^53.
+ * - NaN and the infinities are the strings `"NaN"`, `"Infinity"` and `"-Infinity"`.
+ * - A quantised tensor is `FP32`. Its metadata has `native_datatype`, `scale` and `zero_point`, and an input takes
+ *   either type. An output's parameter `native` asks for the stored values.
+ * - A tensor's parameters also have its other names, from `alias_0` on, and `unknown_rank` if its shape is unknown. The
+ *   model's parameter `default_inputs` lists the inputs that a request may leave out.
+ * - The protocol has no ONNX sequences or maps. The server leaves out such an output, and refuses a model that needs
+ *   such an input. It refuses shared memory too.
+ * - A model with one input also takes a raw body, with the header `Inference-Header-Content-Length: 0`, and answers in
+ *   binary.
+ * - Give `tritonclient` a new `headers` dict for each call, because it leaves one request's lengths in the dict.
+ *
  * @throws `INVALID_ARGUMENT` if `manager` is not a ModelManager, or an option is wrong.
  * @example
  * ```ts

@@ -39,6 +39,10 @@ interface GenerateOptions extends SamplingOptions {
  * A prompt is read 128 tokens at a time. After the first 128, a merged export with `use_cache_branch` reads one at a
  * time, which is slower. So does any model on ONNX Runtime before 1.20.
  *
+ * Besides `input_ids`, it feeds `attention_mask`, `position_ids`, `use_cache_branch` and `num_logits_to_keep`, and
+ * refuses a model that needs any other input. It looks for configs beside the model's file, and also in the folder
+ * above if the model's folder is called `onnx`.
+ *
  * @throws `INVALID_ARGUMENT` if the model is not a decoder with a `state`, or the prompt is empty or has an unknown id.
  * @throws `INVALID_MODEL` if a config beside the model cannot be read, unless `stop` is given.
  * @throws `LIMIT_EXCEEDED` if the prompt fills the model's context.

@@ -23,6 +23,19 @@ import './shared/runner2.js';
  *   `index`.
  * - In a label map too, `display_name` wins over `name`.
  *
+ * | Form | Example |
+ * | --- | --- |
+ * | One label a line | `tench` |
+ * | All on one line | `cat,dog,bird` |
+ * | Numbered | `0 tench`, `0: tench`, `airfield,0` |
+ * | With an id or a colour, which is dropped | `n01440764 tench`, `0 0 64 sky` |
+ * | CSV with a header | `index,mid,display_name` |
+ * | TensorFlow's label map | `item { id: 1 name: "cat" }` |
+ * | JSON or Python | `["cat"]`, `{"cat": 0}`, `{0: 'cat'}` |
+ * | A JSON or YAML config | Hugging Face's `id2label`, Ultralytics' `names` |
+ *
+ * An OCR model often has classes that its dictionary leaves out. PaddleOCR's are `["", ...readLabels(path), " "]`.
+ *
  * @throws `INVALID_ARGUMENT` if the content has no labels, is not text, or can be read in two ways.
  * @throws `LIMIT_EXCEEDED` if it is over 32 MiB, or has too many lines or too long a line.
  * @example
@@ -234,7 +247,8 @@ interface Preparation extends Size {
 /** The options that Classifier and Detector both open with. Those of `Interpreter.open` go to it. */
 interface PictureModelOptions extends PreparationOptions, Omit<OpenOptions, "aipp"> {
     /**
-     * The classes' names, or a label file. By default they are the model's own, and with none a result has no `label`.
+     * The classes' names, or a label file's path or `hf://` name. By default they are the model's own, and with none a
+     * result has no `label`.
      */
     labels?: readonly string[] | string | URL;
 }

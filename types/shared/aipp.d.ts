@@ -116,7 +116,7 @@ declare class Aipp implements Preprocessor {
     fittedTo(input: Pick<TensorInfo, "shape" | "layout">): Aipp;
     /**
      * Converts frames on the calling thread. The tensor is float32 of the shape [n, c, h, w] unless the options say
-     * otherwise.
+     * otherwise. As in a run, frames can also be a flat uint8 Tensor, or one with a frame in each row.
      *
      * @throws `INVALID_ARGUMENT` if a frame has the wrong number of bytes, a size is still left out, the dtype cannot
      * hold the normalised values, or `into` does not fit.
@@ -131,7 +131,7 @@ declare class Aipp implements Preprocessor {
      * tensor.shape; // [1, 224, 224, 3]
      * ```
      */
-    apply<D extends ImageDType = "float32">(frames: Frames, options?: ApplyOptions<D>): Tensor<D>;
+    apply<D extends ImageDType = "float32">(frames: Frames | Tensor<"uint8">, options?: ApplyOptions<D>): Tensor<D>;
     /**
      * Maps something that a model found in this Aipp's output back to the frame, and keeps its other properties. `item`
      * is its place in a batch.

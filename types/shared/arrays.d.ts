@@ -212,7 +212,15 @@ interface ChannelQuantization {
     readonly channels: readonly Quantization[];
 }
 
-/** An AIPP that was compiled into a model, and that the device performs. */
+/**
+ * An AIPP that was compiled into a model, and that the device performs.
+ *
+ * A dynamic one takes an Aipp that does not resize, pads only with 0, and keeps to the limits of `strict`. Some chips
+ * pad only up to a width of 1,080. Only the batch of a model with an AIPP can be dynamic.
+ *
+ * For a static one, an Aipp can first resize the frames on the CPU. If the model takes NV12, give that Aipp
+ * `csc: { to: "NV12" }`, with the model's `standard` if the frames are RGB.
+ */
 type DeviceAipp = 
 /** The input is the bytes of frames in this format, by Ascend's name, and its shape is theirs. */
 {
@@ -328,7 +336,13 @@ interface ScoreMetadata {
     /** This one of the model's `problems` means that its scores cannot be taken as they come. */
     readonly problem?: string;
 }
-/** What a file, or a config beside it, says of the model. A field that nothing gives is absent. */
+/**
+ * What a file, or a config beside it, says of the model. A field that nothing gives is absent.
+ *
+ * The file wins over a config. In a folder of several models, a config counts only for one that is named `model…` or
+ * `openvino_model…`, and a variant such as `cats_int8.onnx` is not another model. Under Deno's or Node's permissions,
+ * Tenon reads only the configs that it is already allowed to. A part can have 8,000,000 bytes and 1,000,000 labels.
+ */
 interface ModelMetadata {
     readonly name?: string;
     readonly author?: string;
@@ -642,6 +656,8 @@ interface LoadPlan {
     readonly takesFilesBeside?: boolean;
     /** Whether the vendor would map some of those files even so. */
     readonly needsPrivateCopy?: boolean;
+    /** If so, the vendor gets that copy when a file beside the model is a link, as in Hugging Face's cache. */
+    readonly refusesLinks?: boolean;
     /** Whether the vendor was told of another folder for the files that the model names. */
     readonly findsFilesElsewhere?: boolean;
     /** Reads a structure file first. It may replace the file, and adds its options to every attempt. */
@@ -731,6 +747,8 @@ type Settings = Readonly<Record<string, string | number>>;
 /**
  * Ways to end a run early. ONNX Runtime, LiteRT and OpenVINO stop after their current operator, and a delegate's part
  * of a model counts as one. Other backends finish the run, and the next run waits for that.
+ *
+ * An `abort` listener of yours that calls `stopImmediatePropagation` hides the abort from runs under way.
  */
 interface InvokeOptions {
     /** Rejects the call with the signal's reason. A synchronous call only checks it first. */
@@ -739,7 +757,30 @@ interface InvokeOptions {
     timeout?: number;
 }
 
-/** The options of Huawei's AscendCL. They go under `ascend` in a config. */
+/**
+ * The options of Huawei's AscendCL. They go under `ascend` in a config.
+ *
+ * Tenon also looks for the library under `ASCEND_HOME_PATH`, `ASCEND_TOOLKIT_HOME`, `/usr/local/Ascend` and `~/Ascend`.
+ * `placement.version` is the version of AscendCL's interface, and not of CANN.
+ *
+ * | Compiled with | A run takes |
+ * | --- | --- |
+ * | `--dynamic_batch_size` | Any batch up to the largest of the input's `batchSteps` |
+ * | `--dynamic_image_size` | Those sizes |
+ * | `--dynamic_dims` | Those shapes |
+ * | -1 or a range in `--input_shape` | Any shape that AscendCL accepts |
+ *
+ * - If an output does not have a row for each item, only the batch sizes in `batchSteps` run.
+ * - With `--dynamic_dims`, give `--input_shape` either all the inputs or just the open ones, in the model's order.
+ * - A model computes in the precision that it was compiled with, which is usually float16. If its weights are in other
+ *   files, open it by its path.
+ * - An output has the original model's name, so `atc`'s `node:0:probs` is `probs`. The inputs that `atc` adds are
+ *   hidden. Layouts are those that `atc` was told, which for ONNX is NCHW by default.
+ * - Tenon cannot run a file for a Kirin phone, one that Huawei's tools encrypted, a bundle or flow of several models,
+ *   or the newer OM2 format.
+ * - Tenon calls `aclInit` once and never calls `aclFinalize`. Other code in the process that uses AscendCL must accept
+ *   a repeated `aclInit` (code 100002), and must not finalise it while Tenon needs it.
+ */
 interface AscendOptions {
     /**
      * The id of one of the interpreter's `devices`. The default is 0. A manager's instances take the ids of a list in
@@ -777,7 +818,16 @@ declare const AFFINITIES: {
     big: number;
     little: number;
 };
-/** The options of MindSpore Lite. They go under `mindspore` in a config. */
+/**
+ * The options of MindSpore Lite. They go under `mindspore` in a config.
+ *
+ * - If the device that you ask for takes no part of a model, the load or the first run is `UNSUPPORTED`.
+ * - MindSpore would keep old sizes, so Tenon builds a model again after a failed run, and usually when a shape changes.
+ *   That reads a MindIR model with a `_variables` folder from its path again.
+ * - A model whose shapes depend on its data, as with `NonZero`, is isolated by default.
+ * - MindSpore cannot load a model that lists an output twice, or that takes the `Shape` of fixed-size booleans.
+ * - In version 2.0.0, a wrong shape is `BACKEND_FAILED`.
+ */
 interface MindSporeOptions {
     /** The cores to bind threads to. On Arm the default follows a manager's `frequency`. Otherwise it is "none". */
     affinity?: keyof typeof AFFINITIES;
@@ -795,7 +845,19 @@ declare const PRECISIONS: {
     low: number;
     "low-bf16": number;
 };
-/** The options of MNN's ScheduleConfig and BackendConfig. They go under `mnn` in a config. */
+/**
+ * The options of MNN's ScheduleConfig and BackendConfig. They go under `mnn` in a config.
+ *
+ * - MNN's converter writes an open batch as 1, so an input whose first axis is 1 takes any size there.
+ * - A run may leave out an input that nothing reads.
+ * - Tenon checks shapes and indices, except for indices inside a branch or a loop. It refuses two things that MNN gets
+ *   wrong: a negative index in `GatherND`, `GatherElements` or `ScatterElements`, and a `Where` that broadcasts its
+ *   last input but not its second.
+ * - Separate weights (`model.mnn.weight`) need `/proc`. Tenon cannot notice another model's weights of the same length.
+ * - A model that writes to its own parameters, or has linear attention, is `stateful`.
+ * - A model is isolated by default if it has control flow, divides integers by its inputs, has indices that cannot be
+ *   checked before the run, or uses OpenGL.
+ */
 interface MnnOptions {
     /** MNN's forward type, which is the device. The default is the first of the config's `accelerator` that starts. */
     forward?: (typeof FORWARDS)[number];
@@ -811,7 +873,18 @@ interface MnnOptions {
     gpuMode?: number;
 }
 
-/** The options of ncnn. They go under `ncnn` in a config. */
+/**
+ * The options of ncnn. They go under `ncnn` in a config.
+ *
+ * - Tensors are float32, or int32 where a layer such as `Embed` reads integers. A `.param.bin` file has no names, so
+ *   its tensors are called `"0"`, `"1"` and so on.
+ * - A detector's layer takes only a batch of 1. If it finds nothing, its output has the shape `[1, 0]`.
+ * - An attention layer's cache is two inputs and two outputs of `[1, heads, length, width]`. Start with a length of 0,
+ *   and feed the outputs back.
+ * - A model is isolated by default if it has `ROIAlign`, or a type of layer that only your build of ncnn has.
+ * - With `precision: "bfloat16"`, an int8 blob cannot be an output, and a few layers stay in float32.
+ * - Tenon cannot notice a `.param` that was cut inside the settings of its last line.
+ */
 interface NcnnOptions {
     /** The blobs to give as outputs, which may be inner ones. The default is every blob that no layer reads. */
     outputs?: readonly string[];
@@ -838,7 +911,21 @@ declare const PRIORITIES: {
     medium: number;
     high: number;
 };
-/** The options of OpenHarmony's NNRt, for an offline model. They go under `nnrt` in a config. */
+/**
+ * The options of OpenHarmony's NNRt, for an offline model. They go under `nnrt` in a config.
+ *
+ * Tenon also looks for `libneural_network_runtime.so` under `/system/lib64`. Huawei's `HIAI_F` device needs
+ * `libhiai_foundation.so` in the same folder. NNRt's own messages go to `hilog`.
+ *
+ * - Only a device from its maker's own library takes offline models. One from an ordinary (HDI) driver, such as
+ *   OpenHarmony's sample for the RK3568, refuses them all.
+ * - If a device takes the model only without your settings, the error is `UNSUPPORTED`. If none takes it at all, the
+ *   error is `INVALID_MODEL`, whether the file is damaged or is for another device.
+ * - An input or output cannot be a scalar or empty. One with no name is called `input0`, `output1` and so on.
+ * - NNRt reports no quantisation, so you feed and get integers as they are stored.
+ * - A process makes one load or run at a time across all its NNRt models, and none can be interrupted.
+ * - Tenon does not use Huawei's `HMS_HiAIOptions` calls, or AIPP on the device.
+ */
 interface NnrtOptions {
     /** A name that `tenon backends nnrt` lists. By default each device is tried in turn, until one takes the model. */
     device?: string;
@@ -855,7 +942,20 @@ interface NnrtOptions {
     maxOutputBytes?: number;
 }
 
-/** The options of ONNX Runtime. They go under `onnx` in a config. */
+/**
+ * The options of ONNX Runtime. They go under `onnx` in a config.
+ *
+ * - Complex, 8-bit float, 4-bit and sparse values work inside a model, but not as its inputs or outputs. String outputs
+ *   must be UTF-8.
+ * - Before 1.24, a scalar is reported with no shape, so feed it a `Tensor`. Before 1.22, a load cannot be interrupted.
+ *   A `Model`'s `externalData` needs 1.18.
+ * - If `onnxruntime-node` starts the library first, ONNX Runtime's messages bypass Tenon's log.
+ * - From 1.24 (1.31 for WebGPU), a load fails if its provider takes no node.
+ * - To keep float32 on TensorRT, and on CUDA with 1.17, Tenon sets `NVIDIA_TF32_OVERRIDE=0` unless you have set it.
+ * - Tenon cannot tell a software Vulkan driver from a GPU. WebGPU's warnings go straight to stderr.
+ * - A plugin runs on the config's `accelerator`, or else on the first that it has of an NPU, a GPU and the CPU. If
+ *   Tenon does not know the plugin, its own `options` decide its precision.
+ */
 interface OnnxOptions {
     /** How much ONNX Runtime rewrites the graph as it loads. The default is "all". */
     optimization?: "none" | "basic" | "extended" | "layout" | "all";
@@ -891,7 +991,18 @@ interface OnnxOptions {
     config?: Settings;
 }
 
-/** The options of OpenVINO. They go under `openvino` in a config. */
+/**
+ * The options of OpenVINO. They go under `openvino` in a config.
+ *
+ * - An ONNX model with external data must be on disk. A TFLite model in memory needs a writable temporary folder, and
+ *   an encrypted one needs Linux.
+ * - `i4` is read as `int8`, `u2` and `u4` as `uint8`, and the 4-bit and 8-bit floats as `float32`. Inputs and outputs
+ *   cannot be `u1`, `u3`, `u6` or `dynamic`, and an input of open rank cannot be a scalar.
+ * - A model with `ReadValue` is `stateful`, and resizing a fixed dimension resets its state. TFLite's variables are
+ *   refused.
+ * - A model with open shapes is compiled again after a failed or stopped run. One with an open rank is compiled for
+ *   each new shape.
+ */
 interface OpenVinoOptions {
     /**
      * One of the interpreter's `devices`, such as "GPU.1". The default is the first device of the config's `accelerator`
@@ -911,7 +1022,16 @@ interface OpenVinoOptions {
     properties?: Settings;
 }
 
-/** The options of Paddle Inference. They go under `paddle` in a config. */
+/**
+ * The options of Paddle Inference. They go under `paddle` in a config.
+ *
+ * - Besides a `.pdiparams`, Tenon finds weights that have a file each, and the older pairs `__model__` with
+ *   `__params__` and `model` with `params`.
+ * - Inputs and outputs cannot be `int16`, complex or strings, and an input cannot carry sequence lengths (LoD).
+ * - A model that writes to one of its weights is `stateful`.
+ * - For Paddle and Paddle Lite, Tenon sets `KMP_BLOCKTIME=1` unless you have set it. Their threads would otherwise spin
+ *   for 200 ms after each run.
+ */
 interface PaddleOptions {
     /** False runs the graph as it was saved, with no fusing. */
     optimize?: boolean;
@@ -927,7 +1047,16 @@ declare const POWER_MODES: {
     full: number;
     unbound: number;
 };
-/** The options of Paddle Lite. They go under `"paddle-lite"` in a config. */
+/**
+ * The options of Paddle Lite. They go under `"paddle-lite"` in a config.
+ *
+ * - On x86, each of the last four sizes of input has its own copy of the weights. If a size depends on an input's
+ *   values, every run costs a load.
+ * - Version 2.12 has no scalars, so a full reduction gives the shape `[1]`. Tenon refuses the operators that it cannot
+ *   run, such as NHWC convolutions and those that need sequence lengths.
+ * - With `implementation: "local"`, OpenCL is refused, and all models do their matrix products with the `threads` of
+ *   the last one to load.
+ */
 interface PaddleLiteOptions {
     /**
      * Binds threads to an Arm CPU's big cores ("high"), its little ones ("low") or all ("full"). The default follows a
@@ -958,6 +1087,18 @@ interface QnnDevice {
 /**
  * The options of Qualcomm's QNN. They go under `qnn` in a config. An option for the HTP, which is the NPU, also puts
  * the model there.
+ *
+ * Both `accelerator: "npu"` and `"dsp"` mean the HTP, which on x86-64 is Qualcomm's emulator. A context binary runs on
+ * the processor that it was compiled for. A `.dlc` goes to the first of the CPU, the HTP and the GPU that takes it.
+ *
+ * Tenon also looks for an SDK in `QAIRT_SDK_ROOT`, `QNN_SDK_ROOT`, `/opt/qcom/aistack` and `/opt/qairt`. It puts that
+ * SDK's DSP libraries first in `ADSP_LIBRARY_PATH`, and in `DSP_LIBRARY_PATH` if that is set.
+ *
+ * - A process can use only one SDK, and loads one model at a time.
+ * - A `.dlc` needs QNN 2.40, and has run only on 2.47 to 2.51. The emulator leaks about 56 KB each time that it
+ *   compiles one.
+ * - An input or output cannot be quantised in blocks, or to fewer bits than its type has.
+ * - A model `.so`, shared buffers, clocks and the DSP's library path are tested only against doubles.
  */
 interface QnnOptions {
     /** The SDK to use, such as "2.47". The default is the highest that is found. */
@@ -985,7 +1126,20 @@ interface QnnOptions {
 
 declare const INPUT_TYPES: readonly ["uint8", "float32", "stored"];
 type InputType = (typeof INPUT_TYPES)[number];
-/** The options of Rockchip's RKNN. They go under `rknn` in a config. */
+/**
+ * The options of Rockchip's RKNN. They go under `rknn` in a config.
+ *
+ * - A 4-D input is NHWC, whatever the original model had. Float16 and quantised outputs arrive as float32, and the NPU
+ *   itself computes in float16 at best. `metadata.description` is the toolkit's `custom_string`.
+ * - A model that was converted with `dynamic_input` takes the shapes in that list, and needs library 1.5.2. To batch it
+ *   in a manager, give its batch sizes as `steps`.
+ * - A manager's instances take the NPU's cores in turn, unless you set `cores`. Those of a dynamic model each have
+ *   their own weights.
+ * - Custom operators cannot be registered, and int4 inputs and outputs are refused.
+ * - Tenon cannot notice a truncated file if the toolkit encrypted it, or if its format is newer than version 6.
+ * - The 32-bit `librknnmrt.so`, the first generation's `librknn_api.so` and the mainline kernel's `rocket` driver are
+ *   not supported.
+ */
 interface RknnOptions {
     /**
      * The NPU's cores to run on: `[0]`, `[1]`, `[2]`, `[0, 1]`, `[0, 1, 2]` or "all". By default a run takes any that is
@@ -998,6 +1152,8 @@ interface RknnOptions {
      *
      * The default is "uint8" for an input of 1, 3 or 4 channels whose largest mean or std is from 32 to 256. It is also
      * "uint8" for a quantised one with a mean of 0 and a std of 1 that was calibrated on pixels. Any other is "float32".
+     *
+     * In Rockchip's API, the three are `RKNN_TENSOR_UINT8`, `RKNN_TENSOR_FLOAT32` and `pass_through`.
      */
     inputType?: InputType | Readonly<Record<string, InputType>>;
     /**
@@ -1022,7 +1178,31 @@ declare const PROFILES: {
 };
 declare const RUNTIMES: readonly ["cpu", "gpu", "gpu-float16", "dsp", "aip"];
 type SnpeRuntime = (typeof RUNTIMES)[number];
-/** The options of Qualcomm's SNPE. They go under `snpe` in a config. */
+/**
+ * The options of Qualcomm's SNPE. They go under `snpe` in a config.
+ *
+ * Tenon also looks for an SDK in `QAIRT_SDK_ROOT`, `SNPE_ROOT`, `/opt/qcom/aistack` and `/opt/qairt`. It gives a `.dlc`
+ * to SNPE unasked if QNN is absent, is older than 2.40 or lacks the device.
+ *
+ * SNPE calls each of its processors a runtime. The config decides which one has the whole model:
+ *
+ * | Config | Runtime |
+ * | --- | --- |
+ * | Nothing | `cpu`. If that refuses a quantised model: `dsp`, `aip` or `gpu`, in that order |
+ * | `accelerator: "gpu"` | `gpu`, which stores float16 between layers |
+ * | The same, with `precision: "float16"` | `gpu-float16` |
+ * | `accelerator: "dsp"` | `dsp`, which is also SNPE's name for the HTP |
+ * | `accelerator: "npu"` | `aip` if the chip has one that takes the model, and otherwise `dsp` |
+ *
+ * - Only `cpu` keeps float32 throughout, so `precision: "float32"` refuses a float32 model on any other runtime.
+ * - A quantised tensor is `uint8` or `uint16` on `dsp` and `aip`, and float32 if the CPU or the GPU takes part.
+ * - SNPE reports no layouts. Its converters usually make images NHWC, which a `Model` can declare.
+ * - A new batch size or picture size costs a load. A tensor whose size depends on the data is refused.
+ * - A process can use only one SNPE, and builds one network at a time. SNPE 1.x has no C API, and is not supported.
+ * - A graph from `snpe-dlc-graph-prepare` saves time only with the outputs and shapes that it was prepared for.
+ * - Tenon has no option for a file's further networks, user-defined operators, signed process domains, the CPU's
+ *   fixed-point mode or memory that the DSP maps.
+ */
 interface SnpeOptions {
     /** The SDK to use, such as "2.29". The default is the highest that is found. */
     version?: string;
@@ -1036,6 +1216,9 @@ interface SnpeOptions {
     /**
      * Lets SNPE split the model among these runtimes. Each takes the layers that those before it cannot, and the
      * interpreter's `device` says which were needed. A runtime that contradicts `accelerator` or `precision` is refused.
+     *
+     * With `["dsp", "cpu"]`, the device's name is `dsp` if the DSP has every layer, `dsp+cpu` if the CPU has any, and
+     * `cpu` if no DSP starts. `placement.accelerator` is `cpu` in the last two cases.
      */
     runtimes?: readonly SnpeRuntime[];
     /**
@@ -1045,7 +1228,18 @@ interface SnpeOptions {
     performanceProfile?: keyof typeof PROFILES;
 }
 
-/** The options of LiteRT. They go under `tflite` in a config. The classic TensorFlow Lite library refuses them. */
+/**
+ * The options of LiteRT. They go under `tflite` in a config. The classic TensorFlow Lite library refuses them.
+ *
+ * - A file with open shapes or several graphs is prepared at its first run, which therefore takes longer.
+ * - A model with variables is `stateful`. When an input's shape changes, TFLite zeroes variable tensors but keeps
+ *   resource variables.
+ * - A custom or Flex operator is `UNSUPPORTED`, though the file's other signatures still run.
+ * - GPUs and NPUs take no strings, empty inputs or shapes that depend on the data, and at most 8 dimensions. An NPU
+ *   takes no variable tensors.
+ * - Before 2.19 the classic library gives zeros for some per-channel weights, so Tenon refuses those models.
+ * - The classic library 2.9 runs only a file's main graph, without XNNPACK. No later one has been tested.
+ */
 interface TfliteOptions {
     /**
      * The kernels that run on the CPU. The default is "xnnpack". A model on the GPU needs `allowPartial` to take this.
@@ -1060,9 +1254,14 @@ interface TfliteOptions {
     npuFolder?: string;
 }
 
-/** The options of TNN. They go under `tnn` in a config. Both need `accelerator: "gpu"`. */
+/**
+ * The options of TNN. They go under `tnn` in a config. Both need `accelerator: "gpu"`.
+ *
+ * On CUDA, TNN always writes its engine to a file, so Tenon refuses an encrypted model there. Tenon cannot notice a
+ * `.tnnmodel` that was cut exactly between two arrays.
+ */
 interface TnnOptions {
-    /** This takes the place of the config's `cacheFolder`. A model with `implementation: "local"` keeps no cache. */
+    /** This takes the place of the config's `cacheFolder`. A model with `implementation: "local"` keeps no cache, and logs a warning. */
     cacheFolder?: string;
     /** True tries several kernels as the model loads, and keeps the fastest. */
     tuneKernels?: boolean;
@@ -1071,6 +1270,17 @@ interface TnnOptions {
 /**
  * The options of the delegate "nnrt". The load fails if the device lacks the mode, the priority, float16 or the cache
  * that they ask for.
+ *
+ * The delegate takes these operators in float32, int8 and uint8:
+ *
+ * - `CONV_2D`, `DEPTHWISE_CONV_2D`, `FULLY_CONNECTED`, `AVERAGE_POOL_2D`, `MAX_POOL_2D` and `MEAN`.
+ * - `LOGISTIC`, `HARD_SWISH`, `RELU`, `RELU6`, `SOFTMAX`, `QUANTIZE` and `DEQUANTIZE`.
+ * - `ADD`, `SUB`, `MUL` and `PAD`, which also take int32 and int64.
+ * - `CONCATENATION`, `PACK`, `STRIDED_SLICE`, `RESHAPE` and `SHAPE`, which also take int32, int64 and bool.
+ *
+ * A node stays on the CPU if the device refuses it, or if NNRt has no exact equal of it. For example, weights, axes and
+ * paddings must be constants, and a fused activation must be ReLU or ReLU6. Nodes are chosen once, as the model loads,
+ * so a run fails if the device refuses its new shape.
  */
 interface NnrtDelegateOptions {
     /**
@@ -1259,7 +1469,12 @@ interface Config extends BackendOptions {
     backend?: keyof BackendOptions;
     /** The kind of device to run on. The default is the CPU, or the device that the file was compiled for. */
     accelerator?: Accelerator;
-    /** The threads for one run, from 1 to 1024. The default depends on the backend, within the usable processors. */
+    /**
+     * The threads for one run, from 1 to 1024. The default depends on the backend, within the usable processors.
+     *
+     * If the system cannot start that many, the load throws `LIMIT_EXCEEDED`, or by default uses one thread and warns. On
+     * `ncnn`, `paddle`, `paddle-lite` and `tnn` a run can throw that too, since each caller gets threads of its own.
+     */
     threads?: number;
     /** What a float32 model is computed in. The default is the model's own precision, which "float32" also means. */
     precision?: Precision;
@@ -1286,6 +1501,20 @@ interface Config extends BackendOptions {
      *
      * Tenon keeps the last 4 entries for each path and config, and 1,000 in all. It removes an entry that is unused for
      * 30 days, and touches no other file.
+     *
+     * | Backend | What it keeps |
+     * | --- | --- |
+     * | `onnx` | What TensorRT, Core ML, MIGraphX, OpenVINO, QNN's HTP or a plugin compiles |
+     * | `tflite` | What LiteRT compiles for a GPU or an NPU, and the NNRt delegate's partitions |
+     * | `openvino` | The compiled model, on any device |
+     * | `qnn` | The context binary, for the HTP or the GPU |
+     * | `snpe` | The init cache, for `dsp` and `aip` |
+     * | `mnn`, `paddle-lite` | A GPU's kernels, apart from MNN's OpenGL |
+     * | `ncnn` | A GPU's kernels, with a release from mid-2026 on |
+     * | `tnn` | A GPU's tuning and TensorRT engine, unless `implementation` is `local` |
+     * | `mindspore` | NNRt's compiled model, if the shapes are fixed and NNRt takes the model in one part |
+     *
+     * Only OpenVINO's CPU and QNN's HTP emulator have been run. The other rows follow the vendors' sources.
      */
     cacheFolder?: string;
     /** The graph to run, by name or index, if the file has several. The default is the first. */
@@ -1309,6 +1538,13 @@ interface Config extends BackendOptions {
      *
      * A model holds two values for each state: the current one, and the one that the next run writes. A cache that
      * grows in place needs only one.
+     *
+     * A cache grows in place if the model uses `GroupQueryAttention` and the run's attention mask has no zeros. That
+     * needs ONNX Runtime 1.20 on the CPU, or 1.31 on WebGPU.
+     *
+     * From ONNX Runtime 1.23, `webgpu` and `cuda` keep the state on the GPU. They do not if the config has a second
+     * provider other than `cpu`, an `ep.` entry in `onnx.config`, or a provider's option for graph capture, streams, an
+     * external allocator or its cache.
      */
     state?: "auto" | Readonly<Record<string, string>>;
     /** What `tenon types` wrote for the model. It types the interpreter, and a model that differs fails to load. */
@@ -1316,6 +1552,9 @@ interface Config extends BackendOptions {
     /**
      * TFLite's delegates, the most wanted first. The CPU takes the nodes that they leave. "auto" is every delegate that
      * works here, by rank.
+     *
+     * Other backends ignore "auto". `placement.accelerator` is that of the first delegate in use. A delegate that starts
+     * and then fails to compile the model is an error, even with `fallback`.
      */
     delegates?: readonly (Delegate | NamedDelegate | string)[] | "auto";
     /**

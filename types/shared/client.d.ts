@@ -1,25 +1,7 @@
 // `npm run format` generates this file from src/.
 import { TypedArray, InvokeOptions, Preprocessor, Signature, Config, ErrorCode, TensorSignature, DType, TensorData, Frames, NumericDType, ModelSource, Context, DeviceInfo, Delegation, TensorInfo, GraphInfo, ModelMetadata } from './arrays.js';
-import { Tensor, Scalar, TensorKey } from './tensor.js';
+import { Tensor, Scalar, TensorKey, DownloadOptions } from './tensor.js';
 import { Placement } from './runner2.js';
-
-/** How far one file's download has come. A file that is already cached has no reports. */
-interface Progress {
-    /** The file's `hf://` name, or its URL without credentials or query. */
-    readonly file: string;
-    /** The bytes that have come so far, starting at 0. */
-    readonly loaded: number;
-    /** The file's size. If the server does not state it, only the last report has this. */
-    readonly total: number | undefined;
-}
-type OnProgress = (progress: Progress) => void;
-/** Options of each call that may download a model. */
-interface DownloadOptions {
-    /** Stops the download or the load, and rejects the call with its reason. A synchronous call only checks it first. */
-    signal?: AbortSignal;
-    /** Hears how each download is going. What it throws is logged. */
-    onProgress?: OnProgress;
-}
 
 /**
  * Anything that a model takes or gives. Most values are Tensors. A sequence is an array of Tensors or of Maps, a map
@@ -36,6 +18,9 @@ type Value = Tensor | readonly Value[] | ReadonlyMap<bigint | string, Scalar> | 
  * - An array or a Map, for a sequence or a map.
  * - A frame's bytes, if the input has an Aipp.
  * - null, to leave out an optional input.
+ *
+ * An input can be empty on `onnx`, LiteRT's CPU, `mnn`, `paddle-lite` and `openvino`. `paddle` and `ncnn` allow that
+ * only for a decoder's cache.
  */
 type Feed = Tensor | TypedArray | ArrayBuffer | Scalar | readonly Scalar[] | readonly Feed[] | ReadonlyMap<string | number | bigint, Scalar> | null;
 /** A feed for each input: in an object by name, in an array in the order of `inputs`, or in a Map by name or index. */
@@ -81,7 +66,11 @@ interface Agreement {
     readonly output?: string;
 }
 
-/** Options of `Interpreter.tune`. */
+/**
+ * Options of `Interpreter.tune`.
+ *
+ * A quantised output may be four steps off. An output that is neither that nor floats must be equal.
+ */
 interface TuneOptions extends DownloadOptions {
     /**
      * Every trial starts from this config. If it has a `backend` or `threads`, no other is tried. With a `state`, each
@@ -288,6 +277,9 @@ declare class Interpreter implements Disposable, AsyncDisposable {
      *
      * The errors below are also those of its runs. A code that Tenon's own server sends, such as `SERVICE_DIED`, is kept.
      *
+     * If the server describes no tensors, as MLServer does by default, `inputs` is empty, so feed Tensors by name. On a
+     * slow link, the header `"accept-encoding": "gzip"` asks another maker's server for compressed answers.
+     *
      * @throws `UNAVAILABLE` for no connection, 502 or 503. After a connection that broke, the request may have run.
      * @throws `UNAUTHORIZED` for 401 or 403.
      * @throws `INVALID_MODEL` for 404, or a model that differs from the `signature`.
@@ -490,6 +482,9 @@ declare class Interpreter implements Disposable, AsyncDisposable {
      * Sets the shape of an input's view, and of the bare arrays that are fed to it. A new shape unsets the input. Some
      * backends can also change an axis that the file fixes, but none changes one that a {@link Model} declares.
      *
+     * `mnn`, `tnn`, `mindspore`, `paddle`, `paddle-lite` and `tflite`'s CPU can change a fixed axis. So can `openvino`
+     * and `snpe`, by compiling again.
+     *
      * @throws `INVALID_ARGUMENT` if there is no such input, or it cannot take the shape.
      * @throws `BUSY` while an `invoke` is pending.
      * @example
@@ -538,6 +533,8 @@ declare class Interpreter implements Disposable, AsyncDisposable {
     /**
      * Says whether the vendor reads a bound input where it is, with no copy. Given a tensor, it answers for that tensor
      * as a feed of `runSync`.
+     *
+     * Only `onnx`, and the CPUs of LiteRT, `openvino` and `qnn`, can work in your memory.
      */
     inputBinding(key: TensorKey, tensor?: Tensor): Binding;
     /**
@@ -564,4 +561,4 @@ declare class Interpreter implements Disposable, AsyncDisposable {
 }
 
 export { Interpreter };
-export type { Binding, ConnectOptions, DownloadOptions, Feed, Feeds, FeedsOf, OpenOptions, Progress, Results, ResultsOf, RunOptions, Trial, TuneOptions, Tuning, TypedInterpreter, Value };
+export type { Binding, ConnectOptions, Feed, Feeds, FeedsOf, OpenOptions, Results, ResultsOf, RunOptions, Trial, TuneOptions, Tuning, TypedInterpreter, Value };

@@ -1,8 +1,9 @@
 // `npm run format` generates this file from src/.
 import { TenonError, TensorInfo, ModelMetadata, InvokeOptions } from './arrays.js';
-import { ModelDescription, ManagerConfig } from './model.js';
+import { ModelDescription, ManagerOpenOptions } from './model.js';
 import { Results, Value, Feeds, RunOptions } from './client.js';
 import { NativePlacement } from './runner.js';
+import { DownloadOptions } from './tensor.js';
 
 /**
  * The size of one input or output, by HiAI's rules. A missing axis is 1, axes beyond the fourth multiply into `w`, and
@@ -233,6 +234,9 @@ type Outputs<R> = {
  * A call that takes a name throws `INVALID_ARGUMENT` if there is no such model, and `CLOSED` once the manager is
  * closed.
  *
+ * A model reloads from a private copy of its files in Tenon's cache. There is no copy if the cache is read-only, is in
+ * memory, or has less than twice the files' size free. A loaded model then stays loaded when its file changes.
+ *
  * @example
  * ```ts
  * import { ModelManager, Tensor } from "tenon";
@@ -248,7 +252,8 @@ declare class ModelManager implements Disposable, AsyncDisposable {
     readonly executionMode = "both";
     private constructor();
     /**
-     * Loads every model, or none. A model's bytes must not change until the promise settles.
+     * Loads every model, or none. A model's bytes must not change until the promise settles. After an abort, the
+     * promise rejects once what had loaded is closed.
      *
      * @throws `INVALID_ARGUMENT` if a description is wrong, or two have one name.
      * @throws `UNSUPPORTED` if a model has `batching` and cannot be batched.
@@ -265,7 +270,7 @@ declare class ModelManager implements Disposable, AsyncDisposable {
      * await using manager = await ModelManager.open(models, { memoryBudget: 200e6 });
      * ```
      */
-    static open(models: readonly ModelDescription[], config?: ManagerConfig): Promise<ModelManager>;
+    static open(models: readonly ModelDescription[], options?: ManagerOpenOptions): Promise<ModelManager>;
     /** The names of the models that it serves. */
     get names(): string[];
     /** True from the moment that `close` is called. */
@@ -337,10 +342,11 @@ declare class ModelManager implements Disposable, AsyncDisposable {
      *
      * @throws `INVALID_ARGUMENT` if its name is taken, and whatever `ModelManager.open` throws.
      */
-    load(model: ModelDescription): Promise<void>;
+    load(model: ModelDescription, options?: DownloadOptions): Promise<void>;
     /**
      * Loads a new version of the model of that name, which then takes the new requests. The promise resolves once the old
-     * version has answered its own. If it rejects, the old version still serves.
+     * version has answered its own. If it rejects, the old version still serves. A `signal` has no effect once the
+     * new version serves.
      *
      * @throws Whatever `ModelManager.open` throws.
      * @example
@@ -351,7 +357,7 @@ declare class ModelManager implements Disposable, AsyncDisposable {
      * await manager.replace({ name: "net", path: "net-2.onnx", version: "2" });
      * ```
      */
-    replace(model: ModelDescription): Promise<void>;
+    replace(model: ModelDescription, options?: DownloadOptions): Promise<void>;
     /** Closes one model, as `close` does all. */
     unload(name: string): Promise<void>;
     /**

@@ -1,6 +1,7 @@
 // `npm run format` generates this file from src/.
 import { DType, Layout, Config, Preprocessor, Frequency, ModelSource, ModelFile, Accelerator, ModelOptions } from './arrays.js';
 import { AippOptions } from './options.js';
+import { DownloadOptions } from './tensor.js';
 
 /** One setting. Its value is ignored if it has sub-items. */
 interface ConfigItem {
@@ -133,6 +134,9 @@ interface ManagerConfig extends ServingOptions {
      */
     memoryBudget?: number;
 }
+/** Options of `ModelManager.open`: a {@link ManagerConfig}, with a signal and a listener for that call alone. */
+interface ManagerOpenOptions extends ManagerConfig, DownloadOptions {
+}
 /** One model of a manager. */
 interface ModelDescription extends ServingOptions {
     /** The name that requests use: 1 to 255 letters, digits, "_", "." or "-". */
@@ -161,4 +165,4 @@ interface ModelDescription extends ServingOptions {
     memory?: number;
 }
 
-export type { Batching, ConfigItem, ManagerConfig, ModelDescription, NodeConfig, ServingOptions, TensorDescription, TensorParameter };
+export type { Batching, ConfigItem, ManagerConfig, ManagerOpenOptions, ModelDescription, NodeConfig, ServingOptions, TensorDescription, TensorParameter };

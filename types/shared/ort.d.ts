@@ -237,6 +237,9 @@ declare namespace InferenceSession {
  * A loaded model, with onnxruntime-node's interface. It loads and runs off the event loop. See docs/onnxruntime.md. On
  * a backend other than `onnx`, names and shapes are that file's own, and quantised values are float32.
  *
+ * A backend other than `onnx` takes only the options `intraOpNumThreads`, `tenon`, `signal` and `timeout`. On `onnx`,
+ * an output stays in native memory until it is read, if it has 256 KiB or more or its name starts with `present`.
+ *
  * @example
  * ```ts
  * await using session = await InferenceSession.create("model.onnx");

@@ -3,6 +3,24 @@ import { DType, Layout, TensorData, NumericDType, TypedArray, DTYPE_OF_KIND, Qua
 
 type Dims = readonly number[];
 
+/** How far one file's download has come. A file that is already cached has no reports. */
+interface Progress {
+    /** The file's `hf://` name, or its URL without credentials or query. */
+    readonly file: string;
+    /** The bytes that have come so far, starting at 0. */
+    readonly loaded: number;
+    /** The file's size. If the server does not state it, only the last report has this. */
+    readonly total: number | undefined;
+}
+type OnProgress = (progress: Progress) => void;
+/** Options of each call that may download a model. */
+interface DownloadOptions {
+    /** Stops the download or the load, and rejects the call with its reason. A synchronous call only checks it first. */
+    signal?: AbortSignal;
+    /** Hears how each download is going. What it throws is logged. */
+    onProgress?: OnProgress;
+}
+
 /** An input's or an output's name, or its index. */
 type TensorKey = string | number;
 
@@ -110,6 +128,7 @@ declare class TensorOf<D extends DType> implements Disposable {
      *
      * Plain floats are rounded to the dtype, with ties to even. An integer dtype takes whole numbers in its range, which
      * must be bigints from 2^53 on. `bool` takes booleans, 0 and 1. NC4HW4 data must include its padding.
+     * With a `dtype`, it also takes the text that `JSON.stringify(tensor)` gives for a number, such as "NaN".
      *
      * @throws `INVALID_ARGUMENT` if the shape holds another number of values, or a value does not fit the dtype.
      * @throws `LIMIT_EXCEEDED` as `alloc` does.
@@ -237,7 +256,16 @@ declare class TensorOf<D extends DType> implements Disposable {
      * another tensor's data.
      */
     close(): void;
-    /** `JSON.stringify` calls this. It gives the dtype, the shape, any layout, and every value. */
+    /**
+     * `JSON.stringify` calls this. It gives the dtype, the shape, any layout, and every value. `Tensor.from` takes them
+     * back unchanged, except that `JSON.stringify` writes -0 as 0.
+     *
+     * @example
+     * ```ts
+     * const { data, shape, dtype, layout } = JSON.parse(JSON.stringify(Tensor.from([1, Number.NaN], [2])));
+     * const copy = Tensor.from(data, shape, { dtype, layout });
+     * ```
+     */
     toJSON(): TensorJson;
     [Symbol.dispose](): void;
 }
@@ -256,4 +284,4 @@ type Tensor<D extends DType = DType> = {
 }[D];
 
 export { Tensor, TensorOf };
-export type { Dims, Scalar, TensorJson, TensorKey, TensorOptions };
+export type { Dims, DownloadOptions, Progress, Scalar, TensorJson, TensorKey, TensorOptions };
