@@ -1,7 +1,16 @@
 // Builds and controls the TEST DOUBLES of the libraries that exist only on boards.
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
-import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import {
+  copyFileSync,
+  existsSync,
+  linkSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { backendNamed } from "../../../src/api/backends/registry.ts";
@@ -15,7 +24,10 @@ import { root } from "../process.ts";
 
 const here = import.meta.dirname;
 
-/** Made once for these `contents`, and found again by other processes. `make` writes the path that it is given. */
+/**
+ * Made once for these `contents`, and found again by other processes. `make` writes the path that it is given.
+ * The first file stays, since a process would load a replaced library a second time, with counts of its own.
+ */
 function madeOnce(folder, name, contents, make) {
   const hash = contents.reduce((sum, part) => sum.update(part), createHash("sha256").update(name));
   const path = join(folder, hash.digest("hex").slice(0, 16), name);
@@ -23,7 +35,12 @@ function madeOnce(folder, name, contents, make) {
   mkdirSync(dirname(path), { recursive: true });
   const partial = `${dirname(path)}.${process.pid}`;
   make(partial);
-  renameSync(partial, path);
+  try {
+    linkSync(partial, path);
+  } catch (error) {
+    if (error.code !== "EEXIST") throw error;
+  }
+  rmSync(partial);
   return path;
 }
 
