@@ -9,10 +9,10 @@ import { execute, scratch, shell } from "./user-shell.ts";
 const [bun, deno] = HOSTS;
 const CLONE_IN_README = "/path/to/tenon";
 
-/** The README has a row for each host: its name, its install line, and how it starts the command. */
+/** The README has a row for each host: its name, its install line, and the command that gets the samples. */
 function linesFor(host: string, clone: string): string[][] {
   const readme = readFileSync(join(root, "README.md"), "utf8");
-  const row = new RegExp(`^\\| ${host} +\\| \`(.+?)\` +\\| \`(.+?)\` +\\|$`, "m").exec(readme);
+  const row = new RegExp(`^\\| A ${host} project +\\| \`(.+?)\` +\\| \`(.+?) samples\` +\\|`, "m").exec(readme);
   assert.ok(row, `The README has no install line for ${host}`);
   return row.slice(1).map((line) => line.split(" ").map((word) => word.replace(CLONE_IN_README, clone)));
 }
