@@ -1,6 +1,6 @@
 // A host collects garbage only when it allocates, so after a spike a quiet server would keep all that it had used.
 import { timers } from "../base/builtins.ts";
-import { collectGarbage } from "../ffi/garbage.ts";
+import { tryCollecting } from "../ffi/garbage.ts";
 
 const PERIOD_MS = 1500;
 /**
@@ -68,7 +68,7 @@ export function tidyAfterSpikes(takePeakBytes: () => number): void {
       residentBytes: process.memoryUsage.rss(),
       isIdle,
     });
-    if (kind) collectGarbage(kind === "forced");
+    if (kind) tryCollecting(kind === "forced");
     usedMs = cpuMs();
   };
   timers().setInterval(check, PERIOD_MS).unref();

@@ -59,6 +59,7 @@ function takeFromPool(size: number): ArrayBuffer | undefined {
   if (index < 0) return undefined;
   pooledBytes -= size;
   if (index < staleCount) staleCount--;
+  upkeep.noteReused(pool[index], size);
   return pool.splice(index, 1)[0];
 }
 
@@ -133,5 +134,5 @@ export function recycle(buffer: ArrayBuffer): void {
   pool.push(moved);
   pooledBytes += moved.byteLength;
   while (pooledBytes > POOL_BYTES) dropOldest();
-  upkeep.note(0);
+  upkeep.notePooled(buffer, size);
 }

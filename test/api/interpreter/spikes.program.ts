@@ -85,6 +85,20 @@ const CASES = {
       onPeak?.();
       for (const tensor of tensors) tensor.close();
     }),
+
+  /** As in a long queue, each result takes the memory of a feed that was held, and is dropped. */
+  drain: () =>
+    measure(async (isLarge, onPeak) => {
+      const shape = [isLarge ? 1_000_000 : 4];
+      const feeds = Array.from({ length: 40 }, () => ones(shape));
+      onPeak?.();
+      if (onPeak) await sleep(6 * SPIKE.periodMs);
+      for (const feed of feeds) {
+        feed.close();
+        ones(shape);
+        if (onPeak) await sleep(SPIKE.periodMs / 4);
+      }
+    }),
 };
 
 await CASES[process.argv[2]](...process.argv.slice(3));

@@ -37,6 +37,7 @@ for (const [method, where] of [
 
 testOnLinux("an arena that the inputs' values have grown comes back", () => assertComesBack("arena"));
 testOnLinux("the pool of closed tensors is emptied", () => assertComesBack("pool"));
+testOnLinux("results that slowly reuse the pool, and are dropped, come back", () => assertComesBack("drain"));
 
 for (const implementation of ["local", "remote"]) {
   test(`a ${implementation} model keeps its bound tensors and its state through a trim`, () =>
