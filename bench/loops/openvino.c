@@ -11,6 +11,7 @@ int32_t loop_open(const char *library, const char *model, const float *input, in
   void *handle = dlopen(library, RTLD_NOW), *tensors[2];
 #define X(result, name, parameters) api.name = (result(*) parameters)dlsym(handle, "ov_" #name);
   OV_FUNCTIONS(X)
+  X(int, core_read_model, (void *, const char *, const char *, void **))
   check(api.core_create(&api.engine));
   check(api.core_read_model(api.engine, model, NULL, &graph));
   check(api.core_compile_model(api.engine, graph, "CPU", 6, &compiled, "INFERENCE_PRECISION_HINT", "f32",
