@@ -67,6 +67,17 @@ testUnless(
   },
 );
 
+testUnless(process.platform !== "linux" && "needs Linux", "a trial that was fast only once is not chosen", async () => {
+  const formats = [{ id: "steady", title: "steady", signature: /^LUCK/ }];
+  const running = (code) => ({ '"MATH"': '"LUCK"', "(void)graph;": code });
+  registerMaths("steady", running("usleep(20000);"), { formats });
+  // A trial has two runs for its answer, and five in its race.
+  registerMaths("lucky", running("static int runs; if (++runs > 7) usleep(200000);"), { alsoReads: ["steady"] });
+  const { config, trials } = await Interpreter.tune(Buffer.from("LUCK sqrtf"), { x: Tensor.from([4], [1]) }, QUICK);
+  assert.equal(config.backend, "steady");
+  assert.ok(trials.find(({ config }) => config.backend === "lucky").speedup < 1);
+});
+
 test("thread counts and fixed shapes are tried, and what the config names is kept", async () => {
   const [source, feeds] = [negate("batch", "length"), [row(5)]];
   const tuning = await Interpreter.tune(source, feeds, {

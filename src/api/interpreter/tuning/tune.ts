@@ -132,6 +132,17 @@ class Search {
     for (const threads of threadCounts()) if ((await this.#try({ ...best.config, threads })).error) return;
   }
 
+  /** Noise makes the best of many trials look too good, so a winner races again, and its slower race counts. */
+  async confirm(): Promise<void> {
+    const confirmed = new Set([this.trials[0]]);
+    for (let best = this.best; !confirmed.has(best); best = this.best) {
+      const again = await this.#trialOf(best.config);
+      const slower = (again.speedup ?? 0) < (best.speedup ?? 0) ? again : best;
+      this.trials[this.trials.indexOf(best)] = slower;
+      confirmed.add(slower);
+    }
+  }
+
   /** A model with state is left alone, since its later runs can have other shapes than its first. */
   #optionsThatFixShapes(backend: string): object | undefined {
     const { inputs, stateful } = this.#reference.facts.graph;
@@ -145,12 +156,17 @@ class Search {
   }
 
   async #try(config: Config): Promise<Trial> {
+    const trial = await this.#trialOf(config);
+    this.trials.push(trial);
+    return trial;
+  }
+
+  async #trialOf(config: Config): Promise<Trial> {
     const found = await this.#measure(config).catch((error) => {
       if (!(error instanceof TenonError) || this.#workload.signal?.aborted) throw error;
       return { error: { code: error.code, message: error.message } };
     });
-    this.trials.push({ config, ...found });
-    return this.trials.at(-1) as Trial;
+    return { config, ...found };
   }
 
   async #measure(added: Config): Promise<Partial<Trial>> {
@@ -220,6 +236,7 @@ export async function tune(source: ModelSource, feeds: unknown, options: unknown
     try {
       const search = new Search(workload, settings, reference, wanted, await reference.time(turnOf(settings)));
       for (const name of new Set([reference.facts.placement.backend, ...others])) await search.explore(name as "onnx");
+      await search.confirm();
       const { best: chosen, trials } = search;
       return { config: merged(checked.config, chosen.config), chosen, trials };
     } finally {
