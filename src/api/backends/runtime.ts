@@ -35,7 +35,7 @@ export interface Rejection extends Candidate {
 
 type InitRecord =
   | { record: "library"; path: string | null }
-  | { record: "version"; version: string }
+  | { record: "version"; version?: string }
   | ({ record: "device" } & DeviceInfo);
 
 function* loadLibrary(session: Session, library: string): Task<void> {
@@ -86,7 +86,7 @@ function* open(session: Session, backend: Backend, { path, origin, loadFirst }: 
 
   const runtime = { library: path, origin, version: "", devices: [] as DeviceInfo[] };
   for (const entry of yield* session.perform<InitRecord>(INIT)) {
-    if (entry.record === "version") runtime.version = entry.version;
+    if (entry.record === "version") runtime.version = entry.version ?? "";
     else if (entry.record === "library") runtime.library = /[/\\]/.test(path) ? path : (entry.path ?? path);
     else {
       const { record: _, ...device } = entry;

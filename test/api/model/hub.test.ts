@@ -335,6 +335,7 @@ test("a name that is malformed, or would lead out of the cache, is refused at on
   const names = ["", "me", "me//a", "../net/a", "me/a--b/c", "me/net@/a", "me/net@../a", "datasets/me/net/a"];
   for (const name of [...names, ...["../a", "%2e%2e/a", "a\\b", "C:a", "a//b", "a%00"].map((file) => `me/net/${file}`)])
     assert.throws(() => new Model(`hf://${name}`), invalid("Cannot use"), name);
+  assert.throws(() => new Model(`hf://me/net/${"%".repeat(400)}`), invalid("1024 characters, with its escapes"));
   await assert.rejects(downloadFile("model.onnx"), invalid("hf://OWNER/NAME/FILE"));
 });
 

@@ -34,14 +34,17 @@ function unescaped(text: string): string {
 
 export function readHubName(text: string): HubName {
   const refuse = (reason: string) => invalid(`Cannot use ${show(text)}: ${reason}`);
-  if (text.length > LONGEST_NAME) throw refuse(`a name has at most ${LONGEST_NAME} characters`);
+  const tooLong = () => refuse(`a name has at most ${LONGEST_NAME} characters, with its escapes`);
+  if (text.length > LONGEST_NAME) throw tooLong();
   const [, repository = "", ...rest] = NAME.exec(text) ?? [];
   if (!REPOSITORY.test(repository)) throw refuse("the form is hf://OWNER/NAME/FILE, or hf://OWNER/NAME@REVISION/FILE");
   if (OTHER_KIND.test(repository)) throw refuse("only a model's repository can be named");
   const [revision, file] = [unescaped(rest[0] ?? "main"), unescaped(rest[1] ?? "").replace(/\/$/, "")];
   if (!isPlainPath(revision)) throw refuse("its revision must be a branch, a tag or a commit");
   if (file && !isPlainPath(file)) throw refuse('its file must be a path in the repository, with no "..", "\\" or ":"');
-  return { repository, revision, file };
+  const name = { repository, revision, file };
+  if (showHubName(name).length > LONGEST_NAME) throw tooLong();
+  return name;
 }
 
 export function showHubName({ repository, revision, file }: HubName): string {

@@ -86,10 +86,11 @@ export const stateActions = {
       const prompt = Array.from({ length: pick([1, 3, 5, 130], a) }, (_, at) => (b + at * at) % WORDS);
       const [written, earlier] = [checksumTokens(prompt, 4), api.text.generate(real, [1])];
       if (d % 3 === 0) assert.equal((await earlier.next()).value, checksumTokens([1], 1)[0]);
-      const stop = c % 2 ? [written[2]] : undefined;
+      const stop = c % 2 ? plainValues([written[2]]) : undefined;
       const sampling = pick([{}, { topK: 1, seed: b }, { topP: 0.01 }, { temperature: 0.01 }], c >> 1);
       const { options: { signal } = {}, refuses } = step.world.limits(d);
-      const ids = pick([prompt, Int32Array.from(prompt), BigInt64Array.from(prompt, BigInt), prompt.map(BigInt)], b);
+      const forms = [prompt, Int32Array.from(prompt), BigInt64Array.from(prompt, BigInt), prompt.map(BigInt)];
+      const ids = plainValues(pick(forms, b));
       const tokens = await step.start(tokensOf, [real, ids, { maxTokens: 4, stop, signal, ...sampling }], {
         refuses: refuses.filter((code) => code === OWN),
         check: (found) => assert.deepEqual(found, stop ? written.slice(0, written.indexOf(stop[0])) : written),
