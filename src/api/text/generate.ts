@@ -31,9 +31,10 @@ function checkIds(value: unknown, what: string, highest = HIGHEST_ID): number[] 
     throw invalid(`${what} must be an array of token ids, got ${show(value)}`);
   const ids = value as unknown[];
   const length = kindOf(value) ? lengthOf(value as TypedArray) : ids.length;
-  return Array.from({ length: lengthOfList({ length } as unknown[], what, LONGEST_LIST) }, (_, at) =>
-    checkInteger(typeof ids[at] === "bigint" ? Number(ids[at]) : ids[at], 0, highest, `${what}[${at}]`),
-  );
+  return Array.from({ length: lengthOfList({ length } as unknown[], what, LONGEST_LIST) }, (_, at) => {
+    const id = ids[at];
+    return checkInteger(typeof id === "bigint" ? Number(id) : id, 0, highest, `${what}[${at}]`);
+  });
 }
 
 function numberThat(isValid: (value: number) => boolean, rule: string): Check<number> {

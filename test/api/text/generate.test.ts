@@ -187,6 +187,13 @@ test("an abort before, between or during runs throws its reason, and the next st
   await assertAborts(generate(model, promptOf(200_000), { signal: during.signal }).next());
 });
 
+test("each token id is read once", async () => {
+  await using model = await open(checksumDecoder());
+  const readings = [1n, Symbol("later")];
+  const prompt = Object.defineProperty([0], 0, { get: () => readings.shift() });
+  assert.deepEqual(await tokens(model, prompt, { maxTokens: 2 }), checksumTokens([1], 2));
+});
+
 test("a later stream takes the state over, and the earlier one throws", async () => {
   await using model = await open(checksumDecoder());
   const earlier = generate(model, promptOf(9));
