@@ -35,7 +35,7 @@ export interface Rejection extends Candidate {
 
 type InitRecord =
   | { record: "library"; path: string | null }
-  | { record: "version"; version?: string }
+  | { record: "version"; version: string | null }
   | ({ record: "device" } & DeviceInfo);
 
 function* loadLibrary(session: Session, library: string): Task<void> {

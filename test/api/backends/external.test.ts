@@ -53,14 +53,6 @@ test("a registered backend is chosen by extension, refuses what it did not list,
   );
 });
 
-test("a library that gives no version has an empty one", async () => {
-  const source = readFileSync(join(root, "examples/backend/math.c"), "utf8").replace('"1.0"', "NULL");
-  const module = compileLibrary(join(folderWith({ "m.c": source }), "m.c"), `-I${join(root, "shim")}`);
-  registerBackend({ name: "unversioned", module, libraries: ["libm.so.6", "libm.dylib"], inMemory: true });
-  await using model = await Interpreter.open(Buffer.from("MATH sqrtf"), { backend: "unversioned" });
-  assert.equal(model.placement.version, "");
-});
-
 test("a registered backend gets a file that looks like a known one, such as GGUF, if it is named or claims the file", async () => {
   const gguf = Buffer.from("GGUF floorf");
   const source = readFileSync(join(root, "examples/backend/math.c"), "utf8").replaceAll('"MATH"', '"GGUF"');

@@ -89,3 +89,8 @@ test("the fields that a module's shorter port lacks are zero", async () => {
   await using model = await openWith("shrunk", module);
   assert.deepEqual([model.inputs[0].quantization?.scale, model.outputs[0].quantization], [0.5, undefined]);
 });
+
+test("a library that gives no version has an empty one", async () => {
+  await using model = await openWith("unversioned", exampleWith(["math.c", '"1.0"', "NULL"]));
+  assert.equal(model.placement.version, "");
+});
