@@ -132,7 +132,8 @@ test("the dimensions that a trial fixes join the caller's", async () => {
   await Interpreter.tune(negate("batch", "length"), [row(2)], { ...QUICK, config }).finally(
     () => (backendNamed("onnx").plan = plan),
   );
-  assert.deepEqual(seen, [["batch"], ["batch", "length"]]);
+  // The trial is loaded once more if it happens to win.
+  assert.deepEqual(seen.slice(0, 2), [["batch"], ["batch", "length"]]);
 });
 
 testWith(["openvino", "tflite", "paddle"], "every trial of a real file agrees, and its config opens", async () => {
