@@ -10,7 +10,7 @@
 #include "backend.h"
 
 /* This rises with any change to the file's interface. */
-#define TENON_ABI 17
+#define TENON_ABI 18
 
 /* tenon_finish returns this while the job is still running. */
 #define TENON_PENDING 0xff
@@ -106,13 +106,10 @@ TENON_EXPORT int32_t tenon_set_environment(const char *name, const char *value);
    whose far end has not closed, and clears the rest. On Windows, other processes' connections count too. It
    returns 1, or 0 if it cannot tell. */
 TENON_EXPORT int32_t tenon_connected_ports(uint8_t ports[8192]);
-/* These are conversions for a host that has none of its own. */
+/* Deno has no cheap conversion of its own. */
 TENON_EXPORT double tenon_address_of(const void *buffer);
-TENON_EXPORT int32_t tenon_addresses_of(double addresses[12], const void *a, const void *b, const void *c,
-                                        const void *d, const void *e, const void *f, const void *g,
-                                        const void *h, const void *i, const void *j, const void *k,
-                                        const void *l);
-TENON_EXPORT void *tenon_pointer_to(double address);
+/* Node calls this as it loads the shim as an addon. core/node.c says why it does so. */
+TENON_EXPORT void *napi_register_module_v1(void *env, void *exports);
 /* These count across all threads, for leak checks. */
 TENON_EXPORT int32_t tenon_live_sessions(void);
 TENON_EXPORT int32_t tenon_live_blocks(void);

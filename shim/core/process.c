@@ -11,16 +11,6 @@ int32_t tenon_online_cpus(void) { return sys_online_cpus(); }
 int32_t tenon_usable_cpus(void) { return sys_usable_cpus(); }
 double tenon_allocated_bytes(void) { return (double)sys_heap_in_use(); }
 double tenon_address_of(const void *buffer) { return (double)(uintptr_t)buffer; }
-void *tenon_pointer_to(double address) { return (void *)(uintptr_t)address; }
-
-int32_t tenon_addresses_of(double addresses[12], const void *a, const void *b, const void *c, const void *d,
-                           const void *e, const void *f, const void *g, const void *h, const void *i,
-                           const void *j, const void *k, const void *l) {
-  const void *buffers[] = {a, b, c, d, e, f, g, h, i, j, k, l};
-  for (size_t at = 0; at < sizeof buffers / sizeof *buffers; at++)
-    addresses[at] = (double)(uintptr_t)buffers[at];
-  return TENON_OK;
-}
 
 int32_t tenon_trim_heap(void) {
   sys_heap_trim();

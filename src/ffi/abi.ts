@@ -1,7 +1,7 @@
 // These are the constants of shim/tenon.h and shim/backend.h.
 import type { ErrorCode } from "../base/error.ts";
 
-export const ABI = 17;
+export const ABI = 18;
 export const PRIVATE_BLOCK = 0;
 export const LINKED_BLOCK = 1;
 export const MIRRORED_BLOCK = 2;

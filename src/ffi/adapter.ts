@@ -1,7 +1,5 @@
 import type { Bound, SymbolTable } from "./symbols.ts";
 
-export const ADDRESS_BATCH = 12;
-
 export type HostName = "bun" | "deno" | "node";
 
 /** An adapter has what differs between hosts. Addresses are plain numbers: user-space pointers fit in 53 bits. */
@@ -10,11 +8,6 @@ export interface HostAdapter {
   open<T extends SymbolTable>(path: string, table: T): Bound<T>;
   /** The address is valid until the buffer is detached or collected. The buffer must not be empty. */
   addressOf(buffer: ArrayBufferLike): number;
-  /**
-   * A host has this where asking for addresses costs more than allocating. It gives those of ADDRESS_BATCH buffers at
-   * once.
-   */
-  addressesOf?(buffers: readonly ArrayBuffer[]): ArrayLike<number>;
   /** A host has this if it lets many large buffers pile up once they are dropped. It frees them, where that is cheap. */
   collectBuffers?(): void;
   /** A host has this if it has a call for a full collection. */

@@ -1,29 +1,42 @@
 // This adapter serves a Node that cannot use node:ffi.
-import { ADDRESS_BATCH, type HostAdapter, mapTable } from "./adapter.ts";
-import { type Call, loadFfiRs, oneThreadAtATime } from "./ffi-rs.ts";
+import { type HostAdapter, mapTable } from "./adapter.ts";
+import { type Call, loadAddon, loadFfiRs, oneThreadAtATime } from "./ffi-rs.ts";
+import type { Signature } from "./symbols.ts";
 
-/** ffi-rs has no pointer functions of its own, so `needShim` must open the shim through this adapter. */
+/** These are the functions of shim/core/node.c, which says why ffi-rs is given nothing but numbers. */
+interface Conversions {
+  addressOf(bytes: Uint8Array): number;
+  wrap(address: number, byteLength: number): ArrayBuffer;
+}
+
+/** Buffers need the shim's conversions, so `needShim` must open the shim through this adapter. */
 export function ffiRsAdapter(needShim: () => void): HostAdapter {
   const ffi = loadFfiRs();
   const { DataType, load } = ffi;
   const types = {
     i32: DataType.I32,
     f64: DataType.Double,
-    pointer: DataType.External,
-    buffer: { ffiTypeTag: ffi.FFITypeTag.Array, type: DataType.U8Array, length: 0 },
+    buffer: process.arch === "arm" ? DataType.U32 : DataType.I64,
   };
-  type Type = keyof typeof types;
 
-  function bind(library: string, funcName: string, parameters: readonly Type[], result: Type) {
+  let loaded: Conversions | undefined;
+  function conversions(): Conversions {
+    if (!loaded) needShim();
+    return loaded as Conversions;
+  }
+  const asNumber = (arg: number | Uint8Array): number => (typeof arg === "object" ? conversions().addressOf(arg) : arg);
+
+  function bind(library: string, funcName: string, { parameters, result }: Signature) {
     const paramsType = parameters.map((type) => types[type]);
-    const retType = types[result] as number;
-    const callWith = (paramsValue: unknown[]): Call => ({
+    const retType = types[result];
+    const callWith = (args: (number | Uint8Array)[]): Call => ({
       library,
       funcName,
       retType,
       paramsType,
-      paramsValue,
+      paramsValue: args.map(asNumber),
       freeResultMemory: false,
+      keptAlive: args,
     });
     try {
       // One argument too many makes ffi-rs enter the symbol in its table, now, and call nothing.
@@ -31,14 +44,7 @@ export function ffiRsAdapter(needShim: () => void): HostAdapter {
     } catch {
       // A missing symbol is reported by the first real call.
     }
-    return (...args: unknown[]) => load(callWith(args));
-  }
-
-  let helpers: Record<"addressOf" | "addressesOf" | "pointerTo", (...args: unknown[]) => unknown> | undefined;
-  const addresses = new Float64Array(new ArrayBuffer(8 * ADDRESS_BATCH));
-  function shimHelpers() {
-    if (!helpers) needShim();
-    return helpers as NonNullable<typeof helpers>;
+    return (...args: (number | Uint8Array)[]) => load(callWith(args));
   }
 
   return {
@@ -46,21 +52,12 @@ export function ffiRsAdapter(needShim: () => void): HostAdapter {
       let symbols = {};
       oneThreadAtATime(() => {
         ffi.open({ library, path: library });
-        symbols = mapTable(table, ({ parameters, result }, name) => bind(library, name, parameters, result));
-        if (!("tenon_run" in table)) return;
-        helpers = {
-          addressOf: bind(library, "tenon_address_of", ["buffer"], "f64"),
-          addressesOf: bind(library, "tenon_addresses_of", Array(1 + ADDRESS_BATCH).fill("buffer"), "i32"),
-          pointerTo: bind(library, "tenon_pointer_to", ["f64"], "pointer"),
-        };
+        symbols = mapTable(table, (signature, name) => bind(library, name, signature));
       });
+      if ("tenon_run" in table) loaded = loadAddon<Conversions>(library);
       return symbols as never;
     },
-    addressOf: (buffer) => shimHelpers().addressOf(new Uint8Array(buffer)) as number,
-    addressesOf(buffers) {
-      shimHelpers().addressesOf(...[addresses.buffer, ...buffers].map((buffer) => new Uint8Array(buffer)));
-      return addresses;
-    },
-    wrap: (address, byteLength) => ffi.createExternalBuffer(shimHelpers().pointerTo(address), byteLength).buffer,
+    addressOf: (buffer) => conversions().addressOf(new Uint8Array(buffer)),
+    wrap: (address, byteLength) => conversions().wrap(address, byteLength),
   };
 }

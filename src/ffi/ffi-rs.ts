@@ -8,17 +8,17 @@ export interface Call {
   library: string;
   funcName: string;
   retType: number;
-  paramsType: unknown[];
-  paramsValue: unknown[];
+  paramsType: number[];
+  paramsValue: number[];
   freeResultMemory: false;
+  /** ffi-rs ignores this. It stops a collection from freeing the buffers whose addresses the call has. */
+  keptAlive: unknown;
 }
 
 export interface FfiRs {
-  DataType: Record<"I32" | "Double" | "U8Array" | "External", number>;
-  FFITypeTag: { Array: number };
+  DataType: Record<"I32" | "Double" | "I64" | "U32", number>;
   open(library: { library: string; path: string }): void;
   load(call: Call): unknown;
-  createExternalBuffer(pointer: unknown, byteLength: number): Uint8Array<ArrayBuffer>;
 }
 
 const RTLD_LAZY = 1;
@@ -45,18 +45,20 @@ export function findAddon(platform: string): string | undefined {
   }
 }
 
-/**
- * This opens the addon itself rather than the package's entry point, to pin it in memory: Node otherwise unloads it as
- * the last Worker that uses it ends, and that thread then crashes in the addon's destructor.
- */
+/** This pins the addon in memory. Node would unload it as its last Worker ends, before that thread's destructors run. */
+export function loadAddon<Exports>(file: string): Exports {
+  const noDelete = process.platform === "darwin" ? 0x80 : 0x1000;
+  const addon = { exports: {} };
+  process.dlopen(addon, file, RTLD_LAZY | noDelete);
+  return addon.exports as Exports;
+}
+
+/** This opens the addon itself, since the package's entry point does not pin it. */
 export function loadFfiRs(): FfiRs {
   const bundled = path().join(nativeFolder(), "prebuilt", platformName(), ADDON_FILE);
   const file = fs().existsSync(bundled) ? bundled : findAddon(platformName());
   if (!file) throw new Error(`ffi-rs has no addon for ${platformName()}; were optional dependencies left out?`);
-  const noDelete = process.platform === "darwin" ? 0x80 : 0x1000;
-  const addon = { exports: {} };
-  process.dlopen(addon, file, RTLD_LAZY | noDelete);
-  return addon.exports as FfiRs;
+  return loadAddon<FfiRs>(file);
 }
 
 /**

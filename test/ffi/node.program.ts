@@ -2,7 +2,6 @@
 import { once } from "node:events";
 import { setImmediate } from "node:timers/promises";
 import { isMainThread, parentPort, Worker } from "node:worker_threads";
-import { host } from "../../src/ffi/shim.ts";
 import { Interpreter } from "../../src/mod.ts";
 import { negate } from "../support/models.ts";
 
@@ -15,7 +14,8 @@ async function observe() {
   process.emitWarning("FFI of my own, after", "ExperimentalWarning");
   const [y] = model.runSync({ x: [3] }).y.data;
   await setImmediate();
-  return { y, warnings, isRestored: process.emitWarning === emitWarning, batchesAddresses: "addressesOf" in host() };
+  const loadsFfiRs = process.report.getReport().sharedObjects.some((file) => file.includes("ffi-rs"));
+  return { y, warnings, isRestored: process.emitWarning === emitWarning, loadsFfiRs };
 }
 
 if (isMainThread) {

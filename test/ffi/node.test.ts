@@ -27,7 +27,7 @@ for (const [flags, ffi] of [
       assert.equal(code, 0, stderr);
       assert.doesNotMatch(stderr, /FFI is an experimental/);
       const warnings = ["FFI of my own, before", "FFI of my own, after"];
-      const expected = { y: -3, warnings, isRestored: true, batchesAddresses: ffi === "ffi-rs" };
+      const expected = { y: -3, warnings, isRestored: true, loadsFfiRs: ffi === "ffi-rs" };
       assert.deepEqual(JSON.parse(stdout), [expected, expected]);
     },
   );

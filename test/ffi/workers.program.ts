@@ -5,7 +5,7 @@ import { readdirSync, readlinkSync } from "node:fs";
 import { isMainThread, parentPort, Worker, workerData } from "node:worker_threads";
 import { isLinux } from "../../src/base/system.ts";
 import { Block } from "../../src/ffi/block.ts";
-import { shim } from "../../src/ffi/shim.ts";
+import { host, shim } from "../../src/ffi/shim.ts";
 import { Interpreter } from "../../src/mod.ts";
 import { sleep } from "../support/expect.ts";
 import { counter, counting, FOREVER, negate, ramp } from "../support/models.ts";
@@ -60,6 +60,14 @@ const inMain = {
     return "clean";
   },
 
+  /** These Workers spend nearly all their time in calls. Half are terminated, and the exit stops the rest. */
+  async calls() {
+    const workers = Array.from({ length: 8 }, () => start({ task: "call" }));
+    await nextMessages(workers);
+    for (const worker of workers.slice(4)) await worker.terminate();
+    process.exit(0);
+  },
+
   /** This counts the blocks that a Worker got at addresses which no earlier one had left. */
   async addresses() {
     const seen = new Set();
@@ -102,6 +110,15 @@ if (isMainThread) {
   Atomics.wait(gate, 0, 0);
   const model = await Interpreter[steps % 2 ? "open" : "openSync"](bytes, { threads: 1 });
   parentPort.postMessage((await model.run(counting(steps))).y.data[0]);
+} else if (workerData.task === "call") {
+  const [block, bytes] = [new Block(64), new Uint8Array(8)];
+  setInterval(() => {
+    for (const end = performance.now() + 50; performance.now() < end; ) {
+      shim().tenon_block_write(block.handle, 0, bytes, bytes.length);
+      host().addressOf(host().wrap(block.address, 64));
+    }
+  });
+  parentPort.postMessage("started");
 } else if (workerData.task === "locate") {
   const length = 1_500_000;
   const model = await Interpreter.open(negate(length), { threads: 1 });

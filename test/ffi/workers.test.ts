@@ -11,6 +11,9 @@ test("Workers terminated mid-run leave the others working, and nothing of theirs
     assert.equal(await runProgram("test/ffi/workers.program.ts", ["terminate"]), "clean"),
   ));
 
+test("Workers that are stopped in the middle of a call into the shim do not end the process", () =>
+  repeat(repeats(3), () => runProgram("test/ffi/workers.program.ts", ["calls"])));
+
 test("the addresses of a Worker's blocks are used again once it has ended, unless its code had a view of them", async () =>
   assert.deepEqual(JSON.parse(await runProgram("test/ffi/workers.program.ts", ["addresses"])), {
     hidden: 1,

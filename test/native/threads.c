@@ -64,7 +64,7 @@ static _Noreturn void give_up(const char *condition, int line) {
 }
 
 static unsigned pick(worker *self, unsigned count) { return (unsigned)rand_r(&self->seed) % count; }
-static void *data_of(int32_t block) { return tenon_pointer_to(tenon_block_address(block)); }
+static void *data_of(int32_t block) { return (void *)(uintptr_t)tenon_block_address(block); }
 
 static double *slot_of(const model *self, int index) {
   return (double *)data_of(self->blocks[TABLE]) + TENON_TABLE_HEADER + index * TENON_SLOT_LENGTH;

@@ -8,7 +8,7 @@ const forbidden = () => {
 const { dlopen, getBuiltinModule } = process;
 process.dlopen = (addon, ...rest) => {
   dlopen(addon, ...rest);
-  if (addon.exports.createExternalBuffer) addon.exports.createExternalBuffer = forbidden;
+  if (addon.exports.wrap) addon.exports.wrap = forbidden;
 };
 process.getBuiltinModule = (name) => {
   const module = getBuiltinModule(name);

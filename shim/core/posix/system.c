@@ -500,6 +500,7 @@ const char *sys_library_path(void *library) {
 }
 
 void *sys_library_symbol(void *library, const char *name) { return dlsym(library, name); }
+void *sys_process_symbol(const char *name) { return dlsym(RTLD_DEFAULT, name); }
 
 const char *sys_own_path(void) {
   Dl_info found;

@@ -205,6 +205,7 @@ const char *sys_library_path(void *library) {
 }
 
 void *sys_library_symbol(void *library, const char *name) { return (void *)GetProcAddress(library, name); }
+void *sys_process_symbol(const char *name) { return sys_library_symbol(GetModuleHandleW(NULL), name); }
 
 /* The shim's threads and callbacks outlive any host's handle to it. */
 __attribute__((constructor)) static void stay_loaded(void) {

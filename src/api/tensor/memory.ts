@@ -1,7 +1,6 @@
 // Tensors' memory: ordinary ArrayBuffers, so that one that is dropped is collected like any array.
 import { moveBuffer, sizeOfBuffer } from "../../base/detach.ts";
 import { TenonError } from "../../base/error.ts";
-import { ADDRESS_BATCH } from "../../ffi/adapter.ts";
 import { type NativeCode, nativeCode } from "./native.ts";
 import { Upkeep } from "./upkeep.ts";
 
@@ -13,7 +12,6 @@ export const SPARE_BYTES = 64;
 export const SMALLEST_POOLED: number = 64 * 1024;
 const POOL_BYTES = 128 * 1024 * 1024;
 
-const LARGEST_STOCKED = 16 * 1024;
 /** A buffer of this size covers at least one whole huge page. */
 const SMALLEST_HUGE = 4 * 1024 * 1024;
 /** The host is asked to free dropped buffers each time that so many bytes of such large ones have been made. */
@@ -72,9 +70,8 @@ function createBuffer(size: number): ArrayBuffer {
   }
 }
 
-const host = () => (nativeCode() as NativeCode).host();
-
-function align(buffer: ArrayBuffer, start = host().addressOf(buffer)): Allocation {
+function align(buffer: ArrayBuffer): Allocation {
+  const start = (nativeCode() as NativeCode).host().addressOf(buffer);
   const byteOffset = -start & (ALIGNMENT - 1);
   return { buffer, byteOffset, address: start + byteOffset };
 }
@@ -93,26 +90,10 @@ export function createToFill(size: number): ArrayBuffer {
   return buffer;
 }
 
-/** New buffers by size, made ahead because their addresses are cheaper to ask for together. */
-const stock: Allocation[][] = [];
-
-function allocateSmall(needed: number): Allocation {
-  const sizeClass = Math.ceil(needed / ALIGNMENT);
-  if (!stock[sizeClass]?.length) {
-    const { addressesOf } = host();
-    if (!addressesOf || needed > LARGEST_STOCKED) return align(createBuffer(needed));
-    const buffers = Array.from({ length: ADDRESS_BATCH }, () => createBuffer(sizeClass * ALIGNMENT));
-    const addresses = addressesOf(buffers);
-    stock[sizeClass] = buffers.map((buffer, index) => align(buffer, addresses[index]));
-  }
-  return stock[sizeClass].pop() as Allocation;
-}
-
 /** Unless `zeroed`, the caller must overwrite all `byteLength` bytes before anyone sees them. */
 export function allocate(byteLength: number, zeroed: boolean): Allocation {
   if (!nativeCode()) return { buffer: createBuffer(byteLength), byteOffset: 0, address: 0 };
   const needed = byteLength + ALIGNMENT + SPARE_BYTES;
-  if (needed < SMALLEST_POOLED) return allocateSmall(needed);
   const create = zeroed ? createBuffer : createToFill;
   if (!isPoolable(needed)) return align(create(needed));
   const size = roundForPool(needed);

@@ -119,7 +119,7 @@ export class RequestTransfer implements Work<Request, Outputs> {
     if (backendOptions) for (const [key, value] of backendOptions) this.#session.addOption(key, value);
   }
 
-  /** Aligning a tensor takes its address, which costs about 5 µs through ffi-rs. */
+  /** This allocates small results while the job runs, in the shapes of the last run. */
   anticipate({ wanted }: Request): void {
     for (let index = 0; index < wanted.length; index++) {
       const { port, into, dequantizes } = wanted[index];
