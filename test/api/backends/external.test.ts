@@ -1,22 +1,21 @@
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { onnx } from "../../../src/api/backends/onnx/mod.ts";
 import { runTask } from "../../../src/base/task.ts";
 import { compileOnce } from "../../../src/ffi/compile.ts";
 import { Interpreter, registerBackend, Tensor } from "../../../src/mod.ts";
-import { compileLibrary, compileText } from "../../support/compiler.ts";
+import { compileText } from "../../support/compiler.ts";
+import { exampleWith } from "../../support/example-backend.ts";
 import { assertTensor, invalid, tenonError } from "../../support/expect.ts";
 import { recorded } from "../../support/log.ts";
 import { negate } from "../../support/models.ts";
-import { folderWith, root, runScript } from "../../support/process.ts";
+import { folderWith, runScript } from "../../support/process.ts";
 import { testUnless } from "../../support/test.ts";
 
 const test = (name, body) => testUnless(process.platform !== "linux" && "needs Linux", name, body);
-const compileExample = () => compileLibrary(join(root, "examples/backend/math.c"), `-I${join(root, "shim")}`);
 
 test("the example of a backend outside the project runs as the manual says", async () => {
-  assert.deepEqual(await runScript("examples/backend/main.ts", [compileExample()]), {
+  assert.deepEqual(await runScript("examples/backend/main.ts", [exampleWith()]), {
     code: 0,
     stdout: "math 2×2 10 20 30 90\n",
     stderr: "",
@@ -26,7 +25,7 @@ test("the example of a backend outside the project runs as the manual says", asy
 test("a registered backend is chosen by extension, refuses what it did not list, and cannot take a name", async () => {
   const definition = {
     name: "sums",
-    module: compileExample(),
+    module: exampleWith(),
     libraries: ["libm.so.6", "libm.dylib"],
     extensions: [".Sums"],
     inMemory: true,
@@ -55,8 +54,7 @@ test("a registered backend is chosen by extension, refuses what it did not list,
 
 test("a registered backend gets a file that looks like a known one, such as GGUF, if it is named or claims the file", async () => {
   const gguf = Buffer.from("GGUF floorf");
-  const source = readFileSync(join(root, "examples/backend/math.c"), "utf8").replaceAll('"MATH"', '"GGUF"');
-  const module = compileLibrary(join(folderWith({ "gguf.c": source }), "gguf.c"), `-I${join(root, "shim")}`);
+  const module = exampleWith(["math.c", '"MATH"', '"GGUF"']);
   const common = { module, libraries: ["libm.so.6", "libm.dylib"], inMemory: true };
   await assert.rejects(Interpreter.open(gguf), tenonError("INVALID_MODEL", "a GGUF file"));
   const assertRuns = async (source, config, backend) => {
@@ -102,7 +100,7 @@ test("what a vendor prints goes to the log, or into the error that it explains",
     compileText(
       `#include <stdio.h>\nint ${symbol};\n__attribute__((constructor)) static void tell(void) { puts("on stdout"); fputs("on stderr\\n", stderr); }`,
     );
-  registerBackend({ name: "talker", module: compileExample(), libraries: ["none.so"], inMemory: true });
+  registerBackend({ name: "talker", module: exampleWith(), libraries: ["none.so"], inMemory: true });
   const open = (libraryPath) => Interpreter.open(Buffer.from("MATH"), { backend: "talker", libraryPath });
   await assert.rejects(open(talkative("other")), tenonError("BACKEND_NOT_FOUND", "no expf\non stdout\non stderr"));
   const records = await recorded("info", async () => (await open(talkative("expf"))).close());

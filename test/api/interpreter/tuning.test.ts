@@ -1,5 +1,4 @@
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { backendNamed } from "../../../src/api/backends/registry.ts";
@@ -7,25 +6,22 @@ import { agreementOf } from "../../../src/api/interpreter/tuning/agreement.ts";
 import { shim } from "../../../src/ffi/shim.ts";
 import { encryptModel, Interpreter, registerBackend, Tensor } from "../../../src/mod.ts";
 import { assertNoLeaks } from "../../../src/testing.ts";
-import { compileLibrary } from "../../support/compiler.ts";
+import { exampleWith } from "../../support/example-backend.ts";
 import { assertTensor, invalid, tenonError } from "../../support/expect.ts";
 import { accumulator, fixture, float, negate, node, ramp, sumAndDifference, writeModel } from "../../support/models.ts";
-import { folderWith, root, runScript } from "../../support/process.ts";
+import { folderWith, runScript } from "../../support/process.ts";
 import { test, testUnless, testWith } from "../../support/test.ts";
 import { checksumDecoder } from "../text/decoders.ts";
 
+const HEADERS = ["fcntl", "pthread", "sys/time", "unistd"].map((name) => `#include <${name}.h>\n`).join("");
 const QUICK = { seconds: 0 };
 const row = (length) => Tensor.from(ramp(length), [1, length]);
 const configsOf = ({ trials }, backend) => trials.flatMap(({ config }) => (config.backend === backend ? [config] : []));
 
 /** Registers the manual's example backend, with some of its C replaced. */
 function registerMaths(name, replacements, fields) {
-  let source = `#include <unistd.h>\n${readFileSync(join(root, "examples/backend/math.c"), "utf8")}`;
-  for (const [old, replacement] of Object.entries(replacements)) {
-    assert.ok(source.includes(old));
-    source = source.replace(old, replacement);
-  }
-  const module = compileLibrary(join(folderWith({ "m.c": source }), "m.c"), `-I${join(root, "shim")}`);
+  const edits = Object.entries({ '#include "support.h"': `#include "support.h"\n${HEADERS}`, ...replacements });
+  const module = exampleWith(...edits.map((edit) => ["math.c", ...edit]));
   registerBackend({ name, module, libraries: ["libm.so.6", "libm.dylib"], inMemory: true, ...fields });
 }
 
@@ -77,6 +73,32 @@ testUnless(process.platform !== "linux" && "needs Linux", "a trial that was fast
   assert.equal(config.backend, "steady");
   assert.ok(trials.find(({ config }) => config.backend === "lucky").speedup < 1);
 });
+
+testUnless(
+  process.platform !== "linux" && "needs Linux",
+  "a trial is not timed while another's threads spin",
+  async () => {
+    const flag = JSON.stringify(join(folderWith({}), "spinning"));
+    const spin = `static void *spin(void *unused) {
+    struct timeval start, now;
+    gettimeofday(&start, NULL);
+    do gettimeofday(&now, NULL);
+    while ((now.tv_sec - start.tv_sec) * 1000000 + now.tv_usec - start.tv_usec < 50000);
+    unlink(${flag});
+    return unused;
+  }`;
+    const startSpinning = `close(creat(${flag}, 0600)); pthread_t thread; pthread_create(&thread, NULL, spin, NULL);`;
+    const running = (code) => ({ '"MATH"': '"SPIN"', "(void)graph;": code });
+    registerMaths(
+      "spinner",
+      { ...running(`usleep(50000); ${startSpinning}`), "static tenon_status run(": `${spin} static tenon_status run(` },
+      { formats: [{ id: "spun", title: "spun", signature: /^SPIN/ }] },
+    );
+    registerMaths("hindered", running(`if (!access(${flag}, F_OK)) usleep(200000);`), { alsoReads: ["spun"] });
+    const { config } = await Interpreter.tune(Buffer.from("SPIN sqrtf"), { x: Tensor.from([4], [1]) }, QUICK);
+    assert.equal(config.backend, "hindered");
+  },
+);
 
 test("thread counts and fixed shapes are tried, and what the config names is kept", async () => {
   const [source, feeds] = [negate("batch", "length"), [row(5)]];

@@ -5,26 +5,13 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { commandIn } from "../../../src/base/execute.ts";
 import { Interpreter, registerBackend, Tensor } from "../../../src/mod.ts";
-import { compileLibrary, compileText } from "../../support/compiler.ts";
+import { compileText } from "../../support/compiler.ts";
+import { exampleWith } from "../../support/example-backend.ts";
 import { assertTensor, tenonError } from "../../support/expect.ts";
 import { folderWith, root } from "../../support/process.ts";
 import { testUnless } from "../../support/test.ts";
 
 const test = (name, body) => testUnless(process.platform !== "linux" && "needs Linux", name, body);
-const FILES = { "backend.h": "shim/backend.h", "support.h": "shim/support.h", "math.c": "examples/backend/math.c" };
-
-/** Compiles the example after each edit, which is a file's name, a text in it and what takes its place. */
-function exampleWith(...edits) {
-  const texts = Object.fromEntries(
-    Object.entries(FILES).map(([name, file]) => [name, readFileSync(join(root, file), "utf8")]),
-  );
-  for (const [name, text, replacement] of edits) {
-    assert.ok(texts[name].includes(text), `${name} has no ${text}`);
-    texts[name] = texts[name].replaceAll(text, replacement);
-  }
-  return compileLibrary(join(folderWith(texts), "math.c"));
-}
-
 function openWith(name, module) {
   registerBackend({ name, module, libraries: ["libm.so.6", "libm.dylib"], inMemory: true });
   return Interpreter.open(Buffer.from("MATH sqrtf"), { backend: name });

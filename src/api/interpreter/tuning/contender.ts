@@ -16,6 +16,12 @@ export interface Workload {
   readonly signal: AbortSignal | undefined;
 }
 
+/** This spans a tick of the clock that counts CPU time, which on Windows takes 16 ms. */
+const GLANCE_MS = 20;
+const IDLE_SHARE = 0.1;
+/** Intel's OpenMP spins for longest, and this is its default. */
+const LONGEST_SPIN_MS = 200;
+
 export function median(values: readonly number[]): number {
   return values.toSorted((a, b) => a - b)[values.length >> 1];
 }
@@ -86,7 +92,22 @@ export class Contender {
       closeAll(Object.values(await this.#run()));
       times.push(performance.now() - start);
     }
+    await this.#outwaitSpinning();
     return median(times);
+  }
+
+  /**
+   * A vendor's threads spin after a run, for some 40 ms in ONNX Runtime, and could halve the next contender's speed.
+   * Those of another process cannot be seen, and so get the longest wait.
+   */
+  async #outwaitSpinning(): Promise<void> {
+    const isHere = this.facts.placement.pid === process.pid;
+    for (let waited = 0; waited < LONGEST_SPIN_MS; waited += GLANCE_MS) {
+      const before = process.cpuUsage();
+      await new Promise((resolve) => setTimeout(resolve, GLANCE_MS));
+      const { user, system } = process.cpuUsage(before);
+      if (isHere && (user + system) / 1000 < IDLE_SHARE * GLANCE_MS) return;
+    }
   }
 
   /** The feeds of a decoder, such as its mask, suit only the empty cache. */

@@ -136,7 +136,7 @@ class Search {
   async confirm(): Promise<void> {
     const confirmed = new Set([this.trials[0]]);
     for (let best = this.best; !confirmed.has(best); best = this.best) {
-      const again = await this.#trialOf(best.config);
+      const again = await this.#trialOf(best.config, false);
       const slower = (again.speedup ?? 0) < (best.speedup ?? 0) ? again : best;
       this.trials[this.trials.indexOf(best)] = slower;
       confirmed.add(slower);
@@ -156,23 +156,23 @@ class Search {
   }
 
   async #try(config: Config): Promise<Trial> {
-    const trial = await this.#trialOf(config);
+    // A thread count is only tried with a config that has run.
+    const trial = await this.#trialOf(config, this.#settings.rehearses && !config.threads);
     this.trials.push(trial);
     return trial;
   }
 
-  async #trialOf(config: Config): Promise<Trial> {
-    const found = await this.#measure(config).catch((error) => {
+  async #trialOf(config: Config, rehearses: boolean): Promise<Trial> {
+    const found = await this.#measure(config, rehearses).catch((error) => {
       if (!(error instanceof TenonError) || this.#workload.signal?.aborted) throw error;
       return { error: { code: error.code, message: error.message } };
     });
     return { config, ...found };
   }
 
-  async #measure(added: Config): Promise<Partial<Trial>> {
+  async #measure(added: Config, rehearses: boolean): Promise<Partial<Trial>> {
     const config = merged(this.#settings.config, added);
-    // A thread count is only tried with a config that has run.
-    if (this.#settings.rehearses && !added.threads) await Contender.rehearse(this.#workload, config);
+    if (rehearses) await Contender.rehearse(this.#workload, config);
     return Contender.with(this.#workload, config, async (contender) => {
       const agreement = this.#agreementWith(await contender.answer());
       return agreement.agrees ? { ...(await this.#race(contender)), ...agreement } : agreement;
