@@ -1,21 +1,10 @@
 // Classifies photographs with ResNet-18, or with a model of your own. `tenon classify` does more.
-import type { BackendName } from "tenon";
-import { Classifier, type Preset, readImage } from "tenon/vision";
-import { imagenetLabels, resnet18 } from "../src/cli/samples/resnet18.ts";
+import { readImage } from "tenon/vision";
+import { CLASSIFIER_FLAGS, CLASSIFIER_USAGE, openClassifier } from "./support/classifier.ts";
 import { program } from "./support/program.ts";
 
-const USAGE = "npm start -- [IMAGE…] [--model FILE] [--labels FILE] [--preset NAME] [--backend NAME]";
-
-await program(USAGE, ["model", "labels", "preset", "backend"], async (flags, images) => {
-  // ResNet-18 is assembled from its weights here, so its file says nothing of itself.
-  const { model, labels, preset } = flags.model
-    ? flags
-    : { model: await resnet18(), labels: await imagenetLabels(), preset: "imagenet", ...flags };
-  await using classifier = await Classifier.open(model as string, {
-    labels,
-    preset: preset as Preset | undefined,
-    backend: flags.backend as BackendName | undefined,
-  });
+await program(`npm start -- [IMAGE…] ${CLASSIFIER_USAGE}`, CLASSIFIER_FLAGS, async (flags, images) => {
+  await using classifier = await openClassifier(flags);
   const { backend, version, accelerator } = classifier.model.placement;
 
   for (const file of images.length > 0 ? images : [`${import.meta.dirname}/../docs/pictures/hopper.jpg`]) {

@@ -1,15 +1,13 @@
-// A video pipeline: raw frames on stdin, AIPP, a classifier, post-processing, and a line of JSON for each frame.
+// A video pipeline: raw frames on stdin, a classifier, and a line of JSON for each frame.
 import { once } from "node:events";
-import { Aipp, type FrameFormat, ModelManager, type Tensor } from "tenon";
+import type { FrameFormat } from "tenon";
 import { EngineGraph, splitFrames } from "tenon/graph";
-import { readLabels, topK } from "tenon/vision";
-import { imagenetLabels, resnet18 } from "../src/cli/samples/resnet18.ts";
-import { asProbabilities, IMAGENET } from "./support/imagenet.ts";
-import { sizeOf } from "./support/input.ts";
+import type { ClassScore } from "tenon/vision";
+import { CLASSIFIER_FLAGS, CLASSIFIER_USAGE, openClassifier } from "./support/classifier.ts";
 import { program } from "./support/program.ts";
 
 const USAGE = `ffmpeg -i VIDEO -s 640x360 -pix_fmt nv12 -f rawvideo - | npm run -s video -- --size 640x360
-       [--format nv12|yuv420p|rgb24] [--model FILE] [--labels FILE]`;
+       [--format nv12|yuv420p|rgb24] ${CLASSIFIER_USAGE}`;
 /** By ffmpeg's names. */
 const FORMATS = new Map<string, FrameFormat>([
   ["nv12", "NV12"],
@@ -17,7 +15,7 @@ const FORMATS = new Map<string, FrameFormat>([
   ["rgb24", "RGB"],
 ]);
 
-await program(USAGE, ["size", "format", "model", "labels"], async (flags) => {
+await program(USAGE, ["size", "format", ...CLASSIFIER_FLAGS], async (flags) => {
   const [width, height] =
     /^(\d+)x(\d+)$/
       .exec(flags.size ?? "")
@@ -25,31 +23,15 @@ await program(USAGE, ["size", "format", "model", "labels"], async (flags) => {
       .map(Number) ?? [];
   const format = FORMATS.get(flags.format ?? "nv12");
   if (!width || !height || !format || process.stdin.isTTY) throw new Error(`Usage: ${USAGE}`);
-  const labels = readLabels(flags.labels ?? (await imagenetLabels()));
-  await using manager = await ModelManager.open([{ name: "classifier", path: flags.model ?? (await resnet18()) }]);
-  const { inputs, outputs } = manager.describe();
-  const csc = format === "RGB" ? undefined : ({ to: "RGB" } as const);
-  const aipp = new Aipp({
-    format,
-    width,
-    height,
-    csc,
-    resize: { ...sizeOf(inputs[0], 224), fit: "crop" },
-    ...IMAGENET,
-  });
+  await using classifier = await openClassifier(flags);
+  const classify = (data: Uint8Array) => classifier.classify({ data, format, width, height }, { top: 3 });
+  const summarize = (classes: ClassScore[]) =>
+    classes.map(({ classIndex, label = `class ${classIndex}`, score }) => ({ label, score: Number(score.toFixed(4)) }));
 
   await using graph = await EngineGraph.open({
     engines: [
-      { name: "aipp", node: (frame: Uint8Array) => aipp.apply(frame, { layout: inputs[0].layout }), queueSize: 2 },
-      { name: "classifier", node: manager, queueSize: 2 },
-      {
-        name: "top three",
-        node: (results: Record<string, Tensor>) =>
-          topK(asProbabilities(results[outputs[0].name], labels), 3).map(({ classIndex, score }) => ({
-            label: labels[classIndex],
-            score: Number(score.toFixed(4)),
-          })),
-      },
+      { name: "classifier", node: classify, queueSize: 2 },
+      { name: "summary", node: summarize },
     ],
   });
 

@@ -21,7 +21,6 @@ const TENON = ["node_modules/.bin/tenon"];
 const INSIDE = ["tenon-native", "model.onnx", "labels.json"];
 
 async function addExample(project: string): Promise<void> {
-  cpSync(join(root, "examples/support"), join(project, "support"), { recursive: true });
   copyFileSync(join(root, "examples/standalone.ts"), join(project, "standalone.ts"));
   execute(project, [...TENON, "samples"]);
   renameSync(join(project, "samples/resnet18/model.onnx"), join(project, "model.onnx"));
@@ -70,7 +69,6 @@ function buildForDeno(project: string): [title: string, folder: string, command:
   const folder = shipped(project, "deno-compile-stand-in", [
     ...INSIDE,
     "standalone.ts",
-    "support",
     "package.json",
     "node_modules",
   ]);

@@ -2,7 +2,7 @@ import { type ParseArgsOptionsConfig, parseArgs } from "node:util";
 import { watchDownloads } from "../../src/api/model/progress.ts";
 import { showProgress } from "../../src/cli/progress.ts";
 
-type Flags = Record<string, string | undefined>;
+export type Flags = Record<string, string | undefined>;
 
 /** Runs an example with its flags and operands, and shows a failure as one message. */
 export async function program(

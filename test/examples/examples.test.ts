@@ -90,7 +90,12 @@ test("the video pipeline turns raw frames on stdin into JSON lines, in order", a
   const nv12 = ([, [y, ...uv]]) => Buffer.concat([Buffer.alloc(128 * 72, y), Buffer.alloc(64 * 72, Buffer.from(uv))]);
   const input = Buffer.concat([...video.map(nv12), Buffer.alloc(5)]);
   const args = ["--size", "128x72", "--model", "m.onnx", "--labels", "labels.txt"];
-  const { code, stdout, stderr } = await runScript("examples/video.ts", args, { cwd, input });
+  const unsaid = await runScript("examples/video.ts", args, { cwd });
+  assert.deepEqual([unsaid.code, unsaid.stdout, /preset/.test(unsaid.stderr)], [1, "", true]);
+  const { code, stdout, stderr } = await runScript("examples/video.ts", [...args, "--preset", "imagenet"], {
+    cwd,
+    input,
+  });
   assert.deepEqual(
     stdout
       .trim()
