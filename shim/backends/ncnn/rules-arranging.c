@@ -56,6 +56,8 @@ static bool slice(layer_check *check) {
     NEED(size > 0 && (start += size) <= length, "more than %lld in dimension %lld", (long long)length,
          axis + 1LL);
   }
+  /* ncnn would drop the rest. Every converter's parts cover the whole axis, so a rest means a wrong shape. */
+  NEED(start == length, "%lld in dimension %lld", (long long)start, axis + 1LL);
   return true;
 }
 
