@@ -43,12 +43,19 @@ function abandon(reason: string): never {
   process.exit(1);
 }
 
+/** One Ctrl-C can arrive twice: from the terminal, and again from a launcher such as bunx. */
+const SIGNAL_ECHO_MS = 500;
+
 /** Resolves at the first signal. A second ends the process. */
 function stopSignal(): Promise<void> {
   return new Promise((resolve) => {
-    let count = 0;
-    for (const signal of STOP_SIGNALS)
-      process.on(signal, () => (++count === 1 ? resolve() : abandon("A second signal came")));
+    let firstAt: number | undefined;
+    const onSignal = (): void => {
+      firstAt ??= performance.now();
+      if (performance.now() - firstAt > SIGNAL_ECHO_MS) abandon("A second signal came");
+      resolve();
+    };
+    for (const signal of STOP_SIGNALS) process.on(signal, onSignal);
   });
 }
 

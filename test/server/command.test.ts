@@ -113,6 +113,23 @@ test("SIGTERM turns readiness false, and refuses new requests while a run ends",
   assert.deepEqual([await running, (await server.ended).code], ["AbortError", 0]);
 });
 
+test("a signal that a launcher repeats at once leaves the drain alone, and a later one cuts it off", async () => {
+  await using server = await startTenon(modelFlags({ m: counter() }));
+  const model = await Interpreter.connect(`${server.url}/v2/models/m`);
+  const lost = assert.rejects(model.run(counting(FOREVER)), tenonError("UNAVAILABLE"));
+  await untilServed(`${server.url}/metrics`, /running{model="m"} 1/);
+  // Two of one kind could be delivered as one.
+  server.signal("SIGINT");
+  server.signal("SIGTERM");
+  await untilServed(`${server.url}/v2/health/ready`, /false/);
+  await sleep(600);
+  await untilServed(`${server.url}/metrics`, /running{model="m"} 1/);
+  server.signal("SIGINT");
+  await lost;
+  const { code, stderr } = await server.ended;
+  assert.deepEqual([code, /A second signal came/.test(stderr)], [1, true]);
+});
+
 test("a drain that takes too long is cut off", async () => {
   await using server = await startTenon([...modelFlags({ m: counter() }), "--drain-timeout", "50"], {
     TENON_TOKEN: "t",
