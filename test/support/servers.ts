@@ -77,8 +77,7 @@ export async function startTenon(args, env, prefix) {
     pid: child.pid,
     // After `child.kill`, Deno reports that signal as the cause of any exit.
     signal: (name) => process.kill(child.pid, name),
-    // Deno prints a notice when a handler first uses a request's signal.
-    ended: ended.then((end) => ({ ...end, stderr: end.stderr.replace(/^Deno\.serve: request\.signal .*\n/m, "") })),
+    ended,
     async [Symbol.asyncDispose]() {
       child.kill("SIGKILL");
       await ended;
