@@ -119,6 +119,19 @@ function fromFile(file: string, info: TensorInfo, dims: Dims | undefined): Tenso
   return converted(tensor, info, file);
 }
 
+function namedSizesOf(tensors: ReadonlyMap<TensorInfo, Tensor>): Map<string, number> {
+  const sizes = new Map<string, number>();
+  for (const [{ dimNames }, { shape }] of tensors)
+    for (const [axis, size] of shape.entries()) if (dimNames?.[axis]) sizes.set(dimNames[axis], size);
+  return sizes;
+}
+
+/** Axes that share a name share a size, so one `--shape` serves a model's ids, mask and positions. */
+function withSizes(info: TensorInfo, sizes: ReadonlyMap<string, number>): TensorInfo {
+  const shape = info.shape?.map((dim, axis) => (dim === -1 ? (sizes.get(info.dimNames?.[axis] ?? "") ?? -1) : dim));
+  return { ...info, shape };
+}
+
 /** By input; one with a --shape is resized to it. `makeUp` gives the tensor of one that has no file. */
 export function readInputs(
   model: Interpreter,
@@ -128,9 +141,10 @@ export function readInputs(
   const infos = model.inputs;
   const files = assign(infos, flags, "input");
   const shapes = assign(infos, flags, "shape", ({ shape }) => shape?.includes(-1) ?? true);
-  return infos.map((info) => {
+  const fed = infos.filter((info) => !info.optional || files.has(info));
+  const given = new Map<TensorInfo, Tensor>();
+  for (const info of fed) {
     const [file, shape] = [files.get(info), shapes.get(info)];
-    if (info.optional && file === undefined) return null;
     if (info.kind)
       throw new TenonError(
         "UNSUPPORTED",
@@ -138,6 +152,10 @@ export function readInputs(
       );
     const dims = shape === undefined ? undefined : parseShape(shape);
     if (dims && info.dtype !== "string") model.resizeInput(info.index, dims);
-    return file === undefined ? makeUp(info, dims) : fromFile(file, info, dims);
-  });
+    if (file !== undefined) given.set(info, fromFile(file, info, dims));
+    else if (dims) given.set(info, makeUp(info, dims));
+  }
+  const sizes = namedSizesOf(given);
+  const made = new Map(fed.map((info) => [info, given.get(info) ?? makeUp(withSizes(info, sizes), undefined)]));
+  return infos.map((info) => made.get(info) ?? null);
 }

@@ -25,7 +25,8 @@ function checkSizesAreKnown(info: TensorInfo, given: Dims | undefined): void {
   const isBatch = (axis: number) => (axis === 0 && shape.length > 1) || /batch/i.test(dimNames?.[axis] ?? "");
   if (given || shape.every((dim, axis) => dim !== -1 || isBatch(axis))) return;
   const example = shape.map((dim, axis) => (dim !== -1 ? dim : isBatch(axis) ? 1 : dimNames?.[axis] || "D"));
-  throw new UsageError(`The input ${show(name)} has open sizes, which decide the time; add --shape ${name}=${example}`);
+  const advice = `add --shape ${name}=${example} with a number in place of each name`;
+  throw new UsageError(`The input ${show(name)} has open sizes, which decide the time; ${advice}`);
 }
 
 export function makeUpToTime(info: TensorInfo, given: Dims | undefined): Tensor {

@@ -14,6 +14,7 @@ import {
   negate,
   node,
   ramp,
+  sumAndDifference,
   withUnusedWeight,
   writeModel,
 } from "../support/models.ts";
@@ -154,6 +155,12 @@ test("bench asks for the shape of an input that is open in more than its batch",
     assert.match(stderr, /add --shape x=1,3,height,width/);
   }
   assert.match(await output(["bench", "state.onnx", "--runs", "1"], { cwd }), /x \[2, 1, 4\]/);
+});
+
+test("a made-up input takes the sizes that were given for axes of the same names", async () => {
+  const cwd = folderWith({ "m.onnx": sumAndDifference("batch", "length") });
+  const text = await output(["bench", "m.onnx", "--runs", "1", "--shape", "b=2,5"], { cwd });
+  assert.match(text, /a \[2, 5\].*b \[2, 5\]/s);
 });
 
 test("info describes a model that cannot be compiled, and leaves out the vendor's warnings", async () => {
