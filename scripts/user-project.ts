@@ -39,6 +39,6 @@ export function runOn(
 }
 
 export function checkTypes(folder: string): void {
-  const options = ["--strict", "--noEmit", "--module", "nodenext", "--target", "esnext"];
+  const options = ["--strict", "--noEmit", "--module", "nodenext", "--target", "es2022"];
   execute(folder, [join(root, "node_modules/.bin/tsc"), ...options, "types.mts"]);
 }

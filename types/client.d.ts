@@ -1,4 +1,5 @@
 // `npm run format` generates this file from src/.
+/// <reference lib="esnext.disposable" />
 export { ConnectOptions, Feed, Feeds, FeedsOf, Interpreter, Results, ResultsOf, RunOptions, TypedInterpreter } from './shared/client.js';
 export { Tensor, TensorJson, TensorKey, TensorOf, TensorOptions } from './shared/tensor.js';
 export { Placement } from './shared/runner2.js';

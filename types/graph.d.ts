@@ -1,4 +1,5 @@
 // `npm run format` generates this file from src/.
+/// <reference lib="esnext.disposable" />
 import { NodeConfig } from './shared/model.js';
 import { TensorDescription, ModelDescription } from './mod.js';
 import { DType, TypedArray, TensorData, InvokeOptions } from './client.js';

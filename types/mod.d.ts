@@ -1,4 +1,5 @@
 // `npm run format` generates this file from src/.
+/// <reference lib="esnext.disposable" />
 import { GraphInfo, Task, ModelMetadata, BackendDescriptor, KnownDelegate, Accelerator, Settings, ModelHeaders, TensorInfo, ModelSource } from './shared/arrays.js';
 export { AscendOptions, BackendName, BackendOptions, BoxMetadata, ChannelQuantization, Config, Context, DType, Delegate, Delegation, DeviceAipp, DeviceInfo, ErrorCode, Frames, Frequency, ImageMetadata, InvokeOptions, Layout, LoadPlan, LoadSettings, MindSporeOptions, MnnOptions, Model, ModelFile, ModelKey, ModelOptions, NamedDelegate, NcnnOptions, NnrtDelegateOptions, NnrtOptions, OmHeader, OnnxOptions, OpenVinoOptions, PaddleLiteOptions, PaddleOptions, Precision, Preprocessor, QnnOptions, Quantization, RemoteOptions, RknnOptions, ScoreCalibration, ScoreMetadata, Signature, SnpeOptions, TenonError, TensorData, TensorDeclaration, TensorSignature, TfliteOptions, TnnOptions, TypedArray, encryptModel } from './shared/arrays.js';
 export { Batching, ConfigItem, ManagerConfig, ManagerOpenOptions, ModelDescription, ServingOptions, TensorDescription, TensorParameter } from './shared/model.js';

@@ -1,1 +1,2 @@
 // `npm run format` generates this file from src/.
+/// <reference lib="esnext.disposable" />

@@ -1,4 +1,5 @@
 // `npm run format` generates this file from src/.
+/// <reference lib="esnext.disposable" />
 /**
  * onnxruntime-node's interface, on Tenon. docs/onnxruntime.md has the differences.
  *

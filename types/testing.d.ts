@@ -1,4 +1,5 @@
 // `npm run format` generates this file from src/.
+/// <reference lib="esnext.disposable" />
 import { TypedArray, DType, Layout, TensorInfo } from './client.js';
 import { Interpreter, Feed } from './client.js';
 import { Value } from './mod.js';

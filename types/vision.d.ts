@@ -1,4 +1,5 @@
 // `npm run format` generates this file from src/.
+/// <reference lib="esnext.disposable" />
 import { TypedArray, InvokeOptions, TensorInfo, ModelMetadata } from './client.js';
 import { ImageMetadata, ModelSource, BoxMetadata } from './mod.js';
 import { AippOptions, FrameFormat, CscPreset } from './mod.js';

@@ -5,7 +5,8 @@ import { join } from "node:path";
 import { rollup } from "rollup";
 import { dts } from "rollup-plugin-dts";
 
-const banner = "// `npm run format` generates this file from src/.";
+// TypeScript's default libraries lack the types of `using`.
+const banner = '// `npm run format` generates this file from src/.\n/// <reference lib="esnext.disposable" />';
 
 const allowNoFastCheck = {
   name: "allow-no-fast-check",

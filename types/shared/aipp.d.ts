@@ -1,4 +1,5 @@
 // `npm run format` generates this file from src/.
+/// <reference lib="esnext.disposable" />
 import { Preprocessor, TensorInfo, Frames, Layout, Quantization } from './arrays.js';
 import { Tensor } from './tensor.js';
 import { AippOptions } from './options.js';

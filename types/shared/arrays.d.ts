@@ -1,4 +1,5 @@
 // `npm run format` generates this file from src/.
+/// <reference lib="esnext.disposable" />
 /** What went wrong. docs/errors.md explains each code. Codes keep their meaning, and a release may add more. */
 type ErrorCode = "INVALID_ARGUMENT" | "INVALID_MODEL" | "INVALID_KEY" | "INVALID_STATE" | "UNSUPPORTED" | "BACKEND_NOT_FOUND" | "BACKEND_FAILED" | "INSTALL_FAILED" | "SHIM_UNAVAILABLE" | "CLOSED" | "BUSY" | "QUEUE_FULL" | "SUPERSEDED" | "TIMEOUT" | "SERVICE_DIED" | "LIMIT_EXCEEDED" | "OUT_OF_MEMORY" | "UNAUTHORIZED" | "UNAVAILABLE" | "INVALID_RESPONSE";
 /**

@@ -1,4 +1,5 @@
 // `npm run format` generates this file from src/.
+/// <reference lib="esnext.disposable" />
 import { TypedArray, InvokeOptions, Preprocessor, Signature, Config, ErrorCode, TensorSignature, DType, TensorData, Frames, NumericDType, ModelSource, Context, DeviceInfo, Delegation, TensorInfo, GraphInfo, ModelMetadata } from './arrays.js';
 import { Tensor, Scalar, TensorKey, DownloadOptions } from './tensor.js';
 import { Placement } from './runner2.js';

@@ -1,4 +1,5 @@
 // `npm run format` generates this file from src/.
+/// <reference lib="esnext.disposable" />
 import { TenonError, TensorInfo, ModelMetadata, InvokeOptions } from './arrays.js';
 import { ModelDescription, ManagerOpenOptions } from './model.js';
 import { Results, Value, Feeds, RunOptions } from './client.js';

@@ -1,4 +1,5 @@
 // `npm run format` generates this file from src/.
+/// <reference lib="esnext.disposable" />
 import { DType, Layout, Config, Preprocessor, Frequency, ModelSource, ModelFile, Accelerator, ModelOptions } from './arrays.js';
 import { AippOptions } from './options.js';
 import { DownloadOptions } from './tensor.js';

@@ -1,4 +1,5 @@
 // `npm run format` generates this file from src/.
+/// <reference lib="esnext.disposable" />
 import { DTYPE_OF_KIND } from './arrays.js';
 import { DType, TensorData, InvokeOptions } from '../client.js';
 import { Config, ModelSource } from '../mod.js';

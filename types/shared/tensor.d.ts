@@ -1,4 +1,5 @@
 // `npm run format` generates this file from src/.
+/// <reference lib="esnext.disposable" />
 import { DType, Layout, TensorData, NumericDType, TypedArray, DTYPE_OF_KIND, Quantization } from './arrays.js';
 
 type Dims = readonly number[];
