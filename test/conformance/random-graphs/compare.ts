@@ -37,9 +37,10 @@ function withSteps(graphs, folder) {
     const steps = graph.runs.map((feeds, run) => ({ feeds, ...runOf(sound, run) }));
     const broken = [...steps, runOf(loose, 0)].find(({ outputs }) => !outputs);
     if (broken) throw new Error(`Seed ${graph.seed} makes an unsound graph: ${describeFailure(broken)}`);
-    const wrong = graph.odd.find((_, run) => loose.runs[run + 1].refused);
+    const odd = graph.odd.map((feeds, run) => ({ feeds, ...loose.runs[run + 1] }));
+    const wrong = odd.find(({ refused }) => refused);
     // A wrong shape comes before any run, or between two.
-    if (wrong) steps.splice(Math.abs(graph.seed) % steps.length, 0, { feeds: wrong });
+    if (wrong) steps.splice(Math.abs(graph.seed) % steps.length, 0, wrong);
     return { ...graph, onnx: jobs[2 * at].files[0], steps };
   });
 }
@@ -93,13 +94,26 @@ const hasNoWindows = (target, graph, run) =>
     (got, at) => got?.shape.includes(0) && graph.outputs[at].shape.every((dim) => isKnown(dim) && least(dim) > 0),
   );
 
+/** A vendor may drop a node whose values only `Shape` reads, and with it the node's refusal of a wrong shape. */
+function isRefusedByUnreadNode({ nodes, outputs }, step) {
+  const read = new Set(outputs.map(({ name }) => name));
+  for (const node of nodes.toReversed()) {
+    const isRead = node.outputs.some(({ name }) => read.has(name));
+    if (!isRead && describeFailure(step).includes(`running ${node.op} node`)) return true;
+    if (isRead && node.op !== "Shape") for (const { name } of node.inputs) read.add(name);
+  }
+  return false;
+}
+
 function judge(target, { graph, runs, ours, theirs }) {
   if (ours.crashed) return ["fault", describeFailure(ours)];
+  // A converter can make another graph, for which other shapes are the wrong ones.
+  const isSameGraph = graph.steps.some((step, at) => step.outputs && matches(target, graph, step, runOf(ours, at)));
   const findings = graph.steps.map((step, at) => {
     const run = runOf(ours, at);
     const label = `run ${at} on ${runs[at].map(({ shape }) => `[${shape}]`).join(" ")}`;
     if (!step.outputs)
-      return !run.outputs || hasNoWindows(target, graph, run)
+      return !run.outputs || !isSameGraph || hasNoWindows(target, graph, run) || isRefusedByUnreadNode(graph, step)
         ? ["agrees"]
         : ["fault", `${label}: a wrong shape was given an answer`];
     if (matches(target, graph, step, run)) return ["agrees"];
