@@ -257,15 +257,8 @@ class MnnFile {
   void read_links(mnn::Table net) {
     makers.resize(main.tensors.size());
     is_read.resize(main.tensors.size());
-    is_early.resize(main.tensors.size());
     for (const mnn::Operator &entry : main.operators) {
-      bool is_known = entry.type != mnn::INPUT;
-      for (int tensor : entry.inputs) {
-        is_read[tensor] = true;
-        is_known = is_known && is_early[tensor];
-      }
-      for (int tensor : entry.outputs)
-        is_early[tensor] = is_known || entry.is_any_of({mnn::SHAPE, mnn::SIZE, mnn::RANK});
+      for (int tensor : entry.inputs) is_read[tensor] = true;
       for (int tensor : entry.outputs)
         if (!makers[tensor])
           makers[tensor] = &entry;
@@ -312,8 +305,7 @@ public:
    */
   std::vector<const mnn::Operator *> makers;
   std::vector<bool> is_read;
-  /* By tensor, whether it follows from constants and shapes. The vendor computes those along with the shapes.
-   */
+  /* By tensor, whether the vendor computes it along with the shapes. `find_early` fills this in. */
   std::vector<bool> is_early;
   /* Tensors by name, in the order in which a session lists them. */
   std::map<std::string, int> inputs, outputs;
@@ -337,6 +329,25 @@ public:
     check_whole();
   }
   MnnFile(const MnnFile &) = delete;
+
+  /* A tensor is early if it follows from constants and shapes within one piece of the graph. What an earlier
+     piece has computed is an input like any other. `splits` marks the operators that are pieces of their own. */
+  void find_early(const std::vector<bool> &splits) {
+    is_early.assign(main.tensors.size(), false);
+    /* By tensor, the place of the operator that makes it. A constant belongs to every piece. */
+    std::vector<size_t> places(main.tensors.size());
+    size_t piece_start = 0;
+    for (size_t at = 0; at < main.operators.size(); at++) {
+      const mnn::Operator &entry = main.operators[at];
+      bool is_split = at < splits.size() && splits[at], is_known = entry.type != mnn::INPUT && !is_split;
+      if (is_split) piece_start = at + 1;
+      for (int tensor : entry.inputs) is_known = is_known && is_early[tensor] && places[tensor] >= piece_start;
+      for (int tensor : entry.outputs) {
+        is_early[tensor] = is_known || entry.is_any_of({mnn::SHAPE, mnn::SIZE, mnn::RANK});
+        places[tensor] = entry.is_constant() ? SIZE_MAX : at;
+      }
+    }
+  }
 
   /* Operators are read as they are needed, so this is worth calling again afterwards. */
   void check_whole() const {

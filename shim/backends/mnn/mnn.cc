@@ -26,23 +26,31 @@ struct Runtime : Api {
   }
 };
 
-/* Whether values decide any shape, or which operators run. */
-bool needs_module(const Api &api, const MnnFile &file) {
-  if (file.is_static) return false;
-  std::vector<bool> is_known(file.makers.size());
+/* By operator, whether values decide its shapes or what it runs. Only a module can run such an operator,
+   which it makes a piece of its own, between a piece for what comes before and one for what comes after. */
+std::vector<bool> find_splits(const Api &api, const MnnFile &file) {
+  std::vector<bool> splits, is_known(file.makers.size());
+  if (file.is_static) return splits;
+  /* After a branch, or an operator of the list below, the vendor knows none of these tensors. */
+  std::vector<int> derived;
   for (const Operator &entry : file.main.operators) {
-    if (entry.is_control_flow() || entry.is_any_of({WHERE, SEGMENT, UNIQUE, SUPPRESSION, EXPERTS}))
-      return true;
+    splits.push_back(entry.is_control_flow() || entry.is_any_of({WHERE, SEGMENT, UNIQUE, SUPPRESSION, EXPERTS}));
+    if (splits.back()) {
+      for (int tensor : derived) is_known[tensor] = false;
+      derived.clear();
+      continue;
+    }
     if (!api.deciding_inputs || !api.reads_values || entry.type == INPUT) continue;
     int count = static_cast<int>(entry.inputs.size());
     for (int at : api.deciding_inputs(entry.address(), count))
-      if (at >= 0 && at < count && !is_known[entry.inputs[at]]) return true;
+      if (at >= 0 && at < count && !is_known[entry.inputs[at]]) splits.back() = true;
     bool is_fixed = true;
     for (int at = 0; at < count; at++)
       is_fixed &= is_known[entry.inputs[at]] || !api.reads_values(entry.address(), at);
     for (int tensor : entry.outputs) is_known[tensor] = is_fixed;
+    if (!entry.is_constant()) derived.insert(derived.end(), entry.outputs.begin(), entry.outputs.end());
   }
-  return false;
+  return splits;
 }
 
 void check_operators(const Api &api, const MnnFile &file, int forward) {
@@ -287,11 +295,14 @@ public:
       settings.cache_file = std::string(folder) + "/kernels";
     watch.emplace(*file);
     types = TypeFinder(*file).find();
+    bool will_run = !tenon_option_text(request, TENON_DESCRIBE_ONLY);
+    if (will_run) check_operators(api, *file, settings.forward);
+    const std::vector<bool> splits = will_run ? find_splits(api, *file) : std::vector<bool>();
+    file->find_early(splits);
     find_ports();
-    if (!tenon_option_text(request, TENON_DESCRIBE_ONLY)) {
-      check_operators(api, *file, settings.forward);
+    if (will_run) {
       weights.keep(*file, request->file_count > 1 ? request->files[1] : nullptr);
-      is_module = !computed.empty() && needs_module(api, *file);
+      is_module = !computed.empty() && std::count(splits.begin(), splits.end(), true);
       file->check_whole();
       own_bytes = repair(*file, bytes);
       if (own_bytes.empty() && file->is_stateful)
