@@ -19,6 +19,8 @@ const WRAPPED = [
 const FLAGS: Record<Sanitiser, string[]> = {
   address: [
     "-fsanitize=address,undefined,float-cast-overflow",
+    // MNN is built with no type information, so the objects that it makes would all fail this check.
+    "-fno-sanitize=vptr",
     // A tail call would take its caller off the stack, by which faults.c tells allocations apart.
     "-fno-optimize-sibling-calls",
     `-Wl,${WRAPPED.map((name) => `--wrap=${name}`)}`,
