@@ -112,19 +112,30 @@ private:
     refusal = misfit_at(entry, (reason.empty() ? "refuses " : reason + ", and got ") + shapes);
   }
 
+  /* Whether a reshape takes its first size from some tensor's shape. A 1 there is then no fixed batch. */
+  bool measures_first_size(const Operator &reshape) const {
+    const Operator *maker = reshape.inputs.size() > 1 ? file.makers[reshape.inputs[1]] : nullptr;
+    for (size_t steps = file.makers.size(); steps > 0 && maker && !maker->inputs.empty(); steps--) {
+      if (maker->type == SHAPE) return true;
+      maker = file.makers[maker->inputs[0]];
+    }
+    return false;
+  }
+
   void note(const Operator &entry, const Rules &rules, const Tensors &inputs, const Tensors &outputs) {
     if (inputs.empty() || outputs.empty() || entry.outputs.size() != outputs.size()) return;
     const Tensor &from = *inputs[0], &to = *outputs[0];
+    size_t first = entry.outputs[0];
+    const Operator *maker = first < file.makers.size() ? file.makers[first] : nullptr;
+    bool is_stored = maker && maker->type == entry.type && maker->name == entry.name;
     bool adds_axis = to.rank > from.rank && to.size(1) == from.size(0) && to.size(2) == from.size(1);
     if (entry.type == RESHAPE && from.rank > 2 && from.size(0) > 1 && to.rank > 1 && to.size(0) == 1 &&
-        !adds_axis)
+        !adds_axis && !(is_stored && measures_first_size(*maker)))
       fold = {entry.name, from.size(0)};
     if (!to.count())
       emptiness =
           misfit_at(entry, "gives an empty tensor, " + show(to.dims()) + ", which MNN cannot go on with");
-    size_t first = entry.outputs[0];
-    const Operator *maker = first < file.makers.size() ? file.makers[first] : nullptr;
-    if (!maker || maker->type != entry.type || maker->name != entry.name) return;
+    if (!is_stored) return;
     for (size_t at = 0; at < outputs.size() && !suppressions.empty(); at++)
       see(entry.outputs[at], outputs[at]->dims());
     if (to.count()) check_early_values(entry, *maker, rules);
