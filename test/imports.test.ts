@@ -149,7 +149,7 @@ test("every file and every export is used, or is public", () => {
 
 test("tenon/client imports no FFI and no package, and tenon neither the client nor the server", () => {
   const outside = [...loadedBy(project, "src/client.ts")].filter((path) => !/^src\/(api|base)\//.test(path));
-  assert.deepEqual(outside.sort(), ["src/ffi/abi.ts", "src/ffi/adapter.ts"], "these two are only constants");
+  assert.deepEqual(outside, ["src/ffi/abi.ts"], "that file has only constants");
   const main = [...loadedBy(project, "src/mod.ts")];
   assert.deepEqual(
     [

@@ -17,7 +17,7 @@ interface ServeInfo {
 type Serve = (options: object, handler: (request: Request, info: ServeInfo) => Promise<Response>) => DenoServer;
 
 /** Deno says this to any program that reads a request's signal. Such an abort comes after our run has ended. */
-const SIGNAL_NOTICE = "Deno.serve: request.signal aborts on successful responses";
+const SIGNAL_NOTICE = "request.signal aborts on successful responses";
 
 export async function listenOnDeno(fetch: Fetch, hostname: string, port: number): Promise<HostServer> {
   let arrivals = 0;
@@ -60,7 +60,7 @@ export async function listenOnDeno(fetch: Fetch, hostname: string, port: number)
   }
   // Deno's server logs through these, and fails a request if they throw because stderr is full.
   console.warn = console.error = (...values) => {
-    if (!String(values[0]).startsWith(SIGNAL_NOTICE)) writeToStderr(`${format(...values)}\n`);
+    if (!String(values[0]).includes(SIGNAL_NOTICE)) writeToStderr(`${format(...values)}\n`);
   };
   const { Deno: deno } = globalThis as unknown as { Deno: { serve: Serve } };
   const server = deno.serve({ hostname, port, onListen() {} }, (request, info) => {
