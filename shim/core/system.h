@@ -114,7 +114,7 @@ void *sys_library_open(const char *path, const char **error);
 const char *sys_library_path(void *library); /* NULL where the system does not say */
 void *sys_library_symbol(void *library, const char *name);
 void *sys_process_symbol(const char *name); /* one that the host's program exports, or NULL */
-const char *sys_own_path(void); /* of the shim */
+const char *sys_own_path(void);             /* of the shim */
 
 /* Between these, whatever any thread prints through C's stdout and stderr is first offered to `take`, which
    returns whether it took it. Hosts write to the descriptors, and so are not affected. Calls may overlap.

@@ -331,7 +331,7 @@ public:
   MnnFile(const MnnFile &) = delete;
 
   /* A tensor is early if it follows from constants and shapes within one piece of the graph. What an earlier
-     piece has computed is an input like any other. `splits` marks the operators that are pieces of their own. */
+     piece has computed is an input like any other. `splits` marks each operator that is a piece. */
   void find_early(const std::vector<bool> &splits) {
     is_early.assign(main.tensors.size(), false);
     /* By tensor, the place of the operator that makes it. A constant belongs to every piece. */
@@ -341,7 +341,8 @@ public:
       const mnn::Operator &entry = main.operators[at];
       bool is_split = at < splits.size() && splits[at], is_known = entry.type != mnn::INPUT && !is_split;
       if (is_split) piece_start = at + 1;
-      for (int tensor : entry.inputs) is_known = is_known && is_early[tensor] && places[tensor] >= piece_start;
+      for (int tensor : entry.inputs)
+        is_known = is_known && is_early[tensor] && places[tensor] >= piece_start;
       for (int tensor : entry.outputs) {
         is_early[tensor] = is_known || entry.is_any_of({mnn::SHAPE, mnn::SIZE, mnn::RANK});
         places[tensor] = entry.is_constant() ? SIZE_MAX : at;

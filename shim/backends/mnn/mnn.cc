@@ -34,7 +34,8 @@ std::vector<bool> find_splits(const Api &api, const MnnFile &file) {
   /* After a branch, or an operator of the list below, the vendor knows none of these tensors. */
   std::vector<int> derived;
   for (const Operator &entry : file.main.operators) {
-    splits.push_back(entry.is_control_flow() || entry.is_any_of({WHERE, SEGMENT, UNIQUE, SUPPRESSION, EXPERTS}));
+    splits.push_back(entry.is_control_flow() ||
+                     entry.is_any_of({WHERE, SEGMENT, UNIQUE, SUPPRESSION, EXPERTS}));
     if (splits.back()) {
       for (int tensor : derived) is_known[tensor] = false;
       derived.clear();
