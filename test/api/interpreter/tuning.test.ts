@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { existsSync, rmSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { backendNamed } from "../../../src/api/backends/registry.ts";
@@ -13,7 +14,7 @@ import { folderWith, runScript } from "../../support/process.ts";
 import { test, testUnless, testWith } from "../../support/test.ts";
 import { checksumDecoder } from "../text/decoders.ts";
 
-const HEADERS = ["fcntl", "pthread", "sys/time", "unistd"].map((name) => `#include <${name}.h>\n`).join("");
+const HEADERS = "#include <fcntl.h>\n#include <unistd.h>";
 const QUICK = { seconds: 0 };
 const row = (length) => Tensor.from(ramp(length), [1, length]);
 const configsOf = ({ trials }, backend) => trials.flatMap(({ config }) => (config.backend === backend ? [config] : []));
@@ -76,26 +77,24 @@ testUnless(process.platform !== "linux" && "needs Linux", "a trial that was fast
 
 testUnless(
   process.platform !== "linux" && "needs Linux",
-  "a trial is not timed while another's threads spin",
+  "with a double of the CPU's clock: a trial is not timed while another's threads spin",
   async () => {
-    const flag = JSON.stringify(join(folderWith({}), "spinning"));
-    const spin = `static void *spin(void *unused) {
-    struct timeval start, now;
-    gettimeofday(&start, NULL);
-    do gettimeofday(&now, NULL);
-    while ((now.tv_sec - start.tv_sec) * 1000000 + now.tv_usec - start.tv_usec < 50000);
-    unlink(${flag});
-    return unused;
-  }`;
-    const startSpinning = `close(creat(${flag}, 0600)); pthread_t thread; pthread_create(&thread, NULL, spin, NULL);`;
-    const running = (code) => ({ '"MATH"': '"SPIN"', "(void)graph;": code });
-    registerMaths(
-      "spinner",
-      { ...running(`usleep(50000); ${startSpinning}`), "static tenon_status run(": `${spin} static tenon_status run(` },
-      { formats: [{ id: "spun", title: "spun", signature: /^SPIN/ }] },
+    // This file stands for spinning threads, since real ones look idle on a busy machine. They stop after two glances.
+    const spinning = join(folderWith({}), "spinning");
+    const running = (code) => ({ '"MATH"': '"SPIN"', "(void)graph;": code.replace("FILE", JSON.stringify(spinning)) });
+    const formats = [{ id: "spun", title: "spun", signature: /^SPIN/ }];
+    registerMaths("spinner", running("usleep(100000); close(creat(FILE, 0600));"), { formats });
+    registerMaths("hindered", running("if (!access(FILE, F_OK)) usleep(400000);"), { alsoReads: ["spun"] });
+    const { cpuUsage } = process;
+    let glances = 0;
+    process.cpuUsage = (before) => {
+      const isBusy = before && existsSync(spinning);
+      if (isBusy && ++glances % 2 === 0) rmSync(spinning);
+      return { user: isBusy ? 20_000 : 0, system: 0 };
+    };
+    const { config } = await Interpreter.tune(Buffer.from("SPIN sqrtf"), { x: Tensor.from([4], [1]) }, QUICK).finally(
+      () => (process.cpuUsage = cpuUsage),
     );
-    registerMaths("hindered", running(`if (!access(${flag}, F_OK)) usleep(200000);`), { alsoReads: ["spun"] });
-    const { config } = await Interpreter.tune(Buffer.from("SPIN sqrtf"), { x: Tensor.from([4], [1]) }, QUICK);
     assert.equal(config.backend, "hindered");
   },
 );
