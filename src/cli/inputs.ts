@@ -141,9 +141,9 @@ export function readInputs(
   const infos = model.inputs;
   const files = assign(infos, flags, "input");
   const shapes = assign(infos, flags, "shape", ({ shape }) => shape?.includes(-1) ?? true);
-  const fed = infos.filter((info) => !info.optional || files.has(info));
+  const isFed = (info: TensorInfo): boolean => !info.optional || files.has(info);
   const given = new Map<TensorInfo, Tensor>();
-  for (const info of fed) {
+  for (const info of infos.filter(isFed)) {
     const [file, shape] = [files.get(info), shapes.get(info)];
     if (info.kind)
       throw new TenonError(
@@ -156,6 +156,5 @@ export function readInputs(
     else if (dims) given.set(info, makeUp(info, dims));
   }
   const sizes = namedSizesOf(given);
-  const made = new Map(fed.map((info) => [info, given.get(info) ?? makeUp(withSizes(info, sizes), undefined)]));
-  return infos.map((info) => made.get(info) ?? null);
+  return infos.map((info) => (isFed(info) ? (given.get(info) ?? makeUp(withSizes(info, sizes), undefined)) : null));
 }

@@ -1,13 +1,11 @@
 import assert from "node:assert/strict";
-import { join } from "node:path";
 import { Tensor } from "../../../src/mod.ts";
-import { compileLibrary } from "../../support/compiler.ts";
-import { root } from "../../support/process.ts";
+import { exampleWith } from "../../support/example-backend.ts";
 
 export default {
   files: () => ({ "steps.math": "MATH sqrtf" }),
   replace: () => ({
-    "/tmp/libmath-backend.so": compileLibrary(join(root, "examples/backend/math.c"), `-I${join(root, "shim")}`),
+    "/tmp/libmath-backend.so": exampleWith(),
   }),
   blocks: {
     "steps.math": { check: ({ steps }) => assert.equal(steps.runSync([Tensor.from([9], [1])]).y.data[0], 30) },
